@@ -1,0 +1,9 @@
+//! Gradient-boosted trees.
+
+mod data;
+pub use data::{Absent, Features};
+
+mod objective;
+pub use objective::{AftDistribution, Objective, RankGain};
+
+pub mod model;

@@ -1,0 +1,1 @@
+//! Trained models: what users hold, score, explain and store.

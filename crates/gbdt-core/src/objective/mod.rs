@@ -1,0 +1,5 @@
+//! What training minimises.
+
+mod kind;
+
+pub use kind::{AftDistribution, Objective, RankGain};
