@@ -1,0 +1,123 @@
+//! Where results and notes go.
+//!
+//! Invariant: an output file appears whole or not at all, even after Ctrl-C.
+#![allow(dead_code)]
+
+use std::fmt::Display;
+use std::fs::{self, File};
+use std::io::{self, BufWriter, Write};
+use std::path::{Path, PathBuf};
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use anyhow::{Context, Result, bail};
+use serde::Serialize;
+use tempfile::TempDir;
+
+/// Prints a line on standard error.
+pub fn say(line: impl Display) {
+    // There is nowhere left to report that standard error is closed.
+    let _ = writeln!(io::stderr(), "{line}");
+}
+
+/// Tells the user something that does not stop the command.
+pub fn note(message: impl Display) {
+    say(format_args!("note: {message}"));
+}
+
+/// Writes a report for `--json`.
+pub fn json(out: &mut dyn Write, report: &impl Serialize) -> Result<()> {
+    Ok(writeln!(out, "{}", serde_json::to_string(report)?)?)
+}
+
+/// The folders that hold unfinished outputs.
+fn unfinished() -> MutexGuard<'static, Vec<PathBuf>> {
+    static FOLDERS: Mutex<Vec<PathBuf>> = Mutex::new(Vec::new());
+    FOLDERS.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// Makes Ctrl-C and `kill` remove unfinished outputs before the process ends.
+pub fn discard_on_interrupt() -> Result<()> {
+    const INTERRUPTED: i32 = 130;
+    Ok(ctrlc::set_handler(|| {
+        // The lock is held to the end, so that no other thread starts or commits an output.
+        let folders = unfinished();
+        folders.iter().for_each(|folder| drop(fs::remove_dir_all(folder)));
+        say("\ninterrupted");
+        std::process::exit(INTERRUPTED)
+    })?)
+}
+
+/// An output file that is written in a hidden folder beside its target, then moved into place.
+///
+/// Make it before the long work starts, so that a wrong path is refused at once.
+pub struct Staged {
+    target: PathBuf,
+    path: PathBuf,
+    _folder: TempDir,
+}
+
+impl Staged {
+    /// Prepares to replace `target`.
+    pub fn new(target: &Path) -> Result<Self> {
+        let Some(name) = target.file_name().filter(|_| !target.is_dir()) else {
+            bail!("{} is a folder; name a file to write", target.display());
+        };
+        // Replace the file that a link points to, not the link.
+        let resolved = target.canonicalize().or_else(|_| std::path::absolute(target))?;
+        let beside = match resolved.parent() {
+            Some(parent) if !is_stream(target) => parent.to_owned(),
+            _ => std::env::temp_dir(),
+        };
+        if !beside.is_dir() {
+            bail!("cannot write {}: there is no folder {}", target.display(), beside.display());
+        }
+        let mut folders = unfinished();
+        let folder = tempfile::Builder::new().prefix(".boskage-").tempdir_in(beside);
+        let folder = folder.with_context(|| format!("cannot write {}", target.display()))?;
+        folders.push(folder.path().to_owned());
+        Ok(Self { target: resolved, path: folder.path().join(name), _folder: folder })
+    }
+
+    /// Where to write. It has the target's file name, extension included.
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+
+    /// Moves the finished file into place.
+    pub fn commit(self) -> Result<()> {
+        self.replace_target().with_context(|| format!("cannot write {}", self.target.display()))
+    }
+
+    fn replace_target(&self) -> io::Result<()> {
+        let mut file = File::options().read(true).write(true).open(&self.path)?;
+        if is_stream(&self.target) {
+            return io::copy(&mut file, &mut File::create(&self.target)?).map(drop);
+        }
+        if let Ok(old) = self.target.metadata() {
+            file.set_permissions(old.permissions())?;
+        }
+        file.sync_all()?;
+        drop(file);
+        let _uninterrupted = unfinished();
+        fs::rename(&self.path, &self.target)
+    }
+}
+
+/// A device or a pipe, which must be written to and never replaced.
+fn is_stream(path: &Path) -> bool {
+    path.metadata().is_ok_and(|found| !found.is_file())
+}
+
+/// Runs `write` on the file `target`, or on `out` when there is none.
+pub fn text(
+    target: Option<&Path>,
+    out: &mut dyn Write,
+    write: impl FnOnce(&mut dyn Write) -> Result<()>,
+) -> Result<()> {
+    let Some(target) = target else { return write(out) };
+    let staged = Staged::new(target)?;
+    let mut file = BufWriter::new(File::create(staged.path())?);
+    write(&mut file)?;
+    file.flush().with_context(|| format!("cannot write {}", target.display()))?;
+    staged.commit()
+}

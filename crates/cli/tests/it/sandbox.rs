@@ -1,0 +1,84 @@
+//! Runs the command in a scratch folder.
+#![allow(dead_code)]
+
+use std::path::PathBuf;
+use std::process::Command;
+
+/// A scratch folder, which is the command's working directory.
+pub struct Sandbox(tempfile::TempDir);
+
+/// What a run printed.
+pub struct Printed {
+    pub stdout: String,
+    pub stderr: String,
+}
+
+impl Printed {
+    pub fn json(&self) -> serde_json::Value {
+        serde_json::from_str(&self.stdout).expect(&self.stdout)
+    }
+}
+
+/// A file under the folder that an environment variable names.
+pub fn outside(variable: &str, file: &str) -> PathBuf {
+    PathBuf::from(std::env::var_os(variable).unwrap_or_else(|| panic!("set {variable}"))).join(file)
+}
+
+impl Sandbox {
+    pub fn new() -> Self {
+        Self(tempfile::tempdir().unwrap())
+    }
+
+    pub fn path(&self, name: &str) -> PathBuf {
+        self.0.path().join(name)
+    }
+
+    pub fn write(&self, name: &str, contents: impl AsRef<[u8]>) {
+        std::fs::write(self.path(name), contents).unwrap();
+    }
+
+    pub fn read(&self, name: &str) -> String {
+        std::fs::read_to_string(self.path(name)).unwrap()
+    }
+
+    /// The names in the folder, sorted.
+    pub fn files(&self) -> Vec<String> {
+        let entries = std::fs::read_dir(&self.0).unwrap();
+        let mut names: Vec<_> =
+            entries.map(|entry| entry.unwrap().file_name().into_string().unwrap()).collect();
+        names.sort();
+        names
+    }
+
+    /// The command with these space-separated arguments.
+    pub fn command(&self, arguments: &str) -> Command {
+        let mut command = Command::new(env!("CARGO_BIN_EXE_boskage"));
+        command.args(arguments.split_whitespace()).current_dir(&self.0);
+        command
+    }
+
+    #[track_caller]
+    pub fn exits(&self, code: i32, arguments: &str) -> Printed {
+        let output = self.command(arguments).output().unwrap();
+        let text = |bytes| String::from_utf8(bytes).unwrap();
+        let printed = Printed { stdout: text(output.stdout), stderr: text(output.stderr) };
+        assert_eq!(output.status.code(), Some(code), "boskage {arguments}\n{}", printed.stderr);
+        printed
+    }
+
+    #[track_caller]
+    pub fn ok(&self, arguments: &str) -> Printed {
+        self.exits(0, arguments)
+    }
+
+    /// Expects exit code 1, a message that holds each of `words`, and no new file.
+    #[track_caller]
+    pub fn refuses(&self, arguments: &str, words: &[&str]) {
+        let before = self.files();
+        let Printed { stderr, .. } = self.exits(1, arguments);
+        for word in words {
+            assert!(stderr.contains(word), "boskage {arguments}\nno {word:?} in: {stderr}");
+        }
+        assert_eq!(self.files(), before, "boskage {arguments} left a file");
+    }
+}
