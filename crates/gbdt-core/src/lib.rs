@@ -7,3 +7,4 @@ mod objective;
 pub use objective::{AftDistribution, Objective, RankGain};
 
 pub mod model;
+pub use model::{Model, ModelError};
