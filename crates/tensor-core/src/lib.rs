@@ -24,3 +24,12 @@ pub use schema::{Field, Kind, Levels, MAX_LEVELS, Schema};
 
 mod table;
 pub use table::{Aligned, Table, TableBuilder, TableError};
+
+mod dtype;
+pub use dtype::{DType, UnknownDType};
+
+mod shape;
+pub use shape::{MAX_RANK, Shape, ShapeError};
+
+pub mod tensor;
+pub use tensor::{AsTensor, Element, Tensor, TensorError};

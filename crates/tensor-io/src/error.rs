@@ -1,0 +1,105 @@
+//! What can go wrong with a file, and where.
+
+use std::path::{Path, PathBuf};
+use std::{fmt, io};
+
+use boskage_tensor_core::{ShapeError, TensorError};
+
+/// The result of reading or writing a tensor file.
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// A failure, with the file and the tensor that it concerns where those are known.
+#[derive(Debug)]
+pub struct Error(Box<Located>);
+
+#[derive(Debug)]
+struct Located {
+    kind: ErrorKind,
+    path: Option<PathBuf>,
+    entry: Option<String>,
+}
+
+/// The cause of an [`Error`].
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+#[allow(missing_docs, reason = "the messages describe the fields")]
+pub enum ErrorKind {
+    #[error(transparent)]
+    Io(#[from] io::Error),
+    #[error(transparent)]
+    Tensor(#[from] TensorError),
+    #[error(
+        "the file is cut short: it needs {needed} bytes and has {found}; copy or save it again"
+    )]
+    CutShort { needed: u64, found: u64 },
+    #[error("the file is damaged: {0}")]
+    Damaged(String),
+    #[error("{what} is not supported; {fix}")]
+    Unsupported { what: String, fix: &'static str },
+    #[error("{what} is past the limit of {limit}")]
+    Limit { what: &'static str, limit: usize },
+    #[error("expected {expected}, but found {found}")]
+    Mismatch { expected: String, found: String },
+}
+
+impl Error {
+    /// The cause.
+    pub fn kind(&self) -> &ErrorKind {
+        &self.0.kind
+    }
+
+    /// The file, unless the bytes came from memory or went to a stream.
+    pub fn path(&self) -> Option<&Path> {
+        self.0.path.as_deref()
+    }
+
+    pub(crate) fn damaged(what: impl fmt::Display) -> Self {
+        ErrorKind::Damaged(what.to_string()).into()
+    }
+
+    pub(crate) fn unsupported(what: impl fmt::Display, fix: &'static str) -> Self {
+        ErrorKind::Unsupported { what: what.to_string(), fix }.into()
+    }
+
+    pub(crate) fn mismatch(expected: impl fmt::Display, found: impl fmt::Display) -> Self {
+        ErrorKind::Mismatch { expected: expected.to_string(), found: found.to_string() }.into()
+    }
+
+    pub(crate) fn cut_short(needed: usize, found: usize) -> Self {
+        ErrorKind::CutShort { needed: needed as u64, found: found as u64 }.into()
+    }
+}
+
+/// Runs `work`, and names `path` in its error unless that names a file already.
+pub(crate) fn in_file<T>(path: &Path, work: impl FnOnce() -> Result<T>) -> Result<T> {
+    work().map_err(|mut error| {
+        error.0.path.get_or_insert_with(|| path.to_owned());
+        error
+    })
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if let Some(path) = self.path() {
+            write!(f, "{}: ", path.display())?;
+        }
+        if let Some(entry) = &self.0.entry {
+            write!(f, "{entry:?}: ")?;
+        }
+        self.kind().fmt(f)
+    }
+}
+
+impl std::error::Error for Error {}
+
+impl<K: Into<ErrorKind>> From<K> for Error {
+    fn from(kind: K) -> Self {
+        Self(Box::new(Located { kind: kind.into(), path: None, entry: None }))
+    }
+}
+
+impl From<ShapeError> for ErrorKind {
+    fn from(error: ShapeError) -> Self {
+        Self::Tensor(error.into())
+    }
+}

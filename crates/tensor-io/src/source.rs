@@ -1,0 +1,91 @@
+//! The bytes of an input file: mapped, so that parsers touch only what they need.
+
+use std::fs::File;
+use std::io::{self, Read};
+use std::ops::Range;
+use std::path::Path;
+
+use boskage_tensor_core::tensor::{Buffer, Bytes};
+use memmap2::Mmap;
+
+use crate::{Error, Result};
+
+/// Whether a tensor gets memory of its own or stays in its file.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Access {
+    /// Copied into memory, where it can always be viewed and no longer depends on the file.
+    InMemory,
+    /// Mapped read-only, in constant time; pages load as they are touched. Compressed data is
+    /// read into memory all the same.
+    ///
+    /// The file must not be cut or rewritten in place while the tensor lives. Replacing it by
+    /// renaming, as this crate's writers do, is safe.
+    Mapped,
+}
+
+#[derive(Debug)]
+pub(crate) struct Source {
+    bytes: Bytes,
+    #[cfg_attr(not(unix), allow(dead_code))]
+    file: Option<File>,
+}
+
+impl Source {
+    pub fn open(path: &Path) -> Result<Self> {
+        let mut file = File::open(path)?;
+        if !file.metadata()?.is_file() {
+            let mut piped = Vec::new();
+            file.read_to_end(&mut piped)?;
+            return Ok(Self::from(Bytes::new(piped)));
+        }
+        Ok(Self { bytes: Bytes::new(map(&file)?), file: Some(file) })
+    }
+
+    pub fn bytes(&self) -> &Bytes {
+        &self.bytes
+    }
+
+    pub fn get(&self, range: Range<usize>, access: Access) -> Result<Bytes> {
+        let cut_short = || Error::cut_short(range.end, self.bytes.len());
+        let mapped = self.bytes.slice(range.clone()).ok_or_else(cut_short)?;
+        if access == Access::Mapped {
+            return Ok(mapped);
+        }
+        let mut buffer = Buffer::zeroed(range.len())?;
+        self.copy(range.start, &mut buffer)?;
+        Ok(Bytes::new(buffer))
+    }
+
+    fn copy(&self, start: usize, target: &mut [u8]) -> io::Result<()> {
+        // Reading spares the page faults of the map, and keeps its pages out of this process.
+        #[cfg(unix)]
+        if let Some(file) = &self.file {
+            use std::os::unix::fs::FileExt;
+
+            use rayon::prelude::*;
+
+            const TASK: usize = 4 << 20;
+            let read = |(i, part)| file.read_exact_at(part, (start + i * TASK) as u64);
+            return match target.len() {
+                ..=TASK => read((0, target)),
+                _ => target.par_chunks_mut(TASK).enumerate().try_for_each(read),
+            };
+        }
+        target.copy_from_slice(&self.bytes[start..][..target.len()]);
+        Ok(())
+    }
+}
+
+impl From<Bytes> for Source {
+    fn from(bytes: Bytes) -> Self {
+        Self { bytes, file: None }
+    }
+}
+
+#[allow(unsafe_code)]
+fn map(file: &File) -> io::Result<Mmap> {
+    // SAFETY: the map is read-only, and this crate replaces files by renaming, which leaves it
+    // intact. No program can stop another from changing a file in place; `Access::Mapped` states
+    // that condition.
+    unsafe { Mmap::map(file) }
+}
