@@ -1,0 +1,1 @@
+//! Checks that a device trains as the growth loop expects.

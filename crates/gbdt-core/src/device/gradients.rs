@@ -1,0 +1,88 @@
+//! Gradients: where they come from, which rows count, and their integer sums.
+
+use std::ops::{Add, Sub};
+
+use bytemuck::{Pod, Zeroable};
+
+/// One row's gradient and hessian, with its weight multiplied in.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Pod, Zeroable)]
+#[repr(C)]
+pub struct Pair {
+    /// The first derivative of the loss by the margin.
+    pub grad: f32,
+    /// The second derivative; a negative one counts as zero.
+    pub hess: f32,
+}
+
+/// Gradients and hessians of some rows, in the integer units of one tree.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Pod, Zeroable)]
+#[repr(C)]
+pub struct Sum {
+    /// The gradients' units.
+    pub grad: i64,
+    /// The hessians' units.
+    pub hess: i64,
+}
+
+impl Add for Sum {
+    type Output = Self;
+
+    #[inline(always)]
+    fn add(self, other: Self) -> Self {
+        Self { grad: self.grad + other.grad, hess: self.hess + other.hess }
+    }
+}
+
+impl Sub for Sum {
+    type Output = Self;
+
+    #[inline(always)]
+    fn sub(self, other: Self) -> Self {
+        Self { grad: self.grad - other.grad, hess: self.hess - other.hess }
+    }
+}
+
+/// A loss that a device evaluates itself, by the function of that name in [`crate::formulas`].
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[allow(missing_docs, reason = "the formulas describe them")]
+pub enum Loss {
+    SquaredError,
+    SquaredLogError,
+    PseudoHuber { slope: f32 },
+    Quantile { alpha: f32 },
+    Logistic,
+    Hinge,
+    Poisson { caution: f32 },
+    Tweedie { power: f32 },
+    Softmax,
+}
+
+/// Where one output's pairs come from.
+#[derive(Clone, Copy, Debug)]
+pub enum Gradients<'a> {
+    /// From the device's margins, labels and weights.
+    Of(Loss),
+    /// From the host, one for each row, already weighted.
+    Given(&'a [Pair]),
+}
+
+/// What the growth loop needs to know about one rank's pairs to choose their scale.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Survey {
+    /// The largest magnitudes, compared by their bits so that NaN wins; zero with no rows.
+    pub largest: Pair,
+    /// The pairs of the job's probe rows.
+    pub probes: Vec<Pair>,
+}
+
+/// Which rows a tree learns from. A row is kept when its `row_draw` is below its chance.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[allow(missing_docs, reason = "the formulas describe the fields")]
+pub enum RowSample {
+    /// Every row.
+    All,
+    /// The same chance for every row.
+    Uniform { key: u32, chance: f32 },
+    /// A `keep_chance` for each row, by which a kept row's gradient and hessian are divided.
+    ByGradient { key: u32, hess_factor: f32, threshold: f32 },
+}

@@ -1,0 +1,108 @@
+//! The seam between the one growth loop and whatever holds the rows.
+//!
+//! The loop decides: scale, growth order, limits, constraints, samples and leaf values. A device
+//! bins rows, routes them, adds integers and scans. Rows, gradients, margins and histograms stay
+//! with it, and it answers each batch of nodes with one small [`Candidate`] a node.
+//!
+//! Invariant: every answer is fixed by the documentation here and by [`crate::formulas`], so two
+//! devices that follow them build the same model. [`conformance`] checks that.
+
+mod builds;
+pub mod conformance;
+mod gradients;
+mod search;
+mod tree;
+
+use std::sync::Arc;
+
+use boskage_tensor_core::Collective;
+use ndarray::{Array2, ArrayView2};
+
+pub use crate::data::{Bin, Cuts, FeatureCuts};
+use crate::{Features, Result};
+pub use builds::{Build, plan_builds};
+pub use gradients::{Gradients, Loss, Pair, RowSample, Sum, Survey};
+pub use search::{Candidate, Expansion, FeatureSet, Search, SplitRules, TreePlan};
+pub use tree::{BinRule, BinSplit, BinnedNode, BinnedTree, NodeId};
+
+/// Where training runs.
+pub trait Device: Sync {
+    /// Whether this satisfies parameters that ask for a GPU.
+    fn is_gpu(&self) -> bool;
+
+    /// Turns every value into its bin, as [`FeatureCuts::bin`] does. The values were checked, and
+    /// a table's columns are in the order of `cuts`.
+    ///
+    /// # Errors
+    /// When the device fails or lacks the memory.
+    fn bin(&self, features: Features<'_>, cuts: &Arc<Cuts>) -> Result<Box<dyn Matrix>>;
+}
+
+/// Binned rows that a device holds. One matrix serves any number of trainings.
+pub trait Matrix: Send + Sync {
+    /// Follows the margins of an evaluation set from `start`, which is rows by outputs.
+    ///
+    /// # Errors
+    /// When the device fails or lacks the memory.
+    fn scorer(&self, start: ArrayView2<'_, f32>) -> Result<Box<dyn Scorer + '_>>;
+
+    /// Starts a training.
+    ///
+    /// # Errors
+    /// When the device fails or lacks the memory.
+    fn learner<'a>(&'a self, job: Job<'a>) -> Result<Box<dyn Learner + 'a>>;
+}
+
+/// What stays the same for a whole training on one rank.
+#[derive(Clone, Copy)]
+pub struct Job<'a> {
+    /// Rows by outputs: the first margins. Often one row, broadcast.
+    pub start: ArrayView2<'a, f32>,
+    /// The label columns. With fewer columns than outputs, every output uses the first.
+    pub labels: &'a [&'a [f32]],
+    /// Multiplies the gradient and the hessian that a [`Loss`] gives.
+    pub weights: Option<&'a [f32]>,
+    /// The global number of this rank's first row.
+    pub first_row: u64,
+    /// The ascending local rows whose pairs a [`Survey`] reports.
+    pub probes: &'a [usize],
+    /// How splits are searched.
+    pub rules: &'a SplitRules,
+    /// Sums histograms over the ranks.
+    pub collective: &'a dyn Collective,
+}
+
+/// The margins of a set of rows. Every method fails only when the device does.
+pub trait Scorer: Send {
+    /// Adds the value of each row's leaf to its margin for `output`, in `f32`.
+    fn add_tree(&mut self, tree: &BinnedTree, output: usize) -> Result<()>;
+
+    /// The margins as they stand: rows by outputs, in row-major order.
+    fn margins(&mut self) -> Result<Array2<f32>>;
+}
+
+/// The state of one training. Every method fails only when the device or another rank does.
+///
+/// A round takes the outputs in ascending order. Each gets [`gradients`](Self::gradients) and then
+/// one or more trees: `begin_tree`, `search_root`, any number of `expand`, `finish_tree`.
+pub trait Learner: Scorer {
+    /// Sets each row's pair for `output`. Softmax takes its `top` and `total` from the margins as
+    /// they stand at output 0, and keeps them for the round.
+    fn gradients(&mut self, source: Gradients<'_>, output: usize) -> Result<Survey>;
+
+    /// Puts the sampled rows in node 0, and returns the sum of their units over this rank.
+    fn begin_tree(&mut self, plan: &TreePlan) -> Result<Sum>;
+
+    /// The best split of node 0.
+    fn search_root(&mut self, search: &Search) -> Result<Option<Candidate>>;
+
+    /// Splits the rows of each parent, and returns the best split of each searched child.
+    fn expand(&mut self, batch: &[Expansion]) -> Result<Vec<[Option<Candidate>; 2]>>;
+
+    /// The leaf of every row, sampled or not, in the tree being grown.
+    fn leaves(&mut self, tree: &BinnedTree) -> Result<Vec<NodeId>>;
+
+    /// [`Scorer::add_tree`] for the tree being grown, free to reuse the routing done so far. The
+    /// tree may have splits that were never expanded, and leaves that were.
+    fn finish_tree(&mut self, tree: &BinnedTree, output: usize) -> Result<()>;
+}

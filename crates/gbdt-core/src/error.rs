@@ -1,0 +1,57 @@
+//! Why training was refused or failed.
+
+use boskage_tensor_core::{CollectiveError, TableError};
+
+use crate::model::ModelError;
+
+/// The result of anything in training that can fail.
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// Why training was refused or failed. Rows count from 0, within the rank's own data.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+#[allow(missing_docs, reason = "the messages describe the variants")]
+pub enum Error {
+    #[error("there is no parameter {name:?}; the nearest is {nearest:?}")]
+    UnknownParam { name: String, nearest: &'static str },
+    #[error("{name} cannot be {value}: expected {expected}")]
+    BadParam { name: &'static str, value: String, expected: String },
+    #[error("there are {rows} rows of features, but {found} of {what}")]
+    Length { what: &'static str, rows: usize, found: usize },
+    #[error("expected {expected} columns of {what}, but there are {found}")]
+    Width { what: &'static str, expected: usize, found: usize },
+    #[error("there are no feature columns to learn from")]
+    NoFeatures,
+    #[error("there is no feature {name:?}")]
+    NoSuchFeature { name: String },
+    #[error("feature {feature:?} is {value} in row {row}: expected {expected}")]
+    BadFeature { feature: String, row: usize, value: f32, expected: &'static str },
+    #[error("the {what} of row {row} is {value}: expected {expected}")]
+    BadTarget { what: &'static str, row: usize, value: f32, expected: String },
+    #[error("{count} labels are missing, the first in row {row}; fill them in or drop those rows")]
+    MissingLabels { count: usize, row: usize },
+    #[error("every row has weight 0; give some a positive weight")]
+    NoWeight,
+    #[error("early stopping needs an evaluation set and a metric to watch")]
+    NothingToWatch,
+    #[error("in evaluation set {name:?}")]
+    EvalSet { name: String, source: Box<Error> },
+    #[error(
+        "the gradients overflowed in round {round}; rescale the labels or weights, or lower eta"
+    )]
+    Diverged { round: usize },
+    #[error("the parameters ask for a GPU, but the trainer was not given one")]
+    NoGpu,
+    #[error("rank {rank} has other settings or columns than rank 0; give all ranks the same")]
+    RanksDisagree { rank: usize },
+    #[error("cannot start the worker threads")]
+    Threads(#[from] rayon::ThreadPoolBuildError),
+    #[error(transparent)]
+    Device(Box<dyn std::error::Error + Send + Sync>),
+    #[error(transparent)]
+    Collective(#[from] CollectiveError),
+    #[error(transparent)]
+    Table(#[from] TableError),
+    #[error(transparent)]
+    Model(#[from] ModelError),
+}
