@@ -1,0 +1,81 @@
+//! Every check that a change must pass, cheapest first.
+//!
+//! Linting, testing and documenting all use every feature, so each dependency is built once.
+
+use std::ffi::OsString;
+use std::time::Instant;
+
+use anyhow::{Context, Result, bail};
+
+use crate::layers;
+use crate::workspace::{Run, Workspace};
+
+type Step = fn(&Workspace) -> Result<()>;
+
+const STEPS: [(&str, Step); 8] = [
+    ("format", |workspace| workspace.cargo("fmt --all --check").run()),
+    ("layers", layers::check),
+    ("python", python),
+    ("clippy", |workspace| workspace.cargo(&all("clippy", "--all-targets -- -Dwarnings")).run()),
+    ("docs", |workspace| {
+        workspace.cargo(&all("doc", "--no-deps")).env("RUSTDOCFLAGS", "-Dwarnings").run()
+    }),
+    ("features", features),
+    ("test", |workspace| workspace.cargo(&all("test", "--no-fail-fast")).run()),
+    ("ignored", |workspace| {
+        workspace.cargo(&all("test", "--no-fail-fast --tests -- --ignored")).run()
+    }),
+];
+
+fn all(subcommand: &str, rest: &str) -> String {
+    format!("{subcommand} --locked --workspace --all-features {rest}")
+}
+
+pub fn run(workspace: &Workspace, chosen: &[String]) -> Result<()> {
+    let names = STEPS.map(|(name, _)| name);
+    if let Some(unknown) = chosen.iter().find(|step| !names.contains(&step.as_str())) {
+        bail!("there is no step {unknown:?}; the steps are {}", names.join(", "));
+    }
+    let (mut summary, mut failed) = (String::new(), Vec::new());
+    for (name, step) in STEPS {
+        if chosen.is_empty() || chosen.iter().any(|step| step == name) {
+            println!("==> {name}");
+            let start = Instant::now();
+            let verdict = step(workspace).map(|()| "ok").unwrap_or_else(|error| {
+                eprintln!("error: {error:#}");
+                failed.push(name);
+                "FAILED"
+            });
+            let line = format!("{name:<9}{:>5.0} s  {verdict}\n", start.elapsed().as_secs_f32());
+            print!("<== {line}");
+            summary += &line;
+        }
+    }
+    print!("\n{summary}");
+    if !failed.is_empty() {
+        bail!("these steps failed: {}", failed.join(", "));
+    }
+    Ok(())
+}
+
+/// Lints all Python, and checks the types of all but the scripts that tests run.
+fn python(workspace: &Workspace) -> Result<()> {
+    let python: OsString = std::env::var_os("BOSKAGE_PYTHON")
+        .context("set BOSKAGE_PYTHON to a Python with the packages of benches/requirements.txt")?;
+    workspace.command(&python, "-m ruff check .").run()?;
+    workspace.command(&python, "-m ruff format --check .").run()?;
+    workspace.command(&python, "-m mypy benches").run()
+}
+
+/// Each crate compiles alone, with no features and with each one singly.
+fn features(workspace: &Workspace) -> Result<()> {
+    for package in workspace.crates() {
+        let singly = package.features.keys().map(String::as_str).filter(|&name| name != "default");
+        for feature in std::iter::once("").chain(singly) {
+            println!("{} [{feature}]", package.name);
+            let mut check = workspace.cargo("check --locked --quiet --no-default-features");
+            check.args(["--package", &package.name, "--features", feature]).run()?;
+        }
+    }
+    Ok(())
+}

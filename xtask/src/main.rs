@@ -1,0 +1,33 @@
+//! The project's own chores. `cargo xtask` lists them.
+
+mod bench;
+mod ci;
+mod layers;
+mod release;
+mod workspace;
+
+use anyhow::{Result, bail};
+
+use workspace::Workspace;
+
+const USAGE: &str = "\
+cargo xtask ci [STEP...]       run every check, or the named ones
+cargo xtask bench [SHAPE...]   time training beside XGBoost, LightGBM and hessboost (see --help)
+cargo xtask release [VERSION]  set the version, then package and try every crate
+    --dry-run                  do it all in a copy, and change nothing
+    --publish                  also commit, tag and upload";
+
+fn main() -> Result<()> {
+    let arguments: Vec<String> = std::env::args().skip(1).collect();
+    let workspace = || Workspace::open(concat!(env!("CARGO_MANIFEST_DIR"), "/..").as_ref());
+    match arguments.split_first().map(|(task, rest)| (task.as_str(), rest)) {
+        Some(("ci", steps)) => ci::run(&workspace()?, steps),
+        Some(("bench", options)) => bench::run(&workspace()?, options),
+        Some(("release", options)) => release::run(&workspace()?, options),
+        None | Some(("help" | "--help" | "-h", _)) => {
+            println!("{USAGE}");
+            Ok(())
+        }
+        Some((other, _)) => bail!("there is no task {other:?}\n\n{USAGE}"),
+    }
+}
