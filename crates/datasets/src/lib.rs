@@ -1,1 +1,6 @@
 #![doc = include_str!("../README.md")]
+
+pub mod dataset;
+pub mod loader;
+#[cfg(feature = "image")]
+pub mod segmentation;

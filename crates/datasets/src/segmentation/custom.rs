@@ -1,0 +1,298 @@
+//! A folder of images beside a folder of masks.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use serde::Deserialize;
+use serde_json::{Value, json};
+use walkdir::WalkDir;
+
+use super::decode::ColourTable;
+use super::labels::{DEFAULT_IGNORE_INDEX, LabelMap};
+use super::source::{Rules, Source};
+use super::transform::{Pipeline, Transform, Transforms};
+use super::{Exif, Sample};
+use crate::dataset::config::{read_text, unknown};
+use crate::dataset::{Classes, Dataset, Error, Key, Result};
+
+/// The keys of a `CustomDataset` config. Relative paths lie under `data_root`.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(default)]
+pub struct CustomDatasetConfig {
+    /// Default: the working folder.
+    pub data_root: Option<PathBuf>,
+    /// The folder of images. Required.
+    pub img_dir: Option<PathBuf>,
+    /// How an image's name ends. Default `.jpg`.
+    pub img_suffix: String,
+    /// The folder of masks.
+    pub ann_dir: Option<PathBuf>,
+    /// What takes the place of `img_suffix` in a mask's name. Default `.png`.
+    pub seg_map_suffix: String,
+    /// A text file of names without their suffix, one a line. Default: all images in `img_dir`.
+    pub split: Option<PathBuf>,
+    /// The list of steps. Default: load the image and, if there is one, the mask.
+    pub pipeline: Option<Value>,
+    /// Whether samples come without their masks.
+    pub test_mode: bool,
+    /// The label of pixels that count for nothing. Default 255.
+    pub ignore_index: u16,
+    /// Whether label 0 is ignored and the others move down by one.
+    pub reduce_zero_label: bool,
+    /// The classes to learn. With `all_classes`, a choice from those, renumbered in this order.
+    pub classes: Option<Names>,
+    /// Every class in the masks, in label order, after `reduce_zero_label`.
+    pub all_classes: Option<Names>,
+    /// An RGB colour to draw each class in, for `classes` or for `all_classes`.
+    pub palette: Option<Vec<[u8; 3]>>,
+    /// For masks saved in colour: the RGB colour of stored label 0, 1, and so on.
+    pub mask_colors: Option<Vec<[u8; 3]>>,
+    /// For masks saved in colour: the colour of ignored pixels.
+    pub ignore_color: Option<[u8; 3]>,
+    /// The treatment of photographs that are stored turned.
+    pub exif_orientation: Exif,
+}
+
+impl Default for CustomDatasetConfig {
+    fn default() -> Self {
+        Self {
+            data_root: None,
+            img_dir: None,
+            img_suffix: ".jpg".to_owned(),
+            ann_dir: None,
+            seg_map_suffix: ".png".to_owned(),
+            split: None,
+            pipeline: None,
+            test_mode: false,
+            ignore_index: DEFAULT_IGNORE_INDEX,
+            reduce_zero_label: false,
+            classes: None,
+            all_classes: None,
+            palette: None,
+            mask_colors: None,
+            ignore_color: None,
+            exif_orientation: Exif::Auto,
+        }
+    }
+}
+
+/// Class names.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(untagged, expecting = "expected a list of names, or the path of a file of names")]
+pub enum Names {
+    /// The names themselves.
+    List(Vec<String>),
+    /// A text file with one on each line.
+    File(PathBuf),
+}
+
+/// Images and their masks, paired by name and sorted unless a split file gives the order.
+///
+/// Building one lists the files and opens none of them; [`check`](super::check) does that.
+pub struct CustomDataset {
+    images: Vec<PathBuf>,
+    masks: Option<Vec<PathBuf>>,
+    classes: Option<Classes>,
+    rules: Arc<Rules>,
+    pipeline: Pipeline,
+}
+
+impl CustomDataset {
+    /// Lists the files and builds the pipeline from the steps that `transforms` knows.
+    ///
+    /// # Errors
+    /// When a setting is wrong, a listing cannot be read, or there is no image.
+    pub fn new(config: CustomDatasetConfig, transforms: &Transforms) -> Result<Self> {
+        let loading = match config.ann_dir {
+            Some(_) => json!([{"type": "LoadImageFromFile"}, {"type": "LoadAnnotations"}]),
+            None => json!([{"type": "LoadImageFromFile"}]),
+        };
+        let steps = config.pipeline.as_ref().unwrap_or(&loading);
+        let pipeline = transforms.build(steps).map_err(|error| error.within("pipeline"))?;
+        // mmsegmentation's configs state it in both places; it happens once.
+        let reduce_zero_label = config.reduce_zero_label || pipeline.reduces_zero_label();
+        let (classes, labels) = config.classes(reduce_zero_label)?;
+        let (exif, test_mode) = (config.exif_orientation, config.test_mode);
+        let rules = Arc::new(Rules { labels, colours: config.colours()?, exif, test_mode });
+        let (images, masks) = config.files()?;
+        Ok(Self { images, masks, classes, rules, pipeline })
+    }
+
+    fn unloaded(&self, index: usize) -> Result<(Sample, Source)> {
+        let image = self.images.get(index).ok_or(Error::Index { index, len: self.len() })?;
+        let mask_path = self.masks.as_ref().map(|masks| masks[index].clone());
+        let sample = Sample::unloaded(image.clone(), self.rules.labels.ignore_index);
+        Ok((sample, Source { mask_path, rules: Arc::clone(&self.rules) }))
+    }
+}
+
+impl Dataset for CustomDataset {
+    type Item = Sample;
+
+    fn len(&self) -> usize {
+        self.images.len()
+    }
+
+    fn get(&self, index: usize, key: Key) -> Result<Sample> {
+        let (mut sample, source) = self.unloaded(index)?;
+        sample.source = Some(source);
+        self.pipeline.apply(&mut sample, key)?;
+        Ok(sample)
+    }
+
+    /// The image and its relabelled mask at their stored size, even in test mode.
+    fn original(&self, index: usize) -> Result<Sample> {
+        let (mut sample, source) = self.unloaded(index)?;
+        source.load_image(&mut sample)?;
+        if source.mask_path.is_some() {
+            source.load_mask(&mut sample)?;
+        }
+        Ok(sample)
+    }
+
+    fn name(&self, index: usize) -> String {
+        let path = self.images.get(index);
+        path.map_or_else(|| format!("sample {index}"), |path| path.display().to_string())
+    }
+
+    fn classes(&self) -> Option<&Classes> {
+        self.classes.as_ref()
+    }
+}
+
+impl CustomDatasetConfig {
+    fn under_root(&self, path: &Path) -> PathBuf {
+        self.data_root.as_deref().unwrap_or(Path::new("")).join(path)
+    }
+
+    /// The paths of the images and, if there is a folder of them, the masks.
+    fn files(&self) -> Result<(Vec<PathBuf>, Option<Vec<PathBuf>>)> {
+        let missing = || Error::config("", "the key `img_dir` is missing");
+        let folder = self.under_root(self.img_dir.as_ref().ok_or_else(missing)?);
+        let names = match &self.split {
+            Some(split) => {
+                let stems = read_lines(&self.under_root(split))?;
+                stems.into_iter().map(|stem| stem + &self.img_suffix).collect()
+            }
+            None => find_images(&folder, &self.img_suffix)?,
+        };
+        let masks = self.ann_dir.as_ref().map(|masks| {
+            let masks = self.under_root(masks);
+            let stems = names.iter().map(|name| &name[..name.len() - self.img_suffix.len()]);
+            stems.map(|stem| masks.join(format!("{stem}{}", self.seg_map_suffix))).collect()
+        });
+        Ok((names.iter().map(|name| folder.join(name)).collect(), masks))
+    }
+
+    fn names(&self, key: &str, names: Option<&Names>) -> Result<Option<Vec<String>>> {
+        Ok(match names {
+            None => None,
+            Some(Names::List(names)) if names.is_empty() => {
+                return Err(Error::config(key, "the list is empty"));
+            }
+            Some(Names::List(names)) => Some(names.clone()),
+            // mmsegmentation looks for this one file in the working folder.
+            Some(Names::File(path)) if !self.under_root(path).exists() && path.exists() => {
+                Some(read_lines(path)?)
+            }
+            Some(Names::File(path)) => Some(read_lines(&self.under_root(path))?),
+        })
+    }
+
+    fn classes(&self, reduce_zero_label: bool) -> Result<(Option<Classes>, LabelMap)> {
+        let all = self.names("all_classes", self.all_classes.as_ref())?;
+        let wanted = self.names("classes", self.classes.as_ref())?;
+        let chosen = all.as_ref().zip(wanted.as_ref()).map(|(all, wanted)| choose(all, wanted));
+        let chosen = chosen.transpose()?;
+        let stored = all.as_ref().or(wanted.as_ref()).map(Vec::len);
+        let labels =
+            LabelMap::new(self.ignore_index, reduce_zero_label, stored, chosen.as_deref())?;
+        let Some(names) = wanted.or(all) else {
+            return match self.palette {
+                Some(_) => Err(Error::config("palette", "needs `classes` to name its colours")),
+                None => Ok((None, labels)),
+            };
+        };
+        let palette = match (&self.palette, chosen) {
+            (Some(palette), Some(chosen)) if Some(palette.len()) == stored => {
+                Some(chosen.iter().map(|&class| palette[class]).collect())
+            }
+            (Some(palette), _) if palette.len() != names.len() => {
+                let problem = format!("{} colours for {} classes", palette.len(), names.len());
+                return Err(Error::config("palette", problem));
+            }
+            (palette, _) => palette.clone(),
+        };
+        Ok((Some(Classes { names, palette }), labels))
+    }
+
+    fn colours(&self) -> Result<Option<ColourTable>> {
+        let Some(colours) = &self.mask_colors else { return Ok(None) };
+        let ignored = self.ignore_color.map(|colour| (colour, self.ignore_index));
+        let mut table = ColourTable::new();
+        for (colour, label) in colours.iter().copied().zip(0..=u16::MAX).chain(ignored) {
+            if table.insert(colour, label).is_some() {
+                return Err(Error::config("mask_colors", format!("{colour:?} has two labels")));
+            }
+        }
+        Ok(Some(table))
+    }
+}
+
+/// Where each of `wanted` lies in `all`.
+fn choose(all: &[String], wanted: &[String]) -> Result<Vec<usize>> {
+    let mut chosen = Vec::new();
+    for name in wanted {
+        let known = all.iter().map(String::as_str);
+        let Some(class) = known.clone().position(|known| known == name) else {
+            return Err(Error::config("classes", unknown("class", name, known)));
+        };
+        if chosen.contains(&class) {
+            return Err(Error::config("classes", format!("`{name}` is listed twice")));
+        }
+        chosen.push(class);
+    }
+    Ok(chosen)
+}
+
+fn read_lines(path: &Path) -> Result<Vec<String>> {
+    let text = read_text(path)?;
+    let lines = text.split(['\n', '\r']).map(str::trim).filter(|line| !line.is_empty());
+    let lines: Vec<String> = lines.map(str::to_owned).collect();
+    if lines.is_empty() { Err(Error::content(path, "the file lists no names")) } else { Ok(lines) }
+}
+
+/// The sorted names, relative to `folder`, that end in `suffix` in any letter case. Hidden files
+/// are passed over: macOS leaves a `._name.jpg` beside each image that it copies.
+fn find_images(folder: &Path, suffix: &str) -> Result<Vec<String>> {
+    let walk = WalkDir::new(folder).min_depth(1).follow_links(true).sort_by_file_name();
+    let visible =
+        |entry: &walkdir::DirEntry| !entry.file_name().as_encoded_bytes().starts_with(b".");
+    let lower_suffix = suffix.to_ascii_lowercase();
+    let (mut names, mut other) = (Vec::new(), None);
+    for entry in walk.into_iter().filter_entry(visible) {
+        let entry = entry.map_err(|error| {
+            let path = error.path().unwrap_or(folder).to_owned();
+            match error.into_io_error() {
+                Some(cause) => Error::Io { path, cause },
+                None => Error::content(&path, "the link leads to a folder that contains it"),
+            }
+        })?;
+        if entry.file_type().is_dir() {
+            continue;
+        }
+        let name = entry.path().strip_prefix(folder).unwrap_or(entry.path());
+        if name.to_string_lossy().to_ascii_lowercase().ends_with(&lower_suffix) {
+            let not_text = || Error::content(entry.path(), "the name is not UTF-8; rename it");
+            names.push(name.to_str().ok_or_else(not_text)?.to_owned());
+        } else {
+            other.get_or_insert_with(|| name.to_owned());
+        }
+    }
+    if names.is_empty() {
+        let hint = other.map(|name| format!("; to use {}, set `img_suffix`", name.display()));
+        let problem = format!("no file's name ends in `{suffix}`{}", hint.unwrap_or_default());
+        return Err(Error::content(folder, problem));
+    }
+    Ok(names)
+}

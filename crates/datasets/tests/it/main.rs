@@ -1,0 +1,6 @@
+//! The crate through its public interface.
+
+mod loader;
+mod registry;
+#[cfg(feature = "image")]
+mod segmentation;

@@ -1,0 +1,107 @@
+//! Files to pixels.
+
+use boskage_datasets::dataset::Key;
+use boskage_datasets::segmentation::{Size, read_image, read_mask};
+use ndarray::{Array2, array};
+use png::BitDepth::{Eight, Four, One, Sixteen, Two};
+use png::ColorType::{Grayscale, GrayscaleAlpha, Indexed, Rgb, Rgba};
+use serde_json::json;
+
+use super::folder::{Folder, assert_refused, gradient, jpeg, mask_png, png};
+
+#[test]
+fn masks_give_their_stored_numbers_at_every_depth_and_width() {
+    let folder = Folder::new();
+    let narrow = [One, Two, Four, Eight].into_iter().flat_map(|d| [(Indexed, d), (Grayscale, d)]);
+    for (colour, depth) in narrow.chain([(Grayscale, Sixteen)]) {
+        for width in [1, 3, 8, 13] {
+            let label = |(y, x)| Key::new(1).below((y * 99 + x) as u64, 1 << depth as u8) as u16;
+            let labels = Array2::from_shape_fn((5, width), label);
+            let path = folder.write("m.png", mask_png(&labels, colour, depth));
+            assert_eq!(read_mask(path).unwrap(), labels, "{colour:?} {depth:?}");
+        }
+    }
+    let path = folder.write("m.png", png(1, 2, GrayscaleAlpha, Eight, &[3, 0, 4, 255]));
+    assert_eq!(read_mask(path).unwrap(), array![[3, 4]]);
+}
+
+#[test]
+fn images_arrive_as_bgr_whatever_they_are_called() {
+    let folder = Folder::new();
+    for (colour, depth, pixel, bgr) in [
+        (Rgb, Eight, vec![1, 2, 3], [3, 2, 1]),
+        (Rgba, Eight, vec![1, 2, 3, 0], [3, 2, 1]),
+        (Rgb, Sixteen, vec![1, 9, 2, 9, 3, 9], [3, 2, 1]),
+        (Grayscale, Eight, vec![5], [5; 3]),
+        (GrayscaleAlpha, Eight, vec![5, 0], [5; 3]),
+        (Grayscale, One, vec![0x80], [255; 3]),
+        (Indexed, Eight, vec![1], [77, 9, 254]),
+    ] {
+        let path = folder.write("really-a-png.jpg", png(1, 1, colour, depth, &pixel));
+        assert_eq!(read_image(path).unwrap().bytes_mut().unwrap(), ndarray::arr3(&[[bgr]]));
+    }
+    let rgb = gradient(21, 35);
+    let mut image = read_image(folder.write("a.jpg", jpeg(&rgb, None))).unwrap();
+    let bgr = image.bytes_mut().unwrap();
+    assert_eq!(bgr.dim(), (21, 35, 3));
+    assert!(bgr.indexed_iter().all(|((y, x, c), level)| level.abs_diff(rgb[[y, x, 2 - c]]) < 6));
+}
+
+#[test]
+fn unusable_files_are_refused_by_name() {
+    let folder = Folder::new();
+    let photo = jpeg(&gradient(64, 64), None);
+    assert_refused(read_mask(folder.write("m.png", &photo)), &["m.png", "JPEG"]);
+    assert_refused(read_image(folder.write("a.jpg", "")), &["a.jpg", "not a JPEG or PNG"]);
+    assert_refused(read_image(folder.write("a.jpg", &photo[..photo.len() - 200])), &["damaged"]);
+    let mask = mask_png(&Array2::ones((9, 9)), Grayscale, Eight);
+    assert_refused(read_mask(folder.write("m.png", &mask[..mask.len() - 25])), &["damaged"]);
+
+    let frame = photo.windows(2).position(|marker| marker == [0xff, 0xc0]).unwrap();
+    let mut huge = photo.clone();
+    huge[frame + 5..frame + 9].fill(0xf0);
+    assert_refused(read_image(folder.write("a.jpg", huge)), &["61680x61680", "limit"]);
+    let untidy = [&photo[..frame], &[1; 9], &photo[frame..], b"trailer"].concat();
+    assert!(read_image(folder.write("a.jpg", untidy)).is_ok());
+}
+
+#[test]
+fn an_exif_turn_never_parts_an_image_from_its_mask_in_silence() {
+    let folder = Folder::new();
+    let size = |orientation, (height, width), keys| {
+        folder.write("imgs/a.jpg", jpeg(&gradient(8, 16), Some(orientation)));
+        folder.write("gts/a.png", mask_png(&Array2::zeros((height, width)), Grayscale, Eight));
+        folder.first(keys)?.size()
+    };
+    let (stored, turned) = (Size { height: 8, width: 16 }, Size { height: 16, width: 8 });
+    assert_eq!(size(1, (8, 16), json!({})).unwrap(), stored);
+    assert_eq!(size(6, (8, 16), json!({})).unwrap(), stored);
+    assert_eq!(size(6, (16, 8), json!({})).unwrap(), turned);
+    assert_eq!(size(6, (8, 16), json!({"ann_dir": null})).unwrap(), turned);
+    assert_refused(size(3, (8, 16), json!({})), &["a.jpg", "`exif_orientation`"]);
+    let top_left_red = |choice| {
+        let sample = folder.first(json!({"exif_orientation": choice})).unwrap();
+        sample.image().unwrap().to_array()[[2, 0, 0]]
+    };
+    assert!(top_left_red("ignore") < 6.0 && top_left_red("apply") > 54.0);
+}
+
+#[test]
+fn no_mutation_of_a_file_panics() {
+    let folder = Folder::new();
+    let labels = Array2::from_shape_fn((9, 11), |(y, x)| (x * y % 4) as u16);
+    let files = [jpeg(&gradient(9, 11), Some(6)), mask_png(&labels, Indexed, Two)];
+    let mut refused = 0;
+    for key in (0..1000).map(Key::new) {
+        let mut file = files[key.below(0, 2) as usize].clone();
+        let at = key.below(1, file.len() as u64) as usize;
+        match key.below(2, 4) {
+            0 => file.truncate(at),
+            _ => file[at] ^= 1 << key.below(3, 8),
+        }
+        let path = folder.write("file", file);
+        refused += usize::from(read_image(&path).is_err());
+        assert!(read_mask(&path).map_or(true, |mask| mask == labels));
+    }
+    assert!((300..1000).contains(&refused), "{refused}");
+}

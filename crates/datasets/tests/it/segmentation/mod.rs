@@ -1,0 +1,9 @@
+//! Folders of images and masks.
+
+mod config;
+mod decode;
+mod folder;
+mod labels;
+mod loading;
+mod peers;
+mod transforms;
