@@ -17,10 +17,17 @@ pub use collective::{Collective, CollectiveError};
 mod csr;
 pub use csr::{Csr, CsrError, CsrView};
 
+mod exact_sum;
+pub use exact_sum::ExactSum;
+
+pub mod math;
+
 pub mod random;
 
 mod schema;
 pub use schema::{Field, Kind, Levels, MAX_LEVELS, Schema};
+
+pub mod simd;
 
 mod table;
 pub use table::{Aligned, Table, TableBuilder, TableError};
