@@ -131,7 +131,8 @@ impl ExactSum {
         let Digits { first, digits, .. } = self.digits();
         // Three digits hold at least 65 bits, so lower ones can only break a tie.
         let (lower, upper) = digits.split_at(digits.len().saturating_sub(3));
-        let top = upper.iter().rfold(0, |top, digit| top << LIMB_BITS | digit.abs() as u128);
+        let top =
+            upper.iter().rfold(0, |top, digit| top << LIMB_BITS | u128::from(digit.unsigned_abs()));
         let rounded = (top | u128::from(!lower.is_empty())) as f64;
         let exponent = (LIMB_BITS * (usize::from(first) + lower.len())) as i64 - 1074;
         let size = rounded * power_of_two(exponent / 2) * power_of_two(exponent - exponent / 2);

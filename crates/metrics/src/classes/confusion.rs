@@ -1,0 +1,72 @@
+//! The table of true classes against predicted ones.
+
+use ndarray::Array2;
+use serde::{Deserialize, Serialize};
+
+use crate::error::{mismatch_unless, require};
+use crate::stored::{checked_serde, intact};
+use crate::tally::Tally;
+use crate::{Batch, Error, Metric, Task};
+
+/// The square of this many takes 2 GiB.
+const MAX_CLASSES: usize = 1 << 14;
+
+/// The weight of each pair of true class (row) and predicted class (column).
+///
+/// A multi-label task gives each label's 2 x 2 table, one below another.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(remote = "Self")]
+pub struct ConfusionMatrix {
+    task: Task,
+    pairs: Tally,
+}
+checked_serde!(ConfusionMatrix);
+
+impl ConfusionMatrix {
+    /// An empty matrix.
+    ///
+    /// # Errors
+    /// When the task's settings are out of range, or it has more than 16,384 classes.
+    pub fn new(task: Task) -> Result<Self, Error> {
+        Ok(Self { task, pairs: Tally::new(cells(&task)?) })
+    }
+
+    fn checked(self) -> Result<Self, Error> {
+        intact(self.pairs.has_len(cells(&self.task)?)).map(|()| self)
+    }
+}
+
+fn cells(task: &Task) -> Result<usize, Error> {
+    task.check()?;
+    let expected = "at most 16384 for a matrix; a ClassReport takes more";
+    require(task.classes <= MAX_CLASSES, "the number of classes", task.classes, expected)?;
+    Ok(task.questions() * task.classes * task.classes)
+}
+
+impl Metric for ConfusionMatrix {
+    type Input<'a> = Batch<'a>;
+    type Output = Array2<f64>;
+
+    fn fresh(&self) -> Self {
+        Self::new(self.task).expect("the task was checked when this matrix was made")
+    }
+
+    fn update(&mut self, batch: &Batch<'_>) -> Result<(), Error> {
+        let Some(rows) = batch.rows()? else { return Ok(()) };
+        let (task, classes) = (self.task, self.task.classes);
+        self.pairs.update(&rows, task.domains(rows.width)?, |block, buffer, cells| {
+            let cell = move |actual, predicted| [actual * classes as u32 + predicted];
+            task.locate(block, buffer, cells, classes * classes, cell)
+        })
+    }
+
+    fn merge(&mut self, other: &Self) -> Result<(), Error> {
+        mismatch_unless(self.task == other.task).map(|()| self.pairs.merge(&other.pairs))
+    }
+
+    fn compute(&self) -> Array2<f64> {
+        let classes = self.task.classes;
+        let shape = (self.task.questions() * classes, classes);
+        Array2::from_shape_fn(shape, |(row, column)| self.pairs.get(row * classes + column))
+    }
+}

@@ -1,0 +1,150 @@
+//! How predictions become decisions.
+
+use boskage_tensor_core::simd::vectorised;
+use serde::{Deserialize, Serialize};
+
+use crate::Error;
+use crate::error::require;
+use crate::input::{Block, Domain, Domains, Width, argmax, whole};
+use crate::stored::intact;
+use crate::tally::Tally;
+
+const MAX_CLASSES: usize = 1 << 24;
+
+/// What is being classified. Its settings are checked by the metric that takes it.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[must_use]
+pub struct Task {
+    pub(super) classes: usize,
+    /// How many separate questions a row answers, if it is multi-label.
+    labels: Option<usize>,
+    threshold: Option<f64>,
+    pub(super) scores_negatives: bool,
+    pub(super) ignored: Option<i64>,
+}
+
+impl Task {
+    /// Labels are 0 or 1, and a score above `threshold` predicts 1: give 0.5 for probabilities
+    /// and 0 for logits. Precision and its kin are those of class 1.
+    pub fn binary(threshold: f64) -> Self {
+        Self { threshold: Some(threshold), scores_negatives: false, ..Self::multiclass(2) }
+    }
+
+    /// Labels are class numbers from 0. Predictions are class numbers of the same shape, such as
+    /// segmentation masks, or a score for each class, of which the first greatest wins.
+    pub fn multiclass(classes: usize) -> Self {
+        Self { classes, labels: None, threshold: None, scores_negatives: true, ignored: None }
+    }
+
+    /// Each of `labels` columns is a [`binary`](Self::binary) task.
+    pub fn multilabel(labels: usize, threshold: f64) -> Self {
+        Self { labels: Some(labels), ..Self::binary(threshold) }
+    }
+
+    /// Drops whatever has this label, such as 255 in a mask. If it is one of a multiclass
+    /// task's classes, that class is not scored.
+    pub fn ignoring(self, label: i64) -> Self {
+        Self { ignored: Some(label), ..self }
+    }
+
+    /// Scores class 0 of a binary task too, so that averages are over both classes.
+    pub fn both_classes(self) -> Self {
+        Self { scores_negatives: true, ..self }
+    }
+
+    pub(super) fn check(&self) -> Result<(), Error> {
+        let Self { classes, threshold, .. } = *self;
+        let (labels, most) = (self.questions(), MAX_CLASSES);
+        require((2..=most).contains(&classes), "the number of classes", classes, "from 2 to 2^24")?;
+        require((1..=most).contains(&labels), "the number of labels", labels, "from 1 to 2^24")?;
+        let finite = threshold.is_none_or(f64::is_finite);
+        require(finite, "the threshold", threshold.unwrap_or_default(), "finite")?;
+        intact(if threshold.is_some() { classes == 2 } else { self.labels.is_none() })
+    }
+
+    pub(super) fn questions(&self) -> usize {
+        self.labels.unwrap_or(1)
+    }
+
+    pub(super) fn domains(&self, width: Width) -> Result<Domains, Error> {
+        let (class, classes) = (Domain::classes(self.classes).or(self.ignored()), self.classes);
+        match (self.threshold, self.labels) {
+            (_, Some(labels)) => width.require(
+                width == Width { predictions: labels, labels },
+                format_args!("{labels} of each"),
+            ),
+            (Some(_), None) => width.require_paired(),
+            (None, None) => width.require(
+                width.is_paired() || width == Width { predictions: classes, labels: 1 },
+                format_args!("a class number for each label, or {classes} scores and one label"),
+            ),
+        }?;
+        let given_as_classes = self.threshold.is_none() && width.is_paired();
+        Ok(Domains {
+            predictions: if given_as_classes { class } else { Domain::ANY },
+            labels: class,
+        })
+    }
+
+    /// Lists `N` cells for each label: `cells_of(actual, predicted)`, within its question's own
+    /// `stride` cells.
+    pub(super) fn locate<const N: usize>(
+        &self,
+        block: &Block<'_>,
+        buffer: &mut Vec<f64>,
+        cells: &mut Vec<u32>,
+        stride: usize,
+        cells_of: impl Fn(u32, u32) -> [u32; N],
+    ) -> Result<(), Error> {
+        let (predicted, ignored) = (self.decide(block, buffer)?, self.ignored());
+        cells.resize(N * predicted.len(), 0);
+        let cells = cells.as_chunks_mut::<N>().0;
+        vectorised(
+            #[inline(always)]
+            || {
+                for ((out, &label), &predicted) in cells.iter_mut().zip(block.labels).zip(predicted)
+                {
+                    let keep = label != ignored;
+                    let class = |value| if keep { whole(value) } else { 0 };
+                    let dropped = if keep { 0 } else { Tally::NOWHERE };
+                    *out = cells_of(class(label), class(predicted));
+                    for cell in out {
+                        *cell |= dropped;
+                    }
+                }
+            },
+        );
+        if self.questions() > 1 {
+            for (cells, question) in cells.iter_mut().zip((0..self.questions()).cycle()) {
+                *cells = cells.map(|cell| cell.saturating_add((question * stride) as u32));
+            }
+        }
+        Ok(())
+    }
+
+    /// The class predicted for each label.
+    fn decide<'a>(&self, block: &Block<'a>, buffer: &'a mut Vec<f64>) -> Result<&'a [f64], Error> {
+        let Block { predictions, labels, width, .. } = *block;
+        buffer.clear();
+        match self.threshold {
+            Some(threshold) => buffer.extend(predictions.iter().map(|&p| f64::from(p > threshold))),
+            None if width.is_per_class() => {
+                buffer.extend(predictions.chunks(self.classes).map(|scores| argmax(scores) as f64));
+            }
+            None if self.ignored.is_none() => return Ok(predictions),
+            None => {
+                // The ignored label is no class, so it may be predicted only where it is dropped.
+                let ignored = self.ignored();
+                let kept = |(&p, &label)| if label == ignored { 0.0 } else { p };
+                buffer.extend(predictions.iter().zip(labels).map(kept));
+                block.check("prediction", buffer, Domain::classes(self.classes))?;
+            }
+        }
+        Ok(buffer)
+    }
+
+    /// NaN, which equals no label, if nothing is ignored.
+    fn ignored(&self) -> f64 {
+        self.ignored.map_or(f64::NAN, |label| label as f64)
+    }
+}

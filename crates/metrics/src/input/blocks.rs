@@ -1,0 +1,121 @@
+//! The walk over a batch: in parallel when it is large, a checked block at a time.
+
+use std::borrow::Cow;
+use std::ops::Range;
+
+use rayon::prelude::*;
+
+use super::{Domain, Domains, Values, Width};
+use crate::Error;
+
+/// Several buffers of this many `f64`s fit the first-level cache together.
+const BLOCK_CELLS: usize = 512;
+/// Fewer cells than this are done sooner than another thread wakes.
+const TASK_CELLS: usize = 1 << 14;
+
+/// A batch that has rows, and as many labels and weights as it should.
+pub(crate) struct Rows<'a> {
+    pub(super) predictions: &'a Values<'a>,
+    pub(super) labels: &'a Values<'a>,
+    pub(super) weights: Option<Cow<'a, Values<'a>>>,
+    pub(crate) group_sizes: Option<&'a [usize]>,
+    pub(crate) width: Width,
+    pub(crate) count: usize,
+}
+
+/// Consecutive rows whose values are all within their domains.
+pub(crate) struct Block<'a> {
+    pub(crate) rows: Range<usize>,
+    pub(crate) width: Width,
+    pub(crate) predictions: &'a [f64],
+    pub(crate) labels: &'a [f64],
+    /// One for each row.
+    pub(crate) weights: Option<&'a [f64]>,
+}
+
+impl Block<'_> {
+    /// The weight of the block's `row`th row.
+    #[inline(always)]
+    pub(crate) fn weight(&self, row: usize) -> f64 {
+        self.weights.map_or(1.0, |weights| weights[row])
+    }
+
+    /// Checks cells that come in equal numbers from each of the block's rows.
+    pub(crate) fn check(
+        &self,
+        what: &'static str,
+        cells: &[f64],
+        domain: Domain,
+    ) -> Result<(), Error> {
+        domain.first_outside(cells).map_or(Ok(()), |at| {
+            let row = self.rows.start + at / (cells.len() / self.rows.len());
+            Err(Error::Value { what, row, value: cells[at], expected: domain.to_string() })
+        })
+    }
+}
+
+impl Rows<'_> {
+    pub(crate) fn cells(&self) -> usize {
+        self.count * self.width.predictions
+    }
+
+    /// Shows every block to one of several partial results, which come back in row order.
+    pub(crate) fn fold<S: Send>(
+        &self,
+        domains: Domains,
+        start: impl Fn() -> S + Sync,
+        visit: impl Fn(&mut S, &Block<'_>) -> Result<(), Error> + Sync,
+    ) -> Result<Vec<S>, Error> {
+        let step = (BLOCK_CELLS / self.width.predictions).max(1);
+        let span = |block: usize| block * step..self.count.min((block + 1) * step);
+        self.fold_spans(self.count.div_ceil(step), &span, domains, start, visit)
+    }
+
+    /// [`fold`](Self::fold) with the rows of each block chosen by the caller.
+    pub(crate) fn fold_spans<S: Send>(
+        &self,
+        blocks: usize,
+        span: &(dyn Fn(usize) -> Range<usize> + Sync),
+        domains: Domains,
+        start: impl Fn() -> S + Sync,
+        visit: impl Fn(&mut S, &Block<'_>) -> Result<(), Error> + Sync,
+    ) -> Result<Vec<S>, Error> {
+        let tasks = match self.cells() / TASK_CELLS {
+            0 | 1 => 1,
+            worthwhile => worthwhile.min(blocks).min(rayon::current_num_threads()),
+        };
+        let run = |task: usize| {
+            let mut part = start();
+            let mut spans = (blocks * task / tasks..blocks * (task + 1) / tasks).map(span);
+            self.walk(&mut spans, domains, &mut |block| visit(&mut part, block)).map(|()| part)
+        };
+        if tasks == 1 {
+            return Ok(vec![run(0)?]);
+        }
+        // Collected whole, so that the error is from the earliest task and not the fastest.
+        (0..tasks).into_par_iter().map(run).collect::<Vec<_>>().into_iter().collect()
+    }
+
+    fn walk(
+        &self,
+        spans: &mut dyn Iterator<Item = Range<usize>>,
+        domains: Domains,
+        visit: &mut dyn FnMut(&Block<'_>) -> Result<(), Error>,
+    ) -> Result<(), Error> {
+        let [predictions, labels, weights] = &mut [const { Vec::new() }; 3];
+        for rows in spans {
+            let block = Block {
+                predictions: self.predictions.read(rows.clone(), predictions),
+                labels: self.labels.read(rows.clone(), labels),
+                weights: self.weights.as_ref().map(|all| all.read(rows.clone(), weights)),
+                width: self.width,
+                rows,
+            };
+            block.check("label", block.labels, domains.labels)?;
+            block.check("prediction", block.predictions, domains.predictions)?;
+            block.check("weight", block.weights.unwrap_or_default(), Domain::NOT_NEGATIVE)?;
+            visit(&block)?;
+        }
+        Ok(())
+    }
+}

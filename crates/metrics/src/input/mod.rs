@@ -1,0 +1,16 @@
+//! What metrics take in, and the one loop that checks it and hands it out in blocks.
+//!
+//! Formulas see only blocks of `f64` that fit the cache, so each is compiled once, whatever the
+//! caller's element types.
+
+mod batch;
+mod blocks;
+mod domain;
+mod values;
+
+pub use batch::Batch;
+pub(crate) use batch::Width;
+pub(crate) use blocks::{Block, Rows};
+pub use domain::Scores;
+pub(crate) use domain::{Domain, Domains, argmax, whole};
+pub use values::{Element, Values};

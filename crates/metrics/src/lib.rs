@@ -1,0 +1,38 @@
+//! Streaming, mergeable evaluation metrics.
+
+// The lifecycle.
+mod error;
+mod input;
+mod metric;
+mod stored;
+pub use error::Error;
+pub use input::{Batch, Element, Scores, Values};
+pub use metric::Metric;
+
+// The catalogue.
+mod aft;
+mod calibration;
+mod classes;
+mod curves;
+mod mean;
+mod moments;
+mod ordered;
+mod ranking;
+mod sort;
+mod tally;
+pub use aft::AftDistribution;
+pub use calibration::{Calibration, Norm};
+pub use classes::{Average, ClassReport, ClassScore, ConfusionMatrix, Report, Score, Task};
+pub use curves::{Area, Curve, Curves};
+pub use mean::Mean;
+pub use moments::Moments;
+pub use ordered::Ordered;
+pub use ranking::Ranking;
+
+// Metrics chosen at run time.
+mod collection;
+mod named;
+pub use collection::{AnyMetric, Collection};
+pub use named::{Accumulator, NamedMetric, Scored};
+
+pub use boskage_tensor_core::collective::{self, Collective, Solo};
