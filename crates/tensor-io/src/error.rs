@@ -38,8 +38,18 @@ pub enum ErrorKind {
     Unsupported { what: String, fix: &'static str },
     #[error("{what} is past the limit of {limit}")]
     Limit { what: &'static str, limit: usize },
+    #[error("reading it would expand the file to {bytes} bytes, past the limit of {limit}")]
+    Expansion { bytes: usize, limit: usize },
     #[error("expected {expected}, but found {found}")]
     Mismatch { expected: String, found: String },
+    #[error("there is no tensor named {name:?}; the file holds {present}")]
+    NoSuchName { name: String, present: String },
+    #[error("one tensor is needed, but the file holds {present}")]
+    NeedsName { present: String },
+    #[error("two tensors are named {0:?}; rename one")]
+    DuplicateName(String),
+    #[error("NumPy has no bfloat16 type; cast to float32, which holds every value exactly")]
+    NumpyLacksBf16,
 }
 
 impl Error {
@@ -51,6 +61,13 @@ impl Error {
     /// The file, unless the bytes came from memory or went to a stream.
     pub fn path(&self) -> Option<&Path> {
         self.0.path.as_deref()
+    }
+
+    pub(crate) fn in_entry(mut self, name: &str) -> Self {
+        if !name.is_empty() {
+            self.0.entry.get_or_insert_with(|| name.to_owned());
+        }
+        self
     }
 
     pub(crate) fn damaged(what: impl fmt::Display) -> Self {

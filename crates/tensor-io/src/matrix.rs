@@ -6,7 +6,7 @@ use boskage_tensor_core::{Csr, DType, Tensor};
 use ndarray::ArrayView2;
 
 use crate::error::in_file;
-use crate::{Error, Result};
+use crate::{Error, Result, TensorFile};
 
 /// Rows of features.
 #[derive(Clone, Debug)]
@@ -49,5 +49,11 @@ impl DenseMatrix {
 /// value beyond the range of `f32`.
 pub fn read_matrix(path: impl AsRef<Path>) -> Result<Matrix> {
     let path = path.as_ref();
-    in_file(path, || Ok(Matrix::Dense(DenseMatrix::new(&crate::npy::map(path)?)?)))
+    let file = TensorFile::open(path)?;
+    #[cfg(feature = "npz")]
+    if file.sparse_format().is_some() {
+        return Ok(Matrix::Sparse(file.read_sparse()?));
+    }
+    let tensor = file.map_verified(file.only_name()?)?;
+    in_file(path, || Ok(Matrix::Dense(DenseMatrix::new(&tensor)?)))
 }

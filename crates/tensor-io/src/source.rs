@@ -1,7 +1,7 @@
 //! The bytes of an input file: mapped, so that parsers touch only what they need.
 
 use std::fs::File;
-use std::io::{self, Read};
+use std::io::{self, BufReader, Read, Seek, SeekFrom};
 use std::ops::Range;
 use std::path::Path;
 
@@ -56,6 +56,12 @@ impl Source {
         Ok(Bytes::new(buffer))
     }
 
+    /// Streams a range that lies within the file. Parsers that hop about use this, because each
+    /// touch of the map would bring far more than they asked for into the process.
+    pub fn section(&self, range: Range<usize>) -> BufReader<Section<'_>> {
+        BufReader::with_capacity(4096, Section { source: self, range, at: 0 })
+    }
+
     fn copy(&self, start: usize, target: &mut [u8]) -> io::Result<()> {
         // Reading spares the page faults of the map, and keeps its pages out of this process.
         #[cfg(unix)]
@@ -73,6 +79,35 @@ impl Source {
         }
         target.copy_from_slice(&self.bytes[start..][..target.len()]);
         Ok(())
+    }
+}
+
+pub(crate) struct Section<'a> {
+    source: &'a Source,
+    range: Range<usize>,
+    at: usize,
+}
+
+impl Read for Section<'_> {
+    fn read(&mut self, target: &mut [u8]) -> io::Result<usize> {
+        let count = target.len().min(self.range.len().saturating_sub(self.at));
+        if count > 0 {
+            self.source.copy(self.range.start + self.at, &mut target[..count])?;
+            self.at += count;
+        }
+        Ok(count)
+    }
+}
+
+impl Seek for Section<'_> {
+    fn seek(&mut self, to: SeekFrom) -> io::Result<u64> {
+        let at = match to {
+            SeekFrom::Start(at) => Some(at),
+            SeekFrom::End(by) => (self.range.len() as u64).checked_add_signed(by),
+            SeekFrom::Current(by) => (self.at as u64).checked_add_signed(by),
+        };
+        self.at = at.and_then(|at| at.try_into().ok()).ok_or(io::ErrorKind::InvalidInput)?;
+        Ok(self.at as u64)
     }
 }
 

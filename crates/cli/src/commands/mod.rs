@@ -1,17 +1,20 @@
 //! One module for each subcommand: its `Args`, and a `run` that writes results to `out`.
 
 mod completions;
+mod tensor;
 
 use std::io::Write;
 
 #[derive(clap::Subcommand)]
 pub enum Command {
+    Tensor(tensor::Args),
     Completions(completions::Args),
 }
 
 impl Command {
     pub fn run(self, out: &mut dyn Write) -> anyhow::Result<()> {
         match self {
+            Self::Tensor(args) => args.run(out),
             Self::Completions(args) => args.run(out),
         }
     }

@@ -2,3 +2,4 @@
 
 mod sandbox;
 mod shell;
+mod tensor;

@@ -61,6 +61,14 @@ pub trait AsTensor {
     /// # Errors
     /// When the shape is past the limits of [`Shape`].
     fn as_tensor(&self) -> Result<TensorRef<'_>, ShapeError>;
+
+    /// The element type and the shape, without ever copying.
+    ///
+    /// # Errors
+    /// As [`as_tensor`](Self::as_tensor).
+    fn dtype_and_shape(&self) -> Result<(DType, Shape), ShapeError> {
+        self.as_tensor().map(|tensor| (tensor.layout.dtype(), tensor.layout.shape().clone()))
+    }
 }
 
 impl AsTensor for Tensor {
@@ -77,6 +85,10 @@ impl<T: Element, S: Data<Elem = T>, D: Dimension> AsTensor for ArrayBase<S, D> {
             self.iter().for_each(|value| bytes.extend_from_slice(bytemuck::bytes_of(value)));
             TensorRef { layout: Layout::c_order(T::DTYPE, shape), bytes: Cow::Owned(bytes) }
         }))
+    }
+
+    fn dtype_and_shape(&self) -> Result<(DType, Shape), ShapeError> {
+        Ok((T::DTYPE, Shape::new(self.shape())?))
     }
 }
 
@@ -105,5 +117,9 @@ impl<T: Element> AsTensor for Vec<T> {
 impl<A: AsTensor + ?Sized> AsTensor for &A {
     fn as_tensor(&self) -> Result<TensorRef<'_>, ShapeError> {
         (**self).as_tensor()
+    }
+
+    fn dtype_and_shape(&self) -> Result<(DType, Shape), ShapeError> {
+        (**self).dtype_and_shape()
     }
 }

@@ -7,7 +7,8 @@ use boskage_tensor_core::{AsTensor, DType, Shape};
 
 use super::header;
 use crate::error::in_file;
-use crate::{AtomicFile, Error, Result, write_elements};
+use crate::item::write_elements;
+use crate::{AtomicFile, Error, Result};
 
 /// Writes an npy file a batch of rows at a time.
 ///

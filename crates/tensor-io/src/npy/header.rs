@@ -6,6 +6,7 @@ use boskage_tensor_core::tensor::{ByteOrder, Layout};
 use boskage_tensor_core::{DType, Shape};
 use npyz::{Endianness, NpyHeader, Order};
 
+use crate::index::Refusal;
 use crate::{Error, ErrorKind, Result};
 
 pub(crate) const MAGIC: &[u8] = b"\x93NUMPY";
@@ -66,12 +67,12 @@ impl Header {
         }
     }
 
-    pub fn supported_layout(&self) -> Result<Layout> {
+    pub fn supported_layout(&self) -> Result<Layout, Refusal> {
         let fix = "save an array of booleans, integers or real floats";
-        self.layout.clone().ok_or_else(|| Error::unsupported(self.type_name(), fix))
+        self.layout.clone().ok_or_else(|| Refusal { what: self.type_name(), fix })
     }
 
-    pub fn type_name(&self) -> String {
+    fn type_name(&self) -> String {
         let kind = match self.descr.as_bytes() {
             [b'[', ..] => "structured",
             [_, _, b'c', ..] => "complex",
@@ -99,7 +100,7 @@ fn parse(text: &[u8]) -> Result<NpyHeader> {
 /// breaks), and refuses what would make npyz overflow or run for hours.
 fn prepare(text: &[u8]) -> Result<Vec<u8>> {
     let mut prepared: Vec<u8> = Vec::with_capacity(text.len());
-    let (mut quote, mut depth) = (None, 0usize);
+    let (mut quote, mut depth, mut unquoted) = (None, 0usize, String::new());
     let mut bytes = text.trim_ascii().iter().copied();
     while let Some(mut byte) = bytes.next() {
         let previous = prepared.last().copied();
@@ -125,8 +126,26 @@ fn prepare(text: &[u8]) -> Result<Vec<u8>> {
             return Err(ErrorKind::Limit { what, limit: MAX_NESTING }.into());
         }
         prepared.push(byte);
+        unquoted.push(if quote.is_none() { byte.into() } else { ' ' });
     }
+    check_numbers(&unquoted)?;
     Ok(prepared)
+}
+
+/// npyz multiplies the lengths unchecked, and evaluates sums and other bases.
+fn check_numbers(unquoted: &str) -> Result<()> {
+    let mut product = 1u64;
+    for word in unquoted.split(|c| " \t'\",:()[]{}".contains(c)) {
+        if matches!(word, "" | "True" | "False") {
+            continue;
+        }
+        if !word.bytes().all(|byte| byte.is_ascii_digit()) {
+            return Err(Error::damaged(format_args!("its npy header holds {word:.20?}")));
+        }
+        let next = word.parse().ok().and_then(|len: u64| product.checked_mul(len.max(1)));
+        product = next.ok_or_else(|| Error::damaged("its shape is larger than any file"))?;
+    }
+    Ok(())
 }
 
 fn layout(header: &NpyHeader) -> Result<Option<Layout>> {
@@ -170,14 +189,17 @@ fn code(dtype: DType) -> Option<&'static str> {
 /// The header that NumPy writes for a little-endian array in C order, byte for byte. Its length
 /// does not depend on the first axis, so a stream can rewrite it in place.
 pub(crate) fn encode(dtype: DType, shape: &Shape) -> Result<Vec<u8>> {
-    let fix = "cast to float32, which holds every value exactly";
-    let code = code(dtype).ok_or_else(|| Error::unsupported("bfloat16 in a NumPy file", fix))?;
+    let code = code(dtype).ok_or(ErrorKind::NumpyLacksBf16)?;
     let mark = if dtype.size() == 1 { '|' } else { '<' };
-    let text = format!("{{'descr': '{mark}{code}', 'fortran_order': False, 'shape': {shape}, }}");
+    Ok(encode_descr(&format!("{mark}{code}"), shape))
+}
+
+pub(crate) fn encode_descr(descr: &str, shape: &Shape) -> Vec<u8> {
+    let text = format!("{{'descr': '{descr}', 'fortran_order': False, 'shape': {shape}, }}");
     let growth = shape.first().map_or(0, |rows| GROWTH_DIGITS - rows.to_string().len());
     let before_text = MAGIC.len() + 4;
     // At least one more space, and the newline. `MAX_RANK` axes always fit version 1's length.
     let length = (before_text + text.len() + growth + 2).next_multiple_of(64) - before_text;
     let text = format!("{text:width$}\n", width = length - 1);
-    Ok([MAGIC, &[1, 0], &(length as u16).to_le_bytes(), text.as_bytes()].concat())
+    [MAGIC, &[1, 0], &(length as u16).to_le_bytes(), text.as_bytes()].concat()
 }

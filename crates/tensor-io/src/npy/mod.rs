@@ -13,17 +13,17 @@ use boskage_tensor_core::{AsTensor, Tensor};
 
 pub use self::append::Appender;
 use self::header::Header;
-use crate::error::in_file;
+use crate::index::{Entry, Index, Region, Stored};
+use crate::item::Item;
 use crate::source::Source;
-use crate::{Access, Result, replace_file, write_elements};
+use crate::{Access, Format, Result, replace_file};
 
 /// Reads the array into memory.
 ///
 /// # Errors
 /// When the file is not npy, is damaged, or holds a type that tensors cannot.
 pub fn read(path: impl AsRef<Path>) -> Result<Tensor> {
-    let path = path.as_ref();
-    in_file(path, || Ok(load(path, Access::InMemory)?.to_native()?))
+    crate::read(path, Format::Npy, Access::InMemory)
 }
 
 /// Maps the array without reading it; see [`Access::Mapped`].
@@ -31,8 +31,7 @@ pub fn read(path: impl AsRef<Path>) -> Result<Tensor> {
 /// # Errors
 /// As [`read`].
 pub fn map(path: impl AsRef<Path>) -> Result<Tensor> {
-    let path = path.as_ref();
-    in_file(path, || load(path, Access::Mapped))
+    crate::read(path, Format::Npy, Access::Mapped)
 }
 
 /// The type, shape and order of the array, from the header alone.
@@ -51,12 +50,12 @@ pub fn rank(path: impl AsRef<Path>) -> Result<usize> {
     Ok(layout(path)?.shape().rank())
 }
 
-fn load(path: &Path, access: Access) -> Result<Tensor> {
-    let source = Source::open(path)?;
-    let header = Header::read(&source.bytes()[..], source.bytes().len())?;
+pub(crate) fn index(source: &Source) -> Result<Index> {
+    let len = source.bytes().len();
+    let header = Header::read(&source.bytes()[..], len)?;
     let layout = header.supported_layout()?;
-    let bytes = source.get(header.len..header.len + layout.span(), access)?;
-    Ok(Tensor::new(layout, &bytes)?)
+    let stored = Stored { layout, region: Region::Plain(0..len), offset: header.len };
+    Ok(Index { entries: vec![Entry::new("", Ok(stored))], ..Index::default() })
 }
 
 /// Replaces `path` atomically with the array, little-endian and in C order.
@@ -72,7 +71,11 @@ pub fn write(path: impl AsRef<Path>, array: impl AsTensor) -> Result<()> {
 /// # Errors
 /// As [`write`](fn@write).
 pub fn write_to(mut writer: impl Write, array: impl AsTensor) -> Result<()> {
-    let array = array.as_tensor()?;
-    writer.write_all(&header::encode(array.layout().dtype(), array.layout().shape())?)?;
-    write_elements(&mut writer, &array)
+    write_item(&mut writer, &Item::new("", array)?)
+}
+
+pub(crate) fn write_item(writer: &mut dyn Write, item: &Item<'_>) -> Result<()> {
+    let header = header::encode(item.dtype, &item.shape);
+    writer.write_all(&header.map_err(|error| error.in_entry(&item.name))?)?;
+    item.write_elements(writer)
 }

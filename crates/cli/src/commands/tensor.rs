@@ -1,0 +1,253 @@
+//! `boskage tensor`.
+
+use std::fs::{self, File};
+use std::io::{BufWriter, Write};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, anyhow, bail};
+use boskage_tensor_io::{
+    Compression, Conversion, DType, Error, ErrorKind, Format, Layout, TensorFile, Value,
+};
+use serde_json::json;
+
+use crate::output::{self, Staged};
+
+/// List or convert npy, npz, torch and safetensors files
+#[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  boskage tensor info weights.pt
+  boskage tensor convert weights.pt w.npy --name encoder.weight
+  boskage tensor convert weights.pt weights.safetensors")]
+pub struct Args {
+    #[command(subcommand)]
+    action: Action,
+}
+
+#[derive(clap::Subcommand)]
+enum Action {
+    Info(Info),
+    Convert(Convert),
+}
+
+impl Args {
+    pub fn run(self, out: &mut dyn Write) -> Result<()> {
+        match self.action {
+            Action::Info(info) => info.run(out),
+            Action::Convert(convert) => convert.run(),
+        }
+    }
+}
+
+/// List each tensor's name, type and shape, without reading its data
+#[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  boskage tensor info weights.pt
+  boskage tensor info arrays.npz --json")]
+struct Info {
+    /// An npy, npz, torch or safetensors file
+    file: PathBuf,
+    /// Print JSON
+    #[arg(long)]
+    json: bool,
+}
+
+impl Info {
+    fn run(self, out: &mut dyn Write) -> Result<()> {
+        let file = TensorFile::open(&self.file)?;
+        let (mut tensors, mut refusals) = (Vec::new(), Vec::new());
+        for entry in file.entries() {
+            match entry.layout() {
+                Ok(layout) => tensors.push((entry.name(), layout)),
+                Err(refusal) => refusals.push(refusal),
+            }
+        }
+        if refusals.is_empty() || !tensors.is_empty() {
+            let print = if self.json { print_json } else { print_table };
+            print(out, &file, &tensors)?;
+        }
+        match &refusals[..] {
+            [] => Ok(()),
+            [only] => bail!("{}: {only}", self.file.display()),
+            [first, more @ ..] => {
+                bail!("{}: {first} ({} more cannot be read)", self.file.display(), more.len())
+            }
+        }
+    }
+}
+
+fn order(layout: &Layout) -> &'static str {
+    match (layout.is_c_order(), layout.is_fortran_order()) {
+        (true, _) => "C",
+        (_, true) => "Fortran",
+        _ => "strided",
+    }
+}
+
+fn print_json(out: &mut dyn Write, file: &TensorFile, tensors: &[(&str, &Layout)]) -> Result<()> {
+    let tensors = tensors.iter().map(|(name, layout)| {
+        json!({
+            "name": name,
+            "dtype": layout.dtype().name(),
+            "shape": layout.shape()[..],
+            "strides": layout.strides(),
+            "order": order(layout),
+            "bytes": layout.size(),
+        })
+    });
+    let values = file.values().iter().map(|(name, value)| {
+        // What JSON has no number for, such as NaN, stays text.
+        let number = match *value {
+            Value::Int(value) => serde_json::Number::from_i128(value),
+            Value::Float(value) => serde_json::Number::from_f64(value),
+            _ => None,
+        };
+        let value = match value {
+            Value::None => json!(null),
+            Value::Bool(value) => json!(value),
+            _ => number.map_or_else(|| json!(value.to_string()), Into::into),
+        };
+        (name.clone(), value)
+    });
+    let report = json!({
+        "format": file.format().name(),
+        "tensors": tensors.collect::<Vec<_>>(),
+        "values": values.collect::<serde_json::Map<_, _>>(),
+    });
+    output::json(out, &report)
+}
+
+fn print_table(out: &mut dyn Write, file: &TensorFile, tensors: &[(&str, &Layout)]) -> Result<()> {
+    /// Longer names push their own row aside, rather than every row.
+    const WIDEST: usize = 100;
+    const VALUES_SHOWN: usize = 20;
+
+    let plural = if tensors.len() == 1 { "" } else { "s" };
+    write!(out, "{} file, {} tensor{plural}", file.format(), tensors.len())?;
+    if let Some(format) = file.sparse_format() {
+        let shape = file.read("shape")?.cast(DType::U64)?.to_vec::<u64>()?;
+        let sides: Vec<String> = shape.iter().take(8).map(u64::to_string).collect();
+        write!(out, ": a SciPy {format} matrix of shape ({})", sides.join(", "))?;
+    }
+    writeln!(out)?;
+    let mut rows = vec![["name", "type", "shape", "order", "bytes"].map(String::from)];
+    rows.extend(tensors.iter().map(|(name, layout)| {
+        let name = if name.is_empty() { "-".to_owned() } else { printable(name) };
+        let (dtype, shape) = (layout.dtype().to_string(), layout.shape().to_string());
+        [name, dtype, shape, order(layout).to_owned(), layout.size().to_string()]
+    }));
+    let width = |i: usize| rows.iter().map(|row| row[i].chars().count().min(WIDEST)).max();
+    let [a, b, c, d, e] = std::array::from_fn(|column| width(column).unwrap_or(0));
+    for [name, dtype, shape, order, bytes] in &rows {
+        writeln!(out, "{name:a$}  {dtype:b$}  {shape:c$}  {order:d$}  {bytes:>e$}")?;
+    }
+    if file.sparse_format().is_none() {
+        for (name, value) in file.values().iter().take(VALUES_SHOWN) {
+            writeln!(out, "{} = {:.WIDEST$}", printable(name), printable(&value.to_string()))?;
+        }
+        if let Some(more @ 1..) = file.values().len().checked_sub(VALUES_SHOWN) {
+            writeln!(out, "and {more} more values, which --json lists")?;
+        }
+    }
+    Ok(())
+}
+
+/// Keeps a file's text from moving the terminal's cursor.
+fn printable(text: &str) -> String {
+    let show = |c: char| if c.is_control() { c.escape_debug().to_string() } else { c.into() };
+    text.chars().map(show).collect()
+}
+
+/// Write a file's tensors in another format, always in C order
+#[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  boskage tensor convert weights.pt weights.safetensors
+  boskage tensor convert weights.pt w.npy --name encoder.weight --dtype float32
+  boskage tensor convert ages.npy ages.npy --feature")]
+struct Convert {
+    /// An npy, npz, torch or safetensors file
+    #[arg(value_name = "IN")]
+    input: PathBuf,
+    /// The file to write, which may be IN: .npy, .npz, .safetensors, or for torch .pt, .pth,
+    /// .ckpt or .bin
+    #[arg(value_name = "OUT")]
+    output: PathBuf,
+    /// Convert only this tensor, named as `tensor info` shows it
+    #[arg(long)]
+    name: Option<String>,
+    /// Turn a vector into a column
+    #[arg(long)]
+    feature: bool,
+    /// Cast to this type, such as float32. Floats are rounded; any other change is an error
+    #[arg(long, value_name = "TYPE")]
+    dtype: Option<DType>,
+    /// Compress an npz archive
+    #[arg(long)]
+    compress: bool,
+    /// Let compressed or broadcast tensors expand to this many GiB [default: 1, plus 100 times
+    /// the size of IN]
+    #[arg(long, value_name = "GIB")]
+    expansion_limit: Option<usize>,
+}
+
+impl Convert {
+    fn run(self) -> Result<()> {
+        let target = self.output.display();
+        let Some(format) = Format::from_path(&self.output) else {
+            bail!("cannot tell the format of {target}; end it in .npy, .npz, .pt or .safetensors");
+        };
+        if self.compress && format != Format::Npz {
+            bail!("only npz files are compressed; drop --compress, or end {target} in .npz");
+        }
+        let mut file = TensorFile::open(&self.input)?;
+        if let Some(gibibytes) = self.expansion_limit {
+            file = file.with_expansion_limit(gibibytes.saturating_mul(1 << 30));
+        }
+        let conversion = Conversion::new(&file)
+            .pick(self.name.as_deref())
+            .vectors_as_columns(self.feature)
+            .dtype(self.dtype)
+            .compression(if self.compress { Compression::Deflated } else { Compression::Stored });
+        let left_out = if self.name.is_some() { &[] } else { conversion.left_out(format) };
+        let loses = !left_out.is_empty() || self.name.is_none() && file.is_nested();
+        if loses && is_same_file(&self.input, &self.output) {
+            bail!(
+                "{target} holds more than a flat list of tensors, and converting it in place \
+                 would lose the rest; write to another file"
+            );
+        }
+
+        let staged = Staged::new(&self.output)?;
+        let mut writer = BufWriter::new(File::create(staged.path())?);
+        conversion.write_to(&mut writer, format).map_err(|error| explain(&error, &self.output))?;
+        writer.flush().with_context(|| format!("cannot write {target}"))?;
+        drop(writer);
+        staged.commit()?;
+        if let [(first, _), rest @ ..] = left_out {
+            let more =
+                if rest.is_empty() { String::new() } else { format!(" and {} more", rest.len()) };
+            output::note(format_args!("left out what is not a tensor: {first:?}{more}"));
+        }
+        Ok(())
+    }
+}
+
+fn is_same_file(a: &Path, b: &Path) -> bool {
+    matches!((fs::canonicalize(a), fs::canonicalize(b)), (Ok(a), Ok(b)) if a == b)
+}
+
+/// Adds the flag that fixes the error.
+fn explain(error: &Error, target: &Path) -> anyhow::Error {
+    let flag = match error.kind() {
+        ErrorKind::NeedsName { .. } => "; pick one with --name",
+        ErrorKind::NumpyLacksBf16 => " (--dtype float32)",
+        ErrorKind::Expansion { .. } => "; if you trust the file, raise --expansion-limit",
+        _ => "",
+    };
+    match error.path() {
+        Some(_) => anyhow!("{error}{flag}"),
+        None => anyhow!("cannot write {}: {error}{flag}", target.display()),
+    }
+}

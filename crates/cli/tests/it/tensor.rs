@@ -1,0 +1,72 @@
+use std::fs;
+use std::path::Path;
+
+use boskage_tensor_io::{TensorFile, npy};
+use serde_json::json;
+
+use crate::sandbox::Sandbox;
+
+/// A sandbox with files that NumPy and torch wrote.
+fn sandbox_with(names: &[&str]) -> Sandbox {
+    let (sandbox, crates) = (Sandbox::new(), Path::new(env!("CARGO_MANIFEST_DIR")).join(".."));
+    for name in names {
+        sandbox.write(name, fs::read(crates.join("tensor-io/tests/fixtures").join(name)).unwrap());
+    }
+    sandbox
+}
+
+#[test]
+fn info_lists_tensors_and_values() {
+    let sandbox = sandbox_with(&["weights.safetensors", "checkpoint.pt", "csc.npz"]);
+    let table = "\
+safetensors file, 2 tensors
+name  type      shape   order  bytes
+b     bfloat16  (3,)    C          6
+w     int64     (2, 3)  C         48
+format = pt
+";
+    assert_eq!(sandbox.ok("tensor info weights.safetensors").stdout, table);
+    assert!(sandbox.ok("tensor info csc.npz").stdout.contains("csc matrix of shape (2, 3)"));
+    let report = sandbox.ok("tensor info checkpoint.pt --json").json();
+    let transposed = json!({
+        "name": "views.transposed", "dtype": "int16", "shape": [2, 2, 3, 2],
+        "strides": [1, 2, 4, 12], "order": "Fortran", "bytes": 48,
+    });
+    assert_eq!((&report["tensors"][4], &report["values"]["epoch"]), (&transposed, &json!(3)));
+}
+
+#[test]
+fn an_object_that_is_no_tensor_is_named_and_the_rest_can_be_picked() {
+    let sandbox = sandbox_with(&["refused_objects.pt"]);
+    sandbox.refuses("tensor info refused_objects.pt", &["\"args\"", "argparse.Namespace"]);
+    sandbox.refuses("tensor convert refused_objects.pt a.npz", &["argparse.Namespace"]);
+    sandbox.ok("tensor convert refused_objects.pt a.npy --name good --feature");
+    assert_eq!(*npy::read(sandbox.path("a.npy")).unwrap().shape(), [2, 1]);
+}
+
+#[test]
+fn converting_through_every_format_and_in_place_gives_numpys_bytes() {
+    let sandbox = sandbox_with(&["fortran_big.npy", "matrix.npy"]);
+    sandbox.ok("tensor convert fortran_big.npy fortran_big.npy");
+    sandbox.ok("tensor convert fortran_big.npy a.pt --dtype i64");
+    sandbox.ok("tensor convert a.pt a.npz --compress");
+    sandbox.ok("tensor convert a.npz a.safetensors");
+    sandbox.ok("tensor convert a.safetensors a.npy");
+    let bytes = |name| fs::read(sandbox.path(name)).unwrap();
+    assert_eq!(bytes("a.npy"), bytes("matrix.npy"));
+}
+
+#[test]
+fn convert_names_the_fix_and_loses_nothing_in_silence() {
+    let sandbox = sandbox_with(&["checkpoint.pt"]);
+    sandbox.refuses("tensor convert checkpoint.pt a.npy", &["model.weight", "--name"]);
+    sandbox.refuses("tensor convert checkpoint.pt a.npy --name bias", &["model.bias"]);
+    sandbox.refuses("tensor convert checkpoint.pt a.npy --name parameter", &["--dtype float32"]);
+    sandbox.refuses("tensor convert checkpoint.pt a.csv", &["a.csv", ".safetensors"]);
+    sandbox.refuses("tensor convert checkpoint.pt ./checkpoint.pt", &["another file"]);
+    sandbox
+        .refuses("tensor convert checkpoint.pt a.pt --expansion-limit 0", &["--expansion-limit"]);
+    let printed = sandbox.ok("tensor convert checkpoint.pt a.safetensors");
+    assert!(printed.stderr.contains("\"epoch\" and 4 more"));
+    assert_eq!(TensorFile::open(sandbox.path("a.safetensors")).unwrap().entries().len(), 13);
+}

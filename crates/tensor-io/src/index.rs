@@ -1,0 +1,110 @@
+//! What every format's parser produces: the names in a file, and where their bytes lie.
+
+use std::fmt;
+use std::ops::Range;
+
+use crate::{Error, Layout, Result};
+
+#[derive(Debug, Default)]
+pub(crate) struct Index {
+    pub entries: Vec<Entry>,
+    pub values: Vec<(String, Value)>,
+    /// Whether the names spell out containers, which a flat dictionary does not keep.
+    pub is_nested: bool,
+}
+
+/// One tensor of a file, or an object in its place that cannot be read.
+#[derive(Debug)]
+pub struct Entry {
+    pub(crate) name: String,
+    content: Result<Stored, Refusal>,
+}
+
+impl Entry {
+    pub(crate) fn new(name: impl Into<String>, content: Result<Stored, Refusal>) -> Self {
+        Self { name: name.into(), content }
+    }
+
+    /// Empty for a file that is one bare tensor. Nested keys and positions are joined by dots.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// The type, shape and strides.
+    ///
+    /// # Errors
+    /// When this is not a tensor of a supported type; the error names what it is.
+    pub fn layout(&self) -> Result<&Layout> {
+        Ok(&self.stored()?.layout)
+    }
+
+    pub(crate) fn stored(&self) -> Result<&Stored> {
+        self.content.as_ref().map_err(|refusal| Error::from(refusal.clone()).in_entry(&self.name))
+    }
+}
+
+/// Why one entry cannot be read. The others still can.
+#[derive(Clone, Debug)]
+pub(crate) struct Refusal {
+    pub what: String,
+    pub fix: &'static str,
+}
+
+impl From<Refusal> for Error {
+    fn from(refusal: Refusal) -> Self {
+        Self::unsupported(refusal.what, refusal.fix)
+    }
+}
+
+/// A tensor that starts `offset` bytes into `region`, and that the parser found to end within it.
+#[derive(Debug)]
+pub(crate) struct Stored {
+    pub layout: Layout,
+    pub region: Region,
+    pub offset: usize,
+}
+
+/// Bytes of the file.
+#[derive(Clone, Debug)]
+pub(crate) enum Region {
+    Plain(Range<usize>),
+    #[cfg(any(feature = "npz", feature = "torch"))]
+    Member(crate::archive::Packed),
+}
+
+impl Region {
+    /// The length once unpacked.
+    pub fn len(&self) -> usize {
+        match self {
+            Self::Plain(range) => range.len(),
+            #[cfg(any(feature = "npz", feature = "torch"))]
+            Self::Member(packed) => packed.len,
+        }
+    }
+}
+
+/// What a file holds beside its tensors: a checkpoint's epoch, or safetensors metadata.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+#[allow(missing_docs, reason = "each is the Python value of that name")]
+pub enum Value {
+    None,
+    Bool(bool),
+    Int(i128),
+    Float(f64),
+    Text(String),
+    Bytes(Vec<u8>),
+}
+
+impl fmt::Display for Value {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::None => f.write_str("None"),
+            Self::Bool(value) => f.write_str(if *value { "True" } else { "False" }),
+            Self::Int(value) => write!(f, "{value}"),
+            Self::Float(value) => write!(f, "{value:?}"),
+            Self::Text(text) => f.write_str(text),
+            Self::Bytes(bytes) => write!(f, "{}", bytes.escape_ascii()),
+        }
+    }
+}

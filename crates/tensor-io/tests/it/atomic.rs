@@ -1,0 +1,41 @@
+use std::fs;
+use std::io::{self, Write};
+
+use boskage_tensor_io::{AtomicFile, replace_file};
+
+use crate::samples::{assert_refused, names_in};
+
+#[test]
+fn a_failed_write_leaves_the_target_and_nothing_else() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("a");
+    replace_file(&path, |file| file.write_all(b"old")).unwrap();
+    let failed = replace_file(&path, |file| {
+        file.write_all(&[0; 100_000])?;
+        Err(io::Error::other("the disk is full"))
+    });
+    assert_refused(failed, "a: the disk is full");
+    assert_refused(AtomicFile::create(folder.path().join("missing/b")), "missing/b: ");
+    assert!(AtomicFile::create(folder.path()).is_err());
+    assert_eq!(fs::read(&path).unwrap(), b"old");
+    assert_eq!(names_in(folder.path()), ["a"]);
+}
+
+#[cfg(unix)]
+#[test]
+fn permissions_are_ordinary_or_kept_and_links_are_followed() {
+    use std::os::unix::fs::{PermissionsExt, symlink};
+
+    let folder = tempfile::tempdir().unwrap();
+    let [plain, ours, link] = ["plain", "ours", "link"].map(|name| folder.path().join(name));
+    let mode = |path| fs::metadata(path).unwrap().permissions().mode() & 0o777;
+    fs::write(&plain, "").unwrap();
+    replace_file(&ours, |file| file.write_all(b"old")).unwrap();
+    assert_eq!(mode(&ours), mode(&plain));
+
+    fs::set_permissions(&ours, fs::Permissions::from_mode(0o640)).unwrap();
+    symlink(&ours, &link).unwrap();
+    replace_file(&link, |file| file.write_all(b"new")).unwrap();
+    assert!(link.is_symlink());
+    assert_eq!((mode(&ours), fs::read(&ours).unwrap()), (0o640, b"new".to_vec()));
+}
