@@ -1,27 +1,97 @@
 //! Runs a pixel loop with the widest vectors that the processor has.
 //!
-//! The loops are plain Rust over one channel's bytes, compiled once for each instruction set.
+//! Nearly all are plain Rust over one channel's bytes, compiled once for each instruction set.
 //! Rust never fuses or reorders float operations, so every version gives the same bits.
 
 #![allow(unsafe_code)]
 
+#[cfg(target_arch = "x86_64")]
+fn has_avx2() -> bool {
+    #[cfg(test)]
+    if tests::PLAIN.get() {
+        return false;
+    }
+    is_x86_feature_detected!("avx2")
+}
+
 /// Calls `work`, which must be `#[inline(always)]`, as must what it calls in its loop.
 #[inline(always)]
 pub(super) fn vectorised<R>(work: impl FnOnce() -> R) -> R {
-    #[cfg(test)]
-    if tests::PLAIN.get() {
-        return work();
-    }
     #[cfg(target_arch = "x86_64")]
-    if is_x86_feature_detected!("avx2") {
-        #[target_feature(enable = "avx2")]
-        fn with_avx2<R>(work: impl FnOnce() -> R) -> R {
-            work()
-        }
+    if has_avx2() {
         // SAFETY: the processor was just seen to have AVX2.
-        return unsafe { with_avx2(work) };
+        return unsafe { avx2::run(work) };
     }
     work()
+}
+
+pub(super) const LANES: usize = 8;
+
+/// Eight outputs, each `weight` of the way from the level at `base + offset` to the next one.
+/// The offsets ascend.
+pub(super) struct Blend {
+    pub base: usize,
+    pub offsets: [u32; LANES],
+    pub weights: [f32; LANES],
+}
+
+impl Blend {
+    /// How many levels must exist from `base` on, used or not.
+    pub const REACH: usize = 2 * LANES + 1;
+
+    #[inline(always)]
+    fn plain(&self, levels: &[f32]) -> [f32; LANES] {
+        std::array::from_fn(|lane| {
+            let at = self.base + self.offsets[lane] as usize;
+            levels[at] + (levels[at + 1] - levels[at]) * self.weights[lane]
+        })
+    }
+}
+
+/// Computes each of `blocks`. Compilers do not vectorise its scattered reads by themselves.
+pub(super) fn blend_neighbours(levels: &[f32], blocks: &[Blend], out: &mut [[f32; LANES]]) {
+    #[cfg(target_arch = "x86_64")]
+    if has_avx2() {
+        // SAFETY: the processor was just seen to have AVX2.
+        return unsafe { avx2::blend_neighbours(levels, blocks, out) };
+    }
+    out.iter_mut().zip(blocks).for_each(|(out, block)| *out = block.plain(levels));
+}
+
+#[cfg(target_arch = "x86_64")]
+mod avx2 {
+    use std::arch::x86_64::*;
+
+    use bytemuck::{cast, cast_slice, pod_read_unaligned};
+
+    use super::{Blend, LANES};
+
+    #[target_feature(enable = "avx2")]
+    pub fn run<R>(work: impl FnOnce() -> R) -> R {
+        work()
+    }
+
+    #[target_feature(enable = "avx2")]
+    pub fn blend_neighbours(levels: &[f32], blocks: &[Blend], out: &mut [[f32; LANES]]) {
+        for (out, block) in out.iter_mut().zip(blocks) {
+            // Shrinking to less than about half spreads a block over more than two vectors.
+            if block.offsets[LANES - 1] as usize >= 2 * LANES {
+                *out = block.plain(levels);
+                continue;
+            }
+            let near = &levels[block.base..][..Blend::REACH];
+            let offsets: __m256i = cast(block.offsets);
+            let in_second = _mm256_castsi256_ps(_mm256_slli_epi32::<28>(offsets));
+            let pick = |from: usize| {
+                let vector: __m256 = pod_read_unaligned(cast_slice(&near[from..from + LANES]));
+                _mm256_permutevar8x32_ps(vector, offsets)
+            };
+            let left = _mm256_blendv_ps(pick(0), pick(LANES), in_second);
+            let right = _mm256_blendv_ps(pick(1), pick(LANES + 1), in_second);
+            let rise = _mm256_mul_ps(_mm256_sub_ps(right, left), cast(block.weights));
+            *out = cast(_mm256_add_ps(left, rise));
+        }
+    }
 }
 
 #[cfg(test)]
@@ -40,7 +110,7 @@ mod tests {
     #[test]
     fn vector_code_matches_its_plain_twin() {
         let steps = json!([
-            {"type": "Resize", "ratio_range": [0.5, 2.0]},
+            {"type": "Resize", "ratio_range": [0.2, 1.6]},
             {"type": "RandomCrop", "crop_size": [40, 70], "cat_max_ratio": 0.4},
             {"type": "RandomFlip", "prob": 0.5},
             {"type": "RandomRotate", "prob": 0.5, "degree": 30},
@@ -48,7 +118,7 @@ mod tests {
             {"type": "Normalize", "mean": [120, 110, 100], "std": [58, 57, 56]},
         ]);
         let pipeline = Transforms::default().build(&steps).unwrap();
-        for key in (0..12).map(Key::new) {
+        for key in (0..24).map(Key::new) {
             let noise = |(y, x, c)| key.bits((y * 999 + x * 3 + c) as u64) as u8;
             let [plain, vector] = [true, false].map(|plain| {
                 PLAIN.set(plain);

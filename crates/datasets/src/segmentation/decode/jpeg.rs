@@ -6,7 +6,7 @@ use zune_jpeg::zune_core::bytestream::ZCursor;
 use zune_jpeg::zune_core::colorspace::ColorSpace;
 use zune_jpeg::zune_core::options::DecoderOptions;
 
-use super::{Orientation, to_planes};
+use super::{Orientation, split_channels};
 use crate::dataset::{Error, Result};
 use crate::segmentation::planes::{Planes, Size};
 
@@ -23,7 +23,8 @@ pub(super) fn image(bytes: &[u8]) -> Result<(Planes<u8>, Option<Orientation>)> {
     let (width, height) = decoder.dimensions().unwrap_or_default();
     let size = Size { height, width }.checked()?;
     decoder.set_options(options.set_strict_mode(true));
-    let planes = to_planes::<3>(size, &decoder.decode().map_err(damaged)?);
+    let mut planes = Planes::filled(3, size, 0);
+    split_channels::<3>(&decoder.decode().map_err(damaged)?, &mut planes, 0);
     Ok((planes, decoder.exif().and_then(|exif| Orientation::from_exif(exif))))
 }
 

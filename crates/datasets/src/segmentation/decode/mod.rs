@@ -11,7 +11,7 @@ use ndarray::{Array2, Axis};
 pub(super) use self::orientation::Orientation;
 pub(super) use self::png::ColourTable;
 use super::Image;
-use super::planes::{Planes, Size};
+use super::planes::Planes;
 use super::simd::vectorised;
 use crate::dataset::{Error, Result};
 
@@ -61,10 +61,11 @@ fn decode_file<T>(path: &Path, decode: impl FnOnce(&[u8]) -> Result<T>) -> Resul
     decode(&bytes).map_err(|problem| Error::content(path, problem))
 }
 
-/// Splits pixels of `N` bytes into blue, green and red planes. With `N` below 3 they are grey.
-fn to_planes<const N: usize>(size: Size, interleaved: &[u8]) -> Planes<u8> {
-    let mut planes = Planes::filled(3, size, 0);
-    let [blue, green, red] = planes.colours_mut();
+/// Deals pixels of `N` bytes to the blue, green and red planes, from `first_row` on. With `N`
+/// below 3 they are grey.
+fn split_channels<const N: usize>(interleaved: &[u8], planes: &mut Planes<u8>, first_row: usize) {
+    let start = first_row * planes.size.width;
+    let [blue, green, red] = planes.colours_mut().map(|plane| &mut plane[start..]);
     vectorised(
         #[inline(always)]
         || {
@@ -76,5 +77,4 @@ fn to_planes<const N: usize>(size: Size, interleaved: &[u8]) -> Planes<u8> {
             }
         },
     );
-    planes
 }

@@ -10,7 +10,7 @@ use crate::segmentation::Sample;
 use crate::segmentation::image::Levels;
 use crate::segmentation::labels::Tally;
 use crate::segmentation::planes::{Level, Planes, Size, Window};
-use crate::segmentation::simd::vectorised;
+use crate::segmentation::simd::{Blend, LANES, blend_neighbours, vectorised};
 
 /// Which stored label a resized mask takes. From 5 pixels to 3, `Center` picks 0, 2, 4 and
 /// `Floor` picks 0, 1, 3.
@@ -110,7 +110,7 @@ impl Resizing {
         let size = window.size();
         let mut resized = Planes::filled(3, size, T::default());
         // The two stored rows that an output row lies between, already at the new width.
-        let mut upper = (usize::MAX, vec![0.0; size.width]);
+        let mut upper = (usize::MAX, vec![[0.0; LANES]; size.width.div_ceil(LANES)]);
         let mut lower = upper.clone();
         vectorised(
             #[inline(always)]
@@ -127,8 +127,10 @@ impl Resizing {
                                 stretcher.stretch(image.row(channel, row), &mut held.1);
                             }
                         }
-                        for ((out, &a), &b) in out.iter_mut().zip(&upper.1).zip(&lower.1) {
-                            *out = T::nearest(a + (b - a) * tap.weight);
+                        let (above, below) = (upper.1.as_flattened(), lower.1.as_flattened());
+                        let weight = tap.weight;
+                        for ((out, &a), &b) in out.iter_mut().zip(above).zip(below) {
+                            *out = T::nearest(a + (b - a) * weight);
                         }
                     }
                 }
@@ -156,29 +158,33 @@ fn taps(from: usize, to: usize, wanted: Range<usize>) -> Vec<Tap> {
 /// Brings stored rows to the new width.
 struct Stretcher {
     start: usize,
-    taps: Vec<Tap>,
-    /// The stored pixels that the taps read, from `start`, as floats.
+    blocks: Vec<Blend>,
+    /// The stored pixels that the blocks read, from `start`, as floats. Any past the row's end
+    /// stay 0 and have no weight.
     levels: Vec<f32>,
 }
 
 impl Stretcher {
     fn new(from: usize, to: usize, wanted: Range<usize>) -> Self {
-        let mut taps = taps(from, to, wanted);
+        let taps = taps(from, to, wanted);
         let start = taps[0].first;
-        taps.iter_mut().for_each(|tap| tap.first -= start);
-        // The last may lie past the row's end, where it stays 0 and has no weight.
-        let levels = vec![0.0; taps[taps.len() - 1].first + 2];
-        Self { start, taps, levels }
+        let block = |taps: &[Tap]| {
+            let tap = |lane: usize| &taps[lane.min(taps.len() - 1)];
+            Blend {
+                base: taps[0].first - start,
+                offsets: std::array::from_fn(|lane| (tap(lane).first - taps[0].first) as u32),
+                weights: std::array::from_fn(|lane| tap(lane).weight),
+            }
+        };
+        let levels = vec![0.0; taps[taps.len() - 1].first - start + Blend::REACH];
+        Self { start, blocks: taps.chunks(LANES).map(block).collect(), levels }
     }
 
     #[inline(always)]
-    fn stretch<T: Level>(&mut self, row: &[T], out: &mut [f32]) {
+    fn stretch<T: Level>(&mut self, row: &[T], out: &mut [[f32; LANES]]) {
         for (level, &value) in self.levels.iter_mut().zip(&row[self.start..]) {
             *level = value.into();
         }
-        for (out, tap) in out.iter_mut().zip(&self.taps) {
-            let (a, b) = (self.levels[tap.first], self.levels[tap.first + 1]);
-            *out = a + (b - a) * tap.weight;
-        }
+        blend_neighbours(&self.levels, &self.blocks, out);
     }
 }

@@ -26,6 +26,20 @@ fn masks_give_their_stored_numbers_at_every_depth_and_width() {
 }
 
 #[test]
+fn an_interlaced_mask_is_put_back_in_order() {
+    // Of a 2x2 picture, the passes hold the top left pixel, the top right, and the bottom row.
+    let passes = [0, 0x10, 0, 0x20, 0, 0x34];
+    let (mut file, mut info) = (Vec::new(), png::Info::with_size(2, 2));
+    (info.color_type, info.bit_depth, info.interlaced) = (Grayscale, Four, true);
+    let mut writer = png::Encoder::with_info(&mut file, info).unwrap().write_header().unwrap();
+    // One stored deflate block in a zlib stream, and its Adler-32.
+    let stream = [&[0x78, 1, 1, 6, 0, !6, !0][..], &passes, &[0, 0xea, 0, 0x65]].concat();
+    writer.write_chunk(png::chunk::IDAT, &stream).unwrap();
+    drop(writer);
+    assert_eq!(read_mask(Folder::new().write("m.png", file)).unwrap(), array![[1, 2], [3, 4]]);
+}
+
+#[test]
 fn images_arrive_as_bgr_whatever_they_are_called() {
     let folder = Folder::new();
     for (colour, depth, pixel, bgr) in [

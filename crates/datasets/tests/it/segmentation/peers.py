@@ -63,7 +63,10 @@ JPEG: Json = {"most": 8, "mean": 0.5}
 photos = sorted((data / "voc/JPEGImages").glob("*.jpg"))
 masks = [data / f"voc/SegmentationClass/{photo.stem}.png" for photo in photos]
 pseudo = data / "pseudo_dataset"
-pairs = [*zip(photos, masks), (pseudo / "imgs/00001_img.jpg", pseudo / "gts/00001_gt.png")]
+pairs = [
+    *zip(photos, masks, strict=True),
+    (pseudo / "imgs/00001_img.jpg", pseudo / "gts/00001_gt.png"),
+]
 for photo, mask in pairs:
     add(photo, mask, [], [(read(photo), Image.open(mask))], **JPEG)
 
