@@ -15,6 +15,7 @@ fn has_avx2() -> bool {
 }
 
 /// Calls `work`, which must be `#[inline(always)]`, as must what it calls in its loop.
+/// What the loop reads should be moved in: a store could change anything behind a reference.
 #[inline(always)]
 pub(super) fn vectorised<R>(work: impl FnOnce() -> R) -> R {
     #[cfg(target_arch = "x86_64")]

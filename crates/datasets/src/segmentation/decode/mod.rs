@@ -68,7 +68,7 @@ fn split_channels<const N: usize>(interleaved: &[u8], planes: &mut Planes<u8>, f
     let [blue, green, red] = planes.colours_mut().map(|plane| &mut plane[start..]);
     vectorised(
         #[inline(always)]
-        || {
+        move || {
             let (pixels, _) = interleaved.as_chunks::<N>();
             let len = pixels.len().min(blue.len()).min(green.len()).min(red.len());
             for at in 0..len {

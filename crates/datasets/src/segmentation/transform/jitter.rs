@@ -83,14 +83,14 @@ impl Change {
             Self::Saturation(factor) => recolour(
                 planes,
                 #[inline(always)]
-                |colour| saturate(colour, factor),
+                move |colour| saturate(colour, factor),
             ),
             Self::Hue(steps) => {
                 let sixths = steps.rem_euclid(180) as f32 / 30.0;
                 recolour(
                     planes,
                     #[inline(always)]
-                    |colour| shift_hue(colour, sixths),
+                    move |colour| shift_hue(colour, sixths),
                 );
             }
         }
@@ -100,7 +100,7 @@ impl Change {
 fn stretch(levels: &mut [u8], factor: f32, shift: f32) {
     vectorised(
         #[inline(always)]
-        || {
+        move || {
             for level in levels {
                 let value = lesser(greater(f32::from(*level) * factor + shift, 0.0), 255.0);
                 // mmsegmentation truncates here.
@@ -114,10 +114,10 @@ fn recolour(planes: &mut Planes<u8>, change: impl Fn([f32; 3]) -> [f32; 3]) {
     let [blue, green, red] = planes.colours_mut();
     vectorised(
         #[inline(always)]
-        || {
-            for at in 0..blue.len().min(green.len()).min(red.len()) {
-                let [b, g, r] = change([blue[at].into(), green[at].into(), red[at].into()]);
-                (blue[at], green[at], red[at]) = (u8::nearest(b), u8::nearest(g), u8::nearest(r));
+        move || {
+            for ((blue, green), red) in blue.iter_mut().zip(green).zip(red) {
+                let [b, g, r] = change([f32::from(*blue), f32::from(*green), f32::from(*red)]);
+                (*blue, *green, *red) = (u8::nearest(b), u8::nearest(g), u8::nearest(r));
             }
         },
     );
