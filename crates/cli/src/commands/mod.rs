@@ -1,6 +1,7 @@
 //! One module for each subcommand: its `Args`, and a `run` that writes results to `out`.
 
 mod completions;
+mod dataset;
 mod tensor;
 
 use std::io::Write;
@@ -8,6 +9,7 @@ use std::io::Write;
 #[derive(clap::Subcommand)]
 pub enum Command {
     Tensor(tensor::Args),
+    Dataset(dataset::Args),
     Completions(completions::Args),
 }
 
@@ -15,6 +17,7 @@ impl Command {
     pub fn run(self, out: &mut dyn Write) -> anyhow::Result<()> {
         match self {
             Self::Tensor(args) => args.run(out),
+            Self::Dataset(args) => args.run(out),
             Self::Completions(args) => args.run(out),
         }
     }

@@ -1,5 +1,6 @@
 //! The command as its users run it.
 
+mod dataset;
 mod sandbox;
 mod shell;
 mod tensor;
