@@ -1,5 +1,7 @@
 //! Sets of category codes.
 
+use std::collections::BTreeMap;
+
 use boskage_tensor_core::MAX_LEVELS;
 use serde::{Deserialize, Serialize};
 
@@ -11,6 +13,20 @@ pub struct CategorySet {
 }
 
 impl CategorySet {
+    /// The set whose code `c` is bit `c % 32` of word `c / 32`.
+    pub(super) fn from_words(words: &[u32]) -> Self {
+        Self { words: (0..).zip(words.iter().copied()).filter(|&(_, bits)| bits != 0).collect() }
+    }
+
+    /// The codes that are in any of the sets.
+    pub(super) fn union(sets: &[&Self]) -> Self {
+        let mut words = BTreeMap::new();
+        for &(position, bits) in sets.iter().flat_map(|set| &set.words) {
+            *words.entry(position).or_insert(0) |= bits;
+        }
+        Self { words: words.into_iter().collect() }
+    }
+
     /// Whether the code is a member.
     #[inline]
     pub fn contains(&self, code: u32) -> bool {

@@ -12,8 +12,8 @@ use boskage_tensor_core::TableError;
 pub enum ModelError {
     #[error("cannot read {}", .path.display())]
     Read { path: PathBuf, source: io::Error },
-    #[error("cannot write {}", .path.display())]
-    Write { path: PathBuf, source: io::Error },
+    #[error(transparent)]
+    Write(boskage_tensor_io::Error),
     #[error("cannot load the model {}", .path.display())]
     Load { path: PathBuf, source: Box<ModelError> },
     #[error("this is not a Boskage, XGBoost (JSON or UBJSON) or LightGBM (text) model{hint}")]
@@ -45,6 +45,10 @@ pub enum ModelError {
     BaseMargin { row: usize },
     #[error("the model was trained with the offset {column:?}; give that column or base margins")]
     NeedsOffset { column: String },
+    #[error("SHAP values need each node's cover, which this model's file did not hold")]
+    NoCover,
+    #[error("a result of shape {shape:?} does not fit in memory; give fewer rows at a time")]
+    TooLarge { shape: Vec<usize> },
 }
 
 /// What is wrong with a node of a tree.

@@ -3,13 +3,8 @@
 use serde::{Deserialize, Serialize};
 
 use crate::Objective;
-
-fn exp(x: f32) -> f32 {
-    x.exp()
-}
-fn ln(x: f64) -> f64 {
-    x.ln()
-}
+use crate::formulas::{self, exp};
+use crate::simd::Simd;
 
 /// How a row's margins become its predictions.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -61,6 +56,14 @@ impl Objective {
 impl Link {
     /// Turns margins into predictions in place. Each row has `outputs` of them, side by side.
     pub fn apply(&self, margins: &mut [f32], outputs: usize) {
+        Simd::detect().run(
+            #[inline(always)]
+            || self.transform(margins, outputs),
+        );
+    }
+
+    #[inline(always)]
+    fn transform(&self, margins: &mut [f32], outputs: usize) {
         match *self {
             Self::Identity => {}
             Self::Sorted => {
@@ -90,6 +93,16 @@ impl Link {
             Self::SignedSquare => prediction.abs().sqrt().copysign(prediction),
             Self::Softplus => prediction + ln(1.0 - f64::from(exp(-prediction as f32))),
         }
+    }
+}
+
+/// Our portable logarithm, with the usual answers outside its domain.
+fn ln(x: f64) -> f64 {
+    match x as f32 {
+        narrow if narrow.is_normal() && narrow > 0.0 => formulas::ln(narrow).into(),
+        0.0 => f64::NEG_INFINITY,
+        f32::INFINITY => f64::INFINITY,
+        _ => f64::NAN,
     }
 }
 

@@ -5,8 +5,10 @@
 
 mod categories;
 mod error;
+mod explain;
 mod formats;
 mod link;
+mod matching;
 mod parts;
 mod score;
 mod tree;
@@ -18,6 +20,8 @@ use boskage_tensor_core::Schema;
 
 pub use categories::CategorySet;
 pub use error::{ModelError, TreeFault};
+pub use explain::Importance;
+pub use formats::Format;
 pub use link::Link;
 pub use parts::{Columns, ModelParts, Origin};
 pub use score::Scorer;
@@ -31,6 +35,7 @@ pub struct Model(Arc<Shared>);
 
 struct Shared {
     parts: ModelParts,
+    layouts: score::Layouts,
 }
 
 impl Model {
@@ -40,7 +45,7 @@ impl Model {
     /// When they contradict each other, or a tree is malformed.
     pub fn new(parts: ModelParts) -> Result<Self, ModelError> {
         parts.check()?;
-        Ok(Self(Arc::new(Shared { parts })))
+        Ok(Self(Arc::new(Shared { layouts: score::Layouts::new(&parts), parts })))
     }
 
     /// Everything that the model holds.

@@ -8,6 +8,9 @@ use serde::{Deserialize, Serialize};
 use super::{Link, ModelError, Tree, TreeFault};
 use crate::{Absent, Objective};
 
+/// LightGBM takes every value of at most this magnitude for zero.
+pub(super) const LIGHTGBM_ZERO: f32 = 1e-35;
+
 /// The columns of the training table that were not features.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
@@ -63,8 +66,18 @@ pub struct ModelParts {
     pub origin: Origin,
     /// The features, ascending, whose zeros count as missing (LightGBM's `zero_as_missing`).
     pub zero_is_missing: Vec<u32>,
+    /// The thresholds that [`Model::for_decimal_input`](super::Model::for_decimal_input) moves.
+    pub(super) decimal_shifts: Vec<DecimalShift>,
     /// How many rounds did best, in an imported model that stopped early but kept the later ones.
     pub best_rounds: Option<usize>,
+}
+
+/// A threshold that lies one `f32` away when values are short decimals, not `f32`s.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub(super) struct DecimalShift {
+    pub(super) feature: u32,
+    pub(super) threshold_bits: u32,
+    pub(super) up: bool,
 }
 
 impl ModelParts {
@@ -80,8 +93,33 @@ impl ModelParts {
             absent: Absent::default(),
             origin: Origin::default(),
             zero_is_missing: Vec::new(),
+            decimal_shifts: Vec::new(),
             best_rounds: None,
         }
+    }
+
+    /// The value that the splits see, which differs from the given one only by LightGBM's rules.
+    #[inline]
+    pub fn value_seen(&self, feature: usize, value: f32) -> f32 {
+        if self.origin != Origin::Lightgbm {
+            value
+        } else if self.schema.fields()[feature].kind == Kind::Code {
+            value.trunc()
+        } else if value.abs() <= LIGHTGBM_ZERO && self.is_zero_missing(feature) {
+            f32::NAN
+        } else {
+            value
+        }
+    }
+
+    /// Whether [`ModelParts::value_seen`] can change a value of this feature.
+    pub(super) fn alters(&self, feature: usize) -> bool {
+        self.origin == Origin::Lightgbm
+            && (self.schema.fields()[feature].kind == Kind::Code || self.is_zero_missing(feature))
+    }
+
+    fn is_zero_missing(&self, feature: usize) -> bool {
+        self.zero_is_missing.binary_search(&(feature as u32)).is_ok()
     }
 
     pub(super) fn check(&self) -> Result<(), ModelError> {
@@ -131,8 +169,9 @@ impl ModelParts {
             }
         }
         let listed = &self.zero_is_missing;
-        let sound = listed.is_sorted_by(|a, b| a < b)
+        let sound = (listed.is_empty() || self.origin == Origin::Lightgbm)
+            && listed.is_sorted_by(|a, b| a < b)
             && listed.last().is_none_or(|&last| (last as usize) < self.schema.len());
-        (!sound).then(|| "the features whose zeros are missing are out of order or range".into())
+        (!sound).then(|| "zero_is_missing must list a LightGBM model's features in order".into())
     }
 }

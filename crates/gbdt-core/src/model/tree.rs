@@ -100,6 +100,20 @@ impl Tree {
         self.nodes.iter().filter_map(|node| node.split.as_ref())
     }
 
+    /// The positions of the nodes that rows can reach, breadth first and left to right.
+    pub(super) fn top_down(&self) -> Vec<usize> {
+        let mut order = Vec::with_capacity(self.nodes.len());
+        order.push(0);
+        let mut next = 0;
+        while let Some(&at) = order.get(next) {
+            if let Some(split) = &self.nodes[at].split {
+                order.extend([split.left as usize, split.right as usize]);
+            }
+            next += 1;
+        }
+        order
+    }
+
     /// Finds the first node that would make a walk fail, loop or give no number.
     pub(super) fn check(&self, schema: &Schema) -> Result<(), (usize, TreeFault)> {
         let nodes = self.nodes.len();

@@ -1,12 +1,28 @@
-//! Models as bytes and files.
+//! Models as bytes and files: ours, XGBoost's and LightGBM's.
 
+mod lightgbm;
 mod native;
+mod xgboost;
 
+use std::fs;
 use std::io::Write;
 use std::path::Path;
-use std::{fs, io};
+
+use boskage_tensor_core::{Field, Kind, Schema};
 
 use super::{Model, ModelError};
+
+/// A format that models can be written in.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Format {
+    /// Our own, which keeps everything.
+    Boskage,
+    /// XGBoost's text format; it expects the extension `.json`.
+    XgboostJson,
+    /// XGBoost's binary format; it expects the extension `.ubj`.
+    XgboostUbjson,
+}
 
 impl Model {
     /// The model in our own format. Equal models give equal bytes.
@@ -14,12 +30,38 @@ impl Model {
         native::write(self.parts())
     }
 
-    /// Reads a model in our own format.
+    /// The model in the given format.
     ///
     /// # Errors
-    /// When the bytes are no model, or a damaged one.
+    /// When the format cannot express the model.
+    pub fn export(&self, format: Format) -> Result<Vec<u8>, ModelError> {
+        Ok(match format {
+            Format::Boskage => self.to_bytes(),
+            Format::XgboostJson => xgboost::export(self)?.to_json(),
+            Format::XgboostUbjson => xgboost::export(self)?.to_ubjson(),
+        })
+    }
+
+    /// Reads a model of ours, of XGBoost (JSON or UBJSON) or of LightGBM (text), going by the
+    /// contents.
+    ///
+    /// # Errors
+    /// When the bytes are no model, a damaged one, or one that we cannot score exactly.
     pub fn from_bytes(bytes: &[u8]) -> Result<Self, ModelError> {
-        Self::new(native::read(bytes)?)
+        let text = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes).trim_ascii_start();
+        let unknown = |hint| Err(ModelError::UnknownFormat { hint });
+        Self::new(match text {
+            _ if bytes.starts_with(native::MAGIC) => native::read(bytes)?,
+            [b'{', ..] => xgboost::import(text)?,
+            [b't', b'r', b'e', b'e', b'\r' | b'\n', ..] => lightgbm::import(text)?,
+            [] => return unknown(": it is empty"),
+            [0x80, 2..=5, ..] => return unknown(": it is a pickle; use the booster's save_model"),
+            [b'[', ..] | [b'b', b'o', b'o', b's', b't', b'e', b'r', b'[', ..] => {
+                return unknown(": a dump of trees lacks the intercept; use save_model");
+            }
+            [0xff, 0xfe, ..] | [0xfe, 0xff, ..] => return unknown(": it is UTF-16, not UTF-8"),
+            _ => return unknown("; XGBoost's old binary format must be saved again as JSON"),
+        })
     }
 
     /// Writes the model in our own format. A file at that path is replaced whole or not at all.
@@ -27,9 +69,17 @@ impl Model {
     /// # Errors
     /// When the file cannot be written.
     pub fn save(&self, path: impl AsRef<Path>) -> Result<(), ModelError> {
-        let path = path.as_ref();
-        replace(path, &self.to_bytes())
-            .map_err(|source| ModelError::Write { path: path.into(), source })
+        self.save_as(path, Format::Boskage)
+    }
+
+    /// As [`Model::save`], in the given format.
+    ///
+    /// # Errors
+    /// When the format cannot express the model, or the file cannot be written.
+    pub fn save_as(&self, path: impl AsRef<Path>, format: Format) -> Result<(), ModelError> {
+        let bytes = self.export(format)?;
+        boskage_tensor_io::replace_file(path, |file| file.write_all(&bytes))
+            .map_err(ModelError::Write)
     }
 
     /// Reads a model file, as [`Model::from_bytes`] does.
@@ -45,11 +95,13 @@ impl Model {
     }
 }
 
-fn replace(path: &Path, bytes: &[u8]) -> io::Result<()> {
-    let folder = path.parent().unwrap_or(Path::new("."));
-    let mut file = tempfile::Builder::new().make_in(folder, |path| fs::File::create_new(path))?;
-    file.write_all(bytes)?;
-    file.as_file().sync_all()?;
-    file.persist(path)?;
-    Ok(())
+/// The schema of an imported model, whose features are numbered if they have no names.
+fn imported_schema(names: Vec<String>, kinds: Vec<Kind>) -> Schema {
+    let numbers = (names.len()..).map(|position| position.to_string());
+    let fields = names.into_iter().chain(numbers).zip(kinds);
+    Schema::new(fields.map(|(name, kind)| Field { name, kind }).collect())
+}
+
+fn unsupported(what: impl Into<String>) -> ModelError {
+    ModelError::Unsupported { what: what.into() }
 }

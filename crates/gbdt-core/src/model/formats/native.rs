@@ -20,8 +20,9 @@ pub(super) fn write(parts: &ModelParts) -> Vec<u8> {
     [MAGIC, &VERSION.to_le_bytes(), &length.to_le_bytes(), &checksum.to_le_bytes(), &body].concat()
 }
 
+/// Reads bytes that start with [`MAGIC`].
 pub(super) fn read(bytes: &[u8]) -> Result<ModelParts, ModelError> {
-    let mut rest = bytes.strip_prefix(MAGIC).ok_or(ModelError::UnknownFormat { hint: "" })?;
+    let mut rest = &bytes[MAGIC.len()..];
     let version = u32::from_le_bytes(take(&mut rest)?);
     if version != VERSION {
         return Err(ModelError::Version { found: version, supported: VERSION });

@@ -1,14 +1,22 @@
 //! Scoring rows.
+//!
+//! A few rows [walk](walker) down the trees. Many rows are [sliced] into bit masks, so that one
+//! instruction takes hundreds of them through a split. Both add the same leaves in the same order.
 
+mod layouts;
 mod rows;
+mod sliced;
+mod walker;
 
-use std::ops::{Bound, RangeBounds};
+use std::ops::{Bound, Range, RangeBounds};
 
-use ndarray::{Array2, ArrayView2};
+use ndarray::{Array, Array2, ArrayView2, Dimension, IntoDimension};
 
-use super::{Model, ModelError, Tree};
+use super::{Link, Model, ModelError};
 use crate::Features;
-use rows::Rows;
+use crate::simd::Simd;
+pub(super) use layouts::Layouts;
+pub(super) use rows::Rows;
 
 impl Model {
     /// The predictions, rows by outputs: a value, or the probability of the positive class or of
@@ -34,9 +42,26 @@ impl Model {
         self.scorer().margins(features)
     }
 
-    /// Scores with options: a range of rounds, or base margins.
+    /// Predicts one row into `out`, which has a place for each output. It runs on the calling
+    /// thread and, after the first call, allocates nothing.
+    ///
+    /// # Errors
+    /// When a length is wrong, or a value is infinite.
+    pub fn predict_row(&self, row: &[f32], out: &mut [f32]) -> Result<(), ModelError> {
+        self.scorer().predict_row(row, out)
+    }
+
+    /// As [`Model::predict_row`], before the link.
+    ///
+    /// # Errors
+    /// As [`Model::predict_row`].
+    pub fn margins_row(&self, row: &[f32], out: &mut [f32]) -> Result<(), ModelError> {
+        self.scorer().margins_row(row, out)
+    }
+
+    /// Scores with options, and gives leaf indices and SHAP values.
     pub fn scorer(&self) -> Scorer<'_> {
-        Scorer { model: self, rounds: (0, self.rounds()), base_margins: None }
+        Scorer { model: self, rounds: (0, self.rounds()), base_margins: None, first_row: 0 }
     }
 }
 
@@ -44,9 +69,10 @@ impl Model {
 #[derive(Clone, Copy, Debug)]
 #[must_use]
 pub struct Scorer<'m> {
-    model: &'m Model,
+    pub(super) model: &'m Model,
     rounds: (usize, usize),
     base_margins: Option<ArrayView2<'m, f32>>,
+    first_row: usize,
 }
 
 impl<'m> Scorer<'m> {
@@ -66,8 +92,15 @@ impl<'m> Scorer<'m> {
     }
 
     /// Starts each row from its own margins, rows by outputs, in place of the intercepts.
+    ///
+    /// A model that was trained with an offset column needs these, or a table with that column.
     pub fn base_margins(self, margins: ArrayView2<'m, f32>) -> Self {
         Self { base_margins: Some(margins), ..self }
+    }
+
+    /// Numbers the rows from here in errors, for input that comes in batches.
+    pub fn first_row(self, first_row: usize) -> Self {
+        Self { first_row, ..self }
     }
 
     /// As [`Model::predict`].
@@ -78,10 +111,7 @@ impl<'m> Scorer<'m> {
         &self,
         features: impl Into<Features<'a>>,
     ) -> Result<Array2<f32>, ModelError> {
-        let mut margins = self.margins(features)?;
-        let values = margins.as_slice_mut().expect("margins are row-major");
-        self.model.parts().link.apply(values, self.model.outputs());
-        Ok(margins)
+        self.score(features.into(), self.model.parts().link)
     }
 
     /// As [`Model::margins`].
@@ -92,25 +122,153 @@ impl<'m> Scorer<'m> {
         &self,
         features: impl Into<Features<'a>>,
     ) -> Result<Array2<f32>, ModelError> {
-        let rows = Rows::new(self.model, features.into())?;
-        let intercepts = &self.model.parts().intercepts;
-        let mut margins = match self.base_margins {
-            Some(base) => base.as_standard_layout().into_owned(),
-            None => Array2::from_shape_fn((rows.len(), intercepts.len()), |(_, k)| intercepts[k]),
-        };
-        let trees = self.trees()?;
-        for (row, mut margins) in margins.outer_iter_mut().enumerate() {
-            for tree in trees.clone() {
-                let leaf = tree.leaf(|feature| rows.value(row, feature));
-                margins[tree.output as usize] += tree.nodes[leaf].value;
-            }
-        }
-        Ok(margins)
+        self.score(features.into(), Link::Identity)
     }
 
-    fn trees(&self) -> Result<impl Iterator<Item = &'m Tree> + Clone, ModelError> {
-        let ((start, end), rounds) = (self.rounds, &self.model.parts().rounds);
-        let chosen = rounds.get(start..end);
-        Ok(chosen.ok_or(ModelError::Rounds { start, end, rounds: rounds.len() })?.iter().flatten())
+    /// As [`Model::predict_row`].
+    ///
+    /// # Errors
+    /// Also when the options do not fit the model or a single row.
+    pub fn predict_row(&self, row: &[f32], out: &mut [f32]) -> Result<(), ModelError> {
+        self.margins_row(row, out)?;
+        self.model.parts().link.apply(out, out.len());
+        Ok(())
     }
+
+    /// As [`Model::margins_row`].
+    ///
+    /// # Errors
+    /// As [`Scorer::predict_row`].
+    pub fn margins_row(&self, row: &[f32], out: &mut [f32]) -> Result<(), ModelError> {
+        let (model, trees) = (self.model, self.trees()?);
+        let features = Features::Dense(ndarray::aview1(row).insert_axis(ndarray::Axis(0)));
+        self.rows(features)?.check(0..1)?;
+        check_shape("output", [1, model.outputs()], [1, out.len()])?;
+        self.start(features)?.fill(0, out);
+        model.walker().add_margins(model.parts(), trees, row, out);
+        Ok(())
+    }
+
+    /// The leaf that each row reaches in each tree, as its position in [`Tree::nodes`](super::Tree).
+    ///
+    /// # Errors
+    /// As [`Scorer::predict`].
+    pub fn leaves<'a>(&self, features: impl Into<Features<'a>>) -> Result<Array2<u32>, ModelError> {
+        let (model, trees, rows) = (self.model, self.trees()?, self.rows(features.into())?);
+        let mut leaves = zeros([rows.len(), trees.len()])?;
+        let walker = model.walker();
+        rows.for_each_block(walker::BLOCK, flat(&mut leaves), |block, leaves| {
+            rows.for_each_row(block, |row, values| {
+                let leaves = &mut leaves[row * trees.len()..][..trees.len()];
+                walker.find_leaves(model.parts(), trees.clone(), values, leaves);
+            });
+        })?;
+        Ok(leaves)
+    }
+
+    fn score(&self, features: Features<'_>, link: Link) -> Result<Array2<f32>, ModelError> {
+        let (model, outputs) = (self.model, self.model.outputs());
+        let (trees, rows, start) = (self.trees()?, self.rows(features)?, self.start(features)?);
+        let mut scores = zeros([rows.len(), outputs])?;
+        // A layout is built before the threads start, so that none of them waits for it.
+        let worth_slicing = |rows| model.0.layouts.slicing_pays(rows);
+        let sliced = worth_slicing(rows.len()).then(|| model.sliced());
+        let block_rows = if sliced.is_some() { sliced::BLOCK } else { walker::BLOCK };
+        rows.for_each_block(block_rows, flat(&mut scores), |block, margins| {
+            start.fill(block.start, margins);
+            match sliced {
+                Some(sliced) => {
+                    sliced.add_margins(Simd::detect(), trees.clone(), &rows, block, margins);
+                }
+                None => model.walker().add_block(trees.clone(), &rows, block, margins),
+            }
+            link.apply(margins, outputs);
+        })?;
+        Ok(scores)
+    }
+
+    /// The chosen rounds' trees, by their positions in the whole model.
+    pub(super) fn trees(&self) -> Result<Range<usize>, ModelError> {
+        let ((start, end), rounds) = (self.rounds, self.model.rounds());
+        if start > end || end > rounds {
+            return Err(ModelError::Rounds { start, end, rounds });
+        }
+        Ok(self.model.0.layouts.trees_of(start..end))
+    }
+
+    pub(super) fn rows<'a: 'r, 'r>(
+        &'r self,
+        features: Features<'a>,
+    ) -> Result<Rows<'r>, ModelError> {
+        Rows::new(self.model, features, self.first_row)
+    }
+
+    /// Where the rows' margins start.
+    pub(super) fn start<'a: 'r, 'r>(
+        &'r self,
+        features: Features<'a>,
+    ) -> Result<Start<'r>, ModelError> {
+        let parts = self.model.parts();
+        let base = match (self.base_margins, &parts.columns.offset, features) {
+            (Some(base), ..) => base.reborrow(),
+            (None, None, _) => return Ok(Start::Intercepts(&parts.intercepts)),
+            (None, Some(name), Features::Table(table)) if table.position(name).is_ok() => {
+                let at = table.position(name)?;
+                if table.schema().fields()[at].kind != boskage_tensor_core::Kind::Number {
+                    return Err(ModelError::NeedsOffset { column: name.clone() });
+                }
+                ndarray::aview1(table.values(at)).insert_axis(ndarray::Axis(1))
+            }
+            (None, Some(name), _) => return Err(ModelError::NeedsOffset { column: name.clone() }),
+        };
+        check_shape("base margins", [features.rows(), self.model.outputs()], base.dim().into())?;
+        match base.iter().position(|margin| !margin.is_finite()) {
+            Some(at) => Err(ModelError::BaseMargin { row: self.first_row + at / base.ncols() }),
+            None => Ok(Start::Base(base)),
+        }
+    }
+}
+
+/// The margins before any tree.
+pub(super) enum Start<'a> {
+    Intercepts(&'a [f32]),
+    Base(ArrayView2<'a, f32>),
+}
+
+impl Start<'_> {
+    /// Fills the margins of consecutive rows.
+    pub(super) fn fill(&self, first_row: usize, margins: &mut [f32]) {
+        match self {
+            Self::Intercepts([intercept]) => margins.fill(*intercept),
+            Self::Intercepts(all) => {
+                margins.chunks_mut(all.len()).for_each(|row| row.copy_from_slice(all));
+            }
+            Self::Base(base) => {
+                let rest = base.slice(ndarray::s![first_row.., ..]);
+                margins.iter_mut().zip(rest).for_each(|(margin, base)| *margin = *base);
+            }
+        }
+    }
+}
+
+fn check_shape(
+    what: &'static str,
+    expected: [usize; 2],
+    found: [usize; 2],
+) -> Result<(), ModelError> {
+    if expected == found { Ok(()) } else { Err(ModelError::Shape { what, expected, found }) }
+}
+
+/// A result array, or an error where a failed allocation would abort.
+pub(super) fn zeros<T: bytemuck::Zeroable, D: Dimension>(
+    shape: impl IntoDimension<Dim = D>,
+) -> Result<Array<T, D>, ModelError> {
+    let shape = shape.into_dimension();
+    let values = shape.size_checked().and_then(|size| bytemuck::try_zeroed_vec(size).ok());
+    let array = values.and_then(|values| Array::from_shape_vec(shape.clone(), values).ok());
+    array.ok_or_else(|| ModelError::TooLarge { shape: shape.slice().to_vec() })
+}
+
+pub(super) fn flat<T, D: Dimension>(array: &mut Array<T, D>) -> &mut [T] {
+    array.as_slice_mut().expect("a new array is row-major")
 }

@@ -1,0 +1,49 @@
+//! How much the trees use each feature.
+
+use serde::Serialize;
+
+use crate::model::Model;
+
+/// The splits on one feature, over all trees.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Importance {
+    /// The feature's name.
+    pub feature: String,
+    /// How many splits there are: XGBoost's `weight`.
+    pub splits: u64,
+    /// How much they lowered the training loss.
+    pub total_gain: f64,
+    /// The sum of their nodes' covers.
+    pub total_cover: f64,
+}
+
+impl Importance {
+    /// The gain per split, or 0 with no splits: XGBoost's `gain`.
+    pub fn mean_gain(&self) -> f64 {
+        self.total_gain / self.splits.max(1) as f64
+    }
+
+    /// The cover per split, or 0 with no splits: XGBoost's `cover`.
+    pub fn mean_cover(&self) -> f64 {
+        self.total_cover / self.splits.max(1) as f64
+    }
+}
+
+impl Model {
+    /// The importance of every feature, in the schema's order.
+    pub fn importance(&self) -> Vec<Importance> {
+        let unused = |feature| Importance { feature, splits: 0, total_gain: 0.0, total_cover: 0.0 };
+        let mut all: Vec<_> =
+            self.schema().fields().iter().map(|f| unused(f.name.clone())).collect();
+        for node in self.trees().flat_map(|tree| &tree.nodes) {
+            if let Some(split) = &node.split {
+                let importance = &mut all[split.feature as usize];
+                importance.splits += 1;
+                importance.total_gain += f64::from(split.gain);
+                importance.total_cover += f64::from(node.cover);
+            }
+        }
+        all
+    }
+}

@@ -1,0 +1,121 @@
+//! SHAP values of a whole model for a block of rows. The mathematics is in [`super::path`].
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+
+use rayon::prelude::*;
+
+use super::pairs::Pairs;
+use super::path::{Lanes, Path, ROWS};
+use super::quadrature::gauss_legendre;
+use super::tour::Tour;
+use crate::model::score::{Rows, Start};
+use crate::model::{Model, ModelError, Tree};
+use crate::simd::Simd;
+
+pub(super) struct Explainer<'m> {
+    tours: Vec<Tour<'m>>,
+    /// The quadrature rules that the trees need, by their number of points.
+    rules: BTreeMap<usize, Vec<(f32, f32)>>,
+    /// The features that some split uses, ascending.
+    used: Vec<u32>,
+    /// Each used feature's position among them.
+    positions: Vec<usize>,
+    /// What the trees add to each output on average.
+    means: Vec<f64>,
+}
+
+/// A block's SHAP values, by output and used feature.
+pub(super) struct Credits<'e> {
+    used: &'e [u32],
+    values: Vec<Lanes>,
+}
+
+impl Credits<'_> {
+    /// One row's values for one output.
+    pub fn of(&self, row: usize, output: usize) -> impl Iterator<Item = (usize, f32)> {
+        let values = self.used.iter().zip(&self.values[output * self.used.len()..]);
+        values.map(move |(&feature, values)| (feature as usize, values.0[row]))
+    }
+
+    /// For each output and feature, the sum of the first rows' absolute values.
+    pub fn absolute_totals(&self, rows: usize) -> Vec<(usize, f64)> {
+        let total = |values: &Lanes| values.0[..rows].iter().map(|v| f64::from(v.abs())).sum();
+        let values = self.used.iter().cycle().zip(&self.values);
+        values.map(|(&feature, values)| (feature as usize, total(values))).collect()
+    }
+}
+
+impl<'m> Explainer<'m> {
+    pub fn new(model: &'m Model, trees: Range<usize>) -> Result<Self, ModelError> {
+        let trees: Vec<&Tree> = model.trees().take(trees.end).skip(trees.start).collect();
+        let tours: Vec<Tour<'m>> =
+            trees.par_iter().map(|tree| Tour::new(tree)).collect::<Result<_, _>>()?;
+        let mut positions = vec![usize::MAX; model.schema().len()];
+        trees.iter().flat_map(|tree| tree.splits()).for_each(|s| positions[s.feature as usize] = 0);
+        let used: Vec<u32> =
+            (0..positions.len() as u32).filter(|&f| positions[f as usize] == 0).collect();
+        used.iter().enumerate().for_each(|(at, &feature)| positions[feature as usize] = at);
+
+        let (mut rules, mut means) = (BTreeMap::new(), vec![0.0; model.outputs()]);
+        for tour in &tours {
+            rules.entry(points(tour)).or_insert_with_key(|&count| gauss_legendre(count));
+            means[tour.output] += tour.mean;
+        }
+        Ok(Self { tours, rules, used, positions, means })
+    }
+
+    /// The bias of each row and output.
+    pub fn biases(&self, start: &Start<'_>, block: Range<usize>) -> Vec<f32> {
+        let mut biases = vec![0.0; block.len() * self.means.len()];
+        start.fill(block.start, &mut biases);
+        for (bias, mean) in biases.iter_mut().zip(self.means.iter().cycle()) {
+            *bias = (f64::from(*bias) + mean) as f32;
+        }
+        biases
+    }
+
+    /// The block's SHAP values. With `squares`, rows by outputs by features + 1 by features + 1,
+    /// it also adds the interactions off their diagonals.
+    pub fn explain(
+        &self,
+        rows: &Rows<'_>,
+        block: Range<usize>,
+        squares: Option<&mut [f32]>,
+    ) -> Credits<'_> {
+        let mut columns = vec![[0.0; ROWS]; self.used.len()];
+        rows.copy_columns(block, &self.used, &mut columns);
+        let mut values = vec![Lanes::ZERO; self.means.len() * self.used.len()];
+        let mut path = Path::default();
+        let (simd, width) = (Simd::detect(), self.positions.len() + 1);
+        let mut pairs = squares.is_some().then(|| Pairs::new(self.means.len(), width));
+        for tour in &self.tours {
+            let values = &mut values[tour.output * self.used.len()..];
+            path.start(tour, &self.rules[&points(tour)]);
+            simd.run(
+                #[inline(always)]
+                || {
+                    for (at, edge) in tour.edges.iter().enumerate() {
+                        path.descend(edge, &columns[self.positions[edge.split.feature as usize]]);
+                        let next_level = tour.edges.get(at + 1).map_or(1, |next| next.level);
+                        for level in (next_level..=edge.level).rev() {
+                            if let Some(pairs) = &mut pairs {
+                                path.credit_pairs(level, tour.output, pairs);
+                            }
+                            path.ascend(level, &mut values[self.positions[path.feature(level)]]);
+                        }
+                    }
+                },
+            );
+        }
+        if let Some((pairs, squares)) = pairs.zip(squares) {
+            pairs.write(squares);
+        }
+        Credits { used: &self.used, values }
+    }
+}
+
+/// A path of `d` features gives a polynomial of degree `d - 1`.
+fn points(tour: &Tour<'_>) -> usize {
+    tour.features.div_ceil(2)
+}
