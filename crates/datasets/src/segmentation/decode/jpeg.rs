@@ -10,6 +10,8 @@ use super::{Orientation, split_channels};
 use crate::dataset::{Error, Result};
 use crate::segmentation::planes::{Planes, Size};
 
+const END_MARKER: &[u8] = b"\xff\xd9";
+
 pub(super) fn image(bytes: &[u8]) -> Result<(Planes<u8>, Option<Orientation>)> {
     let options = DecoderOptions::default()
         .set_max_width(u16::MAX.into())
@@ -20,6 +22,11 @@ pub(super) fn image(bytes: &[u8]) -> Result<(Planes<u8>, Option<Orientation>)> {
     let lenient = options.set_strict_mode(false);
     let mut decoder = JpegDecoder::new_with_options(ZCursor::new(bytes), lenient);
     decoder.decode_headers().map_err(damaged)?;
+    // Some writers leave the end marker off a whole picture. Only in a progressive file does
+    // nothing else show whether it was cut off.
+    if !bytes.ends_with(END_MARKER) && decoder.buffers_all_coefficients() == Some(false) {
+        return image(&[bytes, END_MARKER].concat());
+    }
     let (width, height) = decoder.dimensions().unwrap_or_default();
     let size = Size { height, width }.checked()?;
     decoder.set_options(options.set_strict_mode(true));

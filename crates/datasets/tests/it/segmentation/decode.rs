@@ -68,6 +68,13 @@ fn unusable_files_are_refused_by_name() {
     assert_refused(read_mask(folder.write("m.png", &photo)), &["m.png", "JPEG"]);
     assert_refused(read_image(folder.write("a.jpg", "")), &["a.jpg", "not a JPEG or PNG"]);
     assert_refused(read_image(folder.write("a.jpg", &photo[..photo.len() - 200])), &["damaged"]);
+    let mut layered = Vec::new();
+    let mut encoder = jpeg_encoder::Encoder::new(&mut layered, 90);
+    encoder.set_progressive(true);
+    let rgb = gradient(64, 64);
+    encoder.encode(rgb.as_slice().unwrap(), 64, 64, jpeg_encoder::ColorType::Rgb).unwrap();
+    assert!(read_image(folder.write("a.jpg", &layered)).is_ok());
+    assert_refused(read_image(folder.write("a.jpg", &layered[..layered.len() - 30])), &["damaged"]);
     let mask = mask_png(&Array2::ones((9, 9)), Grayscale, Eight);
     assert_refused(read_mask(folder.write("m.png", &mask[..mask.len() - 25])), &["damaged"]);
 
@@ -76,7 +83,9 @@ fn unusable_files_are_refused_by_name() {
     huge[frame + 5..frame + 9].fill(0xf0);
     assert_refused(read_image(folder.write("a.jpg", huge)), &["61680x61680", "limit"]);
     let untidy = [&photo[..frame], &[1; 9], &photo[frame..], b"trailer"].concat();
-    assert!(read_image(folder.write("a.jpg", untidy)).is_ok());
+    let pixels = |file: &[u8]| read_image(folder.write("a.jpg", file)).unwrap().to_array();
+    assert_eq!(pixels(&untidy), pixels(&photo));
+    assert_eq!(pixels(&photo[..photo.len() - 2]), pixels(&photo));
 }
 
 #[test]
