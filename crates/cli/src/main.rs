@@ -7,6 +7,7 @@
 
 mod commands;
 mod output;
+mod reading;
 
 use std::io::{self, BufWriter, Write};
 use std::process::ExitCode;

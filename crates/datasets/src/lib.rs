@@ -4,3 +4,4 @@ pub mod dataset;
 pub mod loader;
 #[cfg(feature = "image")]
 pub mod segmentation;
+pub mod table;

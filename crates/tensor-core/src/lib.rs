@@ -11,6 +11,9 @@
 //! # Ok::<(), boskage_tensor_core::TableError>(())
 //! ```
 
+pub mod batch;
+pub use batch::{Batch, BatchSource};
+
 pub mod collective;
 pub use collective::{Collective, CollectiveError};
 

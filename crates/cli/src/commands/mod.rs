@@ -2,12 +2,14 @@
 
 mod completions;
 mod dataset;
+mod inspect;
 mod tensor;
 
 use std::io::Write;
 
 #[derive(clap::Subcommand)]
 pub enum Command {
+    Inspect(inspect::Args),
     Tensor(tensor::Args),
     Dataset(dataset::Args),
     Completions(completions::Args),
@@ -16,6 +18,7 @@ pub enum Command {
 impl Command {
     pub fn run(self, out: &mut dyn Write) -> anyhow::Result<()> {
         match self {
+            Self::Inspect(args) => args.run(out),
             Self::Tensor(args) => args.run(out),
             Self::Dataset(args) => args.run(out),
             Self::Completions(args) => args.run(out),

@@ -1,0 +1,134 @@
+//! `boskage inspect`.
+
+use std::io::Write;
+use std::path::PathBuf;
+
+use boskage_datasets::table::{ColumnSummary, Contents, FileSummary, Summary};
+
+use crate::output;
+use crate::reading::{Reading, SEPARATORS};
+
+/// Show how a table is understood: its layout, and each column's type, missing cells and range
+#[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  boskage inspect flights.csv
+  boskage inspect 2023.csv.gz 2024.csv.gz --json
+  boskage inspect export.txt --encoding windows-1252 --day-first --missing -999")]
+pub struct Args {
+    /// CSV, TSV, Parquet or LIBSVM files that hold one table; - is standard input
+    #[arg(required = true)]
+    data: Vec<PathBuf>,
+
+    /// Columns to leave out
+    #[arg(long, value_name = "COLS", value_delimiter = ',')]
+    drop: Vec<String>,
+
+    /// Columns to read as categories, whatever they hold
+    #[arg(long, value_name = "COLS", value_delimiter = ',')]
+    categorical: Vec<String>,
+
+    /// Print the report as JSON
+    #[arg(long)]
+    json: bool,
+
+    #[command(flatten)]
+    reading: Reading,
+}
+
+impl Args {
+    pub fn run(self, out: &mut dyn Write) -> anyhow::Result<()> {
+        let reader = self.reading.reader().drop(&self.drop).categorical(&self.categorical);
+        let summary = reader.open(&self.data)?.summarize()?;
+        summary.notes.iter().for_each(output::note);
+        if self.json { output::json(out, &summary) } else { Ok(report(out, &summary)?) }
+    }
+}
+
+fn report(out: &mut dyn Write, summary: &Summary) -> std::io::Result<()> {
+    for file in &summary.files {
+        writeln!(out, "{}: {}", file.name, layout(file))?;
+    }
+    write!(out, "{} rows, ", summary.rows)?;
+    match &summary.sparse {
+        Some(sparse) => {
+            write!(out, "{} sparse columns, {} stored values", sparse.columns, sparse.entries)?;
+            if sparse.queries > 0 {
+                write!(out, ", {} queries", sparse.queries)?;
+            }
+        }
+        None => write!(out, "{} columns", summary.columns.len())?,
+    }
+    writeln!(out, "\n")?;
+
+    let mut rows = vec![["column", "type", "missing", "levels", "values"].map(String::from)];
+    rows.extend(summary.columns.iter().map(describe));
+    let width = |at: usize| rows.iter().map(|row| row[at].chars().count()).max().unwrap_or(0);
+    let (names, types, counts) = (width(0).min(40), width(1), width(2).max(width(3)));
+    for [name, kind, missing, levels, values] in &rows {
+        let line = format!("{name:names$}  {kind:types$}  {missing:>counts$}  {levels:>counts$}");
+        writeln!(out, "{}", format!("{line}  {values}").trim_end())?;
+    }
+    Ok(())
+}
+
+fn layout(file: &FileSummary) -> String {
+    let Some(separator) = file.separator else {
+        let format = if file.format == "libsvm" { "LIBSVM" } else { "Parquet" };
+        return format!("{}{format}", if file.gzip { "gzipped " } else { "" });
+    };
+    let named = SEPARATORS.iter().find(|&&(_, byte)| char::from(byte) == separator);
+    let separator = named.map_or(format!("{separator:?}"), |(name, _)| (*name).to_owned());
+    let facts = [
+        file.gzip.then(|| "gzipped".to_owned()),
+        Some(format!("{separator}-separated")),
+        Some(if file.header { "with a header" } else { "no header" }.to_owned()),
+        (file.skipped_lines > 0).then(|| format!("from line {}", file.skipped_lines + 1)),
+        file.decimal_comma.then(|| "decimal commas".to_owned()),
+    ];
+    Vec::from_iter(facts.into_iter().flatten()).join(", ")
+}
+
+fn describe(column: &ColumnSummary) -> [String; 5] {
+    let (kind, levels, mut values) = match &column.contents {
+        Contents::Empty => ("empty", None, String::new()),
+        Contents::Date { min, max } => ("date", None, format!("{min} to {max}")),
+        &Contents::Number { min, max, mean, levels, infinite, .. } => {
+            let [min, max, mean] = [number(min, 7), number(max, 7), number(mean, 4)];
+            let infinite =
+                if infinite > 0 { format!(", {infinite} infinite") } else { String::new() };
+            ("number", levels, format!("{min} to {max}, mean {mean}{infinite}"))
+        }
+        Contents::Category { levels, commonest } => {
+            let counted =
+                |(name, count): &(String, usize)| format!("{} ({count})", shown(name, 24));
+            let more = (*levels > 3).then(|| "...".to_owned());
+            let names: Vec<String> = commonest.iter().take(3).map(counted).chain(more).collect();
+            ("category", Some(*levels), names.join(", "))
+        }
+    };
+    for (applies, remark) in [(column.constant, "  [constant]"), (column.id_like, "  [id-like]")] {
+        values.push_str(if applies { remark } else { "" });
+    }
+    let levels = levels.map(|levels| levels.to_string()).unwrap_or_default();
+    [shown(&column.name, usize::MAX), kind.to_owned(), column.missing.to_string(), levels, values]
+}
+
+/// A number to so many significant digits, or to the unit if its whole part has more.
+fn number(value: f64, digits: i32) -> String {
+    let magnitude = value.abs().log10().floor();
+    if value == 0.0 || !value.is_finite() {
+        return value.to_string();
+    } else if !(-4.0..16.0).contains(&magnitude) {
+        return format!("{value:.3e}");
+    }
+    let scale = 10_f64.powi((digits - 1 - magnitude as i32).max(0));
+    ((value * scale).round() / scale).to_string()
+}
+
+/// A file's text on one line, with nothing that a terminal would act on.
+fn shown(text: &str, limit: usize) -> String {
+    let visible = |c: char| if c.is_control() { c.escape_debug().to_string() } else { c.into() };
+    let cut = text.chars().nth(limit).map(|_| "...".to_owned());
+    text.chars().take(limit).map(visible).chain(cut).collect()
+}

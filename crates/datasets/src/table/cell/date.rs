@@ -1,0 +1,250 @@
+//! Dates and moments in the usual spellings, as days since 1970-01-01 UTC.
+//!
+//! A time without an offset is taken as UTC, so that a file reads the same on every machine.
+
+/// Which of the first two numbers in `01/02/2024` is the day.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum DateOrder {
+    /// The first of February.
+    DayFirst,
+    /// The second of January.
+    MonthFirst,
+}
+
+impl DateOrder {
+    pub(in crate::table) const BOTH: [Self; 2] = [Self::DayFirst, Self::MonthFirst];
+}
+
+const MONTHS: [&str; 12] = [
+    "january",
+    "february",
+    "march",
+    "april",
+    "may",
+    "june",
+    "july",
+    "august",
+    "september",
+    "october",
+    "november",
+    "december",
+];
+const WEEKDAYS: [&str; 7] =
+    ["monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"];
+const SECONDS_PER_DAY: f64 = 86_400.0;
+
+/// The moment in a trimmed cell.
+pub fn parse_date(cell: &str, order: DateOrder) -> Option<f64> {
+    if !(6..=48).contains(&cell.len()) {
+        return None;
+    }
+    let mut cursor = Cursor(cell.as_bytes());
+    let (year, month, day) = cursor.date(order)?;
+    if !(1..=12).contains(&month) || !(1..=days_in_month(year, month)).contains(&day) {
+        return None;
+    }
+    let seconds = if cursor.0.is_empty() { 0.0 } else { cursor.time()? };
+    let midnight = days_from_civil(year, month, day) as f64 * SECONDS_PER_DAY;
+    cursor.0.is_empty().then_some((midnight + seconds) / SECONDS_PER_DAY)
+}
+
+/// The ISO 8601 spelling of a timestamp column's value, to the second; a bare date at midnight.
+pub fn format_timestamp(days: f64) -> String {
+    // Years past these have no four-digit spelling.
+    let seconds = (days.clamp(-719_528.0, 2_932_896.999_99) * SECONDS_PER_DAY).round() as i64;
+    let (days, time) = (seconds.div_euclid(86_400), seconds.rem_euclid(86_400));
+    let near = 1970 + (days as f64 / 365.2425) as i64;
+    let year = (near - 2..=near + 1).rfind(|&year| days_from_civil(year, 1, 1) <= days);
+    let year = year.unwrap_or(near);
+    let month = (1..=12).rfind(|&month| days_from_civil(year, month, 1) <= days).unwrap_or(1);
+    let date = format!("{year:04}-{month:02}-{:02}", days - days_from_civil(year, month, 1) + 1);
+    match (time / 3600, time / 60 % 60, time % 60) {
+        (0, 0, 0) => date,
+        (hour, minute, second) => format!("{date}T{hour:02}:{minute:02}:{second:02}Z"),
+    }
+}
+
+fn days_in_month(year: i64, month: i64) -> i64 {
+    match month {
+        2 => 28 + i64::from(year % 4 == 0 && (year % 100 != 0 || year % 400 == 0)),
+        4 | 6 | 9 | 11 => 30,
+        _ => 31,
+    }
+}
+
+fn days_from_civil(year: i64, month: i64, day: i64) -> i64 {
+    // Years counted from March end with their leap day, and every five months make 153 days.
+    let (year, month) = if month > 2 { (year, month - 3) } else { (year - 1, month + 9) };
+    let leap_days = year.div_euclid(4) - year.div_euclid(100) + year.div_euclid(400);
+    365 * year + leap_days + (153 * month + 2) / 5 + day - 719_469
+}
+
+struct Cursor<'a>(&'a [u8]);
+
+impl Cursor<'_> {
+    /// A run of digits, as its value and length.
+    fn digits(&mut self) -> Option<(i64, usize)> {
+        let (mut value, mut len) = (0, 0);
+        while let [digit @ b'0'..=b'9', rest @ ..] = self.0
+            && len < 18
+        {
+            (value, len, self.0) = (10 * value + i64::from(digit - b'0'), len + 1, rest);
+        }
+        (len > 0).then_some((value, len))
+    }
+
+    fn short_number(&mut self) -> Option<i64> {
+        self.digits().filter(|&(_, len)| len <= 2).map(|(value, _)| value)
+    }
+
+    fn one_of(&mut self, bytes: &[u8]) -> Option<u8> {
+        let (&first, rest) = self.0.split_first().filter(|(first, _)| bytes.contains(first))?;
+        self.0 = rest;
+        Some(first)
+    }
+
+    fn skip(&mut self, bytes: &[u8]) {
+        while self.one_of(bytes).is_some() {}
+    }
+
+    /// The position among `words` of the word here, which may be cut to three letters or more.
+    fn word(&mut self, words: &[&str]) -> Option<i64> {
+        let len = self.0.iter().take_while(|byte| byte.is_ascii_alphabetic()).count();
+        let (here, rest) = self.0.split_at(len);
+        let matches = |word: &&str| {
+            (len >= 3 || len == word.len())
+                && word.as_bytes().get(..len).is_some_and(|word| word.eq_ignore_ascii_case(here))
+        };
+        let found = (len > 0).then(|| words.iter().position(matches))??;
+        self.0 = rest;
+        Some(found as i64)
+    }
+
+    fn year(&mut self, may_be_short: bool) -> Option<i64> {
+        match self.digits()? {
+            (year, 4) => Some(year),
+            // POSIX's rule for two digits.
+            (year, 2) if may_be_short => Some(year + if year < 69 { 2000 } else { 1900 }),
+            _ => None,
+        }
+    }
+
+    fn date(&mut self, order: DateOrder) -> Option<(i64, i64, i64)> {
+        const ORDINALS: [&str; 4] = ["st", "nd", "rd", "th"];
+        if self.word(&WEEKDAYS).is_some() {
+            self.skip(b"., ");
+        }
+        if let Some(month) = self.word(&MONTHS) {
+            self.skip(b".-/ ");
+            let day = self.short_number()?;
+            self.word(&ORDINALS);
+            self.skip(b",-/ ");
+            return Some((self.year(true)?, month + 1, day));
+        }
+        let (first, len) = self.digits()?;
+        match len {
+            8 if self.0.starts_with(b"T") => Some((first / 10_000, first / 100 % 100, first % 100)),
+            4 => {
+                let mark = self.one_of(b"-/.")?;
+                let month = self.word(&MONTHS).map(|m| m + 1).or_else(|| self.short_number())?;
+                self.one_of(&[mark])?;
+                Some((first, month, self.short_number()?))
+            }
+            1 | 2 => {
+                self.word(&ORDINALS);
+                let mark = self.one_of(b"-/. ");
+                self.skip(b" ");
+                if let Some(month) = self.word(&MONTHS) {
+                    self.skip(b",-/. ");
+                    return Some((self.year(true)?, month + 1, first));
+                }
+                let (mark, second) = (mark.filter(|&mark| mark != b' ')?, self.short_number()?);
+                self.one_of(&[mark])?;
+                // 1.2.24 is as likely a version, and nobody who writes points puts the month first.
+                let year = self.year(mark == b'/')?;
+                let day_first = order == DateOrder::DayFirst || mark == b'.';
+                Some(if day_first { (year, second, first) } else { (year, first, second) })
+            }
+            _ => None,
+        }
+    }
+
+    /// The seconds from midnight UTC.
+    fn time(&mut self) -> Option<f64> {
+        self.one_of(b"Tt, ")?;
+        self.skip(b" ");
+        let (mut hour, minute, second) = match self.digits()? {
+            (all, 6) => (all / 10_000, all / 100 % 100, all % 100),
+            (hour, 1 | 2) => {
+                self.one_of(b":")?;
+                let minute = self.short_number()?;
+                (hour, minute, self.one_of(b":").map_or(Some(0), |_| self.short_number())?)
+            }
+            _ => return None,
+        };
+        let (fraction, places) = self.one_of(b".,").map_or(Some((0, 0)), |_| self.digits())?;
+        self.skip(b" ");
+        if let Some(half) = self.word(&["am", "pm"]) {
+            hour = (hour <= 12).then_some(hour % 12 + 12 * half)?;
+            self.skip(b" ");
+        }
+        let (offset, clock) = (self.offset()?, 3600 * hour + 60 * minute + second);
+        let seconds = (clock - offset) as f64 + fraction as f64 / 10_i64.pow(places as u32) as f64;
+        (clock <= 86_400 && minute < 60 && second <= 60).then_some(seconds)
+    }
+
+    /// The seconds east of UTC.
+    fn offset(&mut self) -> Option<i64> {
+        self.word(&["z", "utc", "gmt"]);
+        let Some(sign) = self.one_of(b"+-") else { return Some(0) };
+        let (hours, minutes) = match self.digits()? {
+            (all, 4) => (all / 100, all % 100),
+            (hours, 1 | 2) => (hours, self.one_of(b":").map_or(Some(0), |_| self.short_number())?),
+            _ => return None,
+        };
+        let seconds = (hours < 24 && minutes < 60).then_some(3600 * hours + 60 * minutes)?;
+        Some(if sign == b'-' { -seconds } else { seconds })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn iso(cell: &str) -> [Option<String>; 2] {
+        DateOrder::BOTH.map(|order| parse_date(cell, order).map(format_timestamp))
+    }
+
+    #[test]
+    fn spellings_of_one_moment_agree() {
+        let dates = "2024-02-09|2024/2/9|09.02.2024|9 Feb 2024|9-FEB-24|09Feb2024|\
+                     February 9th, 2024|Fri, 9 Feb 2024 00:00:00 GMT|2024-02-09 12:00 AM";
+        let moments = "2024-02-09T15:30:00Z|2024-02-09 15:30|2024-02-09 15:30:00.000 UTC|\
+                       2024-02-09T21:00:00+05:30|2024-02-09 10:30:00 -0500|20240209T153000Z|\
+                       Feb 9, 2024, 3:30 PM|2024-02-09 16:30:00+01";
+        for (cells, expected) in [(dates, "2024-02-09"), (moments, "2024-02-09T15:30:00Z")] {
+            for cell in cells.split('|') {
+                assert_eq!(iso(cell), [Some(expected.into()), Some(expected.into())], "{cell}");
+            }
+        }
+    }
+
+    #[test]
+    fn the_order_matters_only_where_the_cell_leaves_it_open() {
+        assert_eq!(iso("01/02/2024"), [Some("2024-02-01".into()), Some("2024-01-02".into())]);
+        assert_eq!(iso("13/02/99"), [Some("1999-02-13".into()), None]);
+        for word in ["2023-02-29", "2024-13-01", "1.2.24", "May 2024", "2024-01-01 25:00", "1/2/3"]
+        {
+            assert_eq!(iso(word), [None, None], "{word}");
+        }
+    }
+
+    #[test]
+    fn days_are_counted_from_1970() {
+        assert_eq!(parse_date("1970-01-02 06:00", DateOrder::DayFirst), Some(1.25));
+        assert_eq!(parse_date("2000-03-01", DateOrder::DayFirst), Some(11_017.0));
+        for day in (-719_000..2_932_000).step_by(367).map(f64::from) {
+            assert_eq!(parse_date(&format_timestamp(day), DateOrder::DayFirst), Some(day));
+        }
+    }
+}

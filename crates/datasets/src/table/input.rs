@@ -1,0 +1,107 @@
+//! A file or a pipe, as bytes and as text, any number of times.
+
+use std::fs::File;
+use std::io::{self, BufRead, BufReader, Read, Seek, SeekFrom};
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, PoisonError};
+
+use encoding_rs::Encoding;
+use encoding_rs_io::DecodeReaderBytesBuilder;
+use flate2::read::MultiGzDecoder;
+
+/// Something to read. A pipe is first copied to an unnamed temporary file, so that it can be
+/// replayed without being held in memory.
+#[derive(Clone, Debug)]
+pub struct Input {
+    pub name: String,
+    pub path: PathBuf,
+    pub len: u64,
+    /// The first bytes, which tell the formats apart.
+    pub magic: Vec<u8>,
+    spool: Option<Arc<Mutex<File>>>,
+}
+
+/// A position of its own in a file that other readers share.
+#[derive(Clone, Debug)]
+pub struct Cursor {
+    file: Arc<Mutex<File>>,
+    pub position: u64,
+}
+
+impl Read for Cursor {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let mut file = self.file.lock().unwrap_or_else(PoisonError::into_inner);
+        file.seek(SeekFrom::Start(self.position))?;
+        let read = file.read(buffer)?;
+        self.position += read as u64;
+        Ok(read)
+    }
+}
+
+impl Input {
+    pub fn name_of(path: &Path) -> String {
+        if path == "-" { "standard input".to_owned() } else { path.display().to_string() }
+    }
+
+    pub fn open(path: &Path) -> io::Result<Self> {
+        let spool = |pipe: &mut dyn Read| -> io::Result<_> {
+            let mut file = tempfile::tempfile()?;
+            let len = io::copy(pipe, &mut file)?;
+            Ok((len, Some(Arc::new(Mutex::new(file)))))
+        };
+        let (len, spool) = if path == "-" {
+            spool(&mut io::stdin().lock())?
+        } else {
+            let mut file = File::open(path)?;
+            let metadata = file.metadata()?;
+            if metadata.is_file() { (metadata.len(), None) } else { spool(&mut file)? }
+        };
+        let name = Self::name_of(path);
+        let mut input = Self { name, path: path.to_owned(), len, magic: Vec::new(), spool };
+        input.bytes()?.take(8).read_to_end(&mut input.magic)?;
+        Ok(input)
+    }
+
+    pub fn is_gzip(&self) -> bool {
+        self.magic.starts_with(&[0x1f, 0x8b])
+    }
+
+    pub fn bytes(&self) -> io::Result<Cursor> {
+        let file = match &self.spool {
+            Some(file) => Arc::clone(file),
+            None => Arc::new(Mutex::new(File::open(&self.path)?)),
+        };
+        Ok(Cursor { file, position: 0 })
+    }
+
+    /// The unpacked text. Bytes that claim to be UTF-8 pass through unchecked, so that the reader
+    /// can name the line of a bad one.
+    pub fn text(&self, encoding: Option<&'static Encoding>) -> io::Result<Box<dyn Read + Send>> {
+        let bytes: Box<dyn Read + Send> = match self.bytes()? {
+            packed if self.is_gzip() => Box::new(MultiGzDecoder::new(packed)),
+            plain => Box::new(plain),
+        };
+        let mut decoder = DecodeReaderBytesBuilder::new();
+        decoder.encoding(encoding).bom_override(true).utf8_passthru(true).strip_bom(true);
+        Ok(Box::new(decoder.build(bytes)))
+    }
+}
+
+/// The number of the line that follows this text. Lines end in LF, CRLF or CR.
+pub fn line_after(text: impl Read) -> io::Result<u64> {
+    let mut text = BufReader::with_capacity(1 << 16, text);
+    let (mut line, mut after_return) = (1, None);
+    loop {
+        let buffer = text.fill_buf()?;
+        if buffer.is_empty() {
+            return Ok(line);
+        }
+        for at in memchr::memchr2_iter(b'\n', b'\r', buffer) {
+            line += u64::from(buffer[at] == b'\r' || after_return != Some(at));
+            after_return = (buffer[at] == b'\r').then_some(at + 1);
+        }
+        let read = buffer.len();
+        after_return = (after_return == Some(read)).then_some(0);
+        text.consume(read);
+    }
+}

@@ -1,0 +1,114 @@
+//! Which query each row of a ranking file belongs to.
+
+use std::collections::HashMap;
+use std::path::PathBuf;
+
+use boskage_tensor_core::MAX_LEVELS;
+
+use crate::table::Problem;
+use crate::table::error::{Fault, excerpt};
+use crate::table::origin::Mark;
+use crate::table::part::{Block, Part};
+
+/// The rows' queries, numbered from 0 in order of appearance.
+#[derive(Clone, Debug, Default)]
+pub struct Queries {
+    /// The first row of each run of rows with one query, and that query.
+    runs: Vec<(usize, u32)>,
+    /// A `qid` means the same query in every file.
+    codes: HashMap<u64, u32>,
+    with_qid: Option<bool>,
+    rows: usize,
+    count: usize,
+}
+
+fn fault(mark: Mark, reason: String) -> Fault {
+    Fault::new(mark, Problem::Queries { reason })
+}
+
+impl Queries {
+    pub fn count(&self) -> usize {
+        self.count
+    }
+
+    pub fn add_qids(&mut self, block: &Block, qids: &[Option<u64>]) -> Result<(), Fault> {
+        let mut previous = None;
+        for (row, &qid) in qids.iter().enumerate() {
+            if *self.with_qid.get_or_insert(qid.is_some()) != qid.is_some() {
+                let reason = "some rows have a qid and some do not; give one to all or none";
+                return Err(fault(block.mark(row), reason.to_owned()));
+            }
+            if let Some(id) = qid.filter(|_| qid != previous) {
+                let next = self.codes.len() as u32;
+                self.runs.push((self.rows + row, *self.codes.entry(id).or_insert(next)));
+            }
+            previous = qid;
+        }
+        self.rows += qids.len();
+        self.count = self.codes.len();
+        Ok(())
+    }
+
+    /// Without `qid`s, takes the sizes of the queries from the file beside each part, if any.
+    pub fn finish(&mut self, parts: &[Part], part_rows: &[usize]) -> Result<(), Fault> {
+        let beside: Vec<Option<PathBuf>> = parts.iter().map(sizes_file).collect();
+        if self.count == 0 && beside.iter().any(Option::is_some) {
+            let mut first_row = 0;
+            for (part, (path, &rows)) in beside.iter().zip(part_rows).enumerate() {
+                let fault = |reason| fault(Mark::whole(part), reason);
+                let absent = || fault("the other files have a .query file; add one".to_owned());
+                for size in read_sizes(path.as_ref().ok_or_else(absent)?, rows).map_err(fault)? {
+                    self.runs.push((first_row, self.runs.len() as u32));
+                    first_row += size;
+                }
+            }
+            self.count = self.runs.len();
+        }
+        if self.count > MAX_LEVELS {
+            let reason = format!("there are more than {MAX_LEVELS} queries; split the data");
+            return Err(fault(Mark::whole(0), reason));
+        }
+        Ok(())
+    }
+
+    /// The query of each of these rows.
+    pub fn codes(&self, rows: std::ops::Range<usize>) -> Vec<f32> {
+        let mut run = self.runs.partition_point(|run| run.0 <= rows.start).saturating_sub(1);
+        let code = |row| {
+            run += usize::from(self.runs.get(run + 1).is_some_and(|next| next.0 <= row));
+            self.runs[run].1 as f32
+        };
+        rows.map(code).collect()
+    }
+}
+
+/// LightGBM's `NAME.query`, or XGBoost's `NAME.group`.
+fn sizes_file(part: &Part) -> Option<PathBuf> {
+    let path = &part.input.path;
+    let unpacked = part.input.is_gzip().then(|| path.with_extension(""));
+    let names = [Some(path.clone()), unpacked].into_iter().flatten();
+    let mut candidates =
+        names.flat_map(|name| ["query", "group"].map(|e| name.with_added_extension(e)));
+    candidates.find(|candidate| candidate.is_file())
+}
+
+fn read_sizes(path: &PathBuf, rows: usize) -> Result<Vec<usize>, String> {
+    let name = path.display();
+    let text =
+        std::fs::read_to_string(path).map_err(|error| format!("cannot read {name}: {error}"))?;
+    let mut sizes = Vec::new();
+    for (at, line) in text.trim_start_matches('\u{feff}').lines().enumerate() {
+        for token in line.split_whitespace() {
+            let size = token.parse::<u32>().map_err(|_| {
+                format!("{name}, line {}: {:?} is not a number of rows", at + 1, excerpt(token))
+            })?;
+            sizes.extend((size > 0).then_some(size as usize));
+        }
+    }
+    match sizes.iter().sum::<usize>() {
+        sum if sum == rows => Ok(sizes),
+        sum => Err(format!(
+            "it has {rows} rows, but the sizes in {name} add up to {sum}; correct them"
+        )),
+    }
+}

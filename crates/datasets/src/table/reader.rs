@@ -1,0 +1,141 @@
+//! The reader's options.
+
+use std::path::Path;
+
+use boskage_tensor_core::Schema;
+
+use super::cell::Markers;
+use super::{DateOrder, Decimal, Loaded, ReadError, TableFiles};
+
+/// Reads tables. It finds a file's format, layout and column types by itself; each option
+/// overrides one guess, and is named as the `boskage` flag that error messages suggest.
+///
+/// Columns are named as in the header, in any letter case, or `0`, `1` and so on without one.
+#[derive(Clone, Debug, Default)]
+#[must_use]
+pub struct TableReader {
+    pub(super) drop: Vec<String>,
+    pub(super) categorical: Vec<String>,
+    pub(super) numeric: Vec<String>,
+    pub(super) keep: Vec<String>,
+    pub(super) schema: Option<Schema>,
+    pub(super) separator: Option<u8>,
+    pub(super) header: Option<bool>,
+    pub(super) skip_lines: Option<usize>,
+    pub(super) decimal: Option<Decimal>,
+    pub(super) date_order: Option<DateOrder>,
+    pub(super) encoding: Option<String>,
+    pub(super) markers: Markers,
+}
+
+fn owned(names: impl IntoIterator<Item = impl AsRef<str>>) -> impl Iterator<Item = String> {
+    names.into_iter().map(|name| name.as_ref().trim().to_owned())
+}
+
+impl TableReader {
+    /// A reader that guesses everything.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Leaves these columns unread.
+    pub fn drop(mut self, columns: impl IntoIterator<Item = impl AsRef<str>>) -> Self {
+        self.drop.extend(owned(columns));
+        self
+    }
+
+    /// Reads these columns as categories, with the levels that the files hold. LIBSVM features
+    /// have no names for their levels, so they stay numbers.
+    pub fn categorical(mut self, columns: impl IntoIterator<Item = impl AsRef<str>>) -> Self {
+        self.categorical.extend(owned(columns));
+        self
+    }
+
+    /// Reads these columns as numbers, and refuses any word in them.
+    pub fn numeric(mut self, columns: impl IntoIterator<Item = impl AsRef<str>>) -> Self {
+        self.numeric.extend(owned(columns));
+        self
+    }
+
+    /// Also returns these columns as they were typed, in [`Loaded::kept`].
+    pub fn keep(mut self, columns: impl IntoIterator<Item = impl AsRef<str>>) -> Self {
+        self.keep.extend(owned(columns));
+        self
+    }
+
+    /// Reads the columns of a model's schema, in its order and with its kinds and codes, then any
+    /// others named in [`categorical`](Self::categorical) or [`numeric`](Self::numeric). The rest
+    /// are ignored. A category that the schema lacks becomes missing, and a note counts it.
+    pub fn schema(mut self, schema: Schema) -> Self {
+        self.schema = Some(schema);
+        self
+    }
+
+    /// The ASCII character between fields, in place of a choice among `,`, `;`, tab and `|`.
+    pub fn separator(mut self, separator: u8) -> Self {
+        self.separator = Some(separator);
+        self
+    }
+
+    /// Whether the table's first row names its columns.
+    pub fn header(mut self, present: bool) -> Self {
+        self.header = Some(present);
+        self
+    }
+
+    /// The number of lines above the table.
+    pub fn skip_lines(mut self, lines: usize) -> Self {
+        self.skip_lines = Some(lines);
+        self
+    }
+
+    /// The decimal mark. The other mark then groups thousands.
+    pub fn decimal(mut self, decimal: Decimal) -> Self {
+        self.decimal = Some(decimal);
+        self
+    }
+
+    /// How to read a date such as 01/02/2024.
+    pub fn date_order(mut self, order: DateOrder) -> Self {
+        self.date_order = Some(order);
+        self
+    }
+
+    /// The encoding of files that have no byte-order mark and are not UTF-8, by its web label:
+    /// `windows-1252`, `shift_jis`, `utf-16le` and so on.
+    pub fn encoding(mut self, label: impl Into<String>) -> Self {
+        self.encoding = Some(label.into());
+        self
+    }
+
+    /// More spellings of a missing value, such as `-999` or `unknown`.
+    pub fn missing(mut self, markers: impl IntoIterator<Item = impl AsRef<str>>) -> Self {
+        owned(markers).for_each(|marker| self.markers.add(marker));
+        self
+    }
+
+    /// Usual spellings of a missing value that are real values here, such as `NA` for Namibia.
+    pub fn not_missing(mut self, words: impl IntoIterator<Item = impl AsRef<str>>) -> Self {
+        owned(words).for_each(|word| self.markers.remove(word));
+        self
+    }
+
+    /// Reads one file whole; `-` is standard input.
+    ///
+    /// # Errors
+    /// When the file is unreadable, broken or ambiguous, or lacks a column that an option names.
+    pub fn read(&self, path: impl AsRef<Path>) -> Result<Loaded, ReadError> {
+        self.open([path])?.read()
+    }
+
+    /// Opens files that hold one table between them, and finds the layout of each.
+    ///
+    /// # Errors
+    /// When a file is unreadable or holds no table.
+    pub fn open(
+        &self,
+        paths: impl IntoIterator<Item = impl AsRef<Path>>,
+    ) -> Result<TableFiles, ReadError> {
+        TableFiles::open(self.clone(), paths)
+    }
+}

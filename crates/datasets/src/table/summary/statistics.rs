@@ -1,0 +1,182 @@
+//! A column's counts and range, taken as its values go by.
+
+use std::cmp::Reverse;
+use std::collections::{BinaryHeap, HashSet};
+
+use super::{ColumnSummary, Contents};
+use crate::table::columns::{Dictionary, Sink, Type};
+use crate::table::format_timestamp;
+
+const MIN_IDS: usize = 20;
+const CHECKED_IDS: usize = 50_000;
+const COMMONEST: usize = 5;
+/// Whole numbers are counted in a table of this many bits, at most.
+const COUNTED_RANGE: u64 = 1 << 20;
+
+pub struct Statistics {
+    found: Type,
+    cells: usize,
+    range: Range,
+    /// Of whole numbers, while there is no other sort.
+    wholes: Option<Wholes>,
+    /// Of categories, by code.
+    counts: Vec<usize>,
+}
+
+#[derive(Clone, Copy)]
+struct Range {
+    min: f64,
+    max: f64,
+    sum: f64,
+    finite: usize,
+    infinite: usize,
+}
+
+impl Range {
+    fn add(&mut self, values: &[f64]) {
+        // Separate lanes and no branches, so that this becomes vector code.
+        const LANES: usize = 4;
+        let (mut min, mut max, mut sum) = ([self.min; LANES], [self.max; LANES], [0.0; LANES]);
+        let (whole, mut rest) = values.as_chunks::<LANES>();
+        for chunk in whole {
+            for (lane, &value) in chunk.iter().enumerate() {
+                min[lane] = if value < min[lane] { value } else { min[lane] };
+                max[lane] = if value > max[lane] { value } else { max[lane] };
+                sum[lane] += value;
+            }
+        }
+        let sum: f64 = sum.iter().sum();
+        if sum.is_finite() {
+            self.min = min.into_iter().fold(self.min, f64::min);
+            self.max = max.into_iter().fold(self.max, f64::max);
+            self.sum += sum;
+            self.finite += values.len() - rest.len();
+        } else {
+            rest = values;
+        }
+        for &value in rest {
+            if value.is_finite() {
+                self.min = if value < self.min { value } else { self.min };
+                self.max = if value > self.max { value } else { self.max };
+                self.sum += value;
+                self.finite += 1;
+            } else {
+                self.infinite += usize::from(!value.is_nan());
+            }
+        }
+    }
+}
+
+struct Wholes {
+    /// A bit for each of 0, -1, 1, -2 and so on, while all are small.
+    seen: Option<Vec<u64>>,
+    /// The first values, while none has come twice.
+    unique: Option<HashSet<i64, foldhash::fast::RandomState>>,
+}
+
+impl Wholes {
+    /// Returns whether the finite values are whole.
+    fn add(&mut self, values: &[f64]) -> bool {
+        let finite = || values.iter().filter(|value| value.is_finite());
+        if let Some(unique) = &mut self.unique {
+            let room = CHECKED_IDS - unique.len();
+            if !finite().take(room).all(|&value| unique.insert(value as i64)) {
+                self.unique = None;
+            }
+        }
+        finite().all(|&value| {
+            let whole = value as i64;
+            let bit = (whole << 1 ^ whole >> 63) as u64;
+            match &mut self.seen {
+                Some(seen) if bit < COUNTED_RANGE => {
+                    let word = bit as usize / 64;
+                    if word >= seen.len() {
+                        seen.resize(word + 1, 0);
+                    }
+                    // Testing first spares a chain of stores to the same word.
+                    if seen[word] >> (bit % 64) & 1 == 0 {
+                        seen[word] |= 1 << (bit % 64);
+                    }
+                }
+                seen => *seen = None,
+            }
+            whole as f64 == value
+        })
+    }
+}
+
+impl Sink for Statistics {
+    fn new(found: &Type) -> Self {
+        let (min, max) = (f64::INFINITY, f64::NEG_INFINITY);
+        let wholes = Wholes { seen: Some(Vec::new()), unique: Some(HashSet::default()) };
+        Self {
+            found: found.clone(),
+            cells: 0,
+            range: Range { min, max, sum: 0.0, finite: 0, infinite: 0 },
+            wholes: matches!(found, Type::Number | Type::Code).then_some(wholes),
+            counts: Vec::new(),
+        }
+    }
+
+    fn push(&mut self, values: &[f64]) {
+        self.cells += values.len();
+        if let Type::Category | Type::Known(_) = self.found {
+            for code in values.iter().filter(|code| !code.is_nan()).map(|&c| c as u32 as usize) {
+                if code >= self.counts.len() {
+                    self.counts.resize(code + 1, 0);
+                }
+                self.counts[code] += 1;
+            }
+        } else {
+            self.range.add(values);
+            self.wholes.take_if(|wholes| !wholes.add(values));
+        }
+    }
+}
+
+impl Statistics {
+    pub fn describe(&self, name: &str, dictionary: &Dictionary) -> ColumnSummary {
+        let Range { min, max, sum, finite, infinite } = self.range;
+        let present = finite + infinite + self.counts.iter().sum::<usize>();
+        let (min, max) = if finite == 0 { (f64::NAN, f64::NAN) } else { (min, max) };
+        let (contents, constant, unique) = match self.found {
+            _ if present == 0 => (Contents::Empty, false, false),
+            Type::Category | Type::Known(_) => {
+                let levels = self.counts.iter().filter(|&&count| count > 0).count();
+                let commonest = self.commonest(dictionary);
+                (Contents::Category { levels, commonest }, levels == 1, 20 * levels >= 19 * present)
+            }
+            Type::Date => {
+                let contents =
+                    Contents::Date { min: format_timestamp(min), max: format_timestamp(max) };
+                (contents, min == max, false)
+            }
+            Type::Number | Type::Code => {
+                let wholes = self.wholes.as_ref();
+                let seen = wholes.and_then(|wholes| wholes.seen.as_ref());
+                let levels = seen.map(|seen| seen.iter().map(|w| w.count_ones() as usize).sum());
+                let (mean, whole) = (sum / finite as f64, wholes.is_some());
+                let unique = wholes.is_some_and(|wholes| wholes.unique.is_some());
+                let contents = Contents::Number { min, max, mean, whole, levels, infinite };
+                (contents, min == max && infinite == 0, unique && infinite == 0)
+            }
+        };
+        let (missing, id_like) = (self.cells - present, unique && present >= MIN_IDS);
+        ColumnSummary { name: name.to_owned(), contents, missing, constant, id_like }
+    }
+
+    /// Of equally common categories, the first to appear.
+    fn commonest(&self, dictionary: &Dictionary) -> Vec<(String, usize)> {
+        let mut best = BinaryHeap::new();
+        for (code, &count) in self.counts.iter().enumerate().filter(|(_, count)| **count > 0) {
+            let entry = (Reverse(count), code);
+            if best.len() < COMMONEST {
+                best.push(entry);
+            } else if let Some(mut worst) = best.peek_mut().filter(|worst| entry < **worst) {
+                *worst = entry;
+            }
+        }
+        let named = |(Reverse(count), code)| (dictionary.names().get(code).to_owned(), count);
+        best.into_sorted_vec().into_iter().map(named).collect()
+    }
+}

@@ -1,0 +1,66 @@
+//! Many strings in one allocation.
+
+/// A column as it was typed, less its quotes.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Texts {
+    name: String,
+    text: String,
+    ends: Vec<usize>,
+}
+
+impl Texts {
+    pub(super) fn named(name: &str) -> Self {
+        Self { name: name.to_owned(), ..Self::default() }
+    }
+
+    /// The column's name.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// The number of rows.
+    pub fn len(&self) -> usize {
+        self.ends.len()
+    }
+
+    /// Whether there are no rows.
+    pub fn is_empty(&self) -> bool {
+        self.ends.is_empty()
+    }
+
+    /// The text of one row.
+    ///
+    /// # Panics
+    /// When there is no such row.
+    #[inline]
+    pub fn get(&self, row: usize) -> &str {
+        &self.text[self.span(row)]
+    }
+
+    /// The text of each row.
+    pub fn iter(&self) -> impl ExactSizeIterator<Item = &str> {
+        (0..self.len()).map(|row| self.get(row))
+    }
+
+    /// As `get`, without the cost of checking character boundaries.
+    #[inline]
+    pub(super) fn bytes(&self, row: usize) -> &[u8] {
+        &self.text.as_bytes()[self.span(row)]
+    }
+
+    #[inline]
+    fn span(&self, row: usize) -> std::ops::Range<usize> {
+        row.checked_sub(1).map_or(0, |before| self.ends[before])..self.ends[row]
+    }
+
+    #[inline]
+    pub(super) fn push(&mut self, text: &str) {
+        self.text.push_str(text);
+        self.ends.push(self.text.len());
+    }
+
+    pub(super) fn clear(&mut self) {
+        self.text.clear();
+        self.ends.clear();
+    }
+}
