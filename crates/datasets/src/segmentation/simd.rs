@@ -1,29 +1,22 @@
-//! Runs a pixel loop with the widest vectors that the processor has.
-//!
-//! Nearly all are plain Rust over one channel's bytes, compiled once for each instruction set.
-//! Rust never fuses or reorders float operations, so every version gives the same bits.
+//! Vector code for pixels. It gives the same bits as its plain twin, which tests can switch to.
 
-#![allow(unsafe_code)]
+#![allow(unsafe_code, reason = "calls code compiled for an instruction set found at run time")]
 
-#[cfg(target_arch = "x86_64")]
-fn has_avx2() -> bool {
-    #[cfg(test)]
-    if tests::PLAIN.get() {
-        return false;
-    }
-    is_x86_feature_detected!("avx2")
+#[cfg(not(test))]
+fn forced_plain() -> bool {
+    false
 }
 
-/// Calls `work`, which must be `#[inline(always)]`, as must what it calls in its loop.
-/// What the loop reads should be moved in: a store could change anything behind a reference.
+#[cfg(test)]
+fn forced_plain() -> bool {
+    tests::PLAIN.get()
+}
+
+/// [`boskage_tensor_core::simd::vectorised`]. Move in the numbers that the loop reads: a store
+/// could change anything behind a reference, which keeps the loop scalar.
 #[inline(always)]
 pub(super) fn vectorised<R>(work: impl FnOnce() -> R) -> R {
-    #[cfg(target_arch = "x86_64")]
-    if has_avx2() {
-        // SAFETY: the processor was just seen to have AVX2.
-        return unsafe { avx2::run(work) };
-    }
-    work()
+    if forced_plain() { work() } else { boskage_tensor_core::simd::vectorised(work) }
 }
 
 pub(super) const LANES: usize = 8;
@@ -52,7 +45,7 @@ impl Blend {
 /// Computes each of `blocks`. Compilers do not vectorise its scattered reads by themselves.
 pub(super) fn blend_neighbours(levels: &[f32], blocks: &[Blend], out: &mut [[f32; LANES]]) {
     #[cfg(target_arch = "x86_64")]
-    if has_avx2() {
+    if is_x86_feature_detected!("avx2") && !forced_plain() {
         // SAFETY: the processor was just seen to have AVX2.
         return unsafe { avx2::blend_neighbours(levels, blocks, out) };
     }
@@ -66,11 +59,6 @@ mod avx2 {
     use bytemuck::{cast, cast_slice, pod_read_unaligned};
 
     use super::{Blend, LANES};
-
-    #[target_feature(enable = "avx2")]
-    pub fn run<R>(work: impl FnOnce() -> R) -> R {
-        work()
-    }
 
     #[target_feature(enable = "avx2")]
     pub fn blend_neighbours(levels: &[f32], blocks: &[Blend], out: &mut [[f32; LANES]]) {
