@@ -5,3 +5,8 @@ pub mod loader;
 #[cfg(feature = "image")]
 pub mod segmentation;
 pub mod table;
+
+/// Compiles the manual's examples.
+#[cfg(all(doctest, feature = "image"))]
+#[doc = include_str!("../../../docs/loaders.md")]
+struct LoadersManual;
