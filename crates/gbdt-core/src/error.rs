@@ -53,5 +53,7 @@ pub enum Error {
     #[error(transparent)]
     Table(#[from] TableError),
     #[error(transparent)]
+    Metric(#[from] boskage_metrics::Error),
+    #[error(transparent)]
     Model(#[from] ModelError),
 }

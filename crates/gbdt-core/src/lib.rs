@@ -1,7 +1,18 @@
 //! Gradient-boosted trees.
 
 mod data;
-pub use data::{Absent, Features};
+pub use data::{Absent, Dataset, Features, PerRow, Targets};
+
+mod params;
+pub use params::{FeatureRef, GpuRequest, GrowPolicy, Monotone, Params, ParamsBuilder, Sampling};
+
+mod train;
+pub use train::{Binned, Curve, Fit, Round, Trainer};
+
+mod cpu;
+pub use cpu::Cpu;
+
+mod grow;
 
 mod objective;
 pub use objective::{AftDistribution, Objective, RankGain};
@@ -15,4 +26,4 @@ pub mod formulas;
 mod error;
 pub use error::{Error, Result};
 
-mod simd;
+use boskage_tensor_core::simd;

@@ -205,7 +205,10 @@ mod tests {
                 None
             }
         });
-        assert_eq!(results[0], Some(CollectiveError::Aborted { rank: 1, reason: "bad row".into() }));
+        assert_eq!(
+            results[0],
+            Some(CollectiveError::Aborted { rank: 1, reason: "bad row".into() })
+        );
     }
 
     #[test]

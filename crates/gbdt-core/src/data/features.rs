@@ -1,7 +1,7 @@
 //! The forms in which users hold their feature values.
 
 use boskage_tensor_core::{Csr, CsrView, Table};
-use ndarray::{Array2, ArrayView2};
+use ndarray::{Array2, ArrayBase, ArrayView2, Ix2, ViewRepr};
 use serde::{Deserialize, Serialize};
 
 /// What an entry that a sparse row does not store stands for.
@@ -29,7 +29,8 @@ impl Absent {
 #[derive(Clone, Copy, Debug)]
 pub enum Features<'a> {
     /// An array in any layout; columns are matched by position.
-    Dense(ArrayView2<'a, f32>),
+    // `ArrayView2` spelt out, because the alias would keep the lifetime from shrinking.
+    Dense(ArrayBase<ViewRepr<&'a f32>, Ix2, f32>),
     /// Named columns; they and their categories are matched by name.
     Table(&'a Table),
     /// A sparse matrix; columns are matched by position.

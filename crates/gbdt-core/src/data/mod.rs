@@ -1,7 +1,22 @@
 //! Users' rows, and the cuts that turn their values into bins.
 
+mod check;
+mod columns;
 mod cuts;
+mod dataset;
 mod features;
+mod quantiles;
+mod shard;
+mod summary;
+mod targets;
 
+pub(crate) use check::check_features;
+pub(crate) use columns::{Transposed, visit_columns};
+pub(crate) use cuts::MAX_BINS;
 pub use cuts::{Bin, Cuts, FeatureCuts};
+pub use dataset::Dataset;
 pub use features::{Absent, Features};
+pub(crate) use shard::Shard;
+pub(crate) use summary::find_cuts;
+pub(crate) use targets::require;
+pub use targets::{PerRow, Targets};

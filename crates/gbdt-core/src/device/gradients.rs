@@ -6,7 +6,7 @@ use bytemuck::{Pod, Zeroable};
 
 /// One row's gradient and hessian, with its weight multiplied in.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Pod, Zeroable)]
-#[repr(C)]
+#[repr(C, align(8))]
 pub struct Pair {
     /// The first derivative of the loss by the margin.
     pub grad: f32,
@@ -73,6 +73,18 @@ pub struct Survey {
     pub largest: Pair,
     /// The pairs of the job's probe rows.
     pub probes: Vec<Pair>,
+}
+
+impl Survey {
+    /// The survey of these rows followed by `later` ones.
+    #[must_use]
+    pub fn join(mut self, mut later: Self) -> Self {
+        let larger = |a: f32, b: f32| f32::from_bits(a.to_bits().max(b.to_bits()));
+        self.largest.grad = larger(self.largest.grad, later.largest.grad);
+        self.largest.hess = larger(self.largest.hess, later.largest.hess);
+        self.probes.append(&mut later.probes);
+        self
+    }
 }
 
 /// Which rows a tree learns from. A row is kept when its `row_draw` is below its chance.

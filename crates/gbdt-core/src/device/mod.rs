@@ -96,7 +96,8 @@ pub trait Learner: Scorer {
     /// The best split of node 0.
     fn search_root(&mut self, search: &Search) -> Result<Option<Candidate>>;
 
-    /// Splits the rows of each parent, and returns the best split of each searched child.
+    /// Splits the rows of each parent, and returns the best split of each searched child. The
+    /// batch is in ascending order of its children.
     fn expand(&mut self, batch: &[Expansion]) -> Result<Vec<[Option<Candidate>; 2]>>;
 
     /// The leaf of every row, sampled or not, in the tree being grown.

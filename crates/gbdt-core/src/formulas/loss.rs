@@ -31,6 +31,7 @@ macro_rules! loss_formulas {
 
         /// The natural logarithm of a positive normal number.
         $(#[$function])*
+        #[allow(clippy::approx_constant, reason = "kernels take literals")]
         pub fn ln(x: f32) -> f32 {
             // Splits x into a power of two and a factor between the square roots of 1/2 and 2.
             let shifted = to_bits(x) + 0x004a_fb0du32;

@@ -1,6 +1,13 @@
 //! The objectives as plain data, which parameters and model files both hold.
 
+use std::fmt::Debug;
+
 use serde::{Deserialize, Serialize};
+
+use crate::{AftDistribution, Error, Result};
+
+/// Each class costs a tree a round, so more than this is a mistaken label column.
+pub(super) const MAX_CLASSES: usize = 1 << 16;
 
 /// The loss that training minimises. It also decides what a model's predictions mean.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -33,7 +40,7 @@ pub enum Objective {
     Hinge,
     /// The probability of each class; labels are class numbers from 0.
     Softmax {
-        /// How many classes there are.
+        /// How many classes there are; 0 counts them from the training labels.
         classes: usize,
     },
     /// The mean of a count.
@@ -58,19 +65,6 @@ pub enum Objective {
     Rank(RankGain),
     /// A loss supplied by the user; predictions are margins.
     Custom,
-}
-
-/// The noise of an accelerated failure time model.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum AftDistribution {
-    /// Log-normal times.
-    #[default]
-    Normal,
-    /// Log-logistic times.
-    Logistic,
-    /// Weibull times.
-    Extreme,
 }
 
 /// What swapping two rows of a query is worth.
@@ -109,5 +103,59 @@ impl Objective {
             Self::Rank(RankGain::Pairwise) => "rank:pairwise",
             Self::Custom => "custom",
         }
+    }
+}
+
+impl Objective {
+    /// Every objective that has a name, with XGBoost's default values.
+    pub(crate) fn built_in() -> [Self; 18] {
+        [
+            Self::SquaredError,
+            Self::SquaredLogError,
+            Self::PseudoHuber { slope: 1.0 },
+            Self::AbsoluteError,
+            Self::Quantile { alphas: Vec::new() },
+            Self::Logistic,
+            Self::LogisticRegression,
+            Self::LogitRaw,
+            Self::Hinge,
+            Self::Softmax { classes: 0 },
+            Self::Poisson,
+            Self::Gamma,
+            Self::Tweedie { variance_power: 1.5 },
+            Self::Cox,
+            Self::Aft { distribution: AftDistribution::Normal, scale: 1.0 },
+            Self::Rank(RankGain::Ndcg),
+            Self::Rank(RankGain::Map),
+            Self::Rank(RankGain::Pairwise),
+        ]
+    }
+
+    /// Checks the objective's own values against their ranges.
+    pub(crate) fn check(&self) -> Result<()> {
+        let is_positive = |value: &f32| *value > 0.0 && value.is_finite();
+        let (name, value, expected): (_, &dyn Debug, _) = match self {
+            Self::PseudoHuber { slope } if !is_positive(slope) => {
+                ("huber_slope", slope, "a positive number")
+            }
+            Self::Aft { scale, .. } if !is_positive(scale) => {
+                ("aft_loss_distribution_scale", scale, "a positive number")
+            }
+            Self::Tweedie { variance_power } if !(1.0..2.0).contains(variance_power) => {
+                ("tweedie_variance_power", variance_power, "a number from 1 to below 2")
+            }
+            Self::Softmax { classes } if *classes == 1 || *classes > MAX_CLASSES => {
+                ("num_class", classes, "a number from 2 to 65536")
+            }
+            Self::Quantile { alphas }
+                if alphas.is_empty()
+                    || !alphas.is_sorted_by(|a, b| a < b)
+                    || !alphas.iter().all(|alpha| (0.0..=1.0).contains(alpha)) =>
+            {
+                ("quantile_alpha", alphas, "ascending numbers from 0 to 1, such as 0.1,0.5,0.9")
+            }
+            _ => return Ok(()),
+        };
+        Err(Error::BadParam { name, value: format!("{value:?}"), expected: expected.to_owned() })
     }
 }

@@ -1,0 +1,138 @@
+//! One page's gradients and hessians, and the rows that a tree samples.
+
+use std::ops::Range;
+
+use crate::device::{Gradients, Job, Loss, Pair, RowSample};
+use crate::formulas::{self, exp, keep_chance, larger, row_draw};
+
+#[derive(Default)]
+pub(super) struct PagePairs {
+    pairs: Vec<Pair>,
+    /// The pairs as gradient-based sampling reweights them; empty under any other.
+    reweighted: Vec<Pair>,
+    /// Each row's `top` and `total` for softmax.
+    tops: Vec<f32>,
+    totals: Vec<f32>,
+    left_out: Vec<bool>,
+}
+
+impl PagePairs {
+    /// Sets the pairs of the rank's `rows`, and returns the largest magnitudes.
+    #[inline(always)]
+    pub(super) fn compute(
+        &mut self,
+        source: Gradients<'_>,
+        output: usize,
+        all_margins: &[f32],
+        rows: Range<usize>,
+        job: &Job<'_>,
+    ) -> Pair {
+        self.pairs.resize(rows.len(), Pair::default());
+        match source {
+            Gradients::Given(pairs) => self.pairs.copy_from_slice(&pairs[rows]),
+            Gradients::Of(loss) => {
+                let labels = job.labels.get(output).unwrap_or(&job.labels[0]);
+                self.evaluate(loss, output, all_margins, &labels[rows.clone()]);
+                for (pair, weight) in
+                    self.pairs.iter_mut().zip(job.weights.map_or(&[][..], |w| &w[rows]))
+                {
+                    *pair = Pair { grad: pair.grad * weight, hess: pair.hess * weight };
+                }
+            }
+        }
+        let mut largest = [0; 2];
+        for pair in &self.pairs {
+            largest = [
+                largest[0].max(pair.grad.abs().to_bits()),
+                largest[1].max(pair.hess.abs().to_bits()),
+            ];
+        }
+        bytemuck::cast(largest)
+    }
+
+    #[inline(always)]
+    fn evaluate(&mut self, loss: Loss, output: usize, all_margins: &[f32], labels: &[f32]) {
+        let margins = &all_margins[output * labels.len()..][..labels.len()];
+        macro_rules! fill {
+            ($formula:ident $(, $setting:expr)?) => {
+                for (pair, (&margin, &label)) in self.pairs.iter_mut().zip(margins.iter().zip(labels)) {
+                    (pair.grad, pair.hess) = formulas::$formula(margin, label $(, $setting)?);
+                }
+            };
+        }
+        match loss {
+            Loss::SquaredError => fill!(squared_error),
+            Loss::SquaredLogError => fill!(squared_log_error),
+            Loss::PseudoHuber { slope } => fill!(pseudo_huber, slope),
+            Loss::Quantile { alpha } => fill!(quantile, alpha),
+            Loss::Logistic => fill!(logistic),
+            Loss::Hinge => fill!(hinge),
+            Loss::Poisson { caution } => fill!(poisson, caution),
+            Loss::Tweedie { power } => fill!(tweedie, power),
+            Loss::Softmax => {
+                if output == 0 {
+                    self.normalise(all_margins, labels.len());
+                }
+                let rows = margins.iter().zip(labels).zip(self.tops.iter().zip(&self.totals));
+                for (pair, ((&margin, &label), (&top, &total))) in self.pairs.iter_mut().zip(rows) {
+                    let is_label = label == output as f32;
+                    (pair.grad, pair.hess) = formulas::softmax(margin, is_label, top, total);
+                }
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn normalise(&mut self, all_margins: &[f32], rows: usize) {
+        self.tops.splice(.., all_margins[..rows].iter().copied());
+        self.totals.splice(.., std::iter::repeat_n(0.0, rows));
+        for margins in all_margins.chunks(rows) {
+            for (top, &margin) in self.tops.iter_mut().zip(margins) {
+                *top = larger(*top, margin);
+            }
+        }
+        for margins in all_margins.chunks(rows) {
+            for ((total, top), margin) in self.totals.iter_mut().zip(&self.tops).zip(margins) {
+                *total += exp(margin - top);
+            }
+        }
+    }
+
+    /// Draws a tree's rows, and returns whether each is left out if any can be.
+    #[inline(always)]
+    pub(super) fn sample(&mut self, sample: RowSample, first_row: u64) -> Option<&[bool]> {
+        self.reweighted.clear();
+        let draw = |key, row: usize| row_draw(key, (first_row as u32).wrapping_add(row as u32));
+        match sample {
+            RowSample::All => return None,
+            RowSample::Uniform { key, chance } => {
+                self.left_out.resize(self.pairs.len(), false);
+                for (row, left_out) in self.left_out.iter_mut().enumerate() {
+                    *left_out = draw(key, row) >= chance;
+                }
+            }
+            RowSample::ByGradient { key, hess_factor, threshold } => {
+                self.left_out.resize(self.pairs.len(), false);
+                self.reweighted.extend_from_slice(&self.pairs);
+                for (row, (left_out, pair)) in
+                    self.left_out.iter_mut().zip(&mut self.reweighted).enumerate()
+                {
+                    let chance = keep_chance(pair.grad, pair.hess, hess_factor, threshold);
+                    *left_out = draw(key, row) >= chance;
+                    *pair = Pair { grad: pair.grad / chance, hess: pair.hess / chance };
+                }
+            }
+        }
+        Some(&self.left_out)
+    }
+
+    /// The pairs as computed.
+    pub(super) fn computed(&self) -> &[Pair] {
+        &self.pairs
+    }
+
+    /// The pairs that the present tree learns from.
+    pub(super) fn sampled(&self) -> &[Pair] {
+        if self.reweighted.is_empty() { &self.pairs } else { &self.reweighted }
+    }
+}

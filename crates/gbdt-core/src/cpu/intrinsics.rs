@@ -1,0 +1,72 @@
+//! The few operations that plain Rust does not express, or not fast enough.
+
+#![allow(unsafe_code)]
+
+use super::page::PageRow;
+use crate::simd::{Level, Simd};
+
+/// Asks for the cache line at `values[index]`, which need not exist.
+#[inline(always)]
+pub(super) fn prefetch<T>(values: &[T], index: usize) {
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: every x86-64 has SSE, and a prefetch of any address is harmless.
+    unsafe {
+        use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
+        _mm_prefetch(values.as_ptr().wrapping_add(index).cast(), _MM_HINT_T0);
+    }
+    #[cfg(not(target_arch = "x86_64"))]
+    let _ = (values, index);
+}
+
+/// Truncates after clamping to the `f32`s that fit. Unlike `as`, this vectorises.
+#[inline(always)]
+pub(super) fn truncate(value: f32) -> i32 {
+    const LIMIT: f32 = super::cell::NARROW_MASS as f32;
+    let capped = if value < LIMIT { value } else { LIMIT };
+    let clamped = if capped > -LIMIT { capped } else { -LIMIT };
+    // SAFETY: the comparisons leave a number within ±LIMIT, also for NaN, and that fits an i32.
+    unsafe { clamped.to_int_unchecked() }
+}
+
+/// Moves the rows whose bit of `keep` is set to the front, in order. The rest is unspecified.
+#[inline(always)]
+pub(super) fn compress(simd: Simd, rows: [PageRow; 8], keep: u8) -> [PageRow; 8] {
+    #[cfg(target_arch = "x86_64")]
+    if simd.level() >= Level::Avx2 {
+        let shuffle = bytemuck::cast(SHUFFLES[usize::from(keep)]);
+        // SAFETY: the token proves AVX2, which includes SSSE3.
+        let moved = unsafe { std::arch::x86_64::_mm_shuffle_epi8(bytemuck::cast(rows), shuffle) };
+        return bytemuck::cast(moved);
+    }
+    SHUFFLES[usize::from(keep)].map(|[low_byte, _]| rows[usize::from(low_byte / 2 % 8)])
+}
+
+/// For each mask, the two source bytes of each place.
+static SHUFFLES: [[[u8; 2]; 8]; 256] = {
+    let mut table = [[[0; 2]; 8]; 256];
+    let mut mask = 0;
+    while mask < 256 {
+        let (mut from, mut to) = (0, 0);
+        while from < 8 {
+            table[mask][to] = [2 * from, 2 * from + 1];
+            to += mask >> from & 1;
+            from += 1;
+        }
+        mask += 1;
+    }
+    table
+};
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn compress_keeps_the_chosen_rows_in_order() {
+        let rows = [10, 300, 65_535, 0, 7, 256, 9, 40_000];
+        for (simd, keep) in Simd::available().flat_map(|simd| (0..=255).map(move |k| (simd, k))) {
+            let kept: Vec<_> = (0..8).filter(|at| keep >> at & 1 == 1).map(|at| rows[at]).collect();
+            assert_eq!(compress(simd, rows, keep)[..kept.len()], kept);
+        }
+    }
+}

@@ -1,0 +1,195 @@
+//! Answers the growth loop, with each stage spread over pages or tasks.
+
+use ndarray::Array2;
+use rayon::prelude::*;
+
+use super::Pages;
+use super::blocks::BlockRows;
+use super::gather::Gathered;
+use super::gradients::PagePairs;
+use super::histograms::{Histograms, Kept, Source};
+use super::layout::plan_blocks;
+use super::route::Route;
+use super::scorer::{CpuScorer, PageMargins};
+use crate::Result;
+use crate::device::{
+    BinnedTree, Build, Candidate, Expansion, Gradients, Job, Learner, NodeId, Pair, Scorer, Search,
+    Sum, Survey, TreePlan, plan_builds,
+};
+use crate::model::Side;
+
+pub(super) struct CpuLearner<'a> {
+    job: Job<'a>,
+    scorer: CpuScorer<'a>,
+    /// Beside the scorer's pages.
+    pages: Vec<PageState<'a>>,
+    histograms: Histograms<'a>,
+    scale: Pair,
+}
+
+struct PageState<'a> {
+    blocks: &'a [BlockRows],
+    pairs: PagePairs,
+    gathered: Gathered,
+}
+
+impl<'a> CpuLearner<'a> {
+    pub(super) fn new(matrix: &'a Pages, job: Job<'a>) -> Result<Self> {
+        let blocks = plan_blocks(&matrix.cuts);
+        let pages = matrix.pages.par_iter().map(|page| {
+            let by_row = || blocks.iter().map(|block| BlockRows::new(page, block)).collect();
+            let blocks = page.blocks.get_or_init(by_row);
+            PageState { blocks, pairs: PagePairs::default(), gathered: Gathered::default() }
+        });
+        Ok(Self {
+            job,
+            scorer: CpuScorer::new(matrix, job.start),
+            pages: pages.collect(),
+            histograms: Histograms::new(job, matrix.simd, blocks, matrix.histogram_bytes)?,
+            scale: Pair::default(),
+        })
+    }
+
+    fn each_page(
+        &mut self,
+    ) -> impl IndexedParallelIterator<Item = (&mut PageMargins<'a>, &mut PageState<'a>)> {
+        self.scorer.pages.par_iter_mut().zip(&mut self.pages)
+    }
+
+    /// Makes these nodes the shares of every page.
+    fn gather(&mut self, nodes: &[NodeId]) {
+        let (simd, scale) = (self.scorer.matrix.simd, self.scale);
+        self.each_page().for_each(
+            |(PageMargins { router, .. }, PageState { pairs, gathered, .. })| {
+                gathered.clear();
+                simd.run(
+                    #[inline(always)]
+                    || {
+                        for &node in nodes {
+                            gathered.add(router.order(), router.span(node), pairs.sampled(), scale);
+                        }
+                    },
+                );
+            },
+        );
+    }
+
+    fn search(&mut self, builds: &[Build<'_, Kept>]) -> Result<Vec<(NodeId, Candidate)>> {
+        let pages = self.scorer.pages.iter().zip(&self.pages);
+        let sources =
+            pages.map(|(PageMargins { router, .. }, PageState { blocks, gathered, .. })| Source {
+                order: router.order(),
+                gathered,
+                blocks,
+            });
+        self.histograms.search(builds, &sources.collect::<Vec<_>>())
+    }
+
+    /// For each expansion, the child with fewer rows over all ranks.
+    fn smaller_sides(&self, batch: &[Expansion]) -> Result<Vec<Side>> {
+        let rows =
+            |node| self.scorer.pages.iter().map(|p| p.router.span(node).len() as i64).sum::<i64>();
+        let mut excess: Vec<i64> = batch.iter().map(|e| rows(e.left) - rows(e.left + 1)).collect();
+        self.job.collective.all_sum(&mut excess)?;
+        Ok(excess
+            .into_iter()
+            .map(|excess| if excess > 0 { Side::Right } else { Side::Left })
+            .collect())
+    }
+}
+
+impl Scorer for CpuLearner<'_> {
+    fn add_tree(&mut self, tree: &BinnedTree, output: usize) -> Result<()> {
+        self.scorer.add_tree(tree, output)
+    }
+
+    fn margins(&mut self) -> Result<Array2<f32>> {
+        self.scorer.margins()
+    }
+}
+
+impl Learner for CpuLearner<'_> {
+    fn gradients(&mut self, source: Gradients<'_>, output: usize) -> Result<Survey> {
+        let (simd, job) = (self.scorer.matrix.simd, self.job);
+        let surveys =
+            self.each_page().map(|(PageMargins { router, margins }, PageState { pairs, .. })| {
+                let rows = &router.page.rows;
+                let largest = simd.run(
+                    #[inline(always)]
+                    || pairs.compute(source, output, margins, rows.clone(), &job),
+                );
+                let [first, end] =
+                    [rows.start, rows.end].map(|row| job.probes.partition_point(|&p| p < row));
+                let probes =
+                    job.probes[first..end].iter().map(|probe| pairs.computed()[probe - rows.start]);
+                Survey { largest, probes: probes.collect() }
+            });
+        Ok(surveys.reduce(Survey::default, Survey::join))
+    }
+
+    fn begin_tree(&mut self, plan: &TreePlan) -> Result<Sum> {
+        self.scale = plan.scale;
+        self.histograms.begin_tree(plan);
+        let (simd, first_row) = (self.scorer.matrix.simd, self.job.first_row);
+        let totals = self.each_page().map(
+            |(PageMargins { router, .. }, PageState { pairs, gathered, .. })| {
+                simd.run(
+                    #[inline(always)]
+                    || {
+                        router.reset();
+                        if let Some(left_out) =
+                            pairs.sample(plan.sample, first_row + router.page.rows.start as u64)
+                        {
+                            router.leave_out(left_out);
+                        }
+                        gathered.clear();
+                        gathered.add(router.order(), router.span(0), pairs.sampled(), plan.scale);
+                        gathered.share(0).total()
+                    },
+                )
+            },
+        );
+        Ok(totals.reduce(Sum::default, |a, b| a + b))
+    }
+
+    fn search_root(&mut self, search: &Search) -> Result<Option<Candidate>> {
+        let root = Build { node: 0, total: search.total, search: Some(search), sibling: None };
+        Ok(self.search(&[root])?.pop().map(|(_, best)| best))
+    }
+
+    fn expand(&mut self, batch: &[Expansion]) -> Result<Vec<[Option<Candidate>; 2]>> {
+        // Nodes that test the same column take their turns while it is in cache.
+        let mut by_column: Vec<&Expansion> = batch.iter().collect();
+        by_column.sort_by_key(|expansion| expansion.split.feature);
+        let cuts = &self.scorer.matrix.cuts;
+        let routes: Vec<_> =
+            by_column.iter().map(|e| (e.parent, Route::new(&e.split, cuts), e.left)).collect();
+        self.scorer.pages.par_iter_mut().for_each(|PageMargins { router, .. }| {
+            routes.iter().for_each(|(parent, route, left)| router.split(*parent, route, *left));
+        });
+
+        let mut builds = Vec::new();
+        for (expansion, smaller) in batch.iter().zip(self.smaller_sides(batch)?) {
+            let mut parent = self.histograms.take(expansion.parent);
+            builds.extend(plan_builds(expansion, smaller, &mut parent));
+            parent.into_iter().for_each(|unused| self.histograms.release(unused));
+        }
+        self.gather(&builds.iter().map(|build| build.node).collect::<Vec<_>>());
+
+        let mut answers = vec![[None, None]; batch.len()];
+        for (node, best) in self.search(&builds)? {
+            let at = batch.partition_point(|expansion| expansion.left <= node) - 1;
+            answers[at][node - batch[at].left] = Some(best);
+        }
+        Ok(answers)
+    }
+
+    fn leaves(&mut self, tree: &BinnedTree) -> Result<Vec<NodeId>> {
+        Ok(self.scorer.leaves(tree))
+    }
+
+    fn finish_tree(&mut self, tree: &BinnedTree, output: usize) -> Result<()> {
+        self.scorer.add_leaves(tree, output, true);
+        Ok(())
+    }
+}

@@ -1,0 +1,112 @@
+//! The CPU device.
+//!
+//! Rows are held in pages, which threads route independently. One step of the growth loop is:
+//!
+//! 1. [`route`]: each page divides its rows of every parent between the children;
+//! 2. [`gather`]: each page lines up the integer gradients of the children to be built;
+//! 3. [`accumulate`], then [`histograms`] and [`scan`]: for each such child and block of features,
+//!    one task adds the rows, subtracts them from the parent, and searches both children.
+
+mod accumulate;
+mod binning;
+mod blocks;
+mod cell;
+mod gather;
+mod gradients;
+mod histograms;
+mod intrinsics;
+mod layout;
+mod learner;
+mod page;
+mod route;
+mod scan;
+mod scorer;
+
+use std::sync::Arc;
+
+use ndarray::ArrayView2;
+use rayon::prelude::*;
+
+use crate::device::{Cuts, Device, Job, Learner, Matrix, Scorer};
+use crate::simd::Simd;
+use crate::{Features, Result};
+use page::{MAX_PAGE_ROWS, Page};
+
+/// Trains on this process's cores. No option changes the model.
+#[derive(Clone, Copy, Debug)]
+#[must_use]
+pub struct Cpu {
+    page_rows: Option<usize>,
+    histogram_bytes: usize,
+    simd: Option<Simd>,
+}
+
+impl Default for Cpu {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
+impl Cpu {
+    /// Uses the widest vector instructions that the processor has.
+    pub const fn new() -> Self {
+        Self { page_rows: None, histogram_bytes: 512 << 20, simd: None }
+    }
+
+    /// One device for each instruction set that the processor has, starting with plain code.
+    pub fn instruction_sets() -> impl Iterator<Item = Self> {
+        Simd::available().map(|simd| Self { simd: Some(simd), ..Self::new() })
+    }
+
+    /// Holds this many rows in a page, up to 65,536. By default threads get equal shares.
+    pub fn page_rows(self, rows: usize) -> Self {
+        Self { page_rows: Some(rows.clamp(1, MAX_PAGE_ROWS)), ..self }
+    }
+
+    /// Limits the histograms kept for subtraction; the default is 512 MiB. Past the limit, both
+    /// children of a node are added up from their rows.
+    pub fn histogram_bytes(self, bytes: usize) -> Self {
+        Self { histogram_bytes: bytes, ..self }
+    }
+
+    fn rows_per_page(&self, rows: usize) -> usize {
+        // Handing fewer rows to another thread costs more than it saves.
+        const LEAST: usize = 1024;
+        let pages = rows.div_ceil(MAX_PAGE_ROWS).next_multiple_of(rayon::current_num_threads());
+        self.page_rows.unwrap_or(rows.div_ceil(pages.max(1)).max(LEAST))
+    }
+}
+
+impl Device for Cpu {
+    fn is_gpu(&self) -> bool {
+        false
+    }
+
+    fn bin(&self, features: Features<'_>, cuts: &Arc<Cuts>) -> Result<Box<dyn Matrix>> {
+        let (rows, simd) = (features.rows(), self.simd.unwrap_or_else(Simd::detect));
+        let size = self.rows_per_page(rows);
+        let binner = binning::Binner::new(cuts, simd);
+        let page = |index: usize| binner.page(features, index * size..rows.min((index + 1) * size));
+        let pages = (0..rows.div_ceil(size)).into_par_iter().map(page).collect();
+        let histogram_bytes = self.histogram_bytes;
+        Ok(Box::new(Pages { pages, cuts: Arc::clone(cuts), simd, histogram_bytes }))
+    }
+}
+
+/// Binned rows in memory.
+struct Pages {
+    pages: Vec<Page>,
+    cuts: Arc<Cuts>,
+    simd: Simd,
+    histogram_bytes: usize,
+}
+
+impl Matrix for Pages {
+    fn scorer(&self, start: ArrayView2<'_, f32>) -> Result<Box<dyn Scorer + '_>> {
+        Ok(Box::new(scorer::CpuScorer::new(self, start)))
+    }
+
+    fn learner<'a>(&'a self, job: Job<'a>) -> Result<Box<dyn Learner + 'a>> {
+        Ok(Box::new(learner::CpuLearner::new(self, job)?))
+    }
+}

@@ -1,1 +1,0 @@
-//! Checks that a device trains as the growth loop expects.

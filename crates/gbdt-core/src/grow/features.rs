@@ -1,0 +1,95 @@
+//! Which features a node may use: column samples and constraints.
+
+use boskage_tensor_core::Schema;
+use boskage_tensor_core::random::Key;
+
+use crate::device::FeatureSet;
+use crate::params::Settings;
+use crate::{Error, Monotone, Result};
+
+/// Each feature's monotone direction.
+pub(super) fn directions(settings: &Settings, schema: &Schema) -> Result<Vec<i8>> {
+    let mut directions = vec![0; schema.len()];
+    for (feature, way) in &settings.monotone_constraints {
+        let at = feature.find(schema)?;
+        let field = &schema.fields()[at];
+        if field.kind.is_categorical() && *way != Monotone::Free {
+            return Err(Error::BadParam {
+                name: "monotone_constraints",
+                value: format!("set on {:?}", field.name),
+                expected: "a numeric feature, since categories have no order".to_owned(),
+            });
+        }
+        directions[at] = *way as i8;
+    }
+    Ok(directions)
+}
+
+/// The groups of features that may share a path.
+pub(super) struct Interactions(Vec<FeatureSet>);
+
+impl Interactions {
+    pub(super) fn new(settings: &Settings, schema: &Schema) -> Result<Self> {
+        let group = |members: &Vec<_>| {
+            let positions =
+                members.iter().map(|m| crate::FeatureRef::find(m, schema).map(|at| at as u32));
+            Ok(FeatureSet::new(schema.len(), positions.collect::<Result<Vec<_>>>()?))
+        };
+        settings.interaction_constraints.iter().map(group).collect::<Result<_>>().map(Self)
+    }
+
+    pub(super) fn is_free(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    /// Keeps the features on `path`, and those of every group that holds the whole path.
+    pub(super) fn narrow(&self, selection: &Selection, path: &[u32]) -> Selection {
+        if self.is_free() || path.is_empty() {
+            return selection.clone();
+        }
+        let holds_path = |group: &&FeatureSet| path.iter().all(|&feature| group.contains(feature));
+        let open: Vec<_> = self.0.iter().filter(holds_path).collect();
+        let allowed = |f: &u32| path.contains(f) || open.iter().any(|group| group.contains(*f));
+        selection.keeping(selection.members.iter().copied().filter(allowed).collect())
+    }
+}
+
+/// Some features, both as a list to draw from and as a set to hand to a device.
+#[derive(Clone)]
+pub(super) struct Selection {
+    features: usize,
+    members: std::sync::Arc<[u32]>,
+    pub(super) set: FeatureSet,
+}
+
+impl Selection {
+    pub(super) fn all(features: usize) -> Self {
+        let members = 0..features as u32;
+        Self {
+            features,
+            set: FeatureSet::new(features, members.clone()),
+            members: members.collect(),
+        }
+    }
+
+    fn keeping(&self, members: Vec<u32>) -> Self {
+        let set = FeatureSet::new(self.features, members.iter().copied());
+        Self { features: self.features, members: members.into(), set }
+    }
+
+    /// `share` of the members, rounded down, but at least one.
+    pub(super) fn draw(&self, share: f64, key: Key) -> Self {
+        let all = self.members.len();
+        // The nudge keeps 0.29 of 100 from rounding down to 28.
+        let wanted = ((share * all as f64 + 1e-9) as usize).max(1);
+        if wanted >= all {
+            return self.clone();
+        }
+        let mut members = self.members.to_vec();
+        for at in 0..wanted {
+            members.swap(at, at + key.below(at as u64, (all - at) as u64) as usize);
+        }
+        members.truncate(wanted);
+        self.keeping(members)
+    }
+}

@@ -1,0 +1,64 @@
+//! The order in which leaves are split.
+//!
+//! Splits are committed strictly one at a time. A batch only asks the device ahead of time about
+//! the leaves that are likely to come next, so its size cannot change the tree.
+
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
+
+use crate::GrowPolicy;
+use crate::device::NodeId;
+use crate::params::Settings;
+
+/// The leaves that have a split, best first.
+pub(super) struct Frontier {
+    /// The gain's bits or zero, then the earliest to arrive.
+    leaves: BinaryHeap<(u64, Reverse<usize>, NodeId)>,
+    arrivals: usize,
+    by_gain: bool,
+    splits_left: usize,
+}
+
+impl Frontier {
+    pub(super) fn new(settings: &Settings) -> Self {
+        // With no limit on leaves every split is made in the end, and levels make the best batches.
+        let by_gain = settings.grow_policy == GrowPolicy::LossGuide && settings.max_leaves > 0;
+        let splits_left = settings.max_leaves.checked_sub(1).unwrap_or(usize::MAX);
+        Self { leaves: BinaryHeap::new(), arrivals: 0, by_gain, splits_left }
+    }
+
+    /// Gains are positive, so their bits sort as they do.
+    pub(super) fn push(&mut self, leaf: NodeId, gain: f64) {
+        let rank = if self.by_gain { gain.to_bits() } else { 0 };
+        self.leaves.push((rank, Reverse(self.arrivals), leaf));
+        self.arrivals += 1;
+    }
+
+    /// The leaf to split next, if the tree has room.
+    pub(super) fn next(&self) -> Option<NodeId> {
+        self.leaves.peek().map(|&(.., leaf)| leaf).filter(|_| self.has_room())
+    }
+
+    /// Records that the next leaf was split.
+    pub(super) fn commit(&mut self) {
+        self.leaves.pop();
+        self.splits_left -= 1;
+    }
+
+    pub(super) fn has_room(&self) -> bool {
+        self.splits_left > 0
+    }
+
+    /// Whether the children of the present leaves may get a turn.
+    pub(super) fn has_room_for_children(&self) -> bool {
+        self.splits_left > if self.by_gain { 1 } else { self.leaves.len() }
+    }
+
+    /// The next leaf and those likely to follow it.
+    pub(super) fn batch(&self) -> Vec<NodeId> {
+        // Better children may yet take the place of a leaf, but seldom of one in the first third.
+        let size = if self.by_gain { self.splits_left.div_ceil(3) } else { self.splits_left };
+        let best_first = self.leaves.clone().into_sorted_vec().into_iter().rev();
+        best_first.take(size).map(|(.., leaf)| leaf).collect()
+    }
+}

@@ -1,0 +1,46 @@
+//! A finished tree, in the form that devices route by and the form that models keep.
+
+use crate::device::{BinRule, BinSplit, BinnedNode, Cuts, NodeId};
+use crate::model::{Node, Rule, Side, Split, Tree};
+
+/// A tree over bins, with what a model wants to know about each node.
+pub(crate) struct Grown {
+    pub(crate) nodes: Vec<BinnedNode>,
+    /// Each node's hessian sum.
+    pub(super) covers: Vec<f32>,
+    /// The branches in the order of their splitting, each with its gain.
+    pub(super) splits: Vec<(NodeId, f32)>,
+}
+
+impl Grown {
+    /// Nodes are numbered in the order of splitting, which batching does not affect.
+    pub(crate) fn to_tree(&self, output: usize, cuts: &Cuts) -> Tree {
+        let leaf =
+            |id: NodeId| Node { split: None, value: self.nodes[id].value, cover: self.covers[id] };
+        let mut nodes = vec![leaf(0)];
+        let mut places = vec![0; self.nodes.len()];
+        for &(id, gain) in &self.splits {
+            let Some((split, left_id)) = &self.nodes[id].branch else { continue };
+            let (rule, missing) = in_values(split, cuts);
+            let (feature, left) = (split.feature, nodes.len() as u32);
+            nodes[places[id]].split =
+                Some(Split { feature, rule, missing, left, right: left + 1, gain });
+            for child in [*left_id, left_id + 1] {
+                places[child] = nodes.len();
+                nodes.push(leaf(child));
+            }
+        }
+        Tree { output: output as u32, nodes }
+    }
+}
+
+fn in_values(split: &BinSplit, cuts: &Cuts) -> (Rule, Side) {
+    let edges = &cuts.features[split.feature as usize].edges;
+    match &split.rule {
+        BinRule::AtMost { bin, missing } => (Rule::Below(edges[usize::from(*bin)]), *missing),
+        BinRule::OneOf(bins) => {
+            let codes = bins.iter().map(|&bin| edges[usize::from(bin) - 1] as u32);
+            (Rule::OneOf(codes.collect()), Side::Left)
+        }
+    }
+}

@@ -1,0 +1,12 @@
+//! The one tree loop, which every device, page store and rank count runs.
+
+mod driver;
+mod features;
+mod frontier;
+mod grown;
+mod rows;
+mod units;
+
+pub(crate) use driver::Grower;
+pub(crate) use grown::Grown;
+pub(crate) use rows::{PROBES, Spread};

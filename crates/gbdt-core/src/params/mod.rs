@@ -1,0 +1,133 @@
+//! Training parameters: a builder in, a checked value out.
+
+mod settings;
+mod values;
+
+use boskage_metrics::NamedMetric;
+
+use crate::{Error, Objective, Result};
+pub(crate) use settings::Settings;
+use values::{DeviceName, TreeMethod};
+pub use values::{FeatureRef, GrowPolicy, Monotone, Sampling};
+
+/// Checked training parameters.
+///
+/// ```
+/// use boskage_gbdt_core::{GrowPolicy, Objective, Params};
+///
+/// let params = Params::builder()
+///     .objective(Objective::Logistic)
+///     .grow_policy(GrowPolicy::LossGuide)
+///     .max_leaves(63)
+///     .set("eta", "0.05")? // or by XGBoost's name, as text
+///     .build()?;
+/// # Ok::<(), boskage_gbdt_core::Error>(())
+/// ```
+#[derive(Clone, Debug)]
+pub struct Params {
+    pub(crate) settings: Settings,
+}
+
+/// Collects [`Params`]; nothing is checked against its range before [`build`](Self::build).
+#[derive(Clone, Debug)]
+#[must_use]
+pub struct ParamsBuilder {
+    settings: Settings,
+}
+
+/// The graphics card that parameters ask for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct GpuRequest {
+    /// Its number, from 0.
+    pub ordinal: usize,
+    /// Whether a number past the last card is an error. Otherwise it wraps round.
+    pub fail_on_invalid: bool,
+}
+
+impl Params {
+    /// Starts from Boskage's defaults.
+    pub fn builder() -> ParamsBuilder {
+        Self::xgboost().learning_rate(0.1)
+    }
+
+    /// Starts from XGBoost's defaults.
+    pub fn xgboost() -> ParamsBuilder {
+        ParamsBuilder { settings: Settings::xgboost() }
+    }
+
+    /// A builder that holds these parameters.
+    pub fn to_builder(&self) -> ParamsBuilder {
+        ParamsBuilder { settings: self.settings.clone() }
+    }
+
+    /// The objective, if one was set. Without one, training minimises squared error.
+    pub fn objective(&self) -> Option<&Objective> {
+        self.settings.objective.as_ref()
+    }
+
+    /// The metrics that evaluation reports under `objective`: those set, or else its default.
+    pub fn metrics(&self, objective: &Objective) -> Vec<NamedMetric> {
+        match &self.settings.eval_metric[..] {
+            [] => objective.default_metric().into_iter().collect(),
+            asked => asked.iter().map(|metric| objective.complete_metric(metric.clone())).collect(),
+        }
+    }
+
+    /// The seed of every random draw.
+    pub fn seed(&self) -> u64 {
+        self.settings.seed
+    }
+
+    /// How much a program should say: 0 is silent, 1 the default. The library prints nothing.
+    pub fn verbosity(&self) -> u8 {
+        self.settings.verbosity
+    }
+
+    /// The number of worker threads.
+    pub fn threads(&self) -> usize {
+        let asked = usize::try_from(self.settings.threads).ok().filter(|&threads| threads > 0);
+        asked.unwrap_or_else(rayon::current_num_threads)
+    }
+
+    /// The card that `device`, `tree_method` or `gpu_id` asks for.
+    pub fn gpu(&self) -> Option<GpuRequest> {
+        let settings = &self.settings;
+        let gpu_id = usize::try_from(settings.gpu_id).ok();
+        let ordinal = match settings.device {
+            Some(DeviceName::Cpu) => return None,
+            Some(DeviceName::Gpu(ordinal)) => ordinal.or(gpu_id).unwrap_or(0),
+            None => gpu_id.or((settings.tree_method == TreeMethod::GpuHist).then_some(0))?,
+        };
+        Some(GpuRequest { ordinal, fail_on_invalid: settings.fail_on_invalid_gpu_id })
+    }
+}
+
+impl ParamsBuilder {
+    /// Sets a parameter by its name or its XGBoost alias, from text.
+    ///
+    /// # Errors
+    /// When there is no such parameter, or the text is not a value of its type.
+    pub fn set(mut self, name: &str, value: impl ToString) -> Result<Self> {
+        let name = name.trim().to_lowercase().replace('-', "_");
+        if !self.settings.set(&name, value.to_string().trim())? {
+            let likeness = |known: &&str| strsim::normalized_damerau_levenshtein(known, &name);
+            let known = Settings::NAMES.iter().copied();
+            let nearest = known.max_by(|a, b| likeness(a).total_cmp(&likeness(b))).unwrap_or("");
+            return Err(Error::UnknownParam { name, nearest });
+        }
+        Ok(self)
+    }
+
+    /// Checks every value against its range.
+    ///
+    /// # Errors
+    /// Names the first value that is out of range.
+    pub fn build(mut self) -> Result<Params> {
+        self.settings.fold_into_objective();
+        self.settings.check()?;
+        if let Some(objective) = &self.settings.objective {
+            objective.check()?;
+        }
+        Ok(Params { settings: self.settings })
+    }
+}

@@ -1,0 +1,105 @@
+//! Evaluation sets, their history, and early stopping.
+
+use boskage_metrics::{NamedMetric, Scored};
+use boskage_tensor_core::Collective;
+use rayon::prelude::*;
+
+use crate::device::{BinnedTree, Scorer};
+use crate::model::Link;
+use crate::{Error, Result, Targets};
+
+/// One metric on one evaluation set, round by round.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Curve {
+    /// The set's name.
+    pub set: String,
+    /// The metric's name.
+    pub metric: String,
+    /// Whether a higher value is a better one.
+    pub higher_is_better: bool,
+    /// The value after each round.
+    pub values: Vec<f64>,
+}
+
+/// An evaluation set whose margins a device follows.
+pub(super) struct Watched<'a> {
+    pub(super) name: &'a str,
+    pub(super) scorer: Box<dyn Scorer + 'a>,
+    pub(super) targets: &'a Targets<'a>,
+}
+
+pub(super) struct Evaluation<'a> {
+    sets: Vec<Watched<'a>>,
+    metrics: Vec<NamedMetric>,
+    link: Link,
+    /// By set, then by metric.
+    pub(super) history: Vec<Curve>,
+}
+
+impl<'a> Evaluation<'a> {
+    pub(super) fn new(sets: Vec<Watched<'a>>, metrics: Vec<NamedMetric>, link: Link) -> Self {
+        let curve = |set: &Watched<'_>, metric: &NamedMetric| Curve {
+            set: set.name.to_owned(),
+            metric: metric.label(),
+            higher_is_better: metric.higher_is_better(),
+            values: Vec::new(),
+        };
+        let history = sets.iter().flat_map(|set| metrics.iter().map(|m| curve(set, m))).collect();
+        Self { sets, metrics, link, history }
+    }
+
+    pub(super) fn add_tree(&mut self, tree: &BinnedTree, output: usize) -> Result<()> {
+        self.sets.iter_mut().try_for_each(|set| set.scorer.add_tree(tree, output))
+    }
+
+    /// Adds a round to the history.
+    pub(super) fn record(&mut self, collective: &dyn Collective) -> Result<()> {
+        let (mut curves, link) = (self.history.iter_mut(), self.link);
+        for Watched { name, scorer, targets } in &mut self.sets {
+            let mut predictions = scorer.margins()?;
+            let outputs = predictions.ncols();
+            let values = predictions.as_slice_mut().expect("devices give row-major margins");
+            values.par_chunks_mut(outputs << 13).for_each(|rows| link.apply(rows, outputs));
+
+            let mut scored = Scored::new(predictions.view(), targets.labels());
+            if let Some(weights) = targets.weights() {
+                scored = scored.weights(weights);
+            }
+            if let Some(groups) = targets.groups() {
+                scored = scored.groups(groups);
+            }
+            for (metric, curve) in self.metrics.iter().zip(&mut curves) {
+                let value = metric.evaluate(&scored, collective);
+                curve.values.push(value.map_err(|error| in_set(name, error.into()))?);
+            }
+        }
+        Ok(())
+    }
+}
+
+pub(super) fn in_set(name: &str, source: Error) -> Error {
+    Error::EvalSet { name: name.to_owned(), source: source.into() }
+}
+
+/// Follows one curve, and says when it has stopped improving.
+pub(super) struct EarlyStopping {
+    patience: usize,
+    pub(super) best_round: usize,
+}
+
+impl EarlyStopping {
+    pub(super) fn new(patience: usize) -> Self {
+        Self { patience, best_round: 0 }
+    }
+
+    /// Takes in the curve's latest value.
+    pub(super) fn should_stop(&mut self, curve: &Curve) -> bool {
+        let round = curve.values.len() - 1;
+        let (latest, best) = (curve.values[round], curve.values[self.best_round]);
+        if if curve.higher_is_better { latest > best } else { latest < best } {
+            self.best_round = round;
+        }
+        round - self.best_round >= self.patience.max(1)
+    }
+}

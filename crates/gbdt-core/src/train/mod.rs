@@ -1,0 +1,156 @@
+//! The one boosting loop, and the builder through which users start it.
+
+mod binned;
+mod evaluation;
+mod rounds;
+
+use std::ops::ControlFlow;
+
+use boskage_tensor_core::Collective;
+use boskage_tensor_core::collective::Solo;
+
+use crate::device::Device;
+use crate::{Cpu, Dataset, Error, Model, Params, Result};
+pub use binned::Binned;
+pub use evaluation::Curve;
+
+/// Trains models.
+///
+/// ```
+/// use boskage_gbdt_core::{Dataset, Params, Trainer};
+/// use ndarray::Array2;
+///
+/// let x = Array2::from_shape_fn((200, 1), |(row, _)| row as f32);
+/// let y: Vec<f32> = (0..200).map(|row| (row / 50) as f32).collect();
+/// let rows = Dataset::new(&x, &y);
+///
+/// let params = Params::xgboost().max_depth(2).build()?;
+/// let fit = Trainer::new(&params).watch("train", &rows).fit(&rows, 30)?;
+/// assert!(fit.history[0].values[29] < 0.01);
+/// # Ok::<(), boskage_gbdt_core::Error>(())
+/// ```
+#[must_use]
+pub struct Trainer<'a> {
+    params: &'a Params,
+    device: &'a dyn Device,
+    collective: &'a dyn Collective,
+    watched: Vec<(String, &'a Dataset<'a>)>,
+    patience: Option<usize>,
+    on_round: Option<Box<Callback<'a>>>,
+}
+
+type Callback<'a> = dyn FnMut(&Round<'_>) -> ControlFlow<()> + Send + 'a;
+
+/// A finished training.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Fit {
+    /// With early stopping, it ends at the best round.
+    pub model: Model,
+    /// Each metric on each evaluation set, for every round that was run.
+    pub history: Vec<Curve>,
+    /// With early stopping, the best round, from 0.
+    pub best_round: Option<usize>,
+}
+
+/// What a callback learns after a round.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub struct Round<'a> {
+    /// The round just finished, from 0.
+    pub index: usize,
+    /// The history so far.
+    pub history: &'a [Curve],
+}
+
+impl<'a> Trainer<'a> {
+    /// A trainer on the CPU of this process.
+    pub fn new(params: &'a Params) -> Self {
+        const CPU: &Cpu = &Cpu::new();
+        let (watched, patience, on_round) = (Vec::new(), None, None);
+        Self { params, device: CPU, collective: &Solo, watched, patience, on_round }
+    }
+
+    /// Trains on this device. The model is the same on any.
+    pub fn device(mut self, device: &'a dyn Device) -> Self {
+        self.device = device;
+        self
+    }
+
+    /// Trains as one rank of a job. Each rank passes its own consecutive share of every data set,
+    /// in rank order, and gets the model that one process would get from all the rows.
+    pub fn collective(mut self, collective: &'a dyn Collective) -> Self {
+        self.collective = collective;
+        self
+    }
+
+    /// Evaluates the metrics on these rows after every round.
+    pub fn watch(mut self, name: impl Into<String>, rows: &'a Dataset<'a>) -> Self {
+        self.watched.push((name.into(), rows));
+        self
+    }
+
+    /// Stops once the last metric on the last watched set has not improved for `rounds` rounds.
+    pub fn early_stopping(mut self, rounds: usize) -> Self {
+        self.patience = Some(rounds);
+        self
+    }
+
+    /// Calls `callback` after every round. Breaking ends training and keeps the rounds so far.
+    pub fn on_round(
+        mut self,
+        callback: impl FnMut(&Round<'_>) -> ControlFlow<()> + Send + 'a,
+    ) -> Self {
+        self.on_round = Some(Box::new(callback));
+        self
+    }
+
+    /// Trains for `rounds` rounds, or fewer if stopped early.
+    ///
+    /// # Errors
+    /// When the rows hold a bad value or do not suit the parameters, or a device or rank fails.
+    pub fn fit(&mut self, rows: &Dataset<'_>, rounds: usize) -> Result<Fit> {
+        self.run(|trainer| {
+            let binned = Binned::new(trainer, rows)?;
+            rounds::boost(trainer, &binned, rounds)
+        })
+    }
+
+    /// Bins rows on the device once, for any number of calls to [`fit_binned`](Self::fit_binned).
+    ///
+    /// # Errors
+    /// When the rows hold a bad value, or a device or rank fails.
+    pub fn bin<'d>(&mut self, rows: &'d Dataset<'d>) -> Result<Binned<'d>> {
+        self.run(|trainer| Binned::new(trainer, rows))
+    }
+
+    /// [`fit`](Self::fit) on rows that this device has binned with the same `max_bin`.
+    ///
+    /// # Errors
+    /// As `fit`, and when `max_bin` differs.
+    pub fn fit_binned(&mut self, rows: &Binned<'_>, rounds: usize) -> Result<Fit> {
+        self.run(|trainer| rounds::boost(trainer, rows, rounds))
+    }
+
+    /// Runs `work` on a pool of its own, where waiting for other ranks blocks nobody else's work.
+    fn run<T: Send>(&mut self, work: impl FnOnce(&mut Self) -> Result<T> + Send) -> Result<T> {
+        let collective = self.collective;
+        let attempt = || {
+            if self.params.gpu().is_some() && !self.device.is_gpu() {
+                return Err(Error::NoGpu);
+            }
+            let pool =
+                rayon::ThreadPoolBuilder::new().num_threads(self.params.threads()).build()?;
+            pool.install(|| work(self))
+        };
+        attempt().inspect_err(|error| collective.abort(&error.to_string()))
+    }
+}
+
+/// Refuses to go on unless every rank has the same `description`.
+fn agree(description: &str, collective: &dyn Collective) -> Result<()> {
+    let all = collective.all_gather(description.as_bytes())?;
+    all.iter()
+        .position(|other| *other != all[0])
+        .map_or(Ok(()), |rank| Err(Error::RanksDisagree { rank }))
+}
