@@ -5,9 +5,17 @@
 // `println!` panics when the reader has gone; commands write to the handle that they are given.
 #![deny(clippy::print_stdout, clippy::print_stderr)]
 
+mod about;
 mod commands;
+mod data;
+mod figures;
 mod output;
+mod progress;
 mod reading;
+mod scoring;
+mod sheet;
+mod threads;
+mod training;
 
 use std::io::{self, BufWriter, Write};
 use std::process::ExitCode;

@@ -1,11 +1,10 @@
 //! Where results and notes go.
 //!
 //! Invariant: an output file appears whole or not at all, even after Ctrl-C.
-#![allow(dead_code)]
 
 use std::fmt::Display;
 use std::fs::{self, File};
-use std::io::{self, BufWriter, Write};
+use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
@@ -78,6 +77,26 @@ impl Staged {
         Ok(Self { target: resolved, path: folder.path().join(name), _folder: folder })
     }
 
+    /// As [`new`](Self::new), but refuses to write over one of the command's `inputs`.
+    pub fn apart_from<'p>(
+        target: &Path,
+        inputs: impl IntoIterator<Item = &'p PathBuf>,
+    ) -> Result<Self> {
+        let staged = Self::new(target)?;
+        let mut inputs = inputs.into_iter().filter_map(|input| input.canonicalize().ok());
+        if !is_stream(target) && inputs.any(|input| input == staged.target) {
+            bail!("{} is also an input; choose another file to write", target.display());
+        }
+        Ok(staged)
+    }
+
+    /// Writes the whole file and moves it into place.
+    pub fn write(self, bytes: &[u8]) -> Result<()> {
+        fs::write(&self.path, bytes)
+            .with_context(|| format!("cannot write {}", self.target.display()))?;
+        self.commit()
+    }
+
     /// Where to write. It has the target's file name, extension included.
     pub fn path(&self) -> &Path {
         &self.path
@@ -106,18 +125,4 @@ impl Staged {
 /// A device or a pipe, which must be written to and never replaced.
 fn is_stream(path: &Path) -> bool {
     path.metadata().is_ok_and(|found| !found.is_file())
-}
-
-/// Runs `write` on the file `target`, or on `out` when there is none.
-pub fn text(
-    target: Option<&Path>,
-    out: &mut dyn Write,
-    write: impl FnOnce(&mut dyn Write) -> Result<()>,
-) -> Result<()> {
-    let Some(target) = target else { return write(out) };
-    let staged = Staged::new(target)?;
-    let mut file = BufWriter::new(File::create(staged.path())?);
-    write(&mut file)?;
-    file.flush().with_context(|| format!("cannot write {}", target.display()))?;
-    staged.commit()
 }

@@ -20,6 +20,8 @@ pub use objective::{AftDistribution, Objective, RankGain};
 pub mod model;
 pub use model::{Model, ModelError};
 
+pub mod task;
+
 pub mod device;
 pub mod formulas;
 

@@ -1,15 +1,31 @@
 //! One module for each subcommand: its `Args`, and a `run` that writes results to `out`.
 
 mod completions;
+mod convert;
+mod cv;
 mod dataset;
+mod dump;
+mod eval;
+mod explain;
+mod importance;
 mod inspect;
+mod predict;
 mod tensor;
+mod train;
 
 use std::io::Write;
 
 #[derive(clap::Subcommand)]
 pub enum Command {
     Inspect(inspect::Args),
+    Train(train::Args),
+    Predict(predict::Args),
+    Eval(eval::Args),
+    Cv(cv::Args),
+    Explain(explain::Args),
+    Importance(importance::Args),
+    Dump(dump::Args),
+    Convert(convert::Args),
     Tensor(tensor::Args),
     Dataset(dataset::Args),
     Completions(completions::Args),
@@ -19,6 +35,14 @@ impl Command {
     pub fn run(self, out: &mut dyn Write) -> anyhow::Result<()> {
         match self {
             Self::Inspect(args) => args.run(out),
+            Self::Train(args) => args.run(out),
+            Self::Predict(args) => args.run(out),
+            Self::Eval(args) => args.run(out),
+            Self::Cv(args) => args.run(out),
+            Self::Explain(args) => args.run(out),
+            Self::Importance(args) => args.run(out),
+            Self::Dump(args) => args.run(out),
+            Self::Convert(args) => args.run(out),
             Self::Tensor(args) => args.run(out),
             Self::Dataset(args) => args.run(out),
             Self::Completions(args) => args.run(out),

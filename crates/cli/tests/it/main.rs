@@ -1,6 +1,10 @@
 //! The command as its users run it.
 
 mod dataset;
+mod real_tables;
+mod refusals;
 mod sandbox;
+mod score;
 mod shell;
 mod tensor;
+mod train;

@@ -1,8 +1,10 @@
 //! Runs the command in a scratch folder.
-#![allow(dead_code)]
 
 use std::path::PathBuf;
 use std::process::Command;
+
+use boskage_tensor_core::random::Key;
+use ndarray::ArrayD;
 
 /// A scratch folder, which is the command's working directory.
 pub struct Sandbox(tempfile::TempDir);
@@ -27,6 +29,37 @@ pub fn outside(variable: &str, file: &str) -> PathBuf {
 impl Sandbox {
     pub fn new() -> Self {
         Self(tempfile::tempdir().unwrap())
+    }
+
+    /// With `penguins.csv`, the bundled sample.
+    pub fn with_penguins() -> Self {
+        let sandbox = Self::new();
+        sandbox.write("penguins.csv", include_str!("../../samples/penguins.csv"));
+        sandbox
+    }
+
+    /// With `loans.csv` and `new.csv`, in which `repaid` mostly follows `income`.
+    pub fn with_loans() -> Self {
+        let row = |id: u64| {
+            let draw = |part, bound| Key::new(id).below(part, bound);
+            let (income, town, years) = (draw(0, 100), draw(1, 5), draw(2, 9));
+            let repaid = if income + 5 * town + draw(3, 40) > 80 { "YES" } else { "no" };
+            let town = ["Bern", "Cairo", "Lima", "Nice", "Oslo"][town as usize];
+            format!("{id},{income},{town},{years},{repaid}\n")
+        };
+        let sandbox = Self::new();
+        for (name, ids) in [("loans.csv", 0..600), ("new.csv", 600..800)] {
+            let rows: String = ids.map(row).collect();
+            sandbox.write(name, format!("id,income,town,years,repaid\n{rows}"));
+        }
+        sandbox
+    }
+
+    /// What `predict` with these arguments writes to an array.
+    #[track_caller]
+    pub fn predictions(&self, arguments: &str) -> ArrayD<f32> {
+        self.ok(&format!("predict {arguments} -o p.npy"));
+        boskage_tensor_io::npy::read(self.path("p.npy")).unwrap().to_array().unwrap()
     }
 
     pub fn path(&self, name: &str) -> PathBuf {

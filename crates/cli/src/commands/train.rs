@@ -1,0 +1,178 @@
+//! `boskage train`.
+
+use std::fmt;
+use std::io::Write;
+use std::path::PathBuf;
+use std::time::Instant;
+
+use anyhow::{Result, bail, ensure};
+use boskage_gbdt_core::Error;
+use boskage_gbdt_core::task::{Plan, Progress, Roles, Scores, Task, TaskError, Trained, Valid};
+use serde::Serialize;
+
+use crate::about::About;
+use crate::data::{Data, RoleArgs};
+use crate::figures::{self, count};
+use crate::output::{self, Staged};
+use crate::progress::Bar;
+use crate::sheet::has_extension;
+use crate::training::{Loaded, TrainingArgs};
+
+/// Train a model
+#[derive(clap::Args)]
+#[command(after_help = "\
+A label that is text or has two values means classification, and any other regression, unless
+--set objective=... says otherwise.
+
+Examples:
+  boskage train flights.csv --label arr_delay --drop dep_delay,air_time --drop-missing-labels -o delay.bsk
+  boskage train x.npy --labels y.npy --categorical 4,6 --preset xgboost --rounds 100 --set eta=0.1 -o m.bsk
+  boskage train rank.train --set objective=rank:ndcg --valid rank.test --early-stopping 20 -o rank.bsk")]
+pub struct Args {
+    /// Write the model to this file
+    #[arg(short, long, value_name = "FILE")]
+    output: Option<PathBuf>,
+    /// Evaluation data: a file, or a share of the rows such as 0.2. It is never trained on
+    #[arg(long, value_name = "FILE_OR_FRACTION", help_heading = "Training")]
+    valid: Option<PathBuf>,
+    /// The labels of --valid, where they stand in a file of their own
+    #[arg(long, value_name = "FILE", requires = "valid", help_heading = "Training")]
+    valid_labels: Option<PathBuf>,
+    #[command(flatten)]
+    training: TrainingArgs,
+}
+
+impl Args {
+    pub fn run(self, out: &mut dyn Write) -> Result<()> {
+        let start = Instant::now();
+        let params = self.training.params()?;
+        let mut inputs = self.training.inputs();
+        inputs.extend(self.valid.iter().chain(&self.valid_labels).cloned());
+        let staged =
+            self.output.as_ref().map(|path| Staged::apart_from(path, &inputs)).transpose()?;
+
+        let loaded = self.training.load(&[])?;
+        let task = loaded.task(&params)?;
+        let share = self.valid.as_ref().and_then(|valid| valid.to_str()?.parse::<f64>().ok());
+        let valid_file = self.valid.as_ref().filter(|_| share.is_none());
+        let valid = valid_file.map(|file| self.load_valid(file, &loaded, &task)).transpose()?;
+        let valid_task = valid.as_ref().map(|valid| {
+            task.sibling(valid.rows.input(), &valid.roles).map_err(|error| valid.refusal(error))
+        });
+        let valid_task = valid_task.transpose()?;
+
+        let bar = Bar::new(params.verbosity());
+        let plan = Plan {
+            valid: share.map(Valid::Share).or(valid_task.as_ref().map(Valid::Rows)),
+            on_round: Some(&|progress: Progress<'_>| bar.show(progress)),
+            ..self.training.plan()
+        };
+        let trained = task.train(&params, &plan).map_err(|error| match (error, &valid) {
+            (TaskError::Train(Error::EvalSet { source, .. }), Some(valid)) => {
+                valid.refusal(*source)
+            }
+            (error, _) => loaded.refusal(error),
+        })?;
+        drop(bar);
+
+        self.save(&trained, staged)?;
+        let summary = Summary::new(About::new(&task, &loaded.roles)?, trained, self.output, start);
+        if self.training.json { output::json(out, &summary) } else { Ok(write!(out, "{summary}")?) }
+    }
+
+    /// Reads the evaluation file as the training data was read.
+    fn load_valid(&self, file: &PathBuf, training: &Loaded, task: &Task<'_>) -> Result<Loaded> {
+        let (schema, reader) = (task.dataset().schema()?, self.training.reading.reader());
+        let mut data = Data::open(std::slice::from_ref(file), &reader.schema(schema.clone()))?;
+        let given = &self.training.roles;
+        if given.labels.is_some() && data.header().is_none() && !data.is_libsvm() {
+            ensure!(
+                self.valid_labels.is_some(),
+                "give the labels of --valid with --valid-labels FILE"
+            );
+        }
+        if let Some(own) = given.files().find(|file| Some(file) != given.labels.as_ref()) {
+            bail!(
+                "{} has no counterpart for --valid FILE; hold out a share instead",
+                own.display()
+            );
+        }
+        let mut known = Roles { time: None, ..training.roles.clone() };
+        if data.header().is_some() {
+            (known.drop, known.categorical) = Default::default();
+        }
+        let (labels, drop_missing_labels) = (self.valid_labels.clone(), given.drop_missing_labels);
+        let roles = RoleArgs { labels, drop_missing_labels, ..RoleArgs::default() };
+        let roles = roles.labelled(known, &mut data)?;
+        data.expect_schema(&schema, task.columns(), &roles)?;
+        let (rows, places) = data.whole()?;
+        Ok(Loaded { rows, places, roles })
+    }
+
+    fn save(&self, trained: &Trained, staged: Option<Staged>) -> Result<()> {
+        let Some(staged) = staged else {
+            output::note("the model is not saved; pass -o FILE to keep it");
+            return Ok(());
+        };
+        if ["json", "ubj"].iter().any(|extension| has_extension(staged.path(), extension)) {
+            output::note("the model is in Boskage's format; `boskage convert` writes XGBoost's");
+        }
+        staged.write(&trained.model.to_bytes())
+    }
+}
+
+#[derive(Serialize)]
+struct Summary {
+    #[serde(flatten)]
+    about: About,
+    rounds: usize,
+    trained_rows: usize,
+    validation: Option<Validation>,
+    model: Option<String>,
+    seconds: f64,
+}
+
+#[derive(Serialize)]
+struct Validation {
+    rows: usize,
+    scores: Scores,
+    retrained: bool,
+    history: std::collections::BTreeMap<String, Vec<f64>>,
+}
+
+impl Summary {
+    fn new(about: About, trained: Trained, model: Option<PathBuf>, start: Instant) -> Self {
+        let validation = trained.validation.map(|held_out| Validation {
+            rows: held_out.rows,
+            scores: held_out.scores,
+            retrained: held_out.retrained,
+            history: held_out
+                .history
+                .into_iter()
+                .map(|curve| (curve.metric, curve.values))
+                .collect(),
+        });
+        Self {
+            about,
+            rounds: trained.model.rounds(),
+            trained_rows: trained.rows,
+            validation,
+            model: model.map(|path| path.display().to_string()),
+            seconds: start.elapsed().as_secs_f64(),
+        }
+    }
+}
+
+impl fmt::Display for Summary {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { about, seconds, .. } = self;
+        let (rounds, rows) = (count(self.rounds, "round"), count(self.trained_rows, "row"));
+        writeln!(f, "{about}Trained     {rounds} on {rows} in {seconds:.2} s")?;
+        if let Some(Validation { rows, scores, retrained, .. }) = &self.validation {
+            let (scores, rows) = (figures::scores(scores), count(*rows, "held-out row"));
+            let when = if *retrained { ", before retraining on all" } else { "" };
+            writeln!(f, "Validation  {scores} ({rows}{when})")?;
+        }
+        self.model.iter().try_for_each(|path| writeln!(f, "Model       {path}"))
+    }
+}

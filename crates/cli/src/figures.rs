@@ -1,0 +1,57 @@
+//! Numbers and small tables for people to read. `--json` keeps every digit.
+
+use std::io::{self, Write};
+
+use boskage_gbdt_core::task::Scores;
+
+/// About six significant digits.
+pub fn number(value: f64) -> String {
+    match value.abs() {
+        size if size.is_nan() => "undefined".to_owned(),
+        0.0 => "0".to_owned(),
+        size @ 1e-4..1e12 => {
+            let decimals = (5.0 - size.log10().floor()).clamp(0.0, 6.0) as usize;
+            format!("{value:.decimals$}")
+        }
+        _ => format!("{value:.3e}"),
+    }
+}
+
+/// `1 row`, `2 rows`.
+pub fn count(count: usize, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}
+
+pub fn scores(scores: &Scores) -> String {
+    let named = scores.0.iter().map(|(name, value)| format!("{name} {}", number(*value)));
+    named.collect::<Vec<_>>().join(", ")
+}
+
+/// A name from a user's file, with no character left that a terminal would act on.
+pub fn printable(name: &str) -> String {
+    name.replace(char::is_control, "\u{fffd}")
+}
+
+/// Aligns the first column to the left and the others to the right.
+pub fn table(out: &mut dyn Write, rows: Vec<Vec<String>>) -> io::Result<()> {
+    let width = |column: usize| rows.iter().map(|row| row[column].chars().count()).max();
+    let widths: Vec<_> = (0..rows.first().map_or(0, Vec::len)).filter_map(width).collect();
+    for row in &rows {
+        write!(out, "{:<1$}", printable(&row[0]), widths[0].min(200))?;
+        row.iter()
+            .zip(&widths)
+            .skip(1)
+            .try_for_each(|(cell, width)| write!(out, "  {cell:>width$}"))?;
+        writeln!(out)?;
+    }
+    Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn numbers_of_any_size_keep_their_leading_digits() {
+        let shown = [0.28830412, 46489.123, -39.51234, 3.2e-7, 0.0, f64::NAN].map(super::number);
+        assert_eq!(shown, ["0.288304", "46489.1", "-39.5123", "3.200e-7", "0", "undefined"]);
+    }
+}

@@ -1,0 +1,18 @@
+//! The `--threads` flag.
+
+use anyhow::{Context, Result};
+
+#[derive(clap::Args, Clone, Copy)]
+pub struct Threads {
+    /// How many threads to use; it never changes a result [default: one for each core]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(..=4096))]
+    pub threads: Option<u16>,
+}
+
+impl Threads {
+    /// Sizes the pool that reading and scoring share.
+    pub fn start(self) -> Result<()> {
+        let pool = rayon::ThreadPoolBuilder::new().num_threads(self.threads.map_or(0, usize::from));
+        pool.build_global().context("cannot start the worker threads")
+    }
+}

@@ -1,0 +1,102 @@
+//! Cross-validation.
+//!
+//! A fold trains exactly as [`Task::train`] would on its training rows, so the rows that it is
+//! scored on have no say in its number of rounds either.
+
+use ndarray::Array2;
+
+use super::{Evaluator, Plan, Progress, Scores, Task, TaskError};
+use crate::{Model, Params};
+
+/// The outcome of [`Task::cross_validate`].
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct CrossValidation {
+    /// At least two.
+    pub folds: Vec<Fold>,
+}
+
+/// One fold's model, and how it did on the rows that it never saw.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Fold {
+    /// The model.
+    pub model: Model,
+    /// The scored rows, counted as in the input.
+    pub rows: Vec<usize>,
+    /// Their predictions.
+    pub predictions: Array2<f32>,
+    /// The parameters' `eval_metric`, or else the usual metrics of the objective.
+    pub scores: Scores,
+}
+
+impl Task<'_> {
+    /// Trains and scores once for each of `folds` folds, divided by the plan's scheme.
+    ///
+    /// # Errors
+    /// As [`Task::train`] and [`Task::folds`].
+    pub fn cross_validate(
+        &self,
+        params: &Params,
+        plan: &Plan<'_>,
+        folds: usize,
+    ) -> Result<CrossValidation, TaskError> {
+        let scheme = plan.scheme.unwrap_or_else(|| self.scheme());
+        let mut done = Vec::new();
+        for parts in self.folds(folds, scheme, params.seed())? {
+            let fold = Some(done.len());
+            let on_round = |progress: Progress<'_>| {
+                plan.on_round.inspect(|on_round| on_round(Progress { fold, ..progress }));
+            };
+            let plan = Plan { on_round: Some(&on_round), ..*plan };
+            let model = self.take(&parts.train)?.train(params, &plan)?.model;
+            let mut evaluator = Evaluator::new(&model, &params.settings.eval_metric);
+            let predictions = evaluator.update(&self.take(&parts.test)?)?;
+            let rows = parts.test.iter().map(|&row| self.input_row(row)).collect();
+            done.push(Fold { scores: evaluator.scores(), model, rows, predictions });
+        }
+        Ok(CrossValidation { folds: done })
+    }
+}
+
+impl CrossValidation {
+    /// Each metric's mean over the folds.
+    pub fn mean(&self) -> Scores {
+        self.over_folds(mean)
+    }
+
+    /// Each metric's sample standard deviation over the folds.
+    pub fn deviation(&self) -> Scores {
+        self.over_folds(|values| {
+            let centre = mean(values);
+            let squares: f64 = values.iter().map(|value| (value - centre).powi(2)).sum();
+            (squares / (values.len() - 1) as f64).sqrt()
+        })
+    }
+
+    /// The out-of-fold predictions for an input of this many rows; NaN where no fold scored one.
+    ///
+    /// # Panics
+    /// When the input had more rows.
+    pub fn predictions(&self, input_rows: usize) -> Array2<f32> {
+        let mut all = Array2::from_elem((input_rows, self.folds[0].model.outputs()), f32::NAN);
+        for fold in &self.folds {
+            for (&row, predictions) in fold.rows.iter().zip(fold.predictions.outer_iter()) {
+                all.row_mut(row).assign(&predictions);
+            }
+        }
+        all
+    }
+
+    fn over_folds(&self, statistic: impl Fn(&[f64]) -> f64) -> Scores {
+        let summarise = |(name, _): &(String, f64)| {
+            let values: Vec<f64> = self.folds.iter().map(|fold| fold.scores[name]).collect();
+            (name.clone(), statistic(&values))
+        };
+        Scores(self.folds[0].scores.0.iter().map(summarise).collect())
+    }
+}
+
+fn mean(values: &[f64]) -> f64 {
+    values.iter().sum::<f64>() / values.len() as f64
+}

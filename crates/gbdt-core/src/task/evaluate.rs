@@ -1,0 +1,133 @@
+//! Scores a model against labels, all at once or batch by batch.
+
+use std::ops::Index;
+
+use boskage_metrics::{Accumulator, Metric, NamedMetric, Scored};
+use ndarray::Array2;
+use serde::{Serialize, Serializer};
+
+use super::{Task, TaskError};
+use crate::model::{Link, Scorer};
+use crate::{Error, Model, Objective};
+
+/// Metrics' names and values, in the order asked for. Index it by name; it serialises as a map.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Scores(pub Vec<(String, f64)>);
+
+impl Index<&str> for Scores {
+    type Output = f64;
+
+    fn index(&self, name: &str) -> &f64 {
+        let found = self.0.iter().find(|(metric, _)| metric == name);
+        &found.unwrap_or_else(|| panic!("{name} is not among the scores {self:?}")).1
+    }
+}
+
+impl Serialize for Scores {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_map(self.0.iter().map(|(name, value)| (name, value)))
+    }
+}
+
+/// Accumulates metrics over batches of labelled rows, made by [`Task::for_model`].
+#[derive(Debug)]
+pub struct Evaluator<'m> {
+    model: &'m Model,
+    metrics: Vec<(NamedMetric, Accumulator)>,
+}
+
+impl<'m> Evaluator<'m> {
+    /// With no `metrics`, it takes the objective's own and a few that are easier to read.
+    pub fn new(model: &'m Model, metrics: &[NamedMetric]) -> Self {
+        let metrics = if metrics.is_empty() { usual_metrics(model) } else { metrics.to_vec() };
+        let start = |metric| {
+            let accumulator = completed(&metric, model.objective()).accumulator();
+            (metric, accumulator)
+        };
+        Self { model, metrics: metrics.into_iter().map(start).collect() }
+    }
+
+    /// Takes in a batch, and returns its predictions. A query group must not span batches.
+    ///
+    /// # Errors
+    /// When the rows do not suit the model or a metric.
+    pub fn update(&mut self, batch: &Task<'_>) -> Result<Array2<f32>, TaskError> {
+        self.score(batch).map_err(|error| batch.relocated(error).into())
+    }
+
+    pub(super) fn score(&mut self, batch: &Task<'_>) -> Result<Array2<f32>, Error> {
+        let (targets, objective) = (batch.dataset.targets(), self.model.objective());
+        targets.check(batch.rows())?;
+        let scorer =
+            targets.base_margins().into_iter().fold(self.model.scorer(), Scorer::base_margins);
+        let margins = scorer.margins(batch.dataset.features())?;
+        let linked = |link: Link| {
+            let mut values = margins.clone();
+            link.apply(values.as_slice_mut().expect("margins are row-major"), margins.ncols());
+            values
+        };
+        let predictions = linked(self.model.parts().link);
+        let probabilities = (*objective == Objective::LogitRaw).then(|| linked(Link::Sigmoid));
+        for (metric, total) in &mut self.metrics {
+            use NamedMetric::{Auc, AucPr, AveragePrecision};
+            let is_area = matches!(metric, Auc | AucPr | AveragePrecision);
+            // Probabilities near 0 and 1 tie in `f32` where their margins still differ.
+            let values = match is_area && objective.has_two_classes() {
+                true => &margins,
+                false => probabilities.as_ref().unwrap_or(&predictions),
+            };
+            // Groups that only keep a split honest are no queries to take an area within.
+            let is_ranking = matches!(objective, Objective::Rank(_));
+            let queries = targets.groups().filter(|_| is_ranking || !is_area);
+            let scored = Scored::new(values.view(), targets.labels()).weights(targets.weights());
+            let mut part = total.fresh();
+            part.update(&scored.groups(queries))?;
+            total.merge(&part)?;
+        }
+        Ok(predictions)
+    }
+
+    /// The metrics over the batches so far.
+    pub fn scores(&self) -> Scores {
+        Scores(self.metrics.iter().map(|(name, sum)| (name.to_string(), sum.compute())).collect())
+    }
+}
+
+impl Task<'_> {
+    /// A model's scores on these rows; see [`Evaluator::new`] for the metrics.
+    ///
+    /// # Errors
+    /// When the rows do not suit the model or a metric.
+    pub fn evaluate(&self, model: &Model, metrics: &[NamedMetric]) -> Result<Scores, TaskError> {
+        let mut evaluator = Evaluator::new(model, metrics);
+        evaluator.update(self)?;
+        Ok(evaluator.scores())
+    }
+}
+
+fn usual_metrics(model: &Model) -> Vec<NamedMetric> {
+    let accuracy = NamedMetric::Accuracy { threshold: 0.5 };
+    let named = model.parts().columns.classes.is_some();
+    let readable = match model.objective() {
+        Objective::Softmax { .. } => vec![accuracy],
+        // Without classes the labels may be shares, which these two refuse.
+        binary if binary.has_two_classes() && named => vec![accuracy, NamedMetric::Auc],
+        Objective::SquaredError => vec![NamedMetric::Mae, NamedMetric::R2],
+        Objective::Custom => vec![NamedMetric::Rmse],
+        _ => Vec::new(),
+    };
+    model.objective().default_metric().into_iter().chain(readable).collect()
+}
+
+/// The metric with the objective's settings in place of those that its name left out.
+fn completed(metric: &NamedMetric, objective: &Objective) -> NamedMetric {
+    use NamedMetric::{AftNll, Mphe, Quantile, TweedieDeviance, TweedieNll};
+    match (metric, objective.default_metric()) {
+        (Mphe { slope: None }, Some(own @ Mphe { .. }))
+        | (TweedieNll { power: None }, Some(own @ TweedieNll { .. }))
+        | (AftNll { noise: None }, Some(own @ AftNll { .. })) => own,
+        (Quantile { alphas }, Some(own @ Quantile { .. })) if alphas.is_empty() => own,
+        (TweedieDeviance { power: None }, Some(TweedieNll { power })) => TweedieDeviance { power },
+        _ => metric.clone(),
+    }
+}

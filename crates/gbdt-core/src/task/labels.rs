@@ -1,0 +1,228 @@
+//! From label columns to a task, its classes, and the numbers that the learner takes.
+
+use std::collections::BTreeSet;
+
+use boskage_tensor_core::{Kind, Levels};
+
+use super::input::Column;
+use super::{CellFault, TaskError};
+use crate::Objective;
+
+/// Every class costs a tree a round and a margin a row, so more than this is a wrong column.
+pub const MAX_CLASSES: usize = 10_000;
+
+/// Up to this many classes are believed, however few rows each has.
+const FEW_CLASSES: usize = 20;
+
+/// The objective, and the classes by class number if the labels are classes.
+pub(super) fn choose(
+    labels: &[Column],
+    asked: Option<&Objective>,
+    positive: Option<&str>,
+) -> Result<(Objective, Option<Levels>), TaskError> {
+    let mut classes = match labels {
+        [] => return Err(TaskError::NoLabel),
+        [label] => classes(label, asked)?,
+        _ => None,
+    };
+    let objective = match (asked, classes.as_ref().map(Vec::len)) {
+        (Some(Objective::Softmax { .. }), Some(classes)) | (None, Some(classes @ 3..)) => {
+            Objective::Softmax { classes }
+        }
+        (Some(asked), _) => asked.clone(),
+        (None, Some(_)) => Objective::Logistic,
+        (None, None) if labels.len() > 1 && labels.iter().all(is_flag) => Objective::Logistic,
+        (None, None) => Objective::SquaredError,
+    };
+    match (classes.as_deref_mut(), positive) {
+        (Some([first, second]), _) => put_positive_second(first, second, positive)?,
+        (_, Some(_)) => return Err(TaskError::NotTwoClasses),
+        (_, None) => {}
+    }
+    Ok((objective, classes.map(Levels::from)))
+}
+
+fn classes(label: &Column, asked: Option<&Objective>) -> Result<Option<Vec<String>>, TaskError> {
+    let (column, named) = (label.name.clone(), label.kind.is_categorical());
+    let is_softmax = matches!(asked, Some(Objective::Softmax { .. }));
+    let is_binary = asked.is_some_and(Objective::has_two_classes);
+    let found = distinct(label, if named || is_softmax { usize::MAX } else { 2 });
+    let all_numbers =
+        |fit: &dyn Fn(f32) -> bool| found.iter().all(|name| number(name).is_some_and(fit));
+    // Labels that are class numbers already keep them, even if a class has no rows.
+    let numbered = |classes: usize| {
+        let fits =
+            all_numbers(&|value| value.fract() == 0.0 && (0.0..classes as f32).contains(&value));
+        (fits && found.len() <= classes)
+            .then(|| (0..classes).map(|class| class.to_string()).collect())
+    };
+    match asked {
+        None if !named && found.len() != 2 => return Ok(None),
+        None if !named => {}
+        None => check_plausible(label, &found)?,
+        Some(&Objective::Softmax { classes: expected @ 1..=MAX_CLASSES })
+            if found.len() != expected =>
+        {
+            let (found, shown) = (found.len(), listed(&found));
+            let error = TaskError::ClassCount { column, expected, found, shown };
+            return numbered(expected).map(Some).ok_or(error);
+        }
+        Some(Objective::Softmax { .. }) => {}
+        Some(_) if is_binary && all_numbers(&|value| (0.0..=1.0).contains(&value)) => {
+            return Ok(numbered(2));
+        }
+        Some(_) if found.len() == 2 && (is_binary || !all_numbers(&|_| true)) => {}
+        Some(_) if is_binary && named => {
+            let (found, shown) = (found.len(), listed(&found));
+            return Err(TaskError::ClassCount { column, expected: 2, found, shown });
+        }
+        Some(_) => return Ok(None),
+    }
+    match found.len() {
+        0 => Ok(None),
+        1 => Err(TaskError::OneClass { column, class: found[0].clone() }),
+        2..=MAX_CLASSES => Ok(Some(found)),
+        found => Err(TaskError::TooManyClasses { column, found }),
+    }
+}
+
+impl Objective {
+    /// Whether it tells a positive class from a negative one.
+    pub fn has_two_classes(&self) -> bool {
+        matches!(self, Self::Logistic | Self::LogitRaw | Self::Hinge)
+    }
+}
+
+/// Refuses to guess classification from amounts with stray text among them, or from ids.
+fn check_plausible(label: &Column, found: &[String]) -> Result<(), TaskError> {
+    let numbers = found.iter().filter(|name| number(name).is_some()).count();
+    if numbers > FEW_CLASSES && numbers > found.len() / 2 {
+        encode(label, None)?;
+    }
+    if found.len() > FEW_CLASSES.max(label.values.len() / 2) {
+        return Err(TaskError::TooManyClasses { column: label.name.clone(), found: found.len() });
+    }
+    Ok(())
+}
+
+/// The names of the values that occur, sorted, numbers by value. It stops once past `limit`.
+fn distinct(label: &Column, limit: usize) -> Vec<String> {
+    let (mut seen, mut recent) = (BTreeSet::new(), [f32::NAN; 2]);
+    for &value in label.values.iter() {
+        // Two classes are the common case, and this spares them the set. Adding 0 clears -0.
+        if !((value == recent[0]) | (value == recent[1]) | value.is_nan()) {
+            recent = [value, recent[0]];
+            if seen.insert((value + 0.0).to_bits()) && seen.len() > limit {
+                break;
+            }
+        }
+    }
+    let mut names: Vec<_> =
+        seen.into_iter().map(|bits| name(label, f32::from_bits(bits))).collect();
+    names.sort();
+    if names.iter().all(|name| number(name).is_some()) {
+        names.sort_by(|a, b| number(a).partial_cmp(&number(b)).expect("numbers are finite"));
+    }
+    names
+}
+
+fn name(label: &Column, value: f32) -> String {
+    match label.kind {
+        Kind::Category(levels) => levels[value as usize].clone(),
+        _ => value.to_string(),
+    }
+}
+
+fn number(name: &str) -> Option<f32> {
+    name.parse().ok().filter(|value: &f32| value.is_finite())
+}
+
+fn truth(name: &str) -> Option<bool> {
+    match name.to_ascii_lowercase().as_str() {
+        "yes" | "true" => Some(true),
+        "no" | "false" => Some(false),
+        _ => None,
+    }
+}
+
+fn is_flag(label: &Column) -> bool {
+    let is_flag = |value: &f32| *value == 0.0 || *value == 1.0 || value.is_nan();
+    encode(label, None).is_ok_and(|values| values.iter().all(is_flag))
+}
+
+fn put_positive_second(
+    first: &mut String,
+    second: &mut String,
+    positive: Option<&str>,
+) -> Result<(), TaskError> {
+    let classes = [first.clone(), second.clone()];
+    let first_is_positive = match positive {
+        None => truth(first) == Some(true) && truth(second) != Some(true),
+        Some(name) => {
+            let unknown = || TaskError::NoSuchClass { name: name.into(), shown: listed(&classes) };
+            class_number(&classes, name).ok_or_else(unknown)? == 0
+        }
+    };
+    if first_is_positive {
+        std::mem::swap(first, second);
+    }
+    Ok(())
+}
+
+/// The class of this name or, failing that, of this number (`1.0` is `1`) or these letters.
+fn class_number(classes: &[String], name: &str) -> Option<usize> {
+    let find = |is_it: &dyn Fn(&str) -> bool| classes.iter().position(|class| is_it(class));
+    find(&|class| class == name)
+        .or_else(|| find(&|class| number(class).is_some_and(|class| Some(class) == number(name))))
+        .or_else(|| find(&|class| class.eq_ignore_ascii_case(name)))
+}
+
+/// The column as class numbers or, with no classes, as amounts. Missing values stay NaN.
+pub(super) fn encode(column: &Column, classes: Option<&Levels>) -> Result<Vec<f32>, TaskError> {
+    let values = &column.values;
+    let encoded: Vec<f32> = match (column.kind, classes) {
+        (Kind::Category(levels), _) => {
+            let meaning = |level: &String| match classes {
+                Some(classes) => class_number(classes, level).map(|class| class as f32),
+                None => level.parse().ok().or_else(|| truth(level).map(f32::from)),
+            };
+            let map: Vec<f32> = levels.iter().map(|l| meaning(l).unwrap_or(f32::NAN)).collect();
+            values
+                .iter()
+                .map(|&code| if code.is_nan() { code } else { map[code as usize] })
+                .collect()
+        }
+        (_, Some(classes)) => {
+            let numbers = classes.iter().zip(0u16..);
+            let mut known: Vec<(f32, f32)> =
+                numbers.filter_map(|(name, class)| Some((number(name)?, class.into()))).collect();
+            known.sort_by(|a, b| a.0.total_cmp(&b.0));
+            let class = |&value: &f32| match known.get(known.partition_point(|k| k.0 < value)) {
+                Some(&(number, class)) if number == value => class,
+                _ => f32::NAN,
+            };
+            values.iter().map(class).collect()
+        }
+        (_, None) => return Ok(values.to_vec()),
+    };
+    let mut lost = (0..values.len()).filter(|&row| encoded[row].is_nan() && !values[row].is_nan());
+    let Some(row) = lost.next() else { return Ok(encoded) };
+    let value = name(column, values[row]);
+    let fault = match classes {
+        None => CellFault::NotANumber { value },
+        Some(classes) => {
+            let unknown = lost.map(|row| name(column, values[row])).chain([value]);
+            let unknown = Vec::from_iter(unknown.collect::<BTreeSet<_>>());
+            CellFault::UnknownLabels { unknown: listed(&unknown), classes: listed(classes) }
+        }
+    };
+    Err(TaskError::Cell { row, column: column.name.clone(), fault })
+}
+
+/// The first few names, quoted, for a message.
+fn listed(names: &[String]) -> String {
+    const SHOWN: usize = 10;
+    let more = (names.len() > SHOWN).then(|| format!("and {} more", names.len() - SHOWN));
+    let shown = names.iter().take(SHOWN).map(|name| format!("{name:?}"));
+    shown.chain(more).collect::<Vec<_>>().join(", ")
+}

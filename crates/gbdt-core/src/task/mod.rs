@@ -1,0 +1,104 @@
+//! From a table to a validated model: column roles, classes, hold-outs and cross-validation.
+//!
+//! ```
+//! use boskage_gbdt_core::Params;
+//! use boskage_gbdt_core::task::{Plan, Roles, Task};
+//! use boskage_tensor_core::Table;
+//!
+//! let degrees: Vec<f32> = (-50..50).map(|degrees| degrees as f32).collect();
+//! let states = degrees.iter().map(|&degrees| if degrees < 0.0 { "ice" } else { "water" });
+//! let table = Table::builder().categories("state", states).numbers("degrees", degrees).build()?;
+//!
+//! let task = Task::new(&table, &Roles::label("state"), None)?; // text means classification
+//! let trained = task.train(&Params::builder().build()?, &Plan::default())?; // finds the rounds
+//! assert!(trained.validation.unwrap().scores["accuracy"] > 0.9);
+//! let probabilities = trained.model.predict(&table)?;
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+//!
+//! Invariant: a row that an error names is counted as in the input, whatever was dropped or split.
+
+mod build;
+mod cv;
+mod error;
+mod evaluate;
+mod input;
+mod labels;
+mod outputs;
+mod plan;
+mod roles;
+mod split;
+
+use boskage_tensor_core::Levels;
+
+use crate::model::Columns;
+use crate::{Dataset, Error, Objective};
+pub use cv::{CrossValidation, Fold};
+pub use error::{CellFault, TaskError};
+pub use evaluate::{Evaluator, Scores};
+pub use input::Input;
+pub use plan::{Plan, Progress, Stage, Trained, Valid, Validation};
+pub use roles::Roles;
+pub use split::{Parts, Scheme};
+
+/// Labelled rows together with what is to be learnt from them.
+#[derive(Clone, Debug)]
+pub struct Task<'a> {
+    dataset: Dataset<'a>,
+    objective: Objective,
+    times: Option<Vec<f32>>,
+    /// Each row's place in the input, once the two differ.
+    input_rows: Option<Vec<usize>>,
+}
+
+impl<'a> Task<'a> {
+    /// The rows as a [`Trainer`](crate::Trainer) takes them.
+    pub fn dataset(&self) -> &Dataset<'a> {
+        &self.dataset
+    }
+
+    /// The objective that was asked for, or chosen from the labels.
+    pub fn objective(&self) -> &Objective {
+        &self.objective
+    }
+
+    /// The columns that are not features, as the model will remember them.
+    pub fn columns(&self) -> &Columns {
+        &self.dataset.columns
+    }
+
+    /// The names of the classes by class number; of two, the positive one is second.
+    pub fn classes(&self) -> Option<&Levels> {
+        self.dataset.columns.classes.as_ref()
+    }
+
+    /// The number of labelled rows.
+    pub fn rows(&self) -> usize {
+        self.dataset.rows()
+    }
+
+    /// Where a row stood in the input, before unlabelled rows went and groups were gathered.
+    pub fn input_row(&self, row: usize) -> usize {
+        self.input_rows.as_ref().map_or(row, |rows| rows[row])
+    }
+
+    /// A copy of the given rows, in the given order.
+    ///
+    /// # Errors
+    /// When a weight or an offset is out of range.
+    ///
+    /// # Panics
+    /// When a row does not exist.
+    pub fn take(&self, rows: &[usize]) -> Result<Task<'static>, TaskError> {
+        Ok(Task {
+            dataset: self.dataset.take(rows).map_err(|error| self.relocated(error))?,
+            objective: self.objective.clone(),
+            times: self.times.as_ref().map(|times| rows.iter().map(|&row| times[row]).collect()),
+            input_rows: Some(rows.iter().map(|&row| self.input_row(row)).collect()),
+        })
+    }
+
+    fn relocated(&self, error: impl Into<Error>) -> Error {
+        error::relocate(error.into(), |row| self.input_row(row))
+    }
+}

@@ -1,0 +1,182 @@
+//! Training with a hold-out: how many rounds, and how good the model is.
+
+use std::ops::ControlFlow;
+
+use super::{Scheme, Scores, Task, TaskError};
+use crate::device::Device;
+use crate::{Curve, Error, Fit, Model, Params, Round, Trainer};
+
+/// The share of rows that chooses the number of rounds when no evaluation data is given.
+const HELD_OUT: f64 = 0.2;
+const MAX_ROUNDS: usize = 5000;
+const PATIENCE: usize = 50;
+
+/// With fewer rows than this, a hold-out says too little to choose the rounds by.
+const FEWEST_TO_HOLD_OUT: usize = 20;
+const ROUNDS_UNCHOSEN: usize = 100;
+
+/// How to train. The default holds out a fifth of the rows, stops when they stop improving, and
+/// then trains for that many rounds on all rows.
+#[derive(Clone, Copy, Default)]
+pub struct Plan<'a> {
+    /// Exactly this many rounds or, with `early_stopping`, at most this many.
+    pub rounds: Option<usize>,
+    /// Stop after this many rounds without gain on the evaluation data.
+    pub early_stopping: Option<usize>,
+    /// Evaluation data, which the model never trains on.
+    pub valid: Option<Valid<'a>>,
+    /// How rows are held out. Default: [`Task::scheme`].
+    pub scheme: Option<Scheme>,
+    /// Where to train. Default: the CPU.
+    pub device: Option<&'a dyn Device>,
+    /// Called after every round of every fit.
+    pub on_round: Option<&'a (dyn Fn(Progress<'_>) + Sync)>,
+}
+
+/// Evaluation data.
+#[derive(Clone, Copy, Debug)]
+pub enum Valid<'a> {
+    /// This share of the task's own rows.
+    Share(f64),
+    /// Other rows, from [`Task::sibling`]. Errors in them come as [`Error::EvalSet`].
+    Rows(&'a Task<'a>),
+}
+
+/// Which of a plan's fits is running.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Stage {
+    /// The one that only chooses the number of rounds.
+    Choosing,
+    /// The one that gives the model.
+    Training,
+}
+
+/// What [`Plan::on_round`] learns.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub struct Progress<'a> {
+    /// The fold, from 0, in a cross-validation.
+    pub fold: Option<usize>,
+    /// Which fit this is.
+    pub stage: Stage,
+    /// The round just finished, and the history so far.
+    pub round: Round<'a>,
+    /// How many rounds the fit will run, unless it may stop early.
+    pub rounds: Option<usize>,
+}
+
+/// The outcome of [`Task::train`].
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Trained {
+    /// The model.
+    pub model: Model,
+    /// How many rows it learnt from.
+    pub rows: usize,
+    /// Its scores, if any rows were held out.
+    pub validation: Option<Validation>,
+}
+
+/// Scores on rows that the scored model did not train on.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Validation {
+    /// How many rows were scored.
+    pub rows: usize,
+    /// The parameters' `eval_metric`, or else the usual metrics of the objective.
+    pub scores: Scores,
+    /// The watched metrics after every round that was run.
+    pub history: Vec<Curve>,
+    /// Whether the scored model then gave way to one trained on all rows.
+    pub retrained: bool,
+}
+
+impl Task<'_> {
+    /// Trains a model of this task's objective, whatever `params` name.
+    ///
+    /// # Errors
+    /// When the rows hold a bad value, do not suit the parameters, or cannot be divided as asked.
+    pub fn train(&self, params: &Params, plan: &Plan<'_>) -> Result<Trained, TaskError> {
+        let params = params.to_builder().objective(self.objective.clone()).build()?;
+        let patience = plan.early_stopping.or(plan.rounds.is_none().then_some(PATIENCE));
+        let rounds = plan.rounds.unwrap_or(MAX_ROUNDS);
+        let run = Run { params: &params, plan, stage: Stage::Training, rounds, patience };
+        let on_all = |rounds, validation| {
+            let fit = Run { rounds, patience: None, ..run }.fit(self, None)?;
+            Ok(Trained { model: fit.model, rows: self.rows(), validation })
+        };
+        match plan.valid {
+            Some(Valid::Rows(valid)) => Ok(run.validated(self, valid)?),
+            Some(Valid::Share(share)) => run.held_out(self, share),
+            None if patience.is_none() => on_all(rounds, None),
+            None if self.rows() < FEWEST_TO_HOLD_OUT => on_all(rounds.min(ROUNDS_UNCHOSEN), None),
+            None => {
+                let probe = Run { stage: Stage::Choosing, ..run }.held_out(self, HELD_OUT)?;
+                let validation = probe.validation.map(|v| Validation { retrained: true, ..v });
+                on_all(probe.model.rounds(), validation)
+            }
+        }
+    }
+}
+
+/// One fit of a plan.
+#[derive(Clone, Copy)]
+struct Run<'a> {
+    params: &'a Params,
+    plan: &'a Plan<'a>,
+    stage: Stage,
+    rounds: usize,
+    patience: Option<usize>,
+}
+
+const VALID: &str = "valid";
+
+impl Run<'_> {
+    fn held_out(self, task: &Task<'_>, share: f64) -> Result<Trained, TaskError> {
+        let scheme = self.plan.scheme.unwrap_or_else(|| task.scheme());
+        let parts = task.hold_out(share, scheme, self.params.seed())?;
+        // Both parts come from one input, so an error needs no word of which holds the row.
+        self.validated(&task.take(&parts.train)?, &task.take(&parts.test)?).map_err(|e| match e {
+            Error::EvalSet { source, .. } => TaskError::Train(*source),
+            other => other.into(),
+        })
+    }
+
+    fn validated(self, train: &Task<'_>, valid: &Task<'_>) -> Result<Trained, Error> {
+        let Fit { model, history, .. } = self.fit(train, Some(valid))?;
+        let mut evaluator = super::Evaluator::new(&model, &self.params.settings.eval_metric);
+        evaluator.score(valid).map_err(|error| in_valid(valid, error))?;
+        let (rows, scores) = (valid.rows(), evaluator.scores());
+        let validation = Some(Validation { rows, scores, history, retrained: false });
+        Ok(Trained { model, rows: train.rows(), validation })
+    }
+
+    fn fit(self, train: &Task<'_>, valid: Option<&Task<'_>>) -> Result<Fit, Error> {
+        let (stage, rounds) = (self.stage, self.patience.is_none().then_some(self.rounds));
+        let mut trainer = Trainer::new(self.params);
+        if let Some(device) = self.plan.device {
+            trainer = trainer.device(device);
+        }
+        if let Some(valid) = valid {
+            trainer = trainer.watch(VALID, &valid.dataset);
+        }
+        if let Some(patience) = self.patience {
+            trainer = trainer.early_stopping(patience);
+        }
+        if let Some(on_round) = self.plan.on_round {
+            trainer = trainer.on_round(move |&round| {
+                on_round(Progress { fold: None, stage, round, rounds });
+                ControlFlow::Continue(())
+            });
+        }
+        trainer.fit(&train.dataset, self.rounds).map_err(|error| match (error, valid) {
+            (Error::EvalSet { source, .. }, Some(valid)) => in_valid(valid, *source),
+            (error, _) => train.relocated(error),
+        })
+    }
+}
+
+fn in_valid(valid: &Task<'_>, error: Error) -> Error {
+    Error::EvalSet { name: VALID.to_owned(), source: valid.relocated(error).into() }
+}
