@@ -88,6 +88,9 @@ def main() -> None:
     def convert(source: Path, target: Path) -> None:
         np.save(target, np.ascontiguousarray(np.load(source, mmap_mode="r")))
 
+    def convert_torch(source: Path, target: Path) -> None:
+        np.save(target, torch.load(source, mmap=True).numpy())
+
     def pick(source: Path, target: Path) -> None:
         np.save(target, torch.load(source, mmap=True)["layer7"].numpy())
 
@@ -112,6 +115,7 @@ def main() -> None:
         ("Fortran to C", "reorder", "fortran.npy", lambda *_: np.ascontiguousarray(square.T)),
         ("Fortran to C, 64 columns", "reorder", "tall.npy", lambda *_: np.ascontiguousarray(tall)),
         ("Fortran to C, file to file", "convert", "fortran.npy", convert),
+        ("torch to npy, file to file", "convert", "c.pt", convert_torch),
         ("pick 32 MiB of a 1 GiB checkpoint", "pick", "layers.pt", pick),
     ]
     print(f"numpy {np.__version__}, torch {torch.__version__}; 256 MiB of f32 unless stated")

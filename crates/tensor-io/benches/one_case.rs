@@ -7,7 +7,7 @@ use std::fs;
 use std::time::Instant;
 
 use boskage_tensor_io::{
-    AtomicFile, Conversion, Format, Result, TensorFile, npy, read_matrix, torch,
+    AtomicFile, Conversion, Format, Result, TensorFile, npy, read_matrix, replace_file, torch,
 };
 
 fn seconds<T>(work: impl FnOnce() -> Result<T>) -> Result<f64> {
@@ -32,16 +32,23 @@ fn run(action: &str, input: &str, output: &str) -> Result<f64> {
         "reorder" => loaded().and_then(|tensor| seconds(|| Ok(tensor.to_c_order()?))),
         "convert" => seconds(|| convert(None)),
         "pick" => seconds(|| convert(Some("layer7"))),
-        "write" | "sync" => loaded().and_then(|tensor| {
-            seconds(|| {
+        "write" | "sync" => {
+            let tensor = loaded()?;
+            let write = |file: &mut AtomicFile| match Format::from_path(output) {
+                Some(Format::Torch) => torch::write_to(file, &tensor),
+                _ => npy::write_to(file, &tensor),
+            };
+            let unsynced = || {
                 let mut file = AtomicFile::create(output)?;
-                match Format::from_path(output) {
-                    Some(Format::Torch) => torch::write_to(&mut file, &tensor)?,
-                    _ => npy::write_to(&mut file, &tensor)?,
-                }
-                if action == "sync" { file.commit() } else { file.commit_unsynced() }
-            })
-        }),
+                write(&mut file)?;
+                file.commit_unsynced()
+            };
+            if action == "sync" {
+                seconds(|| replace_file(output, write))
+            } else {
+                seconds(unsynced)
+            }
+        }
         _ => panic!("there is no action {action:?}"),
     }
 }

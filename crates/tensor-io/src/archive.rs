@@ -154,7 +154,7 @@ impl<W: Write + Seek> Writer<W> {
 impl<W: Write + Seek> Write for Writer<W> {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
         // A piece that the write has just brought into the cache is checksummed from there.
-        self.0.write(&bytes[..bytes.len().min(512 << 10)])
+        self.0.write(&bytes[..bytes.len().min(8 << 20)])
     }
 
     fn flush(&mut self) -> io::Result<()> {

@@ -6,7 +6,14 @@ use std::path::{Path, PathBuf};
 
 use tempfile::TempPath;
 
+use crate::disk;
 use crate::error::{Result, in_file};
+
+/// Writes from this size on are worth a system call or two of their own.
+const LARGE_WRITE: usize = 1 << 20;
+
+/// The most that is written before the disk is told about it.
+const LARGEST_WRITE: usize = 8 << 20;
 
 /// A buffered file that takes the place of its target only when committed.
 ///
@@ -20,6 +27,8 @@ pub struct AtomicFile {
     path: PathBuf,
     /// The file being written and the one that it will replace.
     rename: Option<(TempPath, PathBuf)>,
+    /// Whether a sync is known to follow. Otherwise the bytes may never need to reach the disk.
+    will_sync: bool,
 }
 
 impl AtomicFile {
@@ -48,7 +57,7 @@ impl AtomicFile {
                 }
             };
             let writer = BufWriter::with_capacity(64 << 10, file);
-            Ok(Self { writer, path: path.to_owned(), rename })
+            Ok(Self { writer, path: path.to_owned(), rename, will_sync: false })
         })
     }
 
@@ -100,11 +109,21 @@ fn create_beside(target: &Path) -> io::Result<(File, TempPath)> {
 
 impl Write for AtomicFile {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        self.writer.write(bytes)
-    }
-
-    fn write_all(&mut self, bytes: &[u8]) -> io::Result<()> {
-        self.writer.write_all(bytes)
+        if bytes.len() < LARGE_WRITE || self.rename.is_none() {
+            return self.writer.write(bytes);
+        }
+        let start = self.writer.stream_position()?;
+        // Ending on a round offset lets the kernel keep the pieces that follow in large pages.
+        let most = LARGEST_WRITE - (start % LARGEST_WRITE as u64) as usize;
+        let piece = &bytes[..bytes.len().min(most)];
+        // The bytes may be mapped from a file, and a page fault within a write makes it start over.
+        std::hint::black_box(piece.iter().step_by(4096).max());
+        disk::reserve(self.writer.get_ref(), start, piece.len());
+        let written = self.writer.write(piece)?;
+        if self.will_sync {
+            disk::start_writing_back(self.writer.get_ref(), start, written);
+        }
+        Ok(written)
     }
 
     fn flush(&mut self) -> io::Result<()> {
@@ -118,7 +137,8 @@ impl Seek for AtomicFile {
     }
 }
 
-/// Replaces `path` with what `write` produces, or leaves it as it was.
+/// Replaces `path` with what `write` produces, or leaves it as it was. The bytes are synced to
+/// the disk, which works on large ones while the rest are still being written.
 ///
 /// # Errors
 /// When `write` fails, or as [`AtomicFile`] does.
@@ -126,7 +146,7 @@ pub fn replace_file<E: Into<crate::Error>>(
     path: impl AsRef<Path>,
     write: impl FnOnce(&mut AtomicFile) -> Result<(), E>,
 ) -> Result<()> {
-    let mut file = AtomicFile::create(&path)?;
+    let mut file = AtomicFile { will_sync: true, ..AtomicFile::create(&path)? };
     in_file(path.as_ref(), || write(&mut file).map_err(Into::into))?;
     file.commit()
 }

@@ -17,6 +17,7 @@ pub mod torch;
 mod archive;
 mod atomic;
 mod convert;
+mod disk;
 mod error;
 mod file;
 mod format;

@@ -1,12 +1,12 @@
 //! `boskage tensor`.
 
-use std::fs::{self, File};
-use std::io::{BufWriter, Write};
+use std::fs;
+use std::io::Write;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, anyhow, bail};
+use anyhow::{Result, anyhow, bail};
 use boskage_tensor_io::{
-    Compression, Conversion, DType, Error, ErrorKind, Format, Layout, TensorFile, Value,
+    Compression, Conversion, DType, ErrorKind, Format, Layout, TensorFile, Value,
 };
 use serde_json::json;
 
@@ -220,10 +220,11 @@ impl Convert {
         }
 
         let staged = Staged::new(&self.output)?;
-        let mut writer = BufWriter::new(File::create(staged.path())?);
-        conversion.write_to(&mut writer, format).map_err(|error| explain(&error, &self.output))?;
-        writer.flush().with_context(|| format!("cannot write {target}"))?;
-        drop(writer);
+        conversion.write(staged.path(), format).map_err(|error| {
+            let message = error.to_string();
+            let message = message.replace(&*staged.path().to_string_lossy(), &target.to_string());
+            anyhow!("{message}{}", flag_for(error.kind()))
+        })?;
         staged.commit()?;
         if let [(first, _), rest @ ..] = left_out {
             let more =
@@ -238,16 +239,12 @@ fn is_same_file(a: &Path, b: &Path) -> bool {
     matches!((fs::canonicalize(a), fs::canonicalize(b)), (Ok(a), Ok(b)) if a == b)
 }
 
-/// Adds the flag that fixes the error.
-fn explain(error: &Error, target: &Path) -> anyhow::Error {
-    let flag = match error.kind() {
+/// The flag that fixes an error, to end its message with.
+fn flag_for(error: &ErrorKind) -> &'static str {
+    match error {
         ErrorKind::NeedsName { .. } => "; pick one with --name",
         ErrorKind::NumpyLacksBf16 => " (--dtype float32)",
         ErrorKind::Expansion { .. } => "; if you trust the file, raise --expansion-limit",
         _ => "",
-    };
-    match error.path() {
-        Some(_) => anyhow!("{error}{flag}"),
-        None => anyhow!("cannot write {}: {error}{flag}", target.display()),
     }
 }

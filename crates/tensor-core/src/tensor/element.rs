@@ -178,6 +178,13 @@ impl Cast {
     /// Going through [`Number`] takes a loop per type rather than one per pair of types.
     pub fn apply(self, source: &[u8], target: &mut [u8]) -> Result<(), (usize, String)> {
         const STEP: usize = 512;
+        // Models take `f32`, so this conversion has loops of its own, which vectorise.
+        if self.to == DType::F32
+            && self.may_round
+            && for_dtype!(self.from, round_all)(source, target)
+        {
+            return Ok(());
+        }
         let (widen, narrow) = (for_dtype!(self.from, widen_all), for_dtype!(self.to, narrow_all));
         let mut numbers = Vec::with_capacity(STEP);
         let targets = target.chunks_mut(STEP * self.to.size());
@@ -194,6 +201,21 @@ impl Cast {
         }
         Ok(())
     }
+}
+
+/// Rounds to `f32`, and says whether it met no infinity, which might be an overflow.
+fn round_all<T: Element>(source: &[u8], target: &mut [u8]) -> bool {
+    let mut any_infinite = false;
+    for (from, to) in source.chunks_exact(size_of::<T>()).zip(target.as_chunks_mut().0) {
+        let rounded = match T::from_bytes(from).widen() {
+            Number::Signed(value) => value as f32,
+            Number::Unsigned(value) => value as f32,
+            Number::Float(value) => value as f32,
+        };
+        any_infinite |= rounded.is_infinite();
+        *to = rounded.to_ne_bytes();
+    }
+    !any_infinite
 }
 
 fn widen_all<T: Element>(bytes: &[u8], numbers: &mut Vec<Number>) {

@@ -141,6 +141,20 @@ fn casts_never_change_a_value_unasked() {
 }
 
 #[test]
+fn rounding_to_f32_agrees_with_the_general_route_for_every_type() {
+    for dtype in DType::ALL {
+        let tensor = noise(Layout::c_order(dtype, Shape::new([1000]).unwrap()), 1);
+        for row in 0..1000 {
+            let one = tensor.rows(row..row + 1).unwrap();
+            let fast = one.cast_rounding(DType::F32).and_then(|one| one.to_vec::<f32>());
+            let wide = one.cast_rounding(DType::F64).unwrap().to_vec::<f64>().unwrap()[0];
+            let expected = Some(vec![wide as f32]).filter(|v| v[0].is_finite() == wide.is_finite());
+            assert_eq!(format!("{:?}", fast.ok()), format!("{expected:?}"), "{dtype} {wide}");
+        }
+    }
+}
+
+#[test]
 fn a_refused_cast_names_the_first_misfit() {
     let mut values = vec![1i32; 600_000];
     (values[550_123], values[590_000]) = (300, 400);
