@@ -3,13 +3,12 @@
     python benches/tensor_files.py [--only WORD] [--repeats N]
 
 Needs numpy, torch and safetensors, and about 3 GB of temporary disk. Files are read from the page
-cache, and written under a new name. Each figure is the median of the repeats.
+cache, and written under a new name. Each figure is the best of the repeats.
 """
 
 import argparse
 import json
 import os
-import statistics
 import subprocess
 import tempfile
 import time
@@ -137,7 +136,7 @@ def main() -> None:
                 del result
                 target.unlink(missing_ok=True)
             ours.process.communicate()
-            mine, theirs = (statistics.median(times) * 1000 for times in (our_times, peer_times))
+            mine, theirs = (min(times) * 1000 for times in (our_times, peer_times))
             print(f"{title:36}{mine:10.2f}{theirs:10.2f}{theirs / mine:8.1f}{peak:15.0f}")
 
 

@@ -13,7 +13,10 @@ use crate::error::{Result, in_file};
 const LARGE_WRITE: usize = 1 << 20;
 
 /// The most that is written before the disk is told about it.
-const LARGEST_WRITE: usize = 8 << 20;
+const SYNC_PIECE: usize = 8 << 20;
+
+/// What Linux maps of a cached file at one page fault.
+const FAULT_AROUND: usize = 64 << 10;
 
 /// A buffered file that takes the place of its target only when committed.
 ///
@@ -114,10 +117,10 @@ impl Write for AtomicFile {
         }
         let start = self.writer.stream_position()?;
         // Ending on a round offset lets the kernel keep the pieces that follow in large pages.
-        let most = LARGEST_WRITE - (start % LARGEST_WRITE as u64) as usize;
-        let piece = &bytes[..bytes.len().min(most)];
-        // The bytes may be mapped from a file, and a page fault within a write makes it start over.
-        std::hint::black_box(piece.iter().step_by(4096).max());
+        let piece_len = SYNC_PIECE - (start % SYNC_PIECE as u64) as usize;
+        let piece = if self.will_sync { &bytes[..bytes.len().min(piece_len)] } else { bytes };
+        // The bytes may be mapped from a file, and a page fault within a write slows it badly.
+        std::hint::black_box(piece.iter().step_by(FAULT_AROUND).max());
         disk::reserve(self.writer.get_ref(), start, piece.len());
         let written = self.writer.write(piece)?;
         if self.will_sync {

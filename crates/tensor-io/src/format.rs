@@ -77,7 +77,7 @@ impl FromStr for Format {
 /// Tells the format from the first bytes, and lists the contents.
 pub(crate) fn recognise(source: &Source) -> Result<(Format, Index)> {
     let format = match source.bytes()[..] {
-        [0x93, b'N', ..] => Format::Npy,
+        [0x93, b'N', b'U', b'M', ..] => Format::Npy,
         // Before the others, because the low bytes of its header length can be anything.
         [_, _, _, _, _, _, _, _, b'{', b'"' | b'}' | b' ' | b'\n' | b'\r' | b'\t', ..] => {
             Format::Safetensors

@@ -6,7 +6,7 @@ use boskage_tensor_core::{Csr, DType, Tensor};
 use ndarray::ArrayView2;
 
 use crate::error::in_file;
-use crate::{Error, Result, TensorFile};
+use crate::{Error, ErrorKind, Result, TensorFile};
 
 /// Rows of features.
 #[derive(Clone, Debug)]
@@ -23,6 +23,11 @@ pub struct DenseMatrix(Tensor);
 
 impl DenseMatrix {
     fn new(tensor: &Tensor) -> Result<Self> {
+        // No data bounds the other side of an empty matrix, yet its users allocate by that side.
+        let (what, limit) = ("the other side of an empty matrix", 1 << 20);
+        if tensor.shape().elements() == 0 && tensor.shape().iter().any(|&side| side > limit) {
+            return Err(ErrorKind::Limit { what, limit }.into());
+        }
         let matrix = match tensor.shape()[..] {
             [rows] => tensor.reshape(&[rows, 1])?,
             [_, _] => tensor.clone(),

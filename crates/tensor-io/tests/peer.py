@@ -148,7 +148,8 @@ def write_variety(folder: Path) -> None:
                     np.lib.format.write_array(file, array, (version, 0))
     arrays: dict[str, Any] = {code: noise.astype(">" + code).T for code in NUMPY_TYPES}
     np.savez(folder / "stored.npz", noise, **arrays)
-    np.savez_compressed(folder / "deflated.npz", **arrays, **{"größe/a": noise})
+    arrays["größe/a"] = noise
+    np.savez_compressed(folder / "deflated.npz", **arrays)
     np.savez(folder / "nothing.npz")
     for kind in ["csr", "csc", "coo"]:
         sparse = scipy.sparse.random(40, 30, density=0.1, format=kind, rng=0)
@@ -158,11 +159,11 @@ def write_variety(folder: Path) -> None:
     typed["bf16"] = typed["f4"].bfloat16()
     safetensors.torch.save_file(typed, folder / "types.safetensors")
     tagged = torch.ones(2)
-    tagged.tag = "an attribute"  # type: ignore[attr-defined]
+    tagged.tag = "an attribute"
     parameter = torch.nn.Parameter(torch.ones(3))
-    parameter.tag = "an attribute"  # type: ignore[attr-defined]
+    parameter.tag = "an attribute"
     model = torch.nn.Sequential(torch.nn.Conv2d(2, 3, 2), torch.nn.BatchNorm2d(3))
-    model = model.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+    model = model.to(memory_format=torch.channels_last)
     optimiser = torch.optim.Adam(model.parameters())
     schedule = torch.optim.lr_scheduler.MultiStepLR(optimiser, [3, 5])
     model(torch.ones(2, 2, 3, 3)).sum().backward()

@@ -35,15 +35,17 @@ pub fn index_zip(source: &Source, members: &[Member], folder: &str) -> Result<In
         Some(_) => return Err(Error::damaged("its byte order is neither little nor big")),
     };
     let pickle = &inside["data.pkl"];
-    if pickle.len > MAX_PICKLE_BYTES {
+    // A compressed pickle is unpacked on opening, before a caller can set a limit of its own.
+    let limit = source.bytes().len().saturating_mul(100).clamp(16 << 20, MAX_PICKLE_BYTES);
+    if pickle.len > limit {
         let what = "the length of the pickle in bytes";
-        return Err(ErrorKind::Limit { what, limit: MAX_PICKLE_BYTES }.into());
+        return Err(ErrorKind::Limit { what, limit }.into());
     }
     let regions = inside.iter().filter_map(|(&name, packed)| {
         Some((name.strip_prefix("data/")?, Region::Member(packed.clone())))
     });
     let storages = Storages { regions: regions.collect(), byte_order };
-    flatten(&Pickle::parse(&read(pickle, MAX_PICKLE_BYTES)?)?, &storages)
+    flatten(&Pickle::parse(&read(pickle, limit)?)?, &storages)
 }
 
 /// The legacy form: five pickles, then each storage after its number of elements.

@@ -101,6 +101,9 @@ fn expansion_is_limited_for_one_tensor_and_for_all() {
     let sink = std::io::Cursor::new(Vec::new());
     assert_refused(Conversion::new(&file).write_to(sink, Format::Torch), "expand");
 
+    let pickle = zip_file(&[("a/data.pkl", &vec![b'N'; 17 << 20])], Deflated);
+    assert_refused(read_everything(pickle), "the length of the pickle");
+
     let mut zeros = Vec::new();
     npy::write_to(&mut zeros, vec![0u8; 100_000]).unwrap();
     let file = TensorFile::from_bytes(zip_file(&[("a.npy", &zeros)], Deflated)).unwrap();

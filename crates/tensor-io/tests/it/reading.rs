@@ -92,6 +92,8 @@ fn a_vector_is_a_column_and_other_ranks_and_huge_values_are_refused() {
     assert_eq!(dense.view(), array![[1.0], [0.0]]);
     npy::write(&path, array![[[1u8]]]).unwrap();
     assert_refused(read_matrix(&path), "a.npy: expected a vector, or a matrix");
+    npy::write(&path, ndarray::Array2::<u8>::zeros((0, 1 << 30))).unwrap();
+    assert_refused(read_matrix(&path), "empty matrix");
     npy::write(&path, array![[0.1, 1e300]]).unwrap();
     assert_refused(read_matrix(&path), "1e300 at index [0, 1] does not fit float32");
 }
