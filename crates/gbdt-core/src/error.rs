@@ -14,6 +14,10 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 pub enum Error {
     #[error("there is no parameter {name:?}; the nearest is {nearest:?}")]
     UnknownParam { name: String, nearest: &'static str },
+    #[error("there is no parameter {name:?} here; {advice}")]
+    ForeignParam { name: String, advice: &'static str },
+    #[error("{name} would change nothing: it needs {needs}")]
+    Idle { name: &'static str, needs: String },
     #[error("{name} cannot be {value}: expected {expected}")]
     BadParam { name: &'static str, value: String, expected: String },
     #[error("there are {rows} rows of features, but {found} of {what}")]
@@ -32,6 +36,14 @@ pub enum Error {
     MissingLabels { count: usize, row: usize },
     #[error("every row has weight 0; give some a positive weight")]
     NoWeight,
+    #[error("ranking needs query groups; say which rows belong to one query")]
+    NeedsGroups,
+    #[error("the objective is a custom one; give it to the trainer, or set another")]
+    NoLoss,
+    #[error("cannot continue from the model: {reason}")]
+    CannotContinue { reason: String },
+    #[error("in the metric {name:?}")]
+    CustomMetric { name: String, source: Box<dyn std::error::Error + Send + Sync> },
     #[error("early stopping needs an evaluation set and a metric to watch")]
     NothingToWatch,
     #[error("in evaluation set {name:?}")]

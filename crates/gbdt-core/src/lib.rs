@@ -4,10 +4,13 @@ mod data;
 pub use data::{Absent, Dataset, Features, PerRow, Targets};
 
 mod params;
-pub use params::{FeatureRef, GpuRequest, GrowPolicy, Monotone, Params, ParamsBuilder, Sampling};
+pub use params::{
+    DropSampling, DropScaling, FeatureRef, GpuRequest, GrowPolicy, Monotone, PairMethod, Params,
+    ParamsBuilder, Sampling,
+};
 
 mod train;
-pub use train::{Binned, Curve, Fit, Round, Trainer};
+pub use train::{Binned, Curve, CustomMetric, Fit, Round, Trainer};
 
 mod cpu;
 pub use cpu::Cpu;
@@ -15,7 +18,7 @@ pub use cpu::Cpu;
 mod grow;
 
 mod objective;
-pub use objective::{AftDistribution, Objective, RankGain};
+pub use objective::{AftDistribution, CustomObjective, Objective, RankGain};
 
 pub mod model;
 pub use model::{Model, ModelError};
@@ -23,6 +26,8 @@ pub use model::{Model, ModelError};
 pub mod task;
 
 pub mod device;
+pub use device::Pair;
+
 pub mod formulas;
 
 mod error;

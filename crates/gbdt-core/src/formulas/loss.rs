@@ -74,7 +74,8 @@ macro_rules! loss_formulas {
         /// Gradient of the pinball loss, and a unit hessian.
         $(#[$function])*
         pub fn quantile(margin: f32, label: f32, alpha: f32) -> (f32, f32) {
-            (select(margin >= label, 1.0f32 - alpha, -alpha), 1.0f32)
+            // A row on its label pulls neither way; else labels tied at the quantile hide the rest.
+            (select(margin > label, 1.0f32 - alpha, select(margin < label, -alpha, 0.0f32)), 1.0f32)
         }
 
         /// Gradient and hessian of the logistic loss.

@@ -7,7 +7,7 @@ use crate::model::{Node, Rule, Side, Split, Tree};
 pub(crate) struct Grown {
     pub(crate) nodes: Vec<BinnedNode>,
     /// Each node's hessian sum.
-    pub(super) covers: Vec<f32>,
+    pub(crate) covers: Vec<f32>,
     /// The branches in the order of their splitting, each with its gain.
     pub(super) splits: Vec<(NodeId, f32)>,
 }

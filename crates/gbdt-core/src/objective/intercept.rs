@@ -1,10 +1,10 @@
-//! The margins that boosting starts from: the best constant prediction.
+//! The margins that boosting starts from: the best constant prediction, or one close to it.
 
+use boskage_tensor_core::ExactSum;
 use boskage_tensor_core::math::{exp, ln};
-use boskage_tensor_core::{Collective, ExactSum};
-use ndarray::ArrayView2;
 
-use super::Objective;
+use super::aft::typical_log_time;
+use super::{Objective, Quantiles, Rows};
 use crate::{Error, Result};
 
 /// Keeps the margin finite when a class is absent or every count is zero.
@@ -17,56 +17,48 @@ impl Objective {
     /// One margin for each output: that of `base_score` if given, else estimated over all ranks.
     pub(crate) fn intercepts(
         &self,
+        outputs: usize,
         base_score: Option<f64>,
-        labels: ArrayView2<'_, f32>,
-        weights: Option<&[f32]>,
-        total_rows: u64,
-        collective: &dyn Collective,
+        rows: Rows<'_>,
     ) -> Result<Vec<f32>> {
-        let outputs = self.outputs(labels.ncols());
-        let weight = |row: usize| weights.map_or(1.0, |weights| f64::from(weights[row]));
-        let total = |mut sum: ExactSum| sum.sync(collective).map(|()| sum.value());
-        let sum_of = |term: &dyn Fn(usize) -> f64| {
-            let mut sum = ExactSum::new();
-            sum.extend((0..labels.nrows()).map(term));
-            total(sum)
-        };
-        let all = if weights.is_some() { sum_of(&weight)? } else { total_rows as f64 };
-        if all == 0.0 && total_rows > 0 {
+        let is_empty = rows.shard.total_rows == 0;
+        if !is_empty && Column::new(rows, 0).total_weight()? == 0.0 {
             return Err(Error::NoWeight);
         }
-        if let Some(score) = base_score.or((total_rows == 0).then_some(UNINFORMED)) {
+        if let Some(score) = base_score.or(is_empty.then_some(UNINFORMED)) {
             return Ok(vec![self.margin_of_base_score(score)?; outputs]);
         }
-
         if let Self::Softmax { classes } = *self {
-            let mut sums = vec![ExactSum::new(); classes];
-            labels.iter().enumerate().for_each(|(row, &y)| sums[y as usize].add(weight(row)));
-            let log_share = |sum| total(sum).map(|class| ln(class / all + LEAST_SHARE));
-            let logs: Vec<f64> = sums.into_iter().map(log_share).collect::<Result<_, _>>()?;
-            let centre = logs.iter().sum::<f64>() / classes as f64;
-            return Ok(logs.iter().map(|log| (log - centre) as f32).collect());
+            return Column::new(rows, 0).centred_log_shares(classes);
         }
-        let intercept = |output: usize| {
-            let column = labels.column(output.min(labels.ncols() - 1));
-            let mean_of = |transform: fn(f64) -> f64| {
-                sum_of(&|row| weight(row) * transform(column[row].into())).map(|sum| sum / all)
-            };
-            let margin = match self {
-                Self::Hinge | Self::Cox | Self::Rank(_) | Self::Custom => 0.0,
-                Self::SquaredLogError => exp(mean_of(|y| ln(1.0 + y))?) - 1.0,
-                Self::Logistic | Self::LogisticRegression | Self::LogitRaw => {
-                    let share = mean_of(|y| y)?.clamp(LEAST_SHARE, 1.0 - LEAST_SHARE);
-                    ln(share / (1.0 - share))
-                }
-                Self::Poisson | Self::Gamma | Self::Tweedie { .. } => {
-                    ln(Some(mean_of(|y| y)?).filter(|&mean| mean > 0.0).unwrap_or(LEAST_SHARE))
-                }
-                _ => mean_of(|y| y)?,
-            };
-            Ok(margin as f32)
-        };
-        (0..outputs).map(intercept).collect()
+        (0..outputs).map(|output| Ok(self.intercept(output, rows)? as f32)).collect()
+    }
+
+    fn intercept(&self, output: usize, rows: Rows<'_>) -> Result<f64> {
+        let column = Column::new(rows, output);
+        let mean = || column.mean(|y| y);
+        if let Some(alpha) = self.quantile(output) {
+            return column.quantile(alpha);
+        }
+        Ok(match self {
+            Self::Hinge | Self::Cox | Self::Rank(_) | Self::Custom => 0.0,
+            // The loss is flat far from the labels, where a mean that outliers moved would start.
+            Self::PseudoHuber { .. } => column.quantile(0.5)?,
+            Self::SquaredLogError => exp(column.mean(|y| ln(1.0 + y))?) - 1.0,
+            Self::Logistic | Self::LogisticRegression | Self::LogitRaw => {
+                let share = mean()?.clamp(LEAST_SHARE, 1.0 - LEAST_SHARE);
+                ln(share / (1.0 - share))
+            }
+            Self::Poisson | Self::Gamma | Self::Tweedie { .. } => {
+                ln(Some(mean()?).filter(|&mean| mean > 0.0).unwrap_or(LEAST_SHARE))
+            }
+            Self::Aft { .. } => {
+                let time = |row: usize| typical_log_time(rows.labels[0][row], rows.labels[1][row]);
+                let known = column.sum(|row| f64::from(time(row).is_some()))?;
+                column.sum(|row| time(row).unwrap_or(0.0))? / known.max(f64::MIN_POSITIVE)
+            }
+            _ => mean()?,
+        })
     }
 
     fn margin_of_base_score(&self, score: f64) -> Result<f32> {
@@ -76,5 +68,56 @@ impl Objective {
             value: score.to_string(),
             expected: format!("a value that {} can predict", self.name()),
         })
+    }
+}
+
+/// One output's labels and weights. Its statistics are over all ranks.
+struct Column<'a> {
+    labels: &'a [f32],
+    weights: Option<&'a [f32]>,
+    rows: Rows<'a>,
+}
+
+impl<'a> Column<'a> {
+    fn new(rows: Rows<'a>, output: usize) -> Self {
+        let labels = rows.labels.get(output).unwrap_or(&rows.labels[0]);
+        Self { labels, weights: rows.weights.of(output), rows }
+    }
+
+    fn weight(&self, row: usize) -> f64 {
+        self.weights.map_or(1.0, |weights| weights[row].into())
+    }
+
+    fn total(&self, mut sum: ExactSum) -> Result<f64> {
+        sum.sync(self.rows.collective)?;
+        Ok(sum.value())
+    }
+
+    fn sum(&self, term: impl Fn(usize) -> f64) -> Result<f64> {
+        self.total((0..self.labels.len()).map(|row| self.weight(row) * term(row)).collect())
+    }
+
+    fn total_weight(&self) -> Result<f64> {
+        self.weights.map_or(Ok(self.rows.shard.total_rows as f64), |_| self.sum(|_| 1.0))
+    }
+
+    fn mean(&self, transform: impl Fn(f64) -> f64) -> Result<f64> {
+        let sum = self.sum(|row| transform(self.labels[row].into()))?;
+        Ok(sum / self.total_weight()?.max(f64::MIN_POSITIVE))
+    }
+
+    fn quantile(&self, alpha: f32) -> Result<f64> {
+        let Rows { shard, collective, .. } = self.rows;
+        let quantiles = Quantiles::new(shard.rows, shard.total_rows, self.weights, collective)?;
+        Ok(quantiles.by_group(alpha, 1, |row| (0, self.labels[row]))?[0].into())
+    }
+
+    fn centred_log_shares(&self, classes: usize) -> Result<Vec<f32>> {
+        let (all, mut sums) = (self.total_weight()?, vec![ExactSum::new(); classes]);
+        self.labels.iter().enumerate().for_each(|(row, &y)| sums[y as usize].add(self.weight(row)));
+        let log_share = |sum| self.total(sum).map(|class| ln(class / all + LEAST_SHARE));
+        let logs: Vec<f64> = sums.into_iter().map(log_share).collect::<Result<_>>()?;
+        let centre = logs.iter().sum::<f64>() / classes as f64;
+        Ok(logs.iter().map(|log| (log - centre) as f32).collect())
     }
 }

@@ -1,19 +1,27 @@
 //! What training minimises.
 
+mod aft;
+mod cox;
+mod custom;
 mod intercept;
 mod kind;
 mod labels;
-
-use std::borrow::Cow;
+mod quantile;
+mod rank;
+mod source;
+mod weights;
 
 use boskage_metrics::NamedMetric;
 
-use crate::Targets;
 use crate::device::Loss;
 use crate::model::Link;
 use crate::params::Settings;
 pub use boskage_metrics::AftDistribution;
+pub use custom::CustomObjective;
 pub use kind::{Objective, RankGain};
+pub(crate) use quantile::Quantiles;
+pub(crate) use source::{Rows, Source};
+pub(crate) use weights::Weights;
 
 impl Objective {
     /// How many margins a row has.
@@ -27,13 +35,14 @@ impl Objective {
     }
 
     /// The loss of one output, if a device can evaluate it.
-    pub(crate) fn loss(&self, output: usize, settings: &Settings) -> Option<Loss> {
+    fn loss(&self, output: usize, settings: &Settings) -> Option<Loss> {
         Some(match self {
             Self::SquaredError => Loss::SquaredError,
             Self::SquaredLogError => Loss::SquaredLogError,
             Self::PseudoHuber { slope } => Loss::PseudoHuber { slope: *slope },
-            Self::AbsoluteError => Loss::Quantile { alpha: 0.5 },
-            Self::Quantile { alphas } => Loss::Quantile { alpha: alphas[output] },
+            Self::AbsoluteError | Self::Quantile { .. } => {
+                Loss::Quantile { alpha: self.quantile(output)? }
+            }
             Self::Logistic | Self::LogisticRegression | Self::LogitRaw => Loss::Logistic,
             Self::Hinge => Loss::Hinge,
             Self::Softmax { .. } => Loss::Softmax,
@@ -42,6 +51,15 @@ impl Objective {
             Self::Tweedie { variance_power } => Loss::Tweedie { power: *variance_power },
             Self::Cox | Self::Aft { .. } | Self::Rank(_) | Self::Custom => return None,
         })
+    }
+
+    /// The quantile that an output predicts, if it predicts one.
+    pub(crate) fn quantile(&self, output: usize) -> Option<f32> {
+        match self {
+            Self::AbsoluteError => Some(0.5),
+            Self::Quantile { alphas } => Some(alphas[output]),
+            _ => None,
+        }
     }
 
     pub(crate) fn max_delta_step(&self, settings: &Settings) -> f64 {
@@ -96,14 +114,4 @@ impl Objective {
     pub fn metric_link(&self) -> Link {
         if *self == Self::LogitRaw { Link::Sigmoid } else { self.link() }
     }
-}
-
-/// The weights that the loss sees: the rows' own, with `scale_pos_weight` multiplied in.
-pub(crate) fn loss_weights<'a>(targets: &'a Targets<'_>, positive: f32) -> Option<Cow<'a, [f32]>> {
-    if positive == 1.0 {
-        return targets.weights().map(Cow::Borrowed);
-    }
-    let own = |row: usize| targets.weights().map_or(1.0, |weights| weights[row]);
-    let weight = |(row, &label)| if label == 1.0 { own(row) * positive } else { own(row) };
-    Some(targets.labels().column(0).iter().enumerate().map(weight).collect())
 }

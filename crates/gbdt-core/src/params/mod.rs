@@ -1,14 +1,18 @@
 //! Training parameters: a builder in, a checked value out.
 
+mod foreign;
+mod relations;
 mod settings;
 mod values;
 
 use boskage_metrics::NamedMetric;
 
-use crate::{Error, Objective, Result};
+use crate::{Error, Objective, RankGain, Result};
 pub(crate) use settings::Settings;
 use values::{DeviceName, TreeMethod};
-pub use values::{FeatureRef, GrowPolicy, Monotone, Sampling};
+pub use values::{
+    DropSampling, DropScaling, FeatureRef, GrowPolicy, Monotone, PairMethod, Sampling,
+};
 
 /// Checked training parameters.
 ///
@@ -67,10 +71,20 @@ impl Params {
 
     /// The metrics that evaluation reports under `objective`: those set, or else its default.
     pub fn metrics(&self, objective: &Objective) -> Vec<NamedMetric> {
-        match &self.settings.eval_metric[..] {
-            [] => objective.default_metric().into_iter().collect(),
-            asked => asked.iter().map(|metric| objective.complete_metric(metric.clone())).collect(),
-        }
+        let settings = &self.settings;
+        let (k, linear) = (settings.top_rows(), !settings.ndcg_exp_gain);
+        let metrics = match (&settings.eval_metric[..], objective) {
+            ([], _) if settings.disable_default_eval_metric => Vec::new(),
+            ([], Objective::Rank(RankGain::Map)) => vec![NamedMetric::Map { k, minus: false }],
+            ([], Objective::Rank(_)) => vec![NamedMetric::Ndcg { k, minus: false }],
+            ([], _) => objective.default_metric().into_iter().collect(),
+            (asked, _) => asked.to_vec(),
+        };
+        let complete = |metric| match metric {
+            NamedMetric::Ndcg { k, .. } if linear => NamedMetric::NdcgLinear { k },
+            other => objective.complete_metric(other),
+        };
+        metrics.into_iter().map(complete).collect()
     }
 
     /// The seed of every random draw.
@@ -110,6 +124,9 @@ impl ParamsBuilder {
     pub fn set(mut self, name: &str, value: impl ToString) -> Result<Self> {
         let name = name.trim().to_lowercase().replace('-', "_");
         if !self.settings.set(&name, value.to_string().trim())? {
+            if let Some(advice) = foreign::advice(&name) {
+                return Err(Error::ForeignParam { name, advice });
+            }
             let likeness = |known: &&str| strsim::normalized_damerau_levenshtein(known, &name);
             let known = Settings::NAMES.iter().copied();
             let nearest = known.max_by(|a, b| likeness(a).total_cmp(&likeness(b))).unwrap_or("");
@@ -118,15 +135,15 @@ impl ParamsBuilder {
         Ok(self)
     }
 
-    /// Checks every value against its range.
+    /// Checks every value against its range and the others.
     ///
     /// # Errors
-    /// Names the first value that is out of range.
+    /// Names the first value that is out of range, or that would change nothing.
     pub fn build(mut self) -> Result<Params> {
-        self.settings.fold_into_objective();
         self.settings.check()?;
+        self.settings.refuse_idle()?;
         if let Some(objective) = &self.settings.objective {
-            objective.check()?;
+            self.settings.objective = Some(self.settings.applied_to(objective)?);
         }
         Ok(Params { settings: self.settings })
     }

@@ -6,7 +6,10 @@ use std::ops::RangeBounds;
 use boskage_metrics::NamedMetric;
 
 use super::ParamsBuilder;
-use super::values::{DeviceName, FeatureRef, GrowPolicy, Monotone, Sampling, TreeMethod, Value};
+use super::values::{
+    Booster, DeviceName, DropSampling, DropScaling, FeatureRef, GrowNewTrees, GrowPolicy, Monotone,
+    OneOutputPerTree, PairMethod, Sampling, TreeMethod, Value,
+};
 use crate::data::MAX_BINS;
 use crate::{AftDistribution, Error, Objective, Result};
 
@@ -80,7 +83,7 @@ settings! {
         eval_metric: Vec<NamedMetric> = Vec::new();
         /// The first prediction, in place of one estimated from the labels.
         base_score: Option<f64> [from f64] = None, -HUGE..=HUGE;
-        /// Multiplies the weight of rows whose label is 1.
+        /// Multiplies the weight of each label that is 1, for objectives with a positive class.
         scale_pos_weight: f32 = 1.0, 0.0..=HUGE as f32;
 
         /// Shrinks each tree's leaves.
@@ -132,6 +135,32 @@ settings! {
         /// Groups of features; a path from root to leaf stays within one group.
         interaction_constraints: Vec<Vec<FeatureRef>> = Vec::new();
 
+        /// The chance that a round drops an earlier tree (DART).
+        rate_drop: f64 = 0.0, 0.0..=1.0;
+        /// Whether a round drops one tree where chance would drop none.
+        one_drop: bool = false;
+        /// The chance that a round drops nothing at all.
+        skip_drop: f64 = 0.0, 0.0..=1.0;
+        /// Which trees are dropped.
+        sample_type: DropSampling = DropSampling::Uniform;
+        /// What a new tree weighs beside the dropped ones.
+        normalize_type: DropScaling = DropScaling::Tree;
+
+        /// Which pairs a ranker learns from.
+        lambdarank_pair_method: PairMethod = PairMethod::TopK;
+        /// How many top rows are paired (default 32), or partners drawn for a row (default 1).
+        lambdarank_num_pair_per_sample: Option<usize> [from usize] = None, 1..=u32::MAX as usize;
+        /// Whether a query's gradients are scaled down when it has many pairs.
+        lambdarank_normalization: bool = true;
+        /// Whether a pair counts for less the further apart its margins are.
+        lambdarank_score_normalization: bool = true;
+        /// Whether labels are clicks, to be corrected for the position of their row in its query.
+        lambdarank_unbiased: bool = false;
+        /// The larger it is, the milder that correction.
+        lambdarank_bias_norm: f64 = 1.0, 0.0..=HUGE;
+        /// Whether NDCG's gain is `2^grade - 1`, and not the grade itself.
+        ndcg_exp_gain: bool = true;
+
         /// The number of worker threads; 0 or less is one for each core.
         threads | nthread | n_jobs: i32 = 0, i32::MIN..=4096;
         /// How much a program should say, from 0 to 3.
@@ -144,6 +173,12 @@ settings! {
         tweedie_variance_power: Option<f32> = None;
         aft_loss_distribution: Option<AftDistribution> = None;
         aft_loss_distribution_scale: Option<f32> = None;
+        num_target: Option<usize> = None;
+        boost_from_average: bool = true;
+        disable_default_eval_metric: bool = false;
+        booster: Booster = Booster::Trees;
+        multi_strategy: OneOutputPerTree = OneOutputPerTree;
+        process_type: GrowNewTrees = GrowNewTrees;
 
         device: Option<DeviceName> = None;
         tree_method: TreeMethod = TreeMethod::Hist;
@@ -153,32 +188,15 @@ settings! {
         single_precision_histogram: bool = false;
         validate_parameters: bool = true;
         predictor: String = String::new();
+        seed_per_iteration: bool = true;
+        enable_categorical: bool = true;
+        max_cached_hist_node: u64 = 0;
+        sparse_threshold: f64 = 0.0;
+        use_rmm: bool = false;
     }
 }
 
 impl Settings {
-    /// Moves values that XGBoost sets apart from the objective into it.
-    pub(super) fn fold_into_objective(&mut self) {
-        fn fold<T: Clone>(field: &mut T, given: &Option<T>) {
-            if let Some(given) = given {
-                field.clone_from(given);
-            }
-        }
-        match &mut self.objective {
-            Some(Objective::Softmax { classes }) => fold(classes, &self.num_class),
-            Some(Objective::PseudoHuber { slope }) => fold(slope, &self.huber_slope),
-            Some(Objective::Quantile { alphas }) => fold(alphas, &self.quantile_alpha),
-            Some(Objective::Tweedie { variance_power }) => {
-                fold(variance_power, &self.tweedie_variance_power);
-            }
-            Some(Objective::Aft { distribution, scale }) => {
-                fold(distribution, &self.aft_loss_distribution);
-                fold(scale, &self.aft_loss_distribution_scale);
-            }
-            _ => {}
-        }
-    }
-
     /// Everything that ranks must agree on, as text.
     pub(crate) fn fingerprint(&self) -> String {
         format!("{:?}", Self { threads: 0, verbosity: 0, device: None, gpu_id: 0, ..self.clone() })

@@ -23,6 +23,33 @@ pub enum Sampling {
     GradientBased,
 }
 
+/// Which pairs of a query's rows a ranker learns from.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum PairMethod {
+    /// Each of the rows now on top, with every other.
+    TopK,
+    /// Each row, with some drawn from those of another grade.
+    Mean,
+}
+
+/// Which trees DART drops.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum DropSampling {
+    /// All are equally likely.
+    Uniform,
+    /// Heavier trees are likelier.
+    Weighted,
+}
+
+/// What a new tree weighs under DART.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum DropScaling {
+    /// As much as one of the dropped trees.
+    Tree,
+    /// As much as all of them together.
+    Forest,
+}
+
 /// The way in which predictions may follow a feature.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Monotone {
@@ -57,6 +84,20 @@ impl FeatureRef {
         found.ok_or_else(|| Error::NoSuchFeature { name: self.0.clone() })
     }
 }
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Booster {
+    Trees,
+    Dart,
+}
+
+/// XGBoost's `multi_strategy`, of which only the default exists here.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct OneOutputPerTree;
+
+/// XGBoost's `process_type`, of which only the default exists here.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct GrowNewTrees;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum TreeMethod {
@@ -114,6 +155,12 @@ named! {
     GrowPolicy { "depthwise" => Self::DepthWise, "lossguide" => Self::LossGuide }
     Sampling { "uniform" => Self::Uniform, "gradient_based" => Self::GradientBased }
     Monotone { "1" => Self::Increasing, "+1" => Self::Increasing, "0" => Self::Free, "-1" => Self::Decreasing }
+    PairMethod { "topk" => Self::TopK, "mean" => Self::Mean }
+    DropSampling { "uniform" => Self::Uniform, "weighted" => Self::Weighted }
+    DropScaling { "tree" => Self::Tree, "forest" => Self::Forest }
+    Booster { "gbtree" => Self::Trees, "dart" => Self::Dart }
+    OneOutputPerTree { "one_output_per_tree" => Self }
+    GrowNewTrees { "default" => Self }
     TreeMethod { "hist" => Self::Hist, "auto" => Self::Hist, "gpu_hist" => Self::GpuHist }
     AftDistribution { "normal" => Self::Normal, "logistic" => Self::Logistic, "extreme" => Self::Extreme }
 }

@@ -2,6 +2,7 @@
 
 use boskage_metrics::{NamedMetric, Scored};
 use boskage_tensor_core::Collective;
+use boskage_tensor_core::collective::gather_values;
 use rayon::prelude::*;
 
 use crate::device::{BinnedTree, Scorer};
@@ -22,9 +23,29 @@ pub struct Curve {
     pub values: Vec<f64>,
 }
 
+/// A metric of your own, for [`Trainer::metric`](crate::Trainer::metric).
+pub trait CustomMetric: Sync {
+    /// What the history calls it.
+    fn name(&self) -> String;
+
+    /// Whether early stopping should look for its highest value.
+    fn higher_is_better(&self) -> bool;
+
+    /// Its value on an evaluation set. In a job of several ranks `rows` are this rank's, and all
+    /// must use `collective` to arrive at one value.
+    ///
+    /// # Errors
+    /// Any error ends the training.
+    fn evaluate(
+        &self,
+        rows: &Scored<'_>,
+        collective: &dyn Collective,
+    ) -> Result<f64, Box<dyn std::error::Error + Send + Sync>>;
+}
+
 /// An evaluation set whose margins a device follows.
 pub(super) struct Watched<'a> {
-    pub(super) name: &'a str,
+    pub(super) name: String,
     pub(super) scorer: Box<dyn Scorer + 'a>,
     pub(super) targets: &'a Targets<'a>,
 }
@@ -32,21 +53,31 @@ pub(super) struct Watched<'a> {
 pub(super) struct Evaluation<'a> {
     sets: Vec<Watched<'a>>,
     metrics: Vec<NamedMetric>,
+    custom: Vec<&'a dyn CustomMetric>,
     link: Link,
     /// By set, then by metric.
     pub(super) history: Vec<Curve>,
 }
 
 impl<'a> Evaluation<'a> {
-    pub(super) fn new(sets: Vec<Watched<'a>>, metrics: Vec<NamedMetric>, link: Link) -> Self {
-        let curve = |set: &Watched<'_>, metric: &NamedMetric| Curve {
-            set: set.name.to_owned(),
-            metric: metric.label(),
-            higher_is_better: metric.higher_is_better(),
-            values: Vec::new(),
-        };
-        let history = sets.iter().flat_map(|set| metrics.iter().map(|m| curve(set, m))).collect();
-        Self { sets, metrics, link, history }
+    pub(super) fn new(
+        sets: Vec<Watched<'a>>,
+        metrics: Vec<NamedMetric>,
+        custom: Vec<&'a dyn CustomMetric>,
+        link: Link,
+    ) -> Self {
+        let mut history = Vec::new();
+        for set in &sets {
+            let named = metrics.iter().map(|metric| (metric.label(), metric.higher_is_better()));
+            let all = named.chain(custom.iter().map(|own| (own.name(), own.higher_is_better())));
+            history.extend(all.map(|(metric, higher_is_better)| Curve {
+                set: set.name.clone(),
+                metric,
+                higher_is_better,
+                values: Vec::new(),
+            }));
+        }
+        Self { sets, metrics, custom, link, history }
     }
 
     pub(super) fn add_tree(&mut self, tree: &BinnedTree, output: usize) -> Result<()> {
@@ -73,9 +104,26 @@ impl<'a> Evaluation<'a> {
                 let value = metric.evaluate(&scored, collective);
                 curve.values.push(value.map_err(|error| in_set(name, error.into()))?);
             }
+            for (metric, curve) in self.custom.iter().zip(&mut curves) {
+                let value = evaluate_custom(*metric, &scored, collective);
+                curve.values.push(value.map_err(|error| in_set(name, error))?);
+            }
         }
         Ok(())
     }
+}
+
+/// Ranks that saw different values would stop at different rounds.
+fn evaluate_custom(
+    metric: &dyn CustomMetric,
+    rows: &Scored<'_>,
+    collective: &dyn Collective,
+) -> Result<f64> {
+    let failure = |source| Error::CustomMetric { name: metric.name(), source };
+    let value = metric.evaluate(rows, collective).map_err(failure)?;
+    let all = gather_values(collective, &[value.to_bits()])?.concat();
+    let agreed = all.iter().all(|&bits| bits == all[0]).then_some(value);
+    agreed.ok_or_else(|| failure("the ranks got different values; combine their rows".into()))
 }
 
 pub(super) fn in_set(name: &str, source: Error) -> Error {
@@ -97,7 +145,8 @@ impl EarlyStopping {
     pub(super) fn should_stop(&mut self, curve: &Curve) -> bool {
         let round = curve.values.len() - 1;
         let (latest, best) = (curve.values[round], curve.values[self.best_round]);
-        if if curve.higher_is_better { latest > best } else { latest < best } {
+        let improves = if curve.higher_is_better { latest > best } else { latest < best };
+        if improves || (best.is_nan() && !latest.is_nan()) {
             self.best_round = round;
         }
         round - self.best_round >= self.patience.max(1)

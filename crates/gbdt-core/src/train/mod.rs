@@ -1,7 +1,11 @@
 //! The one boosting loop, and the builder through which users start it.
 
 mod binned;
+mod booster;
+mod dropout;
+mod earlier;
 mod evaluation;
+mod refit;
 mod rounds;
 
 use std::ops::ControlFlow;
@@ -10,9 +14,9 @@ use boskage_tensor_core::Collective;
 use boskage_tensor_core::collective::Solo;
 
 use crate::device::Device;
-use crate::{Cpu, Dataset, Error, Model, Params, Result};
+use crate::{Cpu, CustomObjective, Dataset, Error, Model, Params, Result};
 pub use binned::Binned;
-pub use evaluation::Curve;
+pub use evaluation::{Curve, CustomMetric};
 
 /// Trains models.
 ///
@@ -34,6 +38,9 @@ pub struct Trainer<'a> {
     params: &'a Params,
     device: &'a dyn Device,
     collective: &'a dyn Collective,
+    earlier: Option<&'a Model>,
+    objective: Option<&'a dyn CustomObjective>,
+    metrics: Vec<&'a dyn CustomMetric>,
     watched: Vec<(String, &'a Dataset<'a>)>,
     patience: Option<usize>,
     on_round: Option<Box<Callback<'a>>>,
@@ -67,8 +74,17 @@ impl<'a> Trainer<'a> {
     /// A trainer on the CPU of this process.
     pub fn new(params: &'a Params) -> Self {
         const CPU: &Cpu = &Cpu::new();
-        let (watched, patience, on_round) = (Vec::new(), None, None);
-        Self { params, device: CPU, collective: &Solo, watched, patience, on_round }
+        Self {
+            params,
+            device: CPU,
+            collective: &Solo,
+            earlier: None,
+            objective: None,
+            metrics: Vec::new(),
+            watched: Vec::new(),
+            patience: None,
+            on_round: None,
+        }
     }
 
     /// Trains on this device. The model is the same on any.
@@ -81,6 +97,34 @@ impl<'a> Trainer<'a> {
     /// in rank order, and gets the model that one process would get from all the rows.
     pub fn collective(mut self, collective: &'a dyn Collective) -> Self {
         self.collective = collective;
+        self
+    }
+
+    /// Adds rounds to `model`, which may be an imported one, in place of starting afresh.
+    ///
+    /// The model's intercept, features and meaning of an absent entry hold, and so does its
+    /// objective unless the parameters name another with the same link. A table is matched by name
+    /// and may bring new categories. The rounds of [`Fit`] and [`Round`] count the new ones only.
+    ///
+    /// On the same rows and parameters, 10 rounds and then 10 more give the file that 20 give,
+    /// except with dropout, which never drops the model's trees, and `lambdarank_unbiased`.
+    pub fn continuing(mut self, model: &'a Model) -> Self {
+        self.earlier = Some(model);
+        self
+    }
+
+    /// Takes gradients from a loss of your own.
+    ///
+    /// If the parameters name an objective, it still gives the outputs, intercept, link and default
+    /// metric. Otherwise the model starts from `base_score` or 0, and predicts margins.
+    pub fn objective(mut self, objective: &'a dyn CustomObjective) -> Self {
+        self.objective = Some(objective);
+        self
+    }
+
+    /// Evaluates a metric of your own too, after those of the parameters.
+    pub fn metric(mut self, metric: &'a dyn CustomMetric) -> Self {
+        self.metrics.push(metric);
         self
     }
 
@@ -124,10 +168,11 @@ impl<'a> Trainer<'a> {
         self.run(|trainer| Binned::new(trainer, rows))
     }
 
-    /// [`fit`](Self::fit) on rows that this device has binned with the same `max_bin`.
+    /// [`fit`](Self::fit) on rows that this device has binned with the same `max_bin`, and
+    /// with the same model to continue from, if any.
     ///
     /// # Errors
-    /// As `fit`, and when `max_bin` differs.
+    /// As `fit`, and when either differs.
     pub fn fit_binned(&mut self, rows: &Binned<'_>, rounds: usize) -> Result<Fit> {
         self.run(|trainer| rounds::boost(trainer, rows, rounds))
     }

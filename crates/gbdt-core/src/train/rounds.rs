@@ -1,108 +1,199 @@
-//! The boosting loop.
+//! The boosting loop, and what it sets up first.
 
 use std::borrow::Cow;
 
-use boskage_tensor_core::Collective;
-use boskage_tensor_core::random::Key;
-use ndarray::ArrayView2;
+use ndarray::{ArrayView2, CowArray, Ix2, ShapeBuilder};
 
+use super::booster::Booster;
+use super::dropout::{Dropout, fold_weights};
 use super::evaluation::{EarlyStopping, Evaluation, Watched, in_set};
-use super::{Binned, Fit, Round, Trainer, agree};
-use crate::device::{Cuts, Gradients, Job, Learner};
-use crate::grow::{Grower, PROBES, Spread};
-use crate::model::{ModelParts, Tree};
-use crate::objective::loss_weights;
-use crate::params::Settings;
-use crate::{Error, Model, Objective, Result, Targets};
+use super::refit::Refit;
+use super::{Binned, Fit, Round, Trainer, agree, earlier};
+use crate::device::{Job, Matrix};
+use crate::grow::{Grower, PROBES};
+use crate::model::ModelParts;
+use crate::objective::{Rows, Source, Weights};
+use crate::{Dataset, Error, Model, Objective, Result, Targets};
 
 /// Sets up the objective, the device and the evaluation sets, and runs the rounds.
-pub(super) fn boost(trainer: &mut Trainer<'_>, rows: &Binned<'_>, rounds: usize) -> Result<Fit> {
+pub(super) fn boost(trainer: &mut Trainer<'_>, binned: &Binned<'_>, rounds: usize) -> Result<Fit> {
     let (settings, collective) = (&trainer.params.settings, trainer.collective);
-    let Binned { shard, targets, .. } = *rows;
-    if settings.max_bin != rows.max_bin {
-        let expected = format!("{}, with which the rows were binned", rows.max_bin);
-        return Err(Error::BadParam {
-            name: "max_bin",
-            value: settings.max_bin.to_string(),
-            expected,
-        });
-    }
-    if collective.ranks() > 1 {
-        let watched: Vec<_> = trainer.watched.iter().map(|(name, _)| name).collect();
-        let shape = (targets.labels().ncols(), targets.weights().is_some());
-        let plan = (settings.fingerprint(), rounds, trainer.patience, watched, shape);
-        agree(&format!("{plan:?}"), collective)?;
-    }
+    let Binned { shard, targets, .. } = *binned;
+    check_plan(trainer, binned, rounds)?;
+    let objective = choose_objective(trainer, binned)?;
 
-    let labels = targets.labels();
-    let objective = settings.objective.as_ref().unwrap_or(&Objective::SquaredError);
-    let objective = objective.completed(labels, collective)?;
-    objective.check_labels(labels)?;
-    let weights = loss_weights(targets, settings.scale_pos_weight);
-    let weights = weights.as_deref();
-    let intercepts =
-        objective.intercepts(settings.base_score, labels, weights, shard.total_rows, collective)?;
-    let grower = Grower::new(settings, &objective, &rows.schema, shard.total_rows, collective)?;
+    let labels: Vec<Cow<'_, [f32]>> = (0..targets.labels().ncols())
+        .map(|column| targets.labels().index_axis_move(ndarray::Axis(1), column))
+        .map(|column| column.to_slice().map_or_else(|| column.to_vec().into(), Cow::from))
+        .collect();
+    let labels: Vec<&[f32]> = labels.iter().map(AsRef::as_ref).collect();
+    let weights = Weights::new(targets, settings.scale_pos_weight);
+    let rows = Rows { targets, labels: &labels, weights: &weights, shard, collective };
+    let parts = first_parts(trainer, binned, &objective, rows)?;
+    let outputs = parts.intercepts.len();
 
-    let bin_watched = |(name, watched): &(String, &crate::Dataset<'_>)| {
-        let checked = objective.check_labels(watched.targets().labels());
-        let matrix = rows.bin_alike(trainer, watched);
+    let grower = Grower::new(settings, &objective, &binned.schema, shard.total_rows, collective)?;
+    let source = Source::new(&objective, trainer.objective, outputs, settings, rows)?;
+    let refit = match trainer.objective {
+        None => Refit::new(&objective, outputs, settings, &grower.rules.directions, rows)?,
+        Some(_) => None,
+    };
+
+    let bin_watched = |(name, watched): &(String, &Dataset<'_>)| {
+        let checked = objective.check_labels(watched.targets().labels(), settings);
+        let matrix = binned.bin_alike(trainer, watched);
         matrix.and_then(|matrix| checked.map(|()| matrix)).map_err(|error| in_set(name, error))
     };
     let matrices: Vec<_> = trainer.watched.iter().map(bin_watched).collect::<Result<_>>()?;
-    let mut sets = Vec::new();
-    for ((name, watched), matrix) in trainer.watched.iter().zip(&matrices) {
-        let start = first_margins(watched.targets(), &intercepts).map_err(|e| in_set(name, e))?;
-        sets.push(Watched { name, scorer: matrix.scorer(start)?, targets: watched.targets() });
-    }
-    let evaluation =
-        Evaluation::new(sets, trainer.params.metrics(&objective), objective.metric_link());
-    if trainer.patience.is_some() && evaluation.history.is_empty() {
-        return Err(Error::NothingToWatch);
-    }
+    let evaluation = evaluation(trainer, binned, &parts, &matrices)?;
 
-    let label_columns: Vec<Cow<'_, [f32]>> = (labels.columns().into_iter())
-        .map(|column| column.to_slice().map_or_else(|| column.to_vec().into(), Cow::from))
-        .collect();
-    let label_columns: Vec<&[f32]> = label_columns.iter().map(AsRef::as_ref).collect();
-    let probes = shard.sample(PROBES);
-    let learner = rows.matrix.learner(Job {
-        start: first_margins(targets, &intercepts)?,
-        labels: &label_columns,
-        weights,
+    let (intercepts, probes) = (parts.intercepts.clone(), shard.sample(PROBES));
+    let start = match &binned.earlier {
+        Some(earlier) => earlier.margins.view(),
+        None => first_margins(targets, &intercepts)?,
+    };
+    let learner = binned.matrix.learner(Job {
+        start,
+        labels: &labels,
+        weights: weights.of(0),
         first_row: shard.first_row,
         probes: &probes,
         rules: &grower.rules,
         collective,
     })?;
-
-    let mut parts = ModelParts::new(rows.schema.clone(), objective.clone(), intercepts.clone());
-    (parts.columns, parts.absent) = (rows.columns.clone(), rows.cuts.absent);
-    let mut booster = Booster {
+    let booster = Booster {
         settings,
-        objective: &objective,
-        outputs: intercepts.len(),
-        cuts: &rows.cuts,
+        outputs,
+        rows: binned,
         grower: &grower,
         collective,
+        source,
+        refit,
+        dropout: Dropout::new(settings),
         learner,
         evaluation,
     };
+    run(trainer, booster, parts, rounds)
+}
+
+/// Adds rounds to `parts` until there are enough, or the callback or early stopping ends it.
+fn run(
+    trainer: &mut Trainer<'_>,
+    mut booster: Booster<'_>,
+    mut parts: ModelParts,
+    rounds: usize,
+) -> Result<Fit> {
+    let first = parts.rounds.len();
     let mut stopping = trainer.patience.map(EarlyStopping::new);
+    // Later rounds reweigh the trees of the best one.
+    let mut kept_weights = Vec::new();
     for index in 0..rounds {
-        parts.rounds.push(booster.round(index)?);
+        parts.rounds.push(booster.round(first + index)?);
         let history = &booster.evaluation.history;
         let stale = stopping.as_mut().zip(history.last()).is_some_and(|(s, c)| s.should_stop(c));
+        let is_kept = stopping.as_ref().is_none_or(|stopping| stopping.best_round == index);
+        if let Some(dropout) = booster.dropout.as_ref().filter(|_| is_kept) {
+            kept_weights.clone_from(&dropout.weights);
+        }
         let flow = trainer.on_round.as_mut().map(|callback| callback(&Round { index, history }));
         let mut breaks = [i64::from(flow.is_some_and(|flow| flow.is_break()))];
-        collective.all_sum(&mut breaks)?;
+        trainer.collective.all_sum(&mut breaks)?;
         if stale || breaks[0] > 0 {
             break;
         }
     }
     let best_round = stopping.map(|stopping| stopping.best_round).filter(|_| rounds > 0);
-    parts.rounds.truncate(best_round.map_or(rounds, |best| best + 1));
+    parts.rounds.truncate(best_round.map_or(usize::MAX, |best| first + best + 1));
+    fold_weights(&mut parts.rounds[first..], &kept_weights);
     Ok(Fit { model: Model::new(parts)?, history: booster.evaluation.history, best_round })
+}
+
+/// Refuses a training that the rows were not binned for, or that another rank sees differently.
+fn check_plan(trainer: &Trainer<'_>, binned: &Binned<'_>, rounds: usize) -> Result<()> {
+    let (settings, targets) = (&trainer.params.settings, binned.targets);
+    if settings.max_bin != binned.max_bin {
+        let value = settings.max_bin.to_string();
+        let expected = format!("{}, with which the rows were binned", binned.max_bin);
+        return Err(Error::BadParam { name: "max_bin", value, expected });
+    }
+    if trainer.earlier != binned.earlier.as_ref().map(|earlier| &earlier.given) {
+        let reason = "the rows were binned for another; name it before binning too".to_owned();
+        return Err(Error::CannotContinue { reason });
+    }
+    if trainer.collective.ranks() == 1 {
+        return Ok(());
+    }
+    let watched: Vec<_> = trainer.watched.iter().map(|(name, _)| name).collect();
+    let shape = (targets.labels().ncols(), targets.weights().is_some());
+    let own = (trainer.objective.is_some(), trainer.metrics.len());
+    let earlier = trainer.earlier.map(|model| crc32fast::hash(&model.to_bytes()));
+    let plan = (settings.fingerprint(), rounds, trainer.patience, watched, shape, own, earlier);
+    agree(&format!("{plan:?}"), trainer.collective)
+}
+
+/// The objective in full, with the labels checked against it.
+fn choose_objective(trainer: &Trainer<'_>, binned: &Binned<'_>) -> Result<Objective> {
+    let (settings, labels) = (&trainer.params.settings, binned.targets.labels());
+    let objective = match (&settings.objective, trainer.earlier.map(Model::objective)) {
+        (None, Some(earlier))
+        | (Some(Objective::Softmax { classes: 0 }), Some(earlier @ Objective::Softmax { .. })) => {
+            earlier
+        }
+        (Some(asked), _) => asked,
+        (None, None) if trainer.objective.is_some() => &Objective::Custom,
+        (None, None) => &Objective::SquaredError,
+    };
+    let objective = settings.applied_to(objective)?.completed(labels, trainer.collective)?;
+    objective.check_labels(labels, settings)?;
+    Ok(objective)
+}
+
+/// The model before this training's first round.
+fn first_parts(
+    trainer: &Trainer<'_>,
+    binned: &Binned<'_>,
+    objective: &Objective,
+    rows: Rows<'_>,
+) -> Result<ModelParts> {
+    let settings = &trainer.params.settings;
+    let outputs = match trainer.objective.filter(|_| *objective == Objective::Custom) {
+        Some(custom) => custom.outputs(rows.labels.len()).max(1),
+        None => objective.outputs(rows.labels.len()),
+    };
+    settings.check_targets(outputs)?;
+    let base_score = settings.fixed_base_score();
+    let intercepts = objective.intercepts(outputs, base_score, rows)?;
+    if let Some(earlier) = &binned.earlier {
+        return earlier.parts(objective, &intercepts, base_score.is_some());
+    }
+    let mut parts = ModelParts::new(binned.schema.clone(), objective.clone(), intercepts);
+    (parts.columns, parts.absent) = (binned.columns.clone(), binned.cuts.absent);
+    Ok(parts)
+}
+
+/// Starts following the watched sets, whose bins are `matrices`.
+fn evaluation<'a, 't: 'a>(
+    trainer: &Trainer<'t>,
+    binned: &Binned<'_>,
+    parts: &ModelParts,
+    matrices: &'a [Box<dyn Matrix>],
+) -> Result<Evaluation<'a>> {
+    let mut sets = Vec::new();
+    for ((name, watched), matrix) in trainer.watched.iter().zip(matrices) {
+        let (watched, targets) = (*watched, watched.targets());
+        let start: Result<CowArray<'_, f32, Ix2>> = match &binned.earlier {
+            Some(earlier) => earlier::margins(&earlier.model, watched).map(Into::into),
+            None => first_margins(targets, &parts.intercepts).map(Into::into),
+        };
+        let scorer = matrix.scorer(start.map_err(|error| in_set(name, error))?.view())?;
+        sets.push(Watched { name: name.clone(), scorer, targets });
+    }
+    let (named, link) = (trainer.params.metrics(&parts.objective), parts.objective.metric_link());
+    let evaluation = Evaluation::new(sets, named, trainer.metrics.clone(), link);
+    if trainer.patience.is_some() && evaluation.history.is_empty() {
+        return Err(Error::NothingToWatch);
+    }
+    Ok(evaluation)
 }
 
 /// The base margins if there are any, else the intercepts in every row.
@@ -110,7 +201,6 @@ fn first_margins<'a>(
     targets: &'a Targets<'_>,
     intercepts: &'a [f32],
 ) -> Result<ArrayView2<'a, f32>> {
-    use ndarray::ShapeBuilder;
     let (rows, expected) = (targets.labels().nrows(), intercepts.len());
     match targets.base_margins() {
         Some(margins) if margins.ncols() == expected => Ok(margins),
@@ -119,47 +209,5 @@ fn first_margins<'a>(
         }
         None => Ok(ArrayView2::from_shape((rows, expected).strides((0, 1)), intercepts)
             .expect("a stride of zero repeats the one row")),
-    }
-}
-
-/// What a round needs.
-struct Booster<'a> {
-    settings: &'a Settings,
-    objective: &'a Objective,
-    outputs: usize,
-    cuts: &'a Cuts,
-    grower: &'a Grower<'a>,
-    collective: &'a dyn Collective,
-    learner: Box<dyn Learner + 'a>,
-    evaluation: Evaluation<'a>,
-}
-
-impl Booster<'_> {
-    /// Grows one round's trees, adds them to all margins, and evaluates.
-    fn round(&mut self, round: usize) -> Result<Vec<Tree>> {
-        let round_key = Key::new(self.settings.seed).child(round as u64);
-        let mut trees = Vec::new();
-        for output in 0..self.outputs {
-            let loss =
-                self.objective.loss(output, self.settings).ok_or_else(|| Error::BadParam {
-                    name: "objective",
-                    value: self.objective.name().to_owned(),
-                    expected: "an objective that looks at one row at a time".to_owned(),
-                })?;
-            let survey = self.learner.gradients(Gradients::Of(loss), output)?;
-            let spread = Spread::new(survey, self.collective)?;
-            if !spread.is_finite() {
-                return Err(Error::Diverged { round });
-            }
-            for _ in 0..self.settings.num_parallel_tree {
-                let key = round_key.child(trees.len() as u64);
-                let grown = self.grower.grow(&mut *self.learner, &spread, key)?;
-                self.learner.finish_tree(&grown.nodes, output)?;
-                self.evaluation.add_tree(&grown.nodes, output)?;
-                trees.push(grown.to_tree(output, self.cuts));
-            }
-        }
-        self.evaluation.record(self.collective)?;
-        Ok(trees)
     }
 }

@@ -1,0 +1,96 @@
+//! Losses that users write themselves.
+
+use boskage_tensor_core::random::Key;
+use ndarray::{ArrayView2, ArrayViewMut2, Axis, ShapeBuilder, Zip};
+use rayon::prelude::*;
+
+use super::source::{HostLoss, Rows};
+use crate::device::Pair;
+use crate::{Error, Result, Targets};
+
+/// A loss of your own, for [`Trainer::objective`](crate::Trainer::objective).
+///
+/// A function of one margin and one label is such a loss already:
+///
+/// ```
+/// use boskage_gbdt_core::{Dataset, Pair, Params, Trainer};
+///
+/// // Squared error that costs nine times as much when the prediction is too low.
+/// let lopsided = |margin: f32, label: f32| {
+///     let cost = if margin < label { 9.0 } else { 1.0 };
+///     Pair { grad: cost * (margin - label), hess: cost }
+/// };
+/// let (x, params) = ([[0.0], [0.0]], Params::xgboost().build()?);
+/// let rows = Dataset::new(&x[..], &[0.0, 10.0]);
+/// let model = Trainer::new(&params).objective(&lopsided).fit(&rows, 50)?.model;
+/// assert!((model.predict(&x[..])?[[0, 0]] - 9.0).abs() < 1e-3);
+/// # Ok::<(), boskage_gbdt_core::Error>(())
+/// ```
+pub trait CustomObjective: Sync {
+    /// Sets the derivatives of the loss by each margin. Both arrays are this rank's rows by
+    /// outputs. The trainer multiplies the row weights in afterwards.
+    fn gradients(
+        &self,
+        margins: ArrayView2<'_, f32>,
+        targets: &Targets<'_>,
+        pairs: ArrayViewMut2<'_, Pair>,
+    );
+
+    /// How many margins a row has, unless the parameters name an objective.
+    fn outputs(&self, label_columns: usize) -> usize {
+        label_columns
+    }
+}
+
+impl<F: Fn(f32, f32) -> Pair + Sync> CustomObjective for F {
+    fn gradients(
+        &self,
+        margins: ArrayView2<'_, f32>,
+        targets: &Targets<'_>,
+        mut pairs: ArrayViewMut2<'_, Pair>,
+    ) {
+        const CHUNK: usize = 1 << 14;
+        let labels = targets.labels();
+        for (output, mut pairs) in pairs.columns_mut().into_iter().enumerate() {
+            let (margins, labels) =
+                (margins.column(output), labels.column(output % labels.ncols()));
+            let inputs = margins.axis_chunks_iter(Axis(0), CHUNK);
+            let inputs = inputs.zip(labels.axis_chunks_iter(Axis(0), CHUNK));
+            let chunks: Vec<_> = pairs.axis_chunks_iter_mut(Axis(0), CHUNK).zip(inputs).collect();
+            chunks.into_par_iter().for_each(|(pairs, (margins, labels))| {
+                let rows = Zip::from(pairs).and(margins).and(labels);
+                rows.for_each(|pair, &margin, &label| *pair = self(margin, label));
+            });
+        }
+    }
+}
+
+/// A [`CustomObjective`] on the training rows.
+pub(super) struct Supplied<'a> {
+    pub(super) objective: &'a dyn CustomObjective,
+    pub(super) rows: Rows<'a>,
+}
+
+impl HostLoss for Supplied<'_> {
+    fn fill(&mut self, margins: ArrayView2<'_, f32>, _: Key, pairs: &mut [Pair]) -> Result<()> {
+        pairs.fill(Pair::default());
+        let view = ArrayViewMut2::from_shape(margins.dim().f(), &mut *pairs);
+        self.objective.gradients(margins, self.rows.targets, view.expect("a pair for each margin"));
+        for (output, pairs) in pairs.chunks_mut(margins.nrows().max(1)).enumerate() {
+            let is_finite = |pair: &Pair| pair.grad.is_finite() && pair.hess.is_finite();
+            if let Some(row) = pairs.iter().position(|pair| !is_finite(pair)) {
+                let (what, value) = match pairs[row] {
+                    Pair { grad, hess } if grad.is_finite() => ("hessian", hess),
+                    Pair { grad, .. } => ("gradient", grad),
+                };
+                let expected = "a finite number from the custom objective".to_owned();
+                return Err(Error::BadTarget { what, row, value, expected });
+            }
+            for (pair, weight) in pairs.iter_mut().zip(self.rows.weights.of(output).unwrap_or(&[]))
+            {
+                *pair = Pair { grad: pair.grad * weight, hess: pair.hess * weight };
+            }
+        }
+        Ok(())
+    }
+}

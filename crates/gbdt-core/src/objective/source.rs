@@ -1,0 +1,102 @@
+//! Where a training's gradients come from: the device, or the host when a loss needs more than
+//! one row's margin and label.
+
+use boskage_tensor_core::Collective;
+use boskage_tensor_core::random::Key;
+use ndarray::ArrayView2;
+
+use super::aft::Aft;
+use super::cox::Cox;
+use super::custom::Supplied;
+use super::rank::Ranker;
+use super::{CustomObjective, Objective, Weights};
+use crate::data::Shard;
+use crate::device::{Gradients, Learner, Loss, Pair};
+use crate::params::Settings;
+use crate::{Error, Result, Targets, formulas};
+
+/// What a loss may know about the training rows of one rank.
+#[derive(Clone, Copy)]
+pub(crate) struct Rows<'a> {
+    pub(crate) targets: &'a Targets<'a>,
+    /// The label columns.
+    pub(crate) labels: &'a [&'a [f32]],
+    pub(crate) weights: &'a Weights<'a>,
+    pub(crate) shard: Shard,
+    pub(crate) collective: &'a dyn Collective,
+}
+
+/// A loss that the host evaluates, once a round.
+pub(crate) trait HostLoss {
+    /// Sets every weighted pair, output after output. `key` decides any random draws.
+    fn fill(&mut self, margins: ArrayView2<'_, f32>, key: Key, pairs: &mut [Pair]) -> Result<()>;
+}
+
+/// The margins of a loss with one output.
+pub(super) fn first_column(margins: ArrayView2<'_, f32>) -> &[f32] {
+    margins.to_slice().expect("devices give row-major margins")
+}
+
+pub(crate) enum Source<'a> {
+    /// By output.
+    Device(Vec<Loss>),
+    Host {
+        loss: Box<dyn HostLoss + 'a>,
+        pairs: Vec<Pair>,
+        rows: usize,
+    },
+}
+
+impl<'a> Source<'a> {
+    pub(crate) fn new(
+        objective: &Objective,
+        custom: Option<&'a dyn CustomObjective>,
+        outputs: usize,
+        settings: &'a Settings,
+        rows: Rows<'a>,
+    ) -> Result<Self> {
+        let supplied = |objective| Box::new(Supplied { objective, rows });
+        let loss: Box<dyn HostLoss> = match (custom, objective) {
+            (Some(custom), _) => supplied(custom),
+            (_, Objective::Cox) => Box::new(Cox::new(rows)?),
+            (_, &Objective::Aft { distribution, scale }) => {
+                Box::new(Aft::new(distribution, scale, rows))
+            }
+            (_, &Objective::Rank(gain)) => Box::new(Ranker::new(gain, settings, rows)?),
+            // Only objectives with a positive class have weights that differ between outputs.
+            (_, Objective::Hinge) if !rows.weights.are_shared() => supplied(&hinge),
+            _ if !rows.weights.are_shared() => supplied(&logistic),
+            _ => {
+                let losses = (0..outputs).map(|output| objective.loss(output, settings));
+                return losses.collect::<Option<_>>().map(Self::Device).ok_or(Error::NoLoss);
+            }
+        };
+        let rows = rows.shard.rows;
+        Ok(Self::Host { loss, pairs: vec![Pair::default(); rows * outputs], rows })
+    }
+
+    /// Starts a round from the learner's present margins.
+    pub(crate) fn begin_round(&mut self, learner: &mut dyn Learner, key: Key) -> Result<()> {
+        match self {
+            Self::Device(_) => Ok(()),
+            Self::Host { loss, pairs, .. } => loss.fill(learner.margins()?.view(), key, pairs),
+        }
+    }
+
+    pub(crate) fn of(&self, output: usize) -> Gradients<'_> {
+        match self {
+            Self::Device(losses) => Gradients::Of(losses[output]),
+            Self::Host { pairs, rows, .. } => Gradients::Given(&pairs[output * rows..][..*rows]),
+        }
+    }
+}
+
+fn logistic(margin: f32, label: f32) -> Pair {
+    let (grad, hess) = formulas::logistic(margin, label);
+    Pair { grad, hess }
+}
+
+fn hinge(margin: f32, label: f32) -> Pair {
+    let (grad, hess) = formulas::hinge(margin, label);
+    Pair { grad, hess }
+}

@@ -1,0 +1,96 @@
+//! Leaves for absolute and quantile error.
+//!
+//! Their gradients hold only a sign, which is enough to choose splits but says nothing of how far
+//! to step. So each leaf is set to the quantile of the residuals of all its rows, sampled or not.
+
+use ndarray::Array2;
+
+use crate::device::{Learner, NodeId};
+use crate::grow::Grown;
+use crate::objective::{Quantiles, Rows};
+use crate::params::Settings;
+use crate::{Objective, Result};
+
+pub(super) struct Refit<'a> {
+    /// By output.
+    alphas: Vec<f32>,
+    labels: &'a [&'a [f32]],
+    quantiles: Quantiles<'a>,
+    /// Each feature's monotone constraint.
+    directions: &'a [i8],
+    rate: f64,
+    largest_step: f64,
+    /// As the round began, so that the trees of a forest each fit the whole residual.
+    margins: Array2<f32>,
+}
+
+impl<'a> Refit<'a> {
+    /// `None` for an objective whose hessians size its leaves.
+    pub(super) fn new(
+        objective: &Objective,
+        outputs: usize,
+        settings: &Settings,
+        directions: &'a [i8],
+        rows: Rows<'a>,
+    ) -> Result<Option<Self>> {
+        let alphas = (0..outputs).map(|output| objective.quantile(output)).collect();
+        let Some(alphas) = alphas else { return Ok(None) };
+        let Rows { shard, labels, weights, collective, .. } = rows;
+        Ok(Some(Self {
+            alphas,
+            labels,
+            quantiles: Quantiles::new(shard.rows, shard.total_rows, weights.of(0), collective)?,
+            directions,
+            rate: settings.learning_rate / settings.num_parallel_tree as f64,
+            largest_step: settings.max_delta_step.filter(|&step| step > 0.0).unwrap_or(f64::MAX),
+            margins: Array2::default((0, 0)),
+        }))
+    }
+
+    pub(super) fn begin_round(&mut self, learner: &mut dyn Learner) -> Result<()> {
+        self.margins = learner.margins()?;
+        Ok(())
+    }
+
+    /// Replaces the values of the tree that the learner has just grown.
+    pub(super) fn apply(
+        &self,
+        grown: &mut Grown,
+        output: usize,
+        learner: &mut dyn Learner,
+    ) -> Result<()> {
+        let leaves = learner.leaves(&grown.nodes)?;
+        let labels = self.labels.get(output).unwrap_or(&self.labels[0]);
+        let margins = self.margins.column(output);
+        let residual = |row: usize| (leaves[row], labels[row] - margins[row]);
+        let steps = self.quantiles.by_group(self.alphas[output], grown.nodes.len(), residual)?;
+        let mut steps: Vec<f64> = steps.into_iter().map(f64::from).collect();
+
+        // A child's number is above its parent's, so this goes from the leaves up.
+        for id in (0..steps.len()).rev() {
+            let Some((_, left)) = grown.nodes[id].branch else { continue };
+            let [a, b] = [left, left + 1].map(|child| f64::from(grown.covers[child]));
+            steps[id] = (a * steps[left] + b * steps[left + 1]) / (a + b).max(f64::MIN_POSITIVE);
+        }
+        self.write_within_bounds(&steps, grown);
+        Ok(())
+    }
+
+    /// Quantiles know nothing of monotone constraints, so they are bounded as weights were in
+    /// growth: all below a constrained split stay on their side of its children's midpoint.
+    fn write_within_bounds(&self, steps: &[f64], grown: &mut Grown) {
+        let mut open: Vec<(NodeId, [f64; 2])> = vec![(0, [-self.largest_step, self.largest_step])];
+        while let Some((id, [least, most])) = open.pop() {
+            let step = |id: NodeId| steps[id].max(least).min(most);
+            grown.nodes[id].value = (self.rate * step(id)) as f32 + 0.0;
+            let Some((split, left)) = &grown.nodes[id].branch else { continue };
+            let middle = step(*left).midpoint(step(left + 1));
+            let bounds = match self.directions[split.feature as usize] {
+                0 => [[least, most]; 2],
+                1 => [[least, middle], [middle, most]],
+                _ => [[middle, most], [least, middle]],
+            };
+            open.extend([*left, left + 1].into_iter().zip(bounds));
+        }
+    }
+}
