@@ -29,7 +29,8 @@ pub fn scores(scores: &Scores) -> String {
 
 /// A name from a user's file, with no character left that a terminal would act on.
 pub fn printable(name: &str) -> String {
-    name.replace(char::is_control, "\u{fffd}")
+    let show = |c: char| if c.is_control() { c.escape_debug().to_string() } else { c.into() };
+    name.chars().map(show).collect()
 }
 
 /// Aligns the first column to the left and the others to the right.

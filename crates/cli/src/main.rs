@@ -50,6 +50,7 @@ fn main() -> ExitCode {
 }
 
 fn run(cli: Cli) -> anyhow::Result<()> {
+    #[cfg(unix)]
     output::discard_on_interrupt()?;
     let mut out = BufWriter::new(io::stdout());
     let outcome = cli.command.run(&mut out);

@@ -34,21 +34,26 @@ fn unfinished() -> MutexGuard<'static, Vec<PathBuf>> {
     FOLDERS.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
-/// Makes Ctrl-C and `kill` remove unfinished outputs before the process ends.
-pub fn discard_on_interrupt() -> Result<()> {
-    const INTERRUPTED: i32 = 130;
-    Ok(ctrlc::set_handler(|| {
-        // The lock is held to the end, so that no other thread starts or commits an output.
-        let folders = unfinished();
-        folders.iter().for_each(|folder| drop(fs::remove_dir_all(folder)));
-        say("\ninterrupted");
-        std::process::exit(INTERRUPTED)
-    })?)
+/// Makes Ctrl-C and `kill` remove unfinished outputs before they end the process.
+#[cfg(unix)]
+pub fn discard_on_interrupt() -> io::Result<()> {
+    use signal_hook::consts::{SIGINT, SIGTERM};
+
+    let mut signals = signal_hook::iterator::Signals::new([SIGINT, SIGTERM])?;
+    let watch = move || {
+        for signal in signals.forever() {
+            // The lock is held to the end, so that no other thread starts or commits an output.
+            let folders = unfinished();
+            folders.iter().for_each(|folder| drop(fs::remove_dir_all(folder)));
+            say("\ninterrupted");
+            // Dying of the signal tells a calling script to stop too.
+            let _ = signal_hook::low_level::emulate_default_handler(signal);
+        }
+    };
+    std::thread::Builder::new().spawn(watch).map(drop)
 }
 
 /// An output file that is written in a hidden folder beside its target, then moved into place.
-///
-/// Make it before the long work starts, so that a wrong path is refused at once.
 pub struct Staged {
     target: PathBuf,
     path: PathBuf,
@@ -77,17 +82,14 @@ impl Staged {
         Ok(Self { target: resolved, path: folder.path().join(name), _folder: folder })
     }
 
-    /// As [`new`](Self::new), but refuses to write over one of the command's `inputs`.
-    pub fn apart_from<'p>(
-        target: &Path,
-        inputs: impl IntoIterator<Item = &'p PathBuf>,
-    ) -> Result<Self> {
-        let staged = Self::new(target)?;
+    /// Refuses, before any long work, a target that cannot be written or is one of the `inputs`.
+    pub fn check<'p>(target: &Path, inputs: impl IntoIterator<Item = &'p PathBuf>) -> Result<()> {
+        let resolved = Self::new(target)?.target;
         let mut inputs = inputs.into_iter().filter_map(|input| input.canonicalize().ok());
-        if !is_stream(target) && inputs.any(|input| input == staged.target) {
+        if !is_stream(target) && inputs.any(|input| input == resolved) {
             bail!("{} is also an input; choose another file to write", target.display());
         }
-        Ok(staged)
+        Ok(())
     }
 
     /// Writes the whole file and moves it into place.

@@ -9,7 +9,7 @@ use boskage_datasets::table::{LABEL, QUERY};
 use boskage_gbdt_core::model::{Origin, Scorer};
 use boskage_gbdt_core::task::Roles;
 use boskage_gbdt_core::{Features, Model, ModelError};
-use boskage_tensor_core::{DType, Kind};
+use boskage_tensor_core::{DType, Kind, Schema};
 use boskage_tensor_io::npy;
 use ndarray::{ArrayView1, Axis};
 
@@ -23,6 +23,9 @@ pub struct ScoringArgs {
     /// Use the first N rounds only, or the rounds from A up to B, counted from 0
     #[arg(long, value_name = "N|A..B", value_parser = parse_rounds)]
     rounds: Option<Range<usize>>,
+    /// Columns to skip where a model without feature names takes them by position
+    #[arg(long, value_name = "COLS")]
+    drop: Vec<String>,
     #[command(flatten)]
     threads: Threads,
     #[command(flatten)]
@@ -38,6 +41,7 @@ fn parse_rounds(text: &str) -> Result<Range<usize>> {
 pub struct Scoring {
     pub model: Model,
     pub data: Data,
+    drop: Vec<String>,
 }
 
 impl ScoringArgs {
@@ -69,7 +73,7 @@ impl ScoringArgs {
         }
         // The names that it expects help the reader to tell a header from data.
         let data = Data::open(files, &self.reading.reader().schema(model.schema().clone()))?;
-        Ok(Scoring { model, data })
+        Ok(Scoring { drop: data::column_names(&self.drop, &data), model, data })
     }
 }
 
@@ -108,25 +112,27 @@ impl Scoring {
         most: Option<usize>,
         mut visit: impl FnMut(&Rows, &Places) -> Result<()>,
     ) -> Result<()> {
-        let Self { model, mut data } = self;
+        let Self { model, mut data, drop } = self;
         let header = data.header();
         if header.is_none() && !keep.is_empty() {
             bail!("--keep needs a table; arrays and LIBSVM files have no columns to copy");
         }
-        let schema = model.schema_for(&header.unwrap_or_default());
+        let keep = data::column_names(keep, &data);
+        let schema = schema_for(&model, header.unwrap_or_default(), roles, &drop, &keep);
         // XGBoost tells an unseen category from a missing one, so the model must see its name.
         let keeps_names = model.parts().origin == Origin::Xgboost;
         let named =
             schema.fields().iter().filter(|f| keeps_names && matches!(f.kind, Kind::Category(_)));
         let named: Vec<&String> = named.map(|field| &field.name).collect();
-        let keep = data::column_names(keep, &data);
         data.configure(|reader| reader.categorical(&named).keep(keep))?;
         data.expect_schema(&schema, &model.parts().columns, roles)?;
 
         let mut unseen = BTreeMap::<String, usize>::new();
         let mut visit = |rows: &Rows, places: &Places| match rows.features() {
-            Features::Dense(array) if needs_numbers(&model, roles, array.ncols()) => {
-                visit(&rows.numbered()?, places)
+            Features::Dense(array)
+                if !drop.is_empty() || needs_numbers(&model, roles, array.ncols()) =>
+            {
+                visit(&rows.numbered(&drop)?, places)
             }
             Features::Table(table) if !named.is_empty() => {
                 for (column, cells) in model.unseen_categories(table)? {
@@ -171,6 +177,23 @@ impl Scoring {
             take(rows, score(scorer, rows.features()).map_err(|error| refusal(error.into()))?)
         })
     }
+}
+
+/// The model's features as this header names them. Columns that have another use are no features.
+fn schema_for(
+    model: &Model,
+    mut header: Vec<String>,
+    roles: &Roles,
+    drop: &[String],
+    keep: &[String],
+) -> Schema {
+    let others = [&roles.weight, &roles.offset, &roles.group].into_iter().flatten();
+    let others: Vec<_> = roles.labels.iter().chain(others).chain(drop).collect();
+    header.retain(|name| !others.iter().any(|other| other.eq_ignore_ascii_case(name)));
+    if !model.has_feature_names() && header.len() > model.schema().len() {
+        header.retain(|name| !keep.contains(name));
+    }
+    model.schema_for(&header)
 }
 
 /// Enough rows to keep every thread busy, in results of a few tens of megabytes at most.

@@ -2,7 +2,7 @@
 
 use std::fs::File;
 use std::io::{self, Write};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
 use boskage_datasets::table::CsvWriter;
@@ -104,8 +104,12 @@ enum Sink<'o> {
     Csv { out: Box<dyn Write + 'o>, kept: Option<Vec<String>> },
 }
 
-/// Refuses, before any work, a file name that promises another format than we write.
-pub fn check_target(target: Option<&Path>, keep: &[String]) -> Result<()> {
+/// Refuses, before any work, what [`Staged::check`] does and a name that promises another format.
+pub fn check_target<'p>(
+    target: Option<&Path>,
+    keep: &[String],
+    inputs: impl IntoIterator<Item = &'p PathBuf>,
+) -> Result<()> {
     let Some(target) = target else { return Ok(()) };
     let other =
         ["parquet", "gz", "zip", "json", "tsv", "xlsx"].iter().any(|e| has_extension(target, e));
@@ -114,7 +118,7 @@ pub fn check_target(target: Option<&Path>, keep: &[String]) -> Result<()> {
     } else if other || data::is_array(target) {
         bail!("cannot write {}: results are CSV or .npy; name the file so", target.display());
     }
-    Ok(())
+    Staged::check(target, inputs)
 }
 
 pub fn has_extension(path: &Path, extension: &str) -> bool {
@@ -124,10 +128,11 @@ pub fn has_extension(path: &Path, extension: &str) -> bool {
 impl<'o> Sheet<'o> {
     pub fn new(
         layout: Layout,
-        staged: Option<Staged>,
+        target: Option<&Path>,
         keep: &[String],
         out: &'o mut dyn Write,
     ) -> Result<Self> {
+        let staged = target.map(Staged::new).transpose()?;
         let kept = Some(keep.iter().flat_map(|list| list.split(',')).map(String::from).collect());
         let sink = match staged.as_ref().map(Staged::path) {
             Some(path) if has_extension(path, "npy") => {

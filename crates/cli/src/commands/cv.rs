@@ -9,7 +9,7 @@ use serde::Serialize;
 
 use crate::about::About;
 use crate::figures;
-use crate::output::{self, Staged};
+use crate::output;
 use crate::progress::Bar;
 use crate::sheet::{self, Layout, Sheet};
 use crate::training::TrainingArgs;
@@ -57,9 +57,7 @@ struct Fold<'a> {
 impl Args {
     pub fn run(self, out: &mut dyn Write) -> Result<()> {
         let params = self.training.params()?;
-        sheet::check_target(self.output.as_deref(), &self.keep)?;
-        let inputs = self.training.inputs();
-        let staged = self.output.map(|path| Staged::apart_from(&path, &inputs)).transpose()?;
+        sheet::check_target(self.output.as_deref(), &self.keep, &self.training.inputs())?;
         let loaded = self.training.load(&self.keep)?;
         let task = loaded.task(&params)?;
 
@@ -71,9 +69,9 @@ impl Args {
         let done = done.map_err(|error| loaded.refusal(error))?;
         drop(bar);
 
-        if staged.is_some() {
+        if self.output.is_some() {
             let layout = Layout::predictions(&done.folds[0].model);
-            let mut sheet = Sheet::new(layout, staged, &self.keep, out)?;
+            let mut sheet = Sheet::new(layout, self.output.as_deref(), &self.keep, out)?;
             sheet.push(&loaded.rows, done.predictions(loaded.rows.len()).into_iter().collect())?;
             sheet.finish()?;
         }

@@ -8,7 +8,6 @@ use boskage_gbdt_core::model::Scorer;
 use boskage_gbdt_core::{Features, ModelError};
 use ndarray::{Array, Dimension};
 
-use crate::output::Staged;
 use crate::scoring::{Scoring, ScoringArgs};
 use crate::sheet::{self, Layout, Sheet};
 
@@ -71,7 +70,8 @@ impl Args {
 
 impl RowResults {
     pub fn open(&self) -> Result<Scoring> {
-        sheet::check_target(self.output.as_deref(), &self.keep)?;
+        let inputs = self.data.iter().chain([&self.model]);
+        sheet::check_target(self.output.as_deref(), &self.keep, inputs)?;
         self.scoring.open(&self.model, &self.data)
     }
 
@@ -82,10 +82,8 @@ impl RowResults {
         score: impl Fn(Scorer, Features) -> Result<Array<f32, D>, ModelError>,
         out: &mut dyn Write,
     ) -> Result<()> {
-        let inputs = self.data.iter().chain([&self.model]);
-        let staged = self.output.map(|path| Staged::apart_from(&path, inputs)).transpose()?;
         let width = layout.width();
-        let mut sheet = Sheet::new(layout, staged, &self.keep, out)?;
+        let mut sheet = Sheet::new(layout, self.output.as_deref(), &self.keep, out)?;
         scoring.score(self.offset, &self.keep, width, score, |rows, results| {
             sheet.push(rows, results.as_standard_layout().into_owned().into_raw_vec_and_offset().0)
         })?;

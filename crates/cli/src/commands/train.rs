@@ -48,8 +48,7 @@ impl Args {
         let params = self.training.params()?;
         let mut inputs = self.training.inputs();
         inputs.extend(self.valid.iter().chain(&self.valid_labels).cloned());
-        let staged =
-            self.output.as_ref().map(|path| Staged::apart_from(path, &inputs)).transpose()?;
+        self.output.iter().try_for_each(|target| Staged::check(target, &inputs))?;
 
         let loaded = self.training.load(&[])?;
         let task = loaded.task(&params)?;
@@ -75,7 +74,10 @@ impl Args {
         })?;
         drop(bar);
 
-        self.save(&trained, staged)?;
+        if trained.validation.is_none() && self.training.plan().rounds.is_none() {
+            output::note("there are too few rows or groups to hold any out, so there is no score");
+        }
+        self.save(&trained)?;
         let summary = Summary::new(About::new(&task, &loaded.roles)?, trained, self.output, start);
         if self.training.json { output::json(out, &summary) } else { Ok(write!(out, "{summary}")?) }
     }
@@ -109,15 +111,15 @@ impl Args {
         Ok(Loaded { rows, places, roles })
     }
 
-    fn save(&self, trained: &Trained, staged: Option<Staged>) -> Result<()> {
-        let Some(staged) = staged else {
+    fn save(&self, trained: &Trained) -> Result<()> {
+        let Some(target) = &self.output else {
             output::note("the model is not saved; pass -o FILE to keep it");
             return Ok(());
         };
-        if ["json", "ubj"].iter().any(|extension| has_extension(staged.path(), extension)) {
+        if ["json", "ubj"].iter().any(|extension| has_extension(target, extension)) {
             output::note("the model is in Boskage's format; `boskage convert` writes XGBoost's");
         }
-        staged.write(&trained.model.to_bytes())
+        Staged::new(target)?.write(&trained.model.to_bytes())
     }
 }
 

@@ -94,8 +94,15 @@ impl Places {
             }
             Error::Metric(boskage_metrics::Error::Value { what, row, value, expected }) => {
                 let place = cell(row, role(what));
-                anyhow!("{place}: the {what} is {}, but the metric needs {expected}", value as f32)
+                anyhow!(
+                    "{place}: the {what} is {}, but for this metric it must be {expected}",
+                    value as f32
+                )
             }
+            Error::Metric(boskage_metrics::Error::NeedsGroups) => {
+                anyhow!("a ranking metric needs queries; name their column with --group")
+            }
+            Error::Metric(error) => anyhow!("a metric does not suit this model: {error}"),
             Error::Model(ModelError::Infinite { row, column }) => anyhow!(
                 "{}: the value is infinite; use a number or leave it missing",
                 cell(row, Some(&column))

@@ -118,8 +118,8 @@ impl Rows {
     }
 
     /// The same rows, with an array's columns matched by their numbers, not their positions.
-    pub fn numbered(&self) -> Result<Self> {
-        Ok(Self { features: Held::Table(self.to_table()?), ..self.clone() })
+    pub fn numbered(&self, drop: &[String]) -> Result<Self> {
+        Ok(Self { features: Held::Table(self.to_table()?.without(drop)?), ..self.clone() })
     }
 
     /// Consecutive parts of at most `most` rows.

@@ -150,3 +150,23 @@ fn a_converted_model_scores_the_same_in_every_format() {
     }
     assert!(sandbox.read("m.json").contains("\"learner\""));
 }
+
+#[test]
+fn a_model_without_feature_names_takes_a_tables_other_columns_in_order() {
+    let sandbox = Sandbox::new();
+    let x = ndarray::Array2::from_shape_fn((40, 2), |(row, column)| (row % (3 + column)) as f32);
+    npy::write(sandbox.path("x.npy"), &x).unwrap();
+    npy::write(sandbox.path("y.npy"), x.column(0)).unwrap();
+    sandbox.ok("train x.npy --labels y.npy --rounds 60 --set eta=0.5 -o m.bsk");
+    sandbox.write("named.csv", "y,id,a,b\n2,7,2,0\n0,8,0,1\n");
+    sandbox.write("bare.csv", "2,2,0\n0,0,1\n");
+    for rows in ["named.csv --label y --drop id", "bare.csv --label 0"] {
+        assert!(
+            sandbox.ok(&format!("eval m.bsk {rows} --json")).json()["rmse"].as_f64() < Some(0.01)
+        );
+    }
+    let scored = sandbox.ok("predict m.bsk named.csv --keep id --drop y").stdout;
+    assert!(
+        scored.starts_with("id,prediction\n7,1.99") || scored.starts_with("id,prediction\n7,2")
+    );
+}

@@ -18,19 +18,26 @@ fn a_closed_pipe_ends_the_command_quietly() {
 #[cfg(unix)]
 #[test]
 fn ctrl_c_leaves_no_file_behind() {
-    use std::io::{BufRead, BufReader};
+    use std::os::unix::process::ExitStatusExt;
     use std::process::{Command, Stdio};
 
     let sandbox = Sandbox::with_penguins();
-    let endless = "train penguins.csv --label species --rounds 9999999 --set verbosity=2 -o m.bsk";
-    let mut child = sandbox.command(endless).stderr(Stdio::piped()).spawn().unwrap();
-    let mut lines = BufReader::new(child.stderr.take().unwrap()).lines().map(Result::unwrap);
-    assert!(lines.any(|line| line.contains("round 1")));
+    sandbox.ok("train penguins.csv --label species --rounds 200 -o m.bsk");
+    let penguins = sandbox.read("penguins.csv");
+    sandbox.write(
+        "penguins.csv",
+        penguins.clone() + &penguins.split_once('\n').unwrap().1.repeat(999),
+    );
+    let slow = "explain m.bsk penguins.csv --interactions --threads 1 -o out.csv";
+    let mut child = sandbox.command(slow).stderr(Stdio::null()).spawn().unwrap();
+    let is_writing = |name: &String| sandbox.path(name).join("out.csv").exists();
+    while !sandbox.files().iter().any(is_writing) {
+        assert_eq!(child.try_wait().unwrap(), None);
+        std::thread::sleep(std::time::Duration::from_millis(5));
+    }
     Command::new("sh").args(["-c", &format!("kill -INT {}", child.id())]).status().unwrap();
-    assert!(lines.any(|line| line == "interrupted"));
-    drop(lines);
-    assert_eq!(child.wait().unwrap().code(), Some(130));
-    assert_eq!(sandbox.files(), ["penguins.csv"]);
+    assert_eq!(child.wait().unwrap().signal(), Some(2));
+    assert_eq!(sandbox.files(), ["m.bsk", "penguins.csv"]);
 }
 
 #[test]

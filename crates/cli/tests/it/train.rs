@@ -138,6 +138,6 @@ fn cv_reports_each_fold_and_writes_out_of_fold_predictions_in_file_order() {
     let cells: Vec<Vec<&str>> = written.lines().map(|line| line.split(',').collect()).collect();
     assert_eq!(cells[0], ["sex", "prediction", "probability_female", "probability_male"]);
     assert_eq!((cells.len(), &cells[4][..]), (345, &[""; 4][..]));
-    let right = cells.iter().filter(|row| row[0] == row[1]).count() as f64;
+    let right = cells.iter().filter(|row| !row[0].is_empty() && row[0] == row[1]).count() as f64;
     assert!((right / 333.0 - summary["mean"]["accuracy"].as_f64().unwrap()).abs() < 1e-9);
 }

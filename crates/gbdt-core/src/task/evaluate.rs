@@ -40,8 +40,8 @@ impl<'m> Evaluator<'m> {
     /// With no `metrics`, it takes the objective's own and a few that are easier to read.
     pub fn new(model: &'m Model, metrics: &[NamedMetric]) -> Self {
         let metrics = if metrics.is_empty() { usual_metrics(model) } else { metrics.to_vec() };
-        let start = |metric| {
-            let accumulator = completed(&metric, model.objective()).accumulator();
+        let start = |metric: NamedMetric| {
+            let accumulator = model.objective().complete_metric(metric.clone()).accumulator();
             (metric, accumulator)
         };
         Self { model, metrics: metrics.into_iter().map(start).collect() }
@@ -117,17 +117,4 @@ fn usual_metrics(model: &Model) -> Vec<NamedMetric> {
         _ => Vec::new(),
     };
     model.objective().default_metric().into_iter().chain(readable).collect()
-}
-
-/// The metric with the objective's settings in place of those that its name left out.
-fn completed(metric: &NamedMetric, objective: &Objective) -> NamedMetric {
-    use NamedMetric::{AftNll, Mphe, Quantile, TweedieDeviance, TweedieNll};
-    match (metric, objective.default_metric()) {
-        (Mphe { slope: None }, Some(own @ Mphe { .. }))
-        | (TweedieNll { power: None }, Some(own @ TweedieNll { .. }))
-        | (AftNll { noise: None }, Some(own @ AftNll { .. })) => own,
-        (Quantile { alphas }, Some(own @ Quantile { .. })) if alphas.is_empty() => own,
-        (TweedieDeviance { power: None }, Some(TweedieNll { power })) => TweedieDeviance { power },
-        _ => metric.clone(),
-    }
 }

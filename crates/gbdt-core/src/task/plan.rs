@@ -110,12 +110,10 @@ impl Task<'_> {
             Some(Valid::Rows(valid)) => Ok(run.validated(self, valid)?),
             Some(Valid::Share(share)) => run.held_out(self, share),
             None if patience.is_none() => on_all(rounds, None),
-            None if self.rows() < FEWEST_TO_HOLD_OUT => on_all(rounds.min(ROUNDS_UNCHOSEN), None),
-            None => {
-                let probe = Run { stage: Stage::Choosing, ..run }.held_out(self, HELD_OUT)?;
-                let validation = probe.validation.map(|v| Validation { retrained: true, ..v });
-                on_all(probe.model.rounds(), validation)
-            }
+            None => match (Run { stage: Stage::Choosing, ..run }).probe(self)? {
+                Some((rounds, validation)) => on_all(rounds, Some(validation)),
+                None => on_all(rounds.min(ROUNDS_UNCHOSEN), None),
+            },
         }
     }
 }
@@ -133,6 +131,24 @@ struct Run<'a> {
 const VALID: &str = "valid";
 
 impl Run<'_> {
+    /// The rounds that a hold-out chooses, unless there are too few rows or groups to tell.
+    fn probe(self, task: &Task<'_>) -> Result<Option<(usize, Validation)>, TaskError> {
+        if task.rows() < FEWEST_TO_HOLD_OUT {
+            return Ok(None);
+        }
+        let Trained { model, validation, .. } = match self.held_out(task, HELD_OUT) {
+            Err(TaskError::TooFewToSplit { .. }) => return Ok(None),
+            trained => trained?,
+        };
+        // A metric such as AUC is undefined when a rare class has no held-out row.
+        let is_defined = |held_out: &Validation| {
+            held_out.history.last().is_some_and(|curve| curve.values.iter().all(|v| !v.is_nan()))
+        };
+        Ok(validation
+            .filter(is_defined)
+            .map(|v| (model.rounds(), Validation { retrained: true, ..v })))
+    }
+
     fn held_out(self, task: &Task<'_>, share: f64) -> Result<Trained, TaskError> {
         let scheme = self.plan.scheme.unwrap_or_else(|| task.scheme());
         let parts = task.hold_out(share, scheme, self.params.seed())?;

@@ -168,3 +168,15 @@ fn a_batch_of_one_class_is_read_with_the_models_classes() {
     }
     assert_eq!(evaluator.scores()["accuracy"], 0.6);
 }
+
+#[test]
+fn a_hold_out_that_cannot_judge_does_not_choose_the_rounds() {
+    let rare = Vec::from_iter((0..100).map(|row| f32::from(row < 2)));
+    let table = with_feature(100).numbers("y", rare).numbers("site", [1.0; 100]).build().unwrap();
+    let params = Params::builder().set("eval_metric", "auc").unwrap().build().unwrap();
+    for group in [None, Some("site".to_owned())] {
+        let task = Task::new(&table, &Roles { group, ..Roles::label("y") }, None).unwrap();
+        let trained = task.train(&params, &Plan::default()).unwrap();
+        assert!(trained.validation.is_none() && trained.model.rounds() > 1);
+    }
+}
