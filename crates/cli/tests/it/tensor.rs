@@ -1,7 +1,9 @@
+use std::collections::HashSet;
 use std::fs;
 use std::path::Path;
 
-use boskage_tensor_io::{TensorFile, npy};
+use boskage_tensor_core::Csr;
+use boskage_tensor_io::{Compression, Tensor, TensorFile, npy, npz};
 use serde_json::json;
 
 use crate::sandbox::Sandbox;
@@ -69,4 +71,36 @@ fn convert_names_the_fix_and_loses_nothing_in_silence() {
     let printed = sandbox.ok("tensor convert checkpoint.pt a.safetensors");
     assert!(printed.stderr.contains("\"epoch\" and 4 more"));
     assert_eq!(TensorFile::open(sandbox.path("a.safetensors")).unwrap().entries().len(), 13);
+}
+
+#[test]
+fn train_and_predict_take_every_format_alike() {
+    let sandbox = Sandbox::new();
+    let cells: Vec<i16> = (0..600).map(|cell| cell * 37 % 101 % 4).collect();
+    let labels: Vec<f64> = cells.chunks(3).map(|row| f64::from(3 * row[0] - row[2])).collect();
+    npy::write(sandbox.path("x.npy"), Tensor::from_vec(&[200, 3], cells.clone()).unwrap()).unwrap();
+    npy::write(sandbox.path("y.npy"), labels).unwrap();
+    let (mut offsets, mut columns, mut values) = (vec![0], Vec::new(), Vec::new());
+    for row in cells.chunks(3) {
+        for (column, &cell) in (0..).zip(row).filter(|&(_, &cell)| cell != 0) {
+            columns.push(column);
+            values.push(f32::from(cell));
+        }
+        offsets.push(values.len());
+    }
+    let sparse = Csr::new(offsets, columns, values, 3).unwrap();
+    npz::write_sparse(sandbox.path("sparse.npz"), sparse.view(), Compression::Deflated).unwrap();
+
+    let scores = |x: &str, y: &str| {
+        sandbox.ok(&format!("train {x} --labels {y} --rounds 5 -o m.bsk"));
+        sandbox.ok(&format!("predict m.bsk {x}")).stdout
+    };
+    let expected = scores("x.npy", "y.npy");
+    assert!(expected.lines().collect::<HashSet<_>>().len() > 4, "{expected}");
+    for extension in ["npz", "pt", "safetensors"] {
+        sandbox.ok(&format!("tensor convert x.npy x.{extension} --dtype float32"));
+        sandbox.ok(&format!("tensor convert y.npy y.{extension}"));
+        assert_eq!(scores(&format!("x.{extension}"), &format!("y.{extension}")), expected);
+    }
+    assert_eq!(scores("sparse.npz", "y.npy"), expected);
 }
