@@ -1,42 +1,16 @@
 //! Adds rows into one block's cells. Training spends most of its time here.
 
+use super::active::{Active, BYTE_CELLS};
 use super::blocks::BlockRows;
 use super::cell::{Cell, NARROW_MASS, Narrow};
 use super::gather::Share;
 use super::intrinsics::prefetch;
-use super::layout::{BYTE_LANES, Block, Kind};
+use super::layout::{Block, ROW_BYTES};
 use super::page::PageRow;
-use crate::device::{FeatureSet, Sum};
+use crate::device::Sum;
 
-/// The cells from one byte lane to the next. The extra line keeps the low bins of different lanes
-/// out of the same cache sets.
-const BYTE_CELLS: usize = 256 + 8;
-/// The most byte lanes whose cells fit the first-level cache together.
-const LANES_PER_PASS: usize = 16;
-/// How many rows ahead their bins are asked for.
-const AHEAD: usize = 24;
-
-/// The lanes of a block that the present tree may use.
-pub(super) struct Active {
-    /// Each one's place in the block, and its first cell in a [`Scratch`].
-    pub(super) lanes: Vec<(usize, usize)>,
-    /// How many cells of a scratch they span.
-    pub(super) cells: usize,
-}
-
-impl Active {
-    pub(super) fn new(block: &Block, features: &FeatureSet) -> Self {
-        // A list cannot skip a lane, so all of its cells must be visited and cleared.
-        let used =
-            |&at: &usize| block.kind == Kind::List || features.contains(block.lanes[at].feature);
-        let used = (0..block.lanes.len()).filter(used);
-        if block.kind == Kind::Bytes {
-            let lanes: Vec<_> = used.zip((0..).step_by(BYTE_CELLS)).collect();
-            return Self { cells: lanes.len() * BYTE_CELLS, lanes };
-        }
-        Self { lanes: used.map(|at| (at, block.lanes[at].offset)).collect(), cells: block.cells }
-    }
-}
+/// Rows are fetched this many additions before their turn, which outlasts a trip to memory.
+const AHEAD_CELLS: usize = 1280;
 
 /// A thread's cells for the block at hand. Between tasks they are all zero.
 #[derive(Default)]
@@ -62,6 +36,7 @@ impl Scratch {
     }
 
     /// The sums, for any node. The caller clears them.
+    #[inline(always)]
     pub(super) fn wide(&mut self) -> &mut [Sum] {
         self.wide.resize(self.wide.len().max(self.cells), Sum::default());
         self.wide_in_use = true;
@@ -78,6 +53,7 @@ impl Scratch {
     }
 
     /// Moves another thread's part of the same histogram into this one.
+    #[inline(always)]
     pub(super) fn absorb(&mut self, other: &mut Self) {
         if other.wide_in_use || self.mass + other.mass >= NARROW_MASS {
             drain_into(self.wide(), other.wide());
@@ -87,70 +63,90 @@ impl Scratch {
         }
     }
 
-    /// Adds one page's share of a node.
-    pub(super) fn add(
+    /// Adds a node's share of each page.
+    pub(super) fn add<'a>(
         &mut self,
-        share: Share<'_>,
-        order: &[PageRow],
-        bins: &BlockRows,
+        shares: impl Iterator<Item = (Share<'a>, &'a BlockRows)> + Clone,
         block: &Block,
         active: &Active,
     ) {
-        for piece in share.pieces {
-            if self.mass + piece.mass >= NARROW_MASS {
+        let pieces = shares.clone().flat_map(|(share, bins)| {
+            share.pieces.iter().map(move |piece| {
+                let places = piece.places.clone();
+                (
+                    piece.mass,
+                    &share.units[places.clone()],
+                    Rows { rows: &share.order[places], bins },
+                )
+            })
+        });
+        let mut pieces = pieces.peekable();
+        while let Some((mass, units, rows)) = pieces.next() {
+            if self.mass + mass >= NARROW_MASS {
                 self.wide();
             }
-            self.mass += piece.mass;
-            let (rows, units) = (&order[piece.places.start..], &share.units[piece.places.clone()]);
-            add_rows(&mut self.narrow, rows, units, bins, block, active);
+            self.mass += mass;
+            let next = pieces.peek().map_or(Rows { rows: &[], ..rows }, |&(.., next)| next);
+            add_rows(&mut self.narrow, units, rows, next, block, active);
         }
-        if !share.heavy.is_empty() {
+        for (share, bins) in shares.filter(|(share, _)| !share.heavy.is_empty()) {
             self.wide.resize(self.wide.len().max(self.cells), Sum::default());
             self.wide_in_use = true;
             let (rows, units): (Vec<_>, Vec<_>) = share.heavy.iter().copied().unzip();
-            add_rows(&mut self.wide, &rows, &units, bins, block, active);
+            let (rows, next) = (Rows { rows: &rows, bins }, Rows { rows: &[], bins });
+            add_rows(&mut self.wide, &units, rows, next, block, active);
         }
     }
 }
 
+#[inline(always)]
 fn drain_into<To: Cell, From: Cell>(to: &mut [To], from: &mut [From]) {
     for (to, from) in to.iter_mut().zip(from) {
         *to = *to + To::of(std::mem::take(from).sum());
     }
 }
 
-/// Adds each of `units` to the cells of its row. `rows` may go on, which tells what to prefetch.
+/// Some rows of one page.
+#[derive(Clone, Copy)]
+struct Rows<'a> {
+    rows: &'a [PageRow],
+    bins: &'a BlockRows,
+}
+
+/// Adds each of `units` to the cells of its row, and meanwhile fetches the rows that come `next`.
 fn add_rows<C: Cell>(
     cells: &mut [C],
-    rows: &[PageRow],
     units: &[C],
-    bins: &BlockRows,
+    Rows { rows, bins }: Rows<'_>,
+    next: Rows<'_>,
     block: &Block,
     active: &Active,
 ) {
     let ahead =
         |at: usize, distance: usize| rows.get(at + distance).map_or(0, |&row| usize::from(row));
-    match bins {
-        BlockRows::Bytes { lines, stride } => {
-            let bins = ByteRows { bytes: bytemuck::cast_slice(lines), stride: *stride };
-            let passes = active.lanes.len().div_ceil(LANES_PER_PASS);
-            for lanes in active.lanes.chunks(active.lanes.len().div_ceil(passes)) {
-                let cells = cells[lanes[0].1..].as_chunks_mut().0;
-                macro_rules! by_width {
-                    ($($width:literal)*) => {
-                        match lanes.len() {
-                            $($width => add_bytes::<C, $width>(cells, lanes, bins, rows, units),)*
-                            _ => unreachable!("a pass has 1 to LANES_PER_PASS lanes"),
-                        }
-                    };
-                }
-                by_width!(1 2 3 4 5 6 7 8 9 10 11 12 13 14 15 16);
+    match (bins, next.bins) {
+        (BlockRows::Bytes { bytes, stride }, BlockRows::Bytes { bytes: next_bytes, .. }) => {
+            let (lanes, cells) = (&active.bytes, cells.as_chunks_mut().0);
+            let pass =
+                Pass { units, rows, bytes, next_rows: next.rows, next_bytes, stride: *stride };
+            macro_rules! by_width {
+                ($($width:literal)*) => {
+                    match lanes.len() {
+                        $($width if $width == usize::from(lanes[$width - 1]) + 1 => pass.run::<$width>(cells, |lane| lane),)*
+                        $($width => {
+                            let places: [u8; $width] = std::array::from_fn(|lane| lanes[lane]);
+                            pass.run::<$width>(cells, move |lane| usize::from(places[lane]) % ROW_BYTES)
+                        })*
+                        _ => unreachable!("a task has 1 to ROW_BYTES lanes"),
+                    }
+                };
             }
+            by_width!(1 2 3 4 5 6 7 8 9 10 11 12 13 14 15 16 17 18 19 20 21 22 23 24 25 26 27 28 29 30 31 32);
         }
-        BlockRows::Shorts(bins) => {
+        (BlockRows::Shorts(bins), _) => {
             let width = block.lanes.len();
             for (at, (&row, &units)) in rows.iter().zip(units).enumerate() {
-                prefetch(bins, ahead(at, AHEAD) * width);
+                prefetch(bins, ahead(at, 48) * width);
                 let bins = &bins[usize::from(row) * width..][..width];
                 for &(lane, first) in &active.lanes {
                     let cell = &mut cells[first + usize::from(bins[lane])];
@@ -158,43 +154,57 @@ fn add_rows<C: Cell>(
                 }
             }
         }
-        BlockRows::List { starts, cells: listed } => {
+        (BlockRows::List { starts, cells: listed }, _) => {
             for (at, (&row, &units)) in rows.iter().zip(units).enumerate() {
-                prefetch(starts, ahead(at, AHEAD));
-                prefetch(listed, starts[ahead(at, AHEAD / 3)]);
+                prefetch(starts, ahead(at, 24));
+                prefetch(listed, starts[ahead(at, 8)]);
                 for &cell in &listed[starts[usize::from(row)]..starts[usize::from(row) + 1]] {
                     cells[cell as usize] = cells[cell as usize] + units;
                 }
             }
         }
+        _ => unreachable!("a block is of one kind in every page"),
     }
 }
 
-#[derive(Clone, Copy)]
-struct ByteRows<'a> {
+/// One pass over some rows of a byte block.
+struct Pass<'a, C> {
+    units: &'a [C],
+    rows: &'a [PageRow],
     bytes: &'a [u8],
+    /// Fetched meanwhile: the loop is bound by its stores, which leaves room for that.
+    next_rows: &'a [PageRow],
+    next_bytes: &'a [u8],
     stride: usize,
 }
 
-/// A fixed width unrolls the lanes and proves every index but the row's in bounds.
-#[inline(never)]
-fn add_bytes<C: Cell, const WIDTH: usize>(
-    cells: &mut [[C; BYTE_CELLS]],
-    lanes: &[(usize, usize)],
-    ByteRows { bytes, stride }: ByteRows<'_>,
-    rows: &[PageRow],
-    units: &[C],
-) {
-    let cells = &mut cells[..WIDTH];
-    let lanes: [usize; WIDTH] = std::array::from_fn(|at| lanes[at].0 % BYTE_LANES);
-    for (at, (&row, &units)) in rows.iter().zip(units).enumerate() {
-        if let Some(&later) = rows.get(at + AHEAD) {
-            prefetch(bytes, usize::from(later) * stride);
-        }
-        let bins = &bytes[usize::from(row) * stride..][..BYTE_LANES];
-        for (cells, lane) in cells.iter_mut().zip(lanes) {
-            let cell = &mut cells[usize::from(bins[lane])];
-            *cell = *cell + units;
+impl<C: Cell> Pass<'_, C> {
+    /// Adds `WIDTH` lanes, whose bins are at `place(lane)` in a row. A fixed width unrolls them and
+    /// proves their indices in bounds.
+    #[inline(never)]
+    fn run<const WIDTH: usize>(
+        self,
+        cells: &mut [[C; BYTE_CELLS]],
+        place: impl Fn(usize) -> usize,
+    ) {
+        let Self { units, rows, bytes, next_rows, next_bytes, stride } = self;
+        let cells = &mut cells[..WIDTH];
+        let ahead = (AHEAD_CELLS / WIDTH.max(8)).min(rows.len());
+        let (early, late) = rows.split_at(rows.len() - ahead);
+        let (early_units, late_units) = units.split_at(early.len());
+        for (rows, units, upcoming, upcoming_bytes) in
+            [(early, early_units, &rows[ahead..], bytes), (late, late_units, next_rows, next_bytes)]
+        {
+            for (at, (&row, &units)) in rows.iter().zip(units).enumerate() {
+                if let Some(&later) = upcoming.get(at) {
+                    prefetch(upcoming_bytes, usize::from(later) * stride);
+                }
+                let bins = &bytes[usize::from(row) * stride..][..ROW_BYTES];
+                for (lane, cells) in cells.iter_mut().enumerate() {
+                    let cell = &mut cells[usize::from(bins[place(lane)])];
+                    *cell = *cell + units;
+                }
+            }
         }
     }
 }

@@ -2,7 +2,8 @@
 
 use std::ops::Range;
 
-use super::layout::{BYTE_LANES, Block, Kind};
+use super::layout::{Block, Digit, Kind, ROW_BYTES};
+use super::memory::Aligned;
 use super::page::Page;
 use crate::device::Bin;
 
@@ -11,34 +12,40 @@ const TILE: usize = 512;
 
 /// The rows of one page in one [`Block`].
 pub(super) enum BlockRows {
-    /// A row every `stride` bytes, then padding so that any row starts [`BYTE_LANES`] bytes.
-    Bytes { lines: Vec<CacheLine>, stride: usize },
+    /// A row every `stride` bytes, then padding so that any row starts [`ROW_BYTES`] bytes.
+    Bytes { bytes: Aligned, stride: usize },
     /// A bin for each lane of each row.
     Shorts(Vec<Bin>),
     /// Row `r` adds to the cells `cells[starts[r]..starts[r + 1]]`.
     List { starts: Vec<usize>, cells: Vec<u32> },
 }
 
-/// Aligned, so that no row straddles two.
-#[derive(Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
-#[repr(C, align(64))]
-pub(super) struct CacheLine([u8; 64]);
-
 impl BlockRows {
     pub(super) fn new(page: &Page, block: &Block) -> Self {
         let (rows, lanes) = (page.rows.len(), block.lanes.len());
-        match block.kind {
-            Kind::Bytes => {
-                let stride = lanes.next_power_of_two();
-                let mut lines = bytemuck::zeroed_vec((rows * stride + BYTE_LANES).div_ceil(64));
-                transpose(page, block, bytemuck::cast_slice_mut(&mut lines), stride, |bin| {
-                    bin as u8
-                });
-                Self::Bytes { lines, stride }
+        match &block.kind {
+            Kind::Bytes(digits) => {
+                let stride = digits.len().next_power_of_two();
+                let mut bytes = Aligned::zeroed(rows * stride + ROW_BYTES);
+                for tile in tiles(rows, TILE) {
+                    let out = &mut bytes[tile.start * stride..tile.end * stride];
+                    for (place, digits) in digits.iter().enumerate() {
+                        let values = combine(page, digits, tile.clone());
+                        out.chunks_exact_mut(stride)
+                            .zip(values)
+                            .for_each(|(row, value)| row[place] = value);
+                    }
+                }
+                Self::Bytes { bytes, stride }
             }
             Kind::Shorts => {
                 let mut bins = vec![0; rows * lanes];
-                transpose(page, block, &mut bins, lanes, |bin| bin);
+                for tile in tiles(rows, TILE) {
+                    for (place, lane) in block.lanes.iter().enumerate() {
+                        let column = &page.columns[lane.feature as usize];
+                        column.for_each(tile.clone(), |row, bin| bins[row * lanes + place] = bin);
+                    }
+                }
                 Self::Shorts(bins)
             }
             Kind::List => list(page, block),
@@ -50,19 +57,17 @@ fn tiles(rows: usize, size: usize) -> impl Iterator<Item = Range<usize>> {
     (0..rows).step_by(size).map(move |start| start..rows.min(start + size))
 }
 
-fn transpose<T>(
-    page: &Page,
-    block: &Block,
-    out: &mut [T],
-    stride: usize,
-    narrow: impl Fn(Bin) -> T,
-) {
-    for tile in tiles(page.rows.len(), TILE) {
-        for (at, lane) in block.lanes.iter().enumerate() {
-            let column = &page.columns[lane.feature as usize];
-            column.for_each(tile.clone(), |row, bin| out[row * stride + at] = narrow(bin));
-        }
+/// One byte of each row of a tile.
+fn combine(page: &Page, digits: &[Digit], tile: Range<usize>) -> [u8; TILE] {
+    let mut values = [0u8; TILE];
+    for &Digit { feature, least_bin, radix } in digits {
+        page.columns[feature as usize].for_each(tile.clone(), |row, bin| {
+            let value = &mut values[row - tile.start];
+            let digit = (bin as u8).wrapping_sub(least_bin as u8);
+            *value = value.wrapping_mul(radix as u8).wrapping_add(digit);
+        });
     }
+    values
 }
 
 fn list(page: &Page, block: &Block) -> BlockRows {

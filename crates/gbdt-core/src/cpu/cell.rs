@@ -7,7 +7,9 @@ use std::ops::{Add, Sub};
 
 use bytemuck::{Pod, Zeroable};
 
+use super::intrinsics::running_sums;
 use crate::device::Sum;
+use crate::simd::Simd;
 
 /// Rows fit a [`Narrow`] cell while their mass, the sum of each one's larger magnitude, is below
 /// this: the largest `f32` that fits an `i32`.
@@ -22,6 +24,16 @@ pub(super) trait Cell:
     fn of(sum: Sum) -> Self;
 
     fn sum(self) -> Sum;
+
+    /// Replaces each of a lane's cells by the sum of those up to it.
+    #[inline(always)]
+    fn run_up(cells: &mut [Self], _simd: Simd) {
+        let mut sum = Self::default();
+        for cell in cells {
+            sum = sum + *cell;
+            *cell = sum;
+        }
+    }
 
     /// The gradient and hessian of `self - other`, scaled and rounded.
     fn rough(self, other: Self) -> (f32, f32);
@@ -74,6 +86,11 @@ impl Cell for Narrow {
     fn sum(self) -> Sum {
         let (grad, hess) = self.halves();
         Sum { grad: grad.into(), hess: hess.into() }
+    }
+
+    #[inline(always)]
+    fn run_up(cells: &mut [Self], simd: Simd) {
+        running_sums(simd, bytemuck::cast_slice_mut(cells));
     }
 
     #[inline(always)]

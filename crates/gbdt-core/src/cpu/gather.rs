@@ -6,7 +6,7 @@
 use std::ops::Range;
 
 use super::cell::{Cell, NARROW_MASS, Narrow};
-use super::intrinsics::truncate;
+use super::intrinsics::{pick, truncate};
 use super::page::PageRow;
 use crate::device::{Pair, Sum};
 use crate::formulas::{grad_units, hess_units};
@@ -23,7 +23,8 @@ pub(super) struct Piece {
 /// One node's rows in one page.
 #[derive(Clone, Copy)]
 pub(super) struct Share<'a> {
-    /// By place in the page's order.
+    /// The page's rows, and their units, by place.
+    pub(super) order: &'a [PageRow],
     pub(super) units: &'a [Narrow],
     pub(super) pieces: &'a [Piece],
     /// Rows too large for a piece, in which they count as zero.
@@ -60,6 +61,7 @@ fn mass_of(units: Sum) -> u64 {
 #[derive(Default)]
 pub(super) struct Gathered {
     units: Vec<Narrow>,
+    room: Vec<Pair>,
     pieces: Vec<Piece>,
     heavy: Vec<(PageRow, Sum)>,
     /// Each share's part of `pieces` and of `heavy`.
@@ -74,9 +76,9 @@ impl Gathered {
     }
 
     /// The shares in the order in which they were added.
-    pub(super) fn share(&self, index: usize) -> Share<'_> {
+    pub(super) fn share<'a>(&'a self, index: usize, order: &'a [PageRow]) -> Share<'a> {
         let [pieces, heavy] = self.shares[index].clone();
-        Share { units: &self.units, pieces: &self.pieces[pieces], heavy: &self.heavy[heavy] }
+        Share { order, units: &self.units, pieces: &self.pieces[pieces], heavy: &self.heavy[heavy] }
     }
 
     /// Adds the share whose rows are `order[span]`.
@@ -89,21 +91,13 @@ impl Gathered {
         scale: Pair,
     ) {
         self.units.resize(order.len(), Narrow::default());
+        self.room.resize(PIECE_ROWS, Pair::default());
         let (first_piece, first_heavy) = (self.pieces.len(), self.heavy.len());
         for start in span.clone().step_by(PIECE_ROWS) {
             let places = start..span.end.min(start + PIECE_ROWS);
             let (rows, units) = (&order[places.clone()], &mut self.units[places.clone()]);
-            let first = usize::from(rows[0]);
-            if usize::from(rows[rows.len() - 1]) - first + 1 == rows.len() {
-                units.copy_from_slice(bytemuck::cast_slice(&pairs[first..][..rows.len()]));
-            } else {
-                for (place, &row) in units.iter_mut().zip(rows) {
-                    *place = bytemuck::cast(pairs[usize::from(row)]);
-                }
-            }
             let mut mass = 0;
-            for place in units.iter_mut() {
-                let pair: Pair = bytemuck::cast(*place);
+            for (place, pair) in units.iter_mut().zip(pick(pairs, rows, &mut self.room)) {
                 let grad = truncate(grad_units(pair.grad, scale.grad));
                 let hess = truncate(hess_units(pair.hess, scale.hess));
                 *place = Narrow::new(grad, hess);

@@ -1,31 +1,42 @@
 //! How features are grouped into blocks, and where their bins lie in a histogram.
 //!
-//! Invariant: the layout follows from the cuts alone, so it is the same on every rank.
+//! Adding a row costs one store for each byte or listed entry, so the layout has as few of those as
+//! it can. Invariant: it follows from the cuts alone, so it is the same on every rank.
+
+use std::collections::BTreeMap;
 
 use crate::device::{Bin, Cuts, FeatureCuts};
 
 /// A feature's cells are padded to a multiple of this, so that vector loops have no tail.
 pub(super) const CELL_GROUP: usize = 16;
-/// The most features of a [`Kind::Bytes`] block: two rows to a cache line.
-pub(super) const BYTE_LANES: usize = 32;
+/// The longest row of a [`Kind::Bytes`] block: two to a cache line.
+pub(super) const ROW_BYTES: usize = 32;
 const SHORT_LANES: usize = 8;
 
-/// Skipping the commonest bin pays from this share on, since a listed entry costs about three.
-const LISTED_FROM: f32 = 0.7;
-/// Visiting a row of a list costs about as much as adding this many bytes.
+/// The cost of a listed entry and of visiting a row of a list, in bytes added.
+const ENTRY_COST: f32 = 3.3;
 const LIST_ROW_COST: f32 = 12.0;
 /// A list's cells should fit the second-level cache.
 const LIST_CELLS: usize = 1 << 15;
 
 /// How a block holds a row.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Debug)]
 pub(super) enum Kind {
-    /// A byte for each feature.
-    Bytes,
+    /// A byte for each group of features, whose bins are its digits, the highest first.
+    Bytes(Vec<Vec<Digit>>),
     /// Two bytes for each feature.
     Shorts,
     /// The cell of each feature that is not in its commonest bin; subtraction recovers that one.
     List,
+}
+
+/// One feature's part of a byte.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Digit {
+    pub(super) feature: u32,
+    /// The bin that a digit of 0 stands for: 1 if the missing bin is empty and room is short.
+    pub(super) least_bin: usize,
+    pub(super) radix: usize,
 }
 
 /// One feature of a block.
@@ -45,10 +56,11 @@ impl Lane {
     }
 }
 
-/// Features, ascending, whose histograms are built together.
+/// Features whose histograms are built together.
 #[derive(Debug)]
 pub(super) struct Block {
     pub(super) kind: Kind,
+    /// Ascending by feature.
     pub(super) lanes: Vec<Lane>,
     pub(super) cells: usize,
     /// The cost of adding a row, in bytes added.
@@ -58,30 +70,71 @@ pub(super) struct Block {
 /// The blocks of every feature that can be split.
 pub(super) fn plan_blocks(cuts: &Cuts) -> Vec<Block> {
     let of = |feature: &u32| &cuts.features[*feature as usize];
-    let varying = (0..cuts.features.len() as u32).filter(|feature| of(feature).bins() > 1);
-    let is_skewed = |cuts: &FeatureCuts| cuts.common_share >= LISTED_FROM;
-    let saved = |cuts: &FeatureCuts| (cuts.common_share - LISTED_FROM) / (1.0 - LISTED_FROM);
-    let savings: f32 =
-        cuts.features.iter().filter(|c| c.bins() > 1 && is_skewed(c)).map(saved).sum();
+    let varying: Vec<u32> = (0..cuts.features.len() as u32).filter(|f| of(f).bins() > 1).collect();
+    let saving = |f: &u32| (dense_cost(of(f)) - ENTRY_COST * (1.0 - of(f).common_share)).max(0.0);
+    let list_pays = varying.iter().map(saving).sum::<f32>() > LIST_ROW_COST;
     let (listed, dense): (Vec<u32>, Vec<u32>) =
-        varying.partition(|feature| savings > LIST_ROW_COST && is_skewed(of(feature)));
-    let (bytes, shorts): (Vec<u32>, Vec<u32>) = dense.iter().partition(|f| of(f).bins() <= 256);
+        varying.iter().partition(|f| list_pays && saving(f) > 0.0);
+    let (small, large): (Vec<u32>, Vec<u32>) = dense.iter().partition(|f| of(f).bins() <= 256);
+
+    let mut blocks = Vec::new();
+    let bytes = pack_bytes(&small, cuts);
+    for row in evenly(&bytes, bytes.len().div_ceil(ROW_BYTES)) {
+        let mut features: Vec<u32> = row.iter().flatten().map(|digit| digit.feature).collect();
+        features.sort_unstable();
+        blocks.push(Block::new(Kind::Bytes(row.to_vec()), &features, cuts));
+    }
+    let shorts = evenly(&large, large.len().div_ceil(SHORT_LANES));
+    blocks.extend(shorts.map(|features| Block::new(Kind::Shorts, features, cuts)));
 
     // Every list visits every row, so very sparse features share one even if it outgrows the cache.
     let entries: f32 = listed.iter().map(|feature| 1.0 - of(feature).common_share).sum();
     let cells: usize = listed.iter().map(|feature| of(feature).bins()).sum();
     let lists =
-        cells.div_ceil(LIST_CELLS).min((entries / 8.0) as usize).max(cells.div_ceil(1 << 24));
-
-    let counts = [bytes.len().div_ceil(BYTE_LANES), shorts.len().div_ceil(SHORT_LANES), lists];
-    let mut blocks = Vec::new();
-    for ((kind, features), count) in
-        [(Kind::Bytes, bytes), (Kind::Shorts, shorts), (Kind::List, listed)].into_iter().zip(counts)
-    {
-        let size = features.len().div_ceil(count.max(1)).max(1);
-        blocks.extend(features.chunks(size).map(|features| Block::new(kind, features, cuts)));
-    }
+        cells.div_ceil(LIST_CELLS).min((entries / 16.0) as usize).max(cells.div_ceil(1 << 24));
+    blocks.extend(evenly(&listed, lists).map(|features| Block::new(Kind::List, features, cuts)));
     blocks
+}
+
+fn evenly<T>(items: &[T], parts: usize) -> impl Iterator<Item = &[T]> {
+    items.chunks(items.len().div_ceil(parts.max(1)).max(1))
+}
+
+/// The bins that training rows can be in; at least 2 for a feature that varies.
+fn radix(cuts: &FeatureCuts) -> usize {
+    (cuts.bins() - usize::from(!cuts.has_missing)).max(2)
+}
+
+fn dense_cost(cuts: &FeatureCuts) -> f32 {
+    match 256usize.ilog(radix(cuts)) {
+        0 => 1.5,
+        per_byte => 1.0 / per_byte as f32,
+    }
+}
+
+/// Lets features share a byte while the product of their bins fits it, the largest first.
+fn pack_bytes(features: &[u32], cuts: &Cuts) -> Vec<Vec<Digit>> {
+    let mut waiting: BTreeMap<usize, Vec<u32>> = BTreeMap::new();
+    for &feature in features.iter().rev() {
+        waiting.entry(radix(&cuts.features[feature as usize])).or_default().push(feature);
+    }
+    let mut bytes = Vec::new();
+    loop {
+        let (mut digits, mut room) = (Vec::new(), 256);
+        while let Some((&radix, feature)) =
+            waiting.range_mut(..=room).rev().find_map(|(radix, queue)| Some((radix, queue.pop()?)))
+        {
+            let least_bin = cuts.features[feature as usize].bins() - radix;
+            digits.push(Digit { feature, least_bin, radix });
+            room /= radix;
+        }
+        match &mut digits[..] {
+            [] => return bytes,
+            [alone] => (alone.radix, alone.least_bin) = (alone.radix + alone.least_bin, 0),
+            _ => {}
+        }
+        bytes.push(digits);
+    }
 }
 
 impl Block {
@@ -95,10 +148,10 @@ impl Block {
             entries += 1.0 - cuts.common_share;
             lanes.push(lane);
         }
-        let row_cost = match kind {
-            Kind::Bytes => lanes.len(),
+        let row_cost = match &kind {
+            Kind::Bytes(bytes) => bytes.len(),
             Kind::Shorts => 2 * lanes.len(),
-            Kind::List => (LIST_ROW_COST + entries / (1.0 - LISTED_FROM)) as usize,
+            Kind::List => (LIST_ROW_COST + ENTRY_COST * entries) as usize,
         };
         Self { kind, lanes, cells, row_cost }
     }

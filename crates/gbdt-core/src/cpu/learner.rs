@@ -3,14 +3,16 @@
 use ndarray::Array2;
 use rayon::prelude::*;
 
-use super::Pages;
 use super::blocks::BlockRows;
+use super::branch::Branch;
 use super::gather::Gathered;
 use super::gradients::PagePairs;
-use super::histograms::{Histograms, Kept, Source};
+use super::histograms::{Histograms, Kept};
+use super::intrinsics::warm;
 use super::layout::plan_blocks;
-use super::route::Route;
 use super::scorer::{CpuScorer, PageMargins};
+use super::tasks::Source;
+use super::{Pages, crew};
 use crate::Result;
 use crate::device::{
     BinnedTree, Build, Candidate, Expansion, Gradients, Job, Learner, NodeId, Pair, Scorer, Search,
@@ -50,18 +52,20 @@ impl<'a> CpuLearner<'a> {
         })
     }
 
-    fn each_page(
-        &mut self,
-    ) -> impl IndexedParallelIterator<Item = (&mut PageMargins<'a>, &mut PageState<'a>)> {
-        self.scorer.pages.par_iter_mut().zip(&mut self.pages)
+    fn each_page(&mut self) -> impl Iterator<Item = (&mut PageMargins<'a>, &mut PageState<'a>)> {
+        self.scorer.pages.iter_mut().zip(&mut self.pages)
     }
 
     /// Makes these nodes the shares of every page.
     fn gather(&mut self, nodes: &[NodeId]) {
         let (simd, scale) = (self.scorer.matrix.simd, self.scale);
-        self.each_page().for_each(
+        crew::for_each(
+            self.each_page(),
             |(PageMargins { router, .. }, PageState { pairs, gathered, .. })| {
                 gathered.clear();
+                if nodes.len() > 2 {
+                    warm(pairs.sampled(), nodes.iter().map(|&node| router.span(node).len()).sum());
+                }
                 simd.run(
                     #[inline(always)]
                     || {
@@ -111,8 +115,9 @@ impl Scorer for CpuLearner<'_> {
 impl Learner for CpuLearner<'_> {
     fn gradients(&mut self, source: Gradients<'_>, output: usize) -> Result<Survey> {
         let (simd, job) = (self.scorer.matrix.simd, self.job);
-        let surveys =
-            self.each_page().map(|(PageMargins { router, margins }, PageState { pairs, .. })| {
+        let surveys = crew::map(
+            self.each_page(),
+            |(PageMargins { router, margins }, PageState { pairs, .. })| {
                 let rows = &router.page.rows;
                 let largest = simd.run(
                     #[inline(always)]
@@ -123,15 +128,17 @@ impl Learner for CpuLearner<'_> {
                 let probes =
                     job.probes[first..end].iter().map(|probe| pairs.computed()[probe - rows.start]);
                 Survey { largest, probes: probes.collect() }
-            });
-        Ok(surveys.reduce(Survey::default, Survey::join))
+            },
+        );
+        Ok(surveys.fold(Survey::default(), Survey::join))
     }
 
     fn begin_tree(&mut self, plan: &TreePlan) -> Result<Sum> {
         self.scale = plan.scale;
         self.histograms.begin_tree(plan);
         let (simd, first_row) = (self.scorer.matrix.simd, self.job.first_row);
-        let totals = self.each_page().map(
+        let totals = crew::map(
+            self.each_page(),
             |(PageMargins { router, .. }, PageState { pairs, gathered, .. })| {
                 simd.run(
                     #[inline(always)]
@@ -144,12 +151,12 @@ impl Learner for CpuLearner<'_> {
                         }
                         gathered.clear();
                         gathered.add(router.order(), router.span(0), pairs.sampled(), plan.scale);
-                        gathered.share(0).total()
+                        gathered.share(0, router.order()).total()
                     },
                 )
             },
         );
-        Ok(totals.reduce(Sum::default, |a, b| a + b))
+        Ok(totals.fold(Sum::default(), |a, b| a + b))
     }
 
     fn search_root(&mut self, search: &Search) -> Result<Option<Candidate>> {
@@ -158,15 +165,11 @@ impl Learner for CpuLearner<'_> {
     }
 
     fn expand(&mut self, batch: &[Expansion]) -> Result<Vec<[Option<Candidate>; 2]>> {
-        // Nodes that test the same column take their turns while it is in cache.
-        let mut by_column: Vec<&Expansion> = batch.iter().collect();
-        by_column.sort_by_key(|expansion| expansion.split.feature);
         let cuts = &self.scorer.matrix.cuts;
-        let routes: Vec<_> =
-            by_column.iter().map(|e| (e.parent, Route::new(&e.split, cuts), e.left)).collect();
-        self.scorer.pages.par_iter_mut().for_each(|PageMargins { router, .. }| {
-            routes.iter().for_each(|(parent, route, left)| router.split(*parent, route, *left));
-        });
+        let splits = batch.iter().map(|e| Branch::new(e.parent, &e.split, e.left, cuts));
+        let mut splits: Vec<_> = splits.collect();
+        splits.sort_by_key(Branch::feature);
+        crew::for_each(&mut self.scorer.pages, |page| page.router.split(&splits));
 
         let mut builds = Vec::new();
         for (expansion, smaller) in batch.iter().zip(self.smaller_sides(batch)?) {

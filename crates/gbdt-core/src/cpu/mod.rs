@@ -4,23 +4,28 @@
 //!
 //! 1. [`route`]: each page divides its rows of every parent between the children;
 //! 2. [`gather`]: each page lines up the integer gradients of the children to be built;
-//! 3. [`accumulate`], then [`histograms`] and [`scan`]: for each such child and block of features,
-//!    one task adds the rows, subtracts them from the parent, and searches both children.
+//! 3. [`tasks`]: for each such child and block of features, one task adds the rows
+//!    ([`accumulate`]), subtracts them from the parent, and searches both children ([`scan`]).
 
 mod accumulate;
+mod active;
 mod binning;
 mod blocks;
+mod branch;
 mod cell;
+mod crew;
 mod gather;
 mod gradients;
 mod histograms;
 mod intrinsics;
 mod layout;
 mod learner;
+mod memory;
 mod page;
 mod route;
 mod scan;
 mod scorer;
+mod tasks;
 
 use std::sync::Arc;
 

@@ -3,8 +3,9 @@
 use ndarray::{Array2, ArrayView2, Axis, s};
 use rayon::prelude::*;
 
-use super::Pages;
-use super::route::{Route, Router};
+use super::intrinsics::warm;
+use super::route::{Router, Routes};
+use super::{Pages, crew};
 use crate::Result;
 use crate::device::{BinnedTree, NodeId, Scorer};
 
@@ -33,13 +34,14 @@ impl<'a> CpuScorer<'a> {
 
     /// Adds a tree's leaves. If it is the tree that the routers `followed`, they go on from there.
     pub(super) fn add_leaves(&mut self, tree: &BinnedTree, output: usize, followed: bool) {
-        let routes = Route::of_tree(tree, &self.matrix.cuts);
-        self.pages.par_iter_mut().for_each(|PageMargins { router, margins }| {
+        let routes = Routes::new(tree, &self.matrix.cuts);
+        crew::for_each(&mut self.pages, |PageMargins { router, margins }| {
             if !followed {
                 router.reset();
             }
             let rows = router.page.rows.len();
             let margins = &mut margins[output * rows..][..rows];
+            warm(margins, rows);
             router.deliver(
                 &routes,
                 |leaf| tree[leaf].value,
@@ -50,7 +52,7 @@ impl<'a> CpuScorer<'a> {
 
     /// Every row's leaf in the tree that the routers followed.
     pub(super) fn leaves(&mut self, tree: &BinnedTree) -> Vec<NodeId> {
-        let routes = Route::of_tree(tree, &self.matrix.cuts);
+        let routes = Routes::new(tree, &self.matrix.cuts);
         let pages = self.pages.par_iter_mut().flat_map_iter(|PageMargins { router, .. }| {
             let mut leaves = vec![0; router.page.rows.len()];
             router.deliver(&routes, |leaf| leaf, |row, leaf| leaves[row] = leaf);

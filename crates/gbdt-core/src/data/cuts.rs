@@ -18,6 +18,8 @@ pub struct FeatureCuts {
     pub edges: Vec<f32>,
     /// Whether a value must equal an edge; any other counts as missing.
     pub categorical: bool,
+    /// False only if no training row on any rank is in the missing bin.
+    pub has_missing: bool,
     /// The fullest bin in a sample of all ranks' rows.
     pub common_bin: Bin,
     /// Its share of that sample.

@@ -8,6 +8,8 @@ pub(super) struct Counts {
     missing: u64,
     /// Whether any row lacks a value, sampled or not.
     any_missing: bool,
+    /// Whether `values` and `any_missing` are those of all rows.
+    pub(super) is_complete: bool,
 }
 
 impl Counts {
@@ -20,7 +22,7 @@ impl Counts {
         let run = |run: &[i32]| (f32::from_bits(ordered(run[0]) as u32), run.len() as u64);
         let missing = (stored.len() - keys.len()) as u64;
         let values = keys.chunk_by(|a, b| a == b).map(run).collect();
-        let mut counts = Self { values, missing, any_missing: missing > 0 };
+        let mut counts = Self { values, missing, any_missing: missing > 0, is_complete: false };
         if rows > stored.len() as u64 {
             counts.add(absent, rows - stored.len() as u64);
         }
@@ -29,6 +31,17 @@ impl Counts {
 
     pub(super) fn distinct(&self) -> usize {
         self.values.len()
+    }
+
+    /// How many of `max_bins` a numeric column of `total_rows` rows can use. One that is nearly
+    /// constant and otherwise continuous gets few, or each of its bins would hold a row or two.
+    pub(super) fn useful_bins(&self, max_bins: usize, total_rows: u64) -> usize {
+        let present: u64 = self.values.iter().map(|(_, count)| count).sum();
+        let rare = present - self.values.iter().map(|&(_, count)| count).max().unwrap_or(0);
+        let values_repeat = rare >= 2 * self.values.len() as u64;
+        let share = rare as f64 / (present + self.missing).max(1) as f64;
+        let useful = (16.0 * share * max_bins as f64).max((share * total_rows as f64).sqrt() / 2.0);
+        if values_repeat { max_bins } else { (useful as usize).max(15).min(max_bins) }
     }
 
     fn add(&mut self, value: f32, count: u64) {
@@ -50,12 +63,13 @@ impl Counts {
             found.map_or(0, |at| self.values[at].1)
         };
         self.values = all.values.iter().map(|&(value, _)| (value, count(value))).collect();
-        self.any_missing = all.any_missing;
+        (self.any_missing, self.is_complete) = (all.any_missing, true);
     }
 
     /// Cuts with at most `max_bins` bins beside the missing one.
     pub(super) fn into_cuts(mut self, categorical: bool, max_bins: usize) -> FeatureCuts {
         let rows = self.missing + self.values.iter().map(|(_, count)| count).sum::<u64>();
+        let has_missing = self.any_missing || !self.is_complete || self.values.len() > MAX_BINS;
         let varies = self.values.len() + usize::from(self.any_missing) > 1;
         let mut bins = if !varies {
             Vec::new()
@@ -78,6 +92,7 @@ impl Counts {
         FeatureCuts {
             edges: bins.into_iter().map(|(edge, _)| edge).collect(),
             categorical,
+            has_missing,
             common_bin: common_bin as Bin,
             common_share: common as f32 / rows.max(1) as f32,
         }

@@ -31,7 +31,6 @@ pub(crate) fn find_cuts(
     let (sample, sampled_rows) =
         (shard.sample(sample_size), shard.total_rows.min(sample_size as u64));
     let is_categorical = |column: usize| schema.fields()[column].kind.is_categorical();
-    let limit = |column| if is_categorical(column) { MAX_BINS } else { max_bins };
 
     // Dense columns go a group at a time, which bounds the memory that samples take.
     let group = if matches!(features, Features::Sparse(_)) { schema.len() } else { 128 };
@@ -42,19 +41,27 @@ pub(crate) fn find_cuts(
         let count = |stored: Vec<f32>| Counts::new(&stored, sampled_rows, absent.value());
         let mut counts: Vec<Counts> = samples.into_par_iter().map(count).collect();
 
-        if sampled_rows < shard.total_rows {
-            let few: Vec<_> =
-                columns.filter(|&c| counts[c - first].distinct() <= limit(c)).collect();
-            let seen = join_ranks(census(features, &few, absent, &limit), collective)?;
-            for (&column, seen) in few.iter().zip(seen) {
+        let limit = |(column, counts): (usize, &Counts)| match is_categorical(column) {
+            true => MAX_BINS,
+            false => counts.useful_bins(max_bins, shard.total_rows),
+        };
+        let limits: Vec<usize> = columns.clone().zip(&counts).map(limit).collect();
+        if sampled_rows == shard.total_rows {
+            counts.iter_mut().for_each(|counts| counts.is_complete = true);
+        } else {
+            let few = columns.filter(|c| counts[c - first].distinct() <= limits[c - first]);
+            let few: Vec<usize> = few.collect();
+            let seen = census(features, &few, absent, &|column| limits[column - first]);
+            for (&column, seen) in few.iter().zip(join_ranks(seen, collective)?) {
                 let all = Counts::new(&seen, 0, 0.0);
-                if all.distinct() <= limit(column) {
+                if all.distinct() <= limits[column - first] {
                     counts[column - first].complete(&all);
                 }
             }
         }
-        let cut =
-            |(at, counts): (usize, Counts)| counts.into_cuts(is_categorical(first + at), max_bins);
+        let cut = |(at, counts): (usize, Counts)| {
+            counts.into_cuts(is_categorical(first + at), limits[at])
+        };
         cuts.par_extend(counts.into_par_iter().enumerate().map(cut));
     }
     Ok(Cuts { features: cuts, absent })

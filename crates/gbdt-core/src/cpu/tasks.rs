@@ -1,0 +1,239 @@
+//! One node's work on one block of features: from rows to candidates while its cells are in cache.
+
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use super::accumulate::Scratch;
+use super::active::Active;
+use super::blocks::BlockRows;
+use super::cell::{Cell, Narrow};
+use super::crew;
+use super::gather::{Gathered, Share};
+use super::layout::{Block, Kind};
+use super::page::PageRow;
+use super::scan::{ScanSpace, Scanner};
+use crate::Result;
+use crate::device::{Candidate, FeatureSet, Job, Search, Sum, TreePlan};
+use crate::simd::Simd;
+
+/// About the most integers that ranks sum in one call.
+const EXCHANGE_WORDS: usize = 4 << 20;
+
+/// What one page offers to a step.
+#[derive(Clone, Copy)]
+pub(super) struct Source<'a> {
+    pub(super) order: &'a [PageRow],
+    /// A share for each build.
+    pub(super) gathered: &'a Gathered,
+    pub(super) blocks: &'a [BlockRows],
+}
+
+impl<'a> Source<'a> {
+    pub(super) fn share(&self, build: usize) -> Share<'a> {
+        self.gathered.share(build, self.order)
+    }
+}
+
+pub(super) struct Task<'a> {
+    pub(super) build: usize,
+    pub(super) block: usize,
+    pub(super) total: Sum,
+    /// Of the built node and of its sibling.
+    pub(super) searches: [Option<&'a Search>; 2],
+    /// Where to keep the node's cells, and the parent's cells, which become the sibling's.
+    pub(super) stored: [Option<&'a mut [i64]>; 2],
+    pub(super) is_narrow: bool,
+    pub(super) parent_is_narrow: bool,
+}
+
+/// The best splits of a built node and of its sibling.
+pub(super) type Found = [Option<Candidate>; 2];
+
+/// What all tasks share.
+pub(super) struct Workshop<'a> {
+    pub(super) job: Job<'a>,
+    pub(super) blocks: Vec<(Block, Active)>,
+    simd: Simd,
+    /// The features that the blocks' active parts were chosen for.
+    features: Option<FeatureSet>,
+    smoothing: f64,
+    /// By thread, so that cells stay in the cache that has them.
+    idle: Vec<Mutex<Vec<Bench>>>,
+}
+
+/// The buffers of one task.
+#[derive(Default)]
+struct Bench {
+    scratch: Scratch,
+    scan: ScanSpace,
+    thread: usize,
+}
+
+impl<'a> Workshop<'a> {
+    pub(super) fn new(job: Job<'a>, simd: Simd, blocks: Vec<Block>) -> Self {
+        let blocks = blocks.into_iter().map(|block| (block, Active::default())).collect();
+        let idle = (0..rayon::current_num_threads()).map(|_| Mutex::default()).collect();
+        Self { job, blocks, simd, features: None, smoothing: 0.0, idle }
+    }
+
+    pub(super) fn begin_tree(&mut self, plan: &TreePlan) {
+        self.smoothing = plan.category_smoothing;
+        if self.features.replace(plan.features.clone()).as_ref() != Some(&plan.features) {
+            for (block, active) in &mut self.blocks {
+                *active = Active::new(block, &plan.features);
+            }
+        }
+    }
+
+    /// What each task found, with its build.
+    pub(super) fn run(
+        &self,
+        mut tasks: Vec<Task<'_>>,
+        sources: &[Source<'_>],
+    ) -> Result<Vec<(usize, Found)>> {
+        // A task larger than this is shared between threads by page.
+        let all: usize = tasks.iter().map(|task| self.cost(task, sources)).sum();
+        let grain = if self.idle.len() > 1 { all / (2 * self.idle.len()) } else { all };
+        if self.job.collective.ranks() == 1 {
+            let whole = |task: Task<'_>| self.finish(self.accumulate(&task, sources, grain), task);
+            return Ok(crew::map(tasks, whole).collect());
+        }
+        let mut found = Vec::with_capacity(tasks.len());
+        let widest = tasks.iter().map(|task| self.words(task)).max().unwrap_or(1);
+        while !tasks.is_empty() {
+            let batch =
+                tasks.split_off(tasks.len().saturating_sub(EXCHANGE_WORDS.div_ceil(widest)));
+            found.extend(self.run_across_ranks(batch, sources, grain)?);
+        }
+        Ok(found)
+    }
+
+    /// Each rank holds only a part of every histogram, so nothing is scanned before their sum.
+    fn run_across_ranks(
+        &self,
+        tasks: Vec<Task<'_>>,
+        sources: &[Source<'_>],
+        grain: usize,
+    ) -> Result<Vec<(usize, Found)>> {
+        let mut exchange = vec![0; tasks.iter().map(|task| self.words(task)).sum()];
+        let mut rest = exchange.as_mut_slice();
+        let parts =
+            tasks.iter().filter_map(|task| Some((task, rest.split_off_mut(..self.words(task))?)));
+        crew::for_each(parts, |(task, part)| {
+            let mut bench = self.accumulate(task, sources, grain);
+            bench.scratch.words(task.is_narrow).swap_with_slice(part);
+            self.idle(bench.thread).push(bench);
+        });
+        self.job.collective.all_sum(&mut exchange)?;
+
+        let mut rest = exchange.as_slice();
+        let parts =
+            tasks.into_iter().filter_map(|task| Some((rest.split_off(..self.words(&task))?, task)));
+        let found = crew::map(parts, |(part, task)| {
+            let mut bench = self.bench(&task);
+            bench.scratch.words(task.is_narrow).copy_from_slice(part);
+            self.finish(bench, task)
+        });
+        Ok(found.collect())
+    }
+
+    fn words(&self, task: &Task<'_>) -> usize {
+        self.blocks[task.block].1.cells * if task.is_narrow { 1 } else { 2 }
+    }
+
+    fn cost(&self, task: &Task<'_>, sources: &[Source<'_>]) -> usize {
+        let rows: usize = sources.iter().map(|source| source.share(task.build).rows()).sum();
+        let (block, active) = &self.blocks[task.block];
+        rows * block.row_cost + active.cells
+    }
+
+    fn idle(&self, thread: usize) -> MutexGuard<'_, Vec<Bench>> {
+        self.idle[thread].lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn bench(&self, task: &Task<'_>) -> Bench {
+        let thread = rayon::current_thread_index().unwrap_or(0) % self.idle.len();
+        let mut bench =
+            self.idle(thread).pop().unwrap_or_else(|| Bench { thread, ..Bench::default() });
+        bench.scratch.prepare(&self.blocks[task.block].1);
+        bench
+    }
+
+    fn accumulate(&self, task: &Task<'_>, sources: &[Source<'_>], grain: usize) -> Bench {
+        let (block, active) = &self.blocks[task.block];
+        // Merging two parts costs about as much as adding to each cell a few times.
+        if sources.len() > 1 && self.cost(task, sources) > grain.max(8 * active.cells) {
+            let (first, second) = sources.split_at(sources.len() / 2);
+            let half = |sources| move || self.accumulate(task, sources, grain);
+            let (mut bench, mut other) = crew::join(half(first), half(second));
+            self.simd.run(
+                #[inline(always)]
+                || bench.scratch.absorb(&mut other.scratch),
+            );
+            self.idle(other.thread).push(other);
+            return bench;
+        }
+        let mut bench = self.bench(task);
+        let shares =
+            sources.iter().map(|source| (source.share(task.build), &source.blocks[task.block]));
+        bench.scratch.add(shares, block, active);
+        bench
+    }
+
+    fn finish(&self, mut bench: Bench, mut task: Task<'_>) -> (usize, Found) {
+        let (build, Bench { scratch, scan, .. }) = (task.build, &mut bench);
+        let found = if task.is_narrow {
+            if let Some(words) = task.stored[1].as_mut().filter(|_| !task.parent_is_narrow) {
+                for cell in 0..words.len() / 2 {
+                    let wide = Sum { grad: words[2 * cell], hess: words[2 * cell + 1] };
+                    words[cell] = bytemuck::cast(Narrow::of(wide));
+                }
+            }
+            self.simd.run(
+                #[inline(always)]
+                || self.scan_block(task, scratch.narrow(), scan),
+            )
+        } else {
+            self.simd.run(
+                #[inline(always)]
+                || self.scan_block(task, scratch.wide(), scan),
+            )
+        };
+        self.idle(bench.thread).push(bench);
+        (build, found)
+    }
+
+    /// Sums, stores, subtracts, scans and clears each lane in turn.
+    #[inline(always)]
+    fn scan_block<C: Cell>(&self, task: Task<'_>, cells: &mut [C], space: &mut ScanSpace) -> Found {
+        let (block, active) = &self.blocks[task.block];
+        let scanner = |search| Scanner::new(search, self.job.rules, self.smoothing);
+        let mut scanners = task.searches.map(|search| search.map(scanner));
+        let [mut own, mut parent] =
+            task.stored.map(|words| words.map(bytemuck::cast_slice_mut::<_, C>));
+        active.unpack(cells);
+        for &(at, first) in &active.lanes {
+            let lane = &block.lanes[at];
+            let running = &mut cells[first..][..lane.cells()];
+            let stored = lane.offset..lane.offset + lane.cells();
+            if let Kind::List = block.kind {
+                let listed = running.iter().fold(C::default(), |sum, &cell| sum + cell);
+                running[usize::from(lane.common_bin)] = C::of(task.total) - listed;
+            }
+            C::run_up(running, self.simd);
+            if let Some(own) = &mut own {
+                own[stored.clone()].copy_from_slice(running);
+            }
+            let sibling = parent.as_mut().map_or(&mut [][..], |parent| &mut parent[stored]);
+            for (cell, &built) in sibling.iter_mut().zip(&*running) {
+                *cell = *cell - built;
+            }
+            for (scanner, running) in scanners.iter_mut().zip([&*running, &*sibling]) {
+                if let Some(scanner) = scanner {
+                    scanner.scan(lane, running, space);
+                }
+            }
+            running.fill(C::default());
+        }
+        scanners.map(|scanner| scanner?.best)
+    }
+}
