@@ -175,7 +175,10 @@ impl Growth<'_> {
     }
 
     fn expand_batch(&mut self, learner: &mut dyn Learner) -> Result<()> {
-        let parents = self.frontier.batch().into_iter();
+        let with_gain = |child: NodeId| (child, self.nodes[child].gain());
+        let children =
+            |leaf: NodeId| self.nodes[leaf].left.map(|left| [left, left + 1].map(with_gain));
+        let parents = self.frontier.batch(children).into_iter();
         let mut batch: Vec<_> = parents.filter_map(|parent| self.make_children(parent)).collect();
         batch.retain(|expansion| expansion.searches.iter().any(Option::is_some));
         if !batch.is_empty() {

@@ -11,6 +11,7 @@ use crate::device::NodeId;
 use crate::params::Settings;
 
 /// The leaves that have a split, best first.
+#[derive(Clone)]
 pub(super) struct Frontier {
     /// The gain's bits or zero, then the earliest to arrive.
     leaves: BinaryHeap<(u64, Reverse<usize>, NodeId)>,
@@ -54,11 +55,29 @@ impl Frontier {
         self.splits_left > if self.by_gain { 1 } else { self.leaves.len() }
     }
 
-    /// The next leaf and those likely to follow it.
-    pub(super) fn batch(&self) -> Vec<NodeId> {
-        // Better children may yet take the place of a leaf, but seldom of one in the first third.
-        let size = if self.by_gain { self.splits_left.div_ceil(3) } else { self.splits_left };
-        let best_first = self.leaves.clone().into_sorted_vec().into_iter().rev();
-        best_first.take(size).map(|(.., leaf)| leaf).collect()
+    /// The next leaf and those likely to follow it that have no children yet. `children` gives those
+    /// of a leaf that an earlier batch asked about, each with its gain if it has a split.
+    pub(super) fn batch(
+        &self,
+        children: impl Fn(NodeId) -> Option<[(NodeId, Option<f64>); 2]>,
+    ) -> Vec<NodeId> {
+        let (mut ahead, mut batch) = (self.clone(), Vec::new());
+        // Unknown children may yet take the turns of later leaves, but seldom over three a parent.
+        let set_aside = if self.by_gain { 3 } else { 0 };
+        while let Some(leaf) = ahead.next() {
+            ahead.commit();
+            match children(leaf) {
+                Some(known) => {
+                    for (child, gain) in known {
+                        gain.into_iter().for_each(|gain| ahead.push(child, gain));
+                    }
+                }
+                None => {
+                    batch.push(leaf);
+                    ahead.splits_left = ahead.splits_left.saturating_sub(set_aside);
+                }
+            }
+        }
+        batch
     }
 }
