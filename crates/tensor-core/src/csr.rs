@@ -79,6 +79,12 @@ impl<'a> CsrView<'a> {
         (&self.indices[entries.clone()], &self.values[entries])
     }
 
+    /// The columns and values of all rows, end to end.
+    pub fn stored(&self) -> (&'a [u32], &'a [f32]) {
+        let entries = self.offsets[0]..self.offsets[self.rows()];
+        (&self.indices[entries.clone()], &self.values[entries])
+    }
+
     /// A range of the rows, without copying.
     #[must_use]
     pub fn slice(&self, rows: Range<usize>) -> Self {

@@ -49,6 +49,8 @@ pub enum ModelError {
     NoCover,
     #[error("a result of shape {shape:?} does not fit in memory; give fewer rows at a time")]
     TooLarge { shape: Vec<usize> },
+    #[error(transparent)]
+    Accelerator(Box<dyn std::error::Error + Send + Sync>),
 }
 
 /// What is wrong with a node of a tree.

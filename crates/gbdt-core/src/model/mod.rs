@@ -23,8 +23,8 @@ pub use error::{ModelError, TreeFault};
 pub use explain::Importance;
 pub use formats::Format;
 pub use link::Link;
-pub use parts::{Columns, ModelParts, Origin};
-pub use score::Scorer;
+pub use parts::{Columns, LIGHTGBM_ZERO, ModelParts, Origin};
+pub use score::{Accelerator, Scorer};
 pub use tree::{Node, Rule, Side, Split, Tree};
 
 use crate::Objective;

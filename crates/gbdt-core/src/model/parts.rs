@@ -9,7 +9,7 @@ use super::{Link, ModelError, Tree, TreeFault};
 use crate::{Absent, Objective};
 
 /// LightGBM takes every value of at most this magnitude for zero.
-pub(super) const LIGHTGBM_ZERO: f32 = 1e-35;
+pub const LIGHTGBM_ZERO: f32 = 1e-35;
 
 /// The columns of the training table that were not features.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -113,7 +113,7 @@ impl ModelParts {
     }
 
     /// Whether [`ModelParts::value_seen`] can change a value of this feature.
-    pub(super) fn alters(&self, feature: usize) -> bool {
+    pub fn alters(&self, feature: usize) -> bool {
         self.origin == Origin::Lightgbm
             && (self.schema.fields()[feature].kind == Kind::Code || self.is_zero_missing(feature))
     }

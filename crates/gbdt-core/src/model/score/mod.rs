@@ -3,6 +3,7 @@
 //! A few rows [walk](walker) down the trees. Many rows are [sliced] into bit masks, so that one
 //! instruction takes hundreds of them through a split. Both add the same leaves in the same order.
 
+mod accelerator;
 mod layouts;
 mod rows;
 mod sliced;
@@ -11,10 +12,12 @@ mod walker;
 use std::ops::{Bound, Range, RangeBounds};
 
 use ndarray::{Array, Array2, ArrayView2, Dimension, IntoDimension};
+use rayon::prelude::*;
 
 use super::{Link, Model, ModelError};
 use crate::Features;
 use crate::simd::Simd;
+pub use accelerator::Accelerator;
 pub(super) use layouts::Layouts;
 pub(super) use rows::Rows;
 
@@ -61,7 +64,8 @@ impl Model {
 
     /// Scores with options, and gives leaf indices and SHAP values.
     pub fn scorer(&self) -> Scorer<'_> {
-        Scorer { model: self, rounds: (0, self.rounds()), base_margins: None, first_row: 0 }
+        let rounds = (0, self.rounds());
+        Scorer { model: self, rounds, base_margins: None, first_row: 0, accelerator: None }
     }
 }
 
@@ -73,6 +77,7 @@ pub struct Scorer<'m> {
     rounds: (usize, usize),
     base_margins: Option<ArrayView2<'m, f32>>,
     first_row: usize,
+    accelerator: Option<&'m dyn Accelerator>,
 }
 
 impl<'m> Scorer<'m> {
@@ -96,6 +101,16 @@ impl<'m> Scorer<'m> {
     /// A model that was trained with an offset column needs these, or a table with that column.
     pub fn base_margins(self, margins: ArrayView2<'m, f32>) -> Self {
         Self { base_margins: Some(margins), ..self }
+    }
+
+    /// Runs [`predict`](Self::predict) and [`margins`](Self::margins) on a GPU, to the same bits.
+    pub fn on<'a>(self, accelerator: &'a dyn Accelerator) -> Scorer<'a>
+    where
+        'm: 'a,
+    {
+        let Self { model, rounds, first_row, .. } = self;
+        let base_margins = self.base_margins.map(ArrayView2::reborrow);
+        Scorer { model, rounds, base_margins, first_row, accelerator: Some(accelerator) }
     }
 
     /// Numbers the rows from here in errors, for input that comes in batches.
@@ -170,6 +185,16 @@ impl<'m> Scorer<'m> {
         let (model, outputs) = (self.model, self.model.outputs());
         let (trees, rows, start) = (self.trees()?, self.rows(features)?, self.start(features)?);
         let mut scores = zeros([rows.len(), outputs])?;
+        if let Some(accelerator) = self.accelerator {
+            let fill = |block: Range<usize>, margins: &mut [f32]| start.fill(block.start, margins);
+            rows.for_each_block(sliced::BLOCK, flat(&mut scores), fill)?;
+            let trees: Vec<_> = model.trees().take(trees.end).skip(trees.start).collect();
+            (accelerator.add_leaves(model.parts(), &trees, rows.features(), scores.view_mut()))
+                .map_err(ModelError::Accelerator)?;
+            let blocks = flat(&mut scores).par_chunks_mut(sliced::BLOCK * outputs);
+            blocks.for_each(|margins| link.apply(margins, outputs));
+            return Ok(scores);
+        }
         // A layout is built before the threads start, so that none of them waits for it.
         let worth_slicing = |rows| model.0.layouts.slicing_pays(rows);
         let sliced = worth_slicing(rows.len()).then(|| model.sliced());

@@ -48,6 +48,14 @@ impl<'a> Rows<'a> {
         }
     }
 
+    pub fn features(&self) -> Features<'_> {
+        match &self.source {
+            Source::Dense(array) => Features::Dense(array.view()),
+            Source::Table(table) => Features::Table(table),
+            Source::Sparse(matrix) => Features::Sparse(*matrix),
+        }
+    }
+
     pub fn sparse(&self) -> Option<CsrView<'a>> {
         if let Source::Sparse(matrix) = self.source { Some(matrix) } else { None }
     }
