@@ -1,0 +1,94 @@
+//! Times training on the GPU from arrays in host memory, and prints the figures as JSON.
+//! `benches/training/gpu.py` runs it beside XGBoost.
+//!
+//! Usage: measure X.npy Y.npy MARGINS.npy [rounds=100] [repeats=3] [cpu=true] [api=vulkan]
+//! [XGBoost's PARAMETER=VALUE]...
+
+use std::error::Error;
+use std::time::Instant;
+
+use boskage_gbdt_core::{Dataset, GpuRequest, Params, Trainer};
+use boskage_gbdt_gpu::{Api, Gpu};
+use boskage_tensor_io::npy;
+use ndarray::Ix2;
+use serde_json::{Map, json};
+
+fn timed<T>(work: impl FnOnce() -> T) -> (T, f64) {
+    let start = Instant::now();
+    (work(), start.elapsed().as_secs_f64())
+}
+
+fn main() -> Result<(), Box<dyn Error>> {
+    let arguments: Vec<String> = std::env::args().skip(1).collect();
+    let [x, y, margins_path, options @ ..] = &arguments[..] else {
+        return Err("expected X.npy Y.npy MARGINS.npy [NAME=VALUE]...".into());
+    };
+    let (mut rounds, mut repeats, mut on_cpu_too) = (100, 3, true);
+    let (mut params, mut apis) = (Params::xgboost(), Api::ALL.to_vec());
+    for option in options {
+        match option.split_once('=').ok_or("expected NAME=VALUE")? {
+            ("rounds", value) => rounds = value.parse()?,
+            ("repeats", value) => repeats = value.parse()?,
+            ("cpu", value) => on_cpu_too = value.parse()?,
+            ("api", value) => apis.retain(|api| api.to_string().eq_ignore_ascii_case(value)),
+            (name, value) => params = params.set(name, value)?,
+        }
+    }
+    let (params, x, y) = (params.build()?, npy::read(x)?, npy::read(y)?.to_vec::<f32>()?);
+    let x = x.view::<f32, Ix2>()?;
+
+    let first = GpuRequest { ordinal: 0, fail_on_invalid: true };
+    let (gpu, opening) = timed(|| Gpu::open_through(&apis, first));
+    let gpu = gpu?;
+    let opening = opening - gpu.take_usage().compiling.as_secs_f64();
+    let fit = || -> Result<_, Box<dyn Error>> {
+        let (rows, mut trainer) = (Dataset::new(x, &y[..]), Trainer::new(&params).device(&gpu));
+        let (binned, binning) = timed(|| trainer.bin(&rows));
+        Ok((trainer.fit_binned(&binned?, rounds)?.model, binning))
+    };
+
+    // The first run compiles the kernels that opening did not need.
+    let (model, _) = fit()?;
+    let (bytes, first_usage) = (model.to_bytes(), gpu.take_usage());
+    let (mut seconds, mut binning, mut same) = (Vec::new(), Vec::new(), true);
+    for _ in 0..repeats {
+        let (again, total) = timed(fit);
+        let (again, bin) = again?;
+        same &= again.to_bytes() == bytes;
+        seconds.push(total);
+        binning.push(bin);
+    }
+
+    gpu.set_profiling(true);
+    fit()?;
+    gpu.set_profiling(false);
+    let kernels = gpu.take_usage().kernels.into_iter();
+    let kernels = kernels.map(|(name, it)| (name.into(), json!([it.calls, it.time.as_secs_f64()])));
+
+    let score = || model.scorer().on(&gpu).margins(x);
+    score()?;
+    let (margins, scoring) = timed(score);
+    let margins = margins?;
+    npy::write(margins_path, &margins)?;
+
+    let mut report = json!({
+        "card": format!("{} through {}", gpu.name(), gpu.api()),
+        "opening": opening,
+        "compiling": first_usage.compiling.as_secs_f64(),
+        "peak_bytes": first_usage.peak_bytes,
+        "seconds": seconds,
+        "binning": binning,
+        "scoring": scoring,
+        "repeats_itself": same,
+        "kernels": kernels.collect::<Map<_, _>>(),
+    });
+    if on_cpu_too {
+        let (cpu, seconds) = timed(|| Trainer::new(&params).fit(&Dataset::new(x, &y[..]), rounds));
+        let (cpu_margins, scoring) = timed(|| model.margins(x));
+        report["equals_cpu"] = json!(cpu?.model.to_bytes() == bytes && cpu_margins? == margins);
+        report["cpu_scoring"] = json!(scoring);
+        report["cpu_seconds"] = json!(seconds);
+    }
+    println!("{report}");
+    Ok(())
+}

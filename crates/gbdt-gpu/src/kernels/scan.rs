@@ -1,0 +1,385 @@
+//! Finding each node's best split, in the order that `SplitRules` lays down.
+//!
+//! Every cube here is one plane, and cube row `y` works on question `y`.
+
+use cubecl::prelude::*;
+
+use super::formulas::*;
+use super::records::*;
+
+/// The histogram that a question is about.
+#[derive(CubeType, Clone, Copy)]
+struct Child {
+    slot: usize,
+    /// Whether `slot` still holds the parent's histogram, from which `sibling`'s must be taken.
+    derived: bool,
+    sibling: usize,
+    keep: bool,
+    grad: i64,
+    hess: i64,
+}
+
+/// One feature of that histogram.
+#[derive(CubeType, Clone, Copy)]
+struct Column {
+    place: usize,
+    first: usize,
+    bins: usize,
+    direction: f64,
+}
+
+/// A thread's [`Answer`]. Among equal scores the lowest key wins: place, then rank.
+#[derive(CubeType, CubeTypeMut)]
+struct Best {
+    score: f64,
+    key: u64,
+    grad: i64,
+    hess: i64,
+}
+
+/// Cube column `x` scans every `CUBE_COUNT_X`th of `count` features, and leaves its [`Answer`] in
+/// `bests`. A derived histogram is subtracted on the way.
+#[cube]
+pub fn scan(
+    splittables: &Array<usize>,
+    table: &Array<usize>,
+    sums: &mut Array<i64>,
+    scratch: &mut Array<u64>,
+    bests: &mut Array<u64>,
+    questions: usize,
+    count: usize,
+    scratch_len: usize,
+    max_set: usize,
+    #[comptime] categories: usize,
+) {
+    let question = questions + CUBE_POS_Y as usize * Question::WORDS;
+    let (build, side) = (table[question + Question::BUILD], table[question + Question::SIDE]);
+    let derived = side != table[build + Build::SIDE];
+    let child = Child {
+        slot: table[build + select(derived, Build::PARENT, Build::SLOT)],
+        derived,
+        sibling: table[build + Build::SLOT],
+        keep: table[question + Question::KEEP] != 0,
+        grad: read_i64(table, build + Build::TOTALS + 4 * side),
+        hess: read_i64(table, build + Build::TOTALS + 4 * side + 2),
+    };
+    let penalty = Penalty {
+        lambda: read_f64(table, question + Question::PENALTY),
+        alpha: read_f64(table, question + Question::PENALTY + 2),
+        min_hess: read_f64(table, question + Question::PENALTY + 4),
+        lower: read_f64(table, question + Question::PENALTY + 6),
+        upper: read_f64(table, question + Question::PENALTY + 8),
+    };
+    let mut best = nothing(read_f64(table, question + Question::FLOOR));
+
+    for index in range_stepped(CUBE_POS_X as usize, count, CUBE_COUNT_X as usize) {
+        let record = index * Splittable::WORDS;
+        let column = Column {
+            place: index + 1,
+            first: splittables[record + Splittable::FIRST],
+            bins: splittables[record + Splittable::BINS],
+            direction: read_f32(splittables, record + Splittable::DIRECTION) as f64,
+        };
+        let feature = splittables[record + Splittable::FEATURE];
+        let word = table[table[question + Question::FEATURES] + feature / 32];
+        let allowed = (word >> (feature % 32)) & 1usize == 1;
+        let method = splittables[record + Splittable::METHOD];
+        if allowed && method == ORDERED {
+            scan_ordered(sums, &child, &column, &penalty, &mut best);
+        } else {
+            if derived {
+                for bin in range_stepped(UNIT_POS_X as usize, column.bins, CUBE_DIM_X as usize) {
+                    settle(sums, &child, column.first + bin, true);
+                }
+            }
+            if comptime!(categories > 0) {
+                sync_storage();
+                if allowed && method == ONE_HOT {
+                    scan_one_hot(sums, &child, &column, &penalty, &mut best);
+                } else if allowed {
+                    let list = CUBE_POS_Y as usize * scratch_len
+                        + splittables[record + Splittable::SCRATCH];
+                    let smoothing = read_f64(table, question + Question::SMOOTHING);
+                    let padded = splittables[record + Splittable::PADDED];
+                    list_categories(
+                        sums, scratch, &child, &column, &penalty, smoothing, list, padded,
+                    );
+                    sort(scratch, list, padded);
+                    scan_sorted(sums, scratch, &child, &column, &penalty, &mut best, list, max_set);
+                }
+            }
+        }
+    }
+
+    if holds_best(&best) {
+        let at = (CUBE_POS_Y * CUBE_COUNT_X + CUBE_POS_X) as usize * 4;
+        bests[at] = u64::reinterpret(best.score);
+        bests[at + 1] = best.key;
+        bests[at + 2] = u64::reinterpret(best.grad);
+        bests[at + 3] = u64::reinterpret(best.hess);
+    }
+}
+
+/// Key 0 is no split, which an equal score does not displace.
+#[cube]
+fn nothing(floor: f64) -> Best {
+    Best { score: floor, key: 0u64, grad: 0i64, hess: 0i64 }
+}
+
+#[cube]
+fn offer(best: &mut Best, score: f64, key: u64, grad: i64, hess: i64) {
+    if score > best.score || (score == best.score && key < best.key) {
+        best.score = score;
+        best.key = key;
+        best.grad = grad;
+        best.hess = hess;
+    }
+}
+
+/// True in the one thread of the plane whose answer is best.
+#[cube]
+fn holds_best(best: &Best) -> bool {
+    let top = best.score == plane_max(best.score);
+    let key = plane_min(select(top, best.key, u64::MAX));
+    top && best.key == key && (key != 0 || UNIT_POS_X == 0)
+}
+
+/// Scores the split that sends `grad` and `hess` left.
+#[cube]
+fn consider(
+    child: &Child,
+    column: &Column,
+    penalty: &Penalty,
+    best: &mut Best,
+    rank: usize,
+    grad: i64,
+    hess: i64,
+) {
+    let (right_grad, right_hess) = ((child.grad - grad) as f64, (child.hess - hess) as f64);
+    let score =
+        split_score(grad as f64, hess as f64, right_grad, right_hess, column.direction, penalty);
+    offer(best, score, (column.place as u64) << 32u64 | rank as u64, grad, hess);
+}
+
+/// The child's sums in one bin. A derived one must be settled just once.
+#[cube]
+fn settle(sums: &mut Array<i64>, child: &Child, bin: usize, store: bool) -> (i64, i64) {
+    let (at, sibling) = (2 * (child.slot + bin), 2 * (child.sibling + bin));
+    let mut grad = sums[at];
+    let mut hess = sums[at + 1];
+    if child.derived {
+        grad -= sums[sibling];
+        hess -= sums[sibling + 1];
+        if store {
+            sums[at] = grad;
+            sums[at + 1] = hess;
+        }
+    }
+    (grad, hess)
+}
+
+/// Rank `bin` is `AtMost(bin)` with missing going right; rank `bins + bin` with it going left.
+#[cube]
+fn scan_ordered(
+    sums: &mut Array<i64>,
+    child: &Child,
+    column: &Column,
+    penalty: &Penalty,
+    best: &mut Best,
+) {
+    let mut missing_grad = 0i64;
+    let mut missing_hess = 0i64;
+    let mut before_grad = 0i64;
+    let mut before_hess = 0i64;
+    for start in range_stepped(0usize, column.bins, CUBE_DIM_X as usize) {
+        let bin = start + UNIT_POS_X as usize;
+        let mut own_grad = 0i64;
+        let mut own_hess = 0i64;
+        if bin < column.bins {
+            let (grad, hess) = settle(sums, child, column.first + bin, child.keep);
+            own_grad = grad;
+            own_hess = hess;
+        }
+        if start == 0 {
+            missing_grad = plane_shuffle(own_grad, 0u32);
+            missing_hess = plane_shuffle(own_hess, 0u32);
+        }
+        let grad = before_grad + plane_inclusive_sum(own_grad);
+        let hess = before_hess + plane_inclusive_sum(own_hess);
+        before_grad = plane_shuffle(grad, CUBE_DIM_X - 1);
+        before_hess = plane_shuffle(hess, CUBE_DIM_X - 1);
+        if bin + 1 < column.bins {
+            if bin > 0 {
+                consider(
+                    child,
+                    column,
+                    penalty,
+                    best,
+                    bin,
+                    grad - missing_grad,
+                    hess - missing_hess,
+                );
+            }
+            if missing_grad != 0 || missing_hess != 0 {
+                consider(child, column, penalty, best, column.bins + bin, grad, hess);
+            }
+        }
+    }
+}
+
+/// Rank `2 * bin` sends that category right, and the next rank all the others.
+#[cube]
+fn scan_one_hot(
+    sums: &Array<i64>,
+    child: &Child,
+    column: &Column,
+    penalty: &Penalty,
+    best: &mut Best,
+) {
+    let first = 2 * (child.slot + column.first);
+    let (missing_grad, missing_hess) = (sums[first], sums[first + 1]);
+    for bin in range_stepped(1 + UNIT_POS_X as usize, column.bins, CUBE_DIM_X as usize) {
+        let (grad, hess) = (sums[first + 2 * bin], sums[first + 2 * bin + 1]);
+        consider(child, column, penalty, best, 2 * bin, child.grad - grad, child.hess - hess);
+        if missing_grad != 0 || missing_hess != 0 {
+            let rank = 2 * bin + 1;
+            consider(child, column, penalty, best, rank, grad + missing_grad, hess + missing_hess);
+        }
+    }
+}
+
+/// Lists each category's key and bin from `scratch[list]` on, and pads the list with huge keys.
+#[cube]
+fn list_categories(
+    sums: &Array<i64>,
+    scratch: &mut Array<u64>,
+    child: &Child,
+    column: &Column,
+    penalty: &Penalty,
+    smoothing: f64,
+    list: usize,
+    padded: usize,
+) {
+    for index in range_stepped(UNIT_POS_X as usize, padded, CUBE_DIM_X as usize) {
+        let mut entry = u64::MAX.runtime();
+        if index + 1 < column.bins {
+            let at = 2 * (child.slot + column.first + index + 1);
+            let key = category_key(sums[at] as f64, sums[at + 1] as f64, smoothing, penalty);
+            entry = (key as u64) << 32u64 | (index + 1) as u64;
+        }
+        scratch[list + index] = entry;
+    }
+    sync_storage();
+}
+
+/// Batcher's bitonic sort of a power of two of entries.
+#[cube]
+fn sort(scratch: &mut Array<u64>, list: usize, len: usize) {
+    let mut run = 2usize;
+    while run <= len {
+        let mut gap = run / 2;
+        while gap > 0 {
+            for pair in range_stepped(UNIT_POS_X as usize, len / 2, CUBE_DIM_X as usize) {
+                let low = 2 * pair - (pair & (gap - 1));
+                let (a, b) = (scratch[list + low], scratch[list + low + gap]);
+                if select(low & run == 0, a > b, a < b) {
+                    scratch[list + low] = b;
+                    scratch[list + low + gap] = a;
+                }
+            }
+            sync_storage();
+            gap /= 2;
+        }
+        run *= 2;
+    }
+}
+
+/// Rank `index` sends the first `index + 1` categories right; rank `bins + index` the last.
+#[cube]
+fn scan_sorted(
+    sums: &Array<i64>,
+    scratch: &Array<u64>,
+    child: &Child,
+    column: &Column,
+    penalty: &Penalty,
+    best: &mut Best,
+    list: usize,
+    max_set: usize,
+) {
+    let most = min(max_set, column.bins - 1);
+    for end in 0..2usize {
+        let mut before_grad = 0i64;
+        let mut before_hess = 0i64;
+        for start in range_stepped(0usize, most, CUBE_DIM_X as usize) {
+            let index = start + UNIT_POS_X as usize;
+            let mut own_grad = 0i64;
+            let mut own_hess = 0i64;
+            if index < most {
+                let bin = sorted_bin(scratch, list, column.bins, end == 1, index);
+                own_grad = sums[2 * (child.slot + column.first + bin)];
+                own_hess = sums[2 * (child.slot + column.first + bin) + 1];
+            }
+            let grad = before_grad + plane_inclusive_sum(own_grad);
+            let hess = before_hess + plane_inclusive_sum(own_hess);
+            before_grad = plane_shuffle(grad, CUBE_DIM_X - 1);
+            before_hess = plane_shuffle(hess, CUBE_DIM_X - 1);
+            if index < most {
+                let rank = end * column.bins + index;
+                consider(child, column, penalty, best, rank, child.grad - grad, child.hess - hess);
+            }
+        }
+    }
+}
+
+#[cube]
+fn sorted_bin(scratch: &Array<u64>, list: usize, bins: usize, back: bool, index: usize) -> usize {
+    scratch[list + select(back, bins - 2 - index, index)] as usize
+}
+
+/// Picks the best of a question's `count` answers in `bests`, and writes it to `table`. Answers
+/// are `answer_words` apart from `answers` on, which leaves room for a sorted split's bins.
+#[cube]
+pub fn choose(
+    splittables: &Array<usize>,
+    scratch: &Array<u64>,
+    bests: &Array<u64>,
+    table: &mut Array<usize>,
+    answers: usize,
+    answer_words: usize,
+    count: usize,
+    scratch_len: usize,
+) {
+    let first = CUBE_POS_Y as usize * count * 4;
+    let mut best = nothing(f64::reinterpret(bests[first]));
+    best.key = u64::MAX;
+    for index in range_stepped(UNIT_POS_X as usize, count, CUBE_DIM_X as usize) {
+        let at = first + index * 4;
+        let (grad, hess) = (i64::reinterpret(bests[at + 2]), i64::reinterpret(bests[at + 3]));
+        offer(&mut best, f64::reinterpret(bests[at]), bests[at + 1], grad, hess);
+    }
+    let answer = answers + CUBE_POS_Y as usize * answer_words;
+    if holds_best(&best) {
+        write_u64(table, answer + Answer::SCORE, u64::reinterpret(best.score));
+        write_u64(table, answer + Answer::RANK, best.key);
+        write_u64(table, answer + Answer::LEFT, u64::reinterpret(best.grad));
+        write_u64(table, answer + Answer::LEFT + 2, u64::reinterpret(best.hess));
+        if best.key != 0 {
+            let record = ((best.key >> 32u64) as usize - 1) * Splittable::WORDS;
+            if splittables[record + Splittable::METHOD] == SORTED {
+                let (rank, bins) = (best.key as usize, splittables[record + Splittable::BINS]);
+                let list =
+                    CUBE_POS_Y as usize * scratch_len + splittables[record + Splittable::SCRATCH];
+                for index in 0..rank % bins + 1 {
+                    let bin = sorted_bin(scratch, list, bins, rank >= bins, index);
+                    table[answer + Answer::WORDS + index] = bin;
+                }
+            }
+        }
+    }
+}
+
+#[cube]
+fn write_u64(table: &mut Array<usize>, at: usize, value: u64) {
+    table[at] = value as usize;
+    table[at + 1] = (value >> 32u64) as usize;
+}

@@ -1,0 +1,153 @@
+//! Searching finished histograms, and reading the answers.
+
+use boskage_gbdt_core::device::{Bin, BinRule, BinSplit, Candidate, SplitRules};
+use boskage_gbdt_core::model::Side;
+
+use super::table::record;
+use crate::driver::{Buffer, Queue, launch};
+use crate::error::Result;
+use crate::kernels::histogram::add_absent;
+use crate::kernels::records::{Answer, ONE_HOT, ORDERED, SORTED, Splittable};
+use crate::kernels::scan::{choose, scan};
+use crate::matrix::Matrix;
+
+/// Planes to launch for each processor: enough to fill it several times over.
+const PLANES: usize = 128;
+
+pub(super) struct Scanner {
+    splittables: Vec<Splittable>,
+    on_card: Buffer,
+    bests: Buffer,
+    scratch: Buffer,
+    /// One question's share of `scratch`.
+    scratch_len: usize,
+    max_set: usize,
+    has_categories: bool,
+}
+
+impl Scanner {
+    pub fn new(queue: &mut Queue, matrix: &Matrix, rules: &SplitRules) -> Result<Self> {
+        let (mut splittables, mut scratch_len, mut max_set) = (Vec::new(), 0, 0);
+        for (index, feature) in
+            matrix.layout.features.iter().enumerate().filter(|(_, it)| it.bins > 1)
+        {
+            let values = feature.bins as usize - 1;
+            let (method, padded) = match feature.categorical {
+                0 => (ORDERED, 0),
+                _ if values < rules.max_one_hot => (ONE_HOT, 0),
+                _ => (SORTED, values.next_power_of_two()),
+            };
+            splittables.push(Splittable {
+                feature: index as u32,
+                first: feature.first,
+                bins: feature.bins,
+                method: method as u32,
+                direction: rules.directions[index].into(),
+                scratch: scratch_len as u32,
+                padded: padded as u32,
+            });
+            scratch_len += padded;
+            max_set = max_set.max(padded.min(values).min(rules.max_set));
+        }
+        Ok(Self {
+            on_card: queue.upload("the features", &splittables)?,
+            bests: matrix.card.buffer::<Answer>("the candidate splits", 0)?,
+            scratch: matrix.card.buffer::<u64>("the sorted categories", 0)?,
+            has_categories: splittables.iter().any(|it| it.method != ORDERED as u32),
+            splittables,
+            scratch_len,
+            max_set,
+        })
+    }
+
+    /// Whether no feature varies.
+    pub fn is_idle(&self) -> bool {
+        self.splittables.is_empty()
+    }
+
+    /// What one question needs on the card beside its histogram.
+    pub fn question_bytes(&self) -> usize {
+        8 * self.scratch_len + 4 * self.answer_words()
+    }
+
+    pub fn answer_words(&self) -> usize {
+        Answer::WORDS + self.max_set
+    }
+
+    /// Completes the histograms of a sparse matrix's `count` builds.
+    pub fn add_absent(
+        &self,
+        queue: &mut Queue,
+        matrix: &Matrix,
+        [table, sums]: [&Buffer; 2],
+        builds: usize,
+        count: usize,
+    ) -> Result<()> {
+        launch!(
+            queue, add_absent, self.grid(queue, count), matrix.card.traits().plane,
+            reads [&matrix.features, &self.on_card, table], writes [sums],
+            scalars [builds, self.splittables.len()],
+        )
+    }
+
+    /// Answers the `count` questions at `questions` in `table`, from `answers` on.
+    pub fn answer(
+        &mut self,
+        queue: &mut Queue,
+        [table, sums]: [&Buffer; 2],
+        questions: usize,
+        count: usize,
+        answers: usize,
+    ) -> Result<()> {
+        let (grid, plane) = (self.grid(queue, count), queue.card().traits().plane);
+        queue.reserve::<Answer>("the candidate splits", &mut self.bests, grid[0] * count)?;
+        queue.reserve::<u64>(
+            "the sorted categories",
+            &mut self.scratch,
+            self.scratch_len * count,
+        )?;
+        launch!(
+            queue, scan, grid, plane,
+            reads [&self.on_card, table], writes [sums, &self.scratch, &self.bests],
+            scalars [questions, self.splittables.len(), self.scratch_len, self.max_set],
+            constants [self.has_categories.into()],
+        )?;
+        launch!(
+            queue, choose, [1, count], plane,
+            reads [&self.on_card, &self.scratch, &self.bests], writes [table],
+            scalars [answers, self.answer_words(), grid[0], self.scratch_len],
+        )
+    }
+
+    fn grid(&self, queue: &Queue, rows: usize) -> [usize; 2] {
+        let wanted = (PLANES * queue.card().traits().processors).div_ceil(rows);
+        let features_each = self.splittables.len().div_ceil(wanted);
+        [self.splittables.len().div_ceil(features_each), rows]
+    }
+
+    /// Turns an answer's rank back into its split; the scan kernels define the ranks.
+    pub fn candidate(&self, words: &[u32]) -> Option<Candidate> {
+        let Answer { score, rank, place, left } = record(words);
+        let Splittable { feature, bins, method, .. } =
+            self.splittables[(place as usize).checked_sub(1)?];
+        let (bin, second_way) = match method as usize {
+            ONE_HOT => ((rank / 2) as Bin, rank % 2 == 1),
+            _ => ((rank % bins) as Bin, rank >= bins),
+        };
+        let rule = match (method as usize, second_way) {
+            (ORDERED, false) => BinRule::AtMost { bin, missing: Side::Right },
+            (ORDERED, true) => BinRule::AtMost { bin, missing: Side::Left },
+            (ONE_HOT, false) => BinRule::OneOf(vec![bin]),
+            (ONE_HOT, true) => {
+                BinRule::OneOf((1..=(bins - 1) as Bin).filter(|&it| it != bin).collect())
+            }
+            _ => {
+                let members = &words[Answer::WORDS..][..=usize::from(bin)];
+                let mut members: Vec<_> = members.iter().map(|&member| member as Bin).collect();
+                members.sort_unstable();
+                BinRule::OneOf(members)
+            }
+        };
+        Some(Candidate { score, split: BinSplit { feature, rule }, left })
+    }
+}

@@ -1,0 +1,36 @@
+//! Choosing a card.
+
+use boskage_gbdt_core::{Dataset, GpuRequest, Trainer};
+use boskage_gbdt_gpu::{Gpu, GpuError};
+
+use crate::common::*;
+
+#[test]
+fn with_no_way_to_reach_a_card_opening_is_an_error() {
+    let error = Gpu::open_through(&[], GpuRequest { ordinal: 0, fail_on_invalid: false });
+    assert!(matches!(error, Err(GpuError::NoGpu { .. })));
+}
+
+#[test]
+#[ignore = "needs a GPU or lavapipe"]
+fn an_ordinal_past_the_last_card_wraps_round_unless_it_must_not() {
+    let settings = "tree_method=gpu_hist gpu_id=1000";
+    let gpu = Gpu::open(params(settings).gpu().unwrap()).unwrap();
+    assert!(gpu.notes()[0].starts_with("there is no GPU 1000: "), "{:?}", gpu.notes());
+    let x = values(300, 5, 0.0);
+    assert!(splits(&fit_on(&gpu, settings, &Dataset::new(&x, amounts(&x)), 2)) > 0);
+
+    let strict = params("device=cuda:1000 fail_on_invalid_gpu_id=true").gpu().unwrap();
+    assert!(matches!(Gpu::open(strict), Err(GpuError::NoSuchGpu { ordinal: 1000, .. })));
+}
+
+#[test]
+#[ignore = "needs a GPU or lavapipe"]
+fn a_profile_names_each_kernel() {
+    let (gpu, x) = (Gpu::new().unwrap(), values(300, 5, 0.0));
+    gpu.set_profiling(true);
+    let (rows, params) = (Dataset::new(&x, amounts(&x)), params("max_depth=2"));
+    Trainer::new(&params).device(&gpu).fit(&rows, 3).unwrap();
+    let kernels = gpu.take_usage().kernels;
+    assert_eq!((kernels["histogram"].calls, kernels["partition"].calls), (6, 3));
+}
