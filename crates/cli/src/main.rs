@@ -8,6 +8,7 @@
 mod about;
 mod commands;
 mod data;
+mod device;
 mod figures;
 mod output;
 mod progress;

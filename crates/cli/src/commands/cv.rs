@@ -57,13 +57,15 @@ struct Fold<'a> {
 impl Args {
     pub fn run(self, out: &mut dyn Write) -> Result<()> {
         let params = self.training.params()?;
+        let card = crate::device::open(&params)?;
+        let device = card.as_deref().map(|card| card as _);
         sheet::check_target(self.output.as_deref(), &self.keep, &self.training.inputs())?;
         let loaded = self.training.load(&self.keep)?;
         let task = loaded.task(&params)?;
 
         let bar = Bar::new(params.verbosity());
         let show = |progress: Progress<'_>| bar.show(progress);
-        let plan = Plan { on_round: Some(&show), ..self.training.plan() };
+        let plan = Plan { device, on_round: Some(&show), ..self.training.plan() };
         let split = plan.scheme.unwrap_or_else(|| task.scheme()).to_string();
         let done = task.cross_validate(&params, &plan, self.folds as usize);
         let done = done.map_err(|error| loaded.refusal(error))?;

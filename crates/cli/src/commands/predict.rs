@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use boskage_gbdt_core::model::Scorer;
-use boskage_gbdt_core::{Features, ModelError};
+use boskage_gbdt_core::{Features, ModelError, Params};
 use ndarray::{Array, Dimension};
 
 use crate::scoring::{Scoring, ScoringArgs};
@@ -26,6 +26,9 @@ pub struct Args {
     /// Give the leaf that each row reaches in each tree
     #[arg(long, conflicts_with = "margin")]
     leaves: bool,
+    /// Where to score: cpu, gpu or gpu:N; it never changes the scores
+    #[arg(long, conflicts_with = "leaves")]
+    device: Option<String>,
     #[command(flatten)]
     rows: RowResults,
 }
@@ -53,6 +56,13 @@ pub struct RowResults {
 
 impl Args {
     pub fn run(self, out: &mut dyn Write) -> Result<()> {
+        let device = self.device.as_deref().unwrap_or("cpu");
+        let card = crate::device::open(&Params::builder().set("device", device)?.build()?)?;
+        let score = |scorer: Scorer, x: Features| {
+            let run =
+                |scorer: Scorer| if self.margin { scorer.margins(x) } else { scorer.predict(x) };
+            card.as_deref().map_or_else(|| run(scorer), |card| run(scorer.on(card)))
+        };
         let (scoring, rows) = (self.rows.open()?, self.rows);
         let model = &scoring.model;
         if self.leaves {
@@ -61,9 +71,9 @@ impl Args {
                 |scorer: Scorer, x: Features| Ok(scorer.leaves(x)?.mapv(|leaf| leaf as f32));
             rows.write(Layout::leaves(trees), scoring, leaves, out)
         } else if self.margin {
-            rows.write(Layout::margins(model), scoring, |scorer, x| scorer.margins(x), out)
+            rows.write(Layout::margins(model), scoring, score, out)
         } else {
-            rows.write(Layout::predictions(model), scoring, |scorer, x| scorer.predict(x), out)
+            rows.write(Layout::predictions(model), scoring, score, out)
         }
     }
 }

@@ -46,6 +46,7 @@ impl Args {
     pub fn run(self, out: &mut dyn Write) -> Result<()> {
         let start = Instant::now();
         let params = self.training.params()?;
+        let card = crate::device::open(&params)?;
         let mut inputs = self.training.inputs();
         inputs.extend(self.valid.iter().chain(&self.valid_labels).cloned());
         self.output.iter().try_for_each(|target| Staged::check(target, &inputs))?;
@@ -64,6 +65,7 @@ impl Args {
         let plan = Plan {
             valid: share.map(Valid::Share).or(valid_task.as_ref().map(Valid::Rows)),
             on_round: Some(&|progress: Progress<'_>| bar.show(progress)),
+            device: card.as_deref().map(|card| card as _),
             ..self.training.plan()
         };
         let trained = task.train(&params, &plan).map_err(|error| match (error, &valid) {

@@ -1,6 +1,7 @@
 //! The command as its users run it.
 
 mod dataset;
+mod device;
 mod real_tables;
 mod refusals;
 mod sandbox;
