@@ -147,7 +147,7 @@ def parse_options() -> argparse.Namespace:
     parser.add_argument("--tools", type=lambda text: text.split(","), default=TOOLS)
     parser.add_argument("--threads", type=int, default=2)
     parser.add_argument("--repeats", type=int, default=2, help="the fastest counts")
-    parser.add_argument("--binary", type=Path, default="boskage", help="in place of a new build")
+    parser.add_argument("--binary", default="boskage", help="in place of a new build")
     parser.add_argument("--data", type=Path, required=True, help="the folder of data and results")
     parser.add_argument("--verbose", action="store_true", help="print each training command")
     options = parser.parse_args()

@@ -5,12 +5,11 @@ use std::ops::Range;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail};
-use boskage_datasets::table::{LABEL, QUERY};
+
 use boskage_gbdt_core::model::{Origin, Scorer};
 use boskage_gbdt_core::task::Roles;
 use boskage_gbdt_core::{Features, Model, ModelError};
-use boskage_tensor_core::{DType, Kind, Schema};
-use boskage_tensor_io::npy;
+
 use ndarray::{ArrayView1, Axis};
 
 use crate::data::{self, Data, Places, RoleArgs, Rows};
@@ -65,12 +64,7 @@ impl ScoringArgs {
 
     pub fn open(&self, model: &Path, files: &[PathBuf]) -> Result<Scoring> {
         self.threads.start()?;
-        let mut model = self.model(model)?;
-        let is_f32 =
-            |file: &PathBuf| npy::layout(file).is_ok_and(|array| array.dtype() == DType::F32);
-        if !files.iter().all(|file| data::is_array(file) && is_f32(file)) {
-            model = model.for_decimal_input();
-        }
+        let model = data::for_files(self.model(model)?, files);
         // The names that it expects help the reader to tell a header from data.
         let data = Data::open(files, &self.reading.reader().schema(model.schema().clone()))?;
         Ok(Scoring { drop: data::column_names(&self.drop, &data), model, data })
@@ -82,26 +76,13 @@ impl Scoring {
     pub fn offset_role(&mut self, offset: Option<String>) -> Result<Roles> {
         let known = Roles { offset: self.model.parts().columns.offset.clone(), ..Roles::default() };
         let roles = RoleArgs { offset, ..RoleArgs::default() }.apply(known, &mut self.data)?;
-        if let Some(offset) = roles.offset.as_ref().filter(|name| !self.may_have(name)) {
+        if let Some(offset) = roles.offset.as_ref().filter(|name| !self.data.may_have(name)) {
             bail!(
                 "the model needs the offset {offset:?}, which the data lacks; add that column, or \
                  name another column or an array file with --offset"
             );
         }
         Ok(Roles { offset: roles.offset, ..Roles::default() })
-    }
-
-    /// False if the data surely lacks this column.
-    pub fn may_have(&self, name: &str) -> bool {
-        let is_named = |header: &[String]| {
-            header.iter().any(|column| column.to_lowercase() == name.to_lowercase())
-        };
-        self.data.is_attached(name)
-            || match self.data.header() {
-                Some(header) => is_named(&header) || self.data.is_headerless(),
-                None if self.data.is_libsvm() => name == QUERY || name == LABEL,
-                None => name.parse::<usize>().is_ok(),
-            }
     }
 
     /// Visits the rows in batches of at most `most`, with the columns of `roles` and `keep`.
@@ -113,28 +94,20 @@ impl Scoring {
         mut visit: impl FnMut(&Rows, &Places) -> Result<()>,
     ) -> Result<()> {
         let Self { model, mut data, drop } = self;
-        let header = data.header();
-        if header.is_none() && !keep.is_empty() {
-            bail!("--keep needs a table; arrays and LIBSVM files have no columns to copy");
-        }
-        let keep = data::column_names(keep, &data);
-        let schema = schema_for(&model, header.unwrap_or_default(), roles, &drop, &keep);
         // XGBoost tells an unseen category from a missing one, so the model must see its name.
-        let keeps_names = model.parts().origin == Origin::Xgboost;
-        let named =
-            schema.fields().iter().filter(|f| keeps_names && matches!(f.kind, Kind::Category(_)));
-        let named: Vec<&String> = named.map(|field| &field.name).collect();
-        data.configure(|reader| reader.categorical(&named).keep(keep))?;
-        data.expect_schema(&schema, &model.parts().columns, roles)?;
+        let own_levels = model.parts().origin == Origin::Xgboost;
+        let keep = data.keep(keep)?;
+        let schema = data.schema_for(&model, roles, &drop, &keep);
+        data.expect_schema(&schema, &model.parts().columns, roles, own_levels)?;
 
         let mut unseen = BTreeMap::<String, usize>::new();
         let mut visit = |rows: &Rows, places: &Places| match rows.features() {
             Features::Dense(array)
-                if !drop.is_empty() || needs_numbers(&model, roles, array.ncols()) =>
+                if !drop.is_empty() || data::needs_numbers(&model, roles, array.ncols()) =>
             {
                 visit(&rows.numbered(&drop)?, places)
             }
-            Features::Table(table) if !named.is_empty() => {
+            Features::Table(table) if own_levels => {
                 for (column, cells) in model.unseen_categories(table)? {
                     *unseen.entry(column).or_default() += cells;
                 }
@@ -179,35 +152,7 @@ impl Scoring {
     }
 }
 
-/// The model's features as this header names them. Columns that have another use are no features.
-fn schema_for(
-    model: &Model,
-    mut header: Vec<String>,
-    roles: &Roles,
-    drop: &[String],
-    keep: &[String],
-) -> Schema {
-    let others = [&roles.weight, &roles.offset, &roles.group].into_iter().flatten();
-    let others: Vec<_> = roles.labels.iter().chain(others).chain(drop).collect();
-    header.retain(|name| !others.iter().any(|other| other.eq_ignore_ascii_case(name)));
-    if !model.has_feature_names() && header.len() > model.schema().len() {
-        header.retain(|name| !keep.contains(name));
-    }
-    model.schema_for(&header)
-}
-
 /// Enough rows to keep every thread busy, in results of a few tens of megabytes at most.
 pub fn batch_rows(width: usize) -> usize {
     ((1 << 22) / width.max(1)).clamp(2 * rayon::current_num_threads(), 1 << 18)
-}
-
-/// Whether an array is laid out as the training array was, with more columns than features.
-fn needs_numbers(model: &Model, roles: &Roles, columns: usize) -> bool {
-    let is_number = |name: &String| name.parse::<usize>().is_ok();
-    let trained = &model.parts().columns;
-    let others = [&trained.weight, &trained.offset, &trained.group, &roles.offset];
-    let mut others = trained.labels.iter().chain(others.into_iter().flatten());
-    columns > model.schema().len()
-        && model.schema().fields().iter().all(|field| is_number(&field.name))
-        && (model.has_feature_names() || others.any(is_number))
 }

@@ -2,10 +2,10 @@
 
 use std::path::PathBuf;
 
-use anyhow::{Result, anyhow};
+use anyhow::{Result, anyhow, bail};
 use boskage_datasets::table::QUERY;
 use boskage_gbdt_core::task::{Plan, Roles, Scheme, Task, TaskError};
-use boskage_gbdt_core::{Absent, Params};
+use boskage_gbdt_core::{Absent, Model, Params};
 
 use crate::data::{self, Data, Places, RoleArgs, Rows};
 use crate::reading::Reading;
@@ -37,9 +37,9 @@ pub struct TrainingArgs {
     /// What orders the rows in time; later rows are then held out
     #[arg(long, value_name = "COL", help_heading = "Columns")]
     time: Option<String>,
-    /// What an entry that a sparse row lacks stands for
-    #[arg(long, default_value = "zero", help_heading = "Columns")]
-    absent: AbsentArg,
+    /// What an entry that a sparse row lacks stands for [default: zero]
+    #[arg(long, help_heading = "Columns")]
+    absent: Option<AbsentArg>,
 
     /// Train exactly N rounds [default: as many as improve held-out rows]
     #[arg(long, value_name = "N", help_heading = "Training")]
@@ -147,16 +147,13 @@ impl TrainingArgs {
 
     pub fn load(&self, keep: &[String]) -> Result<Loaded> {
         let mut data = Data::open(&self.data, &self.reading.reader())?;
-        let absent = match self.absent {
-            AbsentArg::Zero => Absent::Zero,
-            AbsentArg::Missing => Absent::Missing,
-        };
+
         let known = Roles {
             drop: data::column_names(&self.drop, &data),
             categorical: data::column_names(&self.categorical, &data),
             positive: self.positive.clone(),
             time: self.time.clone(),
-            absent,
+            absent: self.absent().unwrap_or_default(),
             ..Roles::default()
         };
         let mut roles = self.roles.labelled(known, &mut data)?;
@@ -171,14 +168,43 @@ impl TrainingArgs {
             roles.drop.extract_if(.., |name| (is_table || data.is_libsvm()) && !is_needed(name));
         let named = roles.categorical.extract_if(.., |name| is_table && !data.is_attached(name));
         let (dropped, named) = (Vec::from_iter(dropped), Vec::from_iter(named));
-        let keep = data::column_names(keep, &data);
-        data.configure(|reader| reader.drop(dropped).categorical(named).keep(keep))?;
+        data.configure(|reader| reader.drop(dropped).categorical(named))?;
+        data.keep(keep)?;
 
         let (rows, places) = data.whole()?;
         if roles.group.is_none() && rows.has_beside(QUERY) {
             roles.group = Some(QUERY.to_owned());
         }
         Ok(Loaded { rows, places, roles })
+    }
+
+    /// Reads the data to continue `model` with. Its features and classes hold.
+    pub fn load_for(&self, model: &Model) -> Result<Loaded> {
+        let parts = model.parts();
+        let positive =
+            model.classes().and_then(|classes| classes.last().cloned()).unwrap_or_default();
+        if self.positive.as_ref().is_some_and(|asked| !asked.eq_ignore_ascii_case(&positive))
+            || self.absent().is_some_and(|asked| asked != parts.absent)
+        {
+            bail!("a continued model keeps its --positive and --absent; leave them out");
+        }
+        let mut data = Data::open(&self.data, &self.reading.reader().schema(parts.schema.clone()))?;
+        let mut roles = Roles { time: self.time.clone(), ..data.roles_for(model, &self.roles)? };
+        let drop = data::column_names(&self.drop, &data);
+        let schema = data.schema_for(model, &roles, &drop, &[]);
+        data.expect_schema(&schema, &parts.columns, &roles, true)?;
+        if data.header().is_none() && !data.is_libsvm() {
+            roles.drop = drop;
+        }
+        let (rows, places) = data.whole()?;
+        Ok(Loaded { rows, places, roles })
+    }
+
+    fn absent(&self) -> Option<Absent> {
+        self.absent.map(|absent| match absent {
+            AbsentArg::Zero => Absent::Zero,
+            AbsentArg::Missing => Absent::Missing,
+        })
     }
 }
 
@@ -187,13 +213,16 @@ impl Loaded {
         self.places.refusal(error, 0, &self.roles)
     }
 
-    pub fn task(&self, params: &Params) -> Result<Task<'_>> {
-        let task = Task::new(self.rows.input(), &self.roles, params.objective());
+    pub fn task(&self, params: &Params, continuing: Option<&Model>) -> Result<Task<'_>> {
+        let task = match continuing {
+            Some(model) => Task::for_model(model, self.rows.input(), &self.roles),
+            None => Task::new(self.rows.input(), &self.roles, params.objective()),
+        };
         let task = task.map_err(|error| self.refusal(error))?;
         if let unlabelled @ 1.. = self.rows.len() - task.rows() {
             output::note(format!("left out {} with no label", figures::count(unlabelled, "row")));
         }
-        if self.rows.has_beside(QUERY) && params.objective().is_none() {
+        if self.rows.has_beside(QUERY) && params.objective().is_none() && continuing.is_none() {
             output::note("the rows are in queries; to rank them, pass --set objective=rank:ndcg");
         }
         Ok(task)

@@ -61,7 +61,7 @@ impl Args {
         let device = card.as_deref().map(|card| card as _);
         sheet::check_target(self.output.as_deref(), &self.keep, &self.training.inputs())?;
         let loaded = self.training.load(&self.keep)?;
-        let task = loaded.task(&params)?;
+        let task = loaded.task(&params, None)?;
 
         let bar = Bar::new(params.verbosity());
         let show = |progress: Progress<'_>| bar.show(progress);

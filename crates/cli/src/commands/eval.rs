@@ -3,8 +3,8 @@
 use std::io::Write;
 use std::path::PathBuf;
 
-use anyhow::{Result, bail, ensure};
-use boskage_datasets::table::QUERY;
+use anyhow::{Result, ensure};
+
 use boskage_gbdt_core::Error;
 use boskage_gbdt_core::task::{Evaluator, Roles, Scores, Task, TaskError};
 use boskage_metrics::NamedMetric;
@@ -33,9 +33,6 @@ pub struct Args {
     /// What to measure [default: the objective's loss, and a few that are easier to read]
     #[arg(long, value_name = "NAMES", value_delimiter = ',', visible_alias = "metrics")]
     metric: Vec<String>,
-    /// Count every row alike, although training had weights
-    #[arg(long, conflicts_with = "weight")]
-    unweighted: bool,
     /// Print the scores as JSON
     #[arg(long)]
     json: bool,
@@ -56,7 +53,7 @@ impl Args {
         let names = self.metric.iter().map(|name| name.trim());
         let metrics: Vec<NamedMetric> = names.clone().map(str::parse).collect::<Result<_, _>>()?;
         let mut scoring = self.scoring.open(&self.model, &self.data)?;
-        let roles = self.roles(&mut scoring)?;
+        let roles = scoring.data.roles_for(&scoring.model, &self.roles)?;
         let mut scores = evaluate(scoring, &roles, &metrics)?;
         // Scripts look a score up by the name that they gave.
         scores.0.iter_mut().zip(names).for_each(|((name, _), given)| *name = given.to_owned());
@@ -65,35 +62,6 @@ impl Args {
         }
         let lines = scores.0.into_iter().map(|(name, value)| vec![name, figures::number(value)]);
         Ok(figures::table(out, lines.collect())?)
-    }
-
-    fn roles(&self, scoring: &mut Scoring) -> Result<Roles> {
-        let mut known = Roles::from(&scoring.model.parts().columns);
-        known.weight.take_if(|_| self.unweighted);
-        let is_ranking = matches!(scoring.model.objective(), boskage_gbdt_core::Objective::Rank(_));
-        if scoring.data.is_libsvm() && (is_ranking || known.group.is_some()) {
-            known.group = Some(QUERY.to_owned());
-        }
-        // Only ranking cannot do without its groups.
-        known.group.take_if(|group| !is_ranking && !scoring.may_have(group));
-        let roles = self.roles.labelled(known, &mut scoring.data)?;
-        let label = roles.labels.iter().find(|label| !scoring.may_have(label));
-        for (role, name, fix) in [
-            (
-                "label",
-                label.filter(|_| self.roles.label.is_empty()),
-                "--label COL or --labels FILE",
-            ),
-            ("weight", roles.weight.as_ref(), "--weight COL or --unweighted"),
-            ("offset", roles.offset.as_ref(), "--offset COL"),
-            ("group", roles.group.as_ref(), "--group COL"),
-        ] {
-            if let Some(name) = name.filter(|name| !scoring.may_have(name)) {
-                let file = self.data[0].display();
-                bail!("{file} lacks the {role} column {name:?}; add it, or pass {fix}");
-            }
-        }
-        Ok(roles)
     }
 }
 

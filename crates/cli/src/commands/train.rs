@@ -6,12 +6,12 @@ use std::path::PathBuf;
 use std::time::Instant;
 
 use anyhow::{Result, bail, ensure};
-use boskage_gbdt_core::Error;
 use boskage_gbdt_core::task::{Plan, Progress, Roles, Scores, Task, TaskError, Trained, Valid};
+use boskage_gbdt_core::{Error, Model};
 use serde::Serialize;
 
 use crate::about::About;
-use crate::data::{Data, RoleArgs};
+use crate::data::{self, Data, RoleArgs};
 use crate::figures::{self, count};
 use crate::output::{self, Staged};
 use crate::progress::Bar;
@@ -28,6 +28,8 @@ Examples:
   boskage train flights.csv --label arr_delay --drop dep_delay,air_time --drop-missing-labels -o delay.bsk
   boskage train x.npy --labels y.npy --categorical 4,6 --preset xgboost --rounds 100 --set eta=0.1 -o m.bsk
   boskage train rank.train --set objective=rank:ndcg --valid rank.test --early-stopping 20 -o rank.bsk")]
+// An automatic hold-out could hold rows that the continued model has trained on.
+#[command(group = clap::ArgGroup::new("length").args(["rounds", "valid"]).multiple(true))]
 pub struct Args {
     /// Write the model to this file
     #[arg(short, long, value_name = "FILE")]
@@ -38,6 +40,9 @@ pub struct Args {
     /// The labels of --valid, where they stand in a file of their own
     #[arg(long, value_name = "FILE", requires = "valid", help_heading = "Training")]
     valid_labels: Option<PathBuf>,
+    /// Add rounds to this model, ours or XGBoost's or LightGBM's; needs --rounds or --valid
+    #[arg(long, value_name = "MODEL", requires = "length", help_heading = "Training")]
+    continue_from: Option<PathBuf>,
     #[command(flatten)]
     training: TrainingArgs,
 }
@@ -51,8 +56,13 @@ impl Args {
         inputs.extend(self.valid.iter().chain(&self.valid_labels).cloned());
         self.output.iter().try_for_each(|target| Staged::check(target, &inputs))?;
 
-        let loaded = self.training.load(&[])?;
-        let task = loaded.task(&params)?;
+        let earlier = self.continue_from.as_ref().map(Model::load).transpose()?;
+        let earlier = earlier.map(|model| data::for_files(model, &self.training.data));
+        let loaded = match &earlier {
+            Some(model) => self.training.load_for(model)?,
+            None => self.training.load(&[])?,
+        };
+        let task = loaded.task(&params, earlier.as_ref())?;
         let share = self.valid.as_ref().and_then(|valid| valid.to_str()?.parse::<f64>().ok());
         let valid_file = self.valid.as_ref().filter(|_| share.is_none());
         let valid = valid_file.map(|file| self.load_valid(file, &loaded, &task)).transpose()?;
@@ -64,6 +74,7 @@ impl Args {
         let bar = Bar::new(params.verbosity());
         let plan = Plan {
             valid: share.map(Valid::Share).or(valid_task.as_ref().map(Valid::Rows)),
+            continuing: earlier.as_ref(),
             on_round: Some(&|progress: Progress<'_>| bar.show(progress)),
             device: card.as_deref().map(|card| card as _),
             ..self.training.plan()
@@ -108,7 +119,7 @@ impl Args {
         let (labels, drop_missing_labels) = (self.valid_labels.clone(), given.drop_missing_labels);
         let roles = RoleArgs { labels, drop_missing_labels, ..RoleArgs::default() };
         let roles = roles.labelled(known, &mut data)?;
-        data.expect_schema(&schema, task.columns(), &roles)?;
+        data.expect_schema(&schema, task.columns(), &roles, self.continue_from.is_some())?;
         let (rows, places) = data.whole()?;
         Ok(Loaded { rows, places, roles })
     }

@@ -1,5 +1,6 @@
 //! Data files of every kind behind one face: tables, LIBSVM and arrays, whole or in batches.
 
+mod matching;
 mod places;
 mod roles;
 mod rows;
@@ -7,12 +8,13 @@ mod rows;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use anyhow::{Result, anyhow, bail};
+use anyhow::{Result, anyhow, bail, ensure};
 use boskage_datasets::table::{TableFiles, TableReader};
 use boskage_tensor_core::{BatchSource, Table};
 use boskage_tensor_io::{ErrorKind, Format, Matrix};
 
 use crate::output;
+pub use matching::{for_files, needs_numbers};
 pub use places::Places;
 pub use roles::{RoleArgs, column_names};
 pub use rows::Rows;
@@ -71,6 +73,16 @@ impl Data {
             **files = files.with(change)?;
         }
         Ok(())
+    }
+
+    /// Has a table also give these columns as they were typed, and returns their names.
+    pub fn keep(&mut self, lists: &[String]) -> Result<Vec<String>> {
+        let names = column_names(lists, self);
+        if !names.is_empty() {
+            ensure!(self.header().is_some(), "--keep needs a table, not an array or a LIBSVM file");
+            self.configure(|reader| reader.keep(&names))?;
+        }
+        Ok(names)
     }
 
     /// Reads a file as further columns, named after their role, and returns those names.

@@ -99,8 +99,8 @@ impl Places {
                     value as f32
                 )
             }
-            Error::Metric(boskage_metrics::Error::NeedsGroups) => {
-                anyhow!("a ranking metric needs queries; name their column with --group")
+            Error::NeedsGroups | Error::Metric(boskage_metrics::Error::NeedsGroups) => {
+                anyhow!("ranking needs queries; name their column with --group")
             }
             Error::Metric(error) => anyhow!("a metric does not suit this model: {error}"),
             Error::Model(ModelError::Infinite { row, column }) => anyhow!(

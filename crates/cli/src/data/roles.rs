@@ -4,9 +4,8 @@ use std::path::PathBuf;
 
 use anyhow::{Result, bail, ensure};
 use boskage_datasets::table::LABEL;
-use boskage_gbdt_core::model::Columns;
+
 use boskage_gbdt_core::task::Roles;
-use boskage_tensor_core::{Field, Kind, Schema};
 
 use super::{Data, is_array};
 
@@ -22,6 +21,9 @@ pub struct RoleArgs {
     /// The row weights: a column, or an array file
     #[arg(long, value_name = "COL")]
     pub weight: Option<String>,
+    /// Count every row alike, although the model was trained with weights
+    #[arg(long, conflicts_with = "weight")]
+    pub unweighted: bool,
     /// The base margins: a column, or an array file
     #[arg(long, value_name = "COL")]
     pub offset: Option<String>,
@@ -97,33 +99,8 @@ impl Data {
         self.configure(|reader| reader.numeric(numbers).categorical(names))
     }
 
-    /// Has a table give these features and the roles' columns, as training took them.
-    pub fn expect_schema(
-        &mut self,
-        schema: &Schema,
-        trained: &Columns,
-        roles: &Roles,
-    ) -> Result<()> {
-        let (mut fields, labels) = (schema.fields().to_vec(), self.own(&roles.labels));
-        let are_amounts = trained.classes.is_none() && labels.len() == 1;
-        self.configure(|reader| {
-            let reader = match &trained.label_kind {
-                Some(Kind::Timestamp) => {
-                    let dates = |name: &String| Field { name: name.clone(), kind: Kind::Timestamp };
-                    fields.extend(labels.into_iter().map(dates));
-                    reader
-                }
-                Some(Kind::Number) if are_amounts => reader.numeric(labels),
-                // By their own names, so that unknown classes can be listed. Numbers survive this.
-                _ => reader.categorical(labels),
-            };
-            reader.schema(Schema::new(fields))
-        })?;
-        self.expect_roles(roles)
-    }
-
     /// Those of the columns that the table itself is to give.
-    fn own<'n>(&self, names: impl IntoIterator<Item = &'n String>) -> Vec<&'n String> {
+    pub(super) fn own<'n>(&self, names: impl IntoIterator<Item = &'n String>) -> Vec<&'n String> {
         names.into_iter().filter(|name| !self.is_libsvm() && !self.is_attached(name)).collect()
     }
 }

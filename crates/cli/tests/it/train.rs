@@ -141,3 +141,49 @@ fn cv_reports_each_fold_and_writes_out_of_fold_predictions_in_file_order() {
     let right = cells.iter().filter(|row| !row[0].is_empty() && row[0] == row[1]).count() as f64;
     assert!((right / 333.0 - summary["mean"]["accuracy"].as_f64().unwrap()).abs() < 1e-9);
 }
+
+#[test]
+fn continuing_gives_the_model_of_one_longer_training() {
+    let sandbox = Sandbox::with_loans();
+    sandbox.ok("train loans.csv --label repaid --drop id --rounds 7 -o whole.bsk");
+    sandbox.ok("train loans.csv --label repaid --drop id --rounds 4 -o m.bsk");
+    sandbox.ok("train loans.csv --continue-from m.bsk --rounds 3 -o m.bsk");
+    let load = |name| Model::load(sandbox.path(name)).unwrap();
+    assert_eq!(load("m.bsk"), load("whole.bsk"));
+    sandbox.exits(2, "train loans.csv --continue-from m.bsk");
+    sandbox
+        .refuses("train new.csv --continue-from m.bsk --rounds 1 --positive no", &["--positive"]);
+}
+
+#[test]
+fn a_ranker_takes_queries_whose_rows_stand_apart() {
+    let sandbox = Sandbox::new();
+    let row = |row: usize| format!("q{},{},{}\n", row % 20, row / 20 + 10 * (row % 20), row / 20);
+    sandbox.write("t.csv", format!("query,x,grade\n{}", (0..80).map(row).collect::<String>()));
+    let train = "train t.csv --label grade --set objective=rank:ndcg --set min_child_weight=0";
+    sandbox.refuses(train, &["--group"]);
+    let summary = sandbox.ok(&format!("{train} --group query --rounds 60 -o m.bsk --json")).json();
+    assert_eq!((&summary["task"], &summary["features"]), (&json!("ranking"), &json!(1)));
+    let ndcg = |rounds| {
+        let scores =
+            sandbox.ok(&format!("eval m.bsk t.csv --metric ndcg --rounds {rounds} --json"));
+        scores.json()["ndcg"].as_f64().unwrap()
+    };
+    assert!(ndcg(0) < 0.6 && ndcg(60) > 0.95, "{} {}", ndcg(0), ndcg(60));
+}
+
+#[test]
+fn survival_bounds_and_quantiles_go_through_files_and_back() {
+    let sandbox = Sandbox::new();
+    let upper = |x: usize| if x.is_multiple_of(4) { "inf".to_owned() } else { (x + 2).to_string() };
+    let rows: String = (0..60).map(|x| format!("{x},{},{}\n", x + 1, upper(x))).collect();
+    sandbox.write("t.csv", format!("x,low,high\n{rows}"));
+    sandbox.ok("train t.csv --label low,high --set objective=survival:aft --rounds 60 -o m.bsk");
+    let times = sandbox.predictions("m.bsk t.csv");
+    assert!(times[1] < 10.0 && times[58] > 30.0, "{times}");
+    assert!(sandbox.ok("eval m.bsk t.csv").stdout.starts_with("aft-nloglik"));
+
+    let quantiles = "--set objective=reg:quantileerror --set quantile_alpha=0.1,0.9";
+    sandbox.ok(&format!("train t.csv --label low --drop high {quantiles} --rounds 5 -o m.bsk"));
+    assert!(sandbox.ok("predict m.bsk t.csv").stdout.starts_with("quantile_0.1,quantile_0.9\n"));
+}

@@ -50,7 +50,7 @@ impl Task<'_> {
             };
             let plan = Plan { on_round: Some(&on_round), ..*plan };
             let model = self.take(&parts.train)?.train(params, &plan)?.model;
-            let mut evaluator = Evaluator::new(&model, &params.settings.eval_metric);
+            let mut evaluator = Evaluator::of_training(&model, params);
             let predictions = evaluator.update(&self.take(&parts.test)?)?;
             let rows = parts.test.iter().map(|&row| self.input_row(row)).collect();
             done.push(Fold { scores: evaluator.scores(), model, rows, predictions });

@@ -8,7 +8,7 @@ use serde::{Serialize, Serializer};
 
 use super::{Task, TaskError};
 use crate::model::{Link, Scorer};
-use crate::{Error, Model, Objective};
+use crate::{Error, Model, Objective, Params};
 
 /// Metrics' names and values, in the order asked for. Index it by name; it serialises as a map.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -45,6 +45,15 @@ impl<'m> Evaluator<'m> {
             (metric, accumulator)
         };
         Self { model, metrics: metrics.into_iter().map(start).collect() }
+    }
+
+    /// With the metrics that training under these parameters reports.
+    pub(super) fn of_training(model: &'m Model, params: &Params) -> Self {
+        match model.objective() {
+            // A ranker's default metric follows its parameters.
+            ranker @ Objective::Rank(_) => Self::new(model, &params.metrics(ranker)),
+            _ => Self::new(model, &params.settings.eval_metric),
+        }
     }
 
     /// Takes in a batch, and returns its predictions. A query group must not span batches.

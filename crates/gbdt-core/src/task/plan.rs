@@ -27,6 +27,9 @@ pub struct Plan<'a> {
     pub valid: Option<Valid<'a>>,
     /// How rows are held out. Default: [`Task::scheme`].
     pub scheme: Option<Scheme>,
+    /// A model to add rounds to, for a task from [`Task::for_model`]. Held-out rows give an honest
+    /// score only if it never trained on them either.
+    pub continuing: Option<&'a Model>,
     /// Where to train. Default: the CPU.
     pub device: Option<&'a dyn Device>,
     /// Called after every round of every fit.
@@ -93,12 +96,14 @@ pub struct Validation {
 }
 
 impl Task<'_> {
-    /// Trains a model of this task's objective, whatever `params` name.
+    /// Trains a model of this task's objective, unless `params` name another for a continued model.
     ///
     /// # Errors
     /// When the rows hold a bad value, do not suit the parameters, or cannot be divided as asked.
     pub fn train(&self, params: &Params, plan: &Plan<'_>) -> Result<Trained, TaskError> {
-        let params = params.to_builder().objective(self.objective.clone()).build()?;
+        let asked = params.objective().filter(|_| plan.continuing.is_some());
+        let params =
+            params.to_builder().objective(asked.unwrap_or(&self.objective).clone()).build()?;
         let patience = plan.early_stopping.or(plan.rounds.is_none().then_some(PATIENCE));
         let rounds = plan.rounds.unwrap_or(MAX_ROUNDS);
         let run = Run { params: &params, plan, stage: Stage::Training, rounds, patience };
@@ -144,9 +149,8 @@ impl Run<'_> {
         let is_defined = |held_out: &Validation| {
             held_out.history.last().is_some_and(|curve| curve.values.iter().all(|v| !v.is_nan()))
         };
-        Ok(validation
-            .filter(is_defined)
-            .map(|v| (model.rounds(), Validation { retrained: true, ..v })))
+        let added = model.rounds() - self.plan.continuing.map_or(0, Model::rounds);
+        Ok(validation.filter(is_defined).map(|v| (added, Validation { retrained: true, ..v })))
     }
 
     fn held_out(self, task: &Task<'_>, share: f64) -> Result<Trained, TaskError> {
@@ -161,7 +165,7 @@ impl Run<'_> {
 
     fn validated(self, train: &Task<'_>, valid: &Task<'_>) -> Result<Trained, Error> {
         let Fit { model, history, .. } = self.fit(train, Some(valid))?;
-        let mut evaluator = super::Evaluator::new(&model, &self.params.settings.eval_metric);
+        let mut evaluator = super::Evaluator::of_training(&model, self.params);
         evaluator.score(valid).map_err(|error| in_valid(valid, error))?;
         let (rows, scores) = (valid.rows(), evaluator.scores());
         let validation = Some(Validation { rows, scores, history, retrained: false });
@@ -173,6 +177,9 @@ impl Run<'_> {
         let mut trainer = Trainer::new(self.params);
         if let Some(device) = self.plan.device {
             trainer = trainer.device(device);
+        }
+        if let Some(model) = self.plan.continuing {
+            trainer = trainer.continuing(model);
         }
         if let Some(valid) = valid {
             trainer = trainer.watch(VALID, &valid.dataset);

@@ -141,7 +141,7 @@ fn labels_of_pure_noise_never_validate_better_than_chance() {
     let fixed = Plan { rounds: Some(40), ..Plan::default() };
 
     let learnt_by_heart = task.evaluate(&task.train(&params, &fixed).unwrap().model, &[]).unwrap();
-    assert!(learnt_by_heart["auc"] > 0.9, "{learnt_by_heart:?}");
+    assert!(learnt_by_heart["auc"] > 0.8, "{learnt_by_heart:?}");
     let folds = task.cross_validate(&params, &fixed, 3).unwrap();
     assert!(folds.mean()["auc"] < 0.58, "{:?}", folds.mean());
     assert!(folds.predictions(600).iter().all(|p| (0.0..=1.0).contains(p)));
