@@ -122,7 +122,12 @@ impl<'a> Pickle<'a> {
     /// The dotted name of a global, or of the one that a call would run, safe to print.
     pub fn describe(&self, id: Id) -> String {
         let id = if let Object::Call { callee, .. } = self[id] { callee } else { id };
-        self[id].global_name().unwrap_or_else(|| "of an unknown class".to_owned())
+        // Legacy files refer to a module's class as `("module", class, file, source)`.
+        let id = match self[id] {
+            Object::Persistent(parts) => self.sequence(parts).and_then(|all| all.get(1).copied()),
+            _ => Some(id),
+        };
+        id.and_then(|id| self[id].global_name()).unwrap_or_else(|| "of an unknown class".to_owned())
     }
 }
 

@@ -64,10 +64,7 @@ fn foreign(pickle: &Pickle<'_>, object: Id) -> Refusal {
         (_, Some("qtensor")) => ("a quantised tensor", "save its `dequantize()`"),
         (_, Some("meta_tensor_no_storage")) => ("a meta tensor", "it has no data to read"),
         (_, Some("nested_tensor")) => ("a nested tensor", "save its `unbind()`"),
-        (Object::Persistent(_), _) => {
-            let what = "a storage or class outside any tensor".to_owned();
-            return Refusal { what, fix: "save a tensor" };
-        }
+        (Object::Persistent(_), _) => ("a storage or class outside any tensor", "save a tensor"),
         _ => {
             let fix = "nothing in a file is run, so save only tensors and plain containers, such \
                        as a model's `state_dict()`";

@@ -77,6 +77,8 @@ fn a_pickled_call_is_named_and_not_run() {
     let call = [b"cos\nmkdir\nX", &length[..], path.as_bytes(), b"\x85R"].concat();
     assert_refused(read_pickle(&call), "the Python object os.mkdir");
     assert!(!fs::exists(path).unwrap());
+    let legacy_module = b"(U\x06modulecnet\nModel\nNNtQ)\x81}b";
+    assert_refused(read_pickle(legacy_module), "the Python object net.Model");
 }
 
 #[test]
