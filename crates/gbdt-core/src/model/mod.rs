@@ -3,6 +3,8 @@
 //! Invariant: a row's margin is its `f32` intercept plus its leaves, added in `f32` in tree order.
 //! Every way of scoring keeps that order, so they all agree to the bit.
 
+#[cfg(test)]
+mod arbitrary;
 mod categories;
 mod error;
 mod explain;

@@ -6,6 +6,8 @@ mod pairs;
 mod path;
 mod quadrature;
 mod shap;
+#[cfg(test)]
+mod tests;
 mod tour;
 
 use ndarray::{Array3, Array4};

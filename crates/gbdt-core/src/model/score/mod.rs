@@ -7,6 +7,8 @@ mod accelerator;
 mod layouts;
 mod rows;
 mod sliced;
+#[cfg(test)]
+mod tests;
 mod walker;
 
 use std::ops::{Bound, Range, RangeBounds};

@@ -54,8 +54,11 @@ pub(super) fn write(schema: &Schema) -> Value {
                     dictionaries.push(object([("type", kind), ("values", Value::I64s(values))]));
                 }
                 _ => {
-                    sorted.extend(argsort(names));
-                    dictionaries.push(strings(names));
+                    // XGBoost's search orders names by their bytes taken as signed.
+                    let signed = |name: &String| name.bytes().map(u8::cast_signed).collect();
+                    let names: Vec<Vec<i8>> = names.iter().map(signed).collect();
+                    sorted.extend(argsort(&names));
+                    dictionaries.push(strings(&names));
                 }
             }
             segments.push(sorted.len() as i32);
@@ -68,11 +71,11 @@ pub(super) fn write(schema: &Schema) -> Value {
     ])
 }
 
-fn strings(names: &[String]) -> Value {
+fn strings(names: &[Vec<i8>]) -> Value {
     let mut offsets = if names.is_empty() { vec![] } else { vec![0] };
     let mut bytes = Vec::new();
     for name in names {
-        bytes.extend(name.bytes().map(u8::cast_signed));
+        bytes.extend(name);
         offsets.push(bytes.len() as i32);
     }
     object([("offsets", Value::I32s(offsets)), ("values", Value::I8s(bytes))])

@@ -1,0 +1,157 @@
+"""Times scoring, SHAP and loading beside XGBoost, hessboost and oneDAL, on XGBoost's own models.
+
+Build our side first: cargo build --release -p boskage-gbdt-core --example time_scoring
+oneDAL is timed if scikit-learn-intelex is installed. So that Python is not held against a peer,
+the time of the same call on a one-row batch and a model of one stump is taken off its time.
+"""
+
+import argparse
+import os
+import subprocess
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+import hessboost
+import numpy as np
+import xgboost
+
+TRAINING_ROWS = 50_000
+ROWS = 200_000
+
+
+@dataclass
+class Shape:
+    rounds: int
+    params: dict[str, Any]
+    tasks: list[str] = field(default_factory=lambda: [f"predict:{ROWS}"])
+    features: int = 28
+    missing: float = 0.0
+    levels: tuple[int, ...] = ()
+    classes: int = 2
+
+
+LEAFWISE = {"grow_policy": "lossguide", "max_depth": 0, "max_leaves": 127}
+SMALL_BATCHES = ["predict:1", "predict:16", "predict:64", "predict:256"]
+SHAPES = {
+    "depth6": Shape(300, {"max_depth": 6}),
+    "depth8": Shape(300, {"max_depth": 8}),
+    "leaves127": Shape(300, LEAFWISE),
+    "depth12": Shape(100, {"max_depth": 12}),
+    "missing": Shape(300, {"max_depth": 6}, missing=0.2),
+    "categories": Shape(300, {"max_depth": 6}, levels=(3, 8, 16, 40, 100, 1000)),
+    "classes": Shape(30, {"max_depth": 6}, classes=10),
+    "wide": Shape(100, {"max_depth": 6}, features=256),
+    "trees100": Shape(100, {"max_depth": 6}, [*SMALL_BATCHES, f"predict:{ROWS}"]),
+    "explain6": Shape(100, {"max_depth": 6}, ["shap:2048", "interactions:256"]),
+    "explain127": Shape(100, LEAFWISE, ["shap:1024", "interactions:128"]),
+    "trees1000": Shape(1000, {"max_depth": 6}, ["load"]),
+}
+
+
+def prepare(shape: Shape, folder: Path) -> None:
+    """Writes the rows, the model and the stump."""
+    random = np.random.default_rng(0)
+    x = random.standard_normal((TRAINING_ROWS + ROWS, shape.features), dtype=np.float32)
+    effects = x.copy()
+    for column, levels in enumerate(shape.levels):
+        codes = random.integers(levels, size=len(x))
+        x[:, column], effects[:, column] = codes, random.standard_normal(levels)[codes]
+    hidden = np.tanh(effects @ random.standard_normal((shape.features, 16)) / shape.features**0.5)
+    scores = hidden**2 @ random.standard_normal((16, shape.classes)) + hidden[:, : shape.classes]
+    labels = np.argmax(scores - scores.mean(0) + random.gumbel(size=scores.shape) / 2, axis=1)
+    x[random.random(x.shape) < shape.missing] = np.nan
+
+    types = ["c" if column < len(shape.levels) else "q" for column in range(shape.features)]
+    train = slice(TRAINING_ROWS)
+    data = xgboost.DMatrix(x[train], labels[train], feature_types=types, enable_categorical=True)
+    many = {"objective": "multi:softprob", "num_class": shape.classes}
+    params = (many if shape.classes > 2 else {"objective": "binary:logistic"}) | {"eta": 0.1}
+    folder.mkdir(parents=True, exist_ok=True)
+    xgboost.train(params | {"max_depth": 1}, data, 1).save_model(folder / "stump.json")
+    booster = xgboost.train(params | shape.params, data, shape.rounds)
+    booster.save_model(folder / "model.json")
+    booster.save_model(folder / "model.ubj")
+    np.save(folder / "x.npy", x[TRAINING_ROWS:])
+
+
+def calls(tool: str, path: Path, threads: int) -> dict[str, Callable[[Any], object]]:
+    """What a peer can do with a model, by task."""
+    if tool == "hessboost":
+        hess = hessboost.Booster(path)
+        return {"predict": lambda x: hess.predict_row(x[0]) if len(x) == 1 else hess.predict(x)}
+    booster = xgboost.Booster({"nthread": threads}, model_file=path)
+    if tool == "xgboost":
+        return {
+            "predict": booster.inplace_predict,
+            "shap": lambda x: booster.predict(xgboost.DMatrix(x), pred_contribs=True),
+            "interactions": lambda x: booster.predict(xgboost.DMatrix(x), pred_interactions=True),
+            "load": lambda _: xgboost.Booster(model_file=path.with_name("model.ubj")),
+        }
+    if not find_spec("daal4py") or "c" in (booster.feature_types or []):
+        return {}
+    import daal4py
+
+    daal4py.daalinit(threads)
+    return {"predict": daal4py.mb.convert_model(booster).predict_proba}
+
+
+def fastest(work: Callable[[Any], object], x: Any, rows: int) -> float:
+    """As `fastest` in time_scoring.rs, but a slow call runs only twice."""
+    batches = [x[start : start + rows] for start in range(0, len(x) - rows + 1, rows)]
+    times: list[float] = []
+    count = 0
+    while len(times) < (2 if sum(times) > 0.3 else 3):
+        start, first = time.perf_counter(), count
+        while (elapsed := time.perf_counter() - start) < 0.02:
+            work(batches[count % len(batches)])
+            count += 1
+        times.append(elapsed / (count - first))
+    return min(times)
+
+
+def peer_seconds(tool: str, tasks: list[str], folder: Path, threads: int) -> list[float | None]:
+    x = np.load(folder / "x.npy")
+    real = calls(tool, folder / "model.json", threads)
+    trivial = calls(tool, folder / "stump.json", threads)
+    seconds: list[float | None] = []
+    for name, _, rows in (task.partition(":") for task in tasks):
+        if name not in real:
+            seconds.append(None)
+            continue
+        overhead = fastest(trivial[name], x, min(int(rows), 2)) if rows else 0
+        seconds.append(fastest(real[name], x, int(rows or 1)) - overhead)
+    return seconds
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("shapes", nargs="*", metavar="SHAPE", help=f"of {', '.join(SHAPES)}")
+    parser.add_argument("--data", type=Path, default="target/bench/scoring")
+    parser.add_argument("--binary", default="target/release/examples/time_scoring")
+    parser.add_argument("--peers", type=str.split, default=["xgboost", "hessboost", "onedal"])
+    parser.add_argument("--threads", type=int, default=2)
+    options = parser.parse_args()
+    os.environ["RAYON_NUM_THREADS"] = str(options.threads)
+
+    heads = ["boskage", *options.peers, "ratio"]
+    print(f"{'microseconds a call':<30}" + "".join(f"{head:>12}" for head in heads))
+    for name in options.shapes or SHAPES:
+        folder, tasks = options.data / name, SHAPES[name].tasks
+        if not (folder / "x.npy").exists():
+            prepare(SHAPES[name], folder)
+        command = [options.binary, folder / "model.ubj", folder / "x.npy", *tasks]
+        ours = map(float, subprocess.check_output(command).split())
+        peers = [peer_seconds(tool, tasks, folder, options.threads) for tool in options.peers]
+        for task, own, *theirs in zip(tasks, ours, *peers, strict=True):
+            cells = ["" if value is None else f"{value * 1e6:.2f}" for value in (own, *theirs)]
+            best = min((value for value in theirs if value is not None), default=float("nan"))
+            line = "".join(f"{cell:>12}" for cell in [*cells, f"{best / own:.1f}x"])
+            print(f"{name + ' ' + task:<30}{line}", flush=True)
+
+
+if __name__ == "__main__":
+    main()
