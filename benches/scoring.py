@@ -1,8 +1,8 @@
 """Times scoring, SHAP and loading beside XGBoost, hessboost and oneDAL, on XGBoost's own models.
 
 Build our side first: cargo build --release -p boskage-gbdt-core --example time_scoring
-oneDAL is timed if scikit-learn-intelex is installed. So that Python is not held against a peer,
-the time of the same call on a one-row batch and a model of one stump is taken off its time.
+oneDAL is timed if scikit-learn-intelex is installed. The peers' times include the call from
+Python; the growth from one small batch to the next shows their cost without it.
 """
 
 import argparse
@@ -53,7 +53,7 @@ SHAPES = {
 
 
 def prepare(shape: Shape, folder: Path) -> None:
-    """Writes the rows, the model and the stump."""
+    """Writes the rows and the model."""
     random = np.random.default_rng(0)
     x = random.standard_normal((TRAINING_ROWS + ROWS, shape.features), dtype=np.float32)
     effects = x.copy()
@@ -71,7 +71,6 @@ def prepare(shape: Shape, folder: Path) -> None:
     many = {"objective": "multi:softprob", "num_class": shape.classes}
     params = (many if shape.classes > 2 else {"objective": "binary:logistic"}) | {"eta": 0.1}
     folder.mkdir(parents=True, exist_ok=True)
-    xgboost.train(params | {"max_depth": 1}, data, 1).save_model(folder / "stump.json")
     booster = xgboost.train(params | shape.params, data, shape.rounds)
     booster.save_model(folder / "model.json")
     booster.save_model(folder / "model.ubj")
@@ -115,16 +114,9 @@ def fastest(work: Callable[[Any], object], x: Any, rows: int) -> float:
 
 def peer_seconds(tool: str, tasks: list[str], folder: Path, threads: int) -> list[float | None]:
     x = np.load(folder / "x.npy")
-    real = calls(tool, folder / "model.json", threads)
-    trivial = calls(tool, folder / "stump.json", threads)
-    seconds: list[float | None] = []
-    for name, _, rows in (task.partition(":") for task in tasks):
-        if name not in real:
-            seconds.append(None)
-            continue
-        overhead = fastest(trivial[name], x, min(int(rows), 2)) if rows else 0
-        seconds.append(fastest(real[name], x, int(rows or 1)) - overhead)
-    return seconds
+    able = calls(tool, folder / "model.json", threads)
+    parts = [task.partition(":") for task in tasks]
+    return [fastest(able[name], x, int(n or 1)) if name in able else None for name, _, n in parts]
 
 
 def main() -> None:

@@ -87,7 +87,7 @@ impl Draws {
     }
 
     pub fn rows(&mut self, rows: usize, features: usize) -> Array2<f32> {
-        let missing = self.pick(&[f32::NAN, f32::NAN, 0.5]);
+        let missing = self.pick(&[f32::NAN, -f32::NAN, 0.5]);
         Array2::from_shape_fn((rows, features), |(_, feature)| match self.below(8) {
             0 => missing,
             1 => 0.0,

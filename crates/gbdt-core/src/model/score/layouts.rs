@@ -48,11 +48,11 @@ fn break_even(parts: &ModelParts) -> usize {
         if leaves > sliced::MAX_LEAVES {
             return usize::MAX;
         }
-        walk += 3 * (leaves.ilog2() as usize + 1);
-        block += 4 * leaves + 200;
+        walk += 2 * (leaves.ilog2() as usize + 1);
+        block += 4 * leaves + 60;
         splits += leaves - 1;
     }
-    (block + 800 * parts.schema.len().min(splits)).div_ceil(walk).max(2)
+    (block + 200 * parts.schema.len().min(splits)).div_ceil(walk).max(2)
 }
 
 impl Model {

@@ -44,7 +44,7 @@ fn slices_match_the_plain_walk_on_every_instruction_set() {
 #[test]
 fn every_form_of_input_and_size_of_batch_gives_the_same_margins() {
     for seed in 100..124 {
-        let (model, x) = case(seed, [3, 140, 1100][seed as usize % 3]);
+        let (model, x) = case(seed, [17, 140, 1100][seed as usize % 3]);
         let columns = model.schema().fields().iter().zip(x.columns()).collect::<Vec<_>>();
         let table = columns.into_iter().rev().fold(Table::builder(), |table, (field, values)| {
             table.column(&field.name, field.kind.clone(), values.to_vec())
@@ -86,9 +86,9 @@ fn single_rows_and_leaf_indices_match_the_plain_walk() {
 }
 
 #[test]
-fn a_forest_too_large_for_the_cache_is_walked_in_passes_that_keep_the_order() {
+fn large_trees_are_walked_in_groups_of_rows_and_then_singly() {
     let mut draws = Draws::new(3);
-    let (model, x) = (draws.model(5, 40, 4000), draws.rows(20, 5));
+    let (model, x) = (draws.model(5, 10, 4000), draws.rows(100, 5));
     assert!(!model.0.layouts.slicing_pays(x.nrows()));
-    assert_eq!(model.margins(&x).unwrap(), plain_margins(&model, &x, 0..40));
+    assert_eq!(model.margins(&x).unwrap(), plain_margins(&model, &x, 0..10));
 }

@@ -1,6 +1,8 @@
-//! Scoring one row at a time: several trees side by side, and no branch on a value.
+//! Scoring a few rows by walking down the trees, with no branch on a value.
+//!
+//! Several walks advance side by side, so that one's wait for memory hides behind the others'
+//! work: several trees for one row, or several rows in one tree.
 
-use std::array;
 use std::ops::Range;
 
 use super::Rows;
@@ -8,17 +10,16 @@ use crate::model::{ModelParts, Rule, Side, Split, Tree};
 
 /// The rows that one task walks.
 pub(super) const BLOCK: usize = 128;
-/// Trees walked side by side, so that one's wait for memory hides behind the others' work.
-const ABREAST: usize = 8;
-/// About as many steps as stay in the second-level cache while a block's rows pass through them.
-const STEPS_PER_PASS: u32 = 1 << 15;
-const SIGN: u32 = 1 << 31;
+const TREES_ABREAST: usize = 8;
+const ROWS_ABREAST: usize = 16;
+/// Marks a step whose `feature` is a position among the special splits.
+const SPECIAL: u32 = 1 << 31;
 
 pub(super) struct Walker {
     /// The nodes of all trees, siblings adjacent.
     steps: Vec<Step>,
-    /// Beside each step, the node's value and its position in its tree.
-    ends: Vec<(f32, u32)>,
+    /// Beside each step, the node's position in its tree.
+    positions: Vec<u32>,
     roots: Vec<Root>,
     /// The splits that one comparison cannot decide.
     special: Vec<Split>,
@@ -31,21 +32,27 @@ struct Root {
     output: u32,
 }
 
-/// Goes to `next + 1` if the value, its sign perhaps flipped, is at least the threshold, and else
-/// to `next`. NaN fails every comparison, so the child for missing values is placed first. A leaf
-/// is its own `next`, with a threshold of NaN.
+/// Goes to `next + 1` if the value's [`key`] is one of the `span` from `low`, and else to `next`.
+/// No span holds a NaN, so the child for missing values is placed first. A leaf is its own `next`,
+/// with no span and the bits of its value in `low`.
 #[derive(Clone, Copy)]
 struct Step {
     feature: u32,
-    /// [`SIGN`], 0, or one more than the split's position among the special ones.
-    flip: u32,
-    threshold: f32,
+    low: u32,
+    span: u32,
     next: u32,
+}
+
+/// The bits of a float, changed so that they count up from -∞ to +∞, wrapping at zero. Integers
+/// compare sooner than floats do. It is its own inverse.
+#[inline(always)]
+fn key(bits: u32) -> u32 {
+    bits ^ ((bits.cast_signed() >> 31).cast_unsigned() >> 1)
 }
 
 impl Walker {
     pub fn new(parts: &ModelParts) -> Self {
-        let mut walker = Self { steps: vec![], ends: vec![], roots: vec![], special: vec![] };
+        let mut walker = Self { steps: vec![], positions: vec![], roots: vec![], special: vec![] };
         parts.rounds.iter().flatten().for_each(|tree| walker.push(parts, tree));
         walker
     }
@@ -55,26 +62,25 @@ impl Walker {
         let mut queue = vec![(0, 0)];
         while let Some(&(at, depth)) = queue.get(self.steps.len() - first) {
             let (node, here) = (&tree.nodes[at as usize], self.steps.len() as u32);
-            let mut step = Step { feature: 0, flip: 0, threshold: f32::NAN, next: here };
+            let mut step = Step { feature: 0, low: node.value.to_bits(), span: 0, next: here };
             if let Some(split) = &node.split {
-                (step.feature, step.next) = (split.feature, (first + queue.len()) as u32);
+                step.next = (first + queue.len()) as u32;
                 let mut children = [(split.left, depth + 1), (split.right, depth + 1)];
-                match (&split.rule, split.missing, parts.alters(split.feature as usize)) {
-                    (Rule::Below(threshold), Side::Left, false) => step.threshold = *threshold,
-                    // x < t exactly when -x is at least the number after -t.
-                    (Rule::Below(threshold), Side::Right, false) => {
-                        (step.flip, step.threshold) = (SIGN, (-threshold).next_up());
-                        children.reverse();
+                match split.rule {
+                    Rule::Below(threshold) if !parts.alters(split.feature as usize) => {
+                        step.feature = split.feature;
+                        (step.low, step.span) = keys_away_from(split.missing, threshold);
+                        children.rotate_left(usize::from(split.missing == Side::Right));
                     }
                     _ => {
+                        step.feature = SPECIAL | self.special.len() as u32;
                         self.special.push(split.clone());
-                        step.flip = self.special.len() as u32;
                     }
                 }
                 queue.extend(children);
             }
             self.steps.push(step);
-            self.ends.push((node.value, at));
+            self.positions.push(at);
         }
         let depth = queue[queue.len() - 1].1;
         self.roots.push(Root { step: first as u32, depth, output: tree.output });
@@ -90,32 +96,12 @@ impl Walker {
     ) {
         if let [margin] = out {
             let mut sum = *margin;
-            self.walk(parts, trees, row, |_, (value, _)| sum += value);
+            self.walk_row(parts, trees, row, |_, at| sum += self.value(at));
             *margin = sum;
         } else {
-            self.walk(parts, trees, row, |root, (value, _)| out[root.output as usize] += value);
-        }
-    }
-
-    /// Adds the leaves that a block's rows reach to their row-major margins.
-    pub fn add_block(
-        &self,
-        trees: Range<usize>,
-        rows: &Rows<'_>,
-        block: Range<usize>,
-        out: &mut [f32],
-    ) {
-        let outputs = out.len() / block.len();
-        let mut start = trees.start;
-        while start < trees.end {
-            let limit = self.roots[start].step.saturating_add(STEPS_PER_PASS);
-            let fitting = self.roots[start..trees.end].partition_point(|root| root.step < limit);
-            let end = trees.end.min(start + fitting.next_multiple_of(ABREAST));
-            rows.for_each_row(block.clone(), |row, values| {
-                let margins = &mut out[row * outputs..][..outputs];
-                self.add_margins(rows.parts, start..end, values, margins);
+            self.walk_row(parts, trees, row, |root, at| {
+                out[root.output as usize] += self.value(at)
             });
-            start = end;
         }
     }
 
@@ -128,58 +114,129 @@ impl Walker {
         out: &mut [u32],
     ) {
         let mut places = out.iter_mut();
-        self.walk(parts, trees, row, |_, (_, position)| {
-            *places.next().expect("there is a place for each tree") = position;
+        self.walk_row(parts, trees, row, |_, at| {
+            *places.next().expect("there is a place for each tree") = self.positions[at as usize];
         });
     }
 
+    /// Adds the leaves that a block's rows reach to their row-major margins.
+    pub fn add_block(
+        &self,
+        trees: Range<usize>,
+        rows: &Rows<'_>,
+        block: Range<usize>,
+        out: &mut [f32],
+    ) {
+        let (parts, outputs) = (rows.parts, out.len() / block.len());
+        // Rows go abreast in whole groups, unless copying their values would outweigh the walks.
+        let features = parts.schema.len();
+        let abreast = (1..=8 * trees.len()).contains(&features);
+        let grouped = if abreast { block.len() - block.len() % ROWS_ABREAST } else { 0 };
+        let mut keys = vec![[0; ROWS_ABREAST]; grouped / ROWS_ABREAST * features];
+        rows.for_each_row(block, |row, values| {
+            if row < grouped {
+                let columns = keys[row / ROWS_ABREAST * features..].iter_mut().zip(values);
+                columns.for_each(|(keys, value)| keys[row % ROWS_ABREAST] = key(value.to_bits()));
+            } else {
+                self.add_margins(
+                    parts,
+                    trees.clone(),
+                    values,
+                    &mut out[row * outputs..][..outputs],
+                );
+            }
+        });
+        if keys.is_empty() {
+            return;
+        }
+        for root in &self.roots[trees] {
+            for (keys, out) in keys.chunks(features).zip(out.chunks_mut(ROWS_ABREAST * outputs)) {
+                let key_of =
+                    |lane: usize, feature| keys.get(feature).map(|keys: &[u32; _]| keys[lane]);
+                let leaves = self.walk(parts, [root.step; ROWS_ABREAST], root.depth, key_of);
+                for (lane, at) in leaves.into_iter().enumerate() {
+                    out[lane * outputs + root.output as usize] += self.value(at);
+                }
+            }
+        }
+    }
+
     #[inline(always)]
-    fn walk(
+    fn value(&self, leaf: u32) -> f32 {
+        f32::from_bits(self.steps[leaf as usize].low)
+    }
+
+    /// Tells `arrive` each tree's root and the step of its leaf, in order.
+    #[inline(always)]
+    fn walk_row(
         &self,
         parts: &ModelParts,
         trees: Range<usize>,
         row: &[f32],
-        mut arrive: impl FnMut(&Root, (f32, u32)),
+        mut arrive: impl FnMut(&Root, u32),
     ) {
-        for roots in self.roots[trees].chunks(ABREAST) {
-            let reached = if self.special.is_empty() {
-                self.descend::<false>(parts, roots, row)
-            } else {
-                self.descend::<true>(parts, roots, row)
-            };
-            roots.iter().zip(reached).for_each(|(root, at)| arrive(root, self.ends[at as usize]));
+        for roots in self.roots[trees].chunks(TREES_ABREAST) {
+            let (mut starts, mut depth) = ([roots[0].step; TREES_ABREAST], 0);
+            for (start, root) in starts.iter_mut().zip(roots) {
+                (*start, depth) = (root.step, depth.max(root.depth));
+            }
+            let key_of = |_, feature| row.get(feature).map(|value: &f32| key(value.to_bits()));
+            let leaves = self.walk(parts, starts, depth, key_of);
+            roots.iter().zip(leaves).for_each(|(root, at)| arrive(root, at));
         }
     }
 
+    /// Takes each lane from its step down to a leaf. `key_of` has a key for every feature.
     #[inline(always)]
-    fn descend<const SPECIAL: bool>(
+    fn walk<const LANES: usize>(
         &self,
         parts: &ModelParts,
-        roots: &[Root],
-        row: &[f32],
-    ) -> [u32; ABREAST] {
-        /// Lopsided trees are mostly left long before their last level. Shallow ones are not worth
-        /// the mispredicted exit.
+        mut places: [u32; LANES],
+        depth: u32,
+        key_of: impl Fn(usize, usize) -> Option<u32> + Copy,
+    ) -> [u32; LANES] {
+        /// Lopsided trees are mostly left long before their last level. Shallower ones are not
+        /// worth a look, which may mispredict.
         const SURE_LEVELS: u32 = 8;
-        let mut at: [u32; ABREAST] = array::from_fn(|lane| roots[lane.min(roots.len() - 1)].step);
-        for level in 0..roots.iter().map(|root| root.depth).max().unwrap_or(0) {
-            let mut moved = 0;
-            for at in &mut at {
-                let step = &self.steps[*at as usize];
-                let value = row[step.feature as usize];
-                let second = if SPECIAL && step.flip & !SIGN != 0 {
-                    let seen = parts.value_seen(step.feature as usize, value);
-                    self.special[step.flip as usize - 1].side(seen) == Side::Right
-                } else {
-                    f32::from_bits(value.to_bits() ^ step.flip) >= step.threshold
-                };
-                moved |= *at ^ step.next;
-                *at = step.next + u32::from(second);
-            }
-            if level >= SURE_LEVELS && moved == 0 {
+        let steps = &self.steps[..];
+        for level in 0..depth {
+            if level >= SURE_LEVELS && places.iter().all(|&at| steps[at as usize].next == at) {
                 break;
             }
+            for (lane, at) in places.iter_mut().enumerate() {
+                let step = &steps[*at as usize];
+                // The bounds check that a plain step needs anyway is what picks out a special one.
+                *at = match key_of(lane, step.feature as usize) {
+                    Some(key) => step.next + u32::from(key.wrapping_sub(step.low) < step.span),
+                    None => self.special_step(parts, step, move |feature| key_of(lane, feature)),
+                };
+            }
         }
-        at
+        places
     }
+
+    #[cold]
+    #[inline(never)]
+    fn special_step(
+        &self,
+        parts: &ModelParts,
+        step: &Step,
+        key_of: impl Fn(usize) -> Option<u32>,
+    ) -> u32 {
+        let split = &self.special[(step.feature - SPECIAL) as usize];
+        let feature = split.feature as usize;
+        let value = f32::from_bits(key(key_of(feature).expect("the model was checked")));
+        step.next + u32::from(split.side(parts.value_seen(feature, value)) == Side::Right)
+    }
+}
+
+/// The first key and the number of keys that a threshold sends away from the missing values.
+fn keys_away_from(missing: Side, threshold: f32) -> (u32, u32) {
+    // Both zeros reach a threshold of zero.
+    let threshold = if threshold == 0.0 { -0.0 } else { threshold };
+    let (from, below) = match missing {
+        Side::Left => (threshold, f32::INFINITY),
+        Side::Right => (f32::NEG_INFINITY, threshold),
+    };
+    (key(from.to_bits()), key(below.to_bits()).wrapping_sub(key(from.to_bits())))
 }

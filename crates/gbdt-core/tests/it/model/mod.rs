@@ -1,5 +1,6 @@
 //! Scoring, explaining, storing and exchanging models.
 
+mod allocation;
 mod damage;
 mod exchange;
 mod files;

@@ -57,7 +57,9 @@ def frame(x: Any, ordered: bool = False, cities: list[str] = CITIES) -> Any:
     import pandas
 
     table = pandas.DataFrame({"gap": x[:, 0], "with zeros": x[:, 1], "plain": x[:, 2]})
-    table["city"] = pandas.Categorical.from_codes(np.nan_to_num(x[:, 3], nan=-1).astype(int), cities)
+    table["city"] = pandas.Categorical.from_codes(
+        np.nan_to_num(x[:, 3], nan=-1).astype(int), cities
+    )
     sizes = np.nan_to_num(x[:, 4]).astype(int) % len(SIZES)
     table["size"] = pandas.Categorical.from_codes(sizes, SIZES, ordered=ordered)
     return table
@@ -163,7 +165,9 @@ def train_fixtures(folder: Path) -> None:
     }
     for case in wanted[RELEASE]:
         (params, label), name = cases[case], f"xgboost-{xgboost.__version__}-{case}"
-        data, query = (matrix(*given, case == "categories") for given in [(X, label), (QUERY[8:], None)])
+        data, query = (
+            matrix(*given, case == "categories") for given in [(X, label), (QUERY[8:], None)]
+        )
         booster = xgboost.train({"max_depth": 2} | params, data, 2)
         save_xgboost(booster, folder, name, "ubj" if RELEASE == (2, 1) else "json")
         record(folder, name, rows=QUERY[8:], predictions=booster.predict(query))

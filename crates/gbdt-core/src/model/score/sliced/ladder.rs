@@ -4,7 +4,7 @@
 //! has every row and the last has none.
 
 use super::lookup::{MIN_TABLE, Pass, look_up};
-use super::mask::{LANES, Mask, Numbers, VECTORS, lanes};
+use super::mask::{LANES, Mask, Numbers, lanes};
 use crate::simd::Simd;
 
 pub(super) struct Ladder {
@@ -40,13 +40,13 @@ impl Ladder {
     pub fn climb(
         &self,
         simd: Simd,
-        values: &[[f32; LANES]; VECTORS],
+        values: &[[f32; LANES]],
         paths: &mut Numbers,
         rungs: &mut [Mask],
     ) {
         let top = rungs.len() - 1;
         (rungs[0], rungs[top]) = (Mask::ALL, Mask::NONE);
-        *paths = bytemuck::Zeroable::zeroed();
+        paths.0[..values.len()].fill([0; LANES]);
         for level in 0..self.depth {
             let search = Search { values, paths, went_up: Mask::NONE };
             let went_up = look_up(simd, &self.levels[1 << level..], level, search).went_up;
@@ -71,13 +71,18 @@ impl Ladder {
 
 /// One level of the search.
 struct Search<'a> {
-    values: &'a [[f32; LANES]; VECTORS],
+    values: &'a [[f32; LANES]],
     /// Each row's turns so far, a bit a level.
     paths: &'a mut Numbers,
     went_up: Mask,
 }
 
 impl Pass for Search<'_> {
+    #[inline(always)]
+    fn vectors(&self) -> usize {
+        self.values.len()
+    }
+
     #[inline(always)]
     fn positions(&self, vector: usize) -> [u32; LANES] {
         self.paths.0[vector]

@@ -15,6 +15,8 @@ pub(super) const MIN_TABLE: usize = 32;
 
 /// One pass over the vectors of a block.
 pub(super) trait Pass {
+    /// How many vectors hold rows.
+    fn vectors(&self) -> usize;
     /// The positions to look up.
     fn positions(&self, vector: usize) -> [u32; LANES];
     /// Takes the entries at those positions.
@@ -46,12 +48,12 @@ pub(super) fn look_up<P: Pass>(simd: Simd, table: &[f32], bits: u32, pass: P) ->
 
 #[inline(always)]
 fn plain<P: Pass>(table: &[f32], mut pass: P) -> P {
-    // The mask changes no position, but spares each a bounds check.
-    let last = table.len() - 1;
-    let table = &table[..=last];
-    for vector in 0..VECTORS {
+    let last = table.len().checked_sub(1).expect("a table has an entry");
+    // SAFETY: the mask changes no valid position, and keeps any other from exceeding `last`.
+    let entry = |position: u32| unsafe { *table.get_unchecked(position as usize & last) };
+    for vector in 0..pass.vectors().min(VECTORS) {
         let positions = pass.positions(vector);
-        pass.receive(vector, lanes(|lane| table[positions[lane] as usize & last]));
+        pass.receive(vector, lanes(|lane| entry(positions[lane])));
     }
     pass
 }
@@ -69,7 +71,7 @@ mod x86 {
     #[target_feature(enable = "avx512f,avx512bw,avx512dq,avx512vl")]
     pub(super) fn avx512<const PARTS: usize, P: Pass>(table: &[f32], mut pass: P) -> P {
         let parts: [[__m512; 2]; PARTS] = pod_read_unaligned(cast_slice(&table[..32 * PARTS]));
-        for vector in 0..VECTORS {
+        for vector in 0..pass.vectors().min(VECTORS) {
             let positions: __m512i = cast(pass.positions(vector));
             let mut picks = [_mm512_setzero_ps(); PARTS];
             for (pick, [low, high]) in picks.iter_mut().zip(parts) {
@@ -89,7 +91,7 @@ mod x86 {
     #[target_feature(enable = "avx2")]
     pub(super) fn avx2<const PARTS: usize, P: Pass>(table: &[f32], mut pass: P) -> P {
         let parts: [__m256; PARTS] = pod_read_unaligned(cast_slice(&table[..8 * PARTS]));
-        for vector in 0..VECTORS {
+        for vector in 0..pass.vectors().min(VECTORS) {
             let halves: [__m256i; 2] = cast(pass.positions(vector));
             let mut entries = [_mm256_setzero_ps(); 2];
             for (entry, positions) in entries.iter_mut().zip(halves) {

@@ -18,7 +18,7 @@ use super::Rows;
 use crate::model::ModelParts;
 use crate::simd::Simd;
 pub(super) use mask::BLOCK;
-use mask::{Mask, Numbers, Values};
+use mask::{LANES, Mask, Numbers, Values};
 use questions::{Questions, Tile};
 pub(super) use trees::MAX_LEAVES;
 use trees::Trees;
@@ -65,8 +65,10 @@ impl Sliced {
             let rows = sums.0.as_flattened_mut().iter_mut().zip(margins.chunks_exact(outputs));
             rows.for_each(|(sum, row)| *sum = row[output]);
         }
+        let vectors = block.len().div_ceil(LANES);
         let any_missing = self.questions.answer(simd, rows, block, tile, numbers, answers);
-        self.trees.add_leaves(simd, trees, answers, any_missing, rungs, numbers, sums);
+        let codes = &mut numbers.0[..vectors];
+        self.trees.add_leaves(simd, trees, answers, any_missing, rungs, codes, sums);
         for (output, sums) in sums.iter().enumerate() {
             let rows = sums.0.as_flattened().iter().zip(margins.chunks_exact_mut(outputs));
             rows.for_each(|(sum, row)| row[output] = *sum);

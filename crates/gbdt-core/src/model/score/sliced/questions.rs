@@ -10,7 +10,7 @@ use boskage_tensor_core::CsrView;
 use bytemuck::Zeroable;
 
 use super::ladder::Ladder;
-use super::mask::{BLOCK, LANES, Mask, Numbers, VECTORS, lanes};
+use super::mask::{BLOCK, LANES, Mask, Numbers, lanes};
 use super::unions::Unions;
 use crate::model::score::Rows;
 use crate::model::{CategorySet, ModelParts, Rule, Side, Split};
@@ -151,7 +151,7 @@ impl Questions {
         {
             rows.copy_columns(block.clone(), used, &mut tile.0);
             for (feature, column) in features.iter().zip(&tile.0) {
-                let vectors = column.as_chunks().0.first_chunk().expect("a column holds a block");
+                let vectors = &column.as_chunks().0[..block.len().div_ceil(LANES)];
                 slots[feature.missing] = missing_rows(vectors);
                 if let Some((ladder, own)) = &feature.ladder {
                     ladder.climb(simd, vectors, numbers, &mut slots[own.clone()]);
@@ -226,7 +226,7 @@ impl Feature {
 }
 
 #[inline(always)]
-fn missing_rows(values: &[[f32; LANES]; VECTORS]) -> Mask {
+fn missing_rows(values: &[[f32; LANES]]) -> Mask {
     let mut missing = Mask::NONE;
     for (vector, values) in values.iter().enumerate() {
         missing = missing | Mask(lanes(|lane| u32::from(values[lane].is_nan()) << vector));

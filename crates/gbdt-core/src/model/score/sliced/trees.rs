@@ -10,13 +10,16 @@
 use std::ops::Range;
 
 use super::lookup::{MIN_TABLE, Pass, look_up};
-use super::mask::{LANES, Mask, Numbers, Values, byte_vector, lanes, transpose};
+use super::mask::{LANES, Mask, Values, byte_vector, lanes, transpose};
 use super::questions::Asked;
 use crate::model::{ModelParts, Tree};
 use crate::simd::Simd;
 
 /// Rungs are numbered in 16 bits. Walking is quicker long before that runs out.
 pub(in crate::model::score) const MAX_LEAVES: usize = u16::MAX as usize;
+
+/// Leaves whose rungs take 16 KiB.
+const RUN: u16 = 256;
 
 pub(super) struct Trees {
     heads: Vec<Head>,
@@ -73,6 +76,9 @@ impl Trees {
                 self.values[first_value + usize::from(low ^ low >> 1)] = nodes[at].value;
             }
         }
+        // A large tree is finished a run of leaves at a time, so that its rungs stay in cache.
+        let run = |s: &Select| (s.low / RUN == (s.high - 1) / RUN).then_some(s.low / RUN);
+        self.selects[first_select..].sort_by_key(run);
         let selects = first_select..self.selects.len();
         self.heads.push(Head { selects, first_value, output: tree.output as usize });
     }
@@ -81,7 +87,7 @@ impl Trees {
         self.heads.iter().map(|head| head.selects.len() + 1).max().unwrap_or(1)
     }
 
-    /// Adds each row's leaves to the sums of their outputs.
+    /// Adds each row's leaves to the sums of their outputs. `codes` has as many vectors as hold rows.
     #[expect(clippy::too_many_arguments, reason = "separate slices tell the compiler more")]
     pub fn add_leaves(
         &self,
@@ -90,7 +96,7 @@ impl Trees {
         answers: &[Mask],
         any_missing: bool,
         rungs: &mut [Mask],
-        numbers: &mut Numbers,
+        codes: &mut [[u32; LANES]],
         sums: &mut [Values],
     ) {
         for head in &self.heads[trees] {
@@ -105,10 +111,10 @@ impl Trees {
                     } else {
                         climb::<false>(selects, answers, rungs);
                     }
-                    leaf_codes(rungs, bits, numbers);
+                    leaf_codes(rungs, bits, codes);
                 },
             );
-            let add = AddLeaves { codes: numbers, sums: &mut sums[head.output] };
+            let add = AddLeaves { codes, sums: &mut sums[head.output] };
             look_up(simd, &self.values[head.first_value..], bits, add);
         }
     }
@@ -127,14 +133,14 @@ fn climb<const MISSING: bool>(selects: &[Select], answers: &[Mask], rungs: &mut 
 }
 
 #[inline(always)]
-fn leaf_codes(rungs: &[Mask], bits: u32, codes: &mut Numbers) {
+fn leaf_codes(rungs: &[Mask], bits: u32, codes: &mut [[u32; LANES]]) {
     let low = code_byte(rungs, 0);
-    for (vector, codes) in codes.0.iter_mut().enumerate() {
+    for (vector, codes) in codes.iter_mut().enumerate() {
         *codes = byte_vector(&low, vector);
     }
     if bits > 8 {
         let high = code_byte(rungs, 8);
-        for (vector, codes) in codes.0.iter_mut().enumerate() {
+        for (vector, codes) in codes.iter_mut().enumerate() {
             let high = byte_vector(&high, vector);
             *codes = lanes(|lane| codes[lane] | high[lane] << 8);
         }
@@ -155,14 +161,19 @@ fn code_byte(rungs: &[Mask], first_bit: usize) -> [Mask; 8] {
 }
 
 struct AddLeaves<'a> {
-    codes: &'a Numbers,
+    codes: &'a [[u32; LANES]],
     sums: &'a mut Values,
 }
 
 impl Pass for AddLeaves<'_> {
     #[inline(always)]
+    fn vectors(&self) -> usize {
+        self.codes.len()
+    }
+
+    #[inline(always)]
     fn positions(&self, vector: usize) -> [u32; LANES] {
-        self.codes.0[vector]
+        self.codes[vector]
     }
 
     #[inline(always)]
