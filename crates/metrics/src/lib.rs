@@ -1,10 +1,14 @@
-//! Streaming, mergeable evaluation metrics.
+#![doc = include_str!("../README.md")]
 
 // The lifecycle.
+mod cached;
+mod custom;
 mod error;
 mod input;
 mod metric;
 mod stored;
+pub use cached::Cached;
+pub use custom::{Custom, Definition, Reduction, StateDict, States};
 pub use error::Error;
 pub use input::{Batch, Element, Scores, Values};
 pub use metric::Metric;

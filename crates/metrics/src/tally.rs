@@ -102,6 +102,11 @@ impl Tally {
         Ok(())
     }
 
+    /// Adds rows that came without weights.
+    pub(crate) fn add_count(&mut self, cell: u32, rows: u64) {
+        self.counts[cell as usize] = self.counts[cell as usize].wrapping_add(rows);
+    }
+
     pub(crate) fn merge(&mut self, other: &Self) {
         for (count, other) in self.counts.iter_mut().zip(&other.counts) {
             *count = count.wrapping_add(*other);

@@ -53,11 +53,9 @@ impl Metric for ConfusionMatrix {
 
     fn update(&mut self, batch: &Batch<'_>) -> Result<(), Error> {
         let Some(rows) = batch.rows()? else { return Ok(()) };
-        let (task, classes) = (self.task, self.task.classes);
-        self.pairs.update(&rows, task.domains(rows.width)?, |block, buffer, cells| {
-            let cell = move |actual, predicted| [actual * classes as u32 + predicted];
-            task.locate(block, buffer, cells, classes * classes, cell)
-        })
+        let classes = self.task.classes;
+        let cell = move |actual, predicted| [actual * classes as u32 + predicted];
+        self.task.count(&rows, &mut self.pairs, classes * classes, cell)
     }
 
     fn merge(&mut self, other: &Self) -> Result<(), Error> {

@@ -55,11 +55,9 @@ impl Metric for ClassReport {
 
     fn update(&mut self, batch: &Batch<'_>) -> Result<(), Error> {
         let Some(rows) = batch.rows()? else { return Ok(()) };
-        let (task, classes) = (self.task, self.task.classes as u32);
-        self.totals.update(&rows, task.domains(rows.width)?, |block, buffer, cells| {
-            task.locate(block, buffer, cells, 3 * task.classes, move |actual, predicted| {
-                [actual + classes * u32::from(actual != predicted), 2 * classes + predicted]
-            })
+        let classes = self.task.classes as u32;
+        self.task.count(&rows, &mut self.totals, 3 * self.task.classes, move |actual, predicted| {
+            [actual + classes * u32::from(actual != predicted), 2 * classes + predicted]
         })
     }
 

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::Error;
 use crate::error::require;
-use crate::input::{Block, Domain, Domains, Width, argmax, whole};
+use crate::input::{Block, Domain, Domains, Rows, Width, argmax, whole};
 use crate::stored::intact;
 use crate::tally::Tally;
 
@@ -66,7 +66,7 @@ impl Task {
         self.labels.unwrap_or(1)
     }
 
-    pub(super) fn domains(&self, width: Width) -> Result<Domains, Error> {
+    fn domains(&self, width: Width) -> Result<Domains, Error> {
         let (class, classes) = (Domain::classes(self.classes).or(self.ignored()), self.classes);
         match (self.threshold, self.labels) {
             (_, Some(labels)) => width.require(
@@ -86,9 +86,32 @@ impl Task {
         })
     }
 
-    /// Lists `N` cells for each label: `cells_of(actual, predicted)`, within its question's own
-    /// `stride` cells.
-    pub(super) fn locate<const N: usize>(
+    /// Adds each label's weight to the cells `cells_of(actual, predicted)`, which lie within its
+    /// question's own `stride` cells.
+    pub(super) fn count<const N: usize>(
+        &self,
+        rows: &Rows<'_>,
+        tally: &mut Tally,
+        stride: usize,
+        cells_of: impl Fn(u32, u32) -> [u32; N] + Copy + Sync,
+    ) -> Result<(), Error> {
+        let domains = self.domains(rows.width)?;
+        if self.threshold.is_none()
+            && let Some(pairs) = rows.count_pairs(self.classes, self.ignored)
+        {
+            for (actual, predicted, count) in pairs {
+                cells_of(actual, predicted)
+                    .into_iter()
+                    .for_each(|cell| tally.add_count(cell, count));
+            }
+            return Ok(());
+        }
+        tally.update(rows, domains, |block, buffer, cells| {
+            self.locate(block, buffer, cells, stride, cells_of)
+        })
+    }
+
+    fn locate<const N: usize>(
         &self,
         block: &Block<'_>,
         buffer: &mut Vec<f64>,
@@ -98,12 +121,11 @@ impl Task {
     ) -> Result<(), Error> {
         let (predicted, ignored) = (self.decide(block, buffer)?, self.ignored());
         cells.resize(N * predicted.len(), 0);
-        let cells = cells.as_chunks_mut::<N>().0;
+        let (labels, found) = (block.labels, cells.as_chunks_mut::<N>().0);
         vectorised(
             #[inline(always)]
-            || {
-                for ((out, &label), &predicted) in cells.iter_mut().zip(block.labels).zip(predicted)
-                {
+            move || {
+                for ((out, &label), &predicted) in found.iter_mut().zip(labels).zip(predicted) {
                     let keep = label != ignored;
                     let class = |value| if keep { whole(value) } else { 0 };
                     let dropped = if keep { 0 } else { Tally::NOWHERE };
@@ -115,8 +137,9 @@ impl Task {
             },
         );
         if self.questions() > 1 {
-            for (cells, question) in cells.iter_mut().zip((0..self.questions()).cycle()) {
-                *cells = cells.map(|cell| cell.saturating_add((question * stride) as u32));
+            for (cells, question) in cells.chunks_mut(N).zip((0..self.questions()).cycle()) {
+                let first = (question * stride) as u32;
+                cells.iter_mut().for_each(|cell| *cell = cell.saturating_add(first));
             }
         }
         Ok(())

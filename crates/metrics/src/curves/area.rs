@@ -69,7 +69,11 @@ impl Area {
     /// The area of some columns, pooled, and the weight of their positives.
     fn area_and_support(&self, columns: Range<usize>) -> (f64, f64) {
         let mut integral = Integral::new(self.shape);
-        self.curves.walk(columns, |_, positives, negatives| integral.extend(positives, negatives));
+        self.curves.walk(
+            columns,
+            #[inline(always)]
+            |_, positives, negatives| integral.extend(positives, negatives),
+        );
         (integral.area(), integral.positives)
     }
 }

@@ -3,6 +3,8 @@
 //! Records are sorted by all their words before any weight is added, so sums are taken in one
 //! order whatever order the rows came in.
 
+use std::hint::select_unpredictable;
+
 use serde::{Deserialize, Serialize};
 
 use super::is_positive;
@@ -12,6 +14,8 @@ use crate::sort::{key_of, score_of, sorted};
 
 /// The sides of a column are sorted on two threads from this many scores.
 const PARALLEL: usize = 1 << 13;
+/// The weight of a row that came without one.
+const ONE: u64 = 1f64.to_bits();
 
 /// The scores of one column: the negatives', then the positives'.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -23,20 +27,38 @@ pub(super) struct Column {
 }
 
 impl Column {
-    fn add(&mut self, block: &Block<'_>, column: usize) {
-        let scores = block.predictions[column..].iter().step_by(block.width.predictions);
-        let records = scores.enumerate().map(|(row, &score)| {
-            (row, usize::from(is_positive(block, row, column)), key_of(score))
-        });
+    fn add(&mut self, block: &Block<'_>, column: usize, scratch: &mut Vec<u64>) {
+        let (columns, rows) = (block.width.predictions, 0..block.rows.len());
+        let key = |row: usize| key_of(block.predictions[row * columns + column]);
+        let side = |row| is_positive(block, row, column);
         match block.weights {
-            None => records.for_each(|(_, side, key)| self.plain[side].push([key])),
+            None => deal(rows.map(|row| (side(row), [key(row)])), &mut self.plain, scratch),
             Some(weights) => {
-                records.filter(|&(row, ..)| weights[row] > 0.0).for_each(|(row, side, key)| {
-                    self.weighted[side].push([key, weights[row].to_bits()])
-                })
+                let rows = rows.filter(|&row| weights[row] > 0.0);
+                let records = rows.map(|row| (side(row), [key(row), weights[row].to_bits()]));
+                deal(records, &mut self.weighted, scratch);
             }
         }
     }
+}
+
+/// Appends each record to its side. To avoid a branch, each is written to both ends of the free
+/// part of `scratch`, and only its own end moves on.
+fn deal<const N: usize>(
+    records: impl Iterator<Item = (bool, [u64; N])>,
+    [negatives, positives]: &mut [Vec<[u64; N]>; 2],
+    scratch: &mut Vec<u64>,
+) {
+    scratch.resize(N * records.size_hint().1.expect("a block has an end"), 0);
+    let scratch = scratch.as_chunks_mut().0;
+    let (mut low, mut high) = (0, scratch.len());
+    for (is_positive, record) in records {
+        (scratch[low], scratch[high - 1]) = (record, record);
+        low += usize::from(!is_positive);
+        high -= usize::from(is_positive);
+    }
+    negatives.extend_from_slice(&scratch[..low]);
+    positives.extend_from_slice(&scratch[high..]);
 }
 
 pub(super) fn keep(
@@ -44,12 +66,13 @@ pub(super) fn keep(
     rows: &Rows<'_>,
     labels: Domain,
 ) -> Result<(), Error> {
-    let start = || vec![Column::default(); rows.width.predictions];
-    let parts = rows.fold(Domains { predictions: Domain::ANY, labels }, start, |part, block| {
-        part.iter_mut().enumerate().for_each(|(at, column)| column.add(block, at));
+    let domains = Domains { predictions: Domain::ANY, labels };
+    let start = || (vec![Column::default(); rows.width.predictions], Vec::new());
+    let parts = rows.fold(domains, start, |(part, scratch), block| {
+        part.iter_mut().enumerate().for_each(|(at, column)| column.add(block, at, scratch));
         Ok(())
     })?;
-    parts.into_iter().for_each(|part| append(columns, part));
+    parts.into_iter().for_each(|(part, _)| append(columns, part));
     Ok(())
 }
 
@@ -70,17 +93,17 @@ pub(super) fn walk(columns: &[Column], visit: impl FnMut(f64, f64, f64)) {
     let plain = |side: usize| columns.iter().map(move |column| &column.plain[side][..]);
     let weighted = |side: usize| columns.iter().map(move |column| &column.weighted[side][..]);
     if weighted(0).chain(weighted(1)).all(<[_]>::is_empty) {
-        return merge_sides([0, 1].map(|side| plain(side).collect()), |_| 1.0, visit);
+        return merge_sides([0, 1].map(|side| plain(side).collect()), |_| ONE, visit);
     }
     let ones: [Vec<[u64; 2]>; 2] =
-        [0, 1].map(|side| plain(side).flatten().map(|&[key]| [key, 1f64.to_bits()]).collect());
+        [0, 1].map(|side| plain(side).flatten().map(|&[key]| [key, ONE]).collect());
     let sides = [0, 1].map(|side| weighted(side).chain([&ones[side][..]]).collect());
-    merge_sides(sides, |record| f64::from_bits(record[1]), visit);
+    merge_sides(sides, |record| record[1], visit);
 }
 
 fn merge_sides<const N: usize>(
     sides: [Vec<&[[u64; N]]>; 2],
-    weight_of: impl Fn(&[u64; N]) -> f64,
+    weight_bits: impl Fn(&[u64; N]) -> u64,
     mut visit: impl FnMut(f64, f64, f64),
 ) {
     let (negatives, positives) =
@@ -89,18 +112,32 @@ fn merge_sides<const N: usize>(
         } else {
             rayon::join(|| sorted(&sides[0]), || sorted(&sides[1]))
         };
-    let (mut negatives, mut positives) = (&negatives[..], &positives[..]);
+    let Some(mut tied) = negatives.iter().take(1).chain(positives.first()).map(|r| r[0]).min()
+    else {
+        return;
+    };
     let (mut true_positives, mut false_positives) = (0.0, 0.0);
-    while let Some(key) = negatives.first().into_iter().chain(positives.first()).map(|r| r[0]).min()
-    {
-        for (records, total) in
-            [(&mut positives, &mut true_positives), (&mut negatives, &mut false_positives)]
-        {
-            while let Some((record, rest)) = records.split_first().filter(|(r, _)| r[0] == key) {
-                *total += weight_of(record);
-                *records = rest;
-            }
+    let (mut next_positive, mut next_negative) = (0, 0);
+    // Which side comes next is a coin toss, so it is selected and not branched on.
+    for _ in 0..positives.len() + negatives.len() {
+        let (is_positive, record) =
+            match (positives.get(next_positive), negatives.get(next_negative)) {
+                (Some(positive), Some(negative)) => {
+                    let is_positive = positive[0] <= negative[0];
+                    (is_positive, select_unpredictable(is_positive, *positive, *negative))
+                }
+                (Some(positive), None) => (true, *positive),
+                (None, _) => (false, negatives[next_negative]),
+            };
+        if record[0] != tied {
+            visit(score_of(tied), true_positives, false_positives);
+            tied = record[0];
         }
-        visit(score_of(key), true_positives, false_positives);
+        let (weight, mask) = (weight_bits(&record), u64::from(is_positive).wrapping_neg());
+        true_positives += f64::from_bits(weight & mask);
+        false_positives += f64::from_bits(weight & !mask);
+        next_positive += usize::from(is_positive);
+        next_negative += usize::from(!is_positive);
     }
+    visit(score_of(tied), true_positives, false_positives);
 }

@@ -80,20 +80,27 @@ impl Rows<'_> {
         start: impl Fn() -> S + Sync,
         visit: impl Fn(&mut S, &Block<'_>) -> Result<(), Error> + Sync,
     ) -> Result<Vec<S>, Error> {
-        let tasks = match self.cells() / TASK_CELLS {
-            0 | 1 => 1,
-            worthwhile => worthwhile.min(blocks).min(rayon::current_num_threads()),
-        };
-        let run = |task: usize| {
+        let run = |blocks: Range<usize>| {
             let mut part = start();
-            let mut spans = (blocks * task / tasks..blocks * (task + 1) / tasks).map(span);
-            self.walk(&mut spans, domains, &mut |block| visit(&mut part, block)).map(|()| part)
+            let walked = self.walk(&mut blocks.map(span), domains, &mut |b| visit(&mut part, b));
+            walked.map(|()| part)
         };
-        if tasks == 1 {
-            return Ok(vec![run(0)?]);
+        // Every task finishes first, so that an error is the earliest and not the fastest.
+        self.divide(blocks, run).into_iter().collect()
+    }
+
+    /// Shares out `0..units` among as many threads as the batch is worth.
+    pub(super) fn divide<S: Send>(
+        &self,
+        units: usize,
+        run: impl Fn(Range<usize>) -> S + Sync,
+    ) -> Vec<S> {
+        if self.cells() < 2 * TASK_CELLS {
+            return vec![run(0..units)];
         }
-        // Collected whole, so that the error is from the earliest task and not the fastest.
-        (0..tasks).into_par_iter().map(run).collect::<Vec<_>>().into_iter().collect()
+        let tasks = (self.cells() / TASK_CELLS).min(units).min(rayon::current_num_threads());
+        let share = |task: usize| run(units * task / tasks..units * (task + 1) / tasks);
+        (0..tasks).into_par_iter().map(share).collect()
     }
 
     fn walk(

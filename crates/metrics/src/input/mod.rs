@@ -6,6 +6,7 @@
 mod batch;
 mod blocks;
 mod domain;
+mod pairs;
 mod values;
 
 pub use batch::Batch;

@@ -12,7 +12,7 @@ use ndarray::{ArrayBase, ArrayView, Data, Dimension};
 /// its columns. Nothing is copied, unless an ndarray is not in standard layout.
 #[derive(Clone, Debug)]
 pub struct Values<'a> {
-    cells: Cells<'a>,
+    pub(super) cells: Cells<'a>,
     pub(crate) rows: usize,
     pub(crate) columns: usize,
 }

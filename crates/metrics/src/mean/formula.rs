@@ -13,12 +13,12 @@ const LEAST_MEAN: f64 = 1e-16;
 /// Where the squared log objective floors its predictions.
 const LEAST_BEFORE_LOG: f64 = -1.0 + 1e-6;
 
-/// [`Terms::each_pair`] with the formula forced inline, without which it would not vectorise.
+/// [`Terms::each_pair`] with the formula inline and its settings by value, so that it vectorises.
 macro_rules! each_pair {
-    ($rows:ident, $term:expr) => {
+    ($rows:ident, |$p:ident, $y:ident| $term:expr) => {
         $rows.each_pair(
             #[inline(always)]
-            $term,
+            move |$p, $y| $term,
         )
     };
 }
@@ -215,14 +215,14 @@ impl Terms<'_> {
         let terms = self.terms.as_mut_slice();
         vectorised(
             #[inline(always)]
-            || {
+            move || {
                 for ((out, &prediction), &label) in terms.iter_mut().zip(predictions).zip(labels) {
                     *out = term(prediction, label);
                 }
             },
         );
         if width.labels > 1 {
-            let rows = labels.len() / width.labels;
+            let (rows, terms) = (labels.len() / width.labels, &mut *self.terms);
             for row in 0..rows {
                 let total: f64 = terms[row * width.labels..][..width.labels].iter().sum();
                 terms[row] = total / width.labels as f64;

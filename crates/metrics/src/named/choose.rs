@@ -67,7 +67,7 @@ impl NamedMetric {
             Self::Auc if in_queries => Ranking::auc().into(),
             Self::Auc => Area::roc_auc().average(prevalence).into(),
             Self::AucPr if in_queries => Ranking::pr_auc().into(),
-            Self::AucPr => Area::pr_auc().average(prevalence).into(),
+            Self::AucPr => Area::pr_auc().into(),
             Self::AveragePrecision => Area::average_precision().into(),
             Self::Ams { fraction } => Ordered::ams(as_written(fraction))?.into(),
             Self::Ndcg { .. }

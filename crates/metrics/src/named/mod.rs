@@ -97,7 +97,7 @@ pub enum NamedMetric {
     Kappa,
     /// `auc`: classes are weighted by prevalence, labels equally, and queries scored apart.
     Auc,
-    /// `aucpr`, combined as `auc` is.
+    /// `aucpr`: the mean over classes, labels or queries.
     AucPr,
     /// `average_precision`, the mean over classes or labels.
     AveragePrecision,

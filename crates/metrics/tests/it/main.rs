@@ -1,0 +1,10 @@
+//! The crate as its users see it.
+
+mod bad_input;
+mod cases;
+mod definitions;
+mod lifecycle;
+mod names;
+mod references;
+mod reproducibility;
+mod saving;

@@ -1,0 +1,118 @@
+//! States as JSON.
+
+use boskage_metrics::*;
+use boskage_tensor_core::random::Key;
+
+use crate::cases::{assert_close, catalogue};
+
+/// One metric of each kind, after the rows of `first_rows`.
+const VERSION_1: &str = include_str!("../fixtures/state_v1.json");
+
+fn first_rows() -> Batch<'static> {
+    Batch::new(&[0.25, 0.75, 0.5, 0.875], &[0, 1, 1, 0])
+        .weights(&[1.0, 2.0, 0.5, 0.5])
+        .groups(&[2, 2])
+}
+
+fn later_rows() -> Batch<'static> {
+    Batch::new(&[0.125, 0.625], &[0, 1]).groups(&[2])
+}
+
+fn one_of_each_kind() -> Result<Collection, Error> {
+    Collection::new()
+        .with("auc", Area::roc_auc())?
+        .with("binned auc", Area::roc_auc().binned(2, Scores::Probabilities)?)?
+        .with("ece", Calibration::new(2, Scores::Probabilities, Norm::Mean)?)?
+        .with("f1", ClassScore::new(Task::binary(0.5), Score::F1(Average::Macro))?)?
+        .with("mae", Mean::mae())?
+        .with("mrr", Ranking::mrr())?
+        .with("r2", Moments::r2())?
+        .with("spearman", Ordered::spearman())
+}
+
+#[test]
+fn a_state_of_format_1_gives_its_result_and_carries_on() {
+    let mut restored = Collection::from_json(VERSION_1).unwrap();
+    let expected = [
+        ("auc", 2.0 / 3.0),
+        ("binned auc", 5.0 / 6.0),
+        ("ece", 0.015625),
+        ("f1", 0.8),
+        ("mae", 0.359375),
+        ("mrr", 0.875),
+        ("r2", 31.0 / 120.0),
+    ];
+    expected.into_iter().for_each(|(name, value)| assert_close(restored.compute()[name], value));
+
+    let mut unbroken = one_of_each_kind().unwrap();
+    unbroken.update(&first_rows()).and(unbroken.update(&later_rows())).unwrap();
+    restored.update(&later_rows()).unwrap();
+    assert_eq!(restored.compute(), unbroken.compute());
+}
+
+#[test]
+fn every_metric_carries_on_after_a_round_trip() {
+    for (case, mut metric) in catalogue() {
+        let table = case.table();
+        metric.update(&table.take(&[0, 1, 2, 3, 4]).batch()).unwrap();
+        let mut restored = AnyMetric::from_json(&metric.to_json().unwrap()).unwrap();
+        metric.update(&table.batch()).and(restored.update(&table.batch())).unwrap();
+        assert_eq!(restored.compute().to_bits(), metric.compute().to_bits(), "{case:?}");
+    }
+}
+
+#[test]
+fn infinities_survive() {
+    let batch = Batch::new(&[f64::INFINITY, f64::NEG_INFINITY], &[1, 0]);
+    for (mut metric, expected) in
+        [(AnyMetric::from(Mean::mae()), f64::INFINITY), (Area::roc_auc().into(), 1.0)]
+    {
+        metric.update(&batch).unwrap();
+        assert_eq!(AnyMetric::from_json(&metric.to_json().unwrap()).unwrap().compute(), expected);
+    }
+}
+
+#[test]
+fn a_later_version_and_another_kind_are_refused() {
+    let later = Mean::from_json(r#"{"version": 2, "metric": []}"#);
+    assert_eq!(later, Err(Error::Version { found: 2, supported: 1 }));
+    let matrix = ConfusionMatrix::new(Task::multiclass(3)).unwrap().to_json().unwrap();
+    assert!(matches!(ClassReport::from_json(&matrix), Err(Error::Stored { .. })));
+    let resized = matrix.replace(r#""classes":3"#, r#""classes":4"#);
+    assert!(matches!(ConfusionMatrix::from_json(&resized), Err(Error::Stored { .. })));
+}
+
+#[test]
+fn a_damaged_state_is_refused_or_usable() {
+    let numbers: Vec<usize> = VERSION_1.match_indices(char::is_numeric).map(|(at, _)| at).collect();
+    let damage =
+        ["0", "1", "3", "69", "255", "-1", "1,1", "", "null", "4294967295", "18446744073709551615"];
+    let mut accepted = 0;
+    for round in 0..4000 {
+        let pick = |counter, count: usize| Key::new(round).below(counter, count as u64) as usize;
+        let (mut text, at) = (VERSION_1.to_owned(), numbers[pick(0, numbers.len())]);
+        text.replace_range(at..=at, damage[pick(1, damage.len())]);
+        if let Ok(mut metrics) = Collection::from_json(&text) {
+            metrics.merge(&metrics.clone()).unwrap();
+            // Damage may have changed the columns that a member expects.
+            accepted += usize::from(metrics.update(&later_rows()).is_ok());
+            assert_eq!(metrics.compute().len(), 8);
+        }
+    }
+    assert!((500..3500).contains(&accepted), "{accepted}");
+}
+
+#[test]
+fn only_exact_rank_metrics_grow_with_the_rows() {
+    for (case, mut metric) in catalogue().step_by(3) {
+        let table = case.table();
+        let [early, late] = [1, 30].map(|batches| {
+            (0..batches).for_each(|_| metric.update(&table.batch()).unwrap());
+            metric.to_json().unwrap().len()
+        });
+        let keeps_rows = ["auc", "average_precision", "spearman"]
+            .iter()
+            .any(|name| case.metric.starts_with(name));
+        assert_eq!(late > 2 * early, keeps_rows, "{case:?}");
+    }
+}
