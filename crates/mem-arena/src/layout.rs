@@ -23,6 +23,20 @@ impl Layout {
         Ok(Self { step, end: 0 })
     }
 
+    /// The number of elements up to the end of the last slot.
+    pub(crate) fn end(&self) -> usize {
+        self.end
+    }
+
+    /// The same slots, with later ones aligned as either layout would.
+    pub(crate) fn strictest(self, other: Self) -> Self {
+        Self { step: self.step.max(other.step), ..self }
+    }
+
+    pub(crate) fn clear(&mut self) {
+        self.end = 0;
+    }
+
     /// Places a slot behind the others.
     pub(crate) fn place(&mut self, len: usize) -> Result<Range<usize>, Error> {
         let start = self.padded(self.end)?;

@@ -1,9 +1,11 @@
-//! Named, shaped slots in one buffer.
+#![doc = include_str!("../README.md")]
 
+mod arena;
 mod buffer;
 mod error;
 mod layout;
 mod pool;
 
+pub use arena::{Arena, Builder, Handle, Handles, Member, MergeError, Row, Run, Slot};
 pub use error::Error;
 pub use pool::{Pool, SlotId};

@@ -1,0 +1,139 @@
+//! Joining the arenas of a model's parts, so that one optimiser steps over them all.
+
+use std::collections::HashSet;
+use std::ops::Range;
+
+use bytemuck::Pod;
+use ndarray::{ArrayViewD, Dimension};
+
+use super::{Arena, GRADIENT_PREFIX, Handle, Row};
+use crate::Error;
+
+/// A merge that was refused, with the children handed back.
+#[derive(Debug, thiserror::Error)]
+#[error("{error}")]
+pub struct MergeError<T> {
+    /// Why.
+    pub error: Error,
+    /// The children, as they were.
+    pub children: Vec<(String, Arena<T>)>,
+}
+
+impl<T> From<MergeError<T>> for Error {
+    fn from(refused: MergeError<T>) -> Self {
+        refused.error
+    }
+}
+
+impl<T: Pod> Arena<T> {
+    /// Moves named children's slots, with their values, behind this arena's own. Unless there are
+    /// none, the arena is then sealed: it cannot grow, move or be merged again.
+    ///
+    /// A child's handles work on this arena. Its slot `W` is now `<child>.W`, or `W` through
+    /// [`member`](Self::member). The child itself is gone, so nothing can be added to it:
+    ///
+    /// ```compile_fail,E0382
+    /// # use boskage_mem_arena::Arena;
+    /// let (mut parent, mut child) = (Arena::<f32>::new(), Arena::new());
+    /// parent.merge([("child", child)]).unwrap();
+    /// child.add("b", 2);
+    /// ```
+    ///
+    /// # Errors
+    /// When any of the arenas is sealed, names collide, or the size is refused.
+    pub fn merge(
+        &mut self,
+        children: impl IntoIterator<Item = (impl Into<String>, Self)>,
+    ) -> Result<(), MergeError<T>> {
+        let children: Vec<_> =
+            children.into_iter().map(|(name, child)| (name.into(), child)).collect();
+        if children.is_empty() {
+            return Ok(());
+        }
+        match self.make_room(&children) {
+            Ok(spans) => {
+                children.into_iter().zip(spans).for_each(|(child, span)| self.adopt(child, span))
+            }
+            Err(error) => return Err(MergeError { error, children }),
+        }
+        Ok(())
+    }
+
+    /// The child that was merged under this name.
+    pub fn member<'a>(&'a self, name: &str) -> Option<Member<'a, T>> {
+        let (name, span) = self.members.get_key_value(name)?;
+        Some(Member { arena: self, name, span: span.clone() })
+    }
+
+    /// Does all of a merge that can fail, and returns where each child goes.
+    fn make_room(&mut self, children: &[(String, Self)]) -> Result<Vec<Range<usize>>, Error> {
+        self.check_resizable()?;
+        let (mut layout, mut alignment, mut spans) = (self.layout, 1, Vec::new());
+        let mut prefixed = HashSet::new();
+        for (prefix, child) in children {
+            child.check_resizable()?;
+            // The empty name stands for the child itself.
+            let names = child.names.keys().map(String::as_str).filter(|name| !name.is_empty());
+            for name in names.chain([""]).map(|name| format!("{prefix}.{name}")) {
+                self.check_name(&name)?;
+                if let Some(name) = prefixed.replace(name) {
+                    return Err(Error::DuplicateName { name: name.trim_end_matches('.').into() });
+                }
+            }
+            layout = layout.strictest(child.layout);
+            alignment = child.storage.alignment.max(alignment);
+            spans.push(layout.place(child.used())?);
+        }
+        self.storage.reallocate(self.used(), layout.end(), alignment)?;
+        self.layout = layout;
+        Ok(spans)
+    }
+
+    fn adopt(&mut self, (prefix, child): (String, Self), span: Range<usize>) {
+        let first = self.slots.len();
+        self.storage.copy_from(span.start, &child.storage, span.len());
+        for mut slot in child.slots {
+            slot.name = format!("{prefix}.{}", slot.name);
+            slot.span = span.start + slot.span.start..span.start + slot.span.end;
+            self.record(slot);
+        }
+        for (name, (index, row)) in child.names {
+            self.names.insert(format!("{prefix}.{name}"), (first + index, row));
+        }
+        self.merged_owners.insert(child.owner, first);
+        self.members.insert(prefix, span);
+    }
+}
+
+/// A merged child's part of its parent, under the names that the child used.
+#[derive(Debug)]
+pub struct Member<'a, T> {
+    arena: &'a Arena<T>,
+    name: &'a str,
+    span: Range<usize>,
+}
+
+impl<'a, T: Pod> Member<'a, T> {
+    /// As [`Arena::handle`]. Write through it in the parent.
+    pub fn handle<D: Dimension>(&self, name: &str) -> Option<Handle<D>> {
+        self.arena.handle(&match name.strip_prefix(GRADIENT_PREFIX) {
+            Some(slot) => format!("{GRADIENT_PREFIX}{}.{slot}", self.name),
+            None => format!("{}.{name}", self.name),
+        })
+    }
+
+    /// As [`Arena::get`].
+    pub fn get(&self, name: &str) -> Option<ArrayViewD<'a, T>> {
+        self.handle(name).map(|handle| self.arena.view(handle))
+    }
+
+    /// As [`Arena::weights`].
+    pub fn weights(&self) -> &'a [T] {
+        self.arena.storage.get(Row::Weights, self.span.clone())
+    }
+
+    /// As [`Arena::used`].
+    pub fn used(&self) -> usize {
+        self.span.len()
+    }
+}
