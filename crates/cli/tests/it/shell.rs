@@ -48,3 +48,19 @@ fn rows_can_come_through_a_pipe() {
     let piped = sandbox.command("predict m.bsk -").stdin(rows).output().unwrap().stdout;
     assert_eq!(piped, sandbox.ok("predict m.bsk penguins.csv").stdout.into_bytes());
 }
+
+#[test]
+fn every_command_of_the_tutorial_runs() {
+    let tutorial = concat!(env!("CARGO_MANIFEST_DIR"), "/../../docs/tutorial.md");
+    let (tutorial, sandbox) =
+        (std::fs::read_to_string(tutorial).unwrap(), Sandbox::with_penguins());
+    let mut lines = tutorial.lines().peekable();
+    while let Some(line) = lines.next() {
+        let Some(arguments) = line.strip_prefix("$ boskage ") else { continue };
+        match lines.next_if(|next| next.starts_with("error: ")) {
+            Some(message) => sandbox.refuses(arguments, &[message]),
+            None => drop(sandbox.ok(arguments)),
+        }
+    }
+    assert!(sandbox.path("scored.npy").exists());
+}
