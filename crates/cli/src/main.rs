@@ -12,6 +12,7 @@ mod device;
 mod figures;
 mod output;
 mod progress;
+mod ranks;
 mod reading;
 mod scoring;
 mod sheet;

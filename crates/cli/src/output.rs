@@ -12,10 +12,12 @@ use anyhow::{Context, Result, bail};
 use serde::Serialize;
 use tempfile::TempDir;
 
-/// Prints a line on standard error.
+/// Prints a line on standard error, once for all ranks.
 pub fn say(line: impl Display) {
-    // There is nowhere left to report that standard error is closed.
-    let _ = writeln!(io::stderr(), "{line}");
+    if crate::ranks::is_first() {
+        // There is nowhere left to report that standard error is closed.
+        let _ = writeln!(io::stderr(), "{line}");
+    }
 }
 
 /// Tells the user something that does not stop the command.

@@ -14,6 +14,7 @@ pub struct Bar {
 impl Bar {
     /// At verbosity 0 nothing shows, and from 2 each round gets a line of its own.
     pub fn new(verbosity: u8) -> Self {
+        let verbosity = if crate::ranks::is_first() { verbosity } else { 0 };
         let bar = if verbosity == 1 { ProgressBar::no_length() } else { ProgressBar::hidden() };
         Self { bar: bar.with_finish(ProgressFinish::AndClear), verbosity }
     }

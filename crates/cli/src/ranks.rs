@@ -1,0 +1,34 @@
+//! Training as one rank of a job that `mpirun` or `srun` started.
+
+use std::io::Write;
+use std::sync::OnceLock;
+
+use anyhow::Result;
+use boskage_tensor_core::Collective;
+use boskage_tensor_core::collective::Solo;
+
+static JOB: OnceLock<Box<dyn Collective>> = OnceLock::new();
+
+/// The job that this process is a rank of. Alone, it is the only one.
+pub fn job() -> &'static dyn Collective {
+    JOB.get().map_or(&Solo, AsRef::as_ref)
+}
+
+/// Whether this rank is the one that prints and writes.
+pub fn is_first() -> bool {
+    job().rank() == 0
+}
+
+/// Runs `train` as a rank if a launcher started several, and otherwise as it is.
+pub fn join(out: &mut dyn Write, train: impl FnOnce(&mut dyn Write) -> Result<()>) -> Result<()> {
+    if boskage_collective_mpi::launched_ranks().is_none_or(|ranks| ranks == 1) {
+        return train(out);
+    }
+    #[cfg(not(feature = "mpi"))]
+    anyhow::bail!("this boskage was built without MPI; install it with `--features mpi`");
+    #[cfg(feature = "mpi")]
+    Ok(boskage_collective_mpi::run(|job| {
+        JOB.get_or_init(|| Box::new(job.clone()));
+        if is_first() { train(out) } else { train(&mut std::io::sink()) }
+    })?)
+}
