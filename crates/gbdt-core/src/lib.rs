@@ -1,4 +1,4 @@
-//! Gradient-boosted trees.
+#![doc = include_str!("../README.md")]
 
 mod data;
 pub use data::{Absent, Dataset, Features, PerRow, Targets};

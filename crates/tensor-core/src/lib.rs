@@ -1,15 +1,4 @@
-//! The vocabulary that the Boskage crates share.
-//!
-//! ```
-//! use boskage_tensor_core::Table;
-//!
-//! let table = Table::builder()
-//!     .numbers("age", [31.0, f32::NAN, 58.0])
-//!     .categories("city", [Some("Oslo"), Some("Lima"), None])
-//!     .build()?;
-//! assert_eq!(table.column("city")?[..2], [1.0, 0.0]); // levels are sorted
-//! # Ok::<(), boskage_tensor_core::TableError>(())
-//! ```
+#![doc = include_str!("../README.md")]
 
 pub mod batch;
 pub use batch::{Batch, BatchSource};
