@@ -4,6 +4,7 @@ mod dataset;
 mod device;
 mod real_tables;
 mod refusals;
+mod inspect;
 mod sandbox;
 mod score;
 mod shell;

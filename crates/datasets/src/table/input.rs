@@ -4,10 +4,13 @@ use std::fs::File;
 use std::io::{self, BufRead, BufReader, Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
+use std::time::SystemTime;
 
 use encoding_rs::Encoding;
 use encoding_rs_io::DecodeReaderBytesBuilder;
 use flate2::read::MultiGzDecoder;
+
+use super::Problem;
 
 /// Something to read. A pipe is first copied to an unnamed temporary file, so that it can be
 /// replayed without being held in memory.
@@ -19,6 +22,7 @@ pub struct Input {
     /// The first bytes, which tell the formats apart.
     pub magic: Vec<u8>,
     spool: Option<Arc<Mutex<File>>>,
+    modified: Option<SystemTime>,
 }
 
 /// A position of its own in a file that other readers share.
@@ -49,15 +53,18 @@ impl Input {
             let len = io::copy(pipe, &mut file)?;
             Ok((len, Some(Arc::new(Mutex::new(file)))))
         };
+        let mut modified = None;
         let (len, spool) = if path == "-" {
             spool(&mut io::stdin().lock())?
         } else {
             let mut file = File::open(path)?;
             let metadata = file.metadata()?;
+            modified = metadata.modified().ok();
             if metadata.is_file() { (metadata.len(), None) } else { spool(&mut file)? }
         };
         let name = Self::name_of(path);
-        let mut input = Self { name, path: path.to_owned(), len, magic: Vec::new(), spool };
+        let mut input =
+            Self { name, path: path.to_owned(), len, magic: Vec::new(), spool, modified };
         input.bytes()?.take(8).read_to_end(&mut input.magic)?;
         Ok(input)
     }
@@ -69,7 +76,14 @@ impl Input {
     pub fn bytes(&self) -> io::Result<Cursor> {
         let file = match &self.spool {
             Some(file) => Arc::clone(file),
-            None => Arc::new(Mutex::new(File::open(&self.path)?)),
+            None => {
+                let file = File::open(&self.path)?;
+                let metadata = file.metadata()?;
+                if (metadata.len(), metadata.modified().ok()) != (self.len, self.modified) {
+                    return Err(io::Error::other(Problem::Changed));
+                }
+                Arc::new(Mutex::new(file))
+            }
         };
         Ok(Cursor { file, position: 0 })
     }

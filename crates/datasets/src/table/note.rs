@@ -12,6 +12,7 @@ pub enum Note {
     SkippedLines { file: String, lines: usize, first: String },
     NumericHeader { file: String },
     ByPosition { file: String },
+    Dashes { file: String },
     Totals { place: Place },
     Mixed { column: String, values: u64, words: u64, place: Place, word: String },
     Units { column: String, example: String },
@@ -40,6 +41,11 @@ impl fmt::Display for Note {
             Self::ByPosition { file } => {
                 write!(f, "{file} has no header, so its columns are matched by position")
             }
+            Self::Dashes { file } => write!(
+                f,
+                "{file}: the row below the header holds only dashes, and is read as a row of \
+                 missing values; remove it if it is a rule or a row of units"
+            ),
             Self::Totals { place } => write!(
                 f,
                 "{place} looks like a row of totals, and is read as data; remove it if it is not"

@@ -4,3 +4,4 @@ mod loader;
 mod registry;
 #[cfg(feature = "image")]
 mod segmentation;
+mod table;

@@ -4,6 +4,7 @@ use std::collections::HashMap;
 
 use boskage_tensor_core::Levels;
 use rayon::prelude::*;
+use unicode_normalization::UnicodeNormalization;
 
 use crate::table::cell::is_value;
 use crate::table::error::excerpt;
@@ -50,9 +51,10 @@ pub fn remark(column: String, names: &Texts) -> Option<Note> {
     if have_one_unit(names) {
         return Some(Note::Units { column, example: excerpt(names.get(0)) });
     }
+    let fold = |name: &str| String::from_iter(name.trim_end_matches('.').nfkc()).to_lowercase();
     let mut seen = HashMap::new();
     names.iter().take(if names.len() <= EXAMINED { EXAMINED } else { 0 }).find_map(|second| {
-        let first = seen.insert(second.trim_end_matches('.').to_lowercase(), second)?;
+        let first = seen.insert(fold(second), second)?;
         let (first, second) = (excerpt(first), excerpt(second));
         Some(Note::Lookalikes { column: column.clone(), first, second })
     })

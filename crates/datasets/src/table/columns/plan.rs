@@ -98,9 +98,7 @@ impl Plan {
                 Spelling { decimal: job.options.decimal, order: job.options.date_order };
             match found {
                 Type::Number | Type::Code if decimal.is_none() => {
-                    let has_point = numbers.open.first.as_ref().is_some_and(|f| f.1.contains('.'));
-                    let usual =
-                        (separator == b',' || (separator != b';' && has_point)).then_some(0);
+                    let usual = usual_decimal(numbers, separator);
                     let ambiguous = |value| Problem::AmbiguousNumber { value };
                     let choice =
                         settle(numbers, file_decimal.or(usual), "the decimal mark", ambiguous);
@@ -121,6 +119,22 @@ impl Plan {
                 spelling(found, census).map_err(|fault: Fault| fault.in_column(name))
             })
             .collect()
+    }
+}
+
+/// The decimal mark of a column whose marks all stand before three digits.
+fn usual_decimal(numbers: &Votes, separator: u8) -> Option<usize> {
+    const POINT: usize = 0;
+    const COMMA: usize = 1;
+    let has_points = numbers.open.first.as_ref().is_some_and(|first| first.1.contains('.'));
+    // A program that writes 29 for 29.000 would shorten one fraction in ten, so among a hundred
+    // that all have three digits, the mark groups thousands.
+    let groups = numbers.open.count >= 100 && numbers.all.count > numbers.open.count;
+    match (separator, has_points) {
+        (b',', _) => Some(POINT),
+        (b';', true) => groups.then_some(COMMA),
+        (_, true) => Some(POINT),
+        (_, false) => groups.then_some(POINT),
     }
 }
 

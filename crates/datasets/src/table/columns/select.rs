@@ -11,7 +11,7 @@ use crate::table::origin::Mark;
 use crate::table::part::Part;
 use crate::table::{Note, Problem, TableReader};
 
-/// Finds a column by its exact name or, failing that, in any letter case.
+/// Finds a column by its exact name or, failing that, in any letter case and with `_` for a space.
 struct Names<'a> {
     names: &'a [String],
     exact: HashMap<&'a str, Vec<usize>>,
@@ -19,7 +19,7 @@ struct Names<'a> {
 }
 
 fn fold(name: &str) -> String {
-    tidy(name.trim()).to_lowercase()
+    tidy(name.trim()).to_lowercase().replace('_', " ")
 }
 
 impl<'a> Names<'a> {

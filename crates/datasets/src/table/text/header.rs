@@ -24,6 +24,10 @@ impl Record<'_> {
         self.cells[0].starts_with('#')
     }
 
+    pub fn is_dashes(&self) -> bool {
+        !self.is_empty() && self.cells.iter().all(|cell| cell.bytes().all(|byte| byte == b'-'))
+    }
+
     fn filled(&self) -> usize {
         self.cells.iter().filter(|cell| !cell.is_empty()).count()
     }
@@ -114,10 +118,7 @@ impl<'a> Sample<'a> {
             }
             lead += 1;
         }
-        let is_header = self.options.header.unwrap_or_else(|| self.judge(lead) != Verdict::Data);
-        // With --header, a sparse first row may be the header and the full one data.
-        (is_header && (self.options.header.is_none() || self.judge(lead) != Verdict::Data))
-            .then_some(lead)
+        (self.options.header != Some(false) && self.judge(lead) != Verdict::Data).then_some(lead)
     }
 
     /// Above bare data, only what cannot be a broken row is skipped.
@@ -173,7 +174,12 @@ impl<'a> Sample<'a> {
             let cells = record.cells.iter().enumerate();
             let labels: Vec<_> = cells.filter(|(_, c)| !c.is_empty() && !is_value(c)).collect();
             let labelled = !labels.is_empty() && !labels.iter().any(recurs);
-            let expected = numerals.len() == self.known.len();
+            let expected = !numerals.is_empty() && numerals.len() == self.known.len();
+            // Rows seldom hold every one of five or more names by chance.
+            let distinct = numerals.iter().collect::<HashSet<_>>().len();
+            if expected && distinct == numerals.len() && distinct >= 5 && labelled {
+                return Verdict::Header;
+            }
             let names_columns = self.is_numeric_header(at, labelled || words > 0, expected);
             return if names_columns { Verdict::NumericHeader } else { Verdict::Data };
         }

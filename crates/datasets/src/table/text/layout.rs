@@ -27,6 +27,7 @@ pub struct Layout {
     pub row_bytes: u64,
     title: Option<String>,
     numeric_header: bool,
+    dashes: bool,
 }
 
 impl Layout {
@@ -76,6 +77,7 @@ impl Layout {
             row_bytes: (records[records.len() - 1].bytes.end / records.len()).max(width) as u64,
             title: title.map(|title| excerpt(head[title.bytes.clone()].trim())),
             numeric_header: verdict == Verdict::NumericHeader,
+            dashes: has_header && records.get(first + 1).is_some_and(Record::is_dashes),
         };
         Ok((layout, (0..width).map(name).collect()))
     }
@@ -88,7 +90,8 @@ impl Layout {
             first,
         });
         let numeric = self.numeric_header.then(|| Note::NumericHeader { file: file.to_owned() });
-        skipped.into_iter().chain(numeric)
+        let dashes = self.dashes.then(|| Note::Dashes { file: file.to_owned() });
+        [skipped, numeric, dashes].into_iter().flatten()
     }
 }
 

@@ -1,0 +1,120 @@
+"""Time `boskage inspect` and the library's reader beside polars' `read_csv`.
+
+    cargo build --release -p boskage -p boskage-datasets --bins --example read_table
+    python benches/tables.py FOLDER [SHAPE_OR_FILE ...]
+
+The shapes are generated in FOLDER once. Ours are timed as whole processes, and polars as
+the call alone, after its import. Each figure is the median of the runs.
+"""
+
+import argparse
+import os
+import statistics
+import subprocess
+import sys
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+RELEASE = Path(__file__).parent.parent / "target" / "release"
+POLARS = """
+import sys, time, polars
+start = time.perf_counter()
+polars.read_csv(sys.argv[1], null_values="NA")
+print(time.perf_counter() - start)
+"""
+
+
+def floats(rng: np.random.Generator) -> pl.DataFrame:
+    """Single-precision floats in the fewest digits that read back exactly."""
+    return pl.from_numpy(rng.standard_normal((500_000, 28), dtype=np.float32))
+
+
+def doubles(rng: np.random.Generator) -> pl.DataFrame:
+    return pl.from_numpy(rng.standard_normal((250_000, 28)))
+
+
+def integers(rng: np.random.Generator) -> pl.DataFrame:
+    return pl.from_numpy(rng.geometric(0.002, (1_000_000, 28)))
+
+
+def phrases(rng: np.random.Generator, count: int, words: int) -> pl.Series:
+    letters = list("abcdefghijklmnopqrstuvwxyz")
+    lexicon = pl.Series(["".join(rng.choice(letters, n)) for n in rng.integers(4, 10, 20_000)])
+    picks = [lexicon.gather(rng.integers(0, len(lexicon), count)) for _ in range(words)]
+    return pl.select(pl.concat_str(picks, separator=" ")).to_series()
+
+
+def categories(rng: np.random.Generator) -> pl.DataFrame:
+    """Twelve text columns of 2 to 10,000 levels; one needs quotes."""
+    columns = {}
+    for at, levels in enumerate([2, 3, 5, 8, 12, 20, 50, 100, 300, 1000, 3000, 10_000]):
+        names = phrases(rng, levels, 1 + at % 2)
+        names = names.str.replace(" ", ", ") if at == 7 else names
+        columns[f"text{at}"] = names.gather(rng.integers(0, levels, 1_000_000))
+    return pl.DataFrame(columns)
+
+
+def free_text(rng: np.random.Generator) -> pl.DataFrame:
+    """Records with a name and a quoted comment that never repeat."""
+    rows = 1_000_000
+    return pl.DataFrame(
+        {
+            "id": np.arange(rows),
+            "name": phrases(rng, rows, 2),
+            "city": phrases(rng, 500, 1).gather(rng.integers(0, 500, rows)),
+            "comment": phrases(rng, rows, 10).str.replace(" ", ", "),
+            "score": rng.random(rows).round(3),
+        }
+    )
+
+
+SHAPES: dict[str, Callable[[np.random.Generator], pl.DataFrame]] = {
+    shape.__name__: shape for shape in (floats, doubles, integers, categories, free_text)
+}
+
+
+def run(command: list[str], threads: int) -> tuple[float, str]:
+    """The seconds that a command took, and what it printed."""
+    limits = {"RAYON_NUM_THREADS": str(threads), "POLARS_MAX_THREADS": str(threads)}
+    start = time.perf_counter()
+    done = subprocess.run(command, env=os.environ | limits, check=True, capture_output=True)
+    return time.perf_counter() - start, done.stdout.decode()
+
+
+def compare(path: Path, runs: int, threads: int) -> None:
+    commands = {
+        "inspect": [str(RELEASE / "boskage"), "inspect", str(path)],
+        "read": [str(RELEASE / "examples" / "read_table"), str(path)],
+        "polars": [sys.executable, "-c", POLARS, str(path)],
+    }
+    megabytes = path.stat().st_size / 1e6
+    line = f"{path.stem:12} {megabytes:4.0f} MB"
+    for name, command in commands.items():
+        results = [run(command, threads) for _ in range(runs)]
+        seconds = statistics.median(float(out) if name == "polars" else s for s, out in results)
+        line += f" | {name} {seconds * 1e3:4.0f} ms {megabytes / seconds:5.0f} MB/s"
+    print(line, flush=True)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folder", type=Path)
+    parser.add_argument("inputs", nargs="*", default=list(SHAPES))
+    parser.add_argument("--runs", type=int, default=5)
+    parser.add_argument("--threads", type=int, default=2)
+    args = parser.parse_args()
+    args.folder.mkdir(parents=True, exist_ok=True)
+    for name in args.inputs:
+        path = args.folder / f"{name}.csv" if name in SHAPES else Path(name)
+        if name in SHAPES and not path.exists():
+            SHAPES[name](np.random.default_rng(0)).write_csv(path)
+        if args.runs > 0:
+            compare(path, args.runs, args.threads)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,108 @@
+//! The table reader.
+
+mod columns;
+mod damage;
+mod forms;
+mod layout;
+mod libsvm;
+#[cfg(feature = "parquet")]
+mod parquet;
+mod real;
+mod scoring;
+mod stream;
+mod summary;
+
+use std::io::Write;
+use std::path::PathBuf;
+
+use boskage_datasets::table::{Loaded, ReadError, TableReader};
+use boskage_tensor_core::{Kind, Table};
+
+/// A scratch folder.
+struct Folder(tempfile::TempDir);
+
+impl Folder {
+    fn new() -> Self {
+        Self(tempfile::tempdir().unwrap())
+    }
+
+    fn file(&self, name: &str, contents: impl AsRef<[u8]>) -> PathBuf {
+        let path = self.0.path().join(name);
+        std::fs::write(&path, contents).unwrap();
+        path
+    }
+}
+
+fn try_read(reader: TableReader, contents: impl AsRef<[u8]>) -> Result<Loaded, ReadError> {
+    reader.read(Folder::new().file("data.csv", contents))
+}
+
+#[track_caller]
+fn read_with(reader: TableReader, contents: impl AsRef<[u8]>) -> Loaded {
+    match try_read(reader, contents) {
+        Ok(loaded) => loaded,
+        Err(error) => panic!("{error}"),
+    }
+}
+
+#[track_caller]
+fn read(contents: impl AsRef<[u8]>) -> Loaded {
+    read_with(TableReader::new(), contents)
+}
+
+#[track_caller]
+fn assert_mentions(message: impl ToString, words: &[&str]) {
+    let message = message.to_string();
+    for word in words {
+        assert!(message.contains(word), "no {word:?} in: {message}");
+    }
+}
+
+#[track_caller]
+fn refuses(reader: TableReader, contents: impl AsRef<[u8]>, words: &[&str]) {
+    assert_mentions(try_read(reader, contents).unwrap_err(), words);
+}
+
+fn notes(loaded: &Loaded) -> String {
+    loaded.notes.iter().map(|note| format!("{note}\n")).collect()
+}
+
+fn names(table: &Table) -> Vec<&str> {
+    table.schema().fields().iter().map(|field| field.name.as_str()).collect()
+}
+
+/// A column's cells with `|` between them: a category's name, a number, or `_` for missing.
+fn cells(table: &Table, name: &str) -> String {
+    let at = table.position(name).unwrap();
+    let show = |&value: &f32| match &table.schema().fields()[at].kind {
+        _ if value.is_nan() => "_".to_owned(),
+        Kind::Category(levels) => format!("'{}'", levels[value as usize]),
+        _ => value.to_string(),
+    };
+    Vec::from_iter(table.values(at).iter().map(show)).join("|")
+}
+
+/// Each column's kind and the bits of its values.
+fn contents(table: &Table) -> Vec<(Kind, Vec<u32>)> {
+    let bits = |value: &f32| if value.is_nan() { u32::MAX } else { value.to_bits() };
+    let fields = table.schema().fields().iter().enumerate();
+    fields.map(|(at, f)| (f.kind.clone(), table.values(at).iter().map(bits).collect())).collect()
+}
+
+fn gzip(contents: impl AsRef<[u8]>) -> Vec<u8> {
+    let mut packed = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::fast());
+    packed.write_all(contents.as_ref()).unwrap();
+    packed.finish().unwrap()
+}
+
+fn lines(header: &str, rows: usize, row: impl Fn(usize) -> String) -> String {
+    header.to_owned() + &String::from_iter((0..rows).map(|at| row(at) + "\n"))
+}
+
+fn on_threads<T: Send>(threads: usize, job: impl FnOnce() -> T + Send) -> T {
+    rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap().install(job)
+}
+
+fn outside(variable: &str) -> PathBuf {
+    std::env::var_os(variable).unwrap_or_else(|| panic!("set {variable}")).into()
+}

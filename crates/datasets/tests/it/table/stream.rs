@@ -1,0 +1,78 @@
+//! A stream gives the rows that reading whole gives.
+
+use std::ops::Range;
+
+use boskage_datasets::table::{Chunk, Stream};
+use boskage_tensor_core::BatchSource;
+use boskage_tensor_core::batch::share;
+
+use super::*;
+
+const ROWS: usize = 30_000;
+
+/// Checks a range against the whole, and returns its number of chunks.
+fn assert_replays(stream: &Stream, whole: &Loaded, rows: Range<usize>) -> usize {
+    let (mut next, mut chunks) = (rows.start, 0);
+    for chunk in stream.chunks(rows.clone()) {
+        let Chunk { table, sparse, kept, .. } = chunk.unwrap();
+        let taken: Vec<usize> = (next..next + table.rows()).collect();
+        assert_eq!(table.schema(), stream.schema());
+        assert!(contents(&table) == contents(&whole.table.take(&taken)));
+        assert!(sparse == whole.sparse.as_ref().map(|all| all.view().take(&taken)));
+        assert_eq!(kept.len(), whole.kept.len());
+        for (some, all) in kept.iter().zip(&whole.kept) {
+            assert!(some.iter().eq(taken.iter().map(|&row| all.get(row))));
+        }
+        (next, chunks) = (next + taken.len(), chunks + 1);
+    }
+    assert_eq!(next, rows.end.min(ROWS).max(rows.start));
+    chunks
+}
+
+fn assert_streams(reader: TableReader, text: &str) {
+    let (folder, half) = (Folder::new(), text[..text.len() / 2].rfind('\n').unwrap() + 1);
+    let paths = [folder.file("a", &text[..half]), folder.file("b", &text[half..])];
+    let files = reader.open(paths).unwrap();
+    let (whole, stream) = (files.read().unwrap(), files.stream().unwrap());
+    assert_eq!((stream.rows(), stream.schema()), (ROWS, whole.table.schema()));
+    assert_eq!(stream.sparse_columns(), whole.sparse.as_ref().map(|all| all.view().columns()));
+    assert!(on_threads(1, || assert_replays(&stream, &whole, 0..usize::MAX)) > 1);
+    for rows in (0..3).map(|rank| share(ROWS, rank, 3)).chain([7..7, ROWS - 1..ROWS]) {
+        assert_replays(&stream, &whole, rows);
+    }
+    assert_eq!(stream.batches(5..9).map(|batch| batch.unwrap().table.rows()).sum::<usize>(), 4);
+}
+
+#[test]
+fn csv_has_its_levels_before_the_first_batch() {
+    let row = |row: usize| format!("{row:030},{}.5,level {}", row % 13, (ROWS - row) / 1000);
+    assert_streams(TableReader::new().keep(["id"]), &lines("id,x,c\n", ROWS, row));
+}
+
+#[test]
+fn libsvm_has_its_width_before_the_first_batch() {
+    let row = |row: usize| format!("{} qid:{} {}:0.25 # {row:020}", row % 3, row / 7, row / 100);
+    assert_streams(TableReader::new(), &lines("", ROWS, row));
+}
+
+#[test]
+fn a_broken_row_is_found_before_any_batch() {
+    let folder = Folder::new();
+    let path = folder.file("a.csv", lines("a,b\n", 2000, |row| format!("{row},1")) + "1\n");
+    assert_mentions(TableReader::new().open([path]).unwrap().stream().unwrap_err(), &["line 2002"]);
+}
+
+#[test]
+fn a_file_that_changes_between_passes_is_an_error() {
+    let folder = Folder::new();
+    let path = folder.file("a.csv", "a,b\n1,2\n3,4\n");
+    let file = std::fs::File::options().write(true).open(&path).unwrap();
+    file.set_modified(std::time::UNIX_EPOCH).unwrap();
+    let stream = TableReader::new().open([path]).unwrap().stream().unwrap();
+    for changed in ["a,b\n1,2\n", "a,b\n1,2\n3,4\n5,6\n", "a,b\n1,2\n3,5\n"] {
+        folder.file("a.csv", changed);
+        let outcomes: Vec<_> = stream.batches(0..2).collect();
+        assert_eq!(outcomes.len(), 1);
+        assert_mentions(outcomes[0].as_ref().unwrap_err(), &["a.csv", "changed"]);
+    }
+}

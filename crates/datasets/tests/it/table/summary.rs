@@ -1,0 +1,47 @@
+//! What `summarize` reports.
+
+use serde_json::json;
+
+use super::*;
+
+#[test]
+fn each_column_has_its_type_counts_and_range() {
+    let row = |row: usize| {
+        let x = ["NA", "inf", "-1,5", "2,5"][row % 4];
+        format!(
+            "{};{x};7;;{};name {row};2024-01-{:02}",
+            1 << 24 | row,
+            ["a", "b", "b"][row % 3],
+            row + 1
+        )
+    };
+    let folder = Folder::new();
+    let path = folder.file("a.gz", gzip(lines("Title\nid;x;one;none;c;name;day\n", 24, row)));
+    let summary = TableReader::new().open([&path]).unwrap().summarize().unwrap();
+    let report = serde_json::to_value(&summary).unwrap();
+    let expected = [
+        ("/rows", json!(24)),
+        ("/files/0/separator", json!(";")),
+        ("/files/0/gzip", json!(true)),
+        ("/files/0/skipped_lines", json!(1)),
+        ("/files/0/decimal_comma", json!(true)),
+        ("/columns/0/max", json!(16_777_239.0)),
+        ("/columns/1/missing", json!(6)),
+        ("/columns/1/infinite", json!(6)),
+        ("/columns/1/min", json!(-1.5)),
+        ("/columns/1/mean", json!(0.5)),
+        ("/columns/2/levels", json!(1)),
+        ("/columns/3/type", json!("empty")),
+        ("/columns/4/commonest", json!([["b", 16], ["a", 8]])),
+        ("/columns/5/levels", json!(24)),
+        ("/columns/6/max", json!("2024-01-24")),
+    ];
+    for (pointer, value) in expected {
+        assert_eq!(report.pointer(pointer), Some(&value), "{pointer}");
+    }
+    let flagged = |flag: fn(&boskage_datasets::table::ColumnSummary) -> bool| {
+        Vec::from_iter(summary.columns.iter().filter(|c| flag(c)).map(|c| c.name.as_str()))
+    };
+    assert_eq!(flagged(|column| column.id_like), ["id", "name"]);
+    assert_eq!(flagged(|column| column.constant), ["one"]);
+}
