@@ -99,7 +99,10 @@ fn describe(column: &ColumnSummary) -> [String; 5] {
                 if infinite > 0 { format!(", {infinite} infinite") } else { String::new() };
             ("number", levels, format!("{min} to {max}, mean {mean}{infinite}"))
         }
-        Contents::Category { levels, commonest } => {
+        Contents::Category { levels, estimated: true, .. } => {
+            ("category", Some(*levels), "too many to count; the levels are an estimate".to_owned())
+        }
+        Contents::Category { levels, commonest, .. } => {
             let counted =
                 |(name, count): &(String, usize)| format!("{} ({count})", shown(name, 24));
             let more = (*levels > 3).then(|| "...".to_owned());

@@ -1,6 +1,7 @@
 //! What one cell says: a number, a date, a category's name, or nothing.
 
 mod date;
+mod digits;
 mod number;
 mod plain;
 

@@ -1,71 +1,43 @@
-//! The fast path for numbers as programs write them: `-12.5`, with no more than 19 digits.
+//! The fast path for numbers as programs write them: `-12.5`, with up to 18 significant digits.
 
 use std::ops::Range;
 
-const POWERS: [u64; 20] = {
-    let (mut powers, mut exponent) = ([1; 20], 1);
+use super::digits;
+
+/// The powers of ten that `f64` holds exactly.
+const POWERS: [f64; 23] = {
+    let (mut powers, mut exponent) = ([1.0; 23], 1);
     while exponent < powers.len() {
-        powers[exponent] = 10 * powers[exponent - 1];
+        powers[exponent] = 10.0 * powers[exponent - 1];
         exponent += 1;
     }
     powers
 };
 
-/// The value and count of the digits, eight at most, at the start of these bytes.
-#[inline(always)]
-fn leading_digits(bytes: &[u8]) -> Option<(u64, usize)> {
-    const ONES: u64 = u64::from_ne_bytes([1; 8]);
-    let digits = u64::from_le_bytes(*bytes.first_chunk()?) ^ (ONES * 0x30);
-    // A carry out of one byte can only spoil later ones, and that byte is no digit itself.
-    let others = (digits.wrapping_add(ONES * 0x76) | digits) & (ONES * 0x80);
-    let count = others.trailing_zeros() / 8;
-    // Drop what follows the digits, then join neighbours: pairs, fours, all eight.
-    let digits = digits << (32 - 4 * count) << (32 - 4 * count);
-    let pairs = (digits.wrapping_mul(10 << 8 | 1) >> 8) & 0x00ff_00ff_00ff_00ff;
-    let fours = (pairs.wrapping_mul(100 << 16 | 1) >> 16) & 0x0000_ffff_0000_ffff;
-    Some((fours.wrapping_mul(10_000 << 32 | 1) >> 32, count as usize))
-}
-
-/// Appends the digits from `at` on to `mantissa`, and returns where they end.
-#[inline(always)]
-fn append_digits(bytes: &[u8], mut at: usize, len: usize, mantissa: &mut u64) -> Option<usize> {
-    loop {
-        let (value, count) = leading_digits(&bytes[at..])?;
-        *mantissa = mantissa.wrapping_mul(POWERS[count]).wrapping_add(value);
-        at += count;
-        if at >= len || count < 8 {
-            return Some(at);
-        }
-    }
-}
-
-/// The number in `text[cell]`, or `None` if the general parser has to look at it. The bytes after
+/// The number in `text[cell]`, or `None` if the general parser has to look at it. The bytes before
 /// the cell are read too. As `f32` the result is the general parser's, and so it is as `f64` up to
 /// 15 digits.
 #[inline(always)]
 pub fn parse_plain(text: &[u8], cell: Range<usize>, point: Option<u8>) -> Option<f64> {
-    let (bytes, len) = (text.get(cell.start..)?, cell.end.wrapping_sub(cell.start));
-    let negative = *bytes.first()? == b'-';
-    let (sign, mut mantissa) = (usize::from(negative), 0);
-    let whole_end = append_digits(bytes, sign, len, &mut mantissa)?;
-    let with_sign = |size: f64| f64::from_bits(size.to_bits() | u64::from(negative) << 63);
-    if whole_end == len {
-        return (1..19).contains(&(len - sign)).then(|| with_sign(mantissa as i64 as f64));
-    }
-    if whole_end == sign || Some(*bytes.get(whole_end)?) != point {
+    // UTF-8 has no such byte.
+    let point = point.unwrap_or(0xff);
+    let before_end = text.get(..cell.end)?;
+    let negative = *before_end.get(cell.start)? == b'-';
+    let len = cell.end - cell.start - usize::from(negative);
+    let size = if len <= 16 {
+        let (value, places) = digits::read::<1>(before_end.last_chunk::<17>()?, len, point)?;
+        value as i64 as f64 / POWERS.get(places)?
+    } else if len <= 32 {
+        let (value, places) = digits::read::<2>(before_end.last_chunk::<33>()?, len, point)?;
+        let size = value as i64 as f64 / POWERS.get(places)?;
+        // Past 2^53 the digits were rounded too, so `size` can be off in its last bits. That shows
+        // only next to a tie between two `f32` values.
+        let near_tie = (size.to_bits() & ((1 << 29) - 1)).abs_diff(1 << 28) <= 4;
+        (!near_tie).then_some(size)?
+    } else {
         return None;
-    }
-    let end = append_digits(bytes, whole_end + 1, len, &mut mantissa)?;
-    // A leading zero adds no digit, and shortest round-trip output often has one.
-    if end != len || len - sign - usize::from(bytes[sign] == b'0') > 20 {
-        return None;
-    }
-    let scale = *POWERS.get(len - whole_end - 1)? as f64;
-    let size = mantissa as f64 / scale;
-    // Past 2^53 the mantissa was rounded too, so `size` can be off in its last bits. That shows
-    // only next to a tie between two `f32` values.
-    let near_tie = (size.to_bits() & ((1 << 29) - 1)).abs_diff(1 << 28) <= 4;
-    (mantissa < 1 << 53 || !near_tie).then(|| with_sign(size))
+    };
+    Some(f64::from_bits(size.to_bits() | u64::from(negative) << 63))
 }
 
 #[cfg(test)]
@@ -75,7 +47,7 @@ mod tests {
     use super::*;
 
     fn plain(cell: &str) -> Option<f64> {
-        parse_plain(format!("{cell},12345678,").as_bytes(), 0..cell.len(), Some(b'.'))
+        parse_plain(format!("{:.40},{cell}", 0.1).as_bytes(), 43..43 + cell.len(), Some(b'.'))
     }
 
     #[test]

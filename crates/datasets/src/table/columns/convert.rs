@@ -1,7 +1,10 @@
 //! Turns one block's cells into values, a column at a time, so that each loop sees one type.
 
+use std::borrow::Cow;
+use std::hash::BuildHasher;
+
 use super::plan::Spelling;
-use super::{Column, Dictionary, Job, Plan, Type};
+use super::{Column, Dictionary, Job, Plan, Sink, Type};
 use crate::table::cell::{self, DateOrder, Decimal, Markers, trim};
 use crate::table::error::{Fault, excerpt};
 use crate::table::part::{Block, Cells};
@@ -35,7 +38,7 @@ impl Piece {
     }
 
     /// Overwrites the piece. The error is the block's first cell that does not fit.
-    pub fn fill<S>(
+    pub fn fill<S: Sink>(
         &mut self,
         block: &Block,
         job: Job<'_>,
@@ -57,6 +60,10 @@ impl Piece {
             let outcome = match found {
                 Type::Number | Type::Code => numbers(cells, spelling, markers, values),
                 Type::Date => dates(cells, spelling, markers, values),
+                Type::Category if columns[at].sink.takes_fingerprints() => {
+                    fingerprints(cells, spelling, markers, values);
+                    Ok(())
+                }
                 Type::Category | Type::Known(_) => {
                     let dictionary = &columns[at].dictionary;
                     categories(cells, spelling, markers, dictionary, values, |row, name, hash| {
@@ -167,6 +174,15 @@ fn dates(
     Ok(())
 }
 
+/// The name of a cell's category, unless the cell is missing.
+#[inline]
+fn name_of<'a>(cell: &'a str, spelling: Spelling, markers: &Markers) -> Option<Cow<'a, str>> {
+    let name = cell::level_name(cell, spelling.decimal.unwrap_or(Decimal::Point));
+    let missing =
+        markers.is_missing(cell) || (name.len() != cell.len() && markers.is_missing(&name));
+    (!missing).then_some(name)
+}
+
 /// The dictionary is only read here, by all threads at once. It gains the `new` names afterwards.
 fn categories(
     cells: Cells<'_>,
@@ -176,19 +192,13 @@ fn categories(
     values: &mut [f64],
     mut new: impl FnMut(usize, &str, u32),
 ) {
-    let (mut scratch, decimal) = (String::new(), spelling.decimal.unwrap_or(Decimal::Point));
-    for (row, value) in values.iter_mut().enumerate() {
+    let mut scratch = String::new();
+    let mut general = |row| {
         let cell = trim(cells.get(row, &mut scratch));
         let mut hash = dictionary.hash(cell.as_bytes());
         let code = dictionary.find(cell.as_bytes(), hash).or_else(|| {
-            let name = cell::level_name(cell, decimal);
-            let mut code = None;
-            if markers.is_missing(cell) {
-                return None;
-            } else if name != cell {
-                if markers.is_missing(&name) {
-                    return None;
-                }
+            let (name, mut code) = (name_of(cell, spelling, markers)?, None);
+            if !std::ptr::eq(&*name, cell) {
                 hash = dictionary.hash(name.as_bytes());
                 code = dictionary.find(name.as_bytes(), hash);
             }
@@ -197,6 +207,35 @@ fn categories(
             }
             code
         });
-        *value = code.map_or(f64::NAN, f64::from);
+        code.map_or(f64::NAN, f64::from)
+    };
+    match cells {
+        Cells::Text(text) if dictionary.has_short_names() => {
+            let (bytes, spans) = text.spans();
+            for (row, (value, span)) in values.iter_mut().zip(spans).enumerate() {
+                let rest = bytes.get(span.start..).unwrap_or_default();
+                let code = match rest.get(..span.len()) {
+                    Some([b'"', name @ .., b'"'] | [b' ', name @ ..]) => {
+                        dictionary.find_short(&rest[1..], name.len())
+                    }
+                    _ => dictionary.find_short(rest, span.len()),
+                };
+                *value = code.map_or_else(|| general(row), f64::from);
+            }
+        }
+        _ => values.iter_mut().enumerate().for_each(|(row, value)| *value = general(row)),
+    }
+}
+
+/// A number that stands for a category without a dictionary, and is the same on every run.
+pub fn fingerprint(name: &str) -> f64 {
+    (foldhash::quality::FixedState::default().hash_one(name) >> 11) as i64 as f64
+}
+
+fn fingerprints(cells: Cells<'_>, spelling: Spelling, markers: &Markers, values: &mut [f64]) {
+    let mut scratch = String::new();
+    for (row, value) in values.iter_mut().enumerate() {
+        let name = name_of(trim(cells.get(row, &mut scratch)), spelling, markers);
+        *value = name.map_or(f64::NAN, |name| fingerprint(&name));
     }
 }

@@ -35,7 +35,7 @@ pub fn sort(names: &Texts) -> (Levels, Vec<f32>) {
     for (new, &(_, old)) in order.iter().enumerate() {
         codes[old] = new as f32;
     }
-    (order.iter().map(|&(_, old)| names.get(old).to_owned()).collect(), codes)
+    (order.par_iter().map(|&(_, old)| names.get(old).to_owned()).collect(), codes)
 }
 
 fn sample(names: &Texts) -> impl Iterator<Item = &str> {

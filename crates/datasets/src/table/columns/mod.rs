@@ -13,6 +13,7 @@ mod plan;
 mod select;
 
 use boskage_tensor_core::Levels;
+pub use convert::fingerprint;
 pub use dictionary::Dictionary;
 pub use pass::{Column, Outcome, Pass, Sink};
 pub use plan::Plan;

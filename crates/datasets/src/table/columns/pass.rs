@@ -22,6 +22,14 @@ pub trait Sink: Send + Sync {
     fn expect_rows(&mut self, _rows: usize) {}
 
     fn push(&mut self, values: &[f64]);
+
+    /// Shows the sink the categories found so far, between waves.
+    fn review(&mut self, _names: &Texts) {}
+
+    /// Whether the sink has seen enough names, and takes each category's `fingerprint` from now on.
+    fn takes_fingerprints(&self) -> bool {
+        false
+    }
 }
 
 impl Sink for () {
@@ -156,6 +164,7 @@ impl<'a, S: Sink> Pass<'a, S> {
             waves.next(|block, piece| piece.fill(block, *job, plan, &outcome.columns))?;
         outcome.columns.par_iter_mut().enumerate().for_each(|(at, column)| {
             pieces.iter().for_each(|piece| column.append(&plan.types[at], piece, at));
+            column.sink.review(column.dictionary.names());
         });
         for (block, piece) in blocks.iter().zip(pieces) {
             outcome.block_rows.push(block.rows());

@@ -113,14 +113,13 @@ impl Rows {
         sort_entries(&mut self.indices[first..], &mut self.values[first..])
     }
 
+    /// Adds what a matrix and its labels are made of.
     pub fn append(&mut self, more: &Self) {
         let before = self.indices.len();
         self.labels.extend(&more.labels);
-        self.qids.extend(&more.qids);
         self.ends.extend(more.ends.iter().map(|end| before + end));
         self.indices.extend(&more.indices);
         self.values.extend(&more.values);
-        self.width = self.width.max(more.width);
     }
 }
 

@@ -1,5 +1,6 @@
 //! How files were understood: their layout, and each column's type and range.
 
+mod sketch;
 mod statistics;
 
 use rayon::prelude::*;
@@ -109,7 +110,9 @@ pub enum Contents {
     Category {
         /// How many there are.
         levels: usize,
-        /// The commonest five, with their counts.
+        /// Whether there are more than 100,000, so that `levels` is an estimate, good to about 1%.
+        estimated: bool,
+        /// The commonest five with their counts, unless `estimated`.
         commonest: Vec<(String, usize)>,
     },
 }

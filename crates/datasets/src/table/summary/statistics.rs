@@ -3,12 +3,15 @@
 use std::cmp::Reverse;
 use std::collections::{BinaryHeap, HashSet};
 
+use super::sketch::Sketch;
 use super::{ColumnSummary, Contents};
-use crate::table::columns::{Dictionary, Sink, Type};
-use crate::table::format_timestamp;
+use crate::table::columns::{Dictionary, Sink, Type, fingerprint};
+use crate::table::{Texts, format_timestamp};
 
 const MIN_IDS: usize = 20;
 const CHECKED_IDS: usize = 50_000;
+/// Past this many categories their names are no longer kept, which bounds time and memory.
+const COUNTED_LEVELS: usize = 100_000;
 const COMMONEST: usize = 5;
 /// Whole numbers are counted in a table of this many bits, at most.
 const COUNTED_RANGE: u64 = 1 << 20;
@@ -21,6 +24,8 @@ pub struct Statistics {
     wholes: Option<Wholes>,
     /// Of categories, by code.
     counts: Vec<usize>,
+    /// Of categories that are too many to count, with the number of cells that `counts` lacks.
+    sketch: Option<(Sketch, usize)>,
 }
 
 #[derive(Clone, Copy)]
@@ -84,25 +89,33 @@ impl Wholes {
                 self.unique = None;
             }
         }
-        finite().all(|&value| {
-            let whole = value as i64;
-            let bit = (whole << 1 ^ whole >> 63) as u64;
-            match &mut self.seen {
-                Some(seen) if bit < COUNTED_RANGE => {
-                    let word = bit as usize / 64;
-                    if word >= seen.len() {
-                        seen.resize(word + 1, 0);
-                    }
-                    // Testing first spares a chain of stores to the same word.
-                    if seen[word] >> (bit % 64) & 1 == 0 {
-                        seen[word] |= 1 << (bit % 64);
-                    }
-                }
-                seen => *seen = None,
-            }
-            whole as f64 == value
-        })
+        if self.seen.as_mut().is_some_and(|seen| mark_small_wholes(seen, values)) {
+            return true;
+        }
+        self.seen = None;
+        finite().all(|&value| value as i64 as f64 == value)
     }
+}
+
+/// Sets the bit of each finite value, and returns whether all are small whole numbers.
+fn mark_small_wholes(seen: &mut Vec<u64>, values: &[f64]) -> bool {
+    // Adding this rounds to a whole number and leaves it in the low bits, far faster than a cast.
+    const SHIFT: f64 = (3_u64 << 51) as f64;
+    for &value in values {
+        let whole = (value + SHIFT).to_bits().wrapping_sub(SHIFT.to_bits()) as i64;
+        let bit = (whole << 1 ^ whole >> 63) as u64;
+        let is_whole = value + SHIFT - SHIFT == value;
+        let (word, mask) = ((bit / 64) as usize, 1 << (bit % 64));
+        if is_whole && seen.get(word).is_some_and(|word| word & mask != 0) {
+            continue;
+        } else if is_whole && bit < COUNTED_RANGE {
+            seen.resize(seen.len().max(word + 1), 0);
+            seen[word] |= mask;
+        } else if value.is_finite() {
+            return false;
+        }
+    }
+    true
 }
 
 impl Sink for Statistics {
@@ -115,12 +128,18 @@ impl Sink for Statistics {
             range: Range { min, max, sum: 0.0, finite: 0, infinite: 0 },
             wholes: matches!(found, Type::Number | Type::Code).then_some(wholes),
             counts: Vec::new(),
+            sketch: None,
         }
     }
 
     fn push(&mut self, values: &[f64]) {
         self.cells += values.len();
-        if let Type::Category | Type::Known(_) = self.found {
+        if let Some((sketch, cells)) = &mut self.sketch {
+            for &value in values.iter().filter(|value| !value.is_nan()) {
+                sketch.add(value as i64 as u64);
+                *cells += 1;
+            }
+        } else if let Type::Category | Type::Known(_) = self.found {
             for code in values.iter().filter(|code| !code.is_nan()).map(|&c| c as u32 as usize) {
                 if code >= self.counts.len() {
                     self.counts.resize(code + 1, 0);
@@ -132,19 +151,38 @@ impl Sink for Statistics {
             self.wholes.take_if(|wholes| !wholes.add(values));
         }
     }
+
+    fn review(&mut self, names: &Texts) {
+        if self.found == Type::Category && self.sketch.is_none() && names.len() > COUNTED_LEVELS {
+            let mut sketch = Sketch::new();
+            names.iter().for_each(|name| sketch.add(fingerprint(name) as u64));
+            self.sketch = Some((sketch, 0));
+        }
+    }
+
+    fn takes_fingerprints(&self) -> bool {
+        self.sketch.is_some()
+    }
 }
 
 impl Statistics {
     pub fn describe(&self, name: &str, dictionary: &Dictionary) -> ColumnSummary {
         let Range { min, max, sum, finite, infinite } = self.range;
-        let present = finite + infinite + self.counts.iter().sum::<usize>();
+        let sketched = self.sketch.as_ref().map_or(0, |&(_, cells)| cells);
+        let present = finite + infinite + self.counts.iter().sum::<usize>() + sketched;
         let (min, max) = if finite == 0 { (f64::NAN, f64::NAN) } else { (min, max) };
         let (contents, constant, unique) = match self.found {
             _ if present == 0 => (Contents::Empty, false, false),
             Type::Category | Type::Known(_) => {
-                let levels = self.counts.iter().filter(|&&count| count > 0).count();
-                let commonest = self.commonest(dictionary);
-                (Contents::Category { levels, commonest }, levels == 1, 20 * levels >= 19 * present)
+                let (levels, commonest) = match &self.sketch {
+                    Some((sketch, _)) => (sketch.estimate().min(present), Vec::new()),
+                    None => {
+                        (self.counts.iter().filter(|&&n| n > 0).count(), self.commonest(dictionary))
+                    }
+                };
+                let contents =
+                    Contents::Category { levels, estimated: self.sketch.is_some(), commonest };
+                (contents, levels == 1, 20 * levels >= 19 * present)
             }
             Type::Date => {
                 let contents =

@@ -196,7 +196,8 @@ impl<'a> Sample<'a> {
     fn is_numeric_header(&self, at: usize, labelled: bool, expected: bool) -> bool {
         let Some(run) = self.records[at].even_run() else { return false };
         let below = || self.records[at + 1..].iter().take(COMPARED);
-        if 2 * below().filter_map(Record::even_run).count() >= below().count() {
+        let alike = |other: &Vec<f64>| other[1] - other[0] == run[1] - run[0];
+        if 2 * below().filter_map(Record::even_run).filter(alike).count() >= below().count() {
             return false;
         }
         let years = run.iter().all(|year| (1800.0..2200.0).contains(year) && year.fract() == 0.0);

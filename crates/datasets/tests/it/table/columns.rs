@@ -74,11 +74,11 @@ fn one_column_settles_another() {
 
 #[test]
 fn missing_markers_can_be_added_and_removed() {
-    let text = "land,n,drug\nNA,-999.0,None\nPE,1,Na\n";
-    assert_eq!(cells(&read(text).table, "land"), "_|'PE'");
-    assert_eq!(cells(&read(text).table, "drug"), "'None'|'Na'");
+    let text = "land,n,drug\nNA,-999.0,None\nPE,1,Na\nPE,1,K\n";
+    assert_eq!(cells(&read(text).table, "land"), "_|'PE'|'PE'");
+    assert_eq!(cells(&read(text).table, "drug"), "'None'|'Na'|'K'");
     let table = read_with(TableReader::new().not_missing(["NA"]).missing(["-999"]), text).table;
-    assert_eq!([cells(&table, "land"), cells(&table, "n")], ["'NA'|'PE'", "_|1"]);
+    assert_eq!([cells(&table, "land"), cells(&table, "n")], ["'NA'|'PE'|'PE'", "_|1|1"]);
 }
 
 #[test]

@@ -1,5 +1,6 @@
 //! What `summarize` reports.
 
+use boskage_datasets::table::{ColumnSummary, Contents};
 use serde_json::json;
 
 use super::*;
@@ -39,9 +40,25 @@ fn each_column_has_its_type_counts_and_range() {
     for (pointer, value) in expected {
         assert_eq!(report.pointer(pointer), Some(&value), "{pointer}");
     }
-    let flagged = |flag: fn(&boskage_datasets::table::ColumnSummary) -> bool| {
+    let flagged = |flag: fn(&ColumnSummary) -> bool| {
         Vec::from_iter(summary.columns.iter().filter(|c| flag(c)).map(|c| c.name.as_str()))
     };
     assert_eq!(flagged(|column| column.id_like), ["id", "name"]);
     assert_eq!(flagged(|column| column.constant), ["one"]);
+}
+
+#[test]
+fn very_many_levels_are_estimated_alike_on_any_threads() {
+    let folder = Folder::new();
+    let row = |row: usize| {
+        if row.is_multiple_of(3) { "NA".into() } else { format!("level {:08}", row % 200_000) }
+    };
+    let files = TableReader::new().open([folder.file("a", lines("name\n", 240_000, row))]).unwrap();
+    let [one, many] =
+        [1, 4].map(|n| on_threads(n, || files.summarize()).unwrap().columns.remove(0));
+    assert_eq!((one.missing, &one.contents), (80_000, &many.contents));
+    let Contents::Category { levels, estimated: true, .. } = one.contents else {
+        panic!("{one:?}")
+    };
+    assert!(levels.abs_diff(146_667) < 4000, "{levels}");
 }
