@@ -4,7 +4,8 @@
     python benches/tables.py FOLDER [SHAPE_OR_FILE ...]
 
 The shapes are generated in FOLDER once. Ours are timed as whole processes, and polars as
-the call alone, after its import. Each figure is the median of the runs.
+the call alone, after its import. Each figure is the median of the runs after a first one,
+which brings the file into the page cache.
 """
 
 import argparse
@@ -94,7 +95,7 @@ def compare(path: Path, runs: int, threads: int) -> None:
     megabytes = path.stat().st_size / 1e6
     line = f"{path.stem:12} {megabytes:4.0f} MB"
     for name, command in commands.items():
-        results = [run(command, threads) for _ in range(runs)]
+        results = [run(command, threads) for _ in range(runs + 1)][1:]
         seconds = statistics.median(float(out) if name == "polars" else s for s, out in results)
         line += f" | {name} {seconds * 1e3:4.0f} ms {megabytes / seconds:5.0f} MB/s"
     print(line, flush=True)

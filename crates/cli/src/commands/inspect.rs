@@ -7,6 +7,7 @@ use boskage_datasets::table::{ColumnSummary, Contents, FileSummary, Summary};
 
 use crate::output;
 use crate::reading::{Reading, SEPARATORS};
+use crate::threads::Threads;
 
 /// Show how a table is understood: its layout, and each column's type, missing cells and range
 #[derive(clap::Args)]
@@ -33,11 +34,15 @@ pub struct Args {
     json: bool,
 
     #[command(flatten)]
+    threads: Threads,
+
+    #[command(flatten)]
     reading: Reading,
 }
 
 impl Args {
     pub fn run(self, out: &mut dyn Write) -> anyhow::Result<()> {
+        self.threads.start()?;
         let reader = self.reading.reader().drop(&self.drop).categorical(&self.categorical);
         let summary = reader.open(&self.data)?.summarize()?;
         summary.notes.iter().for_each(output::note);

@@ -2,9 +2,9 @@
 
 mod dataset;
 mod device;
+mod inspect;
 mod real_tables;
 mod refusals;
-mod inspect;
 mod sandbox;
 mod score;
 mod shell;

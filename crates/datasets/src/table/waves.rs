@@ -9,7 +9,7 @@ use super::part::{Block, Part, Source};
 
 /// Enough blocks that threads seldom wait for the last one, and few enough to stay in cache.
 const BLOCKS_PER_THREAD: usize = 4;
-const MAX_BLOCKS: usize = 64;
+const MAX_BLOCKS: usize = 32;
 
 /// A pass over the files that makes a `T` of each block.
 pub struct Waves<'a, T> {
