@@ -56,6 +56,7 @@ pub struct RowResults {
 
 impl Args {
     pub fn run(self, out: &mut dyn Write) -> Result<()> {
+        let (scoring, rows) = (self.rows.open()?, self.rows);
         let device = self.device.as_deref().unwrap_or("cpu");
         let card = crate::device::open(&Params::builder().set("device", device)?.build()?)?;
         let score = |scorer: Scorer, x: Features| {
@@ -63,7 +64,6 @@ impl Args {
                 |scorer: Scorer| if self.margin { scorer.margins(x) } else { scorer.predict(x) };
             card.as_deref().map_or_else(|| run(scorer), |card| run(scorer.on(card)))
         };
-        let (scoring, rows) = (self.rows.open()?, self.rows);
         let model = &scoring.model;
         if self.leaves {
             let trees = model.trees().count();
