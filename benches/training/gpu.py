@@ -32,6 +32,7 @@ class Shape:
     rows: int
     columns: int
     params: dict[str, Any]
+    levels: tuple[int, ...] = ()  # of the leading, categorical columns
 
     def files(self, folder: Path) -> list[Path]:
         return [folder / f"{self.rows}x{self.columns}_{name}.npy" for name in "xy"]
@@ -45,6 +46,7 @@ SHAPES = {
     "wide": Shape(500_000, 1000, COMMON | LOGISTIC),
     "classes": Shape(1_000_000, 54, COMMON | softmax(7)),
     "small": Shape(100_000, 28, COMMON | LOGISTIC),
+    "categories": Shape(1_000_000, 12, COMMON | LOGISTIC, (5000, 1000, 200, 30, 5)),
 }
 
 
@@ -58,6 +60,9 @@ def make_table(shape: Shape, folder: Path) -> None:
     def block(start: int) -> Array:
         rng = np.random.default_rng([2016, start])
         x[start : start + BLOCK] = rows = measurements(rng, BLOCK, shape.columns)
+        for column, levels in enumerate(shape.levels):
+            x[start : start + BLOCK, column] = codes = rng.integers(levels, size=BLOCK)
+            rows[:, column] = np.random.default_rng(column).standard_normal(levels)[codes]
         classes = range(shape.params.get("num_class", 1))
         scores = np.stack([signal(np.random.default_rng(k), rows) for k in classes], axis=1)
         if len(classes) == 1:
@@ -84,11 +89,13 @@ def xgboost(shape: Shape, route: str, options: argparse.Namespace) -> Report:
 
     x, y = (np.load(path) for path in shape.files(options.data))
     params = shape.params | {"device": "cuda", "tree_method": "hist"}
+    kinds = list("c" * len(shape.levels) + "q" * (shape.columns - len(shape.levels)))
+    typed: dict[str, Any] = {"feature_types": kinds, "enable_categorical": True}
 
     def fit(x: Array, y: Array, rounds: int) -> tuple[Any, float, float]:
         start = time.perf_counter()
         given = importlib.import_module("cupy").asarray(x) if route == "CuPy" else x
-        rows = xgb.DMatrix(given, y) if route == "DMatrix" else xgb.QuantileDMatrix(given, y)
+        rows = (xgb.DMatrix if route == "DMatrix" else xgb.QuantileDMatrix)(given, y, **typed)
         loaded = time.perf_counter()
         booster = xgb.train(params, rows, rounds)
         return booster, time.perf_counter() - start, loaded - start
@@ -99,7 +106,7 @@ def xgboost(shape: Shape, route: str, options: argparse.Namespace) -> Report:
     if json.loads(booster.save_config())["learner"]["generic_param"]["device"] == "cpu":
         raise SystemExit("XGBoost found no GPU")
     seconds, binning = zip(*runs, last, strict=True)
-    margins = booster.predict(xgb.DMatrix(x[:SCORED_ROWS]), output_margin=True)
+    margins = booster.predict(xgb.DMatrix(x[:SCORED_ROWS], **typed), output_margin=True)
     return {"seconds": seconds, "binning": binning, "loss": log_loss(margins, y)}
 
 
@@ -136,6 +143,7 @@ def compare(name: str, options: argparse.Namespace) -> bool:
     print(f"{name}: {shape.rows:,} x {shape.columns}, {options.rounds} rounds")
     counts = {"rounds": options.rounds, "repeats": options.repeats}
     settings = shape.params | counts | {"cpu": str(options.cpu).lower(), "api": options.api}
+    settings["categorical"] = len(shape.levels)
     pairs = [f"{key}={value}" for key, value in settings.items()]
     ours = watched([options.binary, *shape.files(options.data), margins, *pairs])
     ours["loss"] = log_loss(np.load(margins), np.load(shape.files(options.data)[1]))

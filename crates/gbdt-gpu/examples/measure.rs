@@ -2,7 +2,7 @@
 //! `benches/training/gpu.py` runs it beside XGBoost.
 //!
 //! Usage: measure X.npy Y.npy MARGINS.npy [rounds=100] [repeats=3] [cpu=true] [api=vulkan]
-//! [XGBoost's PARAMETER=VALUE]...
+//! [categorical=LEADING_COLUMNS] [XGBoost's PARAMETER=VALUE]...
 
 use std::error::Error;
 use std::time::Instant;
@@ -25,10 +25,12 @@ fn main() -> Result<(), Box<dyn Error>> {
     };
     let (mut rounds, mut repeats, mut on_cpu_too) = (100, 3, true);
     let (mut params, mut apis) = (Params::xgboost(), Api::ALL.to_vec());
+    let mut categorical = Vec::new();
     for option in options {
         match option.split_once('=').ok_or("expected NAME=VALUE")? {
             ("rounds", value) => rounds = value.parse()?,
             ("repeats", value) => repeats = value.parse()?,
+            ("categorical", value) => categorical.extend(0..value.parse()?),
             ("cpu", value) => on_cpu_too = value.parse()?,
             ("api", value) => apis.retain(|api| api.to_string().eq_ignore_ascii_case(value)),
             (name, value) => params = params.set(name, value)?,
@@ -36,13 +38,14 @@ fn main() -> Result<(), Box<dyn Error>> {
     }
     let (params, x, y) = (params.build()?, npy::read(x)?, npy::read(y)?.to_vec::<f32>()?);
     let x = x.view::<f32, Ix2>()?;
+    let dataset = || Dataset::new(x, &y[..]).categorical(&categorical);
 
     let first = GpuRequest { ordinal: 0, fail_on_invalid: true };
     let (gpu, opening) = timed(|| Gpu::open_through(&apis, first));
     let gpu = gpu?;
     let opening = opening - gpu.take_usage().compiling.as_secs_f64();
     let fit = || -> Result<_, Box<dyn Error>> {
-        let (rows, mut trainer) = (Dataset::new(x, &y[..]), Trainer::new(&params).device(&gpu));
+        let (rows, mut trainer) = (dataset(), Trainer::new(&params).device(&gpu));
         let (binned, binning) = timed(|| trainer.bin(&rows));
         Ok((trainer.fit_binned(&binned?, rounds)?.model, binning))
     };
@@ -83,7 +86,7 @@ fn main() -> Result<(), Box<dyn Error>> {
         "kernels": kernels.collect::<Map<_, _>>(),
     });
     if on_cpu_too {
-        let (cpu, seconds) = timed(|| Trainer::new(&params).fit(&Dataset::new(x, &y[..]), rounds));
+        let (cpu, seconds) = timed(|| Trainer::new(&params).fit(&dataset(), rounds));
         let (cpu_margins, scoring) = timed(|| model.margins(x));
         report["equals_cpu"] = json!(cpu?.model.to_bytes() == bytes && cpu_margins? == margins);
         report["cpu_scoring"] = json!(scoring);

@@ -44,6 +44,7 @@ fn transcript(device: &dyn Device) -> Result<String, Error> {
             .map(|edge| if edge == 0 && column != CATEGORICAL { f32::MIN } else { edge as f32 })
             .collect(),
         categorical: column == CATEGORICAL,
+        has_missing: true,
         common_bin: 0,
         common_share: 0.0,
     };
@@ -51,7 +52,7 @@ fn transcript(device: &dyn Device) -> Result<String, Error> {
 
     let matrix = device.bin((&values).into(), &cuts)?;
     let (labels, probes) = ([&labels[..]], (0..ROWS).step_by(4).collect::<Vec<_>>());
-    let rules = SplitRules { directions: vec![0; COLUMNS], max_one_hot: 4, max_set: 64 };
+    let rules = SplitRules { directions: vec![0; COLUMNS], max_one_hot: 4, max_set: 16 };
     let mut learner = matrix.learner(Job {
         start: start.view(),
         labels: &labels,

@@ -7,6 +7,7 @@
 #![allow(clippy::needless_range_loop, clippy::manual_is_multiple_of, reason = "not in CubeCL")]
 
 pub(crate) mod bins;
+mod categories;
 #[allow(clippy::precedence, missing_docs, reason = "generated from gbdt-core's macros")]
 mod formulas;
 pub(crate) mod gradients;

@@ -46,7 +46,9 @@ records! {
         DIRECTION direction: f32,
         /// Where its categories are sorted within a search's share of the scratch buffer.
         SCRATCH scratch: u32,
-        /// The power of two that their list is padded to.
+        /// How many are sorted: all, or just those at either end of the order.
+        LISTED listed: u32,
+        /// The next power of two.
         PADDED padded: u32,
     }
 

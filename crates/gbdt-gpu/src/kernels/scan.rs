@@ -4,6 +4,7 @@
 
 use cubecl::prelude::*;
 
+use super::categories::*;
 use super::formulas::*;
 use super::records::*;
 
@@ -97,15 +98,13 @@ pub fn scan(
                 if allowed && method == ONE_HOT {
                     scan_one_hot(sums, &child, &column, &penalty, &mut best);
                 } else if allowed {
-                    let list = CUBE_POS_Y as usize * scratch_len
-                        + splittables[record + Splittable::SCRATCH];
+                    let list = category_list(splittables, record, scratch_len);
                     let smoothing = read_f64(table, question + Question::SMOOTHING);
-                    let padded = splittables[record + Splittable::PADDED];
-                    list_categories(
-                        sums, scratch, &child, &column, &penalty, smoothing, list, padded,
+                    let first = child.slot + column.first;
+                    sort_categories(sums, scratch, &list, first, &penalty, smoothing, max_set);
+                    scan_sorted(
+                        sums, scratch, &child, &column, &penalty, &mut best, &list, max_set,
                     );
-                    sort(scratch, list, padded);
-                    scan_sorted(sums, scratch, &child, &column, &penalty, &mut best, list, max_set);
                 }
             }
         }
@@ -248,52 +247,6 @@ fn scan_one_hot(
     }
 }
 
-/// Lists each category's key and bin from `scratch[list]` on, and pads the list with huge keys.
-#[cube]
-fn list_categories(
-    sums: &Array<i64>,
-    scratch: &mut Array<u64>,
-    child: &Child,
-    column: &Column,
-    penalty: &Penalty,
-    smoothing: f64,
-    list: usize,
-    padded: usize,
-) {
-    for index in range_stepped(UNIT_POS_X as usize, padded, CUBE_DIM_X as usize) {
-        let mut entry = u64::MAX.runtime();
-        if index + 1 < column.bins {
-            let at = 2 * (child.slot + column.first + index + 1);
-            let key = category_key(sums[at] as f64, sums[at + 1] as f64, smoothing, penalty);
-            entry = (key as u64) << 32u64 | (index + 1) as u64;
-        }
-        scratch[list + index] = entry;
-    }
-    sync_storage();
-}
-
-/// Batcher's bitonic sort of a power of two of entries.
-#[cube]
-fn sort(scratch: &mut Array<u64>, list: usize, len: usize) {
-    let mut run = 2usize;
-    while run <= len {
-        let mut gap = run / 2;
-        while gap > 0 {
-            for pair in range_stepped(UNIT_POS_X as usize, len / 2, CUBE_DIM_X as usize) {
-                let low = 2 * pair - (pair & (gap - 1));
-                let (a, b) = (scratch[list + low], scratch[list + low + gap]);
-                if select(low & run == 0, a > b, a < b) {
-                    scratch[list + low] = b;
-                    scratch[list + low + gap] = a;
-                }
-            }
-            sync_storage();
-            gap /= 2;
-        }
-        run *= 2;
-    }
-}
-
 /// Rank `index` sends the first `index + 1` categories right; rank `bins + index` the last.
 #[cube]
 fn scan_sorted(
@@ -303,7 +256,7 @@ fn scan_sorted(
     column: &Column,
     penalty: &Penalty,
     best: &mut Best,
-    list: usize,
+    list: &CategoryList,
     max_set: usize,
 ) {
     let most = min(max_set, column.bins - 1);
@@ -315,7 +268,7 @@ fn scan_sorted(
             let mut own_grad = 0i64;
             let mut own_hess = 0i64;
             if index < most {
-                let bin = sorted_bin(scratch, list, column.bins, end == 1, index);
+                let bin = sorted_bin(scratch, list, end == 1, index);
                 own_grad = sums[2 * (child.slot + column.first + bin)];
                 own_hess = sums[2 * (child.slot + column.first + bin) + 1];
             }
@@ -329,11 +282,6 @@ fn scan_sorted(
             }
         }
     }
-}
-
-#[cube]
-fn sorted_bin(scratch: &Array<u64>, list: usize, bins: usize, back: bool, index: usize) -> usize {
-    scratch[list + select(back, bins - 2 - index, index)] as usize
 }
 
 /// Picks the best of a question's `count` answers in `bests`, and writes it to `table`. Answers
@@ -367,10 +315,9 @@ pub fn choose(
             let record = ((best.key >> 32u64) as usize - 1) * Splittable::WORDS;
             if splittables[record + Splittable::METHOD] == SORTED {
                 let (rank, bins) = (best.key as usize, splittables[record + Splittable::BINS]);
-                let list =
-                    CUBE_POS_Y as usize * scratch_len + splittables[record + Splittable::SCRATCH];
+                let list = category_list(splittables, record, scratch_len);
                 for index in 0..rank % bins + 1 {
-                    let bin = sorted_bin(scratch, list, bins, rank >= bins, index);
+                    let bin = sorted_bin(scratch, &list, rank >= bins, index);
                     table[answer + Answer::WORDS + index] = bin;
                 }
             }

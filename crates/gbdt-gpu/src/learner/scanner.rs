@@ -32,11 +32,14 @@ impl Scanner {
             matrix.layout.features.iter().enumerate().filter(|(_, it)| it.bins > 1)
         {
             let values = feature.bins as usize - 1;
-            let (method, padded) = match feature.categorical {
+            let (method, listed) = match feature.categorical {
                 0 => (ORDERED, 0),
                 _ if values < rules.max_one_hot => (ONE_HOT, 0),
-                _ => (SORTED, values.next_power_of_two()),
+                // Picking out the two ends pays only when it leaves most categories unsorted.
+                _ if values / 4 > rules.max_set => (SORTED, 2 * rules.max_set),
+                _ => (SORTED, values),
             };
+            let padded = listed.next_power_of_two();
             splittables.push(Splittable {
                 feature: index as u32,
                 first: feature.first,
@@ -44,10 +47,13 @@ impl Scanner {
                 method: method as u32,
                 direction: rules.directions[index].into(),
                 scratch: scratch_len as u32,
+                listed: listed as u32,
                 padded: padded as u32,
             });
-            scratch_len += padded;
-            max_set = max_set.max(padded.min(values).min(rules.max_set));
+            if method == SORTED {
+                scratch_len += padded.max(values);
+                max_set = max_set.max(values.min(rules.max_set));
+            }
         }
         Ok(Self {
             on_card: queue.upload("the features", &splittables)?,
