@@ -10,6 +10,7 @@ mod commands;
 mod data;
 mod device;
 mod figures;
+mod large;
 mod output;
 mod progress;
 mod ranks;

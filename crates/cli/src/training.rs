@@ -8,6 +8,7 @@ use boskage_gbdt_core::task::{Plan, Roles, Scheme, Task, TaskError};
 use boskage_gbdt_core::{Absent, Model, Params};
 
 use crate::data::{self, Data, Places, RoleArgs, Rows};
+use crate::large::LargeArgs;
 use crate::reading::Reading;
 use crate::threads::Threads;
 use crate::{figures, output};
@@ -145,7 +146,7 @@ impl TrainingArgs {
         self.data.iter().cloned().chain(self.roles.files()).collect()
     }
 
-    pub fn load(&self, keep: &[String]) -> Result<Loaded> {
+    pub fn load(&self, keep: &[String], large: Option<&LargeArgs>) -> Result<Loaded> {
         let mut data = Data::open(&self.data, &self.reading.reader())?;
 
         let known = Roles {
@@ -171,7 +172,7 @@ impl TrainingArgs {
         data.configure(|reader| reader.drop(dropped).categorical(named))?;
         data.keep(keep)?;
 
-        let (rows, places) = data.whole()?;
+        let (rows, places) = data.for_training(&roles, large)?;
         if roles.group.is_none() && rows.has_beside(QUERY) {
             roles.group = Some(QUERY.to_owned());
         }
@@ -179,7 +180,7 @@ impl TrainingArgs {
     }
 
     /// Reads the data to continue `model` with. Its features and classes hold.
-    pub fn load_for(&self, model: &Model) -> Result<Loaded> {
+    pub fn load_for(&self, model: &Model, large: &LargeArgs) -> Result<Loaded> {
         let parts = model.parts();
         let positive =
             model.classes().and_then(|classes| classes.last().cloned()).unwrap_or_default();
@@ -196,7 +197,7 @@ impl TrainingArgs {
         if data.header().is_none() && !data.is_libsvm() {
             roles.drop = drop;
         }
-        let (rows, places) = data.whole()?;
+        let (rows, places) = data.for_training(&roles, Some(large))?;
         Ok(Loaded { rows, places, roles })
     }
 

@@ -22,7 +22,8 @@ fn main() -> boskage_gbdt_core::Result<()> {
     for (kernel, size, shape, depth) in CASES {
         let features = uniform(size, 0.0, 1.0, Key::new(0)).mapv(shape);
         let labels = features.sum_axis(Axis(1));
-        let (rows, params) = (Dataset::new(&features, &labels), Params::xgboost().max_depth(depth).build()?);
+        let (rows, params) =
+            (Dataset::new(&features, &labels), Params::xgboost().max_depth(depth).build()?);
         for (set, cpu) in ["plain", "avx2", "avx512"].into_iter().zip(Cpu::instruction_sets()) {
             let mut trainer = Trainer::new(&params).device(&cpu);
             let binned = trainer.bin(&rows)?;
@@ -30,9 +31,13 @@ fn main() -> boskage_gbdt_core::Result<()> {
                 bench.iter(|| trainer.fit_binned(binned, 10).expect("the rows are valid"));
             });
             if kernel == "histograms" {
-                criterion.bench_with_input(BenchmarkId::new("binning", set), &rows, |bench, rows| {
-                    bench.iter(|| trainer.bin(rows).expect("the rows are valid"));
-                });
+                criterion.bench_with_input(
+                    BenchmarkId::new("binning", set),
+                    &rows,
+                    |bench, rows| {
+                        bench.iter(|| trainer.bin(rows).expect("the rows are valid"));
+                    },
+                );
             }
         }
     }

@@ -1,5 +1,9 @@
 //! Why training was refused or failed.
 
+use std::io;
+use std::path::PathBuf;
+
+use boskage_tensor_core::batch::SourceError;
 use boskage_tensor_core::{CollectiveError, TableError};
 
 use crate::model::ModelError;
@@ -56,6 +60,26 @@ pub enum Error {
     NoGpu,
     #[error("rank {rank} has other settings or columns than rank 0; give all ranks the same")]
     RanksDisagree { rank: usize },
+    #[error("a memory limit of {limit} MB is too small for these rows; {needed} MB would do")]
+    MemoryLimit { limit: usize, needed: usize },
+    #[error(
+        "this device needs {needed} MB to take in the rows; raise the memory limit or use the CPU"
+    )]
+    CannotPage { needed: usize },
+    #[error("cannot write the page cache in {}; make room there, or choose another folder", .folder.display())]
+    CacheWrite { folder: PathBuf, source: io::Error },
+    #[error("a page of the cache in {} is damaged; check that disk", .folder.display())]
+    CacheRead { folder: PathBuf, source: io::Error },
+    #[error("the data changed while it was being read; train on a copy that nothing writes to")]
+    SourceChanged,
+    #[error(
+        "streamed rows cannot be reordered, as row {row} would be; keep each group's rows together"
+    )]
+    OutOfOrder { row: usize },
+    #[error("cannot use the checkpoint {}", .path.display())]
+    Checkpoint { path: PathBuf, source: Box<dyn std::error::Error + Send + Sync> },
+    #[error(transparent)]
+    Source(SourceError),
     #[error("cannot start the worker threads")]
     Threads(#[from] rayon::ThreadPoolBuildError),
     #[error(transparent)]

@@ -1,7 +1,7 @@
 #![doc = include_str!("../README.md")]
 
 mod data;
-pub use data::{Absent, Dataset, Features, PerRow, Targets};
+pub use data::{Absent, Dataset, Features, PerRow, Streamed, Targets};
 
 mod params;
 pub use params::{
@@ -10,7 +10,7 @@ pub use params::{
 };
 
 mod train;
-pub use train::{Binned, Curve, CustomMetric, Fit, Round, Trainer};
+pub use train::{Binned, Checkpoint, Curve, CustomMetric, Fit, MemoryLimit, Round, Trainer};
 
 mod cpu;
 pub use cpu::Cpu;

@@ -22,21 +22,25 @@ pub enum Matrix {
 pub struct DenseMatrix(Tensor);
 
 impl DenseMatrix {
-    fn new(tensor: &Tensor) -> Result<Self> {
+    pub(crate) fn new(tensor: &Tensor) -> Result<Self> {
+        Ok(Self(Self::shaped(tensor)?.cast_rounding(DType::F32)?.to_native()?))
+    }
+
+    /// The tensor with two axes.
+    pub(crate) fn shaped(tensor: &Tensor) -> Result<Tensor> {
         // No data bounds the other side of an empty matrix, yet its users allocate by that side.
         let (what, limit) = ("the other side of an empty matrix", 1 << 20);
         if tensor.shape().elements() == 0 && tensor.shape().iter().any(|&side| side > limit) {
             return Err(ErrorKind::Limit { what, limit }.into());
         }
-        let matrix = match tensor.shape()[..] {
+        Ok(match tensor.shape()[..] {
             [rows] => tensor.reshape(&[rows, 1])?,
             [_, _] => tensor.clone(),
             _ => {
                 let found = format!("the shape {}", tensor.shape());
                 return Err(Error::mismatch("a vector, or a matrix of rows by columns", found));
             }
-        };
-        Ok(Self(matrix.cast_rounding(DType::F32)?.to_native()?))
+        })
     }
 
     /// The values. A mapped file keeps its strides, so this need not be in C order.

@@ -60,7 +60,7 @@ impl Args {
         let card = crate::device::open(&params)?;
         let device = card.as_deref().map(|card| card as _);
         sheet::check_target(self.output.as_deref(), &self.keep, &self.training.inputs())?;
-        let loaded = self.training.load(&self.keep)?;
+        let loaded = self.training.load(&self.keep, None)?;
         let task = loaded.task(&params, None)?;
 
         let bar = Bar::new(params.verbosity());

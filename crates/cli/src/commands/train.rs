@@ -13,6 +13,7 @@ use serde::Serialize;
 use crate::about::About;
 use crate::data::{self, Data, RoleArgs};
 use crate::figures::{self, count};
+use crate::large::LargeArgs;
 use crate::output::{self, Staged};
 use crate::progress::Bar;
 use crate::sheet::has_extension;
@@ -45,6 +46,8 @@ pub struct Args {
     continue_from: Option<PathBuf>,
     #[command(flatten)]
     training: TrainingArgs,
+    #[command(flatten)]
+    large: LargeArgs,
 }
 
 impl Args {
@@ -55,12 +58,14 @@ impl Args {
         let mut inputs = self.training.inputs();
         inputs.extend(self.valid.iter().chain(&self.valid_labels).cloned());
         self.output.iter().try_for_each(|target| Staged::check(target, &inputs))?;
+        let (memory, checkpoint) =
+            (self.large.memory_limit()?, self.large.checkpoint(self.output.as_deref())?);
 
         let earlier = self.continue_from.as_ref().map(Model::load).transpose()?;
         let earlier = earlier.map(|model| data::for_files(model, &self.training.data));
         let loaded = match &earlier {
-            Some(model) => self.training.load_for(model)?,
-            None => self.training.load(&[])?,
+            Some(model) => self.training.load_for(model, &self.large)?,
+            None => self.training.load(&[], Some(&self.large))?,
         };
         let task = loaded.task(&params, earlier.as_ref())?;
         let share = self.valid.as_ref().and_then(|valid| valid.to_str()?.parse::<f64>().ok());
@@ -71,10 +76,15 @@ impl Args {
         });
         let valid_task = valid_task.transpose()?;
 
+        let held = valid.iter().chain([&loaded]).map(|loaded| loaded.rows.role_bytes()).sum();
+        let memory = memory.map(|limit| limit.beside(held));
         let bar = Bar::new(params.verbosity());
         let plan = Plan {
             valid: share.map(Valid::Share).or(valid_task.as_ref().map(Valid::Rows)),
             continuing: earlier.as_ref(),
+            collective: Some(crate::ranks::job()),
+            memory: memory.as_ref(),
+            checkpoint: checkpoint.as_ref(),
             on_round: Some(&|progress: Progress<'_>| bar.show(progress)),
             device: card.as_deref().map(|card| card as _),
             ..self.training.plan()
@@ -90,7 +100,15 @@ impl Args {
         if trained.validation.is_none() && self.training.plan().rounds.is_none() {
             output::note("there are too few rows or groups to hold any out, so there is no score");
         }
-        self.save(&trained)?;
+        if crate::ranks::is_first() {
+            self.save(&trained)?;
+        }
+        if let Some(checkpoint) = &checkpoint {
+            if let found @ 1.. = checkpoint.rounds_found() {
+                output::note(format!("resumed with {} from the checkpoint", count(found, "round")));
+            }
+            checkpoint.remove()?;
+        }
         let summary = Summary::new(About::new(&task, &loaded.roles)?, trained, self.output, start);
         if self.training.json { output::json(out, &summary) } else { Ok(write!(out, "{summary}")?) }
     }
@@ -120,7 +138,7 @@ impl Args {
         let roles = RoleArgs { labels, drop_missing_labels, ..RoleArgs::default() };
         let roles = roles.labelled(known, &mut data)?;
         data.expect_schema(&schema, task.columns(), &roles, self.continue_from.is_some())?;
-        let (rows, places) = data.whole()?;
+        let (rows, places) = data.for_training(&roles, Some(&self.large))?;
         Ok(Loaded { rows, places, roles })
     }
 

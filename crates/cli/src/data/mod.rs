@@ -4,9 +4,9 @@ mod matching;
 mod places;
 mod roles;
 mod rows;
+mod streaming;
 
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 
 use anyhow::{Result, anyhow, bail, ensure};
 use boskage_datasets::table::{TableFiles, TableReader};
@@ -27,7 +27,7 @@ pub struct Data {
 }
 
 enum Source {
-    Array(PathBuf, Arc<Matrix>),
+    Array(PathBuf),
     Tables(Box<TableFiles>),
 }
 
@@ -43,7 +43,7 @@ pub fn is_array(path: impl AsRef<Path>) -> bool {
 impl Data {
     pub fn open(paths: &[PathBuf], reader: &TableReader) -> Result<Self> {
         let source = match paths {
-            [path] if is_array(path) => Source::Array(path.clone(), read_array(path)?.into()),
+            [path] if is_array(path) => Source::Array(path.clone()),
             _ if paths.iter().any(is_array) => bail!("an array must be the only data file"),
             _ => Source::Tables(reader.open(paths)?.into()),
         };
@@ -107,7 +107,9 @@ impl Data {
     /// Every row at once. An array is mapped, not read.
     pub fn whole(self) -> Result<(Rows, Places)> {
         let (rows, places) = match self.source {
-            Source::Array(path, matrix) => (Rows::of_array(matrix), Places::of_array(path)),
+            Source::Array(path) => {
+                (Rows::of_array(read_array(&path)?.into()), Places::of_array(path))
+            }
             Source::Tables(files) => {
                 let loaded = files.read()?;
                 loaded.notes.iter().for_each(output::note);

@@ -89,6 +89,11 @@ impl Places {
             Error::BadFeature { feature, row, value, expected } => {
                 anyhow!("{}: the value is {value}; expected {expected}", cell(row, Some(&feature)))
             }
+            Error::OutOfOrder { row } => anyhow!(
+                "{}: this row stands among another group's; to be streamed, each group's rows \
+                 must be together, so sort the file by group",
+                cell(row, roles.group.as_ref())
+            ),
             Error::BadTarget { what, row, value, expected } => {
                 anyhow!("{}: the {what} is {value}; expected {expected}", cell(row, role(what)))
             }

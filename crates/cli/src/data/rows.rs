@@ -5,8 +5,8 @@ use std::sync::Arc;
 
 use anyhow::{Result, bail};
 use boskage_datasets::table::Texts;
-use boskage_gbdt_core::Features;
 use boskage_gbdt_core::task::Input;
+use boskage_gbdt_core::{Features, Streamed};
 use boskage_tensor_core::{Csr, Kind, Table};
 use boskage_tensor_io::Matrix;
 use ndarray::s;
@@ -26,6 +26,8 @@ pub struct Rows {
 enum Held {
     Table(Table),
     Matrix(Arc<Matrix>, Range<usize>),
+    /// Only training takes these. With them, how many of their columns are in memory.
+    Streamed(Box<Streamed>, usize),
 }
 
 impl Held {
@@ -40,12 +42,15 @@ impl Held {
 
 impl Rows {
     pub(super) fn of_array(matrix: Arc<Matrix>) -> Self {
-        Self {
-            features: Held::whole(matrix),
-            beside: Table::default(),
-            kept: ([].into(), 0),
-            first: 0,
-        }
+        Self::of(Held::whole(matrix))
+    }
+
+    pub(super) fn of_stream(rows: Streamed, held_columns: usize) -> Self {
+        Self::of(Held::Streamed(rows.into(), held_columns))
+    }
+
+    fn of(features: Held) -> Self {
+        Self { features, beside: Table::default(), kept: ([].into(), 0), first: 0 }
     }
 
     pub(super) fn of_table(
@@ -72,12 +77,23 @@ impl Rows {
     }
 
     pub fn len(&self) -> usize {
-        self.features().rows()
+        if let Held::Streamed(rows, _) = &self.features {
+            rows.rows()
+        } else {
+            self.features().rows()
+        }
+    }
+
+    /// The memory that the columns with roles take.
+    pub fn role_bytes(&self) -> usize {
+        let held = if let Held::Streamed(_, columns) = self.features { columns } else { 0 };
+        size_of::<f32>() * self.len() * (held + self.beside.schema().len())
     }
 
     pub fn features(&self) -> Features<'_> {
         match &self.features {
             Held::Table(table) => table.into(),
+            Held::Streamed(rows, _) => rows.header(),
             Held::Matrix(matrix, rows) => match &**matrix {
                 Matrix::Dense(dense) => dense.view().slice_move(s![rows.clone(), ..]).into(),
                 Matrix::Sparse(sparse) => sparse.view().slice(rows.clone()).into(),
@@ -86,12 +102,19 @@ impl Rows {
     }
 
     pub fn input(&self) -> Input<'_> {
-        Input::new(self.features(), &self.beside)
+        match &self.features {
+            Held::Streamed(rows, _) => Input::streamed(rows, Some(&self.beside)),
+            _ => Input::new(self.features(), &self.beside),
+        }
     }
 
     /// Whether a column of this name stands beside the features.
     pub fn has_beside(&self, name: &str) -> bool {
-        self.beside.schema().position(name).is_some()
+        let of_libsvm = match (&self.features, self.features()) {
+            (Held::Streamed(rows, _), Features::Sparse(_)) => rows.schema().position(name),
+            _ => None,
+        };
+        of_libsvm.or(self.beside.schema().position(name)).is_some()
     }
 
     pub fn kept_names(&self) -> impl Iterator<Item = &str> {
@@ -138,6 +161,7 @@ impl Rows {
         };
         let features = match &self.features {
             Held::Table(table) => Held::Table(take(table)),
+            Held::Streamed(..) => unreachable!("streamed rows are only trained on"),
             Held::Matrix(matrix, all) => {
                 Held::Matrix(matrix.clone(), all.start + rows.start..all.start + rows.end)
             }

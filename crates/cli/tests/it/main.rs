@@ -3,6 +3,7 @@
 mod dataset;
 mod device;
 mod inspect;
+mod large;
 mod real_tables;
 mod refusals;
 mod sandbox;

@@ -2,7 +2,6 @@
 
 use std::hint::select_unpredictable;
 use std::ops::Range;
-use std::sync::OnceLock;
 
 use super::page::{Column, Page, PageRow};
 use crate::Features;
@@ -33,7 +32,7 @@ impl<'a> Binner<'a> {
             }
             _ => self.dense_columns(features, rows.clone()),
         };
-        Page { rows, columns, blocks: OnceLock::new() }
+        Page::new(rows, columns)
     }
 
     fn dense_columns(&self, features: Features<'_>, rows: Range<usize>) -> Vec<Column> {

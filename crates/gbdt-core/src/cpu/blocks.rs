@@ -25,7 +25,7 @@ impl BlockRows {
         let (rows, lanes) = (page.rows.len(), block.lanes.len());
         match &block.kind {
             Kind::Bytes(digits) => {
-                let stride = digits.len().next_power_of_two();
+                let stride = block.stride();
                 let mut bytes = Aligned::zeroed(rows * stride + ROW_BYTES);
                 for tile in tiles(rows, TILE) {
                     let out = &mut bytes[tile.start * stride..tile.end * stride];

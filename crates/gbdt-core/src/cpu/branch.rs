@@ -1,7 +1,7 @@
 //! Which side of a split rows go to.
 
 use super::intrinsics::{pick, warm};
-use super::page::{Column, Page, PageRow};
+use super::page::{Column, PageRow};
 use crate::device::{Bin, BinRule, BinSplit, Cuts, NodeId};
 use crate::model::Side;
 
@@ -43,8 +43,8 @@ impl Branch {
     }
 
     /// Fetches the column ahead of testing this many scattered rows.
-    pub(super) fn warm(&self, page: &Page, rows: usize) {
-        if let Column::Bytes(bins) = &page.columns[self.feature] {
+    pub(super) fn warm(&self, column: &Column, rows: usize) {
+        if let Column::Bytes(bins) = column {
             warm(bins, rows);
         }
     }
@@ -98,13 +98,13 @@ impl Tester {
     #[inline(always)]
     pub(super) fn sides(
         &mut self,
-        page: &Page,
+        (column, page_rows): (&Column, usize),
         branch: &Branch,
         rows: &[PageRow],
         sides: &mut [u8],
     ) {
         let (test, batches) = (&branch.test, rows.chunks(BATCH).zip(sides.chunks_mut(BATCH)));
-        match &page.columns[branch.feature] {
+        match column {
             Column::Bytes(bins) => {
                 for (rows, sides) in batches {
                     test.apply(bins, rows, bytemuck::cast_slice_mut(&mut self.gathered), sides);
@@ -117,7 +117,7 @@ impl Tester {
             }
             Column::Sparse { entries, rest } => {
                 let (differs, usual) = (&mut self.differs, test.side(*rest));
-                differs.resize(page.rows.len(), 0);
+                differs.resize(page_rows, 0);
                 entries
                     .iter()
                     .for_each(|&(row, bin)| differs[usize::from(row)] = test.side(bin) ^ usual);

@@ -5,11 +5,11 @@
 
 use boskage_mem_arena::{Pool, SlotId};
 
+use super::Pages;
 use super::cell::NARROW_MASS;
 use super::layout::Block;
 use super::tasks::{Found, Source, Task, Workshop};
 use crate::device::{Build, Candidate, Job, NodeId, Search, TreePlan};
-use crate::simd::Simd;
 use crate::{Error, Result};
 
 /// Storing a cell and subtracting from it later costs about as much as adding this many bytes.
@@ -40,17 +40,17 @@ pub(super) struct Histograms<'a> {
 }
 
 impl<'a> Histograms<'a> {
-    pub(super) fn new(job: Job<'a>, simd: Simd, blocks: Vec<Block>, bytes: usize) -> Result<Self> {
+    pub(super) fn new(job: Job<'a>, matrix: &Pages, blocks: Vec<Block>) -> Result<Self> {
         let cells = blocks.iter().map(|block| block.cells).sum::<usize>().max(1);
         let row_cost = blocks.iter().map(|block| block.row_cost).sum::<usize>().max(1);
-        let pool = Pool::new(2 * cells, (bytes / 16 / cells).min(1 << 16));
+        let pool = Pool::new(2 * cells, (matrix.histogram_bytes / 16 / cells).min(1 << 16));
         // Ranks must also sum each histogram that is built, so subtraction always pays there.
         let is_alone = job.collective.ranks() == 1;
         Ok(Self {
             pool: pool.map_err(|error| Error::Device(error.into()))?,
             kept: Vec::new(),
             least_kept_rows: if is_alone { (KEEPING_COST * cells / row_cost) as u64 } else { 0 },
-            workshop: Workshop::new(job, simd, blocks),
+            workshop: Workshop::new(job, matrix.simd, blocks, matrix.step_bytes),
         })
     }
 

@@ -138,6 +138,11 @@ fn pack_bytes(features: &[u32], cuts: &Cuts) -> Vec<Vec<Digit>> {
 }
 
 impl Block {
+    /// From one row of a [`Kind::Bytes`] block to the next.
+    pub(super) fn stride(&self) -> usize {
+        if let Kind::Bytes(bytes) = &self.kind { bytes.len().next_power_of_two() } else { 0 }
+    }
+
     fn new(kind: Kind, features: &[u32], cuts: &Cuts) -> Self {
         let (mut lanes, mut cells, mut entries) = (Vec::new(), 0, 0.0);
         for &feature in features {

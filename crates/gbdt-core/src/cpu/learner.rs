@@ -39,15 +39,14 @@ impl<'a> CpuLearner<'a> {
     pub(super) fn new(matrix: &'a Pages, job: Job<'a>) -> Result<Self> {
         let blocks = plan_blocks(&matrix.cuts);
         let pages = matrix.pages.par_iter().map(|page| {
-            let by_row = || blocks.iter().map(|block| BlockRows::new(page, block)).collect();
-            let blocks = page.blocks.get_or_init(by_row);
+            let blocks = page.blocks_for(&blocks);
             PageState { blocks, pairs: PagePairs::default(), gathered: Gathered::default() }
         });
         Ok(Self {
             job,
             scorer: CpuScorer::new(matrix, job.start),
             pages: pages.collect(),
-            histograms: Histograms::new(job, matrix.simd, blocks, matrix.histogram_bytes)?,
+            histograms: Histograms::new(job, matrix, blocks)?,
             scale: Pair::default(),
         })
     }
@@ -82,6 +81,7 @@ impl<'a> CpuLearner<'a> {
         let pages = self.scorer.pages.iter().zip(&self.pages);
         let sources =
             pages.map(|(PageMargins { router, .. }, PageState { blocks, gathered, .. })| Source {
+                page: router.page,
                 order: router.order(),
                 gathered,
                 blocks,
@@ -169,7 +169,8 @@ impl Learner for CpuLearner<'_> {
         let splits = batch.iter().map(|e| Branch::new(e.parent, &e.split, e.left, cuts));
         let mut splits: Vec<_> = splits.collect();
         splits.sort_by_key(Branch::feature);
-        crew::for_each(&mut self.scorer.pages, |page| page.router.split(&splits));
+        crew::map(&mut self.scorer.pages, |page| page.router.split(&splits))
+            .collect::<Result<()>>()?;
 
         let mut builds = Vec::new();
         for (expansion, smaller) in batch.iter().zip(self.smaller_sides(batch)?) {
@@ -188,11 +189,10 @@ impl Learner for CpuLearner<'_> {
     }
 
     fn leaves(&mut self, tree: &BinnedTree) -> Result<Vec<NodeId>> {
-        Ok(self.scorer.leaves(tree))
+        self.scorer.leaves(tree)
     }
 
     fn finish_tree(&mut self, tree: &BinnedTree, output: usize) -> Result<()> {
-        self.scorer.add_leaves(tree, output, true);
-        Ok(())
+        self.scorer.add_leaves(tree, output, true)
     }
 }

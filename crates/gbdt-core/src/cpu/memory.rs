@@ -22,6 +22,14 @@ impl Aligned {
         let start = buffer.as_ptr().addr().wrapping_neg() % alignment;
         Self { buffer, used: start..start + len }
     }
+
+    /// Changes the length, to be overwritten: the contents are unspecified.
+    pub(super) fn reuse(&mut self, len: usize) {
+        if self.used.start + len > self.buffer.len() {
+            *self = Self::zeroed(len);
+        }
+        self.used.end = self.used.start + len;
+    }
 }
 
 impl Deref for Aligned {

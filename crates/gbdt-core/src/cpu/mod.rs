@@ -6,12 +6,15 @@
 //! 2. [`gather`]: each page lines up the integer gradients of the children to be built;
 //! 3. [`tasks`]: for each such child and block of features, one task adds the rows
 //!    ([`accumulate`]), subtracts them from the parent, and searches both children ([`scan`]).
+//!
+//! Under a memory limit some pages are [`stored`] on disk, and step 3 becomes [`passes`] over them.
 
 mod accumulate;
 mod active;
 mod binning;
 mod blocks;
 mod branch;
+mod cache;
 mod cell;
 mod crew;
 mod gather;
@@ -22,9 +25,11 @@ mod layout;
 mod learner;
 mod memory;
 mod page;
+mod passes;
 mod route;
 mod scan;
 mod scorer;
+mod stored;
 mod tasks;
 
 use std::sync::Arc;
@@ -32,7 +37,7 @@ use std::sync::Arc;
 use ndarray::ArrayView2;
 use rayon::prelude::*;
 
-use crate::device::{Cuts, Device, Job, Learner, Matrix, Scorer};
+use crate::device::{Cuts, Device, Feed, Job, Learner, Matrix, Room, Scorer};
 use crate::simd::Simd;
 use crate::{Features, Result};
 use page::{MAX_PAGE_ROWS, Page};
@@ -74,6 +79,18 @@ impl Cpu {
         Self { histogram_bytes: bytes, ..self }
     }
 
+    fn matrix(
+        &self,
+        pages: Vec<Page>,
+        cuts: &Arc<Cuts>,
+        simd: Simd,
+        room: Option<&Room>,
+    ) -> Box<dyn Matrix> {
+        let histogram_bytes = self.histogram_bytes.min(room.map_or(usize::MAX, |r| r.histograms));
+        let step_bytes = room.map_or(usize::MAX, |room| room.step);
+        Box::new(Pages { pages, cuts: Arc::clone(cuts), simd, histogram_bytes, step_bytes })
+    }
+
     fn rows_per_page(&self, rows: usize) -> usize {
         // Handing fewer rows to another thread costs more than it saves.
         const LEAST: usize = 1024;
@@ -93,17 +110,28 @@ impl Device for Cpu {
         let binner = binning::Binner::new(cuts, simd);
         let page = |index: usize| binner.page(features, index * size..rows.min((index + 1) * size));
         let pages = (0..rows.div_ceil(size)).into_par_iter().map(page).collect();
-        let histogram_bytes = self.histogram_bytes;
-        Ok(Box::new(Pages { pages, cuts: Arc::clone(cuts), simd, histogram_bytes }))
+        Ok(self.matrix(pages, cuts, simd, None))
+    }
+
+    fn bin_feed(
+        &self,
+        feed: &mut Feed<'_>,
+        cuts: &Arc<Cuts>,
+        room: Option<&Room>,
+    ) -> Result<Box<dyn Matrix>> {
+        let (size, simd) =
+            (self.rows_per_page(feed.rows()), self.simd.unwrap_or_else(Simd::detect));
+        Ok(self.matrix(stored::paginate(feed, cuts, simd, size, room)?, cuts, simd, room))
     }
 }
 
-/// Binned rows in memory.
+/// Binned rows.
 struct Pages {
     pages: Vec<Page>,
     cuts: Arc<Cuts>,
     simd: Simd,
     histogram_bytes: usize,
+    step_bytes: usize,
 }
 
 impl Matrix for Pages {

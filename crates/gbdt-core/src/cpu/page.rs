@@ -1,9 +1,13 @@
 //! A run of binned rows, held by column for routing.
 
+use std::borrow::Cow;
 use std::ops::Range;
 use std::sync::OnceLock;
 
 use super::blocks::BlockRows;
+use super::layout::Block;
+use super::stored::Stored;
+use crate::Result;
 use crate::device::Bin;
 
 /// A row's position within its page.
@@ -17,9 +21,31 @@ pub(super) struct Page {
     pub(super) columns: Vec<Column>,
     /// The same bins by row, for histograms. Evaluation sets never need them.
     pub(super) blocks: OnceLock<Vec<BlockRows>>,
+    /// Where the columns and blocks are instead, if they are not in memory.
+    pub(super) stored: Option<Stored>,
+}
+
+impl Page {
+    pub(super) fn new(rows: Range<usize>, columns: Vec<Column>) -> Self {
+        Self { rows, columns, blocks: OnceLock::new(), stored: None }
+    }
+
+    pub(super) fn column(&self, feature: usize) -> Result<Cow<'_, Column>> {
+        match &self.stored {
+            Some(stored) => stored.column(feature).map(Cow::Owned),
+            None => Ok(Cow::Borrowed(&self.columns[feature])),
+        }
+    }
+
+    /// Its rows in each of `blocks`, which are made on first use. A stored page has none here.
+    pub(super) fn blocks_for(&self, blocks: &[Block]) -> &[BlockRows] {
+        let blocks = if self.stored.is_some() { &[] } else { blocks };
+        self.blocks.get_or_init(|| blocks.iter().map(|block| BlockRows::new(self, block)).collect())
+    }
 }
 
 /// One feature's bins.
+#[derive(Clone)]
 pub(super) enum Column {
     Bytes(Vec<u8>),
     Shorts(Vec<Bin>),

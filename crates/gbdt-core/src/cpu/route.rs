@@ -8,6 +8,7 @@ use std::ops::Range;
 use super::branch::{Branch, Tester};
 use super::intrinsics::compress;
 use super::page::{Page, PageRow};
+use crate::Result;
 use crate::device::{BinnedTree, Cuts, NodeId};
 use crate::simd::Simd;
 
@@ -83,17 +84,25 @@ impl<'a> Router<'a> {
     }
 
     /// Divides the rows of each branch between its children.
-    pub(super) fn split(&mut self, branches: &[Branch]) {
-        self.test_each(branches, Self::divide);
+    pub(super) fn split(&mut self, branches: &[Branch]) -> Result<()> {
+        self.test_each(branches, Self::divide)
     }
 
     /// Tests each branch that has not divided its rows yet, and calls `then` with their sides at the
     /// start of `sides`. Branches on one feature follow each other, while its column is in cache.
-    fn test_each(&mut self, branches: &[Branch], mut then: impl FnMut(&mut Self, &Branch)) {
+    fn test_each(
+        &mut self,
+        branches: &[Branch],
+        mut then: impl FnMut(&mut Self, &Branch),
+    ) -> Result<()> {
         for group in branches.chunk_by(|a, b| a.feature() == b.feature()) {
             let open = group.iter().filter(|branch| !self.has_reached(branch.left));
+            let column = match open.clone().count() {
+                0 => continue,
+                _ => self.page.column(group[0].feature())?,
+            };
             if open.clone().count() > 1 {
-                group[0].warm(self.page, open.map(|branch| self.span(branch.node).len()).sum());
+                group[0].warm(&column, open.map(|branch| self.span(branch.node).len()).sum());
             }
             for branch in group {
                 if !self.has_reached(branch.left) {
@@ -101,12 +110,13 @@ impl<'a> Router<'a> {
                     let (sides, rows) = (&mut self.sides[..span.len()], &self.order[span]);
                     self.simd.run(
                         #[inline(always)]
-                        || self.tester.sides(self.page, branch, rows, sides),
+                        || self.tester.sides((&column, self.page.rows.len()), branch, rows, sides),
                     );
                     then(self, branch);
                 }
             }
         }
+        Ok(())
     }
 
     fn has_reached(&self, node: NodeId) -> bool {
@@ -128,13 +138,14 @@ impl<'a> Router<'a> {
         routes: &Routes,
         parcel: impl Fn(NodeId) -> T,
         mut deliver: impl FnMut(usize, T),
-    ) {
-        self.deliver_root(routes, &parcel, &mut deliver);
+    ) -> Result<()> {
+        self.deliver_root(routes, &parcel, &mut deliver)?;
         if !self.left_out.is_empty() {
             std::mem::swap(&mut self.spans, &mut self.left_out);
-            self.deliver_root(routes, &parcel, &mut deliver);
+            self.deliver_root(routes, &parcel, &mut deliver)?;
             std::mem::swap(&mut self.spans, &mut self.left_out);
         }
+        Ok(())
     }
 
     fn deliver_root<T: Copy>(
@@ -142,7 +153,7 @@ impl<'a> Router<'a> {
         routes: &Routes,
         parcel: &impl Fn(NodeId) -> T,
         deliver: &mut impl FnMut(usize, T),
-    ) {
+    ) -> Result<()> {
         for level in &routes.levels {
             self.test_each(level, |router, branch| {
                 let children = [branch.left, branch.left + 1];
@@ -156,7 +167,7 @@ impl<'a> Router<'a> {
                 {
                     deliver(row.into(), parcels[usize::from(side & 1)]);
                 }
-            });
+            })?;
         }
         let children =
             routes.levels.iter().flatten().flat_map(|branch| [branch.left, branch.left + 1]);
@@ -166,6 +177,7 @@ impl<'a> Router<'a> {
             let parcel = parcel(leaf);
             self.order[self.span(leaf)].iter().for_each(|&row| deliver(row.into(), parcel));
         }
+        Ok(())
     }
 }
 

@@ -33,9 +33,14 @@ impl<'a> CpuScorer<'a> {
     }
 
     /// Adds a tree's leaves. If it is the tree that the routers `followed`, they go on from there.
-    pub(super) fn add_leaves(&mut self, tree: &BinnedTree, output: usize, followed: bool) {
+    pub(super) fn add_leaves(
+        &mut self,
+        tree: &BinnedTree,
+        output: usize,
+        followed: bool,
+    ) -> Result<()> {
         let routes = Routes::new(tree, &self.matrix.cuts);
-        crew::for_each(&mut self.pages, |PageMargins { router, margins }| {
+        crew::map(&mut self.pages, |PageMargins { router, margins }| {
             if !followed {
                 router.reset();
             }
@@ -46,26 +51,30 @@ impl<'a> CpuScorer<'a> {
                 &routes,
                 |leaf| tree[leaf].value,
                 move |row, value| margins[row] += value,
-            );
-        });
+            )
+        })
+        .collect()
     }
 
     /// Every row's leaf in the tree that the routers followed.
-    pub(super) fn leaves(&mut self, tree: &BinnedTree) -> Vec<NodeId> {
+    pub(super) fn leaves(&mut self, tree: &BinnedTree) -> Result<Vec<NodeId>> {
         let routes = Routes::new(tree, &self.matrix.cuts);
-        let pages = self.pages.par_iter_mut().flat_map_iter(|PageMargins { router, .. }| {
-            let mut leaves = vec![0; router.page.rows.len()];
-            router.deliver(&routes, |leaf| leaf, |row, leaf| leaves[row] = leaf);
-            leaves
+        let mut all = vec![0; self.shape.0];
+        let mut rest = &mut all[..];
+        let pages = self.pages.iter_mut().filter_map(|PageMargins { router, .. }| {
+            Some((rest.split_off_mut(..router.page.rows.len())?, router))
         });
-        pages.collect()
+        let delivered = crew::map(pages, |(leaves, router)| {
+            router.deliver(&routes, |leaf| leaf, |row, leaf| leaves[row] = leaf)
+        });
+        delivered.collect::<Result<()>>()?;
+        Ok(all)
     }
 }
 
 impl Scorer for CpuScorer<'_> {
     fn add_tree(&mut self, tree: &BinnedTree, output: usize) -> Result<()> {
-        self.add_leaves(tree, output, false);
-        Ok(())
+        self.add_leaves(tree, output, false)
     }
 
     fn margins(&mut self) -> Result<Array2<f32>> {

@@ -9,7 +9,8 @@ use super::cell::{Cell, Narrow};
 use super::crew;
 use super::gather::{Gathered, Share};
 use super::layout::{Block, Kind};
-use super::page::PageRow;
+use super::page::{Page, PageRow};
+use super::passes::Passes;
 use super::scan::{ScanSpace, Scanner};
 use crate::Result;
 use crate::device::{Candidate, FeatureSet, Job, Search, Sum, TreePlan};
@@ -21,9 +22,11 @@ const EXCHANGE_WORDS: usize = 4 << 20;
 /// What one page offers to a step.
 #[derive(Clone, Copy)]
 pub(super) struct Source<'a> {
+    pub(super) page: &'a Page,
     pub(super) order: &'a [PageRow],
     /// A share for each build.
     pub(super) gathered: &'a Gathered,
+    /// Empty if the page is stored.
     pub(super) blocks: &'a [BlockRows],
 }
 
@@ -31,6 +34,10 @@ impl<'a> Source<'a> {
     pub(super) fn share(&self, build: usize) -> Share<'a> {
         self.gathered.share(build, self.order)
     }
+}
+
+fn any_is_stored(sources: &[Source<'_>]) -> bool {
+    sources.iter().any(|source| source.page.stored.is_some())
 }
 
 pub(super) struct Task<'a> {
@@ -58,6 +65,8 @@ pub(super) struct Workshop<'a> {
     smoothing: f64,
     /// By thread, so that cells stay in the cache that has them.
     idle: Vec<Mutex<Vec<Bench>>>,
+    passes: Passes,
+    exchange_words: usize,
 }
 
 /// The buffers of one task.
@@ -69,10 +78,13 @@ struct Bench {
 }
 
 impl<'a> Workshop<'a> {
-    pub(super) fn new(job: Job<'a>, simd: Simd, blocks: Vec<Block>) -> Self {
+    pub(super) fn new(job: Job<'a>, simd: Simd, blocks: Vec<Block>, step_bytes: usize) -> Self {
         let blocks = blocks.into_iter().map(|block| (block, Active::default())).collect();
         let idle = (0..rayon::current_num_threads()).map(|_| Mutex::default()).collect();
-        Self { job, blocks, simd, features: None, smoothing: 0.0, idle }
+        // A quarter of a step's memory holds sums, and the rest goes into adding them up.
+        let exchange_words = (step_bytes / 4 / size_of::<i64>()).clamp(1, EXCHANGE_WORDS);
+        let passes = Passes::new((step_bytes / 4 * 3).min(256 << 20));
+        Self { job, blocks, simd, features: None, smoothing: 0.0, idle, passes, exchange_words }
     }
 
     pub(super) fn begin_tree(&mut self, plan: &TreePlan) {
@@ -86,30 +98,32 @@ impl<'a> Workshop<'a> {
 
     /// What each task found, with its build.
     pub(super) fn run(
-        &self,
+        &mut self,
         mut tasks: Vec<Task<'_>>,
         sources: &[Source<'_>],
     ) -> Result<Vec<(usize, Found)>> {
         // A task larger than this is shared between threads by page.
         let all: usize = tasks.iter().map(|task| self.cost(task, sources)).sum();
         let grain = if self.idle.len() > 1 { all / (2 * self.idle.len()) } else { all };
-        if self.job.collective.ranks() == 1 {
+        if self.job.collective.ranks() == 1 && !any_is_stored(sources) {
             let whole = |task: Task<'_>| self.finish(self.accumulate(&task, sources, grain), task);
             return Ok(crew::map(tasks, whole).collect());
         }
+        tasks.sort_by_key(|task| task.block);
         let mut found = Vec::with_capacity(tasks.len());
         let widest = tasks.iter().map(|task| self.words(task)).max().unwrap_or(1);
         while !tasks.is_empty() {
             let batch =
-                tasks.split_off(tasks.len().saturating_sub(EXCHANGE_WORDS.div_ceil(widest)));
-            found.extend(self.run_across_ranks(batch, sources, grain)?);
+                tasks.split_off(tasks.len().saturating_sub(self.exchange_words.div_ceil(widest)));
+            found.extend(self.run_in_parts(batch, sources, grain)?);
         }
         Ok(found)
     }
 
-    /// Each rank holds only a part of every histogram, so nothing is scanned before their sum.
-    fn run_across_ranks(
-        &self,
+    /// A rank or a stored page holds only a part of every histogram, so nothing is scanned before
+    /// their sum.
+    fn run_in_parts(
+        &mut self,
         tasks: Vec<Task<'_>>,
         sources: &[Source<'_>],
         grain: usize,
@@ -118,11 +132,18 @@ impl<'a> Workshop<'a> {
         let mut rest = exchange.as_mut_slice();
         let parts =
             tasks.iter().filter_map(|task| Some((task, rest.split_off_mut(..self.words(task))?)));
-        crew::for_each(parts, |(task, part)| {
-            let mut bench = self.accumulate(task, sources, grain);
-            bench.scratch.words(task.is_narrow).swap_with_slice(part);
-            self.idle(bench.thread).push(bench);
-        });
+        let mut parts: Vec<_> = parts.collect();
+        if any_is_stored(sources) {
+            for parts in parts.chunk_by_mut(|(a, _), (b, _)| a.block == b.block) {
+                self.passes.add(parts, &self.blocks, sources)?;
+            }
+        } else {
+            crew::for_each(parts, |(task, part)| {
+                let mut bench = self.accumulate(task, sources, grain);
+                bench.scratch.words(task.is_narrow).swap_with_slice(part);
+                self.idle(bench.thread).push(bench);
+            });
+        }
         self.job.collective.all_sum(&mut exchange)?;
 
         let mut rest = exchange.as_slice();

@@ -2,12 +2,12 @@
 
 use std::borrow::Cow;
 
-use boskage_tensor_core::{Csr, Kind, Schema, Table};
-use ndarray::{Array2, Axis};
+use boskage_tensor_core::{Kind, Schema, Table};
+use ndarray::{Array2, s};
 
-use super::{Absent, Features, PerRow, Targets};
-use crate::model::Columns;
-use crate::{Error, Result};
+use super::{Absent, Features, Held, PerRow, Streamed, Targets};
+use crate::model::{Columns, Scorer};
+use crate::{Error, Model, Result};
 
 /// Labelled rows. Nothing is copied, and nothing is checked until it is used.
 ///
@@ -21,19 +21,11 @@ use crate::{Error, Result};
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct Dataset<'a> {
-    features: Held<'a>,
+    pub(crate) features: Held<'a>,
     targets: Targets<'a>,
     categorical: Vec<usize>,
     pub(crate) absent: Absent,
     pub(crate) columns: Columns,
-}
-
-#[derive(Clone, Debug)]
-enum Held<'a> {
-    Borrowed(Features<'a>),
-    Dense(Array2<f32>),
-    Table(Table),
-    Sparse(Csr),
 }
 
 impl<'a> Dataset<'a> {
@@ -45,6 +37,25 @@ impl<'a> Dataset<'a> {
     /// [`new`](Self::new) for a table that the data set keeps.
     pub fn from_table(features: Table, labels: impl Into<PerRow<'a>>) -> Self {
         Self::holding(Held::Table(features), labels.into())
+    }
+
+    /// [`new`](Self::new) for features that stay in their source. The targets are in memory.
+    ///
+    /// ```
+    /// use boskage_gbdt_core::{Dataset, MemoryLimit, Params, Streamed, Trainer};
+    /// # let source = boskage_tensor_core::Table::builder()
+    /// #     .numbers("area", [50.0, 80.0]).numbers("price", [1.0, 2.0]).build()?;
+    ///
+    /// let all = Streamed::new(source)?; // any `BatchSource`
+    /// let labels = all.read(&["price"])?;
+    /// let rows = Dataset::streamed(all.without(&["price"])?, labels.values(0));
+    ///
+    /// let (params, limit) = (Params::xgboost().build()?, MemoryLimit::new(2 << 30));
+    /// let fit = Trainer::new(&params).memory_limit(limit).fit(&rows, 10)?;
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    pub fn streamed(features: Streamed, labels: impl Into<PerRow<'a>>) -> Self {
+        Self::holding(Held::Streamed(features.into()), labels.into())
     }
 
     fn holding(features: Held<'a>, labels: PerRow<'a>) -> Self {
@@ -95,17 +106,25 @@ impl<'a> Dataset<'a> {
 
     /// The number of rows.
     pub fn rows(&self) -> usize {
-        self.features().rows()
+        self.features.rows()
     }
 
-    /// The feature values.
+    /// The feature values. Streamed ones show their columns here, but no rows.
     pub fn features(&self) -> Features<'_> {
-        match &self.features {
-            Held::Borrowed(features) => *features,
-            Held::Dense(array) => array.into(),
-            Held::Table(table) => table.into(),
-            Held::Sparse(matrix) => matrix.into(),
-        }
+        self.features.features()
+    }
+
+    /// The margins that a model gives these rows, from their base margins if they have any.
+    pub(crate) fn margins(&self, model: &Model) -> Result<Array2<f32>> {
+        let mut all = Array2::zeros((self.rows(), model.outputs()));
+        self.features.for_each_batch(|first, batch| {
+            let rows = s![first..first + batch.rows(), ..];
+            let base = self.targets.base_margins().map(|margins| margins.slice_move(rows));
+            let scorer = base.into_iter().fold(model.scorer(), Scorer::base_margins);
+            all.slice_mut(rows).assign(&scorer.first_row(first).margins(batch)?);
+            Ok(())
+        })?;
+        Ok(all)
     }
 
     /// The labels, weights, base margins and groups.
@@ -135,18 +154,15 @@ impl<'a> Dataset<'a> {
     /// A copy of the given rows, in the given order.
     ///
     /// # Errors
-    /// When the targets do not match the features or hold a bad value.
+    /// When the targets do not match the features or hold a bad value, or streamed rows do not
+    /// ascend.
     ///
     /// # Panics
     /// When a row does not exist.
     pub fn take(&self, rows: &[usize]) -> Result<Dataset<'static>> {
         self.targets.check(self.rows())?;
         Ok(Dataset {
-            features: match self.features() {
-                Features::Dense(array) => Held::Dense(array.select(Axis(0), rows)),
-                Features::Table(table) => Held::Table(table.take(rows)),
-                Features::Sparse(matrix) => Held::Sparse(matrix.take(rows)),
-            },
+            features: self.features.take(rows)?,
             targets: self.targets.take(rows),
             categorical: self.categorical.clone(),
             absent: self.absent,

@@ -1,6 +1,6 @@
 //! The forms in which users hold their feature values.
 
-use boskage_tensor_core::{Csr, CsrView, Table};
+use boskage_tensor_core::{Batch, Csr, CsrView, Table};
 use ndarray::{Array2, ArrayBase, ArrayView2, Ix2, ViewRepr};
 use serde::{Deserialize, Serialize};
 
@@ -90,5 +90,11 @@ impl<'a> From<CsrView<'a>> for Features<'a> {
 impl<'a> From<&'a Csr> for Features<'a> {
     fn from(matrix: &'a Csr) -> Self {
         Self::Sparse(matrix.view())
+    }
+}
+
+impl<'a> From<&'a Batch> for Features<'a> {
+    fn from(batch: &'a Batch) -> Self {
+        batch.sparse.as_ref().map_or(Self::Table(&batch.table), Self::from)
     }
 }

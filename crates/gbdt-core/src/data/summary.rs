@@ -1,9 +1,10 @@
-//! Finds every feature's cuts, the same on any number of ranks.
+//! Finds every feature's cuts, the same on any number of ranks and in batches of any size.
 //!
 //! Cuts are exact quantiles of a sample that depends on global row numbers alone. A column with few
 //! values, and any categorical one, is also read in full, so that a rare value keeps its bin.
 
 use std::collections::HashSet;
+use std::ops::Range;
 
 use boskage_tensor_core::collective::gather_values;
 use boskage_tensor_core::{Collective, Schema};
@@ -11,17 +12,26 @@ use rayon::prelude::*;
 
 use super::columns::{pick, visit_columns};
 use super::quantiles::Counts;
-use super::{Absent, Cuts, Features, MAX_BINS, Shard};
+use super::{Absent, Cuts, FeatureCuts, Features, Held, MAX_BINS, Shard};
 use crate::Result;
 
 /// Enough that a bin's share of the rows is right to about a tenth.
 const SAMPLED_ROWS_PER_BIN: usize = 128;
 
+/// What the sample says of a column.
+enum Sampled {
+    Settled(FeatureCuts),
+    /// It has so few values that all rows are worth a look, and may have this many bins.
+    Few(Counts, usize),
+}
+
+/// The samples that are held at once take about `sample_bytes`, which all ranks must agree on.
 pub(crate) fn find_cuts(
-    features: Features<'_>,
+    features: &Held<'_>,
     schema: &Schema,
     absent: Absent,
     max_bin: usize,
+    sample_bytes: usize,
     shard: Shard,
     collective: &dyn Collective,
 ) -> Result<Cuts> {
@@ -32,39 +42,64 @@ pub(crate) fn find_cuts(
         (shard.sample(sample_size), shard.total_rows.min(sample_size as u64));
     let is_categorical = |column: usize| schema.fields()[column].kind.is_categorical();
 
-    // Dense columns go a group at a time, which bounds the memory that samples take.
-    let group = if matches!(features, Features::Sparse(_)) { schema.len() } else { 128 };
-    let mut cuts = Vec::with_capacity(schema.len());
-    for first in (0..schema.len()).step_by(group) {
-        let columns = first..schema.len().min(first + group);
-        let samples = join_ranks(pick(features, &sample, columns.clone()), collective)?;
-        let count = |stored: Vec<f32>| Counts::new(&stored, sampled_rows, absent.value());
-        let mut counts: Vec<Counts> = samples.into_par_iter().map(count).collect();
-
-        let limit = |(column, counts): (usize, &Counts)| match is_categorical(column) {
+    let judge = |(column, stored): (usize, Vec<f32>)| {
+        let mut counts = Counts::new(&stored, sampled_rows, absent.value());
+        let limit = match is_categorical(column) {
             true => MAX_BINS,
             false => counts.useful_bins(max_bins, shard.total_rows),
         };
-        let limits: Vec<usize> = columns.clone().zip(&counts).map(limit).collect();
-        if sampled_rows == shard.total_rows {
-            counts.iter_mut().for_each(|counts| counts.is_complete = true);
-        } else {
-            let few = columns.filter(|c| counts[c - first].distinct() <= limits[c - first]);
-            let few: Vec<usize> = few.collect();
-            let seen = census(features, &few, absent, &|column| limits[column - first]);
-            for (&column, seen) in few.iter().zip(join_ranks(seen, collective)?) {
-                let all = Counts::new(&seen, 0, 0.0);
-                if all.distinct() <= limits[column - first] {
-                    counts[column - first].complete(&all);
-                }
-            }
+        counts.is_complete = sampled_rows == shard.total_rows;
+        if counts.is_complete || counts.distinct() > limit {
+            return Sampled::Settled(counts.into_cuts(is_categorical(column), limit));
         }
-        let cut = |(at, counts): (usize, Counts)| {
-            counts.into_cuts(is_categorical(first + at), limits[at])
-        };
-        cuts.par_extend(counts.into_par_iter().enumerate().map(cut));
+        Sampled::Few(counts, limit)
+    };
+    // Dense columns go a group at a time, which bounds the memory that samples take.
+    let group = match features.features() {
+        Features::Sparse(_) => schema.len(),
+        _ => (sample_bytes / (size_of::<f32>() * sample_size)).max(8),
+    };
+    let mut sampled = Vec::with_capacity(schema.len());
+    for first in (0..schema.len()).step_by(group) {
+        let columns = first..schema.len().min(first + group);
+        let samples = join_ranks(pick_all(features, &sample, columns.clone())?, collective)?;
+        sampled.par_extend(columns.into_par_iter().zip(samples).map(judge));
     }
-    Ok(Cuts { features: cuts, absent })
+
+    let few = sampled.iter_mut().enumerate().filter_map(|(column, sampled)| match sampled {
+        Sampled::Few(counts, limit) => Some((column, *limit, counts)),
+        Sampled::Settled(_) => None,
+    });
+    let (columns, limits, counts): (Vec<_>, Vec<_>, Vec<_>) = few.collect();
+    let seen = join_ranks(census(features, &columns, &limits, absent)?, collective)?;
+    for ((counts, limit), seen) in counts.into_iter().zip(limits).zip(seen) {
+        let all = Counts::new(&seen, 0, 0.0);
+        if all.distinct() <= limit {
+            counts.complete(&all);
+        }
+    }
+    let cut = |(column, sampled)| match sampled {
+        Sampled::Settled(cuts) => cuts,
+        Sampled::Few(counts, limit) => counts.into_cuts(is_categorical(column), limit),
+    };
+    Ok(Cuts { features: sampled.into_par_iter().enumerate().map(cut).collect(), absent })
+}
+
+/// The stored values of each of `columns` in these ascending rows.
+fn pick_all(features: &Held<'_>, rows: &[usize], columns: Range<usize>) -> Result<Vec<Vec<f32>>> {
+    let (mut all, mut rest) = (vec![Vec::new(); columns.len()], rows);
+    features.for_each_batch(|first, batch| {
+        let to_come = if let Features::Sparse(_) = batch { 0 } else { rest.len() };
+        let own;
+        (own, rest) = rest.split_at(rest.partition_point(|&row| row < first + batch.rows()));
+        let own: Vec<usize> = own.iter().map(|row| row - first).collect();
+        for (all, picked) in all.iter_mut().zip(pick(batch, &own, columns.clone())) {
+            all.reserve_exact(to_come);
+            all.extend(picked);
+        }
+        Ok(())
+    })?;
+    Ok(all)
 }
 
 /// Appends to each list the other ranks' lists of the same position.
@@ -85,18 +120,18 @@ fn join_ranks(lists: Vec<Vec<f32>>, collective: &dyn Collective) -> Result<Vec<V
 }
 
 /// The values that each of `columns` takes on this rank, with repeats and in no order. A list is
-/// complete unless it has more distinct numbers than the column's `limit`.
+/// complete unless it has more distinct numbers than the column's limit.
 fn census(
-    features: Features<'_>,
+    features: &Held<'_>,
     columns: &[usize],
+    limits: &[usize],
     absent: Absent,
-    limit: &(impl Fn(usize) -> usize + Sync),
-) -> Vec<Vec<f32>> {
+) -> Result<Vec<Vec<f32>>> {
     const CHUNK: usize = 1 << 16;
-    let rows = if columns.is_empty() { 0 } else { features.rows() };
-    let empty = || columns.iter().map(|&column| Seen::new(limit(column))).collect::<Vec<_>>();
-    let look = |mut seen: Vec<Seen>, chunk: usize| {
-        let rows = chunk * CHUNK..rows.min((chunk + 1) * CHUNK);
+    if columns.is_empty() {
+        return Ok(Vec::new());
+    }
+    let look = |seen: &mut [Seen], features: Features<'_>, rows: Range<usize>| {
         let mut stored = vec![0; columns.len()];
         visit_columns(features, rows.clone(), columns, |at, run| {
             seen[at].add(run);
@@ -104,13 +139,23 @@ fn census(
         });
         let with_gaps = seen.iter_mut().zip(stored).filter(|(_, stored)| *stored < rows.len());
         with_gaps.for_each(|(seen, _)| seen.add(&[absent.value()]));
-        seen
     };
-    let parts: Vec<_> = (0..rows.div_ceil(CHUNK)).into_par_iter().fold(empty, look).collect();
+    let mut parts: Vec<Vec<Seen>> = Vec::new();
+    features.for_each_batch(|_, batch| {
+        let threads = batch.rows().div_ceil(CHUNK).min(rayon::current_num_threads());
+        let empty = || limits.iter().map(|&limit| Seen::new(limit)).collect();
+        parts.resize_with(parts.len().max(threads), empty);
+        parts[..threads].par_iter_mut().enumerate().for_each(|(turn, seen)| {
+            for start in (turn * CHUNK..batch.rows()).step_by(threads * CHUNK) {
+                look(seen, batch, start..batch.rows().min(start + CHUNK));
+            }
+        });
+        Ok(())
+    })?;
     let list = |at: usize| {
         parts.iter().flat_map(|part| &part[at].bits).map(|&b| f32::from_bits(b)).collect()
     };
-    (0..columns.len()).map(list).collect()
+    Ok((0..columns.len()).map(list).collect())
 }
 
 /// The distinct values of a column, until there are too many.

@@ -10,6 +10,7 @@
 mod builds;
 pub mod conformance;
 mod gradients;
+mod room;
 mod search;
 mod tree;
 
@@ -18,10 +19,11 @@ use std::sync::Arc;
 use boskage_tensor_core::Collective;
 use ndarray::{Array2, ArrayView2};
 
-pub use crate::data::{Bin, Cuts, FeatureCuts};
-use crate::{Features, Result};
+pub use crate::data::{Bin, Cuts, FeatureCuts, Feed};
+use crate::{Error, Features, Result};
 pub use builds::{Build, plan_builds};
 pub use gradients::{Gradients, Loss, Pair, RowSample, Sum, Survey};
+pub use room::Room;
 pub use search::{Candidate, Expansion, FeatureSet, Search, SplitRules, TreePlan};
 pub use tree::{BinRule, BinSplit, BinnedNode, BinnedTree, NodeId};
 
@@ -36,6 +38,27 @@ pub trait Device: Sync {
     /// # Errors
     /// When the device fails or lacks the memory.
     fn bin(&self, features: Features<'_>, cuts: &Arc<Cuts>) -> Result<Box<dyn Matrix>>;
+
+    /// [`bin`](Self::bin) for streamed rows, within `room` if there is a limit. By default all
+    /// their values are gathered first, if they fit.
+    ///
+    /// # Errors
+    /// When the feed or the device fails, or the room is too small.
+    fn bin_feed(
+        &self,
+        feed: &mut Feed<'_>,
+        cuts: &Arc<Cuts>,
+        room: Option<&Room>,
+    ) -> Result<Box<dyn Matrix>> {
+        let bytes = room.map_or(usize::MAX, |room| room.binning + room.resident);
+        let all = feed.next_page(usize::MAX, bytes)?;
+        let features = all.as_ref().map_or(feed.header(), Features::from);
+        if feed.next_page(1, 1)?.is_some() {
+            let needed = (bytes / features.rows() * feed.rows()).div_ceil(1_000_000);
+            return Err(Error::CannotPage { needed });
+        }
+        self.bin(features, cuts)
+    }
 }
 
 /// Binned rows that a device holds. One matrix serves any number of trainings.

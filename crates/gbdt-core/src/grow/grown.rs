@@ -1,6 +1,6 @@
 //! A finished tree, in the form that devices route by and the form that models keep.
 
-use crate::device::{BinRule, BinSplit, BinnedNode, Cuts, NodeId};
+use crate::device::{Bin, BinRule, BinSplit, BinnedNode, Cuts, NodeId};
 use crate::model::{Node, Rule, Side, Split, Tree};
 
 /// A tree over bins, with what a model wants to know about each node.
@@ -43,4 +43,29 @@ fn in_values(split: &BinSplit, cuts: &Cuts) -> (Rule, Side) {
             (Rule::OneOf(codes.collect()), Side::Left)
         }
     }
+}
+
+/// A model's tree over bins again, unless it was not grown on these cuts.
+pub(crate) fn in_bins(tree: &Tree, cuts: &Cuts) -> Option<Vec<BinnedNode>> {
+    let node = |(id, Node { split, value, .. }): (usize, &Node)| {
+        let Some(Split { feature, rule, missing, left, right, .. }) = split else {
+            return Some(BinnedNode { branch: None, value: *value });
+        };
+        let (left, right) = (*left as usize, *right as usize);
+        (id < left && right == left + 1 && right < tree.nodes.len()).then_some(())?;
+        let edges = &cuts.features.get(*feature as usize)?.edges;
+        let place = |edge: f32| edges.binary_search_by(|known| known.total_cmp(&edge)).ok();
+        let rule = match rule {
+            Rule::Below(edge) => BinRule::AtMost { bin: place(*edge)? as Bin, missing: *missing },
+            Rule::OneOf(codes) => {
+                let bins = codes.iter().map(|code| Some(place(code as f32)? as Bin + 1));
+                BinRule::OneOf(bins.collect::<Option<_>>()?)
+            }
+        };
+        Some(BinnedNode {
+            branch: Some((BinSplit { feature: *feature, rule }, left)),
+            value: *value,
+        })
+    };
+    (!tree.nodes.is_empty()).then(|| tree.nodes.iter().enumerate().map(node).collect())?
 }

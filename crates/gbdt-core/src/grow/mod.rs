@@ -8,5 +8,5 @@ mod rows;
 mod units;
 
 pub(crate) use driver::Grower;
-pub(crate) use grown::Grown;
+pub(crate) use grown::{Grown, in_bins};
 pub(crate) use rows::{PROBES, Spread};

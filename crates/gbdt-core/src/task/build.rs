@@ -167,9 +167,15 @@ fn features<'a>(
     if let Some(twice) = (1..taken.len()).find(|&at| taken[..at].contains(&taken[at])) {
         return Err(TaskError::TwoRoles { name: taken[twice].clone() });
     }
-    let dataset = match input.without(taken.iter().copied().chain(&roles.drop))? {
-        Some(table) => Dataset::from_table(table, labels),
-        None => Dataset::new(input.features, labels),
+    let gone = taken.iter().copied().chain(&roles.drop);
+    let dataset = if let Some(streamed) = input.streamed {
+        let gone: Vec<&String> = gone.filter(|name| !input.is_beside(name)).collect();
+        Dataset::streamed(streamed.without(&gone)?, labels)
+    } else {
+        match input.without(gone)? {
+            Some(table) => Dataset::from_table(table, labels),
+            None => Dataset::new(input.features, labels),
+        }
     };
     let mut categorical = Vec::new();
     for name in roles.categorical.iter().filter(|name| !taken.contains(name)) {

@@ -70,6 +70,7 @@ pub(super) fn relocate(mut error: Error, input_row: impl Fn(usize) -> usize) -> 
     if let Error::BadFeature { row, .. }
     | Error::BadTarget { row, .. }
     | Error::MissingLabels { row, .. }
+    | Error::OutOfOrder { row }
     | Error::Model(ModelError::Infinite { row, .. } | ModelError::BaseMargin { row }) =
         &mut error
     {

@@ -3,11 +3,12 @@
 use std::ops::Index;
 
 use boskage_metrics::{Accumulator, Metric, NamedMetric, Scored};
+use boskage_tensor_core::Collective;
 use ndarray::Array2;
 use serde::{Serialize, Serializer};
 
 use super::{Task, TaskError};
-use crate::model::{Link, Scorer};
+use crate::model::Link;
 use crate::{Error, Model, Objective, Params};
 
 /// Metrics' names and values, in the order asked for. Index it by name; it serialises as a map.
@@ -67,9 +68,7 @@ impl<'m> Evaluator<'m> {
     pub(super) fn score(&mut self, batch: &Task<'_>) -> Result<Array2<f32>, Error> {
         let (targets, objective) = (batch.dataset.targets(), self.model.objective());
         targets.check(batch.rows())?;
-        let scorer =
-            targets.base_margins().into_iter().fold(self.model.scorer(), Scorer::base_margins);
-        let margins = scorer.margins(batch.dataset.features())?;
+        let margins = batch.dataset.margins(self.model)?;
         let linked = |link: Link| {
             let mut values = margins.clone();
             link.apply(values.as_slice_mut().expect("margins are row-major"), margins.ncols());
@@ -94,6 +93,14 @@ impl<'m> Evaluator<'m> {
             total.merge(&part)?;
         }
         Ok(predictions)
+    }
+
+    /// The metrics over the batches of all ranks.
+    pub(super) fn finish(&self, collective: &dyn Collective) -> Result<Scores, Error> {
+        let score = |(name, sum): &(NamedMetric, Accumulator)| {
+            Ok((name.to_string(), sum.finish(collective)?))
+        };
+        self.metrics.iter().map(score).collect::<Result<_, _>>().map(Scores)
     }
 
     /// The metrics over the batches so far.

@@ -2,10 +2,10 @@
 
 use std::borrow::Cow;
 
-use boskage_tensor_core::{Kind, Table, TableBuilder, TableError};
+use boskage_tensor_core::{Field, Kind, Table, TableBuilder, TableError};
 
 use super::TaskError;
-use crate::Features;
+use crate::{Features, Streamed};
 
 /// Features, and perhaps a table of further columns for the same rows.
 ///
@@ -13,12 +13,14 @@ use crate::Features;
 #[derive(Clone, Copy, Debug)]
 pub struct Input<'a> {
     pub(super) features: Features<'a>,
+    /// The rows, where `features` only shows their columns.
+    pub(super) streamed: Option<&'a Streamed>,
     beside: Option<&'a Table>,
 }
 
 impl<'a, F: Into<Features<'a>>> From<F> for Input<'a> {
     fn from(features: F) -> Self {
-        Self { features: features.into(), beside: None }
+        Self { features: features.into(), streamed: None, beside: None }
     }
 }
 
@@ -32,7 +34,17 @@ pub(super) struct Column<'a> {
 impl<'a> Input<'a> {
     /// Features whose labels, weights and the like stand in a table beside them.
     pub fn new(features: impl Into<Features<'a>>, beside: &'a Table) -> Self {
-        Self { features: features.into(), beside: Some(beside) }
+        Self { features: features.into(), streamed: None, beside: Some(beside) }
+    }
+
+    /// Rows that stay in their source, and any further columns. Each of the source's columns that
+    /// has a role costs a pass, unless it is [held](Streamed::holding).
+    pub fn streamed(rows: &'a Streamed, beside: Option<&'a Table>) -> Self {
+        Self { features: rows.header(), streamed: Some(rows), beside }
+    }
+
+    fn rows(&self) -> usize {
+        self.streamed.map_or(self.features.rows(), Streamed::rows)
     }
 
     /// The values of a numeric column, such as an offset to score with.
@@ -43,11 +55,21 @@ impl<'a> Input<'a> {
         super::labels::encode(&self.column(name)?, None)
     }
 
-    fn is_beside(&self, name: &str) -> bool {
+    pub(super) fn is_beside(&self, name: &str) -> bool {
         self.beside.is_some_and(|table| table.schema().position(name).is_some())
     }
 
     pub(super) fn column(&self, name: &str) -> Result<Column<'a>, TaskError> {
+        if let Some(streamed) = self.streamed.filter(|_| !self.is_beside(name)) {
+            let table = streamed.read(&[name])?;
+            let at = streamed.schema().position(name).expect("it was read");
+            let Field { name, kind } = &streamed.schema().fields()[at];
+            return Ok(Column {
+                name: name.clone(),
+                kind,
+                values: table.values(0).to_vec().into(),
+            });
+        }
         let table = match self.features {
             _ if self.is_beside(name) => self.beside,
             Features::Table(table) => Some(table),
@@ -60,8 +82,8 @@ impl<'a> Input<'a> {
         let table = table.ok_or_else(|| TaskError::Sparse { name: name.to_owned() })?;
         let at = table.position(name)?;
         let (field, values) = (&table.schema().fields()[at], table.values(at));
-        if values.len() != self.features.rows() {
-            let (name, expected) = (name.to_owned(), self.features.rows());
+        if values.len() != self.rows() {
+            let (name, expected) = (name.to_owned(), self.rows());
             return Err(TableError::Length { name, expected, found: values.len() }.into());
         }
         Ok(Column { name: field.name.clone(), kind: &field.kind, values: values.into() })

@@ -29,7 +29,7 @@ mod plan;
 mod roles;
 mod split;
 
-use boskage_tensor_core::Levels;
+use boskage_tensor_core::{Collective, Levels, batch};
 
 use crate::model::Columns;
 use crate::{Dataset, Error, Objective};
@@ -90,6 +90,31 @@ impl<'a> Task<'a> {
     /// # Panics
     /// When a row does not exist.
     pub fn take(&self, rows: &[usize]) -> Result<Task<'static>, TaskError> {
+        Ok(self.select(rows)?)
+    }
+
+    /// This rank's consecutive share of the rows, in whole groups; `None` if it is the only one.
+    fn share(&self, collective: &dyn Collective) -> Result<Option<Task<'static>>, Error> {
+        if collective.ranks() == 1 {
+            return Ok(None);
+        }
+        let even = batch::share(self.rows(), collective.rank(), collective.ranks());
+        let sizes = self.dataset.targets().groups().unwrap_or_default();
+        let [start, end] = [even.start, even.end].map(|row| {
+            let whole = sizes.iter().fold(0, |end, size| if end < row { end + size } else { end });
+            whole.max(row)
+        });
+        self.select(&Vec::from_iter(start..end)).map(Some)
+    }
+
+    /// The memory that its rows take beside their features.
+    fn bytes(&self) -> usize {
+        self.dataset.targets().bytes()
+            + self.times.as_deref().map_or(0, size_of_val)
+            + self.input_rows.as_deref().map_or(0, size_of_val)
+    }
+
+    fn select(&self, rows: &[usize]) -> Result<Task<'static>, Error> {
         Ok(Task {
             dataset: self.dataset.take(rows).map_err(|error| self.relocated(error))?,
             objective: self.objective.clone(),

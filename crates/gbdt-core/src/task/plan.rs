@@ -2,9 +2,12 @@
 
 use std::ops::ControlFlow;
 
+use boskage_tensor_core::Collective;
+use boskage_tensor_core::collective::Solo;
+
 use super::{Scheme, Scores, Task, TaskError};
 use crate::device::Device;
-use crate::{Curve, Error, Fit, Model, Params, Round, Trainer};
+use crate::{Checkpoint, Curve, Error, Fit, MemoryLimit, Model, Params, Round, Trainer};
 
 /// The share of rows that chooses the number of rounds when no evaluation data is given.
 const HELD_OUT: f64 = 0.2;
@@ -32,6 +35,12 @@ pub struct Plan<'a> {
     pub continuing: Option<&'a Model>,
     /// Where to train. Default: the CPU.
     pub device: Option<&'a dyn Device>,
+    /// The ranks that train together. Each has the whole task, and takes its own share of the rows.
+    pub collective: Option<&'a dyn Collective>,
+    /// The most memory that a task of streamed rows may take.
+    pub memory: Option<&'a MemoryLimit>,
+    /// Records the rounds of every fit, and replays those that it holds.
+    pub checkpoint: Option<&'a Checkpoint>,
     /// Called after every round of every fit.
     pub on_round: Option<&'a (dyn Fn(Progress<'_>) + Sync)>,
 }
@@ -106,7 +115,7 @@ impl Task<'_> {
             params.to_builder().objective(asked.unwrap_or(&self.objective).clone()).build()?;
         let patience = plan.early_stopping.or(plan.rounds.is_none().then_some(PATIENCE));
         let rounds = plan.rounds.unwrap_or(MAX_ROUNDS);
-        let run = Run { params: &params, plan, stage: Stage::Training, rounds, patience };
+        let run = Run { params: &params, plan, stage: Stage::Training, rounds, patience, held: 0 };
         let on_all = |rounds, validation| {
             let fit = Run { rounds, patience: None, ..run }.fit(self, None)?;
             Ok(Trained { model: fit.model, rows: self.rows(), validation })
@@ -131,6 +140,8 @@ struct Run<'a> {
     stage: Stage,
     rounds: usize,
     patience: Option<usize>,
+    /// The bytes of the task that this fit's rows were taken from.
+    held: usize,
 }
 
 const VALID: &str = "valid";
@@ -157,7 +168,9 @@ impl Run<'_> {
         let scheme = self.plan.scheme.unwrap_or_else(|| task.scheme());
         let parts = task.hold_out(share, scheme, self.params.seed())?;
         // Both parts come from one input, so an error needs no word of which holds the row.
-        self.validated(&task.take(&parts.train)?, &task.take(&parts.test)?).map_err(|e| match e {
+        let (train, test) = (task.take(&parts.train)?, task.take(&parts.test)?);
+        drop(parts);
+        Self { held: task.bytes(), ..self }.validated(&train, &test).map_err(|e| match e {
             Error::EvalSet { source, .. } => TaskError::Train(*source),
             other => other.into(),
         })
@@ -166,15 +179,34 @@ impl Run<'_> {
     fn validated(self, train: &Task<'_>, valid: &Task<'_>) -> Result<Trained, Error> {
         let Fit { model, history, .. } = self.fit(train, Some(valid))?;
         let mut evaluator = super::Evaluator::of_training(&model, self.params);
-        evaluator.score(valid).map_err(|error| in_valid(valid, error))?;
-        let (rows, scores) = (valid.rows(), evaluator.scores());
+        let collective = self.plan.collective.unwrap_or(&Solo);
+        let share = valid.share(collective)?;
+        let own = share.as_ref().unwrap_or(valid);
+        let scored = evaluator.score(own).map_err(|error| in_valid(own, error));
+        scored.inspect_err(|error| collective.abort(&error.to_string()))?;
+        let (rows, scores) = (valid.rows(), evaluator.finish(collective)?);
         let validation = Some(Validation { rows, scores, history, retrained: false });
         Ok(Trained { model, rows: train.rows(), validation })
     }
 
     fn fit(self, train: &Task<'_>, valid: Option<&Task<'_>>) -> Result<Fit, Error> {
         let (stage, rounds) = (self.stage, self.patience.is_none().then_some(self.rounds));
-        let mut trainer = Trainer::new(self.params);
+        let collective = self.plan.collective.unwrap_or(&Solo);
+        let mut held = self.held + train.bytes() + valid.map_or(0, Task::bytes);
+        let own_train = train.share(collective)?;
+        let own_valid = valid.map(|valid| valid.share(collective)).transpose()?.flatten();
+        held += own_train.iter().chain(&own_valid).map(Task::bytes).sum::<usize>();
+        let (train, valid) = (own_train.as_ref().unwrap_or(train), own_valid.as_ref().or(valid));
+
+        let mut trainer = Trainer::new(self.params).collective(collective);
+        if let Some(limit) = self.plan.memory {
+            // The trainer counts the targets that it is given.
+            let given = valid.into_iter().chain([train]).map(|task| task.dataset.targets().bytes());
+            trainer = trainer.memory_limit(limit.clone().beside(held - given.sum::<usize>()));
+        }
+        if let Some(checkpoint) = self.plan.checkpoint {
+            trainer = trainer.checkpoint(checkpoint);
+        }
         if let Some(device) = self.plan.device {
             trainer = trainer.device(device);
         }

@@ -2,15 +2,21 @@
 
 use std::sync::Arc;
 
-use boskage_tensor_core::{Collective, Field, Kind, Schema, Table};
+use boskage_tensor_core::collective::gather_values;
+use boskage_tensor_core::{Collective, Field, Kind, Schema};
 use rayon::prelude::*;
 
 use super::earlier::Earlier;
-use super::{Trainer, agree};
-use crate::data::{Shard, check_features, find_cuts};
-use crate::device::{Cuts, Matrix};
+use super::{MemoryLimit, Trainer, agree};
+use crate::data::{Held, Shard, check_features, find_cuts, fingerprint};
+use crate::device::{Cuts, Feed, Matrix, Room};
 use crate::model::Columns;
 use crate::{Absent, Dataset, Error, Features, Result, Targets};
+
+/// The memory for the samples that cuts come from, where no limit says otherwise. Streamed rows
+/// get more, because each filling of it takes a pass.
+const SAMPLE_BYTES: usize = 16 << 20;
+const STREAMED_SAMPLE_BYTES: usize = 256 << 20;
 
 /// Rows that a device holds as bins; see [`Trainer::bin`].
 pub struct Binned<'a> {
@@ -24,33 +30,55 @@ pub struct Binned<'a> {
     pub(super) earlier: Option<Earlier>,
     /// Whether the rows are sparse with zeros left out, and no rank has a missing value.
     pub(super) only_zeros_absent: bool,
+    /// Of all ranks' features, if they were binned for a checkpoint.
+    pub(super) fingerprint: Option<u64>,
+    room: Option<Room>,
 }
 
 impl<'a> Binned<'a> {
     pub(super) fn new(trainer: &Trainer<'_>, rows: &'a Dataset<'a>) -> Result<Self> {
         let collective = trainer.collective;
         rows.targets().check(rows.rows())?;
+        let room = trainer.memory.as_ref().map(|limit| limit.divide(trainer, rows)).transpose()?;
         let earlier = trainer.earlier.map(|model| Earlier::new(model, rows)).transpose()?;
         let (schema, absent, aligned) = match &earlier {
             None => (rows.schema()?, rows.absent, None),
             Some(Earlier { model, .. }) => {
-                (model.schema().clone(), model.parts().absent, align(rows, model.schema())?)
+                let aligned = rows.features.aligned(model.schema())?;
+                (model.schema().clone(), model.parts().absent, Some(aligned))
             }
         };
         if schema.is_empty() {
             return Err(Error::NoFeatures);
         }
-        let features = aligned.as_ref().map_or(rows.features(), Features::Table);
-        check(features, &schema)?;
+        let features = aligned.as_ref().unwrap_or(&rows.features);
+        check(features.features(), &schema)?;
         let max_bin = trainer.params.settings.max_bin;
+        let is_sparse = matches!(features.features(), Features::Sparse(_));
+        let sample_bytes = match (features, &room) {
+            // Ranks copy their samples as they exchange them.
+            (_, Some(room)) if collective.ranks() > 1 => room.step / 2,
+            (_, Some(room)) => room.step + room.histograms,
+            (Held::Streamed(_), None) => STREAMED_SAMPLE_BYTES,
+            (_, None) => SAMPLE_BYTES,
+        };
         if collective.ranks() > 1 {
-            let form = (matches!(features, Features::Sparse(_)), trainer.device.is_gpu());
-            agree(&format!("{:?}", (&schema, max_bin, absent, form)), collective)?;
+            let form = (is_sparse, trainer.device.is_gpu(), trainer.checkpoint.is_some());
+            let memory = (trainer.memory.as_ref().map(MemoryLimit::bytes), sample_bytes);
+            agree(&format!("{:?}", (&schema, max_bin, absent, form, memory)), collective)?;
         }
 
         let shard = Shard::new(features.rows(), collective)?;
-        let cuts = Arc::new(find_cuts(features, &schema, absent, max_bin, shard, collective)?);
-        let matrix = trainer.device.bin(features, &cuts)?;
+        let cuts = find_cuts(features, &schema, absent, max_bin, sample_bytes, shard, collective)?;
+        let (cuts, mut gaps, mut print) = (Arc::new(cuts), 0, 0u64);
+        let is_recorded = trainer.checkpoint.is_some();
+        let matrix = bin(trainer, features, &schema, &cuts, room.as_ref(), |first, batch| {
+            gaps |= u64::from(absent == Absent::Zero && stores_a_gap(batch));
+            if is_recorded {
+                print = print.wrapping_add(fingerprint(batch, shard.first_row + first as u64));
+            }
+        })?;
+        let [gaps, print] = [sum_over_ranks(gaps, collective)?, sum_over_ranks(print, collective)?];
         Ok(Self {
             matrix,
             cuts,
@@ -60,8 +88,9 @@ impl<'a> Binned<'a> {
             targets: rows.targets(),
             columns: &rows.columns,
             earlier,
-            only_zeros_absent: absent == Absent::Zero
-                && is_sparse_and_complete(features, collective)?,
+            only_zeros_absent: absent == Absent::Zero && is_sparse && gaps == 0,
+            fingerprint: is_recorded.then_some(print),
+            room,
         })
     }
 
@@ -71,18 +100,40 @@ impl<'a> Binned<'a> {
         trainer: &Trainer<'_>,
         rows: &Dataset<'_>,
     ) -> Result<Box<dyn Matrix>> {
-        let aligned = align(rows, &self.schema)?;
-        let features = aligned.as_ref().map_or(rows.features(), Features::Table);
+        let features = rows.features.aligned(&self.schema)?;
         rows.targets().check(features.rows())?;
-        check(features, &self.schema)?;
-        trainer.device.bin(features, &self.cuts)
+        check(features.features(), &self.schema)?;
+        // Scoring reads only the columns that a tree tests, so memory is better spent elsewhere.
+        let room =
+            self.room.clone().map(|room| Room { resident: 0, is_for_training: false, ..room });
+        bin(trainer, &features, &self.schema, &self.cuts, room.as_ref(), |_, _| ())
     }
 }
 
-/// A table in the order and codes of `schema`. Other features are matched by position.
-fn align(rows: &Dataset<'_>, schema: &Schema) -> Result<Option<Table>> {
-    let Features::Table(table) = rows.features() else { return Ok(None) };
-    Ok(Some(table.align(schema)?.table))
+/// Has the device bin the features, and shows `see` each batch with the number of its first row.
+/// Streamed values are checked on their way; the others were before.
+fn bin(
+    trainer: &Trainer<'_>,
+    features: &Held<'_>,
+    schema: &Schema,
+    cuts: &Arc<Cuts>,
+    room: Option<&Room>,
+    mut see: impl FnMut(usize, Features<'_>) + Send,
+) -> Result<Box<dyn Matrix>> {
+    let Held::Streamed(streamed) = features else {
+        see(0, features.features());
+        return trainer.device.bin(features.features(), cuts);
+    };
+    let mut inspect = |first: usize, batch: Features<'_>| {
+        see(first, batch);
+        check(batch, schema).map_err(|mut error| {
+            if let Error::BadFeature { row, .. } = &mut error {
+                *row += first;
+            }
+            error
+        })
+    };
+    trainer.device.bin_feed(&mut Feed::new(streamed, &mut inspect), cuts, room)
 }
 
 /// Only a table vouches for the codes of named categories; elsewhere they are checked as any are.
@@ -96,10 +147,13 @@ fn check(features: Features<'_>, schema: &Schema) -> Result<()> {
     check_features(features, &Schema::new(fields))
 }
 
-fn is_sparse_and_complete(features: Features<'_>, collective: &dyn Collective) -> Result<bool> {
-    let Features::Sparse(matrix) = features else { return Ok(false) };
+/// Whether a sparse matrix stores a missing value.
+fn stores_a_gap(features: Features<'_>) -> bool {
+    let Features::Sparse(matrix) = features else { return false };
     let has_gap = |row| matrix.row(row).1.iter().fold(false, |found, value| found | value.is_nan());
-    let mut gaps = [i64::from((0..matrix.rows()).into_par_iter().any(has_gap))];
-    collective.all_sum(&mut gaps)?;
-    Ok(gaps[0] == 0)
+    (0..matrix.rows()).into_par_iter().any(has_gap)
+}
+
+pub(super) fn sum_over_ranks(value: u64, collective: &dyn Collective) -> Result<u64> {
+    Ok(gather_values(collective, &[value])?.concat().into_iter().fold(0, u64::wrapping_add))
 }

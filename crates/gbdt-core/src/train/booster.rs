@@ -7,7 +7,7 @@ use super::Binned;
 use super::dropout::Dropout;
 use super::evaluation::Evaluation;
 use super::refit::Refit;
-use crate::device::{BinRule, BinSplit, BinnedTree, Cuts, Learner};
+use crate::device::{BinRule, BinSplit, BinnedNode, BinnedTree, Cuts, Learner};
 use crate::grow::{Grower, Spread};
 use crate::model::{Side, Tree};
 use crate::objective::Source;
@@ -34,7 +34,12 @@ pub(super) struct Booster<'a> {
 
 impl Booster<'_> {
     /// Grows the trees of the model's round `round`, adds them to all margins, and evaluates.
-    pub(super) fn round(&mut self, round: usize) -> Result<Vec<Tree>> {
+    /// Trees that were `recorded` before are not grown again, nor returned.
+    pub(super) fn round(
+        &mut self,
+        round: usize,
+        recorded: Option<Vec<Vec<BinnedNode>>>,
+    ) -> Result<Vec<Tree>> {
         let key = Key::new(self.settings.seed).child(round as u64);
         let forest = self.settings.num_parallel_tree;
         if let Some(dropout) = &mut self.dropout {
@@ -44,7 +49,40 @@ impl Booster<'_> {
                 key.child(DROPOUT_DRAWS),
             )?;
         }
-        self.source.begin_round(&mut *self.learner, key.child(LOSS_DRAWS))?;
+        // Position biases are the one thing that a loss carries from round to round.
+        if recorded.is_none() || self.settings.lambdarank_unbiased {
+            self.source.begin_round(&mut *self.learner, key.child(LOSS_DRAWS))?;
+        }
+        let trees = match recorded {
+            Some(recorded) => self.replay(recorded).map(|()| Vec::new())?,
+            None => self.grow(round, key)?,
+        };
+        if let Some(dropout) = &mut self.dropout {
+            dropout.end_round(&mut *self.learner, &mut self.evaluation)?;
+        }
+        self.evaluation.record(self.collective)?;
+        Ok(trees)
+    }
+
+    fn replay(&mut self, trees: Vec<Vec<BinnedNode>>) -> Result<()> {
+        for (at, nodes) in trees.into_iter().enumerate() {
+            let output = at / self.settings.num_parallel_tree;
+            let nodes = self.admit(nodes, output);
+            self.learner.add_tree(&nodes, output)?;
+            self.evaluation.add_tree(&nodes, output)?;
+        }
+        Ok(())
+    }
+
+    /// A tree as it enters the margins.
+    fn admit(&mut self, nodes: Vec<BinnedNode>, output: usize) -> Vec<BinnedNode> {
+        match &mut self.dropout {
+            Some(dropout) => dropout.admit(nodes, output),
+            None => nodes,
+        }
+    }
+
+    fn grow(&mut self, round: usize, key: Key) -> Result<Vec<Tree>> {
         if let Some(refit) = &mut self.refit {
             refit.begin_round(&mut *self.learner)?;
         }
@@ -56,15 +94,10 @@ impl Booster<'_> {
             if !spread.is_finite() {
                 return Err(Error::Diverged { round });
             }
-            for _ in 0..forest {
+            for _ in 0..self.settings.num_parallel_tree {
                 trees.push(self.tree(&spread, output, key.child(trees.len() as u64))?);
             }
         }
-
-        if let Some(dropout) = &mut self.dropout {
-            dropout.end_round(&mut *self.learner, &mut self.evaluation)?;
-        }
-        self.evaluation.record(self.collective)?;
         Ok(trees)
     }
 
@@ -77,10 +110,7 @@ impl Booster<'_> {
             send_missing_with_zero(&mut grown.nodes, &self.rows.cuts);
         }
         let tree = grown.to_tree(output, &self.rows.cuts);
-        let nodes = match &mut self.dropout {
-            Some(dropout) => dropout.admit(grown.nodes, output),
-            None => grown.nodes,
-        };
+        let nodes = self.admit(grown.nodes, output);
         self.learner.finish_tree(&nodes, output)?;
         self.evaluation.add_tree(&nodes, output)?;
         Ok(tree)

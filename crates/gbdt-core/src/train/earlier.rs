@@ -8,7 +8,7 @@ use std::collections::HashSet;
 use boskage_tensor_core::{Field, Kind, Schema};
 use ndarray::Array2;
 
-use crate::model::{Columns, ModelParts, Scorer};
+use crate::model::{Columns, ModelParts};
 use crate::{Dataset, Error, Features, Model, Objective, Result};
 
 /// The model that training adds to, and what it makes of the training rows.
@@ -37,7 +37,7 @@ impl Earlier {
         parts.columns = joint_columns(&parts.columns, &rows.columns)?;
         parts.best_rounds = None;
         let model = Model::new(parts)?;
-        Ok(Self { given: given.clone(), margins: margins(&model, rows)?, model })
+        Ok(Self { given: given.clone(), margins: rows.margins(&model)?, model })
     }
 
     /// The model's contents, to be trained on under `objective`. `asked` are the intercepts that
@@ -67,12 +67,6 @@ impl Earlier {
         parts.objective = objective.clone();
         Ok(parts)
     }
-}
-
-/// The margins that a model gives some rows, from their base margins if they have any.
-pub(super) fn margins(model: &Model, rows: &Dataset<'_>) -> Result<Array2<f32>> {
-    let base = rows.targets().base_margins().into_iter();
-    Ok(base.fold(model.scorer(), Scorer::base_margins).margins(rows.features())?)
 }
 
 /// The model's features. Categories that only the rows have follow its own, whose codes stay.

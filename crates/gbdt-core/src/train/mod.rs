@@ -2,9 +2,11 @@
 
 mod binned;
 mod booster;
+mod checkpoint;
 mod dropout;
 mod earlier;
 mod evaluation;
+mod memory;
 mod refit;
 mod rounds;
 
@@ -16,7 +18,9 @@ use boskage_tensor_core::collective::Solo;
 use crate::device::Device;
 use crate::{Cpu, CustomObjective, Dataset, Error, Model, Params, Result};
 pub use binned::Binned;
+pub use checkpoint::Checkpoint;
 pub use evaluation::{Curve, CustomMetric};
+pub use memory::MemoryLimit;
 
 /// Trains models.
 ///
@@ -38,6 +42,8 @@ pub struct Trainer<'a> {
     params: &'a Params,
     device: &'a dyn Device,
     collective: &'a dyn Collective,
+    memory: Option<MemoryLimit>,
+    checkpoint: Option<&'a Checkpoint>,
     earlier: Option<&'a Model>,
     objective: Option<&'a dyn CustomObjective>,
     metrics: Vec<&'a dyn CustomMetric>,
@@ -78,6 +84,8 @@ impl<'a> Trainer<'a> {
             params,
             device: CPU,
             collective: &Solo,
+            memory: None,
+            checkpoint: None,
             earlier: None,
             objective: None,
             metrics: Vec::new(),
@@ -97,6 +105,19 @@ impl<'a> Trainer<'a> {
     /// in rank order, and gets the model that one process would get from all the rows.
     pub fn collective(mut self, collective: &'a dyn Collective) -> Self {
         self.collective = collective;
+        self
+    }
+
+    /// Keeps training on streamed rows within this much memory. The model is the same under any.
+    pub fn memory_limit(mut self, limit: MemoryLimit) -> Self {
+        self.memory = Some(limit);
+        self
+    }
+
+    /// Records each round in `checkpoint`, after replaying those that it holds for the same rows and
+    /// parameters. However often training is killed and started again, its result is the same.
+    pub fn checkpoint(mut self, checkpoint: &'a Checkpoint) -> Self {
+        self.checkpoint = Some(checkpoint);
         self
     }
 

@@ -5,10 +5,11 @@ use std::borrow::Cow;
 use ndarray::{ArrayView2, CowArray, Ix2, ShapeBuilder};
 
 use super::booster::Booster;
+use super::checkpoint::Recorder;
 use super::dropout::{Dropout, fold_weights};
 use super::evaluation::{EarlyStopping, Evaluation, Watched, in_set};
 use super::refit::Refit;
-use super::{Binned, Fit, Round, Trainer, agree, earlier};
+use super::{Binned, Fit, Round, Trainer, agree};
 use crate::device::{Job, Matrix};
 use crate::grow::{Grower, PROBES};
 use crate::model::ModelParts;
@@ -73,13 +74,15 @@ pub(super) fn boost(trainer: &mut Trainer<'_>, binned: &Binned<'_>, rounds: usiz
         learner,
         evaluation,
     };
-    run(trainer, booster, parts, rounds)
+    let recorder = Recorder::new(trainer, binned, &parts)?;
+    run(trainer, booster, recorder, parts, rounds)
 }
 
 /// Adds rounds to `parts` until there are enough, or the callback or early stopping ends it.
 fn run(
     trainer: &mut Trainer<'_>,
     mut booster: Booster<'_>,
+    mut recorder: Option<Recorder<'_>>,
     mut parts: ModelParts,
     rounds: usize,
 ) -> Result<Fit> {
@@ -88,7 +91,10 @@ fn run(
     // Later rounds reweigh the trees of the best one.
     let mut kept_weights = Vec::new();
     for index in 0..rounds {
-        parts.rounds.push(booster.round(first + index)?);
+        parts.rounds.push(match &mut recorder {
+            Some(recorder) => recorder.round(&mut booster, first + index)?,
+            None => booster.round(first + index, None)?,
+        });
         let history = &booster.evaluation.history;
         let stale = stopping.as_mut().zip(history.last()).is_some_and(|(s, c)| s.should_stop(c));
         let is_kept = stopping.as_ref().is_none_or(|stopping| stopping.best_round == index);
@@ -182,7 +188,7 @@ fn evaluation<'a, 't: 'a>(
     for ((name, watched), matrix) in trainer.watched.iter().zip(matrices) {
         let (watched, targets) = (*watched, watched.targets());
         let start: Result<CowArray<'_, f32, Ix2>> = match &binned.earlier {
-            Some(earlier) => earlier::margins(&earlier.model, watched).map(Into::into),
+            Some(earlier) => watched.margins(&earlier.model).map(Into::into),
             None => first_margins(targets, &parts.intercepts).map(Into::into),
         };
         let scorer = matrix.scorer(start.map_err(|error| in_set(name, error))?.view())?;

@@ -4,6 +4,7 @@
 
 mod append;
 pub(crate) mod header;
+mod rows;
 
 use std::io::Write;
 use std::path::Path;
@@ -13,6 +14,7 @@ use boskage_tensor_core::{AsTensor, Tensor};
 
 pub use self::append::Appender;
 use self::header::Header;
+pub use self::rows::Rows;
 use crate::index::{Entry, Index, Region, Stored};
 use crate::item::Item;
 use crate::source::Source;

@@ -1,8 +1,10 @@
 mod bad_input;
 mod behaviour;
+mod checkpoints;
 mod devices;
 mod naive;
 mod params;
+mod streaming;
 mod vectors;
 
 use boskage_gbdt_core::{Dataset, Model, Params, ParamsBuilder, Trainer};

@@ -1,0 +1,59 @@
+//! The flags of `train` for data past one machine's memory, and for runs that may be killed.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Result, anyhow, ensure};
+use boskage_gbdt_core::{Checkpoint, MemoryLimit};
+
+use crate::ranks;
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Large data")]
+pub struct LargeArgs {
+    /// Stream the data and keep the process within this much memory, such as 200MB or 8GiB
+    #[arg(long, value_name = "SIZE", value_parser = parse_size)]
+    memory_limit: Option<usize>,
+    /// Where binned rows that do not fit the limit go [default: $TMPDIR, else /var/tmp]
+    #[arg(long, value_name = "FOLDER", requires = "memory_limit")]
+    cache_dir: Option<PathBuf>,
+    /// Record each round in this file; the same command then resumes a run that was killed
+    #[arg(long, value_name = "FILE", requires = "output")]
+    checkpoint: Option<PathBuf>,
+}
+
+fn parse_size(text: &str) -> Result<usize> {
+    let has_unit = text.ends_with(char::is_alphabetic);
+    let bytes = parse_size::parse_size(text).ok().filter(|_| has_unit);
+    Ok(usize::try_from(bytes.ok_or(anyhow!("write it with a unit, like 200MB or 8GiB"))?)?)
+}
+
+impl LargeArgs {
+    /// Whether the features stay in their files.
+    pub fn streams(&self) -> bool {
+        self.is_limited() || ranks::job().ranks() > 1
+    }
+
+    pub fn is_limited(&self) -> bool {
+        self.memory_limit.is_some()
+    }
+
+    pub fn memory_limit(&self) -> Result<Option<MemoryLimit>> {
+        let limit = self.memory_limit.map(MemoryLimit::new);
+        let Some(folder) = &self.cache_dir else { return Ok(limit) };
+        ensure!(folder.is_dir(), "there is no folder {} for --cache-dir", folder.display());
+        Ok(limit.map(|limit| limit.cache_in(folder)))
+    }
+
+    pub fn checkpoint(&self, model: Option<&Path>) -> Result<Option<Checkpoint>> {
+        let Some(path) = &self.checkpoint else { return Ok(None) };
+        // Neither need exist yet, but their folders do.
+        let resolved = |path: &Path| {
+            let path = std::path::absolute(path).ok()?;
+            let unborn = || Some(path.parent()?.canonicalize().ok()?.join(path.file_name()?));
+            path.canonicalize().ok().or_else(unborn)
+        };
+        let is_model = resolved(path).is_some_and(|path| Some(path) == model.and_then(resolved));
+        ensure!(!is_model, "the checkpoint and the model must be two files");
+        Ok(Some(Checkpoint::new(path)))
+    }
+}

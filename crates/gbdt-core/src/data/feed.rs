@@ -1,0 +1,102 @@
+//! One pass over streamed rows, cut into the pages that a device asks for.
+
+use boskage_tensor_core::{Batch, Csr, Table};
+
+use super::streamed::table_of;
+use super::{Features, Streamed};
+use crate::Result;
+
+type Inspector<'a> = dyn FnMut(usize, Features<'_>) -> Result<()> + Send + 'a;
+
+/// Streamed rows on their way to [`Device::bin_feed`](crate::device::Device::bin_feed). Their
+/// values are checked, and their columns are in the order of the cuts.
+pub struct Feed<'a> {
+    streamed: &'a Streamed,
+    batches: Box<dyn Iterator<Item = Result<Batch>> + Send + 'a>,
+    /// Sees each batch first, with the number of its first row.
+    inspect: &'a mut Inspector<'a>,
+    /// The batch at hand, and its next row.
+    current: Option<(Batch, usize)>,
+    rows_read: usize,
+}
+
+impl<'a> Feed<'a> {
+    pub(crate) fn new(streamed: &'a Streamed, inspect: &'a mut Inspector<'a>) -> Self {
+        let batches = Box::new(streamed.batches());
+        Self { streamed, batches, inspect, current: None, rows_read: 0 }
+    }
+
+    /// The number of rows in all.
+    pub fn rows(&self) -> usize {
+        self.streamed.rows()
+    }
+
+    /// The columns, with no rows.
+    pub fn header(&self) -> Features<'a> {
+        self.streamed.header()
+    }
+
+    /// The next rows: at most `most_rows`, and no more once their values take `most_bytes`. Call
+    /// it until there are none, because only then is the source known not to have changed.
+    ///
+    /// # Errors
+    /// When the source fails or has changed, or a value cannot be binned.
+    pub fn next_page(&mut self, most_rows: usize, most_bytes: usize) -> Result<Option<Batch>> {
+        let most_rows = most_rows.min(self.rows()).max(1);
+        match self.header() {
+            Features::Sparse(header) => self.sparse_page(header.columns(), most_rows, most_bytes),
+            header => {
+                let fitting = most_bytes.div_ceil(size_of::<f32>() * header.columns().max(1));
+                self.dense_page(fitting.clamp(1, most_rows))
+            }
+        }
+    }
+
+    /// The batch with the next row, and that row's place in it.
+    fn at_hand(&mut self) -> Result<Option<&mut (Batch, usize)>> {
+        while self.current.as_ref().is_none_or(|(batch, at)| *at == Features::from(batch).rows()) {
+            self.current = None;
+            let Some(batch) = self.batches.next().transpose()? else { break };
+            (self.inspect)(self.rows_read, (&batch).into())?;
+            self.rows_read += Features::from(&batch).rows();
+            self.current = Some((batch, 0));
+        }
+        Ok(self.current.as_mut())
+    }
+
+    fn dense_page(&mut self, most_rows: usize) -> Result<Option<Batch>> {
+        let schema = self.streamed.schema();
+        let (mut columns, mut rows) = (vec![Vec::new(); schema.len()], 0);
+        while rows < most_rows {
+            let Some((Batch { table, .. }, at)) = self.at_hand()? else { break };
+            let count = (most_rows - rows).min(table.rows() - *at);
+            for (column, values) in columns.iter_mut().enumerate() {
+                values.reserve_exact(most_rows - rows);
+                values.extend_from_slice(&table.values(column)[*at..][..count]);
+            }
+            (*at, rows) = (*at + count, rows + count);
+        }
+        Ok((rows > 0).then_some(Batch { table: table_of(schema, columns)?, sparse: None }))
+    }
+
+    fn sparse_page(
+        &mut self,
+        columns: usize,
+        most_rows: usize,
+        most_bytes: usize,
+    ) -> Result<Option<Batch>> {
+        let (mut offsets, mut indices, mut values) = (vec![0], Vec::new(), Vec::new());
+        while offsets.len() <= most_rows && 8 * values.len() < most_bytes.max(1) {
+            let Some((Batch { sparse: Some(matrix), .. }, at)) = self.at_hand()? else { break };
+            let (row_indices, row_values) = matrix.view().row(*at);
+            indices.extend_from_slice(row_indices);
+            values.extend_from_slice(row_values);
+            offsets.push(values.len());
+            *at += 1;
+        }
+        Ok((offsets.len() > 1).then(|| {
+            let matrix = Csr::new(offsets, indices, values, columns);
+            Batch { table: Table::default(), sparse: Some(matrix.expect("rows of a matrix")) }
+        }))
+    }
+}

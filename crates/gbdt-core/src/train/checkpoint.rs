@@ -1,0 +1,213 @@
+//! A journal of finished rounds, from which a killed training resumes.
+//!
+//! Resuming replays the recorded trees through the same rounds instead of growing them, which
+//! restores every margin, dropout weight and metric to the bit. So only trees are stored.
+//!
+//! The file is [`MAGIC`], then records: a payload's length and CRC-32 as little-endian `u32`s, and
+//! the payload, a [`Record`] in postcard. It is only appended to, and a torn end is dropped.
+
+use std::fs::File;
+use std::io::{self, Read, Seek, Write};
+use std::path::PathBuf;
+use std::sync::{Mutex, PoisonError};
+use std::time::{Duration, Instant};
+
+use boskage_tensor_core::Collective;
+use ndarray::{Array1, Axis, aview1};
+
+use super::binned::sum_over_ranks;
+use super::booster::Booster;
+use super::{Binned, Trainer};
+use crate::data::fingerprint;
+use crate::grow::in_bins;
+use crate::model::{ModelParts, Tree};
+use crate::{Error, Model, Result};
+
+const MAGIC: &[u8] = b"Boskage checkpoint 1\n";
+/// A power cut loses no more than this, and a killed process only the round under way.
+const SYNC_EVERY: Duration = Duration::from_secs(5);
+
+/// The fingerprint of a fit, and its next round.
+type Record = (u64, Vec<Tree>);
+
+/// A file in which training records each round; see [`Trainer::checkpoint`](crate::Trainer::checkpoint).
+///
+/// One checkpoint can serve a series of fits, such as a hold-out and then all rows. In a job of
+/// several ranks, only rank 0 touches the file.
+#[derive(Debug)]
+pub struct Checkpoint {
+    path: PathBuf,
+    journal: Mutex<Option<Journal>>,
+}
+
+#[derive(Debug)]
+struct Journal {
+    file: File,
+    synced: Instant,
+    replayed: usize,
+}
+
+impl Checkpoint {
+    /// The file is opened, or created, by the first fit.
+    pub fn new(path: impl Into<PathBuf>) -> Self {
+        Self { path: path.into(), journal: Mutex::default() }
+    }
+
+    /// How many rounds the fits so far found in the file.
+    pub fn rounds_found(&self) -> usize {
+        self.journal().as_ref().map_or(0, |journal| journal.replayed)
+    }
+
+    /// Deletes the file, once the model is safe.
+    ///
+    /// # Errors
+    /// When the system refuses.
+    pub fn remove(&self) -> Result<()> {
+        let removed = self.journal().take().map(|_locked| std::fs::remove_file(&self.path));
+        removed.unwrap_or(Ok(())).map_err(|source| self.failure(source))
+    }
+
+    fn journal(&self) -> std::sync::MutexGuard<'_, Option<Journal>> {
+        self.journal.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn failure(&self, source: impl Into<Box<dyn std::error::Error + Send + Sync>>) -> Error {
+        Error::Checkpoint { path: self.path.clone(), source: source.into() }
+    }
+
+    /// The rounds recorded for the fit with this fingerprint, on every rank.
+    fn rounds(&self, fit: u64, collective: &dyn Collective) -> Result<Vec<Vec<Tree>>> {
+        let own = if collective.rank() == 0 { self.load(fit) } else { Ok(Vec::new()) };
+        let own = own.map_err(|source| self.failure(source))?;
+        if collective.ranks() == 1 {
+            return Ok(own);
+        }
+        let all = collective.all_gather(&postcard::to_allocvec(&own).expect("trees are plain"))?;
+        postcard::from_bytes(&all[0]).map_err(|error| self.failure(error.to_string()))
+    }
+
+    fn load(&self, fit: u64) -> io::Result<Vec<Vec<Tree>>> {
+        let mut journal = self.journal();
+        let is_first_fit = journal.is_none();
+        let mut file = match &*journal {
+            Some(journal) => journal.file.try_clone()?,
+            None => self.open()?,
+        };
+        let mut bytes = Vec::new();
+        file.rewind()?;
+        file.read_to_end(&mut bytes)?;
+        let (records, sound) = parse(&bytes)?;
+        if is_first_fit && records.first().is_some_and(|&(first, _)| first != fit) {
+            let why = "it is of other rows or settings; go back to those, or delete it";
+            return Err(io::Error::other(why));
+        }
+        file.set_len(sound as u64)?;
+        file.seek(io::SeekFrom::End(0))?;
+        if sound == 0 {
+            file.write_all(MAGIC)?;
+        }
+        let own: Vec<_> = records.into_iter().filter(|r| r.0 == fit).map(|r| r.1).collect();
+        journal.get_or_insert(Journal { file, synced: Instant::now(), replayed: 0 }).replayed +=
+            own.len();
+        Ok(own)
+    }
+
+    fn open(&self) -> io::Result<File> {
+        let file =
+            File::options().read(true).write(true).create(true).truncate(false).open(&self.path)?;
+        // Some shared file systems have no locks, which is no reason not to train.
+        if let Err(std::fs::TryLockError::WouldBlock) = file.try_lock() {
+            return Err(io::Error::other("another training is using it"));
+        }
+        Ok(file)
+    }
+
+    fn record(&self, fit: u64, trees: &[Tree], collective: &dyn Collective) -> Result<()> {
+        let mut journal = self.journal();
+        let Some(journal) = journal.as_mut().filter(|_| collective.rank() == 0) else {
+            return Ok(());
+        };
+        let payload = postcard::to_allocvec(&(fit, trees)).expect("trees are plain");
+        let len = u32::try_from(payload.len()).map_err(|_| self.failure("a round exceeds 4 GB"))?;
+        let head = [len, crc32fast::hash(&payload)].map(u32::to_le_bytes);
+        let mut written = journal.file.write_all(&[head.as_flattened(), &payload].concat());
+        if written.is_ok() && journal.synced.elapsed() > SYNC_EVERY {
+            (written, journal.synced) = (journal.file.sync_data(), Instant::now());
+        }
+        written.map_err(|source| self.failure(source))
+    }
+}
+
+/// One fit's use of a checkpoint.
+pub(super) struct Recorder<'a> {
+    checkpoint: &'a Checkpoint,
+    fit: u64,
+    recorded: std::vec::IntoIter<Vec<Tree>>,
+}
+
+impl<'a> Recorder<'a> {
+    /// `None` if the trainer has no checkpoint. `parts` is the model before the first round.
+    pub(super) fn new(
+        trainer: &Trainer<'a>,
+        rows: &Binned<'_>,
+        parts: &ModelParts,
+    ) -> Result<Option<Self>> {
+        let Some(checkpoint) = trainer.checkpoint else { return Ok(None) };
+        let features =
+            rows.fingerprint.ok_or_else(|| checkpoint.failure("name it before binning too"))?;
+        let Binned { targets, shard, .. } = *rows;
+        let sizes = targets.groups().unwrap_or_default().iter();
+        let sizes: Array1<f32> =
+            sizes.flat_map(|&size| std::iter::repeat_n(size as f32, size)).collect();
+        let weights = aview1(targets.weights().unwrap_or_default());
+        let mut prints = vec![features];
+        let [weights, sizes] =
+            [weights, sizes.view()].map(|column| Some(column.insert_axis(Axis(1))));
+        for values in [Some(targets.labels()), targets.base_margins(), weights, sizes] {
+            let own = values.map_or(0, |values| fingerprint(values.into(), shard.first_row));
+            prints.push(sum_over_ranks(own, trainer.collective)?);
+        }
+        let mut plan = Model::new(parts.clone())?.to_bytes();
+        plan.extend(trainer.params.settings.fingerprint().bytes());
+        let halves = [crc32fast::hash(&plan), crc32fast::hash(format!("{prints:?}").as_bytes())];
+        let fit = u64::from(halves[0]) << 32 | u64::from(halves[1]);
+        let recorded = checkpoint.rounds(fit, trainer.collective)?.into_iter();
+        Ok(Some(Self { checkpoint, fit, recorded }))
+    }
+
+    /// Replays the next round if it is recorded, and otherwise grows and records it.
+    pub(super) fn round(&mut self, booster: &mut Booster<'_>, round: usize) -> Result<Vec<Tree>> {
+        let Some(trees) = self.recorded.next() else {
+            let trees = booster.round(round, None)?;
+            return self.checkpoint.record(self.fit, &trees, booster.collective).map(|()| trees);
+        };
+        let count = booster.outputs * booster.settings.num_parallel_tree;
+        let binned: Option<Vec<_>> =
+            trees.iter().map(|tree| in_bins(tree, &booster.rows.cuts)).collect();
+        let binned = binned.filter(|binned| binned.len() == count);
+        let misfit = || self.checkpoint.failure("its trees do not fit these rows; delete it");
+        booster.round(round, Some(binned.ok_or_else(misfit)?)).map(|_| trees)
+    }
+}
+
+/// The records up to the first that is torn or damaged, and how many bytes they span.
+fn parse(bytes: &[u8]) -> io::Result<(Vec<Record>, usize)> {
+    let Some(mut rest) = bytes.strip_prefix(MAGIC) else {
+        let refusal = || io::Error::other("it is some other file, or of another version");
+        return MAGIC.starts_with(bytes).then(Default::default).ok_or_else(refusal);
+    };
+    let mut records = Vec::new();
+    while let Some((record, later)) = first_record(rest) {
+        records.push(record);
+        rest = later;
+    }
+    Ok((records, bytes.len() - rest.len()))
+}
+
+fn first_record(bytes: &[u8]) -> Option<(Record, &[u8])> {
+    let (len, bytes) = bytes.split_first_chunk()?;
+    let (checksum, bytes) = bytes.split_first_chunk()?;
+    let (payload, rest) = bytes.split_at_checked(u32::from_le_bytes(*len) as usize)?;
+    (crc32fast::hash(payload) == u32::from_le_bytes(*checksum)).then_some(())?;
+    Some((postcard::from_bytes(payload).ok()?, rest))
+}

@@ -1,0 +1,96 @@
+//! A matrix file as a source of batches.
+
+use std::ops::Range;
+use std::path::{Path, PathBuf};
+
+use boskage_tensor_core::batch::{Batches, SourceError};
+use boskage_tensor_core::tensor::Layout;
+use boskage_tensor_core::{Batch, BatchSource, Schema, Table};
+use ndarray::{ArrayView2, Axis, s};
+use rayon::prelude::*;
+
+use crate::error::in_file;
+use crate::{DenseMatrix, Error, Result};
+
+const BATCH_VALUES: usize = 1 << 20;
+
+/// The rows of an npy vector or matrix, rounded to `f32`, in columns named `0`, `1` and so on.
+///
+/// Each batch is mapped on its own, so a pass keeps a few megabytes of the file resident.
+#[derive(Clone, Debug)]
+pub struct Rows {
+    path: PathBuf,
+    layout: Layout,
+    schema: Schema,
+}
+
+impl Rows {
+    /// Reads the header.
+    ///
+    /// # Errors
+    /// As [`read_matrix`](crate::read_matrix).
+    pub fn open(path: impl AsRef<Path>) -> Result<Self> {
+        let path = path.as_ref();
+        let all = super::map(path)?;
+        let columns = in_file(path, || DenseMatrix::shaped(&all))?.shape()[1];
+        Ok(Self {
+            path: path.into(),
+            layout: all.layout().clone(),
+            schema: Schema::numbered(columns),
+        })
+    }
+
+    fn batch(&self, rows: Range<usize>) -> Result<Batch, SourceError> {
+        let all = super::map(&self.path)?;
+        let matrix = in_file(&self.path, || {
+            if *all.layout() != self.layout {
+                return Err(Error::mismatch(
+                    "the array that was opened",
+                    "that the file has changed",
+                ));
+            }
+            DenseMatrix::new(&all.rows(rows)?)
+        })?;
+        let columns = self.schema.fields().iter().zip(by_column(matrix.view()));
+        let table = columns
+            .fold(Table::builder(), |table, (field, values)| table.numbers(&field.name, values));
+        Ok(Batch { table: table.build()?, sparse: None })
+    }
+}
+
+/// Columns that share a cache line are copied together, a tile of rows at a time.
+fn by_column(matrix: ArrayView2<'_, f32>) -> Vec<Vec<f32>> {
+    const STRIP: usize = 16;
+    const TILE: usize = 256;
+    let mut columns: Vec<_> =
+        (0..matrix.ncols()).map(|_| Vec::with_capacity(matrix.nrows())).collect();
+    columns.par_chunks_mut(STRIP).enumerate().for_each(|(index, columns)| {
+        let strip = matrix.slice(s![.., index * STRIP..index * STRIP + columns.len()]);
+        for tile in strip.axis_chunks_iter(Axis(0), TILE) {
+            for (values, column) in columns.iter_mut().zip(tile.columns()) {
+                values.extend((0..column.len()).map(|row| column[row]));
+            }
+        }
+    });
+    columns
+}
+
+impl BatchSource for Rows {
+    fn schema(&self) -> &Schema {
+        &self.schema
+    }
+
+    fn rows(&self) -> usize {
+        self.layout.shape()[0]
+    }
+
+    fn batches(&self, rows: Range<usize>) -> Batches<'_> {
+        let (step, end) =
+            (BATCH_VALUES.div_ceil(self.schema.len().max(1)), rows.end.min(self.rows()));
+        Box::new(
+            (rows.start..end)
+                .step_by(step)
+                .map(move |start| self.batch(start..end.min(start + step))),
+        )
+    }
+}
