@@ -60,7 +60,7 @@ def train_arguments(job: Job) -> list[object]:
     words: list[object] = [job.file("train_x"), "--labels", job.file("train_y")]
     words += ["--preset", "xgboost", "--rounds", job.rounds]
     if query := job.file("train_query"):
-        words += ["--groups", query]
+        words += ["--group", query]
     if job.categorical:
         words += ["--categorical", ",".join(map(str, job.categorical))]
     if job.watch:

@@ -33,17 +33,24 @@ pub fn printable(name: &str) -> String {
     name.chars().map(show).collect()
 }
 
-/// Aligns the first column to the left and the others to the right.
-pub fn table(out: &mut dyn Write, rows: Vec<Vec<String>>) -> io::Result<()> {
-    let width = |column: usize| rows.iter().map(|row| row[column].chars().count()).max();
+/// Prints aligned columns: to the right where `is_numeric` says so of a column, else to the left.
+pub fn table(
+    out: &mut dyn Write,
+    rows: &[impl AsRef<[String]>],
+    is_numeric: impl Fn(usize) -> bool,
+) -> io::Result<()> {
+    /// A longer cell pushes its own row aside, rather than every row.
+    const WIDEST: usize = 60;
+    let cells = |row: &[String]| row.iter().map(|cell| printable(cell)).collect();
+    let rows: Vec<Vec<String>> = rows.iter().map(|row| cells(row.as_ref())).collect();
+    let width =
+        |column: usize| rows.iter().map(|row| row[column].chars().count().min(WIDEST)).max();
     let widths: Vec<_> = (0..rows.first().map_or(0, Vec::len)).filter_map(width).collect();
     for row in &rows {
-        write!(out, "{:<1$}", printable(&row[0]), widths[0].min(200))?;
-        row.iter()
-            .zip(&widths)
-            .skip(1)
-            .try_for_each(|(cell, width)| write!(out, "  {cell:>width$}"))?;
-        writeln!(out)?;
+        let padded = row.iter().zip(&widths).enumerate().map(|(column, (cell, width))| {
+            if is_numeric(column) { format!("{cell:>width$}") } else { format!("{cell:width$}") }
+        });
+        writeln!(out, "{}", padded.collect::<Vec<_>>().join("  ").trim_end())?;
     }
     Ok(())
 }

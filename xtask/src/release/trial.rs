@@ -24,6 +24,7 @@ pub fn run(workspace: &Workspace, version: &str, scratch: &Path, build: &Path) -
     fs::write(&config, patches)?;
     let cargo = |arguments: &str, folder: &Path| {
         let mut cargo = workspace.cargo(arguments);
+        cargo.env("CARGO_PROFILE_DEV_DEBUG", "false");
         cargo.arg("--config").arg(&config).env("CARGO_TARGET_DIR", build).current_dir(folder);
         cargo
     };
@@ -60,7 +61,7 @@ fn write_program(package: &Package, version: &str, source: &Path, program: &Path
     let others = package.dependencies.iter().filter(|other| is_used(&other.name));
     needed.extend(others.map(|other| (&other.name, other.req.as_str())));
     let mut manifest = format!("[package]\nname = 'uses-{name}'\nedition = '2024'\n");
-    manifest += "[profile.dev]\ndebug = false\n[dependencies]\n";
+    manifest += "[dependencies]\n";
     for (name, requirement) in needed {
         writeln!(manifest, "{name} = '{requirement}'")?;
     }

@@ -98,13 +98,13 @@ impl<'a> Summary<'a> {
             start.into_iter().chain(scores.0.iter().map(|(_, v)| figures::number(*v))).collect()
         };
         let heads = ["fold", "rows", "rounds"].map(String::from).into_iter();
-        let mut table =
+        let mut table: Vec<Vec<String>> =
             vec![heads.chain(self.mean.0.iter().map(|(name, _)| name.clone())).collect()];
         for (fold, number) in self.folds.iter().zip(1..) {
             table.push(row([number, fold.rows, fold.rounds].map(|n| n.to_string()), fold.scores));
         }
         table.push(row(["mean", "", ""].map(String::from), &self.mean));
         table.push(row(["std", "", ""].map(String::from), &self.std));
-        Ok(figures::table(out, table)?)
+        Ok(figures::table(out, &table, |column| column > 0)?)
     }
 }

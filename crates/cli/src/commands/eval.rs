@@ -60,8 +60,8 @@ impl Args {
         if self.json {
             return output::json(out, &scores);
         }
-        let lines = scores.0.into_iter().map(|(name, value)| vec![name, figures::number(value)]);
-        Ok(figures::table(out, lines.collect())?)
+        let lines = scores.0.into_iter().map(|(name, value)| [name, figures::number(value)]);
+        Ok(figures::table(out, &Vec::from_iter(lines), |column| column > 0)?)
     }
 }
 

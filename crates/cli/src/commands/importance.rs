@@ -100,14 +100,15 @@ impl Args {
             return output::json(out, &lines);
         }
         let heads = ["feature", "share", "total gain", "gain", "cover", "count"].into_iter();
-        let mut table = vec![heads.chain(shap.map(|_| "mean |SHAP|")).map(String::from).collect()];
+        let mut table: Vec<Vec<String>> =
+            vec![heads.chain(shap.map(|_| "mean |SHAP|")).map(String::from).collect()];
         table.extend(lines.into_iter().map(|line| {
             let mut row = vec![line.feature, format!("{:.1}%", 100.0 * line.total_gain / all_gain)];
             row.extend([line.total_gain, line.gain, line.cover].map(figures::number));
             row.extend([line.count.to_string()].into_iter().chain(line.shap.map(figures::number)));
             row
         }));
-        Ok(figures::table(out, table)?)
+        Ok(figures::table(out, &table, |column| column > 0)?)
     }
 }
 

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 
 use boskage_datasets::table::{ColumnSummary, Contents, FileSummary, Summary};
 
+use crate::figures;
 use crate::output;
 use crate::reading::{Reading, SEPARATORS};
 use crate::threads::Threads;
@@ -68,13 +69,7 @@ fn report(out: &mut dyn Write, summary: &Summary) -> std::io::Result<()> {
 
     let mut rows = vec![["column", "type", "missing", "levels", "values"].map(String::from)];
     rows.extend(summary.columns.iter().map(describe));
-    let width = |at: usize| rows.iter().map(|row| row[at].chars().count()).max().unwrap_or(0);
-    let (names, types, counts) = (width(0).min(40), width(1), width(2).max(width(3)));
-    for [name, kind, missing, levels, values] in &rows {
-        let line = format!("{name:names$}  {kind:types$}  {missing:>counts$}  {levels:>counts$}");
-        writeln!(out, "{}", format!("{line}  {values}").trim_end())?;
-    }
-    Ok(())
+    figures::table(out, &rows, |column| matches!(column, 2 | 3))
 }
 
 fn layout(file: &FileSummary) -> String {
@@ -119,7 +114,7 @@ fn describe(column: &ColumnSummary) -> [String; 5] {
         values.push_str(if applies { remark } else { "" });
     }
     let levels = levels.map(|levels| levels.to_string()).unwrap_or_default();
-    [shown(&column.name, usize::MAX), kind.to_owned(), column.missing.to_string(), levels, values]
+    [column.name.clone(), kind.to_owned(), column.missing.to_string(), levels, values]
 }
 
 /// A number to so many significant digits, or to the unit if its whole part has more.
@@ -134,9 +129,8 @@ fn number(value: f64, digits: i32) -> String {
     ((value * scale).round() / scale).to_string()
 }
 
-/// A file's text on one line, with nothing that a terminal would act on.
+/// A file's text, cut to so many characters.
 fn shown(text: &str, limit: usize) -> String {
-    let visible = |c: char| if c.is_control() { c.escape_debug().to_string() } else { c.into() };
-    let cut = text.chars().nth(limit).map(|_| "...".to_owned());
-    text.chars().take(limit).map(visible).chain(cut).collect()
+    let cut = text.char_indices().nth(limit).map(|(end, _)| format!("{}...", &text[..end]));
+    cut.unwrap_or_else(|| text.to_owned())
 }

@@ -10,6 +10,7 @@ use boskage_tensor_io::{
 };
 use serde_json::json;
 
+use crate::figures::{self, printable};
 use crate::output::{self, Staged};
 
 /// List or convert npy, npz, torch and safetensors files
@@ -119,7 +120,6 @@ fn print_json(out: &mut dyn Write, file: &TensorFile, tensors: &[(&str, &Layout)
 }
 
 fn print_table(out: &mut dyn Write, file: &TensorFile, tensors: &[(&str, &Layout)]) -> Result<()> {
-    /// Longer names push their own row aside, rather than every row.
     const WIDEST: usize = 100;
     const VALUES_SHOWN: usize = 20;
 
@@ -133,15 +133,11 @@ fn print_table(out: &mut dyn Write, file: &TensorFile, tensors: &[(&str, &Layout
     writeln!(out)?;
     let mut rows = vec![["name", "type", "shape", "order", "bytes"].map(String::from)];
     rows.extend(tensors.iter().map(|(name, layout)| {
-        let name = if name.is_empty() { "-".to_owned() } else { printable(name) };
+        let name = if name.is_empty() { "-" } else { name }.to_owned();
         let (dtype, shape) = (layout.dtype().to_string(), layout.shape().to_string());
         [name, dtype, shape, order(layout).to_owned(), layout.size().to_string()]
     }));
-    let width = |i: usize| rows.iter().map(|row| row[i].chars().count().min(WIDEST)).max();
-    let [a, b, c, d, e] = std::array::from_fn(|column| width(column).unwrap_or(0));
-    for [name, dtype, shape, order, bytes] in &rows {
-        writeln!(out, "{name:a$}  {dtype:b$}  {shape:c$}  {order:d$}  {bytes:>e$}")?;
-    }
+    figures::table(out, &rows, |column| column == 4)?;
     if file.sparse_format().is_none() {
         for (name, value) in file.values().iter().take(VALUES_SHOWN) {
             writeln!(out, "{} = {:.WIDEST$}", printable(name), printable(&value.to_string()))?;
@@ -151,12 +147,6 @@ fn print_table(out: &mut dyn Write, file: &TensorFile, tensors: &[(&str, &Layout
         }
     }
     Ok(())
-}
-
-/// Keeps a file's text from moving the terminal's cursor.
-fn printable(text: &str) -> String {
-    let show = |c: char| if c.is_control() { c.escape_debug().to_string() } else { c.into() };
-    text.chars().map(show).collect()
 }
 
 /// Write a file's tensors in another format, always in C order

@@ -148,6 +148,8 @@ fn a_converted_model_scores_the_same_in_every_format() {
         let gaps = sandbox.predictions(&format!("{to} new.csv")) - &expected;
         assert!(gaps.iter().all(|gap| gap.abs() < 1e-5), "{to}");
     }
+    sandbox.write("words.csv", "income,town,years,repaid\n5,Oslo,1,late\n");
+    sandbox.refuses("eval m.json words.csv --label repaid", &["late", "numbers from 0"]);
     assert!(sandbox.read("m.json").contains("\"learner\""));
 }
 

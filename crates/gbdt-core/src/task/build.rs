@@ -57,7 +57,15 @@ impl<'a> Task<'a> {
         roles: &Roles,
     ) -> Result<Self, TaskError> {
         let roles = Roles { absent: model.parts().absent, ..roles.clone() };
-        Self::build(input.into(), &roles, model.objective().clone(), model.parts().columns.clone())
+        let (objective, columns) = (model.objective().clone(), model.parts().columns.clone());
+        Self::build(input.into(), &roles, objective, columns).map_err(|error| match error {
+            TaskError::Cell { row, column, fault: CellFault::NotANumber { value } }
+                if model.classes().is_some() && roles.labels.contains(&column) =>
+            {
+                TaskError::Cell { row, column, fault: CellFault::UnnamedClasses { value } }
+            }
+            other => other,
+        })
     }
 
     fn build(

@@ -55,6 +55,8 @@ pub enum CellFault {
     Missing,
     #[error("{value:?} is not a number; correct it or leave the cell empty")]
     NotANumber { value: String },
+    #[error("the model knows no class {value:?}, only numbers from 0; give the labels as those")]
+    UnnamedClasses { value: String },
     #[error("unknown labels {unknown}; the classes are {classes}")]
     UnknownLabels { unknown: String, classes: String },
 }
