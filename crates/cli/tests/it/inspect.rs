@@ -17,10 +17,10 @@ fn the_report_shows_the_layout_and_each_column() {
 a.csv: semicolon-separated, with a header, from line 2, decimal commas
 3 rows, 3 columns
 
-column  type      missing   levels  values
-x       number          1           1.5 to 3, mean 2.25
-city    category        0        2  Oslo (2), \\u{1b}c (1)
-day     date            1           2024-01-31 to 2024-02-01
+column  type      missing  levels  values
+x       number          1          1.5 to 3, mean 2.25
+city    category        0       2  Oslo (2), \\u{1b}c (1)
+day     date            1          2024-01-31 to 2024-02-01
 ";
     assert_eq!(printed.stdout, expected);
     assert!(printed.stderr.starts_with("note: a.csv: skipped 1 line"), "{}", printed.stderr);
