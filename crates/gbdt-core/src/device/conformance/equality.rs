@@ -7,13 +7,13 @@ use crate::device::Device;
 use crate::{Absent, Cpu, Dataset, Fit, Params, ParamsBuilder, Trainer};
 
 /// XGBoost's defaults and the sample's objective, changed by settings like `eta=0.1 max_depth=3`.
-fn params(sample: &Sample, settings: &str) -> ParamsBuilder {
+pub(super) fn params(sample: &Sample, settings: &str) -> ParamsBuilder {
     let pairs = settings.split_whitespace().filter_map(|setting| setting.split_once('='));
     let start = Params::xgboost().objective(sample.objective.clone());
     pairs.fold(start, |params, (name, value)| params.set(name, value).expect("a valid setting"))
 }
 
-fn assert_same(found: &Fit, expected: &Fit, case: &str) {
+pub(super) fn assert_same(found: &Fit, expected: &Fit, case: &str) {
     let mut trees = found.model.trees().zip(expected.model.trees()).enumerate();
     if let Some((index, (found, expected))) = trees.find(|(_, (found, expected))| found != expected)
     {

@@ -4,6 +4,7 @@
 
 mod categories;
 mod equality;
+mod rounds;
 mod samples;
 
 use boskage_tensor_core::random::Key;
@@ -19,6 +20,7 @@ pub use equality::{
     outliers_match_the_cpu, ragged_sizes_match_the_cpu, ranks_match_one_process,
     sparse_rows_match_the_cpu,
 };
+pub use rounds::host_steps_match_the_cpu;
 pub use samples::{Sample, Shape, uniform};
 
 /// Declares a test for each check. Takes attributes for the tests, then the device.
@@ -30,7 +32,7 @@ macro_rules! conformance_tests {
             categories_match_their_expansion thirty_two_categories codes_may_be_sparse
             invalid_codes_are_refused growth_options_match_the_cpu objectives_match_the_cpu
             outliers_match_the_cpu ragged_sizes_match_the_cpu sparse_rows_match_the_cpu
-            ranks_match_one_process
+            ranks_match_one_process host_steps_match_the_cpu
         );
     };
     (@each $attributes:tt $device:expr; $($check:ident)*) => {

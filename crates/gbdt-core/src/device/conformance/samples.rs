@@ -4,7 +4,7 @@ use boskage_tensor_core::Csr;
 use boskage_tensor_core::random::Key;
 use ndarray::{Array2, Axis};
 
-use crate::{Absent, Dataset, Objective};
+use crate::{Absent, AftDistribution, Dataset, Objective, RankGain};
 
 /// The kinds of table that [`Sample::new`] makes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -43,6 +43,7 @@ pub struct Sample {
     pub categorical: Vec<usize>,
     pub weights: Option<Vec<f32>>,
     pub base_margins: Option<Array2<f32>>,
+    pub groups: Option<Vec<usize>>,
     /// The features again, compressed, to be used in their place.
     pub sparse: Option<(Csr, Absent)>,
 }
@@ -100,16 +101,41 @@ impl Sample {
             _ => (Objective::SquaredError, signal),
         };
         let categorical = if shape == Shape::Mixed { vec![0, 1, 2, 3] } else { Vec::new() };
-        let sample = Self {
-            features,
-            labels,
-            objective,
-            categorical,
-            weights: None,
-            base_margins: None,
-            sparse: None,
-        };
+        let sample = Self { categorical, ..Self::of(features, labels, objective) };
         if let Shape::Sparse(absent) = shape { sample.compressed(absent) } else { sample }
+    }
+
+    /// Numeric features and their labels, and nothing more.
+    pub fn of(features: Array2<f32>, labels: Array2<f32>, objective: Objective) -> Self {
+        let (categorical, weights, base_margins, groups, sparse) = Default::default();
+        Self { features, labels, objective, categorical, weights, base_margins, groups, sparse }
+    }
+
+    /// With positive labels cut into `grades`, and in queries that end at every hundredth row.
+    #[must_use]
+    pub fn ranked(self, grades: usize) -> Self {
+        let rows = self.labels.nrows();
+        let mut groups = [1, 7, 45, 20, 27].repeat(rows / 100);
+        groups.push(rows % 100);
+        let labels = self.labels.mapv(|y| (y / (y + 1.0) * grades as f32).floor());
+        Self { labels, objective: Objective::Rank(RankGain::Ndcg), groups: Some(groups), ..self }
+    }
+
+    /// With positive labels as Cox's times: many tied, and every third censored.
+    #[must_use]
+    pub fn censored(mut self) -> Self {
+        self.labels.mapv_inplace(|time| (20.0 * time).ceil());
+        self.labels.iter_mut().step_by(3).for_each(|time| *time = -*time);
+        Self { objective: Objective::Cox, ..self }
+    }
+
+    /// With positive labels as survival times: known, or bounded on one side or both.
+    #[must_use]
+    pub fn bounded(self) -> Self {
+        let factors = [[1.0, 1.0], [0.5, f32::INFINITY], [0.0, 2.0], [0.8, 1.5]];
+        let bound = |(row, side): (usize, usize)| self.labels[[row, 0]] * factors[row % 4][side];
+        let objective = Objective::Aft { distribution: AftDistribution::Normal, scale: 1.0 };
+        Self { labels: Array2::from_shape_fn((self.labels.nrows(), 2), bound), objective, ..self }
     }
 
     /// With row weights from 0.1 to 2.
@@ -150,6 +176,9 @@ impl Sample {
         }
         if let Some(margins) = &self.base_margins {
             rows = rows.base_margins(margins);
+        }
+        if let Some(groups) = &self.groups {
+            rows = rows.groups(groups);
         }
         rows.categorical(&self.categorical)
     }

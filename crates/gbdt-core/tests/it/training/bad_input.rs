@@ -47,6 +47,10 @@ fn a_label_outside_the_objectives_domain_is_named() {
         ("objective=reg:squaredlogerror", -1.0),
         ("objective=count:poisson", -0.5),
         ("objective=reg:gamma", 0.0),
+        ("objective=survival:cox", f32::INFINITY),
+        ("objective=rank:ndcg", 32.0),
+        ("objective=rank:pairwise", -1.0),
+        ("objective=rank:map", 2.0),
     ] {
         let found = refusal(settings, Dataset::new(X, &[1.0, label, 1.0]));
         assert!(
@@ -57,11 +61,29 @@ fn a_label_outside_the_objectives_domain_is_named() {
 }
 
 #[test]
+fn bounds_that_hold_no_time_are_named() {
+    for (bounds, message) in [
+        ([-1.0, 2.0], "the lower bound of row 1 is -1"),
+        ([f32::INFINITY; 2], "the lower bound of row 1 is inf"),
+        ([3.0, 2.0], "the upper bound of row 1 is 2"),
+        ([0.0, 0.0], "the upper bound of row 1 is 0"),
+    ] {
+        let labels = ndarray::arr2(&[[0.0, f32::INFINITY], bounds, [1.0, 1.0]]);
+        let found = refusal("objective=survival:aft", Dataset::new(X, labels));
+        assert!(found.starts_with(message), "{found}");
+    }
+    assert!(refusal("objective=survival:aft", Dataset::new(X, Y)).contains("2 columns of labels"));
+}
+
+#[test]
 fn settings_that_do_not_suit_the_rows_are_refused() {
     let rows = || Dataset::new(X, Y).categorical(&[1]);
     assert!(refusal("monotone_constraints=(0,1)", rows()).contains("categories have no order"));
     assert!(refusal("monotone_constraints=age:1", rows()).contains("no feature \"age\""));
     assert!(refusal("objective=binary:logistic base_score=1", rows()).starts_with("base_score"));
+    assert!(refusal("objective=rank:ndcg", rows()).contains("query groups"));
+    assert!(refusal("num_target=2", rows()).starts_with("num_target"));
+    assert!(refusal("huber_slope=2", rows()).ends_with("not reg:squarederror"));
     assert!(refusal("device=cuda", rows()).contains("GPU"));
     assert!(refusal("eta=1e30", rows()).contains("overflowed"));
 }

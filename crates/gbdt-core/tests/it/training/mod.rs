@@ -3,9 +3,12 @@ mod behaviour;
 mod checkpoints;
 mod devices;
 mod naive;
+mod objectives;
 mod params;
 mod streaming;
+mod shaping;
 mod vectors;
+mod xgboost;
 
 use boskage_gbdt_core::{Dataset, Model, Params, ParamsBuilder, Trainer};
 

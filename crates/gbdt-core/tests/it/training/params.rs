@@ -28,6 +28,11 @@ fn values_out_of_range_are_refused_by_name() {
         ("max_depth", "2.5"),
         ("grow_policy", "leafwise"),
         ("tree_method", "exact"),
+        ("booster", "gblinear"),
+        ("multi_strategy", "multi_output_tree"),
+        ("process_type", "update"),
+        ("rate_drop", "1.5"),
+        ("lambdarank_num_pair_per_sample", "0"),
         ("objective", "binary"),
         ("eval_metric", "rsme"),
         ("device", "cuda:x"),
@@ -37,6 +42,58 @@ fn values_out_of_range_are_refused_by_name() {
         assert!(refusal(name, value).starts_with(&format!("{name} cannot be")), "{name}={value}");
     }
     assert!(refusal("objective", "reg:quantileerror").starts_with("quantile_alpha"));
+}
+
+#[test]
+fn a_name_from_another_library_gets_advice() {
+    assert!(refusal("num_leaves", "31").contains("use max_leaves"));
+    assert!(refusal("n_estimators", "100").contains("--rounds"));
+}
+
+#[test]
+fn a_parameter_that_would_change_nothing_is_refused() {
+    for setting in [
+        "num_class=3",
+        "huber_slope=2",
+        "quantile_alpha=0.5",
+        "tweedie_variance_power=1.2",
+        "aft_loss_distribution=logistic",
+        "aft_loss_distribution_scale=2",
+        "scale_pos_weight=2",
+        "lambdarank_pair_method=mean",
+        "lambdarank_num_pair_per_sample=8",
+        "lambdarank_normalization=false",
+        "lambdarank_score_normalization=false",
+        "lambdarank_unbiased=true",
+        "lambdarank_bias_norm=2",
+        "ndcg_exp_gain=false",
+        "skip_drop=0.5",
+        "sample_type=weighted",
+        "normalize_type=forest",
+    ] {
+        let found = builder(&format!("objective=count:poisson {setting}")).build().unwrap_err();
+        let name = setting.split('=').next().unwrap();
+        assert!(found.to_string().starts_with(&format!("{name} would change nothing")), "{found}");
+    }
+    let neutral =
+        "objective=count:poisson num_class=0 scale_pos_weight=1 booster=gbtree skip_drop=0";
+    builder(neutral).build().unwrap();
+}
+
+#[test]
+fn the_default_metric_follows_the_parameters() {
+    let names = |settings: &str| {
+        let params = builder(settings).build().unwrap();
+        let metrics = params.metrics(params.objective().unwrap());
+        metrics.iter().map(ToString::to_string).collect::<String>()
+    };
+    assert_eq!(names("objective=rank:ndcg"), "ndcg@32");
+    assert_eq!(names("objective=rank:map lambdarank_num_pair_per_sample=8"), "map@8");
+    assert_eq!(
+        names("objective=rank:ndcg lambdarank_pair_method=mean ndcg_exp_gain=0"),
+        "ndcg_linear"
+    );
+    assert_eq!(names("objective=reg:gamma disable_default_eval_metric=1"), "");
 }
 
 #[test]
