@@ -108,8 +108,8 @@ impl<'a> Column<'a> {
 
     fn quantile(&self, alpha: f32) -> Result<f64> {
         let Rows { shard, collective, .. } = self.rows;
-        let quantiles = Quantiles::new(shard.rows, shard.total_rows, self.weights, collective)?;
-        Ok(quantiles.by_group(alpha, 1, |row| (0, self.labels[row]))?[0].into())
+        let quantiles = Quantiles::new(shard.total_rows, self.weights, collective)?;
+        Ok(quantiles.by_group(alpha, 1, &vec![0; shard.rows], self.labels)?[0].into())
     }
 
     fn centred_log_shares(&self, classes: usize) -> Result<Vec<f32>> {

@@ -3,17 +3,18 @@
 //! A quantile's bits are found a few at a time, from integer tallies of the values that still
 //! match. Only tallies pass between ranks, and the result depends on no order of arrival.
 
+use std::ops::Range;
+
 use boskage_tensor_core::{Collective, ExactSum};
 use rayon::prelude::*;
 
 use crate::Result;
 
-/// Rows to a task.
-const CHUNK: usize = 1 << 14;
+/// Fewer values than this are not worth another thread.
+const LEAST_PART: usize = 1 << 15;
 
 /// The rows of a job with their weights, ready to have quantiles taken of them.
 pub(crate) struct Quantiles<'a> {
-    rows: usize,
     total_rows: u64,
     /// The weights as integers; without them each row has a mass of 1.
     masses: Option<Vec<i64>>,
@@ -39,66 +40,70 @@ struct Search {
 
 impl<'a> Quantiles<'a> {
     pub(crate) fn new(
-        rows: usize,
         total_rows: u64,
         weights: Option<&[f32]>,
         collective: &'a dyn Collective,
     ) -> Result<Self> {
         let masses = weights.map(|weights| masses(weights, collective)).transpose()?;
-        Ok(Self { rows, total_rows, masses, collective })
+        Ok(Self { total_rows, masses, collective })
     }
 
     /// The value that minimises each group's pinball loss, midway if a whole interval does, or 0
-    /// for a group with no weight. `item` gives a row's group and value.
+    /// for a group with no weight. Each row has a value, and a number below `groups`.
     pub(crate) fn by_group(
         &self,
         alpha: f32,
         groups: usize,
-        item: impl Fn(usize) -> (usize, f32) + Sync,
+        group_of: &[usize],
+        values: &[f32],
     ) -> Result<Vec<f32>> {
-        // Small groups take fewer bits at a time, so that tallies never outgrow the rows.
-        let bits = if self.total_rows >= 256 * groups as u64 { 8 } else { 2 };
-        let (digits, mut shift) = (1 << bits, 32 - bits);
-        let contender = |row: usize| {
-            let ((group, value), masses) = (item(row), self.masses.as_ref());
-            Contender {
-                search: group as u32,
-                key: key_of(value),
-                mass: masses.map_or(1, |m| m[row]),
-            }
+        // Fewer values take fewer bits at a time, so that tallies never outgrow the rows.
+        let (first_bits, bits) =
+            if self.total_rows >= 256 * groups as u64 { (8, 4) } else { (2, 2) };
+        let mut shift = 32 - first_bits;
+        let masses = self.masses.as_deref();
+        let contenders = |rows: Range<usize>| {
+            let own = group_of[rows.clone()].iter().zip(&values[rows.clone()]).zip(rows);
+            own.map(move |((&group, &value), row)| {
+                let mass = masses.map_or(1, |masses| masses[row]);
+                Contender { search: group as u32, key: key_of(value), mass }
+            })
         };
 
         // Each group has two searches, for the ends of the interval. They share the first tally.
-        let tallies = self.tally(self.rows, contender, groups, shift, digits)?;
+        let tallies = self.tally(values.len(), contenders, groups, shift, first_bits)?;
         let mut searches = Vec::with_capacity(2 * groups);
-        for tally in tallies.chunks(digits) {
+        for tally in tallies.chunks(1 << first_bits) {
             let total: i64 = tally.iter().sum();
             let share = f64::from(alpha) * total as f64;
             for wanted in [share.ceil() as i64, share as i64 + 1] {
                 searches.push(Search { found: 0, wanted: wanted.max(1).min(total) }.narrow(tally));
             }
         }
-        let matching = |chunk: usize| {
+        let by_group = searches.as_chunks().0;
+        let matching = move |rows| {
             let mut kept = Vec::new();
-            for row in (chunk * CHUNK..self.rows.min((chunk + 1) * CHUNK)).map(contender) {
-                for search in [2 * row.search, 2 * row.search + 1] {
-                    if searches[search as usize].found == row.key >> shift {
-                        kept.push(Contender { search, ..row });
-                    }
+            contenders(rows).for_each(|row| {
+                let [low, high]: &[Search; 2] = &by_group[row.search as usize];
+                if (low.found == row.key >> shift) | (high.found == row.key >> shift) {
+                    kept.push(row);
                 }
-            }
-            kept
+            });
+            let both = kept.into_iter().flat_map(|row| {
+                [0, 1].map(|end| Contender { search: 2 * row.search + end, ..row })
+            });
+            both.filter(|row| row.matches(by_group.as_flattened(), shift)).collect::<Vec<_>>()
         };
-        let chunks: Vec<_> = (0..self.rows.div_ceil(CHUNK)).into_par_iter().map(matching).collect();
-        let mut left = chunks.concat();
+        let mut left = parts(values.len()).map(matching).collect::<Vec<_>>().concat();
 
         while shift > 0 {
             shift -= bits;
-            let tallies = self.tally(left.len(), |at| left[at], searches.len(), shift, digits)?;
-            for (search, tally) in searches.iter_mut().zip(tallies.chunks(digits)) {
+            let contenders = |part: Range<usize>| left[part].iter().copied();
+            let tallies = self.tally(left.len(), contenders, searches.len(), shift, bits)?;
+            for (search, tally) in searches.iter_mut().zip(tallies.chunks(1 << bits)) {
                 *search = search.narrow(tally);
             }
-            left.retain(|row| searches[row.search as usize].found == row.key >> shift);
+            left.retain(|row| row.matches(&searches, shift));
         }
         let midway = |[low, high]: &[Search; 2]| match low.wanted {
             0 => 0.0,
@@ -108,31 +113,43 @@ impl<'a> Quantiles<'a> {
     }
 
     /// The mass over all ranks of each search's contenders, by their digit at `shift`.
-    fn tally(
+    fn tally<I: Iterator<Item = Contender>>(
         &self,
         count: usize,
-        contender: impl Fn(usize) -> Contender + Sync,
+        contenders: impl Fn(Range<usize>) -> I + Sync,
         searches: usize,
         shift: u32,
-        digits: usize,
+        bits: u32,
     ) -> Result<Vec<i64>> {
-        let part = count.div_ceil(rayon::current_num_threads()).max(CHUNK);
-        let tally_part = |index: usize| {
-            let mut tally = vec![0; searches * digits];
-            for row in (index * part..count.min((index + 1) * part)).map(&contender) {
-                let digit = (row.key >> shift) as usize & (digits - 1);
-                tally[row.search as usize * digits + digit] += row.mass;
-            }
+        let tally_part = |part| {
+            let mut tally = vec![0; searches << bits];
+            let cells = &mut tally[..];
+            contenders(part).for_each(move |row| {
+                let digit = row.key >> shift & ((1 << bits) - 1);
+                cells[(row.search as usize) << bits | digit as usize] += row.mass;
+            });
             tally
         };
         let add = |mut all: Vec<i64>, part: Vec<i64>| {
             all.iter_mut().zip(part).for_each(|(all, part)| *all += part);
             all
         };
-        let parts = (0..count.div_ceil(part)).into_par_iter().map(tally_part);
-        let mut all = parts.reduce_with(add).unwrap_or_else(|| vec![0; searches * digits]);
+        let all = parts(count).map(tally_part).reduce_with(add);
+        let mut all = all.unwrap_or_else(|| vec![0; searches << bits]);
         self.collective.all_sum(&mut all)?;
         Ok(all)
+    }
+}
+
+/// One range of `count` values for each thread, unless they are few.
+fn parts(count: usize) -> impl ParallelIterator<Item = Range<usize>> {
+    let size = count.div_ceil(rayon::current_num_threads()).max(LEAST_PART);
+    (0..count).into_par_iter().step_by(size).map(move |start| start..count.min(start + size))
+}
+
+impl Contender {
+    fn matches(&self, searches: &[Search], shift: u32) -> bool {
+        searches[self.search as usize].found == self.key >> shift
     }
 }
 
@@ -182,9 +199,10 @@ mod tests {
             let draw = |stream, row: usize, bound| key.child(stream).below(row as u64, bound);
             let item = |row| (draw(0, row, groups) as usize, draw(1, row, 999) as f32 / 7.0 - 50.0);
             let weights: Vec<f32> = (0..rows).map(|row| draw(2, row, 4) as f32).collect();
-            let quantiles = Quantiles::new(rows, rows as u64, Some(&weights), &Solo).unwrap();
+            let quantiles = Quantiles::new(rows as u64, Some(&weights), &Solo).unwrap();
+            let (group_of, values): (Vec<_>, Vec<_>) = (0..rows).map(item).unzip();
             for alpha in [0.0, 0.25, 0.5, 0.9, 1.0] {
-                let found = quantiles.by_group(alpha, groups as usize, item).unwrap();
+                let found = quantiles.by_group(alpha, groups as usize, &group_of, &values).unwrap();
                 for (group, found) in found.into_iter().enumerate() {
                     let members = (0..rows).filter(|&row| item(row).0 == group);
                     let repeated = |row| std::iter::repeat_n(item(row).1, weights[row] as usize);

@@ -3,7 +3,7 @@
 //! Their gradients hold only a sign, which is enough to choose splits but says nothing of how far
 //! to step. So each leaf is set to the quantile of the residuals of all its rows, sampled or not.
 
-use ndarray::Array2;
+use ndarray::Zip;
 
 use crate::device::{Learner, NodeId};
 use crate::grow::Grown;
@@ -20,8 +20,8 @@ pub(super) struct Refit<'a> {
     directions: &'a [i8],
     rate: f64,
     largest_step: f64,
-    /// As the round began, so that the trees of a forest each fit the whole residual.
-    margins: Array2<f32>,
+    /// By output, as the round began, so that each tree of a forest fits them whole.
+    residuals: Vec<Vec<f32>>,
 }
 
 impl<'a> Refit<'a> {
@@ -39,16 +39,21 @@ impl<'a> Refit<'a> {
         Ok(Some(Self {
             alphas,
             labels,
-            quantiles: Quantiles::new(shard.rows, shard.total_rows, weights.of(0), collective)?,
+            quantiles: Quantiles::new(shard.total_rows, weights.of(0), collective)?,
             directions,
             rate: settings.learning_rate / settings.num_parallel_tree as f64,
             largest_step: settings.max_delta_step.filter(|&step| step > 0.0).unwrap_or(f64::MAX),
-            margins: Array2::default((0, 0)),
+            residuals: vec![vec![0.0; shard.rows]; outputs],
         }))
     }
 
     pub(super) fn begin_round(&mut self, learner: &mut dyn Learner) -> Result<()> {
-        self.margins = learner.margins()?;
+        let margins = learner.margins()?;
+        for (output, residuals) in self.residuals.iter_mut().enumerate() {
+            let labels = *self.labels.get(output).unwrap_or(&self.labels[0]);
+            let rows = Zip::from(&mut residuals[..]).and(labels).and(margins.column(output));
+            rows.for_each(|residual, label, margin| *residual = label - margin);
+        }
         Ok(())
     }
 
@@ -60,10 +65,8 @@ impl<'a> Refit<'a> {
         learner: &mut dyn Learner,
     ) -> Result<()> {
         let leaves = learner.leaves(&grown.nodes)?;
-        let labels = self.labels.get(output).unwrap_or(&self.labels[0]);
-        let margins = self.margins.column(output);
-        let residual = |row: usize| (leaves[row], labels[row] - margins[row]);
-        let steps = self.quantiles.by_group(self.alphas[output], grown.nodes.len(), residual)?;
+        let (alpha, residuals) = (self.alphas[output], &self.residuals[output]);
+        let steps = self.quantiles.by_group(alpha, grown.nodes.len(), &leaves, residuals)?;
         let mut steps: Vec<f64> = steps.into_iter().map(f64::from).collect();
 
         // A child's number is above its parent's, so this goes from the leaves up.

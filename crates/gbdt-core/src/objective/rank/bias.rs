@@ -24,17 +24,17 @@ impl PositionBias {
         Self { propensities: vec![[1.0; 2]; positions], exponent: 1.0 / (1.0 + norm) }
     }
 
-    /// How much a pair of positions counts. Its `loss` is charged to both, for the next estimate.
+    /// How much a pair of positions counts. Its `cost` is charged to both, for the next estimate.
     pub(super) fn weigh(
         &self,
         [better, worse]: [usize; 2],
-        loss: f32,
+        cost: f32,
         costs: &mut [ByRole],
     ) -> f32 {
         let at = |position: usize| self.propensities[position.min(self.propensities.len() - 1)];
         let (clicked, passed) = (at(better)[0], at(worse)[1]);
-        costs[better][0] += loss / passed;
-        costs[worse][1] += loss / clicked;
+        costs[better][0] += cost / passed;
+        costs[worse][1] += cost / clicked;
         1.0 / (clicked * passed)
     }
 

@@ -3,7 +3,7 @@
 use std::array::from_fn;
 
 use crate::RankGain;
-use crate::formulas::{exp, larger};
+use crate::formulas::{exp, larger, ln};
 use crate::objective::quantile::key_of;
 
 /// Rows that meet a partner together. It cannot change a sum, since each row keeps its own.
@@ -168,10 +168,11 @@ impl List {
         if self.entries[a].label > self.entries[b].label { [a, b] } else { [b, a] }
     }
 
-    /// A pair's logistic loss times its worth.
-    pub(super) fn loss(&self, better: usize, worse: usize) -> f32 {
+    /// What a pair adds to the estimate of position bias. As in XGBoost it grows with the better
+    /// row's lead: the pair's own loss would fade as the model learnt to favour early positions.
+    pub(super) fn cost(&self, better: usize, worse: usize) -> f32 {
         let (better, worse) = (&self.entries[better], &self.entries[worse]);
-        self.worth.of(better, worse) * crate::formulas::ln(1.0 + exp(worse.margin - better.margin))
+        self.worth.of(better, worse) * ln(1.0 + exp(better.margin - worse.margin))
     }
 }
 

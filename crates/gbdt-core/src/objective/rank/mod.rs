@@ -142,8 +142,8 @@ impl<'a> Ranker<'a> {
             (None, None) => self.each_pair(rows, list, key, |list, a, b| list.pair(a, b, 1.0)),
             (Some(bias), _) => self.each_pair(rows, list, key, |list, a, b| {
                 let places = list.better_first(a, b);
-                let loss = list.loss(places[0], places[1]);
-                list.pair(a, b, bias.weigh(places.map(|place| list.row(place)), loss, costs));
+                let cost = list.cost(places[0], places[1]);
+                list.pair(a, b, bias.weigh(places.map(|place| list.row(place)), cost, costs));
             }),
         }
     }

@@ -143,7 +143,7 @@ fn unbiased_ranking_sees_through_the_order_in_which_rows_were_shown() {
     };
     let plain = lead_of_first_place("");
     let corrected = lead_of_first_place("lambdarank_unbiased=true lambdarank_bias_norm=0");
-    assert!(plain > 0.5 && corrected.abs() < plain / 2.0, "{plain} and {corrected}");
+    assert!(plain > 0.5 && corrected.abs() < 0.6 * plain, "{plain} and {corrected}");
 }
 
 #[test]

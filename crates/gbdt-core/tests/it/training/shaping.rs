@@ -37,9 +37,11 @@ fn dropout_shares_out_weight_as_xgboost_does() {
 
 #[test]
 fn an_early_stopped_dropout_model_scores_as_it_did_at_its_best_round() {
-    let (sample, settings) = (Sample::new(Shape::Mixed, 0), "rate_drop=0.2 eta=0.8");
-    let part = |rows: std::ops::Range<usize>| sample.dataset().take(&Vec::from_iter(rows)).unwrap();
-    let (rows, valid, params) = (part(0..500), part(500..1500), builder(settings).build().unwrap());
+    // Predictions rise from 0 towards the labels, and pass the watched ones half-way.
+    let (sample, settings) = (Sample::new(Shape::Mixed, 0), "rate_drop=0.2 eta=0.15 base_score=0");
+    let halved = Sample { labels: &sample.labels / 2.0, ..sample.clone() };
+    let (rows, valid) = (sample.dataset(), halved.dataset());
+    let params = builder(settings).build().unwrap();
     let fit =
         Trainer::new(&params).watch("valid", &valid).early_stopping(6).fit(&rows, 99).unwrap();
     let best = fit.best_round.unwrap();

@@ -126,6 +126,7 @@ def cases() -> dict[str, Case]:
     found["ndcg-top"] = Case("rank:ndcg", graded, {"lambdarank_num_pair_per_sample": 5})
     found["pairwise"] = Case("rank:pairwise", graded)
     found["map"] = Case("rank:map", (train, test))
+    found["unbiased"] = Case("rank:ndcg", (train, test), {"lambdarank_unbiased": True})
     found["drawn"] = Case("rank:ndcg", graded, {"lambdarank_pair_method": "mean"}, random=True)
 
     mushrooms = libsvm("agaricus.txt.train", 127, 0), libsvm("agaricus.txt.test", 127, 0)
@@ -158,6 +159,15 @@ def prepare(folder: Path) -> None:
     (folder / "cases.json").write_text(json.dumps(described))
 
 
+def score(model: xgboost.Booster, case: Case, rows: xgboost.DMatrix) -> tuple[str, float]:
+    if case.objective == "binary:hinge":
+        # Its metric counts errors, of which 1% is a handful of rows.
+        signed = model.predict(rows, output_margin=True) * (2 * rows.get_label() - 1)
+        return "hinge", float(np.average(np.maximum(1 - signed, 0), weights=rows.get_weight()))
+    metric, value = model.eval(rows).split("eval-")[-1].split(":")
+    return metric, float(value)
+
+
 def judge(folder: Path) -> None:
     faults = []
     for name, case in cases().items():
@@ -171,12 +181,10 @@ def judge(folder: Path) -> None:
             faults.append(f"{name}: the exported model scores otherwise in XGBoost")
 
         for part, rows in ("train", train), ("test", test):
-            (metric, own), (_, peer) = (
-                m.eval(rows, part).split()[-1].split(":") for m in (ours, theirs)
-            )
-            change = (float(own) - float(peer)) / abs(float(peer))
+            (metric, own), (_, peer) = score(ours, case, rows), score(theirs, case, rows)
+            change = (own - peer) / abs(peer)
             worse = -change if any(word in metric for word in ("auc", "ndcg", "map")) else change
-            line = f"{name:13} {metric:26} ours {float(own):.5f}, XGBoost {float(peer):.5f}"
+            line = f"{name:13} {part:5} {metric:20} ours {own:.5f}, XGBoost {peer:.5f}"
             print(f"{line}: {worse:+.2%} worse")
             if not (worse <= 0.01 or case.random):
                 faults.append(line)
