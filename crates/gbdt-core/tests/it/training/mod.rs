@@ -5,8 +5,8 @@ mod devices;
 mod naive;
 mod objectives;
 mod params;
-mod streaming;
 mod shaping;
+mod streaming;
 mod vectors;
 mod xgboost;
 

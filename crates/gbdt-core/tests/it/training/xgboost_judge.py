@@ -98,7 +98,10 @@ def made_up() -> Iterator[tuple[str, Case]]:
     yield "shares", Case("reg:logistic", split(1 / (1 + np.exp(-noisy))))
     yield "logistic", Case("binary:logistic", flags, {"scale_pos_weight": 3})
     yield "logitraw", Case("binary:logitraw", flags, {"eval_metric": "auc"})
-    yield "hinge", Case("binary:hinge", flags)
+    # Many rows soon have no gradient, which makes the side of missing values a tie. With gaps the
+    # two libraries' errors differed by 2% or so, in both directions.
+    train, test = (replace(rows, x=np.nan_to_num(rows.x)) for rows in flags)
+    yield "hinge", Case("binary:hinge", (train, test))
     yield "multi-label", Case("binary:logistic", tags, {"scale_pos_weight": 2})
     yield "classes", Case("multi:softprob", split(np.digitize(noisy, [-1, 1])), {"num_class": 3})
     yield "poisson", Case("count:poisson", split(counts))
@@ -159,11 +162,7 @@ def prepare(folder: Path) -> None:
     (folder / "cases.json").write_text(json.dumps(described))
 
 
-def score(model: xgboost.Booster, case: Case, rows: xgboost.DMatrix) -> tuple[str, float]:
-    if case.objective == "binary:hinge":
-        # Its metric counts errors, of which 1% is a handful of rows.
-        signed = model.predict(rows, output_margin=True) * (2 * rows.get_label() - 1)
-        return "hinge", float(np.average(np.maximum(1 - signed, 0), weights=rows.get_weight()))
+def score(model: xgboost.Booster, rows: xgboost.DMatrix) -> tuple[str, float]:
     metric, value = model.eval(rows).split("eval-")[-1].split(":")
     return metric, float(value)
 
@@ -181,7 +180,7 @@ def judge(folder: Path) -> None:
             faults.append(f"{name}: the exported model scores otherwise in XGBoost")
 
         for part, rows in ("train", train), ("test", test):
-            (metric, own), (_, peer) = score(ours, case, rows), score(theirs, case, rows)
+            (metric, own), (_, peer) = score(ours, rows), score(theirs, rows)
             change = (own - peer) / abs(peer)
             worse = -change if any(word in metric for word in ("auc", "ndcg", "map")) else change
             line = f"{name:13} {part:5} {metric:20} ours {own:.5f}, XGBoost {peer:.5f}"
