@@ -1,6 +1,9 @@
 """Times scoring, SHAP and loading beside XGBoost, hessboost and oneDAL, on XGBoost's own models.
 
-Build our side first: cargo build --release -p boskage-gbdt-core --example time_scoring
+Build our side first:
+    cargo build --release -p boskage -p boskage-gbdt-core --bin boskage --example time_scoring
+The tasks npy and csv go from file to file: the whole `boskage predict` process, against a peer that
+loads the model, reads with NumPy or polars, scores and writes in a Python that is already running.
 oneDAL is timed if scikit-learn-intelex is installed. The peers' times include the call from
 Python; the growth from one small batch to the next shows their cost without it.
 """
@@ -17,6 +20,7 @@ from typing import Any
 
 import hessboost
 import numpy as np
+import polars
 import xgboost
 
 TRAINING_ROWS = 50_000
@@ -35,11 +39,13 @@ class Shape:
 
 
 LEAFWISE = {"grow_policy": "lossguide", "max_depth": 0, "max_leaves": 127}
+BATCHES = [f"predict:{ROWS}", "npy"]
+FILES = {"npy": "x.npy", "csv": "x.csv"}
 SMALL_BATCHES = ["predict:1", "predict:16", "predict:64", "predict:256"]
 SHAPES = {
-    "depth6": Shape(300, {"max_depth": 6}),
-    "depth8": Shape(300, {"max_depth": 8}),
-    "leaves127": Shape(300, LEAFWISE),
+    "depth6": Shape(300, {"max_depth": 6}, [*BATCHES, "csv"]),
+    "depth8": Shape(300, {"max_depth": 8}, BATCHES),
+    "leaves127": Shape(300, LEAFWISE, BATCHES),
     "depth12": Shape(100, {"max_depth": 12}),
     "missing": Shape(300, {"max_depth": 6}, missing=0.2),
     "categories": Shape(300, {"max_depth": 6}, levels=(3, 8, 16, 40, 100, 1000)),
@@ -72,9 +78,10 @@ def prepare(shape: Shape, folder: Path) -> None:
     params = (many if shape.classes > 2 else {"objective": "binary:logistic"}) | {"eta": 0.1}
     folder.mkdir(parents=True, exist_ok=True)
     booster = xgboost.train(params | shape.params, data, shape.rounds)
-    booster.save_model(folder / "model.json")
     booster.save_model(folder / "model.ubj")
     np.save(folder / "x.npy", x[TRAINING_ROWS:])
+    if "csv" in shape.tasks:
+        polars.from_numpy(x[TRAINING_ROWS:]).write_csv(folder / "x.csv")
 
 
 def calls(tool: str, path: Path, threads: int) -> dict[str, Callable[[Any], object]]:
@@ -88,7 +95,7 @@ def calls(tool: str, path: Path, threads: int) -> dict[str, Callable[[Any], obje
             "predict": booster.inplace_predict,
             "shap": lambda x: booster.predict(xgboost.DMatrix(x), pred_contribs=True),
             "interactions": lambda x: booster.predict(xgboost.DMatrix(x), pred_interactions=True),
-            "load": lambda _: xgboost.Booster(model_file=path.with_name("model.ubj")),
+            "load": lambda _: xgboost.Booster(model_file=path),
         }
     if not find_spec("daal4py") or "c" in (booster.feature_types or []):
         return {}
@@ -112,22 +119,41 @@ def fastest(work: Callable[[Any], object], x: Any, rows: int) -> float:
     return min(times)
 
 
-def peer_seconds(tool: str, tasks: list[str], folder: Path, threads: int) -> list[float | None]:
-    x = np.load(folder / "x.npy")
-    able = calls(tool, folder / "model.json", threads)
-    parts = [task.partition(":") for task in tasks]
-    return [fastest(able[name], x, int(n or 1)) if name in able else None for name, _, n in parts]
+def peer_seconds(tool: str, task: str, folder: Path, threads: int) -> float | None:
+    def file_to_file(_: object) -> None:
+        predict = calls(tool, folder / "model.ubj", threads)["predict"]
+        if task == "npy":
+            np.save(folder / "out.npy", predict(np.load(folder / "x.npy", mmap_mode="r")))
+        else:
+            x = polars.read_csv(folder / "x.csv").to_numpy(order="c").astype(np.float32)
+            polars.from_numpy(np.asarray(predict(x))).write_csv(folder / "out.csv")
+
+    if task in FILES:
+        return fastest(file_to_file, [0], 1) if calls(tool, folder / "model.ubj", threads) else None
+    name, _, rows = task.partition(":")
+    work = calls(tool, folder / "model.ubj", threads).get(name)
+    return fastest(work, np.load(folder / "x.npy"), int(rows or 1)) if work else None
+
+
+def own_seconds(task: str, folder: Path, options: argparse.Namespace) -> float:
+    model = folder / "model.ubj"
+    if task not in FILES:
+        return float(subprocess.check_output([options.timer, model, folder / "x.npy", task]))
+    files = [model, folder / FILES[task], "-o", folder / f"out.{task}"]
+    command = [options.binary, "predict", *files, "--threads", str(options.threads)]
+    return fastest(lambda _: subprocess.run(command, check=True, capture_output=True), [0], 1)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("shapes", nargs="*", metavar="SHAPE", help=f"of {', '.join(SHAPES)}")
     parser.add_argument("--data", type=Path, default="target/bench/scoring")
-    parser.add_argument("--binary", default="target/release/examples/time_scoring")
+    parser.add_argument("--timer", default="target/release/examples/time_scoring")
+    parser.add_argument("--binary", default="target/release/boskage")
     parser.add_argument("--peers", type=str.split, default=["xgboost", "hessboost", "onedal"])
     parser.add_argument("--threads", type=int, default=2)
     options = parser.parse_args()
-    os.environ["RAYON_NUM_THREADS"] = str(options.threads)
+    os.environ["RAYON_NUM_THREADS"] = os.environ["POLARS_MAX_THREADS"] = str(options.threads)
 
     heads = ["boskage", *options.peers, "ratio"]
     print(f"{'microseconds a call':<30}" + "".join(f"{head:>12}" for head in heads))
@@ -135,9 +161,11 @@ def main() -> None:
         folder, tasks = options.data / name, SHAPES[name].tasks
         if not (folder / "x.npy").exists():
             prepare(SHAPES[name], folder)
-        command = [options.binary, folder / "model.ubj", folder / "x.npy", *tasks]
-        ours = map(float, subprocess.check_output(command).split())
-        peers = [peer_seconds(tool, tasks, folder, options.threads) for tool in options.peers]
+        ours = [own_seconds(task, folder, options) for task in tasks]
+        peers = [
+            [peer_seconds(tool, task, folder, options.threads) for task in tasks]
+            for tool in options.peers
+        ]
         for task, own, *theirs in zip(tasks, ours, *peers, strict=True):
             cells = ["" if value is None else f"{value * 1e6:.2f}" for value in (own, *theirs)]
             best = min((value for value in theirs if value is not None), default=float("nan"))

@@ -49,10 +49,10 @@ fn break_even(parts: &ModelParts) -> usize {
             return usize::MAX;
         }
         walk += 2 * (leaves.ilog2() as usize + 1);
-        block += 4 * leaves + 60;
+        block += 5 * leaves + 100;
         splits += leaves - 1;
     }
-    (block + 200 * parts.schema.len().min(splits)).div_ceil(walk).max(2)
+    (block + 400 * parts.schema.len().min(splits)).div_ceil(walk).max(2)
 }
 
 impl Model {

@@ -10,8 +10,8 @@ use crate::model::{ModelParts, Rule, Side, Split, Tree};
 
 /// The rows that one task walks.
 pub(super) const BLOCK: usize = 128;
-const TREES_ABREAST: usize = 8;
-const ROWS_ABREAST: usize = 16;
+/// The walks that advance together; more would not fit in registers.
+const ABREAST: usize = 8;
 /// Marks a step whose `feature` is a position among the special splits.
 const SPECIAL: u32 = 1 << 31;
 
@@ -131,12 +131,12 @@ impl Walker {
         // Rows go abreast in whole groups, unless copying their values would outweigh the walks.
         let features = parts.schema.len();
         let abreast = (1..=8 * trees.len()).contains(&features);
-        let grouped = if abreast { block.len() - block.len() % ROWS_ABREAST } else { 0 };
-        let mut keys = vec![[0; ROWS_ABREAST]; grouped / ROWS_ABREAST * features];
+        let grouped = if abreast { block.len() - block.len() % ABREAST } else { 0 };
+        let mut keys = vec![[0; ABREAST]; grouped / ABREAST * features];
         rows.for_each_row(block, |row, values| {
             if row < grouped {
-                let columns = keys[row / ROWS_ABREAST * features..].iter_mut().zip(values);
-                columns.for_each(|(keys, value)| keys[row % ROWS_ABREAST] = key(value.to_bits()));
+                let columns = keys[row / ABREAST * features..].iter_mut().zip(values);
+                columns.for_each(|(keys, value)| keys[row % ABREAST] = key(value.to_bits()));
             } else {
                 self.add_margins(
                     parts,
@@ -150,11 +150,11 @@ impl Walker {
             return;
         }
         for root in &self.roots[trees] {
-            for (keys, out) in keys.chunks(features).zip(out.chunks_mut(ROWS_ABREAST * outputs)) {
-                let key_of =
-                    |lane: usize, feature| keys.get(feature).map(|keys: &[u32; _]| keys[lane]);
-                let leaves = self.walk(parts, [root.step; ROWS_ABREAST], root.depth, key_of);
-                for (lane, at) in leaves.into_iter().enumerate() {
+            for (keys, out) in keys.chunks(features).zip(out.chunks_mut(ABREAST * outputs)) {
+                let key_of = move |lane: usize, feature: usize| keys[feature][lane];
+                let mut places = [root.step; ABREAST];
+                self.walk(parts, &mut places, root.depth, key_of);
+                for (lane, &at) in places.iter().enumerate() {
                     out[lane * outputs + root.output as usize] += self.value(at);
                 }
             }
@@ -175,58 +175,67 @@ impl Walker {
         row: &[f32],
         mut arrive: impl FnMut(&Root, u32),
     ) {
-        for roots in self.roots[trees].chunks(TREES_ABREAST) {
-            let (mut starts, mut depth) = ([roots[0].step; TREES_ABREAST], 0);
-            for (start, root) in starts.iter_mut().zip(roots) {
-                (*start, depth) = (root.step, depth.max(root.depth));
+        for roots in self.roots[trees].chunks(ABREAST) {
+            let (mut places, mut depth) = ([roots[0].step; ABREAST], 0);
+            for (place, root) in places.iter_mut().zip(roots) {
+                (*place, depth) = (root.step, depth.max(root.depth));
             }
-            let key_of = |_, feature| row.get(feature).map(|value: &f32| key(value.to_bits()));
-            let leaves = self.walk(parts, starts, depth, key_of);
-            roots.iter().zip(leaves).for_each(|(root, at)| arrive(root, at));
+            let key_of = move |_, feature: usize| key(row[feature].to_bits());
+            self.walk(parts, &mut places, depth, key_of);
+            roots.iter().zip(&places).for_each(|(root, &at)| arrive(root, at));
         }
     }
 
-    /// Takes each lane from its step down to a leaf. `key_of` has a key for every feature.
+    /// Takes each lane from its step down to a leaf, given each lane's key of each feature.
     #[inline(always)]
-    fn walk<const LANES: usize>(
+    fn walk(
         &self,
         parts: &ModelParts,
-        mut places: [u32; LANES],
+        places: &mut [u32; ABREAST],
         depth: u32,
-        key_of: impl Fn(usize, usize) -> Option<u32> + Copy,
-    ) -> [u32; LANES] {
+        key_of: impl Fn(usize, usize) -> u32 + Copy,
+    ) {
+        let compare = move |lane, step: &Step| {
+            key_of(lane, step.feature as usize).wrapping_sub(step.low) < step.span
+        };
+        // Kept apart, since the lanes stay in registers only while no step can branch.
+        if self.special.is_empty() {
+            return self.descend(places, depth, compare);
+        }
+        self.descend(places, depth, |lane, step| match step.feature.checked_sub(SPECIAL) {
+            None => compare(lane, step),
+            Some(position) => {
+                let split = &self.special[position as usize];
+                let feature = split.feature as usize;
+                let value = f32::from_bits(key(key_of(lane, feature)));
+                split.side(parts.value_seen(feature, value)) == Side::Right
+            }
+        })
+    }
+
+    #[inline(always)]
+    fn descend(
+        &self,
+        places: &mut [u32; ABREAST],
+        depth: u32,
+        takes_second: impl Fn(usize, &Step) -> bool,
+    ) {
         /// Lopsided trees are mostly left long before their last level. Shallower ones are not
         /// worth a look, which may mispredict.
         const SURE_LEVELS: u32 = 8;
-        let steps = &self.steps[..];
-        for level in 0..depth {
-            if level >= SURE_LEVELS && places.iter().all(|&at| steps[at as usize].next == at) {
-                break;
+        let (steps, mut levels) = (&self.steps[..], depth.min(SURE_LEVELS));
+        loop {
+            for _ in 0..levels {
+                for lane in 0..ABREAST {
+                    let step = &steps[places[lane] as usize];
+                    places[lane] = step.next + u32::from(takes_second(lane, step));
+                }
             }
-            for (lane, at) in places.iter_mut().enumerate() {
-                let step = &steps[*at as usize];
-                // The bounds check that a plain step needs anyway is what picks out a special one.
-                *at = match key_of(lane, step.feature as usize) {
-                    Some(key) => step.next + u32::from(key.wrapping_sub(step.low) < step.span),
-                    None => self.special_step(parts, step, move |feature| key_of(lane, feature)),
-                };
+            if depth <= SURE_LEVELS || places.iter().all(|&at| steps[at as usize].next == at) {
+                return;
             }
+            levels = 2;
         }
-        places
-    }
-
-    #[cold]
-    #[inline(never)]
-    fn special_step(
-        &self,
-        parts: &ModelParts,
-        step: &Step,
-        key_of: impl Fn(usize) -> Option<u32>,
-    ) -> u32 {
-        let split = &self.special[(step.feature - SPECIAL) as usize];
-        let feature = split.feature as usize;
-        let value = f32::from_bits(key(key_of(feature).expect("the model was checked")));
-        step.next + u32::from(split.side(parts.value_seen(feature, value)) == Side::Right)
     }
 }
 

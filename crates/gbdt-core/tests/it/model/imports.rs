@@ -131,13 +131,23 @@ fn an_xgboost_file_that_is_damaged_or_beyond_us_is_refused_by_name() {
     refused(r#"left_children":[1,"#, r#"left_children":[0,"#, "cycle");
     refused(r#"num_nodes":"3"#, r#"num_nodes":"2000000000"#, "declares 2000000000 nodes");
     refused(r#"num_trees":"1"#, r#"num_trees":"2000000000"#, "declares 2000000000 trees");
-    refused(r#"num_class":"0"#, r#"num_class":"2000000000"#, "the limits are");
+    refused(r#"num_class":"0"#, r#"num_class":"2000000000"#, "2000000000 outputs");
+    refused(r#"feature":"1","num_target"#, r#"feature":"2000000000","num_target"#, "over 16777216");
     refused(r#"vector":"1"#, r#"vector":"2000000000"#, "a leaf has no values");
     refused(r#"split_type":[0"#, r#"split_type":[1"#, "category lists disagree");
     assert_refused(Model::from_bytes(&text.as_bytes()[..text.len() - 1]), "damaged");
     let endless = [&b"{L\0\0\0\0\0\0\0\x01a"[..], &[b'['; 10_000]].concat();
     assert_refused(Model::from_bytes(&endless), "nests over");
     assert_refused(Model::from_bytes(b"{L\0\0\0\0\0\0\0\x01a[$d#L\x7f\0\0\0\0\0\0\0"), "count");
+}
+
+#[test]
+fn a_large_count_of_features_must_agree_with_the_trees() {
+    let text = String::from_utf8(fixture("xgboost-3.3.0-dart.model")).unwrap();
+    let declared = (r#"feature":"5","num_target"#, r#"feature":"100000","num_target"#);
+    assert_refused(edited(&text, &[declared]), "do not fit 100000 features");
+    let in_tree = (r#"feature":"5","num_nodes"#, r#"feature":"100000","num_nodes"#);
+    assert_eq!(edited(&text, &[declared, in_tree]).unwrap().schema().len(), 100_000);
 }
 
 #[test]

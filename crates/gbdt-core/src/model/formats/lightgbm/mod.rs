@@ -90,6 +90,11 @@ impl<'a> Block<'a> {
         Ok(values)
     }
 
+    /// As [`Block::list`], for the statistics that a file may leave out.
+    fn list_or_zeros(&self, key: &str, count: usize) -> Result<Vec<f32>, ModelError> {
+        if self.0.contains_key(key) { self.list(key, count) } else { Ok(vec![0.0; count]) }
+    }
+
     fn one<T: FromStr>(&self, key: &str) -> Result<T, ModelError> {
         Ok(self.list(key, 1)?.remove(0))
     }

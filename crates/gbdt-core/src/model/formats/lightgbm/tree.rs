@@ -35,8 +35,12 @@ impl TreeReader {
         let values: Vec<f64> = block.list("leaf_value", leaves)?;
         let inner = leaves.checked_sub(1).ok_or_else(|| damaged("it has no leaves"))?;
         // LightGBM's SHAP values weigh branches by their rows, not their hessians.
-        let mut covers: Vec<f32> = block.list("internal_count", inner)?;
-        covers.extend(if inner == 0 { vec![0.0] } else { block.list("leaf_count", leaves)? });
+        let mut covers = block.list_or_zeros("internal_count", inner)?;
+        covers.extend(if inner == 0 {
+            vec![0.0]
+        } else {
+            block.list_or_zeros("leaf_count", leaves)?
+        });
 
         let splits = self.splits(block, inner)?.into_iter().map(|split| (Some(split), 0.0));
         let leaves = values.into_iter().map(|value| (None, (value * self.leaf_scale) as f32));
@@ -46,7 +50,7 @@ impl TreeReader {
 
     fn splits(&mut self, block: &Block<'_>, count: usize) -> Result<Vec<Split>, ModelError> {
         let features: Vec<u32> = block.list("split_feature", count)?;
-        let gains: Vec<f32> = block.list("split_gain", count)?;
+        let gains = block.list_or_zeros("split_gain", count)?;
         let thresholds: Vec<f64> = block.list("threshold", count)?;
         let decisions: Vec<u8> = block.list("decision_type", count)?;
         let children = |key| -> Result<Vec<u32>, ModelError> {

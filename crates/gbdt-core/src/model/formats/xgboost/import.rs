@@ -10,9 +10,10 @@ use crate::model::{
 };
 use crate::{Absent, Objective};
 
-/// Features and outputs cost memory but need no bytes in the file, so their counts have limits.
+/// Features and outputs cost memory but need no bytes in the file. A count above this is believed
+/// only if the trees bear it out.
+const TAKEN_ON_TRUST: usize = 1 << 16;
 const MAX_FEATURES: usize = 1 << 24;
-const MAX_OUTPUTS: usize = 1 << 20;
 
 pub(in crate::model::formats) fn import(bytes: &[u8]) -> Result<ModelParts, ModelError> {
     let document = Document::parse(bytes)?;
@@ -31,17 +32,23 @@ pub(in crate::model::formats) fn import(bytes: &[u8]) -> Result<ModelParts, Mode
     let features: usize = settings.require("num_feature")?;
     let classes: usize = settings.get("num_class")?.unwrap_or(0);
     let outputs = classes.max(settings.get("num_target")?.unwrap_or(1)).max(1);
-    if features > MAX_FEATURES || outputs > MAX_OUTPUTS {
-        return Err(damaged(format!(
-            "it declares {features} features and {outputs} outputs; \
-             the limits are {MAX_FEATURES} and {MAX_OUTPUTS}"
-        )));
+    if features > MAX_FEATURES {
+        return Err(unsupported(format!("a model of {features} features, over {MAX_FEATURES},")));
     }
     let listed = [feature_names.len(), feature_types.len(), forest.cats.enc.len()];
     if listed.iter().any(|&count| count != 0 && count != features) {
         return Err(damaged(format!("its lists of features do not all have {features} entries")));
     }
     let rounds = rounds(&mut forest, outputs)?;
+    let tree_features =
+        forest.trees.first().and_then(|tree| tree.tree_param.require("num_feature").ok());
+    if features > TAKEN_ON_TRUST.max(tree_features.unwrap_or(0))
+        || outputs > TAKEN_ON_TRUST.max(rounds.iter().map(Vec::len).sum())
+    {
+        return Err(damaged(format!(
+            "its trees do not fit {features} features and {outputs} outputs"
+        )));
+    }
 
     let mut kinds = vec![Kind::Number; features];
     let declared = (0..feature_types.len()).filter(|&feature| feature_types[feature] == "c");
