@@ -17,6 +17,8 @@ pub use cpu::Cpu;
 
 mod grow;
 
+mod search;
+
 mod objective;
 pub use objective::{AftDistribution, CustomObjective, Objective, RankGain};
 

@@ -1,12 +1,12 @@
 //! From feature values to pages of bins.
 
-use std::hint::select_unpredictable;
 use std::ops::Range;
 
 use super::page::{Column, Page, PageRow};
 use crate::Features;
 use crate::data::{Transposed, visit_columns};
 use crate::device::{Bin, Cuts, FeatureCuts};
+use crate::search::{LANES, SearchTree, VECTORS};
 use crate::simd::Simd;
 
 /// A sparse column stays sparse while it stores fewer than one row in this many.
@@ -14,21 +14,23 @@ const SPARSE_BELOW: usize = 32;
 
 pub(super) struct Binner<'a> {
     cuts: &'a Cuts,
+    /// Each feature's edges but the first, so that 256 of them take eight levels and not nine.
+    searches: Vec<SearchTree>,
     simd: Simd,
 }
 
 impl<'a> Binner<'a> {
     pub(super) fn new(cuts: &'a Cuts, simd: Simd) -> Self {
-        Self { cuts, simd }
+        let search = |cuts: &FeatureCuts| SearchTree::new(cuts.edges.get(1..).unwrap_or(&[]));
+        Self { cuts, searches: cuts.features.iter().map(search).collect(), simd }
     }
 
     pub(super) fn page(&self, features: Features<'_>, rows: Range<usize>) -> Page {
         let columns = match features {
             Features::Sparse(matrix) => {
                 let transposed = Transposed::new(matrix.slice(rows.clone()));
-                let column =
-                    |(at, cuts)| self.sparse_column(cuts, transposed.column(at), rows.len());
-                self.cuts.features.iter().enumerate().map(column).collect()
+                let column = |at| self.sparse_column(at, transposed.column(at), rows.len());
+                (0..self.cuts.features.len()).map(column).collect()
             }
             _ => self.dense_columns(features, rows.clone()),
         };
@@ -41,20 +43,21 @@ impl<'a> Binner<'a> {
         let mut columns: Vec<Column> =
             all.iter().map(|cuts| empty_column(cuts, rows.len())).collect();
         visit_columns(features, rows, &varying, |at, values| {
-            let cuts = &all[varying[at]];
-            match &mut columns[varying[at]] {
-                Column::Bytes(bins) => self.append(cuts, values, bins, |bin| bin as u8),
-                Column::Shorts(bins) => self.append(cuts, values, bins, |bin| bin),
+            let at = varying[at];
+            match &mut columns[at] {
+                Column::Bytes(bins) => self.append(at, values, bins, |bin| bin as u8),
+                Column::Shorts(bins) => self.append(at, values, bins, |bin| bin),
                 Column::Sparse { .. } => {}
             }
         });
         columns
     }
 
-    fn sparse_column(&self, cuts: &FeatureCuts, stored: (&[u32], &[f32]), rows: usize) -> Column {
+    fn sparse_column(&self, at: usize, stored: (&[u32], &[f32]), rows: usize) -> Column {
+        let cuts = &self.cuts.features[at];
         let rest = cuts.bin(self.cuts.absent.value());
         let mut bins = Vec::with_capacity(stored.1.len());
-        self.append(cuts, stored.1, &mut bins, |bin| bin);
+        self.append(at, stored.1, &mut bins, |bin| bin);
         let entries = stored.0.iter().map(|&row| row as PageRow).zip(bins);
         let entries: Vec<_> = entries.filter(|&(_, bin)| bin != rest).collect();
         let is_sparse = entries.len() * SPARSE_BELOW < rows;
@@ -71,37 +74,37 @@ impl<'a> Binner<'a> {
         dense
     }
 
-    /// [`FeatureCuts::bin`] without branches, several searches at a time to hide their latency.
+    /// [`FeatureCuts::bin`] of one feature's values, by the vector.
     fn append<T>(
         &self,
-        cuts: &FeatureCuts,
+        at: usize,
         values: &[f32],
         bins: &mut Vec<T>,
-        narrow: fn(Bin) -> T,
+        narrow: impl Fn(Bin) -> T + Copy,
     ) {
-        const AT_ONCE: usize = 8;
-        let (groups, rest) =
-            if cuts.edges.is_empty() { (&[][..], values) } else { values.as_chunks::<AT_ONCE>() };
-        self.simd.run(
-            #[inline(always)]
-            || {
-                let edges = &cuts.edges[..];
-                for group in groups {
-                    let (mut first, mut size) = ([0; AT_ONCE], edges.len());
-                    while size > 1 {
-                        let half = size / 2;
-                        for (first, value) in first.iter_mut().zip(group) {
-                            let middle = *first + half;
-                            *first = select_unpredictable(edges[middle] <= *value, middle, *first);
-                        }
-                        size -= half;
+        let (cuts, search, simd) = (&self.cuts.features[at], &self.searches[at], self.simd);
+        let (vectors, rest) =
+            if cuts.edges.is_empty() { (&[][..], values) } else { values.as_chunks::<LANES>() };
+        for vectors in vectors.chunks(VECTORS) {
+            let counts = &mut [[0; LANES]; VECTORS][..vectors.len()];
+            simd.run(
+                #[inline(always)]
+                || {
+                    search.count_reached(simd, vectors, counts);
+                    let (counts, values) = (counts.as_flattened_mut(), vectors.as_flattened());
+                    let first = cuts.edges[0];
+                    for (count, &value) in counts.iter_mut().zip(values) {
+                        *count += u32::from(first <= value);
                     }
-                    bins.extend(first.iter().zip(group).map(|(&first, &value)| {
-                        narrow(cuts.settle(value, first + usize::from(edges[first] <= value)))
-                    }));
-                }
-            },
-        );
+                    if cuts.categorical {
+                        for (count, &value) in counts.iter_mut().zip(values) {
+                            *count = cuts.settle(value, *count as usize).into();
+                        }
+                    }
+                    bins.extend(counts.iter().map(|&count| narrow(count as Bin)));
+                },
+            );
+        }
         bins.extend(rest.iter().map(|&value| narrow(cuts.bin(value))));
     }
 }

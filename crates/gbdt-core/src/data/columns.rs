@@ -8,6 +8,9 @@ use rayon::prelude::*;
 
 use super::Features;
 
+/// The columns that are copied out of an array together.
+const QUAD: usize = 4;
+
 /// Shows `visit` the stored values of each of `columns`, with its position among them. A column may
 /// come in several runs, in row order.
 #[inline(always)]
@@ -19,7 +22,7 @@ pub(crate) fn visit_columns(
 ) {
     // The cache lines of this many rows stay in L1 while their columns are read in turn.
     const TILE: usize = 256;
-    let columns = || columns.iter().copied().enumerate();
+    let (listed, columns) = (columns, || columns.iter().copied().enumerate());
     match features {
         Features::Table(table) => {
             columns().for_each(|(at, column)| visit(at, &table.values(column)[rows.clone()]));
@@ -29,17 +32,60 @@ pub(crate) fn visit_columns(
             columns().for_each(|(at, column)| visit(at, transposed.column(column).1));
         }
         Features::Dense(array) => {
-            let mut buffer = [0.0; TILE];
+            let mut runs = [[0.0; TILE]; QUAD];
             for start in rows.clone().step_by(TILE) {
                 let tile = array.slice(s![start..rows.end.min(start + TILE), ..]);
-                let run = &mut buffer[..tile.nrows()];
-                for (at, column) in columns() {
-                    ndarray::aview_mut1(run).assign(&tile.column(column));
-                    visit(at, run);
+                for (first, quad) in (0..).step_by(QUAD).zip(listed.chunks(QUAD)) {
+                    copy_dense(tile, quad, &mut runs);
+                    for (at, run) in (first..).zip(&runs[..quad.len()]) {
+                        visit(at, &run[..tile.nrows()]);
+                    }
                 }
             }
         }
     }
+}
+
+/// Copies each of the array's `columns` to the front of its run.
+pub(crate) fn copy_dense<const N: usize>(
+    array: ArrayView2<'_, f32>,
+    columns: &[usize],
+    runs: &mut [[f32; N]],
+) {
+    for (columns, runs) in columns.chunks(QUAD).zip(runs.chunks_mut(QUAD)) {
+        let mut done = 0;
+        if let (Some(values), Some(runs)) = (array.as_slice(), runs.first_chunk_mut())
+            && columns.iter().copied().eq(columns[0]..columns[0] + QUAD)
+        {
+            done = copy_squares(values, array.ncols(), columns[0], runs);
+        }
+        if done < array.nrows() {
+            for (run, &column) in runs.iter_mut().zip(columns) {
+                array.slice(s![done.., column]).assign_to(&mut run[done..array.nrows()]);
+            }
+        }
+    }
+}
+
+/// Copies neighbouring columns of a row-major matrix in squares, which compile to a few vector
+/// shuffles. Returns how many rows those covered.
+fn copy_squares<const N: usize>(
+    values: &[f32],
+    width: usize,
+    first: usize,
+    runs: &mut [[f32; N]; QUAD],
+) -> usize {
+    let [a, b, c, d] = runs.each_mut().map(|run| run.as_chunks_mut::<QUAD>().0);
+    let mut done = 0;
+    for (at, rows) in values.chunks_exact(QUAD * width).take(N / QUAD).enumerate() {
+        let row =
+            |row: usize| *rows[row * width + first..].first_chunk::<QUAD>().expect("in range");
+        let square = [row(0), row(1), row(2), row(3)];
+        let column = |column: usize| square.map(|row| row[column]);
+        (a[at], b[at], c[at], d[at]) = (column(0), column(1), column(2), column(3));
+        done += QUAD;
+    }
+    done
 }
 
 /// The stored values of each of `columns` in the given rows.

@@ -15,7 +15,7 @@ mod summary;
 mod targets;
 
 pub(crate) use check::check_features;
-pub(crate) use columns::{Transposed, visit_columns};
+pub(crate) use columns::{Transposed, copy_dense, visit_columns};
 pub(crate) use cuts::MAX_BINS;
 pub use cuts::{Bin, Cuts, FeatureCuts};
 pub use dataset::Dataset;

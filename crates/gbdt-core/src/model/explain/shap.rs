@@ -18,7 +18,7 @@ pub(super) struct Explainer<'m> {
     /// The quadrature rules that the trees need, by their number of points.
     rules: BTreeMap<usize, Vec<(f32, f32)>>,
     /// The features that some split uses, ascending.
-    used: Vec<u32>,
+    used: Vec<usize>,
     /// Each used feature's position among them.
     positions: Vec<usize>,
     /// What the trees add to each output on average.
@@ -27,7 +27,7 @@ pub(super) struct Explainer<'m> {
 
 /// A block's SHAP values, by output and used feature.
 pub(super) struct Credits<'e> {
-    used: &'e [u32],
+    used: &'e [usize],
     values: Vec<Lanes>,
 }
 
@@ -35,14 +35,14 @@ impl Credits<'_> {
     /// One row's values for one output.
     pub fn of(&self, row: usize, output: usize) -> impl Iterator<Item = (usize, f32)> {
         let values = self.used.iter().zip(&self.values[output * self.used.len()..]);
-        values.map(move |(&feature, values)| (feature as usize, values.0[row]))
+        values.map(move |(&feature, values)| (feature, values.0[row]))
     }
 
     /// For each output and feature, the sum of the first rows' absolute values.
     pub fn absolute_totals(&self, rows: usize) -> Vec<(usize, f64)> {
         let total = |values: &Lanes| values.0[..rows].iter().map(|v| f64::from(v.abs())).sum();
         let values = self.used.iter().cycle().zip(&self.values);
-        values.map(|(&feature, values)| (feature as usize, total(values))).collect()
+        values.map(|(&feature, values)| (feature, total(values))).collect()
     }
 }
 
@@ -53,9 +53,8 @@ impl<'m> Explainer<'m> {
             trees.par_iter().map(|tree| Tour::new(tree)).collect::<Result<_, _>>()?;
         let mut positions = vec![usize::MAX; model.schema().len()];
         trees.iter().flat_map(|tree| tree.splits()).for_each(|s| positions[s.feature as usize] = 0);
-        let used: Vec<u32> =
-            (0..positions.len() as u32).filter(|&f| positions[f as usize] == 0).collect();
-        used.iter().enumerate().for_each(|(at, &feature)| positions[feature as usize] = at);
+        let used: Vec<usize> = (0..positions.len()).filter(|&f| positions[f] == 0).collect();
+        used.iter().enumerate().for_each(|(at, &feature)| positions[feature] = at);
 
         let (mut rules, mut means) = (BTreeMap::new(), vec![0.0; model.outputs()]);
         for tour in &tours {

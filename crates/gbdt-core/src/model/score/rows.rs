@@ -3,10 +3,11 @@
 use std::ops::Range;
 
 use boskage_tensor_core::{CsrView, Table};
-use ndarray::{ArrayView2, Axis, s};
+use ndarray::{ArrayView2, Axis};
 use rayon::prelude::*;
 
 use crate::Features;
+use crate::data::copy_dense;
 use crate::model::{Model, ModelError, ModelParts};
 use crate::simd::Simd;
 
@@ -143,15 +144,15 @@ impl<'a> Rows<'a> {
     }
 
     /// Copies the block's values of each feature, as the splits see them, to the front of its
-    /// column. The features ascend.
+    /// column.
     #[inline(always)]
     pub fn copy_columns<const N: usize>(
         &self,
         block: Range<usize>,
-        features: &[u32],
+        features: &[usize],
         columns: &mut [[f32; N]],
     ) {
-        let pairs = || features.iter().map(|&feature| feature as usize).enumerate();
+        let pairs = || features.iter().copied().enumerate();
         match &self.source {
             Source::Table(table) => {
                 for (at, feature) in pairs() {
@@ -159,22 +160,12 @@ impl<'a> Rows<'a> {
                         .copy_from_slice(&table.values(feature)[block.clone()]);
                 }
             }
-            Source::Dense(array) if array.strides()[1] != 1 => {
-                for (at, feature) in pairs() {
-                    let values = array.slice(s![block.clone(), feature]);
-                    values.assign_to(&mut columns[at][..block.len()]);
-                }
+            Source::Dense(array) => {
+                copy_dense(array.slice_axis(Axis(0), block.into()), features, columns);
             }
-            Source::Dense(array) if let Some(all) = array.as_slice() => {
-                let width = array.ncols();
-                let values = &all[block.start * width..block.end * width];
-                for (features, columns) in features.chunks(QUAD).zip(columns.chunks_mut(QUAD)) {
-                    transpose(values, width, features, columns);
-                }
-            }
-            _ => self.for_each_row(block.clone(), |row, values| {
+            Source::Sparse(_) => self.for_each_row(block, |row, values| {
                 for (column, &feature) in columns.iter_mut().zip(features) {
-                    column[row] = values[feature as usize];
+                    column[row] = values[feature];
                 }
             }),
         }
@@ -183,37 +174,6 @@ impl<'a> Rows<'a> {
                 .iter_mut()
                 .for_each(|value| *value = self.parts.value_seen(feature, *value));
         }
-    }
-}
-
-const QUAD: usize = 4;
-
-/// Copies up to four columns of a row-major matrix. Four neighbours move in squares of four rows,
-/// which compile to a few vector shuffles.
-#[inline(never)]
-fn transpose<const N: usize>(
-    values: &[f32],
-    width: usize,
-    features: &[u32],
-    columns: &mut [[f32; N]],
-) {
-    let (first, mut done) = (features[0] as usize, 0);
-    if let (Some(&last), [a, b, c, d]) = (features.get(QUAD - 1), &mut *columns)
-        && last as usize == first + QUAD - 1
-    {
-        let [a, b, c, d] = [a, b, c, d].map(|column| column.as_chunks_mut::<QUAD>().0);
-        for (at, rows) in values.chunks_exact(QUAD * width).take(N / QUAD).enumerate() {
-            let row =
-                |row: usize| *rows[row * width + first..].first_chunk::<QUAD>().expect("in range");
-            let square = [row(0), row(1), row(2), row(3)];
-            let column = |column: usize| square.map(|row| row[column]);
-            (a[at], b[at], c[at], d[at]) = (column(0), column(1), column(2), column(3));
-            done += QUAD;
-        }
-    }
-    for (column, &feature) in columns.iter_mut().zip(features) {
-        let rest = column[done..].iter_mut().zip(values[done * width..].chunks_exact(width));
-        rest.for_each(|(value, row)| *value = row[feature as usize]);
     }
 }
 

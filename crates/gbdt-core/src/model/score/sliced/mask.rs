@@ -7,8 +7,8 @@ use std::ops::{BitAnd, BitOr, BitXor, Not};
 
 use bytemuck::{Pod, Zeroable};
 
-pub(super) const LANES: usize = 16;
-pub(super) const VECTORS: usize = 32;
+use crate::search::{LANES, VECTORS, lanes};
+
 pub(in crate::model::score) const BLOCK: usize = LANES * VECTORS;
 
 /// A set of rows.
@@ -25,16 +25,6 @@ pub(super) struct Numbers(pub [[u32; LANES]; VECTORS]);
 #[derive(Clone, Copy, Zeroable)]
 #[repr(C, align(64))]
 pub(super) struct Values(pub [[f32; LANES]; VECTORS]);
-
-/// `array::from_fn`, but certain to be inlined into the caller's instruction set.
-#[inline(always)]
-pub(super) fn lanes<T: Copy + Default>(mut lane: impl FnMut(usize) -> T) -> [T; LANES] {
-    let mut all = [T::default(); LANES];
-    for (at, place) in all.iter_mut().enumerate() {
-        *place = lane(at);
-    }
-    all
-}
 
 impl Mask {
     pub const NONE: Self = Self([0; LANES]);

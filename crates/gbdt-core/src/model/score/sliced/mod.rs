@@ -5,7 +5,6 @@
 //! the bits of each row's leaf number.
 
 mod ladder;
-mod lookup;
 mod mask;
 mod questions;
 mod trees;
@@ -16,9 +15,10 @@ use std::sync::{Mutex, PoisonError};
 
 use super::Rows;
 use crate::model::ModelParts;
+use crate::search::LANES;
 use crate::simd::Simd;
 pub(super) use mask::BLOCK;
-use mask::{LANES, Mask, Numbers, Values};
+use mask::{Mask, Numbers, Values};
 use questions::{Questions, Tile};
 pub(super) use trees::MAX_LEAVES;
 use trees::Trees;

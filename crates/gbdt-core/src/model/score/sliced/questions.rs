@@ -10,10 +10,11 @@ use boskage_tensor_core::CsrView;
 use bytemuck::Zeroable;
 
 use super::ladder::Ladder;
-use super::mask::{BLOCK, LANES, Mask, Numbers, lanes};
+use super::mask::{BLOCK, Mask, Numbers};
 use super::unions::Unions;
 use crate::model::score::Rows;
 use crate::model::{CategorySet, ModelParts, Rule, Side, Split};
+use crate::search::{LANES, lanes};
 use crate::simd::Simd;
 
 /// The features that are copied out of the rows together: one cache line of each row.
@@ -33,7 +34,7 @@ pub(super) struct Asked {
 
 pub(super) struct Questions {
     /// The features that some split uses, ascending.
-    used: Vec<u32>,
+    used: Vec<usize>,
     /// Beside each of those, what is asked of it.
     features: Vec<Feature>,
     /// Each feature's position among the used ones, or a larger number.
@@ -60,7 +61,7 @@ impl Questions {
         let mut asked = vec![Asked::default(); splits.len()];
         for (feature, own) in by_feature.iter().enumerate().filter(|(_, own)| !own.is_empty()) {
             questions.positions[feature] = questions.used.len() as u32;
-            questions.used.push(feature as u32);
+            questions.used.push(feature);
             questions.push(own, &splits, &mut asked);
         }
         (questions, asked)
@@ -187,7 +188,7 @@ impl Questions {
             for &rows in &slots[feature.sorting_slots()] {
                 stored = stored | rows;
             }
-            let absent = parts.value_seen(column as usize, parts.absent.value());
+            let absent = parts.value_seen(column, parts.absent.value());
             feature.for_each_slot(absent, |slot| slots[slot] = slots[slot] | !stored);
             if let Some((_, own)) = &feature.ladder {
                 Ladder::fill_down(&mut slots[own.clone()]);

@@ -9,10 +9,10 @@
 
 use std::ops::Range;
 
-use super::lookup::{MIN_TABLE, Pass, look_up};
-use super::mask::{LANES, Mask, Values, byte_vector, lanes, transpose};
+use super::mask::{Mask, Values, byte_vector, transpose};
 use super::questions::Asked;
 use crate::model::{ModelParts, Tree};
+use crate::search::{LANES, MIN_TABLE, Pass, lanes, look_up};
 use crate::simd::Simd;
 
 /// Rungs are numbered in 16 bits. Walking is quicker long before that runs out.

@@ -1,21 +1,21 @@
-//! Looking up a small table for every row of a block.
+//! Looking up a small table for every lane of some vectors.
 //!
-//! Compilers turn this into one load a row. A table that fits in a few registers is looked up
+//! Compilers turn this into one load a lane. A table that fits in a few registers is looked up
 //! many times faster by permuting them, which needs intrinsics.
 
 #![allow(unsafe_code)]
 
-use super::mask::{LANES, VECTORS, lanes};
+use super::{LANES, VECTORS, lanes};
 #[cfg(target_arch = "x86_64")]
 use crate::simd::Level;
 use crate::simd::Simd;
 
 /// How many entries must be readable from the start of a table, however few are used.
-pub(super) const MIN_TABLE: usize = 32;
+pub(crate) const MIN_TABLE: usize = 32;
 
-/// One pass over the vectors of a block.
-pub(super) trait Pass {
-    /// How many vectors hold rows.
+/// One pass over up to [`VECTORS`] vectors.
+pub(crate) trait Pass {
+    /// How many vectors there are.
     fn vectors(&self) -> usize;
     /// The positions to look up.
     fn positions(&self, vector: usize) -> [u32; LANES];
@@ -25,7 +25,7 @@ pub(super) trait Pass {
 
 /// Runs a pass whose positions are all below `2^bits` over the table that starts at `table[0]`.
 #[inline(always)]
-pub(super) fn look_up<P: Pass>(simd: Simd, table: &[f32], bits: u32, pass: P) -> P {
+pub(crate) fn look_up<P: Pass>(simd: Simd, table: &[f32], bits: u32, pass: P) -> P {
     #[cfg(target_arch = "x86_64")]
     // SAFETY: the token proves that the processor has the set that each function is compiled for.
     unsafe {
