@@ -50,8 +50,8 @@ fn rehearse(workspace: &Workspace, current: &str, version: &str) -> Result<()> {
     let scratch = tempfile::tempdir()?;
     let (clone, build) = (scratch.path().join("clone"), workspace.target.join("release-trial"));
     workspace.command("git", "clone --quiet .").arg(&clone).run()?;
+    set_version(&Workspace::open(&clone)?, current, version)?;
     let clone = Workspace::open(&clone)?;
-    set_version(&clone, current, version)?;
     // Cargo orders the crates by their dependencies. The trials below take the place of its check.
     let package = "package --workspace --exclude xtask --allow-dirty --no-verify --target-dir";
     clone.cargo(package).arg(&build).run()?;

@@ -23,9 +23,9 @@ pub fn run(workspace: &Workspace, version: &str, scratch: &Path, build: &Path) -
     let config = scratch.join("patches.toml");
     fs::write(&config, patches)?;
     let cargo = |arguments: &str, folder: &Path| {
-        let mut cargo = workspace.cargo(arguments);
-        cargo.env("CARGO_PROFILE_DEV_DEBUG", "false");
-        cargo.arg("--config").arg(&config).env("CARGO_TARGET_DIR", build).current_dir(folder);
+        let mut cargo = workspace.cargo("--config");
+        cargo.arg(&config).args(arguments.split(' ')).current_dir(folder);
+        cargo.env("CARGO_TARGET_DIR", build).env("CARGO_PROFILE_DEV_DEBUG", "false");
         cargo
     };
     for package in workspace.crates() {
