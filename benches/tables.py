@@ -94,8 +94,10 @@ def compare(path: Path, runs: int, threads: int) -> None:
     }
     megabytes = path.stat().st_size / 1e6
     line = f"{path.stem:12} {megabytes:4.0f} MB"
-    for name, command in commands.items():
-        results = [run(command, threads) for _ in range(runs + 1)][1:]
+    # The commands take turns, so that a change in the machine's load falls on all alike.
+    rounds = [{n: run(c, threads) for n, c in commands.items()} for _ in range(runs + 1)][1:]
+    for name in commands:
+        results = [each[name] for each in rounds]
         seconds = statistics.median(float(out) if name == "polars" else s for s, out in results)
         line += f" | {name} {seconds * 1e3:4.0f} ms {megabytes / seconds:5.0f} MB/s"
     print(line, flush=True)

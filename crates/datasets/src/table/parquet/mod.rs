@@ -5,9 +5,10 @@
 
 mod values;
 
+use std::cell::Cell;
 use std::io::{BufReader, Read};
-use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::sync::Arc;
+use std::panic::{self, AssertUnwindSafe, catch_unwind};
+use std::sync::{Arc, Once};
 
 use bytes::Bytes;
 use parquet::column::reader::{ColumnReader, get_column_reader};
@@ -34,10 +35,24 @@ pub fn is_parquet(input: &Input) -> bool {
     matches!(input.magic[..], [b'P', b'A', b'R', b'1', next, ..] if next < b' ' && !next.is_ascii_whitespace())
 }
 
-/// Runs the decoder, which panics on some damaged files.
+/// Runs the decoder, which panics on some damaged files. Such a panic becomes an error and is not
+/// printed; any other still reaches the program's hook.
 fn guarded<T>(decode: impl FnOnce() -> ParquetResult<T>) -> Result<T, Problem> {
+    thread_local!(static DECODING: Cell<bool> = const { Cell::new(false) });
+    static HOOK: Once = Once::new();
+    HOOK.call_once(|| {
+        let usual = panic::take_hook();
+        panic::set_hook(Box::new(move |info| {
+            if !(cfg!(panic = "unwind") && DECODING.get()) {
+                usual(info);
+            }
+        }));
+    });
+    DECODING.set(true);
+    let outcome = catch_unwind(AssertUnwindSafe(decode));
+    DECODING.set(false);
     let damaged = |_| Err(ParquetError::General("it is damaged; write it again".to_owned()));
-    catch_unwind(AssertUnwindSafe(decode)).unwrap_or_else(damaged).map_err(|error| {
+    outcome.unwrap_or_else(damaged).map_err(|error| {
         let reason =
             if let ParquetError::General(reason) = error { reason } else { error.to_string() };
         Problem::Parquet { reason }
