@@ -51,7 +51,7 @@ impl Objective {
                 require("label", labels, expected, |label| (label == 0.0) | (label == 1.0))
             }
             Self::Rank(RankGain::Ndcg) if settings.ndcg_exp_gain => {
-                within("a grade from 0 to 31, or ndcg_exp_gain=false,", 0.0, 31.0)
+                within("a grade from 0 to 31 (or set ndcg_exp_gain=false)", 0.0, 31.0)
             }
             Self::Rank(_) => within("a grade from 0", 0.0, f32::MAX),
             Self::Aft { .. } => check_bounds(labels),
