@@ -84,7 +84,7 @@ def prepare(shape: Shape, folder: Path) -> None:
         polars.from_numpy(x[TRAINING_ROWS:]).write_csv(folder / "x.csv")
 
 
-def calls(tool: str, path: Path, threads: int) -> dict[str, Callable[[Any], object]]:
+def calls(tool: str, path: Path, threads: int) -> dict[str, Callable[[Any], Any]]:
     """What a peer can do with a model, by task."""
     if tool == "hessboost":
         hess = hessboost.Booster(path)
@@ -140,7 +140,7 @@ def own_seconds(task: str, folder: Path, options: argparse.Namespace) -> float:
     if task not in FILES:
         return float(subprocess.check_output([options.timer, model, folder / "x.npy", task]))
     files = [model, folder / FILES[task], "-o", folder / f"out.{task}"]
-    command = [options.binary, "predict", *files, "--threads", str(options.threads)]
+    command: list[Any] = [options.binary, "predict", *files, "--threads", str(options.threads)]
     return fastest(lambda _: subprocess.run(command, check=True, capture_output=True), [0], 1)
 
 
