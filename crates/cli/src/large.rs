@@ -27,6 +27,14 @@ fn parse_size(text: &str) -> Result<usize> {
     Ok(usize::try_from(bytes.ok_or(anyhow!("write it with a unit, like 200MB or 8GiB"))?)?)
 }
 
+/// Left to itself, glibc gives each thread a heap of its own, whose freed memory no other reuses.
+#[cfg(all(target_os = "linux", target_env = "gnu"))]
+#[allow(unsafe_code)]
+fn share_freed_memory() {
+    // SAFETY: `mallopt` takes plain numbers, and sets this one under the allocator's lock.
+    unsafe { libc::mallopt(libc::M_ARENA_MAX, 1) };
+}
+
 impl LargeArgs {
     /// Whether the features stay in their files.
     pub fn streams(&self) -> bool {
@@ -37,7 +45,12 @@ impl LargeArgs {
         self.memory_limit.is_some()
     }
 
+    /// The limit, if any. Ask before other threads start, because this also readies the allocator.
     pub fn memory_limit(&self) -> Result<Option<MemoryLimit>> {
+        #[cfg(all(target_os = "linux", target_env = "gnu"))]
+        if self.is_limited() {
+            share_freed_memory();
+        }
         let limit = self.memory_limit.map(MemoryLimit::new);
         let Some(folder) = &self.cache_dir else { return Ok(limit) };
         ensure!(folder.is_dir(), "there is no folder {} for --cache-dir", folder.display());

@@ -33,6 +33,11 @@ pub trait BatchSource: Send + Sync {
     /// The number of rows in all.
     fn rows(&self) -> usize;
 
+    /// The memory that a pass takes, if that is more than a few megabytes a thread.
+    fn pass_bytes(&self) -> usize {
+        0
+    }
+
     /// Starts a pass over these rows. Rows past the last are ignored, and an error ends the pass.
     fn batches(&self, rows: Range<usize>) -> Batches<'_>;
 }

@@ -53,13 +53,13 @@ pub struct Args {
 impl Args {
     pub fn run(self, out: &mut dyn Write) -> Result<()> {
         let start = Instant::now();
+        let memory = self.large.memory_limit()?;
         let params = self.training.params()?;
         let card = crate::device::open(&params)?;
         let mut inputs = self.training.inputs();
         inputs.extend(self.valid.iter().chain(&self.valid_labels).cloned());
         self.output.iter().try_for_each(|target| Staged::check(target, &inputs))?;
-        let (memory, checkpoint) =
-            (self.large.memory_limit()?, self.large.checkpoint(self.output.as_deref())?);
+        let checkpoint = self.large.checkpoint(self.output.as_deref())?;
 
         let earlier = self.continue_from.as_ref().map(Model::load).transpose()?;
         let earlier = earlier.map(|model| data::for_files(model, &self.training.data));

@@ -74,9 +74,9 @@ fn a_limit_changes_no_model_and_leaves_no_file() {
 fn resident_memory_stays_within_the_least_limit() {
     // The values alone are 64 MB, and their bins 36 MB.
     let sandbox = with_arrays(250_000, 64);
-    let arguments = "x.npy --labels y.npy --rounds 2 --threads 2";
+    let arguments = "x.npy --labels y.npy --rounds 2 --early-stopping 2 --threads 2";
     let limit = least_limit(&sandbox, arguments);
-    assert!(limit < 64);
+    assert!(limit < 64, "{limit}");
     let mut command = sandbox.command(&format!("train {arguments} --memory-limit {limit}MB"));
     let mut child = command.stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap();
     let mut peak = 0;

@@ -161,6 +161,15 @@ impl BatchSource for Stream {
         self.block_starts[self.block_starts.len() - 1]
     }
 
+    #[cfg(feature = "parquet")]
+    fn pass_bytes(&self) -> usize {
+        let decoding = self.origin().parts.iter().map(|part| match &part.format {
+            super::part::Format::Parquet(footer) => footer.decoding_bytes(),
+            _ => 0,
+        });
+        decoding.max().unwrap_or(0)
+    }
+
     fn batches(&self, rows: Range<usize>) -> Batches<'_> {
         Box::new(self.chunks(rows).map(|chunk| {
             let Chunk { table, sparse, .. } = chunk?;

@@ -60,6 +60,10 @@ impl Streamed {
         self.header.table.schema()
     }
 
+    pub(crate) fn pass_bytes(&self) -> usize {
+        self.source.pass_bytes()
+    }
+
     /// The feature columns, with no rows.
     pub fn header(&self) -> Features<'_> {
         (&self.header).into()

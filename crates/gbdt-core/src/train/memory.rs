@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use super::Trainer;
+use crate::data::Held;
 use crate::device::Room;
 use crate::{Dataset, Error, Objective, Result, Sampling};
 
@@ -18,8 +19,9 @@ const PARTS: usize = 10;
 /// The most memory that training on [`Streamed`](crate::Streamed) rows may take. Bins that do not
 /// fit go to a temporary file. It never changes the model.
 ///
-/// It covers the process, with the data sets' targets, unless that holds other large things or the
-/// source gives batches of more than a few megabytes. Rows that are in memory are binned in memory.
+/// It covers the whole process, unless that holds other large things; see [`beside`](Self::beside).
+/// With glibc, set `MALLOC_ARENA_MAX=1`, or each thread keeps the memory that it has freed. Rows
+/// that are in memory are binned in memory.
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct MemoryLimit {
@@ -65,7 +67,10 @@ impl MemoryLimit {
         });
         let features = rows.features().columns() * (FEATURE_BYTES + rows.rows() / 512);
         let program = PROGRAM_BYTES + THREAD_BYTES * rayon::current_num_threads();
-        let early = program + self.held + rows.targets().bytes() + features;
+        let sets = trainer.watched.iter().map(|(_, rows)| &rows.features).chain([&rows.features]);
+        let pass = sets.map(|set| if let Held::Streamed(set) = set { set.pass_bytes() } else { 0 });
+        let early =
+            program + pass.max().unwrap_or(0) + self.held + rows.targets().bytes() + features;
         let state = rows.rows() * row_bytes(trainer, outputs) + watched.sum::<usize>();
 
         let part = self.bytes / PARTS;

@@ -13,7 +13,7 @@ use std::sync::{Arc, Once};
 use bytes::Bytes;
 use parquet::column::reader::{ColumnReader, get_column_reader};
 use parquet::errors::{ParquetError, Result as ParquetResult};
-use parquet::file::metadata::{ParquetMetaData, ParquetMetaDataReader};
+use parquet::file::metadata::{ParquetMetaData, ParquetMetaDataReader, RowGroupMetaData};
 use parquet::file::reader::{ChunkReader, Length};
 use parquet::file::serialized_reader::SerializedPageReader;
 use parquet::schema::types::ColumnDescPtr;
@@ -120,6 +120,16 @@ impl Footer {
         // pandas stores an unnamed row index as a column, which the user's table does not have.
         let columns = stored.map(name).zip(0..).filter(|c| !c.0.starts_with("__index_level_"));
         Ok(Self { columns: columns.collect(), metadata: Arc::new(metadata) })
+    }
+
+    /// What the decoders of one row group hold: a dictionary and a page for each column, which
+    /// writers keep near a megabyte each, beside the page being unpacked.
+    pub fn decoding_bytes(&self) -> usize {
+        let group = |group: &RowGroupMetaData| {
+            let chunks = group.columns().iter().map(|chunk| chunk.uncompressed_size());
+            chunks.map(|bytes| bytes.clamp(0, 2 << 20) as usize / 4 * 5).sum()
+        };
+        self.metadata.row_groups().iter().map(group).max().unwrap_or(0)
     }
 
     pub fn names(&self) -> Vec<String> {
