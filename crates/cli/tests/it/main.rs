@@ -4,6 +4,8 @@ mod dataset;
 mod device;
 mod inspect;
 mod large;
+#[cfg(feature = "mpi")]
+mod mpi;
 mod real_tables;
 mod refusals;
 mod sandbox;

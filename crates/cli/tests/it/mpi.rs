@@ -1,0 +1,72 @@
+//! `boskage train` under a real `mpirun`.
+
+use std::process::{Command, Output, Stdio};
+
+use crate::sandbox::Sandbox;
+
+/// `mpirun` with its own arguments, in which `boskage` stands for the command.
+fn mpirun(sandbox: &Sandbox, arguments: &str) -> Command {
+    let word = |word| if word == "boskage" { env!("CARGO_BIN_EXE_boskage") } else { word };
+    let mut command = Command::new("mpirun");
+    command.args(["--allow-run-as-root", "--oversubscribe", "--timeout", "120"]);
+    command.args(arguments.split_whitespace().map(word)).current_dir(sandbox.path("."));
+    command.stdin(Stdio::null());
+    command
+}
+
+fn assert_fails(sandbox: &Sandbox, output: Output, words: &str) {
+    let errors = String::from_utf8_lossy(&output.stderr);
+    assert!(!output.status.success() && errors.contains(words), "{errors}");
+    assert!(sandbox.files().iter().all(|name| name.ends_with(".csv")), "{:?}", sandbox.files());
+}
+
+#[test]
+#[ignore = "needs Open MPI"]
+fn ranks_write_the_model_of_one_process() {
+    let sandbox = Sandbox::with_loans();
+    let query = |row: u32| format!("{},{},{},{}\n", row / 20, row * 7 % 11, row % 5, row * 7 % 11 / 3);
+    sandbox.write("queries.csv", format!("q,a,b,grade\n{}", String::from_iter((0..400).map(query))));
+    sandbox.write("two.csv", "x,y\n1,5\n2,7.5\n");
+    for (ranks, arguments) in [
+        (2, "loans.csv --label repaid"),
+        (3, "loans.csv new.csv --label town --rounds 5 --set subsample=0.7 --set colsample_bynode=0.5"),
+        (2, "loans.csv --label income --valid new.csv --set grow_policy=lossguide --set max_leaves=9"),
+        (3, "queries.csv --label grade --group q --rounds 5 --set objective=rank:ndcg"),
+        (2, "loans.csv --label repaid --rounds 5 --memory-limit 200MB"),
+        (3, "two.csv --label y --rounds 3 --set objective=reg:squarederror"),
+    ] {
+        let train = format!("train {arguments} --threads 1 --json -o");
+        let alone = sandbox.ok(&format!("{train} alone.bsk")).json();
+        let job = format!("-n {ranks} boskage {train} ranks.bsk");
+        let output = mpirun(&sandbox, &job).output().expect("mpirun is installed");
+        assert!(output.status.success(), "{job}: {}", String::from_utf8_lossy(&output.stderr));
+
+        // Parsing also shows that only one rank printed.
+        let together: serde_json::Value = serde_json::from_slice(&output.stdout).expect(&job);
+        assert_eq!(together["validation"], alone["validation"], "{job}");
+        let bytes = |name| std::fs::read(sandbox.path(name)).unwrap();
+        assert!(bytes("ranks.bsk") == bytes("alone.bsk"), "{job}");
+    }
+}
+
+#[test]
+#[ignore = "needs Open MPI"]
+fn a_bad_row_or_another_setting_on_one_rank_ends_the_job() {
+    let sandbox = Sandbox::with_loans();
+    sandbox.write("bad.csv", sandbox.read("loans.csv") + "600,inf,Oslo,1,no\n");
+    let job = "-n 2 boskage train bad.csv --label repaid --rounds 5 -o m.bsk";
+    assert_fails(&sandbox, mpirun(&sandbox, job).output().unwrap(), "bad.csv, line 602");
+
+    let rank = "-n 1 boskage train loans.csv --label repaid --rounds 5 -o m.bsk";
+    let job = format!("{rank} : {rank} --set eta=0.5");
+    assert_fails(&sandbox, mpirun(&sandbox, &job).output().unwrap(), "other settings");
+}
+
+#[test]
+#[ignore = "needs Open MPI"]
+fn a_killed_rank_ends_the_job() {
+    let sandbox = Sandbox::with_loans();
+    let train = "boskage train loans.csv --label repaid --rounds 100000000 --threads 1 -o m.bsk";
+    let job = format!("-n 1 {train} : -n 1 timeout --foreground --signal KILL 3 {train}");
+    assert_fails(&sandbox, mpirun(&sandbox, &job).output().unwrap(), "137");
+}
