@@ -24,13 +24,21 @@ fn assert_fails(sandbox: &Sandbox, output: Output, words: &str) {
 #[ignore = "needs Open MPI"]
 fn ranks_write_the_model_of_one_process() {
     let sandbox = Sandbox::with_loans();
-    let query = |row: u32| format!("{},{},{},{}\n", row / 20, row * 7 % 11, row % 5, row * 7 % 11 / 3);
-    sandbox.write("queries.csv", format!("q,a,b,grade\n{}", String::from_iter((0..400).map(query))));
+    let query =
+        |row: u32| format!("{},{},{},{}\n", row / 20, row * 7 % 11, row % 5, row * 7 % 11 / 3);
+    sandbox
+        .write("queries.csv", format!("q,a,b,grade\n{}", String::from_iter((0..400).map(query))));
     sandbox.write("two.csv", "x,y\n1,5\n2,7.5\n");
     for (ranks, arguments) in [
         (2, "loans.csv --label repaid"),
-        (3, "loans.csv new.csv --label town --rounds 5 --set subsample=0.7 --set colsample_bynode=0.5"),
-        (2, "loans.csv --label income --valid new.csv --set grow_policy=lossguide --set max_leaves=9"),
+        (
+            3,
+            "loans.csv new.csv --label town --rounds 5 --set subsample=0.7 --set colsample_bynode=0.5",
+        ),
+        (
+            2,
+            "loans.csv --label income --valid new.csv --set grow_policy=lossguide --set max_leaves=9",
+        ),
         (3, "queries.csv --label grade --group q --rounds 5 --set objective=rank:ndcg"),
         (2, "loans.csv --label repaid --rounds 5 --memory-limit 200MB"),
         (3, "two.csv --label y --rounds 3 --set objective=reg:squarederror"),

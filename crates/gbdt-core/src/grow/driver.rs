@@ -51,7 +51,7 @@ impl<'a> Grower<'a> {
             collective,
             total_rows,
             max_delta_step: objective.max_delta_step(settings),
-            features: Selection::all(schema.len()),
+            features: Selection::usable(settings, schema)?,
             interactions: Interactions::new(settings, schema)?,
             rules: SplitRules {
                 directions: directions(settings, schema)?,

@@ -1,5 +1,7 @@
 //! Which features a node may use: column samples and constraints.
 
+use std::collections::HashSet;
+
 use boskage_tensor_core::Schema;
 use boskage_tensor_core::random::Key;
 
@@ -63,13 +65,18 @@ pub(super) struct Selection {
 }
 
 impl Selection {
-    pub(super) fn all(features: usize) -> Self {
-        let members = 0..features as u32;
-        Self {
+    /// All but the ignored features.
+    pub(super) fn usable(settings: &Settings, schema: &Schema) -> Result<Self> {
+        let ignored =
+            settings.ignored_features.iter().flatten().map(|feature| feature.find(schema));
+        let (ignored, features) = (ignored.collect::<Result<HashSet<_>>>()?, schema.len());
+        let members =
+            (0..features as u32).filter(|&feature| !ignored.contains(&(feature as usize)));
+        Ok(Self {
             features,
             set: FeatureSet::new(features, members.clone()),
             members: members.collect(),
-        }
+        })
     }
 
     fn keeping(&self, members: Vec<u32>) -> Self {

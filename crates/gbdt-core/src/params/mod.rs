@@ -51,7 +51,9 @@ pub struct GpuRequest {
 impl Params {
     /// Starts from Boskage's defaults.
     pub fn builder() -> ParamsBuilder {
-        Self::xgboost().learning_rate(0.1)
+        let mut ours = Self::xgboost().learning_rate(0.1);
+        ours.settings.ignored_features = None;
+        ours
     }
 
     /// Starts from XGBoost's defaults.

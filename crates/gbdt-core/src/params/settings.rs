@@ -134,6 +134,8 @@ settings! {
         monotone_constraints: Vec<(FeatureRef, Monotone)> = Vec::new();
         /// Groups of features; a path from root to leaf stays within one group.
         interaction_constraints: Vec<Vec<FeatureRef>> = Vec::new();
+        /// Features that no split uses. Under our defaults, a task that chooses its rounds chooses these too.
+        ignored_features: Option<Vec<FeatureRef>> [from Vec<FeatureRef>] = Some(Vec::new());
 
         /// The chance that a round drops an earlier tree (DART).
         rate_drop: f64 = 0.0, 0.0..=1.0;

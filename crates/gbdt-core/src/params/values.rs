@@ -209,6 +209,12 @@ impl Value for Vec<f32> {
     }
 }
 
+impl Value for Vec<FeatureRef> {
+    fn parse(text: &str) -> Result<Self, String> {
+        Ok(items(text).map(FeatureRef::from).collect())
+    }
+}
+
 impl Value for Vec<NamedMetric> {
     fn parse(text: &str) -> Result<Self, String> {
         items(text).map(|name| name.parse().map_err(|error| format!("metrics; {error}"))).collect()

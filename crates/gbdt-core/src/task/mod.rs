@@ -27,6 +27,7 @@ mod labels;
 mod outputs;
 mod plan;
 mod roles;
+mod screen;
 mod split;
 
 use boskage_tensor_core::{Collective, Levels, batch};

@@ -5,6 +5,7 @@ use std::ops::ControlFlow;
 use boskage_tensor_core::Collective;
 use boskage_tensor_core::collective::Solo;
 
+use super::screen::screen;
 use super::{Scheme, Scores, Task, TaskError};
 use crate::device::Device;
 use crate::{Checkpoint, Curve, Error, Fit, MemoryLimit, Model, Params, Round, Trainer};
@@ -88,6 +89,9 @@ pub struct Trained {
     pub rows: usize,
     /// Its scores, if any rows were held out.
     pub validation: Option<Validation>,
+    /// The many-valued categorical features that it does not use, because held-out rows scored no
+    /// worse without them.
+    pub ignored: Vec<String>,
 }
 
 /// Scores on rows that the scored model did not train on.
@@ -116,19 +120,37 @@ impl Task<'_> {
         let patience = plan.early_stopping.or(plan.rounds.is_none().then_some(PATIENCE));
         let rounds = plan.rounds.unwrap_or(MAX_ROUNDS);
         let run = Run { params: &params, plan, stage: Stage::Training, rounds, patience, held: 0 };
-        let on_all = |rounds, validation| {
-            let fit = Run { rounds, patience: None, ..run }.fit(self, None)?;
-            Ok(Trained { model: fit.model, rows: self.rows(), validation })
+        let on_all = |params: &Params, rounds| {
+            let model = Run { params, rounds, patience: None, ..run }.fit(self, None)?.model;
+            Ok::<_, TaskError>(Trained {
+                model,
+                rows: self.rows(),
+                validation: None,
+                ignored: Vec::new(),
+            })
         };
-        match plan.valid {
-            Some(Valid::Rows(valid)) => Ok(run.validated(self, valid)?),
-            Some(Valid::Share(share)) => run.held_out(self, share),
-            None if patience.is_none() => on_all(rounds, None),
-            None => match (Run { stage: Stage::Choosing, ..run }).probe(self)? {
-                Some((rounds, validation)) => on_all(rounds, Some(validation)),
-                None => on_all(rounds.min(ROUNDS_UNCHOSEN), None),
-            },
+        let validated = |params: &Params| match (plan.valid, Run { params, ..run }) {
+            (Some(Valid::Rows(valid)), run) => Ok(Some(run.validated(self, valid)?)),
+            (Some(Valid::Share(share)), run) => run.held_out(self, share).map(Some),
+            (None, _) if patience.is_none() => Ok(None),
+            (None, run) => Run { stage: Stage::Choosing, ..run }.probe(self),
+        };
+        let Some(first) = validated(&params)? else {
+            return on_all(&params, patience.map_or(rounds, |_| rounds.min(ROUNDS_UNCHOSEN)));
+        };
+
+        let is_free = plan.rounds.is_none() && plan.continuing.is_none();
+        let (best, params) = match params.settings.ignored_features {
+            None if is_free => screen(first, params.clone(), validated)?,
+            _ => (first, params.clone()),
+        };
+        if plan.valid.is_some() {
+            return Ok(best);
         }
+        let added = best.model.rounds() - plan.continuing.map_or(0, Model::rounds);
+        let validation = best.validation.map(|scored| Validation { retrained: true, ..scored });
+        drop(best.model);
+        Ok(Trained { validation, ignored: best.ignored, ..on_all(&params, added)? })
     }
 }
 
@@ -147,12 +169,12 @@ struct Run<'a> {
 const VALID: &str = "valid";
 
 impl Run<'_> {
-    /// The rounds that a hold-out chooses, unless there are too few rows or groups to tell.
-    fn probe(self, task: &Task<'_>) -> Result<Option<(usize, Validation)>, TaskError> {
+    /// The fit that a hold-out stops, unless there are too few rows or groups to tell.
+    fn probe(self, task: &Task<'_>) -> Result<Option<Trained>, TaskError> {
         if task.rows() < FEWEST_TO_HOLD_OUT {
             return Ok(None);
         }
-        let Trained { model, validation, .. } = match self.held_out(task, HELD_OUT) {
+        let trained = match self.held_out(task, HELD_OUT) {
             Err(TaskError::TooFewToSplit { .. }) => return Ok(None),
             trained => trained?,
         };
@@ -160,8 +182,7 @@ impl Run<'_> {
         let is_defined = |held_out: &Validation| {
             held_out.history.last().is_some_and(|curve| curve.values.iter().all(|v| !v.is_nan()))
         };
-        let added = model.rounds() - self.plan.continuing.map_or(0, Model::rounds);
-        Ok(validation.filter(is_defined).map(|v| (added, Validation { retrained: true, ..v })))
+        Ok(trained.validation.as_ref().is_some_and(is_defined).then_some(trained))
     }
 
     fn held_out(self, task: &Task<'_>, share: f64) -> Result<Trained, TaskError> {
@@ -186,7 +207,7 @@ impl Run<'_> {
         scored.inspect_err(|error| collective.abort(&error.to_string()))?;
         let (rows, scores) = (valid.rows(), evaluator.finish(collective)?);
         let validation = Some(Validation { rows, scores, history, retrained: false });
-        Ok(Trained { model, rows: train.rows(), validation })
+        Ok(Trained { model, rows: train.rows(), validation, ignored: Vec::new() })
     }
 
     fn fit(self, train: &Task<'_>, valid: Option<&Task<'_>>) -> Result<Fit, Error> {

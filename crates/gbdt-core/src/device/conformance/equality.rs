@@ -36,7 +36,7 @@ const GROWTH_OPTIONS: [&str; 14] = [
     "",
     "max_depth=10 min_child_weight=0 lambda=0",
     "grow_policy=lossguide max_depth=0 max_leaves=40",
-    "max_leaves=11 gamma=0.5",
+    "max_leaves=11 gamma=0.5 ignored_features=3,9",
     "max_bin=2",
     "max_bin=1024",
     "alpha=2 lambda=30 max_delta_step=0.2",
