@@ -3,8 +3,8 @@
 use super::active::{Active, BYTE_CELLS};
 use super::blocks::BlockRows;
 use super::cell::{Cell, NARROW_MASS, Narrow};
-use super::gather::Share;
-use super::intrinsics::prefetch;
+use super::gather::{Piece, Share};
+use super::intrinsics::{prefetch, prefetch_start};
 use super::layout::{Block, ROW_BYTES};
 use super::page::PageRow;
 use crate::device::Sum;
@@ -71,14 +71,8 @@ impl Scratch {
         active: &Active,
     ) {
         let pieces = shares.clone().flat_map(|(share, bins)| {
-            share.pieces.iter().map(move |piece| {
-                let places = piece.places.clone();
-                (
-                    piece.mass,
-                    &share.units[places.clone()],
-                    Rows { rows: &share.order[places], bins },
-                )
-            })
+            let rows = move |piece: &Piece| Rows { rows: &share.order[piece.places.clone()], bins };
+            share.pieces.iter().map(move |piece| (piece.mass, share.units(piece), rows(piece)))
         });
         let mut pieces = pieces.peekable();
         while let Some((mass, units, rows)) = pieces.next() {
@@ -86,7 +80,13 @@ impl Scratch {
                 self.wide();
             }
             self.mass += mass;
-            let next = pieces.peek().map_or(Rows { rows: &[], ..rows }, |&(.., next)| next);
+            let mut next = Rows { rows: &[], ..rows };
+            if let Some(&(_, next_units, next_rows)) = pieces.peek() {
+                // The pieces of a deep node are too short for the processor to see them coming.
+                prefetch_start(next_rows.rows, 4);
+                prefetch_start(next_units, 12);
+                next = next_rows;
+            }
             add_rows(&mut self.narrow, units, rows, next, block, active);
         }
         for (share, bins) in shares.filter(|(share, _)| !share.heavy.is_empty()) {

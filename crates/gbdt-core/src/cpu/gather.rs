@@ -17,21 +17,26 @@ const PIECE_ROWS: usize = 1024;
 /// Consecutive places of a page's order, light enough for narrow cells.
 pub(super) struct Piece {
     pub(super) places: Range<usize>,
+    first_unit: usize,
     pub(super) mass: u64,
 }
 
 /// One node's rows in one page.
 #[derive(Clone, Copy)]
 pub(super) struct Share<'a> {
-    /// The page's rows, and their units, by place.
+    /// The page's rows, by place.
     pub(super) order: &'a [PageRow],
-    pub(super) units: &'a [Narrow],
+    units: &'a [Narrow],
     pub(super) pieces: &'a [Piece],
     /// Rows too large for a piece, in which they count as zero.
     pub(super) heavy: &'a [(PageRow, Sum)],
 }
 
-impl Share<'_> {
+impl<'a> Share<'a> {
+    pub(super) fn units(&self, piece: &Piece) -> &'a [Narrow] {
+        &self.units[piece.first_unit..][..piece.places.len()]
+    }
+
     pub(super) fn rows(&self) -> usize {
         self.pieces.iter().map(|piece| piece.places.len()).sum()
     }
@@ -46,7 +51,7 @@ impl Share<'_> {
     pub(super) fn total(&self) -> Sum {
         let mut total = self.heavy.iter().fold(Sum::default(), |sum, &(_, units)| sum + units);
         for piece in self.pieces {
-            let units = self.units[piece.places.clone()].iter();
+            let units = self.units(piece).iter();
             total = total + units.fold(Narrow::default(), |sum, &units| sum + units).sum();
         }
         total
@@ -95,7 +100,10 @@ impl Gathered {
         let (first_piece, first_heavy) = (self.pieces.len(), self.heavy.len());
         for start in span.clone().step_by(PIECE_ROWS) {
             let places = start..span.end.min(start + PIECE_ROWS);
-            let (rows, units) = (&order[places.clone()], &mut self.units[places.clone()]);
+            let first_unit =
+                self.pieces.last().map_or(0, |last| last.first_unit + last.places.len());
+            let (rows, units) =
+                (&order[places.clone()], &mut self.units[first_unit..][..places.len()]);
             let mut mass = 0;
             for (place, pair) in units.iter_mut().zip(pick(pairs, rows, &mut self.room)) {
                 let grad = truncate(grad_units(pair.grad, scale.grad));
@@ -106,7 +114,7 @@ impl Gathered {
             if mass >= NARROW_MASS {
                 mass = set_heavy_rows_aside(rows, units, pairs, scale, &mut self.heavy);
             }
-            self.pieces.push(Piece { places, mass });
+            self.pieces.push(Piece { places, first_unit, mass });
         }
         self.shares.push([first_piece..self.pieces.len(), first_heavy..self.heavy.len()]);
     }

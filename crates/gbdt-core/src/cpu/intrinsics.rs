@@ -18,6 +18,12 @@ pub(super) fn prefetch<T>(values: &[T], index: usize) {
     let _ = (values, index);
 }
 
+/// Asks for the first few cache lines of `values`.
+#[inline(always)]
+pub(super) fn prefetch_start<T>(values: &[T], lines: usize) {
+    (0..values.len()).step_by(64 / size_of::<T>()).take(lines).for_each(|at| prefetch(values, at));
+}
+
 /// Reads `values` in sequence if this many scattered `reads` would touch most of it anyway.
 /// Memory serves a stream several times as fast, and processors drop a flood of prefetches.
 pub(super) fn warm<T: bytemuck::Pod>(values: &[T], reads: usize) {

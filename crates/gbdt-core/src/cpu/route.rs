@@ -6,11 +6,14 @@
 use std::ops::Range;
 
 use super::branch::{Branch, Tester};
-use super::intrinsics::compress;
+use super::intrinsics::{compress, warm};
 use super::page::{Page, PageRow};
 use crate::Result;
 use crate::device::{BinnedTree, Cuts, NodeId};
 use crate::simd::Simd;
+
+/// From this many branches on, their spans are too short to be read as streams.
+const SCATTERED_FROM: usize = 16;
 
 /// A whole tree's branches, in an order that takes rows from the root to the leaves.
 pub(super) struct Routes {
@@ -95,6 +98,10 @@ impl<'a> Router<'a> {
         branches: &[Branch],
         mut then: impl FnMut(&mut Self, &Branch),
     ) -> Result<()> {
+        if branches.len() >= SCATTERED_FROM {
+            let open = branches.iter().filter(|branch| !self.has_reached(branch.left));
+            warm(&self.order, open.map(|branch| self.span(branch.node).len()).sum::<usize>() / 8);
+        }
         for group in branches.chunk_by(|a, b| a.feature() == b.feature()) {
             let open = group.iter().filter(|branch| !self.has_reached(branch.left));
             let column = match open.clone().count() {

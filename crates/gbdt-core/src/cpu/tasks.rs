@@ -19,6 +19,9 @@ use crate::simd::Simd;
 /// About the most integers that ranks sum in one call.
 const EXCHANGE_WORDS: usize = 4 << 20;
 
+/// A quarter of a millisecond of adding, so that no thread waits long for the last part of a step.
+const LARGEST_PART: usize = 1 << 20;
+
 /// What one page offers to a step.
 #[derive(Clone, Copy)]
 pub(super) struct Source<'a> {
@@ -104,7 +107,8 @@ impl<'a> Workshop<'a> {
     ) -> Result<Vec<(usize, Found)>> {
         // A task larger than this is shared between threads by page.
         let all: usize = tasks.iter().map(|task| self.cost(task, sources)).sum();
-        let grain = if self.idle.len() > 1 { all / (2 * self.idle.len()) } else { all };
+        let grain =
+            if self.idle.len() > 1 { (all / (2 * self.idle.len())).min(LARGEST_PART) } else { all };
         if self.job.collective.ranks() == 1 && !any_is_stored(sources) {
             let whole = |task: Task<'_>| self.finish(self.accumulate(&task, sources, grain), task);
             return Ok(crew::map(tasks, whole).collect());
