@@ -144,11 +144,11 @@ def summarise(table: dict[str, dict[str, Result]]) -> None:
 def parse_options() -> argparse.Namespace:
     parser = argparse.ArgumentParser("cargo xtask bench", description=__doc__)
     parser.add_argument("shapes", nargs="*", metavar="SHAPE", help=f"of {', '.join(SHAPES)}")
-    parser.add_argument("--tools", type=lambda text: text.split(","), default=TOOLS)
+    parser.add_argument("--tools", type=lambda text: text.split(","), default=TOOLS, help="a list")
     parser.add_argument("--threads", type=int, default=2)
     parser.add_argument("--repeats", type=int, default=2, help="the fastest counts")
     parser.add_argument("--binary", default="boskage", help="in place of a new build")
-    parser.add_argument("--data", type=Path, required=True, help="the folder of data and results")
+    parser.add_argument("--data", type=Path, default="target/bench", help="holds data and results")
     parser.add_argument("--verbose", action="store_true", help="print each training command")
     options = parser.parse_args()
     for given, known in (options.shapes, list(SHAPES)), (options.tools, TOOLS):
