@@ -2,7 +2,7 @@
 //! `benches/training/gpu.py` runs it beside XGBoost.
 //!
 //! Usage: measure X.npy Y.npy MARGINS.npy [rounds=100] [repeats=3] [cpu=true] [api=vulkan]
-//! [categorical=LEADING_COLUMNS] [XGBoost's PARAMETER=VALUE]...
+//! [memory_limit=BYTES] [categorical=LEADING_COLUMNS] [XGBoost's PARAMETER=VALUE]...
 
 use std::error::Error;
 use std::time::Instant;
@@ -25,12 +25,13 @@ fn main() -> Result<(), Box<dyn Error>> {
     };
     let (mut rounds, mut repeats, mut on_cpu_too) = (100, 3, true);
     let (mut params, mut apis) = (Params::xgboost(), Api::ALL.to_vec());
-    let mut categorical = Vec::new();
+    let (mut categorical, mut memory_limit) = (Vec::new(), usize::MAX);
     for option in options {
         match option.split_once('=').ok_or("expected NAME=VALUE")? {
             ("rounds", value) => rounds = value.parse()?,
             ("repeats", value) => repeats = value.parse()?,
             ("categorical", value) => categorical.extend(0..value.parse()?),
+            ("memory_limit", value) => memory_limit = value.parse()?,
             ("cpu", value) => on_cpu_too = value.parse()?,
             ("api", value) => apis.retain(|api| api.to_string().eq_ignore_ascii_case(value)),
             (name, value) => params = params.set(name, value)?,
@@ -42,8 +43,8 @@ fn main() -> Result<(), Box<dyn Error>> {
 
     let first = GpuRequest { ordinal: 0, fail_on_invalid: true };
     let (gpu, opening) = timed(|| Gpu::open_through(&apis, first));
-    let gpu = gpu?;
-    let opening = opening - gpu.take_usage().compiling.as_secs_f64();
+    let gpu = gpu?.memory_limit(memory_limit);
+    let compiling = gpu.take_usage().compiling;
     let fit = || -> Result<_, Box<dyn Error>> {
         let (rows, mut trainer) = (dataset(), Trainer::new(&params).device(&gpu));
         let (binned, binning) = timed(|| trainer.bin(&rows));
@@ -76,8 +77,8 @@ fn main() -> Result<(), Box<dyn Error>> {
 
     let mut report = json!({
         "card": format!("{} through {}", gpu.name(), gpu.api()),
-        "opening": opening,
-        "compiling": first_usage.compiling.as_secs_f64(),
+        "opening": opening - compiling.as_secs_f64(),
+        "compiling": (compiling + first_usage.compiling).as_secs_f64(),
         "peak_bytes": first_usage.peak_bytes,
         "seconds": seconds,
         "binning": binning,

@@ -9,6 +9,9 @@ use super::records::Splittable;
 
 const ENTRY_BITS: u64 = 48;
 
+/// The entries whose loads a thread has in flight at once.
+const DEPTH: usize = 8;
+
 /// One feature's part of the scratch buffer; the lengths are those of its [`Splittable`].
 #[derive(CubeType, Clone, Copy)]
 pub struct CategoryList {
@@ -78,10 +81,15 @@ fn keep_ends(scratch: &mut Array<u64>, list: &CategoryList, count: usize) {
     while bit != 0 {
         let mut below_low = 0u32;
         let mut below_high = 0u32;
-        for index in range_stepped(lane, list.categories, plane) {
-            let entry = scratch[list.start + index];
-            below_low += select(entry < (low | bit), 1u32, 0u32);
-            below_high += select(entry < (high | bit), 1u32, 0u32);
+        for first in range_stepped(lane, list.categories, DEPTH * plane) {
+            #[unroll]
+            for turn in 0..DEPTH {
+                let index = first + turn * plane;
+                let stored = scratch[list.start + min(index, list.categories - 1)];
+                let entry = select(index < list.categories, stored, u64::MAX);
+                below_low += select(entry < (low | bit), 1u32, 0u32);
+                below_high += select(entry < (high | bit), 1u32, 0u32);
+            }
         }
         low |= select((plane_sum(below_low) as usize) < count, bit, 0u64);
         high |= select(plane_sum(below_high) as usize <= list.categories - count, bit, 0u64);
