@@ -1,6 +1,6 @@
 //! The test problem that a card must get right before it is used.
 //!
-//! Some drivers compile kernels wrongly and report nothing. So every answer of two small trees,
+//! Some drivers compile kernels wrongly and report nothing. So every answer of a few small trees,
 //! from each row's gradient to each split's score, must equal the CPU's to the bit.
 
 use std::fmt::Write;
@@ -8,15 +8,16 @@ use std::sync::Arc;
 
 use boskage_gbdt_core::device::*;
 use boskage_gbdt_core::formulas::Penalty;
-use boskage_gbdt_core::{Absent, Cpu, Error};
+use boskage_gbdt_core::{Absent, Cpu, Dataset, Error, Objective, Params, Trainer};
 use boskage_tensor_core::collective::Solo;
 use boskage_tensor_core::random::Key;
-use ndarray::Array2;
+use ndarray::{Array2, s};
 
 use crate::GpuError;
 
 /// A prime, so that it fills no plane, cube or tile evenly.
 const ROWS: usize = 2_111;
+const FEW_ROWS: usize = 101;
 const COLUMNS: usize = 9;
 const CATEGORICAL: usize = 2;
 
@@ -70,6 +71,13 @@ fn transcript(device: &dyn Device) -> Result<String, Error> {
         grow(&mut *learner, scale, sample, &mut text)?;
     }
     let _ = write!(text, "{:?}", learner.margins()?.as_slice());
+
+    // Mesa 22.3 gets all of the above right, and goes wrong only in a deep tree of few rows.
+    let few = Dataset::new(values.slice(s![..FEW_ROWS, ..]), &labels[0][..FEW_ROWS]);
+    let params = Params::xgboost().objective(Objective::Logistic).min_child_weight(0.0);
+    let params = params.subsample(0.9).build()?;
+    let fit = Trainer::new(&params).device(device).fit(&few.categorical(&[CATEGORICAL]), 3)?;
+    let _ = write!(text, "{:?}", fit.model.to_bytes());
     Ok(text)
 }
 
@@ -129,7 +137,7 @@ mod tests {
         fn bin(&self, features: Features<'_>, cuts: &Arc<Cuts>) -> Result<Box<dyn Matrix>, Error> {
             let Features::Dense(values) = features else { unreachable!() };
             let mut values = values.to_owned();
-            values.row_mut(ROWS - 1).fill(f32::NAN);
+            values.row_mut(features.rows() - 1).fill(f32::NAN);
             Cpu::new().bin((&values).into(), cuts)
         }
     }
