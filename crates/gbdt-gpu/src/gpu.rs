@@ -3,7 +3,7 @@
 use std::fmt;
 use std::sync::Arc;
 
-use boskage_gbdt_core::device::{self, Cuts, Device};
+use boskage_gbdt_core::device::{self, Cuts, Device, Feed, Room};
 use boskage_gbdt_core::{Features, GpuRequest};
 
 use crate::driver::{self, Card, Driver, Usage};
@@ -176,5 +176,14 @@ impl Device for Gpu {
         cuts: &Arc<Cuts>,
     ) -> boskage_gbdt_core::Result<Box<dyn device::Matrix>> {
         Ok(Box::new(Matrix::new(&self.card, features, cuts)?))
+    }
+
+    fn bin_feed(
+        &self,
+        feed: &mut Feed<'_>,
+        cuts: &Arc<Cuts>,
+        room: Option<&Room>,
+    ) -> boskage_gbdt_core::Result<Box<dyn device::Matrix>> {
+        Ok(Box::new(Matrix::from_feed(&self.card, feed, cuts, room)?))
     }
 }

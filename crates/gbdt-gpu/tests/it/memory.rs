@@ -1,7 +1,8 @@
 //! Cards that are too small for the table, or for anything.
 
-use boskage_gbdt_core::{Dataset, Fit, Trainer};
+use boskage_gbdt_core::{Dataset, Fit, MemoryLimit, Streamed, Trainer};
 use boskage_gbdt_gpu::Gpu;
+use boskage_tensor_core::Table;
 
 use crate::common::*;
 
@@ -53,4 +54,23 @@ fn too_little_memory_is_an_error_and_leaks_none() {
         assert_eq!(gpu.take_usage().peak_bytes, 0);
     }
     fit_on(&gpu.memory_limit(usize::MAX), "", &rows, 1);
+}
+
+#[test]
+#[ignore = "needs a GPU or lavapipe"]
+fn streamed_rows_are_binned_as_they_come() {
+    let params = params("max_depth=3 max_bin=16 subsample=0.8");
+    let gpu = Gpu::new().unwrap().memory_limit(600 << 10);
+    for rows in [0, 100, 7001] {
+        let x = values(rows, 64, 0.1);
+        let add = |table: boskage_tensor_core::TableBuilder, at: usize| {
+            table.numbers(at.to_string(), x.column(at).to_vec())
+        };
+        let (table, y) = ((0..64).fold(Table::builder(), add).build().unwrap(), amounts(&x));
+        let known = Trainer::new(&params).fit(&Dataset::new(&table, &y[..]), 2).unwrap().model;
+        let streamed = Dataset::streamed(Streamed::new(table).unwrap(), &y[..]);
+        let mut trainer =
+            Trainer::new(&params).device(&gpu).memory_limit(MemoryLimit::new(4 << 30));
+        assert!(trainer.fit(&streamed, 2).unwrap().model.to_bytes() == known.to_bytes());
+    }
 }
