@@ -6,7 +6,7 @@ use std::sync::Arc;
 use boskage_gbdt_core::device::{self, Cuts, Device, Feed, Room};
 use boskage_gbdt_core::{Features, GpuRequest};
 
-use crate::driver::{self, Card, Driver, Usage};
+use crate::driver::{Card, Driver, Usage};
 use crate::error::{GpuError, Result};
 use crate::matrix::Matrix;
 
@@ -36,13 +36,14 @@ impl Api {
         match self {
             #[cfg(feature = "cuda")]
             Self::Cuda => {
-                let opener = |ordinal| Box::new(move || driver::cuda::open(ordinal)) as Opener;
-                Ok((0..driver::cuda::count()?).map(opener).collect())
+                let opener =
+                    |ordinal| Box::new(move || crate::driver::cuda::open(ordinal)) as Opener;
+                Ok((0..crate::driver::cuda::count()?).map(opener).collect())
             }
             #[cfg(feature = "vulkan")]
             Self::Vulkan => {
-                let opener = |adapter| Box::new(|| driver::vulkan::open(adapter)) as Opener;
-                Ok(driver::vulkan::adapters()?.into_iter().map(opener).collect())
+                let opener = |adapter| Box::new(|| crate::driver::vulkan::open(adapter)) as Opener;
+                Ok(crate::driver::vulkan::adapters()?.into_iter().map(opener).collect())
             }
         }
     }

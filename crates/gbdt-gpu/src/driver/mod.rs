@@ -54,6 +54,7 @@ pub(crate) struct Traits {
 /// A driver's names for one allocation.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Memory {
+    #[cfg(any(feature = "cuda", feature = "vulkan"))]
     buffer: u64,
     #[cfg(feature = "vulkan")]
     backing: u64,
