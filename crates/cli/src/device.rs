@@ -16,7 +16,11 @@ pub fn open(params: &Params) -> Result<Option<Box<dyn Card>>> {
 }
 
 #[cfg(feature = "gpu")]
-fn open_gpu(request: GpuRequest) -> Result<Box<dyn Card>> {
+fn open_gpu(mut request: GpuRequest) -> Result<Box<dyn Card>> {
+    // Ordinals wrap round, so the consecutive ranks of a machine each get a card of their own.
+    if request.ordinal == 0 && !request.fail_on_invalid {
+        request.ordinal = crate::ranks::job().rank();
+    }
     let gpu = boskage_gbdt_gpu::Gpu::open(request)?;
     gpu.notes().iter().for_each(crate::output::note);
     Ok(Box::new(gpu))

@@ -14,6 +14,20 @@ fn mpirun(sandbox: &Sandbox, arguments: &str) -> Command {
     command
 }
 
+/// `ranks` ranks with `more` arguments give the model and scores of one process without them.
+fn assert_same_as_alone(sandbox: &Sandbox, ranks: usize, arguments: &str, more: &str) {
+    let alone = sandbox.ok(&format!("train {arguments} --json -o alone.bsk")).json();
+    let job = format!("-n {ranks} boskage train {arguments} {more} --json -o ranks.bsk");
+    let output = mpirun(sandbox, &job).output().expect("mpirun is installed");
+    assert!(output.status.success(), "{job}: {}", String::from_utf8_lossy(&output.stderr));
+
+    // Parsing also shows that only one rank printed.
+    let together: serde_json::Value = serde_json::from_slice(&output.stdout).expect(&job);
+    assert_eq!(together["validation"], alone["validation"], "{job}");
+    let bytes = |name| std::fs::read(sandbox.path(name)).unwrap();
+    assert!(bytes("ranks.bsk") == bytes("alone.bsk"), "{job}");
+}
+
 fn assert_fails(sandbox: &Sandbox, output: Output, words: &str) {
     let errors = String::from_utf8_lossy(&output.stderr);
     assert!(!output.status.success() && errors.contains(words), "{errors}");
@@ -43,18 +57,27 @@ fn ranks_write_the_model_of_one_process() {
         (2, "loans.csv --label repaid --rounds 5 --memory-limit 200MB"),
         (3, "two.csv --label y --rounds 3 --set objective=reg:squarederror"),
     ] {
-        let train = format!("train {arguments} --threads 1 --json -o");
-        let alone = sandbox.ok(&format!("{train} alone.bsk")).json();
-        let job = format!("-n {ranks} boskage {train} ranks.bsk");
-        let output = mpirun(&sandbox, &job).output().expect("mpirun is installed");
-        assert!(output.status.success(), "{job}: {}", String::from_utf8_lossy(&output.stderr));
-
-        // Parsing also shows that only one rank printed.
-        let together: serde_json::Value = serde_json::from_slice(&output.stdout).expect(&job);
-        assert_eq!(together["validation"], alone["validation"], "{job}");
-        let bytes = |name| std::fs::read(sandbox.path(name)).unwrap();
-        assert!(bytes("ranks.bsk") == bytes("alone.bsk"), "{job}");
+        assert_same_as_alone(&sandbox, ranks, arguments, "--threads 1");
     }
+    // The shares of these limits and thread counts make pages of other sizes.
+    let rows = (0..90_000u32)
+        .map(|row| format!("{},{},{}\n", row % 977, row % 13, row % 977 / 99 + row % 2));
+    sandbox.write("long.csv", format!("a,b,y\n{}", String::from_iter(rows)));
+    for more in ["--threads 1", "--threads 3", "--threads 1 --memory-limit 60MB"] {
+        assert_same_as_alone(&sandbox, 2, "long.csv --label y --categorical b --rounds 2", more);
+    }
+}
+
+#[cfg(feature = "gpu")]
+#[test]
+#[ignore = "needs Open MPI, and a GPU or lavapipe"]
+fn each_rank_can_train_on_a_gpu() {
+    assert_same_as_alone(
+        &Sandbox::with_loans(),
+        2,
+        "loans.csv --label repaid --rounds 3",
+        "--device gpu",
+    );
 }
 
 #[test]

@@ -114,4 +114,15 @@ impl Objective {
     pub fn metric_link(&self) -> Link {
         if *self == Self::LogitRaw { Link::Sigmoid } else { self.link() }
     }
+
+    /// Whether `metric` takes the rows' groups as queries. Groups that only keep a hold-out honest
+    /// are no queries to take an area within.
+    pub(crate) fn scores_by_query(&self, metric: &NamedMetric) -> bool {
+        matches!(self, Self::Rank(_)) || !is_area(metric)
+    }
+}
+
+/// Whether `metric` is an area under a curve, which depends only on the order of the scores.
+pub(crate) fn is_area(metric: &NamedMetric) -> bool {
+    matches!(metric, NamedMetric::Auc | NamedMetric::AucPr | NamedMetric::AveragePrecision)
 }

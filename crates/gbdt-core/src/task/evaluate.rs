@@ -9,6 +9,7 @@ use serde::{Serialize, Serializer};
 
 use super::{Task, TaskError};
 use crate::model::Link;
+use crate::objective::is_area;
 use crate::{Error, Model, Objective, Params};
 
 /// Metrics' names and values, in the order asked for. Index it by name; it serialises as a map.
@@ -77,16 +78,12 @@ impl<'m> Evaluator<'m> {
         let predictions = linked(self.model.parts().link);
         let probabilities = (*objective == Objective::LogitRaw).then(|| linked(Link::Sigmoid));
         for (metric, total) in &mut self.metrics {
-            use NamedMetric::{Auc, AucPr, AveragePrecision};
-            let is_area = matches!(metric, Auc | AucPr | AveragePrecision);
             // Probabilities near 0 and 1 tie in `f32` where their margins still differ.
-            let values = match is_area && objective.has_two_classes() {
+            let values = match is_area(metric) && objective.has_two_classes() {
                 true => &margins,
                 false => probabilities.as_ref().unwrap_or(&predictions),
             };
-            // Groups that only keep a split honest are no queries to take an area within.
-            let is_ranking = matches!(objective, Objective::Rank(_));
-            let queries = targets.groups().filter(|_| is_ranking || !is_area);
+            let queries = targets.groups().filter(|_| objective.scores_by_query(metric));
             let scored = Scored::new(values.view(), targets.labels()).weights(targets.weights());
             let mut part = total.fresh();
             part.update(&scored.groups(queries))?;

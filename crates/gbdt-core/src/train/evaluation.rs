@@ -6,8 +6,7 @@ use boskage_tensor_core::collective::gather_values;
 use rayon::prelude::*;
 
 use crate::device::{BinnedTree, Scorer};
-use crate::model::Link;
-use crate::{Error, Result, Targets};
+use crate::{Error, Objective, Result, Targets};
 
 /// One metric on one evaluation set, round by round.
 #[derive(Clone, Debug, PartialEq)]
@@ -54,7 +53,7 @@ pub(super) struct Evaluation<'a> {
     sets: Vec<Watched<'a>>,
     metrics: Vec<NamedMetric>,
     custom: Vec<&'a dyn CustomMetric>,
-    link: Link,
+    objective: Objective,
     /// By set, then by metric.
     pub(super) history: Vec<Curve>,
 }
@@ -64,7 +63,7 @@ impl<'a> Evaluation<'a> {
         sets: Vec<Watched<'a>>,
         metrics: Vec<NamedMetric>,
         custom: Vec<&'a dyn CustomMetric>,
-        link: Link,
+        objective: Objective,
     ) -> Self {
         let mut history = Vec::new();
         for set in &sets {
@@ -77,7 +76,7 @@ impl<'a> Evaluation<'a> {
                 values: Vec::new(),
             }));
         }
-        Self { sets, metrics, custom, link, history }
+        Self { sets, metrics, custom, objective, history }
     }
 
     pub(super) fn add_tree(&mut self, tree: &BinnedTree, output: usize) -> Result<()> {
@@ -86,26 +85,24 @@ impl<'a> Evaluation<'a> {
 
     /// Adds a round to the history.
     pub(super) fn record(&mut self, collective: &dyn Collective) -> Result<()> {
-        let (mut curves, link) = (self.history.iter_mut(), self.link);
+        let (mut curves, link) = (self.history.iter_mut(), self.objective.metric_link());
         for Watched { name, scorer, targets } in &mut self.sets {
             let mut predictions = scorer.margins()?;
             let outputs = predictions.ncols();
             let values = predictions.as_slice_mut().expect("devices give row-major margins");
             values.par_chunks_mut(outputs << 13).for_each(|rows| link.apply(rows, outputs));
 
-            let mut scored = Scored::new(predictions.view(), targets.labels());
-            if let Some(weights) = targets.weights() {
-                scored = scored.weights(weights);
-            }
-            if let Some(groups) = targets.groups() {
-                scored = scored.groups(groups);
-            }
+            let scored = |by_query: bool| {
+                let scored = Scored::new(predictions.view(), targets.labels());
+                scored.weights(targets.weights()).groups(targets.groups().filter(|_| by_query))
+            };
             for (metric, curve) in self.metrics.iter().zip(&mut curves) {
-                let value = metric.evaluate(&scored, collective);
+                let value =
+                    metric.evaluate(&scored(self.objective.scores_by_query(metric)), collective);
                 curve.values.push(value.map_err(|error| in_set(name, error.into()))?);
             }
             for (metric, curve) in self.custom.iter().zip(&mut curves) {
-                let value = evaluate_custom(*metric, &scored, collective);
+                let value = evaluate_custom(*metric, &scored(true), collective);
                 curve.values.push(value.map_err(|error| in_set(name, error))?);
             }
         }

@@ -194,8 +194,8 @@ fn evaluation<'a, 't: 'a>(
         let scorer = matrix.scorer(start.map_err(|error| in_set(name, error))?.view())?;
         sets.push(Watched { name: name.clone(), scorer, targets });
     }
-    let (named, link) = (trainer.params.metrics(&parts.objective), parts.objective.metric_link());
-    let evaluation = Evaluation::new(sets, named, trainer.metrics.clone(), link);
+    let (named, objective) = (trainer.params.metrics(&parts.objective), parts.objective.clone());
+    let evaluation = Evaluation::new(sets, named, trainer.metrics.clone(), objective);
     if trainer.patience.is_some() && evaluation.history.is_empty() {
         return Err(Error::NothingToWatch);
     }

@@ -202,3 +202,20 @@ fn a_many_valued_column_is_left_out_only_if_it_is_noise() {
     let preset = task.train(&Params::xgboost().build().unwrap(), &Plan::default()).unwrap();
     assert!(preset.ignored.is_empty());
 }
+
+#[test]
+fn early_stopping_watches_the_auc_that_is_reported_when_rows_are_grouped() {
+    // A patient's visits all have one outcome, so no area can be taken within a patient.
+    let patients = Vec::from_iter((0..600).map(|row| (row / 3) as f32));
+    let ill =
+        |&patient: &f32| f32::from(patient + Key::new(0).below(patient as u64, 150) as f32 > 175.0);
+    let table = with_feature(600).numbers("y", Vec::from_iter(patients.iter().map(ill)));
+    let table = table.numbers("patient", patients).build().unwrap();
+    let roles = Roles { group: Some("patient".to_owned()), ..Roles::label("y") };
+    let params = Params::builder().set("eval_metric", "auc").unwrap().build().unwrap();
+    let trained = Task::new(&table, &roles, None).unwrap().train(&params, &Plan::default());
+
+    let validation = trained.unwrap().validation.unwrap();
+    let best = validation.history[0].values.iter().copied().fold(f64::NAN, f64::max);
+    assert!(best > 0.7 && (best - validation.scores["auc"]).abs() < 1e-9, "{validation:?}");
+}
