@@ -1,6 +1,6 @@
 //! Every check that a change must pass, cheapest first.
 //!
-//! Linting, testing and documenting all use every feature, so each dependency is built once.
+//! `test` is the README's command. The other steps use every feature, and `ignored` runs all tests.
 
 use std::ffi::OsString;
 use std::time::Instant;
@@ -21,9 +21,9 @@ const STEPS: [(&str, Step); 8] = [
         workspace.cargo(&all("doc", "--no-deps")).env("RUSTDOCFLAGS", "-Dwarnings").run()
     }),
     ("features", features),
-    ("test", |workspace| workspace.cargo(&all("test", "--no-fail-fast")).run()),
+    ("test", |workspace| workspace.cargo("test --workspace --locked --no-fail-fast").run()),
     ("ignored", |workspace| {
-        workspace.cargo(&all("test", "--no-fail-fast --tests -- --ignored")).run()
+        workspace.cargo(&all("test", "--no-fail-fast -- --include-ignored")).run()
     }),
 ];
 
