@@ -4,9 +4,10 @@ use super::active::{Active, BYTE_CELLS};
 use super::blocks::BlockRows;
 use super::cell::{Cell, NARROW_MASS, Narrow};
 use super::gather::{Piece, Share};
-use super::intrinsics::{prefetch, prefetch_start};
+use super::intrinsics::prefetch;
 use super::layout::{Block, ROW_BYTES};
 use super::page::PageRow;
+use super::scattered::prefetch_start;
 use crate::device::Sum;
 
 /// Rows are fetched this many additions before their turn, which outlasts a trip to memory.

@@ -1,7 +1,7 @@
 //! Which side of a split rows go to.
 
-use super::intrinsics::{pick, warm};
 use super::page::{Column, PageRow};
+use super::scattered::{pick, warm};
 use crate::device::{Bin, BinRule, BinSplit, Cuts, NodeId};
 use crate::model::Side;
 

@@ -6,8 +6,9 @@
 use std::ops::Range;
 
 use super::cell::{Cell, NARROW_MASS, Narrow};
-use super::intrinsics::{pick, truncate};
+use super::intrinsics::truncate;
 use super::page::PageRow;
+use super::scattered::pick;
 use crate::device::{Pair, Sum};
 use crate::formulas::{grad_units, hess_units};
 

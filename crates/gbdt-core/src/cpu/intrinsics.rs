@@ -18,38 +18,6 @@ pub(super) fn prefetch<T>(values: &[T], index: usize) {
     let _ = (values, index);
 }
 
-/// Asks for the first few cache lines of `values`.
-#[inline(always)]
-pub(super) fn prefetch_start<T>(values: &[T], lines: usize) {
-    (0..values.len()).step_by(64 / size_of::<T>()).take(lines).for_each(|at| prefetch(values, at));
-}
-
-/// Reads `values` in sequence if this many scattered `reads` would touch most of it anyway.
-/// Memory serves a stream several times as fast, and processors drop a flood of prefetches.
-pub(super) fn warm<T: bytemuck::Pod>(values: &[T], reads: usize) {
-    let lines = bytemuck::cast_slice::<T, u8>(values).as_chunks::<64>().0;
-    if reads >= lines.len() {
-        std::hint::black_box(lines.iter().fold(0, |all, line| all ^ line[0]));
-    }
-}
-
-/// The values of these ascending, distinct rows: in place if they are consecutive, else in `room`.
-#[inline(always)]
-pub(super) fn pick<'a, T: Copy>(values: &'a [T], rows: &[PageRow], room: &'a mut [T]) -> &'a [T] {
-    let (Some(&first), Some(&last)) = (rows.first(), rows.last()) else { return &[] };
-    if usize::from(last - first) + 1 == rows.len() {
-        return &values[first.into()..=last.into()];
-    }
-    let room = &mut room[..rows.len()];
-    let ((groups, rest), (places, last_places)) =
-        (rows.as_chunks::<4>(), room.as_chunks_mut::<4>());
-    for (places, group) in places.iter_mut().zip(groups) {
-        (0..4).for_each(|at| places[at] = values[usize::from(group[at])]);
-    }
-    last_places.iter_mut().zip(rest).for_each(|(place, &row)| *place = values[usize::from(row)]);
-    room
-}
-
 /// Replaces each number by the wrapping sum of those up to it.
 #[inline(always)]
 pub(super) fn running_sums(simd: Simd, groups: &mut [[i64; 8]]) {

@@ -28,6 +28,7 @@ mod page;
 mod passes;
 mod route;
 mod scan;
+mod scattered;
 mod scorer;
 mod stored;
 mod tasks;

@@ -6,8 +6,9 @@
 use std::ops::Range;
 
 use super::branch::{Branch, Tester};
-use super::intrinsics::{compress, warm};
+use super::intrinsics::compress;
 use super::page::{Page, PageRow};
+use super::scattered::warm;
 use crate::Result;
 use crate::device::{BinnedTree, Cuts, NodeId};
 use crate::simd::Simd;

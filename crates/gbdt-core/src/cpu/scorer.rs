@@ -3,8 +3,8 @@
 use ndarray::{Array2, ArrayView2, Axis, s};
 use rayon::prelude::*;
 
-use super::intrinsics::warm;
 use super::route::{Router, Routes};
+use super::scattered::warm;
 use super::{Pages, crew};
 use crate::Result;
 use crate::device::{BinnedTree, NodeId, Scorer};
