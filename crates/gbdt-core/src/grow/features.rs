@@ -52,7 +52,10 @@ impl Interactions {
         let holds_path = |group: &&FeatureSet| path.iter().all(|&feature| group.contains(feature));
         let open: Vec<_> = self.0.iter().filter(holds_path).collect();
         let allowed = |f: &u32| path.contains(f) || open.iter().any(|group| group.contains(*f));
-        selection.keeping(selection.members.iter().copied().filter(allowed).collect())
+        Selection::new(
+            selection.features,
+            selection.members.iter().copied().filter(allowed).collect(),
+        )
     }
 }
 
@@ -72,16 +75,12 @@ impl Selection {
         let (ignored, features) = (ignored.collect::<Result<HashSet<_>>>()?, schema.len());
         let members =
             (0..features as u32).filter(|&feature| !ignored.contains(&(feature as usize)));
-        Ok(Self {
-            features,
-            set: FeatureSet::new(features, members.clone()),
-            members: members.collect(),
-        })
+        Ok(Self::new(features, members.collect()))
     }
 
-    fn keeping(&self, members: Vec<u32>) -> Self {
-        let set = FeatureSet::new(self.features, members.iter().copied());
-        Self { features: self.features, members: members.into(), set }
+    fn new(features: usize, members: Vec<u32>) -> Self {
+        let set = FeatureSet::new(features, members.iter().copied());
+        Self { features, members: members.into(), set }
     }
 
     /// `share` of the members, rounded down, but at least one.
@@ -97,6 +96,6 @@ impl Selection {
             members.swap(at, at + key.below(at as u64, (all - at) as u64) as usize);
         }
         members.truncate(wanted);
-        self.keeping(members)
+        Self::new(self.features, members)
     }
 }

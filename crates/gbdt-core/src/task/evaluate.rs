@@ -76,7 +76,8 @@ impl<'m> Evaluator<'m> {
             values
         };
         let predictions = linked(self.model.parts().link);
-        let probabilities = (*objective == Objective::LogitRaw).then(|| linked(Link::Sigmoid));
+        let probabilities =
+            Some(objective.metric_link()).filter(|link| *link != objective.link()).map(linked);
         for (metric, total) in &mut self.metrics {
             // Probabilities near 0 and 1 tie in `f32` where their margins still differ.
             let values = match is_area(metric) && objective.has_two_classes() {
