@@ -2,6 +2,7 @@
 
 use std::sync::LazyLock;
 
+use boskage_gbdt_core::device::conformance::with_settings;
 use boskage_gbdt_core::{Dataset, Fit, Params, Trainer};
 use boskage_gbdt_gpu::Gpu;
 use boskage_tensor_core::Csr;
@@ -12,11 +13,7 @@ pub static GPU: LazyLock<Gpu> = LazyLock::new(|| Gpu::new().unwrap());
 
 /// XGBoost's defaults, changed by `name=value` words.
 pub fn params(settings: &str) -> Params {
-    let pairs = settings.split_whitespace().map(|word| word.split_once('=').unwrap());
-    pairs
-        .fold(Params::xgboost(), |all, (name, value)| all.set(name, value).unwrap())
-        .build()
-        .unwrap()
+    with_settings(Params::xgboost(), settings).build().unwrap()
 }
 
 /// Uniform values in `[0, 1)`, of which the share `missing` is NaN.

@@ -2,15 +2,13 @@
 
 use boskage_tensor_core::collective::run_in_process;
 
-use super::{Sample, Shape, fit};
+use super::{Sample, Shape, fit, with_settings};
 use crate::device::Device;
 use crate::{Absent, Cpu, Dataset, Fit, Params, ParamsBuilder, Trainer};
 
 /// XGBoost's defaults and the sample's objective, changed by settings like `eta=0.1 max_depth=3`.
 pub(super) fn params(sample: &Sample, settings: &str) -> ParamsBuilder {
-    let pairs = settings.split_whitespace().filter_map(|setting| setting.split_once('='));
-    let start = Params::xgboost().objective(sample.objective.clone());
-    pairs.fold(start, |params, (name, value)| params.set(name, value).expect("a valid setting"))
+    with_settings(Params::xgboost().objective(sample.objective.clone()), settings)
 }
 
 pub(super) fn assert_same(found: &Fit, expected: &Fit, case: &str) {

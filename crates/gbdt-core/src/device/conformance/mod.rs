@@ -47,6 +47,14 @@ macro_rules! conformance_tests {
     };
 }
 
+/// `start`, changed by settings like `eta=0.1 max_depth=3`.
+pub fn with_settings(start: ParamsBuilder, settings: &str) -> ParamsBuilder {
+    settings.split_whitespace().fold(start, |params, setting| {
+        let (name, value) = setting.split_once('=').expect("a setting is NAME=VALUE");
+        params.set(name, value).expect("a valid setting")
+    })
+}
+
 /// Trains on `device`, watching the training rows.
 pub fn fit(device: &dyn Device, params: ParamsBuilder, rows: &Dataset<'_>, rounds: usize) -> Fit {
     let params = params.build().expect("the parameters are valid");

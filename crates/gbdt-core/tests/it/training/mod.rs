@@ -10,12 +10,12 @@ mod streaming;
 mod vectors;
 mod xgboost;
 
+use boskage_gbdt_core::device::conformance::with_settings;
 use boskage_gbdt_core::{Dataset, Model, Params, ParamsBuilder, Trainer};
 
 /// XGBoost's defaults, changed by settings like `eta=0.1 max_depth=3`.
 pub fn builder(settings: &str) -> ParamsBuilder {
-    let pairs = settings.split_whitespace().map(|setting| setting.split_once('=').unwrap());
-    pairs.fold(Params::xgboost(), |params, (name, value)| params.set(name, value).unwrap())
+    with_settings(Params::xgboost(), settings)
 }
 
 pub fn train(settings: &str, rows: &Dataset<'_>, rounds: usize) -> Model {
