@@ -18,15 +18,18 @@
 //!
 //! Invariant: a row that an error names is counted as in the input, whatever was dropped or split.
 
+mod baseline;
 mod build;
 mod cv;
 mod error;
 mod evaluate;
 mod input;
 mod labels;
+mod leak;
 mod outputs;
 mod plan;
 mod roles;
+mod sample;
 mod screen;
 mod split;
 
@@ -38,6 +41,7 @@ pub use cv::{CrossValidation, Fold};
 pub use error::{CellFault, TaskError};
 pub use evaluate::{Evaluator, Scores};
 pub use input::Input;
+pub use leak::Leak;
 pub use plan::{Plan, Progress, Stage, Trained, Valid, Validation};
 pub use roles::Roles;
 pub use split::{Parts, Scheme};

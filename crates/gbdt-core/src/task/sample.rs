@@ -1,0 +1,126 @@
+//! A few of a task's rows in memory, to look at whatever the size of the task.
+
+use boskage_tensor_core::random::Key;
+use boskage_tensor_core::{Csr, Table};
+
+use super::{Task, TaskError};
+use crate::data::Held;
+use crate::{Error, Features, Objective};
+
+/// The most values in a sample, which is 8 MB of them.
+const MOST_VALUES: usize = 2 << 20;
+/// However wide the rows are, a sample may have this many.
+const FEWEST_ROWS: usize = 64;
+
+impl Task<'_> {
+    /// At most this many rows, drawn evenly from the whole task and copied into memory in their
+    /// order. Wide rows give fewer, and a ranking gives whole queries. Streamed rows take a pass.
+    ///
+    /// # Errors
+    /// When a weight or an offset is out of range, or the source of streamed rows fails.
+    pub fn sample(&self, most: usize, seed: u64) -> Result<Task<'static>, TaskError> {
+        let room = MOST_VALUES / self.values_in_a_row()?.max(1);
+        let size = self.rows().min(most).min(room.max(FEWEST_ROWS));
+        let key = Key::new(seed).child(u64::from_le_bytes(*b"a sample"));
+        let rows = match (&self.objective, self.dataset.targets().groups()) {
+            (Objective::Rank(_), Some(sizes)) => whole_groups(sizes, size, key),
+            _ => one_from_each_stretch(self.rows(), size, key),
+        };
+        Ok(self.in_memory(&rows)?)
+    }
+
+    /// One feature's value in every row, by its place in the schema. NaN is a missing value, and a
+    /// category is its code. Streamed rows have none until they are [sampled](Self::sample).
+    ///
+    /// # Panics
+    /// When there is no such feature.
+    pub fn feature(&self, feature: usize) -> Vec<f32> {
+        match self.dataset.features() {
+            Features::Table(table) => table.values(feature).to_vec(),
+            Features::Dense(array) => array.column(feature).to_vec(),
+            Features::Sparse(matrix) => {
+                assert!(feature < matrix.columns(), "there is no feature {feature}");
+                let value = |row| {
+                    let (columns, values) = matrix.row(row);
+                    let at = columns.iter().position(|&column| column as usize == feature);
+                    at.map_or(self.dataset.absent.value(), |at| values[at])
+                };
+                (0..matrix.rows()).map(value).collect()
+            }
+        }
+    }
+
+    /// An entry of a sparse row counts twice, for its column.
+    fn values_in_a_row(&self) -> Result<usize, Error> {
+        Ok(match self.dataset.features() {
+            Features::Sparse(matrix) if matrix.rows() > 0 => 2 * matrix.entries() / matrix.rows(),
+            Features::Sparse(_) if self.rows() > 0 => {
+                let first = Vec::from_iter(0..self.rows().min(FEWEST_ROWS));
+                self.in_memory(&first)?.values_in_a_row()?
+            }
+            other => other.columns(),
+        })
+    }
+
+    fn in_memory(&self, rows: &[usize]) -> Result<Task<'static>, Error> {
+        let mut taken = self.select(rows)?;
+        if let streamed @ Held::Streamed(_) = &taken.dataset.features {
+            taken.dataset.features = gather(streamed)?;
+        }
+        Ok(taken)
+    }
+}
+
+fn one_from_each_stretch(rows: usize, size: usize, key: Key) -> Vec<usize> {
+    let start = |stretch: usize| (stretch as u128 * rows as u128 / size as u128) as usize;
+    let draw =
+        |at: usize| start(at) + key.below(at as u64, (start(at + 1) - start(at)) as u64) as usize;
+    (0..size).map(draw).collect()
+}
+
+/// Only a group that is larger than the whole sample is cut.
+fn whole_groups(sizes: &[usize], size: usize, key: Key) -> Vec<usize> {
+    let spans = sizes.iter().scan(0, |end, size| {
+        *end += size;
+        Some(*end - size..*end)
+    });
+    let (mut spans, mut rows) = (Vec::from_iter(spans), Vec::new());
+    key.shuffle(&mut spans);
+    for span in spans {
+        if rows.is_empty() || rows.len() + span.len() <= size {
+            rows.extend(span.take(size));
+        }
+    }
+    rows.sort_unstable();
+    rows
+}
+
+/// Joins the batches of one pass.
+fn gather(streamed: &Held<'_>) -> Result<Held<'static>, Error> {
+    let header = streamed.features();
+    if let Features::Table(header) = header {
+        let mut columns = vec![Vec::new(); header.schema().len()];
+        streamed.for_each_batch(|_, batch| {
+            let Features::Table(batch) = batch else { return Err(Error::SourceChanged) };
+            columns.iter_mut().enumerate().for_each(|(at, all)| all.extend(batch.values(at)));
+            Ok(())
+        })?;
+        let columns = header.schema().fields().iter().zip(columns);
+        let table = columns.fold(Table::builder(), |table, (field, values)| {
+            table.column(&field.name, field.kind.clone(), values)
+        });
+        return Ok(Held::Table(table.build()?));
+    }
+    let (mut offsets, mut columns, mut values) = (vec![0], Vec::new(), Vec::new());
+    streamed.for_each_batch(|_, batch| {
+        let Features::Sparse(batch) = batch else { return Err(Error::SourceChanged) };
+        for row in (0..batch.rows()).map(|row| batch.row(row)) {
+            columns.extend(row.0);
+            values.extend(row.1);
+            offsets.push(values.len());
+        }
+        Ok(())
+    })?;
+    let matrix = Csr::new(offsets, columns, values, header.columns());
+    Ok(Held::Sparse(matrix.expect("each batch is a sound matrix of this width")))
+}
