@@ -6,8 +6,8 @@
 
 use serde::Serialize;
 
-use super::{Task, TaskError};
-use crate::{Model, Objective};
+use super::Task;
+use crate::{Error, Model, Objective};
 
 /// A feature that explains this much of the label is a leak whatever the others do. Honest ones
 /// come close: a diamond's weight explains 0.88 of its price.
@@ -44,7 +44,7 @@ impl Task<'_> {
     ///
     /// # Errors
     /// As [`Task::sample`].
-    pub fn leak(&self, model: &Model) -> Result<Option<Leak>, TaskError> {
+    pub fn leak(&self, model: &Model) -> Result<Option<Leak>, Error> {
         let top = model.gain_shares();
         let suspects = top.iter().take_while(|(_, share)| *share >= SUSPECT_GAIN).count();
         if suspects == 0 || self.rows() < FEWEST_ROWS {

@@ -42,7 +42,7 @@ pub use error::{CellFault, TaskError};
 pub use evaluate::{Evaluator, Scores};
 pub use input::Input;
 pub use leak::Leak;
-pub use plan::{Plan, Progress, Stage, Trained, Valid, Validation};
+pub use plan::{Plan, Progress, Scored, Stage, Trained, Valid, Validation};
 pub use roles::Roles;
 pub use split::{Parts, Scheme};
 

@@ -42,6 +42,8 @@ pub struct Plan<'a> {
     pub memory: Option<&'a MemoryLimit>,
     /// Records the rounds of every fit, and replays those that it holds.
     pub checkpoint: Option<&'a Checkpoint>,
+    /// How many rows [`Validation::sample`] may keep, to plot or look into. Default: none.
+    pub sample: Option<usize>,
     /// Called after every round of every fit.
     pub on_round: Option<&'a (dyn Fn(Progress<'_>) + Sync)>,
 }
@@ -102,10 +104,26 @@ pub struct Validation {
     pub rows: usize,
     /// The parameters' `eval_metric`, or else the usual metrics of the objective.
     pub scores: Scores,
+    /// The same scores for the constant that fits the scored model's training rows best.
+    pub baseline: Scores,
+    /// The scored model with some of its rows, if [`Plan::sample`] asks.
+    pub sample: Vec<Scored>,
     /// The watched metrics after every round that was run.
     pub history: Vec<Curve>,
     /// Whether the scored model then gave way to one trained on all rows.
     pub retrained: bool,
+}
+
+/// A model that was validated, with a [sample](Task::sample) of the rows on each side.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Scored {
+    /// The model.
+    pub model: Model,
+    /// Rows that it never trained on.
+    pub rows: Task<'static>,
+    /// Rows that it did train on.
+    pub trained_on: Task<'static>,
 }
 
 impl Task<'_> {
@@ -206,7 +224,17 @@ impl Run<'_> {
         let scored = evaluator.score(own).map_err(|error| in_valid(own, error));
         scored.inspect_err(|error| collective.abort(&error.to_string()))?;
         let (rows, scores) = (valid.rows(), evaluator.finish(collective)?);
-        let validation = Some(Validation { rows, scores, history, retrained: false });
+        let own_train = train.share(collective)?;
+        let baseline =
+            own_train.as_ref().unwrap_or(train).baseline(own, &model, self.params, collective)?;
+        let sample = self.plan.sample.map(|most| {
+            let seed = self.params.seed();
+            let (rows, trained_on) = (valid.sample(most, seed)?, train.sample(most, seed)?);
+            Ok::<_, Error>(Scored { model: model.clone(), rows, trained_on })
+        });
+        let sample = Vec::from_iter(sample.transpose()?);
+        let validation =
+            Some(Validation { rows, scores, baseline, sample, history, retrained: false });
         Ok(Trained { model, rows: train.rows(), validation, ignored: Vec::new() })
     }
 

@@ -3,7 +3,7 @@
 use boskage_tensor_core::random::Key;
 use boskage_tensor_core::{Csr, Table};
 
-use super::{Task, TaskError};
+use super::Task;
 use crate::data::Held;
 use crate::{Error, Features, Objective};
 
@@ -18,7 +18,7 @@ impl Task<'_> {
     ///
     /// # Errors
     /// When a weight or an offset is out of range, or the source of streamed rows fails.
-    pub fn sample(&self, most: usize, seed: u64) -> Result<Task<'static>, TaskError> {
+    pub fn sample(&self, most: usize, seed: u64) -> Result<Task<'static>, Error> {
         let room = MOST_VALUES / self.values_in_a_row()?.max(1);
         let size = self.rows().min(most).min(room.max(FEWEST_ROWS));
         let key = Key::new(seed).child(u64::from_le_bytes(*b"a sample"));
@@ -26,7 +26,7 @@ impl Task<'_> {
             (Objective::Rank(_), Some(sizes)) => whole_groups(sizes, size, key),
             _ => one_from_each_stretch(self.rows(), size, key),
         };
-        Ok(self.in_memory(&rows)?)
+        self.in_memory(&rows)
     }
 
     /// One feature's value in every row, by its place in the schema. NaN is a missing value, and a
