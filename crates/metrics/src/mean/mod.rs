@@ -23,7 +23,7 @@ pub struct Mean {
 }
 checked_serde!(Mean);
 
-/// Regression. Constructors fail only on a setting outside the range that they state.
+/// Regression.
 impl Mean {
     /// Mean squared error.
     pub fn mse() -> Self {
@@ -50,13 +50,19 @@ impl Mean {
         Self::new(Formula::Relative)
     }
 
-    /// Pseudo-Huber loss, which turns from quadratic to linear at `slope`, not 0.
+    /// Pseudo-Huber loss, which turns from quadratic to linear at `slope`.
+    ///
+    /// # Errors
+    /// When the slope is 0 or not finite.
     pub fn pseudo_huber(slope: f64) -> Result<Self, Error> {
         Self::new(Formula::PseudoHuber { slope }).checked()
     }
 
     /// Pinball loss, averaged over quantiles from 0 to 1. A row has a prediction for each
     /// quantile; with several labels, all those of the first quantile come first.
+    ///
+    /// # Errors
+    /// Unless there are one or more quantiles, each from 0 to 1.
     pub fn pinball(quantiles: &[f64]) -> Result<Self, Error> {
         Self::new(Formula::Pinball { quantiles: quantiles.to_vec() }).checked()
     }
@@ -72,12 +78,18 @@ impl Mean {
     }
 
     /// Tweedie deviance, for a power that is not between 0 (normal) and 1 (Poisson).
+    ///
+    /// # Errors
+    /// When the power is between 0 and 1, or not finite.
     pub fn tweedie_deviance(power: f64) -> Result<Self, Error> {
         Self::new(Formula::Deviance { power, shift: 0.0 }).checked()
     }
 
     /// Negative log likelihood of a power from 1 (Poisson) to 2 (gamma). In between, it omits the
     /// Tweedie density's term that does not depend on the prediction.
+    ///
+    /// # Errors
+    /// Unless the power is from 1 to 2.
     pub fn negative_log_likelihood(power: f64) -> Result<Self, Error> {
         Self::new(Formula::Likelihood { power }).checked()
     }
@@ -102,17 +114,26 @@ impl Mean {
         Self::new(Formula::TopK { k: 1, misses: false })
     }
 
-    /// The share of rows whose label is among the `k` best scores, for `k` from 1.
+    /// The share of rows whose label is among the `k` best scores.
+    ///
+    /// # Errors
+    /// When `k` is 0.
     pub fn top_k_accuracy(k: usize) -> Result<Self, Error> {
         Self::new(Formula::TopK { k, misses: false }).checked()
     }
 
-    /// The share of labels that are 1 just when their score exceeds a finite threshold.
+    /// The share of labels that are 1 just when their score exceeds a threshold.
+    ///
+    /// # Errors
+    /// When the threshold is not finite.
     pub fn binary_accuracy(threshold: f64) -> Result<Self, Error> {
         Self::new(Formula::Threshold { threshold, misses: false }).checked()
     }
 
-    /// The share of rows with every label right at a finite threshold: subset accuracy.
+    /// The share of rows with every label right at a threshold: subset accuracy.
+    ///
+    /// # Errors
+    /// When the threshold is not finite.
     pub fn exact_match(threshold: f64) -> Result<Self, Error> {
         Self::new(Formula::ExactMatch { threshold }).checked()
     }
@@ -120,8 +141,11 @@ impl Mean {
 
 /// Survival: a prediction is a time, and two labels bound the true time from below and above.
 impl Mean {
-    /// Negative log likelihood of an accelerated failure time model with a positive scale. A
-    /// likelihood is taken as at least 1e-12.
+    /// Negative log likelihood of an accelerated failure time model. A likelihood
+    /// is taken as at least 1e-12.
+    ///
+    /// # Errors
+    /// Unless the scale is finite and above 0.
     pub fn aft(distribution: AftDistribution, scale: f64) -> Result<Self, Error> {
         Self::new(Formula::Aft { distribution, scale }).checked()
     }
