@@ -55,6 +55,8 @@ fn main() -> ExitCode {
 fn run(cli: Cli) -> anyhow::Result<()> {
     #[cfg(unix)]
     output::discard_on_interrupt()?;
+    #[cfg(feature = "parquet")]
+    boskage_datasets::table::silence_parquet_panics();
     let mut out = BufWriter::new(io::stdout());
     let outcome = cli.command.run(&mut out);
     outcome.and(out.flush().map_err(Into::into))

@@ -73,6 +73,9 @@ impl<'a> CsrView<'a> {
     }
 
     /// The columns and values of one row.
+    ///
+    /// # Panics
+    /// When a row is past the last.
     #[inline]
     pub fn row(&self, row: usize) -> (&'a [u32], &'a [f32]) {
         let entries = self.offsets[row]..self.offsets[row + 1];
@@ -86,12 +89,18 @@ impl<'a> CsrView<'a> {
     }
 
     /// A range of the rows, without copying.
+    ///
+    /// # Panics
+    /// When a row is past the last.
     #[must_use]
     pub fn slice(&self, rows: Range<usize>) -> Self {
         Self { offsets: &self.offsets[rows.start..=rows.end], ..*self }
     }
 
     /// A copy of the given rows, in the given order.
+    ///
+    /// # Panics
+    /// When a row is past the last.
     pub fn take(&self, rows: &[usize]) -> Csr {
         let mut taken =
             Csr { offsets: vec![0], indices: vec![], values: vec![], columns: self.columns };

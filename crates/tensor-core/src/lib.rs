@@ -1,34 +1,29 @@
 #![doc = include_str!("../README.md")]
 
-pub mod batch;
-pub use batch::{Batch, BatchSource};
-
-pub mod collective;
-pub use collective::{Collective, CollectiveError};
-
+// Arrays.
 mod csr;
+mod dtype;
+mod shape;
+pub mod tensor;
 pub use csr::{Csr, CsrError, CsrView};
+pub use dtype::{DType, UnknownDType};
+pub use shape::{MAX_RANK, Shape, ShapeError};
+pub use tensor::{AsTensor, Element, Tensor, TensorError};
 
-mod exact_sum;
-pub use exact_sum::ExactSum;
-
-pub mod math;
-
-pub mod random;
-
+// Tables.
+pub mod batch;
+pub mod calendar;
 mod schema;
-pub use schema::{Field, Kind, Levels, MAX_LEVELS, Schema};
-
-pub mod simd;
-
 mod table;
+pub use batch::{Batch, BatchSource};
+pub use schema::{Field, Kind, Levels, MAX_LEVELS, Schema};
 pub use table::{Aligned, Table, TableBuilder, TableError};
 
-mod dtype;
-pub use dtype::{DType, UnknownDType};
-
-mod shape;
-pub use shape::{MAX_RANK, Shape, ShapeError};
-
-pub mod tensor;
-pub use tensor::{AsTensor, Element, Tensor, TensorError};
+// The same bits on any machine, thread and rank.
+pub mod collective;
+mod exact_sum;
+pub mod math;
+pub mod random;
+pub mod simd;
+pub use collective::{Collective, CollectiveError};
+pub use exact_sum::ExactSum;

@@ -88,13 +88,7 @@ pub const fn ln_gamma(x: f64) -> f64 {
     if x < 0.0 { f64::NAN } else { result }
 }
 
-/// The error function, to a relative error below 2e-15.
-#[inline]
-pub fn erf(x: f64) -> f64 {
-    if x.abs() < 0.5 { erf_near_zero(x) } else { (1.0 - erfc_of_large(x.abs())).copysign(x) }
-}
-
-/// `1 - erf(x)`, to a relative error below 2e-15 far into the tail.
+/// The complementary error function, to a relative error below 2e-15 far into the tail.
 #[inline]
 pub fn erfc(x: f64) -> f64 {
     if x.abs() < 0.5 {
@@ -183,7 +177,7 @@ mod tests {
         assert_eq!([exp(0.0), exp(-infinity), exp(infinity)], [1.0, 0.0, infinity]);
         assert_eq!([ln(1.0), ln(0.0), ln(infinity)], [0.0, -infinity, infinity]);
         assert_eq!([pow(0.0, 0.0), pow(0.0, 0.5), pow(0.0, -1.0)], [1.0, 0.0, infinity]);
-        assert_eq!([erf(infinity), erfc(infinity), erfc(-infinity)], [1.0, 0.0, 2.0]);
+        assert_eq!([erfc(infinity), erfc(-infinity)], [0.0, 2.0]);
         let undefined = [exp(f64::NAN), ln(f64::NAN), ln(-1.0), ln_1p(-2.0), erfc(f64::NAN)];
         assert!(undefined.iter().all(|value| value.is_nan()));
     }
@@ -215,7 +209,6 @@ mod tests {
         ];
         for (x, expected) in table {
             assert!((erfc(x) / expected - 1.0).abs() < 2e-15, "{x}: {:e}", erfc(x));
-            assert!((erf(x) - (1.0 - expected)).abs() < 1e-15, "{x}");
         }
     }
 

@@ -16,8 +16,12 @@ pub const MAX_LEVELS: usize = 1 << 24;
 pub enum Kind {
     /// An ordered quantity.
     Number,
-    /// A date or a moment, as days since 1970-01-01 UTC.
-    Timestamp,
+    /// A date or a moment, as days after the midnight UTC that starts the day `origin`.
+    Timestamp {
+        /// Counted from 1970-01-01. An `f32` of days since then moves in steps of three minutes,
+        /// so a column with times of day takes an origin among its own values.
+        origin: i32,
+    },
     /// A category that has no name, only its whole number below [`MAX_LEVELS`].
     Code,
     /// A category, as its position among the names.

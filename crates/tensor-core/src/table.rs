@@ -2,6 +2,7 @@
 //!
 //! Every column is `f32`: a category is its code, and NaN is a missing value of any kind.
 
+use std::cell::LazyCell;
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::sync::Arc;
 
@@ -60,6 +61,9 @@ impl Table {
     }
 
     /// The values of the column at this position.
+    ///
+    /// # Panics
+    /// When there is no such column.
     #[inline]
     pub fn values(&self, column: usize) -> &[f32] {
         &self.columns[column]
@@ -102,6 +106,9 @@ impl Table {
     }
 
     /// A copy of the given rows, in the given order.
+    ///
+    /// # Panics
+    /// When a row is past the last.
     #[must_use]
     pub fn take(&self, rows: &[usize]) -> Self {
         let take = |column: &Arc<Vec<f32>>| Arc::new(rows.iter().map(|&row| column[row]).collect());
@@ -109,23 +116,32 @@ impl Table {
         Self { schema: self.schema.clone(), columns, rows: rows.len() }
     }
 
-    /// Picks the columns of `schema` by name and gives categories its codes. A category that it
-    /// lacks becomes missing.
+    /// Picks the columns of `schema` by name, and gives categories its codes and dates its
+    /// origins. A category that it lacks becomes missing.
     ///
     /// # Errors
     /// When a column is absent, or holds numbers in place of named categories or the reverse.
     pub fn align(&self, schema: &Schema) -> Result<Aligned, TableError> {
         let (mut columns, mut unseen) = (Vec::new(), Vec::new());
+        // Most tables are in order already. The others must not cost a search for each column.
+        let positions: LazyCell<HashMap<&String, usize>, _> =
+            LazyCell::new(|| self.schema.fields().iter().map(|f| &f.name).zip(0..).collect());
         for (expected_at, Field { name, kind }) in schema.fields().iter().enumerate() {
-            // Most tables are in order already, which spares wide ones a search per column.
             let in_place = self.schema.fields().get(expected_at).is_some_and(|f| f.name == *name);
-            let at = if in_place { expected_at } else { self.position(name)? };
+            let exact = if in_place { Some(expected_at) } else { positions.get(name).copied() };
+            let at = exact.map_or_else(|| self.position(name), Ok)?;
             let values = &self.columns[at];
             columns.push(match (&self.schema.fields()[at].kind, kind) {
                 (Kind::Category(from), Kind::Category(to)) if from != to => {
                     let (recoded, lost) = recode(values, from, to);
                     unseen.extend((lost > 0).then(|| (name.clone(), lost)));
                     Arc::new(recoded)
+                }
+                (&Kind::Timestamp { origin: from }, &Kind::Timestamp { origin: to })
+                    if from != to =>
+                {
+                    let shift = f64::from(from) - f64::from(to);
+                    Arc::new(values.iter().map(|&days| (f64::from(days) + shift) as f32).collect())
                 }
                 (found, _)
                     if contents(found) != contents(kind) && values.iter().any(|v| !v.is_nan()) =>
@@ -143,7 +159,7 @@ impl Table {
 fn contents(kind: &Kind) -> &'static str {
     match kind {
         Kind::Number | Kind::Code => "numbers",
-        Kind::Timestamp => "dates",
+        Kind::Timestamp { .. } => "dates",
         Kind::Category(_) => "named categories",
     }
 }
@@ -250,6 +266,15 @@ mod tests {
         assert_eq!(aligned.table.values(0), [7.0, 8.0, 9.0]);
         assert_eq!(format!("{:?}", aligned.table.values(1)), "[1.0, NaN, NaN]");
         assert_eq!(aligned.unseen, [("city".to_owned(), 1)]);
+    }
+
+    #[test]
+    fn align_moves_dates_to_the_schemas_origin() {
+        let dates = |origin, days| {
+            Table::builder().column("at", Kind::Timestamp { origin }, vec![days]).build().unwrap()
+        };
+        let aligned = dates(20_002, 0.25).align(dates(20_000, 0.0).schema()).unwrap();
+        assert_eq!(aligned.table.values(0), [2.25]);
     }
 
     #[test]

@@ -38,7 +38,9 @@ pub enum ErrorKind {
     Unsupported { what: String, fix: &'static str },
     #[error("{what} is past the limit of {limit}")]
     Limit { what: &'static str, limit: usize },
-    #[error("reading it would expand the file to {bytes} bytes, past the limit of {limit}")]
+    #[error(
+        "reading it would expand the file to {bytes} bytes, past the expansion limit of {limit}"
+    )]
     Expansion { bytes: usize, limit: usize },
     #[error("expected {expected}, but found {found}")]
     Mismatch { expected: String, found: String },

@@ -10,6 +10,7 @@ use crate::{Error, Result, npy};
 
 /// A kind of tensor file.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Format {
     /// NumPy's single array.
     Npy,

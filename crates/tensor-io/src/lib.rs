@@ -28,7 +28,7 @@ mod single;
 mod source;
 
 pub use boskage_tensor_core::tensor::{ByteOrder, Layout, bf16, f16};
-pub use boskage_tensor_core::{AsTensor, DType, Shape, Tensor, TensorError};
+pub use boskage_tensor_core::{AsTensor, Csr, CsrView, DType, Shape, Tensor, TensorError};
 
 pub use crate::atomic::{AtomicFile, replace_file};
 pub use crate::convert::Conversion;

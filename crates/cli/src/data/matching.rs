@@ -97,8 +97,8 @@ impl Data {
         let named = schema.fields().iter().filter(is_named).map(|field| &field.name);
         self.configure(|reader| {
             let reader = match &trained.label_kind {
-                Some(Kind::Timestamp) => {
-                    let dates = |name: &String| Field { name: name.clone(), kind: Kind::Timestamp };
+                Some(kind @ Kind::Timestamp { .. }) => {
+                    let dates = |name: &String| Field { name: name.clone(), kind: kind.clone() };
                     fields.extend(labels.into_iter().map(dates));
                     reader
                 }

@@ -1,6 +1,7 @@
 //! The order in which an epoch visits samples: a function of the seed and the epoch alone.
 
 use boskage_tensor_core::Collective;
+use boskage_tensor_core::math::ln;
 
 use crate::dataset::{Error, Key, Result};
 
@@ -92,7 +93,7 @@ impl Weighted {
     /// `draws` different samples an epoch.
     ///
     /// # Errors
-    /// As above, and when fewer than `draws` weights are above zero.
+    /// As [`with_replacement`](Self::with_replacement), and when fewer than `draws` weights are above zero.
     pub fn without_replacement(weights: Vec<f64>, draws: usize) -> Result<Self> {
         let sampler = Self::with_replacement(weights, draws)?;
         let available = sampler.weights.iter().filter(|&&weight| weight > 0.0).count();
@@ -117,7 +118,7 @@ impl Weighted {
         // Each sample arrives after an exponential wait whose rate is its weight.
         let candidates = self.weights.iter().enumerate().filter(|(_, weight)| **weight > 0.0);
         let mut arrivals: Vec<(f64, usize)> = candidates
-            .map(|(index, weight)| (-(1.0 - key.unit(index as u64)).ln() / weight, index))
+            .map(|(index, weight)| (-ln(1.0 - key.unit(index as u64)) / weight, index))
             .collect();
         arrivals.sort_by(|a, b| a.0.total_cmp(&b.0));
         arrivals.into_iter().take(self.draws).map(|(_, index)| index).collect()

@@ -123,6 +123,10 @@ pub enum Problem {
     AmbiguousDate { value: String },
     #[error("{value:?} and {other:?} disagree on {what}; write the column one way")]
     Inconsistent { value: String, other: String, what: &'static str },
+    #[error(
+        "this looks like a row of totals; remove it, or pass --categorical {column:?} if it is data"
+    )]
+    Totals { column: String },
     #[error("there are {found} categories, more than the limit of {MAX_LEVELS}; --drop the column")]
     TooManyLevels { found: usize },
     #[error("{token:?} is not {expected}; a LIBSVM row is `label [qid:N] index:value ...`")]

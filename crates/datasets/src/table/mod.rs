@@ -26,12 +26,15 @@ mod texts;
 mod waves;
 mod write;
 
-pub use cell::{DateOrder, Decimal, format_timestamp};
+pub use boskage_tensor_core::{BatchSource, Csr, Field, Kind, Schema, Table};
+pub use cell::{DateOrder, Decimal};
 pub use error::{Problem, ReadError};
 pub use files::{Loaded, TableFiles};
 pub use libsvm::{LABEL, QUERY};
 pub use note::Note;
 pub use origin::{Origin, Place};
+#[cfg(feature = "parquet")]
+pub use parquet::silence_parquet_panics;
 pub use reader::TableReader;
 pub use stream::{Chunk, Stream};
 pub use summary::{ColumnSummary, Contents, FileSummary, SparseSummary, Summary};

@@ -18,6 +18,7 @@ pub enum Note {
     Units { column: String, example: String },
     Lookalikes { column: String, first: String, second: String },
     Identifiers { column: String },
+    CompactDates { column: String },
     Rounded { column: String },
     Unseen { column: String, cells: usize, example: String },
     ExtraEntries { entries: usize, columns: usize },
@@ -68,6 +69,10 @@ impl fmt::Display for Note {
                 f,
                 "column {column:?} is read as categories to keep its large ids distinct \
                  (--numeric overrides)"
+            ),
+            Self::CompactDates { column } => write!(
+                f,
+                "column {column:?} is read as dates in the form YYYYMMDD (--numeric overrides)"
             ),
             Self::Rounded { column } => write!(
                 f,

@@ -95,7 +95,11 @@ pub struct Job<'a> {
     pub collective: &'a dyn Collective,
 }
 
-/// The margins of a set of rows. Every method fails only when the device does.
+/// The margins of a set of rows.
+///
+/// # Errors
+/// Each method fails only when the device does.
+#[expect(clippy::missing_errors_doc, reason = "they are stated once, for the trait")]
 pub trait Scorer: Send {
     /// Adds the value of each row's leaf to its margin for `output`, in `f32`.
     fn add_tree(&mut self, tree: &BinnedTree, output: usize) -> Result<()>;
@@ -108,6 +112,10 @@ pub trait Scorer: Send {
 ///
 /// A round takes the outputs in ascending order. Each gets [`gradients`](Self::gradients) and then
 /// one or more trees: `begin_tree`, `search_root`, any number of `expand`, `finish_tree`.
+///
+/// # Errors
+/// Each method fails when the device, its storage or another rank does.
+#[expect(clippy::missing_errors_doc, reason = "they are stated once, for the trait")]
 pub trait Learner: Scorer {
     /// Sets each row's pair for `output`. Softmax takes its `top` and `total` from the margins as
     /// they stand at output 0, and keeps them for the round.

@@ -129,7 +129,15 @@ fn label_columns<'a>(input: &Input<'a>, roles: &Roles) -> Result<Vec<Column<'a>>
     if roles.labels.is_empty() {
         return Err(TaskError::NoLabel);
     }
-    roles.labels.iter().map(|name| input.column(name)).collect()
+    // A predicted date is read by people, so it counts from 1970 whatever its column's origin.
+    let from_1970 = |mut label: Column<'a>| {
+        if let Kind::Timestamp { origin } = *label.kind {
+            label.values.to_mut().iter_mut().for_each(|days| *days += origin as f32);
+            label.kind = &Kind::Timestamp { origin: 0 };
+        }
+        label
+    };
+    roles.labels.iter().map(|name| input.column(name).map(from_1970)).collect()
 }
 
 /// The labels, with 0 in place of a missing one, and the rows that lack any.

@@ -1,6 +1,7 @@
 //! What writers take: a tensor, an ndarray or a slice, without copying it.
 
 use std::borrow::Cow;
+use std::fmt;
 
 use ndarray::{ArrayBase, ArrayView, Data, Dimension};
 
@@ -16,6 +17,12 @@ const BLOCK_BYTES: usize = 8 << 20;
 pub struct TensorRef<'a> {
     layout: Layout,
     bytes: Cow<'a, [u8]>,
+}
+
+impl fmt::Debug for TensorRef<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("TensorRef").field("layout", &self.layout).finish_non_exhaustive()
+    }
 }
 
 impl TensorRef<'_> {

@@ -80,21 +80,13 @@ impl Appender {
     ///
     /// # Errors
     /// When writing fails, or failed before.
-    pub fn finish(self) -> Result<()> {
-        self.into_file()?.commit()
-    }
-
-    /// Completes the file and leaves it to the caller to commit, synced or not.
-    ///
-    /// # Errors
-    /// As [`finish`](Self::finish).
-    pub fn into_file(mut self) -> Result<AtomicFile> {
+    pub fn finish(mut self) -> Result<()> {
         let path = self.file.path().to_owned();
         in_file(&path, || {
             self.check_whole()?;
             self.file.rewind()?;
             self.file.write_all(&header::encode(self.dtype, &self.shape)?)?;
-            Ok(self.file)
+            self.file.commit()
         })
     }
 

@@ -6,13 +6,12 @@ use std::io::{Read, Seek, Write};
 use std::path::Path;
 
 pub use self::sparse::write_sparse;
-pub use crate::Compression;
 use crate::archive::{self, Member};
 use crate::index::{Index, Refusal, Region, Stored};
 use crate::item::Item;
 use crate::npy::header::Header;
 use crate::source::Source;
-use crate::{AsTensor, Entry, Error, ErrorKind, Result, Value, npy, replace_file};
+use crate::{AsTensor, Compression, Entry, Error, ErrorKind, Result, Value, npy, replace_file};
 
 /// A zip states the length of a name in 16 bits.
 const MAX_NAME_BYTES: usize = u16::MAX as usize - ".npy".len();

@@ -110,7 +110,10 @@ fn expansion_is_limited_for_one_tensor_and_for_all() {
     npy::write_to(&mut zeros, vec![0u8; 100_000]).unwrap();
     let file = TensorFile::from_bytes(zip_file(&[("a.npy", &zeros)], Deflated)).unwrap();
     file.read("a").unwrap();
-    assert_refused(file.with_expansion_limit(50_000).read("a"), "past the limit of 50000");
+    assert_refused(
+        file.with_expansion_limit(50_000).read("a"),
+        "past the expansion limit of 50000",
+    );
 }
 
 #[test]

@@ -2,6 +2,8 @@
 //!
 //! A time without an offset is taken as UTC, so that a file reads the same on every machine.
 
+use boskage_tensor_core::calendar::{SECONDS_PER_DAY, day_number};
+
 /// Which of the first two numbers in `01/02/2024` is the day.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum DateOrder {
@@ -31,7 +33,6 @@ const MONTHS: [&str; 12] = [
 ];
 const WEEKDAYS: [&str; 7] =
     ["monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"];
-const SECONDS_PER_DAY: f64 = 86_400.0;
 
 /// The moment in a trimmed cell.
 pub fn parse_date(cell: &str, order: DateOrder) -> Option<f64> {
@@ -40,43 +41,16 @@ pub fn parse_date(cell: &str, order: DateOrder) -> Option<f64> {
     }
     let mut cursor = Cursor(cell.as_bytes());
     let (year, month, day) = cursor.date(order)?;
-    if !(1..=12).contains(&month) || !(1..=days_in_month(year, month)).contains(&day) {
-        return None;
-    }
+    let midnight = day_number(year, month, day)? as f64 * SECONDS_PER_DAY;
     let seconds = if cursor.0.is_empty() { 0.0 } else { cursor.time()? };
-    let midnight = days_from_civil(year, month, day) as f64 * SECONDS_PER_DAY;
     cursor.0.is_empty().then_some((midnight + seconds) / SECONDS_PER_DAY)
 }
 
-/// The ISO 8601 spelling of a timestamp column's value, to the second; a bare date at midnight.
-pub fn format_timestamp(days: f64) -> String {
-    // Years past these have no four-digit spelling.
-    let seconds = (days.clamp(-719_528.0, 2_932_896.999_99) * SECONDS_PER_DAY).round() as i64;
-    let (days, time) = (seconds.div_euclid(86_400), seconds.rem_euclid(86_400));
-    let near = 1970 + (days as f64 / 365.2425) as i64;
-    let year = (near - 2..=near + 1).rfind(|&year| days_from_civil(year, 1, 1) <= days);
-    let year = year.unwrap_or(near);
-    let month = (1..=12).rfind(|&month| days_from_civil(year, month, 1) <= days).unwrap_or(1);
-    let date = format!("{year:04}-{month:02}-{:02}", days - days_from_civil(year, month, 1) + 1);
-    match (time / 3600, time / 60 % 60, time % 60) {
-        (0, 0, 0) => date,
-        (hour, minute, second) => format!("{date}T{hour:02}:{minute:02}:{second:02}Z"),
-    }
-}
-
-fn days_in_month(year: i64, month: i64) -> i64 {
-    match month {
-        2 => 28 + i64::from(year % 4 == 0 && (year % 100 != 0 || year % 400 == 0)),
-        4 | 6 | 9 | 11 => 30,
-        _ => 31,
-    }
-}
-
-fn days_from_civil(year: i64, month: i64, day: i64) -> i64 {
-    // Years counted from March end with their leap day, and every five months make 153 days.
-    let (year, month) = if month > 2 { (year, month - 3) } else { (year - 1, month + 9) };
-    let leap_days = year.div_euclid(4) - year.div_euclid(100) + year.div_euclid(400);
-    365 * year + leap_days + (153 * month + 2) / 5 + day - 719_469
+/// The date that a number such as 20240131 spells, in a year from 1900 to 2099.
+pub fn compact_date(number: f64) -> Option<f64> {
+    let all = number as i64;
+    let is_whole = (19_000_000..21_000_000).contains(&all) && all as f64 == number;
+    is_whole.then(|| day_number(all / 10_000, all / 100 % 100, all % 100))?.map(|day| day as f64)
 }
 
 struct Cursor<'a>(&'a [u8]);
@@ -209,6 +183,8 @@ impl Cursor<'_> {
 
 #[cfg(test)]
 mod tests {
+    use boskage_tensor_core::calendar::format_timestamp;
+
     use super::*;
 
     fn iso(cell: &str) -> [Option<String>; 2] {

@@ -7,7 +7,7 @@ mod plain;
 
 use std::borrow::Cow;
 
-pub use date::{DateOrder, format_timestamp, parse_date};
+pub use date::{DateOrder, compact_date, parse_date};
 pub use number::{Decimal, parse_number};
 pub use plain::parse_plain;
 use unicode_normalization::{UnicodeNormalization, is_nfc};

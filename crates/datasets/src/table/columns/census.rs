@@ -1,5 +1,7 @@
 //! Counts what a column's cells could be, under each convention.
 
+use std::ops::Range;
+
 use rayon::prelude::*;
 
 use super::{Job, Type};
@@ -11,6 +13,9 @@ use crate::table::waves::Waves;
 
 /// The rows of each file that the first plan rests on.
 const HEAD_ROWS: usize = 500;
+
+/// From 1971 to 2099, in days since 1970.
+const USUAL_DAYS: Range<f64> = 365.0..47_482.0;
 
 /// Distinct values are counted no further than one past this.
 pub const FEW: usize = 10;
@@ -65,6 +70,8 @@ pub struct Census {
     /// One for each file.
     pub numbers: Vec<Votes>,
     pub dates: Vec<Votes>,
+    /// The first date with a time of day that is no stand-in for "always" or "never".
+    pub moments: Tally,
     pub words: Tally,
     pub distinct_values: Vec<f64>,
     pub distinct_words: Vec<String>,
@@ -81,7 +88,11 @@ impl Census {
             let number = Decimal::BOTH.map(|decimal| parse_number(cell, decimal));
             let value = self.numbers[part].add(number, cell, mark).or_else(|| {
                 let date = DateOrder::BOTH.map(|order| parse_date(cell, order));
-                self.dates[part].add(date, cell, mark)
+                let days = self.dates[part].add(date, cell, mark)?;
+                if days.fract() != 0.0 && USUAL_DAYS.contains(&days) {
+                    self.moments.add(cell, mark);
+                }
+                Some(days)
             });
             let Self { distinct_values: values, distinct_words: words, .. } = self;
             match value {

@@ -59,7 +59,8 @@ impl Piece {
             self.new_starts.push(self.new_cells.len());
             let outcome = match found {
                 Type::Number | Type::Code => numbers(cells, spelling, markers, values),
-                Type::Date => dates(cells, spelling, markers, values),
+                &Type::Date { origin } => dates(cells, spelling, markers, values)
+                    .map(|()| values.iter_mut().for_each(|days| *days -= f64::from(origin))),
                 Type::Category if columns[at].sink.takes_fingerprints() => {
                     fingerprints(cells, spelling, markers, values);
                     Ok(())
@@ -80,7 +81,8 @@ impl Piece {
         let mut scratch = String::new();
         if let Some(&(row, at)) = misfits.iter().min() {
             let value = excerpt(block.cells(positions[at]).get(row, &mut scratch).trim());
-            let expected = if plan.types[at] == Type::Date { "a date" } else { "a number" };
+            let expected =
+                if matches!(plan.types[at], Type::Date { .. }) { "a date" } else { "a number" };
             let fault = Fault::new(block.mark(row), Problem::Misfit { value, expected });
             return Err(fault.in_column(job.selection.name(at)));
         }
@@ -166,7 +168,8 @@ fn dates(
                 cell.as_bytes().get(..4).is_some_and(|y| y.iter().all(u8::is_ascii_digit));
             let order = if year_first { Some(DateOrder::DayFirst) } else { order };
             last_value = (markers.is_missing_value(cell).then_some(f64::NAN))
-                .or_else(|| read(order, DateOrder::BOTH, |order| cell::parse_date(cell, order)));
+                .or_else(|| read(order, DateOrder::BOTH, |order| cell::parse_date(cell, order)))
+                .or_else(|| cell::compact_date(cell.parse().ok()?));
             cell.clone_into(&mut last_cell);
         }
         *value = last_value.ok_or(row)?;

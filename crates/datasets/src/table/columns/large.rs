@@ -2,6 +2,9 @@
 
 use std::collections::HashSet;
 
+use super::Type;
+use crate::table::cell::compact_date;
+
 /// From here on, neighbouring whole numbers can round to one `f32`.
 const LIMIT: f64 = 16_777_216.0;
 
@@ -13,15 +16,19 @@ pub struct LargeNumbers {
     cells: usize,
     distinct: HashSet<u64>,
     fractional: bool,
+    /// Whether any value is small, or infinite.
+    mixed: bool,
 }
 
 impl LargeNumbers {
     pub fn watch(&mut self, values: &[f64]) {
         let is_settled = self.fractional || self.distinct.len() > MAX_IDS;
+        let is_large = |value: &&f64| (LIMIT..f64::INFINITY).contains(&value.abs());
+        self.mixed = self.mixed || values.iter().any(|value| !value.is_nan() && !is_large(&value));
         if is_settled || !values.iter().fold(false, |any, value| any | (value.abs() >= LIMIT)) {
             return;
         }
-        for &value in values.iter().filter(|value| value.abs() >= LIMIT && value.is_finite()) {
+        for &value in values.iter().filter(is_large) {
             if self.distinct.len() <= MAX_IDS {
                 self.cells += 1;
                 self.fractional |= value.fract() != 0.0;
@@ -36,8 +43,16 @@ impl LargeNumbers {
         !self.fractional && narrowed.collect::<HashSet<_>>().len() < self.distinct.len()
     }
 
-    /// Whether those are few, and recur as the codes of categories do.
-    pub fn are_ids(&self) -> bool {
-        self.distinct.len() <= MAX_IDS.min(self.cells / 2) && self.were_rounded()
+    /// What such a column holds instead, if its values are few: dates written as 20240131, or ids
+    /// that recur as the codes of categories do.
+    pub fn truer_type(&self) -> Option<Type> {
+        if self.distinct.len() > MAX_IDS || !self.were_rounded() {
+            return None;
+        }
+        let is_date = |&bits: &u64| compact_date(f64::from_bits(bits)).is_some();
+        if !self.mixed && self.distinct.iter().all(is_date) {
+            return Some(Type::Date { origin: 0 });
+        }
+        (self.distinct.len() <= self.cells / 2).then_some(Type::Category)
     }
 }

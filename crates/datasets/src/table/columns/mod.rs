@@ -21,6 +21,7 @@ pub use select::Selection;
 
 use self::census::Extent;
 use super::error::Fault;
+use super::origin::Mark;
 use super::{Note, Origin, Problem, ReadError, TableReader};
 
 /// How a column's cells are read.
@@ -29,7 +30,9 @@ pub enum Type {
     Number,
     /// Numbers that a schema calls categories.
     Code,
-    Date,
+    Date {
+        origin: i32,
+    },
     /// Categories, with the levels that turn up.
     Category,
     /// Categories, with these levels only.
@@ -54,18 +57,40 @@ impl Job<'_> {
         }
         .map_err(|fault| self.origin.error(fault))?;
 
-        let merged = |&at: &usize| self.is_guessed(at) && outcome.columns[at].large.are_ids();
-        let ids: Vec<usize> = (0..plan.types.len()).filter(merged).collect();
-        if !ids.is_empty() {
+        let revised = |at: usize| {
+            let found = outcome.columns[at].large.truer_type().filter(|_| self.is_guessed(at));
+            Some((at, found?))
+        };
+        let revised: Vec<_> = (0..plan.types.len()).filter_map(revised).collect();
+        if !revised.is_empty() {
             drop(outcome);
-            for at in ids {
-                plan.types[at] = Type::Category;
-                plan.notes.push(Note::Identifiers { column: self.selection.name(at).to_owned() });
+            for (at, found) in revised {
+                let column = self.selection.name(at).to_owned();
+                plan.notes.push(match found {
+                    Type::Category => Note::Identifiers { column },
+                    _ => Note::CompactDates { column },
+                });
+                plan.types[at] = found;
             }
             (plan, outcome) = self.follow(plan).map_err(|fault| self.origin.error(fault))?;
         }
+        self.check_totals(&outcome.totals).map_err(|fault| self.origin.error(fault))?;
         outcome.notes = self.notes(&plan, &outcome);
         Ok((plan, outcome))
+    }
+
+    /// A row of totals would outweigh all the others in training. Under a schema it does no harm,
+    /// and a first column that is named as categories may well have one called "Total".
+    fn check_totals(self, totals: &[Option<Mark>]) -> Result<(), Fault> {
+        for &mark in totals.iter().flatten().filter(|_| self.options.schema.is_none()) {
+            let mut columns =
+                self.selection.columns.iter().zip(&self.selection.positions[mark.part]);
+            if !columns.any(|((_, given), &at)| at == 0 && *given == Some(Type::Category)) {
+                let column = self.origin.parts[mark.part].names[0].clone();
+                return Err(Fault::new(mark, Problem::Totals { column }));
+            }
+        }
+        Ok(())
     }
 
     fn is_guessed(self, column: usize) -> bool {

@@ -105,7 +105,7 @@ impl<S> Column<S> {
         let kind = match found {
             Type::Number => Kind::Number,
             Type::Code => Kind::Code,
-            Type::Date => Kind::Timestamp,
+            &Type::Date { origin } => Kind::Timestamp { origin },
             Type::Known(levels) => Kind::Category(levels.clone()),
             Type::Category if names.len() > MAX_LEVELS => {
                 return Err(Problem::TooManyLevels { found: names.len() });
@@ -168,7 +168,7 @@ impl<'a, S: Sink> Pass<'a, S> {
         });
         for (block, piece) in blocks.iter().zip(pieces) {
             outcome.block_rows.push(block.rows());
-            if job.origin.parts[block.part()].has_lines() {
+            if job.origin.parts[block.part()].layout().is_some_and(|layout| layout.width > 1) {
                 outcome.totals[block.part()] = totals_row(block);
             }
             for (all, more) in outcome.kept.iter_mut().zip(&piece.kept).filter(|_| S::KEEPS_ROWS) {
@@ -186,9 +186,12 @@ impl<'a, S: Sink> Pass<'a, S> {
     }
 }
 
+/// The last row, if it is headed "Total" and that is no category which other rows have too.
 fn totals_row(block: &Block) -> Option<Mark> {
-    let last = block.rows().checked_sub(1)?;
-    let heading = block.cells(0).get(last, &mut String::new()).to_lowercase();
-    matches!(heading.trim_end_matches(':'), "total" | "totals" | "grand total" | "sum")
-        .then(|| block.mark(last))
+    let (last, headings) = (block.rows().checked_sub(1)?, block.cells(0));
+    let is_total = |row| {
+        let heading = headings.get(row, &mut String::new()).to_lowercase();
+        matches!(heading.trim_end_matches(':'), "total" | "totals" | "grand total" | "sum")
+    };
+    (is_total(last) && !(0..last).any(is_total)).then(|| block.mark(last))
 }

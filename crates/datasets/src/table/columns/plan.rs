@@ -2,6 +2,7 @@
 
 use super::census::{Census, FEW, Tally, Votes};
 use super::{Job, Type};
+use crate::table::cell::parse_date;
 use crate::table::error::Fault;
 use crate::table::{DateOrder, Decimal, Note, Problem};
 
@@ -33,7 +34,20 @@ impl Plan {
         for part in 0..job.origin.parts.len() {
             plan.spellings.push(plan.find_spellings(job, part, columns)?);
         }
+        plan.find_origins(job, columns);
         Ok(plan)
+    }
+
+    /// Times of day count from the day of the first, near which `f32` is fine enough for them.
+    fn find_origins(&mut self, job: Job<'_>, columns: &[Census]) {
+        for (at, census) in columns.iter().enumerate().filter(|&(at, _)| job.is_guessed(at)) {
+            if let (Type::Date { origin }, Some(first)) =
+                (&mut self.types[at], &census.moments.first)
+            {
+                let order = self.spellings[first.0.part][at].order.unwrap_or(DateOrder::DayFirst);
+                *origin = parse_date(&first.1, order).map_or(0, |days| days as i32);
+            }
+        }
     }
 
     fn find_type(&mut self, job: Job<'_>, name: &str, census: &Census) -> Result<Type, Fault> {
@@ -45,7 +59,7 @@ impl Plan {
         let (found, expected, values, rivals) = if numbers.count >= dates.count {
             (Type::Number, "a number", numbers.count, dates)
         } else {
-            (Type::Date, "a date", dates.count, numbers)
+            (Type::Date { origin: 0 }, "a date", dates.count, numbers)
         };
         let others = census.words.count + rivals.count;
         let Some((mark, word)) = census.words.first.clone().or(rivals.first).map(|first| *first)
@@ -89,7 +103,8 @@ impl Plan {
         };
         let numbers = of_type(|found| matches!(found, Type::Number | Type::Code));
         let file_decimal = agreed(numbers.map(|census| &census.numbers[part]));
-        let file_order = agreed(of_type(|found| *found == Type::Date).map(|c| &c.dates[part]));
+        let dates = of_type(|found| matches!(found, Type::Date { .. }));
+        let file_order = agreed(dates.map(|census| &census.dates[part]));
         let separator = job.origin.parts[part].layout().map_or(b',', |layout| layout.separator);
 
         let spelling = |found: &Type, census: &Census| {
@@ -104,7 +119,7 @@ impl Plan {
                         settle(numbers, file_decimal.or(usual), "the decimal mark", ambiguous);
                     decimal = choice?.map(|at| Decimal::BOTH[at]);
                 }
-                Type::Date if order.is_none() => {
+                Type::Date { .. } if order.is_none() => {
                     let ambiguous = |value| Problem::AmbiguousDate { value };
                     let choice = settle(dates, file_order, "the order of day and month", ambiguous);
                     order = choice?.map(|at| DateOrder::BOTH[at]);

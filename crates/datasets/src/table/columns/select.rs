@@ -80,7 +80,7 @@ impl Selection {
             Fault::new(Mark { part, position: on_header.map(|at| at as u64) }, problem)
         };
         let columns = match &options.schema {
-            Some(_) => Ok(from_schema(options)),
+            Some(_) => from_schema(options),
             None => from_file(&parts[0], options),
         };
         let columns = columns.map_err(|problem| fault(0, problem))?;
@@ -142,12 +142,12 @@ fn from_file(part: &Part, options: &TableReader) -> Result<Vec<(String, Option<T
     Ok(numbered.filter(|(at, _)| !dropped.contains(at)).map(|(_, column)| column).collect())
 }
 
-fn from_schema(options: &TableReader) -> Vec<(String, Option<Type>)> {
+fn from_schema(options: &TableReader) -> Result<Vec<(String, Option<Type>)>, Problem> {
     let fields = options.schema.iter().flat_map(|schema| schema.fields());
     let type_of = |kind: &Kind| match kind {
         Kind::Number => Type::Number,
         Kind::Code => Type::Code,
-        Kind::Timestamp => Type::Date,
+        &Kind::Timestamp { origin } => Type::Date { origin },
         Kind::Category(levels) => Type::Known(levels.clone()),
     };
     let mut columns: Vec<_> = fields.map(|f| (f.name.clone(), Some(type_of(&f.kind)))).collect();
@@ -157,5 +157,11 @@ fn from_schema(options: &TableReader) -> Vec<(String, Option<Type>)> {
             None => columns.push((name.clone(), Some(wanted))),
         }
     }
-    columns
+    let mut positions = HashMap::new();
+    for ((name, _), second) in columns.iter().zip(1..) {
+        if let Some(first) = positions.insert(name, second) {
+            return Err(Problem::DuplicateName { name: name.clone(), first, second });
+        }
+    }
+    Ok(columns)
 }

@@ -3,12 +3,11 @@
 //! Text columns then go the way of a CSV file's cells, so dates and numbers stored as text read
 //! as they do there.
 
+mod guard;
 mod values;
 
-use std::cell::Cell;
 use std::io::{BufReader, Read};
-use std::panic::{self, AssertUnwindSafe, catch_unwind};
-use std::sync::{Arc, Once};
+use std::sync::Arc;
 
 use bytes::Bytes;
 use parquet::column::reader::{ColumnReader, get_column_reader};
@@ -20,6 +19,8 @@ use parquet::schema::types::ColumnDescPtr;
 use rayon::prelude::*;
 pub use values::Values;
 
+use self::guard::guarded;
+pub use self::guard::silence_parquet_panics;
 use super::Problem;
 use super::cell::tidy;
 use super::error::Fault;
@@ -33,30 +34,6 @@ const MIN_BLOCK_ROWS: usize = 256;
 /// The magic number, and then no text: a CSV file's first column could be named `PAR1`.
 pub fn is_parquet(input: &Input) -> bool {
     matches!(input.magic[..], [b'P', b'A', b'R', b'1', next, ..] if next < b' ' && !next.is_ascii_whitespace())
-}
-
-/// Runs the decoder, which panics on some damaged files. Such a panic becomes an error and is not
-/// printed; any other still reaches the program's hook.
-fn guarded<T>(decode: impl FnOnce() -> ParquetResult<T>) -> Result<T, Problem> {
-    thread_local!(static DECODING: Cell<bool> = const { Cell::new(false) });
-    static HOOK: Once = Once::new();
-    HOOK.call_once(|| {
-        let usual = panic::take_hook();
-        panic::set_hook(Box::new(move |info| {
-            if !(cfg!(panic = "unwind") && DECODING.get()) {
-                usual(info);
-            }
-        }));
-    });
-    DECODING.set(true);
-    let outcome = catch_unwind(AssertUnwindSafe(decode));
-    DECODING.set(false);
-    let damaged = |_| Err(ParquetError::General("it is damaged; write it again".to_owned()));
-    outcome.unwrap_or_else(damaged).map_err(|error| {
-        let reason =
-            if let ParquetError::General(reason) = error { reason } else { error.to_string() };
-        Problem::Parquet { reason }
-    })
 }
 
 /// The library's own reader for `File` shares one position among the columns' threads.

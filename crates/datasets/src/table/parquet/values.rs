@@ -2,13 +2,14 @@
 
 use std::fmt::Write;
 
+use boskage_tensor_core::calendar::format_timestamp;
 use parquet::basic::{ConvertedType, LogicalType, TimeUnit};
 use parquet::column::reader::{ColumnReader, ColumnReaderImpl};
 use parquet::data_type::DataType;
 use parquet::errors::{ParquetError, Result};
 use parquet::schema::types::ColumnDescriptor;
 
-use crate::table::{Texts, format_timestamp};
+use crate::table::Texts;
 
 /// No decimal has this value, since its 38 digits stop short of it.
 const NULL: i128 = i128::MIN;

@@ -3,10 +3,12 @@
 use std::cmp::Reverse;
 use std::collections::{BinaryHeap, HashSet};
 
+use boskage_tensor_core::calendar::format_timestamp;
+
 use super::sketch::Sketch;
 use super::{ColumnSummary, Contents};
+use crate::table::Texts;
 use crate::table::columns::{Dictionary, Sink, Type, fingerprint};
-use crate::table::{Texts, format_timestamp};
 
 const MIN_IDS: usize = 20;
 const CHECKED_IDS: usize = 50_000;
@@ -184,10 +186,9 @@ impl Statistics {
                     Contents::Category { levels, estimated: self.sketch.is_some(), commonest };
                 (contents, levels == 1, 20 * levels >= 19 * present)
             }
-            Type::Date => {
-                let contents =
-                    Contents::Date { min: format_timestamp(min), max: format_timestamp(max) };
-                (contents, min == max, false)
+            Type::Date { origin } => {
+                let spell = |days| format_timestamp(f64::from(origin) + days);
+                (Contents::Date { min: spell(min), max: spell(max) }, min == max, false)
             }
             Type::Number | Type::Code => {
                 let wholes = self.wholes.as_ref();

@@ -1,6 +1,6 @@
 //! Column types, and what is ambiguous about them.
 
-use boskage_datasets::table::{DateOrder, Decimal};
+use boskage_datasets::table::{DateOrder, Decimal, Field, Schema};
 
 use super::*;
 
@@ -96,6 +96,42 @@ fn large_ids_stay_distinct() {
     let counting = read(deep(',', |row| (16_777_216 + row).to_string(), "1"));
     assert_mentions(notes(&counting), &["2^24", "--categorical"]);
     assert_eq!(notes(&read(deep(',', |row| (row % 7 * 30_000_001).to_string(), "1"))), "");
+}
+
+#[test]
+fn times_of_day_keep_their_seconds() {
+    let seconds =
+        |table: &Table| Vec::from_iter(table.values(1).iter().map(|days| days * 86_400.0));
+    let text = |date: &str| {
+        lines("n,at\n0,9999-12-31 23:59:59\n", 60, |row| format!("1,{date} 15:30:{row:02}"))
+    };
+    let table = read(text("2024-02-09")).table;
+    assert_eq!(table.schema().fields()[1].kind, Kind::Timestamp { origin: 19_762 });
+    assert!(seconds(&table)[1..].iter().map(|s| s.round() as u32).eq(55_800..55_860));
+    let american = read_with(TableReader::new().date_order(DateOrder::MonthFirst), text("2/9/24"));
+    assert_eq!(contents(&american.table), contents(&table));
+    let later = read_with(TableReader::new().schema(table.schema().clone()), text("2024-02-10"));
+    assert_eq!(seconds(&later.table)[1].round(), 86_400.0 + 55_800.0);
+}
+
+#[test]
+fn dates_written_as_numbers_keep_their_order_and_their_days() {
+    let text = deep(',', |row| (20_240_101 + row % 20).to_string(), "20240201.0");
+    let loaded = read(&text);
+    assert_eq!(late(&loaded), "19723|19754");
+    assert_mentions(notes(&loaded), &["YYYYMMDD", "--numeric"]);
+    let scored = read_with(TableReader::new().schema(loaded.table.schema().clone()), text);
+    assert_eq!(late(&scored), "19723|19754");
+    for no_date in ["20240132", "0"] {
+        let ids = read(deep(',', |row| (20_240_101 + row % 20).to_string(), no_date));
+        assert_eq!(late(&ids), format!("'20240101'|'{no_date}'"));
+    }
+}
+
+#[test]
+fn a_schema_that_repeats_a_name_is_refused() {
+    let fields = vec![Field { name: "x".into(), kind: Kind::Number }; 2];
+    refuses(TableReader::new().schema(Schema::new(fields)), "x\n1\n", &["both named \"x\""]);
 }
 
 #[test]

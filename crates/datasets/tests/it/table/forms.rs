@@ -49,7 +49,7 @@ fn the_clean_file_has_the_right_values() {
     assert_eq!(cells(&loaded.table, "price"), "1234.5|-20.25|1000000|0.125");
     assert_eq!(cells(&loaded.table, "day"), "19753|19754|_|19716");
     assert_eq!(cells(&loaded.table, "member"), "'true'|'false'|_|'true'");
-    assert_eq!(loaded.table.schema().fields()[2].kind, Kind::Timestamp);
+    assert_eq!(loaded.table.schema().fields()[2].kind, Kind::Timestamp { origin: 0 });
     assert_eq!(loaded.table.values(4)[..2], [1.0, 0.0], "levels are sorted");
     assert_eq!(notes(&loaded), "");
 }

@@ -72,7 +72,15 @@ fn broken_files_name_the_line_and_cause() {
 
 #[test]
 fn rows_that_may_not_be_data_are_pointed_out() {
-    assert_mentions(notes(&read("shop,n\nx,1\ny,2\nTotal,3\n")), &["line 4", "totals"]);
+    let sums = "shop,n\nx,1\ny,2\nTotal,3\n";
+    for reader in [TableReader::new(), TableReader::new().drop(["shop"])] {
+        refuses(reader, sums, &["line 4", "totals", "--categorical \"shop\""]);
+    }
+    let named = read_with(TableReader::new().categorical(["shop"]), sums);
+    assert_mentions(notes(&named), &["line 4", "totals"]);
+    let scored = read_with(TableReader::new().schema(named.table.schema().clone()), sums);
+    assert_eq!(scored.table.rows(), 3);
+    assert_eq!(notes(&read("sex,n\nf,1\nTotal,1\nf,2\nTotal,2\n")), "");
     assert_mentions(notes(&read("shop,n\n,-\nx,1\ny,2\n")), &["below the header", "dashes"]);
 }
 

@@ -1,5 +1,6 @@
 //! A tree as indented text.
 
+use boskage_tensor_core::calendar::format_timestamp;
 use boskage_tensor_core::{Field, Kind};
 
 use crate::model::{Model, Rule, Side, Split};
@@ -50,7 +51,9 @@ impl Model {
 fn question(split: &Split, field: &Field) -> String {
     let name = field.name.escape_debug();
     match (&split.rule, &field.kind) {
-        (Rule::Below(days), Kind::Timestamp) => format!("{name} < {days} days after 1970-01-01"),
+        (&Rule::Below(days), &Kind::Timestamp { origin }) if days.is_finite() => {
+            format!("{name} < {}", format_timestamp(f64::from(origin) + f64::from(days)))
+        }
         (Rule::Below(threshold), _) => format!("{name} < {threshold}"),
         (Rule::OneOf(set), kind) => {
             let member = |code: u32| match kind {

@@ -98,6 +98,9 @@ fn expressible(parts: &ModelParts, split: &Split) -> Split {
         // It has no empty set and JSON has no infinity, but no finite value is below `MIN`.
         (Rule::OneOf(set), _) if set.is_empty() => turned(Rule::Below(f32::MIN)),
         (Rule::Below(f32::INFINITY), _) => turned(Rule::Below(f32::MIN)),
+        (Rule::Below(days), &Kind::Timestamp { origin }) => {
+            Split { rule: Rule::Below((days + origin as f32).max(f32::MIN)), ..*split }
+        }
         (Rule::Below(threshold), _) => {
             Split { rule: Rule::Below(threshold.max(f32::MIN)), ..*split }
         }
