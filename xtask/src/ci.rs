@@ -7,24 +7,26 @@ use std::time::Instant;
 
 use anyhow::{Context, Result, bail};
 
-use crate::layers;
 use crate::workspace::{Run, Workspace};
+use crate::{layers, packages};
 
 type Step = fn(&Workspace) -> Result<()>;
 
-const STEPS: [(&str, Step); 8] = [
+const STEPS: [(&str, Step); 10] = [
     ("format", |workspace| workspace.cargo("fmt --all --check").run()),
     ("layers", layers::check),
+    ("metadata", packages::metadata),
     ("python", python),
     ("clippy", |workspace| workspace.cargo(&all("clippy", "--all-targets -- -Dwarnings")).run()),
     ("docs", |workspace| {
         workspace.cargo(&all("doc", "--no-deps")).env("RUSTDOCFLAGS", "-Dwarnings").run()
     }),
-    ("features", features),
+    ("features", packages::features),
     ("test", |workspace| workspace.cargo("test --workspace --locked --no-fail-fast").run()),
     ("ignored", |workspace| {
         workspace.cargo(&all("test", "--no-fail-fast -- --include-ignored")).run()
     }),
+    ("examples", packages::examples),
 ];
 
 fn all(subcommand: &str, rest: &str) -> String {
@@ -65,17 +67,4 @@ fn python(workspace: &Workspace) -> Result<()> {
     workspace.command(&python, "-m ruff check .").run()?;
     workspace.command(&python, "-m ruff format --check .").run()?;
     workspace.command(&python, "-m mypy benches").run()
-}
-
-/// Each crate compiles alone, with no features and with each one singly.
-fn features(workspace: &Workspace) -> Result<()> {
-    for package in workspace.crates() {
-        let singly = package.features.keys().map(String::as_str).filter(|&name| name != "default");
-        for feature in std::iter::once("").chain(singly) {
-            println!("{} [{feature}]", package.name);
-            let mut check = workspace.cargo("check --locked --quiet --no-default-features");
-            check.args(["--package", &package.name, "--features", feature]).run()?;
-        }
-    }
-    Ok(())
 }

@@ -2,7 +2,9 @@
 
 mod bench;
 mod ci;
+mod fuzz;
 mod layers;
+mod packages;
 mod release;
 mod workspace;
 
@@ -13,6 +15,8 @@ use workspace::Workspace;
 const USAGE: &str = "\
 cargo xtask ci [STEP...]       run every check, or the named ones
 cargo xtask bench [SHAPE...]   time training beside XGBoost, LightGBM and hessboost (see --help)
+cargo xtask fuzz [TARGET...]   fuzz every parser, or the named ones
+    --seconds N                for so long each (120)
 cargo xtask release [VERSION]  set the version, then package and try every crate
     --dry-run                  do it all in a copy, and change nothing
     --publish                  also commit, tag and upload";
@@ -23,6 +27,7 @@ fn main() -> Result<()> {
     match arguments.split_first().map(|(task, rest)| (task.as_str(), rest)) {
         Some(("ci", steps)) => ci::run(&workspace()?, steps),
         Some(("bench", options)) => bench::run(&workspace()?, options),
+        Some(("fuzz", options)) => fuzz::run(&workspace()?, options),
         Some(("release", options)) => release::run(&workspace()?, options),
         None | Some(("help" | "--help" | "-h", _)) => {
             println!("{USAGE}");

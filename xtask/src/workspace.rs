@@ -21,9 +21,23 @@ pub struct Workspace {
 pub struct Package {
     pub name: String,
     pub version: String,
+    pub description: Option<String>,
+    pub keywords: Vec<String>,
+    pub categories: Vec<String>,
+    pub license: Option<String>,
+    pub rust_version: Option<String>,
+    pub manifest_path: PathBuf,
+    pub targets: Vec<Target>,
     pub features: BTreeMap<String, Vec<String>>,
     pub dependencies: Vec<Dependency>,
     publish: Option<Vec<String>>,
+}
+
+#[derive(Deserialize)]
+pub struct Target {
+    pub name: String,
+    pub kind: Vec<String>,
+    pub src_path: PathBuf,
 }
 
 #[derive(Deserialize)]

@@ -53,8 +53,8 @@ fn rehearse(workspace: &Workspace, current: &str, version: &str) -> Result<()> {
     set_version(&Workspace::open(&clone)?, current, version)?;
     let clone = Workspace::open(&clone)?;
     // Cargo orders the crates by their dependencies. The trials below take the place of its check.
-    let package = "package --workspace --exclude xtask --allow-dirty --no-verify --target-dir";
-    clone.cargo(package).arg(&build).run()?;
+    let mut package = clone.cargo("package --allow-dirty --no-verify --target-dir");
+    package.arg(&build).args(clone.crates().flat_map(|each| ["--package", &each.name])).run()?;
     trial::run(&clone, version, scratch.path(), &build)
 }
 

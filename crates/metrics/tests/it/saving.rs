@@ -1,7 +1,6 @@
 //! States as JSON.
 
 use boskage_metrics::*;
-use boskage_tensor_core::random::Key;
 
 use crate::cases::{assert_close, catalogue};
 
@@ -80,26 +79,6 @@ fn a_later_version_and_another_kind_are_refused() {
     assert!(matches!(ClassReport::from_json(&matrix), Err(Error::Stored { .. })));
     let resized = matrix.replace(r#""classes":3"#, r#""classes":4"#);
     assert!(matches!(ConfusionMatrix::from_json(&resized), Err(Error::Stored { .. })));
-}
-
-#[test]
-fn a_damaged_state_is_refused_or_usable() {
-    let numbers: Vec<usize> = VERSION_1.match_indices(char::is_numeric).map(|(at, _)| at).collect();
-    let damage =
-        ["0", "1", "3", "69", "255", "-1", "1,1", "", "null", "4294967295", "18446744073709551615"];
-    let mut accepted = 0;
-    for round in 0..4000 {
-        let pick = |counter, count: usize| Key::new(round).below(counter, count as u64) as usize;
-        let (mut text, at) = (VERSION_1.to_owned(), numbers[pick(0, numbers.len())]);
-        text.replace_range(at..=at, damage[pick(1, damage.len())]);
-        if let Ok(mut metrics) = Collection::from_json(&text) {
-            metrics.merge(&metrics.clone()).unwrap();
-            // Damage may have changed the columns that a member expects.
-            accepted += usize::from(metrics.update(&later_rows()).is_ok());
-            assert_eq!(metrics.compute().len(), 8);
-        }
-    }
-    assert!((500..3500).contains(&accepted), "{accepted}");
 }
 
 #[test]

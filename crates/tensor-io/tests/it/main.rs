@@ -3,8 +3,6 @@
 mod atomic;
 mod bad_files;
 mod convert;
-mod exercise;
-mod mutation;
 mod npy;
 mod peers;
 mod reading;

@@ -1,7 +1,6 @@
 //! The table reader.
 
 mod columns;
-mod damage;
 mod forms;
 mod layout;
 mod libsvm;

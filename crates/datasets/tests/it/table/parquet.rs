@@ -31,10 +31,6 @@ fn parquet_reads_as_the_same_table_in_csv() {
     assert_reads_every_type(&path("types"));
     let bytes = std::fs::read(path("types")).unwrap();
     refuses(TableReader::new(), &bytes[..bytes.len() - 9], &["data.csv", "Parquet"]);
-    let damaged = damage::mutations(&bytes, 300);
-    let refused =
-        damaged.filter(|bytes| try_read(TableReader::new().drop(["list"]), bytes).is_err());
-    assert!(refused.count() > 100);
 }
 
 fn assert_reads_every_type(path: &PathBuf) {

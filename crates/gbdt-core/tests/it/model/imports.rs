@@ -7,7 +7,7 @@ use boskage_tensor_core::{Kind, Table};
 use super::{assert_refused, fixture, margins, stump, towns};
 
 /// One split at 12345.6789 with NaN read as zero, and a second tree of one leaf.
-pub const LIGHTGBM: &str = "tree
+const LIGHTGBM: &str = "tree
 version=v4
 num_class=1
 num_tree_per_iteration=1

@@ -1,7 +1,7 @@
 //! Scoring, explaining, storing and exchanging models.
 
 mod allocation;
-mod damage;
+mod dates;
 mod exchange;
 mod files;
 mod imports;

@@ -1,0 +1,33 @@
+//! Saved metric states.
+
+use std::collections::BTreeMap;
+
+use boskage_metrics::{Batch, Collection, Metric};
+use serde_json::{Value, json};
+
+use crate::{Target, files};
+
+pub const TARGETS: &[Target] = &[Target { name: "metric-state", seeds: states, run: carry_on }];
+
+/// Each member of each stored collection, in a collection of its own.
+fn states() -> Vec<Vec<u8>> {
+    let mut states = Vec::new();
+    for stored in files("crates/metrics/tests/fixtures", "_v1.json") {
+        let mut stored: Value = serde_json::from_slice(&stored).unwrap();
+        let members = stored["metric"]["members"].take();
+        for member in serde_json::from_value::<BTreeMap<String, Value>>(members).unwrap().values() {
+            stored["metric"]["members"] = json!({"m": member});
+            states.push(stored.to_string().into_bytes());
+        }
+    }
+    states
+}
+
+fn carry_on(bytes: &[u8]) -> Option<()> {
+    let mut metrics = Collection::from_json(str::from_utf8(bytes).ok()?).ok()?;
+    metrics.merge(&metrics.clone()).unwrap();
+    // Damage may have changed the columns that a member expects.
+    let _ = metrics.update(&Batch::new(&[0.125, 0.625], &[0, 1]).groups(&[2]));
+    metrics.compute();
+    metrics.to_json().map(drop).ok()
+}

@@ -1,0 +1,52 @@
+//! Model files: ours, XGBoost's and LightGBM's.
+
+use boskage_gbdt_core::Model;
+use boskage_gbdt_core::model::Format;
+use ndarray::Array2;
+
+use crate::{Target, files, seeds};
+
+pub const TARGETS: &[Target] = &[
+    Target { name: "model", seeds: native, run: |bytes| exercise(&sealed(bytes)?) },
+    Target { name: "xgboost-json", seeds: || xgboost(true), run: exercise },
+    Target { name: "xgboost-ubjson", seeds: || xgboost(false), run: exercise },
+    Target { name: "lightgbm", seeds: || seeds(".lightgbm"), run: exercise },
+];
+
+const FIXTURES: &str = "crates/gbdt-core/tests/it/model/fixtures";
+
+fn xgboost(as_text: bool) -> Vec<Vec<u8>> {
+    let mut models = files(FIXTURES, ".model");
+    models.retain(|model| model.starts_with(b"{\"") == as_text);
+    models
+}
+
+/// The stored files, and the other libraries' models in our format.
+fn native() -> Vec<Vec<u8>> {
+    let foreign = [xgboost(false), seeds(".lightgbm")].concat();
+    let converted = foreign.iter().map(|bytes| Model::from_bytes(bytes).unwrap().to_bytes());
+    files(FIXTURES, ".bsk").into_iter().chain(converted).collect()
+}
+
+/// Our file with its length and checksum made right, so that the damage reaches what follows.
+fn sealed(file: &[u8]) -> Option<Vec<u8>> {
+    let (start, body) = (&file.get(..24)?[..12], &file[24..]);
+    let (length, checksum) = (body.len() as u64, crc32fast::hash(body));
+    Some([start, &length.to_le_bytes(), &checksum.to_le_bytes(), body].concat())
+}
+
+fn exercise(bytes: &[u8]) -> Option<()> {
+    let model = Model::from_bytes(bytes).ok()?;
+    if model.schema().len().saturating_mul(model.outputs()) < 1000 {
+        // A large batch is scored by other code than a small one.
+        let rows = if crc32fast::hash(bytes).is_multiple_of(8) { 512 } else { 2 };
+        let value = |(row, column)| (row * column % 40) as f32;
+        let x = Array2::from_shape_fn((rows, model.schema().len()), value);
+        assert_eq!(model.predict(&x).unwrap().nrows(), rows);
+        drop((model.scorer().shap(&x), model.dump_tree(0), model.for_decimal_input()));
+        drop(model.export(Format::XgboostUbjson));
+        let saved = model.to_bytes();
+        assert!(Model::from_bytes(&saved).unwrap().to_bytes() == saved);
+    }
+    Some(())
+}
