@@ -4,7 +4,7 @@ use anyhow::Result;
 use boskage_gbdt_core::Objective;
 use boskage_gbdt_core::task::{Roles, Task};
 
-use crate::figures;
+use crate::figures::count;
 
 /// What was read and what is learnt from it.
 #[derive(serde::Serialize)]
@@ -19,6 +19,8 @@ pub struct About {
     classes: Option<Vec<String>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     positive: Option<String>,
+    #[serde(skip)]
+    baseline: &'static str,
 }
 
 impl About {
@@ -41,32 +43,42 @@ impl About {
             objective: objective.name(),
             positive: classes.as_ref().filter(|c| c.len() == 2).map(|classes| classes[1].clone()),
             classes,
+            baseline: match objective {
+                Objective::Rank(_) => "a random order",
+                _ if roles.offset.is_some() => "a constant and the offset",
+                _ => "a constant",
+            },
         })
+    }
+
+    pub fn labels(&self) -> String {
+        listed(&self.labels)
+    }
+
+    /// What the baseline predicts.
+    pub fn baseline(&self) -> &'static str {
+        self.baseline
+    }
+
+    /// Each line under its heading.
+    pub fn lines(&self) -> Vec<(&'static str, String)> {
+        let Self { task, objective, categorical, .. } = self;
+        let (rows, features) = (count(self.rows, "row"), count(self.features, "feature"));
+        let mut lines = vec![
+            ("Data", format!("{rows}, {features} ({categorical} categorical)")),
+            ("Task", format!("{task} of {} ({objective})", self.labels())),
+        ];
+        if let Some(classes) = &self.classes {
+            let positive = self.positive.as_ref().map(|name| format!("; positive class: {name}"));
+            lines.push(("Classes", listed(classes) + &positive.unwrap_or_default()));
+        }
+        lines
     }
 }
 
-impl std::fmt::Display for About {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        let Self { task, objective, categorical, .. } = self;
-        let names = |names: &[String]| {
-            let more = if names.len() > 12 {
-                format!(", ... ({} in all)", names.len())
-            } else {
-                String::new()
-            };
-            figures::printable(&names[..names.len().min(12)].join(", ")) + &more
-        };
-        let (rows, features) =
-            (figures::count(self.rows, "row"), figures::count(self.features, "feature"));
-        writeln!(f, "Data        {rows}, {features} ({categorical} categorical)")?;
-        writeln!(f, "Task        {task} of {} ({objective})", names(&self.labels))?;
-        if let Some(classes) = &self.classes {
-            let positive = self
-                .positive
-                .iter()
-                .map(|name| format!("; positive class: {}", figures::printable(name)));
-            writeln!(f, "Classes     {}{}", names(classes), positive.collect::<String>())?;
-        }
-        Ok(())
-    }
+/// The first few names.
+fn listed(names: &[String]) -> String {
+    const SHOWN: usize = 12;
+    let more = (names.len() > SHOWN).then(|| format!(", ... ({} in all)", names.len()));
+    names[..names.len().min(SHOWN)].join(", ") + &more.unwrap_or_default()
 }

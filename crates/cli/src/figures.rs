@@ -17,13 +17,31 @@ pub fn number(value: f64) -> String {
     }
 }
 
+/// A number to so many significant digits, or to the unit if its whole part has more.
+pub fn significant(value: f64, digits: i32) -> String {
+    let magnitude = value.abs().log10().floor();
+    if value == 0.0 || !value.is_finite() {
+        return value.to_string();
+    } else if !(-4.0..16.0).contains(&magnitude) {
+        return format!("{value:.3e}");
+    }
+    let scale = 10_f64.powi((digits - 1 - magnitude as i32).max(0));
+    ((value * scale).round() / scale).to_string()
+}
+
 /// `1 row`, `2 rows`.
 pub fn count(count: usize, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }
 
+/// A constant's R² misses 0 by the gap between two means, which is not worth an exponent.
+pub fn tidy(metric: &str, score: f64) -> f64 {
+    if metric == "r2" && score.abs() < 1e-4 { 0.0 } else { score }
+}
+
 pub fn scores(scores: &Scores) -> String {
-    let named = scores.0.iter().map(|(name, value)| format!("{name} {}", number(*value)));
+    let named =
+        scores.0.iter().map(|(name, value)| format!("{name} {}", number(tidy(name, *value))));
     named.collect::<Vec<_>>().join(", ")
 }
 
@@ -31,6 +49,11 @@ pub fn scores(scores: &Scores) -> String {
 pub fn printable(name: &str) -> String {
     let show = |c: char| if c.is_control() { c.escape_debug().to_string() } else { c.into() };
     name.chars().map(show).collect()
+}
+
+/// Lines that each start with a heading.
+pub fn headed(lines: &[(&str, String)]) -> String {
+    lines.iter().map(|(heading, text)| format!("{heading:<12}{}\n", printable(text))).collect()
 }
 
 /// Prints aligned columns: to the right where `is_numeric` says so of a column, else to the left.

@@ -1,6 +1,6 @@
 //! The flags of `train` for data past one machine's memory, and for runs that may be killed.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use anyhow::{Result, anyhow, ensure};
 use boskage_gbdt_core::{Checkpoint, MemoryLimit};
@@ -18,7 +18,7 @@ pub struct LargeArgs {
     cache_dir: Option<PathBuf>,
     /// Record each round in this file; the same command then resumes a run that was killed
     #[arg(long, value_name = "FILE", requires = "output")]
-    checkpoint: Option<PathBuf>,
+    pub checkpoint: Option<PathBuf>,
 }
 
 fn parse_size(text: &str) -> Result<usize> {
@@ -57,16 +57,7 @@ impl LargeArgs {
         Ok(limit.map(|limit| limit.cache_in(folder)))
     }
 
-    pub fn checkpoint(&self, model: Option<&Path>) -> Result<Option<Checkpoint>> {
-        let Some(path) = &self.checkpoint else { return Ok(None) };
-        // Neither need exist yet, but their folders do.
-        let resolved = |path: &Path| {
-            let path = std::path::absolute(path).ok()?;
-            let unborn = || Some(path.parent()?.canonicalize().ok()?.join(path.file_name()?));
-            path.canonicalize().ok().or_else(unborn)
-        };
-        let is_model = resolved(path).is_some_and(|path| Some(path) == model.and_then(resolved));
-        ensure!(!is_model, "the checkpoint and the model must be two files");
-        Ok(Some(Checkpoint::new(path)))
+    pub fn checkpoint(&self) -> Option<Checkpoint> {
+        self.checkpoint.as_ref().map(Checkpoint::new)
     }
 }

@@ -15,8 +15,10 @@ mod output;
 mod progress;
 mod ranks;
 mod reading;
+mod report;
 mod scoring;
 mod sheet;
+mod summary;
 mod threads;
 mod training;
 

@@ -2,6 +2,7 @@
 //!
 //! Invariant: an output file appears whole or not at all, even after Ctrl-C.
 
+use std::collections::HashMap;
 use std::fmt::Display;
 use std::fs::{self, File};
 use std::io::{self, Write};
@@ -124,6 +125,24 @@ impl Staged {
         let _uninterrupted = unfinished();
         fs::rename(&self.path, &self.target)
     }
+}
+
+/// Refuses outputs, each named by what it holds, of which two are one file.
+pub fn check_distinct(outputs: &[(&str, Option<&Path>)]) -> Result<()> {
+    // None need exist yet, but their folders do.
+    let resolved = |path: &Path| {
+        let path = std::path::absolute(path).ok().filter(|path| !is_stream(path))?;
+        let unborn = || Some(path.parent()?.canonicalize().ok()?.join(path.file_name()?));
+        path.canonicalize().ok().or_else(unborn)
+    };
+    let mut seen = HashMap::new();
+    for (what, path) in outputs.iter().filter_map(|(what, path)| Some((what, resolved((*path)?)?)))
+    {
+        if let Some(other) = seen.insert(path, what) {
+            bail!("the {other} and the {what} must be two files");
+        }
+    }
+    Ok(())
 }
 
 /// A device or a pipe, which must be written to and never replaced.

@@ -93,7 +93,9 @@ impl<'a> Summary<'a> {
     }
 
     fn print(&self, out: &mut dyn Write) -> Result<()> {
-        writeln!(out, "{}Folds       {}, split {}\n", self.about, self.folds.len(), self.split)?;
+        let mut lines = self.about.lines();
+        lines.push(("Folds", format!("{}, split {}", self.folds.len(), self.split)));
+        writeln!(out, "{}", figures::headed(&lines))?;
         let row = |start: [String; 3], scores: &Scores| {
             start.into_iter().chain(scores.0.iter().map(|(_, v)| figures::number(*v))).collect()
         };

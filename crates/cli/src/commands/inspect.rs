@@ -94,7 +94,8 @@ fn describe(column: &ColumnSummary) -> [String; 5] {
         Contents::Empty => ("empty", None, String::new()),
         Contents::Date { min, max } => ("date", None, format!("{min} to {max}")),
         &Contents::Number { min, max, mean, levels, infinite, .. } => {
-            let [min, max, mean] = [number(min, 7), number(max, 7), number(mean, 4)];
+            let [min, max, mean] =
+                [(min, 7), (max, 7), (mean, 4)].map(|(n, digits)| figures::significant(n, digits));
             let infinite =
                 if infinite > 0 { format!(", {infinite} infinite") } else { String::new() };
             ("number", levels, format!("{min} to {max}, mean {mean}{infinite}"))
@@ -115,18 +116,6 @@ fn describe(column: &ColumnSummary) -> [String; 5] {
     }
     let levels = levels.map(|levels| levels.to_string()).unwrap_or_default();
     [column.name.clone(), kind.to_owned(), column.missing.to_string(), levels, values]
-}
-
-/// A number to so many significant digits, or to the unit if its whole part has more.
-fn number(value: f64, digits: i32) -> String {
-    let magnitude = value.abs().log10().floor();
-    if value == 0.0 || !value.is_finite() {
-        return value.to_string();
-    } else if !(-4.0..16.0).contains(&magnitude) {
-        return format!("{value:.3e}");
-    }
-    let scale = 10_f64.powi((digits - 1 - magnitude as i32).max(0));
-    ((value * scale).round() / scale).to_string()
 }
 
 /// A file's text, cut to so many characters.

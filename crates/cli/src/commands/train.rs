@@ -1,22 +1,22 @@
 //! `boskage train`.
 
-use std::fmt;
 use std::io::Write;
 use std::path::PathBuf;
 use std::time::Instant;
 
-use anyhow::{Result, bail, ensure};
-use boskage_gbdt_core::task::{Plan, Progress, Roles, Scores, Task, TaskError, Trained, Valid};
+use anyhow::{Context, Result, bail, ensure};
+use boskage_gbdt_core::task::{Plan, Progress, Roles, Task, TaskError, Trained, Valid};
 use boskage_gbdt_core::{Error, Model};
-use serde::Serialize;
 
 use crate::about::About;
 use crate::data::{self, Data, RoleArgs};
-use crate::figures::{self, count};
+use crate::figures::count;
 use crate::large::LargeArgs;
 use crate::output::{self, Staged};
 use crate::progress::Bar;
+use crate::report::{self, Report};
 use crate::sheet::has_extension;
+use crate::summary::Summary;
 use crate::training::{Loaded, TrainingArgs};
 
 /// Train a model
@@ -26,6 +26,7 @@ A label that is text or has two values means classification, and any other regre
 --set objective=... says otherwise.
 
 Examples:
+  boskage train penguins.csv --label species -o penguins.bsk --report penguins.html
   boskage train flights.csv --label arr_delay --drop dep_delay,air_time --drop-missing-labels -o delay.bsk
   boskage train x.npy --labels y.npy --categorical 4,6 --preset xgboost --rounds 100 --set eta=0.1 -o m.bsk
   boskage train rank.train --set objective=rank:ndcg --valid rank.test --early-stopping 20 -o rank.bsk")]
@@ -35,6 +36,9 @@ pub struct Args {
     /// Write the model to this file
     #[arg(short, long, value_name = "FILE")]
     output: Option<PathBuf>,
+    /// Write a page of charts on how well the model does and what it relies on
+    #[arg(long, value_name = "FILE.html")]
+    report: Option<PathBuf>,
     /// Evaluation data: a file, or a share of the rows such as 0.2. It is never trained on
     #[arg(long, value_name = "FILE_OR_FRACTION", help_heading = "Training")]
     valid: Option<PathBuf>,
@@ -59,7 +63,10 @@ impl Args {
         let mut inputs = self.training.inputs();
         inputs.extend(self.valid.iter().chain(&self.valid_labels).cloned());
         self.output.iter().try_for_each(|target| Staged::check(target, &inputs))?;
-        let checkpoint = self.large.checkpoint(self.output.as_deref())?;
+        inputs.extend(self.continue_from.clone());
+        self.report.iter().try_for_each(|target| Staged::check(target, &inputs))?;
+        let checkpoint = self.large.checkpoint();
+        self.check_outputs_differ()?;
 
         let earlier = self.continue_from.as_ref().map(Model::load).transpose()?;
         let earlier = earlier.map(|model| data::for_files(model, &self.training.data));
@@ -85,6 +92,7 @@ impl Args {
             collective: Some(crate::ranks::job()),
             memory: memory.as_ref(),
             checkpoint: checkpoint.as_ref(),
+            sample: self.report.as_ref().map(|_| report::sample_rows(&task)),
             on_round: Some(&|progress: Progress<'_>| bar.show(progress)),
             device: card.as_deref().map(|card| card as _),
             ..self.training.plan()
@@ -114,8 +122,40 @@ impl Args {
             }
             checkpoint.remove()?;
         }
-        let summary = Summary::new(About::new(&task, &loaded.roles)?, trained, self.output, start);
-        if self.training.json { output::json(out, &summary) } else { Ok(write!(out, "{summary}")?) }
+        if !crate::ranks::is_first() {
+            return Ok(());
+        }
+        let (about, leak) = (About::new(&task, &loaded.roles)?, task.leak(&trained.model)?);
+        let summary = Summary::new(about, &trained, leak, start.elapsed().as_secs_f64())
+            .with_files(self.output.as_deref(), self.report.as_deref());
+        if let Some(target) = &self.report {
+            let (files, earlier_rounds) =
+                (&self.training.data, earlier.as_ref().map_or(0, Model::rounds));
+            let (task, params, trained, summary) = (&task, &params, &trained, &summary);
+            let html = Report { files, task, params, trained, earlier_rounds, summary }.html();
+            // A link may lead to the model only now that it exists.
+            self.check_outputs_differ()?;
+            Staged::new(target)?.write(html.context("cannot draw the report")?.as_bytes())?;
+        }
+        if self.training.json {
+            output::json(out, &summary)?
+        } else {
+            write!(out, "{summary}")?
+        }
+        out.flush()?;
+        summary
+            .warning()
+            .iter()
+            .for_each(|warning| output::say(format_args!("warning: {warning}")));
+        Ok(())
+    }
+
+    fn check_outputs_differ(&self) -> Result<()> {
+        output::check_distinct(&[
+            ("checkpoint", self.large.checkpoint.as_deref()),
+            ("report", self.report.as_deref()),
+            ("model", self.output.as_deref()),
+        ])
     }
 
     /// Reads the evaluation file as the training data was read.
@@ -156,61 +196,5 @@ impl Args {
             output::note("the model is in Boskage's format; `boskage convert` writes XGBoost's");
         }
         Staged::new(target)?.write(&trained.model.to_bytes())
-    }
-}
-
-#[derive(Serialize)]
-struct Summary {
-    #[serde(flatten)]
-    about: About,
-    rounds: usize,
-    trained_rows: usize,
-    validation: Option<Validation>,
-    model: Option<String>,
-    seconds: f64,
-}
-
-#[derive(Serialize)]
-struct Validation {
-    rows: usize,
-    scores: Scores,
-    retrained: bool,
-    history: std::collections::BTreeMap<String, Vec<f64>>,
-}
-
-impl Summary {
-    fn new(about: About, trained: Trained, model: Option<PathBuf>, start: Instant) -> Self {
-        let validation = trained.validation.map(|held_out| Validation {
-            rows: held_out.rows,
-            scores: held_out.scores,
-            retrained: held_out.retrained,
-            history: held_out
-                .history
-                .into_iter()
-                .map(|curve| (curve.metric, curve.values))
-                .collect(),
-        });
-        Self {
-            about,
-            rounds: trained.model.rounds(),
-            trained_rows: trained.rows,
-            validation,
-            model: model.map(|path| path.display().to_string()),
-            seconds: start.elapsed().as_secs_f64(),
-        }
-    }
-}
-
-impl fmt::Display for Summary {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self { about, seconds, .. } = self;
-        let (rounds, rows) = (count(self.rounds, "round"), count(self.trained_rows, "row"));
-        writeln!(f, "{about}Trained     {rounds} on {rows} in {seconds:.2} s")?;
-        if let Some(Validation { rows, scores, retrained, .. }) = &self.validation {
-            let (scores, rows) = (figures::scores(scores), count(*rows, "held-out row"));
-            let when = if *retrained { ", before retraining on all" } else { "" };
-            writeln!(f, "Validation  {scores} ({rows}{when})")?;
-        }
-        self.model.iter().try_for_each(|path| writeln!(f, "Model       {path}"))
     }
 }

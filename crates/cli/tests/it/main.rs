@@ -8,6 +8,7 @@ mod large;
 mod mpi;
 mod real_tables;
 mod refusals;
+mod report;
 mod sandbox;
 mod score;
 mod shell;

@@ -1,0 +1,121 @@
+//! What `train` says when it has finished, as text or JSON. The report opens with the same lines.
+
+use std::collections::BTreeMap;
+use std::fmt;
+use std::path::Path;
+
+use boskage_gbdt_core::task::{Leak, Scores, Trained};
+use serde::Serialize;
+
+use crate::about::About;
+use crate::figures::{self, count};
+
+/// How many features the text names, and how many the JSON does.
+const TOP_IN_TEXT: usize = 5;
+const TOP_IN_JSON: usize = 10;
+
+#[derive(Serialize)]
+pub struct Summary {
+    #[serde(flatten)]
+    pub about: About,
+    rounds: usize,
+    trained_rows: usize,
+    validation: Option<Validation>,
+    top_features: Vec<Feature>,
+    leak: Option<Leak>,
+    model: Option<String>,
+    report: Option<String>,
+    seconds: f64,
+}
+
+#[derive(Serialize)]
+struct Validation {
+    rows: usize,
+    scores: Scores,
+    baseline: Scores,
+    retrained: bool,
+    history: BTreeMap<String, Vec<f64>>,
+}
+
+#[derive(Serialize)]
+struct Feature {
+    feature: String,
+    gain_share: f64,
+}
+
+impl Summary {
+    pub fn new(about: About, trained: &Trained, leak: Option<Leak>, seconds: f64) -> Self {
+        let validation = trained.validation.as_ref().map(|held_out| Validation {
+            rows: held_out.rows,
+            scores: held_out.scores.clone(),
+            baseline: held_out.baseline.clone(),
+            retrained: held_out.retrained,
+            history: (held_out.history.iter())
+                .map(|curve| (curve.metric.clone(), curve.values.clone()))
+                .collect(),
+        });
+        let top = trained.model.gain_shares().into_iter().take(TOP_IN_JSON);
+        Self {
+            about,
+            rounds: trained.model.rounds(),
+            trained_rows: trained.rows,
+            validation,
+            top_features: top
+                .map(|(feature, gain_share)| Feature { feature, gain_share })
+                .collect(),
+            leak,
+            model: None,
+            report: None,
+            seconds,
+        }
+    }
+
+    /// Names the files that were written.
+    pub fn with_files(self, model: Option<&Path>, report: Option<&Path>) -> Self {
+        let [model, report] = [model, report].map(|path| Some(path?.display().to_string()));
+        Self { model, report, ..self }
+    }
+
+    /// What was read and how it was trained on, each line under its heading.
+    pub fn facts(&self) -> Vec<(&'static str, String)> {
+        let mut lines = self.about.lines();
+        let (rounds, rows) = (count(self.rounds, "round"), count(self.trained_rows, "row"));
+        lines.push(("Trained", format!("{rounds} on {rows} in {:.2} s", self.seconds)));
+        lines
+    }
+
+    fn results(&self) -> Vec<(&'static str, String)> {
+        let mut lines = Vec::new();
+        if let Some(Validation { rows, scores, baseline, retrained, .. }) = &self.validation {
+            let (scores, rows) = (figures::scores(scores), count(*rows, "held-out row"));
+            let when = if *retrained { ", before retraining on all" } else { "" };
+            lines.push(("Validation", format!("{scores} ({rows}{when})")));
+            let (baseline, of) = (figures::scores(baseline), self.about.baseline());
+            lines.push(("Baseline", format!("{baseline} ({of}, on the same rows)")));
+        }
+        let top = self.top_features.iter().take(TOP_IN_TEXT).filter(|top| top.gain_share >= 0.005);
+        let top = top.zip([" of the gain"].into_iter().chain(std::iter::repeat("")));
+        let top =
+            top.map(|(top, of)| format!("{} ({:.0}%{of})", top.feature, 100.0 * top.gain_share));
+        let top = Vec::from_iter(top).join(", ");
+        lines.extend((!top.is_empty()).then_some(("Features", top)));
+        lines.extend(self.model.clone().map(|path| ("Model", path)));
+        lines.extend(self.report.clone().map(|path| ("Report", path)));
+        lines
+    }
+
+    pub fn warning(&self) -> Option<String> {
+        let Leak { feature, explained, .. } = self.leak.as_ref()?;
+        Some(format!(
+            "{feature:?} all but gives the label away: alone it explains {:.0}% of it. If that is a \
+             leak, and the column will not be known when you predict, leave it out with --drop",
+            (100.0 * explained).floor()
+        ))
+    }
+}
+
+impl fmt::Display for Summary {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&figures::headed(&[self.facts(), self.results()].concat()))
+    }
+}
