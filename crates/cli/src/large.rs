@@ -45,16 +45,26 @@ impl LargeArgs {
         self.memory_limit.is_some()
     }
 
-    /// The limit, if any. Ask before other threads start, because this also readies the allocator.
-    pub fn memory_limit(&self) -> Result<Option<MemoryLimit>> {
+    pub fn limit_bytes(&self) -> Option<usize> {
+        self.memory_limit
+    }
+
+    pub fn limit(&self) -> Option<MemoryLimit> {
+        let limit = MemoryLimit::new(self.memory_limit?);
+        Some(self.cache_dir.iter().fold(limit, MemoryLimit::cache_in))
+    }
+
+    /// The limit on the rest of the run. Call it before other threads start, because it also
+    /// readies the allocator.
+    pub fn start(&self) -> Result<Option<MemoryLimit>> {
         #[cfg(all(target_os = "linux", target_env = "gnu"))]
         if self.is_limited() {
             share_freed_memory();
         }
-        let limit = self.memory_limit.map(MemoryLimit::new);
-        let Some(folder) = &self.cache_dir else { return Ok(limit) };
-        ensure!(folder.is_dir(), "there is no folder {} for --cache-dir", folder.display());
-        Ok(limit.map(|limit| limit.cache_in(folder)))
+        if let Some(folder) = &self.cache_dir {
+            ensure!(folder.is_dir(), "there is no folder {} for --cache-dir", folder.display());
+        }
+        Ok(self.limit())
     }
 
     pub fn checkpoint(&self) -> Option<Checkpoint> {

@@ -60,15 +60,23 @@ pub enum Error {
     NoGpu,
     #[error("rank {rank} has other settings or columns than rank 0; give all ranks the same")]
     RanksDisagree { rank: usize },
-    #[error("a memory limit of {limit} MB is too small for these rows; {needed} MB would do")]
-    MemoryLimit { limit: usize, needed: usize },
+    #[error(
+        "a memory limit of {limit} MB is too small for these rows; {needed} MB would do{}",
+        .trees.map(|trees| format!(", unless the trees take over {trees} MB")).unwrap_or_default()
+    )]
+    MemoryLimit { limit: usize, needed: usize, trees: Option<usize> },
+    #[error(
+        "a memory limit of {limit} MB is too small for these trees; {needed} MB would do for \
+         {rounds} rounds, or grow smaller ones"
+    )]
+    TreesOutgrowLimit { limit: usize, needed: usize, rounds: usize },
     #[error(
         "this device needs {needed} MB to take in the rows; raise the memory limit or use the CPU"
     )]
     CannotPage { needed: usize },
-    #[error("cannot write the page cache in {}; make room there, or choose another folder", .folder.display())]
+    #[error("cannot write the cache in {}; make room there, or choose another folder", .folder.display())]
     CacheWrite { folder: PathBuf, source: io::Error },
-    #[error("a page of the cache in {} is damaged; check that disk", .folder.display())]
+    #[error("the cache in {} is damaged; check that disk", .folder.display())]
     CacheRead { folder: PathBuf, source: io::Error },
     #[error("the data changed while it was being read; train on a copy that nothing writes to")]
     SourceChanged,

@@ -57,7 +57,7 @@ pub struct Args {
 impl Args {
     pub fn run(self, out: &mut dyn Write) -> Result<()> {
         let start = Instant::now();
-        let memory = self.large.memory_limit()?;
+        let memory = self.large.start()?;
         let params = self.training.params()?;
         let card = crate::device::open(&params)?;
         let mut inputs = self.training.inputs();
@@ -83,8 +83,6 @@ impl Args {
         });
         let valid_task = valid_task.transpose()?;
 
-        let held = valid.iter().chain([&loaded]).map(|loaded| loaded.rows.role_bytes()).sum();
-        let memory = memory.map(|limit| limit.beside(held));
         let bar = Bar::new(params.verbosity());
         let plan = Plan {
             valid: share.map(Valid::Share).or(valid_task.as_ref().map(Valid::Rows)),

@@ -26,8 +26,8 @@ pub struct Rows {
 enum Held {
     Table(Table),
     Matrix(Arc<Matrix>, Range<usize>),
-    /// Only training takes these. With them, how many of their columns are in memory.
-    Streamed(Box<Streamed>, usize),
+    /// Only training takes these.
+    Streamed(Box<Streamed>),
 }
 
 impl Held {
@@ -45,8 +45,8 @@ impl Rows {
         Self::of(Held::whole(matrix))
     }
 
-    pub(super) fn of_stream(rows: Streamed, held_columns: usize) -> Self {
-        Self::of(Held::Streamed(rows.into(), held_columns))
+    pub(super) fn of_stream(rows: Streamed) -> Self {
+        Self::of(Held::Streamed(rows.into()))
     }
 
     fn of(features: Held) -> Self {
@@ -77,23 +77,13 @@ impl Rows {
     }
 
     pub fn len(&self) -> usize {
-        if let Held::Streamed(rows, _) = &self.features {
-            rows.rows()
-        } else {
-            self.features().rows()
-        }
-    }
-
-    /// The memory that the columns with roles take.
-    pub fn role_bytes(&self) -> usize {
-        let held = if let Held::Streamed(_, columns) = self.features { columns } else { 0 };
-        size_of::<f32>() * self.len() * (held + self.beside.schema().len())
+        if let Held::Streamed(rows) = &self.features { rows.rows() } else { self.features().rows() }
     }
 
     pub fn features(&self) -> Features<'_> {
         match &self.features {
             Held::Table(table) => table.into(),
-            Held::Streamed(rows, _) => rows.header(),
+            Held::Streamed(rows) => rows.header(),
             Held::Matrix(matrix, rows) => match &**matrix {
                 Matrix::Dense(dense) => dense.view().slice_move(s![rows.clone(), ..]).into(),
                 Matrix::Sparse(sparse) => sparse.view().slice(rows.clone()).into(),
@@ -103,7 +93,7 @@ impl Rows {
 
     pub fn input(&self) -> Input<'_> {
         match &self.features {
-            Held::Streamed(rows, _) => Input::streamed(rows, Some(&self.beside)),
+            Held::Streamed(rows) => Input::streamed(rows, Some(&self.beside)),
             _ => Input::new(self.features(), &self.beside),
         }
     }
@@ -111,7 +101,7 @@ impl Rows {
     /// Whether a column of this name stands beside the features.
     pub fn has_beside(&self, name: &str) -> bool {
         let of_libsvm = match (&self.features, self.features()) {
-            (Held::Streamed(rows, _), Features::Sparse(_)) => rows.schema().position(name),
+            (Held::Streamed(rows), Features::Sparse(_)) => rows.schema().position(name),
             _ => None,
         };
         of_libsvm.or(self.beside.schema().position(name)).is_some()

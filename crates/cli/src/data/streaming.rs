@@ -1,28 +1,35 @@
 //! Training data that stays in its files.
 
-use anyhow::{Result, bail};
+use anyhow::{Result, bail, ensure};
 use boskage_gbdt_core::Streamed;
 use boskage_gbdt_core::task::Roles;
 use boskage_tensor_io::npy;
 
 use super::{Data, Places, Rows, Source, checked};
 use crate::large::LargeArgs;
-use crate::output;
 use crate::sheet::has_extension;
+use crate::{output, ranks};
 
 impl Data {
     /// Every row, streamed if `large` asks for that. The columns that have roles are read anyway.
-    pub fn for_training(self, roles: &Roles, large: Option<&LargeArgs>) -> Result<(Rows, Places)> {
+    pub fn for_training(
+        mut self,
+        roles: &Roles,
+        large: Option<&LargeArgs>,
+    ) -> Result<(Rows, Places)> {
         let Some(large) = large.filter(|large| large.streams()) else { return self.whole() };
-        let (streamed, places) = match &self.source {
+        if let Some(bytes) = large.limit_bytes() {
+            self.configure(|reader| reader.memory_limit(bytes))?;
+        }
+        let (rows, places, spooler) = match &self.source {
             Source::Tables(files) => {
-                let stream = files.as_ref().clone().stream()?;
+                let stream = files.stream()?;
                 stream.notes().iter().for_each(output::note);
                 let places = Places::of_tables(stream.origin().clone());
-                (Streamed::new(stream)?, places)
+                (Streamed::new(stream)?, places, large.limit())
             }
             Source::Array(path) if has_extension(path, "npy") => {
-                (Streamed::new(npy::Rows::open(path)?)?, Places::of_array(path.clone()))
+                (Streamed::new(npy::Rows::open(path)?)?, Places::of_array(path.clone()), None)
             }
             Source::Array(path) if large.is_limited() => bail!(
                 "{} cannot be streamed; for --memory-limit save it as npy or, if sparse, as LIBSVM",
@@ -30,21 +37,43 @@ impl Data {
             ),
             Source::Array(_) => return self.whole(),
         };
-        let places = checked(places, streamed.rows(), &self.attached)?;
+        let places = checked(places, rows.rows(), &self.attached)?;
 
-        let others = [&roles.weight, &roles.offset, &roles.group, &roles.time];
-        let own = roles.labels.iter().chain(others.into_iter().flatten());
-        let own = own.filter(|name| !self.is_attached(name));
-        let mut held: Vec<usize> =
-            own.filter_map(|name| streamed.schema().position(name)).collect();
-        if self.is_libsvm() {
-            held = (0..streamed.schema().len()).collect();
-        }
-        held.sort_unstable();
-        held.dedup();
-        let held: Vec<String> =
-            held.iter().map(|&at| streamed.schema().fields()[at].name.clone()).collect();
-        let rows = Rows::of_stream(streamed.holding(&held)?, held.len());
-        Ok((rows.with_columns(self.attached.iter().map(|file| &file.columns))?, places))
+        let held = self.role_columns(&rows, roles);
+        large.limit_bytes().map_or(Ok(()), |limit| check_room(rows.rows(), held.len(), limit))?;
+        let rows = match spooler {
+            None => rows.holding(&held)?,
+            // A rank reads the roles of all rows, but spools only its share.
+            Some(limit) if ranks::job().ranks() > 1 => limit.spool(rows.holding(&held)?)?,
+            Some(limit) => limit.spool(rows)?.holding(&held)?,
+        };
+        let attached = self.attached.iter().map(|file| &file.columns);
+        Ok((Rows::of_stream(rows).with_columns(attached)?, places))
     }
+
+    /// The stream's own columns that have a role.
+    fn role_columns(&self, rows: &Streamed, roles: &Roles) -> Vec<String> {
+        let others = [&roles.weight, &roles.offset, &roles.group, &roles.time];
+        let named = roles.labels.iter().chain(others.into_iter().flatten());
+        let own = named.filter(|name| !self.is_attached(name));
+        let own: Vec<usize> = own.filter_map(|name| rows.schema().position(name)).collect();
+        let fields = rows.schema().fields().iter().enumerate();
+        let held = fields.filter(|(at, _)| self.is_libsvm() || own.contains(at));
+        held.map(|(_, field)| field.name.clone()).collect()
+    }
+}
+
+/// Training names an exact limit once it has the labels. This refuses rows so many that even to
+/// read those could exhaust the machine.
+fn check_room(rows: usize, role_columns: usize, limit: usize) -> Result<()> {
+    const ALWAYS_READ: usize = 256 << 20;
+    // Each is held, and copied twice on its way to a target.
+    let reading = rows * role_columns * 3 * size_of::<f32>();
+    ensure!(
+        reading <= limit.max(ALWAYS_READ),
+        "a memory limit of {} MB is too small for these rows; about {} MB would do for one output",
+        limit / 1_000_000,
+        (reading + 64 * rows).div_ceil(1_000_000)
+    );
+    Ok(())
 }

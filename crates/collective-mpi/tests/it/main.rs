@@ -2,34 +2,44 @@
 
 #![cfg(feature = "mpi")]
 
+mod users;
+
 use std::process::{Command, Output};
 
 use boskage_collective_mpi::{Mpi, launched_ranks, run};
 use boskage_tensor_core::collective::gather_values;
-use boskage_tensor_core::{Collective, CollectiveError, ExactSum};
+use boskage_tensor_core::{Collective, ExactSum};
 
-/// As a rank, runs `work`. Otherwise runs the calling test on three ranks and returns their output.
-fn on_three_ranks(work: impl FnOnce(&Mpi) -> Result<(), CollectiveError>) -> Option<Output> {
+type Outcome = Result<(), Box<dyn std::error::Error>>;
+
+/// As a rank, runs `work`. Otherwise runs the calling test on `ranks` and returns their output.
+fn on_ranks(ranks: usize, work: impl FnOnce(&Mpi) -> Outcome) -> Option<Output> {
     if launched_ranks().is_some() {
         run(work).unwrap();
         return None;
     }
     let test = std::thread::current().name().unwrap().to_owned();
     let mut mpirun = Command::new("mpirun");
-    mpirun.args(["--allow-run-as-root", "--oversubscribe", "--timeout", "120", "-n", "3"]);
-    mpirun.arg(std::env::current_exe().unwrap()).args([
-        &test,
-        "--exact",
-        "--ignored",
-        "--nocapture",
-    ]);
+    mpirun.args(["--allow-run-as-root", "--oversubscribe", "--timeout", "120"]);
+    mpirun.args(["-n", &ranks.to_string()]).arg(std::env::current_exe().unwrap());
+    mpirun.args([&test, "--exact", "--ignored", "--nocapture"]);
     Some(mpirun.output().expect("mpirun is installed"))
+}
+
+/// Expects every one of `ranks` to get through `work`.
+fn passes_on_ranks(ranks: usize, work: impl FnOnce(&Mpi) -> Outcome) {
+    const DONE: &str = "this rank is done";
+    let Some(output) = on_ranks(ranks, |job| work(job).map(|()| println!("{DONE}"))) else {
+        return;
+    };
+    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+    assert_eq!(String::from_utf8_lossy(&output.stdout).matches(DONE).count(), ranks);
 }
 
 #[test]
 #[ignore = "needs Open MPI"]
 fn sums_and_gathers_agree_on_every_rank() {
-    let Some(output) = on_three_ranks(|job| {
+    passes_on_ranks(3, |job| {
         let rank = job.rank() as i64;
         let mut values: Vec<i64> = (0..300_000).map(|at| at * rank).chain([i64::MAX]).collect();
         std::thread::scope(|scope| scope.spawn(|| job.all_sum(&mut values)).join().unwrap())?;
@@ -40,23 +50,19 @@ fn sums_and_gathers_agree_on_every_rank() {
         assert_eq!(job.all_gather(&[])?, vec![Vec::<u8>::new(); 3]);
         let mut sum = ExactSum::from_iter([[1e100, 1.0, -1e100][job.rank()]]);
         sum.sync(job)?;
-        println!("the sum is {}", sum.value());
+        assert_eq!(sum.value(), 1.0);
         Ok(())
-    }) else {
-        return;
-    };
-    assert!(output.status.success(), "{output:?}");
-    assert_eq!(String::from_utf8_lossy(&output.stdout).matches("the sum is 1\n").count(), 3);
+    });
 }
 
 #[test]
 #[ignore = "needs Open MPI"]
 fn one_ranks_failure_ends_the_job_with_its_message() {
-    let Some(output) = on_three_ranks(|job| {
+    let Some(output) = on_ranks(3, |job| {
         if job.rank() == 1 {
             job.abort("row 7 is bad");
         }
-        job.all_sum(&mut [1])
+        Ok(job.all_sum(&mut [1])?)
     }) else {
         return;
     };

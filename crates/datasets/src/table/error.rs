@@ -129,6 +129,16 @@ pub enum Problem {
     Totals { column: String },
     #[error("there are {found} categories, more than the limit of {MAX_LEVELS}; --drop the column")]
     TooManyLevels { found: usize },
+    #[error(
+        "the memory limit is too small for the names of about {levels} categories, of which this \
+         column takes the most; --drop it, or else about {needed} MB would do"
+    )]
+    CategoriesOverLimit { levels: usize, needed: usize },
+    #[error(
+        "the memory limit is too small to decode all its columns at once; write it with smaller \
+         row groups, or else about {needed} MB would do"
+    )]
+    ColumnsOverLimit { needed: usize },
     #[error("{token:?} is not {expected}; a LIBSVM row is `label [qid:N] index:value ...`")]
     Libsvm { token: String, expected: &'static str },
     #[error("index {index} appears twice in this row; remove one")]

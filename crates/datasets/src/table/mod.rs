@@ -13,6 +13,7 @@ mod error;
 mod files;
 mod input;
 mod libsvm;
+mod memory;
 mod note;
 mod origin;
 #[cfg(feature = "parquet")]

@@ -95,6 +95,15 @@ impl Part {
         matches!(self.format, Format::Delimited(_) | Format::Libsvm)
     }
 
+    /// The memory that its decoders hold.
+    pub fn decoding_bytes(&self) -> usize {
+        match &self.format {
+            #[cfg(feature = "parquet")]
+            Format::Parquet(footer) => footer.decoding_bytes(),
+            _ => 0,
+        }
+    }
+
     /// About how many rows there are, to size the columns by.
     pub fn rows_hint(&self) -> usize {
         match &self.format {

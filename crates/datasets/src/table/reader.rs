@@ -26,6 +26,7 @@ pub struct TableReader {
     pub(super) date_order: Option<DateOrder>,
     pub(super) encoding: Option<String>,
     pub(super) markers: Markers,
+    pub(super) memory_limit: Option<usize>,
 }
 
 fn owned(names: impl IntoIterator<Item = impl AsRef<str>>) -> impl Iterator<Item = String> {
@@ -117,6 +118,13 @@ impl TableReader {
     /// Usual spellings of a missing value that are real values here, such as `NA` for Namibia.
     pub fn not_missing(mut self, words: impl IntoIterator<Item = impl AsRef<str>>) -> Self {
         owned(words).for_each(|word| self.markers.remove(word));
+        self
+    }
+
+    /// Has a [stream](TableFiles::stream) parse in an eighth of this many bytes, and refuses files
+    /// whose categories or Parquet decoders would take more than all of them.
+    pub fn memory_limit(mut self, bytes: usize) -> Self {
+        self.memory_limit = Some(bytes);
         self
     }
 

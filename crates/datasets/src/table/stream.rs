@@ -9,7 +9,7 @@ use super::columns::{Pass, Plan, Selection, Type};
 use super::error::Fault;
 use super::files::{build_table, finish_columns};
 use super::origin::Mark;
-use super::{Note, Origin, Problem, ReadError, TableFiles, Texts, libsvm};
+use super::{Note, Origin, Problem, ReadError, TableFiles, Texts, libsvm, memory};
 
 /// Consecutive rows of a [`Stream`], in the form of [`Loaded`](super::Loaded).
 #[derive(Clone, Debug)]
@@ -68,7 +68,10 @@ impl Stream {
             (Recipe::Libsvm(survey), schema, rows, notes)
         } else {
             let selection = files.select()?;
-            let (mut plan, outcome) = files.job(&selection).run::<()>()?;
+            memory::check_decoders(files).map_err(|fault| files.origin.error(fault))?;
+            let surveyed = files.job(&selection).run::<()>();
+            let (mut plan, outcome) =
+                surveyed.map_err(|error| memory::for_all_rows(error, files))?;
             let kinds = finish_columns(&selection, &plan, outcome.columns, |(), _| ())?;
             let mut fields = Vec::new();
             for (at, (kind, ())) in kinds.into_iter().enumerate() {
@@ -116,6 +119,9 @@ impl Stream {
             let inside = wanted.start - start..len.min(wanted.end - start);
             start += len;
             wanted.start = start.max(wanted.start);
+            if wanted.start >= wanted.end {
+                self.check_unchanged()?;
+            }
             Ok(if inside.len() == len { chunk } else { chunk.slice(inside) })
         };
         std::iter::from_fn(move || {
@@ -124,6 +130,16 @@ impl Stream {
                 wanted.end = 0;
                 self.origin().error(fault)
             }))
+        })
+    }
+
+    /// Opening a file checks its size and time, so this shows that none was written to meanwhile.
+    fn check_unchanged(&self) -> Result<(), Fault> {
+        self.origin().parts.iter().enumerate().try_for_each(|(at, part)| {
+            part.input
+                .bytes()
+                .map(drop)
+                .map_err(|error| Fault::new(Mark::whole(at), Problem::Io(error)))
         })
     }
 
@@ -161,13 +177,8 @@ impl BatchSource for Stream {
         self.block_starts[self.block_starts.len() - 1]
     }
 
-    #[cfg(feature = "parquet")]
     fn pass_bytes(&self) -> usize {
-        let decoding = self.origin().parts.iter().map(|part| match &part.format {
-            super::part::Format::Parquet(footer) => footer.decoding_bytes(),
-            _ => 0,
-        });
-        decoding.max().unwrap_or(0)
+        memory::pass_bytes(&self.files, &self.schema)
     }
 
     fn batches(&self, rows: Range<usize>) -> Batches<'_> {

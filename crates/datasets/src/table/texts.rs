@@ -42,6 +42,11 @@ impl Texts {
         (0..self.len()).map(|row| self.get(row))
     }
 
+    /// The bytes of all rows' text.
+    pub(super) fn text_len(&self) -> usize {
+        self.text.len()
+    }
+
     /// As `get`, without the cost of checking character boundaries.
     #[inline]
     pub(super) fn bytes(&self, row: usize) -> &[u8] {

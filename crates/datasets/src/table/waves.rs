@@ -6,10 +6,7 @@ use rayon::prelude::*;
 
 use super::error::Fault;
 use super::part::{Block, Part, Source};
-
-/// Enough blocks that threads seldom wait for the last one, and few enough to stay in cache.
-const BLOCKS_PER_THREAD: usize = 4;
-const MAX_BLOCKS: usize = 32;
+use super::{TableReader, memory};
 
 /// A pass over the files that makes a `T` of each block.
 pub struct Waves<'a, T> {
@@ -23,8 +20,8 @@ pub struct Waves<'a, T> {
 }
 
 impl<'a, T: Default + Send> Waves<'a, T> {
-    pub fn new(source: Source<'a>) -> Self {
-        let size = (rayon::current_num_threads() * BLOCKS_PER_THREAD).min(MAX_BLOCKS);
+    pub fn new(source: Source<'a>, options: &TableReader) -> Self {
+        let size = memory::wave_blocks(options);
         let blocks = || (0..size).map(|_| Block::default()).collect();
         let results = (0..size).map(|_| T::default()).collect();
         let parts = source.parts();

@@ -14,7 +14,6 @@ mod active;
 mod binning;
 mod blocks;
 mod branch;
-mod cache;
 mod cell;
 mod crew;
 mod gather;

@@ -39,10 +39,6 @@ impl<'a> Source<'a> {
     }
 }
 
-fn any_is_stored(sources: &[Source<'_>]) -> bool {
-    sources.iter().any(|source| source.page.stored.is_some())
-}
-
 pub(super) struct Task<'a> {
     pub(super) build: usize,
     pub(super) block: usize,
@@ -86,7 +82,7 @@ impl<'a> Workshop<'a> {
         let idle = (0..rayon::current_num_threads()).map(|_| Mutex::default()).collect();
         // A quarter of a step's memory holds sums, and the rest goes into adding them up.
         let exchange_words = (step_bytes / 4 / size_of::<i64>()).clamp(1, EXCHANGE_WORDS);
-        let passes = Passes::new((step_bytes / 4 * 3).min(256 << 20));
+        let passes = Passes::new(step_bytes / 4 * 3);
         Self { job, blocks, simd, features: None, smoothing: 0.0, idle, passes, exchange_words }
     }
 
@@ -109,16 +105,24 @@ impl<'a> Workshop<'a> {
         let all: usize = tasks.iter().map(|task| self.cost(task, sources)).sum();
         let grain =
             if self.idle.len() > 1 { (all / (2 * self.idle.len())).min(LARGEST_PART) } else { all };
-        if self.job.collective.ranks() == 1 && !any_is_stored(sources) {
+        if self.job.collective.ranks() == 1 && !self.passes.are_needed(&self.blocks, sources) {
             let whole = |task: Task<'_>| self.finish(self.accumulate(&task, sources, grain), task);
             return Ok(crew::map(tasks, whole).collect());
         }
         tasks.sort_by_key(|task| task.block);
         let mut found = Vec::with_capacity(tasks.len());
-        let widest = tasks.iter().map(|task| self.words(task)).max().unwrap_or(1);
-        while !tasks.is_empty() {
-            let batch =
-                tasks.split_off(tasks.len().saturating_sub(self.exchange_words.div_ceil(widest)));
+        while let Some(last) = tasks.last() {
+            let mut words = 0;
+            let fitting = tasks.iter().rev().take_while(|task| {
+                words += self.words(task);
+                words <= self.exchange_words
+            });
+            let mut first = tasks.len() - fitting.count().max(1);
+            // A block's tasks stay together, so that one reading of it serves them all.
+            if first > 0 && tasks[first - 1].block != last.block {
+                first = tasks.partition_point(|task| task.block <= tasks[first - 1].block);
+            }
+            let batch = tasks.split_off(first);
             found.extend(self.run_in_parts(batch, sources, grain)?);
         }
         Ok(found)
@@ -137,7 +141,7 @@ impl<'a> Workshop<'a> {
         let parts =
             tasks.iter().filter_map(|task| Some((task, rest.split_off_mut(..self.words(task))?)));
         let mut parts: Vec<_> = parts.collect();
-        if any_is_stored(sources) {
+        if self.passes.are_needed(&self.blocks, sources) {
             for parts in parts.chunk_by_mut(|(a, _), (b, _)| a.block == b.block) {
                 self.passes.add(parts, &self.blocks, sources)?;
             }
@@ -150,13 +154,15 @@ impl<'a> Workshop<'a> {
         }
         self.job.collective.all_sum(&mut exchange)?;
 
-        let mut rest = exchange.as_slice();
-        let parts =
-            tasks.into_iter().filter_map(|task| Some((rest.split_off(..self.words(&task))?, task)));
+        let mut rest = exchange.as_mut_slice();
+        let parts = tasks
+            .into_iter()
+            .filter_map(|task| Some((rest.split_off_mut(..self.words(&task))?, task)));
         let found = crew::map(parts, |(part, task)| {
-            let mut bench = self.bench(&task);
-            bench.scratch.words(task.is_narrow).copy_from_slice(part);
-            self.finish(bench, task)
+            let mut bench = self.idle_bench();
+            let found = self.scan(task, part, &mut bench.scan);
+            self.idle(bench.thread).push(bench);
+            found
         });
         Ok(found.collect())
     }
@@ -175,12 +181,9 @@ impl<'a> Workshop<'a> {
         self.idle[thread].lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    fn bench(&self, task: &Task<'_>) -> Bench {
+    fn idle_bench(&self) -> Bench {
         let thread = rayon::current_thread_index().unwrap_or(0) % self.idle.len();
-        let mut bench =
-            self.idle(thread).pop().unwrap_or_else(|| Bench { thread, ..Bench::default() });
-        bench.scratch.prepare(&self.blocks[task.block].1);
-        bench
+        self.idle(thread).pop().unwrap_or_else(|| Bench { thread, ..Bench::default() })
     }
 
     fn accumulate(&self, task: &Task<'_>, sources: &[Source<'_>], grain: usize) -> Bench {
@@ -197,15 +200,30 @@ impl<'a> Workshop<'a> {
             self.idle(other.thread).push(other);
             return bench;
         }
-        let mut bench = self.bench(task);
+        let mut bench = self.idle_bench();
+        bench.scratch.prepare(active);
         let shares =
             sources.iter().map(|source| (source.share(task.build), &source.blocks[task.block]));
         bench.scratch.add(shares, block, active);
         bench
     }
 
-    fn finish(&self, mut bench: Bench, mut task: Task<'_>) -> (usize, Found) {
-        let (build, Bench { scratch, scan, .. }) = (task.build, &mut bench);
+    fn finish(&self, mut bench: Bench, task: Task<'_>) -> (usize, Found) {
+        if !task.is_narrow {
+            self.simd.run(
+                #[inline(always)]
+                || _ = bench.scratch.wide(),
+            );
+        }
+        let words = bench.scratch.words(task.is_narrow);
+        let found = self.scan(task, words, &mut bench.scan);
+        self.idle(bench.thread).push(bench);
+        found
+    }
+
+    /// Searches a task's summed cells, and clears them.
+    fn scan(&self, mut task: Task<'_>, sums: &mut [i64], space: &mut ScanSpace) -> (usize, Found) {
+        let build = task.build;
         let found = if task.is_narrow {
             if let Some(words) = task.stored[1].as_mut().filter(|_| !task.parent_is_narrow) {
                 for cell in 0..words.len() / 2 {
@@ -215,15 +233,14 @@ impl<'a> Workshop<'a> {
             }
             self.simd.run(
                 #[inline(always)]
-                || self.scan_block(task, scratch.narrow(), scan),
+                || self.scan_block::<Narrow>(task, bytemuck::cast_slice_mut(sums), space),
             )
         } else {
             self.simd.run(
                 #[inline(always)]
-                || self.scan_block(task, scratch.wide(), scan),
+                || self.scan_block::<Sum>(task, bytemuck::cast_slice_mut(sums), space),
             )
         };
-        self.idle(bench.thread).push(bench);
         (build, found)
     }
 

@@ -1,5 +1,7 @@
 //! Users' rows, and the cuts that turn their values into bins.
 
+mod cache;
+mod census;
 mod check;
 mod columns;
 mod cuts;
@@ -9,11 +11,14 @@ mod feed;
 mod fingerprint;
 mod held;
 mod quantiles;
+mod sample;
 mod shard;
+mod spool;
 mod streamed;
 mod summary;
 mod targets;
 
+pub(crate) use cache::{Cache, Directory, Extent};
 pub(crate) use check::check_features;
 pub(crate) use columns::{Transposed, copy_dense, visit_columns};
 pub(crate) use cuts::MAX_BINS;
@@ -25,6 +30,6 @@ pub(crate) use fingerprint::fingerprint;
 pub(crate) use held::Held;
 pub(crate) use shard::Shard;
 pub use streamed::Streamed;
-pub(crate) use summary::find_cuts;
+pub(crate) use summary::{CutSearch, most_bins};
 pub(crate) use targets::require;
 pub use targets::{PerRow, Targets};

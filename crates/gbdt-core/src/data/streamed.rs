@@ -3,10 +3,13 @@
 use std::collections::HashMap;
 use std::fmt;
 use std::ops::Range;
+use std::path::Path;
 use std::sync::{Arc, Mutex, PoisonError};
 
+use boskage_tensor_core::batch::SourceError;
 use boskage_tensor_core::{Batch, BatchSource, Csr, Schema, Table, TableBuilder};
 
+use super::spool::Spool;
 use super::{Features, fingerprint};
 use crate::{Error, Result};
 
@@ -62,6 +65,10 @@ impl Streamed {
 
     pub(crate) fn pass_bytes(&self) -> usize {
         self.source.pass_bytes()
+    }
+
+    pub(crate) fn spooled(self, folder: &Path) -> Result<Self> {
+        Ok(Self { source: Arc::new(Spool::new(self.source, folder)?), ..self })
     }
 
     /// The feature columns, with no rows.
@@ -154,9 +161,9 @@ impl Streamed {
                 let is_same = *seen.entry(self.span.clone()).or_insert(print) == print;
                 return (!is_same || next != self.span.end).then_some(Err(Error::SourceChanged));
             };
-            Some(batch.map_err(Error::Source).and_then(|batch| {
+            Some(batch.map_err(from_source).and_then(|batch| {
                 let rows = next..next + Features::from(&batch).rows();
-                if rows.end > self.span.end || !self.is_as_promised(&batch) {
+                if rows.end > self.span.end || !is_as_promised(&*self.source, &batch) {
                     return Err(Error::SourceChanged);
                 }
                 let parts = [Features::from(&batch.table)].into_iter();
@@ -169,14 +176,6 @@ impl Streamed {
         })
     }
 
-    fn is_as_promised(&self, Batch { table, sparse }: &Batch) -> bool {
-        let sparse = sparse.as_ref().map(Csr::view);
-        table.schema() == self.source.schema()
-            && sparse.map(|matrix| matrix.columns()) == self.source.sparse_columns()
-            && sparse
-                .is_none_or(|matrix| table.schema().is_empty() || matrix.rows() == table.rows())
-    }
-
     /// Our part of a batch that holds these rows of the source.
     fn select(&self, Batch { table, sparse }: Batch, rows: Range<usize>) -> Result<Batch> {
         let table = table.align(self.schema())?.table;
@@ -186,6 +185,18 @@ impl Streamed {
         let kept: Vec<usize> = (0..rows.len()).filter(|at| self.keeps(rows.start + at)).collect();
         Ok(Batch { table: table.take(&kept), sparse: sparse.map(|all| all.view().take(&kept)) })
     }
+}
+
+/// A spool's errors are our own.
+fn from_source(error: SourceError) -> Error {
+    error.downcast().map_or_else(Error::Source, |own| *own)
+}
+
+pub(super) fn is_as_promised(source: &dyn BatchSource, Batch { table, sparse }: &Batch) -> bool {
+    let sparse = sparse.as_ref().map(Csr::view);
+    table.schema() == source.schema()
+        && sparse.map(|matrix| matrix.columns()) == source.sparse_columns()
+        && sparse.is_none_or(|matrix| table.schema().is_empty() || matrix.rows() == table.rows())
 }
 
 pub(super) fn table_of(

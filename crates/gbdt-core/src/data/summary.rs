@@ -3,20 +3,38 @@
 //! Cuts are exact quantiles of a sample that depends on global row numbers alone. A column with few
 //! values, and any categorical one, is also read in full, so that a rare value keeps its bin.
 
-use std::collections::HashSet;
 use std::ops::Range;
 
 use boskage_tensor_core::collective::gather_values;
-use boskage_tensor_core::{Collective, Schema};
+use boskage_tensor_core::{Collective, Kind, Schema};
 use rayon::prelude::*;
 
-use super::columns::{pick, visit_columns};
+use super::census::Census;
 use super::quantiles::Counts;
+use super::sample::{Sample, rows_within};
 use super::{Absent, Cuts, FeatureCuts, Features, Held, MAX_BINS, Shard};
 use crate::Result;
 
 /// Enough that a bin's share of the rows is right to about a tenth.
 const SAMPLED_ROWS_PER_BIN: usize = 128;
+/// The memory for a group of columns, where no limit says otherwise. Streamed rows get more,
+/// because each group takes a pass.
+const GROUP_BYTES: usize = 16 << 20;
+const STREAMED_GROUP_BYTES: usize = 256 << 20;
+/// What sorting and counting takes for each sampled value.
+const COUNTING_BYTES: usize = 20;
+/// Under a limit, no more columns than this are counted at once.
+const COUNTED_AT_ONCE: usize = 8;
+
+/// The search for the cuts of one data set.
+pub(crate) struct CutSearch<'a> {
+    pub(crate) features: &'a Held<'a>,
+    pub(crate) schema: &'a Schema,
+    pub(crate) absent: Absent,
+    pub(crate) max_bin: usize,
+    pub(crate) shard: Shard,
+    pub(crate) collective: &'a dyn Collective,
+}
 
 /// What the sample says of a column.
 enum Sampled {
@@ -25,81 +43,174 @@ enum Sampled {
     Few(Counts, usize),
 }
 
-/// The samples that are held at once take about `sample_bytes`, which all ranks must agree on.
-pub(crate) fn find_cuts(
-    features: &Held<'_>,
-    schema: &Schema,
-    absent: Absent,
-    max_bin: usize,
-    sample_bytes: usize,
-    shard: Shard,
-    collective: &dyn Collective,
-) -> Result<Cuts> {
-    // With the missing bin, 256 would not fit the byte that makes training fastest.
-    let max_bins = if max_bin == 256 { 255 } else { max_bin };
-    let sample_size = (SAMPLED_ROWS_PER_BIN * max_bin).clamp(1 << 15, 1 << 20);
-    let (sample, sampled_rows) =
-        (shard.sample(sample_size), shard.total_rows.min(sample_size as u64));
-    let is_categorical = |column: usize| schema.fields()[column].kind.is_categorical();
+impl CutSearch<'_> {
+    /// Takes about `limit` bytes, which all ranks must agree on.
+    pub(crate) fn run(&self, limit: Option<usize>) -> Result<Cuts> {
+        let rows = self.shard.sample(self.sample_size());
+        let mut features = Vec::with_capacity(self.schema.len());
+        for columns in self.groups(&rows, limit)? {
+            features.append(&mut self.cut(
+                &rows,
+                columns,
+                limit.map_or(usize::MAX, |_| COUNTED_AT_ONCE),
+            )?);
+        }
+        Ok(Cuts { features, absent: self.absent })
+    }
 
-    let judge = |(column, stored): (usize, Vec<f32>)| {
-        let mut counts = Counts::new(&stored, sampled_rows, absent.value());
-        let limit = match is_categorical(column) {
-            true => MAX_BINS,
-            false => counts.useful_bins(max_bins, shard.total_rows),
+    fn sample_size(&self) -> usize {
+        let size = (SAMPLED_ROWS_PER_BIN * self.max_bin).clamp(1 << 15, 1 << 20);
+        self.shard.total_rows.min(size as u64) as usize
+    }
+
+    fn samples_all(&self) -> bool {
+        self.sample_size() as u64 == self.shard.total_rows
+    }
+
+    /// Streamed rows are counted in the pass that samples them, before it is known which columns
+    /// need it. Sparse ones are not, since few of their many columns' values would be of interest.
+    fn counts_ahead(&self) -> bool {
+        matches!(self.features, Held::Streamed(_)) && !self.is_sparse() && !self.samples_all()
+    }
+
+    fn is_sparse(&self) -> bool {
+        matches!(self.features.features(), Features::Sparse(_))
+    }
+
+    fn is_categorical(&self, column: usize) -> bool {
+        self.schema.fields()[column].kind.is_categorical()
+    }
+
+    fn most_bins(&self, column: usize) -> usize {
+        most_bins(&self.schema.fields()[column].kind, self.max_bin)
+    }
+
+    /// Divides the columns into runs whose samples fit in memory together.
+    fn groups(&self, rows: &[usize], limit: Option<usize>) -> Result<Vec<Range<usize>>> {
+        let (columns, ranks) = (self.schema.len(), self.collective.ranks());
+        let bytes = match (limit, self.features) {
+            (Some(bytes), _) => bytes,
+            (None, _) if self.is_sparse() => return Ok(vec![Range { start: 0, end: columns }]),
+            (None, Held::Streamed(_)) => STREAMED_GROUP_BYTES,
+            (None, _) => GROUP_BYTES,
         };
-        counts.is_complete = sampled_rows == shard.total_rows;
+        // Ranks copy their values several times as they exchange them.
+        let copies = if ranks > 1 { 5 } else { 1 };
+        let entries = self.is_sparse().then(|| self.entries(rows)).transpose()?;
+        let cost = |column: usize| match &entries {
+            Some(entries) => 1024 + (4 * copies + 28) * entries[column] as usize,
+            None if self.counts_ahead() => {
+                let values = self.most_bins(column) * (Census::VALUE_BYTES + 16 + 16 * ranks);
+                4 * copies * self.sample_size() + values
+            }
+            None => 4 * copies * self.sample_size(),
+        };
+        let counted = limit.map_or(0, |_| COUNTED_AT_ONCE);
+        let counting = |columns: usize| columns.min(counted) * COUNTING_BYTES * self.sample_size();
+        let (mut groups, mut taken) = (Vec::<Range<usize>>::new(), 0);
+        for column in 0..columns {
+            match groups.last_mut() {
+                Some(group) if taken + cost(column) + counting(group.len() + 1) <= bytes => {
+                    group.end += 1
+                }
+                _ => {
+                    groups.push(column..column + 1);
+                    taken = 0;
+                }
+            }
+            taken += cost(column);
+        }
+        Ok(groups)
+    }
+
+    /// How many values each sparse column stores in all ranks' samples.
+    fn entries(&self, mut rows: &[usize]) -> Result<Vec<i64>> {
+        let mut entries = vec![0; self.schema.len()];
+        self.features.for_each_batch(|first, batch| {
+            let Features::Sparse(matrix) = batch else { return Ok(()) };
+            for row in rows_within(&mut rows, first, batch) {
+                matrix.row(row).0.iter().for_each(|&column| entries[column as usize] += 1);
+            }
+            Ok(())
+        })?;
+        self.collective.all_sum(&mut entries)?;
+        Ok(entries)
+    }
+
+    fn cut(
+        &self,
+        rows: &[usize],
+        columns: Range<usize>,
+        at_once: usize,
+    ) -> Result<Vec<FeatureCuts>> {
+        // A batch of a stream is too small to share, and each thread would hold every value.
+        let is_streamed = matches!(self.features, Held::Streamed(_));
+        let threads = if is_streamed { 1 } else { rayon::current_num_threads() };
+        let mut sample = Sample::new(rows, columns.clone());
+        let all = columns.clone().map(|column| (column, self.most_bins(column)));
+        let mut census = self.counts_ahead().then(|| Census::new(all.collect(), self.absent));
+        self.features.for_each_batch(|first, batch| {
+            let count = || census.iter_mut().for_each(|census| census.look(batch, threads));
+            rayon::join(|| sample.look(first, batch), count);
+            Ok(())
+        })?;
+        let samples =
+            columns.clone().into_par_iter().zip(join_ranks(sample.values, self.collective)?);
+        let samples = samples.with_min_len(columns.len().div_ceil(at_once));
+        let mut sampled: Vec<_> =
+            samples.map(|(column, stored)| self.judge(column, &stored)).collect();
+
+        let few = columns.clone().zip(&sampled).filter_map(|(column, sampled)| match sampled {
+            Sampled::Few(_, limit) => Some((column, *limit)),
+            Sampled::Settled(_) => None,
+        });
+        let few: Vec<_> = few.collect();
+        if census.is_none() && !few.is_empty() {
+            let census = census.insert(Census::new(few.clone(), self.absent));
+            self.features.for_each_batch(|_, batch| {
+                census.look(batch, threads);
+                Ok(())
+            })?;
+        }
+        let seen = census.iter().flat_map(|census| few.iter().map(|&(at, _)| census.values(at)));
+        for (&(column, _), seen) in few.iter().zip(join_ranks(seen.collect(), self.collective)?) {
+            let all = Counts::new(&seen, 0, 0.0);
+            if let Sampled::Few(counts, limit) = &mut sampled[column - columns.start]
+                && all.distinct() <= *limit
+            {
+                counts.complete(&all);
+            }
+        }
+        let cut = |(column, sampled)| match sampled {
+            Sampled::Settled(cuts) => cuts,
+            Sampled::Few(counts, limit) => counts.into_cuts(self.is_categorical(column), limit),
+        };
+        Ok(columns.into_par_iter().zip(sampled).map(cut).collect())
+    }
+
+    fn judge(&self, column: usize, stored: &[f32]) -> Sampled {
+        let mut counts = Counts::new(stored, self.sample_size() as u64, self.absent.value());
+        let limit = match self.is_categorical(column) {
+            true => self.most_bins(column),
+            false => counts.useful_bins(self.most_bins(column), self.shard.total_rows),
+        };
+        counts.is_complete = self.samples_all();
         if counts.is_complete || counts.distinct() > limit {
-            return Sampled::Settled(counts.into_cuts(is_categorical(column), limit));
+            return Sampled::Settled(counts.into_cuts(self.is_categorical(column), limit));
         }
         Sampled::Few(counts, limit)
-    };
-    // Dense columns go a group at a time, which bounds the memory that samples take.
-    let group = match features.features() {
-        Features::Sparse(_) => schema.len(),
-        _ => (sample_bytes / (size_of::<f32>() * sample_size)).max(8),
-    };
-    let mut sampled = Vec::with_capacity(schema.len());
-    for first in (0..schema.len()).step_by(group) {
-        let columns = first..schema.len().min(first + group);
-        let samples = join_ranks(pick_all(features, &sample, columns.clone())?, collective)?;
-        sampled.par_extend(columns.into_par_iter().zip(samples).map(judge));
     }
-
-    let few = sampled.iter_mut().enumerate().filter_map(|(column, sampled)| match sampled {
-        Sampled::Few(counts, limit) => Some((column, *limit, counts)),
-        Sampled::Settled(_) => None,
-    });
-    let (columns, limits, counts): (Vec<_>, Vec<_>, Vec<_>) = few.collect();
-    let seen = join_ranks(census(features, &columns, &limits, absent)?, collective)?;
-    for ((counts, limit), seen) in counts.into_iter().zip(limits).zip(seen) {
-        let all = Counts::new(&seen, 0, 0.0);
-        if all.distinct() <= limit {
-            counts.complete(&all);
-        }
-    }
-    let cut = |(column, sampled)| match sampled {
-        Sampled::Settled(cuts) => cuts,
-        Sampled::Few(counts, limit) => counts.into_cuts(is_categorical(column), limit),
-    };
-    Ok(Cuts { features: sampled.into_par_iter().enumerate().map(cut).collect(), absent })
 }
 
-/// The stored values of each of `columns` in these ascending rows.
-fn pick_all(features: &Held<'_>, rows: &[usize], columns: Range<usize>) -> Result<Vec<Vec<f32>>> {
-    let (mut all, mut rest) = (vec![Vec::new(); columns.len()], rows);
-    features.for_each_batch(|first, batch| {
-        let to_come = if let Features::Sparse(_) = batch { 0 } else { rest.len() };
-        let own;
-        (own, rest) = rest.split_at(rest.partition_point(|&row| row < first + batch.rows()));
-        let own: Vec<usize> = own.iter().map(|row| row - first).collect();
-        for (all, picked) in all.iter_mut().zip(pick(batch, &own, columns.clone())) {
-            all.reserve_exact(to_come);
-            all.extend(picked);
-        }
-        Ok(())
-    })?;
-    Ok(all)
+/// The most bins that a feature's values can get, beside the missing bin.
+pub(crate) fn most_bins(kind: &Kind, max_bin: usize) -> usize {
+    match kind {
+        Kind::Category(levels) => levels.len().min(MAX_BINS),
+        Kind::Code => MAX_BINS,
+        // With the missing bin, 256 would not fit the byte that makes training fastest.
+        _ if max_bin == 256 => 255,
+        _ => max_bin,
+    }
 }
 
 /// Appends to each list the other ranks' lists of the same position.
@@ -117,82 +228,4 @@ fn join_ranks(lists: Vec<Vec<f32>>, collective: &dyn Collective) -> Result<Vec<V
         }
     }
     Ok(joined)
-}
-
-/// The values that each of `columns` takes on this rank, with repeats and in no order. A list is
-/// complete unless it has more distinct numbers than the column's limit.
-fn census(
-    features: &Held<'_>,
-    columns: &[usize],
-    limits: &[usize],
-    absent: Absent,
-) -> Result<Vec<Vec<f32>>> {
-    const CHUNK: usize = 1 << 16;
-    if columns.is_empty() {
-        return Ok(Vec::new());
-    }
-    let look = |seen: &mut [Seen], features: Features<'_>, rows: Range<usize>| {
-        let mut stored = vec![0; columns.len()];
-        visit_columns(features, rows.clone(), columns, |at, run| {
-            seen[at].add(run);
-            stored[at] += run.len();
-        });
-        let with_gaps = seen.iter_mut().zip(stored).filter(|(_, stored)| *stored < rows.len());
-        with_gaps.for_each(|(seen, _)| seen.add(&[absent.value()]));
-    };
-    let mut parts: Vec<Vec<Seen>> = Vec::new();
-    features.for_each_batch(|_, batch| {
-        let threads = batch.rows().div_ceil(CHUNK).min(rayon::current_num_threads());
-        let empty = || limits.iter().map(|&limit| Seen::new(limit)).collect();
-        parts.resize_with(parts.len().max(threads), empty);
-        parts[..threads].par_iter_mut().enumerate().for_each(|(turn, seen)| {
-            for start in (turn * CHUNK..batch.rows()).step_by(threads * CHUNK) {
-                look(seen, batch, start..batch.rows().min(start + CHUNK));
-            }
-        });
-        Ok(())
-    })?;
-    let list = |at: usize| {
-        parts.iter().flat_map(|part| &part[at].bits).map(|&b| f32::from_bits(b)).collect()
-    };
-    Ok((0..columns.len()).map(list).collect())
-}
-
-/// The distinct values of a column, until there are too many.
-struct Seen {
-    bits: HashSet<u32>,
-    /// Values known to be in the set, by a cheap hash: most cells end here.
-    recent: Vec<u32>,
-    limit: usize,
-}
-
-impl Seen {
-    /// Infinity is never a value, so it marks an empty place.
-    const EMPTY: u32 = f32::INFINITY.to_bits();
-
-    fn new(limit: usize) -> Self {
-        Self { bits: HashSet::new(), recent: vec![Self::EMPTY; 16], limit }
-    }
-
-    fn add(&mut self, values: &[f32]) {
-        // One more than the limit shows that it was passed, and another may be NaN.
-        let is_full = |bits: &HashSet<u32>| bits.len() > self.limit + 1;
-        if is_full(&self.bits) {
-            return;
-        }
-        for &value in values {
-            let bits = if value.is_nan() { f32::NAN } else { value + 0.0 }.to_bits();
-            let hash = u64::from(bits).wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 40;
-            let place = hash as usize & (self.recent.len() - 1);
-            if self.recent[place] != bits {
-                self.recent[place] = bits;
-                self.bits.insert(bits);
-                if is_full(&self.bits) {
-                    return;
-                } else if self.bits.len() * 8 > self.recent.len() {
-                    self.recent = vec![Self::EMPTY; self.recent.len() * 4];
-                }
-            }
-        }
-    }
 }

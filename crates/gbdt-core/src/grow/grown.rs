@@ -17,7 +17,8 @@ impl Grown {
     pub(crate) fn to_tree(&self, output: usize, cuts: &Cuts) -> Tree {
         let leaf =
             |id: NodeId| Node { split: None, value: self.nodes[id].value, cover: self.covers[id] };
-        let mut nodes = vec![leaf(0)];
+        let mut nodes = Vec::with_capacity(2 * self.splits.len() + 1);
+        nodes.push(leaf(0));
         let mut places = vec![0; self.nodes.len()];
         for &(id, gain) in &self.splits {
             let Some((split, left_id)) = &self.nodes[id].branch else { continue };

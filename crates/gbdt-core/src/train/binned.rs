@@ -7,16 +7,12 @@ use boskage_tensor_core::{Collective, Field, Kind, Schema};
 use rayon::prelude::*;
 
 use super::earlier::Earlier;
-use super::{MemoryLimit, Trainer, agree};
-use crate::data::{Held, Shard, check_features, find_cuts, fingerprint};
+use super::memory::Budget;
+use super::{Trainer, agree};
+use crate::data::{CutSearch, Held, Shard, check_features, fingerprint};
 use crate::device::{Cuts, Feed, Matrix, Room};
 use crate::model::Columns;
 use crate::{Absent, Dataset, Error, Features, Result, Targets};
-
-/// The memory for the samples that cuts come from, where no limit says otherwise. Streamed rows
-/// get more, because each filling of it takes a pass.
-const SAMPLE_BYTES: usize = 16 << 20;
-const STREAMED_SAMPLE_BYTES: usize = 256 << 20;
 
 /// Rows that a device holds as bins; see [`Trainer::bin`].
 pub struct Binned<'a> {
@@ -32,14 +28,17 @@ pub struct Binned<'a> {
     pub(super) only_zeros_absent: bool,
     /// Of all ranks' features, if they were binned for a checkpoint.
     pub(super) fingerprint: Option<u64>,
+    pub(super) budget: Option<Budget>,
     room: Option<Room>,
 }
 
 impl<'a> Binned<'a> {
-    pub(super) fn new(trainer: &Trainer<'_>, rows: &'a Dataset<'a>) -> Result<Self> {
+    /// A memory limit keeps room for the trees of `rounds` rounds.
+    pub(super) fn new(trainer: &Trainer<'_>, rows: &'a Dataset<'a>, rounds: usize) -> Result<Self> {
         let collective = trainer.collective;
         rows.targets().check(rows.rows())?;
-        let room = trainer.memory.as_ref().map(|limit| limit.divide(trainer, rows)).transpose()?;
+        let budget = trainer.memory.as_ref().map(|limit| Budget::new(limit, trainer, rows, rounds));
+        let mut budget = budget.transpose()?;
         let earlier = trainer.earlier.map(|model| Earlier::new(model, rows)).transpose()?;
         let (schema, absent, aligned) = match &earlier {
             None => (rows.schema()?, rows.absent, None),
@@ -55,21 +54,17 @@ impl<'a> Binned<'a> {
         check(features.features(), &schema)?;
         let max_bin = trainer.params.settings.max_bin;
         let is_sparse = matches!(features.features(), Features::Sparse(_));
-        let sample_bytes = match (features, &room) {
-            // Ranks copy their samples as they exchange them.
-            (_, Some(room)) if collective.ranks() > 1 => room.step / 2,
-            (_, Some(room)) => room.step + room.histograms,
-            (Held::Streamed(_), None) => STREAMED_SAMPLE_BYTES,
-            (_, None) => SAMPLE_BYTES,
-        };
         if collective.ranks() > 1 {
             let form = (is_sparse, trainer.device.is_gpu(), trainer.checkpoint.is_some());
-            let memory = (trainer.memory.as_ref().map(MemoryLimit::bytes), sample_bytes);
-            agree(&format!("{:?}", (&schema, max_bin, absent, form, memory)), collective)?;
+            let streaming = (matches!(features, Held::Streamed(_)), budget.is_some());
+            agree(&(&schema, max_bin, absent, form, streaming), collective)?;
         }
 
         let shard = Shard::new(features.rows(), collective)?;
-        let cuts = find_cuts(features, &schema, absent, max_bin, sample_bytes, shard, collective)?;
+        let limit = budget.as_ref().map(|budget| budget.for_cuts(collective)).transpose()?;
+        let search = CutSearch { features, schema: &schema, absent, max_bin, shard, collective };
+        let cuts = search.run(limit)?;
+        let room = budget.as_mut().map(|budget| budget.divide(&cuts, collective)).transpose()?;
         let (cuts, mut gaps, mut print) = (Arc::new(cuts), 0, 0u64);
         let is_recorded = trainer.checkpoint.is_some();
         let matrix = bin(trainer, features, &schema, &cuts, room.as_ref(), |first, batch| {
@@ -90,6 +85,7 @@ impl<'a> Binned<'a> {
             earlier,
             only_zeros_absent: absent == Absent::Zero && is_sparse && gaps == 0,
             fingerprint: is_recorded.then_some(print),
+            budget,
             room,
         })
     }

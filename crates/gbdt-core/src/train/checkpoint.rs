@@ -7,7 +7,7 @@
 //! the payload, a [`Record`] in postcard. It is only appended to, and a torn end is dropped.
 
 use std::fs::File;
-use std::io::{self, Read, Seek, Write};
+use std::io::{self, BufReader, Read, Seek, Write};
 use std::path::PathBuf;
 use std::sync::{Mutex, PoisonError};
 use std::time::{Duration, Instant};
@@ -93,20 +93,24 @@ impl Checkpoint {
             Some(journal) => journal.file.try_clone()?,
             None => self.open()?,
         };
-        let mut bytes = Vec::new();
         file.rewind()?;
-        file.read_to_end(&mut bytes)?;
-        let (records, sound) = parse(&bytes)?;
-        if is_first_fit && records.first().is_some_and(|&(first, _)| first != fit) {
-            let why = "it is of other rows or settings; go back to those, or delete it";
-            return Err(io::Error::other(why));
+        let (mut own, mut records) = (Vec::new(), Records::new(&file)?);
+        let mut must_match = is_first_fit;
+        while let Some((of, trees)) = records.next()? {
+            if of == fit {
+                own.push(trees);
+            } else if must_match {
+                let why = "it is of other rows or settings; go back to those, or delete it";
+                return Err(io::Error::other(why));
+            }
+            must_match = false;
         }
-        file.set_len(sound as u64)?;
+        let sound = records.sound;
+        file.set_len(sound)?;
         file.seek(io::SeekFrom::End(0))?;
         if sound == 0 {
             file.write_all(MAGIC)?;
         }
-        let own: Vec<_> = records.into_iter().filter(|r| r.0 == fit).map(|r| r.1).collect();
         journal.get_or_insert(Journal { file, synced: Instant::now(), replayed: 0 }).replayed +=
             own.len();
         Ok(own)
@@ -190,24 +194,36 @@ impl<'a> Recorder<'a> {
     }
 }
 
-/// The records up to the first that is torn or damaged, and how many bytes they span.
-fn parse(bytes: &[u8]) -> io::Result<(Vec<Record>, usize)> {
-    let Some(mut rest) = bytes.strip_prefix(MAGIC) else {
-        let refusal = || io::Error::other("it is some other file, or of another version");
-        return MAGIC.starts_with(bytes).then(Default::default).ok_or_else(refusal);
-    };
-    let mut records = Vec::new();
-    while let Some((record, later)) = first_record(rest) {
-        records.push(record);
-        rest = later;
-    }
-    Ok((records, bytes.len() - rest.len()))
+/// Reads a journal up to the first record that is torn or damaged.
+struct Records<'a> {
+    file: BufReader<&'a File>,
+    /// How many bytes the header and the records so far span.
+    sound: u64,
 }
 
-fn first_record(bytes: &[u8]) -> Option<(Record, &[u8])> {
-    let (len, bytes) = bytes.split_first_chunk()?;
-    let (checksum, bytes) = bytes.split_first_chunk()?;
-    let (payload, rest) = bytes.split_at_checked(u32::from_le_bytes(*len) as usize)?;
-    (crc32fast::hash(payload) == u32::from_le_bytes(*checksum)).then_some(())?;
-    Some((postcard::from_bytes(payload).ok()?, rest))
+impl<'a> Records<'a> {
+    fn new(file: &'a File) -> io::Result<Self> {
+        let mut records = Self { file: BufReader::new(file), sound: 0 };
+        let magic = records.take(MAGIC.len() as u64)?;
+        if !MAGIC.starts_with(&magic) {
+            return Err(io::Error::other("it is some other file, or of another version"));
+        }
+        records.sound = if magic == MAGIC { MAGIC.len() as u64 } else { 0 };
+        Ok(records)
+    }
+
+    fn take(&mut self, most: u64) -> io::Result<Vec<u8>> {
+        let mut bytes = Vec::new();
+        self.file.by_ref().take(most).read_to_end(&mut bytes).map(|_| bytes)
+    }
+
+    fn next(&mut self) -> io::Result<Option<Record>> {
+        let head = self.take(8)?;
+        let &[len, checksum] = head.as_chunks().0 else { return Ok(None) };
+        let [len, checksum] = [len, checksum].map(u32::from_le_bytes);
+        let payload = self.take(len.into())?;
+        let is_sound = payload.len() == len as usize && crc32fast::hash(&payload) == checksum;
+        let record = is_sound.then(|| postcard::from_bytes(&payload).ok()).flatten();
+        Ok(record.inspect(|_| self.sound += 8 + u64::from(len)))
+    }
 }

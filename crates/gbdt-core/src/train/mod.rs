@@ -10,6 +10,7 @@ mod memory;
 mod refit;
 mod rounds;
 
+use std::fmt;
 use std::ops::ControlFlow;
 
 use boskage_tensor_core::Collective;
@@ -176,7 +177,7 @@ impl<'a> Trainer<'a> {
     /// When the rows hold a bad value or do not suit the parameters, or a device or rank fails.
     pub fn fit(&mut self, rows: &Dataset<'_>, rounds: usize) -> Result<Fit> {
         self.run(|trainer| {
-            let binned = Binned::new(trainer, rows)?;
+            let binned = Binned::new(trainer, rows, rounds)?;
             rounds::boost(trainer, &binned, rounds)
         })
     }
@@ -186,7 +187,8 @@ impl<'a> Trainer<'a> {
     /// # Errors
     /// When the rows hold a bad value, or a device or rank fails.
     pub fn bin<'d>(&mut self, rows: &'d Dataset<'d>) -> Result<Binned<'d>> {
-        self.run(|trainer| Binned::new(trainer, rows))
+        const USUAL_ROUNDS: usize = 1000;
+        self.run(|trainer| Binned::new(trainer, rows, USUAL_ROUNDS))
     }
 
     /// [`fit`](Self::fit) on rows that this device has binned with the same `max_bin`, and
@@ -209,13 +211,27 @@ impl<'a> Trainer<'a> {
                 rayon::ThreadPoolBuilder::new().num_threads(self.params.threads()).build()?;
             pool.install(|| work(self))
         };
-        attempt().inspect_err(|error| collective.abort(&error.to_string()))
+        let outcome = attempt();
+        if self.memory.is_some() {
+            memory::release_freed();
+        }
+        outcome.inspect_err(|error| collective.abort(&error.to_string()))
     }
 }
 
 /// Refuses to go on unless every rank has the same `description`.
-fn agree(description: &str, collective: &dyn Collective) -> Result<()> {
-    let all = collective.all_gather(description.as_bytes())?;
+fn agree(description: &dyn fmt::Debug, collective: &dyn Collective) -> Result<()> {
+    // A schema's category names can run to many megabytes, so only a checksum is kept and sent.
+    struct Checksum(crc32fast::Hasher);
+    impl fmt::Write for Checksum {
+        fn write_str(&mut self, text: &str) -> fmt::Result {
+            self.0.update(text.as_bytes());
+            Ok(())
+        }
+    }
+    let mut checksum = Checksum(crc32fast::Hasher::new());
+    fmt::write(&mut checksum, format_args!("{description:?}")).expect("a checksum takes any text");
+    let all = collective.all_gather(&checksum.0.finalize().to_le_bytes())?;
     all.iter()
         .position(|other| *other != all[0])
         .map_or(Ok(()), |rank| Err(Error::RanksDisagree { rank }))

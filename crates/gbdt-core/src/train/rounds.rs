@@ -90,11 +90,16 @@ fn run(
     let mut stopping = trainer.patience.map(EarlyStopping::new);
     // Later rounds reweigh the trees of the best one.
     let mut kept_weights = Vec::new();
+    let mut watch =
+        booster.rows.budget.as_ref().map(|budget| budget.watch(rounds, stopping.is_some()));
     for index in 0..rounds {
         parts.rounds.push(match &mut recorder {
             Some(recorder) => recorder.round(&mut booster, first + index)?,
             None => booster.round(first + index, None)?,
         });
+        if let Some(watch) = &mut watch {
+            watch.after_round(&parts.rounds[first + index])?;
+        }
         let history = &booster.evaluation.history;
         let stale = stopping.as_mut().zip(history.last()).is_some_and(|(s, c)| s.should_stop(c));
         let is_kept = stopping.as_ref().is_none_or(|stopping| stopping.best_round == index);
@@ -134,7 +139,7 @@ fn check_plan(trainer: &Trainer<'_>, binned: &Binned<'_>, rounds: usize) -> Resu
     let own = (trainer.objective.is_some(), trainer.metrics.len());
     let earlier = trainer.earlier.map(|model| crc32fast::hash(&model.to_bytes()));
     let plan = (settings.fingerprint(), rounds, trainer.patience, watched, shape, own, earlier);
-    agree(&format!("{plan:?}"), trainer.collective)
+    agree(&plan, trainer.collective)
 }
 
 /// The objective in full, with the labels checked against it.

@@ -1,22 +1,25 @@
 //! A matrix file as a source of batches.
 
+use std::io::Read;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
 use boskage_tensor_core::batch::{Batches, SourceError};
-use boskage_tensor_core::tensor::Layout;
-use boskage_tensor_core::{Batch, BatchSource, Schema, Table};
+use boskage_tensor_core::tensor::{Buffer, Bytes, Layout};
+use boskage_tensor_core::{Batch, BatchSource, Schema, Shape, Table, Tensor};
 use ndarray::{ArrayView2, Axis, s};
 use rayon::prelude::*;
 
+use super::header::Header;
 use crate::error::in_file;
+use crate::source::Source;
 use crate::{DenseMatrix, Error, Result};
 
-const BATCH_VALUES: usize = 1 << 20;
+const BATCH_VALUES: usize = 1 << 19;
 
 /// The rows of an npy vector or matrix, rounded to `f32`, in columns named `0`, `1` and so on.
 ///
-/// Each batch is mapped on its own, so a pass keeps a few megabytes of the file resident.
+/// Batches are read, not mapped, so a pass holds a few megabytes whatever the order of the array.
 #[derive(Clone, Debug)]
 pub struct Rows {
     path: PathBuf,
@@ -40,17 +43,32 @@ impl Rows {
         })
     }
 
+    /// These rows as an array of their own.
+    fn read(&self, rows: Range<usize>) -> Result<Tensor> {
+        let source = Source::open(&self.path)?;
+        let len = source.bytes().len();
+        let header = Header::read(source.section(0..len), len)?;
+        if header.layout.as_ref() != Some(&self.layout) {
+            return Err(Error::mismatch("the array that was opened", "that the file has changed"));
+        }
+        let (dtype, columns) = (self.layout.dtype(), self.schema.len());
+        let shape = Shape::new([rows.len(), columns])?;
+        // In Fortran order each column is a run of its own.
+        let (layout, runs) = match self.layout.is_c_order() {
+            true => (Layout::c_order(dtype, shape), 1),
+            false => (Layout::fortran_order(dtype, shape), columns),
+        };
+        let mut buffer = Buffer::zeroed(layout.size())?;
+        let row_bytes = dtype.size() * columns / runs;
+        for (run, target) in buffer.chunks_mut((rows.len() * row_bytes).max(1)).enumerate() {
+            let start = header.len + (run * self.rows() + rows.start) * row_bytes;
+            source.section(start..len).read_exact(target)?;
+        }
+        Ok(Tensor::new(layout.with_byte_order(self.layout.byte_order()), &Bytes::new(buffer))?)
+    }
+
     fn batch(&self, rows: Range<usize>) -> Result<Batch, SourceError> {
-        let all = super::map(&self.path)?;
-        let matrix = in_file(&self.path, || {
-            if *all.layout() != self.layout {
-                return Err(Error::mismatch(
-                    "the array that was opened",
-                    "that the file has changed",
-                ));
-            }
-            DenseMatrix::new(&all.rows(rows)?)
-        })?;
+        let matrix = in_file(&self.path, || DenseMatrix::new(&self.read(rows)?))?;
         let columns = self.schema.fields().iter().zip(by_column(matrix.view()));
         let table = columns
             .fold(Table::builder(), |table, (field, values)| table.numbers(&field.name, values));

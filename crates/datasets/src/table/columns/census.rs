@@ -136,7 +136,7 @@ pub fn take(job: Job<'_>, extent: Extent) -> Result<Vec<Census>, Fault> {
             source.skip_part();
         }
     } else {
-        let mut waves = Waves::new(source);
+        let mut waves = Waves::new(source, job.options);
         while let (blocks @ [_, ..], _) = waves.next(|_, ()| Ok(()))? {
             count(blocks, usize::MAX);
         }

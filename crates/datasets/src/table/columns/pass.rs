@@ -10,12 +10,14 @@ use crate::table::error::{Fault, excerpt};
 use crate::table::origin::Mark;
 use crate::table::part::{Block, Part, Source};
 use crate::table::waves::Waves;
-use crate::table::{Note, Problem, Texts};
+use crate::table::{Note, Problem, Texts, memory};
 
 /// Where a column's values go, in row order. Categories come as codes, and NaN is missing.
 pub trait Sink: Send + Sync {
     /// Whether the kept columns are wanted too.
     const KEEPS_ROWS: bool = false;
+    /// Whether it never turns to fingerprints.
+    const KEEPS_NAMES: bool = true;
 
     fn new(found: &Type) -> Self;
 
@@ -148,7 +150,8 @@ impl<'a, S: Sink> Pass<'a, S> {
             totals: vec![None; parts.len()],
             notes: Vec::new(),
         };
-        let waves = Waves::new(Source::of_columns(parts, job.selection.positions.clone()));
+        let waves =
+            Waves::new(Source::of_columns(parts, job.selection.positions.clone()), job.options);
         Self { job, plan, waves, outcome }
     }
 
@@ -181,7 +184,15 @@ impl<'a, S: Sink> Pass<'a, S> {
     pub fn finish(mut self) -> Result<Outcome<S>, Fault> {
         let rows = self.job.origin.parts.iter().map(Part::rows_hint).sum();
         self.outcome.columns.iter_mut().for_each(|column| column.sink.expect_rows(rows));
-        while self.advance()?.is_some() {}
+        while self.advance()?.is_some() {
+            if S::KEEPS_NAMES {
+                memory::check_categories(
+                    &self.outcome.columns,
+                    self.job.selection,
+                    self.job.options,
+                )?;
+            }
+        }
         Ok(self.outcome)
     }
 }

@@ -63,7 +63,8 @@ impl Survey {
         let (parts, filter) = (&files.origin.parts, filter(files)?);
         let (columns, queries) = (filter.columns.unwrap_or(0), Queries::default());
         let mut survey = Self { columns, entries: 0, block_rows: Vec::new(), queries, extra: 0 };
-        let (mut waves, mut part_rows) = (Waves::new(Source::new(parts)), vec![0; parts.len()]);
+        let (mut waves, mut part_rows) =
+            (Waves::new(Source::new(parts), &files.options), vec![0; parts.len()]);
         while let (blocks @ [_, ..], pieces) =
             waves.next(|b, rows: &mut Rows| rows.fill(b, &filter))?
         {
@@ -100,7 +101,8 @@ impl Survey {
         files: &'a TableFiles,
         first_block: usize,
     ) -> Result<Replay<'a>, Fault> {
-        let (filter, mut waves) = (filter(files)?, Waves::new(Source::new(&files.origin.parts)));
+        let (filter, mut waves) =
+            (filter(files)?, Waves::new(Source::new(&files.origin.parts), &files.options));
         waves.skip_blocks(first_block)?;
         let mut next_row: usize = self.block_rows[..first_block].iter().sum();
         Ok(Box::new(move || {

@@ -121,6 +121,8 @@ fn mark_small_wholes(seen: &mut Vec<u64>, values: &[f64]) -> bool {
 }
 
 impl Sink for Statistics {
+    const KEEPS_NAMES: bool = false;
+
     fn new(found: &Type) -> Self {
         let (min, max) = (f64::INFINITY, f64::NEG_INFINITY);
         let wholes = Wholes { seen: Some(Vec::new()), unique: Some(HashSet::default()) };

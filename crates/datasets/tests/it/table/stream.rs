@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use boskage_datasets::table::{Chunk, Stream};
+use boskage_datasets::table::{Chunk, Problem, Stream};
 use boskage_tensor_core::BatchSource;
 use boskage_tensor_core::batch::share;
 
@@ -60,6 +60,34 @@ fn a_broken_row_is_found_before_any_batch() {
     let folder = Folder::new();
     let path = folder.file("a.csv", lines("a,b\n", 2000, |row| format!("{row},1")) + "1\n");
     assert_mentions(TableReader::new().open([path]).unwrap().stream().unwrap_err(), &["line 2002"]);
+}
+
+#[test]
+fn a_file_that_changes_during_a_pass_is_an_error() {
+    let (folder, text) = (Folder::new(), lines("a\n", 100_000, |row| format!("{row:08}.5")));
+    let path = folder.file("a.csv", &text);
+    let file = std::fs::File::options().write(true).open(&path).unwrap();
+    let stream = TableReader::new().memory_limit(0).open([path]).unwrap().stream().unwrap();
+    let mut batches = stream.batches(0..stream.rows());
+    batches.next().unwrap().unwrap();
+    file.set_modified(std::time::UNIX_EPOCH).unwrap();
+    assert_mentions(batches.last().unwrap().unwrap_err(), &["a.csv", "changed"]);
+}
+
+#[test]
+fn categories_that_outgrow_the_memory_limit_name_one_that_will_do() {
+    let folder = Folder::new();
+    let text = lines("x,note\n", 40_000, |row| format!("1,note {row:01000}"));
+    let path = folder.file("a.csv", text);
+    let stream = |megabytes: usize| {
+        TableReader::new().memory_limit(megabytes * 1_000_000).open([&path]).unwrap().stream()
+    };
+    let error = stream(70).unwrap_err();
+    let &Problem::CategoriesOverLimit { levels: 40_000, needed } = error.problem() else {
+        panic!("{error}")
+    };
+    assert_eq!(error.column(), Some("note"));
+    assert_eq!(stream(needed).unwrap().rows(), 40_000);
 }
 
 #[test]

@@ -156,17 +156,35 @@ fn a_streamed_task_holds_out_the_same_rows_on_any_ranks() {
 }
 
 #[test]
-fn a_refusal_names_a_limit_that_will_do() {
-    let sample = Sample::new(Shape::Tall, 0);
-    let params = builder("max_depth=9 nthread=2").build().unwrap();
-    let rows = streamed(&sample, Source::of(&sample, 5000));
-    let fit = |mb: usize| {
-        Trainer::new(&params).memory_limit(MemoryLimit::new(mb * 1_000_000)).fit(&rows, 2)
-    };
-    let Err(Error::MemoryLimit { limit: 1, needed }) = fit(1) else { panic!("1 MB was enough") };
-    assert!(matches!(fit(needed - 1), Err(Error::MemoryLimit { .. })));
-    let expected = Trainer::new(&params).fit(&sample.dataset(), 2).unwrap().model;
-    assert!(fit(needed).unwrap().model.to_bytes() == expected.to_bytes());
+fn cuts_take_one_pass_and_bins_another() {
+    let (table, params) = (many_rows().without(&["y"]).unwrap(), builder("").build().unwrap());
+    let labels = table.column("rare").unwrap();
+    let source = Source::new(table.clone(), None, 3000);
+    let rows = Dataset::streamed(Streamed::new(source.clone()).unwrap(), labels);
+    let found = Trainer::new(&params).memory_limit(on_disk()).fit(&rows, 2).unwrap().model;
+    assert_eq!(source.passes.load(Ordering::Relaxed), 2);
+    let expected = Trainer::new(&params).fit(&Dataset::new(&table, labels), 2).unwrap().model;
+    assert!(found.to_bytes() == expected.to_bytes());
+}
+
+#[test]
+fn a_spooled_source_gives_each_row_once() {
+    let params = builder("").build().unwrap();
+    for shape in [Shape::Mixed, Shape::Sparse(Absent::Zero)] {
+        let sample = Sample::new(shape, 0);
+        let source = Source::of(&sample, 400);
+        let spooled = on_disk().spool(Streamed::new(source.clone()).unwrap()).unwrap();
+        let all = Dataset::streamed(spooled, &sample.labels).categorical(&sample.categorical);
+        // The second range reads what lies either side of the first, and the third cuts both.
+        for (rows, reads) in [(500..1000, 1), (0..1500, 3), (250..1111, 3)] {
+            let fit = |all: &Dataset<'_>| {
+                let rows = all.take(&Vec::from_iter(rows.clone())).unwrap();
+                Trainer::new(&params).fit(&rows, 2).unwrap().model.to_bytes()
+            };
+            assert!(fit(&all) == fit(&sample.dataset()), "{shape:?} {rows:?}");
+            assert_eq!(source.passes.load(Ordering::Relaxed), reads);
+        }
+    }
 }
 
 #[test]

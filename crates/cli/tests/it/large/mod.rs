@@ -1,7 +1,12 @@
 //! `--memory-limit` and `--checkpoint`.
 
+#[cfg(target_os = "linux")]
+mod faults;
+#[cfg(target_os = "linux")]
+mod resident;
+
 use std::fs;
-use std::process::Stdio;
+use std::io::Write;
 use std::time::Duration;
 
 use boskage_tensor_core::random::Key;
@@ -28,17 +33,18 @@ fn with_arrays(rows: usize, columns: usize) -> Sandbox {
     sandbox
 }
 
-/// The least limit that the command accepts, by its own word.
+/// The limit that a refusal names.
 #[track_caller]
-fn least_limit(sandbox: &Sandbox, arguments: &str) -> usize {
-    let refusal = sandbox.exits(1, &format!("train {arguments} --memory-limit 1MB")).stderr;
+fn named_limit(sandbox: &Sandbox, arguments: &str, megabytes: usize) -> usize {
+    let refusal =
+        sandbox.exits(1, &format!("train {arguments} --memory-limit {megabytes}MB")).stderr;
     let (before, _) = refusal.split_once(" MB would do").expect(&refusal);
     before.rsplit(' ').next().unwrap().parse().unwrap()
 }
 
 #[track_caller]
 fn assert_same_under_a_limit(sandbox: &Sandbox, arguments: &str) {
-    let least = least_limit(sandbox, arguments);
+    let least = named_limit(sandbox, arguments, 1);
     let train = |more: &str| {
         let summary = sandbox.ok(&format!("train {arguments} {more} -o m.bsk --json")).json();
         (fs::read(sandbox.path("m.bsk")).unwrap(), summary["validation"].clone())
@@ -70,24 +76,65 @@ fn a_limit_changes_no_model_and_leaves_no_file() {
 }
 
 #[test]
-#[cfg(target_os = "linux")]
-fn resident_memory_stays_within_the_least_limit() {
-    // The values alone are 64 MB, and their bins 36 MB.
-    let sandbox = with_arrays(250_000, 64);
-    let arguments = "x.npy --labels y.npy --rounds 2 --early-stopping 2 --threads 2";
-    let limit = least_limit(&sandbox, arguments);
-    assert!(limit < 64, "{limit}");
-    let mut command = sandbox.command(&format!("train {arguments} --memory-limit {limit}MB"));
-    let mut child = command.stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap();
-    let mut peak = 0;
-    while child.try_wait().unwrap().is_none() {
-        let status = fs::read_to_string(format!("/proc/{}/status", child.id())).unwrap();
-        let line = status.lines().find(|line| line.starts_with("VmHWM"));
-        peak = line.and_then(|line| line.split_whitespace().nth(1)?.parse().ok()).unwrap_or(peak);
-        std::thread::sleep(Duration::from_millis(2));
+fn every_kind_of_file_streams_to_the_model_of_memory() {
+    // More rows than cuts are sampled from.
+    let sandbox = with_arrays(34_000, 3);
+    let x: Array2<f32> = npy::read(sandbox.path("x.npy")).unwrap().to_array().unwrap();
+    let lines =
+        |line: fn(&[f32]) -> String| String::from_iter(x.as_slice().unwrap().chunks(3).map(line));
+    let text =
+        lines(|row| format!("{},{},town {}\n", row[0] + row[2], row[1], (row[2] * 9.0) as u8));
+    let mut packed = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::fast());
+    write!(packed, "y,x,town\n{text}").unwrap();
+    sandbox.write("t.csv.gz", packed.finish().unwrap());
+    sandbox.write(
+        "t.libsvm",
+        lines(|row| format!("{} {}:{}\n", row[0], (row[0] * 50.0) as u8, row[1])),
+    );
+    write_in_fortran_order(&sandbox, &x);
+    let mut inputs = vec!["t.csv.gz --label y", "t.libsvm", "fortran.npy --labels y.npy"];
+    if cfg!(feature = "parquet") {
+        write_parquet(&sandbox, &x);
+        inputs.push("t.parquet --labels y.npy");
     }
-    assert!(child.wait().unwrap().success());
-    assert!((1..=limit * 1_150_000 / 1024).contains(&peak), "{peak} KiB under {limit} MB");
+    for input in inputs {
+        assert_same_under_a_limit(&sandbox, &format!("{input} --rounds 2"));
+    }
+}
+
+/// The transpose has the same bytes, so only the header differs.
+fn write_in_fortran_order(sandbox: &Sandbox, x: &Array2<f32>) {
+    let mut bytes = Vec::new();
+    npy::write_to(&mut bytes, x.t().mapv(f64::from)).unwrap();
+    let end = bytes.iter().position(|&byte| byte == b'\n').unwrap();
+    let (rows, columns) = x.dim();
+    let header =
+        format!("{{'descr': '<f8', 'fortran_order': True, 'shape': ({rows}, {columns}), }}");
+    bytes[10..end].copy_from_slice(format!("{header:0$}", end - 10).as_bytes());
+    sandbox.write("fortran.npy", bytes);
+}
+
+/// As `t.parquet`, in several row groups.
+fn write_parquet(sandbox: &Sandbox, x: &Array2<f32>) {
+    use parquet::data_type::FloatType;
+    use parquet::file::writer::SerializedFileWriter;
+
+    let fields: String =
+        (0..x.ncols()).map(|column| format!("required float c{column};")).collect();
+    let schema = parquet::schema::parser::parse_message_type(&format!("message m {{ {fields} }}"));
+    let file = fs::File::create(sandbox.path("t.parquet")).unwrap();
+    let mut file =
+        SerializedFileWriter::new(file, schema.unwrap().into(), Default::default()).unwrap();
+    for rows in x.axis_chunks_iter(Axis(0), 15_000) {
+        let mut group = file.next_row_group().unwrap();
+        for values in rows.columns() {
+            let mut column = group.next_column().unwrap().unwrap();
+            column.typed::<FloatType>().write_batch(&values.to_vec(), None, None).unwrap();
+            column.close().unwrap();
+        }
+        group.close().unwrap();
+    }
+    file.close().unwrap();
 }
 
 #[test]

@@ -1,0 +1,200 @@
+//! Divides a limit among the stages of one fit, or names a limit that would do.
+
+use boskage_tensor_core::Collective;
+use boskage_tensor_core::collective::gather_values;
+
+use super::needs::{Cells, LEAST_BINNING_BYTES, LEAST_HISTOGRAM_BYTES, Needs, tree_bytes};
+use super::{MemoryLimit, release_freed};
+use crate::device::{Cuts, Room};
+use crate::model::Tree;
+use crate::train::Trainer;
+use crate::{Dataset, Error, Result};
+
+/// A refusal does not wait for the cuts if they can add no more than this to the limit it names.
+const SMALL_BYTES: usize = 32 << 20;
+/// The most trees that a refusal makes room for unseen. Their bound is far off if they are deep,
+/// or if training may stop early.
+const UNSEEN_MODEL_BYTES: usize = 256 << 20;
+const UNSEEN_STOPPING_MODEL_BYTES: usize = 32 << 20;
+const MEGABYTE: usize = 1_000_000;
+
+/// One fit's part of a limit.
+pub(in crate::train) struct Budget {
+    limit: MemoryLimit,
+    /// What the process held at the start, and the most that it had held under the limit.
+    held: usize,
+    peak: usize,
+    needs: Needs,
+    /// The most that the trees can take, and that a refusal makes room for.
+    most_model: usize,
+    unseen_model: usize,
+    /// The device gets at least one of this many parts of what is spare, whatever the trees may
+    /// take. A GPU gets more, because it cannot store bins.
+    parts: usize,
+    is_gpu: bool,
+}
+
+impl Budget {
+    pub(in crate::train) fn new(
+        limit: &MemoryLimit,
+        trainer: &Trainer<'_>,
+        rows: &Dataset<'_>,
+        rounds: usize,
+    ) -> Result<Self> {
+        release_freed();
+        let (resident, schema, is_gpu) = (limit.measure(), rows.schema()?, trainer.device.is_gpu());
+        let needs = Needs::new(trainer, rows, &schema);
+        let mut budget = Self {
+            limit: limit.clone(),
+            held: resident.now,
+            peak: resident.peak,
+            most_model: needs.most_model(rounds),
+            unseen_model: trainer
+                .patience
+                .map_or(UNSEEN_MODEL_BYTES, |_| UNSEEN_STOPPING_MODEL_BYTES),
+            needs,
+            parts: if is_gpu { 2 } else { 4 },
+            is_gpu,
+        };
+        let bound = Cells::at_most(&schema, trainer.params.settings.max_bin);
+        if !budget.fits() && bound.step_bytes() <= SMALL_BYTES {
+            budget.needs.cells = bound;
+            return Err(budget.refusal());
+        }
+        Ok(budget)
+    }
+
+    fn fits(&self) -> bool {
+        let least = self.needs.reading().max(self.needs.training()).max(self.needs.closing(0));
+        self.held + least <= self.limit.bytes && self.peak <= self.limit.tolerated()
+    }
+
+    /// The memory for finding cuts, which is the same on every rank.
+    pub(in crate::train) fn for_cuts(&self, collective: &dyn Collective) -> Result<usize> {
+        let spare = self.limit.bytes.saturating_sub(self.held + self.needs.reading());
+        least_of_ranks(LEAST_BINNING_BYTES + spare / 4 * 3, collective)
+    }
+
+    /// The room for the training rows. The trees come first, then what makes steps quick, then bins.
+    pub(in crate::train) fn divide(
+        &mut self,
+        cuts: &Cuts,
+        collective: &dyn Collective,
+    ) -> Result<Room> {
+        self.needs.cells = Cells::of(cuts);
+        if !self.fits() {
+            return Err(self.refusal());
+        }
+        release_freed();
+        let (needs, free) = (&self.needs, self.limit.bytes - self.held);
+        let spare = free - needs.training();
+        let trees = needs.with_trees(self.most_model).saturating_add(needs.most_growing());
+        let for_device = spare.saturating_sub(trees).max(spare / self.parts);
+
+        let (step, histograms) = match self.is_gpu {
+            true => (0, 0),
+            false => (needs.useful_step(), needs.useful_histograms()),
+        };
+        let histograms = histograms.min(for_device - step.min(for_device / 2));
+        let step = step.min(for_device - histograms);
+        let resident = (for_device - histograms - step).min(free - needs.reading());
+        Ok(Room {
+            binning: (LEAST_BINNING_BYTES + free - needs.reading() - resident).min(1 << 30),
+            resident: if self.limit.spills_all { 0 } else { resident },
+            histograms: least_of_ranks(LEAST_HISTOGRAM_BYTES + histograms, collective)?,
+            step: least_of_ranks(needs.least_step() + step, collective)?,
+            folder: self.limit.folder(),
+            is_for_training: true,
+        })
+    }
+
+    fn refusal(&self) -> Error {
+        let model = self.most_model.min(self.unseen_model);
+        Error::MemoryLimit {
+            limit: self.limit.bytes / MEGABYTE,
+            needed: with_margin(self.needed_for(model)),
+            trees: (model < self.most_model).then_some(model / MEGABYTE),
+        }
+    }
+
+    /// The least limit that has room for `model` bytes of trees.
+    fn needed_for(&self, model: usize) -> usize {
+        let needs = &self.needs;
+        let training = needs.training() + self.to_spare(needs.with_trees(model));
+        (self.held + training.max(needs.reading()).max(needs.closing(model))).max(self.peak)
+    }
+
+    /// By how much a limit must rise to leave the trees this much more.
+    fn to_spare(&self, bytes: usize) -> usize {
+        bytes / (self.parts - 1) * self.parts
+    }
+
+    /// Starts the rounds, which may be fewer if training `may_stop`.
+    pub(in crate::train) fn watch(&self, rounds: usize, may_stop: bool) -> Watch<'_> {
+        Watch {
+            budget: self,
+            rounds,
+            may_stop,
+            done: 0,
+            model: 0,
+            smallest: usize::MAX,
+            largest: 0,
+        }
+    }
+}
+
+/// In megabytes. Measurements vary, and a table reader takes an eighth of any limit.
+fn with_margin(bytes: usize) -> usize {
+    (bytes + bytes / 7).div_ceil(MEGABYTE) + 2
+}
+
+fn least_of_ranks(bytes: usize, collective: &dyn Collective) -> Result<usize> {
+    Ok(gather_values(collective, &[bytes])?.concat().into_iter().fold(bytes, usize::min))
+}
+
+/// Ends a training as soon as its trees show that they will not fit.
+pub(in crate::train) struct Watch<'a> {
+    budget: &'a Budget,
+    rounds: usize,
+    may_stop: bool,
+    done: usize,
+    /// The bytes of all rounds so far, of the smallest and of the largest.
+    model: usize,
+    smallest: usize,
+    largest: usize,
+}
+
+impl Watch<'_> {
+    pub(in crate::train) fn after_round(&mut self, trees: &[Tree]) -> Result<()> {
+        let (Budget { limit, held, needs, .. }, bytes) =
+            (self.budget, trees.iter().map(tree_bytes).sum());
+        (self.done, self.model) = (self.done + 1, self.model + bytes);
+        (self.smallest, self.largest) = (self.smallest.min(bytes), self.largest.max(bytes));
+        let to_come = if self.may_stop { 0 } else { self.bytes_until(self.rounds, self.smallest) };
+        let highest = |to_come: usize| {
+            let resident = limit.measure();
+            (resident.now + needs.with_trees(to_come)).max(resident.peak)
+        };
+        let fits = || {
+            highest(to_come).max(held + needs.closing(self.model + to_come)) <= limit.tolerated()
+        };
+        if fits() {
+            return Ok(());
+        }
+        release_freed();
+        if fits() {
+            return Ok(());
+        }
+        let rounds =
+            if self.may_stop { self.rounds.min((4 * self.done).max(100)) } else { self.rounds };
+        let to_come = self.bytes_until(rounds, needs.most_model(1).min(self.largest / 4 * 5));
+        let measured =
+            limit.bytes + self.budget.to_spare(highest(to_come).saturating_sub(limit.bytes));
+        let needed = with_margin(measured.max(self.budget.needed_for(self.model + to_come)));
+        Err(Error::TreesOutgrowLimit { limit: limit.bytes / MEGABYTE, needed, rounds })
+    }
+
+    fn bytes_until(&self, rounds: usize, round_bytes: usize) -> usize {
+        (rounds - self.done).saturating_mul(round_bytes).min(usize::MAX >> 8)
+    }
+}
