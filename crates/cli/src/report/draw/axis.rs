@@ -1,6 +1,6 @@
 //! A chart's ranges, and the values that are marked along them.
 
-use boskage_datasets::table::format_timestamp;
+use boskage_tensor_core::calendar::format_timestamp;
 
 pub struct Axis {
     pub(super) title: String,
