@@ -5,11 +5,12 @@
 // `println!` panics when the reader has gone; commands write to the handle that they are given.
 #![deny(clippy::print_stdout, clippy::print_stderr)]
 
-mod about;
 mod commands;
 mod data;
 mod device;
 mod figures;
+#[cfg(unix)]
+mod interrupt;
 mod large;
 mod output;
 mod progress;
@@ -19,6 +20,7 @@ mod report;
 mod scoring;
 mod sheet;
 mod summary;
+mod targets;
 mod threads;
 mod training;
 
@@ -56,7 +58,7 @@ fn main() -> ExitCode {
 
 fn run(cli: Cli) -> anyhow::Result<()> {
     #[cfg(unix)]
-    output::discard_on_interrupt()?;
+    interrupt::discard_outputs_on_signal()?;
     #[cfg(feature = "parquet")]
     boskage_datasets::table::silence_parquet_panics();
     let mut out = BufWriter::new(io::stdout());

@@ -1,6 +1,5 @@
 //! Numbers for each row, as CSV or as an `.npy` array, written batch by batch.
 
-use std::fs::File;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
@@ -9,11 +8,12 @@ use boskage_datasets::table::CsvWriter;
 use boskage_gbdt_core::model::Link;
 use boskage_gbdt_core::{Model, Objective};
 use boskage_tensor_core::{DType, Levels, Tensor};
+use boskage_tensor_io::AtomicFile;
 use boskage_tensor_io::npy::Appender;
 use rayon::prelude::*;
 
 use crate::data::{self, Rows};
-use crate::output::Staged;
+use crate::targets::{self, has_extension};
 
 /// What a row of results holds.
 pub struct Layout {
@@ -96,15 +96,14 @@ fn prefixed(what: &str, names: &[String]) -> Vec<String> {
 pub struct Sheet<'o> {
     layout: Layout,
     sink: Sink<'o>,
-    staged: Option<Staged>,
 }
 
 enum Sink<'o> {
     Array(Box<Appender>),
-    Csv { out: Box<dyn Write + 'o>, kept: Option<Vec<String>> },
+    Csv { out: Text<'o>, kept: Option<Vec<String>> },
 }
 
-/// Refuses, before any work, what [`Staged::check`] does and a name that promises another format.
+/// Refuses, before any work, what [`targets::check`] does and a name that promises another format.
 pub fn check_target<'p>(
     target: Option<&Path>,
     keep: &[String],
@@ -118,11 +117,22 @@ pub fn check_target<'p>(
     } else if other || data::is_array(target) {
         bail!("cannot write {}: results are CSV or .npy; name the file so", target.display());
     }
-    Staged::check(target, inputs)
+    targets::check(target, inputs)
 }
 
-pub fn has_extension(path: &Path, extension: &str) -> bool {
-    path.extension().is_some_and(|found| found.eq_ignore_ascii_case(extension))
+/// Where CSV goes.
+enum Text<'o> {
+    File(AtomicFile),
+    Stream(&'o mut dyn Write),
+}
+
+impl Text<'_> {
+    fn writer(&mut self) -> &mut dyn Write {
+        match self {
+            Self::File(file) => file,
+            Self::Stream(out) => out,
+        }
+    }
 }
 
 impl<'o> Sheet<'o> {
@@ -132,16 +142,15 @@ impl<'o> Sheet<'o> {
         keep: &[String],
         out: &'o mut dyn Write,
     ) -> Result<Self> {
-        let staged = target.map(Staged::new).transpose()?;
         let kept = Some(keep.iter().flat_map(|list| list.split(',')).map(String::from).collect());
-        let sink = match staged.as_ref().map(Staged::path) {
+        let sink = match target {
             Some(path) if has_extension(path, "npy") => {
                 Sink::Array(Appender::create(path, layout.dtype, &layout.shape)?.into())
             }
-            Some(path) => Sink::Csv { out: Box::new(File::create(path)?), kept },
-            None => Sink::Csv { out: Box::new(out), kept },
+            Some(path) => Sink::Csv { out: Text::File(AtomicFile::create(path)?), kept },
+            None => Sink::Csv { out: Text::Stream(out), kept },
         };
-        Ok(Self { layout, sink, staged })
+        Ok(Self { layout, sink })
     }
 
     /// Adds the results of these rows, row after row.
@@ -153,6 +162,7 @@ impl<'o> Sheet<'o> {
                 Ok(array.append(batch.cast(layout.dtype)?)?)
             }
             Sink::Csv { out, kept } => {
+                let out = out.writer();
                 if kept.take().is_some() {
                     write_header(out, rows.kept_names(), layout)?;
                 }
@@ -176,15 +186,18 @@ impl<'o> Sheet<'o> {
     }
 
     pub fn finish(self) -> Result<()> {
-        match self.sink {
-            Sink::Array(array) => array.finish()?,
-            // A file with no rows still gets its header.
-            Sink::Csv { mut out, kept: Some(kept) } => {
-                write_header(&mut out, kept.iter().map(String::as_str), &self.layout)?;
-            }
-            Sink::Csv { .. } => {}
+        let (mut out, kept) = match self.sink {
+            Sink::Array(array) => return Ok(array.finish()?),
+            Sink::Csv { out, kept } => (out, kept),
+        };
+        // A file with no rows still gets its header.
+        if let Some(kept) = kept {
+            write_header(out.writer(), kept.iter().map(String::as_str), &self.layout)?;
         }
-        self.staged.map_or(Ok(()), Staged::commit)
+        if let Text::File(file) = out {
+            file.commit()?;
+        }
+        Ok(())
     }
 }
 

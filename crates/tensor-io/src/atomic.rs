@@ -3,8 +3,7 @@
 use std::fs::{self, File};
 use std::io::{self, BufWriter, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
-
-use tempfile::TempPath;
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use crate::disk;
 use crate::error::{Result, in_file};
@@ -29,7 +28,7 @@ pub struct AtomicFile {
     writer: BufWriter<File>,
     path: PathBuf,
     /// The file being written and the one that it will replace.
-    rename: Option<(TempPath, PathBuf)>,
+    rename: Option<(Unfinished, PathBuf)>,
     /// Whether a sync is known to follow. Otherwise the bytes may never need to reach the disk.
     will_sync: bool,
 }
@@ -94,20 +93,60 @@ impl AtomicFile {
                     file.sync_all()?;
                 }
                 drop(file);
-                temporary.persist(target).map_err(|failure| failure.error)?;
+                temporary.rename(&target)?;
             }
             Ok(())
         })
     }
 }
 
-fn create_beside(target: &Path) -> io::Result<(File, TempPath)> {
+fn create_beside(target: &Path) -> io::Result<(File, Unfinished)> {
     // Opened by hand, because tempfile's own files are private to their owner.
     let create = |path: &Path| File::options().write(true).create_new(true).open(path);
     let folder = target.parent().unwrap_or(target);
+    let mut all = unfinished();
     let file =
         tempfile::Builder::new().prefix(".boskage-").suffix(".tmp").make_in(folder, create)?;
-    Ok(file.into_parts())
+    let (file, path) = file.keep()?;
+    all.push(path.clone());
+    Ok((file, Unfinished(path)))
+}
+
+/// A temporary file, which is removed when dropped unless it was renamed.
+#[derive(Debug)]
+struct Unfinished(PathBuf);
+
+/// The temporary files of the whole process. They come and go only under this lock.
+fn unfinished() -> MutexGuard<'static, Vec<PathBuf>> {
+    static PATHS: Mutex<Vec<PathBuf>> = Mutex::new(Vec::new());
+    PATHS.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+impl Unfinished {
+    fn rename(self, target: &Path) -> io::Result<()> {
+        let mut all = unfinished();
+        fs::rename(&self.0, target).map(|()| all.retain(|path| *path != self.0))
+    }
+}
+
+impl Drop for Unfinished {
+    fn drop(&mut self) {
+        unfinished().extract_if(.., |path| *path == self.0).for_each(remove);
+    }
+}
+
+fn remove(path: PathBuf) {
+    // Nobody is left to tell of a failure.
+    let _ = fs::remove_file(path);
+}
+
+/// Removes every [`AtomicFile`] of this process that is not committed, and calls `exit` before any
+/// other can start or commit. It is for a program that ends without dropping them, as on Ctrl-C.
+/// Call it from a thread that waits for the signal, not from a signal handler.
+pub fn discard_unfinished(exit: impl FnOnce()) {
+    let mut all = unfinished();
+    all.drain(..).for_each(remove);
+    exit();
 }
 
 impl Write for AtomicFile {

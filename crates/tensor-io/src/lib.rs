@@ -30,7 +30,7 @@ mod source;
 pub use boskage_tensor_core::tensor::{ByteOrder, Layout, bf16, f16};
 pub use boskage_tensor_core::{AsTensor, Csr, CsrView, DType, Shape, Tensor, TensorError};
 
-pub use crate::atomic::{AtomicFile, replace_file};
+pub use crate::atomic::{AtomicFile, discard_unfinished, replace_file};
 pub use crate::convert::Conversion;
 pub use crate::error::{Error, ErrorKind, Result};
 pub use crate::file::TensorFile;

@@ -7,8 +7,8 @@ use anyhow::{Context, Result};
 use boskage_gbdt_core::Model;
 use boskage_gbdt_core::model::Format;
 
-use crate::output::{self, Staged};
-use crate::sheet::has_extension;
+use crate::output;
+use crate::targets::{self, has_extension};
 
 /// Convert a model between Boskage's format and XGBoost's
 #[derive(clap::Args)]
@@ -42,10 +42,10 @@ impl Args {
             None if !has_extension(&self.output, "json") => Format::Boskage,
             _ => Format::XgboostJson,
         };
+        targets::check(&self.output, [])?;
         let model = Model::load(&self.model)?;
-        let bytes = model.export(format);
-        let bytes = bytes.with_context(|| format!("cannot convert {}", self.model.display()))?;
-        Staged::new(&self.output)?.write(&bytes)?;
+        let saved = model.save_as(&self.output, format);
+        saved.with_context(|| format!("cannot convert {}", self.model.display()))?;
         if let Some(offset) =
             model.parts().columns.offset.as_ref().filter(|_| format != Format::Boskage)
         {

@@ -7,11 +7,11 @@ use anyhow::Result;
 use boskage_gbdt_core::task::{CrossValidation, Plan, Progress, Scores};
 use serde::Serialize;
 
-use crate::about::About;
 use crate::figures;
 use crate::output;
 use crate::progress::Bar;
 use crate::sheet::{self, Layout, Sheet};
+use crate::summary::About;
 use crate::training::TrainingArgs;
 
 /// Estimate by cross-validation how well `train` would do

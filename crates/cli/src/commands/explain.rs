@@ -5,7 +5,7 @@ use std::io::Write;
 use anyhow::Result;
 use boskage_gbdt_core::Model;
 
-use super::predict::RowResults;
+use super::row_results::RowResults;
 use crate::sheet::Layout;
 
 /// Say how much each feature adds to each row's margin (exact TreeSHAP)

@@ -1,4 +1,5 @@
 //! One module for each subcommand: its `Args`, and a `run` that writes results to `out`.
+//! `row_results` holds the arguments that two of them share.
 
 mod completions;
 mod convert;
@@ -10,6 +11,7 @@ mod explain;
 mod importance;
 mod inspect;
 mod predict;
+mod row_results;
 mod tensor;
 mod train;
 

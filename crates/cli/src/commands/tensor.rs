@@ -1,8 +1,7 @@
 //! `boskage tensor`.
 
-use std::fs;
 use std::io::Write;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use anyhow::{Result, anyhow, bail};
 use boskage_tensor_io::{
@@ -11,7 +10,7 @@ use boskage_tensor_io::{
 use serde_json::json;
 
 use crate::figures::{self, printable};
-use crate::output::{self, Staged};
+use crate::{output, targets};
 
 /// List or convert npy, npz, torch and safetensors files
 #[derive(clap::Args)]
@@ -123,8 +122,7 @@ fn print_table(out: &mut dyn Write, file: &TensorFile, tensors: &[(&str, &Layout
     const WIDEST: usize = 100;
     const VALUES_SHOWN: usize = 20;
 
-    let plural = if tensors.len() == 1 { "" } else { "s" };
-    write!(out, "{} file, {} tensor{plural}", file.format(), tensors.len())?;
+    write!(out, "{} file, {}", file.format(), figures::count(tensors.len(), "tensor"))?;
     if let Some(format) = file.sparse_format() {
         let shape = file.read("shape")?.cast(DType::U64)?.to_vec::<u64>()?;
         let sides: Vec<String> = shape.iter().take(8).map(u64::to_string).collect();
@@ -191,6 +189,7 @@ impl Convert {
         if self.compress && format != Format::Npz {
             bail!("only npz files are compressed; drop --compress, or end {target} in .npz");
         }
+        targets::check(&self.output, [])?;
         let mut file = TensorFile::open(&self.input)?;
         if let Some(gibibytes) = self.expansion_limit {
             file = file.with_expansion_limit(gibibytes.saturating_mul(1 << 30));
@@ -202,20 +201,15 @@ impl Convert {
             .compression(if self.compress { Compression::Deflated } else { Compression::Stored });
         let left_out = if self.name.is_some() { &[] } else { conversion.left_out(format) };
         let loses = !left_out.is_empty() || self.name.is_none() && file.is_nested();
-        if loses && is_same_file(&self.input, &self.output) {
+        if loses && targets::is_same_file(&self.input, &self.output) {
             bail!(
                 "{target} holds more than a flat list of tensors, and converting it in place \
                  would lose the rest; write to another file"
             );
         }
 
-        let staged = Staged::new(&self.output)?;
-        conversion.write(staged.path(), format).map_err(|error| {
-            let message = error.to_string();
-            let message = message.replace(&*staged.path().to_string_lossy(), &target.to_string());
-            anyhow!("{message}{}", flag_for(error.kind()))
-        })?;
-        staged.commit()?;
+        let written = conversion.write(&self.output, format);
+        written.map_err(|error| anyhow!("{error}{}", flag_for(error.kind())))?;
         if let [(first, _), rest @ ..] = left_out {
             let more =
                 if rest.is_empty() { String::new() } else { format!(" and {} more", rest.len()) };
@@ -223,10 +217,6 @@ impl Convert {
         }
         Ok(())
     }
-}
-
-fn is_same_file(a: &Path, b: &Path) -> bool {
-    matches!((fs::canonicalize(a), fs::canonicalize(b)), (Ok(a), Ok(b)) if a == b)
 }
 
 /// The flag that fixes an error, to end its message with.

@@ -8,15 +8,14 @@ use anyhow::{Context, Result, bail, ensure};
 use boskage_gbdt_core::task::{Plan, Progress, Roles, Task, TaskError, Trained, Valid};
 use boskage_gbdt_core::{Error, Model};
 
-use crate::about::About;
 use crate::data::{self, Data, RoleArgs};
 use crate::figures::count;
 use crate::large::LargeArgs;
-use crate::output::{self, Staged};
+use crate::output;
 use crate::progress::Bar;
 use crate::report::{self, Report};
-use crate::sheet::has_extension;
-use crate::summary::Summary;
+use crate::summary::{About, Summary};
+use crate::targets::{self, has_extension};
 use crate::training::{Loaded, TrainingArgs};
 
 /// Train a model
@@ -62,9 +61,9 @@ impl Args {
         let card = crate::device::open(&params)?;
         let mut inputs = self.training.inputs();
         inputs.extend(self.valid.iter().chain(&self.valid_labels).cloned());
-        self.output.iter().try_for_each(|target| Staged::check(target, &inputs))?;
+        self.output.iter().try_for_each(|target| targets::check(target, &inputs))?;
         inputs.extend(self.continue_from.clone());
-        self.report.iter().try_for_each(|target| Staged::check(target, &inputs))?;
+        self.report.iter().try_for_each(|target| targets::check(target, &inputs))?;
         let checkpoint = self.large.checkpoint();
         self.check_outputs_differ()?;
 
@@ -133,7 +132,8 @@ impl Args {
             let html = Report { files, task, params, trained, earlier_rounds, summary }.html();
             // A link may lead to the model only now that it exists.
             self.check_outputs_differ()?;
-            Staged::new(target)?.write(html.context("cannot draw the report")?.as_bytes())?;
+            let html = html.context("cannot draw the report")?;
+            boskage_tensor_io::replace_file(target, |file| file.write_all(html.as_bytes()))?;
         }
         if self.training.json {
             output::json(out, &summary)?
@@ -149,7 +149,7 @@ impl Args {
     }
 
     fn check_outputs_differ(&self) -> Result<()> {
-        output::check_distinct(&[
+        targets::check_distinct(&[
             ("checkpoint", self.large.checkpoint.as_deref()),
             ("report", self.report.as_deref()),
             ("model", self.output.as_deref()),
@@ -193,6 +193,6 @@ impl Args {
         if ["json", "ubj"].iter().any(|extension| has_extension(target, extension)) {
             output::note("the model is in Boskage's format; `boskage convert` writes XGBoost's");
         }
-        Staged::new(target)?.write(&trained.model.to_bytes())
+        Ok(trained.model.save(target)?)
     }
 }

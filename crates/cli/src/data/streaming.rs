@@ -7,7 +7,7 @@ use boskage_tensor_io::npy;
 
 use super::{Data, Places, Rows, Source, checked};
 use crate::large::LargeArgs;
-use crate::sheet::has_extension;
+use crate::targets::has_extension;
 use crate::{output, ranks};
 
 impl Data {

@@ -30,7 +30,10 @@ fn ctrl_c_leaves_no_file_behind() {
     );
     let slow = "explain m.bsk penguins.csv --interactions --threads 1 -o out.csv";
     let mut child = sandbox.command(slow).stderr(Stdio::null()).spawn().unwrap();
-    let is_writing = |name: &String| sandbox.path(name).join("out.csv").exists();
+    let is_writing = |name: &String| {
+        std::fs::metadata(sandbox.path(name))
+            .is_ok_and(|file| name.starts_with(".boskage-") && file.len() > 0)
+    };
     while !sandbox.files().iter().any(is_writing) {
         assert_eq!(child.try_wait().unwrap(), None);
         std::thread::sleep(std::time::Duration::from_millis(5));

@@ -1,5 +1,7 @@
 //! What `train` says when it has finished, as text or JSON. The report opens with the same lines.
 
+mod about;
+
 use std::collections::BTreeMap;
 use std::fmt;
 use std::path::Path;
@@ -7,8 +9,8 @@ use std::path::Path;
 use boskage_gbdt_core::task::{Leak, Scores, Trained};
 use serde::Serialize;
 
-use crate::about::About;
 use crate::figures::{self, count};
+pub use about::About;
 
 /// How many features the text names, and how many the JSON does.
 const TOP_IN_TEXT: usize = 5;
