@@ -3,7 +3,8 @@
 use super::{Classes, Dataset, Error, Key, Result, SharedDataset};
 
 /// Several data sets, end to end. It takes its classes from the first.
-pub struct ConcatDataset<T> {
+#[derive(Debug)]
+pub struct ConcatDataset<T: 'static> {
     members: Vec<SharedDataset<T>>,
     ends: Vec<usize>,
 }
@@ -54,7 +55,8 @@ impl<T: 'static> Dataset for ConcatDataset<T> {
 }
 
 /// One data set several times over. Each repeat of a sample is augmented differently.
-pub struct RepeatDataset<T> {
+#[derive(Debug)]
+pub struct RepeatDataset<T: 'static> {
     inner: SharedDataset<T>,
     len: usize,
 }
@@ -93,7 +95,8 @@ impl<T: 'static> Dataset for RepeatDataset<T> {
 }
 
 /// Chosen samples of a data set, in a chosen order.
-pub struct Subset<T> {
+#[derive(Debug)]
+pub struct Subset<T: 'static> {
     inner: SharedDataset<T>,
     indices: Vec<usize>,
 }

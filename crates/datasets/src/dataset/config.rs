@@ -1,6 +1,7 @@
 //! JSON settings to typed values, with errors that give the place and the nearest known name.
 
 use std::collections::BTreeMap;
+use std::fmt;
 use std::path::Path;
 
 use serde::de::{self, DeserializeOwned, Visitor};
@@ -99,6 +100,12 @@ impl<B> Types<B> {
     pub(crate) fn get(&self, name: &str) -> Result<&B> {
         let known = self.0.keys().map(String::as_str);
         self.0.get(name).ok_or_else(|| Error::config("", unknown("type", name, known)))
+    }
+}
+
+impl<B> fmt::Debug for Types<B> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_set().entries(self.0.keys()).finish()
     }
 }
 

@@ -10,6 +10,7 @@ mod fan_out;
 mod registry;
 
 use std::any::Any;
+use std::fmt;
 use std::sync::Arc;
 
 pub use boskage_tensor_core::random::Key;
@@ -77,6 +78,12 @@ impl<T: 'static> dyn Dataset<Item = T> {
     /// The data set as its own type, if that is `D`.
     pub fn downcast_ref<D: Dataset>(&self) -> Option<&D> {
         (self as &dyn Any).downcast_ref()
+    }
+}
+
+impl<T: 'static> fmt::Debug for dyn Dataset<Item = T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Dataset").field("len", &self.len()).finish_non_exhaustive()
     }
 }
 

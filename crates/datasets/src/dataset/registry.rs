@@ -22,6 +22,7 @@ enum Entry<T> {
 /// The data set types that a config may name, all yielding samples of type `T`.
 ///
 /// `ConcatDataset` and `RepeatDataset` are always known.
+#[derive(Debug)]
 pub struct Registry<T> {
     types: Types<Entry<T>>,
 }

@@ -3,6 +3,7 @@
 //! Batches are dealt to the workers in turn and each worker has a bounded queue of its own, so
 //! reading the queues in turn restores the order with no sorting and no shared lock.
 
+use std::fmt;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::{Receiver, sync_channel};
@@ -94,6 +95,12 @@ impl<T: Collate> Iterator for Epoch<T> {
 }
 
 impl<T: Collate> ExactSizeIterator for Epoch<T> {}
+
+impl<T: Collate> fmt::Debug for Epoch<T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Epoch").field("position", &self.position).finish_non_exhaustive()
+    }
+}
 
 impl<T: Collate> Drop for Epoch<T> {
     fn drop(&mut self) {

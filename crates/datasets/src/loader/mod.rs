@@ -48,6 +48,7 @@ impl Default for LoaderOptions {
 }
 
 /// Turns a data set into epochs of batches.
+#[derive(Debug)]
 pub struct Loader<T: Collate> {
     dataset: SharedDataset<T>,
     options: LoaderOptions,

@@ -89,6 +89,7 @@ pub enum Names {
 /// Images and their masks, paired by name and sorted unless a split file gives the order.
 ///
 /// Building one lists the files and opens none of them; [`check`](super::check) does that.
+#[derive(Debug)]
 pub struct CustomDataset {
     images: Vec<PathBuf>,
     masks: Option<Vec<PathBuf>>,

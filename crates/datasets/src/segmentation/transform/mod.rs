@@ -13,6 +13,7 @@ mod resize;
 mod rotate;
 
 use std::any::Any;
+use std::fmt;
 
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
@@ -34,6 +35,7 @@ pub trait Transform: Any + Send + Sync {
 }
 
 /// Steps that run in order.
+#[derive(Debug)]
 pub struct Pipeline {
     steps: Vec<Step>,
 }
@@ -46,6 +48,12 @@ struct Step {
 impl Step {
     fn as_type<T: Transform>(&self) -> Option<&T> {
         (&*self.transform as &dyn Any).downcast_ref()
+    }
+}
+
+impl fmt::Debug for Step {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.name)
     }
 }
 
@@ -87,6 +95,7 @@ enum Entry {
 }
 
 /// The steps that a pipeline's config may name. The default has the built-in ones.
+#[derive(Debug)]
 pub struct Transforms {
     types: Types<Entry>,
 }
