@@ -4,6 +4,7 @@ mod dataset;
 mod device;
 mod inspect;
 mod large;
+mod limits;
 #[cfg(feature = "mpi")]
 mod mpi;
 mod real_tables;

@@ -58,3 +58,12 @@ fn other_programs_files_load_but_a_later_format_does_not() {
     safetensors::write(&path, [("b", vec![4i16, 5])], &later).unwrap();
     assert!(Arena::<i16>::load(&path).unwrap_err().to_string().contains("format 2"));
 }
+
+#[test]
+fn a_checkpoint_of_format_1_still_loads() {
+    let path = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures/version-1.safetensors");
+    let loaded = Arena::<f32>::load(path).unwrap();
+    assert!(loaded.slots().iter().map(|slot| slot.name()).eq(["z", "empty", "a"]));
+    assert_eq!(loaded.weights(), [1.0, f32::INFINITY, 3.0]);
+    assert_eq!(trained().restore(path).unwrap()["epoch"], "7");
+}

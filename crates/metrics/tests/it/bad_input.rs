@@ -156,3 +156,19 @@ fn bad_rows_on_one_rank_fail_every_rank() {
         [Err(Error::OtherRank { rank: 1, .. }), Err(Error::Value { .. })]
     ));
 }
+
+#[test]
+fn sizes_past_the_limits_are_refused_before_they_are_allocated() {
+    let two_columns = ndarray::array![[0.5, 0.5]];
+    let binned = |bins| Curves::binned(bins, Scores::Probabilities);
+    for refusal in [
+        ClassReport::new(Task::multiclass((1 << 24) + 1)).err(),
+        ClassReport::new(Task::multilabel(usize::MAX, 0.5)).err(),
+        ConfusionMatrix::new(Task::multiclass((1 << 14) + 1)).err(),
+        Calibration::new((1 << 16) + 1, Scores::Logits, Norm::Max).err(),
+        binned((1 << 26) + 1).err(),
+        binned(1 << 26).unwrap().update(&Batch::new(&two_columns, &[0])).err(),
+    ] {
+        assert!(matches!(refusal, Some(Error::Setting { .. })), "{refusal:?}");
+    }
+}
