@@ -24,6 +24,13 @@ pub enum ModelError {
     Damaged { format: &'static str, reason: String },
     #[error("{what} is not supported")]
     Unsupported { what: String },
+    #[error(
+        "XGBoost's format cannot hold the model's {} crossed columns ({}); to export it, train with \
+         max_crosses=0",
+        .crosses.len(),
+        .crosses.join(", ")
+    )]
+    Crossed { crosses: Vec<String> },
     #[error("the model is inconsistent: {reason}")]
     Inconsistent { reason: String },
     #[error("the model is malformed: tree {tree}, node {node}: {fault}")]

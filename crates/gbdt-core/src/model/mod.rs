@@ -13,6 +13,7 @@ mod link;
 mod matching;
 mod parts;
 mod score;
+mod statistic;
 mod tree;
 
 use std::fmt;
@@ -27,6 +28,8 @@ pub use formats::Format;
 pub use link::Link;
 pub use parts::{Columns, LIGHTGBM_ZERO, ModelParts, Origin};
 pub use score::{Accelerator, Scorer};
+pub use statistic::Statistic;
+pub(crate) use statistic::{Lookup, category_key};
 pub use tree::{Node, Rule, Side, Split, Tree};
 
 use crate::Objective;
@@ -37,6 +40,8 @@ pub struct Model(Arc<Shared>);
 
 struct Shared {
     parts: ModelParts,
+    /// The front of the parts' schema, where statistics add features to it.
+    inputs: Option<Schema>,
     layouts: score::Layouts,
 }
 
@@ -47,7 +52,9 @@ impl Model {
     /// When they contradict each other, or a tree is malformed.
     pub fn new(parts: ModelParts) -> Result<Self, ModelError> {
         parts.check()?;
-        Ok(Self(Arc::new(Shared { layouts: score::Layouts::new(&parts), parts })))
+        let inputs = || Schema::new(parts.schema.fields()[..parts.inputs()].to_vec());
+        let inputs = (!parts.statistics.is_empty()).then(inputs);
+        Ok(Self(Arc::new(Shared { inputs, layouts: score::Layouts::new(&parts), parts })))
     }
 
     /// Everything that the model holds.
@@ -55,9 +62,14 @@ impl Model {
         &self.0.parts
     }
 
-    /// The names and kinds of the features.
+    /// The parts again, which are copied only if a clone shares them.
+    pub fn into_parts(self) -> ModelParts {
+        Arc::try_unwrap(self.0).map_or_else(|shared| shared.parts.clone(), |own| own.parts)
+    }
+
+    /// The names and kinds of the features that rows must have.
     pub fn schema(&self) -> &Schema {
-        &self.parts().schema
+        self.0.inputs.as_ref().unwrap_or(&self.parts().schema)
     }
 
     /// The loss that the model was trained on.

@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use boskage_tensor_core::{Kind, Levels, MAX_LEVELS, Schema};
 use serde::{Deserialize, Serialize};
 
-use super::{Link, ModelError, Tree, TreeFault};
+use super::{Link, ModelError, Statistic, Tree, TreeFault};
 use crate::{Absent, Objective};
 
 /// LightGBM takes every value of at most this magnitude for zero.
@@ -47,8 +47,11 @@ pub enum Origin {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct ModelParts {
-    /// The features.
+    /// The features that trees test: those that rows have, then those of each statistic in turn.
     pub schema: Schema,
+    /// What the model looks up by category before the trees see a row.
+    #[serde(skip)]
+    pub statistics: Vec<Statistic>,
     /// The loss that training minimised.
     pub objective: Objective,
     /// How margins become predictions: the objective's link, unless the model was imported.
@@ -85,6 +88,7 @@ impl ModelParts {
     pub fn new(schema: Schema, objective: Objective, intercepts: Vec<f32>) -> Self {
         Self {
             schema,
+            statistics: Vec::new(),
             link: objective.link(),
             objective,
             intercepts,
@@ -123,7 +127,8 @@ impl ModelParts {
     }
 
     pub(super) fn check(&self) -> Result<(), ModelError> {
-        if let Some(reason) = self.output_fault().or_else(|| self.feature_fault()) {
+        let fault = self.output_fault().or_else(|| self.feature_fault());
+        if let Some(reason) = fault.or_else(|| self.statistics_fault()) {
             return Err(ModelError::Inconsistent { reason });
         }
         let outputs = self.intercepts.len();

@@ -31,17 +31,20 @@ impl Importance {
 }
 
 impl Model {
-    /// The importance of every feature, in the schema's order.
+    /// The importance of every feature, in the schema's order. A split on a statistic counts for
+    /// its feature; on a cross it counts for both, which share its gain and cover.
     pub fn importance(&self) -> Vec<Importance> {
         let unused = |feature| Importance { feature, splits: 0, total_gain: 0.0, total_cover: 0.0 };
         let mut all: Vec<_> =
             self.schema().fields().iter().map(|f| unused(f.name.clone())).collect();
+        let sources = self.parts().sources();
         for node in self.trees().flat_map(|tree| &tree.nodes) {
-            if let Some(split) = &node.split {
-                let importance = &mut all[split.feature as usize];
-                importance.splits += 1;
-                importance.total_gain += f64::from(split.gain);
-                importance.total_cover += f64::from(node.cover);
+            let Some(split) = &node.split else { continue };
+            let sources = &sources[split.feature as usize];
+            for &source in sources {
+                all[source].splits += 1;
+                all[source].total_gain += f64::from(split.gain) / sources.len() as f64;
+                all[source].total_cover += f64::from(node.cover) / sources.len() as f64;
             }
         }
         all

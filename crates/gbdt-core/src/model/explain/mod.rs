@@ -22,7 +22,7 @@ use shap::Explainer;
 
 impl Scorer<'_> {
     /// Exact TreeSHAP values: rows by outputs by features, and then the bias as one more feature.
-    /// A row's values for an output sum to its margin.
+    /// A row's values for an output sum to its margin. Two crossed features share the cross's value.
     ///
     /// # Errors
     /// As [`Scorer::predict`], and when the model has no covers.

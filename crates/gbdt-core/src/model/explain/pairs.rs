@@ -3,37 +3,47 @@
 use super::path::Lanes;
 
 pub(super) struct Pairs {
-    /// The side of a square: the features and the bias.
-    width: usize,
-    /// For each cell of a row's squares, one more than its position in `credits`, or 0.
+    /// The number of features, derived ones included.
+    features: usize,
+    /// For each output and pair of features, one more than its position in `credits`, or 0.
     positions: Vec<u32>,
     credits: Vec<Lanes>,
-    /// Beside each credit, its two cells.
-    cells: Vec<[usize; 2]>,
+    /// Beside each credit, its output and its two features.
+    owners: Vec<[usize; 3]>,
 }
 
 impl Pairs {
-    pub fn new(outputs: usize, width: usize) -> Self {
-        Self { width, positions: vec![0; outputs * width * width], credits: vec![], cells: vec![] }
+    pub fn new(outputs: usize, features: usize) -> Self {
+        let positions = vec![0; outputs * features * features];
+        Self { features, positions, credits: vec![], owners: vec![] }
     }
 
     #[inline(always)]
     pub fn credit(&mut self, output: usize, a: usize, b: usize) -> &mut Lanes {
-        let cell = |line, column| (output * self.width + line) * self.width + column;
-        let position = &mut self.positions[cell(a.min(b), a.max(b))];
+        let position =
+            &mut self.positions[(output * self.features + a.min(b)) * self.features + a.max(b)];
         if *position == 0 {
             self.credits.push(Lanes::ZERO);
-            self.cells.push([cell(a, b), cell(b, a)]);
+            self.owners.push([output, a, b]);
             *position = self.credits.len() as u32;
         }
         &mut self.credits[*position as usize - 1]
     }
 
-    /// Copies the credits to both halves of each row's squares.
-    pub fn write(&self, squares: &mut [f32]) {
-        for (row, squares) in squares.chunks_mut(self.positions.len()).enumerate() {
-            for (credit, cells) in self.credits.iter().zip(&self.cells) {
-                cells.iter().for_each(|&cell| squares[cell] = credit.0[row]);
+    /// Adds the credits to both halves of each row's squares, which are `width` a side. `sources`
+    /// are the inputs that each feature stands for.
+    pub fn write(&self, squares: &mut [f32], width: usize, sources: &[Vec<usize>]) {
+        let outputs = self.positions.len() / (self.features * self.features).max(1);
+        for (credit, &[output, a, b]) in self.credits.iter().zip(&self.owners) {
+            let (a, b) = (&sources[a], &sources[b]);
+            let share = 1.0 / (a.len() * b.len()) as f32;
+            let cells = a.iter().flat_map(|&a| b.iter().map(move |&b| (a, b)));
+            for (a, b) in cells.filter(|(a, b)| a != b) {
+                let own = squares.chunks_mut(width * width).skip(output).step_by(outputs);
+                for (square, value) in own.zip(credit.0) {
+                    square[a * width + b] += share * value;
+                    square[b * width + a] += share * value;
+                }
             }
         }
     }

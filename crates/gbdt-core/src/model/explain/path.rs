@@ -96,7 +96,7 @@ impl<'r> Path<'r> {
         };
         let before = self.levels[edge.repeats].passed;
         let passed = Lanes::from_fn(|row| before.0[row] * taken.0[row]);
-        self.levels[edge.level] = Level { feature: edge.split.feature as usize, taken, passed };
+        self.levels[edge.level] = Level { feature: edge.player, taken, passed };
 
         let (above, here) = self.points.split_at_mut(edge.level * self.rule.len());
         let above = &above[(edge.level - 1) * self.rule.len()..];

@@ -17,7 +17,10 @@ pub(super) struct Explainer<'m> {
     tours: Vec<Tour<'m>>,
     /// The quadrature rules that the trees need, by their number of points.
     rules: BTreeMap<usize, Vec<(f32, f32)>>,
-    /// The features that some split uses, ascending.
+    /// The inputs that each feature stands for, and how many inputs there are.
+    sources: Vec<Vec<usize>>,
+    inputs: usize,
+    /// The features that some split uses or is credited to, ascending.
     used: Vec<usize>,
     /// Each used feature's position among them.
     positions: Vec<usize>,
@@ -25,7 +28,7 @@ pub(super) struct Explainer<'m> {
     means: Vec<f64>,
 }
 
-/// A block's SHAP values, by output and used feature.
+/// A block's SHAP values, by output and used input.
 pub(super) struct Credits<'e> {
     used: &'e [usize],
     values: Vec<Lanes>,
@@ -49,10 +52,20 @@ impl Credits<'_> {
 impl<'m> Explainer<'m> {
     pub fn new(model: &'m Model, trees: Range<usize>) -> Result<Self, ModelError> {
         let trees: Vec<&Tree> = model.trees().take(trees.end).skip(trees.start).collect();
+        let (parts, sources) = (model.parts(), model.parts().sources());
+        // A feature's statistics are that feature, as they are in an export. A cross is one player.
+        let mut players = Vec::from_iter(0..parts.schema.len());
+        for (statistic, features) in parts.derived() {
+            let player = if let [only] = *statistic.sources() { only as usize } else { features.start };
+            players[features].fill(player);
+        }
         let tours: Vec<Tour<'m>> =
-            trees.par_iter().map(|tree| Tour::new(tree)).collect::<Result<_, _>>()?;
-        let mut positions = vec![usize::MAX; model.schema().len()];
-        trees.iter().flat_map(|tree| tree.splits()).for_each(|s| positions[s.feature as usize] = 0);
+            trees.par_iter().map(|tree| Tour::new(tree, &players)).collect::<Result<_, _>>()?;
+        let mut positions = vec![usize::MAX; players.len()];
+        for feature in trees.iter().flat_map(|tree| tree.splits()).map(|s| s.feature as usize) {
+            let involved = [feature, players[feature]].into_iter().chain(sources[feature].iter().copied());
+            involved.for_each(|feature| positions[feature] = 0);
+        }
         let used: Vec<usize> = (0..positions.len()).filter(|&f| positions[f] == 0).collect();
         used.iter().enumerate().for_each(|(at, &feature)| positions[feature] = at);
 
@@ -61,7 +74,7 @@ impl<'m> Explainer<'m> {
             rules.entry(points(tour)).or_insert_with_key(|&count| gauss_legendre(count));
             means[tour.output] += tour.mean;
         }
-        Ok(Self { tours, rules, used, positions, means })
+        Ok(Self { tours, rules, sources, inputs: parts.inputs(), used, positions, means })
     }
 
     /// The bias of each row and output.
@@ -86,8 +99,8 @@ impl<'m> Explainer<'m> {
         rows.copy_columns(block, &self.used, &mut columns);
         let mut values = vec![Lanes::ZERO; self.means.len() * self.used.len()];
         let mut path = Path::default();
-        let (simd, width) = (Simd::detect(), self.positions.len() + 1);
-        let mut pairs = squares.is_some().then(|| Pairs::new(self.means.len(), width));
+        let simd = Simd::detect();
+        let mut pairs = squares.is_some().then(|| Pairs::new(self.means.len(), self.sources.len()));
         for tour in &self.tours {
             let values = &mut values[tour.output * self.used.len()..];
             path.start(tour, &self.rules[&points(tour)]);
@@ -108,9 +121,27 @@ impl<'m> Explainer<'m> {
             );
         }
         if let Some((pairs, squares)) = pairs.zip(squares) {
-            pairs.write(squares);
+            pairs.write(squares, self.inputs + 1, &self.sources);
         }
-        Credits { used: &self.used, values }
+        self.of_inputs(values)
+    }
+
+    /// Divides what each cross earned evenly between its two features.
+    fn of_inputs(&self, mut values: Vec<Lanes>) -> Credits<'_> {
+        let inputs = self.used.partition_point(|&feature| feature < self.inputs);
+        if inputs < self.used.len() {
+            for values in values.chunks_mut(self.used.len()) {
+                for (at, &feature) in self.used.iter().enumerate().skip(inputs) {
+                    let (earned, sources) = (values[at], &self.sources[feature]);
+                    for &source in sources {
+                        let own = values[self.positions[source]].0.iter_mut().zip(earned.0);
+                        own.for_each(|(own, earned)| *own += earned / sources.len() as f32);
+                    }
+                }
+            }
+            values = values.chunks(self.used.len()).flat_map(|all| &all[..inputs]).copied().collect();
+        }
+        Credits { used: &self.used[..inputs], values }
     }
 }
 

@@ -18,6 +18,8 @@ pub(super) struct Tour<'t> {
 
 pub(super) struct Edge<'t> {
     pub split: &'t Split,
+    /// The feature that takes its credit, and that it counts as a test of.
+    pub player: usize,
     pub side: Side,
     /// 1 for the root's edges.
     pub level: usize,
@@ -32,7 +34,8 @@ pub(super) struct Edge<'t> {
 }
 
 impl<'t> Tour<'t> {
-    pub fn new(tree: &'t Tree) -> Result<Self, ModelError> {
+    /// `players` says which feature each one counts as.
+    pub fn new(tree: &'t Tree, players: &[usize]) -> Result<Self, ModelError> {
         let nodes = &tree.nodes;
         let mut tour =
             Self { output: tree.output as usize, edges: vec![], depth: 0, features: 0, mean: 0.0 };
@@ -44,13 +47,14 @@ impl<'t> Tour<'t> {
         }
         // The edges from the root to here, and the level of the last of them on each feature.
         let mut path: Vec<usize> = Vec::new();
-        let mut last_level: HashMap<u32, usize> = HashMap::new();
+        let mut last_level: HashMap<usize, usize> = HashMap::new();
         let mut open = vec![(root, Side::Right, 1, 0, 1.0), (root, Side::Left, 1, 0, 1.0)];
         while let Some((split, side, level, features, weight)) = open.pop() {
             for left_behind in path.drain(level - 1..).rev().map(|at| &tour.edges[at]) {
-                last_level.insert(left_behind.split.feature, left_behind.repeats);
+                last_level.insert(left_behind.player, left_behind.repeats);
             }
-            let repeats = last_level.insert(split.feature, level).unwrap_or(0);
+            let player = players[split.feature as usize];
+            let repeats = last_level.insert(player, level).unwrap_or(0);
             let before = repeats.checked_sub(1).map(|above| &tour.edges[path[above]]);
             let share_before = before.map_or(1.0, |edge| edge.share * edge.share_before);
 
@@ -70,7 +74,7 @@ impl<'t> Tour<'t> {
             (tour.depth, tour.features) = (tour.depth.max(level), tour.features.max(features));
             path.push(tour.edges.len());
             let (share, leaf) = (share as f32, child.split.is_none().then_some(child.value));
-            tour.edges.push(Edge { split, side, level, repeats, share, share_before, leaf });
+            tour.edges.push(Edge { split, player, side, level, repeats, share, share_before, leaf });
         }
         Ok(tour)
     }

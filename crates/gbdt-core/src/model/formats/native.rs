@@ -6,7 +6,7 @@
 //! | 4 | the format version |
 //! | 8 | the length of the body |
 //! | 4 | the CRC-32 of the body |
-//! | the rest | the body, in postcard: a JSON string with all but the trees, then the trees |
+//! | the rest | the body, in postcard: a JSON string with all the rest, the trees, then each statistic |
 
 use crate::model::{ModelError, ModelParts, Tree};
 
@@ -15,7 +15,9 @@ const VERSION: u32 = 1;
 
 pub(super) fn write(parts: &ModelParts) -> Vec<u8> {
     let description = serde_json::to_string(parts).expect("the parts have no map or foreign type");
-    let body = postcard::to_allocvec(&(description, &parts.rounds)).expect("lengths are known");
+    let body = postcard::to_allocvec(&(description, &parts.rounds))
+        .and_then(|body| parts.statistics.iter().try_fold(body, |body, one| postcard::to_extend(one, body)))
+        .expect("lengths are known");
     let (length, checksum) = (body.len() as u64, crc32fast::hash(&body));
     [MAGIC, &VERSION.to_le_bytes(), &length.to_le_bytes(), &checksum.to_le_bytes(), &body].concat()
 }
@@ -36,9 +38,15 @@ pub(super) fn read(bytes: &[u8]) -> Result<ModelParts, ModelError> {
     if found > length || checksum != crc32fast::hash(rest) {
         return Err(damaged("its contents do not match their checksum"));
     }
-    let (description, rounds): (&str, Vec<Vec<Tree>>) =
-        postcard::from_bytes(rest).map_err(damaged)?;
-    Ok(ModelParts { rounds, ..serde_json::from_str(description).map_err(damaged)? })
+    let ((description, rounds), mut rest): ((&str, Vec<Vec<Tree>>), _) =
+        postcard::take_from_bytes(rest).map_err(damaged)?;
+    let mut parts = ModelParts { rounds, ..serde_json::from_str(description).map_err(damaged)? };
+    while !rest.is_empty() {
+        let (statistic, later) = postcard::take_from_bytes(rest).map_err(damaged)?;
+        parts.statistics.push(statistic);
+        rest = later;
+    }
+    Ok(parts)
 }
 
 fn take<const N: usize>(rest: &mut &[u8]) -> Result<[u8; N], ModelError> {

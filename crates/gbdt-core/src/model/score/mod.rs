@@ -11,6 +11,7 @@ mod sliced;
 mod tests;
 mod walker;
 
+use std::cell::RefCell;
 use std::ops::{Bound, Range, RangeBounds};
 
 use ndarray::{Array, Array2, ArrayView2, Dimension, IntoDimension};
@@ -162,7 +163,16 @@ impl<'m> Scorer<'m> {
         self.rows(features)?.check(0..1)?;
         check_shape("output", [1, model.outputs()], [1, out.len()])?;
         self.start(features)?.fill(0, out);
-        model.walker().add_margins(model.parts(), trees, row, out);
+        let add = |row: &[f32]| model.walker().add_margins(model.parts(), trees, row, out);
+        if model.parts().statistics.is_empty() {
+            add(row);
+        } else {
+            thread_local!(static WHOLE_ROW: RefCell<Vec<f32>> = RefCell::default());
+            WHOLE_ROW.with_borrow_mut(|whole| {
+                model.parts().derive(row, whole);
+                add(whole);
+            });
+        }
         Ok(())
     }
 
@@ -191,7 +201,7 @@ impl<'m> Scorer<'m> {
             let fill = |block: Range<usize>, margins: &mut [f32]| start.fill(block.start, margins);
             rows.for_each_block(sliced::BLOCK, flat(&mut scores), fill)?;
             let trees: Vec<_> = model.trees().take(trees.end).skip(trees.start).collect();
-            (accelerator.add_leaves(model.parts(), &trees, rows.features(), scores.view_mut()))
+            rows.with_features(|all| accelerator.add_leaves(model.parts(), &trees, all, scores.view_mut()))
                 .map_err(ModelError::Accelerator)?;
             let blocks = flat(&mut scores).par_chunks_mut(sliced::BLOCK * outputs);
             blocks.for_each(|margins| link.apply(margins, outputs));

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use boskage_tensor_core::{CsrView, Table};
-use ndarray::{ArrayView2, Axis};
+use ndarray::{Array2, ArrayView2, Axis, aview1};
 use rayon::prelude::*;
 
 use crate::Features;
@@ -13,6 +13,8 @@ use crate::simd::Simd;
 
 pub(in crate::model) struct Rows<'a> {
     pub parts: &'a ModelParts,
+    /// How many of the features the source has. The others are derived.
+    inputs: usize,
     source: Source<'a>,
     /// The number that errors give to row 0.
     first_row: usize,
@@ -38,7 +40,7 @@ impl<'a> Rows<'a> {
             Features::Table(table) => Source::Table(model.align(table)?),
             Features::Sparse(matrix) => Source::Sparse(matrix),
         };
-        Ok(Self { parts: model.parts(), source, first_row })
+        Ok(Self { parts: model.parts(), inputs: expected, source, first_row })
     }
 
     pub fn len(&self) -> usize {
@@ -49,16 +51,30 @@ impl<'a> Rows<'a> {
         }
     }
 
-    pub fn features(&self) -> Features<'_> {
-        match &self.source {
+    fn derives(&self) -> bool {
+        !self.parts.statistics.is_empty()
+    }
+
+    /// Shows `visit` all the rows with every feature.
+    pub fn with_features<T>(&self, visit: impl FnOnce(Features<'_>) -> T) -> T {
+        if self.derives() {
+            let mut all = Array2::zeros((self.len(), self.parts.schema.len()));
+            self.for_each_row(0..self.len(), |row, values| all.row_mut(row).assign(&aview1(values)));
+            return visit((&all).into());
+        }
+        visit(match &self.source {
             Source::Dense(array) => Features::Dense(array.view()),
             Source::Table(table) => Features::Table(table),
             Source::Sparse(matrix) => Features::Sparse(*matrix),
-        }
+        })
     }
 
+    /// The rows as a sparse matrix, if one holds every feature.
     pub fn sparse(&self) -> Option<CsrView<'a>> {
-        if let Source::Sparse(matrix) = self.source { Some(matrix) } else { None }
+        match self.source {
+            Source::Sparse(matrix) if !self.derives() => Some(matrix),
+            _ => None,
+        }
     }
 
     /// Checks each block, and has `work` fill its share of `out`, which is row-major. A single
@@ -86,7 +102,7 @@ impl<'a> Rows<'a> {
 
     /// Refuses the first infinite value of the block.
     pub fn check(&self, block: Range<usize>) -> Result<(), ModelError> {
-        let features = self.parts.schema.len();
+        let features = self.inputs;
         let suspect = match &self.source {
             Source::Dense(array) => {
                 let array = array.slice_axis(Axis(0), block.clone().into());
@@ -102,7 +118,7 @@ impl<'a> Rows<'a> {
         };
         let mut first = None;
         if suspect {
-            self.for_each_row(block.clone(), |row, values| {
+            self.for_each_input_row(block.clone(), |row, values| {
                 first = first.or(values.iter().position(|v| v.is_infinite()).map(|at| (row, at)));
             });
         }
@@ -114,7 +130,18 @@ impl<'a> Rows<'a> {
 
     /// Gives each row's place in the block and its value of every feature.
     pub fn for_each_row(&self, block: Range<usize>, mut visit: impl FnMut(usize, &[f32])) {
-        let (features, absent) = (self.parts.schema.len(), self.parts.absent.value());
+        if !self.derives() {
+            return self.for_each_input_row(block, visit);
+        }
+        let mut all = Vec::new();
+        self.for_each_input_row(block, |place, inputs| {
+            self.parts.derive(inputs, &mut all);
+            visit(place, &all);
+        });
+    }
+
+    fn for_each_input_row(&self, block: Range<usize>, mut visit: impl FnMut(usize, &[f32])) {
+        let (features, absent) = (self.inputs, self.parts.absent.value());
         let mut copy = Vec::new();
         for (place, row) in block.enumerate() {
             match &self.source {
@@ -154,16 +181,16 @@ impl<'a> Rows<'a> {
     ) {
         let pairs = || features.iter().copied().enumerate();
         match &self.source {
-            Source::Table(table) => {
+            Source::Table(table) if !self.derives() => {
                 for (at, feature) in pairs() {
                     columns[at][..block.len()]
                         .copy_from_slice(&table.values(feature)[block.clone()]);
                 }
             }
-            Source::Dense(array) => {
+            Source::Dense(array) if !self.derives() => {
                 copy_dense(array.slice_axis(Axis(0), block.into()), features, columns);
             }
-            Source::Sparse(_) => self.for_each_row(block, |row, values| {
+            _ => self.for_each_row(block, |row, values| {
                 for (column, &feature) in columns.iter_mut().zip(features) {
                     column[row] = values[feature];
                 }
