@@ -189,7 +189,8 @@ impl TrainingArgs {
         {
             bail!("a continued model keeps its --positive and --absent; leave them out");
         }
-        let mut data = Data::open(&self.data, &self.reading.reader().schema(parts.schema.clone()))?;
+        let mut data =
+            Data::open(&self.data, &self.reading.reader().schema(model.schema().clone()))?;
         let mut roles = Roles { time: self.time.clone(), ..data.roles_for(model, &self.roles)? };
         let drop = data::column_names(&self.drop, &data);
         let schema = data.schema_for(model, &roles, &drop, &[]);

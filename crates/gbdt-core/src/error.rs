@@ -46,6 +46,8 @@ pub enum Error {
     NoLoss,
     #[error("cannot continue from the model: {reason}")]
     CannotContinue { reason: String },
+    #[error("statistics of categories cannot be taken of sparse rows; give a table or an array")]
+    SparseStatistics,
     #[error("in the metric {name:?}")]
     CustomMetric { name: String, source: Box<dyn std::error::Error + Send + Sync> },
     #[error("early stopping needs an evaluation set and a metric to watch")]

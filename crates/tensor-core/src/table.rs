@@ -105,6 +105,24 @@ impl Table {
         Ok(Self { schema: Schema::new(fields), columns, rows: self.rows })
     }
 
+    /// This table's columns and then another's.
+    ///
+    /// # Errors
+    /// When a name repeats, or the tables differ in length.
+    pub fn beside(&self, other: &Self) -> Result<Self, TableError> {
+        for Field { name, .. } in other.schema.fields() {
+            if self.schema.fields().iter().any(|field| field.name == *name) {
+                return Err(TableError::DuplicateName { name: name.clone() });
+            } else if other.rows != self.rows && !self.schema.is_empty() {
+                let (name, expected, found) = (name.clone(), self.rows, other.rows);
+                return Err(TableError::Length { name, expected, found });
+            }
+        }
+        let schema = Schema::new([self.schema.fields(), other.schema.fields()].concat());
+        let rows = if other.schema.is_empty() { self.rows } else { other.rows };
+        Ok(Self { schema, columns: [&self.columns[..], &other.columns].concat(), rows })
+    }
+
     /// A copy of the given rows, in the given order.
     ///
     /// # Panics

@@ -105,11 +105,6 @@ impl Args {
         if trained.validation.is_none() && self.training.plan().rounds.is_none() {
             output::note("there are too few rows or groups to hold any out, so there is no score");
         }
-        for name in &trained.ignored {
-            output::note(format!(
-                "{name:?} is not used: held-out rows score no worse without its many categories"
-            ));
-        }
         if crate::ranks::is_first() {
             self.save(&trained)?;
         }

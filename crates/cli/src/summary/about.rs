@@ -6,6 +6,9 @@ use boskage_gbdt_core::task::{Roles, Task};
 
 use crate::figures::count;
 
+/// How many labels or classes are named.
+const SHOWN: usize = 12;
+
 /// What was read and what is learnt from it.
 #[derive(serde::Serialize)]
 pub struct About {
@@ -52,7 +55,7 @@ impl About {
     }
 
     pub fn labels(&self) -> String {
-        listed(&self.labels)
+        listed(&self.labels, SHOWN)
     }
 
     /// What the baseline predicts.
@@ -70,15 +73,14 @@ impl About {
         ];
         if let Some(classes) = &self.classes {
             let positive = self.positive.as_ref().map(|name| format!("; positive class: {name}"));
-            lines.push(("Classes", listed(classes) + &positive.unwrap_or_default()));
+            lines.push(("Classes", listed(classes, SHOWN) + &positive.unwrap_or_default()));
         }
         lines
     }
 }
 
 /// The first few names.
-fn listed(names: &[String]) -> String {
-    const SHOWN: usize = 12;
-    let more = (names.len() > SHOWN).then(|| format!(", ... ({} in all)", names.len()));
-    names[..names.len().min(SHOWN)].join(", ") + &more.unwrap_or_default()
+pub fn listed(names: &[String], most: usize) -> String {
+    let more = (names.len() > most).then(|| format!(", ... ({} in all)", names.len()));
+    names[..names.len().min(most)].join(", ") + &more.unwrap_or_default()
 }

@@ -6,11 +6,12 @@ use std::collections::BTreeMap;
 use std::fmt;
 use std::path::Path;
 
-use boskage_gbdt_core::task::{Leak, Scores, Trained};
+use boskage_gbdt_core::task::{Choices, Leak, Scores, Trained};
 use serde::Serialize;
 
 use crate::figures::{self, count};
 pub use about::About;
+use about::listed;
 
 /// How many features the text names, and how many the JSON does.
 const TOP_IN_TEXT: usize = 5;
@@ -22,6 +23,7 @@ pub struct Summary {
     pub about: About,
     rounds: usize,
     trained_rows: usize,
+    choices: Choices,
     validation: Option<Validation>,
     top_features: Vec<Feature>,
     leak: Option<Leak>,
@@ -33,6 +35,7 @@ pub struct Summary {
 #[derive(Serialize)]
 struct Validation {
     rows: usize,
+    folds: usize,
     scores: Scores,
     baseline: Scores,
     retrained: bool,
@@ -49,6 +52,7 @@ impl Summary {
     pub fn new(about: About, trained: &Trained, leak: Option<Leak>, seconds: f64) -> Self {
         let validation = trained.validation.as_ref().map(|held_out| Validation {
             rows: held_out.rows,
+            folds: held_out.folds,
             scores: held_out.scores.clone(),
             baseline: held_out.baseline.clone(),
             retrained: held_out.retrained,
@@ -61,6 +65,7 @@ impl Summary {
             about,
             rounds: trained.model.rounds(),
             trained_rows: trained.rows,
+            choices: trained.choices.clone(),
             validation,
             top_features: top
                 .map(|(feature, gain_share)| Feature { feature, gain_share })
@@ -82,14 +87,32 @@ impl Summary {
     pub fn facts(&self) -> Vec<(&'static str, String)> {
         let mut lines = self.about.lines();
         let (rounds, rows) = (count(self.rounds, "round"), count(self.trained_rows, "row"));
-        lines.push(("Trained", format!("{rounds} on {rows} in {:.2} s", self.seconds)));
+        let Choices { learning_rate, max_leaves, ids, unhelpful, by_statistics, crosses, .. } =
+            &self.choices;
+        let crosses = Vec::from_iter(crosses.iter().map(|pair| pair.join(" × ")));
+        let treated = [
+            ("Left out", ids, "ids or free text, whose values do not recur"),
+            ("Left out", unhelpful, "held-out rows score better without"),
+            ("Encoded", by_statistics, "many categories, each seen as its mean label and count"),
+            ("Crossed", &crosses, "held-out rows score better with these pairs"),
+        ];
+        let treated = treated.into_iter().filter(|(_, columns, _)| !columns.is_empty());
+        lines.extend(treated.map(|(heading, columns, why)| {
+            (heading, format!("{} ({why})", listed(columns, TOP_IN_TEXT)))
+        }));
+        let size =
+            if *max_leaves > 0 { format!(", up to {max_leaves} leaves") } else { String::new() };
+        let how = format!("rate {learning_rate}{size}");
+        lines.push(("Trained", format!("{rounds} on {rows} in {:.2} s ({how})", self.seconds)));
         lines
     }
 
     fn results(&self) -> Vec<(&'static str, String)> {
         let mut lines = Vec::new();
-        if let Some(Validation { rows, scores, baseline, retrained, .. }) = &self.validation {
+        if let Some(Validation { rows, folds, scores, baseline, retrained, .. }) = &self.validation
+        {
             let (scores, rows) = (figures::scores(scores), count(*rows, "held-out row"));
+            let rows = if *folds > 1 { format!("{rows} in {folds} folds") } else { rows };
             let when = if *retrained { ", before retraining on all" } else { "" };
             lines.push(("Validation", format!("{scores} ({rows}{when})")));
             let (baseline, of) = (figures::scores(baseline), self.about.baseline());

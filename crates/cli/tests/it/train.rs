@@ -61,7 +61,7 @@ fn threads_never_change_the_model_but_subsample_alone_does() {
 #[test]
 fn the_positive_class_is_printed_and_can_be_chosen() {
     let sandbox = Sandbox::with_loans();
-    let train = "train loans.csv --label repaid --drop id --rounds 3 -o m.bsk";
+    let train = "train loans.csv --label repaid --drop id --rounds 3 --preset xgboost -o m.bsk";
     assert!(sandbox.ok(train).stdout.contains("positive class: YES"));
     let yes = sandbox.predictions("m.bsk new.csv");
     assert!(sandbox.ok(&format!("{train} --positive no")).stdout.contains("positive class: no"));

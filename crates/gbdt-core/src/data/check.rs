@@ -7,14 +7,22 @@ use rayon::prelude::*;
 use super::{Features, visit_columns};
 use crate::{Error, Result};
 
-/// Reports the first row with an infinite value or a bad category code.
-pub(crate) fn check_features(features: Features<'_>, schema: &Schema) -> Result<()> {
+/// Reports the first row with an infinite value or a bad category code, counting from `first_row`.
+pub(crate) fn check_features(
+    features: Features<'_>,
+    schema: &Schema,
+    first_row: usize,
+) -> Result<()> {
     const CHUNK: usize = 8192;
     if features.columns() != schema.len() {
         let (expected, found) = (schema.len(), features.columns());
         return Err(Error::Width { what: "features", expected, found });
     }
-    let is_coded = |column: usize| schema.fields()[column].kind == Kind::Code;
+    // Only a table vouches for the codes of named categories.
+    let is_coded = |column: usize| match &schema.fields()[column].kind {
+        Kind::Category(_) => !matches!(features, Features::Table(_)),
+        kind => *kind == Kind::Code,
+    };
     let coded: Vec<usize> = (0..schema.len()).filter(|&column| is_coded(column)).collect();
     let chunks = (0..features.rows().div_ceil(CHUNK)).into_par_iter();
     let suspect =
@@ -37,7 +45,7 @@ pub(crate) fn check_features(features: Features<'_>, schema: &Schema) -> Result<
                 continue;
             };
             let feature = schema.fields()[column].name.clone();
-            return Err(Error::BadFeature { feature, row, value, expected });
+            return Err(Error::BadFeature { feature, row: first_row + row, value, expected });
         }
     }
     Ok(())

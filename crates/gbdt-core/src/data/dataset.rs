@@ -114,6 +114,19 @@ impl<'a> Dataset<'a> {
         self.features.features()
     }
 
+    /// These targets, borrowed, beside other features.
+    pub(crate) fn with_features<'t>(&'t self, features: Held<'t>) -> Dataset<'t> {
+        let Targets { weights, groups, .. } = &self.targets;
+        let targets = Targets {
+            labels: self.targets.labels().into(),
+            weights: weights.as_deref().map(Cow::from),
+            base_margins: self.targets.base_margins().map(Into::into),
+            groups: groups.as_deref().map(Cow::from),
+        };
+        let (absent, columns) = (self.absent, self.columns.clone());
+        Dataset { features, targets, categorical: Vec::new(), absent, columns }
+    }
+
     /// The margins that a model gives these rows, from their base margins if they have any.
     pub(crate) fn margins(&self, model: &Model) -> Result<Array2<f32>> {
         let mut all = Array2::zeros((self.rows(), model.outputs()));

@@ -152,18 +152,33 @@ impl Streamed {
 
     /// One pass. It ends in an error if the source gave other rows than it did before.
     pub(super) fn batches(&self) -> impl Iterator<Item = Result<Batch>> + Send + '_ {
-        let mut batches = Some(self.source.batches(self.span.clone()));
-        let (mut next, mut print) = (self.span.start, 0u64);
+        self.pass(self.span.clone())
+    }
+
+    /// One pass over some of these rows.
+    pub(super) fn batches_of(
+        &self,
+        rows: Range<usize>,
+    ) -> impl Iterator<Item = Result<Batch>> + Send + '_ {
+        let in_source = |row| self.span.clone().filter(|&row| self.keeps(row)).nth(row);
+        let [start, end] =
+            [rows.start, rows.end].map(|row| in_source(row).unwrap_or(self.span.end));
+        self.pass(start..end)
+    }
+
+    fn pass(&self, span: Range<usize>) -> impl Iterator<Item = Result<Batch>> + Send + '_ {
+        let mut batches = Some(self.source.batches(span.clone()));
+        let (mut next, mut print) = (span.start, 0u64);
         std::iter::from_fn(move || {
             let Some(batch) = batches.as_mut()?.next() else {
                 batches = None;
                 let mut seen = self.seen.lock().unwrap_or_else(PoisonError::into_inner);
-                let is_same = *seen.entry(self.span.clone()).or_insert(print) == print;
-                return (!is_same || next != self.span.end).then_some(Err(Error::SourceChanged));
+                let is_same = *seen.entry(span.clone()).or_insert(print) == print;
+                return (!is_same || next != span.end).then_some(Err(Error::SourceChanged));
             };
             Some(batch.map_err(from_source).and_then(|batch| {
                 let rows = next..next + Features::from(&batch).rows();
-                if rows.end > self.span.end || !is_as_promised(&*self.source, &batch) {
+                if rows.end > span.end || !is_as_promised(&*self.source, &batch) {
                     return Err(Error::SourceChanged);
                 }
                 let parts = [Features::from(&batch.table)].into_iter();

@@ -74,13 +74,6 @@ impl Targets<'_> {
         self.groups.as_deref()
     }
 
-    /// The memory that they take.
-    pub(crate) fn bytes(&self) -> usize {
-        let margins = self.base_margins().map_or(0, |margins| margins.len());
-        4 * (self.labels().len() + margins + self.weights().map_or(0, <[f32]>::len))
-            + self.groups().map_or(0, size_of_val)
-    }
-
     pub(super) fn take(&self, rows: &[usize]) -> Targets<'static> {
         let regroup = |sizes: &[usize]| {
             let ends = sizes.iter().scan(0, |end, size| Some(*end + size).inspect(|&e| *end = e));

@@ -70,8 +70,7 @@ pub(super) struct Selection {
 impl Selection {
     /// All but the ignored features.
     pub(super) fn usable(settings: &Settings, schema: &Schema) -> Result<Self> {
-        let ignored =
-            settings.ignored_features.iter().flatten().map(|feature| feature.find(schema));
+        let ignored = settings.ignored_features.iter().map(|feature| feature.find(schema));
         let (ignored, features) = (ignored.collect::<Result<HashSet<_>>>()?, schema.len());
         let members =
             (0..features as u32).filter(|&feature| !ignored.contains(&(feature as usize)));

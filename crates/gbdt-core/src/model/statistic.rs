@@ -66,12 +66,15 @@ impl Statistic {
 
     fn is_sound(&self, inputs: &[boskage_tensor_core::Field]) -> bool {
         let Lookup { width, keys, values } = &self.table;
-        let is_source = |&at: &u32| inputs.get(at as usize).is_some_and(|f| f.kind.is_categorical());
+        let is_source =
+            |&at: &u32| inputs.get(at as usize).is_some_and(|f| f.kind.is_categorical());
         (1..=2).contains(&self.sources.len())
             && self.sources.iter().all(is_source)
             && self.sources.is_sorted_by(|a, b| a < b)
             && keys.is_sorted_by(|a, b| a < b)
-            && keys.last().is_none_or(|&key| key < (MAX_LEVELS as u64).pow(self.sources.len() as u32))
+            && keys
+                .last()
+                .is_none_or(|&key| key < (MAX_LEVELS as u64).pow(self.sources.len() as u32))
             && *width > 0
             && keys.len().checked_mul(*width) == Some(values.len())
             && values.iter().all(|value| value.is_finite())
@@ -84,8 +87,11 @@ impl Statistic {
         let rows = self.table.keys.iter().zip(self.table.values.chunks(self.width()));
         let others = rows.filter(|(_, values)| split.side(values[at]) != unseen);
         let set: CategorySet = others.map(|(&code, _)| code as u32).collect();
-        let (left, right) =
-            if unseen == Side::Left { (split.left, split.right) } else { (split.right, split.left) };
+        let (left, right) = if unseen == Side::Left {
+            (split.left, split.right)
+        } else {
+            (split.right, split.left)
+        };
         let (feature, rule) = (self.sources[0], Rule::OneOf(set));
         Split { feature, rule, missing: Side::Left, left, right, gain: split.gain }
     }
@@ -141,13 +147,16 @@ impl ModelParts {
         let inputs = &self.schema.fields()[..self.inputs()];
         let name = |&source: &u32| inputs[source as usize].name.as_str();
         let crosses = self.statistics.iter().filter(|statistic| statistic.sources.len() > 1);
-        let crosses = Vec::from_iter(crosses.map(|cross| Vec::from_iter(cross.sources.iter().map(name)).join(" × ")));
+        let crosses = Vec::from_iter(
+            crosses.map(|cross| Vec::from_iter(cross.sources.iter().map(name)).join(" × ")),
+        );
         if !crosses.is_empty() {
             return Err(ModelError::Crossed { crosses });
         }
         let derived = self.statistics.iter().flat_map(|s| (0..s.width()).map(move |at| (s, at)));
         let derived = Vec::from_iter(derived);
-        let mut parts = Self { schema: Schema::new(inputs.to_vec()), statistics: Vec::new(), ..self.clone() };
+        let mut parts =
+            Self { schema: Schema::new(inputs.to_vec()), statistics: Vec::new(), ..self.clone() };
         let nodes = parts.rounds.iter_mut().flatten().flat_map(|tree| &mut tree.nodes);
         for split in nodes.filter_map(|node| node.split.as_mut()) {
             if let Some(at) = (split.feature as usize).checked_sub(inputs.len()) {

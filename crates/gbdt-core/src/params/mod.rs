@@ -1,6 +1,7 @@
 //! Training parameters: a builder in, a checked value out.
 
 mod foreign;
+mod ours;
 mod relations;
 mod settings;
 mod values;
@@ -49,11 +50,10 @@ pub struct GpuRequest {
 }
 
 impl Params {
-    /// Starts from Boskage's defaults.
+    /// Starts from Boskage's defaults. A [`Task`](crate::task::Task) that chooses the rounds also
+    /// chooses the rate and the size of trees, unless they are set.
     pub fn builder() -> ParamsBuilder {
-        let mut ours = Self::xgboost().learning_rate(0.1);
-        ours.settings.ignored_features = None;
-        ours
+        ParamsBuilder { settings: Settings { are_ours: true, ..Settings::xgboost() } }
     }
 
     /// Starts from XGBoost's defaults.
@@ -142,6 +142,9 @@ impl ParamsBuilder {
     /// # Errors
     /// Names the first value that is out of range, or that would change nothing.
     pub fn build(mut self) -> Result<Params> {
+        if self.settings.are_ours {
+            self.settings.fill_in_ours();
+        }
         self.settings.check()?;
         self.settings.refuse_idle()?;
         if let Some(objective) = &self.settings.objective {

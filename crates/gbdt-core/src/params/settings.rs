@@ -1,5 +1,6 @@
 //! The table of parameters: each one's name, aliases, type, XGBoost default and range.
 
+use std::collections::BTreeSet;
 use std::fmt::Debug;
 use std::ops::RangeBounds;
 
@@ -28,6 +29,9 @@ macro_rules! settings {
         pub(crate) struct Settings {
             $(pub(crate) $name: $type,)*
             $(pub(super) $text_name: $text_type,)*
+            /// Whether what is not given takes our defaults, and not XGBoost's.
+            pub(super) are_ours: bool,
+            pub(super) given: BTreeSet<&'static str>,
         }
 
         impl ParamsBuilder {$(
@@ -35,6 +39,7 @@ macro_rules! settings {
             $(#[doc = concat!("Also `", stringify!($alias), "`.")])*
             pub fn $name(mut self, value: settings!(@first $($given,)? $type)) -> Self {
                 self.settings.$name = value.into();
+                self.settings.given.insert(stringify!($name));
                 self
             }
         )*}
@@ -46,7 +51,8 @@ macro_rules! settings {
             ];
 
             pub(super) fn xgboost() -> Self {
-                Self { $($name: $default,)* $($text_name: $text_default,)* }
+                let (are_ours, given) = (false, BTreeSet::new());
+                Self { $($name: $default,)* $($text_name: $text_default,)* are_ours, given }
             }
 
             /// Returns whether the name is known.
@@ -54,6 +60,7 @@ macro_rules! settings {
                 match name {
                     $(stringify!($name) $(| stringify!($alias))* => {
                         self.$name = parse(stringify!($name), text)?;
+                        self.given.insert(stringify!($name));
                     })*
                     $(stringify!($text_name) $(| stringify!($text_alias))* => {
                         self.$text_name = parse(stringify!($text_name), text)?;
@@ -116,6 +123,10 @@ settings! {
         max_cat_threshold: usize = 64, 1..=usize::MAX;
         /// Added to each category's hessian sum when ordering them, to discount rare ones.
         cat_smooth: f64 = 0.0, 0.0..=HUGE;
+        /// A [task](crate::task) replaces a feature of more categories than this by their statistics.
+        max_cat_to_split: usize = usize::MAX;
+        /// The most pairs of categorical features that a [task](crate::task) may cross.
+        max_crosses: usize = 0, 0..=1000;
 
         /// The share of rows that a tree learns from.
         subsample: f32 = 1.0, 0.0..=1.0;
@@ -134,8 +145,8 @@ settings! {
         monotone_constraints: Vec<(FeatureRef, Monotone)> = Vec::new();
         /// Groups of features; a path from root to leaf stays within one group.
         interaction_constraints: Vec<Vec<FeatureRef>> = Vec::new();
-        /// Features that no split uses. Under our defaults, a task that chooses its rounds chooses these too.
-        ignored_features: Option<Vec<FeatureRef>> [from Vec<FeatureRef>] = Some(Vec::new());
+        /// Features that no split uses.
+        ignored_features: Vec<FeatureRef> = Vec::new();
 
         /// The chance that a round drops an earlier tree (DART).
         rate_drop: f64 = 0.0, 0.0..=1.0;
@@ -201,7 +212,8 @@ settings! {
 impl Settings {
     /// Everything that ranks must agree on, as text.
     pub(crate) fn fingerprint(&self) -> String {
-        format!("{:?}", Self { threads: 0, verbosity: 0, device: None, gpu_id: 0, ..self.clone() })
+        let (device, given) = (None, BTreeSet::new());
+        format!("{:?}", Self { threads: 0, verbosity: 0, device, gpu_id: 0, given, ..self.clone() })
     }
 }
 

@@ -97,7 +97,7 @@ impl<'a> Task<'a> {
         if let Some(offset) = &offset {
             dataset = dataset.base_margins(amounts(offset)?);
         }
-        let times = find(&roles.time)?.as_ref().map(amounts).transpose()?;
+        let times = find(&roles.time)?.as_ref().map(amounts).transpose()?.map(Into::into);
         let task = Self { dataset: dataset.columns(columns), objective, times, input_rows: None };
         let ids = group.map(|group| filled(&group, group.values.to_vec(), &unlabelled));
         task.arranged(&unlabelled, ids.transpose()?)

@@ -18,6 +18,7 @@
 //!
 //! Invariant: a row that an error names is counted as in the input, whatever was dropped or split.
 
+mod auto;
 mod baseline;
 mod build;
 mod cv;
@@ -30,11 +31,14 @@ mod outputs;
 mod plan;
 mod roles;
 mod sample;
-mod screen;
 mod split;
+mod trained;
+
+use std::sync::Arc;
 
 use boskage_tensor_core::{Collective, Levels, batch};
 
+use crate::data::Held;
 use crate::model::Columns;
 use crate::{Dataset, Error, Objective};
 pub use cv::{CrossValidation, Fold};
@@ -42,18 +46,19 @@ pub use error::{CellFault, TaskError};
 pub use evaluate::{Evaluator, Scores};
 pub use input::Input;
 pub use leak::Leak;
-pub use plan::{Plan, Progress, Scored, Stage, Trained, Valid, Validation};
+pub use plan::{Plan, Progress, Stage, Valid};
 pub use roles::Roles;
 pub use split::{Parts, Scheme};
+pub use trained::{Choices, Scored, Trained, Validation};
 
 /// Labelled rows together with what is to be learnt from them.
 #[derive(Clone, Debug)]
 pub struct Task<'a> {
     dataset: Dataset<'a>,
     objective: Objective,
-    times: Option<Vec<f32>>,
+    times: Option<Arc<[f32]>>,
     /// Each row's place in the input, once the two differ.
-    input_rows: Option<Vec<usize>>,
+    input_rows: Option<Arc<[usize]>>,
 }
 
 impl<'a> Task<'a> {
@@ -112,11 +117,24 @@ impl<'a> Task<'a> {
         self.select(&Vec::from_iter(start..end)).map(Some)
     }
 
-    /// The memory that its rows take beside their features.
-    fn bytes(&self) -> usize {
-        self.dataset.targets().bytes()
-            + self.times.as_deref().map_or(0, size_of_val)
-            + self.input_rows.as_deref().map_or(0, size_of_val)
+    /// The same rows less some columns of their table.
+    fn without(&self, names: &[String]) -> Result<Task<'_>, Error> {
+        let schema = self.dataset.schema()?;
+        let kept = schema.fields().iter().filter(|field| !names.contains(&field.name));
+        let coded = kept.enumerate().filter(|(_, field)| field.kind.is_categorical());
+        let mut task = self.with_features(self.dataset.features.without(names)?);
+        task.dataset = task.dataset.categorical(&Vec::from_iter(coded.map(|(at, _)| at)));
+        Ok(task)
+    }
+
+    /// The same targets beside other features.
+    fn with_features<'t>(&'t self, features: Held<'t>) -> Task<'t> {
+        Task {
+            dataset: self.dataset.with_features(features),
+            objective: self.objective.clone(),
+            times: self.times.clone(),
+            input_rows: self.input_rows.clone(),
+        }
     }
 
     fn select(&self, rows: &[usize]) -> Result<Task<'static>, Error> {

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use boskage_tensor_core::collective::gather_values;
-use boskage_tensor_core::{Collective, Field, Kind, Schema};
+use boskage_tensor_core::{Collective, Schema};
 use rayon::prelude::*;
 
 use super::earlier::Earlier;
@@ -51,7 +51,7 @@ impl<'a> Binned<'a> {
             return Err(Error::NoFeatures);
         }
         let features = aligned.as_ref().unwrap_or(&rows.features);
-        check(features.features(), &schema)?;
+        check_features(features.features(), &schema, 0)?;
         let max_bin = trainer.params.settings.max_bin;
         let is_sparse = matches!(features.features(), Features::Sparse(_));
         if collective.ranks() > 1 {
@@ -98,7 +98,7 @@ impl<'a> Binned<'a> {
     ) -> Result<Box<dyn Matrix>> {
         let features = rows.features.aligned(&self.schema)?;
         rows.targets().check(features.rows())?;
-        check(features.features(), &self.schema)?;
+        check_features(features.features(), &self.schema, 0)?;
         // Scoring reads only the columns that a tree tests, so memory is better spent elsewhere.
         let room =
             self.room.clone().map(|room| Room { resident: 0, is_for_training: false, ..room });
@@ -122,25 +122,9 @@ fn bin(
     };
     let mut inspect = |first: usize, batch: Features<'_>| {
         see(first, batch);
-        check(batch, schema).map_err(|mut error| {
-            if let Error::BadFeature { row, .. } = &mut error {
-                *row += first;
-            }
-            error
-        })
+        check_features(batch, schema, first)
     };
     trainer.device.bin_feed(&mut Feed::new(streamed, &mut inspect), cuts, room)
-}
-
-/// Only a table vouches for the codes of named categories; elsewhere they are checked as any are.
-fn check(features: Features<'_>, schema: &Schema) -> Result<()> {
-    let is_named = |field: &Field| matches!(field.kind, Kind::Category(_));
-    if matches!(features, Features::Table(_)) || !schema.fields().iter().any(is_named) {
-        return check_features(features, schema);
-    }
-    let mut fields = schema.fields().to_vec();
-    fields.iter_mut().filter(|field| is_named(field)).for_each(|field| field.kind = Kind::Code);
-    check_features(features, &Schema::new(fields))
 }
 
 /// Whether a sparse matrix stores a missing value.

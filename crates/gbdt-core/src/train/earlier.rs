@@ -31,7 +31,9 @@ impl Earlier {
             return Err(refusal("it takes zeros for missing values (LightGBM's zero_as_missing)"));
         }
         if !parts.statistics.is_empty() {
-            return Err(refusal("it has statistics of categories, which only a `Task` can carry on"));
+            return Err(refusal(
+                "it has statistics of categories, which only a `Task` can carry on",
+            ));
         }
         if parts.link != parts.objective.link() {
             return Err(refusal(format!("no objective here has its link, {:?}", parts.link)));

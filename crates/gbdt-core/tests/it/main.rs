@@ -1,5 +1,6 @@
 //! The crate as its users see it.
 
+mod defaults;
 mod findings;
 mod model;
 mod task;

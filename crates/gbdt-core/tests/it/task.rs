@@ -171,36 +171,14 @@ fn a_batch_of_one_class_is_read_with_the_models_classes() {
 
 #[test]
 fn a_hold_out_that_cannot_judge_does_not_choose_the_rounds() {
-    let rare = Vec::from_iter((0..100).map(|row| f32::from(row < 2)));
-    let table = with_feature(100).numbers("y", rare).numbers("site", [1.0; 100]).build().unwrap();
+    let rare = Vec::from_iter((0..6000).map(|row| f32::from(row < 2)));
+    let table = with_feature(6000).numbers("y", rare).numbers("site", [1.0; 6000]).build().unwrap();
     let params = Params::builder().set("eval_metric", "auc").unwrap().build().unwrap();
     for group in [None, Some("site".to_owned())] {
         let task = Task::new(&table, &Roles { group, ..Roles::label("y") }, None).unwrap();
         let trained = task.train(&params, &Plan::default()).unwrap();
         assert!(trained.validation.is_none() && trained.model.rounds() > 1);
     }
-}
-
-#[test]
-fn a_many_valued_column_is_left_out_only_if_it_is_noise() {
-    let draws = |part, bound| Vec::from_iter((0..4000).map(|row| Key::new(part).below(row, bound)));
-    let (shops, tickets, noise) = (draws(0, 250), draws(1, 600), draws(2, 100));
-    let sales = (0..4000).map(|row| (shops[row] % 7 * 30 + noise[row]) as f32 + row as f32 / 50.0);
-    let [shops, tickets] =
-        [&shops, &tickets].map(|ids| Vec::from_iter(ids.iter().map(u64::to_string)));
-    let table = with_feature(4000)
-        .categories("shop", shops.iter().map(String::as_str))
-        .categories("ticket", tickets.iter().map(String::as_str))
-        .numbers("y", Vec::from_iter(sales));
-    let table = table.build().unwrap();
-    let task = Task::new(&table, &Roles::label("y"), None).unwrap();
-
-    let ours = task.train(&Params::builder().build().unwrap(), &Plan::default()).unwrap();
-    let used: HashSet<u32> =
-        ours.model.trees().flat_map(|t| t.splits()).map(|s| s.feature).collect();
-    assert_eq!((ours.ignored, used), (vec!["ticket".to_owned()], HashSet::from([0, 1])));
-    let preset = task.train(&Params::xgboost().build().unwrap(), &Plan::default()).unwrap();
-    assert!(preset.ignored.is_empty());
 }
 
 #[test]

@@ -37,7 +37,8 @@ impl Model {
                     };
                     open.push((split.child(no), depth + 1, "no: "));
                     open.push((split.child(yes), depth + 1, "yes: "));
-                    let question = question(split, &self.parts().schema.fields()[split.feature as usize]);
+                    let question =
+                        question(split, &self.parts().schema.fields()[split.feature as usize]);
                     let missing = if split.missing == yes { "yes" } else { "no" };
                     format!("{question}? (missing: {missing}, gain {}, cover {cover})", split.gain)
                 }

@@ -56,14 +56,16 @@ impl<'m> Explainer<'m> {
         // A feature's statistics are that feature, as they are in an export. A cross is one player.
         let mut players = Vec::from_iter(0..parts.schema.len());
         for (statistic, features) in parts.derived() {
-            let player = if let [only] = *statistic.sources() { only as usize } else { features.start };
+            let player =
+                if let [only] = *statistic.sources() { only as usize } else { features.start };
             players[features].fill(player);
         }
         let tours: Vec<Tour<'m>> =
             trees.par_iter().map(|tree| Tour::new(tree, &players)).collect::<Result<_, _>>()?;
         let mut positions = vec![usize::MAX; players.len()];
         for feature in trees.iter().flat_map(|tree| tree.splits()).map(|s| s.feature as usize) {
-            let involved = [feature, players[feature]].into_iter().chain(sources[feature].iter().copied());
+            let involved =
+                [feature, players[feature]].into_iter().chain(sources[feature].iter().copied());
             involved.for_each(|feature| positions[feature] = 0);
         }
         let used: Vec<usize> = (0..positions.len()).filter(|&f| positions[f] == 0).collect();
@@ -139,7 +141,8 @@ impl<'m> Explainer<'m> {
                     }
                 }
             }
-            values = values.chunks(self.used.len()).flat_map(|all| &all[..inputs]).copied().collect();
+            values =
+                values.chunks(self.used.len()).flat_map(|all| &all[..inputs]).copied().collect();
         }
         Credits { used: &self.used[..inputs], values }
     }

@@ -74,7 +74,16 @@ impl<'t> Tour<'t> {
             (tour.depth, tour.features) = (tour.depth.max(level), tour.features.max(features));
             path.push(tour.edges.len());
             let (share, leaf) = (share as f32, child.split.is_none().then_some(child.value));
-            tour.edges.push(Edge { split, player, side, level, repeats, share, share_before, leaf });
+            tour.edges.push(Edge {
+                split,
+                player,
+                side,
+                level,
+                repeats,
+                share,
+                share_before,
+                leaf,
+            });
         }
         Ok(tour)
     }

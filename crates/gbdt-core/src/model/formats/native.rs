@@ -16,7 +16,9 @@ const VERSION: u32 = 1;
 pub(super) fn write(parts: &ModelParts) -> Vec<u8> {
     let description = serde_json::to_string(parts).expect("the parts have no map or foreign type");
     let body = postcard::to_allocvec(&(description, &parts.rounds))
-        .and_then(|body| parts.statistics.iter().try_fold(body, |body, one| postcard::to_extend(one, body)))
+        .and_then(|body| {
+            parts.statistics.iter().try_fold(body, |body, one| postcard::to_extend(one, body))
+        })
         .expect("lengths are known");
     let (length, checksum) = (body.len() as u64, crc32fast::hash(&body));
     [MAGIC, &VERSION.to_le_bytes(), &length.to_le_bytes(), &checksum.to_le_bytes(), &body].concat()

@@ -201,8 +201,10 @@ impl<'m> Scorer<'m> {
             let fill = |block: Range<usize>, margins: &mut [f32]| start.fill(block.start, margins);
             rows.for_each_block(sliced::BLOCK, flat(&mut scores), fill)?;
             let trees: Vec<_> = model.trees().take(trees.end).skip(trees.start).collect();
-            rows.with_features(|all| accelerator.add_leaves(model.parts(), &trees, all, scores.view_mut()))
-                .map_err(ModelError::Accelerator)?;
+            rows.with_features(|all| {
+                accelerator.add_leaves(model.parts(), &trees, all, scores.view_mut())
+            })
+            .map_err(ModelError::Accelerator)?;
             let blocks = flat(&mut scores).par_chunks_mut(sliced::BLOCK * outputs);
             blocks.for_each(|margins| link.apply(margins, outputs));
             return Ok(scores);

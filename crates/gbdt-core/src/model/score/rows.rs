@@ -59,7 +59,9 @@ impl<'a> Rows<'a> {
     pub fn with_features<T>(&self, visit: impl FnOnce(Features<'_>) -> T) -> T {
         if self.derives() {
             let mut all = Array2::zeros((self.len(), self.parts.schema.len()));
-            self.for_each_row(0..self.len(), |row, values| all.row_mut(row).assign(&aview1(values)));
+            self.for_each_row(0..self.len(), |row, values| {
+                all.row_mut(row).assign(&aview1(values))
+            });
             return visit((&all).into());
         }
         visit(match &self.source {

@@ -45,11 +45,6 @@ impl MemoryLimit {
         Self { spills_all: true, ..self }
     }
 
-    #[doc(hidden)]
-    pub fn beside(self, _measured: usize) -> Self {
-        self
-    }
-
     /// Has `rows` keep each batch in a temporary file when it is first read, so that a source that
     /// is slow to read, such as a text file, is read only once. The file takes 4 bytes a value.
     ///

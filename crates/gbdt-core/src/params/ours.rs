@@ -1,0 +1,99 @@
+//! Where our defaults differ from XGBoost's. docs/defaults.md gives the reasons.
+//!
+//! Parameters that act together go back to XGBoost's together: whoever sets `max_depth` gets the
+//! tree that XGBoost would grow, not that depth under a limit on leaves which they never saw.
+
+use super::values::{GrowPolicy, Sampling};
+use super::{FeatureRef, Params, Settings};
+
+const COLUMN_SAMPLING: [&str; 3] = ["colsample_bytree", "colsample_bylevel", "colsample_bynode"];
+
+impl Settings {
+    /// Fills in each of our defaults that no given parameter overrules.
+    pub(super) fn fill_in_ours(&mut self) {
+        let theirs = Self::xgboost();
+        macro_rules! fill {
+            ($applies:expr; $($name:ident = $ours:expr),*) => {{
+                let applies = $applies;
+                $(if !self.given.contains(stringify!($name)) {
+                    self.$name = if applies { $ours } else { theirs.$name };
+                })*
+            }};
+        }
+        fill!(true; learning_rate = 0.1, min_child_weight = 0.1, max_crosses = 36);
+        fill!(self.grows_our_way(); grow_policy = GrowPolicy::LossGuide, max_depth = 0, max_leaves = 40);
+        fill!(!self.given.contains("subsample"); subsample = 0.6, sampling_method = Sampling::GradientBased);
+        fill!(self.gives_none(&COLUMN_SAMPLING); colsample_bylevel = 0.7);
+        let about_sets = ["max_cat_to_onehot", "max_cat_threshold", "cat_smooth"];
+        fill!(self.gives_none(&about_sets); max_cat_to_split = 32);
+    }
+
+    fn gives_none(&self, names: &[&str]) -> bool {
+        !names.iter().any(|name| self.given.contains(name))
+    }
+
+    fn grows_our_way(&self) -> bool {
+        !(self.given.contains("max_depth")
+            || self.given.contains("grow_policy") && self.grow_policy == GrowPolicy::DepthWise
+            || self.given.contains("max_leaves") && self.max_leaves == 0)
+    }
+}
+
+/// What a [`Task`](crate::task::Task) may choose from the data, and how it sets its choices.
+impl Params {
+    pub(crate) fn are_ours(&self) -> bool {
+        self.settings.are_ours
+    }
+
+    /// Dropout reweighs earlier trees, so half the rate is not twice the rounds.
+    pub(crate) fn leaves_rate_open(&self) -> bool {
+        self.are_ours()
+            && self.settings.gives_none(&["learning_rate"])
+            && !self.settings.drops_trees()
+    }
+
+    pub(crate) fn leaves_size_open(&self) -> bool {
+        self.are_ours()
+            && self.settings.gives_none(&["max_leaves"])
+            && self.settings.grows_our_way()
+    }
+
+    /// Constraints name features by position too, so with any, none may go.
+    pub(crate) fn leaves_features_open(&self) -> bool {
+        let by_feature = ["ignored_features", "monotone_constraints", "interaction_constraints"];
+        self.are_ours() && self.settings.gives_none(&by_feature)
+    }
+
+    /// In a small table many splits fit equally well, and only varied trees average over them.
+    pub(crate) fn suited_to(&self, rows: usize) -> Self {
+        let mut settings = self.settings.clone();
+        if rows < 2000 && settings.gives_none(&["subsample", "sampling_method"]) {
+            (settings.subsample, settings.sampling_method) = (0.5, Sampling::Uniform);
+        }
+        if rows < 2000 && settings.gives_none(&COLUMN_SAMPLING) {
+            settings.colsample_bylevel = 0.4;
+        }
+        if rows < 5000 && settings.gives_none(&["max_bin"]) {
+            settings.max_bin = 128;
+        }
+        Self { settings }
+    }
+
+    pub(crate) fn on_one_thread(&self) -> Self {
+        Self { settings: Settings { threads: 1, ..self.settings.clone() } }
+    }
+
+    pub(crate) fn with_rate(&self, learning_rate: f64) -> Self {
+        Self { settings: Settings { learning_rate, ..self.settings.clone() } }
+    }
+
+    pub(crate) fn with_leaves(&self, max_leaves: usize) -> Self {
+        Self { settings: Settings { max_leaves, ..self.settings.clone() } }
+    }
+
+    pub(crate) fn ignoring(&self, features: impl Iterator<Item = FeatureRef>) -> Self {
+        let mut params = self.clone();
+        params.settings.ignored_features.extend(features);
+        params
+    }
+}

@@ -1,0 +1,124 @@
+//! One look at the columns, for those that trees would learn by heart.
+
+use std::cmp::Reverse;
+
+use boskage_tensor_core::{Field, Kind};
+use foldhash::HashMap;
+use rayon::prelude::*;
+
+use crate::data::{check_features, column};
+use crate::task::Task;
+use crate::{Features, Params, Result};
+
+/// In an id or free text, no more than this share of the cells has a value that recurs.
+const MOST_RECURRING: f64 = 0.1;
+/// A few rows have different values in any column.
+const FEWEST_IDS: usize = 20;
+
+#[derive(Default)]
+pub(super) struct Survey {
+    pub(super) ids: Vec<String>,
+    /// The categorical features of more than `max_cat_to_split` categories, the most first.
+    pub(super) many_valued: Vec<String>,
+}
+
+impl Survey {
+    /// Sparse rows are taken as they are.
+    pub(super) fn new(task: &Task<'_>, params: &Params) -> Result<Self> {
+        let (schema, limit) = (task.dataset.schema()?, params.settings.max_cat_to_split);
+        let ignored = params.settings.ignored_features.iter().map(|feature| feature.find(&schema));
+        let ignored = ignored.collect::<Result<Vec<_>>>()?;
+        let may_be_id = |field: &Field| match field.kind {
+            _ if !params.leaves_features_open() => false,
+            Kind::Category(ref levels) => levels.len() >= FEWEST_IDS,
+            Kind::Number => is_named_as_an_id(&field.name),
+            _ => false,
+        };
+        let may_be_many = |field: &Field| match &field.kind {
+            Kind::Category(levels) => levels.len() > limit,
+            kind => *kind == Kind::Code && limit < usize::MAX,
+        };
+        let fields = schema.fields().iter().enumerate().filter(|(at, _)| !ignored.contains(at));
+        let suspects = fields.filter(|(_, field)| may_be_id(field) || may_be_many(field));
+        let mut counts = Vec::from_iter(suspects.map(|(at, field)| (at, field, Counts::default())));
+        if counts.is_empty() || matches!(task.dataset.features(), Features::Sparse(_)) {
+            return Ok(Self::default());
+        }
+        // The trainer may never see these columns, so it cannot be left to check them.
+        task.dataset.features.for_each_batch(|first, batch| {
+            check_features(batch, &schema, first)?;
+            counts.par_iter_mut().for_each(|(at, _, counts)| counts.add(&column(batch, *at)));
+            Ok(())
+        })?;
+
+        let (mut ids, mut rest): (Vec<_>, Vec<_>) =
+            counts.iter().partition(|(_, field, counts)| may_be_id(field) && counts.are_ids());
+        if ids.len() == schema.len() {
+            rest.append(&mut ids);
+        }
+        rest.retain(|(_, field, counts)| field.kind.is_categorical() && counts.0.len() > limit);
+        rest.sort_by_key(|(_, _, counts)| Reverse(counts.0.len()));
+        let names = |columns: Vec<&(usize, &Field, Counts)>| {
+            columns.iter().map(|c| c.1.name.clone()).collect()
+        };
+        Ok(Self { ids: names(ids), many_valued: names(rest) })
+    }
+}
+
+/// How often each value occurs, by its bits.
+#[derive(Default)]
+struct Counts(HashMap<u32, u32>);
+
+impl Counts {
+    fn add(&mut self, values: &[f32]) {
+        for value in values.iter().filter(|value| !value.is_nan()) {
+            let count = self.0.entry((value + 0.0).to_bits()).or_default();
+            *count = count.saturating_add(1);
+        }
+    }
+
+    fn are_ids(&self) -> bool {
+        let recurring: f64 =
+            self.0.values().filter(|&&count| count > 1).map(|&count| f64::from(count)).sum();
+        let cells: f64 = self.0.values().map(|&count| f64::from(count)).sum();
+        self.0.len() >= FEWEST_IDS
+            && recurring <= MOST_RECURRING * cells
+            && self.0.keys().all(|&bits| f32::from_bits(bits).fract() == 0.0)
+    }
+}
+
+/// Whole numbers that all differ may as well be a measurement, so only a name makes them an id.
+fn is_named_as_an_id(name: &str) -> bool {
+    let lower = name.to_lowercase();
+    let words =
+        Vec::from_iter(lower.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()));
+    let is_camel = ["Id", "ID"]
+        .iter()
+        .any(|end| name.strip_suffix(end).is_some_and(|start| start.ends_with(char::is_lowercase)));
+    is_camel
+        || matches!(
+            words[..],
+            [] | [.., "id"]
+                | ["id", ..]
+                | ["index" | "idx" | "row" | "rowid" | "rownames" | "rownumber"]
+                | ["row", "number"]
+                | ["unnamed", "0"]
+        )
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_names_of_ids_are_taken_for_them() {
+        for name in
+            ["id", "ID", "PassengerId", "customerID", "order_id", "Loan ID", "Unnamed: 0", "index"]
+        {
+            assert!(is_named_as_an_id(name), "{name}");
+        }
+        for name in ["paid", "PAID", "grid", "humid", "price index", "0", "idle"] {
+            assert!(!is_named_as_an_id(name), "{name}");
+        }
+    }
+}

@@ -1,0 +1,71 @@
+//! What training gives: the model, its scores, and what was chosen on the way.
+
+use serde::Serialize;
+
+use super::{Scores, Task};
+use crate::{Curve, Model};
+
+/// The outcome of [`Task::train`].
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Trained {
+    /// The model.
+    pub model: Model,
+    /// How many rows it learnt from.
+    pub rows: usize,
+    /// Its scores, if any rows were held out.
+    pub validation: Option<Validation>,
+    /// What it was trained with, whether given or chosen.
+    pub choices: Choices,
+}
+
+/// The settings that training may choose from the data, and the columns that it treats apart.
+#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Choices {
+    /// The learning rate.
+    pub learning_rate: f64,
+    /// The most leaves of a tree; 0 is no limit.
+    pub max_leaves: usize,
+    /// Ids and free text: columns whose values hardly ever repeat. The model does not have them.
+    pub ids: Vec<String>,
+    /// Many-valued categories that no tree uses, because held-out rows scored better without them.
+    pub unhelpful: Vec<String>,
+    /// Many-valued categories that the trees see as each one's mean label and count.
+    pub by_statistics: Vec<String>,
+    /// Pairs of categorical columns whose combinations the trees see in the same way.
+    pub crosses: Vec<[String; 2]>,
+}
+
+/// Scores on rows that the scored model did not train on. A small table is validated in several
+/// folds, whose scores and curves are averaged.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Validation {
+    /// How many rows were scored.
+    pub rows: usize,
+    /// How many models were scored, each on its own part of those rows.
+    pub folds: usize,
+    /// The parameters' `eval_metric`, or else the usual metrics of the objective.
+    pub scores: Scores,
+    /// The same scores for the constant that fits the scored model's training rows best.
+    pub baseline: Scores,
+    /// Each scored model with some of its rows, if [`Plan::sample`](super::Plan::sample) asks.
+    pub sample: Vec<Scored>,
+    /// The watched metrics after every round that was run.
+    pub history: Vec<Curve>,
+    /// Whether the scored model then gave way to one trained on all rows.
+    pub retrained: bool,
+}
+
+/// A model that was validated, with a [sample](Task::sample) of the rows on each side.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Scored {
+    /// The model.
+    pub model: Model,
+    /// Rows that it never trained on.
+    pub rows: Task<'static>,
+    /// Rows that it did train on.
+    pub trained_on: Task<'static>,
+}

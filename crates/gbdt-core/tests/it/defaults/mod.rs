@@ -1,0 +1,84 @@
+//! Training with no settings.
+
+mod categories;
+mod choices;
+mod sameness;
+mod statistics;
+
+use boskage_gbdt_core::task::{Plan, Roles, Task, Trained};
+use boskage_gbdt_core::{Model, Params};
+use boskage_tensor_core::random::Key;
+use boskage_tensor_core::{Table, TableBuilder};
+
+/// Independent draws, each stream of each seed its own.
+#[derive(Clone, Copy)]
+struct Draws {
+    seed: u64,
+    rows: usize,
+}
+
+impl Draws {
+    fn codes(self, stream: u64, levels: u64) -> Vec<u64> {
+        let key = Key::new(self.seed).child(stream);
+        (0..self.rows as u64).map(|row| key.below(row, levels)).collect()
+    }
+
+    /// Even between -1 and 1.
+    fn noise(self, stream: u64) -> Vec<f32> {
+        self.codes(stream, 2001).into_iter().map(|code| code as f32 / 1000.0 - 1.0).collect()
+    }
+
+    fn each(self, value: impl Fn(usize) -> f32) -> Vec<f32> {
+        (0..self.rows).map(value).collect()
+    }
+}
+
+/// What a category adds to the label, between -1 and 1. It is the same for every seed.
+fn effect(code: u64) -> f32 {
+    2.0 * Key::new(99).unit(code) as f32 - 1.0
+}
+
+fn with_names(table: TableBuilder, column: &str, codes: &[u64]) -> TableBuilder {
+    let names = Vec::from_iter(codes.iter().map(|code| format!("{column}{code}")));
+    table.categories(column, names.iter().map(String::as_str))
+}
+
+/// The label is `x`, the effect of one of 300 shops, and noise whose deviation is 0.58.
+fn shops(draws: Draws) -> TableBuilder {
+    let (x, shop, noise) = (draws.noise(0), draws.codes(1, 300), draws.noise(2));
+    let y = draws.each(|row| x[row] + effect(shop[row]) + noise[row]);
+    with_names(Table::builder().numbers("x", x), "shop", &shop).numbers("y", y)
+}
+
+/// The label is the effect of the pair of one of 40 users and one of 40 items, and a little noise.
+fn pairs(draws: Draws) -> Table {
+    let (user, item, noise) = (draws.codes(0, 40), draws.codes(1, 40), draws.noise(2));
+    let y = draws.each(|row| effect(user[row] * 40 + item[row]) + noise[row] / 4.0);
+    let table = with_names(with_names(Table::builder(), "user", &user), "item", &item);
+    table.numbers("x", draws.noise(3)).numbers("y", y).build().unwrap()
+}
+
+fn ours(settings: &str) -> Params {
+    let pairs = settings.split_whitespace().map(|setting| setting.split_once('=').unwrap());
+    pairs
+        .fold(Params::builder(), |params, (name, value)| params.set(name, value).unwrap())
+        .build()
+        .unwrap()
+}
+
+fn task(table: &Table) -> Task<'_> {
+    Task::new(table, &Roles::label("y"), None).unwrap()
+}
+
+fn train(table: &Table, settings: &str) -> Trained {
+    task(table).train(&ours(settings), &Plan::default()).unwrap()
+}
+
+fn rounds(rounds: usize) -> Plan<'static> {
+    Plan { rounds: Some(rounds), ..Plan::default() }
+}
+
+/// The objective's own metric.
+fn loss(model: &Model, table: &Table) -> f64 {
+    Task::for_model(model, table, &Roles::label("y")).unwrap().evaluate(model, &[]).unwrap().0[0].1
+}

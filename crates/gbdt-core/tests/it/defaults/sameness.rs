@@ -1,0 +1,73 @@
+//! The choices, and so the model, do not depend on where or in how many goes it is trained.
+
+use boskage_gbdt_core::task::{Input, Plan, Roles, Task};
+use boskage_gbdt_core::{Checkpoint, Cpu, MemoryLimit, Streamed};
+use boskage_tensor_core::collective::run_in_process;
+use ndarray::Array2;
+
+use super::{Draws, loss, ours, pairs, rounds, shops, task, with_names};
+
+#[test]
+fn threads_pages_ranks_and_checkpoints_give_one_model() {
+    let draws = Draws { seed: 0, rows: 600 };
+    let with_ids = with_names(shops(draws), "remark", &draws.codes(7, 1 << 40)).build().unwrap();
+    for (table, settings) in
+        [(with_ids, ""), (pairs(Draws { seed: 0, rows: 6000 }), "max_leaves=4 eta=0.5")]
+    {
+        let bytes = |task: &Task<'_>, threads: usize, plan: Plan<'_>| {
+            let trained =
+                task.train(&ours(&format!("{settings} threads={threads}")), &plan).unwrap();
+            assert!(!trained.model.parts().statistics.is_empty());
+            (trained.model.to_bytes(), trained.validation.unwrap().scores)
+        };
+        let (in_memory, plan) = (task(&table), Plan::default());
+        let expected = bytes(&in_memory, 1, plan);
+        assert!(bytes(&in_memory, 3, plan) == expected);
+
+        let source = Streamed::new(table.clone()).unwrap();
+        let streamed = Task::new(Input::streamed(&source, None), &Roles::label("y"), None).unwrap();
+        let (cpu, limit) = (Cpu::new().page_rows(1000), MemoryLimit::new(8 << 30).spilling_all());
+        assert!(
+            bytes(&streamed, 1, Plan { device: Some(&cpu), memory: Some(&limit), ..plan })
+                == expected
+        );
+        let ranks =
+            run_in_process(2, |job| bytes(&streamed, 1, Plan { collective: Some(job), ..plan }));
+        assert!(ranks.iter().all(|rank| *rank == expected));
+
+        let folder = tempfile::tempdir().unwrap();
+        for is_resumed in [false, true] {
+            let checkpoint = Checkpoint::new(folder.path().join("rounds"));
+            assert!(
+                bytes(&in_memory, 1, Plan { checkpoint: Some(&checkpoint), ..plan }) == expected
+            );
+            assert_eq!(checkpoint.rounds_found() > 0, is_resumed);
+        }
+    }
+}
+
+#[test]
+fn an_array_of_codes_gives_the_trees_of_the_table() {
+    let table = shops(Draws { seed: 0, rows: 1000 }).build().unwrap();
+    let array = Array2::from_shape_fn((1000, 3), |(row, column)| table.values(column)[row]);
+    let roles = Roles { categorical: vec!["1".into()], ..Roles::label("2") };
+    let [by_name, by_code] = [task(&table), Task::new(&array, &roles, None).unwrap()]
+        .map(|task| task.train(&ours(""), &rounds(5)).unwrap().model);
+    assert_eq!(by_name.parts().statistics.len(), 1);
+    assert_eq!(by_name.parts().rounds, by_code.parts().rounds);
+}
+
+#[test]
+fn a_model_with_statistics_is_continued_on_the_same_rows_or_on_others() {
+    let [table, other, fresh] =
+        [0, 1, 2].map(|seed| shops(Draws { seed, rows: 2000 }).build().unwrap());
+    let params = ours("max_leaves=4");
+    let [half, whole] =
+        [8, 16].map(|count| task(&table).train(&params, &rounds(count)).unwrap().model);
+    let continued = |table| {
+        let task = Task::for_model(&half, table, &Roles::label("y")).unwrap();
+        task.train(&params, &Plan { continuing: Some(&half), ..rounds(8) }).unwrap().model
+    };
+    assert!(continued(&table).to_bytes() == whole.to_bytes());
+    assert!(loss(&continued(&other), &fresh) < 0.95 * loss(&half, &fresh));
+}
