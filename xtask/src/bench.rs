@@ -1,6 +1,5 @@
-//! Builds the command and installs its peers; `benches/training/compare.py` does the timing.
+//! Builds the command and installs its peers; a script in `benches` does the timing.
 
-use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
@@ -8,33 +7,34 @@ use anyhow::{Context, Result};
 use crate::workspace::{Run, Workspace};
 
 pub fn run(workspace: &Workspace, options: &[String]) -> Result<()> {
+    let (script, requirements, options) = match options.split_first() {
+        Some((first, rest)) if first == "defaults" => {
+            ("benches/defaults/no_settings.py", "benches/defaults/requirements.txt", rest)
+        }
+        _ => ("benches/training/compare.py", "benches/requirements.txt", options),
+    };
     let folder = workspace.target.join("bench");
     let python = match std::env::var_os("BOSKAGE_PYTHON") {
         Some(python) => python.into(),
-        None => install_peers(workspace, &folder.join("python"))?,
+        None => install_peers(workspace, &folder.join("python"), requirements)?,
     };
     if !options.iter().any(|option| option.starts_with("--binary") || option == "--help") {
         workspace.cargo("build --release --package boskage").run()?;
     }
     // The user's options come last, where they override ours, and keep their working folder.
     let mut compare = std::process::Command::new(python);
-    compare.arg(workspace.root.join("benches/training/compare.py"));
+    compare.arg(workspace.root.join(script));
     compare.arg("--binary").arg(workspace.target.join("release/boskage"));
     compare.arg("--data").arg(folder).args(options).run()
 }
 
-/// A Python with the packages of `benches/requirements.txt`, made once.
-fn install_peers(workspace: &Workspace, folder: &Path) -> Result<PathBuf> {
+/// A Python with the packages that the file `requirements` lists.
+fn install_peers(workspace: &Workspace, folder: &Path, requirements: &str) -> Result<PathBuf> {
     let python = folder.join("bin/python");
     if !python.exists() {
         make_environment(workspace, folder)?;
     }
-    let wanted = fs::read(workspace.root.join("benches/requirements.txt"))?;
-    let installed = folder.join("requirements.txt");
-    if fs::read(&installed).ok().as_ref() != Some(&wanted) {
-        workspace.command(&python, "-m pip install --quiet -r benches/requirements.txt").run()?;
-        fs::write(installed, wanted)?;
-    }
+    workspace.command(&python, &format!("-m pip install --quiet -r {requirements}")).run()?;
     Ok(python)
 }
 

@@ -15,6 +15,7 @@ use workspace::Workspace;
 const USAGE: &str = "\
 cargo xtask ci [STEP...]       run every check, or the named ones
 cargo xtask bench [SHAPE...]   time training beside XGBoost, LightGBM and hessboost (see --help)
+cargo xtask bench defaults     compare the models of no settings with CatBoost's (see --help)
 cargo xtask fuzz [TARGET...]   fuzz every parser, or the named ones
     --seconds N                for so long each (120)
 cargo xtask release [VERSION]  set the version, then package and try every crate
