@@ -3,6 +3,7 @@
 import subprocess
 import tempfile
 import time
+import warnings
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -115,6 +116,7 @@ def xgboost(split: Split, threads: int) -> Outcome:
 def lightgbm(split: Split, threads: int) -> Outcome:
     import lightgbm
 
+    warnings.filterwarnings("ignore", "The argument 'eval_set'")
     kind = lightgbm.LGBMClassifier if split.classes else lightgbm.LGBMRegressor
     model = kind(learning_rate=RATE, n_estimators=MOST_ROUNDS, n_jobs=threads, verbose=-1)
     return stopped_early(model, split, callbacks=[lightgbm.early_stopping(PATIENCE, verbose=False)])

@@ -120,9 +120,14 @@ impl Objective {
     pub(crate) fn scores_by_query(&self, metric: &NamedMetric) -> bool {
         matches!(self, Self::Rank(_)) || !is_area(metric)
     }
+
+    /// Whether `metric` takes margins, because probabilities near 0 and 1 tie in `f32`.
+    pub(crate) fn scores_margins(&self, metric: &NamedMetric) -> bool {
+        self.has_two_classes() && is_area(metric)
+    }
 }
 
 /// Whether `metric` is an area under a curve, which depends only on the order of the scores.
-pub(crate) fn is_area(metric: &NamedMetric) -> bool {
+fn is_area(metric: &NamedMetric) -> bool {
     matches!(metric, NamedMetric::Auc | NamedMetric::AucPr | NamedMetric::AveragePrecision)
 }

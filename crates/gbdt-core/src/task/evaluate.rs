@@ -9,7 +9,6 @@ use serde::{Serialize, Serializer};
 
 use super::{Task, TaskError};
 use crate::model::Link;
-use crate::objective::is_area;
 use crate::{Error, Model, Objective, Params};
 
 /// Metrics' names and values, in the order asked for. Index it by name; it serialises as a map.
@@ -79,8 +78,7 @@ impl<'m> Evaluator<'m> {
         let probabilities =
             Some(objective.metric_link()).filter(|link| *link != objective.link()).map(linked);
         for (metric, total) in &mut self.metrics {
-            // Probabilities near 0 and 1 tie in `f32` where their margins still differ.
-            let values = match is_area(metric) && objective.has_two_classes() {
+            let values = match objective.scores_margins(metric) {
                 true => &margins,
                 false => probabilities.as_ref().unwrap_or(&predictions),
             };

@@ -75,7 +75,7 @@ impl Earlier {
 }
 
 /// The model's features. Categories that only the rows have follow its own, whose codes stay.
-fn joint_schema(model: &Model, rows: &Dataset<'_>) -> Result<Schema> {
+pub(crate) fn joint_schema(model: &Model, rows: &Dataset<'_>) -> Result<Schema> {
     let (given, features) = (rows.schema()?, rows.features());
     let header: Vec<&String> = given.fields().iter().map(|field| &field.name).collect();
     let mut fields = match features {

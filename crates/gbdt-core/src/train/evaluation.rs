@@ -88,21 +88,26 @@ impl<'a> Evaluation<'a> {
         let (mut curves, link) = (self.history.iter_mut(), self.objective.metric_link());
         for Watched { name, scorer, targets } in &mut self.sets {
             let mut predictions = scorer.margins()?;
+            let on_margins = |metric: &NamedMetric| self.objective.scores_margins(metric);
+            let margins = self.metrics.iter().any(on_margins).then(|| predictions.clone());
             let outputs = predictions.ncols();
             let values = predictions.as_slice_mut().expect("devices give row-major margins");
             values.par_chunks_mut(outputs << 13).for_each(|rows| link.apply(rows, outputs));
 
-            let scored = |by_query: bool| {
-                let scored = Scored::new(predictions.view(), targets.labels());
+            let scored = |by_query: bool, on_margins: bool| {
+                let values = margins.as_ref().filter(|_| on_margins).unwrap_or(&predictions);
+                let scored = Scored::new(values.view(), targets.labels());
                 scored.weights(targets.weights()).groups(targets.groups().filter(|_| by_query))
             };
             for (metric, curve) in self.metrics.iter().zip(&mut curves) {
-                let value =
-                    metric.evaluate(&scored(self.objective.scores_by_query(metric)), collective);
+                let value = metric.evaluate(
+                    &scored(self.objective.scores_by_query(metric), on_margins(metric)),
+                    collective,
+                );
                 curve.values.push(value.map_err(|error| in_set(name, error.into()))?);
             }
             for (metric, curve) in self.custom.iter().zip(&mut curves) {
-                let value = evaluate_custom(*metric, &scored(true), collective);
+                let value = evaluate_custom(*metric, &scored(true, false), collective);
                 curve.values.push(value.map_err(|error| in_set(name, error))?);
             }
         }

@@ -20,6 +20,7 @@ use crate::device::Device;
 use crate::{Cpu, CustomObjective, Dataset, Error, Model, Params, Result};
 pub use binned::Binned;
 pub use checkpoint::Checkpoint;
+pub(crate) use earlier::joint_schema;
 pub use evaluation::{Curve, CustomMetric};
 pub use memory::MemoryLimit;
 

@@ -12,6 +12,7 @@ use super::tally::{Folds, Goals, Tally, in_fold};
 use crate::data::{check_features, column};
 use crate::model::{Lookup, Statistic, category_key};
 use crate::task::Task;
+use crate::train::joint_schema;
 use crate::{Features, Model, Result};
 
 pub(super) struct Encoding(Arc<Tables>);
@@ -48,20 +49,26 @@ impl Encoding {
         }))))
     }
 
-    /// The statistics of a model that is continued, if it has any. The rows that they were taken
-    /// from see them by fold as before. Other rows had no part in them, and see them whole.
+    /// For a model that is continued, if it has statistics. Rows that are many enough to replace them
+    /// do, because they may be the very rows that they came from, and would see their own labels.
     pub(super) fn of_model(model: &Model, train: &Task<'_>, seed: u64) -> Result<Option<Self>> {
-        let statistics = model.parts().statistics.clone();
-        if statistics.is_empty() {
+        let (known, derived) =
+            (&model.parts().statistics, &model.parts().schema.fields()[model.schema().len()..]);
+        if known.is_empty() {
             return Ok(None);
         }
-        let (inputs, schema) = (model.schema().clone(), model.parts().schema.clone());
-        let sources = Vec::from_iter(statistics.iter().map(|known| known.sources.clone()));
+        let inputs = joint_schema(model, &train.dataset)?;
+        let schema = Schema::new([inputs.fields(), derived].concat());
+        let sources = Vec::from_iter(known.iter().map(|known| known.sources.clone()));
         let emptied =
             sources.iter().filter(|all| all.len() == 1).map(|only| only[0] as usize).collect();
         let folds = Folds::new(train, seed);
         let (anew, by_fold) = tally(train, &inputs, sources, &folds)?;
-        let by_fold = (anew == statistics).then_some((folds, by_fold));
+        // Other rows may have other commonest classes.
+        let can_replace = with_derived(&inputs, &anew, train) == schema
+            && covers_half(&anew[0].table, &known[0].table);
+        let (statistics, by_fold) =
+            if can_replace { (anew, Some((folds, by_fold))) } else { (known.clone(), None) };
         Ok(Some(Self(Arc::new(Tables { inputs, schema, emptied, statistics, by_fold }))))
     }
 
@@ -132,6 +139,13 @@ impl Tables {
         let names = Vec::from_iter(self.emptied.iter().map(|&at| &self.inputs.fields()[at].name));
         Ok(batch.without(&names)?.beside(&new.build()?)?.align(&self.schema)?.table)
     }
+}
+
+/// Whether, category by category, `new` has counted at least half of the rows that `old` has.
+fn covers_half(new: &Lookup, old: &Lookup) -> bool {
+    let count = |table: &Lookup, &key: &u64| f64::from(table.get(Some(key)).last().unwrap_or(0.0));
+    let covered: f64 = old.keys.iter().map(|key| count(new, key).min(count(old, key))).sum();
+    2.0 * covered >= old.keys.iter().map(|key| count(old, key)).sum()
 }
 
 /// One pass over all the task's rows.

@@ -69,7 +69,7 @@ impl Task<'_> {
                 if plan.valid.is_none() && plan.early_stopping.is_none() {
                     return self.on_all_rows(&recipe, plan, rounds, Some(judge.validation(best)?));
                 }
-                pace = pace.around(rounds, plan);
+                pace = pace.around(rounds, rate, plan);
             }
         }
 

@@ -1,8 +1,8 @@
 //! How fast and for how long a fit learns.
 
 use super::judge::Trial;
-use crate::Curve;
 use crate::task::Plan;
+use crate::{Curve, Objective, Params};
 
 const MOST_ROUNDS: usize = 5000;
 const PATIENCE: usize = 50;
@@ -40,18 +40,19 @@ impl Pace {
     }
 
     /// The pace and the rate at which recipes are compared.
-    pub(super) fn quick(rows: usize) -> (Self, f64) {
+    pub(super) fn quick(params: &Params, rows: usize) -> (Self, f64) {
         let (rounds, patience, rate) = if is_large(rows) { (250, 15, 0.2) } else { (500, 25, 0.1) };
-        (Self { rounds, patience: Some(patience), keeps_all: false, tolerance: 1e-3 }, rate)
+        let patience = Some(if is_jagged(params) { 3 * patience } else { patience });
+        (Self { rounds, patience, keeps_all: false, tolerance: 1e-3 }, rate)
     }
 
-    /// For a fit that should need about `rounds` rounds. The user's own patience is never cut short.
-    pub(super) fn around(self, rounds: usize, plan: &Plan<'_>) -> Self {
+    /// For a fit that should need about `rounds` rounds at this rate, unless the user has a patience.
+    pub(super) fn around(self, rounds: usize, rate: f64, plan: &Plan<'_>) -> Self {
         if plan.early_stopping.is_some() {
-            self
-        } else {
-            Self { rounds: 2 * rounds + PATIENCE, ..self }
+            return self;
         }
+        let patience = (PATIENCE as f64 * 0.1 / rate).round() as usize;
+        Self { rounds: 2 * rounds + patience, patience: Some(patience), ..self }
     }
 
     /// Whether the last rounds gained next to nothing, beside both the score and all gain so far.
@@ -63,6 +64,12 @@ impl Pace {
         let [first, before, now] = [1, earlier, usize::MAX].map(|rounds| best(curve, rounds).1);
         now.is_nan() || before - now <= self.tolerance * now.abs().min((first - now).max(0.0))
     }
+}
+
+/// Whether the watched metric may count or rank rows. It then moves in jumps, and peaks by luck.
+fn is_jagged(params: &Params) -> bool {
+    matches!(params.objective(), Some(Objective::Rank(_) | Objective::Hinge))
+        || !params.settings.eval_metric.is_empty()
 }
 
 pub(super) fn is_large(rows: usize) -> bool {
@@ -87,11 +94,13 @@ pub(super) fn unchosen(plan: &Plan<'_>) -> usize {
 /// The rate and the rounds that go as far as a quick trial did, in smaller steps.
 pub(super) fn slowed(trial: &Trial, rows: usize) -> (f64, usize) {
     const SLOWEST: f64 = 0.03;
-    let (pace, quick_rate) = Pace::quick(rows);
+    const LEAST_JAGGED_DISTANCE: f64 = 3.0;
+    let (pace, quick_rate) = Pace::quick(&trial.recipe.params, rows);
     // More rows and smaller steps both put off overfitting. A trial that was still gaining at its
     // last round is far from it.
     let further = if trial.rounds * 100 > 97 * pace.rounds { 2.5 } else { 1.4 };
-    let distance = further * trial.rounds as f64 * quick_rate;
+    let least = if is_jagged(&trial.recipe.params) { LEAST_JAGGED_DISTANCE } else { 0.0 };
+    let distance = (further * trial.rounds as f64 * quick_rate).max(least);
     let wanted_rounds = if is_large(rows) { 400.0 } else { 1000.0 };
     let rate = ((100.0 * distance / wanted_rounds).ceil() / 100.0).clamp(SLOWEST, quick_rate);
     (rate, (distance / rate).round() as usize)

@@ -28,8 +28,8 @@ const MOST_COMBINATIONS: usize = 1 << 22;
 /// The best trial, which ran at the quick pace and rate.
 pub(super) fn best(judge: &Judge<'_>, recipe: &Recipe) -> Result<Trial, TaskError> {
     let rows = judge.task.rows();
-    let (pace, rate) = Pace::quick(rows);
-    let size = usize::from(rows >= 3000) + usize::from(is_large(rows)) + 1;
+    let (pace, rate) = Pace::quick(&recipe.params, rows);
+    let size = if rows < 3000 { 1 } else { 2 };
     let mut first =
         Recipe { params: recipe.params.suited_to(rows).with_rate(rate), ..recipe.clone() };
     if first.params.leaves_size_open() {

@@ -70,7 +70,8 @@ fn with_evaluation_data_the_scored_model_is_the_one_returned() {
         assert_eq!(validation.scores, held_out.evaluate(&trained.model, &[]).unwrap());
         assert_eq!(
             validation.history[0].values.len(),
-            trained.model.rounds() + early_stopping.unwrap_or(50)
+            trained.model.rounds()
+                + early_stopping.unwrap_or((5.0 / trained.choices.learning_rate).round() as usize)
         );
     }
 }

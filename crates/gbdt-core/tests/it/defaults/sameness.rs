@@ -2,6 +2,7 @@
 
 use boskage_gbdt_core::task::{Input, Plan, Roles, Task};
 use boskage_gbdt_core::{Checkpoint, Cpu, MemoryLimit, Streamed};
+use boskage_tensor_core::Table;
 use boskage_tensor_core::collective::run_in_process;
 use ndarray::Array2;
 
@@ -59,15 +60,21 @@ fn an_array_of_codes_gives_the_trees_of_the_table() {
 
 #[test]
 fn a_model_with_statistics_is_continued_on_the_same_rows_or_on_others() {
-    let [table, other, fresh] =
-        [0, 1, 2].map(|seed| shops(Draws { seed, rows: 2000 }).build().unwrap());
-    let params = ours("max_leaves=4");
+    let rows = |seed, rows| shops(Draws { seed, rows }).build().unwrap();
+    let (table, fresh, params) = (rows(0, 2000), rows(9, 4000), ours("max_leaves=4"));
     let [half, whole] =
         [8, 16].map(|count| task(&table).train(&params, &rounds(count)).unwrap().model);
-    let continued = |table| {
+    let continued = |table: &Table, count| {
         let task = Task::for_model(&half, table, &Roles::label("y")).unwrap();
-        task.train(&params, &Plan { continuing: Some(&half), ..rounds(8) }).unwrap().model
+        task.train(&params, &Plan { continuing: Some(&half), ..rounds(count) }).unwrap().model
     };
-    assert!(continued(&table).to_bytes() == whole.to_bytes());
-    assert!(loss(&continued(&other), &fresh) < 0.95 * loss(&half, &fresh));
+    assert!(continued(&table, 8).to_bytes() == whole.to_bytes());
+
+    // The old rows and a few more do as well as a model of their own, and a few alone do no harm.
+    let (grown, few) = (rows(0, 2400), rows(1, 500));
+    let afresh = task(&grown).train(&params, &rounds(100)).unwrap().model;
+    assert!(loss(&continued(&grown, 92), &fresh) < 1.01 * loss(&afresh, &fresh));
+    let topped_up = continued(&few, 8);
+    assert_eq!(topped_up.parts().statistics, half.parts().statistics);
+    assert!(loss(&topped_up, &fresh) < 0.95 * loss(&half, &fresh));
 }

@@ -95,3 +95,15 @@ fn statistics_that_do_not_suit_the_features_are_refused() {
         assert!(Model::new(parts).unwrap_err().to_string().contains("does not suit the features"));
     }
 }
+
+#[test]
+fn a_stored_model_with_statistics_and_a_cross_still_scores_the_same() {
+    let path =
+        concat!(env!("CARGO_MANIFEST_DIR"), "/tests/it/model/fixtures/version-1-statistics.bsk");
+    let model = Model::load(path).unwrap();
+    let sources = Vec::from_iter(model.parts().statistics.iter().map(|known| known.sources()));
+    assert_eq!(sources, [&[0][..], &[1], &[0, 1]]);
+    let margins =
+        model.margins(&array![[0.0, 0.0], [3.0, 11.0], [7.0, 2.0], [f32::NAN, 2.0]]).unwrap();
+    assert_eq!(margins.column(0).to_vec(), [-0.093298405, -0.20150392, -0.84099555, 0.09508163]);
+}
