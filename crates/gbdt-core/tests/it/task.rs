@@ -171,14 +171,18 @@ fn a_batch_of_one_class_is_read_with_the_models_classes() {
 
 #[test]
 fn a_hold_out_that_cannot_judge_does_not_choose_the_rounds() {
-    let rare = Vec::from_iter((0..6000).map(|row| f32::from(row < 2)));
-    let table = with_feature(6000).numbers("y", rare).numbers("site", [1.0; 6000]).build().unwrap();
+    let rare = Vec::from_iter((0..100).map(|row| f32::from(row < 2)));
+    let table = with_feature(100).numbers("y", rare).numbers("site", [1.0; 100]).build().unwrap();
     let params = Params::builder().set("eval_metric", "auc").unwrap().build().unwrap();
-    for group in [None, Some("site".to_owned())] {
-        let task = Task::new(&table, &Roles { group, ..Roles::label("y") }, None).unwrap();
-        let trained = task.train(&params, &Plan::default()).unwrap();
+    let train = |roles: Roles| {
+        Task::new(&table, &roles, None).unwrap().train(&params, &Plan::default()).unwrap()
+    };
+    let one_group = Roles { group: Some("site".to_owned()), ..Roles::label("y") };
+    let no_late_positive = Roles { time: Some("x".to_owned()), ..Roles::label("y") };
+    for trained in [one_group, no_late_positive].map(train) {
         assert!(trained.validation.is_none() && trained.model.rounds() > 1);
     }
+    assert!(train(Roles::label("y")).validation.unwrap().scores["auc"] > 0.5, "two folds can");
 }
 
 #[test]

@@ -76,7 +76,7 @@ impl<'a> Judge<'a> {
             None => {}
         }
         // Folds by time train on few rows, and so would choose too few rounds.
-        let folds = (WANTED_ROWS * FOLDS).div_ceil(rows).min(FOLDS);
+        let folds = (WANTED_ROWS * FOLDS).div_ceil(telling_rows(task).max(1)).min(FOLDS);
         if folds > 1 && scheme != Scheme::ByTime && task.folds(FOLDS, scheme, seed).is_ok() {
             return judge(HeldOut::Folds(folds));
         }
@@ -92,6 +92,7 @@ impl<'a> Judge<'a> {
     fn runs_folds_at_once(&self) -> bool {
         let Plan { device, checkpoint, memory, .. } = self.plan;
         matches!(self.held_out, HeldOut::Folds(_))
+            && self.task.rows() < WANTED_ROWS * FOLDS
             && self.plan.collective().ranks() == 1
             && (device.is_none() && checkpoint.is_none() && memory.is_none())
     }
@@ -196,6 +197,16 @@ impl<'a> Judge<'a> {
             history: trial.history,
             retrained: false,
         })
+    }
+}
+
+/// How many rows the task is worth to judge by. With a rare class, it is that one's rows that tell.
+fn telling_rows(task: &Task<'_>) -> usize {
+    let labels = task.dataset.targets().labels();
+    let positive = labels.column(0).fold(0, |rows, &label| rows + usize::from(label == 1.0));
+    match task.classes().map(|classes| classes.len()) {
+        Some(2) => task.rows().min(10 * positive.min(task.rows() - positive)),
+        _ => task.rows(),
     }
 }
 

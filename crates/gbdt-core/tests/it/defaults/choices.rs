@@ -75,3 +75,9 @@ fn with_evaluation_data_the_scored_model_is_the_one_returned() {
         );
     }
 }
+
+#[test]
+fn a_rare_class_is_judged_in_all_folds_however_many_the_rows() {
+    let rare = table(8000, |[a, .., noise]| f32::from(a + noise > 1.8));
+    assert_eq!(train(&rare, "max_leaves=2").validation.unwrap().folds, 5);
+}
