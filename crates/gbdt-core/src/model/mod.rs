@@ -11,6 +11,7 @@ mod explain;
 mod formats;
 mod link;
 mod matching;
+mod outputs;
 mod parts;
 mod score;
 mod statistic;

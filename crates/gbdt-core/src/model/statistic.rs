@@ -60,7 +60,7 @@ impl Statistic {
 
     /// Its features for a row, given the row's value of each input.
     #[inline]
-    pub fn values(&self, value_of: impl Fn(usize) -> f32) -> impl Iterator<Item = f32> {
+    fn values(&self, value_of: impl Fn(usize) -> f32) -> impl Iterator<Item = f32> {
         self.table.get(category_key(&self.sources, value_of))
     }
 

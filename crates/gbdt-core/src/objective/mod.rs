@@ -115,6 +115,11 @@ impl Objective {
         if *self == Self::LogitRaw { Link::Sigmoid } else { self.link() }
     }
 
+    /// Whether it tells a positive class from a negative one.
+    pub fn has_two_classes(&self) -> bool {
+        matches!(self, Self::Logistic | Self::LogitRaw | Self::Hinge)
+    }
+
     /// Whether `metric` takes the rows' groups as queries. Groups that only keep a hold-out honest
     /// are no queries to take an area within.
     pub(crate) fn scores_by_query(&self, metric: &NamedMetric) -> bool {

@@ -86,13 +86,6 @@ fn classes(label: &Column, asked: Option<&Objective>) -> Result<Option<Vec<Strin
     }
 }
 
-impl Objective {
-    /// Whether it tells a positive class from a negative one.
-    pub fn has_two_classes(&self) -> bool {
-        matches!(self, Self::Logistic | Self::LogitRaw | Self::Hinge)
-    }
-}
-
 /// Refuses to guess classification from amounts with stray text among them, or from ids.
 fn check_plausible(label: &Column, found: &[String]) -> Result<(), TaskError> {
     let numbers = found.iter().filter(|name| number(name).is_some()).count();

@@ -27,7 +27,6 @@ mod evaluate;
 mod input;
 mod labels;
 mod leak;
-mod outputs;
 mod plan;
 mod roles;
 mod sample;
@@ -49,7 +48,7 @@ pub use leak::Leak;
 pub use plan::{Plan, Progress, Stage, Valid};
 pub use roles::Roles;
 pub use split::{Parts, Scheme};
-pub use trained::{Choices, Scored, Trained, Validation};
+pub use trained::{Choices, FoldSample, Trained, Validation};
 
 /// Labelled rows together with what is to be learnt from them.
 #[derive(Clone, Debug)]

@@ -51,7 +51,7 @@ pub struct Validation {
     /// The same scores for the constant that fits the scored model's training rows best.
     pub baseline: Scores,
     /// Each scored model with some of its rows, if [`Plan::sample`](super::Plan::sample) asks.
-    pub sample: Vec<Scored>,
+    pub sample: Vec<FoldSample>,
     /// The watched metrics after every round that was run.
     pub history: Vec<Curve>,
     /// Whether the scored model then gave way to one trained on all rows.
@@ -61,7 +61,7 @@ pub struct Validation {
 /// A model that was validated, with a [sample](Task::sample) of the rows on each side.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
-pub struct Scored {
+pub struct FoldSample {
     /// The model.
     pub model: Model,
     /// Rows that it never trained on.

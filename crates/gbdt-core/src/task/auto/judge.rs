@@ -6,7 +6,7 @@ use super::fit::{fit, in_valid};
 use super::pace::{Pace, best};
 use super::recipe::Recipe;
 use crate::task::{
-    Evaluator, Parts, Plan, Scheme, Scored, Scores, Stage, Task, TaskError, Valid, Validation,
+    Evaluator, FoldSample, Parts, Plan, Scheme, Scores, Stage, Task, TaskError, Valid, Validation,
 };
 use crate::{Curve, Error, Fit, Model};
 
@@ -178,7 +178,7 @@ impl<'a> Judge<'a> {
                 let most = most.div_ceil(trial.models.len());
                 let (rows, trained_on) =
                     (valid.sample(most, self.seed)?, train.sample(most, self.seed)?);
-                Ok::<_, Error>(Scored { model: model.clone(), rows, trained_on })
+                Ok::<_, Error>(FoldSample { model: model.clone(), rows, trained_on })
             });
             Ok((scores, valid.rows(), sample.transpose()?))
         })?;

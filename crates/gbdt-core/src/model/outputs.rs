@@ -2,8 +2,8 @@
 
 use boskage_tensor_core::Levels;
 
-use crate::model::Link;
-use crate::{Model, Objective};
+use super::{Link, Model};
+use crate::Objective;
 
 impl Model {
     /// The classes, if the model picks one for each row; of two, the positive one is second. They
