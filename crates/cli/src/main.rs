@@ -27,7 +27,10 @@ mod training;
 use std::io::{self, BufWriter, Write};
 use std::process::ExitCode;
 
+use anyhow::Context;
+use boskage_gbdt_core::{Error, Params};
 use clap::Parser;
+use clap::error::{ContextKind, ContextValue, ErrorKind};
 
 /// Train, score and explain gradient-boosted trees.
 #[derive(Parser)]
@@ -46,7 +49,8 @@ Examples:
 `boskage COMMAND --help` describes one command.";
 
 fn main() -> ExitCode {
-    match run(Cli::parse()) {
+    let cli = Cli::try_parse().unwrap_or_else(|error| with_parameter_tip(error).exit());
+    match run(cli) {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) if is_closed_pipe(&error) => ExitCode::SUCCESS,
         Err(error) => {
@@ -63,7 +67,22 @@ fn run(cli: Cli) -> anyhow::Result<()> {
     boskage_datasets::table::silence_parquet_panics();
     let mut out = BufWriter::new(io::stdout());
     let outcome = cli.command.run(&mut out);
-    outcome.and(out.flush().map_err(Into::into))
+    outcome.and(out.flush().context("cannot write the results"))
+}
+
+/// People try `--max-depth 3`, for which clap can only suggest a flag that is spelt alike.
+fn with_parameter_tip(mut error: clap::Error) -> clap::Error {
+    let flag = error.get(ContextKind::InvalidArg).map(ToString::to_string).unwrap_or_default();
+    let name = flag.trim_start_matches('-').replace('-', "_");
+    let tip = match Params::builder().set(&name, "") {
+        _ if error.kind() != ErrorKind::UnknownArgument => return error,
+        Err(Error::UnknownParam { .. }) => return error,
+        Err(foreign @ Error::ForeignParam { .. }) => foreign.to_string(),
+        _ => format!("`train` and `cv` take parameters as --set {name}=VALUE"),
+    };
+    error.remove(ContextKind::SuggestedArg);
+    error.insert(ContextKind::Suggested, ContextValue::StyledStrs(vec![tip.into()]));
+    error
 }
 
 /// A reader such as `head` has seen enough, which is no failure.

@@ -5,11 +5,9 @@ use std::ops::Range;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail};
-
 use boskage_gbdt_core::model::{Origin, Scorer};
 use boskage_gbdt_core::task::Roles;
 use boskage_gbdt_core::{Features, Model, ModelError};
-
 use ndarray::{ArrayView1, Axis};
 
 use crate::data::{self, Data, Places, RoleArgs, Rows};
@@ -64,6 +62,7 @@ impl ScoringArgs {
 
     pub fn open(&self, model: &Path, files: &[PathBuf]) -> Result<Scoring> {
         self.threads.start()?;
+        data::refuse_models(files)?;
         let model = data::for_files(self.model(model)?, files);
         // The names that it expects help the reader to tell a header from data.
         let data = Data::open(files, &self.reading.reader().schema(model.schema().clone()))?;

@@ -3,13 +3,15 @@
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Result, anyhow, bail};
 use boskage_tensor_io::AtomicFile;
 
 /// Refuses a target that cannot be written or is one of the `inputs`.
 pub fn check<'p>(target: &Path, inputs: impl IntoIterator<Item = &'p PathBuf>) -> Result<()> {
     let name = target.display();
-    if target.is_dir() || target.to_string_lossy().ends_with(std::path::is_separator) {
+    if is_standard_output(target) {
+        bail!("this cannot go to standard output; name a file to write");
+    } else if target.is_dir() || target.to_string_lossy().ends_with(std::path::is_separator) {
         bail!("{name} is a folder; name a file to write");
     } else if is_stream(target) {
         return Ok(());
@@ -18,7 +20,7 @@ pub fn check<'p>(target: &Path, inputs: impl IntoIterator<Item = &'p PathBuf>) -
     } else if inputs.into_iter().any(|input| is_same_file(input, target)) {
         bail!("{name} is also an input; choose another file to write");
     }
-    AtomicFile::create(target).map(drop).context("cannot write")
+    AtomicFile::create(target).map(drop).map_err(|error| anyhow!("cannot write {error}"))
 }
 
 /// Refuses outputs, each named by what it holds, of which two are one file.
@@ -30,6 +32,10 @@ pub fn check_distinct(outputs: &[(&str, Option<&Path>)]) -> Result<()> {
         }
     }
     Ok(())
+}
+
+pub fn is_standard_output(target: &Path) -> bool {
+    target == Path::new("-")
 }
 
 pub fn is_same_file(a: &Path, b: &Path) -> bool {

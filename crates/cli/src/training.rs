@@ -1,5 +1,6 @@
 //! What `train` and `cv` share: their flags, and the way from those to a task.
 
+use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 use anyhow::{Result, anyhow, bail};
@@ -226,7 +227,22 @@ impl Loaded {
         }
         if self.rows.has_beside(QUERY) && params.objective().is_none() && continuing.is_none() {
             output::note("the rows are in queries; to rank them, pass --set objective=rank:ndcg");
+        } else if params.objective().is_none() && continuing.is_none() && may_be_classes(&task) {
+            output::note(
+                "the labels are taken as amounts; if they are classes, pass --set objective=multi:softprob",
+            );
         }
         Ok(task)
     }
+}
+
+/// Whether a regression's labels are a few whole numbers that each recur, as digits do.
+fn may_be_classes(task: &Task<'_>) -> bool {
+    let (labels, mut seen) = (task.dataset().targets().labels(), BTreeSet::new());
+    let most = (task.rows() / 10).min(30);
+    let is_one_of_few = |label: &f32| {
+        seen.insert(label.to_bits());
+        label.fract() == 0.0 && seen.len() <= most
+    };
+    task.classes().is_none() && labels.ncols() == 1 && labels.iter().all(is_one_of_few)
 }

@@ -9,10 +9,12 @@ use boskage_datasets::dataset::{Error, read_config};
 use boskage_datasets::segmentation::{self, Report, build_dataset};
 use serde::Serialize;
 
+use crate::figures::printable;
 use crate::output;
 
 /// Work with folders of images and masks
 #[derive(clap::Args)]
+#[command(after_help = "Examples:\n  boskage dataset check config.json")]
 pub struct Args {
     #[command(subcommand)]
     action: Action,
@@ -113,7 +115,7 @@ impl Summary<'_> {
             writeln!(
                 out,
                 "{}",
-                format!("{label:>7} {pixels:>14} {share:>7.2}%  {name}").trim_end()
+                format!("{label:>7} {pixels:>14} {share:>7.2}%  {}", printable(name)).trim_end()
             )?;
         }
         Ok(())

@@ -4,7 +4,6 @@ use std::io::Write;
 use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
-
 use boskage_gbdt_core::Error;
 use boskage_gbdt_core::task::{Evaluator, Roles, Scores, Task, TaskError};
 use boskage_metrics::NamedMetric;

@@ -44,6 +44,7 @@ pub struct Args {
 impl Args {
     pub fn run(self, out: &mut dyn Write) -> anyhow::Result<()> {
         self.threads.start()?;
+        crate::data::refuse_models(&self.data)?;
         let reader = self.reading.reader().drop(&self.drop).categorical(&self.categorical);
         let summary = reader.open(&self.data)?.summarize()?;
         summary.notes.iter().for_each(output::note);
@@ -55,7 +56,7 @@ fn report(out: &mut dyn Write, summary: &Summary) -> std::io::Result<()> {
     for file in &summary.files {
         writeln!(out, "{}: {}", file.name, layout(file))?;
     }
-    write!(out, "{} rows, ", summary.rows)?;
+    write!(out, "{}, ", figures::count(summary.rows, "row"))?;
     match &summary.sparse {
         Some(sparse) => {
             write!(out, "{} sparse columns, {} stored values", sparse.columns, sparse.entries)?;
@@ -63,7 +64,7 @@ fn report(out: &mut dyn Write, summary: &Summary) -> std::io::Result<()> {
                 write!(out, ", {} queries", sparse.queries)?;
             }
         }
-        None => write!(out, "{} columns", summary.columns.len())?,
+        None => write!(out, "{}", figures::count(summary.columns.len(), "column"))?,
     }
     writeln!(out, "\n")?;
 

@@ -1,7 +1,7 @@
 //! What `predict` and `explain` share: numbers for each row, from a model to a sheet.
 
 use std::io::Write;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use boskage_gbdt_core::model::Scorer;
@@ -10,6 +10,7 @@ use ndarray::{Array, Dimension};
 
 use crate::scoring::{Scoring, ScoringArgs};
 use crate::sheet::{self, Layout, Sheet};
+use crate::targets;
 
 #[derive(clap::Args)]
 pub struct RowResults {
@@ -32,9 +33,13 @@ pub struct RowResults {
 }
 
 impl RowResults {
+    fn target(&self) -> Option<&Path> {
+        self.output.as_deref().filter(|target| !targets::is_standard_output(target))
+    }
+
     pub fn open(&self) -> Result<Scoring> {
         let inputs = self.data.iter().chain([&self.model]);
-        sheet::check_target(self.output.as_deref(), &self.keep, inputs)?;
+        sheet::check_target(self.target(), &self.keep, inputs)?;
         self.scoring.open(&self.model, &self.data)
     }
 
@@ -46,7 +51,7 @@ impl RowResults {
         out: &mut dyn Write,
     ) -> Result<()> {
         let width = layout.width();
-        let mut sheet = Sheet::new(layout, self.output.as_deref(), &self.keep, out)?;
+        let mut sheet = Sheet::new(layout, self.target(), &self.keep, out)?;
         scoring.score(self.offset, &self.keep, width, score, |rows, results| {
             sheet.push(rows, results.as_standard_layout().into_owned().into_raw_vec_and_offset().0)
         })?;

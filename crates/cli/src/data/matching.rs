@@ -67,7 +67,6 @@ impl Data {
     pub fn schema_for(
         &self,
         model: &Model,
-
         roles: &Roles,
         drop: &[String],
         keep: &[String],

@@ -14,6 +14,7 @@ use boskage_tensor_core::{BatchSource, Table};
 use boskage_tensor_io::{ErrorKind, Format, Matrix};
 
 use crate::output;
+use crate::targets::has_extension;
 pub use matching::{for_files, needs_numbers};
 pub use places::Places;
 pub use roles::{RoleArgs, column_names};
@@ -38,6 +39,15 @@ struct Attached {
 
 pub fn is_array(path: impl AsRef<Path>) -> bool {
     Format::from_path(path).is_some()
+}
+
+/// Refuses a model in the place of data, which a reader would only call bad text.
+pub fn refuse_models(paths: &[PathBuf]) -> Result<()> {
+    let Some(model) = paths.iter().find(|path| has_extension(path, "bsk")) else { return Ok(()) };
+    bail!(
+        "{} is a model, not data; a model comes before the data, and `boskage dump` prints one",
+        model.display()
+    )
 }
 
 impl Data {

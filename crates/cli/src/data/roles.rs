@@ -4,7 +4,6 @@ use std::path::PathBuf;
 
 use anyhow::{Result, bail, ensure};
 use boskage_datasets::table::LABEL;
-
 use boskage_gbdt_core::task::Roles;
 
 use super::{Data, is_array};

@@ -11,9 +11,10 @@ mod learning;
 mod page;
 mod shap;
 
-use std::path::PathBuf;
+use std::io::Write;
+use std::path::{Path, PathBuf};
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use boskage_gbdt_core::Params;
 use boskage_gbdt_core::task::{Task, Trained, Validation};
 
@@ -41,7 +42,12 @@ pub struct Report<'a> {
 }
 
 impl Report<'_> {
-    pub fn html(&self) -> Result<String> {
+    pub fn save(&self, target: &Path) -> Result<()> {
+        let html = self.html().context("cannot draw the report")?;
+        Ok(boskage_tensor_io::replace_file(target, |file| file.write_all(html.as_bytes()))?)
+    }
+
+    fn html(&self) -> Result<String> {
         let mut page = Page::new(&self.summary.about.labels(), &self.source());
         page.facts(&self.summary.facts());
         self.summary.warning().iter().for_each(|warning| page.warning(warning));

@@ -3,7 +3,7 @@
 mod about;
 
 use std::collections::BTreeMap;
-use std::fmt;
+use std::io::Write;
 use std::path::Path;
 
 use boskage_gbdt_core::task::{Choices, Leak, Scores, Trained};
@@ -137,10 +137,16 @@ impl Summary {
             (100.0 * explained).floor()
         ))
     }
-}
 
-impl fmt::Display for Summary {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&figures::headed(&[self.facts(), self.results()].concat()))
+    pub fn print(&self, out: &mut dyn Write, as_json: bool) -> anyhow::Result<()> {
+        match as_json {
+            true => crate::output::json(out, self)?,
+            false => write!(out, "{}", figures::headed(&[self.facts(), self.results()].concat()))?,
+        }
+        if let Some(warning) = self.warning() {
+            out.flush()?;
+            crate::output::say(format_args!("warning: {warning}"));
+        }
+        Ok(())
     }
 }

@@ -68,6 +68,18 @@ fn ranks_write_the_model_of_one_process() {
     }
 }
 
+#[test]
+#[ignore = "needs Open MPI"]
+fn ranks_write_the_report_of_one_process() {
+    let sandbox = Sandbox::with_loans();
+    let train = "train loans.csv --label repaid --rounds 5 --valid 0.2 --threads 1 --report";
+    sandbox.ok(&format!("{train} alone.html"));
+    let job = mpirun(&sandbox, &format!("-n 2 boskage {train} ranks.html")).output().unwrap();
+    assert!(job.status.success(), "{}", String::from_utf8_lossy(&job.stderr));
+    let charts = |name| sandbox.read(name).split_once("</dl>").unwrap().1.to_owned();
+    assert!(charts("ranks.html") == charts("alone.html"));
+}
+
 #[cfg(feature = "gpu")]
 #[test]
 #[ignore = "needs Open MPI, and a GPU or lavapipe"]

@@ -98,7 +98,7 @@ fn a_damaged_model_is_refused_and_the_old_output_kept() {
     sandbox.write("cut.bsk", &bytes[..bytes.len() - 3]);
     sandbox.write("out.csv", "old");
     sandbox.refuses("predict cut.bsk t.csv -o out.csv", &["cut.bsk", "damaged"]);
-    sandbox.refuses("predict t.csv m.bsk -o out.csv", &["t.csv", "not a Boskage"]);
+    sandbox.refuses("predict t.csv t.csv -o out.csv", &["t.csv", "not a Boskage"]);
     assert_eq!(sandbox.read("out.csv"), "old");
 }
 

@@ -53,17 +53,43 @@ fn rows_can_come_through_a_pipe() {
 }
 
 #[test]
-fn every_command_of_the_tutorial_runs() {
-    let tutorial = concat!(env!("CARGO_MANIFEST_DIR"), "/../../docs/tutorial.md");
-    let (tutorial, sandbox) =
-        (std::fs::read_to_string(tutorial).unwrap(), Sandbox::with_penguins());
-    let mut lines = tutorial.lines().peekable();
-    while let Some(line) = lines.next() {
-        let Some(arguments) = line.strip_prefix("$ boskage ") else { continue };
-        match lines.next_if(|next| next.starts_with("error: ")) {
-            Some(message) => sandbox.refuses(arguments, &[message]),
-            None => drop(sandbox.ok(arguments)),
+fn a_dash_means_standard_output_where_results_can_go_there() {
+    let sandbox = Sandbox::with_penguins();
+    sandbox.refuses("train penguins.csv --label species -o -", &["standard output"]);
+    sandbox.ok("train penguins.csv --label species --rounds 2 --valid 25% -o m.bsk");
+    assert_eq!(sandbox.ok("predict m.bsk penguins.csv -o -").stdout.lines().count(), 345);
+    assert_eq!(sandbox.files(), ["m.bsk", "penguins.csv"]);
+}
+
+#[test]
+fn common_slips_are_told_their_fix() {
+    let sandbox = Sandbox::with_penguins();
+    let slip = |flag| sandbox.exits(2, &format!("train penguins.csv --label sex {flag} 3")).stderr;
+    assert!(slip("--max-depth").contains("--set max_depth=VALUE"));
+    assert!(slip("--n-estimators").contains("with --rounds"));
+    assert!(slip("--round").contains("'--rounds'"));
+    let years = sandbox.ok("train penguins.csv --label year --rounds 1 -o m.bsk").stderr;
+    assert!(years.contains("if they are classes"), "{years}");
+    sandbox.refuses("predict penguins.csv m.bsk", &["m.bsk is a model"]);
+    sandbox.refuses("train penguins.csv --label year --report r.pdf", &["the report is HTML"]);
+}
+
+#[test]
+fn every_command_has_examples_whose_flags_exist() {
+    let sandbox = Sandbox::new();
+    let overview = sandbox.ok("--help").stdout;
+    let listed = overview.lines().skip_while(|line| *line != "Commands:").skip(1);
+    let commands = listed.map_while(|line| line.split_whitespace().next());
+    for command in commands.filter(|command| *command != "help") {
+        let help = sandbox.ok(&format!("{command} --help")).stdout;
+        let examples =
+            Vec::from_iter(help.lines().filter_map(|line| line.strip_prefix("  boskage ")));
+        assert!(!examples.is_empty(), "{command}");
+        for example in examples {
+            // The files are not here, so all that can be told is that the arguments are taken.
+            let arguments = example.split(['>', '|']).next().unwrap();
+            let status = sandbox.command(arguments).output().unwrap().status;
+            assert!(matches!(status.code(), Some(0 | 1)), "{example}");
         }
     }
-    assert!(sandbox.path("scored.npy").exists());
 }

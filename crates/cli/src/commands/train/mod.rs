@@ -1,14 +1,17 @@
 //! `boskage train`.
 
+mod valid;
+
 use std::io::Write;
 use std::path::PathBuf;
 use std::time::Instant;
 
-use anyhow::{Context, Result, bail, ensure};
-use boskage_gbdt_core::task::{Plan, Progress, Roles, Task, TaskError, Trained, Valid};
-use boskage_gbdt_core::{Error, Model};
+use anyhow::{Result, ensure};
+use boskage_gbdt_core::task::{Plan, Progress, TaskError, Trained, Valid};
+use boskage_gbdt_core::{Checkpoint, Error, Model};
+use clap::builder::{PathBufValueParser, TypedValueParser};
 
-use crate::data::{self, Data, RoleArgs};
+use crate::data;
 use crate::figures::count;
 use crate::large::LargeArgs;
 use crate::output;
@@ -16,7 +19,8 @@ use crate::progress::Bar;
 use crate::report::{self, Report};
 use crate::summary::{About, Summary};
 use crate::targets::{self, has_extension};
-use crate::training::{Loaded, TrainingArgs};
+use crate::training::TrainingArgs;
+use valid::ValidArg;
 
 /// Train a model
 #[derive(clap::Args)]
@@ -40,7 +44,8 @@ pub struct Args {
     report: Option<PathBuf>,
     /// Evaluation data: a file, or a share of the rows such as 0.2. It is never trained on
     #[arg(long, value_name = "FILE_OR_FRACTION", help_heading = "Training")]
-    valid: Option<PathBuf>,
+    #[arg(value_parser = PathBufValueParser::new().map(ValidArg::parse))]
+    valid: Option<ValidArg>,
     /// The labels of --valid, where they stand in a file of their own
     #[arg(long, value_name = "FILE", requires = "valid", help_heading = "Training")]
     valid_labels: Option<PathBuf>,
@@ -59,13 +64,8 @@ impl Args {
         let memory = self.large.start()?;
         let params = self.training.params()?;
         let card = crate::device::open(&params)?;
-        let mut inputs = self.training.inputs();
-        inputs.extend(self.valid.iter().chain(&self.valid_labels).cloned());
-        self.output.iter().try_for_each(|target| targets::check(target, &inputs))?;
-        inputs.extend(self.continue_from.clone());
-        self.report.iter().try_for_each(|target| targets::check(target, &inputs))?;
+        self.check_outputs()?;
         let checkpoint = self.large.checkpoint();
-        self.check_outputs_differ()?;
 
         let earlier = self.continue_from.as_ref().map(Model::load).transpose()?;
         let earlier = earlier.map(|model| data::for_files(model, &self.training.data));
@@ -74,14 +74,15 @@ impl Args {
             None => self.training.load(&[], Some(&self.large))?,
         };
         let task = loaded.task(&params, earlier.as_ref())?;
-        let share = self.valid.as_ref().and_then(|valid| valid.to_str()?.parse::<f64>().ok());
-        let valid_file = self.valid.as_ref().filter(|_| share.is_none());
+        let valid_file = self.valid.as_ref().and_then(ValidArg::file);
         let valid = valid_file.map(|file| self.load_valid(file, &loaded, &task)).transpose()?;
         let valid_task = valid.as_ref().map(|valid| {
             task.sibling(valid.rows.input(), &valid.roles).map_err(|error| valid.refusal(error))
         });
         let valid_task = valid_task.transpose()?;
 
+        self.note_on_saving();
+        let share = self.valid.as_ref().and_then(ValidArg::share);
         let bar = Bar::new(params.verbosity());
         let plan = Plan {
             valid: share.map(Valid::Share).or(valid_task.as_ref().map(Valid::Rows)),
@@ -105,15 +106,7 @@ impl Args {
         if trained.validation.is_none() && self.training.plan().rounds.is_none() {
             output::note("there are too few rows or groups to hold any out, so there is no score");
         }
-        if crate::ranks::is_first() {
-            self.save(&trained)?;
-        }
-        if let Some(checkpoint) = &checkpoint {
-            if let found @ 1.. = checkpoint.rounds_found() {
-                output::note(format!("resumed with {} from the checkpoint", count(found, "round")));
-            }
-            checkpoint.remove()?;
-        }
+        self.save(&trained, checkpoint.as_ref())?;
         if !crate::ranks::is_first() {
             return Ok(());
         }
@@ -121,25 +114,35 @@ impl Args {
         let summary = Summary::new(about, &trained, leak, start.elapsed().as_secs_f64())
             .with_files(self.output.as_deref(), self.report.as_deref());
         if let Some(target) = &self.report {
-            let (files, earlier_rounds) =
-                (&self.training.data, earlier.as_ref().map_or(0, Model::rounds));
-            let (task, params, trained, summary) = (&task, &params, &trained, &summary);
-            let html = Report { files, task, params, trained, earlier_rounds, summary }.html();
+            let report = Report {
+                files: &self.training.data,
+                task: &task,
+                params: &params,
+                trained: &trained,
+                earlier_rounds: earlier.as_ref().map_or(0, Model::rounds),
+                summary: &summary,
+            };
             // A link may lead to the model only now that it exists.
             self.check_outputs_differ()?;
-            let html = html.context("cannot draw the report")?;
-            boskage_tensor_io::replace_file(target, |file| file.write_all(html.as_bytes()))?;
+            report.save(target)?;
         }
-        if self.training.json {
-            output::json(out, &summary)?
-        } else {
-            write!(out, "{summary}")?
+        summary.print(out, self.training.json)
+    }
+
+    fn check_outputs(&self) -> Result<()> {
+        let mut inputs = self.training.inputs();
+        inputs.extend(
+            self.valid.iter().filter_map(ValidArg::file).chain(&self.valid_labels).cloned(),
+        );
+        // A continued model may be replaced by its successor, but not by a report.
+        self.output.iter().try_for_each(|target| targets::check(target, &inputs))?;
+        inputs.extend(self.continue_from.clone());
+        self.report.iter().try_for_each(|target| targets::check(target, &inputs))?;
+        self.check_outputs_differ()?;
+        if let Some(report) = self.report.as_ref().filter(|report| report.extension().is_some()) {
+            let is_html = has_extension(report, "html") || has_extension(report, "htm");
+            ensure!(is_html, "cannot write {}: the report is HTML; name it so", report.display());
         }
-        out.flush()?;
-        summary
-            .warning()
-            .iter()
-            .for_each(|warning| output::say(format_args!("warning: {warning}")));
         Ok(())
     }
 
@@ -151,43 +154,28 @@ impl Args {
         ])
     }
 
-    /// Reads the evaluation file as the training data was read.
-    fn load_valid(&self, file: &PathBuf, training: &Loaded, task: &Task<'_>) -> Result<Loaded> {
-        let (schema, reader) = (task.dataset().schema()?, self.training.reading.reader());
-        let mut data = Data::open(std::slice::from_ref(file), &reader.schema(schema.clone()))?;
-        let given = &self.training.roles;
-        if given.labels.is_some() && data.header().is_none() && !data.is_libsvm() {
-            ensure!(
-                self.valid_labels.is_some(),
-                "give the labels of --valid with --valid-labels FILE"
-            );
+    /// Said before training, while there is no wait to lose.
+    fn note_on_saving(&self) {
+        match &self.output {
+            None => output::note("the model is not saved; pass -o FILE to keep it"),
+            Some(file) if has_extension(file, "json") || has_extension(file, "ubj") => {
+                output::note(
+                    "the model is in Boskage's format; `boskage convert` writes XGBoost's",
+                );
+            }
+            Some(_) => {}
         }
-        if let Some(own) = given.files().find(|file| Some(file) != given.labels.as_ref()) {
-            bail!(
-                "{} has no counterpart for --valid FILE; hold out a share instead",
-                own.display()
-            );
-        }
-        let mut known = Roles { time: None, ..training.roles.clone() };
-        if data.header().is_some() {
-            (known.drop, known.categorical) = Default::default();
-        }
-        let (labels, drop_missing_labels) = (self.valid_labels.clone(), given.drop_missing_labels);
-        let roles = RoleArgs { labels, drop_missing_labels, ..RoleArgs::default() };
-        let roles = roles.labelled(known, &mut data)?;
-        data.expect_schema(&schema, task.columns(), &roles, self.continue_from.is_some())?;
-        let (rows, places) = data.for_training(&roles, Some(&self.large))?;
-        Ok(Loaded { rows, places, roles })
     }
 
-    fn save(&self, trained: &Trained) -> Result<()> {
-        let Some(target) = &self.output else {
-            output::note("the model is not saved; pass -o FILE to keep it");
-            return Ok(());
-        };
-        if ["json", "ubj"].iter().any(|extension| has_extension(target, extension)) {
-            output::note("the model is in Boskage's format; `boskage convert` writes XGBoost's");
+    /// The checkpoint goes only once the model is safe.
+    fn save(&self, trained: &Trained, checkpoint: Option<&Checkpoint>) -> Result<()> {
+        if let Some(target) = self.output.as_ref().filter(|_| crate::ranks::is_first()) {
+            trained.model.save(target)?;
         }
-        Ok(trained.model.save(target)?)
+        let Some(checkpoint) = checkpoint else { return Ok(()) };
+        if let found @ 1.. = checkpoint.rounds_found() {
+            output::note(format!("resumed with {} from the checkpoint", count(found, "round")));
+        }
+        Ok(checkpoint.remove()?)
     }
 }
