@@ -5,6 +5,7 @@ mod device;
 mod inspect;
 mod large;
 mod limits;
+mod manual;
 #[cfg(feature = "mpi")]
 mod mpi;
 mod real_tables;
