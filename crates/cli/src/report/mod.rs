@@ -73,11 +73,21 @@ impl Report<'_> {
         let outcomes = Outcomes::new(validation.sample.iter().map(|of| (&of.model, &of.rows)))?;
         let mut remark =
             format!("On {} that the scored model never trained on.", count(validation.rows, "row"));
+        if validation.folds > 1 {
+            remark += &format!(
+                " Scores are the means of {} folds, and charts pool them.",
+                validation.folds
+            );
+        }
         if outcomes.rows() < validation.rows {
-            remark += &format!(" The charts of predictions use {} of them.", outcomes.rows());
+            remark += &format!(" Charts of predictions use {} of the rows.", outcomes.rows());
         }
         if validation.retrained {
-            remark += " The final model was then trained on all rows.";
+            let Trained { model, choices, .. } = self.trained;
+            let (rounds, rate) = (count(model.rounds(), "round"), choices.learning_rate);
+            remark += &format!(
+                " The final model was then trained on all rows, for {rounds} at rate {rate}."
+            );
         }
         page.heading("How well it predicts", &remark);
         let (pairs, constant) =

@@ -107,6 +107,30 @@ fn streamed_and_sparse_rows_give_the_same_charts() {
 }
 
 #[test]
+fn columns_that_training_treats_apart_are_reported_by_name() {
+    let cell = |(row, column): (usize, usize)| match column {
+        0 => row as f32,
+        1 => (row % 70) as f32,
+        _ => (row % 70 % 3) as f32 + Key::new(1).unit(row as u64) as f32,
+    };
+    let (sandbox, array) = (Sandbox::new(), ndarray::Array2::from_shape_fn((700, 3), cell));
+    let csv = array.rows().into_iter().map(|row| format!("n{},s{},{}\n", row[0], row[1], row[2]));
+    sandbox.write("t.csv", format!("name,shop,y\n{}", String::from_iter(csv)));
+    shows(&sandbox, "t.csv --label y", &["name (ids", "shop", "61 others"]);
+
+    let features = array.slice(ndarray::s![.., ..2]).to_owned();
+    boskage_tensor_io::save(sandbox.path("x.npy"), boskage_tensor_io::Format::Npy, &features)
+        .unwrap();
+    boskage_tensor_io::save(
+        sandbox.path("y.npy"),
+        boskage_tensor_io::Format::Npy,
+        &array.column(2).to_owned(),
+    )
+    .unwrap();
+    shows(&sandbox, "x.npy --labels y.npy --categorical 0,1", &["61 others"]);
+}
+
+#[test]
 fn names_that_look_like_markup_stay_text() {
     let (label, feature, file) = ("<b>y&amp;", "</title><img src=x>", "<i>.csv");
     let (classes, levels) = (["<script>", "'&lt;", "</svg>"], ["<!--", "a' onclick='b"]);

@@ -63,7 +63,9 @@ impl Task<'_> {
         let (best, share) = measured.fold((0, 0.0), |a, b| if b.1 > a.1 { b } else { a });
         let mut rivals = top.iter().enumerate().take(RIVALS).filter(|(at, _)| *at != best);
         let is_leak = share >= NEARLY_ALL
-            || (share >= MOST && rivals.all(|(_, rival)| explained(rival) < share / 2.0));
+            || (share >= MOST
+                && schema.len() > 1
+                && rivals.all(|(_, rival)| explained(rival) < share / 2.0));
         Ok(is_leak.then(|| Leak { feature: top[best].0.clone(), explained: share }))
     }
 }
