@@ -1,99 +1,16 @@
-//! What `train` and `cv` share: their flags, and the way from those to a task.
+//! From the training flags and files to a task.
 
 use std::collections::BTreeSet;
-use std::path::PathBuf;
 
-use anyhow::{Result, anyhow, bail};
+use anyhow::{Result, bail};
 use boskage_datasets::table::QUERY;
-use boskage_gbdt_core::task::{Plan, Roles, Scheme, Task, TaskError};
+use boskage_gbdt_core::task::{Roles, Task, TaskError};
 use boskage_gbdt_core::{Absent, Model, Params};
 
-use crate::data::{self, Data, Places, RoleArgs, Rows};
+use super::{AbsentArg, TrainingArgs};
+use crate::data::{self, Data, Places, Rows};
 use crate::large::LargeArgs;
-use crate::reading::Reading;
-use crate::threads::Threads;
 use crate::{figures, output};
-
-#[derive(clap::Args)]
-pub struct TrainingArgs {
-    /// The rows: tables, LIBSVM files or one array; `-` is standard input
-    #[arg(required = true)]
-    pub data: Vec<PathBuf>,
-    /// Print the summary as JSON
-    #[arg(long)]
-    pub json: bool,
-    #[command(flatten)]
-    threads: Threads,
-
-    #[command(flatten)]
-    pub roles: RoleArgs,
-    /// Columns to leave out
-    #[arg(long, value_name = "COLS", help_heading = "Columns")]
-    drop: Vec<String>,
-    /// Columns whose numbers name categories; text columns are categorical anyway
-    #[arg(long, value_name = "COLS", help_heading = "Columns")]
-    categorical: Vec<String>,
-    /// The positive one of two classes [default: yes or true, else the second in sorted order]
-    #[arg(long, value_name = "CLASS", allow_hyphen_values = true, help_heading = "Columns")]
-    positive: Option<String>,
-    /// What orders the rows in time; later rows are then held out
-    #[arg(long, value_name = "COL", help_heading = "Columns")]
-    time: Option<String>,
-    /// What an entry that a sparse row lacks stands for [default: zero]
-    #[arg(long, help_heading = "Columns")]
-    absent: Option<AbsentArg>,
-
-    /// Train exactly N rounds [default: as many as improve held-out rows]
-    #[arg(long, value_name = "N", help_heading = "Training")]
-    rounds: Option<usize>,
-    /// Stop after N rounds without gain on the evaluation data; --rounds is then a ceiling
-    #[arg(long, value_name = "N", help_heading = "Training")]
-    early_stopping: Option<std::num::NonZeroUsize>,
-    /// How rows are held out [default: time with --time, group with --group, else by the task]
-    #[arg(long, value_name = "SCHEME", help_heading = "Training")]
-    split: Option<SchemeArg>,
-    /// Whose defaults to start from
-    #[arg(long, default_value = "boskage", help_heading = "Training")]
-    preset: Preset,
-    /// Set a parameter by its XGBoost name or alias; repeatable
-    #[arg(long, value_name = "NAME=VALUE", value_parser = parse_setting, help_heading = "Training")]
-    set: Vec<(String, String)>,
-    /// The metrics to report; early stopping watches the last [same as --set eval_metric=...]
-    #[arg(long, value_name = "NAMES", help_heading = "Training")]
-    metric: Vec<String>,
-    /// Where to train: cpu, gpu or gpu:N; it never changes the model
-    #[arg(long, help_heading = "Training")]
-    device: Option<String>,
-
-    #[command(flatten)]
-    pub reading: Reading,
-}
-
-#[derive(Clone, Copy, clap::ValueEnum)]
-enum Preset {
-    Boskage,
-    Xgboost,
-}
-
-#[derive(Clone, Copy, clap::ValueEnum)]
-enum SchemeArg {
-    Random,
-    Stratified,
-    Group,
-    Time,
-}
-
-#[derive(Clone, Copy, clap::ValueEnum)]
-enum AbsentArg {
-    Zero,
-    Missing,
-}
-
-fn parse_setting(text: &str) -> Result<(String, String)> {
-    let (name, value) =
-        text.split_once('=').ok_or(anyhow!("write it as NAME=VALUE, like eta=0.1"))?;
-    Ok((name.to_owned(), value.to_owned()))
-}
 
 /// The training data, read.
 pub struct Loaded {
@@ -103,50 +20,6 @@ pub struct Loaded {
 }
 
 impl TrainingArgs {
-    /// The checked parameters. This also starts the threads that they ask for.
-    pub fn params(&self) -> Result<Params> {
-        let mut params = match self.preset {
-            Preset::Boskage => Params::builder(),
-            Preset::Xgboost => Params::xgboost(),
-        };
-        let mut metrics = self.metric.clone();
-        let mut threads = self.threads;
-        for (name, value) in &self.set {
-            params = params.set(name, value)?;
-            match name.trim() {
-                // As in XGBoost, repeating this one adds to it.
-                "eval_metric" => metrics.push(value.trim_matches(['[', ']', '(', ')']).to_owned()),
-                "nthread" | "n_jobs" | "threads" => {
-                    threads.threads = self.threads.threads.or(value.trim().parse().ok());
-                }
-                _ => {}
-            }
-        }
-        params = params.set("eval_metric", metrics.join(","))?;
-        if let Some(device) = &self.device {
-            params = params.set("device", device)?;
-        }
-        let params = params.threads(threads.threads.map_or(0, i32::from)).build()?;
-        threads.start()?;
-        Ok(params)
-    }
-
-    pub fn plan(&self) -> Plan<'static> {
-        let scheme = self.split.map(|scheme| match scheme {
-            SchemeArg::Random => Scheme::Random,
-            SchemeArg::Stratified => Scheme::Stratified,
-            SchemeArg::Group => Scheme::ByGroup,
-            SchemeArg::Time => Scheme::ByTime,
-        });
-        let early_stopping = self.early_stopping.map(usize::from);
-        Plan { rounds: self.rounds, early_stopping, scheme, ..Plan::default() }
-    }
-
-    /// Every file that is read, so that none is written over.
-    pub fn inputs(&self) -> Vec<PathBuf> {
-        self.data.iter().cloned().chain(self.roles.files()).collect()
-    }
-
     pub fn load(&self, keep: &[String], large: Option<&LargeArgs>) -> Result<Loaded> {
         let mut data = Data::open(&self.data, &self.reading.reader())?;
 
