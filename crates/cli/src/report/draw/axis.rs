@@ -24,9 +24,9 @@ impl Axis {
     /// As [`Axis::numbers`], marked at whole numbers only.
     pub fn counts(title: &str, values: impl IntoIterator<Item = f64>) -> Self {
         let mut axis = Self::numbers(title, values);
-        let (marks, _) = round_values(axis.ends.0, axis.ends.1, 1.0);
+        let (marks, step) = round_values(axis.ends.0, axis.ends.1, 1.0);
         let largest = axis.ends.1.max(-axis.ends.0);
-        axis.ticks = marks.into_iter().map(|value| (value, tick(value, 1.0, largest))).collect();
+        axis.ticks = marks.into_iter().map(|value| (value, tick(value, step, largest))).collect();
         axis
     }
 
@@ -143,6 +143,7 @@ mod tests {
         assert_eq!(ticks(&[-120e3, 260e3, f64::NAN]), "−100k 0 100k 200k");
         assert_eq!(ticks(&[2007.0, 2009.0]), "2007.0 2007.5 2008.0 2008.5 2009.0");
         assert_eq!(ticks(&[1e-7, 3e-7]), "1.0e−7 1.5e−7 2.0e−7 2.5e−7 3.0e−7");
+        assert_eq!(Axis::counts("", [0.0, 5e16]).ticks[1].1, "1e16");
         assert_eq!(ticks(&[3.0]), "2.6 2.8 3.0 3.2 3.4");
         assert_eq!(ticks(&[f64::INFINITY]), ticks(&[0.0, 1.0]));
     }

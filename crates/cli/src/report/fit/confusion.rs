@@ -9,9 +9,6 @@ use crate::figures::significant;
 use crate::report::draw::{Axis, Ink, Plot, Size};
 use crate::report::page::Card;
 
-/// Past this many classes, the rarest share a line.
-const MOST_CLASSES: usize = 30;
-
 pub fn card(outcomes: &Outcomes, model: &Model) -> Result<Card> {
     let is_softmax = matches!(model.objective(), Objective::Softmax { .. });
     let names =
@@ -68,14 +65,16 @@ pub fn card(outcomes: &Outcomes, model: &Model) -> Result<Card> {
 
 /// Each class's line in the matrix, and the names of the lines.
 fn lines(actual: &[usize], names: Vec<String>) -> (Vec<u32>, Vec<String>) {
-    if names.len() <= MOST_CLASSES {
+    // Past as many classes as have room for their names, the rarest share a line.
+    let most = if names.iter().all(|name| name.len() <= 2) { 30 } else { 18 };
+    if names.len() <= most {
         return ((0..names.len() as u32).collect(), names);
     }
     let mut counts = vec![0; names.len()];
     actual.iter().for_each(|&class| counts[class] += 1);
     let mut kept = Vec::from_iter(0..names.len());
     kept.sort_by_key(|&class| std::cmp::Reverse(counts[class]));
-    kept.truncate(MOST_CLASSES - 1);
+    kept.truncate(most - 1);
     kept.sort_unstable();
     let line = |class| kept.binary_search(&class).unwrap_or(kept.len()) as u32;
     let others = format!("{} others", names.len() - kept.len());
