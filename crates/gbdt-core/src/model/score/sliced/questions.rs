@@ -229,8 +229,9 @@ impl Feature {
 #[inline(always)]
 fn missing_rows(values: &[[f32; LANES]]) -> Mask {
     let mut missing = Mask::NONE;
-    for (vector, values) in values.iter().enumerate() {
-        missing = missing | Mask(lanes(|lane| u32::from(values[lane].is_nan()) << vector));
+    // Shifting all that came before stops the compiler from gathering each lane across vectors.
+    for values in values.iter().rev() {
+        missing = Mask(lanes(|lane| missing.0[lane] << 1 | u32::from(values[lane].is_nan())));
     }
     missing
 }
