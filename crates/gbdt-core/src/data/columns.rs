@@ -3,13 +3,17 @@
 use std::ops::Range;
 
 use boskage_tensor_core::CsrView;
-use ndarray::{ArrayView2, s};
+use ndarray::{Array2, ArrayView2, s};
 use rayon::prelude::*;
 
 use super::Features;
 
-/// The columns that are copied out of an array together.
+/// The side of the squares in which an array is turned.
 const QUAD: usize = 4;
+/// The columns that are copied out of an array together: a cache line of each row.
+const STRIP: usize = 16;
+/// This many rows of a strip stay in the first-level cache.
+const TILE: usize = 256;
 
 /// Shows `visit` the stored values of each of `columns`, with its position among them. A column may
 /// come in several runs, in row order.
@@ -20,8 +24,6 @@ pub(crate) fn visit_columns(
     columns: &[usize],
     mut visit: impl FnMut(usize, &[f32]),
 ) {
-    // The cache lines of this many rows stay in L1 while their columns are read in turn.
-    const TILE: usize = 256;
     let (listed, columns) = (columns, || columns.iter().copied().enumerate());
     match features {
         Features::Table(table) => {
@@ -32,12 +34,12 @@ pub(crate) fn visit_columns(
             columns().for_each(|(at, column)| visit(at, transposed.column(column).1));
         }
         Features::Dense(array) => {
-            let mut runs = [[0.0; TILE]; QUAD];
+            let mut runs = [[0.0; TILE]; STRIP];
             for start in rows.clone().step_by(TILE) {
                 let tile = array.slice(s![start..rows.end.min(start + TILE), ..]);
-                for (first, quad) in (0..).step_by(QUAD).zip(listed.chunks(QUAD)) {
-                    copy_dense(tile, quad, &mut runs);
-                    for (at, run) in (first..).zip(&runs[..quad.len()]) {
+                for (first, strip) in (0..).step_by(STRIP).zip(listed.chunks(STRIP)) {
+                    copy_dense(tile, strip, &mut runs);
+                    for (at, run) in (first..).zip(&runs[..strip.len()]) {
                         visit(at, &run[..tile.nrows()]);
                     }
                 }
@@ -52,40 +54,31 @@ pub(crate) fn copy_dense<const N: usize>(
     columns: &[usize],
     runs: &mut [[f32; N]],
 ) {
-    for (columns, runs) in columns.chunks(QUAD).zip(runs.chunks_mut(QUAD)) {
-        let mut done = 0;
-        if let (Some(values), Some(runs)) = (array.as_slice(), runs.first_chunk_mut())
-            && columns.iter().copied().eq(columns[0]..columns[0] + QUAD)
-        {
-            done = copy_squares(values, array.ncols(), columns[0], runs);
-        }
-        if done < array.nrows() {
-            for (run, &column) in runs.iter_mut().zip(columns) {
-                array.slice(s![done.., column]).assign_to(&mut run[done..array.nrows()]);
+    let (quads, run_quads) = (columns.as_chunks::<QUAD>().0, runs.as_chunks_mut::<QUAD>().0);
+    let (values, width) = (array.as_slice().unwrap_or_default(), array.ncols().max(1));
+    // Squares of neighbouring columns compile to a few vector shuffles.
+    for (at, rows) in values.chunks_exact(QUAD * width).take(N / QUAD).enumerate() {
+        let rows: [&[f32]; QUAD] = std::array::from_fn(|row| &rows[row * width..][..width]);
+        for (quad, runs) in quads.iter().zip(&mut *run_quads) {
+            let mut put = |square: [[f32; QUAD]; QUAD]| {
+                for (column, run) in runs.iter_mut().enumerate() {
+                    run.as_chunks_mut().0[at] = square.map(|row| row[column]);
+                }
+            };
+            if quad.iter().copied().eq(quad[0]..quad[0] + QUAD) {
+                put(rows.map(|row| *row[quad[0]..].first_chunk().expect("the last is in range")));
+            } else {
+                put(rows.map(|row| quad.map(|column| row[column])));
             }
         }
     }
-}
-
-/// Copies neighbouring columns of a row-major matrix in squares, which compile to a few vector
-/// shuffles. Returns how many rows those covered.
-fn copy_squares<const N: usize>(
-    values: &[f32],
-    width: usize,
-    first: usize,
-    runs: &mut [[f32; N]; QUAD],
-) -> usize {
-    let [a, b, c, d] = runs.each_mut().map(|run| run.as_chunks_mut::<QUAD>().0);
-    let mut done = 0;
-    for (at, rows) in values.chunks_exact(QUAD * width).take(N / QUAD).enumerate() {
-        let row =
-            |row: usize| *rows[row * width + first..].first_chunk::<QUAD>().expect("in range");
-        let square = [row(0), row(1), row(2), row(3)];
-        let column = |column: usize| square.map(|row| row[column]);
-        (a[at], b[at], c[at], d[at]) = (column(0), column(1), column(2), column(3));
-        done += QUAD;
+    let squared_rows = values.len() / width / QUAD * QUAD;
+    for (at, (run, &column)) in runs.iter_mut().zip(columns).enumerate() {
+        let done = if at < QUAD * quads.len() { squared_rows } else { 0 };
+        if done < array.nrows() {
+            array.slice(s![done.., column]).assign_to(&mut run[done..array.nrows()]);
+        }
     }
-    done
 }
 
 /// The stored values of each of `columns` in the given rows.
@@ -100,8 +93,8 @@ pub(super) fn pick(features: Features<'_>, rows: &[usize], columns: Range<usize>
             columns.map(|column| transposed.column(column).1.to_vec()).collect()
         }
         Features::Dense(array) => {
-            let neighbours: Vec<_> = columns.clone().step_by(8).collect();
-            let strip = |first: usize| array.slice(s![.., first..columns.end.min(first + 8)]);
+            let neighbours: Vec<_> = columns.clone().step_by(STRIP).collect();
+            let strip = |first: usize| array.slice(s![.., first..columns.end.min(first + STRIP)]);
             neighbours
                 .into_par_iter()
                 .flat_map_iter(|first| pick_strip(strip(first), rows))
@@ -110,13 +103,17 @@ pub(super) fn pick(features: Features<'_>, rows: &[usize], columns: Range<usize>
     }
 }
 
-/// Neighbouring columns are picked together because they share cache lines.
+/// A loop that only copies rows keeps many cache misses in flight, so they are turned afterwards.
 fn pick_strip(strip: ArrayView2<'_, f32>, rows: &[usize]) -> Vec<Vec<f32>> {
-    let mut picked = vec![vec![0.0; rows.len()]; strip.ncols()];
-    for (at, &row) in rows.iter().enumerate() {
-        for (column, values) in picked.iter_mut().enumerate() {
-            values[at] = strip[[row, column]];
+    let columns = Vec::from_iter(0..strip.ncols());
+    let mut picked: Vec<_> = columns.iter().map(|_| Vec::with_capacity(rows.len())).collect();
+    let mut tile = Array2::zeros((TILE, columns.len()));
+    for rows in rows.chunks(TILE) {
+        for (mut copy, &row) in tile.rows_mut().into_iter().zip(rows) {
+            copy.assign(&strip.row(row));
         }
+        let append = |at: usize, values: &[f32]| picked[at].extend_from_slice(values);
+        visit_columns(Features::Dense(tile.view()), 0..rows.len(), &columns, append);
     }
     picked
 }

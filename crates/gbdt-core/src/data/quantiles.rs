@@ -16,12 +16,18 @@ impl Counts {
     /// Counts `stored`, and `absent` for each of the `rows` beyond them.
     pub(super) fn new(stored: &[f32], rows: u64, absent: f32) -> Self {
         let present = stored.iter().filter(|value| !value.is_nan());
-        let mut keys: Vec<i32> =
-            present.map(|value| ordered((value + 0.0).to_bits() as i32)).collect();
-        keys.sort_unstable();
+        let mut keys = Vec::with_capacity(stored.len());
+        keys.extend(present.map(|value| ordered((value + 0.0).to_bits() as i32)));
+        // Comparisons are the quicker on short lists, and on those that mostly repeat.
+        if keys.len() > 4 * repeats(&keys) + 1000 {
+            radsort::sort(&mut keys);
+        } else {
+            keys.sort_unstable();
+        }
         let run = |run: &[i32]| (f32::from_bits(ordered(run[0]) as u32), run.len() as u64);
         let missing = (stored.len() - keys.len()) as u64;
-        let values = keys.chunk_by(|a, b| a == b).map(run).collect();
+        let mut values = Vec::with_capacity(keys.len() - repeats(&keys));
+        values.extend(keys.chunk_by(|a, b| a == b).map(run));
         let mut counts = Self { values, missing, any_missing: missing > 0, is_complete: false };
         if rows > stored.len() as u64 {
             counts.add(absent, rows - stored.len() as u64);
@@ -97,6 +103,11 @@ impl Counts {
             common_share: common as f32 / rows.max(1) as f32,
         }
     }
+}
+
+/// How many keys equal the one before.
+fn repeats(keys: &[i32]) -> usize {
+    keys.array_windows().filter(|[a, b]| a == b).count()
 }
 
 /// Makes the bits of floats sort as integers; its own inverse.
