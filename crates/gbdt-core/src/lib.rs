@@ -15,6 +15,8 @@ pub use train::{Binned, Checkpoint, Curve, CustomMetric, Fit, MemoryLimit, Round
 mod cpu;
 pub use cpu::Cpu;
 
+mod crew;
+
 mod grow;
 
 mod search;

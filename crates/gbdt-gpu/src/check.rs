@@ -104,8 +104,14 @@ fn grow(
         lower: -9.0,
         upper: 9.0,
     };
-    let search =
-        |total| Search { total, penalty, floor: 0.0, features: features.clone(), keep: true };
+    let search = |total| Search {
+        total,
+        penalty,
+        floor: 0.0,
+        features: features.clone(),
+        within: features.clone(),
+        keep: true,
+    };
     let root = learner.search_root(&search(total))?;
     let _ = write!(text, "{survey:?} {total:?} {root:?}");
 

@@ -1,11 +1,12 @@
 //! Adds rows into one block's cells. Training spends most of its time here.
 
-use super::active::{Active, BYTE_CELLS};
+use super::active::{Active, BYTE_CELLS, Inputs};
 use super::blocks::BlockRows;
 use super::cell::{Cell, NARROW_MASS, Narrow};
 use super::gather::{Piece, Share};
 use super::intrinsics::prefetch;
-use super::layout::{Block, ROW_BYTES};
+use super::layout::{Block, Kind, ROW_BYTES};
+use super::memory::Lines;
 use super::page::PageRow;
 use super::scattered::prefetch_start;
 use crate::device::Sum;
@@ -13,38 +14,40 @@ use crate::device::Sum;
 /// Rows are fetched this many additions before their turn, which outlasts a trip to memory.
 const AHEAD_CELLS: usize = 1280;
 
+/// The cells of this many features of a thousand bins fit the first-level cache.
+const SHORTS_A_PASS: usize = 5;
+
 /// A thread's cells for the block at hand. Between tasks they are all zero.
 #[derive(Default)]
 pub(super) struct Scratch {
-    narrow: Vec<Narrow>,
+    narrow: Lines,
     /// The mass of what `narrow` holds.
     mass: u64,
-    wide: Vec<Sum>,
+    wide: Lines,
     wide_in_use: bool,
     cells: usize,
 }
 
 impl Scratch {
     pub(super) fn prepare(&mut self, active: &Active) {
-        self.narrow.resize(self.narrow.len().max(active.cells), Narrow::default());
         (self.cells, self.mass, self.wide_in_use) = (active.cells, 0, false);
     }
 
     /// The sums, for a node whose mass is below [`NARROW_MASS`]. The caller clears them.
-    pub(super) fn narrow(&mut self) -> &mut [Narrow] {
+    fn narrow(&mut self) -> &mut [Narrow] {
         debug_assert!(!self.wide_in_use);
-        &mut self.narrow[..self.cells]
+        self.narrow.first(self.cells)
     }
 
     /// The sums, for any node. The caller clears them.
     #[inline(always)]
     pub(super) fn wide(&mut self) -> &mut [Sum] {
-        self.wide.resize(self.wide.len().max(self.cells), Sum::default());
         self.wide_in_use = true;
+        let wide = self.wide.first(self.cells);
         if std::mem::take(&mut self.mass) > 0 {
-            drain_into(&mut self.wide, &mut self.narrow[..self.cells]);
+            drain_into::<Sum, Narrow>(wide, self.narrow.first(self.cells));
         }
-        &mut self.wide[..self.cells]
+        wide
     }
 
     /// The sums in either width, as the integers that ranks add.
@@ -59,18 +62,22 @@ impl Scratch {
         if other.wide_in_use || self.mass + other.mass >= NARROW_MASS {
             drain_into(self.wide(), other.wide());
         } else {
-            drain_into(&mut self.narrow, other.narrow());
+            drain_into::<Narrow, Narrow>(self.narrow.first(self.cells), other.narrow());
             self.mass += other.mass;
         }
     }
 
-    /// Adds a node's share of each page.
+    /// Adds these inputs of a node's share of each page.
     pub(super) fn add<'a>(
         &mut self,
         shares: impl Iterator<Item = (Share<'a>, &'a BlockRows)> + Clone,
-        block: &Block,
-        active: &Active,
+        (block, active): &(&Block, Active),
+        inputs: Inputs,
     ) {
+        if inputs == 0 {
+            return;
+        }
+        let places = active.places(inputs);
         let pieces = shares.clone().flat_map(|(share, bins)| {
             let rows = move |piece: &Piece| Rows { rows: &share.order[piece.places.clone()], bins };
             share.pieces.iter().map(move |piece| (piece.mass, share.units(piece), rows(piece)))
@@ -88,14 +95,13 @@ impl Scratch {
                 prefetch_start(next_units, 12);
                 next = next_rows;
             }
-            add_rows(&mut self.narrow, units, rows, next, block, active);
+            add_rows(self.narrow.first(self.cells), units, rows, next, block, &places);
         }
         for (share, bins) in shares.filter(|(share, _)| !share.heavy.is_empty()) {
-            self.wide.resize(self.wide.len().max(self.cells), Sum::default());
             self.wide_in_use = true;
             let (rows, units): (Vec<_>, Vec<_>) = share.heavy.iter().copied().unzip();
             let (rows, next) = (Rows { rows: &rows, bins }, Rows { rows: &[], bins });
-            add_rows(&mut self.wide, &units, rows, next, block, active);
+            add_rows(self.wide.first(self.cells), &units, rows, next, block, &places);
         }
     }
 }
@@ -114,6 +120,19 @@ struct Rows<'a> {
     bins: &'a BlockRows,
 }
 
+/// Calls a method with the number of places as its constant.
+macro_rules! by_width {
+    ($pass:ident.$method:ident($cells:ident, $places:ident $(, $block:ident)?), $width:literal $($wider:literal)*) => {
+        match <[u8; $width]>::try_from($places) {
+            Ok(places) => $pass.$method($cells, places $(, $block)?),
+            Err(_) => by_width!($pass.$method($cells, $places $(, $block)?), $($wider)*),
+        }
+    };
+    ($call:expr,) => {
+        unreachable!("a task has an input, and no more than fit a row")
+    };
+}
+
 /// Adds each of `units` to the cells of its row, and meanwhile fetches the rows that come `next`.
 fn add_rows<C: Cell>(
     cells: &mut [C],
@@ -121,38 +140,20 @@ fn add_rows<C: Cell>(
     Rows { rows, bins }: Rows<'_>,
     next: Rows<'_>,
     block: &Block,
-    active: &Active,
+    places: &[u8],
 ) {
     let ahead =
         |at: usize, distance: usize| rows.get(at + distance).map_or(0, |&row| usize::from(row));
     match (bins, next.bins) {
         (BlockRows::Bytes { bytes, stride }, BlockRows::Bytes { bytes: next_bytes, .. }) => {
-            let (lanes, cells) = (&active.bytes, cells.as_chunks_mut().0);
             let pass =
                 Pass { units, rows, bytes, next_rows: next.rows, next_bytes, stride: *stride };
-            macro_rules! by_width {
-                ($($width:literal)*) => {
-                    match lanes.len() {
-                        $($width if $width == usize::from(lanes[$width - 1]) + 1 => pass.run::<$width>(cells, |lane| lane),)*
-                        $($width => {
-                            let places: [u8; $width] = std::array::from_fn(|lane| lanes[lane]);
-                            pass.run::<$width>(cells, move |lane| usize::from(places[lane]) % ROW_BYTES)
-                        })*
-                        _ => unreachable!("a task has 1 to ROW_BYTES lanes"),
-                    }
-                };
+            if let Kind::Bytes(_) = block.kind {
+                return by_width!(pass.add_bytes(cells, places), 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15 16 17 18 19 20 21 22 23 24 25 26 27 28 29 30 31 32);
             }
-            by_width!(1 2 3 4 5 6 7 8 9 10 11 12 13 14 15 16 17 18 19 20 21 22 23 24 25 26 27 28 29 30 31 32);
-        }
-        (BlockRows::Shorts(bins), _) => {
-            let width = block.lanes.len();
-            for (at, (&row, &units)) in rows.iter().zip(units).enumerate() {
-                prefetch(bins, ahead(at, 48) * width);
-                let bins = &bins[usize::from(row) * width..][..width];
-                for &(lane, first) in &active.lanes {
-                    let cell = &mut cells[first + usize::from(bins[lane])];
-                    *cell = *cell + units;
-                }
+            let passes = places.len().div_ceil(SHORTS_A_PASS);
+            for places in places.chunks(places.len().div_ceil(passes)) {
+                by_width!(pass.add_shorts(cells, places, block), 1 2 3 4 5);
             }
         }
         (BlockRows::List { starts, cells: listed }, _) => {
@@ -168,7 +169,8 @@ fn add_rows<C: Cell>(
     }
 }
 
-/// One pass over some rows of a byte block.
+/// One pass over some rows of a block that is not a list.
+#[derive(Clone, Copy)]
 struct Pass<'a, C> {
     units: &'a [C],
     rows: &'a [PageRow],
@@ -180,16 +182,37 @@ struct Pass<'a, C> {
 }
 
 impl<C: Cell> Pass<'_, C> {
-    /// Adds `WIDTH` lanes, whose bins are at `place(lane)` in a row. A fixed width unrolls them and
-    /// proves their indices in bounds.
+    /// A fixed width unrolls the lanes and proves their indices in bounds.
+    fn add_bytes<const WIDTH: usize>(self, cells: &mut [C], places: [u8; WIDTH]) {
+        let cells: &mut [[C; BYTE_CELLS]; WIDTH] =
+            cells.as_chunks_mut().0.first_chunk_mut().expect("each byte has its cells");
+        // The first bytes of a row need no looking up of places.
+        if usize::from(places[WIDTH - 1]) + 1 == WIDTH {
+            return self.run::<WIDTH, _>(cells, |cells, lane, row| {
+                &mut cells[lane][usize::from(row[lane])]
+            });
+        }
+        self.run::<WIDTH, _>(cells, move |cells, lane, row| {
+            &mut cells[lane][usize::from(row[usize::from(places[lane]) % ROW_BYTES])]
+        });
+    }
+
+    fn add_shorts<const WIDTH: usize>(self, cells: &mut [C], places: [u8; WIDTH], block: &Block) {
+        let firsts = places.map(|place| block.lanes[usize::from(place)].offset);
+        self.run::<WIDTH, _>(cells, move |cells, lane, row| {
+            let bin = row.as_chunks().0[usize::from(places[lane]) % (ROW_BYTES / 2)];
+            &mut cells[firsts[lane] + usize::from(u16::from_ne_bytes(bin))]
+        });
+    }
+
+    /// Adds each row's units to its `cell` in each of `WIDTH` lanes.
     #[inline(never)]
-    fn run<const WIDTH: usize>(
+    fn run<const WIDTH: usize, Cells: ?Sized>(
         self,
-        cells: &mut [[C; BYTE_CELLS]],
-        place: impl Fn(usize) -> usize,
+        cells: &mut Cells,
+        cell: impl for<'c> Fn(&'c mut Cells, usize, &[u8; ROW_BYTES]) -> &'c mut C,
     ) {
         let Self { units, rows, bytes, next_rows, next_bytes, stride } = self;
-        let cells = &mut cells[..WIDTH];
         let ahead = (AHEAD_CELLS / WIDTH.max(8)).min(rows.len());
         let (early, late) = rows.split_at(rows.len() - ahead);
         let (early_units, late_units) = units.split_at(early.len());
@@ -200,9 +223,10 @@ impl<C: Cell> Pass<'_, C> {
                 if let Some(&later) = upcoming.get(at) {
                     prefetch(upcoming_bytes, usize::from(later) * stride);
                 }
-                let bins = &bytes[usize::from(row) * stride..][..ROW_BYTES];
-                for (lane, cells) in cells.iter_mut().enumerate() {
-                    let cell = &mut cells[usize::from(bins[place(lane)])];
+                let row =
+                    bytes[usize::from(row) * stride..].first_chunk().expect("rows are padded");
+                for lane in 0..WIDTH {
+                    let cell = cell(cells, lane, row);
                     *cell = *cell + units;
                 }
             }

@@ -5,6 +5,7 @@ use std::ops::Range;
 use super::layout::{Block, Digit, Kind, ROW_BYTES};
 use super::memory::Aligned;
 use super::page::Page;
+use crate::Result;
 use crate::device::Bin;
 
 /// Rows are written in tiles that stay in the first-level cache.
@@ -14,42 +15,35 @@ const TILE: usize = 512;
 pub(super) enum BlockRows {
     /// A row every `stride` bytes, then padding so that any row starts [`ROW_BYTES`] bytes.
     Bytes { bytes: Aligned, stride: usize },
-    /// A bin for each lane of each row.
-    Shorts(Vec<Bin>),
     /// Row `r` adds to the cells `cells[starts[r]..starts[r + 1]]`.
     List { starts: Vec<usize>, cells: Vec<u32> },
 }
 
 impl BlockRows {
-    pub(super) fn new(page: &Page, block: &Block) -> Self {
-        let (rows, lanes) = (page.rows.len(), block.lanes.len());
-        match &block.kind {
-            Kind::Bytes(digits) => {
-                let stride = block.stride();
-                let mut bytes = Aligned::zeroed(rows * stride + ROW_BYTES);
-                for tile in tiles(rows, TILE) {
-                    let out = &mut bytes[tile.start * stride..tile.end * stride];
-                    for (place, digits) in digits.iter().enumerate() {
-                        let values = combine(page, digits, tile.clone());
-                        out.chunks_exact_mut(stride)
-                            .zip(values)
-                            .for_each(|(row, value)| row[place] = value);
-                    }
-                }
-                Self::Bytes { bytes, stride }
-            }
-            Kind::Shorts => {
-                let mut bins = vec![0; rows * lanes];
-                for tile in tiles(rows, TILE) {
-                    for (place, lane) in block.lanes.iter().enumerate() {
-                        let column = &page.columns[lane.feature as usize];
-                        column.for_each(tile.clone(), |row, bin| bins[row * lanes + place] = bin);
-                    }
-                }
-                Self::Shorts(bins)
-            }
-            Kind::List => list(page, block),
+    pub(super) fn new(page: &Page, block: &Block) -> Result<Self> {
+        if let Kind::List = block.kind {
+            return Ok(list(page, block));
         }
+        let (rows, stride) = (page.rows.len(), block.stride());
+        let mut bytes = Aligned::zeroed(rows * stride + ROW_BYTES)?;
+        for tile in tiles(rows, TILE) {
+            if let Kind::Bytes(digits) = &block.kind {
+                for (place, digits) in digits.iter().enumerate() {
+                    let rows =
+                        bytes[tile.start * stride..tile.end * stride].chunks_exact_mut(stride);
+                    let values = combine(page, digits, tile.clone());
+                    rows.zip(values).for_each(|(row, value)| row[place] = value);
+                }
+            } else {
+                let (bins, stride) =
+                    (bytemuck::cast_slice_mut(&mut bytes), stride / size_of::<Bin>());
+                for (place, lane) in block.lanes.iter().enumerate() {
+                    let column = &page.columns[lane.feature as usize];
+                    column.for_each(tile.clone(), |row, bin| bins[row * stride + place] = bin);
+                }
+            }
+        }
+        Ok(Self::Bytes { bytes, stride })
     }
 }
 

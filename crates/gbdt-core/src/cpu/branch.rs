@@ -1,38 +1,41 @@
 //! Which side of a split rows go to.
 
+use std::ops::Range;
+
 use super::page::{Column, PageRow};
-use super::scattered::{pick, warm};
+use super::scattered::{consecutive, warm};
 use crate::device::{Bin, BinRule, BinSplit, Cuts, NodeId};
 use crate::model::Side;
 
-/// Rows tested together; their bins stay in the first-level cache.
-const BATCH: usize = 2048;
+/// Rows are tested and moved in groups of this many. A last group takes in the rows that follow,
+/// which costs less than the mispredicted end of a second loop.
+pub(super) const GROUP: usize = 8;
 
 /// A node's split, in the form that is quickest to test.
-pub(super) struct Branch {
+pub(super) struct Branch<'a> {
     pub(super) node: NodeId,
     pub(super) left: NodeId,
     feature: usize,
-    test: Test,
+    test: Test<'a>,
 }
 
-enum Test {
+enum Test<'a> {
     /// The `count` bins from `first` go left.
     Run { first: Bin, count: Bin },
-    /// 1 for each bin that goes right.
-    Table(Vec<u8>),
+    /// The `members` go right, and have a 1 in `table`, which has a place for every byte.
+    Table { members: &'a [Bin], table: Vec<u8> },
 }
 
-impl Branch {
-    pub(super) fn new(node: NodeId, split: &BinSplit, left: NodeId, cuts: &Cuts) -> Self {
+impl<'a> Branch<'a> {
+    pub(super) fn new(node: NodeId, split: &'a BinSplit, left: NodeId, cuts: &Cuts) -> Self {
         let feature = split.feature as usize;
         let test = match &split.rule {
             BinRule::AtMost { bin, missing: Side::Left } => Test::Run { first: 0, count: bin + 1 },
             BinRule::AtMost { bin, missing: Side::Right } => Test::Run { first: 1, count: *bin },
             BinRule::OneOf(bins) => {
-                let mut table = vec![0; cuts.features[feature].bins()];
+                let mut table = vec![0; cuts.features[feature].bins().max(256)];
                 bins.iter().for_each(|&bin| table[usize::from(bin)] = 1);
-                Test::Table(table)
+                Test::Table { members: bins, table }
             }
         };
         Self { node, left, feature, test }
@@ -40,6 +43,24 @@ impl Branch {
 
     pub(super) fn feature(&self) -> usize {
         self.feature
+    }
+
+    /// Shows `visit` the runs of bins that lead to one child. Returns that child, then the other.
+    pub(super) fn runs(&self, mut visit: impl FnMut(Range<usize>)) -> [NodeId; 2] {
+        match &self.test {
+            &Test::Run { first, count } => {
+                if count > 0 {
+                    visit(first.into()..usize::from(first) + usize::from(count));
+                }
+                [self.left, self.left + 1]
+            }
+            Test::Table { members, .. } => {
+                for run in members.chunk_by(|&bin, &next| next - bin == 1) {
+                    visit(run[0].into()..usize::from(run[0]) + run.len());
+                }
+                [self.left + 1, self.left]
+            }
+        }
     }
 
     /// Fetches the column ahead of testing this many scattered rows.
@@ -50,81 +71,79 @@ impl Branch {
     }
 }
 
-impl Test {
-    /// Writes 1 for each of `rows` whose bin goes right, and 0 for the others.
+impl Test<'_> {
     #[inline(always)]
-    fn apply<T: Copy + Into<Bin>>(
-        &self,
-        bins: &[T],
-        rows: &[PageRow],
-        gathered: &mut [T],
-        sides: &mut [u8],
-    ) {
-        // A loop that only loads keeps many cache misses in flight, and leaves the test to vectors.
-        let bins = pick(bins, rows, gathered).iter().map(|&bin| bin.into());
+    fn side(&self, bin: Bin) -> u8 {
         match self {
-            &Self::Run { first, count } => {
-                sides
-                    .iter_mut()
-                    .zip(bins)
-                    .for_each(|(side, bin)| *side = u8::from(bin.wrapping_sub(first) >= count));
-            }
-            Self::Table(table) => {
-                sides.iter_mut().zip(bins).for_each(|(side, bin)| *side = table[usize::from(bin)]);
-            }
+            &Self::Run { first, count } => u8::from(bin.wrapping_sub(first) >= count),
+            Self::Table { table, .. } => table[usize::from(bin)],
         }
     }
 
-    fn side(&self, bin: Bin) -> u8 {
-        let mut side = [0];
-        self.apply(&[bin], &[0], &mut [0], &mut side);
-        side[0]
+    #[inline(always)]
+    fn apply<T: Copy + Into<Bin>>(&self, bins: &[T], rows: Tested<'_>, sides: &mut [u8]) {
+        match self {
+            &Self::Run { first, count } => {
+                rows.mark(bins, sides, |bin| Self::Run { first, count }.side(bin.into()));
+            }
+            Self::Table { table, .. } => {
+                assert!(table.len() >= 256, "so that bytes need no further check");
+                let table = &table[..];
+                rows.mark(bins, sides, |bin| table[usize::from(bin.into())]);
+            }
+        }
     }
 }
 
-/// Tests rows a batch at a time.
+/// The first `count` of `rows`, which go on for at least a [`GROUP`] beyond them.
+#[derive(Clone, Copy)]
+pub(super) struct Tested<'a> {
+    pub(super) rows: &'a [PageRow],
+    pub(super) count: usize,
+}
+
+impl Tested<'_> {
+    #[inline(always)]
+    fn mark<T: Copy>(self, bins: &[T], sides: &mut [u8], side: impl Fn(T) -> u8) {
+        if let Some(bins) = consecutive(bins, &self.rows[..self.count]) {
+            return sides.iter_mut().zip(bins).for_each(|(place, &bin)| *place = side(bin));
+        }
+        let groups = &self.rows.as_chunks::<GROUP>().0[..self.count.div_ceil(GROUP)];
+        for (places, group) in sides.as_chunks_mut::<GROUP>().0.iter_mut().zip(groups) {
+            let mut picked = [bins[0]; GROUP];
+            (0..GROUP).for_each(|at| picked[at] = bins[usize::from(group[at])]);
+            (0..GROUP).for_each(|at| places[at] = side(picked[at]));
+        }
+    }
+}
+
+#[derive(Default)]
 pub(super) struct Tester {
-    gathered: [Bin; BATCH],
     /// Whether a row's side is not that of its column's `rest`; all 0 outside a sparse test.
     differs: Vec<u8>,
 }
 
 impl Tester {
-    pub(super) fn new() -> Self {
-        Self { gathered: [0; BATCH], differs: Vec::new() }
-    }
-
     /// Writes 1 for each of `rows` that goes right, and 0 for the others.
     #[inline(always)]
     pub(super) fn sides(
         &mut self,
         (column, page_rows): (&Column, usize),
-        branch: &Branch,
-        rows: &[PageRow],
+        branch: &Branch<'_>,
+        rows: Tested<'_>,
         sides: &mut [u8],
     ) {
-        let (test, batches) = (&branch.test, rows.chunks(BATCH).zip(sides.chunks_mut(BATCH)));
+        let test = &branch.test;
         match column {
-            Column::Bytes(bins) => {
-                for (rows, sides) in batches {
-                    test.apply(bins, rows, bytemuck::cast_slice_mut(&mut self.gathered), sides);
-                }
-            }
-            Column::Shorts(bins) => {
-                for (rows, sides) in batches {
-                    test.apply(bins, rows, &mut self.gathered, sides);
-                }
-            }
+            Column::Bytes(bins) => test.apply(bins, rows, sides),
+            Column::Shorts(bins) => test.apply(bins, rows, sides),
             Column::Sparse { entries, rest } => {
                 let (differs, usual) = (&mut self.differs, test.side(*rest));
                 differs.resize(page_rows, 0);
                 entries
                     .iter()
                     .for_each(|&(row, bin)| differs[usize::from(row)] = test.side(bin) ^ usual);
-                sides
-                    .iter_mut()
-                    .zip(rows)
-                    .for_each(|(side, &row)| *side = differs[usize::from(row)] ^ usual);
+                rows.mark(differs, sides, |differs| differs ^ usual);
                 entries.iter().for_each(|&(row, _)| differs[usize::from(row)] = 0);
             }
         }

@@ -25,18 +25,18 @@ pub(super) trait Cell:
 
     fn sum(self) -> Sum;
 
-    /// Replaces each of a lane's cells by the sum of those up to it.
+    /// Clears a lane's cells, and writes for each the sum of those up to it.
     #[inline(always)]
-    fn run_up(cells: &mut [Self], _simd: Simd) {
+    fn run_up(cells: &mut [Self], running: &mut [Self], _simd: Simd) {
         let mut sum = Self::default();
-        for cell in cells {
-            sum = sum + *cell;
-            *cell = sum;
+        for (cell, running) in cells.iter_mut().zip(running) {
+            sum = sum + std::mem::take(cell);
+            *running = sum;
         }
     }
 
     /// The gradient and hessian of `self - other`, scaled and rounded.
-    fn rough(self, other: Self) -> (f32, f32);
+    fn rough(&self, other: &Self) -> (f32, f32);
 }
 
 /// The gradient above the hessian. A hessian is never negative, so it never borrows.
@@ -50,9 +50,11 @@ impl Narrow {
         Self(i64::from(grad) << 32 | i64::from(hess as u32))
     }
 
+    /// Read as two numbers, since a loop that holds an `i64` gets vectors of half the length.
     #[inline(always)]
-    fn halves(self) -> (i32, i32) {
-        ((self.0 >> 32) as i32, self.0 as i32)
+    fn halves(&self) -> (i32, i32) {
+        let [first, second]: &[i32; 2] = bytemuck::cast_ref(self);
+        if cfg!(target_endian = "little") { (*second, *first) } else { (*first, *second) }
     }
 }
 
@@ -84,17 +86,16 @@ impl Cell for Narrow {
 
     #[inline(always)]
     fn sum(self) -> Sum {
-        let (grad, hess) = self.halves();
-        Sum { grad: grad.into(), hess: hess.into() }
+        Sum { grad: self.0 >> 32, hess: (self.0 as i32).into() }
     }
 
     #[inline(always)]
-    fn run_up(cells: &mut [Self], simd: Simd) {
-        running_sums(simd, bytemuck::cast_slice_mut(cells));
+    fn run_up(cells: &mut [Self], running: &mut [Self], simd: Simd) {
+        running_sums(simd, bytemuck::cast_slice_mut(cells), bytemuck::cast_slice_mut(running));
     }
 
     #[inline(always)]
-    fn rough(self, other: Self) -> (f32, f32) {
+    fn rough(&self, other: &Self) -> (f32, f32) {
         let (this, other) = (self.halves(), other.halves());
         (this.0.wrapping_sub(other.0) as f32, this.1.wrapping_sub(other.1) as f32)
     }
@@ -114,8 +115,8 @@ impl Cell for Sum {
     }
 
     #[inline(always)]
-    fn rough(self, other: Self) -> (f32, f32) {
-        let Self { grad, hess } = self - other;
+    fn rough(&self, other: &Self) -> (f32, f32) {
+        let Self { grad, hess } = *self - *other;
         (grad as f32 * Self::ROUGH_SCALE, hess as f32 * Self::ROUGH_SCALE)
     }
 }

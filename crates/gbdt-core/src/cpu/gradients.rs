@@ -2,17 +2,15 @@
 
 use std::ops::Range;
 
+use super::margins::Margins;
 use crate::device::{Gradients, Job, Loss, Pair, RowSample};
-use crate::formulas::{self, exp, keep_chance, larger, row_draw};
+use crate::formulas::{self, keep_chance, row_draw};
 
 #[derive(Default)]
 pub(super) struct PagePairs {
     pairs: Vec<Pair>,
     /// The pairs as gradient-based sampling reweights them; empty under any other.
     reweighted: Vec<Pair>,
-    /// Each row's `top` and `total` for softmax.
-    tops: Vec<f32>,
-    totals: Vec<f32>,
     left_out: Vec<bool>,
 }
 
@@ -23,7 +21,7 @@ impl PagePairs {
         &mut self,
         source: Gradients<'_>,
         output: usize,
-        all_margins: &[f32],
+        all_margins: &Margins,
         rows: Range<usize>,
         job: &Job<'_>,
     ) -> Pair {
@@ -51,8 +49,11 @@ impl PagePairs {
     }
 
     #[inline(always)]
-    fn evaluate(&mut self, loss: Loss, output: usize, all_margins: &[f32], labels: &[f32]) {
-        let margins = &all_margins[output * labels.len()..][..labels.len()];
+    fn evaluate(&mut self, loss: Loss, output: usize, all_margins: &Margins, labels: &[f32]) {
+        if loss == Loss::Softmax && output == 0 {
+            all_margins.normalise();
+        }
+        let margins = &all_margins.of(output)[..];
         macro_rules! fill {
             ($formula:ident $(, $setting:expr)?) => {
                 for (pair, (&margin, &label)) in self.pairs.iter_mut().zip(margins.iter().zip(labels)) {
@@ -70,30 +71,12 @@ impl PagePairs {
             Loss::Poisson { caution } => fill!(poisson, caution),
             Loss::Tweedie { power } => fill!(tweedie, power),
             Loss::Softmax => {
-                if output == 0 {
-                    self.normalise(all_margins, labels.len());
-                }
-                let rows = margins.iter().zip(labels).zip(self.tops.iter().zip(&self.totals));
+                let [tops, totals] = &*all_margins.norms();
+                let rows = margins.iter().zip(labels).zip(tops.iter().zip(totals));
                 for (pair, ((&margin, &label), (&top, &total))) in self.pairs.iter_mut().zip(rows) {
                     let is_label = label == output as f32;
                     (pair.grad, pair.hess) = formulas::softmax(margin, is_label, top, total);
                 }
-            }
-        }
-    }
-
-    #[inline(always)]
-    fn normalise(&mut self, all_margins: &[f32], rows: usize) {
-        self.tops.splice(.., all_margins[..rows].iter().copied());
-        self.totals.splice(.., std::iter::repeat_n(0.0, rows));
-        for margins in all_margins.chunks(rows) {
-            for (top, &margin) in self.tops.iter_mut().zip(margins) {
-                *top = larger(*top, margin);
-            }
-        }
-        for margins in all_margins.chunks(rows) {
-            for ((total, top), margin) in self.totals.iter_mut().zip(&self.tops).zip(margins) {
-                *total += exp(margin - top);
             }
         }
     }

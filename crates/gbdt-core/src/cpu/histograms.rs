@@ -7,9 +7,8 @@ use boskage_mem_arena::{Pool, SlotId};
 
 use super::Pages;
 use super::cell::NARROW_MASS;
-use super::layout::Block;
 use super::tasks::{Found, Source, Task, Workshop};
-use crate::device::{Build, Candidate, Job, NodeId, Search, TreePlan};
+use crate::device::{Build, Candidate, FeatureSet, Job, NodeId, Search, TreePlan};
 use crate::{Error, Result};
 
 /// Storing a cell and subtracting from it later costs about as much as adding this many bytes.
@@ -30,6 +29,12 @@ struct Load {
     mass: u64,
 }
 
+impl Load {
+    fn without(self, part: Self) -> Self {
+        Self { rows: self.rows - part.rows, mass: self.mass - part.mass }
+    }
+}
+
 pub(super) struct Histograms<'a> {
     pool: Pool<i64>,
     /// By node.
@@ -40,10 +45,11 @@ pub(super) struct Histograms<'a> {
 }
 
 impl<'a> Histograms<'a> {
-    pub(super) fn new(job: Job<'a>, matrix: &Pages, blocks: Vec<Block>) -> Result<Self> {
+    pub(super) fn new(job: Job<'a>, matrix: &'a Pages, bytes: usize) -> Result<Self> {
+        let blocks = matrix.blocks();
         let cells = blocks.iter().map(|block| block.cells).sum::<usize>().max(1);
         let row_cost = blocks.iter().map(|block| block.row_cost).sum::<usize>().max(1);
-        let pool = Pool::new(2 * cells, (matrix.histogram_bytes / 16 / cells).min(1 << 16));
+        let pool = Pool::new(2 * cells, (bytes / 16 / cells).min(1 << 16));
         // Ranks must also sum each histogram that is built, so subtraction always pays there.
         let is_alone = job.collective.ranks() == 1;
         Ok(Self {
@@ -89,18 +95,24 @@ impl<'a> Histograms<'a> {
         });
         let slots: Vec<Option<SlotId>> = slots.collect();
 
+        let wanted = builds.iter().zip(&loads).map(|(build, &load)| self.wanted(build, load));
+        let wanted: Vec<FeatureSet> = wanted.collect();
+
+        let ranks = self.workshop.job.collective.ranks() as u64;
         let mut memory: Vec<_> = self.pool.slots_mut().collect();
-        let mut tasks = Vec::new();
+        let mut tasks = Vec::with_capacity(builds.len() * self.workshop.blocks.len());
         for (index, build) in builds.iter().enumerate() {
             let parent = build.sibling.as_ref().map(|(.., parent)| parent);
             let mut words = [slots[index], parent.map(|parent| parent.slot)]
                 .map(|slot| slot.map(|slot| std::mem::take(&mut memory[slot.index()])));
-            for (block, (Block { cells, .. }, active)) in self.workshop.blocks.iter().enumerate() {
+            for (at, (block, active)) in self.workshop.blocks.iter().enumerate() {
                 let stored =
-                    words.each_mut().map(|words| words.as_mut()?.split_off_mut(..2 * cells));
+                    words.each_mut().map(|words| words.as_mut()?.split_off_mut(..2 * block.cells));
                 tasks.extend((!active.lanes.is_empty()).then(|| Task {
                     build: index,
-                    block,
+                    block: at,
+                    wanted: &wanted[index],
+                    rows: (loads[index].rows / ranks) as usize,
                     total: build.total,
                     searches: [build.search, build.sibling.as_ref().map(|&(_, search, _)| search)],
                     stored,
@@ -114,7 +126,7 @@ impl<'a> Histograms<'a> {
             best[build].iter_mut().zip(found).for_each(|(best, found)| keep_better(best, found));
         }
 
-        let mut splits = Vec::new();
+        let mut splits = Vec::with_capacity(2 * builds.len());
         for (index, (build, [own, sibling])) in builds.iter().zip(best).enumerate() {
             let (load, is_narrow) = (loads[index], is_narrow(build, loads[index]));
             if let Some(slot) = slots[index] {
@@ -122,14 +134,24 @@ impl<'a> Histograms<'a> {
             }
             splits.extend(own.map(|own| (build.node, own)));
             if let Some((node, search, parent)) = &build.sibling {
-                let load =
-                    Load { rows: parent.load.rows - load.rows, mass: parent.load.mass - load.mass };
+                let load = parent.load.without(load);
                 let is_useful = sibling.is_some() && self.is_worth_keeping(search, load);
                 self.store(*node, Kept { slot: parent.slot, load, is_narrow }, is_useful);
                 splits.extend(sibling.map(|sibling| (*node, sibling)));
             }
         }
         Ok(splits)
+    }
+
+    /// The features that a build must add up.
+    fn wanted(&self, build: &Build<'_, Kept>, load: Load) -> FeatureSet {
+        let sibling = build.sibling.as_ref().map(|(_, s, parent)| (*s, parent.load.without(load)));
+        let searches = build.search.map(|search| (search, load)).into_iter().chain(sibling);
+        let sets = searches.map(|(search, load)| match self.is_worth_keeping(search, load) {
+            true => search.within.clone(),
+            false => search.features.clone(),
+        });
+        sets.reduce(|all, set| all | &set).expect("a build serves a search")
     }
 
     fn is_worth_keeping(&self, search: &Search, load: Load) -> bool {

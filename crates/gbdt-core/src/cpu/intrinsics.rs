@@ -18,31 +18,62 @@ pub(super) fn prefetch<T>(values: &[T], index: usize) {
     let _ = (values, index);
 }
 
-/// Replaces each number by the wrapping sum of those up to it.
+/// Clears the numbers, and writes for each the wrapping sum of those up to it.
 #[inline(always)]
-pub(super) fn running_sums(simd: Simd, groups: &mut [[i64; 8]]) {
+pub(super) fn running_sums(simd: Simd, groups: &mut [[i64; 8]], running: &mut [[i64; 8]]) {
     #[cfg(target_arch = "x86_64")]
     if simd.level() >= Level::Avx512 {
         // SAFETY: the token proves AVX-512.
         return unsafe {
             use std::arch::x86_64::*;
             let (zero, mut before) = (_mm512_setzero_si512(), _mm512_setzero_si512());
-            for group in groups {
-                let mut sums: __m512i = bytemuck::cast(*group);
+            // A zero that the compiler knows becomes a second pass, in a call to `memset`.
+            let cleared = std::hint::black_box([0; 8]);
+            for (group, running) in groups.iter_mut().zip(running) {
+                let mut sums: __m512i = bytemuck::cast(std::mem::replace(group, cleared));
                 sums = _mm512_add_epi64(sums, _mm512_alignr_epi64(sums, zero, 7));
                 sums = _mm512_add_epi64(sums, _mm512_alignr_epi64(sums, zero, 6));
                 sums = _mm512_add_epi64(sums, _mm512_alignr_epi64(sums, zero, 4));
-                *group = bytemuck::cast(_mm512_add_epi64(sums, before));
+                *running = bytemuck::cast(_mm512_add_epi64(sums, before));
                 before =
                     _mm512_add_epi64(before, _mm512_permutexvar_epi64(_mm512_set1_epi64(7), sums));
             }
         };
     }
     let mut sum = 0i64;
-    for number in groups.as_flattened_mut() {
-        sum = sum.wrapping_add(*number);
-        *number = sum;
+    for (group, running) in groups.iter().zip(running) {
+        for (number, running) in group.iter().zip(running) {
+            sum = sum.wrapping_add(*number);
+            *running = sum;
+        }
     }
+    groups.fill([0; 8]);
+}
+
+/// A bit for each value that is at least `least`.
+#[inline(always)]
+pub(super) fn reaching(simd: Simd, values: &[f32; 16], least: f32) -> u32 {
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: the token proves the set of each arm.
+    unsafe {
+        use std::arch::x86_64::*;
+        match simd.level() {
+            Level::Avx512 => {
+                let (values, least) = (bytemuck::cast(*values), _mm512_set1_ps(least));
+                return _mm512_cmp_ps_mask(values, least, _CMP_GE_OQ).into();
+            }
+            Level::Avx2 => {
+                let ([low, high], least): ([__m256; 2], _) =
+                    (bytemuck::cast(*values), _mm256_set1_ps(least));
+                let low = _mm256_movemask_ps(_mm256_cmp_ps(low, least, _CMP_GE_OQ));
+                let high = _mm256_movemask_ps(_mm256_cmp_ps(high, least, _CMP_GE_OQ));
+                return (low | high << 8) as u32;
+            }
+            Level::Plain => {}
+        }
+    }
+    let _ = simd;
+    (0..16).fold(0, |bits, at| bits | u32::from(values[at] >= least) << at)
 }
 
 /// Truncates after clamping to the `f32`s that fit. Unlike `as`, this vectorises.

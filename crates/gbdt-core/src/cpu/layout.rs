@@ -9,9 +9,8 @@ use crate::device::{Bin, Cuts, FeatureCuts};
 
 /// A feature's cells are padded to a multiple of this, so that vector loops have no tail.
 pub(super) const CELL_GROUP: usize = 16;
-/// The longest row of a [`Kind::Bytes`] block: two to a cache line.
+/// The longest row of a block that is not a list: two to a cache line.
 pub(super) const ROW_BYTES: usize = 32;
-const SHORT_LANES: usize = 8;
 
 /// The cost of a listed entry and of visiting a row of a list, in bytes added.
 const ENTRY_COST: f32 = 3.3;
@@ -84,7 +83,7 @@ pub(super) fn plan_blocks(cuts: &Cuts) -> Vec<Block> {
         features.sort_unstable();
         blocks.push(Block::new(Kind::Bytes(row.to_vec()), &features, cuts));
     }
-    let shorts = evenly(&large, large.len().div_ceil(SHORT_LANES));
+    let shorts = evenly(&large, large.len().div_ceil(ROW_BYTES / size_of::<Bin>()));
     blocks.extend(shorts.map(|features| Block::new(Kind::Shorts, features, cuts)));
 
     // Every list visits every row, so very sparse features share one even if it outgrows the cache.
@@ -138,9 +137,14 @@ fn pack_bytes(features: &[u32], cuts: &Cuts) -> Vec<Vec<Digit>> {
 }
 
 impl Block {
-    /// From one row of a [`Kind::Bytes`] block to the next.
+    /// The bytes of a row, unless this is a list.
+    pub(super) fn row_bytes(&self) -> usize {
+        if let Kind::Bytes(bytes) = &self.kind { bytes.len() } else { 2 * self.lanes.len() }
+    }
+
+    /// From one such row to the next, so that none lies across two cache lines.
     pub(super) fn stride(&self) -> usize {
-        if let Kind::Bytes(bytes) = &self.kind { bytes.len().next_power_of_two() } else { 0 }
+        self.row_bytes().next_power_of_two()
     }
 
     fn new(kind: Kind, features: &[u32], cuts: &Cuts) -> Self {

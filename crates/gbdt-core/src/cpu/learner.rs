@@ -8,9 +8,9 @@ use super::branch::Branch;
 use super::gather::Gathered;
 use super::gradients::PagePairs;
 use super::histograms::{Histograms, Kept};
-use super::layout::plan_blocks;
+use super::route::Router;
 use super::scattered::warm;
-use super::scorer::{CpuScorer, PageMargins};
+use super::scorer::CpuScorer;
 use super::tasks::Source;
 use super::{Pages, crew};
 use crate::Result;
@@ -19,6 +19,10 @@ use crate::device::{
     Sum, Survey, TreePlan, plan_builds,
 };
 use crate::model::Side;
+
+/// Each twin holds some 20 bytes a row. Together they may have this many rows, and from there on
+/// one tree keeps all threads busy anyway.
+const TWINS_ROWS: usize = 1 << 21;
 
 pub(super) struct CpuLearner<'a> {
     job: Job<'a>,
@@ -29,6 +33,8 @@ pub(super) struct CpuLearner<'a> {
     scale: Pair,
 }
 
+/// Neighbours belong to different threads, so they share no cache line.
+#[repr(align(128))]
 struct PageState<'a> {
     blocks: &'a [BlockRows],
     pairs: PagePairs,
@@ -37,62 +43,59 @@ struct PageState<'a> {
 
 impl<'a> CpuLearner<'a> {
     pub(super) fn new(matrix: &'a Pages, job: Job<'a>) -> Result<Self> {
-        let blocks = plan_blocks(&matrix.cuts);
-        let pages = matrix.pages.par_iter().map(|page| {
-            let blocks = page.blocks_for(&blocks);
-            PageState { blocks, pairs: PagePairs::default(), gathered: Gathered::default() }
-        });
-        Ok(Self {
-            job,
-            scorer: CpuScorer::new(matrix, job.start),
-            pages: pages.collect(),
-            histograms: Histograms::new(job, matrix, blocks)?,
-            scale: Pair::default(),
-        })
+        Self::with(CpuScorer::new(matrix, job.start), job, matrix.histogram_bytes)
     }
 
-    fn each_page(&mut self) -> impl Iterator<Item = (&mut PageMargins<'a>, &mut PageState<'a>)> {
-        self.scorer.pages.iter_mut().zip(&mut self.pages)
+    fn with(scorer: CpuScorer<'a>, job: Job<'a>, histogram_bytes: usize) -> Result<Self> {
+        let (matrix, scale) = (scorer.matrix, Pair::default());
+        let blocks = matrix.blocks();
+        let pages = matrix.pages.par_iter().map(|page| {
+            let blocks = page.blocks_for(blocks)?;
+            Ok(PageState { blocks, pairs: PagePairs::default(), gathered: Gathered::default() })
+        });
+        let histograms = Histograms::new(job, matrix, histogram_bytes)?;
+        Ok(Self { job, scorer, pages: pages.collect::<Result<_>>()?, histograms, scale })
+    }
+
+    fn each_page(&mut self) -> impl Iterator<Item = (&mut Router<'a>, &mut PageState<'a>)> {
+        self.scorer.routers.iter_mut().zip(&mut self.pages)
     }
 
     /// Makes these nodes the shares of every page.
     fn gather(&mut self, nodes: &[NodeId]) {
         let (simd, scale) = (self.scorer.matrix.simd, self.scale);
-        crew::for_each(
-            self.each_page(),
-            |(PageMargins { router, .. }, PageState { pairs, gathered, .. })| {
-                gathered.clear();
-                if nodes.len() > 2 {
-                    warm(pairs.sampled(), nodes.iter().map(|&node| router.span(node).len()).sum());
-                }
-                simd.run(
-                    #[inline(always)]
-                    || {
-                        for &node in nodes {
-                            gathered.add(router.order(), router.span(node), pairs.sampled(), scale);
-                        }
-                    },
-                );
-            },
-        );
+        crew::for_each(self.each_page(), |(router, PageState { pairs, gathered, .. })| {
+            gathered.clear();
+            if nodes.len() > 2 {
+                warm(pairs.sampled(), nodes.iter().map(|&node| router.span(node).len()).sum());
+            }
+            simd.run(
+                #[inline(always)]
+                || {
+                    for &node in nodes {
+                        gathered.add(router.order(), router.span(node), pairs.sampled(), scale);
+                    }
+                },
+            );
+        });
     }
 
     fn search(&mut self, builds: &[Build<'_, Kept>]) -> Result<Vec<(NodeId, Candidate)>> {
-        let pages = self.scorer.pages.iter().zip(&self.pages);
-        let sources =
-            pages.map(|(PageMargins { router, .. }, PageState { blocks, gathered, .. })| Source {
-                page: router.page,
-                order: router.order(),
-                gathered,
-                blocks,
-            });
+        let pages = self.scorer.routers.iter().zip(&self.pages);
+        let sources = pages.map(|(router, PageState { blocks, gathered, .. })| Source {
+            page: router.page,
+            order: router.order(),
+            gathered,
+            blocks,
+        });
         self.histograms.search(builds, &sources.collect::<Vec<_>>())
     }
 
     /// For each expansion, the child with fewer rows over all ranks.
     fn smaller_sides(&self, batch: &[Expansion]) -> Result<Vec<Side>> {
-        let rows =
-            |node| self.scorer.pages.iter().map(|p| p.router.span(node).len() as i64).sum::<i64>();
+        let rows = |node| {
+            self.scorer.routers.iter().map(|router| router.span(node).len() as i64).sum::<i64>()
+        };
         let mut excess: Vec<i64> = batch.iter().map(|e| rows(e.left) - rows(e.left + 1)).collect();
         self.job.collective.all_sum(&mut excess)?;
         Ok(excess
@@ -116,9 +119,9 @@ impl Learner for CpuLearner<'_> {
     fn gradients(&mut self, source: Gradients<'_>, output: usize) -> Result<Survey> {
         let (simd, job) = (self.scorer.matrix.simd, self.job);
         let surveys = crew::map(
-            self.each_page(),
-            |(PageMargins { router, margins }, PageState { pairs, .. })| {
-                let rows = &router.page.rows;
+            self.scorer.matrix.pages.iter().zip(&*self.scorer.margins).zip(&mut self.pages),
+            |((page, margins), PageState { pairs, .. })| {
+                let rows = &page.rows;
                 let largest = simd.run(
                     #[inline(always)]
                     || pairs.compute(source, output, margins, rows.clone(), &job),
@@ -137,25 +140,22 @@ impl Learner for CpuLearner<'_> {
         self.scale = plan.scale;
         self.histograms.begin_tree(plan);
         let (simd, first_row) = (self.scorer.matrix.simd, self.job.first_row);
-        let totals = crew::map(
-            self.each_page(),
-            |(PageMargins { router, .. }, PageState { pairs, gathered, .. })| {
-                simd.run(
-                    #[inline(always)]
-                    || {
-                        router.reset();
-                        if let Some(left_out) =
-                            pairs.sample(plan.sample, first_row + router.page.rows.start as u64)
-                        {
-                            router.leave_out(left_out);
-                        }
-                        gathered.clear();
-                        gathered.add(router.order(), router.span(0), pairs.sampled(), plan.scale);
-                        gathered.share(0, router.order()).total()
-                    },
-                )
-            },
-        );
+        let totals = crew::map(self.each_page(), |(router, PageState { pairs, gathered, .. })| {
+            simd.run(
+                #[inline(always)]
+                || {
+                    router.reset();
+                    if let Some(left_out) =
+                        pairs.sample(plan.sample, first_row + router.page.rows.start as u64)
+                    {
+                        router.leave_out(left_out);
+                    }
+                    gathered.clear();
+                    gathered.add(router.order(), router.span(0), pairs.sampled(), plan.scale);
+                    gathered.share(0, router.order()).total()
+                },
+            )
+        });
         Ok(totals.fold(Sum::default(), |a, b| a + b))
     }
 
@@ -169,10 +169,10 @@ impl Learner for CpuLearner<'_> {
         let splits = batch.iter().map(|e| Branch::new(e.parent, &e.split, e.left, cuts));
         let mut splits: Vec<_> = splits.collect();
         splits.sort_by_key(Branch::feature);
-        crew::map(&mut self.scorer.pages, |page| page.router.split(&splits))
+        crew::map(&mut self.scorer.routers, |router| router.split(&splits))
             .collect::<Result<()>>()?;
 
-        let mut builds = Vec::new();
+        let mut builds = Vec::with_capacity(2 * batch.len());
         for (expansion, smaller) in batch.iter().zip(self.smaller_sides(batch)?) {
             let mut parent = self.histograms.take(expansion.parent);
             builds.extend(plan_builds(expansion, smaller, &mut parent));
@@ -194,5 +194,19 @@ impl Learner for CpuLearner<'_> {
 
     fn finish_tree(&mut self, tree: &BinnedTree, output: usize) -> Result<()> {
         self.scorer.add_leaves(tree, output, true)
+    }
+
+    fn twin<'t>(&self) -> Result<Option<Box<dyn Learner + 't>>>
+    where
+        Self: 't,
+    {
+        let (matrix, threads) = (self.scorer.matrix, rayon::current_num_threads());
+        // Ranks must ask their questions in one order, and a memory limit allows for no twin.
+        let is_bound = self.job.collective.ranks() > 1 || matrix.step_bytes < usize::MAX;
+        if is_bound || matrix.rows() * threads > TWINS_ROWS {
+            return Ok(None);
+        }
+        let twin = Self::with(self.scorer.twin(), self.job, matrix.histogram_bytes / threads)?;
+        Ok(Some(Box::new(twin)))
     }
 }

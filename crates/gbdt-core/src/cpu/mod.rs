@@ -7,21 +7,24 @@
 //! 3. [`tasks`]: for each such child and block of features, one task adds the rows
 //!    ([`accumulate`]), subtracts them from the parent, and searches both children ([`scan`]).
 //!
+//! A small tree reaches the margins by a [`sweep`], which needs no routing.
+//!
 //! Under a memory limit some pages are [`stored`] on disk, and step 3 becomes [`passes`] over them.
 
 mod accumulate;
 mod active;
+mod bench;
 mod binning;
 mod blocks;
 mod branch;
 mod cell;
-mod crew;
 mod gather;
 mod gradients;
 mod histograms;
 mod intrinsics;
 mod layout;
 mod learner;
+mod margins;
 mod memory;
 mod page;
 mod passes;
@@ -30,16 +33,17 @@ mod scan;
 mod scattered;
 mod scorer;
 mod stored;
+mod sweep;
 mod tasks;
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use ndarray::ArrayView2;
 use rayon::prelude::*;
 
 use crate::device::{Cuts, Device, Feed, Job, Learner, Matrix, Room, Scorer};
 use crate::simd::Simd;
-use crate::{Features, Result};
+use crate::{Features, Result, crew};
 use page::{MAX_PAGE_ROWS, Page};
 
 /// Trains on this process's cores. No option changes the model.
@@ -88,14 +92,15 @@ impl Cpu {
     ) -> Box<dyn Matrix> {
         let histogram_bytes = self.histogram_bytes.min(room.map_or(usize::MAX, |r| r.histograms));
         let step_bytes = room.map_or(usize::MAX, |room| room.step);
-        Box::new(Pages { pages, cuts: Arc::clone(cuts), simd, histogram_bytes, step_bytes })
+        let (cuts, blocks) = (Arc::clone(cuts), OnceLock::new());
+        Box::new(Pages { pages, cuts, blocks, simd, histogram_bytes, step_bytes })
     }
 
     fn rows_per_page(&self, rows: usize) -> usize {
         // Handing fewer rows to another thread costs more than it saves.
-        const LEAST: usize = 1024;
-        let pages = rows.div_ceil(MAX_PAGE_ROWS).next_multiple_of(rayon::current_num_threads());
-        self.page_rows.unwrap_or(rows.div_ceil(pages.max(1)).max(LEAST))
+        const LEAST: usize = 4096;
+        let shares = rows.div_ceil(MAX_PAGE_ROWS).next_multiple_of(rayon::current_num_threads());
+        self.page_rows.unwrap_or(rows.div_ceil(shares.min(rows / LEAST).max(1)).max(1))
     }
 }
 
@@ -129,9 +134,30 @@ impl Device for Cpu {
 struct Pages {
     pages: Vec<Page>,
     cuts: Arc<Cuts>,
+    /// Planned by the first learner.
+    blocks: OnceLock<Vec<layout::Block>>,
     simd: Simd,
     histogram_bytes: usize,
     step_bytes: usize,
+}
+
+impl Pages {
+    fn rows(&self) -> usize {
+        self.pages.last().map_or(0, |page| page.rows.end)
+    }
+
+    /// Each page's part of `values`, which has `width` of them for each row.
+    fn by_page<'v, T>(
+        &self,
+        mut values: &'v mut [T],
+        width: usize,
+    ) -> impl Iterator<Item = &'v mut [T]> {
+        self.pages.iter().map_while(move |page| values.split_off_mut(..page.rows.len() * width))
+    }
+
+    fn blocks(&self) -> &[layout::Block] {
+        self.blocks.get_or_init(|| layout::plan_blocks(&self.cuts))
+    }
 }
 
 impl Matrix for Pages {

@@ -38,9 +38,12 @@ impl Page {
     }
 
     /// Its rows in each of `blocks`, which are made on first use. A stored page has none here.
-    pub(super) fn blocks_for(&self, blocks: &[Block]) -> &[BlockRows] {
-        let blocks = if self.stored.is_some() { &[] } else { blocks };
-        self.blocks.get_or_init(|| blocks.iter().map(|block| BlockRows::new(self, block)).collect())
+    pub(super) fn blocks_for(&self, blocks: &[Block]) -> Result<&[BlockRows]> {
+        let is_ready = self.stored.is_some() || self.blocks.get().is_some();
+        let missing = if is_ready { &[] } else { blocks };
+        let made =
+            missing.iter().map(|block| BlockRows::new(self, block)).collect::<Result<_>>()?;
+        Ok(self.blocks.get_or_init(|| made))
     }
 }
 

@@ -47,7 +47,7 @@ impl Passes {
 
     /// Whether a step must go by passes: pages are stored, or there is no room for the cells that
     /// threads would otherwise keep.
-    pub(super) fn are_needed(&self, blocks: &[(Block, Active)], sources: &[Source<'_>]) -> bool {
+    pub(super) fn are_needed(&self, blocks: &[(&Block, Active)], sources: &[Source<'_>]) -> bool {
         2 * rayon::current_num_threads() * WIDE_BYTES * most_cells(blocks) > self.bytes
             || sources.iter().any(|source| source.page.stored.is_some())
     }
@@ -56,7 +56,7 @@ impl Passes {
     pub(super) fn add(
         &mut self,
         mut parts: &mut [Part<'_, '_>],
-        blocks: &[(Block, Active)],
+        blocks: &[(&Block, Active)],
         sources: &[Source<'_>],
     ) -> Result<()> {
         // Buffers serve every block, so they grow to the largest.
@@ -100,7 +100,7 @@ impl Passes {
     }
 }
 
-fn most_cells(blocks: &[(Block, Active)]) -> usize {
+fn most_cells(blocks: &[(&Block, Active)]) -> usize {
     blocks.iter().map(|(_, active)| active.cells).max().unwrap_or(0)
 }
 
@@ -108,7 +108,7 @@ impl Reader {
     fn add(
         &mut self,
         tasks: &[&Task<'_>],
-        (block, active): &(Block, Active),
+        part @ (block, active): &(&Block, Active),
         sources: &[&Source<'_>],
     ) -> Result<()> {
         let at = tasks[0].block;
@@ -134,7 +134,11 @@ impl Reader {
                 None => &source.blocks[at],
             };
             for (task, (scratch, _)) in tasks.iter().zip(&mut self.scratches) {
-                scratch.add([(source.share(task.build), rows)].into_iter(), block, active);
+                scratch.add(
+                    [(source.share(task.build), rows)].into_iter(),
+                    part,
+                    task.inputs(active),
+                );
             }
         }
         Ok(())

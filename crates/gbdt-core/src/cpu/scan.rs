@@ -6,10 +6,13 @@
 use std::ops::Range;
 
 use super::cell::Cell;
+use super::intrinsics::reaching;
 use super::layout::{CELL_GROUP, Lane};
+use super::memory::Lines;
 use crate::device::{Bin, BinRule, BinSplit, Candidate, Search, SplitRules};
 use crate::formulas::{category_key, larger, split_score};
 use crate::model::Side;
+use crate::simd::Simd;
 
 /// Far more than the dozen roundings of a bound can lose.
 const SLACK: f32 = 1.0 / (1 << 19) as f32;
@@ -17,9 +20,9 @@ const SLACK: f32 = 1.0 / (1 << 19) as f32;
 /// Buffers that scans reuse.
 #[derive(Default)]
 pub(super) struct ScanSpace {
-    bounds: Vec<f32>,
+    bounds: Lines,
     order: Vec<u64>,
-    words: Vec<i64>,
+    lefts: Lines,
 }
 
 /// The search of one node through the features of one block, taken in ascending order.
@@ -27,6 +30,7 @@ pub(super) struct Scanner<'a, C> {
     search: &'a Search,
     rules: &'a SplitRules,
     smoothing: f64,
+    simd: Simd,
     total: C,
     /// The penalties in the scale of [`Cell::rough`], rounded down.
     lambda: f32,
@@ -36,13 +40,19 @@ pub(super) struct Scanner<'a, C> {
 }
 
 impl<'a, C: Cell> Scanner<'a, C> {
-    pub(super) fn new(search: &'a Search, rules: &'a SplitRules, smoothing: f64) -> Self {
+    #[inline(always)]
+    pub(super) fn new(
+        search: &'a Search,
+        rules: &'a SplitRules,
+        smoothing: f64,
+        simd: Simd,
+    ) -> Self {
         let rough = |units: f64| (units as f32 * C::ROUGH_SCALE * (1.0 - SLACK)).min(4e9);
         let penalty = &search.penalty;
         let [lambda, alpha, min_hess] =
             [penalty.lambda, penalty.alpha, penalty.min_hess].map(rough);
         let total = C::of(search.total);
-        Self { search, rules, smoothing, total, lambda, alpha, min_hess, best: None }
+        Self { search, rules, smoothing, simd, total, lambda, alpha, min_hess, best: None }
     }
 
     /// `running[b]` is the sum of bins 0 to `b`; it goes on through the lane's padding.
@@ -68,7 +78,7 @@ impl<'a, C: Cell> Scanner<'a, C> {
 
     #[inline(always)]
     fn scan_categories(&mut self, lane: &Lane, running: &[C], space: &mut ScanSpace) {
-        let ScanSpace { bounds, order, words } = space;
+        let ScanSpace { bounds, order, lefts } = space;
         let (categories, missing) = (running.len() - 1, running[0]);
         let own = |bin: usize| running[bin] - running[bin - 1];
         let one_hot = categories < self.rules.max_one_hot;
@@ -77,9 +87,7 @@ impl<'a, C: Cell> Scanner<'a, C> {
         let halves = if missing == C::default() && steps == categories { 1 } else { 2 };
 
         // Each candidate's left side.
-        let padded = (steps * halves).next_multiple_of(CELL_GROUP);
-        words.resize(words.len().max(padded * size_of::<C>() / 8), 0);
-        let lefts: &mut [C] = bytemuck::cast_slice_mut(&mut words[..padded * size_of::<C>() / 8]);
+        let lefts: &mut [C] = lefts.first((steps * halves).next_multiple_of(CELL_GROUP));
         lefts[steps * halves..].fill(C::default());
         if one_hot {
             for (sides, bin) in lefts.chunks_exact_mut(halves).zip(1..=categories) {
@@ -141,12 +149,9 @@ impl<'a, C: Cell> Scanner<'a, C> {
         lefts: &[C],
         skipped: C,
         candidates: Range<usize>,
-        bounds: &mut Vec<f32>,
+        bounds: &mut Lines,
     ) -> Option<(usize, f64)> {
-        if bounds.len() < lefts.len() {
-            bounds.resize(lefts.len(), 0.0);
-        }
-        let (bounds, alpha) = (&mut bounds[..lefts.len()], self.alpha);
+        let (bounds, alpha) = (bounds.first(lefts.len()), self.alpha);
         let top = if alpha == 0.0 {
             self.bound_scores(lefts, skipped, bounds, |grad| grad)
         } else {
@@ -167,17 +172,22 @@ impl<'a, C: Cell> Scanner<'a, C> {
             split_score(a, b, c, d, direction, &self.search.penalty)
         };
         // The highest bound usually belongs to the winner, whose score then rules out the rest.
-        let likely = next_reaching(bounds, 0, top).filter(|at| candidates.contains(at));
-        let needed = rough(likely.map_or(bar, |at| score_at(at).max(bar)));
+        let likely = self.next_reaching(bounds, 0, top).filter(|at| candidates.contains(at));
+        let likely = likely.map(|at| (at, score_at(at)));
+        let needed = rough(likely.map_or(bar, |(_, score)| score.max(bar)));
         let (mut best, mut from) = (None, candidates.start);
-        while let Some(at) = next_reaching(bounds, from, needed).filter(|&at| at < candidates.end) {
-            if at == candidates.start || lefts[at] != lefts[at - 1] {
-                let score = score_at(at);
-                if score > bar {
-                    (best, bar) = (Some((at, score)), score);
-                }
+        while let Some(at) = self.next_reaching(bounds, from, needed)
+            && at < candidates.end
+        {
+            let score = match likely {
+                Some((known, score)) if known == at => score,
+                _ => score_at(at),
+            };
+            if score > bar {
+                (best, bar) = (Some((at, score)), score);
             }
-            from = at + 1;
+            // Empty bins repeat a candidate.
+            from = at + lefts[at..].iter().take_while(|&&left| left == lefts[at]).count();
         }
         best
     }
@@ -194,9 +204,9 @@ impl<'a, C: Cell> Scanner<'a, C> {
         let (end, lambda, min_hess) = (self.total + skipped, self.lambda, self.min_hess);
         // The bits of numbers from zero up sort as they do, and integers have a vector maximum.
         let mut top = 0;
-        for (bound, &left) in bounds.iter_mut().zip(lefts) {
+        for (bound, left) in bounds.iter_mut().zip(lefts) {
             let ((left_grad, left_hess), (right_grad, right_hess)) =
-                (left.rough(skipped), end.rough(left));
+                (left.rough(&skipped), end.rough(left));
             let allowed = (left_hess >= min_hess) & (right_hess >= min_hess);
             let (left_pull, right_pull) = (pull(left_grad), pull(right_grad));
             let (left_hess, right_hess) = (left_hess + lambda, right_hess + lambda);
@@ -212,23 +222,18 @@ impl<'a, C: Cell> Scanner<'a, C> {
         let split = BinSplit { feature: lane.feature, rule };
         self.best = Some(Candidate { score, split, left: left.sum() });
     }
-}
 
-/// The first bound at or after `from` that is at least `needed`.
-#[inline(always)]
-fn next_reaching(bounds: &[f32], from: usize, needed: f32) -> Option<usize> {
-    let mut unseen = u32::MAX << (from % CELL_GROUP);
-    for (index, group) in
-        bounds.as_chunks::<CELL_GROUP>().0.iter().enumerate().skip(from / CELL_GROUP)
-    {
-        let mut reaching = 0;
-        for (at, &bound) in group.iter().enumerate() {
-            reaching |= u32::from(bound >= needed) << at;
+    /// The first bound at or after `from` that is at least `needed`.
+    #[inline(always)]
+    fn next_reaching(&self, bounds: &[f32], from: usize, needed: f32) -> Option<usize> {
+        let (first, mut unseen) = (from / CELL_GROUP, u32::MAX << (from % CELL_GROUP));
+        for (index, group) in (first..).zip(&bounds.as_chunks().0[first..]) {
+            let found = reaching(self.simd, group, needed) & unseen;
+            if found != 0 {
+                return Some(index * CELL_GROUP + found.trailing_zeros() as usize);
+            }
+            unseen = u32::MAX;
         }
-        if reaching & unseen != 0 {
-            return Some(index * CELL_GROUP + (reaching & unseen).trailing_zeros() as usize);
-        }
-        unseen = u32::MAX;
+        None
     }
-    None
 }

@@ -18,12 +18,18 @@ pub(super) fn warm<T: bytemuck::Pod>(values: &[T], reads: usize) {
     }
 }
 
+/// The values of these ascending, distinct rows, if no other row lies between them.
+#[inline(always)]
+pub(super) fn consecutive<'a, T>(values: &'a [T], rows: &[PageRow]) -> Option<&'a [T]> {
+    let (Some(&first), Some(&last)) = (rows.first(), rows.last()) else { return Some(&[]) };
+    (usize::from(last - first) + 1 == rows.len()).then(|| &values[first.into()..=last.into()])
+}
+
 /// The values of these ascending, distinct rows: in place if they are consecutive, else in `room`.
 #[inline(always)]
 pub(super) fn pick<'a, T: Copy>(values: &'a [T], rows: &[PageRow], room: &'a mut [T]) -> &'a [T] {
-    let (Some(&first), Some(&last)) = (rows.first(), rows.last()) else { return &[] };
-    if usize::from(last - first) + 1 == rows.len() {
-        return &values[first.into()..=last.into()];
+    if let Some(values) = consecutive(values, rows) {
+        return values;
     }
     let room = &mut room[..rows.len()];
     let ((groups, rest), (places, last_places)) =

@@ -1,35 +1,38 @@
 //! The margins of a set of rows, page by page.
 
-use ndarray::{Array2, ArrayView2, Axis, s};
+use std::sync::Arc;
+
+use ndarray::{Array2, ArrayView2, s};
 use rayon::prelude::*;
 
+use super::margins::Margins;
 use super::route::{Router, Routes};
 use super::scattered::warm;
 use super::{Pages, crew};
 use crate::Result;
 use crate::device::{BinnedTree, NodeId, Scorer};
 
-/// One page's margins, and the way of its rows to their leaves.
-pub(super) struct PageMargins<'a> {
-    pub(super) router: Router<'a>,
-    /// Output after output.
-    pub(super) margins: Vec<f32>,
-}
-
 pub(super) struct CpuScorer<'a> {
     pub(super) matrix: &'a Pages,
-    pub(super) pages: Vec<PageMargins<'a>>,
-    shape: (usize, usize),
+    /// By page, as are the margins.
+    pub(super) routers: Vec<Router<'a>>,
+    pub(super) margins: Arc<[Margins]>,
+    outputs: usize,
 }
 
 impl<'a> CpuScorer<'a> {
     pub(super) fn new(matrix: &'a Pages, start: ArrayView2<'_, f32>) -> Self {
         let pages = matrix.pages.par_iter().map(|page| {
-            let by_output = start.slice(s![page.rows.clone(), ..]).reversed_axes();
-            let margins = by_output.iter().copied().collect();
-            PageMargins { router: Router::new(page, matrix.simd), margins }
+            (Router::new(page, matrix.simd), Margins::new(start.slice(s![page.rows.clone(), ..])))
         });
-        Self { matrix, pages: pages.collect(), shape: start.dim() }
+        let (routers, margins): (_, Vec<_>) = pages.unzip();
+        Self { matrix, routers, margins: margins.into(), outputs: start.ncols() }
+    }
+
+    /// A scorer that adds to the same margins.
+    pub(super) fn twin(&self) -> Self {
+        let routers = self.matrix.pages.iter().map(|page| Router::new(page, self.matrix.simd));
+        Self { routers: routers.collect(), margins: Arc::clone(&self.margins), ..*self }
     }
 
     /// Adds a tree's leaves. If it is the tree that the routers `followed`, they go on from there.
@@ -40,13 +43,12 @@ impl<'a> CpuScorer<'a> {
         followed: bool,
     ) -> Result<()> {
         let routes = Routes::new(tree, &self.matrix.cuts);
-        crew::map(&mut self.pages, |PageMargins { router, margins }| {
+        crew::map(self.routers.iter_mut().zip(&*self.margins), |(router, margins)| {
             if !followed {
                 router.reset();
             }
-            let rows = router.page.rows.len();
-            let margins = &mut margins[output * rows..][..rows];
-            warm(margins, rows);
+            let margins = &mut margins.of_mut(output)[..];
+            warm(margins, margins.len());
             router.deliver(
                 &routes,
                 |leaf| tree[leaf].value,
@@ -59,11 +61,8 @@ impl<'a> CpuScorer<'a> {
     /// Every row's leaf in the tree that the routers followed.
     pub(super) fn leaves(&mut self, tree: &BinnedTree) -> Result<Vec<NodeId>> {
         let routes = Routes::new(tree, &self.matrix.cuts);
-        let mut all = vec![0; self.shape.0];
-        let mut rest = &mut all[..];
-        let pages = self.pages.iter_mut().filter_map(|PageMargins { router, .. }| {
-            Some((rest.split_off_mut(..router.page.rows.len())?, router))
-        });
+        let mut all = vec![0; self.matrix.rows()];
+        let pages = self.matrix.by_page(&mut all, 1).zip(&mut self.routers);
         let delivered = crew::map(pages, |(leaves, router)| {
             router.deliver(&routes, |leaf| leaf, |row, leaf| leaves[row] = leaf)
         });
@@ -78,14 +77,22 @@ impl Scorer for CpuScorer<'_> {
     }
 
     fn margins(&mut self) -> Result<Array2<f32>> {
-        let mut all = Array2::zeros(self.shape);
-        for PageMargins { router, margins } in &self.pages {
-            let mut rows = all.slice_mut(s![router.page.rows.clone(), ..]);
-            let by_output = margins.chunks(rows.nrows());
-            for (mut column, margins) in rows.axis_iter_mut(Axis(1)).zip(by_output) {
-                column.assign(&ndarray::aview1(margins));
+        let (mut all, outputs) = (Array2::zeros((self.matrix.rows(), self.outputs)), self.outputs);
+        let values = all.as_slice_mut().expect("a new array is row-major");
+        // Copying fewer values takes less time than another thread needs to start.
+        let runs = values.len() >> 15;
+        let pages = self.matrix.by_page(values, outputs).zip(&*self.margins);
+        let copied = crew::map_in_runs(runs, pages, |(rows, margins)| {
+            if outputs == 1 {
+                return rows.copy_from_slice(&margins.of(0));
             }
-        }
+            for output in 0..outputs {
+                let (column, own) =
+                    (rows[output..].iter_mut().step_by(outputs), margins.of(output));
+                column.zip(own.iter()).for_each(|(place, &margin)| *place = margin);
+            }
+        });
+        copied.for_each(drop);
         Ok(all)
     }
 }

@@ -72,13 +72,13 @@ pub(super) fn paginate(
         let page = Page { rows: rows.clone(), ..binner.page((&batch).into(), 0..rows.len()) };
         drop(batch);
         if let Some(blocks) = &blocks {
-            page.blocks_for(blocks);
+            page.blocks_for(blocks)?;
         }
-        page
+        Ok(page)
     };
     let (mut pages, mut resident, mut cache) = (Vec::new(), 0, None);
     let mut bin_wave = |wave: Vec<_>| {
-        let mut binned: Vec<Page> = wave.into_par_iter().map(bin).collect();
+        let mut binned: Vec<Page> = wave.into_par_iter().map(bin).collect::<Result<_>>()?;
         resident += binned.iter().map(bytes_held).sum::<usize>();
         if let Some(room) = room.filter(|room| resident > room.resident) {
             let cache = match &cache {
@@ -107,7 +107,6 @@ fn bytes_held(page: &Page) -> usize {
     };
     let block = |block: &BlockRows| match block {
         BlockRows::Bytes { bytes, .. } => bytes.len(),
-        BlockRows::Shorts(bins) => size_of_val(&bins[..]),
         BlockRows::List { starts, cells } => size_of_val(&starts[..]) + size_of_val(&cells[..]),
     };
     let columns = page.columns.iter().map(|own| COLUMN_BYTES + column(own));
@@ -119,9 +118,8 @@ fn store(page: &mut Page, blocks: &[Block], cache: &Arc<Cache>) -> Result<()> {
     let write = |(rows, block): (&BlockRows, &Block)| {
         Ok(match rows {
             BlockRows::Bytes { bytes, stride } => {
-                [cache.write(&packed(bytes, *stride, packed_stride(block)))?, Extent::default()]
+                [cache.write(&packed(bytes, *stride, block.row_bytes()))?, Extent::default()]
             }
-            BlockRows::Shorts(bins) => [cache.write(bins)?, Extent::default()],
             BlockRows::List { starts, cells } => [cache.write(starts)?, cache.write(cells)?],
         })
     };
@@ -156,10 +154,6 @@ fn store(page: &mut Page, blocks: &[Block], cache: &Arc<Cache>) -> Result<()> {
 }
 
 /// Stored rows are read in sequence, so padding them to the cache lines would only cost time.
-fn packed_stride(block: &Block) -> usize {
-    if let Kind::Bytes(bytes) = &block.kind { bytes.len() } else { 0 }
-}
-
 fn packed(bytes: &[u8], stride: usize, packed_stride: usize) -> Vec<u8> {
     let rows = (bytes.len() - ROW_BYTES) / stride;
     let mut packed = vec![0; rows * packed_stride + ROW_BYTES];
@@ -191,20 +185,17 @@ impl Stored {
     ) -> Result<&'b BlockRows> {
         let [first, second] = self.blocks[at];
         let mut rows = match (&block.kind, buffer.take()) {
-            (Kind::Bytes(_), Some(rows @ BlockRows::Bytes { .. }))
-            | (Kind::Shorts, Some(rows @ BlockRows::Shorts(_)))
+            (Kind::Bytes(_) | Kind::Shorts, Some(rows @ BlockRows::Bytes { .. }))
             | (Kind::List, Some(rows @ BlockRows::List { .. })) => rows,
-            (Kind::Bytes(_), _) => BlockRows::Bytes { bytes: Aligned::zeroed(0), stride: 0 },
-            (Kind::Shorts, _) => BlockRows::Shorts(Vec::new()),
             (Kind::List, _) => BlockRows::List { starts: Vec::new(), cells: Vec::new() },
+            _ => BlockRows::Bytes { bytes: Aligned::zeroed(0)?, stride: 0 },
         };
         match &mut rows {
             BlockRows::Bytes { bytes, stride } => {
-                *stride = packed_stride(block);
-                bytes.reuse(first.len());
+                *stride = block.row_bytes();
+                bytes.reuse(first.len())?;
                 self.cache.read(first, bytes)?;
             }
-            BlockRows::Shorts(bins) => self.cache.read_values(first, bins)?,
             BlockRows::List { starts, cells } => {
                 self.cache.read_values(first, starts)?;
                 self.cache.read_values(second, cells)?;

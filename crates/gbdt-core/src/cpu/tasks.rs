@@ -1,14 +1,13 @@
 //! One node's work on one block of features: from rows to candidates while its cells are in cache.
 
-use std::sync::{Mutex, MutexGuard, PoisonError};
-
-use super::accumulate::Scratch;
-use super::active::Active;
+use super::active::{Active, Inputs};
+use super::bench::{Bench, Benches};
 use super::blocks::BlockRows;
 use super::cell::{Cell, Narrow};
 use super::crew;
 use super::gather::{Gathered, Share};
 use super::layout::{Block, Kind};
+use super::memory::Lines;
 use super::page::{Page, PageRow};
 use super::passes::Passes;
 use super::scan::{ScanSpace, Scanner};
@@ -21,6 +20,12 @@ const EXCHANGE_WORDS: usize = 4 << 20;
 
 /// A quarter of a millisecond of adding, so that no thread waits long for the last part of a step.
 const LARGEST_PART: usize = 1 << 20;
+
+/// A microsecond or two of adding: less is not worth another thread's while.
+const LEAST_RUN: usize = 8000;
+
+/// Passing a cell from one thread to another costs about as much as passing this many rows.
+const ROWS_A_CELL: usize = 3;
 
 /// What one page offers to a step.
 #[derive(Clone, Copy)]
@@ -45,10 +50,20 @@ pub(super) struct Task<'a> {
     pub(super) total: Sum,
     /// Of the built node and of its sibling.
     pub(super) searches: [Option<&'a Search>; 2],
+    /// The features whose sums either has a use for, now or further down.
+    pub(super) wanted: &'a FeatureSet,
+    /// About how many of the node's rows this rank has.
+    pub(super) rows: usize,
     /// Where to keep the node's cells, and the parent's cells, which become the sibling's.
     pub(super) stored: [Option<&'a mut [i64]>; 2],
     pub(super) is_narrow: bool,
     pub(super) parent_is_narrow: bool,
+}
+
+impl Task<'_> {
+    pub(super) fn inputs(&self, active: &Active) -> Inputs {
+        active.inputs(self.wanted)
+    }
 }
 
 /// The best splits of a built node and of its sibling.
@@ -57,33 +72,36 @@ pub(super) type Found = [Option<Candidate>; 2];
 /// What all tasks share.
 pub(super) struct Workshop<'a> {
     pub(super) job: Job<'a>,
-    pub(super) blocks: Vec<(Block, Active)>,
+    pub(super) blocks: Vec<(&'a Block, Active)>,
     simd: Simd,
     /// The features that the blocks' active parts were chosen for.
     features: Option<FeatureSet>,
     smoothing: f64,
-    /// By thread, so that cells stay in the cache that has them.
-    idle: Vec<Mutex<Vec<Bench>>>,
+    benches: Benches,
+    /// Whether a step may hold the cells of many tasks at once.
+    is_roomy: bool,
     passes: Passes,
     exchange_words: usize,
 }
 
-/// The buffers of one task.
-#[derive(Default)]
-struct Bench {
-    scratch: Scratch,
-    scan: ScanSpace,
-    thread: usize,
-}
-
 impl<'a> Workshop<'a> {
-    pub(super) fn new(job: Job<'a>, simd: Simd, blocks: Vec<Block>, step_bytes: usize) -> Self {
-        let blocks = blocks.into_iter().map(|block| (block, Active::default())).collect();
-        let idle = (0..rayon::current_num_threads()).map(|_| Mutex::default()).collect();
+    pub(super) fn new(job: Job<'a>, simd: Simd, blocks: &'a [Block], step_bytes: usize) -> Self {
+        let blocks = blocks.iter().map(|block| (block, Active::default())).collect();
+        let (benches, is_roomy) = (Benches::new(), step_bytes == usize::MAX);
         // A quarter of a step's memory holds sums, and the rest goes into adding them up.
         let exchange_words = (step_bytes / 4 / size_of::<i64>()).clamp(1, EXCHANGE_WORDS);
         let passes = Passes::new(step_bytes / 4 * 3);
-        Self { job, blocks, simd, features: None, smoothing: 0.0, idle, passes, exchange_words }
+        Self {
+            job,
+            blocks,
+            simd,
+            features: None,
+            smoothing: 0.0,
+            benches,
+            is_roomy,
+            passes,
+            exchange_words,
+        }
     }
 
     pub(super) fn begin_tree(&mut self, plan: &TreePlan) {
@@ -102,12 +120,18 @@ impl<'a> Workshop<'a> {
         sources: &[Source<'_>],
     ) -> Result<Vec<(usize, Found)>> {
         // A task larger than this is shared between threads by page.
-        let all: usize = tasks.iter().map(|task| self.cost(task, sources)).sum();
+        let all: usize = tasks.iter().map(|task| self.cost(task)).sum();
         let grain =
-            if self.idle.len() > 1 { (all / (2 * self.idle.len())).min(LARGEST_PART) } else { all };
+            if crew::size() > 1 { (all / (2 * crew::size())).min(LARGEST_PART) } else { all };
         if self.job.collective.ranks() == 1 && !self.passes.are_needed(&self.blocks, sources) {
-            let whole = |task: Task<'_>| self.finish(self.accumulate(&task, sources, grain), task);
-            return Ok(crew::map(tasks, whole).collect());
+            let mut parts = self.accumulate_at_home(&tasks, sources, grain).into_iter();
+            let tasks = tasks.into_iter().map(|task| (task, parts.next().unwrap_or_default()));
+            let found = crew::map_in_runs(all / LEAST_RUN, tasks, |(task, parts)| {
+                let merged = parts.into_iter().reduce(|bench, other| self.merge(bench, other));
+                let parts = self.cost(&task).div_ceil(grain.max(1));
+                self.finish(merged.unwrap_or_else(|| self.accumulate(&task, sources, parts)), task)
+            });
+            return Ok(found.collect());
         }
         tasks.sort_by_key(|task| task.block);
         let mut found = Vec::with_capacity(tasks.len());
@@ -126,6 +150,33 @@ impl<'a> Workshop<'a> {
             found.extend(self.run_in_parts(batch, sources, grain)?);
         }
         Ok(found)
+    }
+
+    /// Each thread adds its own pages of the nodes whose rows would cost more to pass between
+    /// threads than their cells. Returns the parts of each task, up to the last that has any.
+    #[expect(clippy::vec_box, reason = "that is how benches are lent")]
+    fn accumulate_at_home(
+        &self,
+        tasks: &[Task<'_>],
+        sources: &[Source<'_>],
+        grain: usize,
+    ) -> Vec<Vec<Box<Bench>>> {
+        let homes = sources.chunks(sources.len().div_ceil(crew::size()).max(1));
+        let cells: usize = self.blocks.iter().map(|(_, active)| active.cells).sum();
+        let least_rows = ROWS_A_CELL * cells * homes.len().saturating_sub(1);
+        let large = || tasks.iter().enumerate().filter(|(_, task)| task.rows > least_rows);
+        let Some((last, _)) = large().next_back().filter(|_| self.is_roomy && homes.len() > 1)
+        else {
+            return Vec::new();
+        };
+        let grain = grain.max(1) * homes.len();
+        let added = crew::map(homes, |own| {
+            let add = |(at, task)| (at, self.accumulate(task, own, self.cost(task) / grain));
+            crew::map(large(), add).collect::<Vec<_>>()
+        });
+        let mut parts: Vec<_> = (0..=last).map(|_| Vec::new()).collect();
+        added.flatten().for_each(|(at, bench)| parts[at].push(bench));
+        parts
     }
 
     /// A rank or a stored page holds only a part of every histogram, so nothing is scanned before
@@ -147,9 +198,10 @@ impl<'a> Workshop<'a> {
             }
         } else {
             crew::for_each(parts, |(task, part)| {
-                let mut bench = self.accumulate(task, sources, grain);
+                let mut bench =
+                    self.accumulate(task, sources, self.cost(task).div_ceil(grain.max(1)));
                 bench.scratch.words(task.is_narrow).swap_with_slice(part);
-                self.idle(bench.thread).push(bench);
+                self.benches.put_back(bench);
             });
         }
         self.job.collective.all_sum(&mut exchange)?;
@@ -159,9 +211,9 @@ impl<'a> Workshop<'a> {
             .into_iter()
             .filter_map(|task| Some((rest.split_off_mut(..self.words(&task))?, task)));
         let found = crew::map(parts, |(part, task)| {
-            let mut bench = self.idle_bench();
-            let found = self.scan(task, part, &mut bench.scan);
-            self.idle(bench.thread).push(bench);
+            let mut bench = self.benches.take();
+            let found = self.scan(task, part, &mut bench.running, &mut bench.scan);
+            self.benches.put_back(bench);
             found
         });
         Ok(found.collect())
@@ -171,44 +223,41 @@ impl<'a> Workshop<'a> {
         self.blocks[task.block].1.cells * if task.is_narrow { 1 } else { 2 }
     }
 
-    fn cost(&self, task: &Task<'_>, sources: &[Source<'_>]) -> usize {
-        let rows: usize = sources.iter().map(|source| source.share(task.build).rows()).sum();
+    /// In bytes added.
+    fn cost(&self, task: &Task<'_>) -> usize {
         let (block, active) = &self.blocks[task.block];
-        rows * block.row_cost + active.cells
+        task.rows * block.row_cost + active.cells
     }
 
-    fn idle(&self, thread: usize) -> MutexGuard<'_, Vec<Bench>> {
-        self.idle[thread].lock().unwrap_or_else(PoisonError::into_inner)
-    }
-
-    fn idle_bench(&self) -> Bench {
-        let thread = rayon::current_thread_index().unwrap_or(0) % self.idle.len();
-        self.idle(thread).pop().unwrap_or_else(|| Bench { thread, ..Bench::default() })
-    }
-
-    fn accumulate(&self, task: &Task<'_>, sources: &[Source<'_>], grain: usize) -> Bench {
-        let (block, active) = &self.blocks[task.block];
+    /// Adds a task's rows, in about this many `parts` that other threads may take.
+    fn accumulate(&self, task: &Task<'_>, sources: &[Source<'_>], parts: usize) -> Box<Bench> {
+        let block @ (_, active) = &self.blocks[task.block];
         // Merging two parts costs about as much as adding to each cell a few times.
-        if sources.len() > 1 && self.cost(task, sources) > grain.max(8 * active.cells) {
+        let parts = parts.min(sources.len()).min(self.cost(task) / (4 * active.cells));
+        if parts > 1 {
             let (first, second) = sources.split_at(sources.len() / 2);
-            let half = |sources| move || self.accumulate(task, sources, grain);
-            let (mut bench, mut other) = crew::join(half(first), half(second));
-            self.simd.run(
-                #[inline(always)]
-                || bench.scratch.absorb(&mut other.scratch),
-            );
-            self.idle(other.thread).push(other);
-            return bench;
+            let half = |sources| move || self.accumulate(task, sources, parts.div_ceil(2));
+            let (bench, other) = crew::join(half(first), half(second));
+            return self.merge(bench, other);
         }
-        let mut bench = self.idle_bench();
+        let mut bench = self.benches.take();
         bench.scratch.prepare(active);
         let shares =
             sources.iter().map(|source| (source.share(task.build), &source.blocks[task.block]));
-        bench.scratch.add(shares, block, active);
+        bench.scratch.add(shares, block, task.inputs(active));
         bench
     }
 
-    fn finish(&self, mut bench: Bench, task: Task<'_>) -> (usize, Found) {
+    fn merge(&self, mut bench: Box<Bench>, mut other: Box<Bench>) -> Box<Bench> {
+        self.simd.run(
+            #[inline(always)]
+            || bench.scratch.absorb(&mut other.scratch),
+        );
+        self.benches.put_back(other);
+        bench
+    }
+
+    fn finish(&self, mut bench: Box<Bench>, task: Task<'_>) -> (usize, Found) {
         if !task.is_narrow {
             self.simd.run(
                 #[inline(always)]
@@ -216,13 +265,19 @@ impl<'a> Workshop<'a> {
             );
         }
         let words = bench.scratch.words(task.is_narrow);
-        let found = self.scan(task, words, &mut bench.scan);
-        self.idle(bench.thread).push(bench);
+        let found = self.scan(task, words, &mut bench.running, &mut bench.scan);
+        self.benches.put_back(bench);
         found
     }
 
     /// Searches a task's summed cells, and clears them.
-    fn scan(&self, mut task: Task<'_>, sums: &mut [i64], space: &mut ScanSpace) -> (usize, Found) {
+    fn scan(
+        &self,
+        mut task: Task<'_>,
+        sums: &mut [i64],
+        room: &mut Lines,
+        space: &mut ScanSpace,
+    ) -> (usize, Found) {
         let build = task.build;
         let found = if task.is_narrow {
             if let Some(words) = task.stored[1].as_mut().filter(|_| !task.parent_is_narrow) {
@@ -233,12 +288,12 @@ impl<'a> Workshop<'a> {
             }
             self.simd.run(
                 #[inline(always)]
-                || self.scan_block::<Narrow>(task, bytemuck::cast_slice_mut(sums), space),
+                || self.scan_block::<Narrow>(task, bytemuck::cast_slice_mut(sums), room, space),
             )
         } else {
             self.simd.run(
                 #[inline(always)]
-                || self.scan_block::<Sum>(task, bytemuck::cast_slice_mut(sums), space),
+                || self.scan_block::<Sum>(task, bytemuck::cast_slice_mut(sums), room, space),
             )
         };
         (build, found)
@@ -246,25 +301,35 @@ impl<'a> Workshop<'a> {
 
     /// Sums, stores, subtracts, scans and clears each lane in turn.
     #[inline(always)]
-    fn scan_block<C: Cell>(&self, task: Task<'_>, cells: &mut [C], space: &mut ScanSpace) -> Found {
+    fn scan_block<C: Cell>(
+        &self,
+        task: Task<'_>,
+        cells: &mut [C],
+        room: &mut Lines,
+        space: &mut ScanSpace,
+    ) -> Found {
         let (block, active) = &self.blocks[task.block];
-        let scanner = |search| Scanner::new(search, self.job.rules, self.smoothing);
-        let mut scanners = task.searches.map(|search| search.map(scanner));
+        let scanner = |search| Scanner::new(search, self.job.rules, self.smoothing, self.simd);
+        let (mut scanners, inputs) = (task.searches.map(|s| s.map(scanner)), task.inputs(active));
         let [mut own, mut parent] =
             task.stored.map(|words| words.map(bytemuck::cast_slice_mut::<_, C>));
-        active.unpack(cells);
-        for &(at, first) in &active.lanes {
-            let lane = &block.lanes[at];
-            let running = &mut cells[first..][..lane.cells()];
-            let stored = lane.offset..lane.offset + lane.cells();
+        active.unpack(inputs, cells);
+        for active in &active.lanes {
+            let (lane, Some(added)) = (&active.lane, active.cells(inputs)) else { continue };
+            let (cells, stored) = (&mut cells[added], lane.offset..lane.offset + lane.cells());
+            if !task.wanted.contains(lane.feature) {
+                cells.fill(C::default());
+                continue;
+            }
             if let Kind::List = block.kind {
-                let listed = running.iter().fold(C::default(), |sum, &cell| sum + cell);
-                running[usize::from(lane.common_bin)] = C::of(task.total) - listed;
+                let listed = cells.iter().fold(C::default(), |sum, &cell| sum + cell);
+                cells[usize::from(lane.common_bin)] = C::of(task.total) - listed;
             }
-            C::run_up(running, self.simd);
-            if let Some(own) = &mut own {
-                own[stored.clone()].copy_from_slice(running);
-            }
+            let running = match &mut own {
+                Some(own) => &mut own[stored.clone()],
+                None => room.first(cells.len()),
+            };
+            C::run_up(cells, running, self.simd);
             let sibling = parent.as_mut().map_or(&mut [][..], |parent| &mut parent[stored]);
             for (cell, &built) in sibling.iter_mut().zip(&*running) {
                 *cell = *cell - built;
@@ -274,7 +339,6 @@ impl<'a> Workshop<'a> {
                     scanner.scan(lane, running, space);
                 }
             }
-            running.fill(C::default());
         }
         scanners.map(|scanner| scanner?.best)
     }

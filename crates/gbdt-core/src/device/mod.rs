@@ -137,4 +137,13 @@ pub trait Learner: Scorer {
     /// [`Scorer::add_tree`] for the tree being grown, free to reuse the routing done so far. The
     /// tree may have splits that were never expanded, and leaves that were.
     fn finish_tree(&mut self, tree: &BinnedTree, output: usize) -> Result<()>;
+
+    /// Another learner on the same margins, if it pays to grow several trees at once. Once output 0
+    /// has had its gradients, the twins take different outputs of the round, on different threads.
+    fn twin<'a>(&self) -> Result<Option<Box<dyn Learner + 'a>>>
+    where
+        Self: 'a,
+    {
+        Ok(None)
+    }
 }

@@ -1,6 +1,8 @@
 //! The questions that the growth loop asks about nodes, and their answers.
 
-use std::sync::Arc;
+use std::ops::{BitAnd, BitOr};
+
+use smallvec::{SmallVec, smallvec};
 
 use super::{BinSplit, NodeId, Pair, RowSample, Sum};
 use crate::formulas::Penalty;
@@ -53,6 +55,8 @@ pub struct Search {
     pub floor: f64,
     /// The features that this node may use.
     pub features: FeatureSet,
+    /// The features that it or any node below it may use.
+    pub within: FeatureSet,
     /// Whether its children may be searched too, which makes its histogram worth keeping.
     pub keep: bool,
 }
@@ -83,16 +87,23 @@ pub struct Candidate {
     pub left: Sum,
 }
 
-/// Some of the features, one bit each. Clones share the bits.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct FeatureSet(Arc<[u32]>);
+/// Some of the features, one bit each.
+#[derive(Debug, PartialEq, Eq)]
+pub struct FeatureSet(SmallVec<[u32; 4]>);
+
+impl Clone for FeatureSet {
+    #[inline]
+    fn clone(&self) -> Self {
+        Self(SmallVec::from_slice(&self.0))
+    }
+}
 
 impl FeatureSet {
     /// The given ones among `features` features.
     pub fn new(features: usize, members: impl IntoIterator<Item = u32>) -> Self {
-        let mut words = vec![0; features.div_ceil(32)];
+        let mut words: SmallVec<_> = smallvec![0; features.div_ceil(32)];
         members.into_iter().for_each(|member| words[member as usize / 32] |= 1 << (member % 32));
-        Self(words.into())
+        Self(words)
     }
 
     /// Whether `feature` is one of them.
@@ -104,5 +115,23 @@ impl FeatureSet {
     /// Feature `f` is bit `f % 32` of word `f / 32`.
     pub fn words(&self) -> &[u32] {
         &self.0
+    }
+}
+
+impl BitOr<&Self> for FeatureSet {
+    type Output = Self;
+
+    fn bitor(mut self, other: &Self) -> Self {
+        self.0.iter_mut().zip(&other.0).for_each(|(own, other)| *own |= other);
+        self
+    }
+}
+
+impl BitAnd<&Self> for FeatureSet {
+    type Output = Self;
+
+    fn bitand(mut self, other: &Self) -> Self {
+        self.0.iter_mut().zip(&other.0).for_each(|(own, other)| *own &= other);
+        self
     }
 }

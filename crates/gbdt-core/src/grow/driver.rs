@@ -101,6 +101,7 @@ impl<'a> Grower<'a> {
             units,
             features,
             levels: Vec::new(),
+            room: Vec::new(),
             level_key: key.child(Draw::LevelFeatures as u64),
             nodes: vec![root],
             frontier: Frontier::new(settings),
@@ -143,6 +144,8 @@ struct Growth<'a> {
     units: Units,
     features: Selection,
     levels: Vec<Selection>,
+    /// For drawing a node's features.
+    room: Vec<u32>,
     level_key: Key,
     nodes: Vec<Node>,
     frontier: Frontier,
@@ -179,8 +182,11 @@ impl Growth<'_> {
         let children =
             |leaf: NodeId| self.nodes[leaf].left.map(|left| [left, left + 1].map(with_gain));
         let parents = self.frontier.batch(children).into_iter();
-        let mut batch: Vec<_> = parents.filter_map(|parent| self.make_children(parent)).collect();
-        batch.retain(|expansion| expansion.searches.iter().any(Option::is_some));
+        let mut batch = Vec::with_capacity(parents.len());
+        self.nodes.reserve(2 * parents.len());
+        for parent in parents {
+            self.make_children(parent, &mut batch);
+        }
         if !batch.is_empty() {
             for (expansion, [left, right]) in batch.iter().zip(learner.expand(&batch)?) {
                 self.nodes[expansion.left].best = left;
@@ -190,10 +196,10 @@ impl Growth<'_> {
         Ok(())
     }
 
-    /// Adds a leaf's children, unless an earlier batch did.
-    fn make_children(&mut self, parent: NodeId) -> Option<Expansion> {
+    /// Adds a leaf's children, unless an earlier batch did, and any question about them to `batch`.
+    fn make_children(&mut self, parent: NodeId, batch: &mut Vec<Expansion>) {
         let (left, node) = (self.nodes.len(), &self.nodes[parent]);
-        let best = node.best.as_ref().filter(|_| node.left.is_none())?;
+        let (Some(best), None) = (&node.best, node.left) else { return };
         let (split, totals) = (best.split.clone(), [best.left, node.total - best.left]);
 
         let mut penalties = [node.penalty; 2];
@@ -215,9 +221,12 @@ impl Growth<'_> {
         self.nodes[parent].left = Some(left);
         self.nodes.extend(children);
 
-        let has_room = self.frontier.has_room_for_children();
-        let searches = [left, left + 1].map(|child| has_room.then(|| self.search(child)).flatten());
-        Some(Expansion { parent, split, left, totals, searches })
+        if self.frontier.has_room_for_children() {
+            let searches = [self.search(left), self.search(left + 1)];
+            if searches.iter().any(Option::is_some) {
+                batch.push(Expansion { parent, split, left, totals, searches });
+            }
+        }
     }
 
     /// What to ask about a node, unless it is too deep or too light to split.
@@ -231,7 +240,8 @@ impl Growth<'_> {
             let key = self.level_key.child(self.levels.len() as u64);
             self.levels.push(self.features.draw(settings.colsample_bylevel, key));
         }
-        let allowed = self.grower.interactions.narrow(&self.levels[node.depth], &node.path);
+        let (within, level) =
+            (self.grower.interactions.narrow(&self.features, &node.path), &self.levels[node.depth]);
         let least_gain = (LEAST_GAIN * self.units.of_gain(1.0).min(self.units.typical_score))
             .max(LEAST_RELATIVE_GAIN * node.score.abs())
             // Scores must exceed the floor, but a gain equal to gamma passes.
@@ -240,7 +250,13 @@ impl Growth<'_> {
             total: node.total,
             penalty: node.penalty,
             floor: node.score + least_gain,
-            features: allowed.draw(settings.colsample_bynode, node.key.child(2)).set,
+            features: level.draw_among(
+                &within,
+                settings.colsample_bynode,
+                node.key.child(2),
+                &mut self.room,
+            ),
+            within,
             keep: may_split(node.depth + 1),
         })
     }

@@ -44,26 +44,21 @@ impl Interactions {
         self.0.is_empty()
     }
 
-    /// Keeps the features on `path`, and those of every group that holds the whole path.
-    pub(super) fn narrow(&self, selection: &Selection, path: &[u32]) -> Selection {
-        if self.is_free() || path.is_empty() {
-            return selection.clone();
+    /// Those of `selection` that are on `path`, or in a group that holds the whole path.
+    pub(super) fn narrow(&self, selection: &Selection, path: &[u32]) -> FeatureSet {
+        if path.is_empty() {
+            return selection.set.clone();
         }
         let holds_path = |group: &&FeatureSet| path.iter().all(|&feature| group.contains(feature));
-        let open: Vec<_> = self.0.iter().filter(holds_path).collect();
-        let allowed = |f: &u32| path.contains(f) || open.iter().any(|group| group.contains(*f));
-        Selection::new(
-            selection.features,
-            selection.members.iter().copied().filter(allowed).collect(),
-        )
+        let on_path = FeatureSet::new(selection.features, path.iter().copied());
+        self.0.iter().filter(holds_path).fold(on_path, |all, group| all | group) & &selection.set
     }
 }
 
 /// Some features, both as a list to draw from and as a set to hand to a device.
-#[derive(Clone)]
 pub(super) struct Selection {
     features: usize,
-    members: std::sync::Arc<[u32]>,
+    members: Vec<u32>,
     pub(super) set: FeatureSet,
 }
 
@@ -79,22 +74,42 @@ impl Selection {
 
     fn new(features: usize, members: Vec<u32>) -> Self {
         let set = FeatureSet::new(features, members.iter().copied());
-        Self { features, members: members.into(), set }
+        Self { features, members, set }
     }
 
     /// `share` of the members, rounded down, but at least one.
     pub(super) fn draw(&self, share: f64, key: Key) -> Self {
-        let all = self.members.len();
-        // The nudge keeps 0.29 of 100 from rounding down to 28.
-        let wanted = ((share * all as f64 + 1e-9) as usize).max(1);
-        if wanted >= all {
-            return self.clone();
+        let mut members = self.members.clone();
+        draw(&mut members, share, key);
+        Self::new(self.features, members)
+    }
+
+    /// [`draw`](Self::draw) from the members that are `allowed`. `room` is only a buffer.
+    pub(super) fn draw_among(
+        &self,
+        allowed: &FeatureSet,
+        share: f64,
+        key: Key,
+        room: &mut Vec<u32>,
+    ) -> FeatureSet {
+        if share >= 1.0 {
+            return self.set.clone() & allowed;
         }
-        let mut members = self.members.to_vec();
+        room.clone_from(&self.members);
+        room.retain(|&member| allowed.contains(member));
+        draw(room, share, key);
+        FeatureSet::new(self.features, room.iter().copied())
+    }
+}
+
+fn draw(members: &mut Vec<u32>, share: f64, key: Key) {
+    let all = members.len();
+    // The nudge keeps 0.29 of 100 from rounding down to 28.
+    let wanted = ((share * all as f64 + 1e-9) as usize).max(1);
+    if wanted < all {
         for at in 0..wanted {
             members.swap(at, at + key.below(at as u64, (all - at) as u64) as usize);
         }
         members.truncate(wanted);
-        Self::new(self.features, members)
     }
 }

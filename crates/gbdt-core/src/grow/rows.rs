@@ -52,9 +52,10 @@ impl Spread {
         let sum = |part: fn(&Pair) -> f32| probes.iter().map(|p| f64::from(part(p))).sum::<f64>();
         // Rows that fit well keep a chance, or their hessians would go unseen.
         let hess_factor = (0.3 * sum(|p| p.grad.abs()) / sum(|p| p.hess.max(0.0))) as f32;
-        let importance = |p: &Pair| f64::from(row_importance(p.grad, p.hess, hess_factor));
-        let mut importances: Vec<f64> = probes.iter().map(importance).collect();
-        importances.sort_unstable_by(f64::total_cmp);
+        let importance = |p: &Pair| row_importance(p.grad, p.hess, hess_factor);
+        let mut importances: Vec<f32> = probes.iter().map(importance).collect();
+        radsort::sort(&mut importances);
+        let mut importances: Vec<f64> = importances.into_iter().map(f64::from).collect();
 
         let mut wanted = f64::from(share) * probes.len() as f64;
         let mut rest: f64 = importances.iter().sum();

@@ -6,9 +6,8 @@
 use std::ops::Range;
 
 use boskage_tensor_core::{Collective, ExactSum};
-use rayon::prelude::*;
 
-use crate::Result;
+use crate::{Result, crew};
 
 /// Fewer values than this are not worth another thread.
 const LEAST_PART: usize = 1 << 15;
@@ -21,21 +20,29 @@ pub(crate) struct Quantiles<'a> {
     collective: &'a dyn Collective,
 }
 
-/// A value that may yet be the answer to a search.
+/// A value that may yet be an answer for its group.
 #[derive(Clone, Copy)]
 struct Contender {
-    search: u32,
+    group: u32,
     key: u32,
     mass: i64,
 }
 
 /// Looks for the value at which the running mass of a group reaches `wanted`.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 struct Search {
     /// The leading bits of its key.
     found: u32,
     /// Counted from the least value with those bits.
     wanted: i64,
+}
+
+/// Two searches for each group, one for each end of its interval.
+struct Searches {
+    alpha: f64,
+    ends: Vec<[Search; 2]>,
+    /// How many bits are still to be found.
+    shift: u32,
 }
 
 impl<'a> Quantiles<'a> {
@@ -59,74 +66,57 @@ impl<'a> Quantiles<'a> {
     ) -> Result<Vec<f32>> {
         // Fewer values take fewer bits at a time, so that tallies never outgrow the rows.
         let (first_bits, bits) =
-            if self.total_rows >= 256 * groups as u64 { (8, 4) } else { (2, 2) };
-        let mut shift = 32 - first_bits;
+            if self.total_rows >= 256 * groups as u64 { (8, 6) } else { (2, 2) };
         let masses = self.masses.as_deref();
         let contenders = |rows: Range<usize>| {
             let own = group_of[rows.clone()].iter().zip(&values[rows.clone()]).zip(rows);
             own.map(move |((&group, &value), row)| {
                 let mass = masses.map_or(1, |masses| masses[row]);
-                Contender { search: group as u32, key: key_of(value), mass }
+                Contender { group: group as u32, key: key_of(value), mass }
             })
         };
+        let ends = vec![Default::default(); groups];
+        let mut searches = Searches { alpha: alpha.into(), ends, shift: u32::BITS };
 
-        // Each group has two searches, for the ends of the interval. They share the first tally.
-        let tallies = self.tally(values.len(), contenders, groups, shift, first_bits)?;
-        let mut searches = Vec::with_capacity(2 * groups);
-        for tally in tallies.chunks(1 << first_bits) {
-            let total: i64 = tally.iter().sum();
-            let share = f64::from(alpha) * total as f64;
-            for wanted in [share.ceil() as i64, share as i64 + 1] {
-                searches.push(Search { found: 0, wanted: wanted.max(1).min(total) }.narrow(tally));
-            }
-        }
-        let by_group = searches.as_chunks().0;
-        let matching = move |rows| {
-            let mut kept = Vec::new();
-            contenders(rows).for_each(|row| {
-                let [low, high]: &[Search; 2] = &by_group[row.search as usize];
-                if (low.found == row.key >> shift) | (high.found == row.key >> shift) {
-                    kept.push(row);
-                }
-            });
-            let both = kept.into_iter().flat_map(|row| {
-                [0, 1].map(|end| Contender { search: 2 * row.search + end, ..row })
-            });
-            both.filter(|row| row.matches(by_group.as_flattened(), shift)).collect::<Vec<_>>()
-        };
-        let mut left = parts(values.len()).map(matching).collect::<Vec<_>>().concat();
-
-        while shift > 0 {
-            shift -= bits;
-            let contenders = |part: Range<usize>| left[part].iter().copied();
-            let tallies = self.tally(left.len(), contenders, searches.len(), shift, bits)?;
-            for (search, tally) in searches.iter_mut().zip(tallies.chunks(1 << bits)) {
-                *search = search.narrow(tally);
-            }
-            left.retain(|row| row.matches(&searches, shift));
+        // The first digit is mostly an exponent, which rules out too few to be worth a list.
+        self.narrow(&mut searches, first_bits, values.len(), contenders)?;
+        self.narrow(&mut searches, bits, values.len(), contenders)?;
+        let matching =
+            |rows| Vec::from_iter(contenders(rows).filter(|row| searches.match_of(row).0));
+        let mut left = crew::map(parts(values.len()), matching).collect::<Vec<_>>().concat();
+        while searches.shift > 0 {
+            self.narrow(&mut searches, bits, left.len(), |part| left[part].iter().copied())?;
+            left.retain(|row| searches.match_of(row).0);
         }
         let midway = |[low, high]: &[Search; 2]| match low.wanted {
             0 => 0.0,
             _ => value_of(low.found).midpoint(value_of(high.found)),
         };
-        Ok(searches.as_chunks().0.iter().map(midway).collect())
+        Ok(searches.ends.iter().map(midway).collect())
     }
 
-    /// The mass over all ranks of each search's contenders, by their digit at `shift`.
-    fn tally<I: Iterator<Item = Contender>>(
+    /// Finds the next `bits` of every search, from the mass that each digit has over all ranks.
+    fn narrow<I: Iterator<Item = Contender>>(
         &self,
+        searches: &mut Searches,
+        bits: u32,
         count: usize,
         contenders: impl Fn(Range<usize>) -> I + Sync,
-        searches: usize,
-        shift: u32,
-        bits: u32,
-    ) -> Result<Vec<i64>> {
+    ) -> Result<()> {
+        let (is_first, shift) = (searches.shift == u32::BITS, searches.shift - bits);
+        // While its ends agree a group has one tally. Those for the high ends follow all the others.
+        let is_parted = |[low, high]: &[Search; 2]| low.found != high.found;
+        let groups = searches.ends.len();
+        let cells = (groups << usize::from(searches.ends.iter().any(is_parted))) << bits;
         let tally_part = |part| {
-            let mut tally = vec![0; searches << bits];
-            let cells = &mut tally[..];
+            let mut tally = vec![0; cells];
+            let (cells, searches) = (&mut tally[..], &*searches);
             contenders(part).for_each(move |row| {
+                let (matches, is_high) =
+                    if is_first { (true, false) } else { searches.match_of(&row) };
+                let list = usize::from(is_high) * groups + row.group as usize;
                 let digit = row.key >> shift & ((1 << bits) - 1);
-                cells[(row.search as usize) << bits | digit as usize] += row.mass;
+                cells[list << bits | digit as usize] += row.mass & -i64::from(matches);
             });
             tally
         };
@@ -134,22 +124,39 @@ impl<'a> Quantiles<'a> {
             all.iter_mut().zip(part).for_each(|(all, part)| *all += part);
             all
         };
-        let all = parts(count).map(tally_part).reduce_with(add);
-        let mut all = all.unwrap_or_else(|| vec![0; searches << bits]);
+        let all = crew::map(parts(count), tally_part).reduce(add);
+        let mut all = all.unwrap_or_else(|| vec![0; cells]);
         self.collective.all_sum(&mut all)?;
-        Ok(all)
+
+        let tally = |list: usize| &all[list << bits..][..1 << bits];
+        for (group, ends) in searches.ends.iter_mut().enumerate() {
+            if is_first {
+                let total: i64 = tally(group).iter().sum();
+                let share = searches.alpha * total as f64;
+                *ends = [share.ceil() as i64, share as i64 + 1]
+                    .map(|wanted| Search { found: 0, wanted: wanted.max(1).min(total) });
+            }
+            let high_list = usize::from(is_parted(ends)) * groups + group;
+            *ends = [ends[0].narrow(tally(group)), ends[1].narrow(tally(high_list))];
+        }
+        searches.shift = shift;
+        Ok(())
     }
 }
 
 /// One range of `count` values for each thread, unless they are few.
-fn parts(count: usize) -> impl ParallelIterator<Item = Range<usize>> {
+fn parts(count: usize) -> impl Iterator<Item = Range<usize>> {
     let size = count.div_ceil(rayon::current_num_threads()).max(LEAST_PART);
-    (0..count).into_par_iter().step_by(size).map(move |start| start..count.min(start + size))
+    (0..count).step_by(size).map(move |start| start..count.min(start + size))
 }
 
-impl Contender {
-    fn matches(&self, searches: &[Search], shift: u32) -> bool {
-        searches[self.search as usize].found == self.key >> shift
+impl Searches {
+    /// Whether a value has the bits found for either end of its group, and for the high one alone.
+    #[inline(always)]
+    fn match_of(&self, row: &Contender) -> (bool, bool) {
+        let [low, high] =
+            self.ends[row.group as usize].map(|end| end.found == row.key >> self.shift);
+        (low | high, high & !low)
     }
 }
 

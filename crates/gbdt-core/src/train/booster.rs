@@ -1,5 +1,7 @@
 //! One round of boosting.
 
+use std::ops::Range;
+
 use boskage_tensor_core::Collective;
 use boskage_tensor_core::random::Key;
 
@@ -7,12 +9,12 @@ use super::Binned;
 use super::dropout::Dropout;
 use super::evaluation::Evaluation;
 use super::refit::Refit;
-use crate::device::{BinRule, BinSplit, BinnedNode, BinnedTree, Cuts, Learner};
+use crate::device::{BinRule, BinSplit, BinnedNode, BinnedTree, Cuts, Gradients, Learner, Survey};
 use crate::grow::{Grower, Spread};
 use crate::model::{Side, Tree};
 use crate::objective::Source;
 use crate::params::Settings;
-use crate::{Error, Result};
+use crate::{Error, Result, crew};
 
 /// The streams of a round's random key, beside those from 0 that its trees take.
 const LOSS_DRAWS: u64 = u64::MAX;
@@ -29,6 +31,8 @@ pub(super) struct Booster<'a> {
     pub(super) refit: Option<Refit<'a>>,
     pub(super) dropout: Option<Dropout<'a>>,
     pub(super) learner: Box<dyn Learner + 'a>,
+    /// They take some of a round's outputs off the learner.
+    pub(super) twins: Vec<Box<dyn Learner + 'a>>,
     pub(super) evaluation: Evaluation<'a>,
 }
 
@@ -87,33 +91,82 @@ impl Booster<'_> {
             refit.begin_round(&mut *self.learner)?;
         }
 
-        let mut trees = Vec::new();
-        for output in 0..self.outputs {
-            let survey = self.learner.gradients(self.source.of(output), output)?;
-            let spread = Spread::new(survey, self.collective)?;
-            if !spread.is_finite() {
-                return Err(Error::Diverged { round });
-            }
-            for _ in 0..self.settings.num_parallel_tree {
-                trees.push(self.tree(&spread, output, key.child(trees.len() as u64))?);
-            }
+        let sources: Vec<_> = (0..self.outputs).map(|output| self.source.of(output)).collect();
+        let sowing = Sowing {
+            round,
+            key,
+            forest: self.settings.num_parallel_tree,
+            // Softmax reads all margins here, before any tree moves them.
+            first_survey: self.learner.gradients(sources[0], 0)?,
+            sources,
+            rows: self.rows,
+            grower: self.grower,
+            collective: self.collective,
+            refit: self.refit.as_ref(),
+            dropout: self.dropout.as_ref(),
+        };
+        let (outputs, turns) = (self.outputs, 1 + self.twins.len());
+        let learners = [&mut self.learner].into_iter().chain(&mut self.twins).enumerate();
+        let shares = crew::map(learners, |(turn, learner)| {
+            sowing.outputs(&mut **learner, turn * outputs / turns..(turn + 1) * outputs / turns)
+        });
+
+        let mut trees = Vec::with_capacity(outputs * sowing.forest);
+        for (tree, nodes) in shares.collect::<Result<Vec<_>>>()?.into_iter().flatten() {
+            let nodes = self.admit(nodes, tree.output as usize);
+            self.evaluation.add_tree(&nodes, tree.output as usize)?;
+            trees.push(tree);
         }
         Ok(trees)
     }
+}
 
-    fn tree(&mut self, spread: &Spread, output: usize, key: Key) -> Result<Tree> {
-        let mut grown = self.grower.grow(&mut *self.learner, spread, key)?;
-        if let Some(refit) = &self.refit {
-            refit.apply(&mut grown, output, &mut *self.learner)?;
+/// What the learners of one round have in common.
+struct Sowing<'a> {
+    round: usize,
+    key: Key,
+    /// The trees of each output.
+    forest: usize,
+    sources: Vec<Gradients<'a>>,
+    first_survey: Survey,
+    rows: &'a Binned<'a>,
+    grower: &'a Grower<'a>,
+    collective: &'a dyn Collective,
+    refit: Option<&'a Refit<'a>>,
+    dropout: Option<&'a Dropout<'a>>,
+}
+
+impl Sowing<'_> {
+    /// Grows the trees of these outputs, and adds them to the learner's margins.
+    fn outputs(
+        &self,
+        learner: &mut dyn Learner,
+        outputs: Range<usize>,
+    ) -> Result<Vec<(Tree, Vec<BinnedNode>)>> {
+        let mut trees = Vec::new();
+        for output in outputs {
+            let survey = match output {
+                0 => self.first_survey.clone(),
+                _ => learner.gradients(self.sources[output], output)?,
+            };
+            let spread = Spread::new(survey, self.collective)?;
+            if !spread.is_finite() {
+                return Err(Error::Diverged { round: self.round });
+            }
+            for at in output * self.forest..(output + 1) * self.forest {
+                let mut grown = self.grower.grow(learner, &spread, self.key.child(at as u64))?;
+                if let Some(refit) = self.refit {
+                    refit.apply(&mut grown, output, learner)?;
+                }
+                if self.rows.only_zeros_absent {
+                    send_missing_with_zero(&mut grown.nodes, &self.rows.cuts);
+                }
+                let entering = self.dropout.map(|dropout| dropout.entering(&grown.nodes));
+                learner.finish_tree(entering.as_ref().unwrap_or(&grown.nodes), output)?;
+                trees.push((grown.to_tree(output, &self.rows.cuts), grown.nodes));
+            }
         }
-        if self.rows.only_zeros_absent {
-            send_missing_with_zero(&mut grown.nodes, &self.rows.cuts);
-        }
-        let tree = grown.to_tree(output, &self.rows.cuts);
-        let nodes = self.admit(grown.nodes, output);
-        self.learner.finish_tree(&nodes, output)?;
-        self.evaluation.add_tree(&nodes, output)?;
-        Ok(tree)
+        Ok(trees)
     }
 }
 

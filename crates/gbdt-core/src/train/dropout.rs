@@ -75,9 +75,14 @@ impl<'a> Dropout<'a> {
         dropped
     }
 
+    /// A tree of this round as it enters the margins.
+    pub(super) fn entering(&self, nodes: &[BinnedNode]) -> Vec<BinnedNode> {
+        weighted(nodes, self.new_weight)
+    }
+
     /// Keeps a tree of this round, and returns it as it enters the margins.
     pub(super) fn admit(&mut self, nodes: Vec<BinnedNode>, output: usize) -> Vec<BinnedNode> {
-        let entering = weighted(&nodes, self.new_weight);
+        let entering = self.entering(&nodes);
         self.trees.push((nodes, output));
         self.weights.push(self.new_weight);
         entering

@@ -10,6 +10,7 @@ use super::dropout::{Dropout, fold_weights};
 use super::evaluation::{EarlyStopping, Evaluation, Watched, in_set};
 use super::refit::Refit;
 use super::{Binned, Fit, Round, Trainer, agree};
+use crate::crew::Pace;
 use crate::device::{Job, Matrix};
 use crate::grow::{Grower, PROBES};
 use crate::model::ModelParts;
@@ -62,6 +63,8 @@ pub(super) fn boost(trainer: &mut Trainer<'_>, binned: &Binned<'_>, rounds: usiz
         rules: &grower.rules,
         collective,
     })?;
+    let twins = (1..outputs.min(rayon::current_num_threads())).map(|_| learner.twin());
+    let twins = twins.map_while(Result::transpose).collect::<Result<_>>()?;
     let booster = Booster {
         settings,
         outputs,
@@ -72,6 +75,7 @@ pub(super) fn boost(trainer: &mut Trainer<'_>, binned: &Binned<'_>, rounds: usiz
         refit,
         dropout: Dropout::new(settings),
         learner,
+        twins,
         evaluation,
     };
     let recorder = Recorder::new(trainer, binned, &parts)?;
@@ -92,11 +96,12 @@ fn run(
     let mut kept_weights = Vec::new();
     let mut watch =
         booster.rows.budget.as_ref().map(|budget| budget.watch(rounds, stopping.is_some()));
+    let mut pace = Pace::default();
     for index in 0..rounds {
-        parts.rounds.push(match &mut recorder {
-            Some(recorder) => recorder.round(&mut booster, first + index)?,
-            None => booster.round(first + index, None)?,
-        });
+        parts.rounds.push(pace.round(|| match &mut recorder {
+            Some(recorder) => recorder.round(&mut booster, first + index),
+            None => booster.round(first + index, None),
+        })?);
         if let Some(watch) = &mut watch {
             watch.after_round(&parts.rounds[first + index])?;
         }

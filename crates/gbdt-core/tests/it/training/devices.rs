@@ -74,6 +74,42 @@ fn threads_ranks_and_forms_do_not_change_a_large_model() {
     }
 }
 
+/// Outputs grow side by side on several threads, and short rounds switch to one thread and back.
+#[test]
+fn threads_do_not_change_a_model_of_several_outputs() {
+    for (shape, settings) in [
+        (Shape::Classes, "objective=multi:softprob max_depth=3 num_parallel_tree=2 subsample=0.8"),
+        (Shape::Classes, "objective=multi:softprob max_depth=2 rate_drop=0.2 booster=dart"),
+        (Shape::Targets, "objective=reg:absoluteerror max_depth=2"),
+    ] {
+        let sample = Sample::new(shape, 1);
+        let rows = sample.dataset();
+        let fit = |threads| {
+            let params = builder(settings).threads(threads).build().unwrap();
+            let cpu = Cpu::new().page_rows(300);
+            let fit = Trainer::new(&params).device(&cpu).watch("train", &rows).fit(&rows, 12);
+            fit.map(|fit| (fit.model.to_bytes(), fit.history)).unwrap()
+        };
+        let alone = fit(1);
+        assert!(fit(2) == alone && fit(5) == alone, "{settings}");
+    }
+}
+
+/// A node adds only the features that it or a node below it may use.
+#[test]
+fn features_left_out_of_a_node_do_not_change_the_model() {
+    let limits = "colsample_bytree=0.9 colsample_bylevel=0.8 colsample_bynode=0.5 max_depth=7 \
+                  interaction_constraints=[[0,2,4,6,8,9,10],[1,3,5,7,9,10,11]]";
+    for bins in [16, 256, 600] {
+        let settings = format!("max_bin={bins} {limits}");
+        conformance::assert_same_as_cpu(
+            &super::naive::Naive,
+            &Sample::new(Shape::Mixed, 7),
+            &settings,
+        );
+    }
+}
+
 #[test]
 fn a_sparse_matrix_grows_the_trees_of_its_dense_twin() {
     for absent in [Absent::Zero, Absent::Missing] {
