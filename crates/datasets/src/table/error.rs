@@ -135,7 +135,7 @@ pub enum Problem {
     )]
     CategoriesOverLimit { levels: usize, needed: usize },
     #[error(
-        "the memory limit is too small to decode all its columns at once; write it with smaller \
+        "the memory limit is too small to decode so many columns; write it with smaller \
          row groups, or else about {needed} MB would do"
     )]
     ColumnsOverLimit { needed: usize },

@@ -12,6 +12,10 @@ const BLOCKS_PER_THREAD: usize = 4;
 const MAX_BLOCKS: usize = 32;
 /// A block of the shortest cells, with their positions and values, and the block read ahead.
 const BLOCK_BYTES: usize = 4 << 20;
+/// Parquet decoders get one of this many parts of the limit.
+const DECODING_PARTS: usize = 3;
+/// Decoders that exceed their room this many times over would spend their time starting again.
+const MOST_DECODING_EXCESS: usize = 24;
 /// Beside its text, which is held twice, a category is in a hash table, a sort and a schema.
 const CATEGORY_BYTES: usize = 100;
 /// Less than this is read under any limit, so that whoever set it can then name an exact one.
@@ -23,6 +27,11 @@ pub(super) fn wave_blocks(options: &TableReader) -> usize {
     (rayon::current_num_threads() * BLOCKS_PER_THREAD).min(fitting.clamp(2, MAX_BLOCKS))
 }
 
+/// The most that the decoders of a Parquet file may hold.
+pub(super) fn decoding_room(options: &TableReader) -> usize {
+    options.memory_limit.map_or(usize::MAX, |limit| (limit / DECODING_PARTS).max(16 << 20))
+}
+
 /// What replaying the files takes, beside their schema.
 pub(super) fn pass_bytes(files: &TableFiles, schema: &Schema) -> usize {
     let levels = schema.fields().iter().filter_map(|field| match &field.kind {
@@ -30,7 +39,9 @@ pub(super) fn pass_bytes(files: &TableFiles, schema: &Schema) -> usize {
         _ => None,
     });
     let dictionaries: usize = levels.flatten().map(|name| name.len() + CATEGORY_BYTES / 3).sum();
-    wave_blocks(&files.options) * BLOCK_BYTES + dictionaries + decoding_bytes(files).0
+    wave_blocks(&files.options) * BLOCK_BYTES
+        + dictionaries
+        + decoding_bytes(files).0.min(decoding_room(&files.options))
 }
 
 /// The most that a file's decoders hold, and that file.
@@ -39,13 +50,15 @@ fn decoding_bytes(files: &TableFiles) -> (usize, usize) {
     bytes.zip(0..).max().unwrap_or_default()
 }
 
-/// Refuses files that are certain to take more than the limit to decode.
+/// Refuses files that would take too long to decode in the room that they have.
 pub(super) fn check_decoders(files: &TableFiles) -> Result<(), Fault> {
     let (bytes, part) = decoding_bytes(files);
-    if files.options.memory_limit.is_none_or(|limit| bytes <= limit.max(ALWAYS_READ_BYTES)) {
+    let least = bytes / MOST_DECODING_EXCESS;
+    if least <= decoding_room(&files.options) {
         return Ok(());
     }
-    Err(Fault::new(Mark::whole(part), Problem::ColumnsOverLimit { needed: limit_for(bytes) }))
+    let needed = limit_for(DECODING_PARTS * least);
+    Err(Fault::new(Mark::whole(part), Problem::ColumnsOverLimit { needed }))
 }
 
 /// Refuses to go on once the categories found so far outgrow the limit.

@@ -10,7 +10,7 @@ use super::origin::Mark;
 #[cfg(feature = "parquet")]
 use super::parquet;
 use super::text::{self, Layout, TextBlock, TextBlocks, TextCells};
-use super::{Place, Problem, ReadError, TableReader, libsvm};
+use super::{Place, Problem, ReadError, TableReader, libsvm, memory};
 
 #[derive(Clone, Debug)]
 pub enum Format {
@@ -210,16 +210,19 @@ pub struct Source<'a> {
     /// For each file, the columns that will be asked for.
     #[cfg_attr(not(feature = "parquet"), expect(dead_code, reason = "text is split whole"))]
     wanted: Vec<Vec<usize>>,
+    #[cfg_attr(not(feature = "parquet"), expect(dead_code, reason = "text has no decoders"))]
+    decoding_room: usize,
 }
 
 impl<'a> Source<'a> {
     /// A source for counting rows, or for LIBSVM.
     pub fn new(parts: &'a [Part]) -> Self {
-        Self::of_columns(parts, vec![Vec::new(); parts.len()])
+        let wanted = vec![Vec::new(); parts.len()];
+        Self { parts, part: 0, open: None, wanted, decoding_room: usize::MAX }
     }
 
-    pub fn of_columns(parts: &'a [Part], wanted: Vec<Vec<usize>>) -> Self {
-        Self { parts, part: 0, open: None, wanted }
+    pub fn of_columns(parts: &'a [Part], wanted: Vec<Vec<usize>>, options: &TableReader) -> Self {
+        Self { wanted, decoding_room: memory::decoding_room(options), ..Self::new(parts) }
     }
 
     pub fn parts(&self) -> &'a [Part] {
@@ -257,7 +260,13 @@ impl<'a> Source<'a> {
         let mark = Mark::whole(self.part);
         #[cfg(feature = "parquet")]
         if let Format::Parquet(footer) = &part.format {
-            let reader = parquet::Reader::new(&part.input, footer, &self.wanted[self.part], mark);
+            let reader = parquet::Reader::new(
+                &part.input,
+                footer,
+                &self.wanted[self.part],
+                self.decoding_room,
+                mark,
+            );
             return reader.map(Blocks::Parquet);
         }
         let blocks = part.text().and_then(|text| TextBlocks::new(text, mark, part.layout()));

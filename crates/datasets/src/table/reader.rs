@@ -121,8 +121,8 @@ impl TableReader {
         self
     }
 
-    /// Has a [stream](TableFiles::stream) parse in an eighth of this many bytes, and refuses files
-    /// whose categories or Parquet decoders would take more than all of them.
+    /// Has a [stream](TableFiles::stream) parse in an eighth of this many bytes and decode Parquet in
+    /// a third, and refuses files whose categories would take more than all of them.
     pub fn memory_limit(mut self, bytes: usize) -> Self {
         self.memory_limit = Some(bytes);
         self

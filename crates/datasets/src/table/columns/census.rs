@@ -127,7 +127,7 @@ pub fn take(job: Job<'_>, extent: Extent) -> Result<Vec<Census>, Fault> {
             }
         });
     };
-    let mut source = Source::of_columns(parts, selection.positions.clone());
+    let mut source = Source::of_columns(parts, selection.positions.clone(), job.options);
     if let Extent::Head = extent {
         let mut block = Block::default();
         while source.fill(&mut block)? {

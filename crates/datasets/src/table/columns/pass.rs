@@ -150,8 +150,10 @@ impl<'a, S: Sink> Pass<'a, S> {
             totals: vec![None; parts.len()],
             notes: Vec::new(),
         };
-        let waves =
-            Waves::new(Source::of_columns(parts, job.selection.positions.clone()), job.options);
+        let waves = Waves::new(
+            Source::of_columns(parts, job.selection.positions.clone(), job.options),
+            job.options,
+        );
         Self { job, plan, waves, outcome }
     }
 

@@ -36,6 +36,8 @@ for codec in ["none", "gzip", "lz4", "zstd"]:
 pq.write_table(
     table, folder / "spark.parquet", use_deprecated_int96_timestamps=True, data_page_version="2.0"
 )
+copies = {f"{name}{copy}": table[name] for copy in range(20) for name in table.column_names}
+pq.write_table(pa.table(copies), folder / "wide.parquet", data_page_size=20_000)
 
 moment = datetime(1969, 12, 31, 18, 0, 0, 250_000)  # noqa: DTZ001
 types = {

@@ -28,6 +28,12 @@ fn parquet_reads_as_the_same_table_in_csv() {
     assert_eq!(contents(&batch.table), contents(&csv.table.take(&[14_500, 14_501])));
     assert_mentions(stream.origin().locate(14_500), &["zstd.parquet, row 14501"]);
 
+    // Its decoders have no room together, so it is read in slabs.
+    let slabs = TableReader::new().memory_limit(0).read(path("wide")).unwrap().table;
+    let first_copy = |column: usize| csv.table.values(column % csv.table.schema().len());
+    let bits = |values: &[f32]| Vec::from_iter(values.iter().map(|value| value.to_bits()));
+    assert!((0..160).all(|column| bits(slabs.values(column)) == bits(first_copy(column))));
+
     assert_reads_every_type(&path("types"));
     let bytes = std::fs::read(path("types")).unwrap();
     refuses(TableReader::new(), &bytes[..bytes.len() - 9], &["data.csv", "Parquet"]);
