@@ -116,7 +116,13 @@ impl Scoring {
         };
         match most {
             Some(most) => data.batches(most, visit)?,
-            None => data.whole().and_then(|(rows, places)| visit(&rows, &places))?,
+            None => {
+                let fields = model.schema().fields();
+                let counts_unseen = own_levels && fields.iter().any(|f| f.kind.is_categorical());
+                let (rows, places) =
+                    if counts_unseen { data.whole() } else { data.for_groups(roles) }?;
+                visit(&rows, &places)?;
+            }
         }
         for (column, cells) in unseen {
             output::note(format!(

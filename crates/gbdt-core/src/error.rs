@@ -64,9 +64,9 @@ pub enum Error {
     RanksDisagree { rank: usize },
     #[error(
         "a memory limit of {limit} MB is too small for these rows; {needed} MB would do{}",
-        .trees.map(|trees| format!(", unless the trees take over {trees} MB")).unwrap_or_default()
+        if *.suits_any_trees { "" } else { ", unless the model grows very large" }
     )]
-    MemoryLimit { limit: usize, needed: usize, trees: Option<usize> },
+    MemoryLimit { limit: usize, needed: usize, suits_any_trees: bool },
     #[error(
         "a memory limit of {limit} MB is too small for these trees; {needed} MB would do for \
          {rounds} rounds, or grow smaller ones"

@@ -11,7 +11,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, anyhow, bail, ensure};
 use boskage_datasets::table::{TableFiles, TableReader};
 use boskage_tensor_core::{BatchSource, Table};
-use boskage_tensor_io::{ErrorKind, Format, Matrix};
+use boskage_tensor_io::{ErrorKind, Format, Matrix, npy};
 
 use crate::output;
 use crate::targets::has_extension;
@@ -137,6 +137,11 @@ impl Data {
         most: usize,
         mut visit: impl FnMut(&Rows, &Places) -> Result<()>,
     ) -> Result<()> {
+        if let Source::Array(path) = &self.source
+            && has_extension(path, "npy")
+        {
+            return self.npy_batches(path, most, visit);
+        }
         let Source::Tables(files) = self.source else {
             let (rows, places) = self.whole()?;
             return rows.windows(most).try_for_each(|rows| visit(&rows, &places));
@@ -151,6 +156,25 @@ impl Data {
             first += rows.len();
             let rows = rows.with_columns(self.attached.iter().map(|file| &file.columns))?;
             rows.windows(most).try_for_each(|rows| visit(&rows, &places))?;
+        }
+        Ok(())
+    }
+
+    /// A mapped file would come to be resident in full.
+    fn npy_batches(
+        &self,
+        path: &Path,
+        most: usize,
+        mut visit: impl FnMut(&Rows, &Places) -> Result<()>,
+    ) -> Result<()> {
+        const MOST_VALUES: usize = 1 << 23;
+        let file = npy::Rows::open(path)?;
+        let places = checked(Places::of_array(path.to_owned()), file.rows(), &self.attached)?;
+        let step = most.min(MOST_VALUES.div_ceil(file.schema().len().max(1)));
+        for first in (0..file.rows()).step_by(step) {
+            let mut rows = Rows::of_array(Matrix::Dense(file.matrix(first..first + step)?).into());
+            rows.first = first;
+            visit(&rows.with_columns(self.attached.iter().map(|file| &file.columns))?, &places)?;
         }
         Ok(())
     }

@@ -26,7 +26,7 @@ pub struct Rows {
 enum Held {
     Table(Table),
     Matrix(Arc<Matrix>, Range<usize>),
-    /// Only training takes these.
+    /// Only a task takes these.
     Streamed(Box<Streamed>),
 }
 
@@ -151,7 +151,7 @@ impl Rows {
         };
         let features = match &self.features {
             Held::Table(table) => Held::Table(take(table)),
-            Held::Streamed(..) => unreachable!("streamed rows are only trained on"),
+            Held::Streamed(..) => unreachable!("streamed rows are taken whole"),
             Held::Matrix(matrix, all) => {
                 Held::Matrix(matrix.clone(), all.start + rows.start..all.start + rows.end)
             }

@@ -1,4 +1,6 @@
-//! Training data that stays in its files.
+//! Rows whose features stay in their files, while the columns that have roles are held.
+
+use std::collections::HashSet;
 
 use anyhow::{Result, bail, ensure};
 use boskage_gbdt_core::Streamed;
@@ -51,6 +53,27 @@ impl Data {
         Ok((Rows::of_stream(rows).with_columns(attached)?, places))
     }
 
+    /// Every row at once, to score by group. Tables are streamed if each group's rows are together.
+    pub fn for_groups(self, roles: &Roles) -> Result<(Rows, Places)> {
+        let (Source::Tables(files), Some(group)) = (&self.source, &roles.group) else {
+            return self.whole();
+        };
+        let stream = files.stream()?;
+        let (notes, places) = (stream.notes().to_vec(), Places::of_tables(stream.origin().clone()));
+        let rows = Streamed::new(stream)?;
+        let places = checked(places, rows.rows(), &self.attached)?;
+        let rows = rows.clone().holding(&self.role_columns(&rows, roles))?;
+
+        let attached = self.attached.iter().map(|file| &file.columns);
+        let ids = attached.clone().find(|table| table.position(group).is_ok()).cloned();
+        let ids = ids.or_else(|| rows.read(&[group]).ok());
+        if !ids.is_some_and(|ids| ids.column(group).is_ok_and(are_together)) {
+            return self.whole();
+        }
+        notes.iter().for_each(output::note);
+        Ok((Rows::of_stream(rows).with_columns(attached)?, places))
+    }
+
     /// The stream's own columns that have a role.
     fn role_columns(&self, rows: &Streamed, roles: &Roles) -> Vec<String> {
         let others = [&roles.weight, &roles.offset, &roles.group, &roles.time];
@@ -61,6 +84,11 @@ impl Data {
         let held = fields.filter(|(at, _)| self.is_libsvm() || own.contains(at));
         held.map(|(_, field)| field.name.clone()).collect()
     }
+}
+
+fn are_together(ids: &[f32]) -> bool {
+    let mut seen = HashSet::new();
+    ids.chunk_by(|a, b| a == b).all(|run| seen.insert(run[0].to_bits()))
 }
 
 /// Training names an exact limit once it has the labels. This refuses rows so many that even to

@@ -168,4 +168,8 @@ impl Matrix for Pages {
     fn learner<'a>(&'a self, job: Job<'a>) -> Result<Box<dyn Learner + 'a>> {
         Ok(Box::new(learner::CpuLearner::new(self, job)?))
     }
+
+    fn is_on_disk(&self) -> bool {
+        2 * self.pages.iter().filter(|page| page.stored.is_some()).count() > self.pages.len()
+    }
 }

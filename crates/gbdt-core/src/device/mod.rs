@@ -74,6 +74,12 @@ pub trait Matrix: Send + Sync {
     /// # Errors
     /// When the device fails or lacks the memory.
     fn learner<'a>(&'a self, job: Job<'a>) -> Result<Box<dyn Learner + 'a>>;
+
+    /// Whether each step reads most rows from a disk, however few its nodes hold. The loop then
+    /// asks about more nodes at a time.
+    fn is_on_disk(&self) -> bool {
+        false
+    }
 }
 
 /// What stays the same for a whole training on one rank.

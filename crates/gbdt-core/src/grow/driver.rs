@@ -36,6 +36,8 @@ pub(crate) struct Grower<'a> {
     features: Selection,
     interactions: Interactions,
     pub(crate) rules: SplitRules,
+    /// The same on every rank.
+    pub(crate) steps_read_disk: bool,
 }
 
 impl<'a> Grower<'a> {
@@ -50,6 +52,7 @@ impl<'a> Grower<'a> {
             settings,
             collective,
             total_rows,
+            steps_read_disk: false,
             max_delta_step: objective.max_delta_step(settings),
             features: Selection::usable(settings, schema)?,
             interactions: Interactions::new(settings, schema)?,
@@ -104,7 +107,7 @@ impl<'a> Grower<'a> {
             room: Vec::new(),
             level_key: key.child(Draw::LevelFeatures as u64),
             nodes: vec![root],
-            frontier: Frontier::new(settings),
+            frontier: Frontier::new(settings, self.steps_read_disk),
         };
         growth.run(learner)
     }

@@ -18,14 +18,16 @@ pub(super) struct Frontier {
     arrivals: usize,
     by_gain: bool,
     splits_left: usize,
+    /// Whether a batch costs so much that it should ask about every leaf that may get a turn.
+    is_eager: bool,
 }
 
 impl Frontier {
-    pub(super) fn new(settings: &Settings) -> Self {
+    pub(super) fn new(settings: &Settings, is_eager: bool) -> Self {
         // With no limit on leaves every split is made in the end, and levels make the best batches.
         let by_gain = settings.grow_policy == GrowPolicy::LossGuide && settings.max_leaves > 0;
         let splits_left = settings.max_leaves.checked_sub(1).unwrap_or(usize::MAX);
-        Self { leaves: BinaryHeap::new(), arrivals: 0, by_gain, splits_left }
+        Self { leaves: BinaryHeap::new(), arrivals: 0, by_gain, splits_left, is_eager }
     }
 
     /// Gains are positive, so their bits sort as they do.
@@ -72,6 +74,7 @@ impl Frontier {
                         gain.into_iter().for_each(|gain| ahead.push(child, gain));
                     }
                 }
+                None if self.is_eager => batch.push(leaf),
                 None => {
                     batch.push(leaf);
                     ahead.splits_left = ahead.splits_left.saturating_sub(set_aside);

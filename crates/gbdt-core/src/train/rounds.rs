@@ -4,6 +4,7 @@ use std::borrow::Cow;
 
 use ndarray::{ArrayView2, CowArray, Ix2, ShapeBuilder};
 
+use super::binned::sum_over_ranks;
 use super::booster::Booster;
 use super::checkpoint::Recorder;
 use super::dropout::{Dropout, fold_weights};
@@ -34,7 +35,9 @@ pub(super) fn boost(trainer: &mut Trainer<'_>, binned: &Binned<'_>, rounds: usiz
     let parts = first_parts(trainer, binned, &objective, rows)?;
     let outputs = parts.intercepts.len();
 
-    let grower = Grower::new(settings, &objective, &binned.schema, shard.total_rows, collective)?;
+    let mut grower =
+        Grower::new(settings, &objective, &binned.schema, shard.total_rows, collective)?;
+    grower.steps_read_disk = sum_over_ranks(binned.matrix.is_on_disk().into(), collective)? > 0;
     let source = Source::new(&objective, trainer.objective, outputs, settings, rows)?;
     let refit = match trainer.objective {
         None => Refit::new(&objective, outputs, settings, &grower.rules.directions, rows)?,

@@ -43,7 +43,15 @@ impl Rows {
         })
     }
 
-    /// These rows as an array of their own.
+    /// The given rows as a matrix of their own. Rows past the last are ignored.
+    ///
+    /// # Errors
+    /// As [`open`](Self::open), and when the file has changed since.
+    pub fn matrix(&self, rows: Range<usize>) -> Result<DenseMatrix> {
+        let rows = rows.start.min(self.rows())..rows.end.min(self.rows());
+        in_file(&self.path, || DenseMatrix::new(&self.read(rows)?))
+    }
+
     fn read(&self, rows: Range<usize>) -> Result<Tensor> {
         let source = Source::open(&self.path)?;
         let len = source.bytes().len();
@@ -68,7 +76,7 @@ impl Rows {
     }
 
     fn batch(&self, rows: Range<usize>) -> Result<Batch, SourceError> {
-        let matrix = in_file(&self.path, || DenseMatrix::new(&self.read(rows)?))?;
+        let matrix = self.matrix(rows)?;
         let columns = self.schema.fields().iter().zip(by_column(matrix.view()));
         let table = columns
             .fold(Table::builder(), |table, (field, values)| table.numbers(&field.name, values));

@@ -102,6 +102,19 @@ fn every_kind_of_file_streams_to_the_model_of_memory() {
     }
 }
 
+#[test]
+fn eval_streams_groups_that_are_together_to_the_scores_of_those_that_are_not() {
+    let sandbox = with_arrays(400, 5);
+    sandbox.ok("train rank.libsvm --set objective=rank:ndcg --rounds 1 --set max_depth=1 -o m.bsk");
+    let text = sandbox.read("rank.libsvm");
+    let mut lines = Vec::from_iter(text.lines());
+    // The first query's last row goes to the end, so no query's rows change their order.
+    lines[19..].rotate_left(1);
+    sandbox.write("apart.libsvm", lines.join("\n"));
+    let eval = |file| sandbox.ok(&format!("eval m.bsk {file} --metric ndcg,ndcg@3 --json")).json();
+    assert_eq!(eval("rank.libsvm"), eval("apart.libsvm"));
+}
+
 /// The transpose has the same bytes, so only the header differs.
 fn write_in_fortran_order(sandbox: &Sandbox, x: &Array2<f32>) {
     let mut bytes = Vec::new();

@@ -8,8 +8,12 @@ use crate::sandbox::Sandbox;
 
 #[track_caller]
 fn assert_within(sandbox: &Sandbox, arguments: &str, limit: usize) {
-    let mut command = sandbox.command(&format!("train {arguments} --memory-limit {limit}MB"));
-    let mut child = command.stdout(Stdio::null()).spawn().unwrap();
+    assert_peak(sandbox, &format!("train {arguments} --memory-limit {limit}MB"), limit);
+}
+
+#[track_caller]
+fn assert_peak(sandbox: &Sandbox, arguments: &str, limit: usize) {
+    let mut child = sandbox.command(arguments).stdout(Stdio::null()).spawn().unwrap();
     let mut peak = 0;
     while child.try_wait().unwrap().is_none() {
         let status = std::fs::read_to_string(format!("/proc/{}/status", child.id())).unwrap();
@@ -28,7 +32,8 @@ fn with_more_bins_than_fit() {
     let arguments = "x.npy --labels y.npy --rounds 2 --early-stopping 2 --threads 2";
     let limit = named_limit(&sandbox, arguments, 1);
     assert!(limit < 100, "{limit}");
-    assert_within(&sandbox, arguments, limit);
+    assert_within(&sandbox, &format!("{arguments} -o m.bsk"), limit);
+    assert_peak(&sandbox, "predict m.bsk x.npy -o p.npy --threads 2", 70);
 }
 
 #[test]

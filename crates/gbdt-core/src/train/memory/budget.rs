@@ -113,7 +113,7 @@ impl Budget {
         Error::MemoryLimit {
             limit: self.limit.bytes / MEGABYTE,
             needed: with_margin(self.needed_for(model)),
-            trees: (model < self.most_model).then_some(model / MEGABYTE),
+            suits_any_trees: model == self.most_model,
         }
     }
 
