@@ -80,6 +80,14 @@ fn ranks_write_the_report_of_one_process() {
     assert!(charts("ranks.html") == charts("alone.html"));
 }
 
+#[test]
+#[ignore = "needs Open MPI"]
+fn ranks_choose_the_crosses_of_one_process() {
+    let sandbox = Sandbox::with_pairs();
+    assert_same_as_alone(&sandbox, 2, Sandbox::CROSSING, "--threads 1 --memory-limit 200MB");
+    sandbox.assert_crossed("ranks.bsk");
+}
+
 #[cfg(feature = "gpu")]
 #[test]
 #[ignore = "needs Open MPI, and a GPU or lavapipe"]

@@ -115,3 +115,27 @@ impl Sandbox {
         assert_eq!(self.files(), before, "boskage {arguments} left a file");
     }
 }
+
+#[cfg(any(feature = "gpu", feature = "mpi"))]
+impl Sandbox {
+    /// Has training choose its rounds and features for `pairs.csv`, in few small trees.
+    pub const CROSSING: &str = "pairs.csv --label y --set max_leaves=4 --set eta=0.8";
+
+    /// With `pairs.csv`, in which `y` follows each user's taste for each item.
+    pub fn with_pairs() -> Self {
+        let row = |row: u64| {
+            let draw = |part, bound| Key::new(row).below(part, bound);
+            let (user, item) = (draw(0, 300), draw(1, 4));
+            format!("u{user},i{item},{}\n", Key::new(user).below(item, 10) + draw(2, 3))
+        };
+        let sandbox = Self::new();
+        sandbox
+            .write("pairs.csv", format!("user,item,y\n{}", String::from_iter((0..6000).map(row))));
+        sandbox
+    }
+
+    pub fn assert_crossed(&self, model: &str) {
+        let model = boskage_gbdt_core::Model::load(self.path(model)).unwrap();
+        assert!(model.parts().statistics.iter().any(|statistic| statistic.sources().len() == 2));
+    }
+}

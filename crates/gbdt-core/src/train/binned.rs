@@ -2,13 +2,12 @@
 
 use std::sync::Arc;
 
-use boskage_tensor_core::collective::gather_values;
-use boskage_tensor_core::{Collective, Schema};
+use boskage_tensor_core::Schema;
 use rayon::prelude::*;
 
 use super::earlier::Earlier;
 use super::memory::Budget;
-use super::{Trainer, agree};
+use super::{Trainer, ranks};
 use crate::data::{CutSearch, Held, Shard, check_features, fingerprint};
 use crate::device::{Cuts, Feed, Matrix, Room};
 use crate::model::Columns;
@@ -57,7 +56,7 @@ impl<'a> Binned<'a> {
         if collective.ranks() > 1 {
             let form = (is_sparse, trainer.device.is_gpu(), trainer.checkpoint.is_some());
             let streaming = (matches!(features, Held::Streamed(_)), budget.is_some());
-            agree(&(&schema, max_bin, absent, form, streaming), collective)?;
+            ranks::agree(&(&schema, max_bin, absent, form, streaming), collective)?;
         }
 
         let shard = Shard::new(features.rows(), collective)?;
@@ -73,7 +72,7 @@ impl<'a> Binned<'a> {
                 print = print.wrapping_add(fingerprint(batch, shard.first_row + first as u64));
             }
         })?;
-        let [gaps, print] = [sum_over_ranks(gaps, collective)?, sum_over_ranks(print, collective)?];
+        let [gaps, print] = [ranks::sum(gaps, collective)?, ranks::sum(print, collective)?];
         Ok(Self {
             matrix,
             cuts,
@@ -132,8 +131,4 @@ fn stores_a_gap(features: Features<'_>) -> bool {
     let Features::Sparse(matrix) = features else { return false };
     let has_gap = |row| matrix.row(row).1.iter().fold(false, |found, value| found | value.is_nan());
     (0..matrix.rows()).into_par_iter().any(has_gap)
-}
-
-pub(super) fn sum_over_ranks(value: u64, collective: &dyn Collective) -> Result<u64> {
-    Ok(gather_values(collective, &[value])?.concat().into_iter().fold(0, u64::wrapping_add))
 }

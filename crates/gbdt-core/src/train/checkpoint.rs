@@ -15,9 +15,8 @@ use std::time::{Duration, Instant};
 use boskage_tensor_core::Collective;
 use ndarray::{Array1, Axis, aview1};
 
-use super::binned::sum_over_ranks;
 use super::booster::Booster;
-use super::{Binned, Trainer};
+use super::{Binned, Trainer, ranks};
 use crate::data::fingerprint;
 use crate::grow::in_bins;
 use crate::model::{ModelParts, Tree};
@@ -169,7 +168,7 @@ impl<'a> Recorder<'a> {
             [weights, sizes.view()].map(|column| Some(column.insert_axis(Axis(1))));
         for values in [Some(targets.labels()), targets.base_margins(), weights, sizes] {
             let own = values.map_or(0, |values| fingerprint(values.into(), shard.first_row));
-            prints.push(sum_over_ranks(own, trainer.collective)?);
+            prints.push(ranks::sum(own, trainer.collective)?);
         }
         let mut plan = Model::new(parts.clone())?.to_bytes();
         plan.extend(trainer.params.settings.fingerprint().bytes());

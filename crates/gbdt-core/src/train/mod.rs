@@ -7,10 +7,10 @@ mod dropout;
 mod earlier;
 mod evaluation;
 mod memory;
+mod ranks;
 mod refit;
 mod rounds;
 
-use std::fmt;
 use std::ops::ControlFlow;
 
 use boskage_tensor_core::Collective;
@@ -218,22 +218,4 @@ impl<'a> Trainer<'a> {
         }
         outcome.inspect_err(|error| collective.abort(&error.to_string()))
     }
-}
-
-/// Refuses to go on unless every rank has the same `description`.
-fn agree(description: &dyn fmt::Debug, collective: &dyn Collective) -> Result<()> {
-    // A schema's category names can run to many megabytes, so only a checksum is kept and sent.
-    struct Checksum(crc32fast::Hasher);
-    impl fmt::Write for Checksum {
-        fn write_str(&mut self, text: &str) -> fmt::Result {
-            self.0.update(text.as_bytes());
-            Ok(())
-        }
-    }
-    let mut checksum = Checksum(crc32fast::Hasher::new());
-    fmt::write(&mut checksum, format_args!("{description:?}")).expect("a checksum takes any text");
-    let all = collective.all_gather(&checksum.0.finalize().to_le_bytes())?;
-    all.iter()
-        .position(|other| *other != all[0])
-        .map_or(Ok(()), |rank| Err(Error::RanksDisagree { rank }))
 }

@@ -4,13 +4,12 @@ use std::borrow::Cow;
 
 use ndarray::{ArrayView2, CowArray, Ix2, ShapeBuilder};
 
-use super::binned::sum_over_ranks;
 use super::booster::Booster;
 use super::checkpoint::Recorder;
 use super::dropout::{Dropout, fold_weights};
 use super::evaluation::{EarlyStopping, Evaluation, Watched, in_set};
 use super::refit::Refit;
-use super::{Binned, Fit, Round, Trainer, agree};
+use super::{Binned, Fit, Round, Trainer, ranks};
 use crate::crew::Pace;
 use crate::device::{Job, Matrix};
 use crate::grow::{Grower, PROBES};
@@ -37,7 +36,7 @@ pub(super) fn boost(trainer: &mut Trainer<'_>, binned: &Binned<'_>, rounds: usiz
 
     let mut grower =
         Grower::new(settings, &objective, &binned.schema, shard.total_rows, collective)?;
-    grower.steps_read_disk = sum_over_ranks(binned.matrix.is_on_disk().into(), collective)? > 0;
+    grower.steps_read_disk = ranks::sum(binned.matrix.is_on_disk().into(), collective)? > 0;
     let source = Source::new(&objective, trainer.objective, outputs, settings, rows)?;
     let refit = match trainer.objective {
         None => Refit::new(&objective, outputs, settings, &grower.rules.directions, rows)?,
@@ -147,7 +146,7 @@ fn check_plan(trainer: &Trainer<'_>, binned: &Binned<'_>, rounds: usize) -> Resu
     let own = (trainer.objective.is_some(), trainer.metrics.len());
     let earlier = trainer.earlier.map(|model| crc32fast::hash(&model.to_bytes()));
     let plan = (settings.fingerprint(), rounds, trainer.patience, watched, shape, own, earlier);
-    agree(&plan, trainer.collective)
+    ranks::agree(&plan, trainer.collective)
 }
 
 /// The objective in full, with the labels checked against it.

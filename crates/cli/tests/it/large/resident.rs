@@ -46,6 +46,19 @@ fn with_many_long_category_names() {
 }
 
 #[test]
+fn with_statistics_of_many_categories() {
+    let sandbox = Sandbox::new();
+    let row = |row: usize| {
+        let codes = [29_989, 19_997, 24_989, 22_963].map(|levels| (row % levels).to_string());
+        format!("{},{}\n", row % 8, codes.join(","))
+    };
+    sandbox.write("t.csv", format!("y,a,b,c,d\n{}", String::from_iter((0..120_000).map(row))));
+    let arguments =
+        "t.csv --label y --categorical y,a,b,c,d --rounds 1 --set max_leaves=2 -o m.bsk";
+    assert_within(&sandbox, arguments, named_limit(&sandbox, arguments, 1));
+}
+
+#[test]
 fn with_trees_that_outgrow_the_first_limit() {
     let sandbox = with_arrays(4000, 4);
     let train = "x.npy --label 1 --preset xgboost --set max_depth=0 --set eta=1e-4 --set lambda=0 --threads 1";

@@ -11,6 +11,7 @@ mod fit;
 mod judge;
 mod pace;
 mod recipe;
+mod room;
 mod search;
 mod survey;
 mod tally;
@@ -45,7 +46,9 @@ impl Task<'_> {
         };
         let rest = (!survey.ids.is_empty()).then(|| self.without(&survey.ids)).transpose()?;
         let task = rest.as_ref().unwrap_or(self);
-        let mut trained = task.follow(Recipe::new(task, params, &survey.many_valued)?, plan)?;
+        let recipe = Recipe::new(task, params, &survey.many_valued)?;
+        room::check(task, &recipe, &survey.categories, plan)?;
+        let mut trained = task.follow(recipe, plan)?;
         trained.choices.ids = survey.ids;
         Ok(trained)
     }

@@ -23,7 +23,7 @@ const GAIN_OF_CROSSES: f64 = 0.02;
 /// Combinations of many-valued categories do not recur in fewer rows.
 const FEWEST_ROWS_TO_CROSS: usize = 5000;
 /// The most combinations that all crosses together may have, which bounds their memory.
-const MOST_COMBINATIONS: usize = 1 << 22;
+pub(super) const MOST_COMBINATIONS: usize = 1 << 22;
 
 /// The best trial, which ran at the quick pace and rate.
 pub(super) fn best(judge: &Judge<'_>, recipe: &Recipe) -> Result<Trial, TaskError> {

@@ -20,6 +20,8 @@ pub(super) struct Survey {
     pub(super) ids: Vec<String>,
     /// The categorical features of more than `max_cat_to_split` categories, the most first.
     pub(super) many_valued: Vec<String>,
+    /// How many each of those has.
+    pub(super) categories: Vec<usize>,
 }
 
 impl Survey {
@@ -61,7 +63,8 @@ impl Survey {
         let names = |columns: Vec<&(usize, &Field, Counts)>| {
             columns.iter().map(|c| c.1.name.clone()).collect()
         };
-        Ok(Self { ids: names(ids), many_valued: names(rest) })
+        let categories = rest.iter().map(|(_, _, counts)| counts.0.len()).collect();
+        Ok(Self { ids: names(ids), many_valued: names(rest), categories })
     }
 }
 

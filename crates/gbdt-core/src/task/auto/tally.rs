@@ -13,7 +13,7 @@ use crate::Objective;
 use crate::model::{Lookup, Statistic};
 use crate::task::Task;
 
-const FOLDS: u64 = 5;
+pub(super) const FOLDS: u64 = 5;
 /// A category's mean is drawn towards that of all rows as if by this many of them.
 const PRIOR_ROWS: f64 = 3.0;
 /// Each costs a feature for every statistic.

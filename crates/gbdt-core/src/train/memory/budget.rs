@@ -1,13 +1,12 @@
 //! Divides a limit among the stages of one fit, or names a limit that would do.
 
 use boskage_tensor_core::Collective;
-use boskage_tensor_core::collective::gather_values;
 
 use super::needs::{Cells, LEAST_BINNING_BYTES, LEAST_HISTOGRAM_BYTES, Needs, tree_bytes};
 use super::{MemoryLimit, release_freed};
 use crate::device::{Cuts, Room};
 use crate::model::Tree;
-use crate::train::Trainer;
+use crate::train::{Trainer, ranks};
 use crate::{Dataset, Error, Result};
 
 /// A refusal does not wait for the cuts if they can add no more than this to the limit it names.
@@ -25,12 +24,10 @@ pub(in crate::train) struct Budget {
     held: usize,
     peak: usize,
     needs: Needs,
+    most_cells: Cells,
     /// The most that the trees can take, and that a refusal makes room for.
     most_model: usize,
     unseen_model: usize,
-    /// The device gets at least one of this many parts of what is spare, whatever the trees may
-    /// take. A GPU gets more, because it cannot store bins.
-    parts: usize,
     is_gpu: bool,
 }
 
@@ -41,27 +38,47 @@ impl Budget {
         rows: &Dataset<'_>,
         rounds: usize,
     ) -> Result<Self> {
+        let budget = Self::measured(limit, trainer, rows, rounds)?;
+        if budget.most_cells.step_bytes() > SMALL_BYTES { Ok(budget) } else { budget.admitted(0) }
+    }
+
+    pub(super) fn measured(
+        limit: &MemoryLimit,
+        trainer: &Trainer<'_>,
+        rows: &Dataset<'_>,
+        rounds: usize,
+    ) -> Result<Self> {
         release_freed();
-        let (resident, schema, is_gpu) = (limit.measure(), rows.schema()?, trainer.device.is_gpu());
+        let (resident, schema) = (limit.measure(), rows.schema()?);
         let needs = Needs::new(trainer, rows, &schema);
-        let mut budget = Self {
+        Ok(Self {
             limit: limit.clone(),
             held: resident.now,
             peak: resident.peak,
+            most_cells: Cells::at_most(&schema, trainer.params.settings.max_bin),
             most_model: needs.most_model(rounds),
             unseen_model: trainer
                 .patience
                 .map_or(UNSEEN_MODEL_BYTES, |_| UNSEEN_STOPPING_MODEL_BYTES),
             needs,
-            parts: if is_gpu { 2 } else { 4 },
-            is_gpu,
-        };
-        let bound = Cells::at_most(&schema, trainer.params.settings.max_bin);
-        if !budget.fits() && bound.step_bytes() <= SMALL_BYTES {
-            budget.needs.cells = bound;
-            return Err(budget.refusal());
+            is_gpu: trainer.device.is_gpu(),
+        })
+    }
+
+    /// Refuses rows that no cuts would let fit `beside` these bytes.
+    pub(super) fn admitted(mut self, beside: usize) -> Result<Self> {
+        self.held += beside;
+        if self.fits() {
+            return Ok(self);
         }
-        Ok(budget)
+        self.needs.cells = self.most_cells;
+        Err(self.refusal())
+    }
+
+    /// The device gets at least one of this many parts of what is spare, whatever the trees may
+    /// take. A GPU gets more, because it cannot store bins.
+    fn parts(&self) -> usize {
+        if self.is_gpu { 2 } else { 4 }
     }
 
     fn fits(&self) -> bool {
@@ -72,7 +89,7 @@ impl Budget {
     /// The memory for finding cuts, which is the same on every rank.
     pub(in crate::train) fn for_cuts(&self, collective: &dyn Collective) -> Result<usize> {
         let spare = self.limit.bytes.saturating_sub(self.held + self.needs.reading());
-        least_of_ranks(LEAST_BINNING_BYTES + spare / 4 * 3, collective)
+        ranks::least(LEAST_BINNING_BYTES + spare / 4 * 3, collective)
     }
 
     /// The room for the training rows. The trees come first, then what makes steps quick, then bins.
@@ -89,7 +106,7 @@ impl Budget {
         let (needs, free) = (&self.needs, self.limit.bytes - self.held);
         let spare = free - needs.training();
         let trees = needs.with_trees(self.most_model).saturating_add(needs.most_growing());
-        let for_device = spare.saturating_sub(trees).max(spare / self.parts);
+        let for_device = spare.saturating_sub(trees).max(spare / self.parts());
 
         let (step, histograms) = match self.is_gpu {
             true => (0, 0),
@@ -101,8 +118,8 @@ impl Budget {
         Ok(Room {
             binning: (LEAST_BINNING_BYTES + free - needs.reading() - resident).min(1 << 30),
             resident: if self.limit.spills_all { 0 } else { resident },
-            histograms: least_of_ranks(LEAST_HISTOGRAM_BYTES + histograms, collective)?,
-            step: least_of_ranks(needs.least_step() + step, collective)?,
+            histograms: ranks::least(LEAST_HISTOGRAM_BYTES + histograms, collective)?,
+            step: ranks::least(needs.least_step() + step, collective)?,
             folder: self.limit.folder(),
             is_for_training: true,
         })
@@ -126,7 +143,7 @@ impl Budget {
 
     /// By how much a limit must rise to leave the trees this much more.
     fn to_spare(&self, bytes: usize) -> usize {
-        bytes / (self.parts - 1) * self.parts
+        bytes / (self.parts() - 1) * self.parts()
     }
 
     /// Starts the rounds, which may be fewer if training `may_stop`.
@@ -146,10 +163,6 @@ impl Budget {
 /// In megabytes. Measurements vary, and a table reader takes an eighth of any limit.
 fn with_margin(bytes: usize) -> usize {
     (bytes + bytes / 7).div_ceil(MEGABYTE) + 2
-}
-
-fn least_of_ranks(bytes: usize, collective: &dyn Collective) -> Result<usize> {
-    Ok(gather_values(collective, &[bytes])?.concat().into_iter().fold(bytes, usize::min))
 }
 
 /// Ends a training as soon as its trees show that they will not fit.

@@ -9,7 +9,7 @@ mod resident;
 
 use std::path::PathBuf;
 
-use crate::{Result, Streamed};
+use crate::{Dataset, Result, Streamed, Trainer};
 pub(super) use budget::Budget;
 pub(super) use resident::release_freed;
 
@@ -52,6 +52,17 @@ impl MemoryLimit {
     /// When the file cannot be created.
     pub fn spool(&self, rows: Streamed) -> Result<Streamed> {
         rows.spooled(&self.folder())
+    }
+
+    /// Refuses a fit that will have no room once the process holds `beside` more bytes.
+    pub(crate) fn admit(
+        &self,
+        trainer: &Trainer<'_>,
+        rows: &Dataset<'_>,
+        rounds: usize,
+        beside: usize,
+    ) -> Result<()> {
+        Budget::measured(self, trainer, rows, rounds)?.admitted(beside).map(drop)
     }
 
     /// Many systems keep `/tmp` in memory, which would defeat the limit.
