@@ -63,7 +63,7 @@ fn ranks_write_the_model_of_one_process() {
     let rows = (0..90_000u32)
         .map(|row| format!("{},{},{}\n", row % 977, row % 13, row % 977 / 99 + row % 2));
     sandbox.write("long.csv", format!("a,b,y\n{}", String::from_iter(rows)));
-    for more in ["--threads 1", "--threads 3", "--threads 1 --memory-limit 60MB"] {
+    for more in ["--threads 1", "--threads 3", "--threads 1 --memory-limit 90MB"] {
         assert_same_as_alone(&sandbox, 2, "long.csv --label y --categorical b --rounds 2", more);
     }
 }

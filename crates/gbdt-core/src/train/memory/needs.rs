@@ -12,12 +12,12 @@ use crate::{Dataset, Features, Objective, Sampling};
 const PROGRAM_BYTES: usize = 5 << 20;
 const THREAD_BYTES: usize = 300 << 10;
 /// For the batches of a pass, beside what the source says that it takes.
-const PASS_BYTES: usize = 16 << 20;
+const PASS_BYTES: usize = 9 << 20;
 /// For a feature's name, cuts and search tree, and its place in a batch and in a page being binned.
 const FEATURE_BYTES: usize = 768;
 /// The least with which samples and pages are not absurdly small.
-pub(super) const LEAST_BINNING_BYTES: usize = 24 << 20;
-pub(super) const LEAST_HISTOGRAM_BYTES: usize = 4 << 20;
+pub(super) const LEAST_BINNING_BYTES: usize = 12 << 20;
+pub(super) const LEAST_HISTOGRAM_BYTES: usize = 2 << 20;
 
 /// What a fit needs, whatever its cuts.
 pub(super) struct Needs {
@@ -177,7 +177,7 @@ impl Needs {
     }
 
     pub(super) fn least_step(&self) -> usize {
-        (8 << 20) + self.cells.step_bytes()
+        (6 << 20) + self.cells.step_bytes()
     }
 
     /// What more a step can use, so that each thread reads a page once for all its nodes.
