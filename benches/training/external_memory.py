@@ -3,15 +3,19 @@
 Usage: external_memory.py FOLDER BOSKAGE [--rounds N] [--threads N] [--tools TOOL ...]
 
 The table, 3M rows of 100 f32 columns (1.2 GB), is written to FOLDER once. So are the caches.
+The tool `cold`, for Linux, is `limited` with its cache dropped from memory 20 times a second.
 """
 
 import argparse
 import importlib
 import json
+import os
+import subprocess
 import sys
 import tempfile
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -58,6 +62,20 @@ def train_xgboost(folder: Path, params: dict[str, Any], rounds: int) -> None:
         del rows
 
 
+def run_cold(command: list[object], folder: Path) -> None:
+    """Runs a command while its nameless files in `folder` are kept out of the page cache."""
+    with subprocess.Popen([str(word) for word in command]) as child:
+        while child.poll() is None:
+            # The process and its files may go at any moment.
+            with suppress(FileNotFoundError, ProcessLookupError, PermissionError):
+                for link in Path(f"/proc/{child.pid}/fd").iterdir():
+                    if link.readlink().parent == folder.resolve() and not link.stat().st_nlink:
+                        with link.open("rb") as cache:
+                            os.posix_fadvise(cache.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
+            time.sleep(0.05)
+    sys.exit(child.returncode)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
@@ -65,9 +83,9 @@ def main() -> None:
     parser.add_argument("--rounds", type=int, default=50)
     parser.add_argument("--threads", type=int, default=2)
     parser.add_argument("--set", type=json.loads, default={}, help="more parameters, as JSON")
-    parser.add_argument("--tools", nargs="*", choices=TOOLS, default=TOOLS)
+    parser.add_argument("--tools", nargs="*", choices=[*TOOLS, "cold"], default=TOOLS)
     # A child's peak memory starts from its parent's, so all large work is done in children.
-    parser.add_argument("--child", choices=["table", "xgboost"], help=argparse.SUPPRESS)
+    parser.add_argument("--child", choices=["table", "xgboost", "cold"], help=argparse.SUPPRESS)
     options = parser.parse_args()
     folder, threads = options.folder, options.threads
     params = {"objective": "binary:logistic", "eta": 0.1, "nthread": threads} | options.set
@@ -88,7 +106,10 @@ def main() -> None:
         "memory": [*train, "-o", folder / "memory.bsk"],
         "limited": [*train, *limit, "-o", folder / "limited.bsk"],
         "xgboost": [*child, "xgboost"],
+        "cold": [*child, "cold"],
     }
+    if options.child == "cold":
+        return run_cold(commands["limited"], folder)
     for tool in options.tools:
         printed, seconds, megabytes = run(commands[tool], threads)
         seconds = float(printed.split()[-1]) if tool == "xgboost" else seconds
