@@ -49,6 +49,7 @@ Examples:
 `boskage COMMAND --help` describes one command.";
 
 fn main() -> ExitCode {
+    ranks::skip_network_search();
     let cli = Cli::try_parse().unwrap_or_else(|error| with_parameter_tip(error).exit());
     match run(cli) {
         Ok(()) => ExitCode::SUCCESS,

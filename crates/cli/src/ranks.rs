@@ -19,6 +19,19 @@ pub fn is_first() -> bool {
     job().rank() == 0
 }
 
+/// Spares a job on one machine the fifth of a second in which Open MPI looks for a fast network.
+/// It must be called before any thread starts.
+#[allow(unsafe_code)]
+pub fn skip_network_search() {
+    const TRANSPORT: &str = "OMPI_MCA_pml";
+    let [here, all, chosen] =
+        ["OMPI_COMM_WORLD_LOCAL_SIZE", "OMPI_COMM_WORLD_SIZE", TRANSPORT].map(std::env::var_os);
+    if all.is_some() && here == all && chosen.is_none() {
+        // SAFETY: `main` calls this first, so no other thread can be reading the environment.
+        unsafe { std::env::set_var(TRANSPORT, "ob1") };
+    }
+}
+
 /// Runs `train` as a rank if a launcher started several, and otherwise as it is.
 pub fn join(out: &mut dyn Write, train: impl FnOnce(&mut dyn Write) -> Result<()>) -> Result<()> {
     if boskage_collective_mpi::launched_ranks().is_none_or(|ranks| ranks == 1) {

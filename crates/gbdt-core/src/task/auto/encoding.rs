@@ -8,10 +8,11 @@ use boskage_tensor_core::{Field, Kind, Schema, Table};
 use rayon::prelude::*;
 
 use super::recipe::{Recipe, Seen};
+use super::room;
 use super::tally::{Folds, Goals, Tally, in_fold};
 use crate::data::{check_features, column};
 use crate::model::{Lookup, Statistic, category_key};
-use crate::task::Task;
+use crate::task::{Plan, Task};
 use crate::train::joint_schema;
 use crate::{Features, Model, Result};
 
@@ -30,13 +31,17 @@ struct Tables {
 
 impl Encoding {
     /// `None` if the recipe has no statistics.
-    pub(super) fn of_recipe(recipe: &Recipe, train: &Task<'_>) -> Result<Option<Self>> {
+    pub(super) fn of_recipe(
+        recipe: &Recipe,
+        train: &Task<'_>,
+        plan: &Plan<'_>,
+    ) -> Result<Option<Self>> {
         let (sources, inputs) = (recipe.statistics(), recipe.schema.clone());
         if sources.is_empty() {
             return Ok(None);
         }
         let folds = Folds::new(train, recipe.params.seed());
-        let (statistics, by_fold) = tally(train, &inputs, sources, &folds)?;
+        let (statistics, by_fold) = tally(train, &inputs, sources, &folds, plan)?;
         let schema = with_derived(&inputs, &statistics, train);
         let emptied =
             recipe.features(Seen::AsStatistics).chain(recipe.features(Seen::Never)).collect();
@@ -51,7 +56,12 @@ impl Encoding {
 
     /// For a model that is continued, if it has statistics. Rows that are many enough to replace them
     /// do, because they may be the very rows that they came from, and would see their own labels.
-    pub(super) fn of_model(model: &Model, train: &Task<'_>, seed: u64) -> Result<Option<Self>> {
+    pub(super) fn of_model(
+        model: &Model,
+        train: &Task<'_>,
+        seed: u64,
+        plan: &Plan<'_>,
+    ) -> Result<Option<Self>> {
         let (known, derived) =
             (&model.parts().statistics, &model.parts().schema.fields()[model.schema().len()..]);
         if known.is_empty() {
@@ -63,7 +73,7 @@ impl Encoding {
         let emptied =
             sources.iter().filter(|all| all.len() == 1).map(|only| only[0] as usize).collect();
         let folds = Folds::new(train, seed);
-        let (anew, by_fold) = tally(train, &inputs, sources, &folds)?;
+        let (anew, by_fold) = tally(train, &inputs, sources, &folds, plan)?;
         // Other rows may have other commonest classes.
         let can_replace = with_derived(&inputs, &anew, train) == schema
             && covers_half(&anew[0].table, &known[0].table);
@@ -148,16 +158,35 @@ fn covers_half(new: &Lookup, old: &Lookup) -> bool {
     2.0 * covered >= old.keys.iter().map(|key| count(old, key)).sum()
 }
 
-/// One pass over all the task's rows.
+/// Takes one pass over all the task's rows, or under a memory limit as many as keep it small.
 fn tally(
     task: &Task<'_>,
     inputs: &Schema,
     sources: Vec<Vec<u32>>,
     folds: &Folds,
+    plan: &Plan<'_>,
 ) -> Result<(Vec<Statistic>, Vec<Lookup>)> {
     task.dataset.targets().check(task.rows())?;
-    let (goals, mut tallies) =
-        (Goals::new(task), Vec::from_iter(sources.into_iter().map(Tally::new)));
+    let (goals, mut rest, mut all) =
+        (Goals::new(task), &sources[..], <(Vec<_>, Vec<_>)>::default());
+    while !rest.is_empty() {
+        let count =
+            plan.memory.map_or(rest.len(), |_| room::tallied_together(rest, inputs, task.rows()));
+        let together = rest.split_off(..count).expect("they were counted");
+        let mut tallies = Vec::from_iter(together.iter().cloned().map(Tally::new));
+        add_rows(&mut tallies, task, inputs, folds, &goals)?;
+        all.par_extend(tallies.into_par_iter().map(|tally| tally.finish(goals.len())));
+    }
+    Ok(all)
+}
+
+fn add_rows(
+    tallies: &mut [Tally],
+    task: &Task<'_>,
+    inputs: &Schema,
+    folds: &Folds,
+    goals: &Goals<'_>,
+) -> Result<()> {
     task.dataset.features.aligned(inputs)?.for_each_batch(|first, batch| {
         if batch.columns() != inputs.len() || matches!(batch, Features::Sparse(_)) {
             // Deriving the columns refuses these.
@@ -170,13 +199,12 @@ fn tally(
             let places = &[0, 1][..columns.len()];
             for (row, &fold) in folds.iter().enumerate() {
                 if let Some(key) = category_key(places, |at| columns[at][row]) {
-                    tally.add(in_fold(key, fold), first + row, &goals);
+                    tally.add(in_fold(key, fold), first + row, goals);
                 }
             }
         });
         Ok(())
-    })?;
-    Ok(tallies.into_par_iter().map(|tally| tally.finish(goals.len())).unzip())
+    })
 }
 
 /// The inputs and then names such as `mean(shop)` and `count(shop × day)`.

@@ -20,8 +20,8 @@ pub(super) fn fit(
 ) -> Result<Fit> {
     let params = recipe.params.ignoring(recipe.features(Seen::Never).map(FeatureRef::from));
     let encoding = match plan.continuing {
-        Some(model) => Encoding::of_model(model, train, params.seed()),
-        None => Encoding::of_recipe(recipe, train),
+        Some(model) => Encoding::of_model(model, train, params.seed(), plan),
+        None => Encoding::of_recipe(recipe, train, plan),
     };
     let Some(encoding) = encoding.map_err(|error| train.relocated(error))? else {
         return boost(&params, plan, pace, stage, train, valid);
