@@ -17,7 +17,7 @@ const NEARLY_ALL: f64 = 0.95;
 const MOST: f64 = 0.75;
 
 /// A model that could lean on a leak does, so only a feature with this share of the gain is suspect.
-const SUSPECT_GAIN: f64 = 0.25;
+const SUSPECT_GAIN: f64 = 0.15;
 /// How many of the model's top features a suspect is compared with.
 const RIVALS: usize = 12;
 const SAMPLE_ROWS: usize = 1 << 14;
