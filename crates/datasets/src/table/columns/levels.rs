@@ -1,6 +1,8 @@
 //! A finished column's category names: their order, and what is odd about them.
 
 use std::collections::HashMap;
+use std::hint::black_box;
+use std::sync::Arc;
 
 use boskage_tensor_core::Levels;
 use rayon::prelude::*;
@@ -13,29 +15,43 @@ use crate::table::{Note, Texts};
 /// How many names are looked at for a remark.
 const EXAMINED: usize = 1000;
 
+/// How many names are fetched from memory together.
+const FETCHED: usize = 32;
+
 /// The names in order, by value if all are numbers, and each old code's new one.
 pub fn sort(names: &Texts) -> (Levels, Vec<f32>) {
-    // A key that settles most comparisons without a visit to the name.
+    // A key that settles most comparisons without a visit to the name, which misses the cache.
     let by_value = |name: &str| {
         let bits = name.parse::<f64>().ok().filter(|value| value.is_finite())?.to_bits();
-        Some(if bits >> 63 == 0 { bits | 1 << 63 } else { !bits })
+        Some((if bits >> 63 == 0 { bits | 1 << 63 } else { !bits }, 0))
     };
     let by_prefix = |name: &str| {
-        let (mut prefix, len) = ([0; 8], name.len().min(8));
+        let (mut prefix, len) = ([0; 16], name.len().min(16));
         prefix[..len].copy_from_slice(&name.as_bytes()[..len]);
-        u64::from_be_bytes(prefix)
+        let prefix = u128::from_be_bytes(prefix);
+        ((prefix >> 64) as u64, prefix as u64)
     };
-    let keys: Option<Vec<u64>> = names.iter().map(by_value).collect();
-    let keys = keys.unwrap_or_else(|| names.iter().map(by_prefix).collect());
-    let mut order: Vec<(u64, usize)> = keys.into_iter().zip(0..).collect();
-    order.par_sort_unstable_by(|a, b| {
-        a.0.cmp(&b.0).then_with(|| names.bytes(a.1).cmp(names.bytes(b.1)))
-    });
+    let numbers = names.iter().zip(0_u32..).map(|(name, old)| Some((by_value(name)?, old)));
+    let mut order: Vec<((u64, u64), u32)> = (numbers.collect::<Option<_>>())
+        .unwrap_or_else(|| names.iter().map(by_prefix).zip(0..).collect());
+    let bytes = |old: u32| names.bytes(old as usize);
+    order.par_sort_unstable_by(|a, b| a.0.cmp(&b.0).then_with(|| bytes(a.1).cmp(bytes(b.1))));
+    let order: Vec<u32> = order.into_iter().map(|(_, old)| old).collect();
+
     let mut codes = vec![0.0; names.len()];
-    for (new, &(_, old)) in order.iter().enumerate() {
-        codes[old] = new as f32;
-    }
-    (order.par_iter().map(|&(_, old)| names.get(old).to_owned()).collect(), codes)
+    order.iter().zip(0_u32..).for_each(|(&old, new)| codes[old as usize] = new as f32);
+    let mut levels: Levels = std::iter::repeat_n(String::new(), names.len()).collect();
+    let places = Arc::get_mut(&mut levels).expect("the levels are not shared yet");
+    places.par_chunks_mut(FETCHED).zip(order.par_chunks(FETCHED)).for_each(|(places, olds)| {
+        // Touching them all first lets their cache misses overlap.
+        let ends = |&old: &u32| bytes(old).first().copied().max(bytes(old).last().copied());
+        black_box(olds.iter().map(ends).max());
+        places
+            .iter_mut()
+            .zip(olds)
+            .for_each(|(place, &old)| *place = names.get(old as usize).into());
+    });
+    (levels, codes)
 }
 
 fn sample(names: &Texts) -> impl Iterator<Item = &str> {
