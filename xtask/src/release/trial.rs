@@ -43,7 +43,7 @@ pub fn run(workspace: &Workspace, version: &str, scratch: &Path, build: &Path) -
         } else {
             let program = scratch.join(format!("uses-{}", package.name));
             write_program(package, version, &source, &program)?;
-            cargo("test --quiet --doc", &program).run()?;
+            cargo("test --quiet --doc --all-features", &program).run()?;
         }
     }
     Ok(())
@@ -64,6 +64,12 @@ fn write_program(package: &Package, version: &str, source: &Path, program: &Path
     manifest += "[dependencies]\n";
     for (name, requirement) in needed {
         writeln!(manifest, "{name} = '{requirement}'")?;
+    }
+    // An example that hides behind a feature would otherwise compile to nothing.
+    let is_tested = |feature: &&String| example.contains(&format!("feature = \"{feature}\""));
+    manifest += "[features]\n";
+    for feature in package.features.keys().filter(is_tested) {
+        writeln!(manifest, "{feature} = ['{name}/{feature}']")?;
     }
     fs::create_dir_all(program.join("src"))?;
     fs::write(program.join("Cargo.toml"), manifest)?;
