@@ -10,17 +10,17 @@ use super::text::MAX_RECORD_BYTES;
 
 /// A table could not be read. The message has the place, the cause and the fix.
 #[derive(Debug)]
-pub struct ReadError(Box<Details>);
+pub struct Error(Box<Details>);
 
 #[derive(Debug)]
 struct Details {
     place: Option<Place>,
     column: Option<String>,
-    problem: Problem,
+    problem: ErrorKind,
 }
 
-impl ReadError {
-    pub(super) fn new(place: Option<Place>, column: Option<String>, problem: Problem) -> Self {
+impl Error {
+    pub(super) fn new(place: Option<Place>, column: Option<String>, problem: ErrorKind) -> Self {
         Self(Box::new(Details { place, column, problem }))
     }
 
@@ -35,18 +35,18 @@ impl ReadError {
     }
 
     /// The cause.
-    pub fn problem(&self) -> &Problem {
+    pub fn kind(&self) -> &ErrorKind {
         &self.0.problem
     }
 }
 
-impl From<Problem> for ReadError {
-    fn from(problem: Problem) -> Self {
+impl From<ErrorKind> for Error {
+    fn from(problem: ErrorKind) -> Self {
         Self::new(None, None, problem)
     }
 }
 
-impl fmt::Display for ReadError {
+impl fmt::Display for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match (self.place(), self.column()) {
             (Some(place), Some(column)) => write!(f, "{place}, column {column:?}: ")?,
@@ -54,17 +54,17 @@ impl fmt::Display for ReadError {
             (None, Some(column)) => write!(f, "column {column:?}: ")?,
             (None, None) => {}
         }
-        self.problem().fmt(f)
+        self.kind().fmt(f)
     }
 }
 
-impl std::error::Error for ReadError {}
+impl std::error::Error for Error {}
 
-/// The cause of a [`ReadError`].
+/// The cause of an [`Error`].
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 #[allow(missing_docs, reason = "the messages describe the fields")]
-pub enum Problem {
+pub enum ErrorKind {
     #[error("cannot read it: {0}")]
     Io(io::Error),
     #[error("no file was given")]
@@ -154,11 +154,11 @@ pub enum Problem {
 pub(super) struct Fault {
     pub mark: Mark,
     pub column: Option<String>,
-    pub problem: Box<Problem>,
+    pub problem: Box<ErrorKind>,
 }
 
 impl Fault {
-    pub fn new(mark: Mark, problem: Problem) -> Self {
+    pub fn new(mark: Mark, problem: ErrorKind) -> Self {
         Self { mark, column: None, problem: Box::new(problem) }
     }
 

@@ -8,7 +8,7 @@ use rayon::prelude::*;
 use super::columns::{Column, Job, Plan, Selection};
 use super::input::Input;
 use super::part::Part;
-use super::{Note, Origin, Place, Problem, ReadError, Stream, Summary, TableReader, Texts, libsvm};
+use super::{Error, ErrorKind, Note, Origin, Place, Stream, Summary, TableReader, Texts, libsvm};
 
 /// A table in memory.
 #[derive(Clone, Debug)]
@@ -37,16 +37,16 @@ impl TableFiles {
     pub(super) fn open(
         options: TableReader,
         paths: impl IntoIterator<Item = impl AsRef<Path>>,
-    ) -> Result<Self, ReadError> {
+    ) -> Result<Self, Error> {
         let open = |path: &Path| {
             let place = || Some(Place::file(&Input::name_of(path)));
-            Input::open(path).map_err(|error| ReadError::new(place(), None, Problem::Io(error)))
+            Input::open(path).map_err(|error| Error::new(place(), None, ErrorKind::Io(error)))
         };
         let inputs = paths.into_iter().map(|path| open(path.as_ref())).collect::<Result<_, _>>()?;
         Self::examine(options, inputs)
     }
 
-    fn examine(options: TableReader, inputs: Vec<Input>) -> Result<Self, ReadError> {
+    fn examine(options: TableReader, inputs: Vec<Input>) -> Result<Self, Error> {
         let mut parts: Vec<Part> = Vec::new();
         for input in inputs {
             let known: Vec<&str> = match (&options.schema, parts.first()) {
@@ -57,7 +57,7 @@ impl TableFiles {
             if let Some(first) = parts.first() {
                 if first.is_sparse() != part.is_sparse() {
                     let place = Some(Place::file(&part.input.name));
-                    return Err(ReadError::new(place, None, Problem::MixedFormats));
+                    return Err(Error::new(place, None, ErrorKind::MixedFormats));
                 }
                 // A file that was split in pieces has its header in the first one only.
                 let headerless = part.layout().is_some_and(|layout| layout.header.is_none());
@@ -68,7 +68,7 @@ impl TableFiles {
             parts.push(part);
         }
         if parts.is_empty() {
-            return Err(Problem::NoFiles.into());
+            return Err(ErrorKind::NoFiles.into());
         }
         Ok(Self { options, origin: Origin { parts: parts.into() } })
     }
@@ -78,7 +78,7 @@ impl TableFiles {
     ///
     /// # Errors
     /// As [`TableReader::open`].
-    pub fn with(&self, change: impl FnOnce(TableReader) -> TableReader) -> Result<Self, ReadError> {
+    pub fn with(&self, change: impl FnOnce(TableReader) -> TableReader) -> Result<Self, Error> {
         let inputs = self.origin.parts.iter().map(|part| part.input.clone()).collect();
         Self::examine(change(self.options.clone()), inputs)
     }
@@ -102,7 +102,7 @@ impl TableFiles {
     ///
     /// # Errors
     /// When a row is broken, a column is ambiguous, or an option names a column that is absent.
-    pub fn read(&self) -> Result<Loaded, ReadError> {
+    pub fn read(&self) -> Result<Loaded, Error> {
         let origin = self.origin.clone();
         if self.is_sparse() {
             let (table, sparse, notes) = libsvm::read(self)?;
@@ -124,7 +124,7 @@ impl TableFiles {
     ///
     /// # Errors
     /// As [`read`](Self::read).
-    pub fn stream(&self) -> Result<Stream, ReadError> {
+    pub fn stream(&self) -> Result<Stream, Error> {
         Stream::survey(self)
     }
 
@@ -132,11 +132,11 @@ impl TableFiles {
     ///
     /// # Errors
     /// As [`read`](Self::read).
-    pub fn summarize(&self) -> Result<Summary, ReadError> {
+    pub fn summarize(&self) -> Result<Summary, Error> {
         Summary::of(self)
     }
 
-    pub(super) fn select(&self) -> Result<Selection, ReadError> {
+    pub(super) fn select(&self) -> Result<Selection, Error> {
         Selection::new(&self.origin.parts, &self.options).map_err(|fault| self.origin.error(fault))
     }
 
@@ -150,9 +150,9 @@ pub(super) fn finish_columns<S: Send>(
     plan: &Plan,
     columns: Vec<Column<S>>,
     recode: impl Fn(&mut S, &[f32]) + Sync,
-) -> Result<Vec<(Kind, S)>, ReadError> {
+) -> Result<Vec<(Kind, S)>, Error> {
     let finish = |(at, column): (usize, Column<S>)| {
-        let error = |problem| ReadError::new(None, Some(selection.name(at).to_owned()), problem);
+        let error = |problem| Error::new(None, Some(selection.name(at).to_owned()), problem);
         column.finish(&plan.types[at], &recode).map_err(error)
     };
     columns.into_par_iter().enumerate().map(finish).collect()

@@ -10,7 +10,7 @@ use encoding_rs::Encoding;
 use encoding_rs_io::DecodeReaderBytesBuilder;
 use flate2::read::MultiGzDecoder;
 
-use super::Problem;
+use super::ErrorKind;
 
 /// Something to read. A pipe is first copied to an unnamed temporary file, so that it can be
 /// replayed without being held in memory.
@@ -80,7 +80,7 @@ impl Input {
                 let file = File::open(&self.path)?;
                 let metadata = file.metadata()?;
                 if (metadata.len(), metadata.modified().ok()) != (self.len, self.modified) {
-                    return Err(io::Error::other(Problem::Changed));
+                    return Err(io::Error::other(ErrorKind::Changed));
                 }
                 Arc::new(Mutex::new(file))
             }

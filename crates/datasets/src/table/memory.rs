@@ -5,7 +5,7 @@ use boskage_tensor_core::{Kind, Schema};
 use super::columns::{Column, Selection};
 use super::error::Fault;
 use super::origin::Mark;
-use super::{Contents, Problem, ReadError, TableFiles, TableReader};
+use super::{Contents, Error, ErrorKind, TableFiles, TableReader};
 
 /// Enough blocks that threads seldom wait for the last one, and few enough to stay in cache.
 const BLOCKS_PER_THREAD: usize = 4;
@@ -58,7 +58,7 @@ pub(super) fn check_decoders(files: &TableFiles) -> Result<(), Fault> {
         return Ok(());
     }
     let needed = limit_for(DECODING_PARTS * least);
-    Err(Fault::new(Mark::whole(part), Problem::ColumnsOverLimit { needed }))
+    Err(Fault::new(Mark::whole(part), ErrorKind::ColumnsOverLimit { needed }))
 }
 
 /// Refuses to go on once the categories found so far outgrow the limit.
@@ -76,13 +76,13 @@ pub(super) fn check_categories<S>(
     let largest = bytes.zip(0..).max().filter(|_| all > limit.max(ALWAYS_READ_BYTES));
     let Some((_, at)) = largest else { return Ok(()) };
     let levels = columns.iter().map(|column| column.dictionary.names().len()).sum();
-    let problem = Problem::CategoriesOverLimit { levels, needed: all.div_ceil(1_000_000) };
+    let problem = ErrorKind::CategoriesOverLimit { levels, needed: all.div_ceil(1_000_000) };
     Err(Fault::new(Mark::whole(0), problem).in_column(selection.name(at)))
 }
 
 /// Scales a refusal of the categories so far to those of all rows, which it counts without names.
-pub(super) fn for_all_rows(error: ReadError, files: &TableFiles) -> ReadError {
-    let &Problem::CategoriesOverLimit { levels: so_far, needed } = error.problem() else {
+pub(super) fn for_all_rows(error: Error, files: &TableFiles) -> Error {
+    let &ErrorKind::CategoriesOverLimit { levels: so_far, needed } = error.kind() else {
         return error;
     };
     let summary = match files.summarize() {
@@ -95,8 +95,8 @@ pub(super) fn for_all_rows(error: ReadError, files: &TableFiles) -> ReadError {
     });
     let levels: usize = levels.sum();
     let needed = limit_for(needed * 1_000_000 / so_far * levels + 48 * summary.rows);
-    let problem = Problem::CategoriesOverLimit { levels, needed };
-    ReadError::new(error.place().cloned(), error.column().map(str::to_owned), problem)
+    let problem = ErrorKind::CategoriesOverLimit { levels, needed };
+    Error::new(error.place().cloned(), error.column().map(str::to_owned), problem)
 }
 
 /// The megabytes that leave room for these bytes, the blocks and a program.

@@ -29,7 +29,7 @@ mod write;
 
 pub use boskage_tensor_core::{BatchSource, Csr, Field, Kind, Schema, Table};
 pub use cell::{DateOrder, Decimal};
-pub use error::{Problem, ReadError};
+pub use error::{Error, ErrorKind};
 pub use files::{Loaded, TableFiles};
 pub use libsvm::{LABEL, QUERY};
 pub use note::Note;

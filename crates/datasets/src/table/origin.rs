@@ -6,7 +6,7 @@ use std::fmt;
 use std::io::Read;
 use std::sync::Arc;
 
-use super::ReadError;
+use super::Error;
 use super::error::Fault;
 use super::input::line_after;
 use super::part::{Block, Part, Source};
@@ -97,7 +97,7 @@ impl Origin {
         place
     }
 
-    pub(super) fn error(&self, fault: Fault) -> ReadError {
-        ReadError::new(Some(self.place(fault.mark)), fault.column, *fault.problem)
+    pub(super) fn error(&self, fault: Fault) -> Error {
+        Error::new(Some(self.place(fault.mark)), fault.column, *fault.problem)
     }
 }

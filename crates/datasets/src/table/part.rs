@@ -10,7 +10,7 @@ use super::origin::Mark;
 #[cfg(feature = "parquet")]
 use super::parquet;
 use super::text::{self, Layout, TextBlock, TextBlocks, TextCells};
-use super::{Place, Problem, ReadError, TableReader, libsvm, memory};
+use super::{Error, ErrorKind, Place, TableReader, libsvm, memory};
 
 #[derive(Clone, Debug)]
 pub enum Format {
@@ -43,8 +43,8 @@ const FOREIGN: [(&[u8], &str, &str); 8] = [
 
 impl Part {
     /// Finds the file's format and layout. A row that holds the `known` names is a header.
-    pub fn open(input: Input, options: &TableReader, known: &[&str]) -> Result<Self, ReadError> {
-        let unknown = |label: &String| Problem::UnknownEncoding { label: label.clone() };
+    pub fn open(input: Input, options: &TableReader, known: &[&str]) -> Result<Self, Error> {
+        let unknown = |label: &String| ErrorKind::UnknownEncoding { label: label.clone() };
         let lookup = |label: &String| {
             Encoding::for_label_no_replacement(label.as_bytes()).ok_or_else(|| unknown(label))
         };
@@ -52,7 +52,7 @@ impl Part {
         let encoding = encoding.filter(|&encoding| encoding != encoding_rs::UTF_8);
         match Self::examine(&input, encoding, options, known) {
             Ok((format, names)) => Ok(Self { input, format, names, encoding }),
-            Err(problem) => Err(ReadError::new(Some(Place::file(&input.name)), None, problem)),
+            Err(problem) => Err(Error::new(Some(Place::file(&input.name)), None, problem)),
         }
     }
 
@@ -61,7 +61,7 @@ impl Part {
         encoding: Option<&'static Encoding>,
         options: &TableReader,
         known: &[&str],
-    ) -> Result<(Format, Vec<String>), Problem> {
+    ) -> Result<(Format, Vec<String>), ErrorKind> {
         #[cfg(feature = "parquet")]
         if parquet::is_parquet(input) {
             let footer = parquet::Footer::read(input)?;
@@ -69,9 +69,9 @@ impl Part {
             return Ok((Format::Parquet(footer), names));
         }
         if let Some(&(_, format, fix)) = FOREIGN.iter().find(|f| input.magic.starts_with(f.0)) {
-            return Err(Problem::Unsupported { format, fix });
+            return Err(ErrorKind::Unsupported { format, fix });
         }
-        let head = text::head(input.text(encoding).map_err(Problem::Io)?, options)?;
+        let head = text::head(input.text(encoding).map_err(ErrorKind::Io)?, options)?;
         if options.separator.is_none() && libsvm::recognises(&head) {
             return Ok((Format::Libsvm, Vec::new()));
         }
@@ -270,6 +270,6 @@ impl<'a> Source<'a> {
             return reader.map(Blocks::Parquet);
         }
         let blocks = part.text().and_then(|text| TextBlocks::new(text, mark, part.layout()));
-        blocks.map(Blocks::Text).map_err(|error| Fault::new(mark, Problem::Io(error)))
+        blocks.map(Blocks::Text).map_err(|error| Fault::new(mark, ErrorKind::Io(error)))
     }
 }

@@ -5,7 +5,7 @@ use std::path::Path;
 use boskage_tensor_core::Schema;
 
 use super::cell::Markers;
-use super::{DateOrder, Decimal, Loaded, ReadError, TableFiles};
+use super::{DateOrder, Decimal, Error, Loaded, TableFiles};
 
 /// Reads tables. It finds a file's format, layout and column types by itself; each option
 /// overrides one guess, and is named as the `boskage` flag that error messages suggest.
@@ -132,7 +132,7 @@ impl TableReader {
     ///
     /// # Errors
     /// When the file is unreadable, broken or ambiguous, or lacks a column that an option names.
-    pub fn read(&self, path: impl AsRef<Path>) -> Result<Loaded, ReadError> {
+    pub fn read(&self, path: impl AsRef<Path>) -> Result<Loaded, Error> {
         self.open([path])?.read()
     }
 
@@ -143,7 +143,7 @@ impl TableReader {
     pub fn open(
         &self,
         paths: impl IntoIterator<Item = impl AsRef<Path>>,
-    ) -> Result<TableFiles, ReadError> {
+    ) -> Result<TableFiles, Error> {
         TableFiles::open(self.clone(), paths)
     }
 }

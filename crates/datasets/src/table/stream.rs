@@ -9,7 +9,7 @@ use super::columns::{Pass, Plan, Selection, Type};
 use super::error::Fault;
 use super::files::{build_table, finish_columns};
 use super::origin::Mark;
-use super::{Note, Origin, Problem, ReadError, TableFiles, Texts, libsvm, memory};
+use super::{Error, ErrorKind, Note, Origin, TableFiles, Texts, libsvm, memory};
 
 /// Consecutive rows of a [`Stream`], in the form of [`Loaded`](super::Loaded).
 #[derive(Clone, Debug)]
@@ -60,7 +60,7 @@ enum Recipe {
 pub(super) type Replay<'a> = Box<dyn FnMut() -> Result<Option<(Chunk, usize)>, Fault> + Send + 'a>;
 
 impl Stream {
-    pub(super) fn survey(files: &TableFiles) -> Result<Self, ReadError> {
+    pub(super) fn survey(files: &TableFiles) -> Result<Self, Error> {
         let (recipe, schema, block_rows, notes) = if files.is_sparse() {
             let survey = libsvm::Survey::take(files, |_| ())?;
             let (schema, rows, notes) =
@@ -99,10 +99,7 @@ impl Stream {
     }
 
     /// Reads these rows again, as [`BatchSource::batches`] does, with the kept columns.
-    pub fn chunks(
-        &self,
-        rows: Range<usize>,
-    ) -> impl Iterator<Item = Result<Chunk, ReadError>> + Send {
+    pub fn chunks(&self, rows: Range<usize>) -> impl Iterator<Item = Result<Chunk, Error>> + Send {
         let mut wanted = rows.start..rows.end.min(self.rows());
         let mut block = self.block_starts.partition_point(|&start| start <= wanted.start) - 1;
         let (mut start, mut replay) = (self.block_starts[block], None);
@@ -111,7 +108,7 @@ impl Stream {
                 Some(replay) => replay,
                 None => replay.insert(self.replay(block)?),
             };
-            let changed = || Fault::new(Mark::whole(0), Problem::Changed);
+            let changed = || Fault::new(Mark::whole(0), ErrorKind::Changed);
             let (chunk, len) = replay()?.ok_or_else(changed)?;
             // A wave ends with a block, so its end is known from the survey.
             block +=
@@ -139,7 +136,7 @@ impl Stream {
             part.input
                 .bytes()
                 .map(drop)
-                .map_err(|error| Fault::new(Mark::whole(at), Problem::Io(error)))
+                .map_err(|error| Fault::new(Mark::whole(at), ErrorKind::Io(error)))
         })
     }
 

@@ -8,7 +8,7 @@ use super::{Column, Dictionary, Job, Plan, Sink, Type};
 use crate::table::cell::{self, DateOrder, Decimal, Markers, trim};
 use crate::table::error::{Fault, excerpt};
 use crate::table::part::{Block, Cells};
-use crate::table::{Problem, Texts};
+use crate::table::{ErrorKind, Texts};
 
 /// The values of one block.
 #[derive(Debug, Default)]
@@ -83,7 +83,7 @@ impl Piece {
             let value = excerpt(block.cells(positions[at]).get(row, &mut scratch).trim());
             let expected =
                 if matches!(plan.types[at], Type::Date { .. }) { "a date" } else { "a number" };
-            let fault = Fault::new(block.mark(row), Problem::Misfit { value, expected });
+            let fault = Fault::new(block.mark(row), ErrorKind::Misfit { value, expected });
             return Err(fault.in_column(job.selection.name(at)));
         }
         self.kept.resize_with(kept.len(), Texts::default);

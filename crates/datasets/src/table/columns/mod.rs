@@ -22,7 +22,7 @@ pub use select::Selection;
 use self::census::Extent;
 use super::error::Fault;
 use super::origin::Mark;
-use super::{Note, Origin, Problem, ReadError, TableReader};
+use super::{Error, ErrorKind, Note, Origin, TableReader};
 
 /// How a column's cells are read.
 #[derive(Clone, Debug, PartialEq)]
@@ -49,7 +49,7 @@ pub struct Job<'a> {
 
 impl Job<'_> {
     /// Settles the plan, and reads every row into one sink a column.
-    pub fn run<S: Sink>(self) -> Result<(Plan, Outcome<S>), ReadError> {
+    pub fn run<S: Sink>(self) -> Result<(Plan, Outcome<S>), Error> {
         let (mut plan, mut outcome) = match self.guess() {
             Ok(Some(done)) => Ok(done),
             Ok(None) => self.plan(Extent::Whole).and_then(|plan| self.follow(plan)),
@@ -87,7 +87,7 @@ impl Job<'_> {
                 self.selection.columns.iter().zip(&self.selection.positions[mark.part]);
             if !columns.any(|((_, given), &at)| at == 0 && *given == Some(Type::Category)) {
                 let column = self.origin.parts[mark.part].names[0].clone();
-                return Err(Fault::new(mark, Problem::Totals { column }));
+                return Err(Fault::new(mark, ErrorKind::Totals { column }));
             }
         }
         Ok(())
@@ -121,7 +121,7 @@ impl Job<'_> {
                 let holds = !outcome.columns.iter().enumerate().any(doubtful);
                 Ok(holds.then_some((plan, outcome)))
             }
-            Err(fault) if matches!(*fault.problem, Problem::Misfit { .. }) => Ok(None),
+            Err(fault) if matches!(*fault.problem, ErrorKind::Misfit { .. }) => Ok(None),
             Err(fault) => Err(fault),
         }
     }

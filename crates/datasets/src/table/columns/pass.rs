@@ -10,7 +10,7 @@ use crate::table::error::{Fault, excerpt};
 use crate::table::origin::Mark;
 use crate::table::part::{Block, Part, Source};
 use crate::table::waves::Waves;
-use crate::table::{Note, Problem, Texts, memory};
+use crate::table::{ErrorKind, Note, Texts, memory};
 
 /// Where a column's values go, in row order. Categories come as codes, and NaN is missing.
 pub trait Sink: Send + Sync {
@@ -101,7 +101,7 @@ impl<S> Column<S> {
         self,
         found: &Type,
         recode: impl FnOnce(&mut S, &[f32]),
-    ) -> Result<(Kind, S), Problem> {
+    ) -> Result<(Kind, S), ErrorKind> {
         let Self { mut sink, dictionary, .. } = self;
         let names = dictionary.into_names();
         let kind = match found {
@@ -110,7 +110,7 @@ impl<S> Column<S> {
             &Type::Date { origin } => Kind::Timestamp { origin },
             Type::Known(levels) => Kind::Category(levels.clone()),
             Type::Category if names.len() > MAX_LEVELS => {
-                return Err(Problem::TooManyLevels { found: names.len() });
+                return Err(ErrorKind::TooManyLevels { found: names.len() });
             }
             Type::Category => {
                 let (levels, codes) = levels::sort(&names);

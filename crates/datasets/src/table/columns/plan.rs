@@ -4,7 +4,7 @@ use super::census::{Census, FEW, Tally, Votes};
 use super::{Job, Type};
 use crate::table::cell::parse_date;
 use crate::table::error::Fault;
-use crate::table::{DateOrder, Decimal, Note, Problem};
+use crate::table::{DateOrder, Decimal, ErrorKind, Note};
 
 /// How one file spells one column. Without a convention, only cells that need none fit.
 #[derive(Clone, Copy, Debug, Default)]
@@ -76,7 +76,7 @@ impl Plan {
         let column = name.to_owned();
         if (rare && !is_scale) || markers {
             let problem =
-                Problem::Stray { value: word, expected, fitting: values, strays: others, column };
+                ErrorKind::Stray { value: word, expected, fitting: values, strays: others, column };
             return Err(Fault::new(mark, problem));
         }
         if values >= others {
@@ -114,13 +114,13 @@ impl Plan {
             match found {
                 Type::Number | Type::Code if decimal.is_none() => {
                     let usual = usual_decimal(numbers, separator);
-                    let ambiguous = |value| Problem::AmbiguousNumber { value };
+                    let ambiguous = |value| ErrorKind::AmbiguousNumber { value };
                     let choice =
                         settle(numbers, file_decimal.or(usual), "the decimal mark", ambiguous);
                     decimal = choice?.map(|at| Decimal::BOTH[at]);
                 }
                 Type::Date { .. } if order.is_none() => {
-                    let ambiguous = |value| Problem::AmbiguousDate { value };
+                    let ambiguous = |value| ErrorKind::AmbiguousDate { value };
                     let choice = settle(dates, file_order, "the order of day and month", ambiguous);
                     order = choice?.map(|at| DateOrder::BOTH[at]);
                 }
@@ -163,12 +163,12 @@ fn settle(
     votes: &Votes,
     fallback: Option<usize>,
     what: &'static str,
-    ambiguous: fn(String) -> Problem,
+    ambiguous: fn(String) -> ErrorKind,
 ) -> Result<Option<usize>, Fault> {
     let rarer = usize::from(votes.only[1].count <= votes.only[0].count);
     if let (Some(odd), Some(usual)) = (&votes.only[rarer].first, &votes.only[1 - rarer].first) {
         let (value, other) = (odd.1.clone(), usual.1.clone());
-        return Err(Fault::new(odd.0, Problem::Inconsistent { value, other, what }));
+        return Err(Fault::new(odd.0, ErrorKind::Inconsistent { value, other, what }));
     }
     match (agreed([votes].into_iter()).or(fallback), &votes.open.first) {
         (None, Some(open)) => Err(Fault::new(open.0, ambiguous(open.1.clone()))),

@@ -9,7 +9,7 @@ use crate::table::cell::tidy;
 use crate::table::error::{Fault, excerpt};
 use crate::table::origin::Mark;
 use crate::table::part::Part;
-use crate::table::{Note, Problem, TableReader};
+use crate::table::{ErrorKind, Note, TableReader};
 
 /// Finds a column by its exact name or, failing that, in any letter case and with `_` for a space.
 struct Names<'a> {
@@ -36,15 +36,15 @@ impl<'a> Names<'a> {
         self.exact.get(name).or_else(|| self.folded.get(&fold(name))).map_or(&[], Vec::as_slice)
     }
 
-    pub fn find(&self, name: &str) -> Result<usize, Problem> {
+    pub fn find(&self, name: &str) -> Result<usize, ErrorKind> {
         match *self.matches(name) {
             [at] => Ok(at),
-            [first, second, ..] => Err(Problem::DuplicateName {
+            [first, second, ..] => Err(ErrorKind::DuplicateName {
                 name: name.into(),
                 first: first + 1,
                 second: second + 1,
             }),
-            [] => Err(Problem::NoSuchColumn { name: name.into(), hint: self.hint(name) }),
+            [] => Err(ErrorKind::NoSuchColumn { name: name.into(), hint: self.hint(name) }),
         }
     }
 
@@ -76,7 +76,7 @@ impl Selection {
     pub fn new(parts: &[Part], options: &TableReader) -> Result<Self, Fault> {
         let fault = |part: usize, problem| {
             let header = parts[part].layout().and_then(|layout| layout.header);
-            let on_header = header.filter(|_| matches!(problem, Problem::DuplicateName { .. }));
+            let on_header = header.filter(|_| matches!(problem, ErrorKind::DuplicateName { .. }));
             Fault::new(Mark { part, position: on_header.map(|at| at as u64) }, problem)
         };
         let columns = match &options.schema {
@@ -99,7 +99,7 @@ impl Selection {
         &self.columns[column].0
     }
 
-    fn locate(&mut self, part: &Part) -> Result<Vec<usize>, Problem> {
+    fn locate(&mut self, part: &Part) -> Result<Vec<usize>, ErrorKind> {
         let names = Names::new(&part.names);
         let by_name = self.columns.iter().map(|(name, _)| names.find(name)).collect();
         let headerless = part.layout().is_some_and(|layout| layout.header.is_none());
@@ -109,7 +109,7 @@ impl Selection {
                 self.notes.push(Note::ByPosition { file: part.input.name.clone() });
                 (0..found).collect()
             }
-            Err(_) if headerless => return Err(Problem::Unnamed { expected, found }),
+            Err(_) if headerless => return Err(ErrorKind::Unnamed { expected, found }),
             by_name => by_name?,
         };
         for name in &self.kept {
@@ -125,7 +125,7 @@ fn forced(options: &TableReader) -> impl Iterator<Item = (&String, Type)> {
     numeric.chain(options.categorical.iter().map(|name| (name, Type::Category)))
 }
 
-fn from_file(part: &Part, options: &TableReader) -> Result<Vec<(String, Option<Type>)>, Problem> {
+fn from_file(part: &Part, options: &TableReader) -> Result<Vec<(String, Option<Type>)>, ErrorKind> {
     let names = Names::new(&part.names);
     let mut columns: Vec<_> = part.names.iter().map(|name| (name.clone(), None)).collect();
     for (name, wanted) in forced(options) {
@@ -142,7 +142,7 @@ fn from_file(part: &Part, options: &TableReader) -> Result<Vec<(String, Option<T
     Ok(numbered.filter(|(at, _)| !dropped.contains(at)).map(|(_, column)| column).collect())
 }
 
-fn from_schema(options: &TableReader) -> Result<Vec<(String, Option<Type>)>, Problem> {
+fn from_schema(options: &TableReader) -> Result<Vec<(String, Option<Type>)>, ErrorKind> {
     let fields = options.schema.iter().flat_map(|schema| schema.fields());
     let type_of = |kind: &Kind| match kind {
         Kind::Number => Type::Number,
@@ -160,7 +160,7 @@ fn from_schema(options: &TableReader) -> Result<Vec<(String, Option<Type>)>, Pro
     let mut positions = HashMap::new();
     for ((name, _), second) in columns.iter().zip(1..) {
         if let Some(first) = positions.insert(name, second) {
-            return Err(Problem::DuplicateName { name: name.clone(), first, second });
+            return Err(ErrorKind::DuplicateName { name: name.clone(), first, second });
         }
     }
     Ok(columns)

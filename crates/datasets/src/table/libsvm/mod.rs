@@ -13,7 +13,7 @@ use super::origin::Mark;
 use super::part::Source;
 use super::stream::Replay;
 use super::waves::Waves;
-use super::{Chunk, Note, Problem, ReadError, TableFiles};
+use super::{Chunk, Error, ErrorKind, Note, TableFiles};
 
 /// The column that holds a LIBSVM file's labels.
 pub const LABEL: &str = "label";
@@ -31,7 +31,7 @@ pub struct Survey {
     extra: usize,
 }
 
-pub fn read(files: &TableFiles) -> Result<(Table, Csr, Vec<Note>), ReadError> {
+pub fn read(files: &TableFiles) -> Result<(Table, Csr, Vec<Note>), Error> {
     let mut all = Rows::default();
     let survey = Survey::take(files, |rows| all.append(rows))?;
     let (table, sparse) = survey.assemble(all, 0).map_err(|fault| files.origin.error(fault))?;
@@ -41,7 +41,7 @@ pub fn read(files: &TableFiles) -> Result<(Table, Csr, Vec<Note>), ReadError> {
 fn filter(files: &TableFiles) -> Result<Filter<'_>, Fault> {
     let options = &files.options;
     let unknown = |name: &String, hint: &str| {
-        let problem = Problem::NoSuchColumn { name: name.clone(), hint: hint.to_owned() };
+        let problem = ErrorKind::NoSuchColumn { name: name.clone(), hint: hint.to_owned() };
         Fault::new(Mark::whole(0), problem)
     };
     if let Some(name) = options.keep.first() {
@@ -55,7 +55,7 @@ fn filter(files: &TableFiles) -> Result<Filter<'_>, Fault> {
 
 impl Survey {
     /// Reads every row, and shows them to `visit` in order.
-    pub fn take(files: &TableFiles, visit: impl FnMut(&Rows)) -> Result<Self, ReadError> {
+    pub fn take(files: &TableFiles, visit: impl FnMut(&Rows)) -> Result<Self, Error> {
         Self::try_take(files, visit).map_err(|fault| files.origin.error(fault))
     }
 
@@ -129,7 +129,7 @@ impl Survey {
         let Rows { labels, ends: mut offsets, indices, values, .. } = rows;
         offsets.insert(0, 0);
         let sparse = Csr::new(offsets, indices, values, self.columns)
-            .map_err(|_| Fault::new(Mark::whole(0), Problem::Changed))?;
+            .map_err(|_| Fault::new(Mark::whole(0), ErrorKind::Changed))?;
         Ok((self.table(labels, first_row), sparse))
     }
 }

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use crate::table::Problem;
+use crate::table::ErrorKind;
 use crate::table::cell::{Markers, parse_plain};
 use crate::table::error::{Fault, excerpt};
 use crate::table::part::Block;
@@ -71,8 +71,8 @@ impl Rows {
         })
     }
 
-    fn push(&mut self, line: &str, filter: &Filter<'_>) -> Result<(), Problem> {
-        let wrong = |token: &str, expected| Problem::Libsvm { token: excerpt(token), expected };
+    fn push(&mut self, line: &str, filter: &Filter<'_>) -> Result<(), ErrorKind> {
+        let wrong = |token: &str, expected| ErrorKind::Libsvm { token: excerpt(token), expected };
         let number = |token: &str| {
             let start = token.as_ptr().addr() - line.as_ptr().addr();
             let value = parse_plain(line.as_bytes(), start..start + token.len(), Some(b'.'))
@@ -123,7 +123,7 @@ impl Rows {
     }
 }
 
-fn sort_entries(indices: &mut [u32], values: &mut [f32]) -> Result<(), Problem> {
+fn sort_entries(indices: &mut [u32], values: &mut [f32]) -> Result<(), ErrorKind> {
     if indices.is_sorted_by(|a, b| a < b) {
         return Ok(());
     }
@@ -134,7 +134,7 @@ fn sort_entries(indices: &mut [u32], values: &mut [f32]) -> Result<(), Problem> 
         (indices[at], values[at]) = entry;
     }
     match indices.windows(2).find(|pair| pair[0] == pair[1]) {
-        Some(pair) => Err(Problem::RepeatedIndex { index: pair[0] }),
+        Some(pair) => Err(ErrorKind::RepeatedIndex { index: pair[0] }),
         None => Ok(()),
     }
 }

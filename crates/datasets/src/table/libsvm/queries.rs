@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use boskage_tensor_core::MAX_LEVELS;
 
-use crate::table::Problem;
+use crate::table::ErrorKind;
 use crate::table::error::{Fault, excerpt};
 use crate::table::origin::Mark;
 use crate::table::part::{Block, Part};
@@ -23,7 +23,7 @@ pub struct Queries {
 }
 
 fn fault(mark: Mark, reason: String) -> Fault {
-    Fault::new(mark, Problem::Queries { reason })
+    Fault::new(mark, ErrorKind::Queries { reason })
 }
 
 impl Queries {

@@ -5,11 +5,11 @@ use std::panic::{self, AssertUnwindSafe, catch_unwind};
 
 use parquet::errors::ParquetError;
 
-use crate::table::Problem;
+use crate::table::ErrorKind;
 
 thread_local!(static DECODING: Cell<bool> = const { Cell::new(false) });
 
-pub fn guarded<T>(decode: impl FnOnce() -> Result<T, ParquetError>) -> Result<T, Problem> {
+pub fn guarded<T>(decode: impl FnOnce() -> Result<T, ParquetError>) -> Result<T, ErrorKind> {
     DECODING.set(true);
     let outcome = catch_unwind(AssertUnwindSafe(decode));
     DECODING.set(false);
@@ -19,7 +19,7 @@ pub fn guarded<T>(decode: impl FnOnce() -> Result<T, ParquetError>) -> Result<T,
         Ok(Err(other)) => other.to_string(),
         Err(_) => "it is damaged; write it again".to_owned(),
     };
-    Err(Problem::Parquet { reason })
+    Err(ErrorKind::Parquet { reason })
 }
 
 /// Keeps the Parquet decoder's panics, which the reader turns into errors, from being printed too.

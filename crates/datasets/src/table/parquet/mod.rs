@@ -20,7 +20,7 @@ pub use values::Values;
 
 use self::guard::guarded;
 pub use self::guard::silence_parquet_panics;
-use super::Problem;
+use super::ErrorKind;
 use super::cell::tidy;
 use super::input::{Cursor, Input};
 
@@ -36,8 +36,8 @@ struct Chunks {
 }
 
 impl Chunks {
-    fn open(input: &Input) -> Result<Self, Problem> {
-        Ok(Self { cursor: input.bytes().map_err(Problem::Io)?, len: input.len })
+    fn open(input: &Input) -> Result<Self, ErrorKind> {
+        Ok(Self { cursor: input.bytes().map_err(ErrorKind::Io)?, len: input.len })
     }
 
     fn at(&self, position: u64) -> Cursor {
@@ -79,7 +79,7 @@ pub struct Footer {
 }
 
 impl Footer {
-    pub fn read(input: &Input) -> Result<Self, Problem> {
+    pub fn read(input: &Input) -> Result<Self, ErrorKind> {
         let chunks = Chunks::open(input)?;
         let metadata = guarded(|| ParquetMetaDataReader::new().parse_and_finish(&chunks))?;
         let stored = metadata.file_metadata().schema_descr().columns().iter();

@@ -9,7 +9,7 @@ use serde::Serialize;
 use self::statistics::Statistics;
 use super::columns::{Dictionary, Sink, Type};
 use super::part::{Format, Part};
-use super::{Decimal, LABEL, Note, ReadError, TableFiles, libsvm};
+use super::{Decimal, Error, LABEL, Note, TableFiles, libsvm};
 
 /// What [`TableFiles::summarize`] found.
 #[derive(Clone, Debug, Serialize)]
@@ -138,7 +138,7 @@ impl FileSummary {
 }
 
 impl Summary {
-    pub(super) fn of(opened: &TableFiles) -> Result<Self, ReadError> {
+    pub(super) fn of(opened: &TableFiles) -> Result<Self, Error> {
         let mut files: Vec<FileSummary> =
             opened.origin.parts.iter().map(FileSummary::new).collect();
         if opened.is_sparse() {
@@ -155,7 +155,7 @@ impl Summary {
         Ok(Self { files, rows, columns: columns.collect(), sparse: None, notes: outcome.notes })
     }
 
-    fn of_libsvm(opened: &TableFiles, files: Vec<FileSummary>) -> Result<Self, ReadError> {
+    fn of_libsvm(opened: &TableFiles, files: Vec<FileSummary>) -> Result<Self, Error> {
         let mut labels = Statistics::new(&Type::Number);
         let survey = libsvm::Survey::take(opened, |rows| {
             labels.push(&Vec::from_iter(rows.labels.iter().map(|&label| f64::from(label))));

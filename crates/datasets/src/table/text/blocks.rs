@@ -6,7 +6,7 @@ use super::scan::Scanner;
 use super::{Layout, TextBlock};
 use crate::table::error::Fault;
 use crate::table::origin::Mark;
-use crate::table::{Problem, TableReader};
+use crate::table::{ErrorKind, TableReader};
 
 /// A block, its cell positions and its values fit in a core's second-level cache together.
 const BLOCK_BYTES: usize = 1 << 18;
@@ -23,12 +23,12 @@ fn top_up(text: &mut dyn Read, bytes: &mut Vec<u8>, len: usize) -> io::Result<bo
 
 /// The first whole lines of a file, enough to find its layout by. Each byte that is not UTF-8
 /// becomes `?`, so that offsets stay true.
-pub fn head(mut text: impl Read, options: &TableReader) -> Result<String, Problem> {
+pub fn head(mut text: impl Read, options: &TableReader) -> Result<String, ErrorKind> {
     let skipped = options.skip_lines.unwrap_or(0);
     let mut bytes = Vec::new();
     loop {
         let len = (2 * bytes.len()).max(BLOCK_BYTES / 2);
-        if top_up(&mut text, &mut bytes, len).map_err(Problem::Io)? {
+        if top_up(&mut text, &mut bytes, len).map_err(ErrorKind::Io)? {
             bytes.push(b'\n');
             break;
         }
@@ -39,12 +39,12 @@ pub fn head(mut text: impl Read, options: &TableReader) -> Result<String, Proble
             break;
         }
         if len >= MAX_RECORD_BYTES {
-            return Err(Problem::LongRow);
+            return Err(ErrorKind::LongRow);
         }
     }
     // UTF-16 without its mark passes for UTF-8, with a zero in every other byte.
     if memchr::memchr_iter(0, &bytes).count() > bytes.len() / 4 {
-        return Err(Problem::Encoding);
+        return Err(ErrorKind::Encoding);
     }
     let pieces = bytes.utf8_chunks();
     Ok(pieces
@@ -83,11 +83,11 @@ impl TextBlocks {
         bytes.append(&mut self.carry);
         while !self.ended {
             if bytes.len() >= MAX_RECORD_BYTES {
-                return Err(Fault::new(self.next, Problem::LongRow));
+                return Err(Fault::new(self.next, ErrorKind::LongRow));
             }
             let len = (2 * bytes.len()).clamp(BLOCK_BYTES, MAX_RECORD_BYTES);
             self.ended = top_up(&mut self.text, bytes, len)
-                .map_err(|error| Fault::new(Mark::whole(self.next.part), Problem::Io(error)))?;
+                .map_err(|error| Fault::new(Mark::whole(self.next.part), ErrorKind::Io(error)))?;
             if self.ended {
                 bytes.push(b'\n');
             }

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use super::Layout;
 use super::scan::{Scanner, positions};
-use crate::table::Problem;
+use crate::table::ErrorKind;
 use crate::table::cell::trim;
 use crate::table::error::Fault;
 use crate::table::origin::Mark;
@@ -124,7 +124,7 @@ impl TextBlock {
         let start = self.start;
         let fault = |offset, problem| Fault::new(start.plus(offset), problem);
         self.text = String::from_utf8(std::mem::take(&mut self.bytes))
-            .map_err(|error| fault(error.utf8_error().valid_up_to(), Problem::Encoding))?;
+            .map_err(|error| fault(error.utf8_error().valid_up_to(), ErrorKind::Encoding))?;
         self.rows.clear();
         let Some(layout) = layout else {
             self.split_lines();
@@ -133,7 +133,7 @@ impl TextBlock {
         let quotes = self.fields.find(self.text.as_bytes(), layout.separator);
         let end = quotes.err().unwrap_or(usize::MAX);
         self.find_rows(layout, end).map_err(|(offset, problem)| fault(offset, problem))?;
-        quotes.map_err(|offset| fault(offset, Problem::OpenQuote))
+        quotes.map_err(|offset| fault(offset, ErrorKind::OpenQuote))
     }
 
     fn split_lines(&mut self) {
@@ -151,7 +151,7 @@ impl TextBlock {
     }
 
     /// Checks the width of the records that end before the byte `end`.
-    fn find_rows(&mut self, layout: &Layout, end: usize) -> Result<(), (usize, Problem)> {
+    fn find_rows(&mut self, layout: &Layout, end: usize) -> Result<(), (usize, ErrorKind)> {
         let (fields, width, mut scratch) = (&self.fields, layout.width, String::new());
         let mut short_rows = Vec::new();
         for record in fields.records().take_while(|record| fields.start(record.end) <= end) {
@@ -164,7 +164,7 @@ impl TextBlock {
                 let mut spare = record.clone().skip(if short { 0 } else { width });
                 if !spare.all(|field| trim(unquote(raw(field), &mut scratch)).is_empty()) {
                     let (found, separator) = (record.len(), char::from(layout.separator));
-                    let problem = Problem::Ragged { expected: width, found, separator };
+                    let problem = ErrorKind::Ragged { expected: width, found, separator };
                     return Err((fields.start(record.start), problem));
                 }
                 short_rows.extend(short.then_some(self.rows.len()));

@@ -7,7 +7,7 @@ use super::header::{Record, Sample, Verdict};
 use crate::table::cell::{is_value, tidy};
 use crate::table::error::excerpt;
 use crate::table::input::line_after;
-use crate::table::{Note, Problem, TableReader};
+use crate::table::{ErrorKind, Note, TableReader};
 
 /// In rising order of preference: a comma is the likeliest to be there for another reason.
 const SEPARATORS: [u8; 4] = *b",|;\t";
@@ -36,7 +36,7 @@ impl Layout {
         head: &str,
         options: &TableReader,
         known: &[&str],
-    ) -> Result<(Self, Vec<String>), Problem> {
+    ) -> Result<(Self, Vec<String>), ErrorKind> {
         let mut top = (0..options.skip_lines.unwrap_or(0).min(head.len()))
             .fold(0, |start, _| next_line(head, start));
         let mut separator = options.separator;
@@ -47,15 +47,15 @@ impl Layout {
         }
         let separator = separator.unwrap_or_else(|| guess_separator(head, top));
         if !matches!(separator, b'\x01'..=b'\t' | b'\x1c'..=b'!' | b'#'..=b'/' | b':'..=b'~') {
-            return Err(Problem::BadSeparator { separator: separator.into() });
+            return Err(ErrorKind::BadSeparator { separator: separator.into() });
         }
 
         let records = records(head, top, separator, usize::MAX);
         if records.iter().all(Record::is_empty) {
             return Err(if head[top..].contains('"') {
-                Problem::OpenQuote
+                ErrorKind::OpenQuote
             } else {
-                Problem::Empty
+                ErrorKind::Empty
             });
         }
         let sample = Sample::new(&records, usual_width(&records).0, options, known);

@@ -14,7 +14,7 @@ mod summary;
 use std::io::Write;
 use std::path::PathBuf;
 
-use boskage_datasets::table::{Loaded, ReadError, TableReader};
+use boskage_datasets::table::{Error, Loaded, TableReader};
 use boskage_tensor_core::{Kind, Table};
 
 /// A scratch folder.
@@ -32,7 +32,7 @@ impl Folder {
     }
 }
 
-fn try_read(reader: TableReader, contents: impl AsRef<[u8]>) -> Result<Loaded, ReadError> {
+fn try_read(reader: TableReader, contents: impl AsRef<[u8]>) -> Result<Loaded, Error> {
     reader.read(Folder::new().file("data.csv", contents))
 }
 

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use boskage_datasets::table::{Chunk, Problem, Stream};
+use boskage_datasets::table::{Chunk, ErrorKind, Stream};
 use boskage_tensor_core::BatchSource;
 use boskage_tensor_core::batch::share;
 
@@ -83,7 +83,7 @@ fn categories_that_outgrow_the_memory_limit_name_one_that_will_do() {
         TableReader::new().memory_limit(megabytes * 1_000_000).open([&path]).unwrap().stream()
     };
     let error = stream(70).unwrap_err();
-    let &Problem::CategoriesOverLimit { levels: 40_000, needed } = error.problem() else {
+    let &ErrorKind::CategoriesOverLimit { levels: 40_000, needed } = error.kind() else {
         panic!("{error}")
     };
     assert_eq!(error.column(), Some("note"));
