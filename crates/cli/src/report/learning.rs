@@ -52,15 +52,16 @@ pub fn unvalidated(model: &Model, rows: &Task<'_>, params: &Params) -> Result<Ve
     params.metrics(model.objective()).iter().map(card).collect()
 }
 
-/// The mean over the models, up to the rounds that they all have.
+/// The mean over the models. One that ends before the others stays at its last value.
 fn on_training_rows(scored: &[(&Model, &Task<'_>)], metric: &NamedMetric) -> Result<Vec<Point>> {
-    let last = scored.iter().map(|(model, _)| model.rounds()).min().unwrap_or(0);
+    let last = scored.iter().map(|(model, _)| model.rounds()).max().unwrap_or(0);
     // The curve bends most at its start.
     let mut rounds =
         Vec::from_iter((1..=STAGES).map(|stage| (last * stage * stage).div_ceil(STAGES * STAGES)));
     rounds.dedup();
     let mut curve: Vec<Point> = rounds.iter().map(|&round| (round as f64, 0.0)).collect();
     for (model, rows) in scored {
+        let rounds = Vec::from_iter(rounds.iter().map(|&round| round.min(model.rounds())));
         for (point, score) in curve.iter_mut().zip(rows.scores_by_round(model, metric, &rounds)?) {
             point.1 += score / scored.len() as f64;
         }

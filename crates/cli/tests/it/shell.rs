@@ -30,13 +30,12 @@ fn ctrl_c_leaves_no_file_behind() {
     );
     let slow = "explain m.bsk penguins.csv --interactions --threads 1 -o out.csv";
     let mut child = sandbox.command(slow).stderr(Stdio::null()).spawn().unwrap();
-    let is_writing = |name: &String| {
-        std::fs::metadata(sandbox.path(name))
-            .is_ok_and(|file| name.starts_with(".boskage-") && file.len() > 0)
-    };
-    while !sandbox.files().iter().any(is_writing) {
+    // The file that only tries the folder is gone again at the next look.
+    let (mut before, mut now) = (Vec::new(), Vec::new());
+    while now.len() < 3 || now != before {
         assert_eq!(child.try_wait().unwrap(), None);
-        std::thread::sleep(std::time::Duration::from_millis(5));
+        std::thread::sleep(std::time::Duration::from_millis(20));
+        before = std::mem::replace(&mut now, sandbox.files());
     }
     Command::new("sh").args(["-c", &format!("kill -INT {}", child.id())]).status().unwrap();
     assert_eq!(child.wait().unwrap().signal(), Some(2));
