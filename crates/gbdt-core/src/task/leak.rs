@@ -70,17 +70,6 @@ impl Task<'_> {
     }
 }
 
-impl Model {
-    /// The features that the trees use, each with its share of their gain, the largest first.
-    pub fn gain_shares(&self) -> Vec<(String, f64)> {
-        let mut used = self.importance();
-        used.retain(|of| of.total_gain > 0.0);
-        used.sort_by(|a, b| b.total_gain.total_cmp(&a.total_gain));
-        let all: f64 = used.iter().map(|of| of.total_gain).sum();
-        used.into_iter().map(|of| (of.feature, of.total_gain / all)).collect()
-    }
-}
-
 /// One label column.
 struct Label {
     values: Vec<f32>,

@@ -31,6 +31,15 @@ impl Importance {
 }
 
 impl Model {
+    /// The features that the trees use, each with its share of their gain, the largest first.
+    pub fn gain_shares(&self) -> Vec<(String, f64)> {
+        let mut used = self.importance();
+        used.retain(|of| of.total_gain > 0.0);
+        used.sort_by(|a, b| b.total_gain.total_cmp(&a.total_gain));
+        let all: f64 = used.iter().map(|of| of.total_gain).sum();
+        used.into_iter().map(|of| (of.feature, of.total_gain / all)).collect()
+    }
+
     /// The importance of every feature, in the schema's order. A split on a statistic counts for
     /// its feature; on a cross it counts for both, which share its gain and cover.
     pub fn importance(&self) -> Vec<Importance> {

@@ -45,13 +45,8 @@ impl Encoding {
         let schema = with_derived(&inputs, &statistics, train);
         let emptied =
             recipe.features(Seen::AsStatistics).chain(recipe.features(Seen::Never)).collect();
-        Ok(Some(Self(Arc::new(Tables {
-            inputs,
-            schema,
-            emptied,
-            statistics,
-            by_fold: Some((folds, by_fold)),
-        }))))
+        let by_fold = Some((folds, by_fold));
+        Ok(Some(Self(Arc::new(Tables { inputs, schema, emptied, statistics, by_fold }))))
     }
 
     /// For a model that is continued, if it has statistics. Rows that are many enough to replace them
@@ -99,11 +94,8 @@ impl Encoding {
         let tables = Arc::clone(&self.0);
         let mapping =
             Arc::new(move |first, batch: &Table| tables.derive(batch, first, is_training));
-        Ok(task.with_features(task.dataset.features.mapped(
-            &self.0.inputs,
-            &self.0.schema,
-            mapping,
-        )?))
+        let features = task.dataset.features.mapped(&self.0.inputs, &self.0.schema, mapping)?;
+        Ok(task.with_features(features))
     }
 
     pub(super) fn into_statistics(self) -> Vec<Statistic> {

@@ -2,7 +2,7 @@
 
 use rayon::prelude::*;
 
-use super::fit::{fit, in_valid};
+use super::fit::{Run, in_valid};
 use super::pace::{Pace, best};
 use super::recipe::Recipe;
 use crate::task::{
@@ -117,12 +117,14 @@ impl<'a> Judge<'a> {
                 other => other.into(),
             })
         };
-        if !self.runs_folds_at_once() {
-            return folds.into_iter().enumerate().map(one).collect();
-        }
-        // Collected in full, so that an error is always the first fold's.
-        let outcomes: Vec<_> = folds.into_par_iter().enumerate().with_max_len(1).map(one).collect();
-        outcomes.into_iter().collect()
+        // A thread that waits for a fit would take up another, so there are only as many lanes as
+        // threads. They are collected in full, so that an error is always the first fold's.
+        let lanes = if self.runs_folds_at_once() { rayon::current_num_threads() } else { 1 };
+        let lane = folds.len().div_ceil(lanes);
+        let lanes = folds.into_par_iter().enumerate().chunks(lane);
+        let outcomes: Vec<Result<Vec<T>, _>> =
+            lanes.map(|lane| lane.into_iter().map(one).collect()).collect();
+        Ok(outcomes.into_iter().collect::<Result<Vec<_>, _>>()?.into_iter().flatten().collect())
     }
 
     pub(super) fn try_out(
@@ -142,7 +144,7 @@ impl<'a> Judge<'a> {
         let outcomes = self.each_fold(|fold, train, valid| {
             let plan = Plan { on_round: self.plan.on_round.filter(|_| fold == 0), ..*self.plan };
             let recipe = alone.as_ref().unwrap_or(&recipe);
-            Ok((fit(recipe, &plan, pace, stage, train, Some(valid))?, train.rows()))
+            Ok((Run { plan, pace, stage }.fit(recipe, train, Some(valid))?, train.rows()))
         })?;
         let trained_rows = outcomes[0].1;
         let fits = Vec::from_iter(outcomes.into_iter().map(|(fit, _)| fit));

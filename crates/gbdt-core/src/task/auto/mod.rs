@@ -18,6 +18,7 @@ mod tally;
 
 use super::{Plan, Stage, Task, TaskError, Trained, Validation};
 use crate::{Error, Params};
+use fit::Run;
 use judge::Judge;
 use pace::Pace;
 use recipe::Recipe;
@@ -95,7 +96,8 @@ impl Task<'_> {
         rounds: usize,
         validation: Option<Validation>,
     ) -> Result<Trained, TaskError> {
-        let fit = fit::fit(recipe, plan, Pace::exactly(rounds), Stage::Training, self, None)?;
+        let run = Run { plan: *plan, pace: Pace::exactly(rounds), stage: Stage::Training };
+        let fit = run.fit(recipe, self, None)?;
         let validation = validation.map(|scored| Validation { retrained: true, ..scored });
         Ok(recipe.trained(fit.model, self.rows(), validation))
     }

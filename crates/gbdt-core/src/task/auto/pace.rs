@@ -60,7 +60,9 @@ impl Pace {
     pub(super) fn has_levelled(&self, curve: &Curve) -> bool {
         let earlier =
             self.patience.and_then(|patience| curve.values.len().checked_sub(patience.max(1)));
-        let Some(earlier @ 1..) = earlier else { return false };
+        // Otherwise the trainer stops by itself.
+        let is_ours = self.keeps_all || self.tolerance > 0.0;
+        let Some(earlier @ 1..) = earlier.filter(|_| is_ours) else { return false };
         let [first, before, now] = [1, earlier, usize::MAX].map(|rounds| best(curve, rounds).1);
         now.is_nan() || before - now <= self.tolerance * now.abs().min((first - now).max(0.0))
     }
