@@ -124,7 +124,7 @@ fn columns_that_training_treats_apart_are_reported_by_name() {
     boskage_tensor_io::save(
         sandbox.path("y.npy"),
         boskage_tensor_io::Format::Npy,
-        &array.column(2).to_owned(),
+        array.column(2).to_owned(),
     )
     .unwrap();
     shows(&sandbox, "x.npy --labels y.npy --categorical 0,1", &["61 others"]);
