@@ -40,7 +40,9 @@ impl<'a, const ROWS: usize> From<&'a [f32; ROWS]> for PerRow<'a> {
 
 impl PerRow<'_> {
     fn take(&self, rows: &[usize]) -> PerRow<'static> {
-        self.0.select(Axis(0), rows).into()
+        // `select` would first make a view of every row, ten times the size of a label.
+        let shape = (rows.len(), self.0.ncols());
+        Array2::from_shape_fn(shape, |(at, column)| self.0[[rows[at], column]]).into()
     }
 }
 

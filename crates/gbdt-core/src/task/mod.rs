@@ -56,8 +56,9 @@ pub struct Task<'a> {
     dataset: Dataset<'a>,
     objective: Objective,
     times: Option<Arc<[f32]>>,
-    /// Each row's place in the input, once the two differ.
-    input_rows: Option<Arc<[usize]>>,
+    /// Once rows have left their places in the input: the first row of each run that stood together
+    /// there, and its place.
+    input_rows: Option<Arc<[(usize, usize)]>>,
 }
 
 impl<'a> Task<'a> {
@@ -88,7 +89,9 @@ impl<'a> Task<'a> {
 
     /// Where a row stood in the input, before unlabelled rows went and groups were gathered.
     pub fn input_row(&self, row: usize) -> usize {
-        self.input_rows.as_ref().map_or(row, |rows| rows[row])
+        let Some(runs) = &self.input_rows else { return row };
+        let (first, place) = runs[runs.partition_point(|&(first, _)| first <= row) - 1];
+        place + row - first
     }
 
     /// A copy of the given rows, in the given order.
@@ -141,8 +144,14 @@ impl<'a> Task<'a> {
             dataset: self.dataset.take(rows).map_err(|error| self.relocated(error))?,
             objective: self.objective.clone(),
             times: self.times.as_ref().map(|times| rows.iter().map(|&row| times[row]).collect()),
-            input_rows: Some(rows.iter().map(|&row| self.input_row(row)).collect()),
+            input_rows: Some(self.input_runs(rows).into()),
         })
+    }
+
+    fn input_runs(&self, rows: &[usize]) -> Vec<(usize, usize)> {
+        let mut expected = None;
+        let places = rows.iter().map(|&row| self.input_row(row)).enumerate();
+        places.filter(|&(_, place)| expected.replace(place + 1) != Some(place)).collect()
     }
 
     fn relocated(&self, error: impl Into<Error>) -> Error {
