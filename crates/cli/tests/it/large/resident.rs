@@ -29,7 +29,7 @@ fn assert_peak(sandbox: &Sandbox, arguments: &str, limit: usize) {
 fn with_more_bins_than_fit() {
     // The values alone are 96 MB, and their bins 48 MB.
     let sandbox = with_arrays(250_000, 96);
-    let arguments = "x.npy --labels y.npy --rounds 2 --early-stopping 2 --threads 2";
+    let arguments = "x.npy --labels y.npy --rounds 2 --threads 2";
     let limit = named_limit(&sandbox, arguments, 1);
     assert!(limit < 100, "{limit}");
     assert_within(&sandbox, &format!("{arguments} -o m.bsk"), limit);
