@@ -1,9 +1,12 @@
 //! The few operations that plain Rust does not express, or not fast enough.
 
 #![allow(unsafe_code)]
+#![cfg_attr(not(target_arch = "x86_64"), allow(unused_variables, reason = "only x86 has levels"))]
 
 use super::page::PageRow;
-use crate::simd::{Level, Simd};
+#[cfg(target_arch = "x86_64")]
+use crate::simd::Level;
+use crate::simd::Simd;
 
 /// Asks for the cache line at `values[index]`, which need not exist.
 #[inline(always)]
@@ -14,8 +17,12 @@ pub(super) fn prefetch<T>(values: &[T], index: usize) {
         use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
         _mm_prefetch(values.as_ptr().wrapping_add(index).cast(), _MM_HINT_T0);
     }
-    #[cfg(not(target_arch = "x86_64"))]
-    let _ = (values, index);
+    #[cfg(target_arch = "aarch64")]
+    // SAFETY: a prefetch of any address is harmless.
+    unsafe {
+        let line = values.as_ptr().wrapping_add(index);
+        std::arch::asm!("prfm pldl1keep, [{}]", in(reg) line, options(nostack, readonly, preserves_flags));
+    }
 }
 
 /// Clears the numbers, and writes for each the wrapping sum of those up to it.
@@ -72,7 +79,6 @@ pub(super) fn reaching(simd: Simd, values: &[f32; 16], least: f32) -> u32 {
             Level::Plain => {}
         }
     }
-    let _ = simd;
     (0..16).fold(0, |bits, at| bits | u32::from(values[at] >= least) << at)
 }
 
@@ -94,6 +100,13 @@ pub(super) fn compress(simd: Simd, rows: [PageRow; 8], keep: u8) -> [PageRow; 8]
         let shuffle = bytemuck::cast(SHUFFLES[usize::from(keep)]);
         // SAFETY: the token proves AVX2, which includes SSSE3.
         let moved = unsafe { std::arch::x86_64::_mm_shuffle_epi8(bytemuck::cast(rows), shuffle) };
+        return bytemuck::cast(moved);
+    }
+    #[cfg(target_arch = "aarch64")]
+    if cfg!(all(target_feature = "neon", target_endian = "little")) {
+        let shuffle = bytemuck::cast(SHUFFLES[usize::from(keep)]);
+        // SAFETY: the build targets Neon.
+        let moved = unsafe { std::arch::aarch64::vqtbl1q_u8(bytemuck::cast(rows), shuffle) };
         return bytemuck::cast(moved);
     }
     SHUFFLES[usize::from(keep)].map(|[low_byte, _]| rows[usize::from(low_byte / 2 % 8)])
@@ -118,6 +131,19 @@ static SHUFFLES: [[[u8; 2]; 8]; 256] = {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn vector_sums_and_comparisons_match_plain_ones() {
+        let numbers: Vec<i64> = (0..24).map(|at| (at * at - 90) << 30).collect();
+        let sums: Vec<i64> = (1..=24).map(|end| numbers[..end].iter().sum()).collect();
+        let values = std::array::from_fn(|at| [1.0, 2.0, f32::NAN, 3.0][at % 4]);
+        for simd in Simd::available() {
+            let (mut cells, mut running) = (numbers.clone(), [[0; 8]; 3]);
+            running_sums(simd, cells.as_chunks_mut().0, &mut running);
+            assert_eq!((running.concat(), cells), (sums.clone(), vec![0; 24]));
+            assert_eq!(reaching(simd, &values, 2.0), 0xaaaa);
+        }
+    }
 
     #[test]
     fn compress_keeps_the_chosen_rows_in_order() {
