@@ -154,6 +154,7 @@ def tables(root: Path) -> dict[str, Callable[[Generator], Table]]:
         "tall": lambda rng: continuous(rng, 1_000_000, 100_000, 28),
         "wide": lambda rng: continuous(rng, 100_000, 25_000, 256),
         "small": lambda rng: continuous(rng, 20_000, 20_000, 28),
+        "tiny": lambda rng: continuous(rng, 2_000, 2_000, 12),
         "medium": lambda rng: continuous(rng, 300_000, 75_000, 40),
         "flights": lambda rng: real(rng, read("flights.csv")[flights].dropna(), SQUARED),
         "adult": lambda rng: real(rng, read("adult.data", **adult), LOGISTIC),
