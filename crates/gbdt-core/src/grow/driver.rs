@@ -107,9 +107,19 @@ impl<'a> Grower<'a> {
             room: Vec::new(),
             level_key: key.child(Draw::LevelFeatures as u64),
             nodes: vec![root],
-            frontier: Frontier::new(settings, self.steps_read_disk),
+            frontier: Frontier::new(settings, self.set_aside()),
         };
         growth.run(learner)
+    }
+
+    /// Fewer turns set aside make fewer batches, but ask about more leaves in vain.
+    fn set_aside(&self) -> usize {
+        match self.total_rows {
+            _ if self.steps_read_disk => 0,
+            // With few rows gains are mostly noise, so children often outrank their parents' peers.
+            ..100_000 => 8,
+            _ => 3,
+        }
     }
 }
 

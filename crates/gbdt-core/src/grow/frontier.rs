@@ -18,16 +18,17 @@ pub(super) struct Frontier {
     arrivals: usize,
     by_gain: bool,
     splits_left: usize,
-    /// Whether a batch costs so much that it should ask about every leaf that may get a turn.
-    is_eager: bool,
+    /// How many turns a batch leaves to the unknown descendants of each of its leaves.
+    set_aside: usize,
 }
 
 impl Frontier {
-    pub(super) fn new(settings: &Settings, is_eager: bool) -> Self {
+    pub(super) fn new(settings: &Settings, set_aside: usize) -> Self {
         // With no limit on leaves every split is made in the end, and levels make the best batches.
         let by_gain = settings.grow_policy == GrowPolicy::LossGuide && settings.max_leaves > 0;
         let splits_left = settings.max_leaves.checked_sub(1).unwrap_or(usize::MAX);
-        Self { leaves: BinaryHeap::new(), arrivals: 0, by_gain, splits_left, is_eager }
+        let set_aside = if by_gain { set_aside } else { 0 };
+        Self { leaves: BinaryHeap::new(), arrivals: 0, by_gain, splits_left, set_aside }
     }
 
     /// Gains are positive, so their bits sort as they do.
@@ -64,8 +65,6 @@ impl Frontier {
         children: impl Fn(NodeId) -> Option<[(NodeId, Option<f64>); 2]>,
     ) -> Vec<NodeId> {
         let (mut ahead, mut batch) = (self.clone(), Vec::new());
-        // Unknown children may yet take the turns of later leaves, but seldom over three a parent.
-        let set_aside = if self.by_gain { 3 } else { 0 };
         while let Some(leaf) = ahead.next() {
             ahead.commit();
             match children(leaf) {
@@ -74,10 +73,9 @@ impl Frontier {
                         gain.into_iter().for_each(|gain| ahead.push(child, gain));
                     }
                 }
-                None if self.is_eager => batch.push(leaf),
                 None => {
                     batch.push(leaf);
-                    ahead.splits_left = ahead.splits_left.saturating_sub(set_aside);
+                    ahead.splits_left = ahead.splits_left.saturating_sub(self.set_aside);
                 }
             }
         }

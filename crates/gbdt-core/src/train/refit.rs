@@ -3,13 +3,16 @@
 //! Their gradients hold only a sign, which is enough to choose splits but says nothing of how far
 //! to step. So each leaf is set to the quantile of the residuals of all its rows, sampled or not.
 
-use ndarray::Zip;
+use ndarray::{Axis, Zip};
 
 use crate::device::{Learner, NodeId};
 use crate::grow::Grown;
 use crate::objective::{Quantiles, Rows};
 use crate::params::Settings;
-use crate::{Objective, Result};
+use crate::{Objective, Result, crew};
+
+/// The rows that a thread takes at a time.
+const PART: usize = 1 << 15;
 
 pub(super) struct Refit<'a> {
     /// By output.
@@ -51,8 +54,13 @@ impl<'a> Refit<'a> {
         let margins = learner.margins()?;
         for (output, residuals) in self.residuals.iter_mut().enumerate() {
             let labels = *self.labels.get(output).unwrap_or(&self.labels[0]);
-            let rows = Zip::from(&mut residuals[..]).and(labels).and(margins.column(output));
-            rows.for_each(|residual, label, margin| *residual = label - margin);
+            let margins = margins.column(output);
+            let parts = residuals.chunks_mut(PART).zip(labels.chunks(PART));
+            let parts = parts.zip(margins.axis_chunks_iter(Axis(0), PART));
+            crew::for_each(parts, |((residuals, labels), margins)| {
+                let rows = Zip::from(residuals).and(labels).and(margins);
+                rows.for_each(|residual, label, margin| *residual = label - margin);
+            });
         }
         Ok(())
     }
