@@ -5,7 +5,7 @@ use super::blocks::BlockRows;
 use super::cell::{Cell, NARROW_MASS, Narrow};
 use super::gather::{Piece, Share};
 use super::intrinsics::prefetch;
-use super::layout::{Block, Kind, ROW_BYTES};
+use super::layout::{Block, Kind, ROW_BYTES, ROW_SHORTS};
 use super::memory::Lines;
 use super::page::PageRow;
 use super::scattered::prefetch_start;
@@ -13,9 +13,6 @@ use crate::device::Sum;
 
 /// Rows are fetched this many additions before their turn, which outlasts a trip to memory.
 const AHEAD_CELLS: usize = 1280;
-
-/// The cells of this many features of a thousand bins fit the first-level cache.
-const SHORTS_A_PASS: usize = 5;
 
 /// A thread's cells for the block at hand. Between tasks they are all zero.
 #[derive(Default)]
@@ -122,10 +119,10 @@ struct Rows<'a> {
 
 /// Calls a method with the number of places as its constant.
 macro_rules! by_width {
-    ($pass:ident.$method:ident($cells:ident, $places:ident $(, $block:ident)?), $width:literal $($wider:literal)*) => {
+    ($pass:ident.$method:ident($cells:ident, $places:ident), $width:literal $($wider:literal)*) => {
         match <[u8; $width]>::try_from($places) {
-            Ok(places) => $pass.$method($cells, places $(, $block)?),
-            Err(_) => by_width!($pass.$method($cells, $places $(, $block)?), $($wider)*),
+            Ok(places) => $pass.$method($cells, places),
+            Err(_) => by_width!($pass.$method($cells, $places), $($wider)*),
         }
     };
     ($call:expr,) => {
@@ -148,12 +145,10 @@ fn add_rows<C: Cell>(
         (BlockRows::Bytes { bytes, stride }, BlockRows::Bytes { bytes: next_bytes, .. }) => {
             let pass =
                 Pass { units, rows, bytes, next_rows: next.rows, next_bytes, stride: *stride };
-            if let Kind::Bytes(_) = block.kind {
-                return by_width!(pass.add_bytes(cells, places), 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15 16 17 18 19 20 21 22 23 24 25 26 27 28 29 30 31 32);
-            }
-            let passes = places.len().div_ceil(SHORTS_A_PASS);
-            for places in places.chunks(places.len().div_ceil(passes)) {
-                by_width!(pass.add_shorts(cells, places, block), 1 2 3 4 5);
+            if let Kind::Shorts = block.kind {
+                by_width!(pass.add_shorts(cells, places), 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15 16);
+            } else {
+                by_width!(pass.add_bytes(cells, places), 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15 16 17 18 19 20 21 22 23 24 25 26 27 28 29 30 31 32);
             }
         }
         (BlockRows::List { starts, cells: listed }, _) => {
@@ -169,8 +164,12 @@ fn add_rows<C: Cell>(
     }
 }
 
+/// Such places need no looking up, which saves a third of the loop's loads.
+fn are_the_first<const WIDTH: usize>(places: [u8; WIDTH]) -> bool {
+    usize::from(places[WIDTH - 1]) + 1 == WIDTH
+}
+
 /// One pass over some rows of a block that is not a list.
-#[derive(Clone, Copy)]
 struct Pass<'a, C> {
     units: &'a [C],
     rows: &'a [PageRow],
@@ -186,8 +185,7 @@ impl<C: Cell> Pass<'_, C> {
     fn add_bytes<const WIDTH: usize>(self, cells: &mut [C], places: [u8; WIDTH]) {
         let cells: &mut [[C; BYTE_CELLS]; WIDTH] =
             cells.as_chunks_mut().0.first_chunk_mut().expect("each byte has its cells");
-        // The first bytes of a row need no looking up of places.
-        if usize::from(places[WIDTH - 1]) + 1 == WIDTH {
+        if are_the_first(places) {
             return self.run::<WIDTH, _>(cells, |cells, lane, row| {
                 &mut cells[lane][usize::from(row[lane])]
             });
@@ -197,11 +195,15 @@ impl<C: Cell> Pass<'_, C> {
         });
     }
 
-    fn add_shorts<const WIDTH: usize>(self, cells: &mut [C], places: [u8; WIDTH], block: &Block) {
-        let firsts = places.map(|place| block.lanes[usize::from(place)].offset);
+    fn add_shorts<const WIDTH: usize>(self, cells: &mut [C], places: [u8; WIDTH]) {
+        let cell_at = |row: &[u8; ROW_BYTES], place: usize| {
+            usize::from(u16::from_ne_bytes(row.as_chunks().0[place % ROW_SHORTS]))
+        };
+        if are_the_first(places) {
+            return self.run::<WIDTH, _>(cells, |cells, lane, row| &mut cells[cell_at(row, lane)]);
+        }
         self.run::<WIDTH, _>(cells, move |cells, lane, row| {
-            let bin = row.as_chunks().0[usize::from(places[lane]) % (ROW_BYTES / 2)];
-            &mut cells[firsts[lane] + usize::from(u16::from_ne_bytes(bin))]
+            &mut cells[cell_at(row, places[lane].into())]
         });
     }
 

@@ -6,7 +6,6 @@ use super::layout::{Block, Digit, Kind, ROW_BYTES};
 use super::memory::Aligned;
 use super::page::Page;
 use crate::Result;
-use crate::device::Bin;
 
 /// Rows are written in tiles that stay in the first-level cache.
 const TILE: usize = 512;
@@ -35,11 +34,11 @@ impl BlockRows {
                     rows.zip(values).for_each(|(row, value)| row[place] = value);
                 }
             } else {
-                let (bins, stride) =
-                    (bytemuck::cast_slice_mut(&mut bytes), stride / size_of::<Bin>());
+                let cells: &mut [u16] = bytemuck::cast_slice_mut(&mut bytes);
                 for (place, lane) in block.lanes.iter().enumerate() {
-                    let column = &page.columns[lane.feature as usize];
-                    column.for_each(tile.clone(), |row, bin| bins[row * stride + place] = bin);
+                    page.columns[lane.feature as usize].for_each(tile.clone(), |row, bin| {
+                        cells[row * stride / 2 + place] = lane.offset as u16 + bin;
+                    });
                 }
             }
         }

@@ -11,19 +11,20 @@ use crate::device::{Bin, Cuts, FeatureCuts};
 pub(super) const CELL_GROUP: usize = 16;
 /// The longest row of a block that is not a list: two to a cache line.
 pub(super) const ROW_BYTES: usize = 32;
+pub(super) const ROW_SHORTS: usize = ROW_BYTES / 2;
 
 /// The cost of a listed entry and of visiting a row of a list, in bytes added.
 const ENTRY_COST: f32 = 3.3;
 const LIST_ROW_COST: f32 = 12.0;
-/// A list's cells should fit the second-level cache.
-const LIST_CELLS: usize = 1 << 15;
+/// A block's cells should fit the second-level cache.
+const BLOCK_CELLS: usize = 1 << 15;
 
 /// How a block holds a row.
 #[derive(Debug)]
 pub(super) enum Kind {
     /// A byte for each group of features, whose bins are its digits, the highest first.
     Bytes(Vec<Vec<Digit>>),
-    /// Two bytes for each feature.
+    /// Two bytes for each feature, which number its cell within the block.
     Shorts,
     /// The cell of each feature that is not in its commonest bin; subtraction recovers that one.
     List,
@@ -83,14 +84,25 @@ pub(super) fn plan_blocks(cuts: &Cuts) -> Vec<Block> {
         features.sort_unstable();
         blocks.push(Block::new(Kind::Bytes(row.to_vec()), &features, cuts));
     }
-    let shorts = evenly(&large, large.len().div_ceil(ROW_BYTES / size_of::<Bin>()));
-    blocks.extend(shorts.map(|features| Block::new(Kind::Shorts, features, cuts)));
+    for mut rest in evenly(&large, large.len().div_ceil(ROW_SHORTS)) {
+        // Either the cells fit two bytes, or the block is of one feature.
+        while !rest.is_empty() {
+            let mut cells = 0;
+            let fitting = rest.iter().take_while(|feature| {
+                cells += of(feature).bins().next_multiple_of(CELL_GROUP);
+                cells <= BLOCK_CELLS
+            });
+            let features;
+            (features, rest) = rest.split_at(fitting.count().max(1));
+            blocks.push(Block::new(Kind::Shorts, features, cuts));
+        }
+    }
 
     // Every list visits every row, so very sparse features share one even if it outgrows the cache.
     let entries: f32 = listed.iter().map(|feature| 1.0 - of(feature).common_share).sum();
     let cells: usize = listed.iter().map(|feature| of(feature).bins()).sum();
     let lists =
-        cells.div_ceil(LIST_CELLS).min((entries / 16.0) as usize).max(cells.div_ceil(1 << 24));
+        cells.div_ceil(BLOCK_CELLS).min((entries / 16.0) as usize).max(cells.div_ceil(1 << 24));
     blocks.extend(evenly(&listed, lists).map(|features| Block::new(Kind::List, features, cuts)));
     blocks
 }
@@ -159,7 +171,7 @@ impl Block {
         }
         let row_cost = match &kind {
             Kind::Bytes(bytes) => bytes.len(),
-            Kind::Shorts => 2 * lanes.len(),
+            Kind::Shorts => (3 * lanes.len()).div_ceil(2),
             Kind::List => (LIST_ROW_COST + ENTRY_COST * entries) as usize,
         };
         Self { kind, lanes, cells, row_cost }

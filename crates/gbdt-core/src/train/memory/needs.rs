@@ -183,7 +183,8 @@ impl Needs {
     /// What more a step can use, so that each thread reads a page once for all its nodes.
     pub(super) fn useful_step(&self) -> usize {
         let Cells { all, most, .. } = self.cells;
-        let block = if self.is_sparse { all } else { all.min((8 * most).max(9000)) };
+        let block =
+            if self.is_sparse { all } else { all.min((16 * most).clamp(9000, 1 << 15).max(most)) };
         (self.threads * ((1 << 20) + 32 * block * self.trees.built.min(1 << 12))).min(340 << 20)
     }
 

@@ -111,6 +111,14 @@ fn features_left_out_of_a_node_do_not_change_the_model() {
 }
 
 #[test]
+fn more_bins_than_one_block_can_number_do_not_change_the_model() {
+    let features = uniform((5_000, 16), 0.0, 1.0, Key::new(0));
+    let labels = features.sum_axis(ndarray::Axis(1)).insert_axis(ndarray::Axis(1));
+    let sample = Sample::of(features, labels, boskage_gbdt_core::Objective::SquaredError);
+    conformance::assert_same_as_cpu(&super::naive::Naive, &sample, "max_bin=5000 max_depth=2");
+}
+
+#[test]
 fn a_sparse_matrix_grows_the_trees_of_its_dense_twin() {
     for absent in [Absent::Zero, Absent::Missing] {
         let sparse = Sample::new(Shape::Sparse(absent), 0);
