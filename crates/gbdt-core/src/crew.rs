@@ -133,8 +133,9 @@ impl Pace {
         self.left = Self::TRIAL;
         if let Some(rival) = self.rival.take() {
             self.is_alone ^= time > rival;
-            // The more a trial can lose, the longer the next one waits.
-            let loss = time.abs_diff(rival).div_duration_f32(time.min(rival));
+            // The more a trial loses, the longer the next one waits. One that wins may only have
+            // met a stall in its rival, so it is soon put to the test.
+            let loss = time.saturating_sub(rival).div_duration_f32(rival);
             self.left = ((200.0 * loss) as u32).clamp(30, 400);
         } else if self.is_alone || (!time.is_zero() && time < Self::SHORT * Self::TIMED) {
             (self.is_alone, self.rival) = (!self.is_alone, Some(time));
@@ -162,8 +163,9 @@ mod tests {
 
     #[test]
     fn rounds_go_the_quicker_way_and_follow_a_change() {
-        assert!(excess(|_| [100, 150]) < 1.04);
-        assert!(excess(|_| [900, 200]) < 1.06);
+        assert!(excess(|_| [100, 150]) < 1.05);
+        assert!(excess(|round| [400, if round == 7 { 6000 } else { 200 }]) < 1.25);
+        assert!(excess(|_| [900, 200]) < 1.08);
         assert!(excess(|round| if round < 500 { [300, 400] } else { [300, 200] }) < 1.06);
         assert_eq!(excess(|_| [50_000, 4_000]), 1.0);
     }
