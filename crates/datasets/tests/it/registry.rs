@@ -34,7 +34,7 @@ fn registry() -> Registry<usize> {
 }
 
 fn refusal(config: Value) -> String {
-    registry().build(&config).err().expect("the config was accepted").to_string()
+    registry().build(&config).expect_err("the config was accepted").to_string()
 }
 
 pub fn numbers(range: std::ops::Range<usize>) -> SharedDataset<usize> {

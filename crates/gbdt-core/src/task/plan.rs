@@ -30,7 +30,7 @@ pub struct Plan<'a> {
     pub memory: Option<&'a MemoryLimit>,
     /// Records the rounds of every fit, and replays those that it holds.
     pub checkpoint: Option<&'a Checkpoint>,
-    /// How many rows [`Validation::sample`] may keep, to plot or look into. Default: none.
+    /// How many rows [`Validation::sample`](super::Validation::sample) may keep, to plot or look into. Default: none.
     pub sample: Option<usize>,
     /// Called after every round of every fit; of a small table's folds, only the first.
     pub on_round: Option<&'a (dyn Fn(Progress<'_>) + Sync)>,
@@ -47,7 +47,7 @@ impl Plan<'_> {
 pub enum Valid<'a> {
     /// This share of the task's own rows.
     Share(f64),
-    /// Other rows, from [`Task::sibling`]. Errors in them come as [`Error::EvalSet`].
+    /// Other rows, from [`Task::sibling`]. Errors in them come as [`Error::EvalSet`](crate::Error::EvalSet).
     Rows(&'a Task<'a>),
 }
 
