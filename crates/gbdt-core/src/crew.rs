@@ -96,7 +96,7 @@ pub(crate) fn for_each<T: Send>(items: impl IntoIterator<Item = T>, work: impl F
 /// No rule can tell. A cache line takes from 20 to 200 ns to pass between two cores, a virtual
 /// machine's cores move about, and other work may be using them.
 #[derive(Default)]
-pub(crate) struct Pace {
+pub(crate) struct Staffing {
     is_alone: bool,
     /// The rounds left of this stint, and the time that its last [`Self::TIMED`] ones take.
     left: u32,
@@ -105,7 +105,7 @@ pub(crate) struct Pace {
     rival: Option<Duration>,
 }
 
-impl Pace {
+impl Staffing {
     const TIMED: u32 = 4;
     /// A trial's first round fills the caches.
     const TRIAL: u32 = Self::TIMED + 1;
@@ -149,13 +149,13 @@ mod tests {
 
     /// The time of 1,000 rounds that take these microseconds alone and together, over the least.
     fn excess(times: impl Fn(u32) -> [u64; 2]) -> f64 {
-        let (mut pace, mut taken, mut least) = (Pace::default(), 0, 0);
+        let (mut staffing, mut taken, mut least) = (Staffing::default(), 0, 0);
         for [alone, together] in (0..1000).map(times) {
-            if pace.left == 0 {
-                pace.next_stint();
+            if staffing.left == 0 {
+                staffing.next_stint();
             }
-            let time = if pace.is_alone { alone } else { together };
-            pace.record(Duration::from_micros(time));
+            let time = if staffing.is_alone { alone } else { together };
+            staffing.record(Duration::from_micros(time));
             (taken, least) = (taken + time, least + alone.min(together));
         }
         taken as f64 / least as f64

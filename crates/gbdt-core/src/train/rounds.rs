@@ -10,7 +10,7 @@ use super::dropout::{Dropout, fold_weights};
 use super::evaluation::{EarlyStopping, Evaluation, Watched, in_set};
 use super::refit::Refit;
 use super::{Binned, Fit, Round, Trainer, ranks};
-use crate::crew::Pace;
+use crate::crew::Staffing;
 use crate::device::{Job, Matrix};
 use crate::grow::{Grower, PROBES};
 use crate::model::ModelParts;
@@ -98,9 +98,9 @@ fn run(
     let mut kept_weights = Vec::new();
     let mut watch =
         booster.rows.budget.as_ref().map(|budget| budget.watch(rounds, stopping.is_some()));
-    let mut pace = Pace::default();
+    let mut staffing = Staffing::default();
     for index in 0..rounds {
-        parts.rounds.push(pace.round(|| match &mut recorder {
+        parts.rounds.push(staffing.round(|| match &mut recorder {
             Some(recorder) => recorder.round(&mut booster, first + index),
             None => booster.round(first + index, None),
         })?);
