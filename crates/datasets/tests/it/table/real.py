@@ -43,7 +43,7 @@ def bits(values):
 def describe(name, column):
     levels = []
     if pd.api.types.is_datetime64_any_dtype(column):
-        column = (column - pd.Timestamp(0, tz="UTC")) / pd.Timedelta(days=1)
+        column = (column - column.iloc[0].floor("D")) / pd.Timedelta(days=1)
     elif not pd.api.types.is_numeric_dtype(column):
         codes, levels = pd.factorize(column.str.strip(), sort=True)
         column = np.where(codes < 0, np.nan, codes)
