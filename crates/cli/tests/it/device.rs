@@ -46,12 +46,13 @@ fn the_gpu_writes_the_same_files_as_the_cpu() {
 #[cfg(feature = "gpu")]
 #[test]
 #[ignore = "needs a GPU or lavapipe"]
-fn the_gpu_chooses_the_crosses_of_the_cpu() {
+fn the_gpu_chooses_and_scores_the_crosses_of_the_cpu() {
     let sandbox = Sandbox::with_pairs();
     let [cpu, gpu] = ["cpu", "gpu"].map(|device| {
         sandbox.ok(&format!("train {} --device {device} -o m.bsk", Sandbox::CROSSING));
         sandbox.assert_crossed("m.bsk");
-        std::fs::read(sandbox.path("m.bsk")).unwrap()
+        let scores = sandbox.ok(&format!("predict m.bsk pairs.csv --device {device}")).stdout;
+        (std::fs::read(sandbox.path("m.bsk")).unwrap(), scores)
     });
     assert!(cpu == gpu);
 }
