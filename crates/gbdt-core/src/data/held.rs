@@ -3,7 +3,7 @@
 use boskage_tensor_core::{Csr, Schema, Table};
 use ndarray::{Array2, Axis};
 
-use super::{Features, Streamed};
+use super::{Features, Feed, Streamed};
 use crate::Result;
 
 #[derive(Clone, Debug)]
@@ -16,6 +16,18 @@ pub(crate) enum Held<'a> {
 }
 
 impl Held<'_> {
+    /// Streamed rows in memory, as one page. It takes a pass.
+    pub(crate) fn gathered(streamed: &Streamed) -> Result<Held<'static>> {
+        let mut as_they_are = |_, _: Features<'_>| Ok(());
+        let mut feed = Feed::new(streamed, &mut as_they_are);
+        let mut all = None;
+        // Only the call that finds no more rows tells whether the source has changed.
+        while let Some(page) = feed.next_page(usize::MAX, usize::MAX)? {
+            all = Some(page.sparse.map_or(Held::Table(page.table), Held::Sparse));
+        }
+        all.map_or_else(|| Held::Borrowed(streamed.header()).take(&[]), Ok)
+    }
+
     /// Streamed features show their columns, but no rows.
     pub(crate) fn features(&self) -> Features<'_> {
         match self {

@@ -76,10 +76,17 @@ impl Targets<'_> {
         self.groups.as_deref()
     }
 
+    /// The row after the last of each group.
+    pub(crate) fn group_ends(&self) -> Option<Vec<usize>> {
+        let add = |end: &mut usize, size: &usize| {
+            *end += size;
+            Some(*end)
+        };
+        self.groups().map(|sizes| sizes.iter().scan(0, add).collect())
+    }
+
     pub(super) fn take(&self, rows: &[usize]) -> Targets<'static> {
-        let regroup = |sizes: &[usize]| {
-            let ends = sizes.iter().scan(0, |end, size| Some(*end + size).inspect(|&e| *end = e));
-            let ends: Vec<usize> = ends.collect();
+        let regroup = |ends: Vec<usize>| {
             let group = |row: usize| ends.partition_point(|&end| end <= row);
             rows.chunk_by(|&a, &b| group(a) == group(b)).map(<[usize]>::len).collect()
         };
@@ -87,7 +94,7 @@ impl Targets<'_> {
             labels: self.labels.take(rows),
             weights: self.weights().map(|weights| rows.iter().map(|&row| weights[row]).collect()),
             base_margins: self.base_margins.as_ref().map(|margins| margins.take(rows)),
-            groups: self.groups().map(regroup),
+            groups: self.group_ends().map(regroup),
         }
     }
 

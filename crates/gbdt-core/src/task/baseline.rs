@@ -6,10 +6,10 @@ use boskage_tensor_core::{Collective, Schema};
 use ndarray::{Array2, ArrayView2, Axis, ShapeBuilder};
 
 use super::{Evaluator, Scores, Task};
-use crate::data::Shard;
+use crate::data::{Held, Shard};
 use crate::model::ModelParts;
 use crate::objective::{Rows, Weights};
-use crate::{Dataset, Error, Model, Objective, Params, Trainer};
+use crate::{Error, Model, Objective, Params, Trainer};
 
 /// Half Newton steps, of which this many settle a constant beside any offsets in real use.
 const STEPS: usize = 60;
@@ -70,12 +70,7 @@ impl Task<'_> {
     /// The same targets, beside one feature that is always 0 and takes no memory.
     fn without_features(&self) -> Task<'_> {
         let zeros = ArrayView2::from_shape((self.rows(), 1).strides((0, 1)), &[0.0]);
-        let targets = self.dataset.targets();
-        let mut dataset = Dataset::new(zeros.expect("the one row repeats"), targets.labels());
-        dataset = targets.weights().into_iter().fold(dataset, Dataset::weights);
-        dataset = targets.base_margins().into_iter().fold(dataset, Dataset::base_margins);
-        dataset = targets.groups().into_iter().fold(dataset, Dataset::groups);
-        Task { dataset, objective: self.objective.clone(), times: None, input_rows: None }
+        self.with_features(Held::Borrowed(zeros.expect("the one row repeats").into()))
     }
 
     /// The metric's value for `model` after each of these ascending numbers of rounds. It scores

@@ -89,11 +89,7 @@ impl CrossValidation {
     }
 
     fn over_folds(&self, statistic: impl Fn(&[f64]) -> f64) -> Scores {
-        let summarise = |(name, _): &(String, f64)| {
-            let values: Vec<f64> = self.folds.iter().map(|fold| fold.scores[name]).collect();
-            (name.clone(), statistic(&values))
-        };
-        Scores(self.folds[0].scores.0.iter().map(summarise).collect())
+        Scores::over(&Vec::from_iter(self.folds.iter().map(|fold| &fold.scores)), statistic)
     }
 }
 

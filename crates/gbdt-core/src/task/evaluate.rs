@@ -15,6 +15,17 @@ use crate::{Error, Model, Objective, Params};
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Scores(pub Vec<(String, f64)>);
 
+impl Scores {
+    /// A statistic of each metric over some folds, of which there is one at least.
+    pub(super) fn over(folds: &[&Self], statistic: impl Fn(&[f64]) -> f64) -> Self {
+        let summarise = |(name, _): &(String, f64)| {
+            let values = Vec::from_iter(folds.iter().map(|scores| scores[name]));
+            (name.clone(), statistic(&values))
+        };
+        Self(folds[0].0.iter().map(summarise).collect())
+    }
+}
+
 impl Index<&str> for Scores {
     type Output = f64;
 

@@ -1,10 +1,9 @@
 //! A few of a task's rows in memory, to look at whatever the size of the task.
 
 use boskage_tensor_core::random::Key;
-use boskage_tensor_core::{Csr, Table};
 
 use super::Task;
-use crate::data::Held;
+use crate::data::{Held, column};
 use crate::{Error, Features, Objective};
 
 /// The most values in a sample, which is 8 MB of them.
@@ -22,8 +21,8 @@ impl Task<'_> {
         let room = MOST_VALUES / self.values_in_a_row()?.max(1);
         let size = self.rows().min(most).min(room.max(FEWEST_ROWS));
         let key = Key::new(seed).child(u64::from_le_bytes(*b"a sample"));
-        let rows = match (&self.objective, self.dataset.targets().groups()) {
-            (Objective::Rank(_), Some(sizes)) => whole_groups(sizes, size, key),
+        let rows = match (&self.objective, self.dataset.targets().group_ends()) {
+            (Objective::Rank(_), Some(ends)) => whole_groups(&ends, size, key),
             _ => one_from_each_stretch(self.rows(), size, key),
         };
         self.in_memory(&rows)
@@ -36,8 +35,6 @@ impl Task<'_> {
     /// When there is no such feature.
     pub fn feature(&self, feature: usize) -> Vec<f32> {
         match self.dataset.features() {
-            Features::Table(table) => table.values(feature).to_vec(),
-            Features::Dense(array) => array.column(feature).to_vec(),
             Features::Sparse(matrix) => {
                 assert!(feature < matrix.columns(), "there is no feature {feature}");
                 let value = |row| {
@@ -47,6 +44,7 @@ impl Task<'_> {
                 };
                 (0..matrix.rows()).map(value).collect()
             }
+            dense => column(dense, feature).into_owned(),
         }
     }
 
@@ -64,8 +62,8 @@ impl Task<'_> {
 
     fn in_memory(&self, rows: &[usize]) -> Result<Task<'static>, Error> {
         let mut taken = self.select(rows)?;
-        if let streamed @ Held::Streamed(_) = &taken.dataset.features {
-            taken.dataset.features = gather(streamed)?;
+        if let Held::Streamed(streamed) = &taken.dataset.features {
+            taken.dataset.features = Held::gathered(streamed)?;
         }
         Ok(taken)
     }
@@ -79,11 +77,8 @@ fn one_from_each_stretch(rows: usize, size: usize, key: Key) -> Vec<usize> {
 }
 
 /// Only a group that is larger than the whole sample is cut.
-fn whole_groups(sizes: &[usize], size: usize, key: Key) -> Vec<usize> {
-    let spans = sizes.iter().scan(0, |end, size| {
-        *end += size;
-        Some(*end - size..*end)
-    });
+fn whole_groups(ends: &[usize], size: usize, key: Key) -> Vec<usize> {
+    let spans = [0].iter().chain(ends).zip(ends).map(|(&start, &end)| start..end);
     let (mut spans, mut rows) = (Vec::from_iter(spans), Vec::new());
     key.shuffle(&mut spans);
     for span in spans {
@@ -93,34 +88,4 @@ fn whole_groups(sizes: &[usize], size: usize, key: Key) -> Vec<usize> {
     }
     rows.sort_unstable();
     rows
-}
-
-/// Joins the batches of one pass.
-fn gather(streamed: &Held<'_>) -> Result<Held<'static>, Error> {
-    let header = streamed.features();
-    if let Features::Table(header) = header {
-        let mut columns = vec![Vec::new(); header.schema().len()];
-        streamed.for_each_batch(|_, batch| {
-            let Features::Table(batch) = batch else { return Err(Error::SourceChanged) };
-            columns.iter_mut().enumerate().for_each(|(at, all)| all.extend(batch.values(at)));
-            Ok(())
-        })?;
-        let columns = header.schema().fields().iter().zip(columns);
-        let table = columns.fold(Table::builder(), |table, (field, values)| {
-            table.column(&field.name, field.kind.clone(), values)
-        });
-        return Ok(Held::Table(table.build()?));
-    }
-    let (mut offsets, mut columns, mut values) = (vec![0], Vec::new(), Vec::new());
-    streamed.for_each_batch(|_, batch| {
-        let Features::Sparse(batch) = batch else { return Err(Error::SourceChanged) };
-        for row in (0..batch.rows()).map(|row| batch.row(row)) {
-            columns.extend(row.0);
-            values.extend(row.1);
-            offsets.push(values.len());
-        }
-        Ok(())
-    })?;
-    let matrix = Csr::new(offsets, columns, values, header.columns());
-    Ok(Held::Sparse(matrix.expect("each batch is a sound matrix of this width")))
 }

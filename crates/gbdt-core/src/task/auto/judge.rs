@@ -185,10 +185,8 @@ impl<'a> Judge<'a> {
             Ok((scores, valid.rows(), sample.transpose()?))
         })?;
         let [scores, baseline] = [0, 1].map(|side| {
-            let over_folds = |(name, _): &(String, f64)| {
-                (name.clone(), mean(folds.iter().map(|fold| fold.0[side][name])))
-            };
-            Scores(folds[0].0[side].0.iter().map(over_folds).collect())
+            let each = Vec::from_iter(folds.iter().map(|fold| &fold.0[side]));
+            Scores::over(&each, |values| mean(values.iter().copied()))
         });
         Ok(Validation {
             rows: folds.iter().map(|fold| fold.1).sum(),

@@ -27,11 +27,8 @@ pub(super) struct Folds {
 
 impl Folds {
     pub(super) fn new(task: &Task<'_>, seed: u64) -> Self {
-        let ends = |sizes: &[usize]| {
-            sizes.iter().scan(0, |end, size| Some(*end + size).inspect(|&e| *end = e)).collect()
-        };
         let key = Key::new(seed).child(u64::from_le_bytes(*b"tallying"));
-        Self { key, group_ends: task.dataset.targets().groups().map(ends) }
+        Self { key, group_ends: task.dataset.targets().group_ends() }
     }
 
     pub(super) fn of(&self, row: usize) -> u8 {
