@@ -7,13 +7,16 @@ use crate::workspace::{Dependency, Run, Workspace};
 const PREFIX: &str = "boskage-";
 
 /// Which of our crates each library may depend on. The command may depend on all.
-const ALLOWED: [(&str, &[&str]); 8] = [
+const ALLOWED: [(&str, &[&str]); 11] = [
     ("tensor-core", &[]),
     ("metrics", &["tensor-core"]),
     ("tensor-io", &["tensor-core"]),
     ("mem-arena", &["tensor-core", "tensor-io"]),
     ("datasets", &["tensor-core", "tensor-io"]),
-    ("gbdt-core", &["tensor-core", "metrics", "mem-arena", "tensor-io"]),
+    ("gbdt-model", &["tensor-core"]),
+    ("gbdt-core", &["tensor-core", "gbdt-model", "metrics", "mem-arena"]),
+    ("pipeline", &["tensor-core", "tensor-io", "datasets", "metrics", "gbdt-model", "gbdt-core"]),
+    ("report", &["tensor-core", "metrics", "gbdt-model", "gbdt-core", "pipeline"]),
     ("gbdt-gpu", &["tensor-core", "gbdt-core"]),
     ("collective-mpi", &["tensor-core"]),
 ];

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Result, anyhow, bail};
+use anyhow::{Result, bail};
 use boskage_tensor_io::AtomicFile;
 
 /// Refuses a target that cannot be written or is one of the `inputs`.
@@ -20,7 +20,7 @@ pub fn check<'p>(target: &Path, inputs: impl IntoIterator<Item = &'p PathBuf>) -
     } else if inputs.into_iter().any(|input| is_same_file(input, target)) {
         bail!("{name} is also an input; choose another file to write");
     }
-    AtomicFile::create(target).map(drop).map_err(|error| anyhow!("cannot write {error}"))
+    Ok(AtomicFile::create(target).map(drop)?)
 }
 
 /// Refuses outputs, each named by what it holds, of which two are one file.

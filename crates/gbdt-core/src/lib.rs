@@ -15,16 +15,14 @@ pub use train::{Binned, Checkpoint, Curve, CustomMetric, Fit, MemoryLimit, Round
 mod cpu;
 pub use cpu::Cpu;
 
-mod crew;
+mod parallel;
 
 mod grow;
-
-mod search;
 
 mod objective;
 pub use objective::{AftDistribution, CustomObjective, Objective, RankGain};
 
-pub mod model;
+pub use boskage_gbdt_model as model;
 pub use model::{Model, ModelError};
 
 pub mod task;

@@ -3,7 +3,7 @@
 use std::fmt;
 use std::sync::Arc;
 
-use boskage_gbdt_core::device::{self, Cuts, Device, Feed, Room};
+use boskage_gbdt_core::device::{self, Cuts, Device, DeviceBudget, Feed};
 use boskage_gbdt_core::{Features, GpuRequest};
 
 use crate::driver::{Card, Driver, Usage};
@@ -183,7 +183,7 @@ impl Device for Gpu {
         &self,
         feed: &mut Feed<'_>,
         cuts: &Arc<Cuts>,
-        room: Option<&Room>,
+        room: Option<&DeviceBudget>,
     ) -> boskage_gbdt_core::Result<Box<dyn device::Matrix>> {
         Ok(Box::new(Matrix::from_feed(&self.card, feed, cuts, room)?))
     }

@@ -14,7 +14,6 @@ pub use input::{Batch, Element, Scores, Values};
 pub use metric::Metric;
 
 // The catalogue.
-mod aft;
 mod calibration;
 mod classes;
 mod curves;
@@ -24,7 +23,7 @@ mod ordered;
 mod ranking;
 mod sort;
 mod tally;
-pub use aft::AftDistribution;
+pub use boskage_tensor_core::AftDistribution;
 pub use calibration::{Calibration, Norm};
 pub use classes::{Average, ClassReport, ClassScore, ConfusionMatrix, Report, Score, Task};
 pub use curves::{Area, Curve, Curves};

@@ -4,10 +4,12 @@
 mod csr;
 mod dtype;
 mod shape;
+#[cfg(feature = "tensor")]
 pub mod tensor;
 pub use csr::{Csr, CsrError, CsrView};
 pub use dtype::{DType, UnknownDType};
 pub use shape::{MAX_RANK, Shape, ShapeError};
+#[cfg(feature = "tensor")]
 pub use tensor::{AsTensor, Element, Tensor, TensorError};
 
 // Tables.
@@ -20,10 +22,17 @@ pub use schema::{Field, Kind, Levels, MAX_LEVELS, Schema};
 pub use table::{Aligned, Table, TableBuilder, TableError};
 
 // The same bits on any machine, thread and rank.
+mod aft;
 pub mod collective;
 mod exact_sum;
 pub mod math;
+pub mod math32;
 pub mod random;
 pub mod simd;
+pub use aft::AftDistribution;
 pub use collective::{Collective, CollectiveError};
 pub use exact_sum::ExactSum;
+
+// Files.
+#[cfg(feature = "atomic-file")]
+pub mod atomic;

@@ -44,6 +44,13 @@ pub struct Field {
     pub kind: Kind,
 }
 
+impl Field {
+    /// A column of this name and kind.
+    pub fn new(name: impl Into<String>, kind: Kind) -> Self {
+        Self { name: name.into(), kind }
+    }
+}
+
 /// The columns of a table, in order.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(transparent)]
@@ -59,7 +66,7 @@ impl Schema {
 
     /// The schema of a bare array: numbers named `0`, `1` and so on.
     pub fn numbered(columns: usize) -> Self {
-        Self::new((0..columns).map(|i| Field { name: i.to_string(), kind: Kind::Number }).collect())
+        Self::new((0..columns).map(|i| Field::new(i.to_string(), Kind::Number)).collect())
     }
 
     /// The columns.

@@ -144,7 +144,7 @@ impl Table {
         // Most tables are in order already. The others must not cost a search for each column.
         let positions: LazyCell<HashMap<&String, usize>, _> =
             LazyCell::new(|| self.schema.fields().iter().map(|f| &f.name).zip(0..).collect());
-        for (expected_at, Field { name, kind }) in schema.fields().iter().enumerate() {
+        for (expected_at, Field { name, kind, .. }) in schema.fields().iter().enumerate() {
             let in_place = self.schema.fields().get(expected_at).is_some_and(|f| f.name == *name);
             let exact = if in_place { Some(expected_at) } else { positions.get(name).copied() };
             let at = exact.map_or_else(|| self.position(name), Ok)?;
@@ -207,7 +207,7 @@ pub struct TableBuilder {
 impl TableBuilder {
     /// Adds a column of any kind, as it is stored.
     pub fn column(mut self, name: impl Into<String>, kind: Kind, values: Vec<f32>) -> Self {
-        self.columns.push((Field { name: name.into(), kind }, values));
+        self.columns.push((Field::new(name, kind), values));
         self
     }
 
@@ -237,7 +237,7 @@ impl TableBuilder {
     pub fn build(self) -> Result<Table, TableError> {
         let rows = self.columns.first().map_or(0, |(_, values)| values.len());
         let mut names = HashSet::new();
-        for (Field { name, kind }, values) in &self.columns {
+        for (Field { name, kind, .. }, values) in &self.columns {
             if !names.insert(name) {
                 return Err(TableError::DuplicateName { name: name.clone() });
             }

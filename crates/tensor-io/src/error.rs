@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::{fmt, io};
 
+use boskage_tensor_core::atomic::WriteError;
 use boskage_tensor_core::{ShapeError, TensorError};
 
 /// The result of reading or writing a tensor file.
@@ -114,6 +115,12 @@ impl std::error::Error for Error {}
 impl<K: Into<ErrorKind>> From<K> for Error {
     fn from(kind: K) -> Self {
         Self(Box::new(Located { kind: kind.into(), path: None, entry: None }))
+    }
+}
+
+impl From<WriteError> for Error {
+    fn from(WriteError { path, source }: WriteError) -> Self {
+        Self(Box::new(Located { kind: source.into(), path: Some(path), entry: None }))
     }
 }
 

@@ -13,7 +13,7 @@ pub const TARGETS: &[Target] = &[
     Target { name: "lightgbm", seeds: || seeds(".lightgbm"), run: exercise },
 ];
 
-const FIXTURES: &str = "crates/gbdt-core/tests/it/model/fixtures";
+const FIXTURES: &str = "crates/gbdt-model/tests/it/fixtures";
 
 fn xgboost(as_text: bool) -> Vec<Vec<u8>> {
     let mut models = files(FIXTURES, ".model");

@@ -97,7 +97,7 @@ impl Data {
         self.configure(|reader| {
             let reader = match &trained.label_kind {
                 Some(kind @ Kind::Timestamp { .. }) => {
-                    let dates = |name: &String| Field { name: name.clone(), kind: kind.clone() };
+                    let dates = |name: &String| Field::new(name.clone(), kind.clone());
                     fields.extend(labels.into_iter().map(dates));
                     reader
                 }

@@ -78,7 +78,7 @@ impl Stream {
                 if let Kind::Category(levels) = &kind {
                     plan.types[at] = Type::Known(levels.clone());
                 }
-                fields.push(Field { name: selection.name(at).to_owned(), kind });
+                fields.push(Field::new(selection.name(at).to_owned(), kind));
             }
             let recipe = Recipe::Columns(selection, plan);
             (recipe, Schema::new(fields), outcome.block_rows, outcome.notes)

@@ -6,7 +6,7 @@ use super::page::{Column, Page, PageRow};
 use crate::Features;
 use crate::data::{Transposed, visit_columns};
 use crate::device::{Bin, Cuts, FeatureCuts};
-use crate::search::{LANES, SearchTree, VECTORS};
+use crate::model::search::{LANES, SearchTree, VECTORS};
 use crate::simd::Simd;
 
 /// A sparse column stays sparse while it stores fewer than one row in this many.

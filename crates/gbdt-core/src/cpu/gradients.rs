@@ -68,7 +68,7 @@ impl PagePairs {
             Loss::Quantile { alpha } => fill!(quantile, alpha),
             Loss::Logistic => fill!(logistic),
             Loss::Hinge => fill!(hinge),
-            Loss::Poisson { caution } => fill!(poisson, caution),
+            Loss::Poisson { max_delta_step } => fill!(poisson, max_delta_step),
             Loss::Tweedie { power } => fill!(tweedie, power),
             Loss::Softmax => {
                 let [tops, totals] = &*all_margins.norms();

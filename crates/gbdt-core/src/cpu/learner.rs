@@ -12,11 +12,11 @@ use super::route::Router;
 use super::scattered::warm;
 use super::scorer::CpuScorer;
 use super::tasks::Source;
-use super::{Pages, crew};
+use super::{Pages, parallel};
 use crate::Result;
 use crate::device::{
-    BinnedTree, Build, Candidate, Expansion, Gradients, Job, Learner, NodeId, Pair, Scorer, Search,
-    Sum, Survey, TreePlan, plan_builds,
+    BinnedTree, Build, Candidate, Expansion, GradientProbe, Gradients, Job, Learner, NodeId, Pair,
+    Scorer, Search, Sum, TreePlan, plan_builds,
 };
 use crate::model::Side;
 
@@ -64,7 +64,7 @@ impl<'a> CpuLearner<'a> {
     /// Makes these nodes the shares of every page.
     fn gather(&mut self, nodes: &[NodeId]) {
         let (simd, scale) = (self.scorer.matrix.simd, self.scale);
-        crew::for_each(self.each_page(), |(router, PageState { pairs, gathered, .. })| {
+        parallel::for_each(self.each_page(), |(router, PageState { pairs, gathered, .. })| {
             gathered.clear();
             if nodes.len() > 2 {
                 warm(pairs.sampled(), nodes.iter().map(|&node| router.span(node).len()).sum());
@@ -116,9 +116,9 @@ impl Scorer for CpuLearner<'_> {
 }
 
 impl Learner for CpuLearner<'_> {
-    fn gradients(&mut self, source: Gradients<'_>, output: usize) -> Result<Survey> {
+    fn gradients(&mut self, source: Gradients<'_>, output: usize) -> Result<GradientProbe> {
         let (simd, job) = (self.scorer.matrix.simd, self.job);
-        let surveys = crew::map(
+        let surveys = parallel::map(
             self.scorer.matrix.pages.iter().zip(&*self.scorer.margins).zip(&mut self.pages),
             |((page, margins), PageState { pairs, .. })| {
                 let rows = &page.rows;
@@ -130,32 +130,33 @@ impl Learner for CpuLearner<'_> {
                     [rows.start, rows.end].map(|row| job.probes.partition_point(|&p| p < row));
                 let probes =
                     job.probes[first..end].iter().map(|probe| pairs.computed()[probe - rows.start]);
-                Survey { largest, probes: probes.collect() }
+                GradientProbe { largest, probes: probes.collect() }
             },
         );
-        Ok(surveys.fold(Survey::default(), Survey::join))
+        Ok(surveys.fold(GradientProbe::default(), GradientProbe::join))
     }
 
     fn begin_tree(&mut self, plan: &TreePlan) -> Result<Sum> {
         self.scale = plan.scale;
         self.histograms.begin_tree(plan);
         let (simd, first_row) = (self.scorer.matrix.simd, self.job.first_row);
-        let totals = crew::map(self.each_page(), |(router, PageState { pairs, gathered, .. })| {
-            simd.run(
-                #[inline(always)]
-                || {
-                    router.reset();
-                    if let Some(left_out) =
-                        pairs.sample(plan.sample, first_row + router.page.rows.start as u64)
-                    {
-                        router.leave_out(left_out);
-                    }
-                    gathered.clear();
-                    gathered.add(router.order(), router.span(0), pairs.sampled(), plan.scale);
-                    gathered.share(0, router.order()).total()
-                },
-            )
-        });
+        let totals =
+            parallel::map(self.each_page(), |(router, PageState { pairs, gathered, .. })| {
+                simd.run(
+                    #[inline(always)]
+                    || {
+                        router.reset();
+                        if let Some(left_out) =
+                            pairs.sample(plan.sample, first_row + router.page.rows.start as u64)
+                        {
+                            router.leave_out(left_out);
+                        }
+                        gathered.clear();
+                        gathered.add(router.order(), router.span(0), pairs.sampled(), plan.scale);
+                        gathered.share(0, router.order()).total()
+                    },
+                )
+            });
         Ok(totals.fold(Sum::default(), |a, b| a + b))
     }
 
@@ -169,7 +170,7 @@ impl Learner for CpuLearner<'_> {
         let splits = batch.iter().map(|e| Branch::new(e.parent, &e.split, e.left, cuts));
         let mut splits: Vec<_> = splits.collect();
         splits.sort_by_key(Branch::feature);
-        crew::map(&mut self.scorer.routers, |router| router.split(&splits))
+        parallel::map(&mut self.scorer.routers, |router| router.split(&splits))
             .collect::<Result<()>>()?;
 
         let mut builds = Vec::with_capacity(2 * batch.len());

@@ -41,9 +41,9 @@ use std::sync::{Arc, OnceLock};
 use ndarray::ArrayView2;
 use rayon::prelude::*;
 
-use crate::device::{Cuts, Device, Feed, Job, Learner, Matrix, Room, Scorer};
+use crate::device::{Cuts, Device, DeviceBudget, Feed, Job, Learner, Matrix, Scorer};
 use crate::simd::Simd;
-use crate::{Features, Result, crew};
+use crate::{Features, Result, parallel};
 use page::{MAX_PAGE_ROWS, Page};
 
 /// Trains on this process's cores. No option changes the model.
@@ -88,7 +88,7 @@ impl Cpu {
         pages: Vec<Page>,
         cuts: &Arc<Cuts>,
         simd: Simd,
-        room: Option<&Room>,
+        room: Option<&DeviceBudget>,
     ) -> Box<dyn Matrix> {
         let histogram_bytes = self.histogram_bytes.min(room.map_or(usize::MAX, |r| r.histograms));
         let step_bytes = room.map_or(usize::MAX, |room| room.step);
@@ -122,7 +122,7 @@ impl Device for Cpu {
         &self,
         feed: &mut Feed<'_>,
         cuts: &Arc<Cuts>,
-        room: Option<&Room>,
+        room: Option<&DeviceBudget>,
     ) -> Result<Box<dyn Matrix>> {
         let (size, simd) =
             (self.rows_per_page(feed.rows()), self.simd.unwrap_or_else(Simd::detect));

@@ -7,8 +7,8 @@ use std::sync::{Mutex, PoisonError};
 use super::accumulate::Scratch;
 use super::active::Active;
 use super::blocks::BlockRows;
-use super::crew;
 use super::layout::Block;
+use super::parallel;
 use super::tasks::{Source, Task};
 use crate::Result;
 
@@ -80,7 +80,7 @@ impl Passes {
             let tasks: Vec<&Task<'_>> = parts.iter().map(|&(task, _)| task).collect();
             let sums: Vec<_> =
                 parts.iter_mut().map(|(_, words)| Mutex::new(&mut **words)).collect();
-            let passes = crew::map(self.readers.iter_mut().enumerate(), |(turn, reader)| {
+            let passes = parallel::map(self.readers.iter_mut().enumerate(), |(turn, reader)| {
                 // Pages in memory come first, so taking turns shares the reading evenly.
                 let own: Vec<_> = sources.iter().skip(turn).step_by(readers).collect();
                 reader.add(&tasks, &blocks[tasks[0].block], &own)?;

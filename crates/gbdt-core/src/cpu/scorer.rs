@@ -8,7 +8,7 @@ use rayon::prelude::*;
 use super::margins::Margins;
 use super::route::{Router, Routes};
 use super::scattered::warm;
-use super::{Pages, crew};
+use super::{Pages, parallel};
 use crate::Result;
 use crate::device::{BinnedTree, NodeId, Scorer};
 
@@ -43,7 +43,7 @@ impl<'a> CpuScorer<'a> {
         followed: bool,
     ) -> Result<()> {
         let routes = Routes::new(tree, &self.matrix.cuts);
-        crew::map(self.routers.iter_mut().zip(&*self.margins), |(router, margins)| {
+        parallel::map(self.routers.iter_mut().zip(&*self.margins), |(router, margins)| {
             if !followed {
                 router.reset();
             }
@@ -63,7 +63,7 @@ impl<'a> CpuScorer<'a> {
         let routes = Routes::new(tree, &self.matrix.cuts);
         let mut all = vec![0; self.matrix.rows()];
         let pages = self.matrix.by_page(&mut all, 1).zip(&mut self.routers);
-        let delivered = crew::map(pages, |(leaves, router)| {
+        let delivered = parallel::map(pages, |(leaves, router)| {
             router.deliver(&routes, |leaf| leaf, |row, leaf| leaves[row] = leaf)
         });
         delivered.collect::<Result<()>>()?;
@@ -82,7 +82,7 @@ impl Scorer for CpuScorer<'_> {
         // Copying fewer values takes less time than another thread needs to start.
         let runs = values.len() >> 15;
         let pages = self.matrix.by_page(values, outputs).zip(&*self.margins);
-        let copied = crew::map_in_runs(runs, pages, |(rows, margins)| {
+        let copied = parallel::map_in_runs(runs, pages, |(rows, margins)| {
             if outputs == 1 {
                 return rows.copy_from_slice(&margins.of(0));
             }

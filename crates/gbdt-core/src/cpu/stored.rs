@@ -13,7 +13,7 @@ use super::layout::{Block, Kind, ROW_BYTES, plan_blocks};
 use super::memory::Aligned;
 use super::page::{Column, Page, PageRow};
 use crate::data::{Cache, Directory, Extent};
-use crate::device::{Bin, Cuts, Feed, Room};
+use crate::device::{Bin, Cuts, DeviceBudget, Feed};
 use crate::simd::Simd;
 use crate::{Error, Features, Result};
 
@@ -44,7 +44,7 @@ pub(super) fn paginate(
     cuts: &Cuts,
     simd: Simd,
     page_rows: usize,
-    room: Option<&Room>,
+    room: Option<&DeviceBudget>,
 ) -> Result<Vec<Page>> {
     let (binner, threads) = (Binner::new(cuts, simd), rayon::current_num_threads());
     let blocks = room.filter(|room| room.is_for_training).map(|_| plan_blocks(cuts));

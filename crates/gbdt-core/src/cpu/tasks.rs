@@ -4,11 +4,11 @@ use super::active::{Active, Inputs};
 use super::bench::{Bench, Benches};
 use super::blocks::BlockRows;
 use super::cell::{Cell, Narrow};
-use super::crew;
 use super::gather::{Gathered, Share};
 use super::layout::{Block, Kind};
 use super::memory::Lines;
 use super::page::{Page, PageRow};
+use super::parallel;
 use super::passes::Passes;
 use super::scan::{ScanSpace, Scanner};
 use crate::Result;
@@ -121,12 +121,15 @@ impl<'a> Workshop<'a> {
     ) -> Result<Vec<(usize, Found)>> {
         // A task larger than this is shared between threads by page.
         let all: usize = tasks.iter().map(|task| self.cost(task)).sum();
-        let grain =
-            if crew::size() > 1 { (all / (2 * crew::size())).min(LARGEST_PART) } else { all };
+        let grain = if parallel::size() > 1 {
+            (all / (2 * parallel::size())).min(LARGEST_PART)
+        } else {
+            all
+        };
         if self.job.collective.ranks() == 1 && !self.passes.are_needed(&self.blocks, sources) {
             let mut parts = self.accumulate_at_home(&tasks, sources, grain).into_iter();
             let tasks = tasks.into_iter().map(|task| (task, parts.next().unwrap_or_default()));
-            let found = crew::map_in_runs(all / LEAST_RUN, tasks, |(task, parts)| {
+            let found = parallel::map_in_runs(all / LEAST_RUN, tasks, |(task, parts)| {
                 let merged = parts.into_iter().reduce(|bench, other| self.merge(bench, other));
                 let parts = self.cost(&task).div_ceil(grain.max(1));
                 self.finish(merged.unwrap_or_else(|| self.accumulate(&task, sources, parts)), task)
@@ -161,7 +164,7 @@ impl<'a> Workshop<'a> {
         sources: &[Source<'_>],
         grain: usize,
     ) -> Vec<Vec<Box<Bench>>> {
-        let homes = sources.chunks(sources.len().div_ceil(crew::size()).max(1));
+        let homes = sources.chunks(sources.len().div_ceil(parallel::size()).max(1));
         let cells: usize = self.blocks.iter().map(|(_, active)| active.cells).sum();
         let least_rows = ROWS_A_CELL * cells * homes.len().saturating_sub(1);
         let large = || tasks.iter().enumerate().filter(|(_, task)| task.rows > least_rows);
@@ -170,9 +173,9 @@ impl<'a> Workshop<'a> {
             return Vec::new();
         };
         let grain = grain.max(1) * homes.len();
-        let added = crew::map(homes, |own| {
+        let added = parallel::map(homes, |own| {
             let add = |(at, task)| (at, self.accumulate(task, own, self.cost(task) / grain));
-            crew::map(large(), add).collect::<Vec<_>>()
+            parallel::map(large(), add).collect::<Vec<_>>()
         });
         let mut parts: Vec<_> = (0..=last).map(|_| Vec::new()).collect();
         added.flatten().for_each(|(at, bench)| parts[at].push(bench));
@@ -197,7 +200,7 @@ impl<'a> Workshop<'a> {
                 self.passes.add(parts, &self.blocks, sources)?;
             }
         } else {
-            crew::for_each(parts, |(task, part)| {
+            parallel::for_each(parts, |(task, part)| {
                 let mut bench =
                     self.accumulate(task, sources, self.cost(task).div_ceil(grain.max(1)));
                 bench.scratch.words(task.is_narrow).swap_with_slice(part);
@@ -210,7 +213,7 @@ impl<'a> Workshop<'a> {
         let parts = tasks
             .into_iter()
             .filter_map(|task| Some((rest.split_off_mut(..self.words(&task))?, task)));
-        let found = crew::map(parts, |(part, task)| {
+        let found = parallel::map(parts, |(part, task)| {
             let mut bench = self.benches.take();
             let found = self.scan(task, part, &mut bench.running, &mut bench.scan);
             self.benches.put_back(bench);
@@ -237,7 +240,7 @@ impl<'a> Workshop<'a> {
         if parts > 1 {
             let (first, second) = sources.split_at(sources.len() / 2);
             let half = |sources| move || self.accumulate(task, sources, parts.div_ceil(2));
-            let (bench, other) = crew::join(half(first), half(second));
+            let (bench, other) = parallel::join(half(first), half(second));
             return self.merge(bench, other);
         }
         let mut bench = self.benches.take();

@@ -52,7 +52,7 @@ pub enum Loss {
     Quantile { alpha: f32 },
     Logistic,
     Hinge,
-    Poisson { caution: f32 },
+    Poisson { max_delta_step: f32 },
     Tweedie { power: f32 },
     Softmax,
 }
@@ -68,14 +68,14 @@ pub enum Gradients<'a> {
 
 /// What the growth loop needs to know about one rank's pairs to choose their scale.
 #[derive(Clone, Debug, Default, PartialEq)]
-pub struct Survey {
+pub struct GradientProbe {
     /// The largest magnitudes, compared by their bits so that NaN wins; zero with no rows.
     pub largest: Pair,
     /// The pairs of the job's probe rows.
     pub probes: Vec<Pair>,
 }
 
-impl Survey {
+impl GradientProbe {
     /// The survey of these rows followed by `later` ones.
     #[must_use]
     pub fn join(mut self, mut later: Self) -> Self {

@@ -7,10 +7,10 @@
 //! Invariant: every answer is fixed by the documentation here and by [`crate::formulas`], so two
 //! devices that follow them build the same model. [`conformance`] checks that.
 
+mod budget;
 mod builds;
 pub mod conformance;
 mod gradients;
-mod room;
 mod search;
 mod tree;
 
@@ -21,9 +21,9 @@ use ndarray::{Array2, ArrayView2};
 
 pub use crate::data::{Bin, Cuts, FeatureCuts, Feed};
 use crate::{Error, Features, Result};
+pub use budget::DeviceBudget;
 pub use builds::{Build, plan_builds};
-pub use gradients::{Gradients, Loss, Pair, RowSample, Sum, Survey};
-pub use room::Room;
+pub use gradients::{GradientProbe, Gradients, Loss, Pair, RowSample, Sum};
 pub use search::{Candidate, Expansion, FeatureSet, Search, SplitRules, TreePlan};
 pub use tree::{BinRule, BinSplit, BinnedNode, BinnedTree, NodeId};
 
@@ -48,7 +48,7 @@ pub trait Device: Sync {
         &self,
         feed: &mut Feed<'_>,
         cuts: &Arc<Cuts>,
-        room: Option<&Room>,
+        room: Option<&DeviceBudget>,
     ) -> Result<Box<dyn Matrix>> {
         let bytes = room.map_or(usize::MAX, |room| room.binning + room.resident);
         let all = feed.next_page(usize::MAX, bytes)?;
@@ -93,7 +93,7 @@ pub struct Job<'a> {
     pub weights: Option<&'a [f32]>,
     /// The global number of this rank's first row.
     pub first_row: u64,
-    /// The ascending local rows whose pairs a [`Survey`] reports.
+    /// The ascending local rows whose pairs a [`GradientProbe`] reports.
     pub probes: &'a [usize],
     /// How splits are searched.
     pub rules: &'a SplitRules,
@@ -125,7 +125,7 @@ pub trait Scorer: Send {
 pub trait Learner: Scorer {
     /// Sets each row's pair for `output`. Softmax takes its `top` and `total` from the margins as
     /// they stand at output 0, and keeps them for the round.
-    fn gradients(&mut self, source: Gradients<'_>, output: usize) -> Result<Survey>;
+    fn gradients(&mut self, source: Gradients<'_>, output: usize) -> Result<GradientProbe>;
 
     /// Puts the sampled rows in node 0, and returns the sum of their units over this rank.
     fn begin_tree(&mut self, plan: &TreePlan) -> Result<Sum>;

@@ -5,47 +5,6 @@
 #[macro_export]
 macro_rules! loss_formulas {
     ($(#[$function:meta])*) => {
-        /// The larger of two numbers.
-        $(#[$function])*
-        pub fn larger(a: f32, b: f32) -> f32 {
-            select(a < b, b, a)
-        }
-
-        /// `e^x`, with `x` clamped to ±80 so that the result is a normal number.
-        $(#[$function])*
-        pub fn exp(x: f32) -> f32 {
-            let x = -larger(-larger(x, -80.0f32), -80.0f32);
-            let twos = floor(product(x, 1.442_695_1f32) + 0.5f32);
-            // ln 2 in two parts; the first has so few bits that its product is exact.
-            let rest = x - product(twos, 0.693_359_4f32) + product(twos, 2.121_944_4e-4f32);
-            let mut sum = product(rest, 1.984_127e-4f32) + 1.388_888_9e-3f32;
-            sum = product(rest, sum) + 8.333_334e-3f32;
-            sum = product(rest, sum) + 4.166_666_8e-2f32;
-            sum = product(rest, sum) + 0.166_666_67f32;
-            sum = product(rest, sum) + 0.5f32;
-            sum = product(rest, sum) + 1.0f32;
-            sum = product(rest, sum) + 1.0f32;
-            // Adding 1.5 * 2^23 + 127 leaves the biased exponent in the low bits.
-            product(sum, from_bits(to_bits(twos + 12_583_039.0f32) << 23u32))
-        }
-
-        /// The natural logarithm of a positive normal number.
-        $(#[$function])*
-        #[allow(clippy::approx_constant, reason = "kernels take literals")]
-        pub fn ln(x: f32) -> f32 {
-            // Splits x into a power of two and a factor between the square roots of 1/2 and 2.
-            let shifted = to_bits(x) + 0x004a_fb0du32;
-            let twos = (shifted >> 23u32) as f32 - 127.0f32;
-            let factor = from_bits((shifted & 0x007f_ffffu32) + 0x3f35_04f3u32);
-            let ratio = quotient(factor - 1.0f32, factor + 1.0f32);
-            let square = product(ratio, ratio);
-            let mut sum = product(square, 0.222_222_22f32) + 0.285_714_3f32;
-            sum = product(square, sum) + 0.4f32;
-            sum = product(square, sum) + 0.666_666_7f32;
-            sum = product(square, sum) + 2.0f32;
-            product(ratio, sum) + product(twos, 0.693_147_2f32)
-        }
-
         /// Gradient and hessian of half the squared error.
         $(#[$function])*
         pub fn squared_error(margin: f32, label: f32) -> (f32, f32) {
@@ -93,10 +52,10 @@ macro_rules! loss_formulas {
             (select(inside, -sign, 0.0f32), select(inside, 1.0f32, 0.0f32))
         }
 
-        /// Gradient and hessian of the Poisson loss; `caution` inflates the hessian by its `exp`.
+        /// Gradient and hessian of the Poisson loss; `max_delta_step` inflates the hessian by its `exp`.
         $(#[$function])*
-        pub fn poisson(margin: f32, label: f32, caution: f32) -> (f32, f32) {
-            (exp(margin) - label, exp(margin + caution))
+        pub fn poisson(margin: f32, label: f32, max_delta_step: f32) -> (f32, f32) {
+            (exp(margin) - label, exp(margin + max_delta_step))
         }
 
         /// Gradient and hessian of the Tweedie loss, which is the gamma loss at power 2.

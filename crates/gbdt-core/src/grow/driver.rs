@@ -5,14 +5,14 @@ use boskage_tensor_core::{Collective, Schema};
 
 use super::features::{Interactions, Selection, directions};
 use super::frontier::Frontier;
-use super::units::Units;
-use super::{Grown, Spread};
+use super::quantize::Quantizer;
+use super::{GradientSummary, Grown};
 use crate::device::{
     BinnedNode, Candidate, Expansion, Learner, NodeId, Search, SplitRules, Sum, TreePlan,
 };
 use crate::formulas::{Penalty, leaf_score, leaf_weight};
 use crate::params::Settings;
-use crate::{Objective, Result};
+use crate::{Objective, Result, objective};
 
 /// XGBoost's least gain. Here it shrinks with tiny labels, which would otherwise never split.
 const LEAST_GAIN: f64 = 1e-6;
@@ -53,7 +53,7 @@ impl<'a> Grower<'a> {
             collective,
             total_rows,
             steps_read_disk: false,
-            max_delta_step: objective.max_delta_step(settings),
+            max_delta_step: objective::max_delta_step(objective, settings),
             features: Selection::usable(settings, schema)?,
             interactions: Interactions::new(settings, schema)?,
             rules: SplitRules {
@@ -68,14 +68,14 @@ impl<'a> Grower<'a> {
     pub(crate) fn grow(
         &self,
         learner: &mut dyn Learner,
-        spread: &Spread,
+        spread: &GradientSummary,
         key: Key,
     ) -> Result<Grown> {
         let settings = self.settings;
         let row_key = key.bits(Draw::Rows as u64) as u32;
         let (sample, largest) =
             spread.sample(settings.sampling_method, settings.subsample, row_key);
-        let units = Units::new(largest, &spread.0.probes, self.total_rows);
+        let units = Quantizer::new(largest, &spread.0.probes, self.total_rows);
         let features =
             self.features.draw(settings.colsample_bytree, key.child(Draw::TreeFeatures as u64));
         let mut total = learner.begin_tree(&TreePlan {
@@ -154,7 +154,7 @@ impl Node {
 /// One tree while it grows.
 struct Growth<'a> {
     grower: &'a Grower<'a>,
-    units: Units,
+    units: Quantizer,
     features: Selection,
     levels: Vec<Selection>,
     /// For drawing a node's features.

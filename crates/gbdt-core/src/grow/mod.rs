@@ -4,9 +4,9 @@ mod driver;
 mod features;
 mod frontier;
 mod grown;
+mod quantize;
 mod rows;
-mod units;
 
 pub(crate) use driver::Grower;
 pub(crate) use grown::{Grown, in_bins};
-pub(crate) use rows::{PROBES, Spread};
+pub(crate) use rows::{GradientSummary, PROBES};

@@ -3,26 +3,26 @@
 use boskage_tensor_core::Collective;
 use boskage_tensor_core::collective::gather_values;
 
-use crate::device::{Pair, RowSample, Survey};
+use crate::device::{GradientProbe, Pair, RowSample};
 use crate::formulas::row_importance;
 use crate::{Result, Sampling};
 
-/// How many rows of a job stand for all of them in a [`Survey`].
+/// How many rows of a job stand for all of them in a [`GradientProbe`].
 pub(crate) const PROBES: usize = 512;
 
 /// The surveys of all ranks as one.
-pub(crate) struct Spread(pub(super) Survey);
+pub(crate) struct GradientSummary(pub(super) GradientProbe);
 
-impl Spread {
-    pub(crate) fn new(mut local: Survey, collective: &dyn Collective) -> Result<Self> {
+impl GradientSummary {
+    pub(crate) fn new(mut local: GradientProbe, collective: &dyn Collective) -> Result<Self> {
         if collective.ranks() == 1 {
             return Ok(Self(local));
         }
         local.probes.push(local.largest);
         let ranks = gather_values(collective, &local.probes)?.into_iter();
-        let surveys =
-            ranks.map(|mut probes| Survey { largest: probes.pop().unwrap_or_default(), probes });
-        Ok(Self(surveys.fold(Survey::default(), Survey::join)))
+        let surveys = ranks
+            .map(|mut probes| GradientProbe { largest: probes.pop().unwrap_or_default(), probes });
+        Ok(Self(surveys.fold(GradientProbe::default(), GradientProbe::join)))
     }
 
     pub(crate) fn is_finite(&self) -> bool {

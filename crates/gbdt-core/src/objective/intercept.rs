@@ -4,7 +4,7 @@ use boskage_tensor_core::ExactSum;
 use boskage_tensor_core::math::{exp, ln};
 
 use super::aft::typical_log_time;
-use super::{Objective, Quantiles, Rows};
+use super::{Objective, Quantiles, Rows, quantile};
 use crate::{Error, Result};
 
 /// Keeps the margin finite when a class is absent or every count is zero.
@@ -13,62 +13,60 @@ const LEAST_SHARE: f64 = 1e-6;
 /// What a model predicts when it had no rows to learn from.
 const UNINFORMED: f64 = 0.5;
 
-impl Objective {
-    /// One margin for each output: that of `base_score` if given, else estimated over all ranks.
-    pub(crate) fn intercepts(
-        &self,
-        outputs: usize,
-        base_score: Option<f64>,
-        rows: Rows<'_>,
-    ) -> Result<Vec<f32>> {
-        let is_empty = rows.shard.total_rows == 0;
-        if !is_empty && Column::new(rows, 0).total_weight()? == 0.0 {
-            return Err(Error::NoWeight);
-        }
-        if let Some(score) = base_score.or(is_empty.then_some(UNINFORMED)) {
-            return Ok(vec![self.margin_of_base_score(score)?; outputs]);
-        }
-        if let Self::Softmax { classes } = *self {
-            return Column::new(rows, 0).centred_log_shares(classes);
-        }
-        (0..outputs).map(|output| Ok(self.intercept(output, rows)? as f32)).collect()
+/// One margin for each output: that of `base_score` if given, else estimated over all ranks.
+pub(crate) fn intercepts(
+    objective: &Objective,
+    outputs: usize,
+    base_score: Option<f64>,
+    rows: Rows<'_>,
+) -> Result<Vec<f32>> {
+    let is_empty = rows.shard.total_rows == 0;
+    if !is_empty && Column::new(rows, 0).total_weight()? == 0.0 {
+        return Err(Error::NoWeight);
     }
+    if let Some(score) = base_score.or(is_empty.then_some(UNINFORMED)) {
+        return Ok(vec![margin_of_base_score(objective, score)?; outputs]);
+    }
+    if let Objective::Softmax { classes } = *objective {
+        return Column::new(rows, 0).centred_log_shares(classes);
+    }
+    (0..outputs).map(|output| Ok(intercept(objective, output, rows)? as f32)).collect()
+}
 
-    fn intercept(&self, output: usize, rows: Rows<'_>) -> Result<f64> {
-        let column = Column::new(rows, output);
-        let mean = || column.mean(|y| y);
-        if let Some(alpha) = self.quantile(output) {
-            return column.quantile(alpha);
+fn intercept(objective: &Objective, output: usize, rows: Rows<'_>) -> Result<f64> {
+    let column = Column::new(rows, output);
+    let mean = || column.mean(|y| y);
+    if let Some(alpha) = quantile(objective, output) {
+        return column.quantile(alpha);
+    }
+    Ok(match objective {
+        Objective::Hinge | Objective::Cox | Objective::Rank(_) | Objective::Custom => 0.0,
+        // The loss is flat far from the labels, where a mean that outliers moved would start.
+        Objective::PseudoHuber { .. } => column.quantile(0.5)?,
+        Objective::SquaredLogError => exp(column.mean(|y| ln(1.0 + y))?) - 1.0,
+        Objective::Logistic | Objective::LogisticRegression | Objective::LogitRaw => {
+            let share = mean()?.clamp(LEAST_SHARE, 1.0 - LEAST_SHARE);
+            ln(share / (1.0 - share))
         }
-        Ok(match self {
-            Self::Hinge | Self::Cox | Self::Rank(_) | Self::Custom => 0.0,
-            // The loss is flat far from the labels, where a mean that outliers moved would start.
-            Self::PseudoHuber { .. } => column.quantile(0.5)?,
-            Self::SquaredLogError => exp(column.mean(|y| ln(1.0 + y))?) - 1.0,
-            Self::Logistic | Self::LogisticRegression | Self::LogitRaw => {
-                let share = mean()?.clamp(LEAST_SHARE, 1.0 - LEAST_SHARE);
-                ln(share / (1.0 - share))
-            }
-            Self::Poisson | Self::Gamma | Self::Tweedie { .. } => {
-                ln(Some(mean()?).filter(|&mean| mean > 0.0).unwrap_or(LEAST_SHARE))
-            }
-            Self::Aft { .. } => {
-                let time = |row: usize| typical_log_time(rows.labels[0][row], rows.labels[1][row]);
-                let known = column.sum(|row| f64::from(time(row).is_some()))?;
-                column.sum(|row| time(row).unwrap_or(0.0))? / known.max(f64::MIN_POSITIVE)
-            }
-            _ => mean()?,
-        })
-    }
+        Objective::Poisson | Objective::Gamma | Objective::Tweedie { .. } => {
+            ln(Some(mean()?).filter(|&mean| mean > 0.0).unwrap_or(LEAST_SHARE))
+        }
+        Objective::Aft { .. } => {
+            let time = |row: usize| typical_log_time(rows.labels[0][row], rows.labels[1][row]);
+            let known = column.sum(|row| f64::from(time(row).is_some()))?;
+            column.sum(|row| time(row).unwrap_or(0.0))? / known.max(f64::MIN_POSITIVE)
+        }
+        _ => mean()?,
+    })
+}
 
-    fn margin_of_base_score(&self, score: f64) -> Result<f32> {
-        let margin = self.link().margin_of(score) as f32;
-        margin.is_finite().then_some(margin).ok_or_else(|| Error::BadParam {
-            name: "base_score",
-            value: score.to_string(),
-            expected: format!("a value that {} can predict", self.name()),
-        })
-    }
+fn margin_of_base_score(objective: &Objective, score: f64) -> Result<f32> {
+    let margin = objective.link().margin_of(score) as f32;
+    margin.is_finite().then_some(margin).ok_or_else(|| Error::BadParam {
+        name: "base_score",
+        value: score.to_string(),
+        expected: format!("a value that {} can predict", objective.name()),
+    })
 }
 
 /// One output's labels and weights. Its statistics are over all ranks.

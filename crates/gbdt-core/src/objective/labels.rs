@@ -4,66 +4,67 @@ use boskage_tensor_core::Collective;
 use boskage_tensor_core::collective::gather_values;
 use ndarray::ArrayView2;
 
-use super::kind::MAX_CLASSES;
+use super::check::MAX_CLASSES;
 use super::{Objective, RankGain};
 use crate::data::require;
 use crate::params::Settings;
 use crate::{Error, Result};
 
-impl Objective {
-    /// Counts the classes from the labels of all ranks, if they were not given.
-    pub(crate) fn completed(
-        &self,
-        labels: ArrayView2<'_, f32>,
-        collective: &dyn Collective,
-    ) -> Result<Self> {
-        let Self::Softmax { classes: 0 } = self else { return Ok(self.clone()) };
-        check_classes(labels, MAX_CLASSES)?;
-        let last = labels.fold(1, |last, &label| last.max(label as usize));
-        let last = gather_values(collective, &[last])?.concat().into_iter().max().unwrap_or(last);
-        Ok(Self::Softmax { classes: last + 1 })
-    }
+/// Counts the classes from the labels of all ranks, if they were not given.
+pub(crate) fn completed(
+    objective: &Objective,
+    labels: ArrayView2<'_, f32>,
+    collective: &dyn Collective,
+) -> Result<Objective> {
+    let Objective::Softmax { classes: 0 } = objective else { return Ok(objective.clone()) };
+    check_classes(labels, MAX_CLASSES)?;
+    let last = labels.fold(1, |last, &label| last.max(label as usize));
+    let last = gather_values(collective, &[last])?.concat().into_iter().max().unwrap_or(last);
+    Ok(Objective::Softmax { classes: last + 1 })
+}
 
-    /// Refuses the first row whose label is outside the objective's domain.
-    pub(crate) fn check_labels(
-        &self,
-        labels: ArrayView2<'_, f32>,
-        settings: &Settings,
-    ) -> Result<()> {
-        let found = labels.ncols();
-        let expected = match self {
-            Self::Softmax { .. } | Self::Quantile { .. } | Self::Cox | Self::Rank(_) => 1,
-            Self::Aft { .. } => 2,
-            _ => found.max(1),
-        };
-        if found != expected {
-            return Err(Error::Width { what: "labels", expected, found });
+/// Refuses the first row whose label is outside the objective's domain.
+pub(crate) fn check_labels(
+    objective: &Objective,
+    labels: ArrayView2<'_, f32>,
+    settings: &Settings,
+) -> Result<()> {
+    let found = labels.ncols();
+    let expected = match objective {
+        Objective::Softmax { .. }
+        | Objective::Quantile { .. }
+        | Objective::Cox
+        | Objective::Rank(_) => 1,
+        Objective::Aft { .. } => 2,
+        _ => found.max(1),
+    };
+    if found != expected {
+        return Err(Error::Width { what: "labels", expected, found });
+    }
+    let within = |expected: &str, least: f32, most: f32| {
+        let expected = format!("{expected} for {}", objective.name());
+        require("label", labels, expected, |label| (label >= least) & (label <= most))
+    };
+    match objective {
+        Objective::Softmax { classes } => check_classes(labels, *classes),
+        Objective::Hinge => check_classes(labels, 2),
+        Objective::Rank(RankGain::Map) => {
+            let expected = "0 or 1 for rank:map; rank:ndcg takes grades";
+            require("label", labels, expected, |label| (label == 0.0) | (label == 1.0))
         }
-        let within = |expected: &str, least: f32, most: f32| {
-            let expected = format!("{expected} for {}", self.name());
-            require("label", labels, expected, |label| (label >= least) & (label <= most))
-        };
-        match self {
-            Self::Softmax { classes } => check_classes(labels, *classes),
-            Self::Hinge => check_classes(labels, 2),
-            Self::Rank(RankGain::Map) => {
-                let expected = "0 or 1 for rank:map; rank:ndcg takes grades";
-                require("label", labels, expected, |label| (label == 0.0) | (label == 1.0))
-            }
-            Self::Rank(RankGain::Ndcg) if settings.ndcg_exp_gain => {
-                within("a grade from 0 to 31 (or set ndcg_exp_gain=false)", 0.0, 31.0)
-            }
-            Self::Rank(_) => within("a grade from 0", 0.0, f32::MAX),
-            Self::Aft { .. } => check_bounds(labels),
-            Self::Custom => Ok(()),
-            Self::Logistic | Self::LogisticRegression | Self::LogitRaw => {
-                within("a number from 0 to 1", 0.0, 1.0)
-            }
-            Self::SquaredLogError => within("a number above -1", (-1f32).next_up(), f32::MAX),
-            Self::Poisson | Self::Tweedie { .. } => within("a number from 0", 0.0, f32::MAX),
-            Self::Gamma => within("a positive number", f32::MIN_POSITIVE, f32::MAX),
-            _ => within("a finite number", f32::MIN, f32::MAX),
+        Objective::Rank(RankGain::Ndcg) if settings.ndcg_exp_gain => {
+            within("a grade from 0 to 31 (or set ndcg_exp_gain=false)", 0.0, 31.0)
         }
+        Objective::Rank(_) => within("a grade from 0", 0.0, f32::MAX),
+        Objective::Aft { .. } => check_bounds(labels),
+        Objective::Custom => Ok(()),
+        Objective::Logistic | Objective::LogisticRegression | Objective::LogitRaw => {
+            within("a number from 0 to 1", 0.0, 1.0)
+        }
+        Objective::SquaredLogError => within("a number above -1", (-1f32).next_up(), f32::MAX),
+        Objective::Poisson | Objective::Tweedie { .. } => within("a number from 0", 0.0, f32::MAX),
+        Objective::Gamma => within("a positive number", f32::MIN_POSITIVE, f32::MAX),
+        _ => within("a finite number", f32::MIN, f32::MAX),
     }
 }
 

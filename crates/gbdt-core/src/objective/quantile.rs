@@ -7,7 +7,7 @@ use std::ops::Range;
 
 use boskage_tensor_core::{Collective, ExactSum};
 
-use crate::{Result, crew};
+use crate::{Result, parallel};
 
 /// Fewer values than this are not worth another thread.
 const LEAST_PART: usize = 1 << 15;
@@ -83,7 +83,7 @@ impl<'a> Quantiles<'a> {
         self.narrow(&mut searches, bits, values.len(), contenders)?;
         let matching =
             |rows| Vec::from_iter(contenders(rows).filter(|row| searches.match_of(row).0));
-        let mut left = crew::map(parts(values.len()), matching).collect::<Vec<_>>().concat();
+        let mut left = parallel::map(parts(values.len()), matching).collect::<Vec<_>>().concat();
         while searches.shift > 0 {
             self.narrow(&mut searches, bits, left.len(), |part| left[part].iter().copied())?;
             left.retain(|row| searches.match_of(row).0);
@@ -124,7 +124,7 @@ impl<'a> Quantiles<'a> {
             all.iter_mut().zip(part).for_each(|(all, part)| *all += part);
             all
         };
-        let all = crew::map(parts(count), tally_part).reduce(add);
+        let all = parallel::map(parts(count), tally_part).reduce(add);
         let mut all = all.unwrap_or_else(|| vec![0; cells]);
         self.collective.all_sum(&mut all)?;
 

@@ -67,7 +67,7 @@ impl<'a> Source<'a> {
             (_, Objective::Hinge) if !rows.weights.are_shared() => supplied(&hinge),
             _ if !rows.weights.are_shared() => supplied(&logistic),
             _ => {
-                let losses = (0..outputs).map(|output| objective.loss(output, settings));
+                let losses = (0..outputs).map(|output| super::loss(objective, output, settings));
                 return losses.collect::<Option<_>>().map(Self::Device).ok_or(Error::NoLoss);
             }
         };

@@ -8,7 +8,7 @@ mod values;
 
 use boskage_metrics::NamedMetric;
 
-use crate::{Error, Objective, RankGain, Result};
+use crate::{Error, Objective, RankGain, Result, objective};
 pub(crate) use settings::Settings;
 use values::{DeviceName, TreeMethod};
 pub use values::{
@@ -79,12 +79,12 @@ impl Params {
             ([], _) if settings.disable_default_eval_metric => Vec::new(),
             ([], Objective::Rank(RankGain::Map)) => vec![NamedMetric::Map { k, minus: false }],
             ([], Objective::Rank(_)) => vec![NamedMetric::Ndcg { k, minus: false }],
-            ([], _) => objective.default_metric().into_iter().collect(),
+            ([], _) => objective::default_metric(objective).into_iter().collect(),
             (asked, _) => asked.to_vec(),
         };
         let complete = |metric| match metric {
             NamedMetric::Ndcg { k, .. } if linear => NamedMetric::NdcgLinear { k },
-            other => objective.complete_metric(other),
+            other => objective::complete_metric(objective, other),
         };
         metrics.into_iter().map(complete).collect()
     }

@@ -2,7 +2,7 @@
 
 use super::values::Booster;
 use super::{DropSampling, DropScaling, PairMethod, Settings};
-use crate::{Error, Objective, RankGain, Result};
+use crate::{Error, Objective, RankGain, Result, objective};
 
 /// How many of a query's top rows are paired, unless told.
 const TOP_ROWS: usize = 32;
@@ -30,7 +30,7 @@ impl Settings {
             }
             _ => {}
         }
-        objective.check().map(|()| objective)
+        objective::check(&objective).map(|()| objective)
     }
 
     fn refuse_idle_with(&self, objective: &Objective) -> Result<()> {

@@ -3,7 +3,7 @@
 use boskage_metrics::NamedMetric;
 use boskage_tensor_core::Schema;
 
-use crate::{AftDistribution, Error, Objective};
+use crate::{AftDistribution, Error, Objective, objective};
 
 /// Which leaf is split next.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -169,7 +169,10 @@ impl Value for Objective {
     fn parse(text: &str) -> Result<Self, String> {
         let aliases =
             [("reg:linear", Self::SquaredError), ("multi:softmax", Self::Softmax { classes: 0 })];
-        one_of(text, Self::built_in().map(|kind| (kind.name(), kind)).into_iter().chain(aliases))
+        one_of(
+            text,
+            objective::built_in().map(|kind| (kind.name(), kind)).into_iter().chain(aliases),
+        )
     }
 }
 

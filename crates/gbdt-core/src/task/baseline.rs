@@ -9,7 +9,7 @@ use super::{Evaluator, Scores, Task};
 use crate::data::{Held, Shard};
 use crate::model::ModelParts;
 use crate::objective::{Rows, Weights};
-use crate::{Error, Model, Objective, Params, Trainer};
+use crate::{Error, Model, Objective, Params, Trainer, objective};
 
 /// Half Newton steps, of which this many settle a constant beside any offsets in real use.
 const STEPS: usize = 60;
@@ -63,7 +63,7 @@ impl Task<'_> {
         let rows = Rows { targets, labels: &labels, weights, shard, collective };
         // The hinge loss starts from 0, but the log-odds have the commoner class's sign.
         let fitted = if *objective == Objective::Hinge { &Objective::Logistic } else { objective };
-        parts.intercepts = fitted.intercepts(model.outputs(), None, rows)?;
+        parts.intercepts = objective::intercepts(fitted, model.outputs(), None, rows)?;
         Ok(Model::new(parts)?)
     }
 

@@ -9,7 +9,7 @@ use serde::{Serialize, Serializer};
 
 use super::{Task, TaskError};
 use crate::model::Link;
-use crate::{Error, Model, Objective, Params};
+use crate::{Error, Model, Objective, Params, objective};
 
 /// Metrics' names and values, in the order asked for. Index it by name; it serialises as a map.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -53,7 +53,8 @@ impl<'m> Evaluator<'m> {
     pub fn new(model: &'m Model, metrics: &[NamedMetric]) -> Self {
         let metrics = if metrics.is_empty() { usual_metrics(model) } else { metrics.to_vec() };
         let start = |metric: NamedMetric| {
-            let accumulator = model.objective().complete_metric(metric.clone()).accumulator();
+            let accumulator =
+                objective::complete_metric(model.objective(), metric.clone()).accumulator();
             (metric, accumulator)
         };
         Self { model, metrics: metrics.into_iter().map(start).collect() }
@@ -89,11 +90,12 @@ impl<'m> Evaluator<'m> {
         let probabilities =
             Some(objective.metric_link()).filter(|link| *link != objective.link()).map(linked);
         for (metric, total) in &mut self.metrics {
-            let values = match objective.scores_margins(metric) {
+            let values = match objective::scores_margins(objective, metric) {
                 true => &margins,
                 false => probabilities.as_ref().unwrap_or(&predictions),
             };
-            let queries = targets.groups().filter(|_| objective.scores_by_query(metric));
+            let queries =
+                targets.groups().filter(|_| objective::scores_by_query(objective, metric));
             let scored = Scored::new(values.view(), targets.labels()).weights(targets.weights());
             let mut part = total.fresh();
             part.update(&scored.groups(queries))?;
@@ -139,5 +141,5 @@ fn usual_metrics(model: &Model) -> Vec<NamedMetric> {
         Objective::Custom => vec![NamedMetric::Rmse],
         _ => Vec::new(),
     };
-    model.objective().default_metric().into_iter().chain(readable).collect()
+    objective::default_metric(model.objective()).into_iter().chain(readable).collect()
 }

@@ -63,7 +63,7 @@ impl<'a> Input<'a> {
         if let Some(streamed) = self.streamed.filter(|_| !self.is_beside(name)) {
             let table = streamed.read(&[name])?;
             let at = streamed.schema().position(name).expect("it was read");
-            let Field { name, kind } = &streamed.schema().fields()[at];
+            let Field { name, kind, .. } = &streamed.schema().fields()[at];
             return Ok(Column {
                 name: name.clone(),
                 kind,

@@ -9,7 +9,7 @@ use super::earlier::Earlier;
 use super::memory::Budget;
 use super::{Trainer, ranks};
 use crate::data::{CutSearch, Held, Shard, check_features, fingerprint};
-use crate::device::{Cuts, Feed, Matrix, Room};
+use crate::device::{Cuts, DeviceBudget, Feed, Matrix};
 use crate::model::Columns;
 use crate::{Absent, Dataset, Error, Features, Result, Targets};
 
@@ -28,7 +28,7 @@ pub struct Binned<'a> {
     /// Of all ranks' features, if they were binned for a checkpoint.
     pub(super) fingerprint: Option<u64>,
     pub(super) budget: Option<Budget>,
-    room: Option<Room>,
+    room: Option<DeviceBudget>,
 }
 
 impl<'a> Binned<'a> {
@@ -99,8 +99,11 @@ impl<'a> Binned<'a> {
         rows.targets().check(features.rows())?;
         check_features(features.features(), &self.schema, 0)?;
         // Scoring reads only the columns that a tree tests, so memory is better spent elsewhere.
-        let room =
-            self.room.clone().map(|room| Room { resident: 0, is_for_training: false, ..room });
+        let room = self.room.clone().map(|room| DeviceBudget {
+            resident: 0,
+            is_for_training: false,
+            ..room
+        });
         bin(trainer, &features, &self.schema, &self.cuts, room.as_ref(), |_, _| ())
     }
 }
@@ -112,7 +115,7 @@ fn bin(
     features: &Held<'_>,
     schema: &Schema,
     cuts: &Arc<Cuts>,
-    room: Option<&Room>,
+    room: Option<&DeviceBudget>,
     mut see: impl FnMut(usize, Features<'_>) + Send,
 ) -> Result<Box<dyn Matrix>> {
     let Held::Streamed(streamed) = features else {

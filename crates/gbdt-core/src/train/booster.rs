@@ -9,12 +9,14 @@ use super::Binned;
 use super::dropout::Dropout;
 use super::evaluation::Evaluation;
 use super::refit::Refit;
-use crate::device::{BinRule, BinSplit, BinnedNode, BinnedTree, Cuts, Gradients, Learner, Survey};
-use crate::grow::{Grower, Spread};
+use crate::device::{
+    BinRule, BinSplit, BinnedNode, BinnedTree, Cuts, GradientProbe, Gradients, Learner,
+};
+use crate::grow::{GradientSummary, Grower};
 use crate::model::{Side, Tree};
 use crate::objective::Source;
 use crate::params::Settings;
-use crate::{Error, Result, crew};
+use crate::{Error, Result, parallel};
 
 /// The streams of a round's random key, beside those from 0 that its trees take.
 const LOSS_DRAWS: u64 = u64::MAX;
@@ -107,7 +109,7 @@ impl Booster<'_> {
         };
         let (outputs, turns) = (self.outputs, 1 + self.twins.len());
         let learners = [&mut self.learner].into_iter().chain(&mut self.twins).enumerate();
-        let shares = crew::map(learners, |(turn, learner)| {
+        let shares = parallel::map(learners, |(turn, learner)| {
             sowing.outputs(&mut **learner, turn * outputs / turns..(turn + 1) * outputs / turns)
         });
 
@@ -128,7 +130,7 @@ struct Sowing<'a> {
     /// The trees of each output.
     forest: usize,
     sources: Vec<Gradients<'a>>,
-    first_survey: Survey,
+    first_survey: GradientProbe,
     rows: &'a Binned<'a>,
     grower: &'a Grower<'a>,
     collective: &'a dyn Collective,
@@ -149,7 +151,7 @@ impl Sowing<'_> {
                 0 => self.first_survey.clone(),
                 _ => learner.gradients(self.sources[output], output)?,
             };
-            let spread = Spread::new(survey, self.collective)?;
+            let spread = GradientSummary::new(survey, self.collective)?;
             if !spread.is_finite() {
                 return Err(Error::Diverged { round: self.round });
             }

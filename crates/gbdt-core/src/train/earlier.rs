@@ -86,7 +86,7 @@ pub(crate) fn joint_schema(model: &Model, rows: &Dataset<'_>) -> Result<Schema> 
             return Err(Error::Width { what: "features", expected, found });
         }
     };
-    for (position, Field { name, kind }) in fields.iter_mut().enumerate() {
+    for (position, Field { name, kind, .. }) in fields.iter_mut().enumerate() {
         let at =
             if let Features::Table(table) = features { table.position(name)? } else { position };
         match (kind, &given.fields()[at].kind) {

@@ -6,7 +6,7 @@ use boskage_tensor_core::collective::gather_values;
 use rayon::prelude::*;
 
 use crate::device::{BinnedTree, Scorer};
-use crate::{Error, Objective, Result, Targets};
+use crate::{Error, Objective, Result, Targets, objective};
 
 /// One metric on one evaluation set, round by round.
 #[derive(Clone, Debug, PartialEq)]
@@ -88,7 +88,8 @@ impl<'a> Evaluation<'a> {
         let (mut curves, link) = (self.history.iter_mut(), self.objective.metric_link());
         for Watched { name, scorer, targets } in &mut self.sets {
             let mut predictions = scorer.margins()?;
-            let on_margins = |metric: &NamedMetric| self.objective.scores_margins(metric);
+            let on_margins =
+                |metric: &NamedMetric| objective::scores_margins(&self.objective, metric);
             let margins = self.metrics.iter().any(on_margins).then(|| predictions.clone());
             let outputs = predictions.ncols();
             let values = predictions.as_slice_mut().expect("devices give row-major margins");
@@ -101,7 +102,10 @@ impl<'a> Evaluation<'a> {
             };
             for (metric, curve) in self.metrics.iter().zip(&mut curves) {
                 let value = metric.evaluate(
-                    &scored(self.objective.scores_by_query(metric), on_margins(metric)),
+                    &scored(
+                        objective::scores_by_query(&self.objective, metric),
+                        on_margins(metric),
+                    ),
                     collective,
                 );
                 curve.values.push(value.map_err(|error| in_set(name, error.into()))?);

@@ -9,7 +9,7 @@ use crate::device::{Learner, NodeId};
 use crate::grow::Grown;
 use crate::objective::{Quantiles, Rows};
 use crate::params::Settings;
-use crate::{Objective, Result, crew};
+use crate::{Objective, Result, objective, parallel};
 
 /// The rows that a thread takes at a time.
 const PART: usize = 1 << 15;
@@ -36,7 +36,7 @@ impl<'a> Refit<'a> {
         directions: &'a [i8],
         rows: Rows<'a>,
     ) -> Result<Option<Self>> {
-        let alphas = (0..outputs).map(|output| objective.quantile(output)).collect();
+        let alphas = (0..outputs).map(|output| objective::quantile(objective, output)).collect();
         let Some(alphas) = alphas else { return Ok(None) };
         let Rows { shard, labels, weights, collective, .. } = rows;
         Ok(Some(Self {
@@ -57,7 +57,7 @@ impl<'a> Refit<'a> {
             let margins = margins.column(output);
             let parts = residuals.chunks_mut(PART).zip(labels.chunks(PART));
             let parts = parts.zip(margins.axis_chunks_iter(Axis(0), PART));
-            crew::for_each(parts, |((residuals, labels), margins)| {
+            parallel::for_each(parts, |((residuals, labels), margins)| {
                 let rows = Zip::from(residuals).and(labels).and(margins);
                 rows.for_each(|residual, label, margin| *residual = label - margin);
             });

@@ -10,12 +10,12 @@ use super::dropout::{Dropout, fold_weights};
 use super::evaluation::{EarlyStopping, Evaluation, Watched, in_set};
 use super::refit::Refit;
 use super::{Binned, Fit, Round, Trainer, ranks};
-use crate::crew::Staffing;
 use crate::device::{Job, Matrix};
 use crate::grow::{Grower, PROBES};
 use crate::model::ModelParts;
 use crate::objective::{Rows, Source, Weights};
-use crate::{Dataset, Error, Model, Objective, Result, Targets};
+use crate::parallel::ThreadTuner;
+use crate::{Dataset, Error, Model, Objective, Result, Targets, objective};
 
 /// Sets up the objective, the device and the evaluation sets, and runs the rounds.
 pub(super) fn boost(trainer: &mut Trainer<'_>, binned: &Binned<'_>, rounds: usize) -> Result<Fit> {
@@ -44,7 +44,7 @@ pub(super) fn boost(trainer: &mut Trainer<'_>, binned: &Binned<'_>, rounds: usiz
     };
 
     let bin_watched = |(name, watched): &(String, &Dataset<'_>)| {
-        let checked = objective.check_labels(watched.targets().labels(), settings);
+        let checked = objective::check_labels(&objective, watched.targets().labels(), settings);
         let matrix = binned.bin_alike(trainer, watched);
         matrix.and_then(|matrix| checked.map(|()| matrix)).map_err(|error| in_set(name, error))
     };
@@ -98,7 +98,7 @@ fn run(
     let mut kept_weights = Vec::new();
     let mut watch =
         booster.rows.budget.as_ref().map(|budget| budget.watch(rounds, stopping.is_some()));
-    let mut staffing = Staffing::default();
+    let mut staffing = ThreadTuner::default();
     for index in 0..rounds {
         parts.rounds.push(staffing.round(|| match &mut recorder {
             Some(recorder) => recorder.round(&mut booster, first + index),
@@ -161,8 +161,9 @@ fn choose_objective(trainer: &Trainer<'_>, binned: &Binned<'_>) -> Result<Object
         (None, None) if trainer.objective.is_some() => &Objective::Custom,
         (None, None) => &Objective::SquaredError,
     };
-    let objective = settings.applied_to(objective)?.completed(labels, trainer.collective)?;
-    objective.check_labels(labels, settings)?;
+    let objective =
+        objective::completed(&settings.applied_to(objective)?, labels, trainer.collective)?;
+    objective::check_labels(&objective, labels, settings)?;
     Ok(objective)
 }
 
@@ -176,11 +177,11 @@ fn first_parts(
     let settings = &trainer.params.settings;
     let outputs = match trainer.objective.filter(|_| *objective == Objective::Custom) {
         Some(custom) => custom.outputs(rows.labels.len()).max(1),
-        None => objective.outputs(rows.labels.len()),
+        None => objective::outputs(objective, rows.labels.len()),
     };
     settings.check_targets(outputs)?;
     let base_score = settings.fixed_base_score();
-    let intercepts = objective.intercepts(outputs, base_score, rows)?;
+    let intercepts = objective::intercepts(objective, outputs, base_score, rows)?;
     if let Some(earlier) = &binned.earlier {
         return earlier.parts(objective, &intercepts, base_score.is_some());
     }

@@ -2,6 +2,5 @@
 
 mod defaults;
 mod findings;
-mod model;
 mod task;
 mod training;

@@ -4,6 +4,7 @@
 
 use cubecl::prelude::*;
 
+boskage_tensor_core::math32_formulas!(#[cube]);
 boskage_gbdt_core::gain_formulas!(#[cube]; #[derive(CubeType, Clone, Copy)]);
 boskage_gbdt_core::loss_formulas!(#[cube]);
 boskage_gbdt_core::row_formulas!(#[cube]);

@@ -12,8 +12,8 @@ use std::collections::HashMap;
 
 use boskage_gbdt_core::Result;
 use boskage_gbdt_core::device::{
-    self, BinnedTree, Candidate, Expansion, Gradients, Job, NodeId, RowSample, Scorer, Search, Sum,
-    Survey, TreePlan, plan_builds,
+    self, BinnedTree, Candidate, Expansion, GradientProbe, Gradients, Job, NodeId, RowSample,
+    Scorer, Search, Sum, TreePlan, plan_builds,
 };
 use boskage_gbdt_core::model::Side;
 use boskage_tensor_core::Collective;
@@ -139,7 +139,7 @@ impl Scorer for Learner<'_> {
 }
 
 impl device::Learner for Learner<'_> {
-    fn gradients(&mut self, source: Gradients<'_>, output: usize) -> Result<Survey> {
+    fn gradients(&mut self, source: Gradients<'_>, output: usize) -> Result<GradientProbe> {
         Ok(self.pairs.set(&mut self.margins, source, output)?)
     }
 

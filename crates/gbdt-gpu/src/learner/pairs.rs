@@ -1,6 +1,6 @@
 //! The targets and gradients of the training rows.
 
-use boskage_gbdt_core::device::{Gradients, Job, Loss, Pair, Survey};
+use boskage_gbdt_core::device::{GradientProbe, Gradients, Job, Loss, Pair};
 use ndarray::ArrayView1;
 
 use super::Margins;
@@ -62,7 +62,7 @@ impl Pairs {
         margins: &mut Margins<'_>,
         source: Gradients<'_>,
         output: usize,
-    ) -> Result<Survey> {
+    ) -> Result<GradientProbe> {
         let Margins { queue, matrix, outputs, .. } = margins;
         let (card, threads) = (&matrix.card, matrix.card.traits().threads);
         let (code, setting) = encode(source);
@@ -97,7 +97,7 @@ impl Pairs {
         }
         let mut probes = vec![Pair::default(); 1 + self.probes];
         queue.read(&self.survey, 0, &mut probes)?;
-        Ok(Survey { largest: probes.remove(0), probes })
+        Ok(GradientProbe { largest: probes.remove(0), probes })
     }
 }
 
@@ -111,7 +111,7 @@ fn encode(source: Gradients<'_>) -> (usize, f32) {
         Loss::Quantile { alpha } => (QUANTILE, alpha),
         Loss::Logistic => (LOGISTIC, 0.0),
         Loss::Hinge => (HINGE, 0.0),
-        Loss::Poisson { caution } => (POISSON, caution),
+        Loss::Poisson { max_delta_step } => (POISSON, max_delta_step),
         Loss::Tweedie { power } => (TWEEDIE, power),
         Loss::Softmax => (SOFTMAX, 0.0),
     }

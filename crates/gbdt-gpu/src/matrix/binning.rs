@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
-use boskage_gbdt_core::device::{Cuts, Feed, Room};
+use boskage_gbdt_core::device::{Cuts, DeviceBudget, Feed};
 use boskage_gbdt_core::{Error, Features};
 
 use super::values::{DenseValues, chunks, write_sparse_structure};
@@ -36,7 +36,7 @@ impl Matrix {
         card: &Arc<Card>,
         feed: &mut Feed<'_>,
         cuts: &Cuts,
-        room: Option<&Room>,
+        room: Option<&DeviceBudget>,
     ) -> Result<Self, Error> {
         let (values, bins) = room.map_or((usize::MAX, usize::MAX), |it| (it.binning, it.resident));
         let mut binner = Binner::new(card, feed.header(), feed.rows(), cuts)?;

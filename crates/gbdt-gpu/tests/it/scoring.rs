@@ -56,7 +56,7 @@ fn values_at_the_edges_of_each_rule() {
         [0.0, -0.0, 1e-40, 3.0, f32::INFINITY, f32::NEG_INFINITY].map(|it| (0, Rule::Below(it))),
     );
     let fields = [("number", Kind::Number), ("code", Kind::Code)];
-    let schema = Schema::new(fields.map(|(name, kind)| Field { name: name.into(), kind }).to_vec());
+    let schema = Schema::new(fields.map(|(name, kind)| Field::new(name, kind)).to_vec());
     let mut parts = ModelParts::new(schema, Objective::SquaredError, vec![0.5]);
     parts.rounds = rules.into_iter().enumerate().map(|rule| vec![stump(rule)]).collect();
 

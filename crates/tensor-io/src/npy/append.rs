@@ -86,7 +86,7 @@ impl Appender {
             self.check_whole()?;
             self.file.rewind()?;
             self.file.write_all(&header::encode(self.dtype, &self.shape)?)?;
-            self.file.commit()
+            Ok(self.file.commit()?)
         })
     }
 

@@ -130,7 +130,7 @@ fn dates_written_as_numbers_keep_their_order_and_their_days() {
 
 #[test]
 fn a_schema_that_repeats_a_name_is_refused() {
-    let fields = vec![Field { name: "x".into(), kind: Kind::Number }; 2];
+    let fields = vec![Field::new("x", Kind::Number); 2];
     refuses(TableReader::new().schema(Schema::new(fields)), "x\n1\n", &["both named \"x\""]);
 }
 

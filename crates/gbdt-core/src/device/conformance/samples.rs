@@ -4,7 +4,7 @@ use boskage_tensor_core::Csr;
 use boskage_tensor_core::random::Key;
 use ndarray::{Array2, Axis};
 
-use crate::{Absent, AftDistribution, Dataset, Objective, RankGain};
+use crate::{Absent, AftDistribution, Dataset, Objective, RankGain, objective};
 
 /// The kinds of table that [`Sample::new`] makes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -148,7 +148,8 @@ impl Sample {
     /// With base margins from 0.5 to 1.
     #[must_use]
     pub fn offset(self) -> Self {
-        let shape = (self.features.nrows(), self.objective.outputs(self.labels.ncols()));
+        let shape =
+            (self.features.nrows(), objective::outputs(&self.objective, self.labels.ncols()));
         Self { base_margins: Some(uniform(shape, 0.5, 1.0, Key::new(5))), ..self }
     }
 

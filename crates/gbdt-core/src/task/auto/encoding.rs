@@ -134,7 +134,7 @@ impl Tables {
         let new = emptied.chain((self.inputs.len()..).zip(derived)).fold(
             Table::builder(),
             |table, (at, values)| {
-                let Field { name, kind } = &self.schema.fields()[at];
+                let Field { name, kind, .. } = &self.schema.fields()[at];
                 table.column(name, kind.clone(), values)
             },
         );
@@ -219,7 +219,7 @@ fn with_derived(inputs: &Schema, statistics: &[Statistic], task: &Task<'_>) -> S
             while fields.iter().any(|field| field.name == name) {
                 name.push('\'');
             }
-            fields.push(Field { name, kind: Kind::Number });
+            fields.push(Field::new(name, Kind::Number));
         }
     }
     Schema::new(fields)

@@ -4,7 +4,7 @@ use boskage_tensor_core::Collective;
 
 use super::needs::{Cells, LEAST_BINNING_BYTES, LEAST_HISTOGRAM_BYTES, Needs, tree_bytes};
 use super::{MemoryLimit, release_freed};
-use crate::device::{Cuts, Room};
+use crate::device::{Cuts, DeviceBudget};
 use crate::model::Tree;
 use crate::train::{Trainer, ranks};
 use crate::{Dataset, Error, Result};
@@ -97,7 +97,7 @@ impl Budget {
         &mut self,
         cuts: &Cuts,
         collective: &dyn Collective,
-    ) -> Result<Room> {
+    ) -> Result<DeviceBudget> {
         self.needs.cells = Cells::of(cuts);
         if !self.fits() {
             return Err(self.refusal());
@@ -115,7 +115,7 @@ impl Budget {
         let histograms = histograms.min(for_device - step.min(for_device / 2));
         let step = step.min(for_device - histograms);
         let resident = (for_device - histograms - step).min(free - needs.reading());
-        Ok(Room {
+        Ok(DeviceBudget {
             binning: (LEAST_BINNING_BYTES + free - needs.reading() - resident).min(1 << 30),
             resident: if self.limit.spills_all { 0 } else { resident },
             histograms: ranks::least(LEAST_HISTOGRAM_BYTES + histograms, collective)?,

@@ -6,7 +6,7 @@ use crate::data::{Held, most_bins};
 use crate::device::Cuts;
 use crate::model::{Node, Rule, Tree};
 use crate::train::Trainer;
-use crate::{Dataset, Features, Objective, Sampling};
+use crate::{Dataset, Features, Objective, Sampling, objective};
 
 /// For code that has not run yet, and for each thread's stack and small buffers.
 const PROGRAM_BYTES: usize = 5 << 20;
@@ -258,7 +258,9 @@ fn outputs(trainer: &Trainer<'_>, rows: &Dataset<'_>) -> usize {
         (_, Some(Objective::Softmax { classes: 0 })) => {
             usize::from(labels.fold(0, |most, &label| most.max(label as u16))) + 1
         }
-        (_, objective) => objective.map_or(labels.ncols(), |known| known.outputs(labels.ncols())),
+        (_, objective) => {
+            objective.map_or(labels.ncols(), |known| objective::outputs(known, labels.ncols()))
+        }
     }
 }
 

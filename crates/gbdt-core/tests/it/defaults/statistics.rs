@@ -98,8 +98,10 @@ fn statistics_that_do_not_suit_the_features_are_refused() {
 
 #[test]
 fn a_stored_model_with_statistics_and_a_cross_still_scores_the_same() {
-    let path =
-        concat!(env!("CARGO_MANIFEST_DIR"), "/tests/it/model/fixtures/version-1-statistics.bsk");
+    let path = concat!(
+        env!("CARGO_MANIFEST_DIR"),
+        "/../gbdt-model/tests/it/fixtures/version-1-statistics.bsk"
+    );
     let model = Model::load(path).unwrap();
     let sources = Vec::from_iter(model.parts().statistics.iter().map(|known| known.sources()));
     assert_eq!(sources, [&[0][..], &[1], &[0, 1]]);

@@ -109,7 +109,7 @@ impl State<'_> {
             Loss::Quantile { alpha } => formulas::quantile(margin, label, alpha),
             Loss::Logistic => formulas::logistic(margin, label),
             Loss::Hinge => formulas::hinge(margin, label),
-            Loss::Poisson { caution } => formulas::poisson(margin, label, caution),
+            Loss::Poisson { max_delta_step } => formulas::poisson(margin, label, max_delta_step),
             Loss::Tweedie { power } => formulas::tweedie(margin, label, power),
             Loss::Softmax => {
                 let all = self.round_start.row(row);
@@ -187,7 +187,7 @@ impl State<'_> {
 }
 
 impl Learner for State<'_> {
-    fn gradients(&mut self, source: Gradients<'_>, output: usize) -> Result<Survey> {
+    fn gradients(&mut self, source: Gradients<'_>, output: usize) -> Result<GradientProbe> {
         if output == 0 {
             self.round_start = self.margins.clone();
         }
@@ -200,7 +200,7 @@ impl Learner for State<'_> {
         let largest =
             |part: fn(&Pair) -> f32| self.pairs.iter().map(|p| part(p).abs()).fold(0.0, f32::max);
         let probes = self.job.unwrap().probes.iter().map(|&row| self.pairs[row]).collect();
-        Ok(Survey {
+        Ok(GradientProbe {
             largest: Pair { grad: largest(|p| p.grad), hess: largest(|p| p.hess) },
             probes,
         })

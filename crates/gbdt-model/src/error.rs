@@ -1,0 +1,85 @@
+//! What can go wrong with a model.
+
+use std::io;
+use std::path::PathBuf;
+
+use boskage_tensor_core::TableError;
+
+/// A model that cannot be built, read or written, or rows that it cannot score.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+#[allow(missing_docs, reason = "the messages describe the fields")]
+pub enum ModelError {
+    #[error("cannot read {}", .path.display())]
+    Read { path: PathBuf, source: io::Error },
+    #[cfg(feature = "save")]
+    #[error(transparent)]
+    Write(boskage_tensor_core::atomic::WriteError),
+    #[error("cannot load the model {}", .path.display())]
+    Load { path: PathBuf, source: Box<ModelError> },
+    #[error("this is not a Boskage, XGBoost (JSON or UBJSON) or LightGBM (text) model{hint}")]
+    UnknownFormat { hint: &'static str },
+    #[error("the file has format version {found}, but this release reads {supported}; upgrade")]
+    Version { found: u32, supported: u32 },
+    #[error("the {format} model file is damaged: {reason}")]
+    Damaged { format: &'static str, reason: String },
+    #[error("{what} is not supported")]
+    Unsupported { what: String },
+    #[error(
+        "XGBoost's format cannot hold the model's {} crossed columns ({}); to export it, train with \
+         max_crosses=0",
+        .crosses.len(),
+        .crosses.join(", ")
+    )]
+    Crossed { crosses: Vec<String> },
+    #[error("the model is inconsistent: {reason}")]
+    Inconsistent { reason: String },
+    #[error("the model is malformed: tree {tree}, node {node}: {fault}")]
+    Tree { tree: usize, node: usize, fault: TreeFault },
+
+    #[error("the model expects {expected} features, but the input has {found}")]
+    FeatureCount { expected: usize, found: usize },
+    #[error(transparent)]
+    Table(#[from] TableError),
+    #[error(
+        "row {row}, column {column:?}: the value is infinite; use a number or leave it missing"
+    )]
+    Infinite { row: usize, column: String },
+    #[error("rounds {start}..{end} were asked for, but the model has {rounds}")]
+    Rounds { start: usize, end: usize, rounds: usize },
+    #[error("the {what} should have the shape {expected:?}, not {found:?}")]
+    Shape { what: &'static str, expected: [usize; 2], found: [usize; 2] },
+    #[error("row {row}: the base margin (offset) is missing or infinite")]
+    BaseMargin { row: usize },
+    #[error("the model was trained with the offset {column:?}; give that column or base margins")]
+    NeedsOffset { column: String },
+    #[error("SHAP values need each node's cover, which this model's file did not hold")]
+    NoCover,
+    #[error("a result of shape {shape:?} does not fit in memory; give fewer rows at a time")]
+    TooLarge { shape: Vec<usize> },
+    #[error(transparent)]
+    Accelerator(Box<dyn std::error::Error + Send + Sync>),
+}
+
+/// What is wrong with a node of a tree.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+#[allow(missing_docs, reason = "the messages describe the fields")]
+pub enum TreeFault {
+    #[error("the tree has no nodes")]
+    Empty,
+    #[error("it adds to output {output}, but the model has {outputs}")]
+    Output { output: usize, outputs: usize },
+    #[error("its child is node {child}, but the tree has {nodes} nodes")]
+    Child { child: usize, nodes: usize },
+    #[error("its child, node {child}, is reached twice: the nodes form a cycle or share a child")]
+    Cycle { child: usize },
+    #[error("no path from the root leads to this split")]
+    Unreachable,
+    #[error("it splits on feature {feature}, but the model has {features}")]
+    Feature { feature: usize, features: usize },
+    #[error("it lists categories that feature {feature} does not have")]
+    Categories { feature: usize },
+    #[error("its threshold, value or cover is not a finite number")]
+    NotFinite,
+}

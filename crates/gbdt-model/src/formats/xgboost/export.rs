@@ -1,0 +1,171 @@
+//! From a model to the document of XGBoost 3.1 and later.
+
+use boskage_tensor_core::Kind;
+
+use super::value::{Value, integers, number_list, object, text};
+use super::{dictionaries, objective};
+use crate::Objective;
+use crate::formats::unsupported;
+use crate::{Link, Model, ModelError, ModelParts, Origin, Rule, Side, Split, Tree};
+
+/// XGBoost's parent of the root.
+const NO_PARENT: i32 = i32::MAX;
+
+pub(in crate::formats) fn export(model: &Model) -> Result<Value, ModelError> {
+    let parts = model.parts();
+    let refuse = |what: &str| unsupported(format!("writing {what} as an XGBoost model"));
+    if !parts.zero_is_missing.is_empty() {
+        return Err(refuse("a LightGBM model with zero_as_missing"));
+    }
+    let objective = match parts.link {
+        link if link == parts.objective.link() => &parts.objective,
+        Link::Identity => &Objective::SquaredError,
+        Link::Sigmoid => &Objective::Logistic,
+        link => return Err(refuse(&format!("a model with the link {link:?}"))),
+    };
+    let score = |&intercept: &f32| objective::base_score(parts.link, intercept);
+    let scores: Vec<f32> = parts.intercepts.iter().map(score).collect();
+    let (classes, targets) = match objective {
+        Objective::Softmax { classes } => (*classes, 1),
+        _ => (0, model.outputs()),
+    };
+    // One bare number is the spelling that releases before 3.1 read too.
+    let base_score = if let [score] = scores[..] { text(score) } else { number_list(&scores) };
+    let settings = object([
+        ("base_score", base_score),
+        ("boost_from_average", text(0)),
+        ("num_class", text(classes)),
+        ("num_feature", text(parts.schema.len())),
+        ("num_target", text(targets)),
+    ]);
+
+    let fields = parts.schema.fields();
+    let named = model.has_feature_names();
+    let typed = named || fields.iter().any(|field| field.kind.is_categorical());
+    let names = fields.iter().filter(|_| named).map(|field| text(&field.name));
+    let types = fields.iter().filter(|_| typed).map(|field| field.kind.is_categorical());
+    let types = types.map(|categorical| text(if categorical { "c" } else { "float" }));
+    let best = parts.best_rounds.map(|best| ("best_iteration", text(best.saturating_sub(1))));
+    let booster = object([("name", text("gbtree")), ("model", forest(model, &scores))]);
+    let learner = object([
+        ("attributes", Value::Object(best.into_iter().collect())),
+        ("feature_names", Value::List(names.collect())),
+        ("feature_types", Value::List(types.collect())),
+        ("gradient_booster", booster),
+        ("learner_model_param", settings),
+        ("objective", objective::write(objective)),
+    ]);
+    Ok(object([("learner", learner), ("version", integers([3, 4, 0]))]))
+}
+
+fn forest(model: &Model, scores: &[f32]) -> Value {
+    let parts = model.parts();
+    // A probability near 1 cannot carry its margin exactly. The first tree makes up the rest.
+    let lost = |(&score, &margin)| margin - objective::intercept(parts.link, score);
+    let mut shortfalls: Vec<f32> = scores.iter().zip(&parts.intercepts).map(lost).collect();
+    let trees = model.trees().enumerate().map(|(id, tree)| {
+        tree_arrays(parts, id, tree, std::mem::take(&mut shortfalls[tree.output as usize]))
+    });
+    let trees: Vec<Value> = trees.collect();
+    let ends = parts.rounds.iter().scan(0, |end, round| {
+        *end += round.len();
+        Some(*end)
+    });
+    let parallel = parts.rounds.first().map_or(1, |round| round.len() / model.outputs()).max(1);
+    let counts = [("num_parallel_tree", text(parallel)), ("num_trees", text(trees.len()))];
+    object([
+        ("cats", dictionaries::write(&parts.schema)),
+        ("gbtree_model_param", object(counts)),
+        ("iteration_indptr", integers([0].into_iter().chain(ends))),
+        ("tree_info", integers(model.trees().map(|tree| tree.output as usize))),
+        ("trees", Value::List(trees)),
+    ])
+}
+
+/// A split that XGBoost can hold, and that sends every value where the given one does.
+fn expressible(parts: &ModelParts, split: &Split) -> Split {
+    let turned = |rule| {
+        let missing = if split.missing == Side::Left { Side::Right } else { Side::Left };
+        Split { rule, missing, left: split.right, right: split.left, ..*split }
+    };
+    let unseen_goes_right = split.missing == Side::Right && parts.origin != Origin::Xgboost;
+    match (&split.rule, &parts.schema.fields()[split.feature as usize].kind) {
+        // XGBoost sends an unseen code left, so that must be the side of missing values.
+        (Rule::OneOf(set), Kind::Category(names)) if unseen_goes_right => {
+            let others = (0..names.len() as u32).filter(|&code| !set.contains(code));
+            expressible(parts, &turned(Rule::OneOf(others.collect())))
+        }
+        // It has no empty set and JSON has no infinity, but no finite value is below `MIN`.
+        (Rule::OneOf(set), _) if set.is_empty() => turned(Rule::Below(f32::MIN)),
+        (Rule::Below(f32::INFINITY), _) => turned(Rule::Below(f32::MIN)),
+        (Rule::Below(days), &Kind::Timestamp { origin }) => {
+            Split { rule: Rule::Below((days + origin as f32).max(f32::MIN)), ..*split }
+        }
+        (Rule::Below(threshold), _) => {
+            Split { rule: Rule::Below(threshold.max(f32::MIN)), ..*split }
+        }
+        (Rule::OneOf(_), _) => split.clone(),
+    }
+}
+
+/// Numbers the nodes breadth first, since XGBoost takes a right child to follow the left one.
+fn tree_arrays(parts: &ModelParts, id: usize, tree: &Tree, shortfall: f32) -> Value {
+    let (mut nodes, mut parents) = (vec![&tree.nodes[0]], vec![NO_PARENT]);
+    let mut splits: Vec<Option<Split>> = Vec::new();
+    while let Some(node) = nodes.get(splits.len()) {
+        let split = node.split.as_ref().map(|split| {
+            let (split, left) = (expressible(parts, split), nodes.len() as u32);
+            nodes.extend([split.left, split.right].map(|child| &tree.nodes[child as usize]));
+            parents.extend([splits.len() as i32; 2]);
+            Split { left, right: left + 1, ..split }
+        });
+        splits.push(split);
+    }
+
+    let (mut codes, mut owners, mut starts, mut sizes) = (vec![], vec![], vec![], vec![]);
+    let mut conditions = Vec::new();
+    for (at, (node, split)) in nodes.iter().zip(&splits).enumerate() {
+        conditions.push(match split.as_ref().map(|split| &split.rule) {
+            None => node.value + shortfall,
+            Some(Rule::Below(threshold)) => *threshold,
+            Some(Rule::OneOf(set)) => {
+                owners.push(at as i32);
+                starts.push(codes.len() as i64);
+                sizes.push(set.len() as i64);
+                codes.extend(set.iter().map(u32::cast_signed));
+                0.0
+            }
+        });
+    }
+    let weights = splits.iter().zip(&conditions).map(|(s, &v)| if s.is_none() { v } else { 0.0 });
+    let is_set = |split: &Split| matches!(split.rule, Rule::OneOf(_)).into();
+    let gain = |split: &Split| if split.gain.is_finite() { split.gain } else { 0.0 };
+    let settings = object([
+        ("num_deleted", text(0)),
+        ("num_feature", text(parts.schema.len())),
+        ("num_nodes", text(nodes.len())),
+        ("size_leaf_vector", text(1)),
+    ]);
+    object([
+        ("id", Value::Integer(id as i64)),
+        ("tree_param", settings),
+        ("parents", Value::I32s(parents)),
+        ("left_children", Value::I32s(column(&splits, -1, |split| split.left as i32))),
+        ("right_children", Value::I32s(column(&splits, -1, |split| split.right as i32))),
+        ("split_indices", Value::I32s(column(&splits, 0, |split| split.feature as i32))),
+        ("split_type", Value::U8s(column(&splits, 0, is_set))),
+        ("default_left", Value::U8s(column(&splits, 0, |s| (s.missing == Side::Left).into()))),
+        ("loss_changes", Value::F32s(column(&splits, 0.0, gain))),
+        ("sum_hessian", Value::F32s(nodes.iter().map(|node| node.cover).collect())),
+        ("base_weights", Value::F32s(weights.collect())),
+        ("split_conditions", Value::F32s(conditions)),
+        ("categories", Value::I32s(codes)),
+        ("categories_nodes", Value::I32s(owners)),
+        ("categories_segments", Value::I64s(starts)),
+        ("categories_sizes", Value::I64s(sizes)),
+    ])
+}
+
+fn column<T: Copy>(splits: &[Option<Split>], at_leaf: T, field: impl Fn(&Split) -> T) -> Vec<T> {
+    splits.iter().map(|split| split.as_ref().map_or(at_leaf, &field)).collect()
+}

@@ -1,0 +1,18 @@
+//! XGBoost's model document, in its two spellings: JSON and UBJSON.
+
+mod dictionaries;
+mod document;
+mod export;
+mod import;
+mod objective;
+mod ubjson;
+mod value;
+
+pub(super) use export::export;
+pub(super) use import::import;
+
+use crate::ModelError;
+
+fn damaged(reason: impl ToString) -> ModelError {
+    ModelError::Damaged { format: "XGBoost", reason: reason.to_string() }
+}

@@ -1,0 +1,66 @@
+//! The forms that a model takes for scoring, each built when first needed.
+
+use std::ops::Range;
+use std::sync::OnceLock;
+
+use super::sliced::{self, Sliced};
+use super::walker::Walker;
+use crate::{Model, ModelParts};
+
+pub(crate) struct Layouts {
+    /// The position of each round's first tree, and then the number of trees.
+    round_starts: Vec<usize>,
+    /// The fewest rows for which slicing a block is quicker than walking them.
+    break_even: usize,
+    walker: OnceLock<Walker>,
+    sliced: OnceLock<Sliced>,
+}
+
+impl Layouts {
+    pub(crate) fn new(parts: &ModelParts) -> Self {
+        let mut round_starts = vec![0];
+        for round in &parts.rounds {
+            round_starts.push(round_starts[round_starts.len() - 1] + round.len());
+        }
+        Self {
+            round_starts,
+            break_even: break_even(parts),
+            walker: OnceLock::new(),
+            sliced: OnceLock::new(),
+        }
+    }
+
+    pub(super) fn trees_of(&self, rounds: Range<usize>) -> Range<usize> {
+        self.round_starts[rounds.start]..self.round_starts[rounds.end]
+    }
+
+    pub(super) fn slicing_pays(&self, rows: usize) -> bool {
+        rows.min(sliced::BLOCK) >= self.break_even
+    }
+}
+
+/// A walk costs by the level and by the row. A sliced block costs by the split, however few rows
+/// it holds. The weights are rough processor cycles.
+fn break_even(parts: &ModelParts) -> usize {
+    let (mut walk, mut block, mut splits) = (1, 0, 0);
+    for tree in parts.rounds.iter().flatten() {
+        let leaves = tree.nodes.len().div_ceil(2);
+        if leaves > sliced::MAX_LEAVES {
+            return usize::MAX;
+        }
+        walk += 2 * (leaves.ilog2() as usize + 1);
+        block += 5 * leaves + 100;
+        splits += leaves - 1;
+    }
+    (block + 400 * parts.schema.len().min(splits)).div_ceil(walk).max(2)
+}
+
+impl Model {
+    pub(super) fn walker(&self) -> &Walker {
+        self.0.layouts.walker.get_or_init(|| Walker::new(self.parts()))
+    }
+
+    pub(super) fn sliced(&self) -> &Sliced {
+        self.0.layouts.sliced.get_or_init(|| Sliced::new(self.parts()))
+    }
+}

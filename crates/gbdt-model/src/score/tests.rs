@@ -1,0 +1,94 @@
+//! Every way of scoring gives the bits of the plainest walk.
+
+use boskage_tensor_core::Table;
+use ndarray::{Array2, s};
+
+use super::{Rows, sliced};
+use crate::arbitrary::{Draws, plain_leaf, sparse};
+use crate::{Features, Model};
+use boskage_tensor_core::simd::Simd;
+
+fn plain_margins(model: &Model, x: &Array2<f32>, rounds: std::ops::Range<usize>) -> Array2<f32> {
+    Array2::from_shape_fn((x.nrows(), model.outputs()), |(row, output)| {
+        let trees = model.parts().rounds[rounds.clone()].iter().flatten();
+        let own = trees.filter(|tree| tree.output as usize == output);
+        let leaves = own.map(|tree| tree.nodes[plain_leaf(model, tree, x.row(row))].value);
+        leaves.fold(model.parts().intercepts[output], |sum, leaf| sum + leaf)
+    })
+}
+
+fn case(seed: u64, rows: usize) -> (Model, Array2<f32>) {
+    let mut draws = Draws::new(seed);
+    let features = [1, 3, 7, 20][draws.below(4)];
+    let leaves = [2, 9, 40, 130, 300, 700][draws.below(6)];
+    (draws.model(features, 9, leaves), draws.rows(rows, features))
+}
+
+#[test]
+fn slices_match_the_plain_walk_on_every_instruction_set() {
+    for seed in 0..48 {
+        let (model, x) = case(seed, [sliced::BLOCK, 77, 1][seed as usize % 3]);
+        let (matrix, expected) = (sparse(&model, &x), plain_margins(&model, &x, 0..model.rounds()));
+        for simd in Simd::available() {
+            for features in [Features::from(&x), Features::from(&matrix)] {
+                let mut margins = model.parts().intercepts.repeat(x.nrows());
+                let (rows, trees) =
+                    (Rows::new(&model, features, 0).unwrap(), model.trees().count());
+                model.sliced().add_margins(simd, 0..trees, &rows, 0..x.nrows(), &mut margins);
+                assert_eq!(margins, expected.as_slice().unwrap(), "seed {seed}, {simd:?}");
+            }
+        }
+    }
+}
+
+#[test]
+fn every_form_of_input_and_size_of_batch_gives_the_same_margins() {
+    for seed in 100..124 {
+        let (model, x) = case(seed, [17, 140, 1100][seed as usize % 3]);
+        let columns = model.schema().fields().iter().zip(x.columns()).collect::<Vec<_>>();
+        let table = columns.into_iter().rev().fold(Table::builder(), |table, (field, values)| {
+            table.column(&field.name, field.kind.clone(), values.to_vec())
+        });
+        let (table, matrix) = (table.build().unwrap(), sparse(&model, &x));
+        let by_column = x.t().as_standard_layout().into_owned();
+        let spaced = Array2::from_shape_fn((x.nrows(), 2 * x.ncols()), |(r, c)| x[[r, c / 2]]);
+        let forms: [Features<'_>; 5] = [
+            (&x).into(),
+            (&table).into(),
+            (&matrix).into(),
+            by_column.t().into(),
+            spaced.slice(s![.., ..;2]).into(),
+        ];
+        for rounds in [0..9, 2..5, 4..4] {
+            let expected = plain_margins(&model, &x, rounds.clone());
+            for features in forms {
+                let margins = model.scorer().rounds(rounds.clone()).margins(features).unwrap();
+                assert_eq!(margins, expected, "seed {seed}, rounds {rounds:?}");
+            }
+        }
+    }
+}
+
+#[test]
+fn single_rows_and_leaf_indices_match_the_plain_walk() {
+    for seed in 200..232 {
+        let (model, x) = case(seed, 150);
+        let expected = plain_margins(&model, &x, 0..model.rounds());
+        let leaves = model.scorer().leaves(&x).unwrap();
+        let mut margins = vec![0.0; model.outputs()];
+        for (at, row) in x.rows().into_iter().enumerate() {
+            model.margins_row(row.as_slice().unwrap(), &mut margins).unwrap();
+            assert_eq!(margins, expected.row(at).to_vec(), "seed {seed}");
+            let plain = model.trees().map(|tree| plain_leaf(&model, tree, row) as u32);
+            assert!(plain.eq(leaves.row(at).iter().copied()), "seed {seed}");
+        }
+    }
+}
+
+#[test]
+fn large_trees_are_walked_in_groups_of_rows_and_then_singly() {
+    let mut draws = Draws::new(3);
+    let (model, x) = (draws.model(5, 10, 4000), draws.rows(100, 5));
+    assert!(!model.0.layouts.slicing_pays(x.nrows()));
+    assert_eq!(model.margins(&x).unwrap(), plain_margins(&model, &x, 0..10));
+}

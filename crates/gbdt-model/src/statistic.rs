@@ -1,0 +1,171 @@
+//! Features that a model derives from categories, by looking up what training saw of each.
+//!
+//! Model files hold these types field by field, so changing one needs a new file version.
+
+use std::ops::Range;
+
+use boskage_tensor_core::{Kind, MAX_LEVELS, Schema};
+use serde::{Deserialize, Serialize};
+
+use crate::{CategorySet, ModelError, ModelParts, Rule, Side, Split};
+
+/// Some numbers, such as the mean label and the count, for each category of one feature or each
+/// pair of categories of two (a cross). All are 0 for a missing or unseen one.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Statistic {
+    #[doc(hidden)]
+    pub sources: Vec<u32>,
+    #[doc(hidden)]
+    pub table: Lookup,
+}
+
+/// `width` numbers for each of some ascending keys.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[allow(missing_docs)]
+pub struct Lookup {
+    pub width: usize,
+    pub keys: Vec<u64>,
+    pub values: Vec<f32>,
+}
+
+impl Lookup {
+    /// The numbers of this key, or zeros.
+    #[inline]
+    pub fn get(&self, key: Option<u64>) -> impl Iterator<Item = f32> {
+        // Where every category of one feature occurs, a code is its own position.
+        let found = key.and_then(|key| match self.keys.get(key as usize) {
+            Some(&known) if known == key => Some(key as usize),
+            _ => self.keys.binary_search(&key).ok(),
+        });
+        (0..self.width).map(move |at| found.map_or(0.0, |row| self.values[row * self.width + at]))
+    }
+}
+
+/// A row's codes of `sources` as one number, unless one is missing or no code.
+#[inline]
+pub fn category_key(sources: &[u32], value_of: impl Fn(usize) -> f32) -> Option<u64> {
+    sources.iter().try_fold(0, |key, &feature| {
+        let code = value_of(feature as usize);
+        (0.0..MAX_LEVELS as f32).contains(&code).then(|| key * MAX_LEVELS as u64 + code as u64)
+    })
+}
+
+impl Statistic {
+    /// The positions in the schema of the one or two features that it is looked up by.
+    pub fn sources(&self) -> &[u32] {
+        &self.sources
+    }
+
+    /// How many features it adds.
+    pub fn width(&self) -> usize {
+        self.table.width
+    }
+
+    /// Its features for a row, given the row's value of each input.
+    #[inline]
+    fn values(&self, value_of: impl Fn(usize) -> f32) -> impl Iterator<Item = f32> {
+        self.table.get(category_key(&self.sources, value_of))
+    }
+
+    fn is_sound(&self, inputs: &[boskage_tensor_core::Field]) -> bool {
+        let Lookup { width, keys, values } = &self.table;
+        let is_source =
+            |&at: &u32| inputs.get(at as usize).is_some_and(|f| f.kind.is_categorical());
+        (1..=2).contains(&self.sources.len())
+            && self.sources.iter().all(is_source)
+            && self.sources.is_sorted_by(|a, b| a < b)
+            && keys.is_sorted_by(|a, b| a < b)
+            && keys
+                .last()
+                .is_none_or(|&key| key < (MAX_LEVELS as u64).pow(self.sources.len() as u32))
+            && *width > 0
+            && keys.len().checked_mul(*width) == Some(values.len())
+            && values.iter().all(|value| value.is_finite())
+    }
+
+    /// The split on the source that does what a threshold on its number `at` does.
+    fn as_set(&self, at: usize, split: &Split) -> Split {
+        // Codes outside a set go left, so that must be the side of unseen ones.
+        let unseen = split.side(0.0);
+        let rows = self.table.keys.iter().zip(self.table.values.chunks(self.width()));
+        let others = rows.filter(|(_, values)| split.side(values[at]) != unseen);
+        let set: CategorySet = others.map(|(&code, _)| code as u32).collect();
+        let (left, right) = if unseen == Side::Left {
+            (split.left, split.right)
+        } else {
+            (split.right, split.left)
+        };
+        let (feature, rule) = (self.sources[0], Rule::OneOf(set));
+        Split { feature, rule, missing: Side::Left, left, right, gain: split.gain }
+    }
+}
+
+impl ModelParts {
+    /// How many of the features users give. The rest come from the statistics.
+    pub fn inputs(&self) -> usize {
+        let derived = self.statistics.iter().map(Statistic::width).fold(0, usize::saturating_add);
+        self.schema.len().saturating_sub(derived)
+    }
+
+    /// Each statistic, with the positions of its features.
+    pub(crate) fn derived(&self) -> impl Iterator<Item = (&Statistic, Range<usize>)> {
+        self.statistics.iter().scan(self.inputs(), |next, statistic| {
+            *next += statistic.width();
+            Some((statistic, *next - statistic.width()..*next))
+        })
+    }
+
+    /// For each feature, the inputs that it stands for.
+    pub(crate) fn sources(&self) -> Vec<Vec<usize>> {
+        let mut all = Vec::from_iter((0..self.schema.len()).map(|feature| vec![feature]));
+        for (statistic, features) in self.derived() {
+            all[features].fill(statistic.sources.iter().map(|&source| source as usize).collect());
+        }
+        all
+    }
+
+    /// Makes `row` a row's `inputs` and then its derived features.
+    #[inline]
+    pub(crate) fn derive(&self, inputs: &[f32], row: &mut Vec<f32>) {
+        row.clear();
+        row.extend_from_slice(inputs);
+        for statistic in &self.statistics {
+            row.extend(statistic.values(|feature| inputs[feature]));
+        }
+    }
+
+    pub(crate) fn statistics_fault(&self) -> Option<String> {
+        let (inputs, derived) = self.schema.fields().split_at(self.inputs());
+        let unsound = self.statistics.iter().position(|statistic| !statistic.is_sound(inputs));
+        let fault = unsound.map(|at| format!("statistic {at} does not suit the features"));
+        let are_numbers = derived.iter().all(|field| field.kind == Kind::Number);
+        fault.or_else(|| (!are_numbers).then(|| "a derived feature is no number".to_owned()))
+    }
+
+    /// The same model with a set of categories for each threshold on a statistic.
+    ///
+    /// # Errors
+    /// When it has crosses, for which no set can stand.
+    pub(crate) fn with_sets_for_statistics(&self) -> Result<Self, ModelError> {
+        let inputs = &self.schema.fields()[..self.inputs()];
+        let name = |&source: &u32| inputs[source as usize].name.as_str();
+        let crosses = self.statistics.iter().filter(|statistic| statistic.sources.len() > 1);
+        let crosses = Vec::from_iter(
+            crosses.map(|cross| Vec::from_iter(cross.sources.iter().map(name)).join(" × ")),
+        );
+        if !crosses.is_empty() {
+            return Err(ModelError::Crossed { crosses });
+        }
+        let derived = self.statistics.iter().flat_map(|s| (0..s.width()).map(move |at| (s, at)));
+        let derived = Vec::from_iter(derived);
+        let mut parts =
+            Self { schema: Schema::new(inputs.to_vec()), statistics: Vec::new(), ..self.clone() };
+        let nodes = parts.rounds.iter_mut().flatten().flat_map(|tree| &mut tree.nodes);
+        for split in nodes.filter_map(|node| node.split.as_mut()) {
+            if let Some(at) = (split.feature as usize).checked_sub(inputs.len()) {
+                *split = derived[at].0.as_set(derived[at].1, split);
+            }
+        }
+        Ok(parts)
+    }
+}

@@ -1,0 +1,198 @@
+//! The traps of the peers' formats, on files edited to contain them.
+
+use boskage_gbdt_core::Model;
+use boskage_gbdt_model::{Format, Rule, Side};
+use boskage_tensor_core::{Kind, Table};
+
+use super::{assert_refused, fixture, margins, stump, towns};
+
+/// One split at 12345.6789 with NaN read as zero, and a second tree of one leaf.
+const LIGHTGBM: &str = "tree
+version=v4
+num_class=1
+num_tree_per_iteration=1
+max_feature_idx=0
+objective=regression
+feature_names=unit_price
+feature_infos=[0:20000]
+tree_sizes=1 1
+
+Tree=0
+num_leaves=2
+num_cat=0
+split_feature=0
+split_gain=1
+threshold=12345.6789
+decision_type=2
+left_child=-1
+right_child=-2
+leaf_value=-1 1
+leaf_count=5 5
+internal_count=10
+is_linear=0
+
+Tree=1
+num_leaves=1
+num_cat=0
+split_feature=
+leaf_value=0
+leaf_weight=
+
+end of trees
+
+parameters:
+[objective: regression]
+
+end of parameters
+
+pandas_categorical:null
+";
+
+fn edited(text: &str, edits: &[(&str, &str)]) -> Result<Model, boskage_gbdt_core::ModelError> {
+    let edit = |text: String, (old, new): &(&str, &str)| {
+        assert!(text.contains(old), "{old} is not in {text}");
+        text.replacen(old, new, 1)
+    };
+    Model::from_bytes(edits.iter().fold(text.to_owned(), edit).as_bytes())
+}
+
+fn xgboost_stump() -> String {
+    let model = Model::new(stump(Kind::Number, Rule::Below(3.0), Side::Left)).unwrap();
+    String::from_utf8(model.export(Format::XgboostJson).unwrap()).unwrap()
+}
+
+#[test]
+fn a_lightgbm_threshold_divides_its_neighbours_as_in_f64() {
+    for threshold in [12345.6789, 12345.6795, 2.5, -0.1] {
+        let model = edited(LIGHTGBM, &[("12345.6789", &threshold.to_string())]).unwrap();
+        let near = threshold as f32;
+        let queries = [near.next_down(), near, near.next_up()];
+        let expected = queries.map(|x| if f64::from(x) <= threshold { -1.0 } else { 1.0 });
+        assert_eq!(margins(&model, &queries), expected, "{threshold}");
+        if threshold > 1e4 {
+            assert_eq!(margins(&model.for_decimal_input(), &queries), expected, "{threshold}");
+        }
+    }
+    let model = edited(LIGHTGBM, &[("12345.6789", "2.4500000000000006")]).unwrap();
+    assert_eq!(margins(&model, &[2.45]), [1.0]);
+    assert_eq!(margins(&model.for_decimal_input(), &[2.45]), [-1.0]);
+}
+
+#[test]
+fn a_lightgbm_file_saved_on_windows_matches_names_with_spaces() {
+    let text = format!("\u{feff}{}", LIGHTGBM.replace('\n', "\r\n"));
+    let model = Model::from_bytes(text.as_bytes()).unwrap();
+    assert_eq!(model, edited(LIGHTGBM, &[]).unwrap());
+    let table = Table::builder().numbers("unit price", [2e4, f32::NAN]).build().unwrap();
+    assert_eq!(model.predict(&table).unwrap(), ndarray::array![[1.0], [-1.0]]);
+}
+
+#[test]
+fn a_lightgbm_file_that_is_damaged_or_beyond_us_is_refused_by_name() {
+    let refused = |old, new, words| assert_refused(edited(LIGHTGBM, &[(old, new)]), words);
+    refused("is_linear=0", "is_linear=1", "linear trees");
+    refused("objective=regression", "objective=novel", "\"novel\" is not supported");
+    refused("left_child=-1", "left_child=1000", "tree 0: left_child holds 1000");
+    refused("left_child=-1", "left_child=-1000", "its child is node 1000");
+    refused("left_child=-1", "left_child=0", "cycle");
+    refused("num_leaves=2", "num_leaves=4000000000", "leaf_value has 2 values");
+    refused("max_feature_idx=0", "max_feature_idx=4000000000", "feature_names has 1 values");
+    refused("per_iteration=1", "per_iteration=4000000000", "does not match its 2 trees");
+    refused("split_feature=0", "split_feature=1", "no feature 1");
+    for lost in ["Tree=1", "end of trees", "end of parameters"] {
+        assert_refused(edited(LIGHTGBM.split(lost).next().unwrap(), &[]), "cut short");
+    }
+}
+
+#[test]
+fn pandas_categories_that_cannot_be_placed_are_never_guessed() {
+    let ambiguous = |dictionary| {
+        let edits = [
+            ("max_feature_idx=0", "max_feature_idx=1"),
+            ("unit_price", "a b"),
+            ("[0:20000]", "[0:1] [0:1]"),
+            ("null", dictionary),
+        ];
+        edited(LIGHTGBM, &edits)
+    };
+    assert_refused(ambiguous("[[10, 20]]"), "could belong to several columns");
+    let model = ambiguous(r#"[["low", "high"]]"#).unwrap();
+    let table = Table::builder().categories("a", ["low"]).numbers("b", [0.0]).build().unwrap();
+    assert_refused(model.predict(&table), "should hold numbers");
+}
+
+#[test]
+fn an_xgboost_file_that_is_damaged_or_beyond_us_is_refused_by_name() {
+    let text = xgboost_stump();
+    let refused = |old, new, words| assert_refused(edited(&text, &[(old, new)]), words);
+    refused(r#""name":"gbtree""#, r#""name":"gblinear""#, "\"gblinear\" is not supported");
+    refused("reg:squarederror", "reg:novel", "\"reg:novel\" is not supported");
+    refused(r#"left_children":[1,"#, r#"left_children":[1000,"#, "its child is node 1000");
+    refused(r#"left_children":[1,"#, r#"left_children":[0,"#, "cycle");
+    refused(r#"num_nodes":"3"#, r#"num_nodes":"2000000000"#, "declares 2000000000 nodes");
+    refused(r#"num_trees":"1"#, r#"num_trees":"2000000000"#, "declares 2000000000 trees");
+    refused(r#"num_class":"0"#, r#"num_class":"2000000000"#, "2000000000 outputs");
+    refused(r#"feature":"1","num_target"#, r#"feature":"2000000000","num_target"#, "over 16777216");
+    refused(r#"vector":"1"#, r#"vector":"2000000000"#, "a leaf has no values");
+    refused(r#"split_type":[0"#, r#"split_type":[1"#, "category lists disagree");
+    assert_refused(Model::from_bytes(&text.as_bytes()[..text.len() - 1]), "damaged");
+    let endless = [&b"{L\0\0\0\0\0\0\0\x01a"[..], &[b'['; 10_000]].concat();
+    assert_refused(Model::from_bytes(&endless), "nests over");
+    assert_refused(Model::from_bytes(b"{L\0\0\0\0\0\0\0\x01a[$d#L\x7f\0\0\0\0\0\0\0"), "count");
+}
+
+#[test]
+fn a_large_count_of_features_must_agree_with_the_trees() {
+    let text = String::from_utf8(fixture("xgboost-3.3.0-dart.model")).unwrap();
+    let declared = (r#"feature":"5","num_target"#, r#"feature":"100000","num_target"#);
+    assert_refused(edited(&text, &[declared]), "do not fit 100000 features");
+    let in_tree = (r#"feature":"5","num_nodes"#, r#"feature":"100000","num_nodes"#);
+    assert_eq!(edited(&text, &[declared, in_tree]).unwrap().schema().len(), 100_000);
+}
+
+#[test]
+fn xgboost_json_may_hold_bare_infinities_and_children_in_any_order() {
+    let edits = [
+        ("[3.0,", "[-Infinity,"),
+        (r#"base_weights":[0.0"#, r#"base_weights":[NaN"#),
+        (r#"["x"]"#, r#"["NaN \" Infinity"]"#),
+        (r#"left_children":[1"#, r#"left_children":[2"#),
+        (r#"right_children":[2"#, r#"right_children":[1"#),
+    ];
+    let model = edited(&xgboost_stump(), &edits).unwrap();
+    assert_eq!(model.schema().fields()[0].name, "NaN \" Infinity");
+    assert_eq!(margins(&model, &[f32::MIN, f32::NAN]), [-1.0, 1.0]);
+}
+
+#[test]
+fn an_early_stopped_xgboost_file_keeps_every_tree_and_tells_its_best_round() {
+    let text = Model::new(towns()).unwrap().export(Format::XgboostJson).unwrap();
+    let stopped = (r#""attributes":{}"#, r#""attributes":{"best_iteration":"0"}"#);
+    let model = edited(str::from_utf8(&text).unwrap(), &[stopped]).unwrap();
+    assert_eq!((model.rounds(), model.parts().best_rounds), (2, Some(1)));
+}
+
+#[test]
+fn names_that_xgboost_garbled_before_3_4_are_dropped_and_not_trusted() {
+    let names = Kind::Category(["é", "z"].map(String::from).into());
+    let model =
+        Model::new(stump(names.clone(), Rule::OneOf([1].into_iter().collect()), Side::Left));
+    let text = String::from_utf8(model.unwrap().export(Format::XgboostJson).unwrap()).unwrap();
+    let kind =
+        |version| edited(&text, &[("[3,4,0]", version)]).unwrap().schema().fields()[0].clone();
+    assert_eq!((kind("[3,4,1]").kind, kind("[3,2,0]").kind), (names, Kind::Code));
+}
+
+#[test]
+fn an_exported_split_sends_an_unseen_code_to_the_side_of_missing_values() {
+    let names = Kind::Category(["a", "b"].map(String::from).into());
+    let model = Model::new(stump(names, Rule::OneOf([1].into_iter().collect()), Side::Right));
+    let exported = Model::from_bytes(&model.unwrap().export(Format::XgboostUbjson).unwrap());
+    assert_eq!(margins(&exported.unwrap(), &[0.0, 1.0, 2.0, f32::NAN]), [-1.0, 1.0, 1.0, 1.0]);
+}
+
+#[test]
+fn vector_leaves_without_covers_score_but_are_not_explained() {
+    let model = Model::from_bytes(&fixture("xgboost-2.1.4-vectors.model")).unwrap();
+    assert_refused(model.scorer().shap(&[[0.0; 5]][..]), "cover");
+}

@@ -1,0 +1,20 @@
+//! Replacing a tensor file in one step.
+
+use std::path::Path;
+
+use crate::AtomicFile;
+use crate::error::{Result, in_file};
+
+/// Replaces `path` with what `write` produces, or leaves it as it was. The bytes are synced to
+/// the disk, which works on large ones while the rest are still being written.
+///
+/// # Errors
+/// When `write` fails, or as [`AtomicFile`] does.
+pub fn replace_file<E: Into<crate::Error>>(
+    path: impl AsRef<Path>,
+    write: impl FnOnce(&mut AtomicFile) -> Result<(), E>,
+) -> Result<()> {
+    let mut file = AtomicFile::create_synced(&path)?;
+    in_file(path.as_ref(), || write(&mut file).map_err(Into::into))?;
+    Ok(file.commit()?)
+}
