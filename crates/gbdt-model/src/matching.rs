@@ -44,7 +44,8 @@ impl Model {
     /// # Errors
     /// When the table lacks a feature, or holds it as another kind.
     pub fn unseen_categories(&self, table: &Table) -> Result<Vec<(String, usize)>, ModelError> {
-        Ok(table.align(&self.schema_of(table))?.unseen)
+        let unseen = table.align(&self.schema_of(table))?.unseen;
+        Ok(unseen.into_iter().map(|found| (found.column, found.cells)).collect())
     }
 
     /// The model to use for values that were read from decimal text or narrowed from `f64`.

@@ -62,8 +62,7 @@ impl BatchSource for Table {
         let step = (1_usize << 20).div_ceil(self.schema().len().max(1));
         let end = rows.end.min(self.rows());
         Box::new((rows.start..end).step_by(step).map(move |start| {
-            let rows: Vec<usize> = (start..end.min(start + step)).collect();
-            Ok(Batch { table: self.take(&rows), sparse: None })
+            Ok(Batch { table: self.slice(start..end.min(start + step)), sparse: None })
         }))
     }
 }

@@ -15,11 +15,12 @@ pub use tensor::{AsTensor, Element, Tensor, TensorError};
 // Tables.
 pub mod batch;
 pub mod calendar;
-mod schema;
-mod table;
+pub mod cell;
+pub mod table;
 pub use batch::{Batch, BatchSource};
-pub use schema::{Field, Kind, Levels, MAX_LEVELS, Schema};
-pub use table::{Aligned, Table, TableBuilder, TableError};
+pub use table::{
+    Aligned, Field, Kind, Levels, MAX_LEVELS, Number, Schema, Table, TableBuilder, TableError,
+};
 
 // The same bits on any machine, thread and rank.
 mod aft;

@@ -23,7 +23,7 @@ fn run(action: &str, input: &str, output: &str) -> Result<f64> {
     let convert = |name| {
         let (source, mut file) = (TensorFile::open(input)?, AtomicFile::create(output)?);
         Conversion::new(&source).pick(name).write_to(&mut file, Format::Npy)?;
-        file.commit_unsynced()
+        Ok(file.commit_unsynced()?)
     };
     match action {
         "read" => seconds(|| TensorFile::open(input)?.read_all()),
@@ -41,7 +41,7 @@ fn run(action: &str, input: &str, output: &str) -> Result<f64> {
             let unsynced = || {
                 let mut file = AtomicFile::create(output)?;
                 write(&mut file)?;
-                file.commit_unsynced()
+                Ok(file.commit_unsynced()?)
             };
             if action == "sync" {
                 seconds(|| replace_file(output, write))

@@ -66,7 +66,7 @@ fn any_infinite(features: Features<'_>, start: usize, end: usize) -> bool {
             array.slice(s![start..end, ..]).fold(false, |found, value| found | value.is_infinite())
         }
         Features::Table(table) => (0..features.columns())
-            .any(|column| any(&table.values(column)[start..end], f32::is_infinite)),
+            .any(|column| any(&table.encoded(column)[start..end], f32::is_infinite)),
         Features::Sparse(matrix) => {
             (start..end).any(|row| any(matrix.row(row).1, f32::is_infinite))
         }
@@ -77,7 +77,7 @@ fn cells(features: Features<'_>, row: usize) -> Vec<(usize, f32)> {
     match features {
         Features::Dense(array) => array.row(row).iter().copied().enumerate().collect(),
         Features::Table(table) => {
-            (0..features.columns()).map(|column| (column, table.values(column)[row])).collect()
+            (0..features.columns()).map(|column| (column, table.encoded(column)[row])).collect()
         }
         Features::Sparse(matrix) => {
             let (columns, values) = matrix.row(row);

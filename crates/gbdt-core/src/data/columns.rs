@@ -26,7 +26,7 @@ pub(crate) fn visit_columns(
     let (listed, columns) = (columns, || columns.iter().copied().enumerate());
     match features {
         Features::Table(table) => {
-            columns().for_each(|(at, column)| visit(at, &table.values(column)[rows.clone()]));
+            columns().for_each(|(at, column)| visit(at, &table.encoded(column)[rows.clone()]));
         }
         Features::Sparse(matrix) => {
             let transposed = Transposed::new(matrix.slice(rows));
@@ -52,7 +52,7 @@ pub(super) fn pick(features: Features<'_>, rows: &[usize], columns: Range<usize>
     match features {
         Features::Table(table) => columns
             .into_par_iter()
-            .map(|column| rows.iter().map(|&row| table.values(column)[row]).collect())
+            .map(|column| rows.iter().map(|&row| table.encoded(column)[row]).collect())
             .collect(),
         Features::Sparse(matrix) => {
             let transposed = Transposed::new(matrix.take(rows).view());

@@ -58,7 +58,7 @@ impl Held<'_> {
 /// One feature's values. A sparse matrix has none in this form.
 pub(crate) fn column(features: Features<'_>, at: usize) -> Cow<'_, [f32]> {
     match features {
-        Features::Table(table) => table.values(at).into(),
+        Features::Table(table) => table.encoded(at).into(),
         Features::Dense(array) => array.column(at).to_vec().into(),
         Features::Sparse(_) => Cow::default(),
     }

@@ -35,7 +35,7 @@ impl<'a> DenseValues<'a> {
             }
             Features::Dense(array) => Ok(Self::ByRow(array)),
             Features::Table(table) => {
-                let column = |at| ArrayView1::from(table.values(at));
+                let column = |at| ArrayView1::from(table.encoded(at));
                 Ok(Self::ByColumn((0..table.schema().len()).map(column).collect()))
             }
             Features::Sparse(matrix) => Err(matrix),

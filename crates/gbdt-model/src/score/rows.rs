@@ -114,7 +114,7 @@ impl<'a> Rows<'a> {
                 }
             }
             Source::Table(table) => {
-                (0..features).any(|feature| any_infinite(&table.values(feature)[block.clone()]))
+                (0..features).any(|feature| any_infinite(&table.encoded(feature)[block.clone()]))
             }
             Source::Sparse(matrix) => block.clone().any(|row| any_infinite(matrix.row(row).1)),
         };
@@ -157,7 +157,7 @@ impl<'a> Rows<'a> {
                 },
                 Source::Table(table) => {
                     copy.clear();
-                    copy.extend((0..features).map(|feature| table.values(feature)[row]));
+                    copy.extend((0..features).map(|feature| table.encoded(feature)[row]));
                     visit(place, &copy);
                 }
                 Source::Sparse(matrix) => {
@@ -186,7 +186,7 @@ impl<'a> Rows<'a> {
             Source::Table(table) if !self.derives() => {
                 for (at, feature) in pairs() {
                     columns[at][..block.len()]
-                        .copy_from_slice(&table.values(feature)[block.clone()]);
+                        .copy_from_slice(&table.encoded(feature)[block.clone()]);
                 }
             }
             Source::Dense(array) if !self.derives() => {

@@ -15,7 +15,10 @@ fn a_failed_write_leaves_the_target_and_nothing_else() {
         Err(io::Error::other("the disk is full"))
     });
     assert_refused(failed, "a: the disk is full");
-    assert_refused(AtomicFile::create(folder.path().join("missing/b")), "missing/b: ");
+    assert_refused(
+        replace_file(folder.path().join("missing/b"), |file| file.flush()),
+        "missing/b: ",
+    );
     assert!(AtomicFile::create(folder.path()).is_err());
     assert_eq!(fs::read(&path).unwrap(), b"old");
     assert_eq!(names_in(folder.path()), ["a"]);

@@ -133,8 +133,8 @@ fn numbers(
             }
         }
     }
-    if !markers.numbers.is_empty() {
-        let marked = values.iter_mut().filter(|value| markers.numbers.contains(value));
+    if markers.has_numbers() {
+        let marked = values.iter_mut().filter(|value| markers.is_missing_number(**value));
         marked.for_each(|value| *value = f64::NAN);
     }
     Ok(())

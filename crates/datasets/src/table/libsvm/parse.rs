@@ -81,7 +81,7 @@ impl Rows {
                     let is_missing = !token.is_empty() && filter.markers.is_missing_value(token);
                     is_missing.then_some(f64::NAN)
                 })?;
-            Some(if filter.markers.numbers.contains(&value) { f32::NAN } else { value as f32 })
+            Some(if filter.markers.is_missing_number(value) { f32::NAN } else { value as f32 })
         };
         let mut tokens = line.split_ascii_whitespace().peekable();
         let label = tokens.next().unwrap_or(line);

@@ -1,7 +1,10 @@
 //! Numbers as people write them: `1.234,5`, `$ 1,200`, `12 %`, `(300)`.
 
+use serde::{Deserialize, Serialize};
+
 /// The mark between a number's whole part and its fraction.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub enum Decimal {
     /// `1,234.5`
     Point,
@@ -10,9 +13,11 @@ pub enum Decimal {
 }
 
 impl Decimal {
-    pub(in crate::table) const BOTH: [Self; 2] = [Self::Point, Self::Comma];
+    /// Both conventions.
+    pub const BOTH: [Self; 2] = [Self::Point, Self::Comma];
 
-    pub(in crate::table) fn mark(self) -> u8 {
+    /// The mark as an ASCII character.
+    pub fn mark(self) -> u8 {
         match self {
             Self::Point => b'.',
             Self::Comma => b',',

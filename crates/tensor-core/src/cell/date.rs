@@ -2,10 +2,13 @@
 //!
 //! A time without an offset is taken as UTC, so that a file reads the same on every machine.
 
-use boskage_tensor_core::calendar::{SECONDS_PER_DAY, day_number};
+use serde::{Deserialize, Serialize};
+
+use crate::calendar::{SECONDS_PER_DAY, day_number};
 
 /// Which of the first two numbers in `01/02/2024` is the day.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub enum DateOrder {
     /// The first of February.
     DayFirst,
@@ -14,7 +17,8 @@ pub enum DateOrder {
 }
 
 impl DateOrder {
-    pub(in crate::table) const BOTH: [Self; 2] = [Self::DayFirst, Self::MonthFirst];
+    /// Both conventions.
+    pub const BOTH: [Self; 2] = [Self::DayFirst, Self::MonthFirst];
 }
 
 const MONTHS: [&str; 12] = [
@@ -183,7 +187,7 @@ impl Cursor<'_> {
 
 #[cfg(test)]
 mod tests {
-    use boskage_tensor_core::calendar::format_timestamp;
+    use crate::calendar::format_timestamp;
 
     use super::*;
 

@@ -4,6 +4,9 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
+use super::Names;
+use crate::cell::{Coding, Notation};
+
 /// The names of a column's categories; a name's position is its code.
 pub type Levels = Arc<[String]>;
 
@@ -35,33 +38,40 @@ impl Kind {
     }
 }
 
-/// One column's name and kind.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+/// One column's name, and the rule that an [`Encoder`](crate::cell::Encoder) applies to its cells.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
 pub struct Field {
     /// The name, as the header spells it.
     pub name: String,
     /// What the values mean.
     pub kind: Kind,
+    /// How its text was written.
+    #[serde(skip)]
+    pub notation: Notation,
+    /// How a number becomes an `f32`.
+    #[serde(skip)]
+    pub coding: Coding,
 }
 
 impl Field {
-    /// A column of this name and kind.
+    /// A column in the usual notation, whose numbers are just rounded to `f32`.
     pub fn new(name: impl Into<String>, kind: Kind) -> Self {
-        Self { name: name.into(), kind }
+        Self { name: name.into(), kind, notation: Notation::default(), coding: Coding::Plain }
     }
 }
 
-/// The columns of a table, in order.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+/// The columns of a table, in order. Clones share them.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(transparent)]
 pub struct Schema {
-    fields: Vec<Field>,
+    fields: Arc<[Field]>,
 }
 
 impl Schema {
     /// A schema of these columns.
     pub fn new(fields: Vec<Field>) -> Self {
-        Self { fields }
+        Self { fields: fields.into() }
     }
 
     /// The schema of a bare array: numbers named `0`, `1` and so on.
@@ -84,12 +94,14 @@ impl Schema {
         self.fields.is_empty()
     }
 
-    /// The column of this name or, failing that, the only one that differs in letter case alone.
+    /// The names of the columns.
+    pub fn names(&self) -> impl ExactSizeIterator<Item = &str> + Clone {
+        self.fields.iter().map(|field| field.name.as_str())
+    }
+
+    /// The column of this name or, failing that, the only one that [folds](super::fold_name) to it.
     pub fn position(&self, name: &str) -> Option<usize> {
-        self.fields.iter().position(|field| field.name == name).or_else(|| {
-            let name = name.to_lowercase();
-            let mut alike = (0..self.len()).filter(|&i| self.fields[i].name.to_lowercase() == name);
-            alike.next().filter(|_| alike.next().is_none())
-        })
+        let exact = self.names().position(|column| column == name);
+        exact.or_else(|| Names::new(self.names()).find(name))
     }
 }

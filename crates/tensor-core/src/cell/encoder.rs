@@ -1,0 +1,229 @@
+//! Applies one column's rule to cells.
+
+use std::sync::OnceLock;
+
+use super::levels::{LevelIndex, MAX_EXACT, canonical};
+use super::spelling::bool_name;
+use super::{Cell, Coding, DateOrder, Decimal};
+use super::{compact_date, parse_bool, parse_date, parse_number, trim};
+use crate::{Field, Kind};
+
+/// A cell that does not suit its column.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+#[allow(missing_docs, reason = "the messages describe the variants")]
+pub enum CellError {
+    #[error("expected a number")]
+    NotANumber,
+    #[error("expected a date, such as 2024-01-31 or 2024-01-31T15:30:00Z")]
+    NotADate,
+    #[error("expected the name of a category")]
+    NotACategory,
+    #[error("the day or the month could be first; write it as YYYY-MM-DD")]
+    AmbiguousDate,
+}
+
+/// Turns the cells of one column into what trees see. Build it once: it indexes the levels.
+#[derive(Debug)]
+pub struct Encoder {
+    field: Field,
+    index: OnceLock<LevelIndex>,
+}
+
+impl Encoder {
+    /// The encoder of a column.
+    pub fn new(field: Field) -> Self {
+        Self { field, index: OnceLock::new() }
+    }
+
+    /// The column.
+    pub fn field(&self) -> &Field {
+        &self.field
+    }
+
+    /// The cell's value, which is NaN if it is missing, or `None` for a category that the column
+    /// does not have.
+    ///
+    /// # Errors
+    /// When the cell is not of the column's kind.
+    #[inline]
+    pub fn encode(&self, cell: Cell<'_>) -> Result<Option<f32>, CellError> {
+        Ok(Some(match self.field.kind {
+            Kind::Category(_) => return self.code(cell),
+            Kind::Number | Kind::Code => self.encode_number(self.number(cell)?),
+            Kind::Timestamp { origin } => (self.days(cell)? - f64::from(origin)) as f32,
+        }))
+    }
+
+    /// The value of a number in a column of numbers.
+    #[inline]
+    pub fn encode_number(&self, value: f64) -> f32 {
+        if self.field.notation.markers.is_missing_number(value) {
+            return f32::NAN;
+        }
+        self.field.coding.encode(value)
+    }
+
+    /// Whether [`encode_number`](Self::encode_number) does more than round to `f32`.
+    pub fn alters_numbers(&self) -> bool {
+        let Field { kind, notation, coding, .. } = &self.field;
+        matches!(kind, Kind::Number | Kind::Code)
+            && (notation.markers.has_numbers() || *coding != Coding::Plain)
+    }
+
+    /// The number that a cell spells, or NaN.
+    ///
+    /// # Errors
+    /// When it is a word or a date.
+    #[inline]
+    pub fn number(&self, cell: Cell<'_>) -> Result<f64, CellError> {
+        match cell {
+            Cell::Missing => Ok(f64::NAN),
+            Cell::Number(value) => Ok(value),
+            Cell::Integer(value) => Ok(value as f64),
+            Cell::Bool(truth) => Ok(u8::from(truth).into()),
+            Cell::Text(text) => self.parse_number(trim(text)).ok_or(CellError::NotANumber),
+            Cell::Days(_) => Err(CellError::NotANumber),
+        }
+    }
+
+    /// Training's decimal mark decides a cell that both marks can read.
+    fn parse_number(&self, text: &str) -> Option<f64> {
+        let markers = &self.field.notation.markers;
+        if markers.is_missing(text) {
+            return Some(f64::NAN);
+        }
+        let mut marks = self.field.notation.decimal.into_iter().chain(Decimal::BOTH);
+        (marks.find_map(|mark| parse_number(text, mark)))
+            .or_else(|| markers.is_missing_value(text).then_some(f64::NAN))
+            .or_else(|| parse_bool(text).map(|truth| u8::from(truth).into()))
+    }
+
+    /// The moment that a cell spells, as days since 1970, or NaN.
+    ///
+    /// # Errors
+    /// When it is no date, or needs an order of day and month that the column does not have.
+    pub fn days(&self, cell: Cell<'_>) -> Result<f64, CellError> {
+        let markers = &self.field.notation.markers;
+        let days = match cell {
+            Cell::Missing => Some(f64::NAN),
+            Cell::Days(days) => Some(days),
+            Cell::Text(text) if markers.is_missing_value(trim(text)) => Some(f64::NAN),
+            Cell::Text(text) => return self.parse_date(trim(text)),
+            Cell::Bool(_) => None,
+            Cell::Number(_) | Cell::Integer(_) => match self.number(cell)? {
+                value if value.is_nan() || markers.is_missing_number(value) => Some(f64::NAN),
+                value => compact_date(value),
+            },
+        };
+        days.ok_or(CellError::NotADate)
+    }
+
+    fn parse_date(&self, text: &str) -> Result<f64, CellError> {
+        if let Some(days) = self.field.notation.date_order.and_then(|order| parse_date(text, order))
+        {
+            return Ok(days);
+        }
+        match DateOrder::BOTH.map(|order| parse_date(text, order)) {
+            [Some(one), Some(other)] if one != other => Err(CellError::AmbiguousDate),
+            [Some(days), _] | [_, Some(days)] => Ok(days),
+            [None, None] => text.parse().ok().and_then(compact_date).ok_or(CellError::NotADate),
+        }
+    }
+
+    /// Whether any of the column's levels spells a number.
+    pub(crate) fn has_numeric_levels(&self) -> bool {
+        self.index().has_numbers()
+    }
+
+    #[inline]
+    fn code(&self, cell: Cell<'_>) -> Result<Option<f32>, CellError> {
+        Ok(match cell {
+            Cell::Missing => Some(f32::NAN),
+            Cell::Text(text) => self.code_of_text(text),
+            Cell::Bool(truth) => self.code_of_text(bool_name(truth)),
+            Cell::Integer(id) if (id as f64).abs() >= MAX_EXACT => {
+                self.code_of_text(&id.to_string())
+            }
+            Cell::Integer(id) => self.code_of_number(id as f64),
+            Cell::Number(value) => self.code_of_number(value),
+            Cell::Days(_) => return Err(CellError::NotACategory),
+        })
+    }
+
+    /// The exact text comes first, so that a level may look like a missing marker.
+    #[inline]
+    fn code_of_text(&self, text: &str) -> Option<f32> {
+        let (index, markers) = (self.index(), &self.field.notation.markers);
+        if let Some(code) = index.by_exact_text(text) {
+            return Some(code as f32);
+        }
+        let name = canonical(text, self.decimal());
+        let is_missing = || markers.is_missing(trim(text)) || markers.is_missing(&name);
+        let code = index.by_canonical_text(&name).map(|code| code as f32);
+        code.or_else(|| is_missing().then_some(f32::NAN))
+    }
+
+    #[inline]
+    fn code_of_number(&self, value: f64) -> Option<f32> {
+        let is_missing = || value.is_nan() || self.field.notation.markers.is_missing_number(value);
+        let code = self.index().by_value(value).map(|code| code as f32);
+        code.or_else(|| is_missing().then_some(f32::NAN))
+    }
+
+    fn decimal(&self) -> Decimal {
+        self.field.notation.decimal.unwrap_or(Decimal::Point)
+    }
+
+    #[inline]
+    fn index(&self) -> &LevelIndex {
+        self.index.get_or_init(|| match &self.field.kind {
+            Kind::Category(levels) => LevelIndex::new(levels, self.decimal()),
+            _ => LevelIndex::default(),
+        })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn encoded<'a>(field: &Field, cells: impl IntoIterator<Item = Cell<'a>>) -> String {
+        let encoder = Encoder::new(field.clone());
+        let show = |cell| match encoder.encode(cell) {
+            Ok(Some(value)) => value.to_string(),
+            Ok(None) => "unseen".to_owned(),
+            Err(error) => format!("{error:?}"),
+        };
+        Vec::from_iter(cells.into_iter().map(show)).join(" ")
+    }
+
+    #[test]
+    fn a_level_is_found_by_its_exact_text_and_then_by_its_canonical_one() {
+        let levels = [" Private", "NA", "True", "01234", "1234", "2.0", "9007199254740993"];
+        let field = Field::new("c", Kind::Category(levels.map(String::from).into()));
+        let texts = ["Private", "NA", "TRUE", "01234", "1234.0", "2", "n/a", "private"];
+        assert_eq!(encoded(&field, texts.map(Cell::Text)), "0 1 2 3 4 5 NaN unseen");
+        let typed = [true.into(), 1234.into(), 2.0.into(), 9_007_199_254_740_993_i64.into()];
+        assert_eq!(encoded(&field, typed), "2 4 5 6");
+    }
+
+    #[test]
+    fn numbers_follow_the_notation_of_training() {
+        let mut field = Field::new("n", Kind::Number);
+        field.notation.markers.add("-999".into());
+        field.notation.decimal = Some(Decimal::Comma);
+        let texts = ["1,250", "1.5", "-999,0", "true", "none", "many"].map(Cell::Text);
+        assert_eq!(encoded(&field, texts), "1.25 1.5 NaN 1 NaN NotANumber");
+        assert_eq!(encoded(&field, [(-999).into(), None::<f64>.into()]), "NaN NaN");
+    }
+
+    #[test]
+    fn dates_follow_the_order_of_training() {
+        let mut field = Field::new("d", Kind::Timestamp { origin: 19_723 });
+        let cells = ["02/01/2024".into(), "2024-01-03 12:00".into(), 20_240_105.into(), 7.into()];
+        assert_eq!(encoded(&field, cells), "AmbiguousDate 2.5 4 NotADate");
+        field.notation.date_order = Some(DateOrder::DayFirst);
+        assert_eq!(encoded(&field, [cells[0]]), "1");
+    }
+}

@@ -1,0 +1,67 @@
+//! Finds the code of a category from any of its spellings.
+
+use std::borrow::Cow;
+
+use foldhash::HashMap;
+
+use super::{Decimal, level_name, trim};
+
+/// Whole numbers up to this size are exact in `f64`.
+pub(super) const MAX_EXACT: f64 = (1_u64 << f64::MANTISSA_DIGITS) as f64;
+
+#[derive(Debug, Default)]
+pub(super) struct LevelIndex {
+    exact: HashMap<Box<str>, u32>,
+    /// The canonical spellings that are no level's exact one.
+    canonical: HashMap<Box<str>, u32>,
+    /// The levels that spell a number, by its bits.
+    by_value: HashMap<u64, u32>,
+}
+
+impl LevelIndex {
+    pub(super) fn new(levels: &[String], decimal: Decimal) -> Self {
+        let mut index = Self::default();
+        index.exact.extend(levels.iter().map(|level| level.as_str().into()).zip(0..));
+        for (level, code) in levels.iter().zip(0..) {
+            let name = canonical(level, decimal);
+            if !index.exact.contains_key(&*name) {
+                index.canonical.entry((&*name).into()).or_insert(code);
+            }
+            if let Some(value) = name.parse().ok().filter(|value: &f64| value.abs() <= MAX_EXACT) {
+                let known = index.by_value.entry(key(value)).or_insert(code);
+                // Of `01234` and `1234`, the number means the one that spells it plainly.
+                if *known != code && *level == value.to_string() {
+                    *known = code;
+                }
+            }
+        }
+        index
+    }
+
+    #[inline]
+    pub(super) fn by_exact_text(&self, text: &str) -> Option<u32> {
+        self.exact.get(text).copied()
+    }
+
+    pub(super) fn by_canonical_text(&self, name: &str) -> Option<u32> {
+        self.exact.get(name).or_else(|| self.canonical.get(name)).copied()
+    }
+
+    #[inline]
+    pub(super) fn by_value(&self, value: f64) -> Option<u32> {
+        self.by_value.get(&key(value)).copied()
+    }
+
+    pub(super) fn has_numbers(&self) -> bool {
+        !self.by_value.is_empty()
+    }
+}
+
+pub(super) fn canonical(text: &str, decimal: Decimal) -> Cow<'_, str> {
+    level_name(trim(text), decimal)
+}
+
+/// Adding zero makes -0 and 0 one key.
+fn key(value: f64) -> u64 {
+    (value + 0.0).to_bits()
+}

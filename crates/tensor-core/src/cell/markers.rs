@@ -1,0 +1,80 @@
+//! Missing markers.
+
+use super::{Decimal, parse_number};
+
+/// The spellings of a missing value.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Markers {
+    added: Vec<String>,
+    /// The added markers that are numbers, so that `-999` also matches `-999.0`.
+    numbers: Vec<f64>,
+    removed: Vec<String>,
+}
+
+/// In any letter case, these are missing in every column.
+const ANYWHERE: [&str; 7] = ["n/a", "nan", "null", "#n/a", "<na>", "(null)", "<null>"];
+/// These are missing among numbers and dates, but can be the name of a category.
+const AMONG_VALUES: [&str; 14] = [
+    "na", "n.a.", "none", "nil", "nat", "-nan", "missing", "#na", "-", "--", "---", ".",
+    "\u{2013}", "\u{2014}",
+];
+
+impl Markers {
+    /// Adds a spelling, such as `-999`.
+    pub fn add(&mut self, marker: String) {
+        if !self.added.contains(&marker) {
+            self.numbers.extend(parse_number(&marker, Decimal::Point));
+            self.added.push(marker);
+        }
+    }
+
+    /// Makes a usual spelling a real value, as `NA` is for Namibia.
+    pub fn remove(&mut self, word: String) {
+        if !self.removed.contains(&word) {
+            self.removed.push(word);
+        }
+    }
+
+    /// The spellings that were [added](Self::add).
+    pub fn added(&self) -> &[String] {
+        &self.added
+    }
+
+    /// The spellings that were [removed](Self::remove).
+    pub fn removed(&self) -> &[String] {
+        &self.removed
+    }
+
+    /// Whether any added spelling is a number.
+    pub fn has_numbers(&self) -> bool {
+        !self.numbers.is_empty()
+    }
+
+    /// Whether a number is a marker, or is one that has been rounded to `f32`.
+    #[inline]
+    pub fn is_missing_number(&self, value: f64) -> bool {
+        self.numbers.iter().any(|&marker| marker == value || f64::from(marker as f32) == value)
+    }
+
+    /// Whether a cell of a column of categories is missing.
+    #[inline]
+    pub fn is_missing(&self, cell: &str) -> bool {
+        // `Na` is sodium.
+        let usual = matches!(cell, "" | "NA" | "na" | "?" | "\\N") || is_among(cell, &ANYWHERE);
+        if usual { !self.is_removed(cell) } else { self.added.iter().any(|added| added == cell) }
+    }
+
+    /// Whether a cell of a column of numbers or dates is missing.
+    pub fn is_missing_value(&self, cell: &str) -> bool {
+        self.is_missing(cell) || (is_among(cell, &AMONG_VALUES) && !self.is_removed(cell))
+    }
+
+    fn is_removed(&self, cell: &str) -> bool {
+        self.removed.iter().any(|word| word == cell)
+    }
+}
+
+#[inline]
+fn is_among(cell: &str, markers: &[&str]) -> bool {
+    cell.len() < 8 && markers.iter().any(|marker| cell.eq_ignore_ascii_case(marker))
+}

@@ -1,0 +1,80 @@
+//! What one cell says, and the rule that turns it into the `f32` that trees see.
+//!
+//! A column's rule is its [`Field`](crate::Field): its kind and levels, its [`Notation`] and its
+//! [`Coding`]. An [`Encoder`] applies it. Files, tables and single rows all go through this module,
+//! so a cell means the same by every route.
+
+mod coding;
+mod date;
+mod encoder;
+mod levels;
+mod markers;
+mod number;
+mod spelling;
+
+pub use coding::Coding;
+pub use date::{DateOrder, compact_date, parse_date};
+pub use encoder::{CellError, Encoder};
+pub use markers::Markers;
+pub use number::{Decimal, parse_number};
+pub use spelling::{is_value, level_name, parse_bool, tidy, trim};
+
+/// One value, as a program or a file gives it.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub enum Cell<'a> {
+    /// No value.
+    Missing,
+    /// A number; NaN is missing.
+    Number(f64),
+    /// A whole number. As the name of a category it keeps every digit.
+    Integer(i64),
+    /// True or false, which is 1 or 0 among numbers.
+    Bool(bool),
+    /// Text, which is read as the column's kind needs: a number, a date or a category's name.
+    Text(&'a str),
+    /// A date or a moment, as days since 1970-01-01 UTC.
+    Days(f64),
+}
+
+/// How a column's text was written.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Notation {
+    /// The spellings of a missing value.
+    pub markers: Markers,
+    /// The decimal mark, if the cells or the user settled it.
+    pub decimal: Option<Decimal>,
+    /// The order of day and month, if the cells or the user settled it.
+    pub date_order: Option<DateOrder>,
+}
+
+macro_rules! cell_from {
+    ($variant:ident: $($source:ty),*) => {$(
+        impl From<$source> for Cell<'_> {
+            fn from(value: $source) -> Self {
+                Self::$variant(value.into())
+            }
+        }
+    )*};
+}
+cell_from!(Number: f32, f64);
+cell_from!(Integer: i8, i16, i32, i64, u8, u16, u32);
+cell_from!(Bool: bool);
+
+impl<'a> From<&'a str> for Cell<'a> {
+    fn from(text: &'a str) -> Self {
+        Self::Text(text)
+    }
+}
+
+impl<'a> From<&'a String> for Cell<'a> {
+    fn from(text: &'a String) -> Self {
+        Self::Text(text)
+    }
+}
+
+impl<T: Into<Self>> From<Option<T>> for Cell<'_> {
+    fn from(value: Option<T>) -> Self {
+        value.map_or(Self::Missing, Into::into)
+    }
+}
