@@ -118,7 +118,7 @@ fn pandas_categories_that_cannot_be_placed_are_never_guessed() {
     assert_refused(ambiguous("[[10, 20]]"), "could belong to several columns");
     let model = ambiguous(r#"[["low", "high"]]"#).unwrap();
     let table = Table::builder().categories("a", ["low"]).numbers("b", [0.0]).build().unwrap();
-    assert_refused(model.predict(&table), "should hold numbers");
+    assert_refused(model.predict(&table), "expected a number");
 }
 
 #[test]
