@@ -1,7 +1,7 @@
 #![doc = include_str!("../README.md")]
 
 mod data;
-pub use data::{Absent, Dataset, Features, PerRow, Streamed, Targets};
+pub use data::*;
 
 mod params;
 pub use params::{
@@ -34,5 +34,14 @@ pub mod formulas;
 
 mod error;
 pub use error::{Error, Result};
+
+// The types of other crates that our signatures use.
+pub use boskage_metrics::{self as metrics, NamedMetric, Scored};
+pub use boskage_tensor_core::collective::{self, Collective, CollectiveError};
+pub use boskage_tensor_core::{
+    self as tensor_core, Batch, BatchSource, Csr, CsrView, Field, Kind, Levels, Schema, Table,
+    TableError,
+};
+pub use ndarray;
 
 use boskage_tensor_core::simd;

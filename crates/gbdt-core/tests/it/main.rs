@@ -2,5 +2,6 @@
 
 mod defaults;
 mod findings;
+mod inputs;
 mod task;
 mod training;

@@ -1,0 +1,1 @@
+//! What a data set or a task can be made of.
