@@ -9,10 +9,10 @@ use boskage_tensor_core::collective::gather_values;
 use boskage_tensor_core::{Collective, Kind, Schema};
 use rayon::prelude::*;
 
-use super::census::Census;
+use super::distinct::DistinctValues;
 use super::quantiles::Counts;
 use super::sample::{Sample, rows_within};
-use super::{Absent, Cuts, FeatureCuts, Features, Held, MAX_BINS, Shard};
+use super::{Absent, Cuts, FeatureCuts, Features, Held, MAX_BINS, Shard, Targets};
 use crate::Result;
 
 /// Enough that a bin's share of the rows is right to about a tenth.
@@ -44,6 +44,21 @@ enum Sampled {
 }
 
 impl CutSearch<'_> {
+    /// [`run`](Self::run) on the rows of positive weight, so that the others change no prediction.
+    pub(crate) fn run_weighted(&self, targets: &Targets<'_>, limit: Option<usize>) -> Result<Cuts> {
+        let own = targets.weighted_rows();
+        let shard = Shard::new(own.as_ref().map_or(self.shard.rows, Vec::len), self.collective)?;
+        if shard.total_rows == self.shard.total_rows {
+            return self.run(limit);
+        }
+        let taken = own.map(|rows| self.features.take(&rows)).transpose()?;
+        let features = taken.as_ref().unwrap_or(self.features);
+        let mut cuts = CutSearch { features, shard, ..*self }.run(limit)?;
+        // The rows that were left out are binned too, and may have any value or none.
+        cuts.features.iter_mut().for_each(|cuts| cuts.has_missing = true);
+        Ok(cuts)
+    }
+
     /// Takes about `limit` bytes, which all ranks must agree on.
     pub(crate) fn run(&self, limit: Option<usize>) -> Result<Cuts> {
         let rows = self.shard.sample(self.sample_size());
@@ -100,7 +115,8 @@ impl CutSearch<'_> {
         let cost = |column: usize| match &entries {
             Some(entries) => 1024 + (4 * copies + 28) * entries[column] as usize,
             None if self.counts_ahead() => {
-                let values = self.most_bins(column) * (Census::VALUE_BYTES + 16 + 16 * ranks);
+                let values =
+                    self.most_bins(column) * (DistinctValues::VALUE_BYTES + 16 + 16 * ranks);
                 4 * copies * self.sample_size() + values
             }
             None => 4 * copies * self.sample_size(),
@@ -148,31 +164,33 @@ impl CutSearch<'_> {
         let threads = if is_streamed { 1 } else { rayon::current_num_threads() };
         let mut sample = Sample::new(rows, columns.clone());
         let all = columns.clone().map(|column| (column, self.most_bins(column)));
-        let mut census = self.counts_ahead().then(|| Census::new(all.collect(), self.absent));
+        let mut distinct =
+            self.counts_ahead().then(|| DistinctValues::new(all.collect(), self.absent));
         self.features.for_each_batch(|first, batch| {
-            let count = || census.iter_mut().for_each(|census| census.look(batch, threads));
-            rayon::join(|| sample.look(first, batch), count);
+            let count = || distinct.iter_mut().for_each(|distinct| distinct.scan(batch, threads));
+            rayon::join(|| sample.scan(first, batch), count);
             Ok(())
         })?;
         let samples =
             columns.clone().into_par_iter().zip(join_ranks(sample.values, self.collective)?);
         let samples = samples.with_min_len(columns.len().div_ceil(at_once));
         let mut sampled: Vec<_> =
-            samples.map(|(column, stored)| self.judge(column, &stored)).collect();
+            samples.map(|(column, stored)| self.assess(column, &stored)).collect();
 
         let few = columns.clone().zip(&sampled).filter_map(|(column, sampled)| match sampled {
             Sampled::Few(_, limit) => Some((column, *limit)),
             Sampled::Settled(_) => None,
         });
         let few: Vec<_> = few.collect();
-        if census.is_none() && !few.is_empty() {
-            let census = census.insert(Census::new(few.clone(), self.absent));
+        if distinct.is_none() && !few.is_empty() {
+            let distinct = distinct.insert(DistinctValues::new(few.clone(), self.absent));
             self.features.for_each_batch(|_, batch| {
-                census.look(batch, threads);
+                distinct.scan(batch, threads);
                 Ok(())
             })?;
         }
-        let seen = census.iter().flat_map(|census| few.iter().map(|&(at, _)| census.values(at)));
+        let seen =
+            distinct.iter().flat_map(|distinct| few.iter().map(|&(at, _)| distinct.values(at)));
         for (&(column, _), seen) in few.iter().zip(join_ranks(seen.collect(), self.collective)?) {
             let all = Counts::new(&seen, 0, 0.0);
             if let Sampled::Few(counts, limit) = &mut sampled[column - columns.start]
@@ -188,7 +206,7 @@ impl CutSearch<'_> {
         Ok(columns.into_par_iter().zip(sampled).map(cut).collect())
     }
 
-    fn judge(&self, column: usize, stored: &[f32]) -> Sampled {
+    fn assess(&self, column: usize, stored: &[f32]) -> Sampled {
         let mut counts = Counts::new(stored, self.sample_size() as u64, self.absent.value());
         let limit = match self.is_categorical(column) {
             true => self.most_bins(column),

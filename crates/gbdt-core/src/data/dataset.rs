@@ -2,9 +2,11 @@
 
 use std::borrow::Cow;
 
-use boskage_tensor_core::{Kind, Schema, Table};
+use boskage_tensor_core::cell::Markers;
+use boskage_tensor_core::{Field, Kind, Schema, Table};
 use ndarray::{Array2, s};
 
+use super::mapped::unless_missing;
 use super::{Absent, Features, Held, PerRow, Streamed, Targets};
 use crate::model::{Columns, Scorer};
 use crate::{Error, Model, Result};
@@ -24,6 +26,8 @@ pub struct Dataset<'a> {
     pub(crate) features: Held<'a>,
     targets: Targets<'a>,
     categorical: Vec<usize>,
+    /// The numbers that stood for missing values, which are NaN in `features` by now.
+    markers: Markers,
     pub(crate) absent: Absent,
     pub(crate) columns: Columns,
 }
@@ -63,14 +67,15 @@ impl<'a> Dataset<'a> {
             features,
             targets: Targets { labels, weights: None, base_margins: None, groups: None },
             categorical: Vec::new(),
+            markers: Markers::default(),
             absent: Absent::default(),
             columns: Columns::default(),
         }
     }
 
     /// How much each row counts.
-    pub fn weights(mut self, weights: impl Into<Cow<'a, [f32]>>) -> Self {
-        self.targets.weights = Some(weights.into());
+    pub fn weights(mut self, weights: impl Into<PerRow<'a>>) -> Self {
+        self.targets.weights = Some(weights.into().into_flat());
         self
     }
 
@@ -90,6 +95,25 @@ impl<'a> Dataset<'a> {
     pub fn categorical(mut self, columns: &[usize]) -> Self {
         self.categorical = columns.to_vec();
         self
+    }
+
+    /// Takes these numbers, such as -999, for missing values. The model remembers them.
+    ///
+    /// # Errors
+    /// When a column marked categorical does not exist.
+    pub fn missing(mut self, numbers: impl IntoIterator<Item = f64>) -> Result<Self> {
+        numbers.into_iter().for_each(|number| self.markers.add(number.to_string()));
+        if !self.markers.has_numbers() {
+            return Ok(self);
+        }
+        self.features = match self.features() {
+            Features::Sparse(_) => self.features.without_markers(self.markers.clone())?,
+            Features::Dense(array) => {
+                Held::Dense(array.mapv(|value| unless_missing(&self.markers, value)))
+            }
+            Features::Table(_) => self.features.aligned(&self.schema()?)?.into_owned(),
+        };
+        Ok(self)
     }
 
     /// What an entry that a sparse row lacks stands for. The default is zero.
@@ -116,15 +140,38 @@ impl<'a> Dataset<'a> {
 
     /// These targets, borrowed, beside other features.
     pub(crate) fn with_features<'t>(&'t self, features: Held<'t>) -> Dataset<'t> {
-        let Targets { weights, groups, .. } = &self.targets;
-        let targets = Targets {
-            labels: self.targets.labels().into(),
-            weights: weights.as_deref().map(Cow::from),
-            base_margins: self.targets.base_margins().map(Into::into),
-            groups: groups.as_deref().map(Cow::from),
-        };
-        let (absent, columns) = (self.absent, self.columns.clone());
-        Dataset { features, targets, categorical: Vec::new(), absent, columns }
+        Dataset {
+            features,
+            targets: self.targets.borrowed(),
+            categorical: Vec::new(),
+            markers: Markers::default(),
+            absent: self.absent,
+            columns: self.columns.clone(),
+        }
+    }
+
+    /// The same rows, with each label column counted from its origin.
+    pub fn centred(&self, origins: &[f64]) -> Dataset<'_> {
+        self.with_contents(self.features.borrowed(), self.targets.centred(origins))
+    }
+
+    /// The same rows, with a copy of whatever was borrowed. Tables and streams are shared.
+    pub fn into_owned(self) -> Dataset<'static> {
+        let Self { features, targets, categorical, markers, absent, columns } = self;
+        let features = features.into_owned();
+        Dataset { features, targets: targets.into_owned(), categorical, markers, absent, columns }
+    }
+
+    /// Other rows of the same columns.
+    fn with_contents<'t>(&self, features: Held<'t>, targets: Targets<'t>) -> Dataset<'t> {
+        Dataset {
+            features,
+            targets,
+            categorical: self.categorical.clone(),
+            markers: self.markers.clone(),
+            absent: self.absent,
+            columns: self.columns.clone(),
+        }
     }
 
     /// The margins that a model gives these rows, from their base margins if they have any.
@@ -152,8 +199,16 @@ impl<'a> Dataset<'a> {
     pub fn schema(&self) -> Result<Schema> {
         let mut fields = match self.features() {
             Features::Table(table) => table.schema().fields().to_vec(),
-            other => Schema::numbered(other.columns()).fields().to_vec(),
+            other => (0..other.columns()).map(numbered).collect(),
         };
+        for field in
+            fields.iter_mut().filter(|field| matches!(field.kind, Kind::Number | Kind::Code))
+        {
+            self.markers
+                .added()
+                .iter()
+                .for_each(|marker| field.notation.markers.add(marker.clone()));
+        }
         for &column in &self.categorical {
             let absent = || Error::NoSuchFeature { name: column.to_string() };
             let field = fields.get_mut(column).ok_or_else(absent)?;
@@ -174,12 +229,11 @@ impl<'a> Dataset<'a> {
     /// When a row does not exist.
     pub fn take(&self, rows: &[usize]) -> Result<Dataset<'static>> {
         self.targets.check(self.rows())?;
-        Ok(Dataset {
-            features: self.features.take(rows)?,
-            targets: self.targets.take(rows),
-            categorical: self.categorical.clone(),
-            absent: self.absent,
-            columns: self.columns.clone(),
-        })
+        Ok(self.with_contents(self.features.take(rows)?, self.targets.take(rows)))
     }
+}
+
+/// An array's column is named by its number.
+fn numbered(column: usize) -> Field {
+    Field::new(column.to_string(), Kind::Number)
 }

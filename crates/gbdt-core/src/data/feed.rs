@@ -2,7 +2,7 @@
 
 use boskage_tensor_core::{Batch, Csr, Table};
 
-use super::streamed::table_of;
+use super::concat::Concatenation;
 use super::{Features, Streamed};
 use crate::Result;
 
@@ -15,7 +15,7 @@ pub struct Feed<'a> {
     batches: Box<dyn Iterator<Item = Result<Batch>> + Send + 'a>,
     /// Sees each batch first, with the number of its first row.
     inspect: &'a mut Inspector<'a>,
-    /// The batch at hand, and its next row.
+    /// The current batch, and its next row.
     current: Option<(Batch, usize)>,
     rows_read: usize,
 }
@@ -53,7 +53,7 @@ impl<'a> Feed<'a> {
     }
 
     /// The batch with the next row, and that row's place in it.
-    fn at_hand(&mut self) -> Result<Option<&mut (Batch, usize)>> {
+    fn current_batch(&mut self) -> Result<Option<&mut (Batch, usize)>> {
         while self.current.as_ref().is_none_or(|(batch, at)| *at == Features::from(batch).rows()) {
             self.current = None;
             let Some(batch) = self.batches.next().transpose()? else { break };
@@ -65,18 +65,19 @@ impl<'a> Feed<'a> {
     }
 
     fn dense_page(&mut self, most_rows: usize) -> Result<Option<Batch>> {
-        let schema = self.streamed.schema();
-        let (mut columns, mut rows) = (vec![Vec::new(); schema.len()], 0);
-        while rows < most_rows {
-            let Some((Batch { table, .. }, at)) = self.at_hand()? else { break };
-            let count = (most_rows - rows).min(table.rows() - *at);
-            for (column, values) in columns.iter_mut().enumerate() {
-                values.reserve_exact(most_rows - rows);
-                values.extend_from_slice(&table.values(column)[*at..][..count]);
-            }
-            (*at, rows) = (*at + count, rows + count);
+        if self.current_batch()?.is_none() {
+            return Ok(None);
         }
-        Ok((rows > 0).then_some(Batch { table: table_of(schema, columns)?, sparse: None }))
+        let mut page = Concatenation::new(self.streamed.schema(), most_rows).for_binning();
+        let mut rows = 0;
+        while rows < most_rows {
+            let Some((Batch { table, .. }, next_row)) = self.current_batch()? else { break };
+            let count = (most_rows - rows).min(table.rows() - *next_row);
+            page.append(&table.slice(*next_row..*next_row + count));
+            *next_row += count;
+            rows += count;
+        }
+        Ok(Some(Batch { table: page.finish()?, sparse: None }))
     }
 
     fn sparse_page(
@@ -87,7 +88,9 @@ impl<'a> Feed<'a> {
     ) -> Result<Option<Batch>> {
         let (mut offsets, mut indices, mut values) = (vec![0], Vec::new(), Vec::new());
         while offsets.len() <= most_rows && 8 * values.len() < most_bytes.max(1) {
-            let Some((Batch { sparse: Some(matrix), .. }, at)) = self.at_hand()? else { break };
+            let Some((Batch { sparse: Some(matrix), .. }, at)) = self.current_batch()? else {
+                break;
+            };
             let (row_indices, row_values) = matrix.view().row(*at);
             indices.extend_from_slice(row_indices);
             values.extend_from_slice(row_values);

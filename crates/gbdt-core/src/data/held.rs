@@ -1,10 +1,12 @@
-//! A data set's features, in memory or streamed, behind one face.
+//! A data set's features, in memory or streamed, behind one interface.
 
-use boskage_tensor_core::{Csr, Schema, Table};
+use boskage_tensor_core::cell::{Coding, Markers};
+use boskage_tensor_core::{Csr, Field, Schema, Table};
 use ndarray::{Array2, Axis};
 
+use super::mapped::{map_entries, table_of_array, unless_missing};
 use super::{Features, Feed, Streamed};
-use crate::Result;
+use crate::{Error, Result};
 
 #[derive(Clone, Debug)]
 pub(crate) enum Held<'a> {
@@ -58,13 +60,58 @@ impl Held<'_> {
         Ok(())
     }
 
-    /// Named columns in the order and codes of `schema`. Other features are matched by position.
+    /// The features under the rules of `schema`. A table's columns are matched by name, and any
+    /// others by position.
     pub(crate) fn aligned(&self, schema: &Schema) -> Result<Held<'_>> {
+        let has_markers = |field: &&Field| field.notation.markers.has_numbers();
+        let marked = schema.fields().iter().find(has_markers);
+        let coded = schema.fields().iter().find(|field| field.coding != Coding::Plain);
         Ok(match (self, self.features()) {
+            (_, Features::Sparse(_)) => match (coded, marked) {
+                (Some(Field { name, .. }), _) => {
+                    let reason = format!("its feature {name:?} needs dense rows to stay exact");
+                    return Err(Error::CannotContinue { reason });
+                }
+                // A matrix has one set of markers for all its columns.
+                (None, Some(field)) => self.without_markers(field.notation.markers.clone())?,
+                (None, None) => self.borrowed(),
+            },
             (Self::Streamed(streamed), _) => Held::Streamed(streamed.aligned(schema)?.into()),
             (_, Features::Table(table)) => Held::Table(table.align(schema)?.table),
-            (_, features) => Held::Borrowed(features),
+            (_, Features::Dense(array)) if marked.or(coded).is_some() => {
+                Held::Table(table_of_array(array, schema)?)
+            }
+            (_, Features::Dense(_)) => self.borrowed(),
         })
+    }
+
+    /// Sparse features with NaN in place of missing markers.
+    pub(super) fn without_markers(&self, markers: Markers) -> Result<Held<'static>> {
+        let columns = self.features().columns();
+        self.mapped_sparse(columns, move |matrix| {
+            map_entries(matrix, columns, |at, value| Some((at, unless_missing(&markers, value))))
+        })
+    }
+
+    pub(crate) fn borrowed(&self) -> Held<'_> {
+        match self {
+            Self::Streamed(streamed) => Held::Streamed(streamed.clone()),
+            _ => Held::Borrowed(self.features()),
+        }
+    }
+
+    pub(super) fn into_owned(self) -> Held<'static> {
+        match self {
+            Self::Borrowed(Features::Dense(array)) => Held::Dense(array.to_owned()),
+            Self::Borrowed(Features::Table(table)) => Held::Table(table.clone()),
+            Self::Borrowed(Features::Sparse(matrix)) => {
+                Held::Sparse(matrix.take(&Vec::from_iter(0..matrix.rows())))
+            }
+            Self::Dense(array) => Held::Dense(array),
+            Self::Table(table) => Held::Table(table),
+            Self::Sparse(matrix) => Held::Sparse(matrix),
+            Self::Streamed(streamed) => Held::Streamed(streamed),
+        }
     }
 
     pub(super) fn take(&self, rows: &[usize]) -> Result<Held<'static>> {

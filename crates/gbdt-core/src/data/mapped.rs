@@ -5,10 +5,11 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use boskage_tensor_core::batch::Batches;
-use boskage_tensor_core::{Batch, BatchSource, Schema, Table};
+use boskage_tensor_core::cell::Markers;
+use boskage_tensor_core::{Batch, BatchSource, Csr, CsrView, Schema, Table};
+use ndarray::ArrayView2;
 use rayon::prelude::*;
 
-use super::streamed::table_of;
 use super::{Features, Held, Streamed};
 use crate::{Error, Result};
 
@@ -23,25 +24,33 @@ impl Held<'_> {
         to: &Schema,
         mapping: Arc<Mapping>,
     ) -> Result<Held<'static>> {
-        Ok(match self.aligned(from)? {
-            Held::Streamed(rows) if !matches!(rows.header(), Features::Sparse(_)) => {
-                let source = Mapped { rows: *rows, schema: to.clone(), mapping };
+        let aligned = self.aligned(from)?;
+        let table = match (&aligned, aligned.features()) {
+            (_, Features::Sparse(_)) => return Err(Error::SparseStatistics),
+            (Held::Streamed(rows), _) => {
+                let source = MappedTables { rows: (**rows).clone(), schema: to.clone(), mapping };
+                return Ok(Held::Streamed(Streamed::new(source)?.into()));
+            }
+            (_, Features::Table(table)) => table.clone(),
+            (_, Features::Dense(array)) => table_of_array(array, from)?,
+        };
+        Ok(Held::Table(mapping(0, &table)?))
+    }
+
+    /// Sparse features of `columns` columns, which `mapping` makes of each batch of these ones.
+    pub(super) fn mapped_sparse(
+        &self,
+        columns: usize,
+        mapping: impl Fn(CsrView<'_>) -> Csr + Send + Sync + 'static,
+    ) -> Result<Held<'static>> {
+        Ok(match (self, self.features()) {
+            (Self::Streamed(rows), _) => {
+                let schema = Schema::default();
+                let source = MappedMatrices { rows: (**rows).clone(), schema, columns, mapping };
                 Held::Streamed(Streamed::new(source)?.into())
             }
-            Held::Table(table) => Held::Table(mapping(0, &table)?),
-            other => match other.features() {
-                found if found.columns() != from.len() => {
-                    let (expected, found) = (from.len(), found.columns());
-                    return Err(Error::Width { what: "features", expected, found });
-                }
-                Features::Sparse(_) => return Err(Error::SparseStatistics),
-                array => {
-                    let columns = (0..from.len()).into_par_iter();
-                    let columns: Vec<_> =
-                        columns.map(|at| column(array, at).into_owned()).collect();
-                    Held::Table(mapping(0, &table_of(from, columns)?)?)
-                }
-            },
+            (_, Features::Sparse(matrix)) => Held::Sparse(mapping(matrix)),
+            _ => unreachable!("callers pass sparse features"),
         })
     }
 
@@ -55,7 +64,7 @@ impl Held<'_> {
     }
 }
 
-/// One feature's values. A sparse matrix has none in this form.
+/// One feature's values, as trees see them. A sparse matrix has none in this form.
 pub(crate) fn column(features: Features<'_>, at: usize) -> Cow<'_, [f32]> {
     match features {
         Features::Table(table) => table.encoded(at).into(),
@@ -64,13 +73,56 @@ pub(crate) fn column(features: Features<'_>, at: usize) -> Cow<'_, [f32]> {
     }
 }
 
-struct Mapped {
+/// An array's columns, each under the rule of the field at its position.
+pub(super) fn table_of_array(array: ArrayView2<'_, f32>, schema: &Schema) -> Result<Table> {
+    if array.ncols() != schema.len() {
+        return Err(Error::Width {
+            what: "features",
+            expected: schema.len(),
+            found: array.ncols(),
+        });
+    }
+    let fields = schema.fields();
+    let column = |at: usize| {
+        let markers = &fields[at].notation.markers;
+        array.column(at).iter().map(|&value| unless_missing(markers, value)).collect()
+    };
+    let columns: Vec<Vec<f32>> = (0..fields.len()).into_par_iter().map(column).collect();
+    let mut table = Table::builder();
+    for (field, values) in fields.iter().zip(columns) {
+        table = table.field(field.clone(), values);
+    }
+    Ok(table.build()?)
+}
+
+/// NaN in place of a missing marker.
+pub(super) fn unless_missing(markers: &Markers, value: f32) -> f32 {
+    if markers.is_missing_number(value.into()) { f32::NAN } else { value }
+}
+
+/// A matrix of `columns` columns with the entries that `entry` keeps, in the same order.
+pub(super) fn map_entries(
+    matrix: CsrView<'_>,
+    columns: usize,
+    entry: impl Fn(u32, f32) -> Option<(u32, f32)>,
+) -> Csr {
+    let mut offsets = vec![0];
+    let mut entries = (Vec::with_capacity(matrix.entries()), Vec::with_capacity(matrix.entries()));
+    for row in 0..matrix.rows() {
+        let (indices, values) = matrix.row(row);
+        entries.extend(indices.iter().zip(values).filter_map(|(&at, &value)| entry(at, value)));
+        offsets.push(entries.0.len());
+    }
+    Csr::new(offsets, entries.0, entries.1, columns).expect("the columns keep their order")
+}
+
+struct MappedTables {
     rows: Streamed,
     schema: Schema,
     mapping: Arc<Mapping>,
 }
 
-impl BatchSource for Mapped {
+impl BatchSource for MappedTables {
     fn schema(&self) -> &Schema {
         &self.schema
     }
@@ -86,20 +138,53 @@ impl BatchSource for Mapped {
     /// A batch is cut into parts, because the new columns may be many times the old.
     fn batches(&self, rows: Range<usize>) -> Batches<'_> {
         const PART_VALUES: usize = 1 << 18;
-        let (mut next, part) = (rows.start, PART_VALUES.div_ceil(self.schema.len()));
+        let part_rows = PART_VALUES.div_ceil(self.schema.len());
+        let mut first_row = rows.start;
         let parts = self.rows.batches_of(rows).flat_map(move |batch| {
-            let (table, failure) =
-                batch.map_or_else(|e| (Table::default(), Some(Err(e))), |b| (b.table, None));
-            let starts = (0..table.rows()).step_by(part);
-            let cut = move |start: usize| {
-                Ok(table.take(&Vec::from_iter(start..table.rows().min(start + part))))
+            let (table, failure) = match batch {
+                Ok(batch) => (batch.table, None),
+                Err(error) => (Table::default(), Some(Err(error))),
             };
-            starts.map(cut).chain(failure)
+            let starts = (0..table.rows()).step_by(part_rows);
+            let part = move |start| Ok(table.slice(start..table.rows().min(start + part_rows)));
+            starts.map(part).chain(failure)
         });
         Box::new(parts.map(move |table: Result<Table>| {
-            let table = (self.mapping)(next, &table?)?;
-            next += table.rows();
+            let table = (self.mapping)(first_row, &table?)?;
+            first_row += table.rows();
             Ok(Batch { table, sparse: None })
+        }))
+    }
+}
+
+struct MappedMatrices<F> {
+    rows: Streamed,
+    schema: Schema,
+    columns: usize,
+    mapping: F,
+}
+
+impl<F: Fn(CsrView<'_>) -> Csr + Send + Sync> BatchSource for MappedMatrices<F> {
+    fn schema(&self) -> &Schema {
+        &self.schema
+    }
+
+    fn sparse_columns(&self) -> Option<usize> {
+        Some(self.columns)
+    }
+
+    fn rows(&self) -> usize {
+        self.rows.rows()
+    }
+
+    fn pass_bytes(&self) -> usize {
+        self.rows.pass_bytes()
+    }
+
+    fn batches(&self, rows: Range<usize>) -> Batches<'_> {
+        Box::new(self.rows.batches_of(rows).map(|batch| {
+            let sparse = batch?.sparse.map(|matrix| (self.mapping)(matrix.view()));
+            Ok(Batch { table: Table::default(), sparse })
         }))
     }
 }

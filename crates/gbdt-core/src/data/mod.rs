@@ -1,20 +1,22 @@
 //! Users' rows, and the cuts that turn their values into bins.
 
 mod cache;
-mod census;
 mod check;
 mod columns;
+mod concat;
 mod cut_search;
 mod cuts;
 mod dataset;
+mod distinct;
 mod feed;
 mod fingerprint;
 mod held;
 mod mapped;
+mod parsed_cache;
+mod per_row;
 mod quantiles;
 mod sample;
 mod shard;
-mod spool;
 mod streamed;
 mod targets;
 
@@ -30,7 +32,8 @@ pub use feed::Feed;
 pub(crate) use fingerprint::fingerprint;
 pub(crate) use held::Held;
 pub(crate) use mapped::column;
+pub use per_row::{Label, PerRow};
 pub(crate) use shard::Shard;
 pub use streamed::Streamed;
+pub use targets::Targets;
 pub(crate) use targets::require;
-pub use targets::{PerRow, Targets};

@@ -19,7 +19,7 @@ impl<'a> Sample<'a> {
     }
 
     /// Takes in the batch that starts at row `first`.
-    pub(super) fn look(&mut self, first: usize, batch: Features<'_>) {
+    pub(super) fn scan(&mut self, first: usize, batch: Features<'_>) {
         let to_come = if let Features::Sparse(_) = batch { 0 } else { self.rows.len() };
         let own = rows_within(&mut self.rows, first, batch);
         for (all, picked) in self.values.iter_mut().zip(pick(batch, &own, self.columns.clone())) {

@@ -7,9 +7,11 @@ use std::path::Path;
 use std::sync::{Arc, Mutex, PoisonError};
 
 use boskage_tensor_core::batch::SourceError;
-use boskage_tensor_core::{Batch, BatchSource, Csr, Schema, Table, TableBuilder};
+use boskage_tensor_core::table::Aligner;
+use boskage_tensor_core::{Batch, BatchSource, Csr, Schema, Table};
 
-use super::spool::Spool;
+use super::concat::Concatenation;
+use super::parsed_cache::ParsedCache;
 use super::{Features, fingerprint};
 use crate::{Error, Result};
 
@@ -22,6 +24,8 @@ pub struct Streamed {
     source: Arc<dyn BatchSource>,
     /// The columns that batches have, with no rows.
     header: Batch,
+    /// Gives a batch of the source those columns.
+    aligner: Arc<Aligner>,
     /// The source's rows that are read, and which of them count, unless all do.
     span: Range<usize>,
     kept: Option<Arc<[bool]>>,
@@ -29,7 +33,7 @@ pub struct Streamed {
     /// Columns that were read ahead.
     held: Table,
     /// What the first pass over each span saw.
-    seen: Arc<Mutex<HashMap<Range<usize>, u64>>>,
+    fingerprints: Arc<Mutex<HashMap<Range<usize>, u64>>>,
 }
 
 impl fmt::Debug for Streamed {
@@ -44,13 +48,20 @@ impl Streamed {
     /// # Errors
     /// When two of its columns have the same name.
     pub fn new(source: impl BatchSource + 'static) -> Result<Self> {
-        let table = table_of(source.schema(), std::iter::repeat(Vec::new()))?;
+        let table = Concatenation::new(source.schema(), 0).finish()?;
         let sparse = source.sparse_columns().map(|columns| {
             Csr::new(vec![0], Vec::new(), Vec::new(), columns).expect("no rows are a matrix")
         });
-        let (rows, header) = (source.rows(), Batch { table, sparse });
-        let (source, kept, held, seen) = (Arc::new(source), None, Table::default(), Arc::default());
-        Ok(Self { source, header, span: 0..rows, kept, rows, held, seen })
+        Ok(Self {
+            aligner: Aligner::new(table.schema().clone()).into(),
+            header: Batch { table, sparse },
+            span: 0..source.rows(),
+            kept: None,
+            rows: source.rows(),
+            held: Table::default(),
+            fingerprints: Arc::default(),
+            source: Arc::new(source),
+        })
     }
 
     /// The number of rows.
@@ -68,7 +79,7 @@ impl Streamed {
     }
 
     pub(crate) fn spooled(self, folder: &Path) -> Result<Self> {
-        Ok(Self { source: Arc::new(Spool::new(self.source, folder)?), ..self })
+        Ok(Self { source: Arc::new(ParsedCache::new(self.source, folder)?), ..self })
     }
 
     /// The feature columns, with no rows.
@@ -83,18 +94,16 @@ impl Streamed {
     pub fn read(&self, names: &[impl AsRef<str>]) -> Result<Table> {
         let positions = names.iter().map(|name| self.header.table.position(name.as_ref()));
         let positions: Vec<usize> = positions.collect::<Result<_, _>>()?;
-        let fields = positions.iter().map(|&at| self.schema().fields()[at].clone());
-        let schema = Schema::new(fields.collect());
+        let header = self.header.table.select(positions.iter().copied());
+        let schema = header.schema();
         if schema.fields().iter().all(|field| self.held.schema().fields().contains(field)) {
-            return Ok(self.held.align(&schema)?.table);
+            return Ok(self.held.align(schema)?.table);
         }
-        let mut columns: Vec<Vec<f32>> =
-            names.iter().map(|_| Vec::with_capacity(self.rows)).collect();
+        let mut all = Concatenation::new(schema, self.rows);
         for batch in self.batches() {
-            let table = batch?.table;
-            columns.iter_mut().zip(&positions).for_each(|(all, &at)| all.extend(table.values(at)));
+            all.append(&batch?.table.select(positions.iter().copied()));
         }
-        table_of(&schema, columns)
+        all.finish()
     }
 
     /// Reads these columns now, all in one pass, for any later [`read`](Self::read).
@@ -113,17 +122,15 @@ impl Streamed {
         Ok(self.with_columns(self.header.table.without(names)?))
     }
 
-    /// The same rows in the order and codes of `schema`, unless they are sparse.
+    /// The same rows in the order and codes of `schema`.
     pub(super) fn aligned(&self, schema: &Schema) -> Result<Self> {
-        if self.header.sparse.is_some() {
-            return Ok(self.clone());
-        }
         Ok(self.with_columns(self.header.table.align(schema)?.table))
     }
 
     fn with_columns(&self, table: Table) -> Self {
+        let aligner = Aligner::new(table.schema().clone()).into();
         let header = Batch { table, sparse: self.header.sparse.clone() };
-        Self { header, held: Table::default(), ..self.clone() }
+        Self { header, aligner, held: Table::default(), ..self.clone() }
     }
 
     /// The given rows alone, such as one rank's [`share`](boskage_tensor_core::batch::share).
@@ -172,7 +179,7 @@ impl Streamed {
         std::iter::from_fn(move || {
             let Some(batch) = batches.as_mut()?.next() else {
                 batches = None;
-                let mut seen = self.seen.lock().unwrap_or_else(PoisonError::into_inner);
+                let mut seen = self.fingerprints.lock().unwrap_or_else(PoisonError::into_inner);
                 let is_same = *seen.entry(span.clone()).or_insert(print) == print;
                 return (!is_same || next != span.end).then_some(Err(Error::SourceChanged));
             };
@@ -193,7 +200,7 @@ impl Streamed {
 
     /// Our part of a batch that holds these rows of the source.
     fn select(&self, Batch { table, sparse }: Batch, rows: Range<usize>) -> Result<Batch> {
-        let table = table.align(self.schema())?.table;
+        let table = self.aligner.align(&table)?.table;
         if self.kept.is_none() {
             return Ok(Batch { table, sparse });
         }
@@ -202,7 +209,7 @@ impl Streamed {
     }
 }
 
-/// A spool's errors are our own.
+/// A parsed cache's errors are our own.
 fn from_source(error: SourceError) -> Error {
     error.downcast().map_or_else(Error::Source, |own| *own)
 }
@@ -212,15 +219,4 @@ pub(super) fn is_as_promised(source: &dyn BatchSource, Batch { table, sparse }: 
     table.schema() == source.schema()
         && sparse.map(|matrix| matrix.columns()) == source.sparse_columns()
         && sparse.is_none_or(|matrix| table.schema().is_empty() || matrix.rows() == table.rows())
-}
-
-pub(super) fn table_of(
-    schema: &Schema,
-    columns: impl IntoIterator<Item = Vec<f32>>,
-) -> Result<Table> {
-    let columns = schema.fields().iter().zip(columns);
-    let table = columns.fold(TableBuilder::default(), |table, (field, values)| {
-        table.column(&field.name, field.kind.clone(), values)
-    });
-    Ok(table.build()?)
 }

@@ -2,55 +2,16 @@
 
 use std::borrow::Cow;
 
-use ndarray::{Array1, Array2, ArrayBase, ArrayView1, ArrayView2, Axis, CowRepr, Ix2};
+use ndarray::{ArrayView1, ArrayView2, Axis};
 
+use super::PerRow;
 use crate::{Error, Result};
-
-/// One or several numbers for each row, borrowed or owned: a slice, a vector or an array.
-#[derive(Clone, Debug)]
-pub struct PerRow<'a>(ArrayBase<CowRepr<'a, f32>, Ix2, f32>);
-
-macro_rules! per_row_from {
-    ($($from:ty => |$values:ident| $array:expr;)*) => {$(
-        impl<'a> From<$from> for PerRow<'a> {
-            fn from($values: $from) -> Self {
-                Self($array.into())
-            }
-        }
-    )*};
-}
-
-per_row_from! {
-    ArrayView2<'a, f32> => |values| values;
-    Array2<f32> => |values| values;
-    &'a Array2<f32> => |values| values.view();
-    ArrayView1<'a, f32> => |values| values.insert_axis(Axis(1));
-    Array1<f32> => |values| values.insert_axis(Axis(1));
-    &'a Array1<f32> => |values| values.view().insert_axis(Axis(1));
-    &'a [f32] => |values| ArrayView1::from(values).insert_axis(Axis(1));
-    &'a Vec<f32> => |values| ArrayView1::from(values).insert_axis(Axis(1));
-    Vec<f32> => |values| Array1::from(values).insert_axis(Axis(1));
-}
-
-impl<'a, const ROWS: usize> From<&'a [f32; ROWS]> for PerRow<'a> {
-    fn from(values: &'a [f32; ROWS]) -> Self {
-        values.as_slice().into()
-    }
-}
-
-impl PerRow<'_> {
-    fn take(&self, rows: &[usize]) -> PerRow<'static> {
-        // `select` would first make a view of every row, ten times the size of a label.
-        let shape = (rows.len(), self.0.ncols());
-        Array2::from_shape_fn(shape, |(at, column)| self.0[[rows[at], column]]).into()
-    }
-}
 
 /// The labels of some rows, with their weights, base margins and query groups.
 #[derive(Clone, Debug)]
 pub struct Targets<'a> {
     pub(super) labels: PerRow<'a>,
-    pub(super) weights: Option<Cow<'a, [f32]>>,
+    pub(super) weights: Option<PerRow<'a>>,
     pub(super) base_margins: Option<PerRow<'a>>,
     pub(super) groups: Option<Cow<'a, [usize]>>,
 }
@@ -58,17 +19,22 @@ pub struct Targets<'a> {
 impl Targets<'_> {
     /// Rows by label columns.
     pub fn labels(&self) -> ArrayView2<'_, f32> {
-        self.labels.0.view()
+        self.labels.rounded()
+    }
+
+    /// The labels before they were rounded to `f32`, if that changed any.
+    pub fn exact_labels(&self) -> Option<ArrayView2<'_, f64>> {
+        self.labels.exact()
     }
 
     /// One for each row.
     pub fn weights(&self) -> Option<&[f32]> {
-        self.weights.as_deref()
+        self.weights.as_ref().map(|flat| flat.rounded().to_slice().expect("weights are one run"))
     }
 
     /// Rows by outputs.
     pub fn base_margins(&self) -> Option<ArrayView2<'_, f32>> {
-        self.base_margins.as_ref().map(|margins| margins.0.view())
+        self.base_margins.as_ref().map(PerRow::rounded)
     }
 
     /// The sizes of the query groups, whose rows are consecutive.
@@ -85,6 +51,41 @@ impl Targets<'_> {
         self.groups().map(|sizes| sizes.iter().scan(0, add).collect())
     }
 
+    /// The rows whose weight is above 0, unless all are.
+    pub(crate) fn weighted_rows(&self) -> Option<Vec<usize>> {
+        let weights = self.weights().filter(|weights| weights.contains(&0.0))?;
+        Some((0..weights.len()).filter(|&row| weights[row] != 0.0).collect())
+    }
+
+    /// The same targets, without a copy.
+    pub fn borrowed(&self) -> Targets<'_> {
+        Targets {
+            labels: self.labels.borrowed(),
+            weights: self.weights.as_ref().map(PerRow::borrowed),
+            base_margins: self.base_margins.as_ref().map(PerRow::borrowed),
+            groups: self.groups().map(Cow::from),
+        }
+    }
+
+    /// The same targets, with a copy of whatever was borrowed.
+    pub fn into_owned(self) -> Targets<'static> {
+        Targets {
+            labels: self.labels.into_owned(),
+            weights: self.weights.map(PerRow::into_owned),
+            base_margins: self.base_margins.map(PerRow::into_owned),
+            groups: self.groups.map(|sizes| sizes.into_owned().into()),
+        }
+    }
+
+    /// The same targets, with each label column counted from its origin. With no origins, nothing
+    /// is copied.
+    pub fn centred(&self, origins: &[f64]) -> Targets<'_> {
+        if origins.is_empty() {
+            return self.borrowed();
+        }
+        Targets { labels: self.labels.centred(origins), ..self.borrowed() }
+    }
+
     pub(super) fn take(&self, rows: &[usize]) -> Targets<'static> {
         let regroup = |ends: Vec<usize>| {
             let group = |row: usize| ends.partition_point(|&end| end <= row);
@@ -92,7 +93,7 @@ impl Targets<'_> {
         };
         Targets {
             labels: self.labels.take(rows),
-            weights: self.weights().map(|weights| rows.iter().map(|&row| weights[row]).collect()),
+            weights: self.weights.as_ref().map(|weights| weights.take(rows)),
             base_margins: self.base_margins.as_ref().map(|margins| margins.take(rows)),
             groups: self.group_ends().map(regroup),
         }

@@ -1,12 +1,14 @@
 //! Gives each column its role, and makes the learner's data set of them.
 
 use std::collections::HashMap;
+use std::sync::Arc;
 
-use boskage_tensor_core::Kind;
+use boskage_tensor_core::{Kind, Levels};
 use ndarray::{Array2, ShapeBuilder};
 
 use super::input::{Column, position};
 use super::{CellFault, Input, Roles, Task, TaskError, labels};
+use crate::data::{Label, PerRow};
 use crate::model::Columns;
 use crate::{Dataset, Error, Model, Objective};
 
@@ -25,13 +27,17 @@ impl<'a> Task<'a> {
     ) -> Result<Self, TaskError> {
         let input = input.into();
         let mut labels = label_columns(&input, roles)?;
-        for label in labels.iter_mut().filter(|label| *label.kind == Kind::Number) {
+        for label in labels.iter_mut().filter(|label| label.kind == Kind::Number) {
             if roles.categorical.contains(&label.name) {
-                label.kind = &Kind::Code;
+                label.kind = Kind::Code;
             }
         }
         let (objective, classes) = labels::choose(&labels, objective, roles.positive.as_deref())?;
-        let label_kind = Some(labels[0].kind.clone());
+        let label_kind = Some(match &labels[0].kind {
+            // A predicted date is read by people, so it counts from 1970 whatever the column's origin.
+            Kind::Timestamp { .. } => Kind::Timestamp { origin: 0 },
+            other => other.clone(),
+        });
         Self::build(input, roles, objective, Columns { label_kind, classes, ..Columns::default() })
     }
 
@@ -76,35 +82,42 @@ impl<'a> Task<'a> {
     ) -> Result<Self, TaskError> {
         let labels = label_columns(&input, roles)?;
         let find = |role: &Option<String>| role.as_deref().map(|n| input.column(n)).transpose();
-        let [weight, offset, group] =
-            [find(&roles.weight)?, find(&roles.offset)?, find(&roles.group)?];
+        let weight = find(&roles.weight)?;
+        let offset = find(&roles.offset)?;
+        let group = find(&roles.group)?;
         let name = |role: &Option<Column>| role.as_ref().map(|column| column.name.clone());
         columns.labels = labels.iter().map(|label| label.name.clone()).collect();
-        (columns.weight, columns.offset, columns.group) =
-            (name(&weight), name(&offset), name(&group));
+        columns.weight = name(&weight);
+        columns.offset = name(&offset);
+        columns.group = name(&group);
 
+        let rows = labels[0].rows();
         let (labels, unlabelled) = label_array(&labels, &columns)?;
         if let (Some(&row), false) = (unlabelled.first(), roles.drop_missing_labels) {
             return Err(Error::MissingLabels { count: unlabelled.len(), row }.into());
-        } else if unlabelled.len() == labels.nrows() {
+        } else if unlabelled.len() == rows {
             return Err(TaskError::NoRows);
         }
-        let amounts = |column: &Column| filled(column, labels::encode(column, None)?, &unlabelled);
-        let mut dataset = features(&input, roles, &columns, labels)?.absent(roles.absent);
+        let amounts = |column: &Column| {
+            let values = labels::encode(column, None)?.map(|value| value as f32);
+            filled(column, values, &unlabelled)
+        };
+        let dataset = features(&input, roles, &columns, labels)?.absent(roles.absent);
+        let mut dataset = dataset.missing(roles.missing.iter().copied())?;
         if let Some(weight) = &weight {
             dataset = dataset.weights(amounts(weight)?);
         }
         if let Some(offset) = &offset {
             dataset = dataset.base_margins(amounts(offset)?);
         }
-        let times = find(&roles.time)?.as_ref().map(amounts).transpose()?.map(Into::into);
+        let times = find(&roles.time)?.map(|time| time_order(&time, &unlabelled)).transpose()?;
         let task = Self { dataset: dataset.columns(columns), objective, times, input_rows: None };
-        let ids = group.map(|group| filled(&group, group.values.to_vec(), &unlabelled));
+        let ids = group.map(|group| filled(&group, group.values(), &unlabelled));
         task.arranged(&unlabelled, ids.transpose()?)
     }
 
     /// The task without the unlabelled rows, and with the rows of each group together.
-    fn arranged(mut self, unlabelled: &[usize], ids: Option<Vec<f32>>) -> Result<Self, TaskError> {
+    fn arranged(mut self, unlabelled: &[usize], ids: Option<Vec<f64>>) -> Result<Self, TaskError> {
         if unlabelled.is_empty() && ids.is_none() {
             return Ok(self);
         }
@@ -112,7 +125,9 @@ impl<'a> Task<'a> {
         let mut rows: Vec<usize> = labelled.collect();
         let sizes = ids.map(|ids| {
             let mut first_row = HashMap::new();
-            rows.sort_by_cached_key(|&row| *first_row.entry(ids[row].to_bits()).or_insert(row));
+            rows.sort_by_cached_key(|&row| {
+                *first_row.entry((ids[row] + 0.0).to_bits()).or_insert(row)
+            });
             rows.chunk_by(|&a, &b| ids[a] == ids[b]).map(<[usize]>::len).collect::<Vec<_>>()
         });
         if !(unlabelled.is_empty() && rows.is_sorted()) {
@@ -125,45 +140,69 @@ impl<'a> Task<'a> {
     }
 }
 
-fn label_columns<'a>(input: &Input<'a>, roles: &Roles) -> Result<Vec<Column<'a>>, TaskError> {
+fn label_columns(input: &Input<'_>, roles: &Roles) -> Result<Vec<Column>, TaskError> {
     if roles.labels.is_empty() {
         return Err(TaskError::NoLabel);
     }
-    // A predicted date is read by people, so it counts from 1970 whatever its column's origin.
-    let from_1970 = |mut label: Column<'a>| {
-        if let Kind::Timestamp { origin } = *label.kind {
-            label.values.to_mut().iter_mut().for_each(|days| *days += origin as f32);
-            label.kind = &Kind::Timestamp { origin: 0 };
-        }
-        label
-    };
-    roles.labels.iter().map(|name| input.column(name).map(from_1970)).collect()
+    let column = |name: &String| Ok(input.column(name)?.without_markers(&roles.missing)?);
+    roles.labels.iter().map(column).collect()
 }
 
 /// The labels, with 0 in place of a missing one, and the rows that lack any.
 fn label_array(
     labels: &[Column],
     columns: &Columns,
-) -> Result<(Array2<f32>, Vec<usize>), TaskError> {
-    let (rows, mut values) = (labels[0].values.len(), Vec::new());
-    for label in labels {
-        values.append(&mut labels::encode(label, columns.classes.as_ref())?);
+) -> Result<(PerRow<'static>, Vec<usize>), TaskError> {
+    let classes = columns.classes.as_ref();
+    // Amounts that were read as names, to tell them from classes, are as exact as their text.
+    let is_exact = |label: &Column| label.is_exact() || matches!(label.kind, Kind::Category(_));
+    if classes.is_none() && labels.iter().any(is_exact) {
+        collect_labels(labels, classes, |value| value)
+    } else {
+        collect_labels(labels, classes, |value| value as f32)
     }
+}
+
+fn collect_labels<T: Label + 'static>(
+    labels: &[Column],
+    classes: Option<&Levels>,
+    convert: impl Fn(f64) -> T,
+) -> Result<(PerRow<'static>, Vec<usize>), TaskError> {
+    let rows = labels[0].rows();
+    let mut values = Vec::with_capacity(rows * labels.len());
     let mut unlabelled = Vec::new();
-    for (at, value) in values.iter_mut().enumerate().filter(|(_, value)| value.is_nan()) {
-        *value = 0.0;
-        unlabelled.push(at % rows);
+    for label in labels {
+        for (row, value) in labels::encode(label, classes)?.enumerate() {
+            if value.is_nan() {
+                unlabelled.push(row);
+            }
+            values.push(convert(if value.is_nan() { 0.0 } else { value }));
+        }
     }
     unlabelled.sort_unstable();
     unlabelled.dedup();
     let array = Array2::from_shape_vec((rows, labels.len()).f(), values);
-    Ok((array.expect("every column has a value for each row"), unlabelled))
+    Ok((array.expect("every column has a value for each row").into(), unlabelled))
+}
+
+/// Each row's place among the distinct times, which `f32` holds where the times themselves merge.
+fn time_order(time: &Column, dropped: &[usize]) -> Result<Arc<[f32]>, TaskError> {
+    let times = filled(time, labels::encode(time, None)?, dropped)?;
+    let mut distinct = times.clone();
+    distinct.sort_unstable_by(f64::total_cmp);
+    distinct.dedup();
+    Ok(times.iter().map(|&time| distinct.partition_point(|&other| other < time) as f32).collect())
 }
 
 /// Refuses a missing value, except in rows that are about to be dropped.
-fn filled(column: &Column, mut values: Vec<f32>, dropped: &[usize]) -> Result<Vec<f32>, TaskError> {
-    dropped.iter().for_each(|&row| values[row] = 0.0);
-    match values.iter().position(|value| value.is_nan()) {
+fn filled<T: Label + Default>(
+    column: &Column,
+    values: impl Iterator<Item = T>,
+    dropped: &[usize],
+) -> Result<Vec<T>, TaskError> {
+    let mut values = Vec::from_iter(values);
+    dropped.iter().for_each(|&row| values[row] = T::default());
+    match values.iter().position(|value| value.to_f64().is_nan()) {
         Some(row) => {
             Err(TaskError::Cell { row, column: column.name.clone(), fault: CellFault::Missing })
         }
@@ -176,7 +215,7 @@ fn features<'a>(
     input: &Input<'a>,
     roles: &Roles,
     columns: &Columns,
-    labels: Array2<f32>,
+    labels: PerRow<'a>,
 ) -> Result<Dataset<'a>, TaskError> {
     let others = [&columns.weight, &columns.offset, &columns.group].into_iter().flatten();
     let taken: Vec<&String> = columns.labels.iter().chain(others).collect();

@@ -1,8 +1,6 @@
 //! Rows as users hold them: features, and columns that play other roles.
 
-use std::borrow::Cow;
-
-use boskage_tensor_core::{Field, Kind, Table, TableBuilder, TableError};
+use boskage_tensor_core::{Field, Kind, Schema, Table, TableBuilder, TableError};
 
 use super::TaskError;
 use crate::{Features, Streamed};
@@ -25,10 +23,58 @@ impl<'a, F: Into<Features<'a>>> From<F> for Input<'a> {
 }
 
 /// One column that is not a feature.
-pub(super) struct Column<'a> {
+pub(super) struct Column {
     pub name: String,
-    pub kind: &'a Kind,
-    pub values: Cow<'a, [f32]>,
+    pub kind: Kind,
+    /// The one column's values.
+    table: Table,
+}
+
+impl Column {
+    fn new(table: &Table, at: usize) -> Self {
+        let Field { name, kind, .. } = table.schema().fields()[at].clone();
+        Self { name, kind, table: table.select([at]) }
+    }
+
+    /// The same column with NaN in place of these numbers.
+    pub fn without_markers(self, numbers: &[f64]) -> Result<Self, TableError> {
+        let mut field = self.table.schema().fields()[0].clone();
+        numbers.iter().for_each(|number| field.notation.markers.add(number.to_string()));
+        Ok(Self { table: self.table.align(&Schema::new(vec![field]))?.table, ..self })
+    }
+
+    pub fn rows(&self) -> usize {
+        self.table.rows()
+    }
+
+    /// Whether its numbers are more precise than `f32`.
+    pub fn is_exact(&self) -> bool {
+        self.table.exact(0).is_some()
+    }
+
+    /// Each row's number, category code, or days since 1970. NaN is missing.
+    pub fn values(&self) -> impl Iterator<Item = f64> + Clone {
+        let origin = if let Kind::Timestamp { origin } = self.kind { origin.into() } else { 0.0 };
+        let (rounded, exact) = (self.table.values(0), self.table.exact(0));
+        (0..self.rows()).map(move |row| match exact {
+            Some(exact) => exact[row],
+            None => origin + f64::from(rounded[row]),
+        })
+    }
+
+    /// A number with no more precision than the column's own, so that 0.1 equals its `0.1_f32`.
+    pub fn rounded_alike(&self, number: f64) -> f64 {
+        if self.is_exact() { number } else { (number as f32).into() }
+    }
+
+    /// The category's name, or the shortest spelling of the number.
+    pub fn text_of(&self, value: f64) -> String {
+        match &self.kind {
+            Kind::Category(levels) => levels[value as usize].clone(),
+            _ if self.is_exact() || value.fract() == 0.0 => value.to_string(),
+            _ => (value as f32).to_string(),
+        }
+    }
 }
 
 impl<'a> Input<'a> {
@@ -52,41 +98,30 @@ impl<'a> Input<'a> {
     /// # Errors
     /// When there is no such column, or it holds words.
     pub fn numbers(&self, name: &str) -> Result<Vec<f32>, TaskError> {
-        super::labels::encode(&self.column(name)?, None)
+        Ok(super::labels::encode(&self.column(name)?, None)?.map(|value| value as f32).collect())
     }
 
     pub(super) fn is_beside(&self, name: &str) -> bool {
         self.beside.is_some_and(|table| table.schema().position(name).is_some())
     }
 
-    pub(super) fn column(&self, name: &str) -> Result<Column<'a>, TaskError> {
-        if let Some(streamed) = self.streamed.filter(|_| !self.is_beside(name)) {
-            let table = streamed.read(&[name])?;
-            let at = streamed.schema().position(name).expect("it was read");
-            let Field { name, kind, .. } = &streamed.schema().fields()[at];
-            return Ok(Column {
-                name: name.clone(),
-                kind,
-                values: table.values(0).to_vec().into(),
-            });
-        }
-        let table = match self.features {
-            _ if self.is_beside(name) => self.beside,
-            Features::Table(table) => Some(table),
-            Features::Sparse(_) => None,
-            Features::Dense(array) => {
-                let values = array.column(position(self.features, name)?).to_vec().into();
-                return Ok(Column { name: name.to_owned(), kind: &Kind::Number, values });
+    pub(super) fn column(&self, name: &str) -> Result<Column, TaskError> {
+        let table = match (self.beside, self.streamed, self.features) {
+            (Some(beside), ..) if self.is_beside(name) => beside,
+            (_, Some(streamed), _) => return Ok(Column::new(&streamed.read(&[name])?, 0)),
+            (.., Features::Table(table)) => table,
+            (.., Features::Sparse(_)) => return Err(TaskError::Sparse { name: name.to_owned() }),
+            (.., Features::Dense(array)) => {
+                let values = array.column(position(self.features, name)?);
+                return Ok(Column::new(&Table::builder().numbers(name, values).build()?, 0));
             }
         };
-        let table = table.ok_or_else(|| TaskError::Sparse { name: name.to_owned() })?;
-        let at = table.position(name)?;
-        let (field, values) = (&table.schema().fields()[at], table.values(at));
-        if values.len() != self.rows() {
-            let (name, expected) = (name.to_owned(), self.rows());
-            return Err(TableError::Length { name, expected, found: values.len() }.into());
+        if table.rows() != self.rows() {
+            let name = name.to_owned();
+            let (expected, found) = (self.rows(), table.rows());
+            return Err(TableError::Length { name, expected, found }.into());
         }
-        Ok(Column { name: field.name.clone(), kind: &field.kind, values: values.into() })
+        Ok(Column::new(table, table.position(name)?))
     }
 
     /// The features less the named columns, unless none of these is among them. As a table, the

@@ -1,7 +1,9 @@
 //! From label columns to a task, its classes, and the numbers that the learner takes.
 
+use std::borrow::Cow;
 use std::collections::BTreeSet;
 
+use boskage_tensor_core::cell::{Decimal, level_name, parse_bool, trim};
 use boskage_tensor_core::{Kind, Levels};
 
 use super::input::Column;
@@ -48,11 +50,11 @@ fn classes(label: &Column, asked: Option<&Objective>) -> Result<Option<Vec<Strin
     let is_binary = asked.is_some_and(Objective::has_two_classes);
     let found = distinct(label, if named || is_softmax { usize::MAX } else { 2 });
     let all_numbers =
-        |fit: &dyn Fn(f32) -> bool| found.iter().all(|name| number(name).is_some_and(fit));
+        |fit: &dyn Fn(f64) -> bool| found.iter().all(|name| number(name).is_some_and(fit));
     // Labels that are class numbers already keep them, even if a class has no rows.
     let numbered = |classes: usize| {
         let fits =
-            all_numbers(&|value| value.fract() == 0.0 && (0.0..classes as f32).contains(&value));
+            all_numbers(&|value| value.fract() == 0.0 && (0.0..classes as f64).contains(&value));
         (fits && found.len() <= classes)
             .then(|| (0..classes).map(|class| class.to_string()).collect())
     };
@@ -90,9 +92,9 @@ fn classes(label: &Column, asked: Option<&Objective>) -> Result<Option<Vec<Strin
 fn check_plausible(label: &Column, found: &[String]) -> Result<(), TaskError> {
     let numbers = found.iter().filter(|name| number(name).is_some()).count();
     if numbers > FEW_CLASSES && numbers > found.len() / 2 {
-        encode(label, None)?;
+        drop(encode(label, None)?);
     }
-    if found.len() > FEW_CLASSES.max(label.values.len() / 2) {
+    if found.len() > FEW_CLASSES.max(label.rows() / 2) {
         return Err(TaskError::TooManyClasses { column: label.name.clone(), found: found.len() });
     }
     Ok(())
@@ -100,18 +102,24 @@ fn check_plausible(label: &Column, found: &[String]) -> Result<(), TaskError> {
 
 /// The names of the values that occur, sorted, numbers by value. It stops once past `limit`.
 fn distinct(label: &Column, limit: usize) -> Vec<String> {
-    let (mut seen, mut recent) = (BTreeSet::new(), [f32::NAN; 2]);
-    for &value in label.values.iter() {
-        // Two classes are the common case, and this spares them the set. Adding 0 clears -0.
-        if !((value == recent[0]) | (value == recent[1]) | value.is_nan()) {
-            recent = [value, recent[0]];
-            if seen.insert((value + 0.0).to_bits()) && seen.len() > limit {
-                break;
-            }
+    let mut seen = BTreeSet::new();
+    // Two classes are the common case, and remembering two values spares them the set.
+    let mut recent = [f64::NAN; 2];
+    for value in label.values() {
+        if (value == recent[0]) | (value == recent[1]) | value.is_nan() {
+            continue;
+        }
+        recent = [value, recent[0]];
+        // Adding 0 makes -0 and 0 one value.
+        seen.insert((value + 0.0).to_bits());
+        if seen.len() > limit {
+            break;
         }
     }
-    let mut names: Vec<_> =
-        seen.into_iter().map(|bits| name(label, f32::from_bits(bits))).collect();
+    let spelt = Vec::from_iter(seen.into_iter().map(|bits| label.text_of(f64::from_bits(bits))));
+    // A class has one name however the labels were saved, unless two would then share it.
+    let canonical: BTreeSet<String> = spelt.iter().map(|name| canonical(name).into()).collect();
+    let mut names = if canonical.len() == spelt.len() { Vec::from_iter(canonical) } else { spelt };
     names.sort();
     if names.iter().all(|name| number(name).is_some()) {
         names.sort_by(|a, b| number(a).partial_cmp(&number(b)).expect("numbers are finite"));
@@ -119,19 +127,16 @@ fn distinct(label: &Column, limit: usize) -> Vec<String> {
     names
 }
 
-fn name(label: &Column, value: f32) -> String {
-    match label.kind {
-        Kind::Category(levels) => levels[value as usize].clone(),
-        _ => value.to_string(),
-    }
+fn canonical(name: &str) -> Cow<'_, str> {
+    level_name(trim(name), Decimal::Point)
 }
 
-fn number(name: &str) -> Option<f32> {
-    name.parse().ok().filter(|value: &f32| value.is_finite())
+fn number(name: &str) -> Option<f64> {
+    trim(name).parse().ok().filter(|value: &f64| value.is_finite())
 }
 
 fn truth(name: &str) -> Option<bool> {
-    match name.to_ascii_lowercase().as_str() {
+    match trim(name).to_ascii_lowercase().as_str() {
         "yes" | "true" => Some(true),
         "no" | "false" => Some(false),
         _ => None,
@@ -139,8 +144,8 @@ fn truth(name: &str) -> Option<bool> {
 }
 
 fn is_flag(label: &Column) -> bool {
-    let is_flag = |value: &f32| *value == 0.0 || *value == 1.0 || value.is_nan();
-    encode(label, None).is_ok_and(|values| values.iter().all(is_flag))
+    let is_flag = |value: f64| value == 0.0 || value == 1.0 || value.is_nan();
+    encode(label, None).is_ok_and(|mut values| values.all(is_flag))
 }
 
 fn put_positive_second(
@@ -162,51 +167,79 @@ fn put_positive_second(
     Ok(())
 }
 
-/// The class of this name or, failing that, of this number (`1.0` is `1`) or these letters.
+/// The class of this name or, failing that, of this spelling, number (`1.0` is `1`), truth value
+/// (`true` is `1`) or these letters.
 fn class_number(classes: &[String], name: &str) -> Option<usize> {
     let find = |is_it: &dyn Fn(&str) -> bool| classes.iter().position(|class| is_it(class));
+    let value = |name: &str| number(name).or_else(|| parse_bool(trim(name)).map(f64::from));
+    let spelling = canonical(name);
     find(&|class| class == name)
-        .or_else(|| find(&|class| number(class).is_some_and(|class| Some(class) == number(name))))
-        .or_else(|| find(&|class| class.eq_ignore_ascii_case(name)))
+        .or_else(|| find(&|class| canonical(class) == spelling))
+        .or_else(|| find(&|class| value(class).is_some_and(|class| Some(class) == value(name))))
+        .or_else(|| find(&|class| class.eq_ignore_ascii_case(&spelling)))
+}
+
+/// How a column's values become what the learner takes. NaN is a value that has no meaning.
+enum Meanings {
+    Themselves,
+    ByCode(Vec<f64>),
+    /// The class of each number, in ascending order of the numbers.
+    ByNumber(Vec<(f64, f64)>),
+}
+
+impl Meanings {
+    fn new(column: &Column, classes: Option<&Levels>) -> Self {
+        match (&column.kind, classes) {
+            (Kind::Category(levels), _) => {
+                let meaning = |level: &String| match classes {
+                    Some(classes) => class_number(classes, level).map(|class| class as f64),
+                    None => trim(level).parse().ok().or_else(|| truth(level).map(f64::from)),
+                };
+                Self::ByCode(levels.iter().map(|l| meaning(l).unwrap_or(f64::NAN)).collect())
+            }
+            (_, Some(classes)) => {
+                let numbered = |(name, class): (&String, u32)| {
+                    let value = number(name).or_else(|| parse_bool(name).map(f64::from))?;
+                    Some((column.rounded_alike(value), class.into()))
+                };
+                let mut known = Vec::from_iter(classes.iter().zip(0..).filter_map(numbered));
+                known.sort_by(|a: &(f64, f64), b| a.0.total_cmp(&b.0));
+                Self::ByNumber(known)
+            }
+            (_, None) => Self::Themselves,
+        }
+    }
+
+    #[inline]
+    fn of(&self, value: f64) -> f64 {
+        match self {
+            Self::ByCode(meanings) if !value.is_nan() => meanings[value as usize],
+            Self::ByNumber(known) => match known.get(known.partition_point(|k| k.0 < value)) {
+                Some(&(number, class)) if number == value => class,
+                _ => f64::NAN,
+            },
+            _ => value,
+        }
+    }
 }
 
 /// The column as class numbers or, with no classes, as amounts. Missing values stay NaN.
-pub(super) fn encode(column: &Column, classes: Option<&Levels>) -> Result<Vec<f32>, TaskError> {
-    let values = &column.values;
-    let encoded: Vec<f32> = match (column.kind, classes) {
-        (Kind::Category(levels), _) => {
-            let meaning = |level: &String| match classes {
-                Some(classes) => class_number(classes, level).map(|class| class as f32),
-                None => level.parse().ok().or_else(|| truth(level).map(f32::from)),
-            };
-            let map: Vec<f32> = levels.iter().map(|l| meaning(l).unwrap_or(f32::NAN)).collect();
-            values
-                .iter()
-                .map(|&code| if code.is_nan() { code } else { map[code as usize] })
-                .collect()
-        }
-        (_, Some(classes)) => {
-            let numbers = classes.iter().zip(0u16..);
-            let mut known: Vec<(f32, f32)> =
-                numbers.filter_map(|(name, class)| Some((number(name)?, class.into()))).collect();
-            known.sort_by(|a, b| a.0.total_cmp(&b.0));
-            let class = |&value: &f32| match known.get(known.partition_point(|k| k.0 < value)) {
-                Some(&(number, class)) if number == value => class,
-                _ => f32::NAN,
-            };
-            values.iter().map(class).collect()
-        }
-        (_, None) => return Ok(values.to_vec()),
+pub(super) fn encode<'c>(
+    column: &'c Column,
+    classes: Option<&Levels>,
+) -> Result<impl Iterator<Item = f64> + use<'c>, TaskError> {
+    let meanings = Meanings::new(column, classes);
+    let is_lost = |&(_, value): &(usize, f64)| !value.is_nan() && meanings.of(value).is_nan();
+    let lost = column.values().enumerate().filter(is_lost);
+    let Some((row, first)) = lost.clone().next() else {
+        return Ok(column.values().map(move |value| meanings.of(value)));
     };
-    let mut lost = (0..values.len()).filter(|&row| encoded[row].is_nan() && !values[row].is_nan());
-    let Some(row) = lost.next() else { return Ok(encoded) };
-    let value = name(column, values[row]);
     let fault = match classes {
-        None => CellFault::NotANumber { value },
+        None => CellFault::NotANumber { value: column.text_of(first) },
         Some(classes) => {
-            let unknown = lost.map(|row| name(column, values[row])).chain([value]);
-            let unknown = Vec::from_iter(unknown.collect::<BTreeSet<_>>());
-            CellFault::UnknownLabels { unknown: listed(&unknown), classes: listed(classes) }
+            let unknown = BTreeSet::from_iter(lost.map(|(_, value)| column.text_of(value)));
+            let unknown = listed(&Vec::from_iter(unknown));
+            CellFault::UnknownLabels { unknown, classes: listed(classes) }
         }
     };
     Err(TaskError::Cell { row, column: column.name.clone(), fault })

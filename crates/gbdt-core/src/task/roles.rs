@@ -30,6 +30,9 @@ pub struct Roles {
     pub positive: Option<String>,
     /// Whether rows with no label are left out. Otherwise they are an error.
     pub drop_missing_labels: bool,
+    /// Numbers, such as -999, that stand for a missing value. The model remembers them. A table
+    /// that was read with its own markers needs none.
+    pub missing: Vec<f64>,
     /// What an entry that a sparse row lacks stands for.
     pub absent: Absent,
 }

@@ -26,7 +26,7 @@ fn the_labels_choose_the_task() {
     let text = |labels: [&str; 3]| chosen(with_feature(3).categories("y", labels), None);
     let numbers = |labels: [f32; 3]| chosen(with_feature(3).numbers("y", labels), None);
     assert_eq!(text(["b", "a", "b"]), "binary:logistic [a b] [1.0, 0.0, 1.0]");
-    assert_eq!(text(["TRUE", "false", "TRUE"]), "binary:logistic [false TRUE] [1.0, 0.0, 1.0]");
+    assert_eq!(text(["TRUE", "false", "TRUE"]), "binary:logistic [false true] [1.0, 0.0, 1.0]");
     assert_eq!(text(["10", "9", "-1"]), "multi:softprob [-1 9 10] [2.0, 1.0, 0.0]");
     assert_eq!(numbers([1.0, -1.0, 1.0]), "binary:logistic [-1 1] [1.0, 0.0, 1.0]");
     assert_eq!(numbers([0.0, -0.0, 1.0]), "binary:logistic [0 1] [0.0, 0.0, 1.0]");

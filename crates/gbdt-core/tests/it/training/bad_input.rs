@@ -27,7 +27,7 @@ fn bad_rows_are_named() {
         (rows().weights(&[0.0; 3]), "every row has weight 0"),
         (rows().weights(&[1.0]), "1 of weights"),
         (rows().base_margins(&[0.0, 0.0, nan]), "the base margin of row 2 is NaN"),
-        (rows().base_margins(Array2::zeros((3, 2))), "expected 1 columns of base margins"),
+        (rows().base_margins(Array2::<f32>::zeros((3, 2))), "expected 1 columns of base margins"),
         (rows().groups(&[2, 2]), "4 of query groups"),
         (rows().categorical(&[2]), "there is no feature \"2\""),
     ] {

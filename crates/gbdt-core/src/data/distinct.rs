@@ -7,19 +7,19 @@ use rayon::prelude::*;
 use super::{Absent, Features, visit_columns};
 
 /// The rows that a thread takes at a time.
-const TURN: usize = 1 << 16;
+const THREAD_ROWS: usize = 1 << 16;
 /// A column with too many values is not looked at again after this many rows.
-const STRETCH: usize = 1 << 12;
+const CHUNK_ROWS: usize = 1 << 12;
 
-pub(super) struct Census {
+pub(super) struct DistinctValues {
     /// Each with the most values that are of interest.
     columns: Vec<(usize, usize)>,
     absent: Absent,
     /// By thread, then by column.
-    seen: Vec<Vec<Seen>>,
+    seen: Vec<Vec<ValueSet>>,
 }
 
-impl Census {
+impl DistinctValues {
     /// The most that it holds for each distinct value, on one thread.
     pub(super) const VALUE_BYTES: usize = 32;
 
@@ -27,15 +27,16 @@ impl Census {
         Self { columns, absent, seen: Vec::new() }
     }
 
-    pub(super) fn look(&mut self, batch: Features<'_>, most_threads: usize) {
-        let threads = batch.rows().div_ceil(TURN).min(most_threads);
-        let empty = || self.columns.iter().map(|&(column, most)| Seen::new(column, most)).collect();
+    pub(super) fn scan(&mut self, batch: Features<'_>, most_threads: usize) {
+        let threads = batch.rows().div_ceil(THREAD_ROWS).min(most_threads);
+        let empty =
+            || self.columns.iter().map(|&(column, most)| ValueSet::new(column, most)).collect();
         self.seen.resize_with(self.seen.len().max(threads), empty);
-        // Sparse rows are turned into columns for each stretch, which takes time by their width.
-        let stretch = if let Features::Sparse(_) = batch { TURN } else { STRETCH };
-        self.seen[..threads].par_iter_mut().enumerate().for_each(|(turn, seen)| {
-            for start in (turn * stretch..batch.rows()).step_by(threads * stretch) {
-                look(seen, batch, start..batch.rows().min(start + stretch), self.absent);
+        // Sparse rows are turned into columns for each chunk, which takes time by their width.
+        let chunk = if let Features::Sparse(_) = batch { THREAD_ROWS } else { CHUNK_ROWS };
+        self.seen[..threads].par_iter_mut().enumerate().for_each(|(thread, seen)| {
+            for start in (thread * chunk..batch.rows()).step_by(threads * chunk) {
+                scan(seen, batch, start..batch.rows().min(start + chunk), self.absent);
             }
         });
     }
@@ -48,8 +49,8 @@ impl Census {
     }
 }
 
-fn look(seen: &mut [Seen], batch: Features<'_>, rows: Range<usize>, absent: Absent) {
-    let mut open: Vec<&mut Seen> = seen.iter_mut().filter(|seen| !seen.is_full()).collect();
+fn scan(seen: &mut [ValueSet], batch: Features<'_>, rows: Range<usize>, absent: Absent) {
+    let mut open: Vec<&mut ValueSet> = seen.iter_mut().filter(|seen| !seen.is_full()).collect();
     if open.is_empty() {
         return;
     }
@@ -64,7 +65,7 @@ fn look(seen: &mut [Seen], batch: Features<'_>, rows: Range<usize>, absent: Abse
 }
 
 /// The distinct values of a column, until there are too many.
-struct Seen {
+struct ValueSet {
     column: usize,
     /// An open hash table, kept so empty that most cells find their value at the first place.
     places: Vec<u32>,
@@ -72,7 +73,7 @@ struct Seen {
     most: usize,
 }
 
-impl Seen {
+impl ValueSet {
     /// Values are stored with their zeros positive, so this marks an empty place.
     const EMPTY: u32 = (-0.0f32).to_bits();
 
