@@ -41,8 +41,11 @@ impl Coding {
     fn merged(&self, sorted: &[f64]) -> Vec<f64> {
         // Two values of a small sample can merge by chance.
         let least_rows = ((sorted.len() as f64 * HARMFUL_SHARE) as usize).max(3);
-        let is_harmful =
-            |run: &&[f64]| run.len() >= least_rows && !are_alike(run[0], run[run.len() - 1]);
+        // One odd value beside a common one, such as 1.00000001 among ones, loses only its own row.
+        let is_harmful = |run: &&[f64]| {
+            let commonest = run.chunk_by(|&a, &b| are_alike(a, b)).map(<[f64]>::len).max();
+            run.len() >= least_rows && 2 * (run.len() - commonest.unwrap_or(0)) >= least_rows
+        };
         let runs = sorted.chunk_by(|&a, &b| self.encode(a) == self.encode(b));
         runs.filter(is_harmful).flatten().copied().collect()
     }
@@ -72,6 +75,50 @@ impl Coding {
     }
 }
 
+/// The values that a column's [`Coding`] is chosen from. Rows are picked by their numbers, so the
+/// sample is the same however the column is cut into batches.
+#[derive(Clone, Debug, Default)]
+pub struct CodingSample {
+    /// Each value, and how many halvings of the sample its row outlasts.
+    values: Vec<f64>,
+    depths: Vec<u8>,
+    halvings: u8,
+    rows: u64,
+}
+
+impl CodingSample {
+    const MAX_VALUES: usize = 1 << 14;
+
+    /// Shows the sample the column's next rows.
+    pub fn push(&mut self, values: &[f64]) {
+        // Multiples of the golden ratio spread evenly, and follow no period that the rows may have.
+        const GOLDEN: u64 = 0x9e37_79b9_7f4a_7c15;
+        for (&value, row) in values.iter().zip(self.rows + 1..) {
+            let depth = row.wrapping_mul(GOLDEN).leading_zeros() as u8;
+            if depth >= self.halvings && value.is_finite() {
+                self.values.push(value);
+                self.depths.push(depth);
+                if self.values.len() > Self::MAX_VALUES {
+                    self.halve();
+                }
+            }
+        }
+        self.rows += values.len() as u64;
+    }
+
+    fn halve(&mut self) {
+        self.halvings += 1;
+        let mut depths = self.depths.iter();
+        self.values.retain(|_| depths.next().is_some_and(|&depth| depth >= self.halvings));
+        self.depths.retain(|&depth| depth >= self.halvings);
+    }
+
+    /// The coding for the rows so far.
+    pub fn coding(&self) -> Coding {
+        Coding::choose(self.values.clone())
+    }
+}
+
 fn are_alike(low: f64, high: f64) -> bool {
     high - low <= ARITHMETIC_NOISE * high.abs()
 }
@@ -91,6 +138,20 @@ mod tests {
         let decimals = Vec::from_iter((0..5000).map(|at| f64::from(at) * 0.37));
         assert_eq!(stay_apart(&decimals), Coding::Plain);
         assert_eq!(Coding::choose([0.1 + 0.2, 0.3, 1.0].repeat(50)), Coding::Plain);
+        assert_eq!(Coding::choose([vec![1.0; 99], vec![1.000_000_01]].concat()), Coding::Plain);
+    }
+
+    #[test]
+    fn a_sample_does_not_depend_on_the_batches() {
+        let ids = Vec::from_iter(
+            (0..50_000).map(|row| f64::from(row % 2) * 1e12 + 1e11 + f64::from(row)),
+        );
+        let codings = [7, 50_000].map(|batch| {
+            let mut sample = CodingSample::default();
+            ids.chunks(batch).for_each(|values| sample.push(values));
+            sample.coding()
+        });
+        assert!(matches!(codings[0], Coding::Ranks(_)) && codings[0] == codings[1]);
     }
 
     #[test]

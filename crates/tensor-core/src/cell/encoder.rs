@@ -4,8 +4,8 @@ use std::sync::OnceLock;
 
 use super::levels::{LevelIndex, MAX_EXACT, canonical};
 use super::spelling::bool_name;
-use super::{Cell, Coding, DateOrder, Decimal};
-use super::{compact_date, parse_bool, parse_date, parse_number, trim};
+use super::{Cell, Clock, Coding, Date, DateOrder, Decimal};
+use super::{compact_date, parse_bool, parse_clock, parse_number, trim, word_code};
 use crate::{Field, Kind};
 
 /// A cell that does not suit its column.
@@ -48,11 +48,20 @@ impl Encoder {
     /// When the cell is not of the column's kind.
     #[inline]
     pub fn encode(&self, cell: Cell<'_>) -> Result<Option<f32>, CellError> {
-        Ok(Some(match self.field.kind {
+        let value = match self.field.kind {
             Kind::Category(_) => return self.code(cell),
-            Kind::Number | Kind::Code => self.encode_number(self.number(cell)?),
-            Kind::Timestamp { origin } => (self.days(cell)? - f64::from(origin)) as f32,
-        }))
+            Kind::Number | Kind::Code => self.number(cell).map(|value| self.encode_number(value)),
+            Kind::Timestamp { origin } => {
+                self.days(cell).map(|days| (days - f64::from(origin)) as f32)
+            }
+        };
+        value.or_else(|error| self.word(cell).ok_or(error)).map(Some)
+    }
+
+    /// The code of a cell that is one of the column's words.
+    pub(crate) fn word(&self, cell: Cell<'_>) -> Option<f32> {
+        let Cell::Text(text) = cell else { return None };
+        self.field.notation.find_word(trim(text)).map(word_code)
     }
 
     /// The value of a number in a column of numbers.
@@ -96,7 +105,16 @@ impl Encoder {
         let mut marks = self.field.notation.decimal.into_iter().chain(Decimal::BOTH);
         (marks.find_map(|mark| parse_number(text, mark)))
             .or_else(|| markers.is_missing_value(text).then_some(f64::NAN))
-            .or_else(|| parse_bool(text).map(|truth| u8::from(truth).into()))
+            .or_else(|| self.parse_clock(text))
+            .or_else(|| {
+                let truth = parse_bool(text).filter(|_| self.word(Cell::Text(text)).is_none())?;
+                Some(u8::from(truth).into())
+            })
+    }
+
+    fn parse_clock(&self, text: &str) -> Option<f64> {
+        let trained = self.field.notation.clock?;
+        [trained].into_iter().chain(Clock::BOTH).find_map(|clock| parse_clock(text, clock))
     }
 
     /// The moment that a cell spells, as days since 1970, or NaN.
@@ -112,22 +130,27 @@ impl Encoder {
             Cell::Text(text) => return self.parse_date(trim(text)),
             Cell::Bool(_) => None,
             Cell::Number(_) | Cell::Integer(_) => match self.number(cell)? {
-                value if value.is_nan() || markers.is_missing_number(value) => Some(f64::NAN),
-                value => compact_date(value),
+                value if value.is_nan() => Some(f64::NAN),
+                value => return self.parse_date(&value.to_string()),
             },
         };
         days.ok_or(CellError::NotADate)
     }
 
     fn parse_date(&self, text: &str) -> Result<f64, CellError> {
-        if let Some(days) = self.field.notation.date_order.and_then(|order| parse_date(text, order))
-        {
-            return Ok(days);
+        let notation = &self.field.notation;
+        let parse = |order| Date::parse(text, order, notation.first_year);
+        let formatted = |format| Date::with_format(text, format, notation.first_year);
+        let number = text.parse().ok();
+        if number.is_some_and(|number| notation.markers.is_missing_number(number)) {
+            return Ok(f64::NAN);
         }
-        match DateOrder::BOTH.map(|order| parse_date(text, order)) {
+        let as_trained = (notation.date_format.as_deref().and_then(formatted))
+            .or_else(|| parse(notation.date_order?));
+        match as_trained.map_or_else(|| DateOrder::BOTH.map(parse), |date| [Some(date), None]) {
             [Some(one), Some(other)] if one != other => Err(CellError::AmbiguousDate),
-            [Some(days), _] | [_, Some(days)] => Ok(days),
-            [None, None] => text.parse().ok().and_then(compact_date).ok_or(CellError::NotADate),
+            [Some(date), _] | [_, Some(date)] => Ok(date.days),
+            [None, None] => number.and_then(compact_date).ok_or(CellError::NotADate),
         }
     }
 
@@ -216,6 +239,16 @@ mod tests {
         let texts = ["1,250", "1.5", "-999,0", "true", "none", "many"].map(Cell::Text);
         assert_eq!(encoded(&field, texts), "1.25 1.5 NaN 1 NaN NotANumber");
         assert_eq!(encoded(&field, [(-999).into(), None::<f64>.into()]), "NaN NaN");
+    }
+
+    #[test]
+    fn times_and_words_are_read_only_where_training_had_them() {
+        let mut field = Field::new("n", Kind::Number);
+        let texts = ["01:30", " Some", "7"].map(Cell::Text);
+        assert_eq!(encoded(&field, texts), "NotANumber NotANumber 7");
+        field.notation.clock = Some(Clock::HoursMinutes);
+        field.notation.words = vec!["some".into()];
+        assert_eq!(encoded(&field, texts), format!("5400 {} 7", word_code(0)));
     }
 
     #[test]

@@ -22,17 +22,27 @@ const AMONG_VALUES: [&str; 14] = [
 impl Markers {
     /// Adds a spelling, such as `-999`.
     pub fn add(&mut self, marker: String) {
+        self.removed.retain(|word| *word != marker);
         if !self.added.contains(&marker) {
             self.numbers.extend(parse_number(&marker, Decimal::Point));
             self.added.push(marker);
         }
     }
 
-    /// Makes a usual spelling a real value, as `NA` is for Namibia.
+    /// Makes a spelling a real value, as `NA` is for Namibia.
     pub fn remove(&mut self, word: String) {
+        self.added.retain(|marker| *marker != word);
+        let numbers = self.added.iter().filter_map(|marker| parse_number(marker, Decimal::Point));
+        self.numbers = numbers.collect();
         if !self.removed.contains(&word) {
             self.removed.push(word);
         }
+    }
+
+    /// Adds and removes what `later` does, which wins where the two disagree.
+    pub fn extend(&mut self, later: &Self) {
+        later.added.iter().for_each(|marker| self.add(marker.clone()));
+        later.removed.iter().for_each(|word| self.remove(word.clone()));
     }
 
     /// The spellings that were [added](Self::add).

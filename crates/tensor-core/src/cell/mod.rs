@@ -4,6 +4,7 @@
 //! [`Coding`]. An [`Encoder`] applies it. Files, tables and single rows all go through this module,
 //! so a cell means the same by every route.
 
+mod clock;
 mod coding;
 mod date;
 mod encoder;
@@ -12,8 +13,11 @@ mod markers;
 mod number;
 mod spelling;
 
-pub use coding::Coding;
-pub use date::{DateOrder, compact_date, parse_date};
+pub use clock::{Clock, parse_clock};
+pub use coding::{Coding, CodingSample};
+pub use date::{
+    DATE_DIRECTIVES, Date, DateOrder, ShortYears, compact_date, is_date_format, parse_date,
+};
 pub use encoder::{CellError, Encoder};
 pub use markers::Markers;
 pub use number::{Decimal, parse_number};
@@ -46,6 +50,38 @@ pub struct Notation {
     pub decimal: Option<Decimal>,
     /// The order of day and month, if the cells or the user settled it.
     pub date_order: Option<DateOrder>,
+    /// The format of dates, such as `%d-%m-%y`, if the user gave one. It is tried first.
+    pub date_format: Option<String>,
+    /// The first of the hundred years that two-digit years lie in, in place of 1969.
+    pub first_year: Option<i32>,
+    /// How times such as `14:45` are read, if the numbers are the seconds of such times.
+    pub clock: Option<Clock>,
+    /// The words that recur among the numbers or dates. Each is encoded as its [`word_code`].
+    pub words: Vec<String>,
+}
+
+/// The most [words](Notation::words) that a column can have.
+pub const MAX_WORDS: usize = 8;
+
+/// What trees see for one of a column's [words](Notation::words). It lies above any measurement, so
+/// that one split sets the word apart and the numbers keep their order.
+pub fn word_code(position: usize) -> f32 {
+    const STEP: f32 = 1e37;
+    STEP * (position + 1) as f32
+}
+
+impl Notation {
+    /// The position of a trimmed cell among the words, in any letter case.
+    pub fn find_word(&self, cell: &str) -> Option<usize> {
+        self.words.iter().position(|word| word.eq_ignore_ascii_case(cell))
+    }
+
+    /// The word that a value stands for, if it is the [`word_code`] of one.
+    #[inline]
+    pub fn word_of(&self, value: f64) -> Option<&str> {
+        let position = (0..self.words.len()).find(|&at| f64::from(word_code(at)) == value)?;
+        Some(&self.words[position])
+    }
 }
 
 macro_rules! cell_from {

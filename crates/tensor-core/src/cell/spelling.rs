@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use unicode_normalization::{UnicodeNormalization, is_nfc};
 
-use super::{DateOrder, Decimal, parse_date, parse_number};
+use super::{Clock, DateOrder, Decimal, parse_clock, parse_date, parse_number};
 
 /// The cell less the white space around it.
 #[inline]
@@ -15,10 +15,11 @@ pub fn trim(cell: &str) -> &str {
     }
 }
 
-/// Whether the cell is a number or a date, under any convention.
+/// Whether the cell is a number, a date or a time, under any convention.
 pub fn is_value(cell: &str) -> bool {
     Decimal::BOTH.iter().any(|&decimal| parse_number(cell, decimal).is_some())
         || DateOrder::BOTH.iter().any(|&order| parse_date(cell, order).is_some())
+        || Clock::BOTH.iter().any(|&clock| parse_clock(cell, clock).is_some())
 }
 
 /// Text with one spelling for what looks the same: composed accents and ordinary spaces.

@@ -125,7 +125,7 @@ impl Recoder<'_> {
             (found, expected) => found == expected,
         };
         match (&from.kind, &to.kind) {
-            _ if is_alike => Ok(self.column.clone()),
+            _ if is_alike && from.notation.words == to.notation.words => Ok(self.column.clone()),
             (Kind::Number | Kind::Code, Kind::Category(_))
                 if !self.encoder.has_numeric_levels() && self.has_values() =>
             {
@@ -144,7 +144,10 @@ impl Recoder<'_> {
         &self,
         read: impl Fn(Cell<'_>) -> Result<f64, CellError>,
     ) -> Result<Column, TableError> {
-        Ok(Column::wide(self.encoder.field(), self.map(read)?.into()))
+        let values = self.map(|cell| {
+            read(cell).or_else(|error| self.encoder.word(cell).map(f64::from).ok_or(error))
+        })?;
+        Ok(Column::wide(self.encoder.field(), values.into()))
     }
 
     fn codes(&self, unseen: &mut Vec<Unseen>) -> Result<Column, TableError> {
@@ -179,6 +182,9 @@ impl Recoder<'_> {
     #[inline]
     fn cell(&self, row: usize) -> Cell<'_> {
         let value = self.column.encoded[row];
+        if let Some(word) = self.from.notation.word_of(value.into()) {
+            return Cell::Text(word);
+        }
         let exact = self.column.exact.as_ref().map(|exact| exact[row]);
         match (&self.from.kind, exact) {
             _ if value.is_nan() => Cell::Missing,
@@ -208,8 +214,8 @@ impl Recoder<'_> {
 
     fn refusal(&self, row: usize, fault: CellError) -> TableError {
         let name = self.encoder.field().name.clone();
-        match self.from.kind {
-            Kind::Category(_) => TableError::Cell { name, row, value: self.text(row), fault },
+        match self.cell(row) {
+            Cell::Text(_) => TableError::Cell { name, row, value: self.text(row), fault },
             _ => self.wrong_kind(),
         }
     }

@@ -1,12 +1,11 @@
 //! Makes a table of a program's own values.
 
-use std::collections::{BTreeSet, HashMap, HashSet};
+use std::collections::{BTreeMap, HashSet};
+use std::time::{SystemTime, UNIX_EPOCH};
 
 use super::{Buffer, Column, Field, Kind, Levels, MAX_LEVELS, Schema, Table, TableError};
-use crate::cell::Coding;
-
-/// The most values that a column's coding is chosen from.
-const CODING_SAMPLE: usize = 1 << 14;
+use crate::calendar::SECONDS_PER_DAY;
+use crate::cell::CodingSample;
 
 /// A value of a numeric column: a float, an integer, a `bool`, or an `Option` of one.
 pub trait Number: Copy {
@@ -59,6 +58,44 @@ impl<T: Number> Number for &T {
     }
 }
 
+/// A value of a categorical column: text, a whole number of any size, a `bool`, or an `Option` of one.
+pub trait Category {
+    /// What names the category and orders it among the others.
+    type Level: Ord + ToString + ?Sized;
+
+    /// The level, unless the value is missing.
+    fn level(&self) -> Option<&Self::Level>;
+}
+
+macro_rules! categories {
+    ($($level:ty),*) => {$(
+        impl Category for $level {
+            type Level = Self;
+
+            fn level(&self) -> Option<&Self> {
+                Some(self)
+            }
+        }
+    )*};
+}
+categories!(str, String, char, bool, i8, i16, i32, i64, i128, u8, u16, u32, u64, u128, usize);
+
+impl<T: Category> Category for Option<T> {
+    type Level = T::Level;
+
+    fn level(&self) -> Option<&T::Level> {
+        self.as_ref()?.level()
+    }
+}
+
+impl<T: Category + ?Sized> Category for &T {
+    type Level = T::Level;
+
+    fn level(&self) -> Option<&T::Level> {
+        (**self).level()
+    }
+}
+
 /// Collects the columns of a [`Table`].
 #[derive(Clone, Debug, Default)]
 #[must_use]
@@ -75,14 +112,17 @@ impl TableBuilder {
     /// Adds a column with a rule of its own, given as [`Table::values`] gives it.
     pub fn field(mut self, field: Field, values: impl Into<Buffer<f32>>) -> Self {
         let values = values.into();
-        if field.coding != Coding::Plain {
-            return self.exact(field, Buffer::from_iter(values.iter().copied().map(f64::from)));
+        if !field.only_rounds() {
+            let origin = if let Kind::Timestamp { origin } = field.kind { origin } else { 0 };
+            let widened = values.iter().map(|&value| f64::from(origin) + f64::from(value));
+            return self.exact(field, Buffer::from_iter(widened));
         }
         self.columns.push((field, Column::plain(values)));
         self
     }
 
-    /// Adds a column with a rule of its own, given as [`Table::exact`] gives it.
+    /// Adds a column with a rule of its own, given as [`Table::exact`] gives it. Here and in
+    /// [`field`](Self::field), a word is given as its [`word_code`](crate::cell::word_code).
     pub fn exact(mut self, field: Field, values: impl Into<Buffer<f64>>) -> Self {
         let column = Column::wide(&field, values.into());
         self.columns.push((field, column));
@@ -104,22 +144,45 @@ impl TableBuilder {
         if values.iter().all(|&value| f64::from(value as f32) == value || value.is_nan()) {
             return self.field(field, Buffer::from_iter(values.iter().map(|&value| value as f32)));
         }
-        let sample = values.iter().step_by(values.len().div_ceil(CODING_SAMPLE));
-        field.coding = Coding::choose(sample.copied().collect());
+        let mut sample = CodingSample::default();
+        sample.push(&values);
+        field.coding = sample.coding();
         self.exact(field, values)
     }
 
-    /// Adds a categorical column; `None` is missing. Codes follow the sorted names.
-    pub fn categories<'a>(
+    /// Adds a column of dates or moments; `None` is missing.
+    pub fn moments(
         self,
         name: impl Into<String>,
-        values: impl IntoIterator<Item = impl Into<Option<&'a str>>>,
+        values: impl IntoIterator<Item = impl Into<Option<SystemTime>>>,
     ) -> Self {
-        let cells: Vec<Option<&str>> = values.into_iter().map(Into::into).collect();
-        let names: BTreeSet<&str> = cells.iter().flatten().copied().collect();
-        let codes: HashMap<&str, u32> = names.iter().copied().zip(0..).collect();
-        let values = cells.iter().map(|cell| cell.map_or(f32::NAN, |name| codes[name] as f32));
-        let levels: Levels = names.into_iter().map(String::from).collect();
+        let seconds = |moment: SystemTime| match moment.duration_since(UNIX_EPOCH) {
+            Ok(after) => after.as_secs_f64(),
+            Err(before) => -before.duration().as_secs_f64(),
+        };
+        let seconds = values.into_iter().map(|moment| moment.into().map_or(f64::NAN, seconds));
+        self.days(name, Buffer::from_iter(seconds.map(|seconds| seconds / SECONDS_PER_DAY)))
+    }
+
+    /// Adds a column of dates or moments, as days since 1970-01-01 UTC; NaN is missing.
+    pub fn days(self, name: impl Into<String>, days: impl Into<Buffer<f64>>) -> Self {
+        let days = days.into();
+        let origin = days.iter().find_map(|&days| Kind::origin_for(days)).unwrap_or(0);
+        self.exact(Field::new(name, Kind::Timestamp { origin }), days)
+    }
+
+    /// Adds a categorical column; `None` is missing. Codes follow the sorted names or numbers.
+    pub fn categories(
+        self,
+        name: impl Into<String>,
+        values: impl IntoIterator<Item = impl Category>,
+    ) -> Self {
+        let cells = Vec::from_iter(values);
+        let mut codes = BTreeMap::new();
+        cells.iter().filter_map(Category::level).for_each(|level| _ = codes.insert(level, 0.0));
+        codes.values_mut().zip(0_u32..).for_each(|(code, position)| *code = position as f32);
+        let values = cells.iter().map(|cell| cell.level().map_or(f32::NAN, |level| codes[level]));
+        let levels: Levels = codes.keys().map(|&level| level.to_string()).collect();
         self.column(name, Kind::Category(levels), values.collect())
     }
 

@@ -10,7 +10,7 @@ pub(super) struct Column {
     pub encoded: Buffer<f32>,
     /// The numbers, or the days since 1970, that were encoded. A coded column always has them.
     pub exact: Option<Buffer<f64>>,
-    /// The numbers rounded to `f32`, where the coding makes `encoded` something else.
+    /// The numbers rounded to `f32`, where a coding or a word makes `encoded` something else.
     rounded: Option<Buffer<f32>>,
 }
 
@@ -19,15 +19,23 @@ impl Column {
         Self { encoded, exact: None, rounded: None }
     }
 
-    /// Encodes numbers, or days since 1970, in which NaN has taken the place of any marker.
-    pub fn wide(field: &Field, exact: Buffer<f64>) -> Self {
-        let encoded = match field.kind {
-            Kind::Timestamp { origin } => Coding::Shift(origin.into()),
-            _ => field.coding.clone(),
+    /// Encodes numbers, or days since 1970, in which NaN has taken the place of any marker and a
+    /// [`word_code`](crate::cell::word_code) that of any word.
+    pub fn wide(field: &Field, given: Buffer<f64>) -> Self {
+        let (coding, origin) = match field.kind {
+            Kind::Timestamp { origin } => (&Coding::Shift(origin.into()), origin.into()),
+            _ => (&field.coding, 0.0),
         };
-        let encoded = exact.iter().map(|&value| encoded.encode(value)).collect();
-        let rounded = || exact.iter().map(|&value| value as f32).collect();
-        Self { encoded, rounded: (field.coding != Coding::Plain).then(rounded), exact: Some(exact) }
+        let is_word = |value: f64| field.notation.word_of(value).is_some();
+        let encode =
+            |&value: &f64| if is_word(value) { value as f32 } else { coding.encode(value) };
+        let encoded = given.iter().map(encode).collect();
+        let exact = match field.notation.words.is_empty() {
+            true => given,
+            false => given.iter().map(|&v| if is_word(v) { f64::NAN } else { v }).collect(),
+        };
+        let rounded = || exact.iter().map(|&value| (value - origin) as f32).collect();
+        Self { encoded, rounded: (!field.only_rounds()).then(rounded), exact: Some(exact) }
     }
 
     #[inline]

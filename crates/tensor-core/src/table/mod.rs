@@ -16,7 +16,7 @@ use std::ops::Range;
 
 pub use align::{Aligned, Aligner, Unseen};
 pub use buffer::Buffer;
-pub use builder::{Number, TableBuilder};
+pub use builder::{Category, Number, TableBuilder};
 use column::Column;
 pub use error::TableError;
 pub use names::{Names, fold_name};
@@ -56,7 +56,7 @@ impl Table {
     }
 
     /// The column as trees see it: its [`values`](Self::values), unless its field has a
-    /// [`Coding`](crate::cell::Coding).
+    /// [`Coding`](crate::cell::Coding) or [words](crate::cell::Notation::words).
     ///
     /// # Panics
     /// When there is no such column.
@@ -151,7 +151,10 @@ impl Table {
 
 #[cfg(test)]
 mod tests {
+    use std::time::{Duration, UNIX_EPOCH};
+
     use super::*;
+    use crate::cell::word_code;
 
     fn training() -> Table {
         Table::builder().numbers("age", [1.0, 2.0]).categories("city", ["b", "d"]).build().unwrap()
@@ -197,6 +200,36 @@ mod tests {
         assert_eq!(trained.values(0)[0], 1.7e9);
         let one = seconds(301..302).align(trained.schema()).unwrap().table;
         assert_eq!(one.encoded(0), trained.slice(301..302).encoded(0));
+    }
+
+    #[test]
+    fn the_builder_takes_ids_owned_names_and_moments() {
+        let noon = UNIX_EPOCH + Duration::from_secs(20_000 * 86_400 + 43_200);
+        let table = Table::builder()
+            .categories("id", [Some((1_i64 << 53) + 1), Some(9), None])
+            .categories("name", ["b", "a", "b"].map(String::from))
+            .moments("at", [Some(noon), Some(noon + Duration::from_secs(1)), None]);
+        let table = table.build().unwrap();
+        let ids = Kind::Category(["9", "9007199254740993"].map(String::from).into());
+        assert_eq!(table.schema().fields()[0].kind, ids);
+        assert_eq!(table.values(1), [1.0, 0.0, 1.0]);
+        assert_eq!(table.exact(2).unwrap()[0], 20_000.5);
+        assert!(table.encoded(2)[0] < table.encoded(2)[1] && table.encoded(2)[2].is_nan());
+    }
+
+    #[test]
+    fn a_word_among_numbers_is_no_number_but_trees_see_it() {
+        let mut field = Field::new("n", Kind::Number);
+        field.notation.words = vec!["few".into(), "some".into()];
+        let text = Table::builder().categories("n", ["3", "some"]).build().unwrap();
+        let table = text.align(&Schema::new(vec![field.clone()])).unwrap().table;
+        assert_eq!(table.encoded(0), [3.0, word_code(1)]);
+        assert!(table.values(0)[1].is_nan());
+        field.notation.words.remove(0);
+        assert_eq!(
+            table.align(&Schema::new(vec![field])).unwrap().table.encoded(0)[1],
+            word_code(0)
+        );
     }
 
     #[test]

@@ -32,6 +32,14 @@ pub enum Kind {
 }
 
 impl Kind {
+    /// The [origin](Self::Timestamp::origin) of a column whose first time of day this is. A bare
+    /// date gives none, and nor does a stand-in for "always" or "never".
+    pub fn origin_for(days: f64) -> Option<i32> {
+        /// From 1971 to 2099.
+        const USUAL_DAYS: std::ops::Range<f64> = 365.0..47_482.0;
+        (days.fract() != 0.0 && USUAL_DAYS.contains(&days)).then_some(days as i32)
+    }
+
     /// Whether the values have no order.
     pub fn is_categorical(&self) -> bool {
         matches!(self, Self::Code | Self::Category(_))
@@ -58,6 +66,11 @@ impl Field {
     /// A column in the usual notation, whose numbers are just rounded to `f32`.
     pub fn new(name: impl Into<String>, kind: Kind) -> Self {
         Self { name: name.into(), kind, notation: Notation::default(), coding: Coding::Plain }
+    }
+
+    /// Whether trees see the column's values as they are, with no coding and no words among them.
+    pub fn only_rounds(&self) -> bool {
+        self.coding == Coding::Plain && self.notation.words.is_empty()
     }
 }
 

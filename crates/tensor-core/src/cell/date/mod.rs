@@ -2,6 +2,11 @@
 //!
 //! A time without an offset is taken as UTC, so that a file reads the same on every machine.
 
+mod century;
+mod format;
+
+pub use century::ShortYears;
+pub use format::{DATE_DIRECTIVES, is_date_format};
 use serde::{Deserialize, Serialize};
 
 use crate::calendar::{SECONDS_PER_DAY, day_number};
@@ -21,6 +26,8 @@ impl DateOrder {
     pub const BOTH: [Self; 2] = [Self::DayFirst, Self::MonthFirst];
 }
 
+const POSIX_FIRST_YEAR: i32 = 1969;
+
 const MONTHS: [&str; 12] = [
     "january",
     "february",
@@ -38,16 +45,38 @@ const MONTHS: [&str; 12] = [
 const WEEKDAYS: [&str; 7] =
     ["monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"];
 
-/// The moment in a trimmed cell.
-pub fn parse_date(cell: &str, order: DateOrder) -> Option<f64> {
-    if !(6..=48).contains(&cell.len()) {
-        return None;
+/// A date or a moment that was read from text.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Date {
+    /// The days since 1970.
+    pub days: f64,
+    /// The year, if it was written with two digits.
+    pub short_year: Option<u8>,
+}
+
+impl Date {
+    /// Reads a trimmed cell. A two-digit year is in the hundred from `first_year`, or 1969, on.
+    pub fn parse(cell: &str, order: DateOrder, first_year: Option<i32>) -> Option<Self> {
+        if !(6..=48).contains(&cell.len()) {
+            return None;
+        }
+        Cursor::read(cell, first_year, |cursor| {
+            let (year, month, day) = cursor.date(order)?;
+            let midnight = day_number(year, month, day)? as f64 * SECONDS_PER_DAY;
+            let seconds = if cursor.rest.is_empty() { 0.0 } else { cursor.time()? };
+            Some((midnight + seconds) / SECONDS_PER_DAY)
+        })
     }
-    let mut cursor = Cursor(cell.as_bytes());
-    let (year, month, day) = cursor.date(order)?;
-    let midnight = day_number(year, month, day)? as f64 * SECONDS_PER_DAY;
-    let seconds = if cursor.0.is_empty() { 0.0 } else { cursor.time()? };
-    cursor.0.is_empty().then_some((midnight + seconds) / SECONDS_PER_DAY)
+
+    /// As [`parse`](Self::parse), for a cell in a format such as `%d-%m-%y`.
+    pub fn with_format(cell: &str, format: &str, first_year: Option<i32>) -> Option<Self> {
+        Cursor::read(cell, first_year, |cursor| cursor.formatted(format))
+    }
+}
+
+/// The days since 1970 of the moment in a trimmed cell.
+pub fn parse_date(cell: &str, order: DateOrder) -> Option<f64> {
+    Date::parse(cell, order, None).map(|date| date.days)
 }
 
 /// The date that a number such as 20240131 spells, in a year from 1900 to 2099.
@@ -57,16 +86,37 @@ pub fn compact_date(number: f64) -> Option<f64> {
     is_whole.then(|| day_number(all / 10_000, all / 100 % 100, all % 100))?.map(|day| day as f64)
 }
 
-struct Cursor<'a>(&'a [u8]);
+struct Cursor<'a> {
+    rest: &'a [u8],
+    first_year: i64,
+    short_year: Option<u8>,
+}
 
 impl Cursor<'_> {
+    /// The date that `parse` finds, if it takes up the whole cell.
+    fn read(
+        cell: &str,
+        first_year: Option<i32>,
+        parse: impl FnOnce(&mut Cursor<'_>) -> Option<f64>,
+    ) -> Option<Date> {
+        let first_year = first_year.unwrap_or(POSIX_FIRST_YEAR).into();
+        let mut cursor = Cursor { rest: cell.as_bytes(), first_year, short_year: None };
+        let days = parse(&mut cursor)?;
+        cursor.rest.is_empty().then_some(Date { days, short_year: cursor.short_year })
+    }
+
+    fn full_year(&mut self, short_year: i64) -> i64 {
+        self.short_year = Some(short_year as u8);
+        self.first_year + (short_year - self.first_year).rem_euclid(100)
+    }
+
     /// A run of digits, as its value and length.
     fn digits(&mut self) -> Option<(i64, usize)> {
         let (mut value, mut len) = (0, 0);
-        while let [digit @ b'0'..=b'9', rest @ ..] = self.0
+        while let [digit @ b'0'..=b'9', rest @ ..] = self.rest
             && len < 18
         {
-            (value, len, self.0) = (10 * value + i64::from(digit - b'0'), len + 1, rest);
+            (value, len, self.rest) = (10 * value + i64::from(digit - b'0'), len + 1, rest);
         }
         (len > 0).then_some((value, len))
     }
@@ -76,8 +126,8 @@ impl Cursor<'_> {
     }
 
     fn one_of(&mut self, bytes: &[u8]) -> Option<u8> {
-        let (&first, rest) = self.0.split_first().filter(|(first, _)| bytes.contains(first))?;
-        self.0 = rest;
+        let (&first, rest) = self.rest.split_first().filter(|(first, _)| bytes.contains(first))?;
+        self.rest = rest;
         Some(first)
     }
 
@@ -87,22 +137,21 @@ impl Cursor<'_> {
 
     /// The position among `words` of the word here, which may be cut to three letters or more.
     fn word(&mut self, words: &[&str]) -> Option<i64> {
-        let len = self.0.iter().take_while(|byte| byte.is_ascii_alphabetic()).count();
-        let (here, rest) = self.0.split_at(len);
+        let len = self.rest.iter().take_while(|byte| byte.is_ascii_alphabetic()).count();
+        let (here, rest) = self.rest.split_at(len);
         let matches = |word: &&str| {
             (len >= 3 || len == word.len())
                 && word.as_bytes().get(..len).is_some_and(|word| word.eq_ignore_ascii_case(here))
         };
         let found = (len > 0).then(|| words.iter().position(matches))??;
-        self.0 = rest;
+        self.rest = rest;
         Some(found as i64)
     }
 
     fn year(&mut self, may_be_short: bool) -> Option<i64> {
         match self.digits()? {
             (year, 4) => Some(year),
-            // POSIX's rule for two digits.
-            (year, 2) if may_be_short => Some(year + if year < 69 { 2000 } else { 1900 }),
+            (year, 2) if may_be_short => Some(self.full_year(year)),
             _ => None,
         }
     }
@@ -121,7 +170,9 @@ impl Cursor<'_> {
         }
         let (first, len) = self.digits()?;
         match len {
-            8 if self.0.starts_with(b"T") => Some((first / 10_000, first / 100 % 100, first % 100)),
+            8 if self.rest.starts_with(b"T") => {
+                Some((first / 10_000, first / 100 % 100, first % 100))
+            }
             4 => {
                 let mark = self.one_of(b"-/.")?;
                 let month = self.word(&MONTHS).map(|m| m + 1).or_else(|| self.short_number())?;
@@ -136,10 +187,12 @@ impl Cursor<'_> {
                     self.skip(b",-/. ");
                     return Some((self.year(true)?, month + 1, first));
                 }
-                let (mark, second) = (mark.filter(|&mark| mark != b' ')?, self.short_number()?);
+                let mark = mark.filter(|&mark| mark != b' ')?;
+                let (second, second_len) = self.digits().filter(|&(_, len)| len <= 2)?;
                 self.one_of(&[mark])?;
-                // 1.2.24 is as likely a version, and nobody who writes points puts the month first.
-                let year = self.year(mark == b'/')?;
+                // 1.2.24 is as likely a version, unlike 01.02.24.
+                let year = self.year(mark == b'/' || (mark == b'.' && len + second_len == 4))?;
+                // Nobody who writes points puts the month first.
                 let day_first = order == DateOrder::DayFirst || mark == b'.';
                 Some(if day_first { (year, second, first) } else { (year, first, second) })
             }
@@ -197,7 +250,7 @@ mod tests {
 
     #[test]
     fn spellings_of_one_moment_agree() {
-        let dates = "2024-02-09|2024/2/9|09.02.2024|9 Feb 2024|9-FEB-24|09Feb2024|\
+        let dates = "2024-02-09|2024/2/9|09.02.2024|09.02.24|9 Feb 2024|9-FEB-24|09Feb2024|\
                      February 9th, 2024|Fri, 9 Feb 2024 00:00:00 GMT|2024-02-09 12:00 AM";
         let moments = "2024-02-09T15:30:00Z|2024-02-09 15:30|2024-02-09 15:30:00.000 UTC|\
                        2024-02-09T21:00:00+05:30|2024-02-09 10:30:00 -0500|20240209T153000Z|\
@@ -217,6 +270,19 @@ mod tests {
         {
             assert_eq!(iso(word), [None, None], "{word}");
         }
+    }
+
+    #[test]
+    fn a_format_reads_what_the_usual_spellings_do_not() {
+        let read = |cell, format| {
+            assert!(is_date_format(format));
+            Date::with_format(cell, format, None).map(|date| format_timestamp(date.days))
+        };
+        assert_eq!(read("240209", "%y%m%d").unwrap(), "2024-02-09");
+        assert_eq!(read("Feb 2024", "%b %Y").unwrap(), "2024-02-01");
+        assert_eq!(read("2024-040 3.30pm", "%Y-%j %I.%M%p").unwrap(), "2024-02-09T15:30:00Z");
+        assert_eq!([read("240230", "%y%m%d"), read("2024-02-09", "%Y-%m")], [None, None]);
+        assert!(!is_date_format("%d/%m") && !is_date_format("%Y %Q") && !is_date_format("%Y%"));
     }
 
     #[test]
