@@ -20,7 +20,7 @@ thread_local! {
 }
 
 /// How many threads share a stage that this one starts.
-pub(crate) fn size() -> usize {
+pub(crate) fn threads() -> usize {
     if IS_ALONE.get() { 1 } else { rayon::current_num_threads() }
 }
 
@@ -80,7 +80,7 @@ pub(crate) fn map_in_runs<T: Send, R: Send>(
         join(move || divide(first, runs / 2, work), move || divide(second, runs / 2, work));
     }
     let mut slots: Vec<_> = items.into_iter().map(|item| (Some(item), None)).collect();
-    divide(&mut slots, if size() > 1 { runs } else { 1 }, &|(item, result)| {
+    divide(&mut slots, if threads() > 1 { runs } else { 1 }, &|(item, result)| {
         *result = item.take().map(&work)
     });
     slots.into_iter().filter_map(|(_, result)| result)
@@ -98,11 +98,12 @@ pub(crate) fn for_each<T: Send>(items: impl IntoIterator<Item = T>, work: impl F
 #[derive(Default)]
 pub(crate) struct ThreadTuner {
     is_alone: bool,
-    /// The rounds left of this stint, and the time that its last [`Self::TIMED`] ones take.
-    left: u32,
+    /// Rounds run in periods, each on one thread or on all. A short period is a trial.
+    rounds_left: u32,
+    /// The time of the period's last [`Self::TIMED`] rounds.
     time: Duration,
-    /// During a trial, the time to beat.
-    rival: Option<Duration>,
+    /// During a trial, the time of the period before it.
+    time_to_beat: Option<Duration>,
 }
 
 impl ThreadTuner {
@@ -111,12 +112,17 @@ impl ThreadTuner {
     const TRIAL: u32 = Self::TIMED + 1;
     /// A longer round always gains from more threads.
     const SHORT: Duration = Duration::from_millis(2);
+    /// The rounds until the next trial, if this one took twice as long; and their bounds.
+    const WAIT_PER_LOSS: f32 = 200.0;
+    const MIN_WAIT: u32 = 30;
+    const MAX_WAIT: u32 = 400;
 
     pub(crate) fn round<T>(&mut self, work: impl FnOnce() -> T) -> T {
-        if self.left == 0 {
-            self.next_stint();
+        if self.rounds_left == 0 {
+            self.next_period();
         }
-        let (start, before) = (Instant::now(), IS_ALONE.replace(self.is_alone));
+        let start = Instant::now();
+        let before = IS_ALONE.replace(self.is_alone);
         let result = work();
         IS_ALONE.set(before);
         self.record(start.elapsed());
@@ -124,21 +130,23 @@ impl ThreadTuner {
     }
 
     fn record(&mut self, time: Duration) {
-        self.left -= 1;
-        self.time += if self.left < Self::TIMED { time } else { Duration::ZERO };
+        self.rounds_left -= 1;
+        self.time += if self.rounds_left < Self::TIMED { time } else { Duration::ZERO };
     }
 
-    fn next_stint(&mut self) {
+    fn next_period(&mut self) {
         let time = std::mem::take(&mut self.time);
-        self.left = Self::TRIAL;
-        if let Some(rival) = self.rival.take() {
-            self.is_alone ^= time > rival;
-            // The more a trial loses, the longer the next one waits. One that wins may only have
-            // met a stall in its rival, so it is soon put to the test.
-            let loss = time.saturating_sub(rival).div_duration_f32(rival);
-            self.left = ((200.0 * loss) as u32).clamp(30, 400);
+        self.rounds_left = Self::TRIAL;
+        if let Some(time_to_beat) = self.time_to_beat.take() {
+            self.is_alone ^= time > time_to_beat;
+            // The more a trial loses, the longer the next one waits. A win may only mean that
+            // the period before had stalled, so the next trial then comes soon.
+            let loss = time.saturating_sub(time_to_beat).div_duration_f32(time_to_beat);
+            self.rounds_left =
+                ((Self::WAIT_PER_LOSS * loss) as u32).clamp(Self::MIN_WAIT, Self::MAX_WAIT);
         } else if self.is_alone || (!time.is_zero() && time < Self::SHORT * Self::TIMED) {
-            (self.is_alone, self.rival) = (!self.is_alone, Some(time));
+            self.is_alone = !self.is_alone;
+            self.time_to_beat = Some(time);
         }
     }
 }
@@ -149,14 +157,17 @@ mod tests {
 
     /// The time of 1,000 rounds that take these microseconds alone and together, over the least.
     fn excess(times: impl Fn(u32) -> [u64; 2]) -> f64 {
-        let (mut staffing, mut taken, mut least) = (ThreadTuner::default(), 0, 0);
+        let mut tuner = ThreadTuner::default();
+        let mut taken = 0;
+        let mut least = 0;
         for [alone, together] in (0..1000).map(times) {
-            if staffing.left == 0 {
-                staffing.next_stint();
+            if tuner.rounds_left == 0 {
+                tuner.next_period();
             }
-            let time = if staffing.is_alone { alone } else { together };
-            staffing.record(Duration::from_micros(time));
-            (taken, least) = (taken + time, least + alone.min(together));
+            let time = if tuner.is_alone { alone } else { together };
+            tuner.record(Duration::from_micros(time));
+            taken += time;
+            least += alone.min(together);
         }
         taken as f64 / least as f64
     }

@@ -1,37 +1,45 @@
-//! Adds rows into one block's cells. Training spends most of its time here.
+//! Histogram building: adds rows into one block's cells. Training spends most of its time here.
 
-use super::active::{Active, BYTE_CELLS, Inputs};
+use super::active::{ActiveBlock, BYTE_CELLS, InputMask};
+use super::aligned::AlignedBuffer;
 use super::blocks::BlockRows;
-use super::cell::{Cell, NARROW_MASS, Narrow};
-use super::gather::{Piece, Share};
+use super::cell::{HistogramCell, NARROW_MASS, NarrowSum};
+use super::column::PageRow;
+use super::gather::{NodeRows, RowChunk};
 use super::intrinsics::prefetch;
-use super::layout::{Block, Kind, ROW_BYTES, ROW_SHORTS};
-use super::memory::Lines;
-use super::page::PageRow;
+use super::layout::{Block, BlockKind, ROW_BYTES, ROW_SHORTS};
 use super::scattered::prefetch_start;
 use crate::device::Sum;
 
 /// Rows are fetched this many additions before their turn, which outlasts a trip to memory.
 const AHEAD_CELLS: usize = 1280;
+/// How many rows ahead a list's start is fetched, and then its entries.
+const AHEAD_LIST_STARTS: usize = 24;
+const AHEAD_LIST_ENTRIES: usize = 8;
+/// How many cache lines of the next chunk's row numbers and gradients are fetched.
+const NEXT_ROW_LINES: usize = 4;
+const NEXT_UNIT_LINES: usize = 12;
 
 /// A thread's cells for the block at hand. Between tasks they are all zero.
 #[derive(Default)]
-pub(super) struct Scratch {
-    narrow: Lines,
+pub(super) struct Accumulator {
+    narrow: AlignedBuffer,
     /// The mass of what `narrow` holds.
     mass: u64,
-    wide: Lines,
+    wide: AlignedBuffer,
     wide_in_use: bool,
     cells: usize,
 }
 
-impl Scratch {
-    pub(super) fn prepare(&mut self, active: &Active) {
-        (self.cells, self.mass, self.wide_in_use) = (active.cells, 0, false);
+impl Accumulator {
+    pub(super) fn prepare(&mut self, active: &ActiveBlock) {
+        self.cells = active.cells;
+        self.mass = 0;
+        self.wide_in_use = false;
     }
 
     /// The sums, for a node whose mass is below [`NARROW_MASS`]. The caller clears them.
-    fn narrow(&mut self) -> &mut [Narrow] {
+    fn narrow(&mut self) -> &mut [NarrowSum] {
         debug_assert!(!self.wide_in_use);
         self.narrow.first(self.cells)
     }
@@ -42,12 +50,12 @@ impl Scratch {
         self.wide_in_use = true;
         let wide = self.wide.first(self.cells);
         if std::mem::take(&mut self.mass) > 0 {
-            drain_into::<Sum, Narrow>(wide, self.narrow.first(self.cells));
+            drain_into::<Sum, NarrowSum>(wide, self.narrow.first(self.cells));
         }
         wide
     }
 
-    /// The sums in either width, as the integers that ranks add.
+    /// The sums in either width, as the integers that ranks all-reduce.
     pub(super) fn words(&mut self, is_narrow: bool) -> &mut [i64] {
         use bytemuck::cast_slice_mut;
         if is_narrow { cast_slice_mut(self.narrow()) } else { cast_slice_mut(self.wide()) }
@@ -59,52 +67,59 @@ impl Scratch {
         if other.wide_in_use || self.mass + other.mass >= NARROW_MASS {
             drain_into(self.wide(), other.wide());
         } else {
-            drain_into::<Narrow, Narrow>(self.narrow.first(self.cells), other.narrow());
+            drain_into::<NarrowSum, NarrowSum>(self.narrow.first(self.cells), other.narrow());
             self.mass += other.mass;
         }
     }
 
-    /// Adds these inputs of a node's share of each page.
+    /// Adds these inputs of a node's rows in each page.
     pub(super) fn add<'a>(
         &mut self,
-        shares: impl Iterator<Item = (Share<'a>, &'a BlockRows)> + Clone,
-        (block, active): &(&Block, Active),
-        inputs: Inputs,
+        pages: impl Iterator<Item = (NodeRows<'a>, &'a BlockRows)> + Clone,
+        (block, active): &(&Block, ActiveBlock),
+        inputs: InputMask,
     ) {
         if inputs == 0 {
             return;
         }
         let places = active.places(inputs);
-        let pieces = shares.clone().flat_map(|(share, bins)| {
-            let rows = move |piece: &Piece| Rows { rows: &share.order[piece.places.clone()], bins };
-            share.pieces.iter().map(move |piece| (piece.mass, share.units(piece), rows(piece)))
+        let chunks = pages.clone().flat_map(|(node_rows, bins)| {
+            let rows = move |chunk: &RowChunk| BinnedRows {
+                rows: &node_rows.order[chunk.places.clone()],
+                bins,
+            };
+            node_rows
+                .chunks
+                .iter()
+                .map(move |chunk| (chunk.mass, node_rows.units(chunk), rows(chunk)))
         });
-        let mut pieces = pieces.peekable();
-        while let Some((mass, units, rows)) = pieces.next() {
+        let mut chunks = chunks.peekable();
+        while let Some((mass, units, rows)) = chunks.next() {
             if self.mass + mass >= NARROW_MASS {
                 self.wide();
             }
             self.mass += mass;
-            let mut next = Rows { rows: &[], ..rows };
-            if let Some(&(_, next_units, next_rows)) = pieces.peek() {
-                // The pieces of a deep node are too short for the processor to see them coming.
-                prefetch_start(next_rows.rows, 4);
-                prefetch_start(next_units, 12);
+            let mut next = BinnedRows { rows: &[], ..rows };
+            if let Some(&(_, next_units, next_rows)) = chunks.peek() {
+                // The chunks of a deep node are too short for the processor's own prefetcher.
+                prefetch_start(next_rows.rows, NEXT_ROW_LINES);
+                prefetch_start(next_units, NEXT_UNIT_LINES);
                 next = next_rows;
             }
             add_rows(self.narrow.first(self.cells), units, rows, next, block, &places);
         }
-        for (share, bins) in shares.filter(|(share, _)| !share.heavy.is_empty()) {
+        for (node_rows, bins) in pages.filter(|(node_rows, _)| !node_rows.heavy.is_empty()) {
             self.wide_in_use = true;
-            let (rows, units): (Vec<_>, Vec<_>) = share.heavy.iter().copied().unzip();
-            let (rows, next) = (Rows { rows: &rows, bins }, Rows { rows: &[], bins });
+            let (rows, units): (Vec<_>, Vec<_>) = node_rows.heavy.iter().copied().unzip();
+            let rows = BinnedRows { rows: &rows, bins };
+            let next = BinnedRows { rows: &[], bins };
             add_rows(self.wide.first(self.cells), &units, rows, next, block, &places);
         }
     }
 }
 
 #[inline(always)]
-fn drain_into<To: Cell, From: Cell>(to: &mut [To], from: &mut [From]) {
+fn drain_into<To: HistogramCell, From: HistogramCell>(to: &mut [To], from: &mut [From]) {
     for (to, from) in to.iter_mut().zip(from) {
         *to = *to + To::of(std::mem::take(from).sum());
     }
@@ -112,17 +127,17 @@ fn drain_into<To: Cell, From: Cell>(to: &mut [To], from: &mut [From]) {
 
 /// Some rows of one page.
 #[derive(Clone, Copy)]
-struct Rows<'a> {
+struct BinnedRows<'a> {
     rows: &'a [PageRow],
     bins: &'a BlockRows,
 }
 
 /// Calls a method with the number of places as its constant.
 macro_rules! by_width {
-    ($pass:ident.$method:ident($cells:ident, $places:ident), $width:literal $($wider:literal)*) => {
+    ($add_loop:ident.$method:ident($cells:ident, $places:ident), $width:literal $($wider:literal)*) => {
         match <[u8; $width]>::try_from($places) {
-            Ok(places) => $pass.$method($cells, places),
-            Err(_) => by_width!($pass.$method($cells, $places), $($wider)*),
+            Ok(places) => $add_loop.$method($cells, places),
+            Err(_) => by_width!($add_loop.$method($cells, $places), $($wider)*),
         }
     };
     ($call:expr,) => {
@@ -131,11 +146,11 @@ macro_rules! by_width {
 }
 
 /// Adds each of `units` to the cells of its row, and meanwhile fetches the rows that come `next`.
-fn add_rows<C: Cell>(
+fn add_rows<C: HistogramCell>(
     cells: &mut [C],
     units: &[C],
-    Rows { rows, bins }: Rows<'_>,
-    next: Rows<'_>,
+    BinnedRows { rows, bins }: BinnedRows<'_>,
+    next: BinnedRows<'_>,
     block: &Block,
     places: &[u8],
 ) {
@@ -143,18 +158,18 @@ fn add_rows<C: Cell>(
         |at: usize, distance: usize| rows.get(at + distance).map_or(0, |&row| usize::from(row));
     match (bins, next.bins) {
         (BlockRows::Bytes { bytes, stride }, BlockRows::Bytes { bytes: next_bytes, .. }) => {
-            let pass =
-                Pass { units, rows, bytes, next_rows: next.rows, next_bytes, stride: *stride };
-            if let Kind::Shorts = block.kind {
-                by_width!(pass.add_shorts(cells, places), 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15 16);
+            let add_loop =
+                AddLoop { units, rows, bytes, next_rows: next.rows, next_bytes, stride: *stride };
+            if let BlockKind::Shorts = block.kind {
+                by_width!(add_loop.add_shorts(cells, places), 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15 16);
             } else {
-                by_width!(pass.add_bytes(cells, places), 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15 16 17 18 19 20 21 22 23 24 25 26 27 28 29 30 31 32);
+                by_width!(add_loop.add_bytes(cells, places), 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15 16 17 18 19 20 21 22 23 24 25 26 27 28 29 30 31 32);
             }
         }
         (BlockRows::List { starts, cells: listed }, _) => {
             for (at, (&row, &units)) in rows.iter().zip(units).enumerate() {
-                prefetch(starts, ahead(at, 24));
-                prefetch(listed, starts[ahead(at, 8)]);
+                prefetch(starts, ahead(at, AHEAD_LIST_STARTS));
+                prefetch(listed, starts[ahead(at, AHEAD_LIST_ENTRIES)]);
                 for &cell in &listed[starts[usize::from(row)]..starts[usize::from(row) + 1]] {
                     cells[cell as usize] = cells[cell as usize] + units;
                 }
@@ -164,34 +179,34 @@ fn add_rows<C: Cell>(
     }
 }
 
-/// Such places need no looking up, which saves a third of the loop's loads.
-fn are_the_first<const WIDTH: usize>(places: [u8; WIDTH]) -> bool {
+/// Inputs at the start of a row need no looking up, which saves a third of the loop's loads.
+fn start_the_row<const WIDTH: usize>(places: [u8; WIDTH]) -> bool {
     usize::from(places[WIDTH - 1]) + 1 == WIDTH
 }
 
 /// One pass over some rows of a block that is not a list.
-struct Pass<'a, C> {
+struct AddLoop<'a, C> {
     units: &'a [C],
     rows: &'a [PageRow],
     bytes: &'a [u8],
-    /// Fetched meanwhile: the loop is bound by its stores, which leaves room for that.
+    /// Fetched meanwhile: the loop is bound by its stores, so the extra loads are free.
     next_rows: &'a [PageRow],
     next_bytes: &'a [u8],
     stride: usize,
 }
 
-impl<C: Cell> Pass<'_, C> {
-    /// A fixed width unrolls the lanes and proves their indices in bounds.
+impl<C: HistogramCell> AddLoop<'_, C> {
+    /// A fixed width unrolls the loop over the inputs and proves their indices in bounds.
     fn add_bytes<const WIDTH: usize>(self, cells: &mut [C], places: [u8; WIDTH]) {
         let cells: &mut [[C; BYTE_CELLS]; WIDTH] =
             cells.as_chunks_mut().0.first_chunk_mut().expect("each byte has its cells");
-        if are_the_first(places) {
-            return self.run::<WIDTH, _>(cells, |cells, lane, row| {
-                &mut cells[lane][usize::from(row[lane])]
+        if start_the_row(places) {
+            return self.run::<WIDTH, _>(cells, |cells, input, row| {
+                &mut cells[input][usize::from(row[input])]
             });
         }
-        self.run::<WIDTH, _>(cells, move |cells, lane, row| {
-            &mut cells[lane][usize::from(row[usize::from(places[lane]) % ROW_BYTES])]
+        self.run::<WIDTH, _>(cells, move |cells, input, row| {
+            &mut cells[input][usize::from(row[usize::from(places[input]) % ROW_BYTES])]
         });
     }
 
@@ -199,15 +214,16 @@ impl<C: Cell> Pass<'_, C> {
         let cell_at = |row: &[u8; ROW_BYTES], place: usize| {
             usize::from(u16::from_ne_bytes(row.as_chunks().0[place % ROW_SHORTS]))
         };
-        if are_the_first(places) {
-            return self.run::<WIDTH, _>(cells, |cells, lane, row| &mut cells[cell_at(row, lane)]);
+        if start_the_row(places) {
+            return self
+                .run::<WIDTH, _>(cells, |cells, input, row| &mut cells[cell_at(row, input)]);
         }
-        self.run::<WIDTH, _>(cells, move |cells, lane, row| {
-            &mut cells[cell_at(row, places[lane].into())]
+        self.run::<WIDTH, _>(cells, move |cells, input, row| {
+            &mut cells[cell_at(row, places[input].into())]
         });
     }
 
-    /// Adds each row's units to its `cell` in each of `WIDTH` lanes.
+    /// Adds each row's units to its `cell` in each of `WIDTH` inputs.
     #[inline(never)]
     fn run<const WIDTH: usize, Cells: ?Sized>(
         self,
@@ -227,8 +243,8 @@ impl<C: Cell> Pass<'_, C> {
                 }
                 let row =
                     bytes[usize::from(row) * stride..].first_chunk().expect("rows are padded");
-                for lane in 0..WIDTH {
-                    let cell = cell(cells, lane, row);
+                for input in 0..WIDTH {
+                    let cell = cell(cells, input, row);
                     *cell = *cell + units;
                 }
             }

@@ -1,8 +1,9 @@
-//! From feature values to pages of bins.
+//! Binning: from feature values to pages of bins.
 
 use std::ops::Range;
 
-use super::page::{Column, Page, PageRow};
+use super::column::{Column, PageRow};
+use super::page::Page;
 use crate::Features;
 use crate::data::{Transposed, visit_columns};
 use crate::device::{Bin, Cuts, FeatureCuts};
@@ -74,7 +75,7 @@ impl<'a> Binner<'a> {
         dense
     }
 
-    /// [`FeatureCuts::bin`] of one feature's values, by the vector.
+    /// [`FeatureCuts::bin`] of one feature's values, vectorised.
     fn append<T>(
         &self,
         at: usize,
@@ -82,7 +83,9 @@ impl<'a> Binner<'a> {
         bins: &mut Vec<T>,
         narrow: impl Fn(Bin) -> T + Copy,
     ) {
-        let (cuts, search, simd) = (&self.cuts.features[at], &self.searches[at], self.simd);
+        let cuts = &self.cuts.features[at];
+        let search = &self.searches[at];
+        let simd = self.simd;
         let (vectors, rest) =
             if cuts.edges.is_empty() { (&[][..], values) } else { values.as_chunks::<LANES>() };
         for vectors in vectors.chunks(VECTORS) {
@@ -91,7 +94,8 @@ impl<'a> Binner<'a> {
                 #[inline(always)]
                 || {
                     search.count_reached(simd, vectors, counts);
-                    let (counts, values) = (counts.as_flattened_mut(), vectors.as_flattened());
+                    let counts = counts.as_flattened_mut();
+                    let values = vectors.as_flattened();
                     let first = cuts.edges[0];
                     for (count, &value) in counts.iter_mut().zip(values) {
                         *count += u32::from(first <= value);

@@ -2,24 +2,24 @@
 
 use std::ops::Range;
 
-use super::page::{Column, PageRow};
-use super::scattered::{consecutive, warm};
+use super::column::{Column, PageRow};
+use super::scattered::{consecutive, preload};
 use crate::device::{Bin, BinRule, BinSplit, Cuts, NodeId};
 use crate::model::Side;
 
 /// Rows are tested and moved in groups of this many. A last group takes in the rows that follow,
 /// which costs less than the mispredicted end of a second loop.
-pub(super) const GROUP: usize = 8;
+pub(super) const ROW_GROUP: usize = 8;
 
 /// A node's split, in the form that is quickest to test.
 pub(super) struct Branch<'a> {
     pub(super) node: NodeId,
     pub(super) left: NodeId,
     feature: usize,
-    test: Test<'a>,
+    test: BinTest<'a>,
 }
 
-enum Test<'a> {
+enum BinTest<'a> {
     /// The `count` bins from `first` go left.
     Run { first: Bin, count: Bin },
     /// The `members` go right, and have a 1 in `table`, which has a place for every byte.
@@ -30,12 +30,14 @@ impl<'a> Branch<'a> {
     pub(super) fn new(node: NodeId, split: &'a BinSplit, left: NodeId, cuts: &Cuts) -> Self {
         let feature = split.feature as usize;
         let test = match &split.rule {
-            BinRule::AtMost { bin, missing: Side::Left } => Test::Run { first: 0, count: bin + 1 },
-            BinRule::AtMost { bin, missing: Side::Right } => Test::Run { first: 1, count: *bin },
+            BinRule::AtMost { bin, missing: Side::Left } => {
+                BinTest::Run { first: 0, count: bin + 1 }
+            }
+            BinRule::AtMost { bin, missing: Side::Right } => BinTest::Run { first: 1, count: *bin },
             BinRule::OneOf(bins) => {
                 let mut table = vec![0; cuts.features[feature].bins().max(256)];
                 bins.iter().for_each(|&bin| table[usize::from(bin)] = 1);
-                Test::Table { members: bins, table }
+                BinTest::Table { members: bins, table }
             }
         };
         Self { node, left, feature, test }
@@ -45,16 +47,16 @@ impl<'a> Branch<'a> {
         self.feature
     }
 
-    /// Shows `visit` the runs of bins that lead to one child. Returns that child, then the other.
+    /// Calls `visit` with the runs of bins that lead to one child. Returns that child, then the other.
     pub(super) fn runs(&self, mut visit: impl FnMut(Range<usize>)) -> [NodeId; 2] {
         match &self.test {
-            &Test::Run { first, count } => {
+            &BinTest::Run { first, count } => {
                 if count > 0 {
                     visit(first.into()..usize::from(first) + usize::from(count));
                 }
                 [self.left, self.left + 1]
             }
-            Test::Table { members, .. } => {
+            BinTest::Table { members, .. } => {
                 for run in members.chunk_by(|&bin, &next| next - bin == 1) {
                     visit(run[0].into()..usize::from(run[0]) + run.len());
                 }
@@ -64,14 +66,14 @@ impl<'a> Branch<'a> {
     }
 
     /// Fetches the column ahead of testing this many scattered rows.
-    pub(super) fn warm(&self, column: &Column, rows: usize) {
+    pub(super) fn preload(&self, column: &Column, rows: usize) {
         if let Column::Bytes(bins) = column {
-            warm(bins, rows);
+            preload(bins, rows);
         }
     }
 }
 
-impl Test<'_> {
+impl BinTest<'_> {
     #[inline(always)]
     fn side(&self, bin: Bin) -> u8 {
         match self {
@@ -81,7 +83,7 @@ impl Test<'_> {
     }
 
     #[inline(always)]
-    fn apply<T: Copy + Into<Bin>>(&self, bins: &[T], rows: Tested<'_>, sides: &mut [u8]) {
+    fn apply<T: Copy + Into<Bin>>(&self, bins: &[T], rows: TestedRows<'_>, sides: &mut [u8]) {
         match self {
             &Self::Run { first, count } => {
                 rows.mark(bins, sides, |bin| Self::Run { first, count }.side(bin.into()));
@@ -95,42 +97,43 @@ impl Test<'_> {
     }
 }
 
-/// The first `count` of `rows`, which go on for at least a [`GROUP`] beyond them.
+/// The first `count` of `rows`, which go on for at least a [`ROW_GROUP`] beyond them.
 #[derive(Clone, Copy)]
-pub(super) struct Tested<'a> {
+pub(super) struct TestedRows<'a> {
     pub(super) rows: &'a [PageRow],
     pub(super) count: usize,
 }
 
-impl Tested<'_> {
+impl TestedRows<'_> {
     #[inline(always)]
     fn mark<T: Copy>(self, bins: &[T], sides: &mut [u8], side: impl Fn(T) -> u8) {
         if let Some(bins) = consecutive(bins, &self.rows[..self.count]) {
             return sides.iter_mut().zip(bins).for_each(|(place, &bin)| *place = side(bin));
         }
-        let groups = &self.rows.as_chunks::<GROUP>().0[..self.count.div_ceil(GROUP)];
-        for (places, group) in sides.as_chunks_mut::<GROUP>().0.iter_mut().zip(groups) {
-            let mut picked = [bins[0]; GROUP];
-            (0..GROUP).for_each(|at| picked[at] = bins[usize::from(group[at])]);
-            (0..GROUP).for_each(|at| places[at] = side(picked[at]));
+        let groups = &self.rows.as_chunks::<ROW_GROUP>().0[..self.count.div_ceil(ROW_GROUP)];
+        for (places, group) in sides.as_chunks_mut::<ROW_GROUP>().0.iter_mut().zip(groups) {
+            let mut picked = [bins[0]; ROW_GROUP];
+            (0..ROW_GROUP).for_each(|at| picked[at] = bins[usize::from(group[at])]);
+            (0..ROW_GROUP).for_each(|at| places[at] = side(picked[at]));
         }
     }
 }
 
 #[derive(Default)]
-pub(super) struct Tester {
+pub(super) struct SideTester {
     /// Whether a row's side is not that of its column's `rest`; all 0 outside a sparse test.
     differs: Vec<u8>,
 }
 
-impl Tester {
+impl SideTester {
     /// Writes 1 for each of `rows` that goes right, and 0 for the others.
     #[inline(always)]
     pub(super) fn sides(
         &mut self,
-        (column, page_rows): (&Column, usize),
+        column: &Column,
+        page_rows: usize,
         branch: &Branch<'_>,
-        rows: Tested<'_>,
+        rows: TestedRows<'_>,
         sides: &mut [u8],
     ) {
         let test = &branch.test;
@@ -138,7 +141,8 @@ impl Tester {
             Column::Bytes(bins) => test.apply(bins, rows, sides),
             Column::Shorts(bins) => test.apply(bins, rows, sides),
             Column::Sparse { entries, rest } => {
-                let (differs, usual) = (&mut self.differs, test.side(*rest));
+                let differs = &mut self.differs;
+                let usual = test.side(*rest);
                 differs.resize(page_rows, 0);
                 entries
                     .iter()

@@ -7,44 +7,44 @@ use std::ops::{Add, Sub};
 
 use bytemuck::{Pod, Zeroable};
 
-use super::intrinsics::running_sums;
+use super::intrinsics::{MAX_TRUNCATED, prefix_sums};
 use crate::device::Sum;
 use crate::simd::Simd;
 
-/// Rows fit a [`Narrow`] cell while their mass, the sum of each one's larger magnitude, is below
-/// this: the largest `f32` that fits an `i32`.
-pub(super) const NARROW_MASS: u64 = (1 << 31) - 128;
+/// Rows fit a [`NarrowSum`] cell while their mass, the sum of each one's larger magnitude, is below
+/// this. A gradient that was clamped on its way to 32 bits reaches it, and so is noticed.
+pub(super) const NARROW_MASS: u64 = MAX_TRUNCATED as u64;
 
-pub(super) trait Cell:
+pub(super) trait HistogramCell:
     Pod + Default + PartialEq + Add<Output = Self> + Sub<Output = Self> + Send
 {
-    /// What [`rough`](Self::rough) multiplies by, so that a cube of its results fits an `f32`.
-    const ROUGH_SCALE: f32;
+    /// What [`approximate`](Self::rough) multiplies by, so that a cube of its results fits an `f32`.
+    const APPROXIMATE_SCALE: f32;
 
     fn of(sum: Sum) -> Self;
 
     fn sum(self) -> Sum;
 
-    /// Clears a lane's cells, and writes for each the sum of those up to it.
+    /// Writes the prefix sums of a feature's cells, and clears the cells.
     #[inline(always)]
-    fn run_up(cells: &mut [Self], running: &mut [Self], _simd: Simd) {
+    fn prefix_sums(cells: &mut [Self], prefix: &mut [Self], _simd: Simd) {
         let mut sum = Self::default();
-        for (cell, running) in cells.iter_mut().zip(running) {
+        for (cell, prefix) in cells.iter_mut().zip(prefix) {
             sum = sum + std::mem::take(cell);
-            *running = sum;
+            *prefix = sum;
         }
     }
 
     /// The gradient and hessian of `self - other`, scaled and rounded.
-    fn rough(&self, other: &Self) -> (f32, f32);
+    fn approximate(&self, other: &Self) -> (f32, f32);
 }
 
-/// The gradient above the hessian. A hessian is never negative, so it never borrows.
+/// The gradient in the high half, and the hessian in the low. A hessian is never negative, so it never borrows.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Pod, Zeroable)]
 #[repr(transparent)]
-pub(super) struct Narrow(i64);
+pub(super) struct NarrowSum(i64);
 
-impl Narrow {
+impl NarrowSum {
     #[inline(always)]
     pub(super) fn new(grad: i32, hess: i32) -> Self {
         Self(i64::from(grad) << 32 | i64::from(hess as u32))
@@ -58,7 +58,7 @@ impl Narrow {
     }
 }
 
-impl Add for Narrow {
+impl Add for NarrowSum {
     type Output = Self;
 
     #[inline(always)]
@@ -67,7 +67,7 @@ impl Add for Narrow {
     }
 }
 
-impl Sub for Narrow {
+impl Sub for NarrowSum {
     type Output = Self;
 
     #[inline(always)]
@@ -76,8 +76,8 @@ impl Sub for Narrow {
     }
 }
 
-impl Cell for Narrow {
-    const ROUGH_SCALE: f32 = 1.0;
+impl HistogramCell for NarrowSum {
+    const APPROXIMATE_SCALE: f32 = 1.0;
 
     #[inline(always)]
     fn of(sum: Sum) -> Self {
@@ -90,19 +90,20 @@ impl Cell for Narrow {
     }
 
     #[inline(always)]
-    fn run_up(cells: &mut [Self], running: &mut [Self], simd: Simd) {
-        running_sums(simd, bytemuck::cast_slice_mut(cells), bytemuck::cast_slice_mut(running));
+    fn prefix_sums(cells: &mut [Self], prefix: &mut [Self], simd: Simd) {
+        prefix_sums(simd, bytemuck::cast_slice_mut(cells), bytemuck::cast_slice_mut(prefix));
     }
 
     #[inline(always)]
-    fn rough(&self, other: &Self) -> (f32, f32) {
-        let (this, other) = (self.halves(), other.halves());
-        (this.0.wrapping_sub(other.0) as f32, this.1.wrapping_sub(other.1) as f32)
+    fn approximate(&self, other: &Self) -> (f32, f32) {
+        let (grad, hess) = self.halves();
+        let (other_grad, other_hess) = other.halves();
+        (grad.wrapping_sub(other_grad) as f32, hess.wrapping_sub(other_hess) as f32)
     }
 }
 
-impl Cell for Sum {
-    const ROUGH_SCALE: f32 = 1.0 / (1u64 << 31) as f32;
+impl HistogramCell for Sum {
+    const APPROXIMATE_SCALE: f32 = 1.0 / (1u64 << 31) as f32;
 
     #[inline(always)]
     fn of(sum: Sum) -> Self {
@@ -115,8 +116,8 @@ impl Cell for Sum {
     }
 
     #[inline(always)]
-    fn rough(&self, other: &Self) -> (f32, f32) {
+    fn approximate(&self, other: &Self) -> (f32, f32) {
         let Self { grad, hess } = *self - *other;
-        (grad as f32 * Self::ROUGH_SCALE, hess as f32 * Self::ROUGH_SCALE)
+        (grad as f32 * Self::APPROXIMATE_SCALE, hess as f32 * Self::APPROXIMATE_SCALE)
     }
 }

@@ -7,14 +7,14 @@ use crate::device::{Gradients, Job, Loss, Pair, RowSample};
 use crate::formulas::{self, keep_chance, row_draw};
 
 #[derive(Default)]
-pub(super) struct PagePairs {
+pub(super) struct PageGradients {
     pairs: Vec<Pair>,
     /// The pairs as gradient-based sampling reweights them; empty under any other.
     reweighted: Vec<Pair>,
-    left_out: Vec<bool>,
+    unsampled: Vec<bool>,
 }
 
-impl PagePairs {
+impl PageGradients {
     /// Sets the pairs of the rank's `rows`, and returns the largest magnitudes.
     #[inline(always)]
     pub(super) fn compute(
@@ -38,6 +38,7 @@ impl PagePairs {
                 }
             }
         }
+        // Compared by their bits, so that NaN wins.
         let mut largest = [0; 2];
         for pair in &self.pairs {
             largest = [
@@ -81,7 +82,7 @@ impl PagePairs {
         }
     }
 
-    /// Draws a tree's rows, and returns whether each is left out if any can be.
+    /// Draws a tree's rows, and returns whether each is unsampled if any can be.
     #[inline(always)]
     pub(super) fn sample(&mut self, sample: RowSample, first_row: u64) -> Option<&[bool]> {
         self.reweighted.clear();
@@ -89,24 +90,24 @@ impl PagePairs {
         match sample {
             RowSample::All => return None,
             RowSample::Uniform { key, chance } => {
-                self.left_out.resize(self.pairs.len(), false);
-                for (row, left_out) in self.left_out.iter_mut().enumerate() {
-                    *left_out = draw(key, row) >= chance;
+                self.unsampled.resize(self.pairs.len(), false);
+                for (row, unsampled) in self.unsampled.iter_mut().enumerate() {
+                    *unsampled = draw(key, row) >= chance;
                 }
             }
             RowSample::ByGradient { key, hess_factor, threshold } => {
-                self.left_out.resize(self.pairs.len(), false);
+                self.unsampled.resize(self.pairs.len(), false);
                 self.reweighted.extend_from_slice(&self.pairs);
-                for (row, (left_out, pair)) in
-                    self.left_out.iter_mut().zip(&mut self.reweighted).enumerate()
+                for (row, (unsampled, pair)) in
+                    self.unsampled.iter_mut().zip(&mut self.reweighted).enumerate()
                 {
                     let chance = keep_chance(pair.grad, pair.hess, hess_factor, threshold);
-                    *left_out = draw(key, row) >= chance;
+                    *unsampled = draw(key, row) >= chance;
                     *pair = Pair { grad: pair.grad / chance, hess: pair.hess / chance };
                 }
             }
         }
-        Some(&self.left_out)
+        Some(&self.unsampled)
     }
 
     /// The pairs as computed.

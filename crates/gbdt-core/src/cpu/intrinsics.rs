@@ -3,7 +3,7 @@
 #![allow(unsafe_code)]
 #![cfg_attr(not(target_arch = "x86_64"), allow(unused_variables, reason = "only x86 has levels"))]
 
-use super::page::PageRow;
+use super::column::PageRow;
 #[cfg(target_arch = "x86_64")]
 use crate::simd::Level;
 use crate::simd::Simd;
@@ -25,33 +25,34 @@ pub(super) fn prefetch<T>(values: &[T], index: usize) {
     }
 }
 
-/// Clears the numbers, and writes for each the wrapping sum of those up to it.
+/// Writes the wrapping prefix sums of the numbers, and clears the numbers.
 #[inline(always)]
-pub(super) fn running_sums(simd: Simd, groups: &mut [[i64; 8]], running: &mut [[i64; 8]]) {
+pub(super) fn prefix_sums(simd: Simd, groups: &mut [[i64; 8]], prefix: &mut [[i64; 8]]) {
     #[cfg(target_arch = "x86_64")]
     if simd.level() >= Level::Avx512 {
         // SAFETY: the token proves AVX-512.
         return unsafe {
             use std::arch::x86_64::*;
-            let (zero, mut before) = (_mm512_setzero_si512(), _mm512_setzero_si512());
+            let zero = _mm512_setzero_si512();
+            let mut before = zero;
             // A zero that the compiler knows becomes a second pass, in a call to `memset`.
             let cleared = std::hint::black_box([0; 8]);
-            for (group, running) in groups.iter_mut().zip(running) {
+            for (group, prefix) in groups.iter_mut().zip(prefix) {
                 let mut sums: __m512i = bytemuck::cast(std::mem::replace(group, cleared));
                 sums = _mm512_add_epi64(sums, _mm512_alignr_epi64(sums, zero, 7));
                 sums = _mm512_add_epi64(sums, _mm512_alignr_epi64(sums, zero, 6));
                 sums = _mm512_add_epi64(sums, _mm512_alignr_epi64(sums, zero, 4));
-                *running = bytemuck::cast(_mm512_add_epi64(sums, before));
+                *prefix = bytemuck::cast(_mm512_add_epi64(sums, before));
                 before =
                     _mm512_add_epi64(before, _mm512_permutexvar_epi64(_mm512_set1_epi64(7), sums));
             }
         };
     }
     let mut sum = 0i64;
-    for (group, running) in groups.iter().zip(running) {
-        for (number, running) in group.iter().zip(running) {
+    for (group, prefix) in groups.iter().zip(prefix) {
+        for (number, prefix) in group.iter().zip(prefix) {
             sum = sum.wrapping_add(*number);
-            *running = sum;
+            *prefix = sum;
         }
     }
     groups.fill([0; 8]);
@@ -59,19 +60,20 @@ pub(super) fn running_sums(simd: Simd, groups: &mut [[i64; 8]], running: &mut [[
 
 /// A bit for each value that is at least `least`.
 #[inline(always)]
-pub(super) fn reaching(simd: Simd, values: &[f32; 16], least: f32) -> u32 {
+pub(super) fn mask_at_least(simd: Simd, values: &[f32; 16], least: f32) -> u32 {
     #[cfg(target_arch = "x86_64")]
     // SAFETY: the token proves the set of each arm.
     unsafe {
         use std::arch::x86_64::*;
         match simd.level() {
             Level::Avx512 => {
-                let (values, least) = (bytemuck::cast(*values), _mm512_set1_ps(least));
+                let values = bytemuck::cast(*values);
+                let least = _mm512_set1_ps(least);
                 return _mm512_cmp_ps_mask(values, least, _CMP_GE_OQ).into();
             }
             Level::Avx2 => {
-                let ([low, high], least): ([__m256; 2], _) =
-                    (bytemuck::cast(*values), _mm256_set1_ps(least));
+                let [low, high]: [__m256; 2] = bytemuck::cast(*values);
+                let least = _mm256_set1_ps(least);
                 let low = _mm256_movemask_ps(_mm256_cmp_ps(low, least, _CMP_GE_OQ));
                 let high = _mm256_movemask_ps(_mm256_cmp_ps(high, least, _CMP_GE_OQ));
                 return (low | high << 8) as u32;
@@ -82,13 +84,15 @@ pub(super) fn reaching(simd: Simd, values: &[f32; 16], least: f32) -> u32 {
     (0..16).fold(0, |bits, at| bits | u32::from(values[at] >= least) << at)
 }
 
+/// The largest `f32` that fits an `i32`.
+pub(super) const MAX_TRUNCATED: f32 = ((1u32 << 31) - 128) as f32;
+
 /// Truncates after clamping to the `f32`s that fit. Unlike `as`, this vectorises.
 #[inline(always)]
 pub(super) fn truncate(value: f32) -> i32 {
-    const LIMIT: f32 = super::cell::NARROW_MASS as f32;
-    let capped = if value < LIMIT { value } else { LIMIT };
-    let clamped = if capped > -LIMIT { capped } else { -LIMIT };
-    // SAFETY: the comparisons leave a number within ±LIMIT, also for NaN, and that fits an i32.
+    let capped = if value < MAX_TRUNCATED { value } else { MAX_TRUNCATED };
+    let clamped = if capped > -MAX_TRUNCATED { capped } else { -MAX_TRUNCATED };
+    // SAFETY: the comparisons leave a number within the bounds, also for NaN, and that fits an i32.
     unsafe { clamped.to_int_unchecked() }
 }
 
@@ -138,10 +142,10 @@ mod tests {
         let sums: Vec<i64> = (1..=24).map(|end| numbers[..end].iter().sum()).collect();
         let values = std::array::from_fn(|at| [1.0, 2.0, f32::NAN, 3.0][at % 4]);
         for simd in Simd::available() {
-            let (mut cells, mut running) = (numbers.clone(), [[0; 8]; 3]);
-            running_sums(simd, cells.as_chunks_mut().0, &mut running);
-            assert_eq!((running.concat(), cells), (sums.clone(), vec![0; 24]));
-            assert_eq!(reaching(simd, &values, 2.0), 0xaaaa);
+            let (mut cells, mut prefix) = (numbers.clone(), [[0; 8]; 3]);
+            prefix_sums(simd, cells.as_chunks_mut().0, &mut prefix);
+            assert_eq!((prefix.concat(), cells), (sums.clone(), vec![0; 24]));
+            assert_eq!(mask_at_least(simd, &values, 2.0), 0xaaaa);
         }
     }
 

@@ -1,7 +1,10 @@
 //! How features are grouped into blocks, and where their bins lie in a histogram.
 //!
 //! Adding a row costs one store for each byte or listed entry, so the layout has as few of those as
-//! it can. Invariant: it follows from the cuts alone, so it is the same on every rank.
+//! it can. Feature bundling lets features with few bins share a byte; unlike LightGBM's, it does not
+//! need them to be mutually exclusive. Mostly constant features list only their other values.
+//!
+//! Invariant: the layout follows from the cuts alone, so it is the same on every rank.
 
 use std::collections::BTreeMap;
 
@@ -18,11 +21,16 @@ const ENTRY_COST: f32 = 3.3;
 const LIST_ROW_COST: f32 = 12.0;
 /// A block's cells should fit the second-level cache.
 const BLOCK_CELLS: usize = 1 << 15;
+/// The cost of adding a two-byte bin, in bytes added.
+const SHORT_COST: f32 = 1.5;
+/// Another list pays for its visit to every row only with this many entries in each.
+const MIN_LIST_ENTRIES: f32 = 16.0;
+const MAX_LIST_CELLS: usize = 1 << 24;
 
 /// How a block holds a row.
 #[derive(Debug)]
-pub(super) enum Kind {
-    /// A byte for each group of features, whose bins are its digits, the highest first.
+pub(super) enum BlockKind {
+    /// A byte for each bundle of features, whose bins are its digits, the highest first.
     Bytes(Vec<Vec<Digit>>),
     /// Two bytes for each feature, which number its cell within the block.
     Shorts,
@@ -30,19 +38,19 @@ pub(super) enum Kind {
     List,
 }
 
-/// One feature's part of a byte.
+/// One feature's part of a bundle's byte.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Digit {
     pub(super) feature: u32,
-    /// The bin that a digit of 0 stands for: 1 if the missing bin is empty and room is short.
+    /// The bin that a digit of 0 stands for: 1 if the missing bin is empty and the byte is shared.
     pub(super) least_bin: usize,
     pub(super) radix: usize,
 }
 
 /// One feature of a block.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Lane {
-    pub(super) feature: u32,
+pub(super) struct BlockFeature {
+    pub(super) id: u32,
     pub(super) bins: usize,
     pub(super) categorical: bool,
     pub(super) common_bin: Bin,
@@ -50,7 +58,7 @@ pub(super) struct Lane {
     pub(super) offset: usize,
 }
 
-impl Lane {
+impl BlockFeature {
     pub(super) fn cells(&self) -> usize {
         self.bins.next_multiple_of(CELL_GROUP)
     }
@@ -59,9 +67,9 @@ impl Lane {
 /// Features whose histograms are built together.
 #[derive(Debug)]
 pub(super) struct Block {
-    pub(super) kind: Kind,
+    pub(super) kind: BlockKind,
     /// Ascending by feature.
-    pub(super) lanes: Vec<Lane>,
+    pub(super) features: Vec<BlockFeature>,
     pub(super) cells: usize,
     /// The cost of adding a row, in bytes added.
     pub(super) row_cost: usize,
@@ -69,41 +77,44 @@ pub(super) struct Block {
 
 /// The blocks of every feature that can be split.
 pub(super) fn plan_blocks(cuts: &Cuts) -> Vec<Block> {
-    let of = |feature: &u32| &cuts.features[*feature as usize];
-    let varying: Vec<u32> = (0..cuts.features.len() as u32).filter(|f| of(f).bins() > 1).collect();
-    let saving = |f: &u32| (dense_cost(of(f)) - ENTRY_COST * (1.0 - of(f).common_share)).max(0.0);
+    let cuts_of = |feature: &u32| &cuts.features[*feature as usize];
+    let varying: Vec<u32> =
+        (0..cuts.features.len() as u32).filter(|f| cuts_of(f).bins() > 1).collect();
+    let saving =
+        |f: &u32| (dense_cost(cuts_of(f)) - ENTRY_COST * (1.0 - cuts_of(f).common_share)).max(0.0);
     let list_pays = varying.iter().map(saving).sum::<f32>() > LIST_ROW_COST;
     let (listed, dense): (Vec<u32>, Vec<u32>) =
         varying.iter().partition(|f| list_pays && saving(f) > 0.0);
-    let (small, large): (Vec<u32>, Vec<u32>) = dense.iter().partition(|f| of(f).bins() <= 256);
+    let (small, large): (Vec<u32>, Vec<u32>) = dense.iter().partition(|f| cuts_of(f).bins() <= 256);
 
     let mut blocks = Vec::new();
-    let bytes = pack_bytes(&small, cuts);
+    let bytes = bundle_features(&small, cuts);
     for row in evenly(&bytes, bytes.len().div_ceil(ROW_BYTES)) {
         let mut features: Vec<u32> = row.iter().flatten().map(|digit| digit.feature).collect();
         features.sort_unstable();
-        blocks.push(Block::new(Kind::Bytes(row.to_vec()), &features, cuts));
+        blocks.push(Block::new(BlockKind::Bytes(row.to_vec()), &features, cuts));
     }
     for mut rest in evenly(&large, large.len().div_ceil(ROW_SHORTS)) {
         // Either the cells fit two bytes, or the block is of one feature.
         while !rest.is_empty() {
             let mut cells = 0;
             let fitting = rest.iter().take_while(|feature| {
-                cells += of(feature).bins().next_multiple_of(CELL_GROUP);
+                cells += cuts_of(feature).bins().next_multiple_of(CELL_GROUP);
                 cells <= BLOCK_CELLS
             });
             let features;
             (features, rest) = rest.split_at(fitting.count().max(1));
-            blocks.push(Block::new(Kind::Shorts, features, cuts));
+            blocks.push(Block::new(BlockKind::Shorts, features, cuts));
         }
     }
 
     // Every list visits every row, so very sparse features share one even if it outgrows the cache.
-    let entries: f32 = listed.iter().map(|feature| 1.0 - of(feature).common_share).sum();
-    let cells: usize = listed.iter().map(|feature| of(feature).bins()).sum();
-    let lists =
-        cells.div_ceil(BLOCK_CELLS).min((entries / 16.0) as usize).max(cells.div_ceil(1 << 24));
-    blocks.extend(evenly(&listed, lists).map(|features| Block::new(Kind::List, features, cuts)));
+    let entries: f32 = listed.iter().map(|feature| 1.0 - cuts_of(feature).common_share).sum();
+    let cells: usize = listed.iter().map(|feature| cuts_of(feature).bins()).sum();
+    let lists = cells.div_ceil(BLOCK_CELLS).min((entries / MIN_LIST_ENTRIES) as usize);
+    let lists = lists.max(cells.div_ceil(MAX_LIST_CELLS));
+    blocks
+        .extend(evenly(&listed, lists).map(|features| Block::new(BlockKind::List, features, cuts)));
     blocks
 }
 
@@ -118,26 +129,29 @@ fn radix(cuts: &FeatureCuts) -> usize {
 
 fn dense_cost(cuts: &FeatureCuts) -> f32 {
     match 256usize.ilog(radix(cuts)) {
-        0 => 1.5,
+        0 => SHORT_COST,
         per_byte => 1.0 / per_byte as f32,
     }
 }
 
 /// Lets features share a byte while the product of their bins fits it, the largest first.
-fn pack_bytes(features: &[u32], cuts: &Cuts) -> Vec<Vec<Digit>> {
+fn bundle_features(features: &[u32], cuts: &Cuts) -> Vec<Vec<Digit>> {
     let mut waiting: BTreeMap<usize, Vec<u32>> = BTreeMap::new();
     for &feature in features.iter().rev() {
         waiting.entry(radix(&cuts.features[feature as usize])).or_default().push(feature);
     }
     let mut bytes = Vec::new();
     loop {
-        let (mut digits, mut room) = (Vec::new(), 256);
-        while let Some((&radix, feature)) =
-            waiting.range_mut(..=room).rev().find_map(|(radix, queue)| Some((radix, queue.pop()?)))
+        let mut digits = Vec::new();
+        let mut largest_radix = 256;
+        while let Some((&radix, feature)) = waiting
+            .range_mut(..=largest_radix)
+            .rev()
+            .find_map(|(radix, queue)| Some((radix, queue.pop()?)))
         {
             let least_bin = cuts.features[feature as usize].bins() - radix;
             digits.push(Digit { feature, least_bin, radix });
-            room /= radix;
+            largest_radix /= radix;
         }
         match &mut digits[..] {
             [] => return bytes,
@@ -151,7 +165,7 @@ fn pack_bytes(features: &[u32], cuts: &Cuts) -> Vec<Vec<Digit>> {
 impl Block {
     /// The bytes of a row, unless this is a list.
     pub(super) fn row_bytes(&self) -> usize {
-        if let Kind::Bytes(bytes) = &self.kind { bytes.len() } else { 2 * self.lanes.len() }
+        if let BlockKind::Bytes(bytes) = &self.kind { bytes.len() } else { 2 * self.features.len() }
     }
 
     /// From one such row to the next, so that none lies across two cache lines.
@@ -159,21 +173,28 @@ impl Block {
         self.row_bytes().next_power_of_two()
     }
 
-    fn new(kind: Kind, features: &[u32], cuts: &Cuts) -> Self {
-        let (mut lanes, mut cells, mut entries) = (Vec::new(), 0, 0.0);
-        for &feature in features {
-            let cuts = &cuts.features[feature as usize];
-            let (categorical, common_bin) = (cuts.categorical, cuts.common_bin);
-            let lane = Lane { feature, bins: cuts.bins(), categorical, common_bin, offset: cells };
-            cells += lane.cells();
+    fn new(kind: BlockKind, ids: &[u32], cuts: &Cuts) -> Self {
+        let mut features = Vec::new();
+        let mut cells = 0;
+        let mut entries = 0.0;
+        for &id in ids {
+            let cuts = &cuts.features[id as usize];
+            let feature = BlockFeature {
+                id,
+                bins: cuts.bins(),
+                categorical: cuts.categorical,
+                common_bin: cuts.common_bin,
+                offset: cells,
+            };
+            cells += feature.cells();
             entries += 1.0 - cuts.common_share;
-            lanes.push(lane);
+            features.push(feature);
         }
         let row_cost = match &kind {
-            Kind::Bytes(bytes) => bytes.len(),
-            Kind::Shorts => (3 * lanes.len()).div_ceil(2),
-            Kind::List => (LIST_ROW_COST + ENTRY_COST * entries) as usize,
+            BlockKind::Bytes(bytes) => bytes.len(),
+            BlockKind::Shorts => (SHORT_COST * features.len() as f32).ceil() as usize,
+            BlockKind::List => (LIST_ROW_COST + ENTRY_COST * entries) as usize,
         };
-        Self { kind, lanes, cells, row_cost }
+        Self { kind, features, cells, row_cost }
     }
 }

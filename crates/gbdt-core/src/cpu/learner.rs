@@ -1,35 +1,36 @@
-//! Answers the growth loop, with each stage spread over pages or tasks.
+//! Answers the tree loop, with each stage spread over pages or tasks.
 
 use ndarray::Array2;
 use rayon::prelude::*;
 
 use super::blocks::BlockRows;
 use super::branch::Branch;
-use super::gather::Gathered;
-use super::gradients::PagePairs;
-use super::histograms::{Histograms, Kept};
-use super::route::Router;
-use super::scattered::warm;
+use super::gather::GatheredGradients;
+use super::gradients::PageGradients;
+use super::histograms::{CachedHistogram, HistogramCache};
+use super::matrix::CpuMatrix;
+use super::partition::RowPartitioner;
+use super::scattered::preload;
 use super::scorer::CpuScorer;
-use super::tasks::Source;
-use super::{Pages, parallel};
+use super::task::PageInput;
 use crate::Result;
 use crate::device::{
     BinnedTree, Build, Candidate, Expansion, GradientProbe, Gradients, Job, Learner, NodeId, Pair,
     Scorer, Search, Sum, TreePlan, plan_builds,
 };
 use crate::model::Side;
+use crate::parallel;
 
-/// Each twin holds some 20 bytes a row. Together they may have this many rows, and from there on
+/// Each fork holds some 20 bytes a row. Together they may have this many rows, and from there on
 /// one tree keeps all threads busy anyway.
-const TWINS_ROWS: usize = 1 << 21;
+const MAX_FORKED_ROWS: usize = 1 << 21;
 
 pub(super) struct CpuLearner<'a> {
     job: Job<'a>,
     scorer: CpuScorer<'a>,
-    /// Beside the scorer's pages.
+    /// In the order of the scorer's pages.
     pages: Vec<PageState<'a>>,
-    histograms: Histograms<'a>,
+    histograms: HistogramCache<'a>,
     scale: Pair,
 }
 
@@ -37,64 +38,90 @@ pub(super) struct CpuLearner<'a> {
 #[repr(align(128))]
 struct PageState<'a> {
     blocks: &'a [BlockRows],
-    pairs: PagePairs,
-    gathered: Gathered,
+    pairs: PageGradients,
+    gathered: GatheredGradients,
 }
 
 impl<'a> CpuLearner<'a> {
-    pub(super) fn new(matrix: &'a Pages, job: Job<'a>) -> Result<Self> {
+    pub(super) fn new(matrix: &'a CpuMatrix, job: Job<'a>) -> Result<Self> {
         Self::with(CpuScorer::new(matrix, job.start), job, matrix.histogram_bytes)
     }
 
     fn with(scorer: CpuScorer<'a>, job: Job<'a>, histogram_bytes: usize) -> Result<Self> {
-        let (matrix, scale) = (scorer.matrix, Pair::default());
+        let matrix = scorer.matrix;
         let blocks = matrix.blocks();
         let pages = matrix.pages.par_iter().map(|page| {
             let blocks = page.blocks_for(blocks)?;
-            Ok(PageState { blocks, pairs: PagePairs::default(), gathered: Gathered::default() })
+            Ok(PageState {
+                blocks,
+                pairs: PageGradients::default(),
+                gathered: GatheredGradients::default(),
+            })
         });
-        let histograms = Histograms::new(job, matrix, histogram_bytes)?;
-        Ok(Self { job, scorer, pages: pages.collect::<Result<_>>()?, histograms, scale })
+        let histograms = HistogramCache::new(job, matrix, histogram_bytes)?;
+        Ok(Self {
+            job,
+            scorer,
+            pages: pages.collect::<Result<_>>()?,
+            histograms,
+            scale: Pair::default(),
+        })
     }
 
-    fn each_page(&mut self) -> impl Iterator<Item = (&mut Router<'a>, &mut PageState<'a>)> {
-        self.scorer.routers.iter_mut().zip(&mut self.pages)
+    fn each_page(&mut self) -> impl Iterator<Item = (&mut RowPartitioner<'a>, &mut PageState<'a>)> {
+        self.scorer.partitioners.iter_mut().zip(&mut self.pages)
     }
 
-    /// Makes these nodes the shares of every page.
+    /// Gathers these nodes' gradients in every page.
     fn gather(&mut self, nodes: &[NodeId]) {
-        let (simd, scale) = (self.scorer.matrix.simd, self.scale);
-        parallel::for_each(self.each_page(), |(router, PageState { pairs, gathered, .. })| {
+        let simd = self.scorer.matrix.simd;
+        let scale = self.scale;
+        parallel::for_each(self.each_page(), |(partitioner, PageState { pairs, gathered, .. })| {
             gathered.clear();
             if nodes.len() > 2 {
-                warm(pairs.sampled(), nodes.iter().map(|&node| router.span(node).len()).sum());
+                preload(
+                    pairs.sampled(),
+                    nodes.iter().map(|&node| partitioner.span(node).len()).sum(),
+                );
             }
             simd.run(
                 #[inline(always)]
                 || {
                     for &node in nodes {
-                        gathered.add(router.order(), router.span(node), pairs.sampled(), scale);
+                        gathered.add(
+                            partitioner.order(),
+                            partitioner.span(node),
+                            pairs.sampled(),
+                            scale,
+                        );
                     }
                 },
             );
         });
     }
 
-    fn search(&mut self, builds: &[Build<'_, Kept>]) -> Result<Vec<(NodeId, Candidate)>> {
-        let pages = self.scorer.routers.iter().zip(&self.pages);
-        let sources = pages.map(|(router, PageState { blocks, gathered, .. })| Source {
-            page: router.page,
-            order: router.order(),
+    fn search(
+        &mut self,
+        builds: &[Build<'_, CachedHistogram>],
+    ) -> Result<Vec<(NodeId, Candidate)>> {
+        let pages = self.scorer.partitioners.iter().zip(&self.pages);
+        let inputs = pages.map(|(partitioner, PageState { blocks, gathered, .. })| PageInput {
+            page: partitioner.page,
+            order: partitioner.order(),
             gathered,
             blocks,
         });
-        self.histograms.search(builds, &sources.collect::<Vec<_>>())
+        self.histograms.search(builds, &inputs.collect::<Vec<_>>())
     }
 
     /// For each expansion, the child with fewer rows over all ranks.
     fn smaller_sides(&self, batch: &[Expansion]) -> Result<Vec<Side>> {
         let rows = |node| {
-            self.scorer.routers.iter().map(|router| router.span(node).len() as i64).sum::<i64>()
+            self.scorer
+                .partitioners
+                .iter()
+                .map(|partitioner| partitioner.span(node).len() as i64)
+                .sum::<i64>()
         };
         let mut excess: Vec<i64> = batch.iter().map(|e| rows(e.left) - rows(e.left + 1)).collect();
         self.job.collective.all_sum(&mut excess)?;
@@ -117,8 +144,9 @@ impl Scorer for CpuLearner<'_> {
 
 impl Learner for CpuLearner<'_> {
     fn gradients(&mut self, source: Gradients<'_>, output: usize) -> Result<GradientProbe> {
-        let (simd, job) = (self.scorer.matrix.simd, self.job);
-        let surveys = parallel::map(
+        let simd = self.scorer.matrix.simd;
+        let job = self.job;
+        let probes = parallel::map(
             self.scorer.matrix.pages.iter().zip(&*self.scorer.margins).zip(&mut self.pages),
             |((page, margins), PageState { pairs, .. })| {
                 let rows = &page.rows;
@@ -133,27 +161,33 @@ impl Learner for CpuLearner<'_> {
                 GradientProbe { largest, probes: probes.collect() }
             },
         );
-        Ok(surveys.fold(GradientProbe::default(), GradientProbe::join))
+        Ok(probes.fold(GradientProbe::default(), GradientProbe::join))
     }
 
     fn begin_tree(&mut self, plan: &TreePlan) -> Result<Sum> {
         self.scale = plan.scale;
         self.histograms.begin_tree(plan);
-        let (simd, first_row) = (self.scorer.matrix.simd, self.job.first_row);
+        let simd = self.scorer.matrix.simd;
+        let first_row = self.job.first_row;
         let totals =
-            parallel::map(self.each_page(), |(router, PageState { pairs, gathered, .. })| {
+            parallel::map(self.each_page(), |(partitioner, PageState { pairs, gathered, .. })| {
                 simd.run(
                     #[inline(always)]
                     || {
-                        router.reset();
-                        if let Some(left_out) =
-                            pairs.sample(plan.sample, first_row + router.page.rows.start as u64)
+                        partitioner.reset();
+                        if let Some(unsampled) = pairs
+                            .sample(plan.sample, first_row + partitioner.page.rows.start as u64)
                         {
-                            router.leave_out(left_out);
+                            partitioner.set_aside_unsampled(unsampled);
                         }
                         gathered.clear();
-                        gathered.add(router.order(), router.span(0), pairs.sampled(), plan.scale);
-                        gathered.share(0, router.order()).total()
+                        gathered.add(
+                            partitioner.order(),
+                            partitioner.span(0),
+                            pairs.sampled(),
+                            plan.scale,
+                        );
+                        gathered.node_rows(0, partitioner.order()).total()
                     },
                 )
             });
@@ -170,7 +204,7 @@ impl Learner for CpuLearner<'_> {
         let splits = batch.iter().map(|e| Branch::new(e.parent, &e.split, e.left, cuts));
         let mut splits: Vec<_> = splits.collect();
         splits.sort_by_key(Branch::feature);
-        parallel::map(&mut self.scorer.routers, |router| router.split(&splits))
+        parallel::map(&mut self.scorer.partitioners, |partitioner| partitioner.split(&splits))
             .collect::<Result<()>>()?;
 
         let mut builds = Vec::with_capacity(2 * batch.len());
@@ -197,17 +231,18 @@ impl Learner for CpuLearner<'_> {
         self.scorer.add_leaves(tree, output, true)
     }
 
-    fn twin<'t>(&self) -> Result<Option<Box<dyn Learner + 't>>>
+    fn fork<'t>(&self) -> Result<Option<Box<dyn Learner + 't>>>
     where
         Self: 't,
     {
-        let (matrix, threads) = (self.scorer.matrix, rayon::current_num_threads());
-        // Ranks must ask their questions in one order, and a memory limit allows for no twin.
-        let is_bound = self.job.collective.ranks() > 1 || matrix.step_bytes < usize::MAX;
-        if is_bound || matrix.rows() * threads > TWINS_ROWS {
+        let matrix = self.scorer.matrix;
+        let threads = rayon::current_num_threads();
+        // Ranks must make their all-reduces in one order, and a memory limit does not count forks.
+        let is_ruled_out = self.job.collective.ranks() > 1 || matrix.step_bytes < usize::MAX;
+        if is_ruled_out || matrix.rows() * threads > MAX_FORKED_ROWS {
             return Ok(None);
         }
-        let twin = Self::with(self.scorer.twin(), self.job, matrix.histogram_bytes / threads)?;
-        Ok(Some(Box::new(twin)))
+        let fork = Self::with(self.scorer.fork(), self.job, matrix.histogram_bytes / threads)?;
+        Ok(Some(Box::new(fork)))
     }
 }

@@ -1,6 +1,6 @@
-//! One page's margins, which twin learners share.
+//! One page's margins, which forked learners share.
 //!
-//! Twins work on different outputs, so no lock here is ever waited for.
+//! Forks work on different outputs, so no lock here is ever waited for.
 
 use std::sync::{PoisonError, RwLock, RwLockReadGuard, RwLockWriteGuard};
 

@@ -1,23 +1,28 @@
 //! The CPU device.
 //!
-//! Rows are held in pages, which threads route independently. One step of the growth loop is:
+//! Rows are held in [`page`]s, which threads work on independently. One step of the tree loop is:
 //!
-//! 1. [`route`]: each page divides its rows of every parent between the children;
-//! 2. [`gather`]: each page lines up the integer gradients of the children to be built;
-//! 3. [`tasks`]: for each such child and block of features, one task adds the rows
-//!    ([`accumulate`]), subtracts them from the parent, and searches both children ([`scan`]).
+//! 1. [`partition`]: each page divides its rows of every parent between the children;
+//! 2. [`gather`]: each page lines up the quantized gradients of the children to be built;
+//! 3. [`builder`]: for each such child and [block](layout) of features, one task builds the
+//!    histogram ([`accumulate`]), gets the sibling's by the subtraction trick, and evaluates the
+//!    splits of both ([`scan`]).
 //!
-//! A small tree reaches the margins by a [`sweep`], which needs no routing.
+//! A small tree reaches the margins by a [`sweep`], which needs no partitioning.
 //!
-//! Under a memory limit some pages are [`stored`] on disk, and step 3 becomes [`passes`] over them.
+//! External memory: under a memory limit, [`paginate`] has some pages [`stored`] on disk, and
+//! step 3 becomes [`passes`] over them.
 
 mod accumulate;
 mod active;
-mod bench;
+mod aligned;
 mod binning;
 mod blocks;
 mod branch;
+mod builder;
 mod cell;
+mod column;
+mod footprint;
 mod gather;
 mod gradients;
 mod histograms;
@@ -25,26 +30,32 @@ mod intrinsics;
 mod layout;
 mod learner;
 mod margins;
-mod memory;
+mod matrix;
 mod page;
+mod paginate;
+mod partition;
 mod passes;
-mod route;
 mod scan;
 mod scattered;
 mod scorer;
+mod scratch;
 mod stored;
 mod sweep;
-mod tasks;
+mod task;
 
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 
 use ndarray::ArrayView2;
 use rayon::prelude::*;
 
-use crate::device::{Cuts, Device, DeviceBudget, Feed, Job, Learner, Matrix, Scorer};
+use crate::device::{
+    Cuts, Device, DeviceBudget, Feed, Footprint, Job, Learner, Matrix, Scorer, Workload,
+};
 use crate::simd::Simd;
-use crate::{Features, Result, parallel};
-use page::{MAX_PAGE_ROWS, Page};
+use crate::{Features, Result};
+use column::MAX_PAGE_ROWS;
+use matrix::CpuMatrix;
+use page::Page;
 
 /// Trains on this process's cores. No option changes the model.
 #[derive(Clone, Copy, Debug)]
@@ -64,7 +75,7 @@ impl Default for Cpu {
 impl Cpu {
     /// Uses the widest vector instructions that the processor has.
     pub const fn new() -> Self {
-        Self { page_rows: None, histogram_bytes: 512 << 20, simd: None }
+        Self { page_rows: None, histogram_bytes: footprint::MAX_HISTOGRAM_BYTES, simd: None }
     }
 
     /// One device for each instruction set that the processor has, starting with plain code.
@@ -83,24 +94,30 @@ impl Cpu {
         Self { histogram_bytes: bytes, ..self }
     }
 
+    fn simd(&self) -> Simd {
+        self.simd.unwrap_or_else(Simd::detect)
+    }
+
     fn matrix(
         &self,
         pages: Vec<Page>,
         cuts: &Arc<Cuts>,
-        simd: Simd,
-        room: Option<&DeviceBudget>,
+        budget: Option<&DeviceBudget>,
     ) -> Box<dyn Matrix> {
-        let histogram_bytes = self.histogram_bytes.min(room.map_or(usize::MAX, |r| r.histograms));
-        let step_bytes = room.map_or(usize::MAX, |room| room.step);
-        let (cuts, blocks) = (Arc::clone(cuts), OnceLock::new());
-        Box::new(Pages { pages, cuts, blocks, simd, histogram_bytes, step_bytes })
+        let mut matrix = CpuMatrix::new(pages, cuts, self.simd(), self.histogram_bytes);
+        if let Some(budget) = budget {
+            matrix.histogram_bytes = self.histogram_bytes.min(budget.histograms);
+            matrix.step_bytes = budget.step;
+        }
+        Box::new(matrix)
     }
 
     fn rows_per_page(&self, rows: usize) -> usize {
         // Handing fewer rows to another thread costs more than it saves.
-        const LEAST: usize = 4096;
-        let shares = rows.div_ceil(MAX_PAGE_ROWS).next_multiple_of(rayon::current_num_threads());
-        self.page_rows.unwrap_or(rows.div_ceil(shares.min(rows / LEAST).max(1)).max(1))
+        const MIN_PAGE_ROWS: usize = 4096;
+        let pages = rows.div_ceil(MAX_PAGE_ROWS).next_multiple_of(rayon::current_num_threads());
+        let pages = pages.min(rows / MIN_PAGE_ROWS).max(1);
+        self.page_rows.unwrap_or(rows.div_ceil(pages).max(1))
     }
 }
 
@@ -109,58 +126,32 @@ impl Device for Cpu {
         false
     }
 
+    fn footprint(&self, workload: &Workload<'_>) -> Footprint {
+        footprint::estimate(workload)
+    }
+
     fn bin(&self, features: Features<'_>, cuts: &Arc<Cuts>) -> Result<Box<dyn Matrix>> {
-        let (rows, simd) = (features.rows(), self.simd.unwrap_or_else(Simd::detect));
+        let rows = features.rows();
         let size = self.rows_per_page(rows);
-        let binner = binning::Binner::new(cuts, simd);
+        let binner = binning::Binner::new(cuts, self.simd());
         let page = |index: usize| binner.page(features, index * size..rows.min((index + 1) * size));
         let pages = (0..rows.div_ceil(size)).into_par_iter().map(page).collect();
-        Ok(self.matrix(pages, cuts, simd, None))
+        Ok(self.matrix(pages, cuts, None))
     }
 
     fn bin_feed(
         &self,
         feed: &mut Feed<'_>,
         cuts: &Arc<Cuts>,
-        room: Option<&DeviceBudget>,
+        budget: Option<&DeviceBudget>,
     ) -> Result<Box<dyn Matrix>> {
-        let (size, simd) =
-            (self.rows_per_page(feed.rows()), self.simd.unwrap_or_else(Simd::detect));
-        Ok(self.matrix(stored::paginate(feed, cuts, simd, size, room)?, cuts, simd, room))
+        let page_rows = self.rows_per_page(feed.rows());
+        let pages = paginate::paginate(feed, cuts, self.simd(), page_rows, budget)?;
+        Ok(self.matrix(pages, cuts, budget))
     }
 }
 
-/// Binned rows.
-struct Pages {
-    pages: Vec<Page>,
-    cuts: Arc<Cuts>,
-    /// Planned by the first learner.
-    blocks: OnceLock<Vec<layout::Block>>,
-    simd: Simd,
-    histogram_bytes: usize,
-    step_bytes: usize,
-}
-
-impl Pages {
-    fn rows(&self) -> usize {
-        self.pages.last().map_or(0, |page| page.rows.end)
-    }
-
-    /// Each page's part of `values`, which has `width` of them for each row.
-    fn by_page<'v, T>(
-        &self,
-        mut values: &'v mut [T],
-        width: usize,
-    ) -> impl Iterator<Item = &'v mut [T]> {
-        self.pages.iter().map_while(move |page| values.split_off_mut(..page.rows.len() * width))
-    }
-
-    fn blocks(&self) -> &[layout::Block] {
-        self.blocks.get_or_init(|| layout::plan_blocks(&self.cuts))
-    }
-}
-
-impl Matrix for Pages {
+impl Matrix for CpuMatrix {
     fn scorer(&self, start: ArrayView2<'_, f32>) -> Result<Box<dyn Scorer + '_>> {
         Ok(Box::new(scorer::CpuScorer::new(self, start)))
     }

@@ -1,14 +1,14 @@
-//! Finds a node's best split from its running sums, in the order that [`SplitRules`] gives.
+//! Split evaluation: a node's best split from its prefix sums, in the order that [`SplitRules`] gives.
 //!
 //! A vector loop first bounds every candidate's score from above in single precision. Only the
 //! few that could win are scored by the shared formula, so the bound never changes the result.
 
 use std::ops::Range;
 
-use super::cell::Cell;
-use super::intrinsics::reaching;
-use super::layout::{CELL_GROUP, Lane};
-use super::memory::Lines;
+use super::aligned::AlignedBuffer;
+use super::cell::HistogramCell;
+use super::intrinsics::mask_at_least;
+use super::layout::{BlockFeature, CELL_GROUP};
 use crate::device::{Bin, BinRule, BinSplit, Candidate, Search, SplitRules};
 use crate::formulas::{category_key, larger, split_score};
 use crate::model::Side;
@@ -16,30 +16,34 @@ use crate::simd::Simd;
 
 /// Far more than the dozen roundings of a bound can lose.
 const SLACK: f32 = 1.0 / (1 << 19) as f32;
+/// Above any scaled sum, and low enough that a bound's products stay finite.
+const MAX_PENALTY: f32 = 4e9;
+/// Selecting the two ends of the order pays from this many times their length.
+const SELECT_FROM: usize = 4;
 
 /// Buffers that scans reuse.
 #[derive(Default)]
-pub(super) struct ScanSpace {
-    bounds: Lines,
+pub(super) struct ScanBuffers {
+    bounds: AlignedBuffer,
     order: Vec<u64>,
-    lefts: Lines,
+    lefts: AlignedBuffer,
 }
 
 /// The search of one node through the features of one block, taken in ascending order.
-pub(super) struct Scanner<'a, C> {
+pub(super) struct SplitEvaluator<'a, C> {
     search: &'a Search,
     rules: &'a SplitRules,
     smoothing: f64,
     simd: Simd,
     total: C,
-    /// The penalties in the scale of [`Cell::rough`], rounded down.
+    /// The penalties in the scale of [`HistogramCell::approximate`], rounded down.
     lambda: f32,
     alpha: f32,
     min_hess: f32,
     pub(super) best: Option<Candidate>,
 }
 
-impl<'a, C: Cell> Scanner<'a, C> {
+impl<'a, C: HistogramCell> SplitEvaluator<'a, C> {
     #[inline(always)]
     pub(super) fn new(
         search: &'a Search,
@@ -47,40 +51,44 @@ impl<'a, C: Cell> Scanner<'a, C> {
         smoothing: f64,
         simd: Simd,
     ) -> Self {
-        let rough = |units: f64| (units as f32 * C::ROUGH_SCALE * (1.0 - SLACK)).min(4e9);
+        let approximate =
+            |units: f64| (units as f32 * C::APPROXIMATE_SCALE * (1.0 - SLACK)).min(MAX_PENALTY);
         let penalty = &search.penalty;
         let [lambda, alpha, min_hess] =
-            [penalty.lambda, penalty.alpha, penalty.min_hess].map(rough);
+            [penalty.lambda, penalty.alpha, penalty.min_hess].map(approximate);
         let total = C::of(search.total);
         Self { search, rules, smoothing, simd, total, lambda, alpha, min_hess, best: None }
     }
 
-    /// `running[b]` is the sum of bins 0 to `b`; it goes on through the lane's padding.
+    /// `prefix[b]` is the sum of bins 0 to `b`; it goes on through the feature's padding.
     #[inline(always)]
-    pub(super) fn scan(&mut self, lane: &Lane, running: &[C], space: &mut ScanSpace) {
-        if !self.search.features.contains(lane.feature) {
+    pub(super) fn scan(&mut self, feature: &BlockFeature, prefix: &[C], buffers: &mut ScanBuffers) {
+        if !self.search.features.contains(feature.id) {
             return;
         }
-        if lane.categorical {
-            return self.scan_categories(lane, &running[..lane.bins], space);
+        if feature.categorical {
+            return self.scan_categories(feature, &prefix[..feature.bins], buffers);
         }
-        let sides = [(Side::Right, running[0], 1), (Side::Left, C::default(), 0)];
-        for &(missing, skipped, first) in &sides[..1 + usize::from(running[0] != C::default())] {
-            let candidates = first..lane.bins - 1;
+        // With no missing rows, sending them left gives the same candidates again.
+        let has_missing = prefix[0] != C::default();
+        let sides = [(Side::Right, prefix[0], 1), (Side::Left, C::default(), 0)];
+        for &(missing, skipped, first) in &sides[..1 + usize::from(has_missing)] {
+            let candidates = first..feature.bins - 1;
             if let Some((at, score)) =
-                self.best_of(lane, running, skipped, candidates, &mut space.bounds)
+                self.best_of(feature, prefix, skipped, candidates, &mut buffers.bounds)
             {
                 let rule = BinRule::AtMost { bin: at as Bin, missing };
-                self.accept(lane, score, rule, running[at] - skipped);
+                self.accept(feature, score, rule, prefix[at] - skipped);
             }
         }
     }
 
     #[inline(always)]
-    fn scan_categories(&mut self, lane: &Lane, running: &[C], space: &mut ScanSpace) {
-        let ScanSpace { bounds, order, lefts } = space;
-        let (categories, missing) = (running.len() - 1, running[0]);
-        let own = |bin: usize| running[bin] - running[bin - 1];
+    fn scan_categories(&mut self, feature: &BlockFeature, prefix: &[C], buffers: &mut ScanBuffers) {
+        let ScanBuffers { bounds, order, lefts } = buffers;
+        let categories = prefix.len() - 1;
+        let missing = prefix[0];
+        let own = |bin: usize| prefix[bin] - prefix[bin - 1];
         let one_hot = categories < self.rules.max_one_hot;
         let steps = if one_hot { categories } else { categories.min(self.rules.max_set) };
         // With no missing rows, the second half of the candidates only mirrors the first.
@@ -94,7 +102,7 @@ impl<'a, C: Cell> Scanner<'a, C> {
                 sides.copy_from_slice(&[self.total - own(bin), own(bin) + missing][..halves]);
             }
         } else {
-            self.order_categories(running, steps, order);
+            self.order_categories(prefix, steps, order);
             for half in 0..halves {
                 let mut left = self.total;
                 for step in 0..steps {
@@ -105,11 +113,12 @@ impl<'a, C: Cell> Scanner<'a, C> {
             }
         }
 
-        let found = self.best_of(lane, lefts, C::default(), 0..steps * halves, bounds);
+        let found = self.best_of(feature, lefts, C::default(), 0..steps * halves, bounds);
         let Some((at, score)) = found else { return };
         let bins_of = |keys: &[u64]| keys.iter().map(|&key| key as Bin).collect();
         let mut right: Vec<Bin> = if one_hot {
-            let (bin, alone) = ((at / halves + 1) as Bin, at % halves == 0);
+            let bin = (at / halves + 1) as Bin;
+            let alone = at % halves == 0;
             (1..=categories as Bin).filter(|&other| (other == bin) == alone).collect()
         } else if at < steps {
             bins_of(&order[..=at])
@@ -117,22 +126,24 @@ impl<'a, C: Cell> Scanner<'a, C> {
             bins_of(&order[categories - 1 - (at - steps)..])
         };
         right.sort_unstable();
-        self.accept(lane, score, BinRule::OneOf(right), lefts[at]);
+        self.accept(feature, score, BinRule::OneOf(right), lefts[at]);
     }
 
-    /// Puts each category's key above its bin, with at least `steps` in order at either end.
+    /// Lists the categories, each as its key above its bin, with at least `steps` of them sorted at
+    /// either end.
     #[inline(always)]
-    fn order_categories(&self, running: &[C], steps: usize, order: &mut Vec<u64>) {
-        let (categories, penalty) = (running.len() - 1, self.search.penalty);
+    fn order_categories(&self, prefix: &[C], steps: usize, order: &mut Vec<u64>) {
+        let categories = prefix.len() - 1;
+        let penalty = self.search.penalty;
         order.resize(categories, 0);
         for (at, (place, (&to, &from))) in
-            order.iter_mut().zip(running[1..].iter().zip(running)).enumerate()
+            order.iter_mut().zip(prefix[1..].iter().zip(prefix)).enumerate()
         {
             let sum = (to - from).sum();
             let key = category_key(sum.grad as f64, sum.hess as f64, self.smoothing, &penalty);
             *place = u64::from(key) << 32 | (at as u64 + 1);
         }
-        if categories <= 4 * steps {
+        if categories <= SELECT_FROM * steps {
             return order.sort_unstable();
         }
         let (low, _, rest) = order.select_nth_unstable(steps);
@@ -145,46 +156,58 @@ impl<'a, C: Cell> Scanner<'a, C> {
     #[inline(always)]
     fn best_of(
         &self,
-        lane: &Lane,
+        feature: &BlockFeature,
         lefts: &[C],
         skipped: C,
         candidates: Range<usize>,
-        bounds: &mut Lines,
+        bounds: &mut AlignedBuffer,
     ) -> Option<(usize, f64)> {
-        let (bounds, alpha) = (bounds.first(lefts.len()), self.alpha);
+        let bounds = bounds.first(lefts.len());
+        let alpha = self.alpha;
         let top = if alpha == 0.0 {
             self.bound_scores(lefts, skipped, bounds, |grad| grad)
         } else {
             self.bound_scores(lefts, skipped, bounds, |grad| larger(grad.abs() - alpha, 0.0))
         };
-        let mut bar = self.best.as_ref().map_or(self.search.floor, |best| best.score);
+        let mut to_beat = self.best.as_ref().map_or(self.search.floor, |best| best.score);
         // A bound of zero marks a side that is too light, or no gradient left.
-        let rough = |score: f64| (score * f64::from(C::ROUGH_SCALE * (1.0 - SLACK))) as f32;
-        if top == 0.0 || top < rough(bar) {
+        let approximate =
+            |score: f64| (score * f64::from(C::APPROXIMATE_SCALE * (1.0 - SLACK))) as f32;
+        if top == 0.0 || top < approximate(to_beat) {
             return None;
         }
 
-        let direction = f64::from(self.rules.directions[lane.feature as usize]);
+        let direction = f64::from(self.rules.directions[feature.id as usize]);
         let score_at = |at: usize| {
             let left = (lefts[at] - skipped).sum();
             let right = self.search.total - left;
-            let [a, b, c, d] = [left.grad, left.hess, right.grad, right.hess].map(|sum| sum as f64);
-            split_score(a, b, c, d, direction, &self.search.penalty)
+            let (left_grad, left_hess) = (left.grad as f64, left.hess as f64);
+            let (right_grad, right_hess) = (right.grad as f64, right.hess as f64);
+            split_score(
+                left_grad,
+                left_hess,
+                right_grad,
+                right_hess,
+                direction,
+                &self.search.penalty,
+            )
         };
         // The highest bound usually belongs to the winner, whose score then rules out the rest.
-        let likely = self.next_reaching(bounds, 0, top).filter(|at| candidates.contains(at));
+        let likely = self.next_at_least(bounds, 0, top).filter(|at| candidates.contains(at));
         let likely = likely.map(|at| (at, score_at(at)));
-        let needed = rough(likely.map_or(bar, |(_, score)| score.max(bar)));
-        let (mut best, mut from) = (None, candidates.start);
-        while let Some(at) = self.next_reaching(bounds, from, needed)
+        let least_bound = approximate(likely.map_or(to_beat, |(_, score)| score.max(to_beat)));
+        let mut best = None;
+        let mut from = candidates.start;
+        while let Some(at) = self.next_at_least(bounds, from, least_bound)
             && at < candidates.end
         {
             let score = match likely {
                 Some((known, score)) if known == at => score,
                 _ => score_at(at),
             };
-            if score > bar {
-                (best, bar) = (Some((at, score)), score);
+            if score > to_beat {
+                best = Some((at, score));
+                to_beat = score;
             }
             // Empty bins repeat a candidate.
             from = at + lefts[at..].iter().take_while(|&&left| left == lefts[at]).count();
@@ -192,25 +215,26 @@ impl<'a, C: Cell> Scanner<'a, C> {
         best
     }
 
-    /// Writes each candidate's score as if its weights were free, and returns the highest.
+    /// Writes each candidate's score as if its weights were unconstrained, and returns the highest.
     #[inline(always)]
     fn bound_scores(
         &self,
         lefts: &[C],
         skipped: C,
         bounds: &mut [f32],
-        pull: impl Fn(f32) -> f32,
+        threshold_l1: impl Fn(f32) -> f32,
     ) -> f32 {
-        let (end, lambda, min_hess) = (self.total + skipped, self.lambda, self.min_hess);
+        let Self { lambda, min_hess, .. } = *self;
+        let end = self.total + skipped;
         // The bits of numbers from zero up sort as they do, and integers have a vector maximum.
         let mut top = 0;
         for (bound, left) in bounds.iter_mut().zip(lefts) {
-            let ((left_grad, left_hess), (right_grad, right_hess)) =
-                (left.rough(&skipped), end.rough(left));
+            let (left_grad, left_hess) = left.approximate(&skipped);
+            let (right_grad, right_hess) = end.approximate(left);
             let allowed = (left_hess >= min_hess) & (right_hess >= min_hess);
-            let (left_pull, right_pull) = (pull(left_grad), pull(right_grad));
+            let (left_grad, right_grad) = (threshold_l1(left_grad), threshold_l1(right_grad));
             let (left_hess, right_hess) = (left_hess + lambda, right_hess + lambda);
-            let score = (left_pull * left_pull * right_hess + right_pull * right_pull * left_hess)
+            let score = (left_grad * left_grad * right_hess + right_grad * right_grad * left_hess)
                 / (left_hess * right_hess);
             *bound = if allowed { score } else { 0.0 };
             top = top.max(bound.to_bits());
@@ -218,17 +242,18 @@ impl<'a, C: Cell> Scanner<'a, C> {
         f32::from_bits(top)
     }
 
-    fn accept(&mut self, lane: &Lane, score: f64, rule: BinRule, left: C) {
-        let split = BinSplit { feature: lane.feature, rule };
+    fn accept(&mut self, feature: &BlockFeature, score: f64, rule: BinRule, left: C) {
+        let split = BinSplit { feature: feature.id, rule };
         self.best = Some(Candidate { score, split, left: left.sum() });
     }
 
-    /// The first bound at or after `from` that is at least `needed`.
+    /// The first bound at or after `from` that is at least `least_bound`.
     #[inline(always)]
-    fn next_reaching(&self, bounds: &[f32], from: usize, needed: f32) -> Option<usize> {
-        let (first, mut unseen) = (from / CELL_GROUP, u32::MAX << (from % CELL_GROUP));
+    fn next_at_least(&self, bounds: &[f32], from: usize, least_bound: f32) -> Option<usize> {
+        let first = from / CELL_GROUP;
+        let mut unseen = u32::MAX << (from % CELL_GROUP);
         for (index, group) in (first..).zip(&bounds.as_chunks().0[first..]) {
-            let found = reaching(self.simd, group, needed) & unseen;
+            let found = mask_at_least(self.simd, group, least_bound) & unseen;
             if found != 0 {
                 return Some(index * CELL_GROUP + found.trailing_zeros() as usize);
             }

@@ -1,18 +1,22 @@
 //! Reading the values of rows that lie apart.
 
+use super::aligned::CACHE_LINE;
+use super::column::PageRow;
 use super::intrinsics::prefetch;
-use super::page::PageRow;
 
 /// Asks for the first few cache lines of `values`.
 #[inline(always)]
 pub(super) fn prefetch_start<T>(values: &[T], lines: usize) {
-    (0..values.len()).step_by(64 / size_of::<T>()).take(lines).for_each(|at| prefetch(values, at));
+    (0..values.len())
+        .step_by(CACHE_LINE / size_of::<T>())
+        .take(lines)
+        .for_each(|at| prefetch(values, at));
 }
 
 /// Reads `values` in sequence if this many scattered `reads` would touch most of it anyway.
 /// Memory serves a stream several times as fast, and processors drop a flood of prefetches.
-pub(super) fn warm<T: bytemuck::Pod>(values: &[T], reads: usize) {
-    let lines = bytemuck::cast_slice::<T, u8>(values).as_chunks::<64>().0;
+pub(super) fn preload<T: bytemuck::Pod>(values: &[T], reads: usize) {
+    let lines = bytemuck::cast_slice::<T, u8>(values).as_chunks::<CACHE_LINE>().0;
     if reads >= lines.len() {
         std::hint::black_box(lines.iter().fold(0, |all, line| all ^ line[0]));
     }
@@ -25,18 +29,22 @@ pub(super) fn consecutive<'a, T>(values: &'a [T], rows: &[PageRow]) -> Option<&'
     (usize::from(last - first) + 1 == rows.len()).then(|| &values[first.into()..=last.into()])
 }
 
-/// The values of these ascending, distinct rows: in place if they are consecutive, else in `room`.
+/// The values of these ascending, distinct rows: in place if they are consecutive, else in `buffer`.
 #[inline(always)]
-pub(super) fn pick<'a, T: Copy>(values: &'a [T], rows: &[PageRow], room: &'a mut [T]) -> &'a [T] {
+pub(super) fn gather_rows<'a, T: Copy>(
+    values: &'a [T],
+    rows: &[PageRow],
+    buffer: &'a mut [T],
+) -> &'a [T] {
     if let Some(values) = consecutive(values, rows) {
         return values;
     }
-    let room = &mut room[..rows.len()];
-    let ((groups, rest), (places, last_places)) =
-        (rows.as_chunks::<4>(), room.as_chunks_mut::<4>());
+    let buffer = &mut buffer[..rows.len()];
+    let (groups, rest) = rows.as_chunks::<4>();
+    let (places, last_places) = buffer.as_chunks_mut::<4>();
     for (places, group) in places.iter_mut().zip(groups) {
         (0..4).for_each(|at| places[at] = values[usize::from(group[at])]);
     }
     last_places.iter_mut().zip(rest).for_each(|(place, &row)| *place = values[usize::from(row)]);
-    room
+    buffer
 }

@@ -6,51 +6,60 @@ use ndarray::{Array2, ArrayView2, s};
 use rayon::prelude::*;
 
 use super::margins::Margins;
-use super::route::{Router, Routes};
-use super::scattered::warm;
-use super::{Pages, parallel};
+use super::matrix::CpuMatrix;
+use super::partition::{RowPartitioner, TreeLevels};
+use super::scattered::preload;
 use crate::Result;
 use crate::device::{BinnedTree, NodeId, Scorer};
+use crate::parallel;
+
+/// Copying fewer values takes less time than another thread needs to start.
+const MIN_COPY_VALUES: usize = 1 << 15;
 
 pub(super) struct CpuScorer<'a> {
-    pub(super) matrix: &'a Pages,
+    pub(super) matrix: &'a CpuMatrix,
     /// By page, as are the margins.
-    pub(super) routers: Vec<Router<'a>>,
+    pub(super) partitioners: Vec<RowPartitioner<'a>>,
     pub(super) margins: Arc<[Margins]>,
     outputs: usize,
 }
 
 impl<'a> CpuScorer<'a> {
-    pub(super) fn new(matrix: &'a Pages, start: ArrayView2<'_, f32>) -> Self {
+    pub(super) fn new(matrix: &'a CpuMatrix, start: ArrayView2<'_, f32>) -> Self {
         let pages = matrix.pages.par_iter().map(|page| {
-            (Router::new(page, matrix.simd), Margins::new(start.slice(s![page.rows.clone(), ..])))
+            (
+                RowPartitioner::new(page, matrix.simd),
+                Margins::new(start.slice(s![page.rows.clone(), ..])),
+            )
         });
-        let (routers, margins): (_, Vec<_>) = pages.unzip();
-        Self { matrix, routers, margins: margins.into(), outputs: start.ncols() }
+        let (partitioners, margins): (_, Vec<_>) = pages.unzip();
+        Self { matrix, partitioners, margins: margins.into(), outputs: start.ncols() }
     }
 
     /// A scorer that adds to the same margins.
-    pub(super) fn twin(&self) -> Self {
-        let routers = self.matrix.pages.iter().map(|page| Router::new(page, self.matrix.simd));
-        Self { routers: routers.collect(), margins: Arc::clone(&self.margins), ..*self }
+    pub(super) fn fork(&self) -> Self {
+        let partitioners =
+            self.matrix.pages.iter().map(|page| RowPartitioner::new(page, self.matrix.simd));
+        Self { partitioners: partitioners.collect(), margins: Arc::clone(&self.margins), ..*self }
     }
 
-    /// Adds a tree's leaves. If it is the tree that the routers `followed`, they go on from there.
+    /// Adds a tree's leaves. With `is_partitioned` the tree has just been grown on these
+    /// rows, and it goes on from there.
     pub(super) fn add_leaves(
         &mut self,
         tree: &BinnedTree,
         output: usize,
-        followed: bool,
+        is_partitioned: bool,
     ) -> Result<()> {
-        let routes = Routes::new(tree, &self.matrix.cuts);
-        parallel::map(self.routers.iter_mut().zip(&*self.margins), |(router, margins)| {
-            if !followed {
-                router.reset();
+        let levels = TreeLevels::new(tree, &self.matrix.cuts);
+        parallel::map(self.partitioners.iter_mut().zip(&*self.margins), |(partitioner, margins)| {
+            if !is_partitioned {
+                partitioner.reset();
             }
             let margins = &mut margins.of_mut(output)[..];
-            warm(margins, margins.len());
-            router.deliver(
-                &routes,
+            preload(margins, margins.len());
+            partitioner.visit_leaves(
+                &levels,
                 |leaf| tree[leaf].value,
                 move |row, value| margins[row] += value,
             )
@@ -58,15 +67,15 @@ impl<'a> CpuScorer<'a> {
         .collect()
     }
 
-    /// Every row's leaf in the tree that the routers followed.
+    /// Every row's leaf in the tree that has just been grown.
     pub(super) fn leaves(&mut self, tree: &BinnedTree) -> Result<Vec<NodeId>> {
-        let routes = Routes::new(tree, &self.matrix.cuts);
+        let levels = TreeLevels::new(tree, &self.matrix.cuts);
         let mut all = vec![0; self.matrix.rows()];
-        let pages = self.matrix.by_page(&mut all, 1).zip(&mut self.routers);
-        let delivered = parallel::map(pages, |(leaves, router)| {
-            router.deliver(&routes, |leaf| leaf, |row, leaf| leaves[row] = leaf)
+        let pages = self.matrix.by_page(&mut all, 1).zip(&mut self.partitioners);
+        let visited = parallel::map(pages, |(leaves, partitioner)| {
+            partitioner.visit_leaves(&levels, |leaf| leaf, |row, leaf| leaves[row] = leaf)
         });
-        delivered.collect::<Result<()>>()?;
+        visited.collect::<Result<()>>()?;
         Ok(all)
     }
 }
@@ -77,18 +86,18 @@ impl Scorer for CpuScorer<'_> {
     }
 
     fn margins(&mut self) -> Result<Array2<f32>> {
-        let (mut all, outputs) = (Array2::zeros((self.matrix.rows(), self.outputs)), self.outputs);
+        let outputs = self.outputs;
+        let mut all = Array2::zeros((self.matrix.rows(), outputs));
         let values = all.as_slice_mut().expect("a new array is row-major");
-        // Copying fewer values takes less time than another thread needs to start.
-        let runs = values.len() >> 15;
+        let runs = values.len() / MIN_COPY_VALUES;
         let pages = self.matrix.by_page(values, outputs).zip(&*self.margins);
         let copied = parallel::map_in_runs(runs, pages, |(rows, margins)| {
             if outputs == 1 {
                 return rows.copy_from_slice(&margins.of(0));
             }
             for output in 0..outputs {
-                let (column, own) =
-                    (rows[output..].iter_mut().step_by(outputs), margins.of(output));
+                let column = rows[output..].iter_mut().step_by(outputs);
+                let own = margins.of(output);
                 column.zip(own.iter()).for_each(|(place, &margin)| *place = margin);
             }
         });

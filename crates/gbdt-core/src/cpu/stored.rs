@@ -1,145 +1,48 @@
-//! Pages in the cache: how streamed rows get there, and how their parts come back.
+//! External memory: how a page's bins are written to the cache file, and how its parts come back.
 
-use std::ops::Range;
 use std::sync::Arc;
 
-use boskage_tensor_core::Batch;
 use bytemuck::cast_slice;
-use rayon::prelude::*;
 
-use super::binning::Binner;
+use super::aligned::AlignedBytes;
 use super::blocks::BlockRows;
-use super::layout::{Block, Kind, ROW_BYTES, plan_blocks};
-use super::memory::Aligned;
-use super::page::{Column, Page, PageRow};
+use super::column::{Column, PageRow};
+use super::layout::{Block, BlockKind, ROW_BYTES};
+use crate::Result;
 use crate::data::{Cache, Directory, Extent};
-use crate::device::{Bin, Cuts, DeviceBudget, Feed};
-use crate::simd::Simd;
-use crate::{Error, Features, Result};
-
-/// A block of this many rows stays in the second-level cache from its reading to its use.
-const PAGE_ROWS: usize = 1 << 15;
-/// Caps the values of one page, so that wide rows do not wait in their gigabytes to be binned.
-const PAGE_BYTES: usize = 64 << 20;
-/// Smaller pages cost more in bookkeeping than binning several at once saves.
-const LEAST_PAGE_BYTES: usize = 14 << 20;
-/// What a column takes in a page being binned, however few its rows.
-const COLUMN_BYTES: usize = 64;
+use crate::device::Bin;
 
 /// The tags of dense columns. That of a sparse one is its `rest`.
 const BYTES: u32 = u32::MAX;
 const SHORTS: u32 = u32::MAX - 1;
 
 /// Where one page's bins lie in the cache.
-pub(super) struct Stored {
+pub(super) struct StoredPage {
     cache: Arc<Cache>,
     columns: Directory,
     /// Empty for rows that are only scored.
     blocks: Vec<[Extent; 2]>,
 }
 
-/// Bins a feed into pages of at most `page_rows` rows. Those that `room` has no place for are stored.
-pub(super) fn paginate(
-    feed: &mut Feed<'_>,
-    cuts: &Cuts,
-    simd: Simd,
-    page_rows: usize,
-    room: Option<&DeviceBudget>,
-) -> Result<Vec<Page>> {
-    let (binner, threads) = (Binner::new(cuts, simd), rayon::current_num_threads());
-    let blocks = room.filter(|room| room.is_for_training).map(|_| plan_blocks(cuts));
-    // Beside its values a page holds its columns and blocks and a copy to write, while the values
-    // of the next are read. A sparse entry can become 32 bytes of a dense column.
-    let growth = if let Features::Sparse(_) = feed.header() { 10 } else { 4 };
-    let values = room.map_or(threads * PAGE_BYTES, |room| room.binning / growth);
-    let at_once = values / (LEAST_PAGE_BYTES + COLUMN_BYTES * cuts.features.len());
-    let at_once = at_once.clamp(1, threads);
-    let page_rows = if room.is_some() { page_rows.min(PAGE_ROWS) } else { page_rows };
-    let page_bytes = (values / at_once).min(PAGE_BYTES);
-
-    let mut first = 0;
-    let mut read_wave = || {
-        let mut wave = Vec::new();
-        while wave.len() < at_once {
-            let Some(batch) = feed.next_page(page_rows, page_bytes)? else { break };
-            let rows = first..first + Features::from(&batch).rows();
-            first = rows.end;
-            wave.push((rows, batch));
+fn write_block(rows: BlockRows, block: &Block, cache: &Cache) -> Result<[Extent; 2]> {
+    Ok(match &rows {
+        BlockRows::Bytes { bytes, stride } => {
+            [cache.write(&packed(bytes, *stride, block.row_bytes()))?, Extent::default()]
         }
-        Ok::<_, Error>(wave)
-    };
-    let bin = |(rows, batch): (Range<usize>, Batch)| {
-        let page = Page { rows: rows.clone(), ..binner.page((&batch).into(), 0..rows.len()) };
-        drop(batch);
-        if let Some(blocks) = &blocks {
-            page.blocks_for(blocks)?;
-        }
-        Ok(page)
-    };
-    let (mut pages, mut resident, mut cache) = (Vec::new(), 0, None);
-    let mut bin_wave = |wave: Vec<_>| {
-        let mut binned: Vec<Page> = wave.into_par_iter().map(bin).collect::<Result<_>>()?;
-        resident += binned.iter().map(bytes_held).sum::<usize>();
-        if let Some(room) = room.filter(|room| resident > room.resident) {
-            let cache = match &cache {
-                Some(cache) => cache,
-                None => cache.insert(Arc::new(Cache::create(&room.folder)?)),
-            };
-            let blocks = blocks.as_deref().unwrap_or_default();
-            binned.par_iter_mut().try_for_each(|page| store(page, blocks, cache))?;
-        }
-        pages.append(&mut binned);
-        Ok::<_, Error>(())
-    };
-    let mut wave = read_wave()?;
-    while !wave.is_empty() {
-        let (binned, next) = rayon::join(|| bin_wave(wave), &mut read_wave);
-        wave = binned.and(next)?;
-    }
-    Ok(pages)
+        BlockRows::List { starts, cells } => [cache.write(starts)?, cache.write(cells)?],
+    })
 }
 
-fn bytes_held(page: &Page) -> usize {
-    let column = |column: &Column| match column {
-        Column::Bytes(bins) => bins.capacity(),
-        Column::Shorts(bins) => 2 * bins.capacity(),
-        Column::Sparse { entries, .. } => 4 * entries.capacity(),
-    };
-    let block = |block: &BlockRows| match block {
-        BlockRows::Bytes { bytes, .. } => bytes.len(),
-        BlockRows::List { starts, cells } => size_of_val(&starts[..]) + size_of_val(&cells[..]),
-    };
-    let columns = page.columns.iter().map(|own| COLUMN_BYTES + column(own));
-    columns.chain(page.blocks.get().into_iter().flatten().map(block)).sum()
-}
-
-/// Moves a page's bins to the cache.
-fn store(page: &mut Page, blocks: &[Block], cache: &Arc<Cache>) -> Result<()> {
-    let write = |(rows, block): (&BlockRows, &Block)| {
-        Ok(match rows {
-            BlockRows::Bytes { bytes, stride } => {
-                [cache.write(&packed(bytes, *stride, block.row_bytes()))?, Extent::default()]
-            }
-            BlockRows::List { starts, cells } => [cache.write(starts)?, cache.write(cells)?],
-        })
-    };
-    let blocks = page
-        .blocks
-        .take()
-        .unwrap_or_default()
-        .iter()
-        .zip(blocks)
-        .map(write)
-        .collect::<Result<_>>()?;
-
+fn write_columns(columns: &[Column], cache: &Cache) -> Result<Directory> {
+    // Tuples have no fixed layout, so sparse entries are written as arrays.
     let mut pairs: Vec<[PageRow; 2]> = Vec::new();
-    for column in &page.columns {
+    for column in columns {
         if let Column::Sparse { entries, .. } = column {
             pairs.extend(entries.iter().map(|&entry| <[PageRow; 2]>::from(entry)));
         }
     }
     let mut pairs = &pairs[..];
-    let columns = page.columns.iter().map(|column| match column {
+    let tagged = columns.iter().map(|column| match column {
         Column::Bytes(bins) => (BYTES, &bins[..]),
         Column::Shorts(bins) => (SHORTS, cast_slice(bins)),
         Column::Sparse { entries, rest } => {
@@ -147,10 +50,7 @@ fn store(page: &mut Page, blocks: &[Block], cache: &Arc<Cache>) -> Result<()> {
             (u32::from(*rest), cast_slice(own))
         }
     });
-    let columns = cache.write_directory(&Vec::from_iter(columns))?;
-    let stored = Some(Stored { cache: Arc::clone(cache), columns, blocks });
-    *page = Page { stored, ..Page::new(page.rows.clone(), Vec::new()) };
-    Ok(())
+    cache.write_directory(&Vec::from_iter(tagged))
 }
 
 /// Stored rows are read in sequence, so padding them to the cache lines would only cost time.
@@ -165,7 +65,23 @@ fn packed(bytes: &[u8], stride: usize, packed_stride: usize) -> Vec<u8> {
     packed
 }
 
-impl Stored {
+impl StoredPage {
+    pub(super) fn write(
+        columns: &[Column],
+        block_rows: Vec<BlockRows>,
+        blocks: &[Block],
+        cache: &Arc<Cache>,
+    ) -> Result<Self> {
+        let blocks = block_rows.into_iter().zip(blocks);
+        Ok(Self {
+            blocks: blocks
+                .map(|(rows, block)| write_block(rows, block, cache))
+                .collect::<Result<_>>()?,
+            columns: write_columns(columns, cache)?,
+            cache: Arc::clone(cache),
+        })
+    }
+
     pub(super) fn column(&self, feature: usize) -> Result<Column> {
         Ok(match self.cache.look_up(self.columns, feature)? {
             (BYTES, extent) => Column::Bytes(self.cache.values(extent)?),
@@ -177,18 +93,19 @@ impl Stored {
         })
     }
 
-    /// Reads the block at this place into `buffer`, whose memory it reuses.
+    /// Reads the block of this `index` into `buffer`, whose memory it reuses.
     pub(super) fn block<'b>(
         &self,
-        (at, block): (usize, &Block),
+        index: usize,
+        block: &Block,
         buffer: &'b mut Option<BlockRows>,
     ) -> Result<&'b BlockRows> {
-        let [first, second] = self.blocks[at];
+        let [first, second] = self.blocks[index];
         let mut rows = match (&block.kind, buffer.take()) {
-            (Kind::Bytes(_) | Kind::Shorts, Some(rows @ BlockRows::Bytes { .. }))
-            | (Kind::List, Some(rows @ BlockRows::List { .. })) => rows,
-            (Kind::List, _) => BlockRows::List { starts: Vec::new(), cells: Vec::new() },
-            _ => BlockRows::Bytes { bytes: Aligned::zeroed(0)?, stride: 0 },
+            (BlockKind::Bytes(_) | BlockKind::Shorts, Some(rows @ BlockRows::Bytes { .. }))
+            | (BlockKind::List, Some(rows @ BlockRows::List { .. })) => rows,
+            (BlockKind::List, _) => BlockRows::List { starts: Vec::new(), cells: Vec::new() },
+            _ => BlockRows::Bytes { bytes: AlignedBytes::zeroed(0)?, stride: 0 },
         };
         match &mut rows {
             BlockRows::Bytes { bytes, stride } => {

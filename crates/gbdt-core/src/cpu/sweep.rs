@@ -1,13 +1,14 @@
 //! Takes all of a page's rows through a tree without moving them.
 //!
 //! Each row holds the number of its node in a byte, and each split is a vector pass over all rows.
-//! That costs by the split where routing costs by the level, but so little that it is the quicker
-//! way through a small tree.
+//! That takes a pass for each split, where partitioning takes one for each level, but these passes
+//! are so cheap that they are the quicker way through a small tree.
 
 use std::ops::Range;
 
 use super::branch::Branch;
-use super::page::{Column, Page};
+use super::column::Column;
+use super::page::Page;
 use crate::device::{Bin, NodeId};
 use crate::simd::Simd;
 
@@ -15,7 +16,7 @@ use crate::simd::Simd;
 const TILE: usize = 8192;
 
 /// One pass: rows marked `from` whose bin is among `bins` get the mark `to`.
-struct Move {
+struct SweepPass {
     feature: usize,
     bins: Range<usize>,
     from: u8,
@@ -24,7 +25,7 @@ struct Move {
 
 /// A tree of at most 256 leaves, as passes.
 pub(super) struct Sweep {
-    moves: Vec<Move>,
+    passes: Vec<SweepPass>,
     /// The node that each mark stands for in the end.
     pub(super) leaves: Vec<NodeId>,
 }
@@ -35,15 +36,18 @@ impl Sweep {
         branches: impl Iterator<Item = &'a Branch<'a>>,
         nodes: usize,
     ) -> Option<Self> {
-        let (moves, mut leaves) = (Vec::with_capacity(nodes / 2), Vec::with_capacity(nodes));
-        leaves.push(0);
-        let (mut sweep, mut marks) = (Self { moves, leaves }, vec![0; nodes]);
+        let mut sweep =
+            Self { passes: Vec::with_capacity(nodes / 2), leaves: Vec::with_capacity(nodes) };
+        sweep.leaves.push(0);
+        let mut marks = vec![0; nodes];
         for branch in branches {
-            let (from, to) = (marks[branch.node], u8::try_from(sweep.leaves.len()).ok()?);
+            let from = marks[branch.node];
+            let to = u8::try_from(sweep.leaves.len()).ok()?;
             let feature = branch.feature();
             let [moved, stayed] =
-                branch.runs(|bins| sweep.moves.push(Move { feature, bins, from, to }));
-            (marks[moved], marks[stayed]) = (to, from);
+                branch.runs(|bins| sweep.passes.push(SweepPass { feature, bins, from, to }));
+            marks[moved] = to;
+            marks[stayed] = from;
             sweep.leaves[usize::from(from)] = stayed;
             sweep.leaves.push(moved);
         }
@@ -52,12 +56,12 @@ impl Sweep {
 
     /// How many bytes of bins it reads for each row, if the page has all its columns in full.
     pub(super) fn bytes_read(&self, page: &Page) -> Option<usize> {
-        let bytes = |step: &Move| match page.columns.get(step.feature)? {
+        let bytes = |pass: &SweepPass| match page.columns.get(pass.feature)? {
             Column::Bytes(_) => Some(1),
             Column::Shorts(_) => Some(2),
             Column::Sparse { .. } => None,
         };
-        self.moves.iter().map(bytes).sum()
+        self.passes.iter().map(bytes).sum()
     }
 
     /// Gives each row the mark of its leaf. The page must be one that [`Self::bytes_read`] accepts.
@@ -67,13 +71,14 @@ impl Sweep {
             #[inline(always)]
             || {
                 for (first, marks) in (0..).step_by(TILE).zip(marks.chunks_mut(TILE)) {
-                    for step in &self.moves {
-                        let (least, more) = (step.bins.start, step.bins.len() - 1);
-                        match &page.columns[step.feature] {
-                            Column::Bytes(bins) => step.apply(marks, &bins[first..], |bin| {
+                    for pass in &self.passes {
+                        let least = pass.bins.start;
+                        let more = pass.bins.len() - 1;
+                        match &page.columns[pass.feature] {
+                            Column::Bytes(bins) => pass.apply(marks, &bins[first..], |bin| {
                                 bin.wrapping_sub(least as u8) <= more as u8
                             }),
-                            Column::Shorts(bins) => step.apply(marks, &bins[first..], |bin| {
+                            Column::Shorts(bins) => pass.apply(marks, &bins[first..], |bin| {
                                 bin.wrapping_sub(least as Bin) <= more as Bin
                             }),
                             Column::Sparse { .. } => unreachable!("the page was accepted"),
@@ -85,10 +90,11 @@ impl Sweep {
     }
 }
 
-impl Move {
+impl SweepPass {
     #[inline(always)]
     fn apply<T: Copy>(&self, marks: &mut [u8], bins: &[T], is_among: impl Fn(T) -> bool) {
-        let (from, change) = (self.from, self.from ^ self.to);
+        let from = self.from;
+        let change = self.from ^ self.to;
         for (mark, &bin) in marks.iter_mut().zip(bins) {
             *mark ^= if (*mark == from) & is_among(bin) { change } else { 0 };
         }

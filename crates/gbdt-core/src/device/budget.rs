@@ -19,3 +19,8 @@ pub struct DeviceBudget {
     /// Whether the matrix will be asked for a learner.
     pub is_for_training: bool,
 }
+
+impl DeviceBudget {
+    /// The least [`binning`](Self::binning) that a device is given. Less would make tiny pages.
+    pub const MIN_BINNING: usize = 12 << 20;
+}

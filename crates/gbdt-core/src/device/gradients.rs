@@ -14,7 +14,7 @@ pub struct Pair {
     pub hess: f32,
 }
 
-/// Gradients and hessians of some rows, in the integer units of one tree.
+/// Gradients and hessians of some rows, quantized to the integer units of one tree.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Pod, Zeroable)]
 #[repr(C)]
 pub struct Sum {
@@ -42,7 +42,7 @@ impl Sub for Sum {
     }
 }
 
-/// A loss that a device evaluates itself, by the function of that name in [`crate::formulas`].
+/// A loss that a device evaluates itself, by the function of that name in `formulas`.
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[allow(missing_docs, reason = "the formulas describe them")]
 pub enum Loss {
@@ -66,7 +66,7 @@ pub enum Gradients<'a> {
     Given(&'a [Pair]),
 }
 
-/// What the growth loop needs to know about one rank's pairs to choose their scale.
+/// What the tree loop needs to know about one rank's pairs to choose their scale.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct GradientProbe {
     /// The largest magnitudes, compared by their bits so that NaN wins; zero with no rows.
@@ -76,7 +76,7 @@ pub struct GradientProbe {
 }
 
 impl GradientProbe {
-    /// The survey of these rows followed by `later` ones.
+    /// The probe of these rows followed by `later` ones.
     #[must_use]
     pub fn join(mut self, mut later: Self) -> Self {
         let larger = |a: f32, b: f32| f32::from_bits(a.to_bits().max(b.to_bits()));

@@ -1,15 +1,16 @@
-//! The seam between the one growth loop and whatever holds the rows.
+//! The interface between the one tree loop and whatever holds the rows.
 //!
 //! The loop decides: scale, growth order, limits, constraints, samples and leaf values. A device
-//! bins rows, routes them, adds integers and scans. Rows, gradients, margins and histograms stay
-//! with it, and it answers each batch of nodes with one small [`Candidate`] a node.
+//! bins rows, partitions them, builds histograms and evaluates splits. Rows, gradients, margins and
+//! histograms stay with it, and it answers each batch of nodes with one small [`Candidate`] a node.
 //!
-//! Invariant: every answer is fixed by the documentation here and by [`crate::formulas`], so two
-//! devices that follow them build the same model. [`conformance`] checks that.
+//! Invariant: every answer is fixed by the documentation here and by the crate's `formulas`, so two
+//! devices that follow them build the same model. The `conformance` feature has tests of that.
 
 mod budget;
 mod builds;
 pub mod conformance;
+mod footprint;
 mod gradients;
 mod search;
 mod tree;
@@ -23,6 +24,7 @@ pub use crate::data::{Bin, Cuts, FeatureCuts, Feed};
 use crate::{Error, Features, Result};
 pub use budget::DeviceBudget;
 pub use builds::{Build, plan_builds};
+pub use footprint::{Footprint, KnownBins, Workload};
 pub use gradients::{GradientProbe, Gradients, Loss, Pair, RowSample, Sum};
 pub use search::{Candidate, Expansion, FeatureSet, Search, SplitRules, TreePlan};
 pub use tree::{BinRule, BinSplit, BinnedNode, BinnedTree, NodeId};
@@ -32,6 +34,11 @@ pub trait Device: Sync {
     /// Whether this satisfies parameters that ask for a GPU.
     fn is_gpu(&self) -> bool;
 
+    /// The host memory that it needs for a training under a memory limit. By default none.
+    fn footprint(&self, _workload: &Workload<'_>) -> Footprint {
+        Footprint::default()
+    }
+
     /// Turns every value into its bin, as [`FeatureCuts::bin`] does. The values were checked, and
     /// a table's columns are in the order of `cuts`.
     ///
@@ -39,18 +46,18 @@ pub trait Device: Sync {
     /// When the device fails or lacks the memory.
     fn bin(&self, features: Features<'_>, cuts: &Arc<Cuts>) -> Result<Box<dyn Matrix>>;
 
-    /// [`bin`](Self::bin) for streamed rows, within `room` if there is a limit. By default all
+    /// [`bin`](Self::bin) for streamed rows, within `budget` if there is a limit. By default all
     /// their values are gathered first, if they fit.
     ///
     /// # Errors
-    /// When the feed or the device fails, or the room is too small.
+    /// When the feed or the device fails, or the budget is too small.
     fn bin_feed(
         &self,
         feed: &mut Feed<'_>,
         cuts: &Arc<Cuts>,
-        room: Option<&DeviceBudget>,
+        budget: Option<&DeviceBudget>,
     ) -> Result<Box<dyn Matrix>> {
-        let bytes = room.map_or(usize::MAX, |room| room.binning + room.resident);
+        let bytes = budget.map_or(usize::MAX, |budget| budget.binning + budget.resident);
         let all = feed.next_page(usize::MAX, bytes)?;
         let features = all.as_ref().map_or(feed.header(), Features::from);
         if feed.next_page(1, 1)?.is_some() {
@@ -97,7 +104,7 @@ pub struct Job<'a> {
     pub probes: &'a [usize],
     /// How splits are searched.
     pub rules: &'a SplitRules,
-    /// Sums histograms over the ranks.
+    /// All-reduces histograms over the ranks.
     pub collective: &'a dyn Collective,
 }
 
@@ -140,16 +147,24 @@ pub trait Learner: Scorer {
     /// The leaf of every row, sampled or not, in the tree being grown.
     fn leaves(&mut self, tree: &BinnedTree) -> Result<Vec<NodeId>>;
 
-    /// [`Scorer::add_tree`] for the tree being grown, free to reuse the routing done so far. The
+    /// [`Scorer::add_tree`] for the tree being grown, free to reuse the partition made so far. The
     /// tree may have splits that were never expanded, and leaves that were.
     fn finish_tree(&mut self, tree: &BinnedTree, output: usize) -> Result<()>;
 
     /// Another learner on the same margins, if it pays to grow several trees at once. Once output 0
-    /// has had its gradients, the twins take different outputs of the round, on different threads.
-    fn twin<'a>(&self) -> Result<Option<Box<dyn Learner + 'a>>>
+    /// has had its gradients, the forks take different outputs of the round, on different threads.
+    fn fork<'a>(&self) -> Result<Option<Box<dyn Learner + 'a>>>
     where
         Self: 'a,
     {
         Ok(None)
+    }
+
+    #[doc(hidden)]
+    fn twin<'a>(&self) -> Result<Option<Box<dyn Learner + 'a>>>
+    where
+        Self: 'a,
+    {
+        self.fork()
     }
 }

@@ -1,4 +1,4 @@
-//! The questions that the growth loop asks about nodes, and their answers.
+//! The tree loop's requests for splits, and their results.
 
 use std::ops::{BitAnd, BitOr};
 
@@ -49,7 +49,7 @@ pub struct TreePlan {
 pub struct Search {
     /// The sum of the node's rows over all ranks.
     pub total: Sum,
-    /// Restrains its children's weights.
+    /// The regularisation and bounds of its children's weights.
     pub penalty: Penalty,
     /// Only a score above this counts.
     pub floor: f64,

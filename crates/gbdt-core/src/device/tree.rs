@@ -1,4 +1,4 @@
-//! Trees over bins, as devices route rows through them.
+//! Trees over bins, as devices partition rows by them.
 
 use super::Bin;
 use crate::model::Side;

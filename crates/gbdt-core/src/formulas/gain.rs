@@ -5,7 +5,7 @@
 #[macro_export]
 macro_rules! gain_formulas {
     ($(#[$function:meta])*; $(#[$structure:meta])*) => {
-        /// What restrains the weights of one node's children, in the units of its tree.
+        /// The regularisation and bounds of the weights of one node's children, in the units of its tree.
         $(#[$structure])*
         pub struct Penalty {
             /// Added to every hessian sum.
@@ -26,15 +26,17 @@ macro_rules! gain_formulas {
             select(raised > upper, upper, raised)
         }
 
-        /// The best value of a leaf with these sums, before the learning rate.
+        /// The best value of a leaf with these sums, before the learning rate: XGBoost's `CalcWeight`.
         $(#[$function])*
         pub fn leaf_weight(grad: f64, hess: f64, penalty: &Penalty) -> f64 {
-            let pull = bounded(grad, -penalty.alpha, penalty.alpha) - grad;
-            let weight = bounded(pull / (hess + penalty.lambda), penalty.lower, penalty.upper);
+            // The L1 soft threshold of the negative gradient.
+            let shrunk = bounded(grad, -penalty.alpha, penalty.alpha) - grad;
+            let weight = bounded(shrunk / (hess + penalty.lambda), penalty.lower, penalty.upper);
             select(hess < penalty.min_hess, 0.0f64, weight)
         }
 
-        /// Twice the fall in penalised loss when a leaf with these sums takes `weight`.
+        /// Twice the fall in penalised loss when a leaf with these sums takes `weight`: XGBoost's
+        /// `CalcGainGivenWeight`.
         $(#[$function])*
         pub fn leaf_score(grad: f64, hess: f64, weight: f64, penalty: &Penalty) -> f64 {
             let slope = grad + select(weight < 0.0f64, -penalty.alpha, penalty.alpha);

@@ -14,34 +14,34 @@ macro_rules! loss_formulas {
         /// Gradient and hessian of half the squared error of `ln(1 + y)`.
         $(#[$function])*
         pub fn squared_log_error(margin: f32, label: f32) -> (f32, f32) {
-            let grown = larger(margin + 1.0f32, 1e-6f32);
-            let gap = ln(grown) - ln(label + 1.0f32);
-            let hess = quotient(1.0f32 - gap, product(grown, grown));
-            (quotient(gap, grown), larger(hess, 1e-6f32))
+            let shifted = larger(margin + 1.0f32, 1e-6f32);
+            let residual = ln(shifted) - ln(label + 1.0f32);
+            let hess = quotient(1.0f32 - residual, product(shifted, shifted));
+            (quotient(residual, shifted), larger(hess, 1e-6f32))
         }
 
         /// Gradient and hessian of the pseudo-Huber loss.
         $(#[$function])*
         pub fn pseudo_huber(margin: f32, label: f32, slope: f32) -> (f32, f32) {
-            let gap = margin - label;
-            let ratio = quotient(gap, slope);
+            let residual = margin - label;
+            let ratio = quotient(residual, slope);
             let square = 1.0f32 + product(ratio, ratio);
             let length = root(square);
-            (quotient(gap, length), larger(quotient(1.0f32, product(square, length)), 1e-16f32))
+            (quotient(residual, length), larger(quotient(1.0f32, product(square, length)), 1e-16f32))
         }
 
         /// Gradient of the pinball loss, and a unit hessian.
         $(#[$function])*
         pub fn quantile(margin: f32, label: f32, alpha: f32) -> (f32, f32) {
-            // A row on its label pulls neither way; else labels tied at the quantile hide the rest.
+            // A row on its label has no gradient, or labels tied at the quantile would swamp the rest.
             (select(margin > label, 1.0f32 - alpha, select(margin < label, -alpha, 0.0f32)), 1.0f32)
         }
 
         /// Gradient and hessian of the logistic loss.
         $(#[$function])*
         pub fn logistic(margin: f32, label: f32) -> (f32, f32) {
-            let chance = quotient(1.0f32, 1.0f32 + exp(-margin));
-            (chance - label, larger(product(chance, 1.0f32 - chance), 1e-16f32))
+            let probability = quotient(1.0f32, 1.0f32 + exp(-margin));
+            (probability - label, larger(product(probability, 1.0f32 - probability), 1e-16f32))
         }
 
         /// Gradient of the hinge loss, and a unit hessian for rows inside the margin.
@@ -71,9 +71,9 @@ macro_rules! loss_formulas {
         /// margin, and `total` adds `exp(margin - top)` over the classes in ascending order.
         $(#[$function])*
         pub fn softmax(margin: f32, is_label: bool, top: f32, total: f32) -> (f32, f32) {
-            let chance = quotient(exp(margin - top), total);
-            let hess = product(chance + chance, 1.0f32 - chance);
-            (chance - select(is_label, 1.0f32, 0.0f32), larger(hess, 1e-16f32))
+            let probability = quotient(exp(margin - top), total);
+            let hess = product(probability + probability, 1.0f32 - probability);
+            (probability - select(is_label, 1.0f32, 0.0f32), larger(hess, 1e-16f32))
         }
     };
 }

@@ -1,4 +1,4 @@
-//! How a row enters a tree: whether it is sampled, and as how many integer units.
+//! How a row enters a tree: whether it is sampled, and its quantization to integer units.
 
 /// Expands to the row formulas, each function with the given attributes. Needs the loss formulas.
 #[doc(hidden)]
@@ -8,6 +8,7 @@ macro_rules! row_formulas {
         /// A gradient in units, once truncated to an integer. `scale` is a power of two.
         $(#[$function])*
         pub fn grad_units(grad: f32, scale: f32) -> f32 {
+            // Adding a half with the sign of `grad` makes truncation round to the nearest.
             grad * scale + from_bits(to_bits(grad) & 0x8000_0000u32 | 0x3f00_0000u32)
         }
 
@@ -20,6 +21,7 @@ macro_rules! row_formulas {
         /// Uniform in `[0, 1)`, from a tree's key and the low 32 bits of a global row number.
         $(#[$function])*
         pub fn row_draw(key: u32, row: u32) -> f32 {
+            // The finaliser of MurmurHash3, then 23 of its bits as a mantissa.
             let mut bits = wrapping_product(row, 0x9e37_79b1u32) ^ key;
             bits = wrapping_product(bits ^ (bits >> 16u32), 0x85eb_ca6bu32);
             bits = wrapping_product(bits ^ (bits >> 13u32), 0xc2b2_ae35u32);

@@ -3,10 +3,10 @@
 use boskage_tensor_core::random::Key;
 use boskage_tensor_core::{Collective, Schema};
 
-use super::features::{Interactions, Selection, directions};
+use super::features::{FeatureSample, Interactions, directions};
 use super::frontier::Frontier;
 use super::quantize::Quantizer;
-use super::{GradientSummary, Grown};
+use super::{GradientSummary, GrownTree};
 use crate::device::{
     BinnedNode, Candidate, Expansion, Learner, NodeId, Search, SplitRules, Sum, TreePlan,
 };
@@ -15,9 +15,14 @@ use crate::params::Settings;
 use crate::{Objective, Result, objective};
 
 /// XGBoost's least gain. Here it shrinks with tiny labels, which would otherwise never split.
-const LEAST_GAIN: f64 = 1e-6;
+const MIN_GAIN: f64 = 1e-6;
 /// A gain below this share of the node's score is rounding error.
-const LEAST_RELATIVE_GAIN: f64 = 1e-14;
+const MIN_RELATIVE_GAIN: f64 = 1e-14;
+/// Scores must exceed their floor, but a gain equal to `min_split_loss` is to pass.
+const JUST_BELOW: f64 = 1.0 - 1e-9;
+const FEW_ROWS: u64 = 100_000;
+/// The stream of a node's key that draws its features; 0 and 1 are its children's keys.
+const NODE_FEATURES: u64 = 2;
 
 /// The streams of a tree's random key.
 enum Draw {
@@ -33,10 +38,10 @@ pub(crate) struct Grower<'a> {
     collective: &'a dyn Collective,
     total_rows: u64,
     max_delta_step: f64,
-    features: Selection,
+    features: FeatureSample,
     interactions: Interactions,
     pub(crate) rules: SplitRules,
-    /// The same on every rank.
+    /// Whether any rank reads its rows from disk in each step.
     pub(crate) steps_read_disk: bool,
 }
 
@@ -54,7 +59,7 @@ impl<'a> Grower<'a> {
             total_rows,
             steps_read_disk: false,
             max_delta_step: objective::max_delta_step(objective, settings),
-            features: Selection::usable(settings, schema)?,
+            features: FeatureSample::usable(settings, schema)?,
             interactions: Interactions::new(settings, schema)?,
             rules: SplitRules {
                 directions: directions(settings, schema)?,
@@ -68,62 +73,63 @@ impl<'a> Grower<'a> {
     pub(crate) fn grow(
         &self,
         learner: &mut dyn Learner,
-        spread: &GradientSummary,
+        summary: &GradientSummary,
         key: Key,
-    ) -> Result<Grown> {
+    ) -> Result<GrownTree> {
         let settings = self.settings;
         let row_key = key.bits(Draw::Rows as u64) as u32;
         let (sample, largest) =
-            spread.sample(settings.sampling_method, settings.subsample, row_key);
-        let units = Quantizer::new(largest, &spread.0.probes, self.total_rows);
+            summary.sample(settings.sampling_method, settings.subsample, row_key);
+        let quantizer = Quantizer::new(largest, &summary.0.probes, self.total_rows);
         let features =
             self.features.draw(settings.colsample_bytree, key.child(Draw::TreeFeatures as u64));
+        let largest_grad = quantizer.of_grad(largest.grad.into());
+        let largest_hess = quantizer.of_hess(largest.hess.into());
         let mut total = learner.begin_tree(&TreePlan {
-            scale: units.scale(),
-            largest_units: units
-                .of_grad(largest.grad.into())
-                .max(units.of_hess(largest.hess.into()))
-                + 1.0,
+            scale: quantizer.scale(),
+            largest_units: largest_grad.max(largest_hess) + 1.0,
             sample,
             features: features.set.clone(),
-            category_smoothing: units.of_hess(settings.cat_smooth),
+            category_smoothing: quantizer.of_hess(settings.cat_smooth),
         })?;
         self.collective.all_sum(bytemuck::cast_slice_mut(std::slice::from_mut(&mut total)))?;
 
         let limit = if self.max_delta_step > 0.0 { self.max_delta_step } else { f32::MAX.into() };
         let penalty = Penalty {
-            lambda: units.of_hess(settings.reg_lambda),
-            alpha: units.of_grad(settings.reg_alpha),
-            min_hess: units.of_hess(settings.min_child_weight).max(1.0),
-            lower: -units.of_weight(limit),
-            upper: units.of_weight(limit),
+            lambda: quantizer.of_hess(settings.reg_lambda),
+            alpha: quantizer.of_grad(settings.reg_alpha),
+            min_hess: quantizer.of_hess(settings.min_child_weight).max(1.0),
+            lower: -quantizer.of_weight(limit),
+            upper: quantizer.of_weight(limit),
         };
-        let root = Node::new(total, penalty, 0, key.child(Draw::NodeFeatures as u64), Vec::new());
+        let root =
+            GrowingNode::new(total, penalty, 0, key.child(Draw::NodeFeatures as u64), Vec::new());
         let growth = Growth {
             grower: self,
-            units,
+            quantizer,
             features,
             levels: Vec::new(),
-            room: Vec::new(),
+            draw_buffer: Vec::new(),
             level_key: key.child(Draw::LevelFeatures as u64),
             nodes: vec![root],
-            frontier: Frontier::new(settings, self.set_aside()),
+            frontier: Frontier::new(settings, self.reserved_turns()),
         };
         growth.run(learner)
     }
 
-    /// Fewer turns set aside make fewer batches, but ask about more leaves in vain.
-    fn set_aside(&self) -> usize {
+    /// Leaves that are expanded ahead of their turn may never be committed. Reserving a few turns for
+    /// their children wastes less work, but needs more batches.
+    fn reserved_turns(&self) -> usize {
         match self.total_rows {
             _ if self.steps_read_disk => 0,
             // With few rows gains are mostly noise, so children often outrank their parents' peers.
-            ..100_000 => 8,
+            ..FEW_ROWS => 8,
             _ => 3,
         }
     }
 }
 
-struct Node {
+struct GrowingNode {
     total: Sum,
     penalty: Penalty,
     weight: f64,
@@ -138,7 +144,7 @@ struct Node {
     left: Option<NodeId>,
 }
 
-impl Node {
+impl GrowingNode {
     fn new(total: Sum, penalty: Penalty, depth: usize, key: Key, path: Vec<u32>) -> Self {
         let (grad, hess) = (total.grad as f64, total.hess as f64);
         let weight = leaf_weight(grad, hess, &penalty);
@@ -154,22 +160,22 @@ impl Node {
 /// One tree while it grows.
 struct Growth<'a> {
     grower: &'a Grower<'a>,
-    units: Quantizer,
-    features: Selection,
-    levels: Vec<Selection>,
+    quantizer: Quantizer,
+    features: FeatureSample,
+    levels: Vec<FeatureSample>,
     /// For drawing a node's features.
-    room: Vec<u32>,
+    draw_buffer: Vec<u32>,
     level_key: Key,
-    nodes: Vec<Node>,
+    nodes: Vec<GrowingNode>,
     frontier: Frontier,
 }
 
 impl Growth<'_> {
-    fn run(mut self, learner: &mut dyn Learner) -> Result<Grown> {
-        if let Some(search) = self.search(0).filter(|_| self.frontier.has_room()) {
+    fn run(mut self, learner: &mut dyn Learner) -> Result<GrownTree> {
+        if let Some(search) = self.search(0).filter(|_| self.frontier.can_split()) {
             self.nodes[0].best = learner.search_root(&search)?;
         }
-        self.offer(0);
+        self.enqueue(0);
         let mut committed = Vec::new();
         while let Some(leaf) = self.frontier.next() {
             let Some(left) = self.nodes[leaf].left else {
@@ -178,13 +184,13 @@ impl Growth<'_> {
             };
             self.frontier.commit();
             committed.push(leaf);
-            self.offer(left);
-            self.offer(left + 1);
+            self.enqueue(left);
+            self.enqueue(left + 1);
         }
         Ok(self.finish(&committed))
     }
 
-    fn offer(&mut self, leaf: NodeId) {
+    fn enqueue(&mut self, leaf: NodeId) {
         if let Some(gain) = self.nodes[leaf].gain() {
             self.frontier.push(leaf, gain);
         }
@@ -209,19 +215,23 @@ impl Growth<'_> {
         Ok(())
     }
 
-    /// Adds a leaf's children, unless an earlier batch did, and any question about them to `batch`.
+    /// Adds a leaf's children, unless an earlier batch did, and any search of them to `batch`.
     fn make_children(&mut self, parent: NodeId, batch: &mut Vec<Expansion>) {
-        let (left, node) = (self.nodes.len(), &self.nodes[parent]);
+        let left = self.nodes.len();
+        let node = &self.nodes[parent];
         let (Some(best), None) = (&node.best, node.left) else { return };
-        let (split, totals) = (best.split.clone(), [best.left, node.total - best.left]);
+        let split = best.split.clone();
+        let totals = [best.left, node.total - best.left];
 
         let mut penalties = [node.penalty; 2];
         let direction = self.grower.rules.directions[split.feature as usize];
         if direction != 0 {
             // Everything below either child stays on its side of the midpoint.
             let weights = totals.map(|t| leaf_weight(t.grad as f64, t.hess as f64, &node.penalty));
-            let (middle, higher) = ((weights[0] + weights[1]) / 2.0, usize::from(direction > 0));
-            (penalties[higher].lower, penalties[1 - higher].upper) = (middle, middle);
+            let middle = (weights[0] + weights[1]) / 2.0;
+            let higher = usize::from(direction > 0);
+            penalties[higher].lower = middle;
+            penalties[1 - higher].upper = middle;
         }
         let mut path = node.path.clone();
         if !self.grower.interactions.is_free() && !path.contains(&split.feature) {
@@ -229,12 +239,12 @@ impl Growth<'_> {
         }
         let children = [0, 1].map(|side| {
             let key = node.key.child(side as u64);
-            Node::new(totals[side], penalties[side], node.depth + 1, key, path.clone())
+            GrowingNode::new(totals[side], penalties[side], node.depth + 1, key, path.clone())
         });
         self.nodes[parent].left = Some(left);
         self.nodes.extend(children);
 
-        if self.frontier.has_room_for_children() {
+        if self.frontier.can_split_children() {
             let searches = [self.search(left), self.search(left + 1)];
             if searches.iter().any(Option::is_some) {
                 batch.push(Expansion { parent, split, left, totals, searches });
@@ -242,9 +252,10 @@ impl Growth<'_> {
         }
     }
 
-    /// What to ask about a node, unless it is too deep or too light to split.
+    /// The search of a node, unless it is too deep or too light to split.
     fn search(&mut self, id: NodeId) -> Option<Search> {
-        let (settings, node) = (self.grower.settings, &self.nodes[id]);
+        let settings = self.grower.settings;
+        let node = &self.nodes[id];
         let may_split = |depth| settings.max_depth == 0 || depth < settings.max_depth;
         if !may_split(node.depth) || (node.total.hess as f64) < 2.0 * node.penalty.min_hess {
             return None;
@@ -253,44 +264,45 @@ impl Growth<'_> {
             let key = self.level_key.child(self.levels.len() as u64);
             self.levels.push(self.features.draw(settings.colsample_bylevel, key));
         }
-        let (within, level) =
-            (self.grower.interactions.narrow(&self.features, &node.path), &self.levels[node.depth]);
-        let least_gain = (LEAST_GAIN * self.units.of_gain(1.0).min(self.units.typical_score))
-            .max(LEAST_RELATIVE_GAIN * node.score.abs())
-            // Scores must exceed the floor, but a gain equal to gamma passes.
-            .max(self.units.of_gain(settings.min_split_loss) * (1.0 - 1e-9));
+        let within = self.grower.interactions.narrow(&self.features, &node.path);
+        let level = &self.levels[node.depth];
+        let min_gain = (MIN_GAIN * self.quantizer.of_gain(1.0).min(self.quantizer.typical_score))
+            .max(MIN_RELATIVE_GAIN * node.score.abs())
+            .max(self.quantizer.of_gain(settings.min_split_loss) * JUST_BELOW);
         Some(Search {
             total: node.total,
             penalty: node.penalty,
-            floor: node.score + least_gain,
+            floor: node.score + min_gain,
             features: level.draw_among(
                 &within,
                 settings.colsample_bynode,
-                node.key.child(2),
-                &mut self.room,
+                node.key.child(NODE_FEATURES),
+                &mut self.draw_buffer,
             ),
             within,
             keep: may_split(node.depth + 1),
         })
     }
 
-    fn finish(mut self, committed: &[NodeId]) -> Grown {
-        let (settings, units) = (self.grower.settings, self.units);
+    fn finish(mut self, committed: &[NodeId]) -> GrownTree {
+        let settings = self.grower.settings;
+        let quantizer = self.quantizer;
         let rate = settings.learning_rate / settings.num_parallel_tree as f64;
-        let leaf = |node: &Node| BinnedNode {
+        let leaf = |node: &GrowingNode| BinnedNode {
             branch: None,
-            value: (rate * units.weight(node.weight)) as f32 + 0.0,
+            // Adding zero turns -0 into 0.
+            value: (rate * quantizer.weight(node.weight)) as f32 + 0.0,
         };
-        let mut grown = Grown {
+        let mut grown = GrownTree {
             nodes: self.nodes.iter().map(leaf).collect(),
-            covers: self.nodes.iter().map(|node| units.cover(node.total) as f32).collect(),
+            covers: self.nodes.iter().map(|node| quantizer.cover(node.total) as f32).collect(),
             splits: Vec::with_capacity(committed.len()),
         };
         for &id in committed {
             let node = &mut self.nodes[id];
             grown
                 .splits
-                .extend(node.gain().map(|gain| (id, (units.gain(gain) as f32).min(f32::MAX))));
+                .extend(node.gain().map(|gain| (id, (quantizer.gain(gain) as f32).min(f32::MAX))));
             grown.nodes[id].branch = node.best.take().map(|best| best.split).zip(node.left);
         }
         grown

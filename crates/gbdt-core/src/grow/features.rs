@@ -12,17 +12,17 @@ use crate::{Error, Monotone, Result};
 /// Each feature's monotone direction.
 pub(super) fn directions(settings: &Settings, schema: &Schema) -> Result<Vec<i8>> {
     let mut directions = vec![0; schema.len()];
-    for (feature, way) in &settings.monotone_constraints {
+    for (feature, direction) in &settings.monotone_constraints {
         let at = feature.find(schema)?;
         let field = &schema.fields()[at];
-        if field.kind.is_categorical() && *way != Monotone::Free {
+        if field.kind.is_categorical() && *direction != Monotone::Free {
             return Err(Error::BadParam {
                 name: "monotone_constraints",
                 value: format!("set on {:?}", field.name),
                 expected: "a numeric feature, since categories have no order".to_owned(),
             });
         }
-        directions[at] = *way as i8;
+        directions[at] = *direction as i8;
     }
     Ok(directions)
 }
@@ -45,7 +45,7 @@ impl Interactions {
     }
 
     /// Those of `selection` that are on `path`, or in a group that holds the whole path.
-    pub(super) fn narrow(&self, selection: &Selection, path: &[u32]) -> FeatureSet {
+    pub(super) fn narrow(&self, selection: &FeatureSample, path: &[u32]) -> FeatureSet {
         if path.is_empty() {
             return selection.set.clone();
         }
@@ -56,17 +56,18 @@ impl Interactions {
 }
 
 /// Some features, both as a list to draw from and as a set to hand to a device.
-pub(super) struct Selection {
+pub(super) struct FeatureSample {
     features: usize,
     members: Vec<u32>,
     pub(super) set: FeatureSet,
 }
 
-impl Selection {
+impl FeatureSample {
     /// All but the ignored features.
     pub(super) fn usable(settings: &Settings, schema: &Schema) -> Result<Self> {
         let ignored = settings.ignored_features.iter().map(|feature| feature.find(schema));
-        let (ignored, features) = (ignored.collect::<Result<HashSet<_>>>()?, schema.len());
+        let ignored = ignored.collect::<Result<HashSet<_>>>()?;
+        let features = schema.len();
         let members =
             (0..features as u32).filter(|&feature| !ignored.contains(&(feature as usize)));
         Ok(Self::new(features, members.collect()))
@@ -84,21 +85,21 @@ impl Selection {
         Self::new(self.features, members)
     }
 
-    /// [`draw`](Self::draw) from the members that are `allowed`. `room` is only a buffer.
+    /// [`draw`](Self::draw) from the members that are `allowed`.
     pub(super) fn draw_among(
         &self,
         allowed: &FeatureSet,
         share: f64,
         key: Key,
-        room: &mut Vec<u32>,
+        buffer: &mut Vec<u32>,
     ) -> FeatureSet {
         if share >= 1.0 {
             return self.set.clone() & allowed;
         }
-        room.clone_from(&self.members);
-        room.retain(|&member| allowed.contains(member));
-        draw(room, share, key);
-        FeatureSet::new(self.features, room.iter().copied())
+        buffer.clone_from(&self.members);
+        buffer.retain(|&member| allowed.contains(member));
+        draw(buffer, share, key);
+        FeatureSet::new(self.features, buffer.iter().copied())
     }
 }
 

@@ -18,29 +18,30 @@ pub(super) struct Frontier {
     arrivals: usize,
     by_gain: bool,
     splits_left: usize,
-    /// How many turns a batch leaves to the unknown descendants of each of its leaves.
-    set_aside: usize,
+    /// How many turns a batch reserves for the descendants of each of its leaves, whose gains it does
+    /// not know yet.
+    reserved_turns: usize,
 }
 
 impl Frontier {
-    pub(super) fn new(settings: &Settings, set_aside: usize) -> Self {
+    pub(super) fn new(settings: &Settings, reserved_turns: usize) -> Self {
         // With no limit on leaves every split is made in the end, and levels make the best batches.
         let by_gain = settings.grow_policy == GrowPolicy::LossGuide && settings.max_leaves > 0;
         let splits_left = settings.max_leaves.checked_sub(1).unwrap_or(usize::MAX);
-        let set_aside = if by_gain { set_aside } else { 0 };
-        Self { leaves: BinaryHeap::new(), arrivals: 0, by_gain, splits_left, set_aside }
+        let reserved_turns = if by_gain { reserved_turns } else { 0 };
+        Self { leaves: BinaryHeap::new(), arrivals: 0, by_gain, splits_left, reserved_turns }
     }
 
     /// Gains are positive, so their bits sort as they do.
     pub(super) fn push(&mut self, leaf: NodeId, gain: f64) {
-        let rank = if self.by_gain { gain.to_bits() } else { 0 };
-        self.leaves.push((rank, Reverse(self.arrivals), leaf));
+        let priority = if self.by_gain { gain.to_bits() } else { 0 };
+        self.leaves.push((priority, Reverse(self.arrivals), leaf));
         self.arrivals += 1;
     }
 
-    /// The leaf to split next, if the tree has room.
+    /// The leaf to split next, if the tree may grow.
     pub(super) fn next(&self) -> Option<NodeId> {
-        self.leaves.peek().map(|&(.., leaf)| leaf).filter(|_| self.has_room())
+        self.leaves.peek().map(|&(.., leaf)| leaf).filter(|_| self.can_split())
     }
 
     /// Records that the next leaf was split.
@@ -49,12 +50,12 @@ impl Frontier {
         self.splits_left -= 1;
     }
 
-    pub(super) fn has_room(&self) -> bool {
+    pub(super) fn can_split(&self) -> bool {
         self.splits_left > 0
     }
 
     /// Whether the children of the present leaves may get a turn.
-    pub(super) fn has_room_for_children(&self) -> bool {
+    pub(super) fn can_split_children(&self) -> bool {
         self.splits_left > if self.by_gain { 1 } else { self.leaves.len() }
     }
 
@@ -64,7 +65,8 @@ impl Frontier {
         &self,
         children: impl Fn(NodeId) -> Option<[(NodeId, Option<f64>); 2]>,
     ) -> Vec<NodeId> {
-        let (mut ahead, mut batch) = (self.clone(), Vec::new());
+        let mut ahead = self.clone();
+        let mut batch = Vec::new();
         while let Some(leaf) = ahead.next() {
             ahead.commit();
             match children(leaf) {
@@ -75,7 +77,7 @@ impl Frontier {
                 }
                 None => {
                     batch.push(leaf);
-                    ahead.splits_left = ahead.splits_left.saturating_sub(self.set_aside);
+                    ahead.splits_left = ahead.splits_left.saturating_sub(self.reserved_turns);
                 }
             }
         }

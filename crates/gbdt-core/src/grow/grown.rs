@@ -1,10 +1,10 @@
-//! A finished tree, in the form that devices route by and the form that models keep.
+//! A finished tree, in the form that devices partition by and the form that models keep.
 
 use crate::device::{Bin, BinRule, BinSplit, BinnedNode, Cuts, NodeId};
 use crate::model::{Node, Rule, Side, Split, Tree};
 
 /// A tree over bins, with what a model wants to know about each node.
-pub(crate) struct Grown {
+pub(crate) struct GrownTree {
     pub(crate) nodes: Vec<BinnedNode>,
     /// Each node's hessian sum.
     pub(crate) covers: Vec<f32>,
@@ -12,7 +12,7 @@ pub(crate) struct Grown {
     pub(super) splits: Vec<(NodeId, f32)>,
 }
 
-impl Grown {
+impl GrownTree {
     /// Nodes are numbered in the order of splitting, which batching does not affect.
     pub(crate) fn to_tree(&self, output: usize, cuts: &Cuts) -> Tree {
         let leaf =
@@ -22,8 +22,9 @@ impl Grown {
         let mut places = vec![0; self.nodes.len()];
         for &(id, gain) in &self.splits {
             let Some((split, left_id)) = &self.nodes[id].branch else { continue };
-            let (rule, missing) = in_values(split, cuts);
-            let (feature, left) = (split.feature, nodes.len() as u32);
+            let (rule, missing) = to_rule(split, cuts);
+            let feature = split.feature;
+            let left = nodes.len() as u32;
             nodes[places[id]].split =
                 Some(Split { feature, rule, missing, left, right: left + 1, gain });
             for child in [*left_id, left_id + 1] {
@@ -35,7 +36,7 @@ impl Grown {
     }
 }
 
-fn in_values(split: &BinSplit, cuts: &Cuts) -> (Rule, Side) {
+fn to_rule(split: &BinSplit, cuts: &Cuts) -> (Rule, Side) {
     let edges = &cuts.features[split.feature as usize].edges;
     match &split.rule {
         BinRule::AtMost { bin, missing } => (Rule::Below(edges[usize::from(*bin)]), *missing),
@@ -47,13 +48,15 @@ fn in_values(split: &BinSplit, cuts: &Cuts) -> (Rule, Side) {
 }
 
 /// A model's tree over bins again, unless it was not grown on these cuts.
-pub(crate) fn in_bins(tree: &Tree, cuts: &Cuts) -> Option<Vec<BinnedNode>> {
+pub(crate) fn to_binned(tree: &Tree, cuts: &Cuts) -> Option<Vec<BinnedNode>> {
     let node = |(id, Node { split, value, .. }): (usize, &Node)| {
         let Some(Split { feature, rule, missing, left, right, .. }) = split else {
             return Some(BinnedNode { branch: None, value: *value });
         };
         let (left, right) = (*left as usize, *right as usize);
-        (id < left && right == left + 1 && right < tree.nodes.len()).then_some(())?;
+        if left <= id || right != left + 1 || right >= tree.nodes.len() {
+            return None;
+        }
         let edges = &cuts.features.get(*feature as usize)?.edges;
         let place = |edge: f32| edges.binary_search_by(|known| known.total_cmp(&edge)).ok();
         let rule = match rule {
@@ -68,5 +71,8 @@ pub(crate) fn in_bins(tree: &Tree, cuts: &Cuts) -> Option<Vec<BinnedNode>> {
             value: *value,
         })
     };
-    (!tree.nodes.is_empty()).then(|| tree.nodes.iter().enumerate().map(node).collect())?
+    if tree.nodes.is_empty() {
+        return None;
+    }
+    tree.nodes.iter().enumerate().map(node).collect()
 }

@@ -1,12 +1,14 @@
-//! The one tree loop, which every device, page store and rank count runs.
+//! The one tree loop, which every device, page store and rank count runs. It is XGBoost's tree
+//! updater and `Driver`, and scikit-learn's `TreeGrower`.
 
 mod driver;
 mod features;
 mod frontier;
 mod grown;
 mod quantize;
-mod rows;
+mod summary;
 
 pub(crate) use driver::Grower;
-pub(crate) use grown::{Grown, in_bins};
-pub(crate) use rows::{GradientSummary, PROBES};
+pub(crate) use grown::{GrownTree, to_binned};
+pub(crate) use summary::{GradientSummary, PROBES};
+pub(crate) use {GrownTree as Grown, to_binned as in_bins};

@@ -1,4 +1,4 @@
-//! The integer units of one tree.
+//! Gradient quantization: the integer units of one tree.
 //!
 //! Integer sums do not depend on their order, which is what makes a model the same everywhere.
 //! The scale follows the *typical* row, not the largest, so that one huge label or weight does not
@@ -11,7 +11,11 @@ const UPPER_BITS: i32 = 14;
 /// The median row gets at least this many, however far below that it lies.
 const MEDIAN_BITS: i32 = 9;
 /// Smaller magnitudes count as zero; some devices flush them.
-const LEAST_EXPONENT: i32 = -100;
+const MIN_EXPONENT: i32 = -100;
+/// The bits that the sum of all rows can have in an `i32` and in an `i64`, with one to spare.
+const NARROW_TOTAL_BITS: i32 = 30;
+const MAX_TOTAL_BITS: i32 = 61;
+const F32_EXPONENT_BIAS: i32 = 127;
 
 /// How many units make a gradient of 1 and a hessian of 1; both are powers of two.
 #[derive(Clone, Copy, Debug)]
@@ -64,28 +68,31 @@ impl Quantizer {
 
 /// The units that make 1, and the units of a typical value.
 fn scale(largest: f32, probes: impl Iterator<Item = f32>, rows: u64) -> (f64, f64) {
-    let exponent = |value: f32| (value.abs().to_bits() >> 23) as i32 - 127;
+    let exponent = |value: f32| (value.abs().to_bits() >> 23) as i32 - F32_EXPONENT_BIAS;
     let mut counts = [0; 256];
     let mut total = 0;
-    for exponent in probes.map(exponent).filter(|&exponent| exponent >= LEAST_EXPONENT) {
-        counts[(exponent + 127) as usize] += 1;
+    for exponent in probes.map(exponent).filter(|&exponent| exponent >= MIN_EXPONENT) {
+        counts[(exponent + F32_EXPONENT_BIAS) as usize] += 1;
         total += 1;
     }
-    let top = exponent(largest).max(LEAST_EXPONENT);
+    let top = exponent(largest).max(MIN_EXPONENT);
     let percentile = |percent: u32| {
         let mut above = 0;
-        let reaches = |&exponent: &i32| {
-            above += counts[(exponent + 127) as usize];
-            above * 100 > total * (100 - percent)
-        };
-        (LEAST_EXPONENT..=top).rev().find(reaches).unwrap_or(top)
+        for exponent in (MIN_EXPONENT..=top).rev() {
+            above += counts[(exponent + F32_EXPONENT_BIAS) as usize];
+            if above * 100 > total * (100 - percent) {
+                return exponent;
+            }
+        }
+        top
     };
-    let (upper, median) = (percentile(90), percentile(50));
+    let upper = percentile(90);
+    let median = percentile(50);
 
     // All rows together stay below 2^total_bits, so few rows can have more bits at no cost.
     let total_bits = top + 1 + rows.next_power_of_two().ilog2() as i32;
-    let wanted = (UPPER_BITS - upper).max(MEDIAN_BITS - median).max(30 - total_bits);
-    let bits = wanted.min(61 - total_bits).clamp(-126, -LEAST_EXPONENT);
+    let wanted = (UPPER_BITS - upper).max(MEDIAN_BITS - median).max(NARROW_TOTAL_BITS - total_bits);
+    let bits = wanted.min(MAX_TOTAL_BITS - total_bits).clamp(1 - F32_EXPONENT_BIAS, -MIN_EXPONENT);
     let power_of_two = |exponent: i32| f64::from_bits(((exponent + 1023) as u64) << 52);
     (power_of_two(bits), power_of_two(bits + median))
 }

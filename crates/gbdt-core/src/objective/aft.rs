@@ -6,15 +6,15 @@ use ndarray::ArrayView2;
 use rayon::prelude::*;
 
 use super::AftDistribution;
-use super::source::{HostLoss, Rows, first_column};
+use super::source::{HostLoss, LossInputs, first_column};
 use crate::Result;
 use crate::device::Pair;
 
 /// XGBoost's bound on a gradient and a hessian, which keeps far outliers from ruling a tree.
-const STEEPEST: f64 = 15.0;
-const FLATTEST: f64 = 1e-16;
+const MAX_DERIVATIVE: f64 = 15.0;
+const MIN_HESSIAN: f64 = 1e-16;
 /// An interval less likely than this has lost its digits.
-const LEAST_LIKELIHOOD: f64 = 1e-200;
+const MIN_LIKELIHOOD: f64 = 1e-200;
 
 pub(super) struct Aft<'a> {
     distribution: AftDistribution,
@@ -25,14 +25,14 @@ pub(super) struct Aft<'a> {
 }
 
 impl<'a> Aft<'a> {
-    pub(super) fn new(distribution: AftDistribution, scale: f32, rows: Rows<'a>) -> Self {
+    pub(super) fn new(distribution: AftDistribution, scale: f32, rows: LossInputs<'a>) -> Self {
         let bounds = rows.labels[0].iter().zip(rows.labels[1]);
         let bounds = bounds.map(|(&lower, &upper)| [ln(lower.into()), ln(upper.into())]).collect();
         Self { distribution, scale: scale.into(), bounds, weights: rows.weights.of(0) }
     }
 
     /// The slope of the log density at `z`, and the negative of its curvature.
-    fn shape(&self, z: f64) -> (f64, f64) {
+    fn log_density_derivatives(&self, z: f64) -> (f64, f64) {
         let noise = self.distribution;
         match noise {
             AftDistribution::Normal => (-z, 1.0),
@@ -45,19 +45,22 @@ impl<'a> Aft<'a> {
     fn derivatives(&self, margin: f64, bounds: [f64; 2]) -> (f64, f64) {
         let [lower, upper] = bounds.map(|bound| (bound - margin) / self.scale);
         let likelihood = if lower < upper { self.distribution.between(lower, upper) } else { 0.0 };
-        let (grad, hess) = if likelihood > LEAST_LIKELIHOOD {
+        let (grad, hess) = if likelihood > MIN_LIKELIHOOD {
             let [(low, low_slope), (high, high_slope)] = [lower, upper].map(|z| {
                 let density = self.distribution.pdf(z);
-                (density, if density > 0.0 { density * self.shape(z).0 } else { 0.0 })
+                (
+                    density,
+                    if density > 0.0 { density * self.log_density_derivatives(z).0 } else { 0.0 },
+                )
             });
             let grad = (high - low) / likelihood;
             (grad, grad * grad - (high_slope - low_slope) / likelihood)
         } else {
             // A known time; and far into a tail, an interval acts as its nearer end does.
-            self.shape(if lower > 0.0 { lower } else { upper })
+            self.log_density_derivatives(if lower > 0.0 { lower } else { upper })
         };
         let (grad, hess) = (grad / self.scale, hess / (self.scale * self.scale));
-        (grad.clamp(-STEEPEST, STEEPEST), hess.clamp(FLATTEST, STEEPEST))
+        (grad.clamp(-MAX_DERIVATIVE, MAX_DERIVATIVE), hess.clamp(MIN_HESSIAN, MAX_DERIVATIVE))
     }
 }
 

@@ -11,12 +11,12 @@ use boskage_tensor_core::simd::vectorised;
 use ndarray::ArrayView2;
 use rayon::prelude::*;
 
-use super::source::{HostLoss, Rows, first_column};
+use super::source::{HostLoss, LossInputs, first_column};
 use crate::Result;
 use crate::device::Pair;
 
 /// Margins further than this below the largest count as this far, so that squares stay finite.
-const WIDEST_SPREAD: f64 = 200.0;
+const MAX_MARGIN_RANGE: f64 = 200.0;
 
 pub(super) struct Cox<'a> {
     /// For each row of the job, its place among the distinct times.
@@ -31,8 +31,9 @@ pub(super) struct Cox<'a> {
 }
 
 impl<'a> Cox<'a> {
-    pub(super) fn new(rows: Rows<'a>) -> Result<Self> {
-        let (labels, collective) = (rows.labels[0], rows.collective);
+    pub(super) fn new(rows: LossInputs<'a>) -> Result<Self> {
+        let labels = rows.labels[0];
+        let collective = rows.collective;
         let all_labels = gather_values(collective, labels)?.concat();
         let weights = match rows.weights.of(0) {
             Some(weights) => gather_values(collective, weights)?.concat(),
@@ -41,7 +42,8 @@ impl<'a> Cox<'a> {
         let mut by_time: Vec<(u32, usize)> =
             all_labels.iter().map(|label| label.abs().to_bits()).zip(0..).collect();
         by_time.par_sort_unstable();
-        let (mut times, mut events) = (vec![0; all_labels.len()], Vec::new());
+        let mut times = vec![0; all_labels.len()];
+        let mut events = Vec::new();
         for tied in by_time.chunk_by(|a, b| a.0 == b.0) {
             tied.iter().for_each(|&(_, row)| times[row] = events.len());
             let observed = tied.iter().filter(|&&(_, row)| all_labels[row] > 0.0);
@@ -62,7 +64,7 @@ impl<'a> Cox<'a> {
                     hazards.iter_mut().zip(margins).zip(&self.weights)
                 {
                     *hazard =
-                        f64::from(weight) * exp((f64::from(margin) - top).max(-WIDEST_SPREAD));
+                        f64::from(weight) * exp((f64::from(margin) - top).max(-MAX_MARGIN_RANGE));
                 }
             },
         );
@@ -92,7 +94,8 @@ impl HostLoss for Cox<'_> {
         let own = pairs.par_iter_mut().zip(self.labels).enumerate().with_min_len(1 << 13);
         own.for_each(|(row, (pair, &label))| {
             let row = self.first_row + row;
-            let (hazard, (exposure, square)) = (hazards[row], exposures[self.times[row]]);
+            let hazard = hazards[row];
+            let (exposure, square) = exposures[self.times[row]];
             let observed = if label > 0.0 { f64::from(self.weights[row]) } else { 0.0 };
             let hess = hazard * (exposure - hazard * square);
             *pair =

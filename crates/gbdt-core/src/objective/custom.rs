@@ -4,7 +4,7 @@ use boskage_tensor_core::random::Key;
 use ndarray::{ArrayView2, ArrayViewMut2, Axis, ShapeBuilder, Zip};
 use rayon::prelude::*;
 
-use super::source::{HostLoss, Rows};
+use super::source::{HostLoss, LossInputs};
 use crate::device::Pair;
 use crate::{Error, Result, Targets};
 
@@ -52,8 +52,8 @@ impl<F: Fn(f32, f32) -> Pair + Sync> CustomObjective for F {
         const CHUNK: usize = 1 << 14;
         let labels = targets.labels();
         for (output, mut pairs) in pairs.columns_mut().into_iter().enumerate() {
-            let (margins, labels) =
-                (margins.column(output), labels.column(output % labels.ncols()));
+            let margins = margins.column(output);
+            let labels = labels.column(output % labels.ncols());
             let inputs = margins.axis_chunks_iter(Axis(0), CHUNK);
             let inputs = inputs.zip(labels.axis_chunks_iter(Axis(0), CHUNK));
             let chunks: Vec<_> = pairs.axis_chunks_iter_mut(Axis(0), CHUNK).zip(inputs).collect();
@@ -66,12 +66,12 @@ impl<F: Fn(f32, f32) -> Pair + Sync> CustomObjective for F {
 }
 
 /// A [`CustomObjective`] on the training rows.
-pub(super) struct Supplied<'a> {
+pub(super) struct CustomLoss<'a> {
     pub(super) objective: &'a dyn CustomObjective,
-    pub(super) rows: Rows<'a>,
+    pub(super) rows: LossInputs<'a>,
 }
 
-impl HostLoss for Supplied<'_> {
+impl HostLoss for CustomLoss<'_> {
     fn fill(&mut self, margins: ArrayView2<'_, f32>, _: Key, pairs: &mut [Pair]) -> Result<()> {
         pairs.fill(Pair::default());
         let view = ArrayViewMut2::from_shape(margins.dim().f(), &mut *pairs);

@@ -4,11 +4,11 @@ use boskage_tensor_core::ExactSum;
 use boskage_tensor_core::math::{exp, ln};
 
 use super::aft::typical_log_time;
-use super::{Objective, Quantiles, Rows, quantile};
+use super::{LossInputs, Objective, Quantiles, quantile};
 use crate::{Error, Result};
 
 /// Keeps the margin finite when a class is absent or every count is zero.
-const LEAST_SHARE: f64 = 1e-6;
+const MIN_SHARE: f64 = 1e-6;
 
 /// What a model predicts when it had no rows to learn from.
 const UNINFORMED: f64 = 0.5;
@@ -18,23 +18,23 @@ pub(crate) fn intercepts(
     objective: &Objective,
     outputs: usize,
     base_score: Option<f64>,
-    rows: Rows<'_>,
+    rows: LossInputs<'_>,
 ) -> Result<Vec<f32>> {
     let is_empty = rows.shard.total_rows == 0;
-    if !is_empty && Column::new(rows, 0).total_weight()? == 0.0 {
+    if !is_empty && LabelColumn::new(rows, 0).total_weight()? == 0.0 {
         return Err(Error::NoWeight);
     }
     if let Some(score) = base_score.or(is_empty.then_some(UNINFORMED)) {
         return Ok(vec![margin_of_base_score(objective, score)?; outputs]);
     }
     if let Objective::Softmax { classes } = *objective {
-        return Column::new(rows, 0).centred_log_shares(classes);
+        return LabelColumn::new(rows, 0).centred_log_shares(classes);
     }
     (0..outputs).map(|output| Ok(intercept(objective, output, rows)? as f32)).collect()
 }
 
-fn intercept(objective: &Objective, output: usize, rows: Rows<'_>) -> Result<f64> {
-    let column = Column::new(rows, output);
+fn intercept(objective: &Objective, output: usize, rows: LossInputs<'_>) -> Result<f64> {
+    let column = LabelColumn::new(rows, output);
     let mean = || column.mean(|y| y);
     if let Some(alpha) = quantile(objective, output) {
         return column.quantile(alpha);
@@ -45,11 +45,11 @@ fn intercept(objective: &Objective, output: usize, rows: Rows<'_>) -> Result<f64
         Objective::PseudoHuber { .. } => column.quantile(0.5)?,
         Objective::SquaredLogError => exp(column.mean(|y| ln(1.0 + y))?) - 1.0,
         Objective::Logistic | Objective::LogisticRegression | Objective::LogitRaw => {
-            let share = mean()?.clamp(LEAST_SHARE, 1.0 - LEAST_SHARE);
+            let share = mean()?.clamp(MIN_SHARE, 1.0 - MIN_SHARE);
             ln(share / (1.0 - share))
         }
         Objective::Poisson | Objective::Gamma | Objective::Tweedie { .. } => {
-            ln(Some(mean()?).filter(|&mean| mean > 0.0).unwrap_or(LEAST_SHARE))
+            ln(Some(mean()?).filter(|&mean| mean > 0.0).unwrap_or(MIN_SHARE))
         }
         Objective::Aft { .. } => {
             let time = |row: usize| typical_log_time(rows.labels[0][row], rows.labels[1][row]);
@@ -70,14 +70,14 @@ fn margin_of_base_score(objective: &Objective, score: f64) -> Result<f32> {
 }
 
 /// One output's labels and weights. Its statistics are over all ranks.
-struct Column<'a> {
+struct LabelColumn<'a> {
     labels: &'a [f32],
     weights: Option<&'a [f32]>,
-    rows: Rows<'a>,
+    rows: LossInputs<'a>,
 }
 
-impl<'a> Column<'a> {
-    fn new(rows: Rows<'a>, output: usize) -> Self {
+impl<'a> LabelColumn<'a> {
+    fn new(rows: LossInputs<'a>, output: usize) -> Self {
         let labels = rows.labels.get(output).unwrap_or(&rows.labels[0]);
         Self { labels, weights: rows.weights.of(output), rows }
     }
@@ -105,15 +105,16 @@ impl<'a> Column<'a> {
     }
 
     fn quantile(&self, alpha: f32) -> Result<f64> {
-        let Rows { shard, collective, .. } = self.rows;
+        let LossInputs { shard, collective, .. } = self.rows;
         let quantiles = Quantiles::new(shard.total_rows, self.weights, collective)?;
         Ok(quantiles.by_group(alpha, 1, &vec![0; shard.rows], self.labels)?[0].into())
     }
 
     fn centred_log_shares(&self, classes: usize) -> Result<Vec<f32>> {
-        let (all, mut sums) = (self.total_weight()?, vec![ExactSum::new(); classes]);
+        let all = self.total_weight()?;
+        let mut sums = vec![ExactSum::new(); classes];
         self.labels.iter().enumerate().for_each(|(row, &y)| sums[y as usize].add(self.weight(row)));
-        let log_share = |sum| self.total(sum).map(|class| ln(class / all + LEAST_SHARE));
+        let log_share = |sum| self.total(sum).map(|class| ln(class / all + MIN_SHARE));
         let logs: Vec<f64> = sums.into_iter().map(log_share).collect::<Result<_>>()?;
         let centre = logs.iter().sum::<f64>() / classes as f64;
         Ok(logs.iter().map(|log| (log - centre) as f32).collect())

@@ -22,7 +22,7 @@ pub use custom::CustomObjective;
 pub(crate) use intercept::intercepts;
 pub(crate) use labels::{check_labels, completed};
 pub(crate) use quantile::Quantiles;
-pub(crate) use source::{Rows, Source};
+pub(crate) use source::{GradientSource, LossInputs};
 pub(crate) use weights::Weights;
 
 /// How many margins a row has.
@@ -131,3 +131,5 @@ pub(crate) fn scores_margins(objective: &Objective, metric: &NamedMetric) -> boo
 fn is_area(metric: &NamedMetric) -> bool {
     matches!(metric, NamedMetric::Auc | NamedMetric::AucPr | NamedMetric::AveragePrecision)
 }
+
+pub(crate) use {GradientSource as Source, LossInputs as Rows};

@@ -1,7 +1,7 @@
 //! Exact weighted quantiles of groups of values that are spread over the ranks.
 //!
-//! A quantile's bits are found a few at a time, from integer tallies of the values that still
-//! match. Only tallies pass between ranks, and the result depends on no order of arrival.
+//! Radix selection finds a quantile's bits a few at a time, from integer histograms of the values
+//! that still match. Only histograms pass between ranks, and the result depends on no order.
 
 use std::ops::Range;
 
@@ -10,7 +10,7 @@ use boskage_tensor_core::{Collective, ExactSum};
 use crate::{Result, parallel};
 
 /// Fewer values than this are not worth another thread.
-const LEAST_PART: usize = 1 << 15;
+const MIN_PART: usize = 1 << 15;
 
 /// The rows of a job with their weights, ready to have quantiles taken of them.
 pub(crate) struct Quantiles<'a> {
@@ -22,7 +22,7 @@ pub(crate) struct Quantiles<'a> {
 
 /// A value that may yet be an answer for its group.
 #[derive(Clone, Copy)]
-struct Contender {
+struct KeyedValue {
     group: u32,
     key: u32,
     mass: i64,
@@ -30,17 +30,17 @@ struct Contender {
 
 /// Looks for the value at which the running mass of a group reaches `wanted`.
 #[derive(Clone, Copy, Default)]
-struct Search {
+struct RadixSelect {
     /// The leading bits of its key.
     found: u32,
     /// Counted from the least value with those bits.
     wanted: i64,
 }
 
-/// Two searches for each group, one for each end of its interval.
-struct Searches {
+/// Two selections for each group, one for each end of its interval.
+struct GroupSelections {
     alpha: f64,
-    ends: Vec<[Search; 2]>,
+    ends: Vec<[RadixSelect; 2]>,
     /// How many bits are still to be found.
     shift: u32,
 }
@@ -64,111 +64,116 @@ impl<'a> Quantiles<'a> {
         group_of: &[usize],
         values: &[f32],
     ) -> Result<Vec<f32>> {
-        // Fewer values take fewer bits at a time, so that tallies never outgrow the rows.
+        // Fewer values take fewer bits at a time, so that histograms never outgrow the rows.
         let (first_bits, bits) =
             if self.total_rows >= 256 * groups as u64 { (8, 6) } else { (2, 2) };
         let masses = self.masses.as_deref();
-        let contenders = |rows: Range<usize>| {
+        let keyed_values = |rows: Range<usize>| {
             let own = group_of[rows.clone()].iter().zip(&values[rows.clone()]).zip(rows);
             own.map(move |((&group, &value), row)| {
                 let mass = masses.map_or(1, |masses| masses[row]);
-                Contender { group: group as u32, key: key_of(value), mass }
+                KeyedValue { group: group as u32, key: key_of(value), mass }
             })
         };
         let ends = vec![Default::default(); groups];
-        let mut searches = Searches { alpha: alpha.into(), ends, shift: u32::BITS };
+        let mut selections = GroupSelections { alpha: alpha.into(), ends, shift: u32::BITS };
 
         // The first digit is mostly an exponent, which rules out too few to be worth a list.
-        self.narrow(&mut searches, first_bits, values.len(), contenders)?;
-        self.narrow(&mut searches, bits, values.len(), contenders)?;
+        self.narrow(&mut selections, first_bits, values.len(), keyed_values)?;
+        self.narrow(&mut selections, bits, values.len(), keyed_values)?;
         let matching =
-            |rows| Vec::from_iter(contenders(rows).filter(|row| searches.match_of(row).0));
-        let mut left = parallel::map(parts(values.len()), matching).collect::<Vec<_>>().concat();
-        while searches.shift > 0 {
-            self.narrow(&mut searches, bits, left.len(), |part| left[part].iter().copied())?;
-            left.retain(|row| searches.match_of(row).0);
+            |rows| Vec::from_iter(keyed_values(rows).filter(|row| selections.match_of(row).0));
+        let mut remaining =
+            parallel::map(parts(values.len()), matching).collect::<Vec<_>>().concat();
+        while selections.shift > 0 {
+            self.narrow(&mut selections, bits, remaining.len(), |part| {
+                remaining[part].iter().copied()
+            })?;
+            remaining.retain(|row| selections.match_of(row).0);
         }
-        let midway = |[low, high]: &[Search; 2]| match low.wanted {
+        let midway = |[low, high]: &[RadixSelect; 2]| match low.wanted {
             0 => 0.0,
             _ => value_of(low.found).midpoint(value_of(high.found)),
         };
-        Ok(searches.ends.iter().map(midway).collect())
+        Ok(selections.ends.iter().map(midway).collect())
     }
 
-    /// Finds the next `bits` of every search, from the mass that each digit has over all ranks.
-    fn narrow<I: Iterator<Item = Contender>>(
+    /// Finds the next `bits` of every selection, from the mass that each digit has over all ranks.
+    fn narrow<I: Iterator<Item = KeyedValue>>(
         &self,
-        searches: &mut Searches,
+        selections: &mut GroupSelections,
         bits: u32,
         count: usize,
-        contenders: impl Fn(Range<usize>) -> I + Sync,
+        keyed_values: impl Fn(Range<usize>) -> I + Sync,
     ) -> Result<()> {
-        let (is_first, shift) = (searches.shift == u32::BITS, searches.shift - bits);
-        // While its ends agree a group has one tally. Those for the high ends follow all the others.
-        let is_parted = |[low, high]: &[Search; 2]| low.found != high.found;
-        let groups = searches.ends.len();
-        let cells = (groups << usize::from(searches.ends.iter().any(is_parted))) << bits;
-        let tally_part = |part| {
-            let mut tally = vec![0; cells];
-            let (cells, searches) = (&mut tally[..], &*searches);
-            contenders(part).for_each(move |row| {
+        let is_first = selections.shift == u32::BITS;
+        let shift = selections.shift - bits;
+        // While its ends agree a group has one histogram. Those for the high ends follow all the others.
+        let ends_differ = |[low, high]: &[RadixSelect; 2]| low.found != high.found;
+        let groups = selections.ends.len();
+        let cells = (groups << usize::from(selections.ends.iter().any(ends_differ))) << bits;
+        let count_part = |part| {
+            let mut histogram = vec![0; cells];
+            let cells = &mut histogram[..];
+            let selections = &*selections;
+            keyed_values(part).for_each(move |row| {
                 let (matches, is_high) =
-                    if is_first { (true, false) } else { searches.match_of(&row) };
+                    if is_first { (true, false) } else { selections.match_of(&row) };
                 let list = usize::from(is_high) * groups + row.group as usize;
                 let digit = row.key >> shift & ((1 << bits) - 1);
                 cells[list << bits | digit as usize] += row.mass & -i64::from(matches);
             });
-            tally
+            histogram
         };
         let add = |mut all: Vec<i64>, part: Vec<i64>| {
             all.iter_mut().zip(part).for_each(|(all, part)| *all += part);
             all
         };
-        let all = parallel::map(parts(count), tally_part).reduce(add);
+        let all = parallel::map(parts(count), count_part).reduce(add);
         let mut all = all.unwrap_or_else(|| vec![0; cells]);
         self.collective.all_sum(&mut all)?;
 
-        let tally = |list: usize| &all[list << bits..][..1 << bits];
-        for (group, ends) in searches.ends.iter_mut().enumerate() {
+        let histogram = |list: usize| &all[list << bits..][..1 << bits];
+        for (group, ends) in selections.ends.iter_mut().enumerate() {
             if is_first {
-                let total: i64 = tally(group).iter().sum();
-                let share = searches.alpha * total as f64;
+                let total: i64 = histogram(group).iter().sum();
+                let share = selections.alpha * total as f64;
                 *ends = [share.ceil() as i64, share as i64 + 1]
-                    .map(|wanted| Search { found: 0, wanted: wanted.max(1).min(total) });
+                    .map(|wanted| RadixSelect { found: 0, wanted: wanted.max(1).min(total) });
             }
-            let high_list = usize::from(is_parted(ends)) * groups + group;
-            *ends = [ends[0].narrow(tally(group)), ends[1].narrow(tally(high_list))];
+            let high_list = usize::from(ends_differ(ends)) * groups + group;
+            *ends = [ends[0].narrow(histogram(group)), ends[1].narrow(histogram(high_list))];
         }
-        searches.shift = shift;
+        selections.shift = shift;
         Ok(())
     }
 }
 
 /// One range of `count` values for each thread, unless they are few.
 fn parts(count: usize) -> impl Iterator<Item = Range<usize>> {
-    let size = count.div_ceil(rayon::current_num_threads()).max(LEAST_PART);
+    let size = count.div_ceil(rayon::current_num_threads()).max(MIN_PART);
     (0..count).step_by(size).map(move |start| start..count.min(start + size))
 }
 
-impl Searches {
+impl GroupSelections {
     /// Whether a value has the bits found for either end of its group, and for the high one alone.
     #[inline(always)]
-    fn match_of(&self, row: &Contender) -> (bool, bool) {
+    fn match_of(&self, row: &KeyedValue) -> (bool, bool) {
         let [low, high] =
             self.ends[row.group as usize].map(|end| end.found == row.key >> self.shift);
         (low | high, high & !low)
     }
 }
 
-impl Search {
+impl RadixSelect {
     /// Settles the next digit.
-    fn narrow(mut self, tally: &[i64]) -> Self {
+    fn narrow(mut self, histogram: &[i64]) -> Self {
         let mut digit = 0;
-        while tally[digit] < self.wanted {
-            self.wanted -= tally[digit];
+        while histogram[digit] < self.wanted {
+            self.wanted -= histogram[digit];
             digit += 1;
         }
-        Self { found: self.found * tally.len() as u32 + digit as u32, ..self }
+        Self { found: self.found * histogram.len() as u32 + digit as u32, ..self }
     }
 }
 

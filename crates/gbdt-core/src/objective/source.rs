@@ -7,7 +7,7 @@ use ndarray::ArrayView2;
 
 use super::aft::Aft;
 use super::cox::Cox;
-use super::custom::Supplied;
+use super::custom::CustomLoss;
 use super::rank::Ranker;
 use super::{CustomObjective, Objective, Weights};
 use crate::data::Shard;
@@ -17,7 +17,7 @@ use crate::{Error, Result, Targets, formulas};
 
 /// What a loss may know about the training rows of one rank.
 #[derive(Clone, Copy)]
-pub(crate) struct Rows<'a> {
+pub(crate) struct LossInputs<'a> {
     pub(crate) targets: &'a Targets<'a>,
     /// The label columns.
     pub(crate) labels: &'a [&'a [f32]],
@@ -27,7 +27,7 @@ pub(crate) struct Rows<'a> {
 }
 
 /// A loss that the host evaluates, once a round.
-pub(crate) trait HostLoss {
+pub(crate) trait HostLoss: Send {
     /// Sets every weighted pair, output after output. `key` decides any random draws.
     fn fill(&mut self, margins: ArrayView2<'_, f32>, key: Key, pairs: &mut [Pair]) -> Result<()>;
 }
@@ -37,7 +37,7 @@ pub(super) fn first_column(margins: ArrayView2<'_, f32>) -> &[f32] {
     margins.to_slice().expect("devices give row-major margins")
 }
 
-pub(crate) enum Source<'a> {
+pub(crate) enum GradientSource<'a> {
     /// By output.
     Device(Vec<Loss>),
     Host {
@@ -47,25 +47,25 @@ pub(crate) enum Source<'a> {
     },
 }
 
-impl<'a> Source<'a> {
+impl<'a> GradientSource<'a> {
     pub(crate) fn new(
         objective: &Objective,
         custom: Option<&'a dyn CustomObjective>,
         outputs: usize,
         settings: &'a Settings,
-        rows: Rows<'a>,
+        rows: LossInputs<'a>,
     ) -> Result<Self> {
-        let supplied = |objective| Box::new(Supplied { objective, rows });
+        let custom_loss = |objective| Box::new(CustomLoss { objective, rows });
         let loss: Box<dyn HostLoss> = match (custom, objective) {
-            (Some(custom), _) => supplied(custom),
+            (Some(custom), _) => custom_loss(custom),
             (_, Objective::Cox) => Box::new(Cox::new(rows)?),
             (_, &Objective::Aft { distribution, scale }) => {
                 Box::new(Aft::new(distribution, scale, rows))
             }
             (_, &Objective::Rank(gain)) => Box::new(Ranker::new(gain, settings, rows)?),
             // Only objectives with a positive class have weights that differ between outputs.
-            (_, Objective::Hinge) if !rows.weights.are_shared() => supplied(&hinge),
-            _ if !rows.weights.are_shared() => supplied(&logistic),
+            (_, Objective::Hinge) if !rows.weights.are_shared() => custom_loss(&hinge),
+            _ if !rows.weights.are_shared() => custom_loss(&logistic),
             _ => {
                 let losses = (0..outputs).map(|output| super::loss(objective, output, settings));
                 return losses.collect::<Option<_>>().map(Self::Device).ok_or(Error::NoLoss);

@@ -90,7 +90,7 @@ pub fn outliers_match_the_cpu(device: &dyn Device) {
     assert_same_as_cpu(device, &sample, "");
 }
 
-/// Row counts around the sizes of vectors, thread groups and pieces.
+/// Row counts around the sizes of vectors, thread groups and chunks.
 pub fn ragged_sizes_match_the_cpu(device: &dyn Device) {
     let sample = Sample::new(Shape::Mixed, 4);
     for rows in [1, 2, 7, 31, 33, 257, 1025, 2049] {

@@ -1,4 +1,4 @@
-//! Checks that a device trains as the growth loop expects. Each check panics if it does not.
+//! Checks that a device trains as the tree loop expects. Each check panics if it does not.
 //!
 //! A device's crate runs them all with [`conformance_tests!`](crate::conformance_tests).
 

@@ -18,12 +18,12 @@ use boskage_tensor_core::simd::vectorised;
 use ndarray::ArrayView2;
 use rayon::prelude::*;
 
-use super::source::{HostLoss, Rows, first_column};
+use super::source::{HostLoss, LossInputs, first_column};
 use crate::device::Pair;
 use crate::params::Settings;
 use crate::{Error, PairMethod, RankGain, Result};
 use bias::{ByRole, PositionBias};
-use list::{List, Query};
+use list::{Query, RankedList};
 
 /// How many positions get a bias of their own when pairs are drawn at random.
 const BIASED_POSITIONS: usize = 32;
@@ -31,7 +31,7 @@ const BIASED_POSITIONS: usize = 32;
 pub(super) struct Ranker<'a> {
     gain: RankGain,
     settings: &'a Settings,
-    rows: Rows<'a>,
+    rows: LossInputs<'a>,
     /// The rows and weight of each query that has any.
     queries: Vec<(Range<usize>, f32)>,
     /// Each row's part in the best score of its query.
@@ -43,7 +43,11 @@ pub(super) struct Ranker<'a> {
 }
 
 impl<'a> Ranker<'a> {
-    pub(super) fn new(gain: RankGain, settings: &'a Settings, rows: Rows<'a>) -> Result<Self> {
+    pub(super) fn new(
+        gain: RankGain,
+        settings: &'a Settings,
+        rows: LossInputs<'a>,
+    ) -> Result<Self> {
         let sizes = rows.targets.groups().ok_or(Error::NeedsGroups)?;
         let longest = sizes.iter().copied().max().unwrap_or(0);
         let mut ranker = Self {
@@ -57,7 +61,7 @@ impl<'a> Ranker<'a> {
             bias: None,
         };
         for at in 0..ranker.queries.len() {
-            ranker.grade(&rows.labels[0][ranker.queries[at].0.clone()]);
+            ranker.add_query(&rows.labels[0][ranker.queries[at].0.clone()]);
         }
         if settings.lambdarank_unbiased {
             let longest = gather_values(rows.collective, &[longest])?.concat().into_iter().max();
@@ -69,7 +73,7 @@ impl<'a> Ranker<'a> {
     }
 
     /// Appends the next query's gains and order of labels.
-    fn grade(&mut self, labels: &[f32]) {
+    fn add_query(&mut self, labels: &[f32]) {
         let mut order: Vec<usize> = (0..labels.len()).collect();
         order.sort_by(|&a, &b| (labels[b] + 0.0).total_cmp(&(labels[a] + 0.0)));
         let gain = |label: f32| match self.gain {
@@ -89,13 +93,13 @@ impl<'a> Ranker<'a> {
         self.by_label.append(&mut order);
     }
 
-    /// Shows `pair` the places of each pair of a sorted query.
+    /// Calls `pair` with the places of each pair of a sorted query.
     fn each_pair(
         &self,
         rows: Range<usize>,
-        list: &mut List,
+        list: &mut RankedList,
         key: Key,
-        mut pair: impl FnMut(&mut List, usize, usize),
+        mut pair: impl FnMut(&mut RankedList, usize, usize),
     ) {
         let size = rows.len();
         if let Some(top) = self.settings.top_rows() {
@@ -107,7 +111,8 @@ impl<'a> Ranker<'a> {
         let mut places = vec![0; size];
         (0..size).for_each(|place| places[list.row(place)] = place);
         let first_row = self.rows.shard.first_row + rows.start as u64;
-        let (labels, by_label) = (&self.rows.labels[0][rows.clone()], &self.by_label[rows]);
+        let labels = &self.rows.labels[0][rows.clone()];
+        let by_label = &self.by_label[rows];
         let mut better = 0;
         for peers in by_label.chunk_by(|&a, &b| labels[a] == labels[b]) {
             let others = size - peers.len();
@@ -123,14 +128,14 @@ impl<'a> Ranker<'a> {
         }
     }
 
-    /// Sets `list` to the pulls on one query's rows.
+    /// Sets `list` to the lambdas of one query's rows.
     #[inline(always)]
-    fn pull(
+    fn compute_lambdas(
         &self,
         rows: Range<usize>,
         margins: &[f32],
         key: Key,
-        list: &mut List,
+        list: &mut RankedList,
         costs: &mut [ByRole],
     ) {
         let [margins, labels, gains] =
@@ -148,16 +153,16 @@ impl<'a> Ranker<'a> {
         }
     }
 
-    /// Keeps a query with many pairs from drowning the others.
-    fn normaliser(&self, list: &List) -> f32 {
+    /// Keeps a query with many pairs from outweighing the others.
+    fn normaliser(&self, list: &RankedList) -> f32 {
         if !self.settings.lambdarank_normalization {
             return 1.0;
         }
         if self.settings.lambdarank_pair_method == PairMethod::Mean {
             return 1.0 / self.settings.pairs_per_row() as f32;
         }
-        let strength: f64 = list.pulls.iter().map(|pull| f64::from(pull.strength)).sum();
-        if strength > 0.0 { (ln_1p(strength) / (LN_2 * strength)) as f32 } else { 1.0 }
+        let magnitude: f64 = list.lambdas.iter().map(|lambda| f64::from(lambda.magnitude)).sum();
+        if magnitude > 0.0 { (ln_1p(magnitude) / (LN_2 * magnitude)) as f32 } else { 1.0 }
     }
 }
 
@@ -177,15 +182,15 @@ impl HostLoss for Ranker<'_> {
         };
         let shares: Vec<_> = self.queries.iter().map(share_out).collect();
         let queries = self.queries.par_iter().zip(shares);
-        queries.for_each_init(List::default, |list, ((rows, weight), (pairs, costs))| {
+        queries.for_each_init(RankedList::default, |list, ((rows, weight), (pairs, costs))| {
             vectorised(
                 #[inline(always)]
-                || self.pull(rows.clone(), margins, key, list, costs),
+                || self.compute_lambdas(rows.clone(), margins, key, list, costs),
             );
             let factor = weight * self.normaliser(list);
-            for (place, pull) in list.pulls.iter().enumerate() {
+            for (place, lambda) in list.lambdas.iter().enumerate() {
                 pairs[list.row(place)] =
-                    Pair { grad: pull.grad * factor, hess: pull.hess * factor };
+                    Pair { grad: lambda.grad * factor, hess: lambda.hess * factor };
             }
         });
         let Some(bias) = &mut self.bias else { return Ok(()) };
@@ -199,7 +204,7 @@ fn discounts(places: usize) -> Vec<f32> {
 }
 
 /// A query weighs the mean of its rows' weights, scaled so that the job's queries average 1.
-fn weighted_queries(sizes: &[usize], rows: Rows<'_>) -> Result<Vec<(Range<usize>, f32)>> {
+fn weighted_queries(sizes: &[usize], rows: LossInputs<'_>) -> Result<Vec<(Range<usize>, f32)>> {
     let mut end = 0;
     let span = |&size: &usize| {
         end += size;

@@ -7,17 +7,17 @@ use bytemuck::{Pod, Zeroable};
 
 use crate::{Error, Result};
 
-const CACHE_LINE: usize = 64;
+pub(super) const CACHE_LINE: usize = 64;
 const HUGE_PAGE: usize = 2 << 20;
 
 /// Bytes that start on a cache line or, if they fill most of one, on a huge page. Scattered reads
 /// of small pages spend more time on translating addresses than on the reads.
-pub(super) struct Aligned {
+pub(super) struct AlignedBytes {
     buffer: Buffer,
     used: Range<usize>,
 }
 
-impl Aligned {
+impl AlignedBytes {
     pub(super) fn zeroed(len: usize) -> Result<Self> {
         let is_large = len >= HUGE_PAGE * 3 / 4;
         let alignment = if is_large { HUGE_PAGE } else { CACHE_LINE };
@@ -37,7 +37,7 @@ impl Aligned {
     }
 }
 
-impl Deref for Aligned {
+impl Deref for AlignedBytes {
     type Target = [u8];
 
     fn deref(&self) -> &[u8] {
@@ -45,7 +45,7 @@ impl Deref for Aligned {
     }
 }
 
-impl DerefMut for Aligned {
+impl DerefMut for AlignedBytes {
     fn deref_mut(&mut self) -> &mut [u8] {
         &mut self.buffer[self.used.clone()]
     }
@@ -53,13 +53,13 @@ impl DerefMut for Aligned {
 
 /// A buffer on whole cache lines, so that no vector in it lies across two. It starts as zeros.
 #[derive(Default)]
-pub(super) struct Lines(Vec<Line>);
+pub(super) struct AlignedBuffer(Vec<Line>);
 
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C, align(64))]
 struct Line([u8; CACHE_LINE]);
 
-impl Lines {
+impl AlignedBuffer {
     /// Its first `len` values, as they were left.
     #[inline(always)]
     pub(super) fn first<T: Pod>(&mut self, len: usize) -> &mut [T] {
