@@ -29,12 +29,15 @@ use crate::{Error, Result, Targets};
 pub trait CustomObjective: Sync {
     /// Sets the derivatives of the loss by each margin. Both arrays are this rank's rows by
     /// outputs. The trainer multiplies the row weights in afterwards.
+    ///
+    /// # Errors
+    /// Any error ends the training, and is the source of the error that it returns.
     fn gradients(
         &self,
         margins: ArrayView2<'_, f32>,
         targets: &Targets<'_>,
         pairs: ArrayViewMut2<'_, Pair>,
-    );
+    ) -> Result<(), Box<dyn std::error::Error + Send + Sync>>;
 
     /// How many margins a row has, unless the parameters name an objective.
     fn outputs(&self, label_columns: usize) -> usize {
@@ -48,7 +51,7 @@ impl<F: Fn(f32, f32) -> Pair + Sync> CustomObjective for F {
         margins: ArrayView2<'_, f32>,
         targets: &Targets<'_>,
         mut pairs: ArrayViewMut2<'_, Pair>,
-    ) {
+    ) -> Result<(), Box<dyn std::error::Error + Send + Sync>> {
         const CHUNK: usize = 1 << 14;
         let labels = targets.labels();
         for (output, mut pairs) in pairs.columns_mut().into_iter().enumerate() {
@@ -62,6 +65,7 @@ impl<F: Fn(f32, f32) -> Pair + Sync> CustomObjective for F {
                 rows.for_each(|pair, &margin, &label| *pair = self(margin, label));
             });
         }
+        Ok(())
     }
 }
 
@@ -75,7 +79,8 @@ impl HostLoss for CustomLoss<'_> {
     fn fill(&mut self, margins: ArrayView2<'_, f32>, _: Key, pairs: &mut [Pair]) -> Result<()> {
         pairs.fill(Pair::default());
         let view = ArrayViewMut2::from_shape(margins.dim().f(), &mut *pairs);
-        self.objective.gradients(margins, self.rows.targets, view.expect("a pair for each margin"));
+        let view = view.expect("a pair for each margin");
+        self.objective.gradients(margins, self.rows.targets, view).map_err(Error::Device)?;
         for (output, pairs) in pairs.chunks_mut(margins.nrows().max(1)).enumerate() {
             let is_finite = |pair: &Pair| pair.grad.is_finite() && pair.hess.is_finite();
             if let Some(row) = pairs.iter().position(|pair| !is_finite(pair)) {

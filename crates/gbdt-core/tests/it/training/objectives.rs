@@ -195,11 +195,12 @@ impl CustomObjective for Moments {
         margins: ArrayView2<f32>,
         targets: &Targets,
         mut pairs: ArrayViewMut2<Pair>,
-    ) {
+    ) -> Result<(), Box<dyn std::error::Error + Send + Sync>> {
         for ((row, output), pair) in pairs.indexed_iter_mut() {
             let label = targets.labels()[[row, 0]].powi(output as i32 + 1);
             *pair = Pair { grad: margins[[row, output]] - label, hess: 1.0 };
         }
+        Ok(())
     }
 
     fn outputs(&self, _: usize) -> usize {
