@@ -11,6 +11,9 @@ use crate::model::ModelError;
 /// The result of anything in training that can fail.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
+/// Any error of a user's own objective, metric or callback, or of a device.
+pub type BoxError = Box<dyn std::error::Error + Send + Sync>;
+
 /// Why training was refused or failed. Rows count from 0, within the rank's own data.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
@@ -49,7 +52,13 @@ pub enum Error {
     #[error("statistics of categories cannot be taken of sparse rows; give a table or an array")]
     SparseStatistics,
     #[error("in the metric {name:?}")]
-    CustomMetric { name: String, source: Box<dyn std::error::Error + Send + Sync> },
+    CustomMetric { name: String, source: BoxError },
+    #[error("in the custom objective")]
+    CustomObjective { source: BoxError },
+    #[error("in the callback")]
+    Callback { source: BoxError },
+    #[error("training was cancelled")]
+    Cancelled,
     #[error("early stopping needs an evaluation set and a metric to watch")]
     NothingToWatch,
     #[error("in evaluation set {name:?}")]
@@ -87,13 +96,13 @@ pub enum Error {
     )]
     OutOfOrder { row: usize },
     #[error("cannot use the checkpoint {}", .path.display())]
-    Checkpoint { path: PathBuf, source: Box<dyn std::error::Error + Send + Sync> },
+    Checkpoint { path: PathBuf, source: BoxError },
     #[error(transparent)]
     Source(SourceError),
     #[error("cannot start the worker threads")]
     Threads(#[from] rayon::ThreadPoolBuildError),
     #[error(transparent)]
-    Device(Box<dyn std::error::Error + Send + Sync>),
+    Device(BoxError),
     #[error(transparent)]
     Collective(#[from] CollectiveError),
     #[error(transparent)]

@@ -5,8 +5,8 @@ pub use data::*;
 
 mod params;
 pub use params::{
-    DropSampling, DropScaling, FeatureRef, GpuRequest, GrowPolicy, Monotone, PairMethod, Params,
-    ParamsBuilder, Sampling,
+    DropSampling, DropScaling, FeatureRef, GpuRequest, GrowPolicy, Monotone, PairMethod, ParamInfo,
+    Params, ParamsBuilder, Sampling,
 };
 
 mod train;
@@ -33,7 +33,7 @@ pub use device::Pair;
 pub mod formulas;
 
 mod error;
-pub use error::{Error, Result};
+pub use error::{BoxError, Error, Result};
 
 // The types of other crates that our signatures use.
 pub use boskage_metrics::{self as metrics, NamedMetric, Scored};

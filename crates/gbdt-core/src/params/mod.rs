@@ -1,21 +1,23 @@
 //! Training parameters: a builder in, a checked value out.
 
+mod feature;
 mod foreign;
 mod ours;
 mod relations;
 mod settings;
+mod text;
 mod values;
 
 use boskage_metrics::NamedMetric;
 
-use crate::{Error, Objective, RankGain, Result, objective};
+use crate::{Objective, RankGain, Result, objective};
+pub use feature::FeatureRef;
 pub(crate) use settings::Settings;
+pub use text::ParamInfo;
 use values::{DeviceName, TreeMethod};
-pub use values::{
-    DropSampling, DropScaling, FeatureRef, GrowPolicy, Monotone, PairMethod, Sampling,
-};
+pub use values::{DropSampling, DropScaling, GrowPolicy, Monotone, PairMethod, Sampling};
 
-/// Checked training parameters.
+/// Checked training parameters. They compare, serialise and can be [read by name](Self::get).
 ///
 /// ```
 /// use boskage_gbdt_core::{GrowPolicy, Objective, Params};
@@ -101,8 +103,12 @@ impl Params {
 
     /// The number of worker threads.
     pub fn threads(&self) -> usize {
-        let asked = usize::try_from(self.settings.threads).ok().filter(|&threads| threads > 0);
-        asked.unwrap_or_else(rayon::current_num_threads)
+        self.thread_limit().unwrap_or_else(rayon::current_num_threads)
+    }
+
+    /// The number of worker threads, if `threads` or one of its aliases asks for a number.
+    pub fn thread_limit(&self) -> Option<usize> {
+        usize::try_from(self.settings.threads).ok().filter(|&threads| threads > 0)
     }
 
     /// The card that `device`, `tree_method` or `gpu_id` asks for.
@@ -119,24 +125,6 @@ impl Params {
 }
 
 impl ParamsBuilder {
-    /// Sets a parameter by its name or its XGBoost alias, from text.
-    ///
-    /// # Errors
-    /// When there is no such parameter, or the text is not a value of its type.
-    pub fn set(mut self, name: &str, value: impl ToString) -> Result<Self> {
-        let name = name.trim().to_lowercase().replace('-', "_");
-        if !self.settings.set(&name, value.to_string().trim())? {
-            if let Some(advice) = foreign::advice(&name) {
-                return Err(Error::ForeignParam { name, advice });
-            }
-            let likeness = |known: &&str| strsim::normalized_damerau_levenshtein(known, &name);
-            let known = Settings::NAMES.iter().copied();
-            let nearest = known.max_by(|a, b| likeness(a).total_cmp(&likeness(b))).unwrap_or("");
-            return Err(Error::UnknownParam { name, nearest });
-        }
-        Ok(self)
-    }
-
     /// Checks every value against its range and the others.
     ///
     /// # Errors

@@ -15,27 +15,30 @@ impl Settings {
         macro_rules! fill {
             ($applies:expr; $($name:ident = $ours:expr),*) => {{
                 let applies = $applies;
-                $(if !self.given.contains(stringify!($name)) {
+                $(if !self.is_given(stringify!($name)) {
                     self.$name = if applies { $ours } else { theirs.$name };
                 })*
             }};
         }
         fill!(true; learning_rate = 0.1, min_child_weight = 0.1, max_crosses = 36);
-        fill!(self.grows_our_way(); grow_policy = GrowPolicy::LossGuide, max_depth = 0, max_leaves = 40);
-        fill!(!self.given.contains("subsample"); subsample = 0.6, sampling_method = Sampling::GradientBased);
+        fill!(true; scale_free = true, unseen_with_bulk = true);
+        fill!(self.grows_our_way(); max_depth = 0, max_leaves = 40);
+        // With no limit on leaves the order of the splits changes nothing, and levels are quicker.
+        fill!(self.grows_our_way() && self.max_leaves > 0; grow_policy = GrowPolicy::LossGuide);
+        fill!(!self.is_given("subsample"); subsample = 0.6, sampling_method = Sampling::GradientBased);
         fill!(self.gives_none(&COLUMN_SAMPLING); colsample_bylevel = 0.7);
         let about_sets = ["max_cat_to_onehot", "max_cat_threshold", "cat_smooth"];
         fill!(self.gives_none(&about_sets); max_cat_to_split = 32);
     }
 
     fn gives_none(&self, names: &[&str]) -> bool {
-        !names.iter().any(|name| self.given.contains(name))
+        !names.iter().any(|name| self.is_given(name))
     }
 
     fn grows_our_way(&self) -> bool {
-        !(self.given.contains("max_depth")
-            || self.given.contains("grow_policy") && self.grow_policy == GrowPolicy::DepthWise
-            || self.given.contains("max_leaves") && self.max_leaves == 0)
+        let is_depthwise =
+            self.is_given("grow_policy") && self.grow_policy == GrowPolicy::DepthWise;
+        !(self.is_given("max_depth") || is_depthwise)
     }
 }
 
@@ -46,20 +49,20 @@ impl Params {
     }
 
     /// Dropout reweighs earlier trees, so half the rate is not twice the rounds.
-    pub(crate) fn leaves_rate_open(&self) -> bool {
+    pub(crate) fn may_choose_rate(&self) -> bool {
         self.are_ours()
             && self.settings.gives_none(&["learning_rate"])
             && !self.settings.drops_trees()
     }
 
-    pub(crate) fn leaves_size_open(&self) -> bool {
+    pub(crate) fn may_choose_size(&self) -> bool {
         self.are_ours()
             && self.settings.gives_none(&["max_leaves"])
             && self.settings.grows_our_way()
     }
 
     /// Constraints name features by position too, so with any, none may go.
-    pub(crate) fn leaves_features_open(&self) -> bool {
+    pub(crate) fn may_drop_features(&self) -> bool {
         let by_feature = ["ignored_features", "monotone_constraints", "interaction_constraints"];
         self.are_ours() && self.settings.gives_none(&by_feature)
     }

@@ -1,4 +1,4 @@
-//! The table of parameters: each one's name, aliases, type, XGBoost default and range.
+//! The table of parameters: each one's description, name, aliases, type, XGBoost default and range.
 
 use std::collections::BTreeSet;
 use std::fmt::Debug;
@@ -6,24 +6,28 @@ use std::ops::RangeBounds;
 
 use boskage_metrics::NamedMetric;
 
-use super::ParamsBuilder;
 use super::values::{
-    Booster, DeviceName, DropSampling, DropScaling, FeatureRef, GrowNewTrees, GrowPolicy, Monotone,
+    Booster, DeviceName, DropSampling, DropScaling, GrowNewTrees, GrowPolicy, Monotone,
     OneOutputPerTree, PairMethod, Sampling, TreeMethod, Value,
 };
+use super::{FeatureRef, ParamInfo, ParamsBuilder};
 use crate::data::MAX_BINS;
 use crate::{AftDistribution, Error, Objective, Result};
 
-/// An entry is `name | aliases: type = default, range;`, the range being optional. Entries under
-/// `setters` also get a typed method, which takes the type after `from` if there is one.
+/// An entry is a line of description and `name | aliases: type = default, range;`, the range being
+/// optional. Entries under `setters` also get a typed method, which takes the type after `from` if
+/// there is one. `[neutral]` marks a parameter that cannot change the trees.
 macro_rules! settings {
     (
         setters {$(
-            $(#[$doc:meta])+
-            $name:ident $(| $alias:ident)*: $type:ty $([from $given:ty])? = $default:expr
-                $(, $range:expr)?;
+            #[doc = $doc:literal]
+            $([$neutral:ident])? $name:ident $(| $alias:ident)*: $type:ty $([from $given:ty])?
+                = $default:expr $(, $range:expr)?;
         )*}
-        text_only {$($text_name:ident $(| $text_alias:ident)*: $text_type:ty = $text_default:expr;)*}
+        text_only {$(
+            #[doc = $text_doc:literal]
+            $([$text_neutral:ident])? $text_name:ident: $text_type:ty = $text_default:expr;
+        )*}
     ) => {
         #[derive(Clone, Debug)]
         pub(crate) struct Settings {
@@ -35,7 +39,7 @@ macro_rules! settings {
         }
 
         impl ParamsBuilder {$(
-            $(#[$doc])+
+            #[doc = $doc]
             $(#[doc = concat!("Also `", stringify!($alias), "`.")])*
             pub fn $name(mut self, value: settings!(@first $($given,)? $type)) -> Self {
                 self.settings.$name = value.into();
@@ -45,29 +49,37 @@ macro_rules! settings {
         )*}
 
         impl Settings {
-            pub(super) const NAMES: &[&str] = &[
-                $(stringify!($name), $(stringify!($alias),)*)*
-                $(stringify!($text_name), $(stringify!($text_alias),)*)*
+            pub(super) const TABLE: &[ParamInfo] = &[
+                $(settings!(@info $doc, $name [$($alias)*] $($neutral)?),)*
+                $(settings!(@info $text_doc, $text_name [] $($text_neutral)?),)*
             ];
 
             pub(super) fn xgboost() -> Self {
-                let (are_ours, given) = (false, BTreeSet::new());
-                Self { $($name: $default,)* $($text_name: $text_default,)* are_ours, given }
+                Self {
+                    $($name: $default,)*
+                    $($text_name: $text_default,)*
+                    are_ours: false,
+                    given: BTreeSet::new(),
+                }
             }
 
-            /// Returns whether the name is known.
-            pub(super) fn set(&mut self, name: &str, text: &str) -> Result<bool> {
+            /// `name` is one in [`Self::TABLE`], and no alias.
+            pub(super) fn set(&mut self, name: &'static str, text: &str) -> Result<()> {
                 match name {
-                    $(stringify!($name) $(| stringify!($alias))* => {
-                        self.$name = parse(stringify!($name), text)?;
-                        self.given.insert(stringify!($name));
-                    })*
-                    $(stringify!($text_name) $(| stringify!($text_alias))* => {
-                        self.$text_name = parse(stringify!($text_name), text)?;
-                    })*
-                    _ => return Ok(false),
+                    $(stringify!($name) => self.$name = parse(name, text)?,)*
+                    $(stringify!($text_name) => self.$text_name = parse(name, text)?,)*
+                    _ => unreachable!("{name} is not in the table"),
                 }
-                Ok(true)
+                self.given.insert(name);
+                Ok(())
+            }
+
+            pub(super) fn get(&self, name: &str) -> Option<String> {
+                match name {
+                    $(stringify!($name) => self.$name.text(),)*
+                    $(stringify!($text_name) => self.$text_name.text(),)*
+                    _ => None,
+                }
             }
 
             pub(super) fn check(&self) -> Result<()> {
@@ -77,6 +89,14 @@ macro_rules! settings {
         }
     };
     (@first $first:ty $(, $second:ty)?) => { $first };
+    (@info $doc:literal, $name:ident [$($alias:ident)*] $($neutral:ident)?) => {
+        ParamInfo {
+            name: stringify!($name),
+            aliases: &[$(stringify!($alias)),*],
+            description: $doc.trim_ascii_start(),
+            shapes_model: stringify!($($neutral)?).is_empty(),
+        }
+    };
 }
 
 /// Finite in `f32`, which leaves and gradients are.
@@ -87,11 +107,13 @@ settings! {
         /// The loss to minimise.
         objective: Option<Objective> [from Objective] = None;
         /// The metrics of evaluation sets; early stopping watches the last. Default: the objective's.
-        eval_metric: Vec<NamedMetric> = Vec::new();
+        [neutral] eval_metric: Vec<NamedMetric> = Vec::new();
         /// The first prediction, in place of one estimated from the labels.
         base_score: Option<f64> [from f64] = None, -HUGE..=HUGE;
         /// Multiplies the weight of each label that is 1, for objectives with a positive class.
         scale_pos_weight: f32 = 1.0, 0.0..=HUGE as f32;
+        /// Whether the defaults follow the scale of weights and labels, and an offset gets an intercept.
+        scale_free: bool = false;
 
         /// Shrinks each tree's leaves.
         learning_rate | eta: f64 = 0.3, 0.0..=HUGE;
@@ -123,10 +145,12 @@ settings! {
         max_cat_threshold: usize = 64, 1..=usize::MAX;
         /// Added to each category's hessian sum when ordering them, to discount rare ones.
         cat_smooth: f64 = 0.0, 0.0..=HUGE;
-        /// A [task](crate::task) replaces a feature of more categories than this by their statistics.
+        /// A task replaces a feature of more categories than this by its target encoding.
         max_cat_to_split: usize = usize::MAX;
-        /// The most pairs of categorical features that a [task](crate::task) may cross.
+        /// The most pairs of categorical features that a task may cross.
         max_crosses: usize = 0, 0..=1000;
+        /// Whether a value that training never saw goes with the bulk of the rows.
+        unseen_with_bulk: bool = false;
 
         /// The share of rows that a tree learns from.
         subsample: f32 = 1.0, 0.0..=1.0;
@@ -175,45 +199,75 @@ settings! {
         ndcg_exp_gain: bool = true;
 
         /// The number of worker threads; 0 or less is one for each core.
-        threads | nthread | n_jobs: i32 = 0, i32::MIN..=4096;
+        [neutral] threads | nthread | n_jobs: i32 = 0, i32::MIN..=4096;
         /// How much a program should say, from 0 to 3.
-        verbosity: u8 = 1, 0..=3;
+        [neutral] verbosity: u8 = 1, 0..=3;
     }
     text_only {
+        /// The number of classes of `multi:softprob`. Default: as many as the labels have.
         num_class: Option<usize> = None;
+        /// The residual at which `reg:pseudohubererror` turns linear.
         huber_slope: Option<f32> = None;
+        /// The ascending levels that `reg:quantileerror` predicts.
         quantile_alpha: Option<Vec<f32>> = None;
+        /// The power of `reg:tweedie`, from 1 (Poisson) up to 2 (gamma).
         tweedie_variance_power: Option<f32> = None;
+        /// The noise of `survival:aft`: normal, logistic or extreme.
         aft_loss_distribution: Option<AftDistribution> = None;
+        /// The scale of that noise.
         aft_loss_distribution_scale: Option<f32> = None;
-        num_target: Option<usize> = None;
+        /// The number of outputs, which is only checked against the labels.
+        [neutral] num_target: Option<usize> = None;
+        /// Whether the first prediction is estimated from the labels. Otherwise it is 0.5.
         boost_from_average: bool = true;
-        disable_default_eval_metric: bool = false;
-        booster: Booster = Booster::Trees;
-        multi_strategy: OneOutputPerTree = OneOutputPerTree;
-        process_type: GrowNewTrees = GrowNewTrees;
+        /// Whether evaluation leaves out the objective's own metric.
+        [neutral] disable_default_eval_metric: bool = false;
+        /// Either gbtree or dart. Trees are dropped only with rate_drop or one_drop.
+        [neutral] booster: Booster = Booster::Trees;
+        /// Only one_output_per_tree.
+        [neutral] multi_strategy: OneOutputPerTree = OneOutputPerTree;
+        /// Only default, which grows new trees.
+        [neutral] process_type: GrowNewTrees = GrowNewTrees;
 
-        device: Option<DeviceName> = None;
-        tree_method: TreeMethod = TreeMethod::Hist;
-        gpu_id: i32 = -1;
-        fail_on_invalid_gpu_id: bool = false;
-        // These choose between ways of computing that are one here, so they change nothing.
-        single_precision_histogram: bool = false;
-        validate_parameters: bool = true;
-        predictor: String = String::new();
-        seed_per_iteration: bool = true;
-        enable_categorical: bool = true;
-        max_cached_hist_node: u64 = 0;
-        sparse_threshold: f64 = 0.0;
-        use_rmm: bool = false;
+        /// Where to train: cpu, gpu or gpu:N.
+        [neutral] device: Option<DeviceName> = None;
+        /// Either hist, or gpu_hist, which asks for a GPU.
+        [neutral] tree_method: TreeMethod = TreeMethod::Hist;
+        /// The card to train on; -1 asks for none.
+        [neutral] gpu_id: i32 = -1;
+        /// Whether a number past the last card is an error. Otherwise it wraps round.
+        [neutral] fail_on_invalid_gpu_id: bool = false;
+        /// Accepted for XGBoost's sake: histograms always hold integers.
+        [neutral] single_precision_histogram: bool = false;
+        /// Accepted for XGBoost's sake: parameters are always checked.
+        [neutral] validate_parameters: bool = true;
+        /// Accepted for XGBoost's sake: every way of scoring gives the same values.
+        [neutral] predictor: String = String::new();
+        /// Accepted for XGBoost's sake: draws always follow from the seed and the round.
+        [neutral] seed_per_iteration: bool = true;
+        /// Accepted for XGBoost's sake: categorical features are always allowed.
+        [neutral] enable_categorical: bool = true;
+        /// Accepted for XGBoost's sake: histograms are limited in bytes.
+        [neutral] max_cached_hist_node: u64 = 0;
+        /// Accepted for XGBoost's sake: each feature's layout is chosen from its values.
+        [neutral] sparse_threshold: f64 = 0.0;
+        /// Accepted for XGBoost's sake: the GPU device has its own allocator.
+        [neutral] use_rmm: bool = false;
     }
 }
 
 impl Settings {
+    /// Whether the user set the parameter of this name, which must not be an alias.
+    pub(crate) fn is_given(&self, name: &str) -> bool {
+        self.given.contains(name)
+    }
+
     /// Everything that ranks must agree on, as text.
     pub(crate) fn fingerprint(&self) -> String {
-        let (device, given) = (None, BTreeSet::new());
-        format!("{:?}", Self { threads: 0, verbosity: 0, device, gpu_id: 0, given, ..self.clone() })
+        let shaping = Self::TABLE.iter().filter(|info| info.shapes_model);
+        let values = Vec::from_iter(shaping.map(|info| self.get(info.name)));
+        let metrics = (&self.eval_metric, self.disable_default_eval_metric);
+        format!("{:?} {values:?} {metrics:?}", self.objective)
     }
 }
 

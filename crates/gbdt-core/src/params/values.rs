@@ -1,9 +1,9 @@
 //! The types of parameter values, and how they are spelt as text.
 
 use boskage_metrics::NamedMetric;
-use boskage_tensor_core::Schema;
 
-use crate::{AftDistribution, Error, Objective, objective};
+use super::FeatureRef;
+use crate::{AftDistribution, Objective, objective};
 
 /// Which leaf is split next.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -61,30 +61,6 @@ pub enum Monotone {
     Increasing = 1,
 }
 
-/// A feature's column name or, if no column has that name, its position.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct FeatureRef(String);
-
-impl From<&str> for FeatureRef {
-    fn from(name: &str) -> Self {
-        Self(name.to_owned())
-    }
-}
-
-impl From<usize> for FeatureRef {
-    fn from(position: usize) -> Self {
-        Self(position.to_string())
-    }
-}
-
-impl FeatureRef {
-    pub(crate) fn find(&self, schema: &Schema) -> Result<usize, Error> {
-        let by_position = || self.0.parse().ok().filter(|&position| position < schema.len());
-        let found = schema.position(&self.0).or_else(by_position);
-        found.ok_or_else(|| Error::NoSuchFeature { name: self.0.clone() })
-    }
-}
-
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Booster {
     Trees,
@@ -92,11 +68,11 @@ pub(super) enum Booster {
 }
 
 /// XGBoost's `multi_strategy`, of which only the default exists here.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) struct OneOutputPerTree;
 
 /// XGBoost's `process_type`, of which only the default exists here.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) struct GrowNewTrees;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -111,9 +87,13 @@ pub(super) enum DeviceName {
     Gpu(Option<usize>),
 }
 
-/// A value that can be read from text. The error says what was expected.
+/// A value that can be read from text and written as text.
 pub(super) trait Value: Sized {
+    /// The error says what was expected.
     fn parse(text: &str) -> Result<Self, String>;
+
+    /// What `parse` reads back as this value; `None` if there is no value.
+    fn text(&self) -> Option<String>;
 }
 
 macro_rules! from_str {
@@ -121,6 +101,10 @@ macro_rules! from_str {
         impl Value for $type {
             fn parse(text: &str) -> Result<Self, String> {
                 text.parse().map_err(|_| $expected.to_owned())
+            }
+
+            fn text(&self) -> Option<String> {
+                Some(self.to_string())
             }
         }
     )*};
@@ -146,6 +130,11 @@ macro_rules! named {
             fn parse(text: &str) -> Result<Self, String> {
                 one_of(text, [$(($name, $value)),*])
             }
+
+            fn text(&self) -> Option<String> {
+                let own = [$(($name, $value)),*].into_iter().find(|(_, value)| value == self);
+                own.map(|(name, _)| name.to_owned())
+            }
         }
     )*};
 }
@@ -167,12 +156,17 @@ named! {
 
 impl Value for Objective {
     fn parse(text: &str) -> Result<Self, String> {
-        let aliases =
-            [("reg:linear", Self::SquaredError), ("multi:softmax", Self::Softmax { classes: 0 })];
-        one_of(
-            text,
-            objective::built_in().map(|kind| (kind.name(), kind)).into_iter().chain(aliases),
-        )
+        let aliases = [
+            ("reg:linear", Self::SquaredError),
+            ("multi:softmax", Self::Softmax { classes: 0 }),
+            ("custom", Self::Custom),
+        ];
+        let named = objective::built_in().map(|kind| (kind.name(), kind));
+        one_of(text, named.into_iter().chain(aliases))
+    }
+
+    fn text(&self) -> Option<String> {
+        Some(self.name().to_owned())
     }
 }
 
@@ -186,41 +180,93 @@ impl Value for DeviceName {
             _ => Err("cpu, gpu, gpu:N, cuda or cuda:N".to_owned()),
         }
     }
+
+    fn text(&self) -> Option<String> {
+        Some(match self {
+            Self::Cpu => "cpu".to_owned(),
+            Self::Gpu(None) => "gpu".to_owned(),
+            Self::Gpu(Some(ordinal)) => format!("gpu:{ordinal}"),
+        })
+    }
 }
 
 impl<T: Value> Value for Option<T> {
     fn parse(text: &str) -> Result<Self, String> {
         T::parse(text).map(Some)
     }
+
+    fn text(&self) -> Option<String> {
+        self.as_ref()?.text()
+    }
 }
 
-/// The items of `a,b`, `[a, b]`, `("a", "b")` and the like.
+/// The parts of `text` between the separators that stand outside quotes. A quote opens only at the
+/// start of an item, so that `5" pipe` needs none.
+fn split_outside_quotes(text: &str, separator: char) -> impl Iterator<Item = &str> {
+    let mut open_quote = None;
+    let mut previous = ',';
+    text.split(move |character: char| {
+        let is_quote = matches!(character, '"' | '\'');
+        match open_quote {
+            Some(quote) if character == quote => open_quote = None,
+            // A doubled quote closes and opens again.
+            None if is_quote && (previous == character || ",[({".contains(previous)) => {
+                open_quote = Some(character);
+            }
+            _ => {}
+        }
+        if !character.is_whitespace() {
+            previous = character;
+        }
+        character == separator && open_quote.is_none()
+    })
+}
+
+/// The items of `a,b`, `[a, b]`, `("a", "b")` and the like, with their quotes.
 fn items(text: &str) -> impl Iterator<Item = &str> {
     let inner = [('[', ']'), ('(', ')'), ('{', '}')]
         .into_iter()
         .find_map(|(open, close)| text.strip_prefix(open)?.strip_suffix(close));
-    inner.unwrap_or(text).split(',').map(unquoted).filter(|item| !item.is_empty())
+    split_outside_quotes(inner.unwrap_or(text), ',').map(str::trim).filter(|item| !item.is_empty())
 }
 
-fn unquoted(text: &str) -> &str {
-    text.trim().trim_matches(['"', '\''])
+fn unquoted(item: &str) -> &str {
+    item.trim().trim_matches(['"', '\''])
+}
+
+fn list(items: impl IntoIterator<Item = impl ToString>) -> Option<String> {
+    let items = Vec::from_iter(items.into_iter().map(|item| item.to_string()));
+    Some(format!("[{}]", items.join(",")))
 }
 
 impl Value for Vec<f32> {
     fn parse(text: &str) -> Result<Self, String> {
-        items(text).map(f32::parse).collect()
+        items(text).map(unquoted).map(f32::parse).collect()
+    }
+
+    fn text(&self) -> Option<String> {
+        list(self)
     }
 }
 
 impl Value for Vec<FeatureRef> {
     fn parse(text: &str) -> Result<Self, String> {
-        Ok(items(text).map(FeatureRef::from).collect())
+        Ok(items(text).map(FeatureRef::parse).collect())
+    }
+
+    fn text(&self) -> Option<String> {
+        list(self)
     }
 }
 
 impl Value for Vec<NamedMetric> {
     fn parse(text: &str) -> Result<Self, String> {
-        items(text).map(|name| name.parse().map_err(|error| format!("metrics; {error}"))).collect()
+        let metric = |name| unquoted(name).parse().map_err(|error| format!("metrics; {error}"));
+        items(text).map(metric).collect()
+    }
+
+    fn text(&self) -> Option<String> {
+        list(self)
     }
 }
 
@@ -228,16 +274,20 @@ impl Value for Vec<NamedMetric> {
 impl Value for Vec<(FeatureRef, Monotone)> {
     fn parse(text: &str) -> Result<Self, String> {
         let constraint = |(position, item): (usize, &str)| {
+            // A whole item may stand in quotes, as in `["age:1"]`.
+            let item = if item.ends_with(['"', '\'']) { unquoted(item) } else { item };
             let (feature, way) = match item.rsplit_once([':', '=']) {
-                Some((name, way)) => (unquoted(name).into(), way.trim()),
+                Some((name, way)) => (FeatureRef::parse(name.trim()), way.trim()),
                 None => (position.into(), item),
             };
-            Ok((
-                feature,
-                Monotone::parse(way).map_err(|_| "a list like (1,0,-1) or age:1,debt:-1")?,
-            ))
+            let way = Monotone::parse(way).map_err(|_| "a list like (1,0,-1) or age:1,debt:-1")?;
+            Ok((feature, way))
         };
         items(text).enumerate().map(constraint).collect()
+    }
+
+    fn text(&self) -> Option<String> {
+        list(self.iter().map(|(feature, way)| format!("{feature}:{}", *way as i8)))
     }
 }
 
@@ -247,10 +297,13 @@ impl Value for Vec<Vec<FeatureRef>> {
         let expected = "groups like [[0,1],[2,3]] or [[age,sex],[city]]";
         let inner =
             text.strip_prefix('[').and_then(|rest| rest.strip_suffix(']')).ok_or(expected)?;
-        let groups = inner.split(']').map(|group| group.trim_start_matches([',', ' ']));
-        let members = |group: &str| {
-            Ok(items(group.strip_prefix('[').ok_or(expected)?).map(FeatureRef::from).collect())
-        };
+        let groups = split_outside_quotes(inner, ']');
+        let groups = groups.map(|group| group.trim_start_matches([',', ' ']));
+        let members = |group: &str| Value::parse(group.strip_prefix('[').ok_or(expected)?);
         groups.filter(|group| !group.is_empty()).map(members).collect()
+    }
+
+    fn text(&self) -> Option<String> {
+        list(self.iter().filter_map(list))
     }
 }

@@ -67,7 +67,7 @@ impl Task<'_> {
             let best = search::best(&judge, &recipe)?;
             let params = best.recipe.params.with_rate(recipe.params.settings.learning_rate);
             recipe = Recipe { params, ..best.recipe.clone() };
-            if recipe.params.leaves_rate_open() && best.is_defined() {
+            if recipe.params.may_choose_rate() && best.is_defined() {
                 let (rate, rounds) = pace::slowed(&best, self.rows());
                 recipe.params = recipe.params.with_rate(rate);
                 if plan.valid.is_none() && plan.early_stopping.is_none() {

@@ -32,7 +32,7 @@ pub(super) fn best(judge: &Judge<'_>, recipe: &Recipe) -> Result<Trial, TaskErro
     let size = if rows < 3000 { 1 } else { 2 };
     let mut first =
         Recipe { params: recipe.params.suited_to(rows).with_rate(rate), ..recipe.clone() };
-    if first.params.leaves_size_open() {
+    if first.params.may_choose_size() {
         first.params = first.params.with_leaves(SIZES[size]);
     }
     let mut search = Search { best: judge.try_out(first, pace, Stage::Choosing)?, judge, pace };
@@ -66,7 +66,7 @@ impl Search<'_> {
     /// The more categories a feature has, the likelier it is to be only noise. One must stay.
     fn leave_out_noise(&mut self) -> Result<(), TaskError> {
         let Recipe { params, schema, many_valued, .. } = &self.best.recipe;
-        let most = if params.leaves_features_open() { MOST_LEFT_OUT } else { 0 };
+        let most = if params.may_drop_features() { MOST_LEFT_OUT } else { 0 };
         for at in 0..most.min(many_valued.len()).min(schema.len() - 1) {
             if !self.offer(CLEAR_GAIN, |recipe| recipe.many_valued[at].1 = Seen::Never)? {
                 break;
@@ -120,7 +120,7 @@ impl Search<'_> {
     /// Walks from the size at `start` for as long as that pays. Trees that went on gaining for long
     /// can only be too small.
     fn resize(&mut self, start: usize, rate: f64) -> Result<(), TaskError> {
-        if !self.best.recipe.params.leaves_size_open() {
+        if !self.best.recipe.params.may_choose_size() {
             return Ok(());
         }
         let rows = self.judge.task.rows();

@@ -31,7 +31,7 @@ impl Survey {
         let ignored = params.settings.ignored_features.iter().map(|feature| feature.find(&schema));
         let ignored = ignored.collect::<Result<Vec<_>>>()?;
         let may_be_id = |field: &Field| match field.kind {
-            _ if !params.leaves_features_open() => false,
+            _ if !params.may_drop_features() => false,
             Kind::Category(ref levels) => levels.len() >= FEWEST_IDS,
             Kind::Number => is_named_as_an_id(&field.name),
             _ => false,

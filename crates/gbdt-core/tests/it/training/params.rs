@@ -1,4 +1,4 @@
-use boskage_gbdt_core::{GpuRequest, Objective, Params};
+use boskage_gbdt_core::{FeatureRef, GpuRequest, Monotone, Objective, Params};
 
 use super::builder;
 
@@ -122,4 +122,58 @@ fn every_spelling_of_a_gpu_is_understood() {
     assert_eq!(gpu("tree_method=gpu_hist gpu_id=3 predictor=gpu_predictor"), card(3));
     assert_eq!(gpu("device=CUDA:2"), card(2));
     assert_eq!(gpu("device=cpu tree_method=gpu_hist"), None);
+}
+
+#[test]
+fn one_parser_takes_hyphens_aliases_and_repeated_metrics() {
+    let pairs = [("eval-metric", "mae"), ("N_JOBS", "3"), ("eval_metric", "[rmse, mape]")];
+    let params = Params::builder().set_all(pairs).unwrap().build().unwrap();
+    assert_eq!(params.get("eval_metric").unwrap().unwrap(), "[mae,rmse,mape]");
+    assert_eq!(params.thread_limit(), Some(3));
+}
+
+#[test]
+fn every_parameter_is_described_and_reads_back_its_own_text() {
+    let params = Params::builder().build().unwrap();
+    for info in Params::describe() {
+        assert!(info.description.starts_with(char::is_uppercase), "{}", info.name);
+        if let Some(text) = params.get(info.name).unwrap() {
+            let again = Params::builder().set(info.name, &text).unwrap().build().unwrap();
+            assert_eq!(again.get(info.name).unwrap(), Some(text));
+        }
+    }
+    assert_eq!(params.get("eta").unwrap().unwrap(), "0.1");
+    assert_eq!(params.get("base_score").unwrap(), None);
+    assert!(params.get("etta").is_err());
+}
+
+#[test]
+fn parameters_survive_serde() {
+    let odd = FeatureRef::from(r#"a, "b"]: c"#);
+    let params = Params::xgboost()
+        .objective(Objective::Quantile { alphas: vec![0.1, 0.9] })
+        .monotone_constraints(vec![(odd.clone(), Monotone::Decreasing)])
+        .interaction_constraints(vec![vec![odd, 2.into()], vec!["2".into()]])
+        .seed(u64::MAX);
+    let params = params.set("ignored_features", "7,5\" pipe").unwrap().build().unwrap();
+    let back: Params = serde_json::from_str(&serde_json::to_string(&params).unwrap()).unwrap();
+    assert_eq!(back, params);
+    assert_eq!(back.objective(), params.objective());
+    assert_eq!(
+        back.get("interaction_constraints").unwrap().unwrap(),
+        r#"[["a, ""b""]: c",position(2)],["2"]]"#
+    );
+    assert_ne!(back, params.to_builder().seed(1).build().unwrap());
+
+    let written = r#"{"eta": 0.5, "one_drop": true, "monotone_constraints": [1, -1]}"#;
+    let typed = Params::builder().learning_rate(0.5).one_drop(true);
+    let typed = typed.set("monotone_constraints", "(1,-1)").unwrap().build().unwrap();
+    assert_eq!(serde_json::from_str::<Params>(written).unwrap(), typed);
+    assert!(serde_json::from_str::<Params>(r#"{"subsample": 2}"#).is_err());
+}
+
+#[test]
+fn no_limit_on_leaves_brings_in_no_depth() {
+    let params = Params::builder().max_leaves(0).build().unwrap();
+    assert_eq!(params.get("max_depth").unwrap().unwrap(), "0");
 }
