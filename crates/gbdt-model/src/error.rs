@@ -19,7 +19,9 @@ pub enum ModelError {
     Load { path: PathBuf, source: Box<ModelError> },
     #[error("this is not a Boskage, XGBoost (JSON or UBJSON) or LightGBM (text) model{hint}")]
     UnknownFormat { hint: &'static str },
-    #[error("the file has format version {found}, but this release reads {supported}; upgrade")]
+    #[error(
+        "the file has format version {found}, but this release reads up to {supported}; upgrade"
+    )]
     Version { found: u32, supported: u32 },
     #[error("the {format} model file is damaged: {reason}")]
     Damaged { format: &'static str, reason: String },
@@ -32,6 +34,8 @@ pub enum ModelError {
         .crosses.join(", ")
     )]
     Crossed { crosses: Vec<String> },
+    #[error("cannot export the column {column:?}: {reason}")]
+    Export { column: String, reason: &'static str },
     #[error("the model is inconsistent: {reason}")]
     Inconsistent { reason: String },
     #[error("the model is malformed: tree {tree}, node {node}: {fault}")]
@@ -39,10 +43,13 @@ pub enum ModelError {
 
     #[error("the model expects {expected} features, but the input has {found}")]
     FeatureCount { expected: usize, found: usize },
+    #[error("row {row} has {found} values, but the first row has {expected}")]
+    RaggedRows { row: usize, expected: usize, found: usize },
     #[error(transparent)]
     Table(#[from] TableError),
     #[error(
-        "row {row}, column {column:?}: the value is infinite; use a number or leave it missing"
+        "row {row}, column {column:?}: the value is infinite or beyond 3.4e38; use a smaller \
+         number or leave it missing"
     )]
     Infinite { row: usize, column: String },
     #[error("rounds {start}..{end} were asked for, but the model has {rounds}")]

@@ -1,13 +1,14 @@
 //! Trained models: what users hold, score, explain and store.
 //!
-//! Invariant: a row's margin is its `f32` intercept plus its leaves, added in `f32` in tree order.
-//! Every way of scoring keeps that order, so they all agree to the bit.
+//! Invariant: a row's margin is its `f32` intercept plus its leaves, added in `f32` in tree order,
+//! and then any label origin. Every way of scoring keeps that order, so they all agree to the bit.
 
 use std::fmt;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use boskage_tensor_core::Schema;
 
+use crate::inputs::Inputs;
 use crate::{ModelError, ModelParts, Objective, Tree, score};
 
 /// A trained ensemble of trees. It never changes, and its clones share their memory.
@@ -16,8 +17,8 @@ pub struct Model(pub(crate) Arc<Shared>);
 
 pub(crate) struct Shared {
     parts: ModelParts,
-    /// The front of the parts' schema, where statistics add features to it.
-    inputs: Option<Schema>,
+    inputs: Inputs,
+    pub(crate) for_f64_input: OnceLock<Model>,
     pub(crate) layouts: score::Layouts,
 }
 
@@ -28,9 +29,13 @@ impl Model {
     /// When they contradict each other, or a tree is malformed.
     pub fn new(parts: ModelParts) -> Result<Self, ModelError> {
         parts.check()?;
-        let inputs = || Schema::new(parts.schema.fields()[..parts.inputs()].to_vec());
-        let inputs = (!parts.statistics.is_empty()).then(inputs);
-        Ok(Self(Arc::new(Shared { inputs, layouts: score::Layouts::new(&parts), parts })))
+        Ok(Self::unchecked(parts))
+    }
+
+    /// For parts that come from a model's own by a change that keeps them sound.
+    pub(crate) fn unchecked(parts: ModelParts) -> Self {
+        let (inputs, layouts) = (Inputs::new(&parts), score::Layouts::new(&parts));
+        Self(Arc::new(Shared { parts, inputs, layouts, for_f64_input: OnceLock::new() }))
     }
 
     /// Everything that the model holds.
@@ -43,9 +48,19 @@ impl Model {
         Arc::try_unwrap(self.0).map_or_else(|shared| shared.parts.clone(), |own| own.parts)
     }
 
-    /// The names and kinds of the features that rows must have.
+    /// The inputs: the name of each column that rows must have, and the rule for its cells.
     pub fn schema(&self) -> &Schema {
-        self.0.inputs.as_ref().unwrap_or(&self.parts().schema)
+        &self.inputs().schema
+    }
+
+    /// How many columns an array must have. That is more than the inputs if the model has
+    /// [`Positions`](crate::Positions).
+    pub fn width(&self) -> usize {
+        self.parts().positions.as_ref().map_or(self.schema().len(), |positions| positions.width)
+    }
+
+    pub(crate) fn inputs(&self) -> &Inputs {
+        &self.0.inputs
     }
 
     /// The loss that the model was trained on.

@@ -1,19 +1,23 @@
 //! Everything that a model holds, before it is checked.
 
-use std::collections::HashSet;
+use std::collections::{BTreeMap, HashSet};
 
-use boskage_tensor_core::{Kind, Levels, MAX_LEVELS, Schema};
-use serde::{Deserialize, Serialize};
+use boskage_tensor_core::cell::{Coding, MAX_WORDS};
+use boskage_tensor_core::{Field, Kind, Levels, MAX_LEVELS, Schema};
 
-use crate::{Absent, Objective};
-use crate::{Link, ModelError, Statistic, Tree, TreeFault};
+use crate::{
+    Absent, ColumnSummary, HeldOut, Link, ModelError, Objective, Positions, Split, Statistic, Tree,
+    TreeFault,
+};
 
 /// LightGBM takes every value of at most this magnitude for zero.
 pub const LIGHTGBM_ZERO: f32 = 1e-35;
 
+/// The most missing markers that a column may add or remove. Every cell is compared with each.
+pub(crate) const MAX_MARKERS: usize = 1024;
+
 /// The columns of the training table that were not features.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(default)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Columns {
     /// The label columns; none if the labels had no names.
     pub labels: Vec<String>,
@@ -30,8 +34,7 @@ pub struct Columns {
 }
 
 /// Which library trained a model, whose rules for odd categories it keeps.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Origin {
     /// An unseen category is missing.
@@ -44,13 +47,14 @@ pub enum Origin {
 }
 
 /// The contents of a [`Model`](super::Model).
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct ModelParts {
     /// The features that trees test: those that rows have, then those of each statistic in turn.
     pub schema: Schema,
+    /// Where the inputs lie in a wide numbered matrix, if they are only some of its columns.
+    pub positions: Option<Positions>,
     /// What the model looks up by category before the trees see a row.
-    #[serde(skip)]
     pub statistics: Vec<Statistic>,
     /// The loss that training minimised.
     pub objective: Objective,
@@ -58,8 +62,11 @@ pub struct ModelParts {
     pub link: Link,
     /// The margin of each output before any tree.
     pub intercepts: Vec<f32>,
+    /// For labels far from zero, what is added to each output's margin after the trees; else empty.
+    pub label_origins: Vec<f64>,
+    /// Whether base margins or an offset are added to the intercepts, and do not replace them.
+    pub adds_intercept_to_offset: bool,
     /// The trees of each boosting round.
-    #[serde(skip)]
     pub rounds: Vec<Vec<Tree>>,
     /// The columns that were not features.
     pub columns: Columns,
@@ -69,18 +76,18 @@ pub struct ModelParts {
     pub origin: Origin,
     /// The features, ascending, whose zeros count as missing (LightGBM's `zero_as_missing`).
     pub zero_is_missing: Vec<u32>,
-    /// The thresholds that [`Model::for_decimal_input`](super::Model::for_decimal_input) moves.
-    pub(crate) decimal_shifts: Vec<DecimalShift>,
+    /// LightGBM's `f64` thresholds, ascending, for each of some ascending features.
+    pub(crate) exact_thresholds: Vec<(u32, Vec<f64>)>,
     /// How many rounds did best, in an imported model that stopped early but kept the later ones.
     pub best_rounds: Option<usize>,
-}
-
-/// A threshold that lies one `f32` away when values are short decimals, not `f32`s.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-pub(crate) struct DecimalShift {
-    pub(crate) feature: u32,
-    pub(crate) threshold_bits: u32,
-    pub(crate) up: bool,
+    /// The parameters that trained it, each as its name and its value in text.
+    pub settings: Vec<(String, String)>,
+    /// How it did on held-out rows.
+    pub held_out: Option<HeldOut>,
+    /// What its training columns held.
+    pub summaries: Vec<ColumnSummary>,
+    /// The user's own notes, by name.
+    pub attributes: BTreeMap<String, String>,
 }
 
 impl ModelParts {
@@ -97,8 +104,15 @@ impl ModelParts {
             absent: Absent::default(),
             origin: Origin::default(),
             zero_is_missing: Vec::new(),
-            decimal_shifts: Vec::new(),
+            exact_thresholds: Vec::new(),
             best_rounds: None,
+            positions: None,
+            label_origins: Vec::new(),
+            adds_intercept_to_offset: false,
+            settings: Vec::new(),
+            held_out: None,
+            summaries: Vec::new(),
+            attributes: BTreeMap::new(),
         }
     }
 
@@ -126,9 +140,19 @@ impl ModelParts {
         self.zero_is_missing.binary_search(&(feature as u32)).is_ok()
     }
 
+    pub(crate) fn splits_mut(&mut self) -> impl Iterator<Item = &mut Split> {
+        let nodes = self.rounds.iter_mut().flatten().flat_map(|tree| &mut tree.nodes);
+        nodes.filter_map(|node| node.split.as_mut())
+    }
+
     pub(crate) fn check(&self) -> Result<(), ModelError> {
-        let fault = self.output_fault().or_else(|| self.feature_fault());
-        if let Some(reason) = fault.or_else(|| self.statistics_fault()) {
+        let checks = [
+            Self::output_fault,
+            Self::feature_fault,
+            Self::statistics_fault,
+            Self::exact_thresholds_fault,
+        ];
+        if let Some(reason) = checks.iter().find_map(|fault| fault(self)) {
             return Err(ModelError::Inconsistent { reason });
         }
         let outputs = self.intercepts.len();
@@ -155,6 +179,10 @@ impl ModelParts {
             Some(format!("{outputs} intercepts do not suit the objective {:?}", self.objective))
         } else if !self.intercepts.iter().all(|intercept| intercept.is_finite()) {
             Some("an intercept is not finite".to_owned())
+        } else if ![0, outputs].contains(&self.label_origins.len())
+            || !self.label_origins.iter().all(|origin| (*origin as f32).is_finite())
+        {
+            Some("label_origins must be empty, or hold a finite number for each output".to_owned())
         } else if classes.is_some_and(|classes| classes != outputs && classes != 2) {
             Some(format!("{} class names do not suit {outputs} outputs", classes?))
         } else {
@@ -169,14 +197,38 @@ impl ModelParts {
             if !names.insert(&field.name) {
                 return Some(format!("two features are named {:?}", field.name));
             }
-            if matches!(&field.kind, Kind::Category(levels) if levels.len() > MAX_LEVELS) {
-                return Some(format!("{:?} has over {MAX_LEVELS} categories", field.name));
+            if let Some(fault) = rule_fault(field) {
+                return Some(format!("{:?} has {fault}", field.name));
             }
+        }
+        let inputs = &self.schema.fields()[..self.inputs()];
+        if self.positions.as_ref().is_some_and(|positions| !positions.suit(inputs)) {
+            return Some("positions must ascend within their width, and name the inputs".into());
         }
         let listed = &self.zero_is_missing;
         let sound = (listed.is_empty() || self.origin == Origin::Lightgbm)
             && listed.is_sorted_by(|a, b| a < b)
             && listed.last().is_none_or(|&last| (last as usize) < self.schema.len());
         (!sound).then(|| "zero_is_missing must list a LightGBM model's features in order".into())
+    }
+}
+
+fn rule_fault(field: &Field) -> Option<String> {
+    let markers = &field.notation.markers;
+    let is_coding_sound = match &field.coding {
+        Coding::Plain => true,
+        Coding::Shift(origin) => origin.is_finite(),
+        Coding::Ranks(edges) => edges.is_sorted() && edges.iter().all(|edge| edge.is_finite()),
+    };
+    if matches!(&field.kind, Kind::Category(levels) if levels.len() > MAX_LEVELS) {
+        Some(format!("over {MAX_LEVELS} categories"))
+    } else if markers.added().len() + markers.removed().len() > MAX_MARKERS {
+        Some(format!("over {MAX_MARKERS} missing markers"))
+    } else if field.notation.words.len() > MAX_WORDS {
+        Some(format!("over {MAX_WORDS} words among its numbers"))
+    } else if field.notation.first_year.is_some_and(|year| !(0..=9999).contains(&year)) {
+        Some("a century that no date has".to_owned())
+    } else {
+        (!is_coding_sound).then(|| "a coding that does not keep the order of numbers".to_owned())
     }
 }

@@ -37,11 +37,11 @@ fn sealed(file: &[u8]) -> Option<Vec<u8>> {
 
 fn exercise(bytes: &[u8]) -> Option<()> {
     let model = Model::from_bytes(bytes).ok()?;
-    if model.schema().len().saturating_mul(model.outputs()) < 1000 {
+    if model.width().saturating_mul(model.outputs()) < 1000 {
         // A large batch is scored by other code than a small one.
         let rows = if crc32fast::hash(bytes).is_multiple_of(8) { 512 } else { 2 };
         let value = |(row, column)| (row * column % 40) as f32;
-        let x = Array2::from_shape_fn((rows, model.schema().len()), value);
+        let x = Array2::from_shape_fn((rows, model.width()), value);
         assert_eq!(model.predict(&x).unwrap().nrows(), rows);
         drop((model.scorer().shap(&x), model.dump_tree(0), model.for_decimal_input()));
         drop(model.export(Format::XgboostUbjson));

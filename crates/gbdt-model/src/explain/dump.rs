@@ -1,6 +1,7 @@
 //! A tree as indented text.
 
 use boskage_tensor_core::calendar::format_timestamp;
+use boskage_tensor_core::cell::Coding;
 use boskage_tensor_core::{Field, Kind};
 
 use crate::{Model, Rule, Side, Split};
@@ -55,7 +56,10 @@ fn question(split: &Split, field: &Field) -> String {
         (&Rule::Below(days), &Kind::Timestamp { origin }) if days.is_finite() => {
             format!("{name} < {}", format_timestamp(f64::from(origin) + f64::from(days)))
         }
-        (Rule::Below(threshold), _) => format!("{name} < {threshold}"),
+        (Rule::Below(threshold), _) if field.coding == Coding::Plain => {
+            format!("{name} < {threshold}")
+        }
+        (&Rule::Below(coded), _) => format!("{name} < {}", field.coding.decode(coded)),
         (Rule::OneOf(set), kind) => {
             let member = |code: u32| match kind {
                 Kind::Category(names) => format!("{:?}", names[code as usize]),

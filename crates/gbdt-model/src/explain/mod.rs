@@ -11,11 +11,9 @@ mod tests;
 mod tour;
 
 use ndarray::{Array3, Array4};
-use rayon::prelude::*;
 
-use crate::Features;
-use crate::score::{Rows, flat, zeros};
-use crate::{ModelError, Scorer};
+use crate::score::{flat, zeros};
+use crate::{IntoFeatures, ModelError, Scorer, parallel};
 pub use importance::Importance;
 use path::ROWS;
 use shap::Explainer;
@@ -26,15 +24,16 @@ impl Scorer<'_> {
     ///
     /// # Errors
     /// As [`Scorer::predict`], and when the model has no covers.
-    pub fn shap<'a>(&self, features: impl Into<Features<'a>>) -> Result<Array3<f32>, ModelError> {
-        let features = features.into();
-        let (rows, start) = (self.rows(features)?, self.start(features)?);
-        let explainer = Explainer::new(self.model, self.trees()?)?;
+    pub fn shap<'a>(&self, features: impl IntoFeatures<'a>) -> Result<Array3<f32>, ModelError> {
+        let given = features.into_given()?;
+        let rows = self.rows(&given)?;
+        let start = self.start(rows.len(), given.table())?;
+        let explainer = Explainer::new(rows.model, self.trees()?)?;
         let (outputs, width) = (self.model.outputs(), self.model.schema().len() + 1);
         let mut values = zeros([rows.len(), outputs, width])?;
         rows.for_each_block(ROWS, flat(&mut values), |block, values| {
-            let biases = explainer.biases(&start, block.clone());
-            let credits = explainer.explain(&rows, block, None);
+            let biases = explainer.biases(&start, block);
+            let credits = explainer.explain(block, None);
             for (at, (values, bias)) in values.chunks_mut(width).zip(biases).enumerate() {
                 for (feature, value) in credits.of(at / outputs, at % outputs) {
                     values[feature] = value;
@@ -52,16 +51,17 @@ impl Scorer<'_> {
     /// As [`Scorer::shap`].
     pub fn interactions<'a>(
         &self,
-        features: impl Into<Features<'a>>,
+        features: impl IntoFeatures<'a>,
     ) -> Result<Array4<f32>, ModelError> {
-        let features = features.into();
-        let (rows, start) = (self.rows(features)?, self.start(features)?);
-        let explainer = Explainer::new(self.model, self.trees()?)?;
+        let given = features.into_given()?;
+        let rows = self.rows(&given)?;
+        let start = self.start(rows.len(), given.table())?;
+        let explainer = Explainer::new(rows.model, self.trees()?)?;
         let (outputs, width) = (self.model.outputs(), self.model.schema().len() + 1);
         let mut values = zeros([rows.len(), outputs, width, width])?;
         rows.for_each_block(ROWS, flat(&mut values), |block, squares| {
-            let biases = explainer.biases(&start, block.clone());
-            let credits = explainer.explain(&rows, block, Some(squares));
+            let biases = explainer.biases(&start, block);
+            let credits = explainer.explain(block, Some(squares));
             for (at, (square, bias)) in squares.chunks_mut(width * width).zip(biases).enumerate() {
                 for (feature, value) in credits.of(at / outputs, at % outputs) {
                     let line = &mut square[feature * width..][..width];
@@ -80,26 +80,26 @@ impl Scorer<'_> {
     /// As [`Scorer::shap`].
     pub fn mean_abs_shap<'a>(
         &self,
-        features: impl Into<Features<'a>>,
+        features: impl IntoFeatures<'a>,
     ) -> Result<Vec<f64>, ModelError> {
         /// Blocks explained side by side. Their totals are added in order, whatever the threads.
         const BLOCKS_AT_ONCE: usize = 256;
-        let rows = self.rows(features.into())?;
-        let explainer = Explainer::new(self.model, self.trees()?)?;
-        rows.check(0..rows.len())?;
+        let given = features.into_given()?;
+        let rows = self.rows(&given)?;
+        let explainer = Explainer::new(rows.model, self.trees()?)?;
         let mut means = vec![0.0; self.model.schema().len()];
         let starts: Vec<usize> = (0..rows.len()).step_by(ROWS).collect();
+        let block_totals = |&start: &usize| {
+            let block = rows.block(start..rows.len().min(start + ROWS));
+            block.map(|block| explainer.explain(&block, None).absolute_totals(block.len()))
+        };
         for starts in starts.chunks(BLOCKS_AT_ONCE) {
-            let totals = starts.par_iter().map(|&start| block_totals(&explainer, &rows, start));
-            for (feature, total) in totals.collect::<Vec<_>>().into_iter().flatten() {
-                means[feature] += total / rows.len() as f64;
+            for totals in parallel::map(starts, block_totals) {
+                for (feature, total) in totals? {
+                    means[feature] += total / rows.len() as f64;
+                }
             }
         }
         Ok(means)
     }
-}
-
-fn block_totals(explainer: &Explainer<'_>, rows: &Rows<'_>, start: usize) -> Vec<(usize, f64)> {
-    let block = start..rows.len().min(start + ROWS);
-    explainer.explain(rows, block.clone(), None).absolute_totals(block.len())
 }

@@ -3,14 +3,12 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 
-use rayon::prelude::*;
-
 use super::pairs::Pairs;
 use super::path::{Lanes, Path, ROWS};
 use super::quadrature::gauss_legendre;
 use super::tour::Tour;
-use crate::score::{Rows, Start};
-use crate::{Model, ModelError, Tree};
+use crate::score::{Block, Start};
+use crate::{Model, ModelError, Tree, parallel};
 use boskage_tensor_core::simd::Simd;
 
 pub(super) struct Explainer<'m> {
@@ -60,8 +58,9 @@ impl<'m> Explainer<'m> {
                 if let [only] = *statistic.sources() { only as usize } else { features.start };
             players[features].fill(player);
         }
-        let tours: Vec<Tour<'m>> =
-            trees.par_iter().map(|tree| Tour::new(tree, &players)).collect::<Result<_, _>>()?;
+        let tours: Vec<Tour<'m>> = parallel::map(&trees, |tree| Tour::new(tree, &players))
+            .into_iter()
+            .collect::<Result<_, _>>()?;
         let mut positions = vec![usize::MAX; players.len()];
         for feature in trees.iter().flat_map(|tree| tree.splits()).map(|s| s.feature as usize) {
             let involved =
@@ -80,10 +79,12 @@ impl<'m> Explainer<'m> {
     }
 
     /// The bias of each row and output.
-    pub fn biases(&self, start: &Start<'_>, block: Range<usize>) -> Vec<f32> {
+    pub fn biases(&self, start: &Start<'_>, block: &Block<'_>) -> Vec<f32> {
         let mut biases = vec![0.0; block.len() * self.means.len()];
-        start.fill(block.start, &mut biases);
-        for (bias, mean) in biases.iter_mut().zip(self.means.iter().cycle()) {
+        start.fill(block.rows.start, &mut biases);
+        let mut means = self.means.clone();
+        means.iter_mut().zip(start.origins()).for_each(|(mean, origin)| *mean += origin);
+        for (bias, mean) in biases.iter_mut().zip(means.iter().cycle()) {
             *bias = (f64::from(*bias) + mean) as f32;
         }
         biases
@@ -91,14 +92,9 @@ impl<'m> Explainer<'m> {
 
     /// The block's SHAP values. With `squares`, rows by outputs by features + 1 by features + 1,
     /// it also adds the interactions off their diagonals.
-    pub fn explain(
-        &self,
-        rows: &Rows<'_>,
-        block: Range<usize>,
-        squares: Option<&mut [f32]>,
-    ) -> Credits<'_> {
+    pub fn explain(&self, block: &Block<'_>, squares: Option<&mut [f32]>) -> Credits<'_> {
         let mut columns = vec![[0.0; ROWS]; self.used.len()];
-        rows.copy_columns(block, &self.used, &mut columns);
+        block.copy_columns(&self.used, &mut columns);
         let mut values = vec![Lanes::ZERO; self.means.len() * self.used.len()];
         let mut path = Path::default();
         let simd = Simd::detect();

@@ -4,25 +4,28 @@
 //! instruction takes hundreds of them through a split. Both add the same leaves in the same order.
 
 mod accelerator;
+mod block;
 mod layouts;
+mod row;
 mod rows;
 mod sliced;
+mod start;
 #[cfg(test)]
 mod tests;
 mod walker;
 
-use std::cell::RefCell;
 use std::ops::{Bound, Range, RangeBounds};
 
-use ndarray::{Array, Array2, ArrayView2, Dimension, IntoDimension};
-use rayon::prelude::*;
-
-use crate::Features;
-use crate::{Link, Model, ModelError};
-pub use accelerator::Accelerator;
 use boskage_tensor_core::simd::Simd;
+use ndarray::{Array, Array2, ArrayView2, Dimension, IntoDimension};
+
+use crate::inputs::Given;
+use crate::{IntoFeatures, Link, Model, ModelError, parallel};
+pub use accelerator::Accelerator;
+pub(crate) use block::Block;
 pub(crate) use layouts::Layouts;
 pub(crate) use rows::Rows;
+pub(crate) use start::Start;
 
 impl Model {
     /// The predictions, rows by outputs: a value, or the probability of the positive class or of
@@ -30,10 +33,7 @@ impl Model {
     ///
     /// # Errors
     /// When the columns do not match the model's, or a value is infinite.
-    pub fn predict<'a>(
-        &self,
-        features: impl Into<Features<'a>>,
-    ) -> Result<Array2<f32>, ModelError> {
+    pub fn predict<'a>(&self, features: impl IntoFeatures<'a>) -> Result<Array2<f32>, ModelError> {
         self.scorer().predict(features)
     }
 
@@ -41,28 +41,31 @@ impl Model {
     ///
     /// # Errors
     /// As [`Model::predict`].
-    pub fn margins<'a>(
-        &self,
-        features: impl Into<Features<'a>>,
-    ) -> Result<Array2<f32>, ModelError> {
+    pub fn margins<'a>(&self, features: impl IntoFeatures<'a>) -> Result<Array2<f32>, ModelError> {
         self.scorer().margins(features)
     }
 
-    /// Predicts one row into `out`, which has a place for each output. It runs on the calling
-    /// thread and, after the first call, allocates nothing.
+    /// As [`Model::predict`], keeping the digits of labels that are far from zero, such as Unix
+    /// seconds.
     ///
     /// # Errors
-    /// When a length is wrong, or a value is infinite.
-    pub fn predict_row(&self, row: &[f32], out: &mut [f32]) -> Result<(), ModelError> {
-        self.scorer().predict_row(row, out)
+    /// As [`Model::predict`].
+    pub fn predict_f64<'a>(
+        &self,
+        features: impl IntoFeatures<'a>,
+    ) -> Result<Array2<f64>, ModelError> {
+        self.scorer().predict_f64(features)
     }
 
-    /// As [`Model::predict_row`], before the link.
+    /// As [`Model::predict_f64`], before the link.
     ///
     /// # Errors
-    /// As [`Model::predict_row`].
-    pub fn margins_row(&self, row: &[f32], out: &mut [f32]) -> Result<(), ModelError> {
-        self.scorer().margins_row(row, out)
+    /// As [`Model::predict`].
+    pub fn margins_f64<'a>(
+        &self,
+        features: impl IntoFeatures<'a>,
+    ) -> Result<Array2<f64>, ModelError> {
+        self.scorer().margins_f64(features)
     }
 
     /// Scores with options, and gives leaf indices and SHAP values.
@@ -99,7 +102,8 @@ impl<'m> Scorer<'m> {
         Self { rounds: (start, end), ..self }
     }
 
-    /// Starts each row from its own margins, rows by outputs, in place of the intercepts.
+    /// Starts each row from its own margins, rows by outputs, in place of the label origins and,
+    /// unless the model [adds them](crate::ModelParts::adds_intercept_to_offset), the intercepts.
     ///
     /// A model that was trained with an offset column needs these, or a table with that column.
     pub fn base_margins(self, margins: ArrayView2<'m, f32>) -> Self {
@@ -125,105 +129,107 @@ impl<'m> Scorer<'m> {
     ///
     /// # Errors
     /// Also when the options do not fit the model or the rows.
-    pub fn predict<'a>(
-        &self,
-        features: impl Into<Features<'a>>,
-    ) -> Result<Array2<f32>, ModelError> {
-        self.score(features.into(), self.model.parts().link)
+    pub fn predict<'a>(&self, features: impl IntoFeatures<'a>) -> Result<Array2<f32>, ModelError> {
+        self.score(&features.into_given()?, self.model.parts().link)
     }
 
     /// As [`Model::margins`].
     ///
     /// # Errors
     /// As [`Scorer::predict`].
-    pub fn margins<'a>(
+    pub fn margins<'a>(&self, features: impl IntoFeatures<'a>) -> Result<Array2<f32>, ModelError> {
+        self.score(&features.into_given()?, Link::Identity)
+    }
+
+    /// As [`Model::predict_f64`].
+    ///
+    /// # Errors
+    /// As [`Scorer::predict`].
+    pub fn predict_f64<'a>(
         &self,
-        features: impl Into<Features<'a>>,
-    ) -> Result<Array2<f32>, ModelError> {
-        self.score(features.into(), Link::Identity)
+        features: impl IntoFeatures<'a>,
+    ) -> Result<Array2<f64>, ModelError> {
+        self.score_f64(&features.into_given()?, self.model.parts().link)
     }
 
-    /// As [`Model::predict_row`].
+    /// As [`Model::margins_f64`].
     ///
     /// # Errors
-    /// Also when the options do not fit the model or a single row.
-    pub fn predict_row(&self, row: &[f32], out: &mut [f32]) -> Result<(), ModelError> {
-        self.margins_row(row, out)?;
-        self.model.parts().link.apply(out, out.len());
-        Ok(())
-    }
-
-    /// As [`Model::margins_row`].
-    ///
-    /// # Errors
-    /// As [`Scorer::predict_row`].
-    pub fn margins_row(&self, row: &[f32], out: &mut [f32]) -> Result<(), ModelError> {
-        let (model, trees) = (self.model, self.trees()?);
-        let features = Features::Dense(ndarray::aview1(row).insert_axis(ndarray::Axis(0)));
-        self.rows(features)?.check(0..1)?;
-        check_shape("output", [1, model.outputs()], [1, out.len()])?;
-        self.start(features)?.fill(0, out);
-        let add = |row: &[f32]| model.walker().add_margins(model.parts(), trees, row, out);
-        if model.parts().statistics.is_empty() {
-            add(row);
-        } else {
-            thread_local!(static WHOLE_ROW: RefCell<Vec<f32>> = RefCell::default());
-            WHOLE_ROW.with_borrow_mut(|whole| {
-                model.parts().derive(row, whole);
-                add(whole);
-            });
-        }
-        Ok(())
+    /// As [`Scorer::predict`].
+    pub fn margins_f64<'a>(
+        &self,
+        features: impl IntoFeatures<'a>,
+    ) -> Result<Array2<f64>, ModelError> {
+        self.score_f64(&features.into_given()?, Link::Identity)
     }
 
     /// The leaf that each row reaches in each tree, as its position in [`Tree::nodes`](super::Tree).
     ///
     /// # Errors
     /// As [`Scorer::predict`].
-    pub fn leaves<'a>(&self, features: impl Into<Features<'a>>) -> Result<Array2<u32>, ModelError> {
-        let (model, trees, rows) = (self.model, self.trees()?, self.rows(features.into())?);
+    pub fn leaves<'a>(&self, features: impl IntoFeatures<'a>) -> Result<Array2<u32>, ModelError> {
+        let given = features.into_given()?;
+        let (trees, rows) = (self.trees()?, self.rows(&given)?);
         let mut leaves = zeros([rows.len(), trees.len()])?;
-        let walker = model.walker();
+        let walker = rows.model.walker();
         rows.for_each_block(walker::BLOCK, flat(&mut leaves), |block, leaves| {
-            rows.for_each_row(block, |row, values| {
+            block.for_each_row(|row, values| {
                 let leaves = &mut leaves[row * trees.len()..][..trees.len()];
-                walker.find_leaves(model.parts(), trees.clone(), values, leaves);
+                walker.find_leaves(block.parts, trees.clone(), values, leaves);
             });
         })?;
         Ok(leaves)
     }
 
-    fn score(&self, features: Features<'_>, link: Link) -> Result<Array2<f32>, ModelError> {
-        let (model, outputs) = (self.model, self.model.outputs());
-        let (trees, rows, start) = (self.trees()?, self.rows(features)?, self.start(features)?);
-        let mut scores = zeros([rows.len(), outputs])?;
+    fn score(&self, given: &Given<'_>, link: Link) -> Result<Array2<f32>, ModelError> {
+        let rows = self.rows(given)?;
+        let start = self.start(rows.len(), given.table())?;
+        self.sum_leaves(&rows, &start, &|sums| start.finish(link, self.model.outputs(), sums))
+    }
+
+    fn score_f64(&self, given: &Given<'_>, link: Link) -> Result<Array2<f64>, ModelError> {
+        let rows = self.rows(given)?;
+        let start = self.start(rows.len(), given.table())?;
+        let mut sums = self.sum_leaves(&rows, &start, &|_| {})?;
+        let mut scores = zeros(sums.dim())?;
+        start.finish_f64(link, self.model.outputs(), flat(&mut sums), flat(&mut scores));
+        Ok(scores)
+    }
+
+    /// Each row's start plus its leaves. `finish` gets each block of them while it is in cache.
+    fn sum_leaves(
+        &self,
+        rows: &Rows<'_>,
+        start: &Start<'_>,
+        finish: &(dyn Fn(&mut [f32]) + Sync),
+    ) -> Result<Array2<f32>, ModelError> {
+        let (model, trees) = (rows.model, self.trees()?);
+        let mut sums = zeros([rows.len(), model.outputs()])?;
         if let Some(accelerator) = self.accelerator {
-            let fill = |block: Range<usize>, margins: &mut [f32]| start.fill(block.start, margins);
-            rows.for_each_block(sliced::BLOCK, flat(&mut scores), fill)?;
+            let all = rows.block(0..rows.len())?;
+            start.fill(0, flat(&mut sums));
             let trees: Vec<_> = model.trees().take(trees.end).skip(trees.start).collect();
-            rows.with_features(|all| {
-                accelerator.add_leaves(model.parts(), &trees, all, scores.view_mut())
-            })
-            .map_err(ModelError::Accelerator)?;
-            let blocks = flat(&mut scores).par_chunks_mut(sliced::BLOCK * outputs);
-            blocks.for_each(|margins| link.apply(margins, outputs));
-            return Ok(scores);
+            (accelerator.add_leaves(model.parts(), &trees, all.features(), sums.view_mut()))
+                .map_err(ModelError::Accelerator)?;
+            let chunk = sliced::BLOCK * model.outputs();
+            parallel::try_for_each_chunk(flat(&mut sums), chunk, |_, sums| {
+                finish(sums);
+                Ok::<_, ModelError>(())
+            })?;
+            return Ok(sums);
         }
         // A layout is built before the threads start, so that none of them waits for it.
-        let worth_slicing = |rows| model.0.layouts.slicing_pays(rows);
-        let sliced = worth_slicing(rows.len()).then(|| model.sliced());
+        let sliced = model.0.layouts.slicing_pays(rows.len()).then(|| model.sliced());
         let block_rows = if sliced.is_some() { sliced::BLOCK } else { walker::BLOCK };
-        rows.for_each_block(block_rows, flat(&mut scores), |block, margins| {
-            start.fill(block.start, margins);
+        rows.for_each_block(block_rows, flat(&mut sums), |block, sums| {
+            start.fill(block.rows.start, sums);
             match sliced {
-                Some(sliced) => {
-                    sliced.add_margins(Simd::detect(), trees.clone(), &rows, block, margins);
-                }
-                None => model.walker().add_block(trees.clone(), &rows, block, margins),
+                Some(sliced) => sliced.add_margins(Simd::detect(), trees.clone(), block, sums),
+                None => model.walker().add_block(trees.clone(), block, sums),
             }
-            link.apply(margins, outputs);
+            finish(sums);
         })?;
-        Ok(scores)
+        Ok(sums)
     }
 
     /// The chosen rounds' trees, by their positions in the whole model.
@@ -235,58 +241,8 @@ impl<'m> Scorer<'m> {
         Ok(self.model.0.layouts.trees_of(start..end))
     }
 
-    pub(crate) fn rows<'a: 'r, 'r>(
-        &'r self,
-        features: Features<'a>,
-    ) -> Result<Rows<'r>, ModelError> {
-        Rows::new(self.model, features, self.first_row)
-    }
-
-    /// Where the rows' margins start.
-    pub(crate) fn start<'a: 'r, 'r>(
-        &'r self,
-        features: Features<'a>,
-    ) -> Result<Start<'r>, ModelError> {
-        let parts = self.model.parts();
-        let base = match (self.base_margins, &parts.columns.offset, features) {
-            (Some(base), ..) => base.reborrow(),
-            (None, None, _) => return Ok(Start::Intercepts(&parts.intercepts)),
-            (None, Some(name), Features::Table(table)) if table.position(name).is_ok() => {
-                let at = table.position(name)?;
-                if table.schema().fields()[at].kind != boskage_tensor_core::Kind::Number {
-                    return Err(ModelError::NeedsOffset { column: name.clone() });
-                }
-                ndarray::aview1(table.values(at)).insert_axis(ndarray::Axis(1))
-            }
-            (None, Some(name), _) => return Err(ModelError::NeedsOffset { column: name.clone() }),
-        };
-        check_shape("base margins", [features.rows(), self.model.outputs()], base.dim().into())?;
-        match base.iter().position(|margin| !margin.is_finite()) {
-            Some(at) => Err(ModelError::BaseMargin { row: self.first_row + at / base.ncols() }),
-            None => Ok(Start::Base(base)),
-        }
-    }
-}
-
-/// The margins before any tree.
-pub(crate) enum Start<'a> {
-    Intercepts(&'a [f32]),
-    Base(ArrayView2<'a, f32>),
-}
-
-impl Start<'_> {
-    /// Fills the margins of consecutive rows.
-    pub(crate) fn fill(&self, first_row: usize, margins: &mut [f32]) {
-        match self {
-            Self::Intercepts([intercept]) => margins.fill(*intercept),
-            Self::Intercepts(all) => {
-                margins.chunks_mut(all.len()).for_each(|row| row.copy_from_slice(all));
-            }
-            Self::Base(base) => {
-                let rest = base.slice(ndarray::s![first_row.., ..]);
-                margins.iter_mut().zip(rest).for_each(|(margin, base)| *margin = *base);
-            }
-        }
+    pub(crate) fn rows<'a>(&'a self, given: &'a Given<'_>) -> Result<Rows<'a>, ModelError> {
+        Rows::new(self.model, given, self.first_row)
     }
 }
 

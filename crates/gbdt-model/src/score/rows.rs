@@ -1,220 +1,193 @@
-//! Users' rows, matched to a model's features and handed out in blocks.
+//! A user's rows, matched to a model's inputs and encoded a block at a time.
 
 use std::ops::Range;
 
-use boskage_tensor_core::{CsrView, Table};
-use ndarray::{Array2, ArrayView2, Axis, aview1};
-use rayon::prelude::*;
+use boskage_tensor_core::{Csr, CsrView, Number, Table};
+use ndarray::{Array2, ArrayView2, Axis};
 
-use crate::Features;
-use crate::transpose::copy_dense;
-use crate::{Model, ModelError, ModelParts};
-use boskage_tensor_core::simd::Simd;
+use super::block::{Block, Values};
+use crate::inputs::Given;
+use crate::{Features, Model, ModelError, parallel};
 
 pub(crate) struct Rows<'a> {
-    pub parts: &'a ModelParts,
-    /// How many of the features the source has. The others are derived.
-    inputs: usize,
+    /// The model to score them with, which for `f64` values is [`Model::for_f64_input`].
+    pub model: &'a Model,
     source: Source<'a>,
     /// The number that errors give to row 0.
     first_row: usize,
 }
 
 enum Source<'a> {
-    Dense(ArrayView2<'a, f32>),
+    F32(ArrayView2<'a, f32>),
+    F64(ArrayView2<'a, f64>),
+    /// Aligned, and so already encoded.
     Table(Table),
     /// It may have any number of columns, since a LIBSVM file does not state one.
     Sparse(CsrView<'a>),
 }
 
 impl<'a> Rows<'a> {
-    pub fn new<'f: 'a>(
+    pub fn new(
         model: &'a Model,
-        features: Features<'f>,
+        given: &'a Given<'_>,
         first_row: usize,
     ) -> Result<Self, ModelError> {
-        let (expected, found) = (model.schema().len(), features.columns());
-        let source = match features {
-            Features::Dense(array) if found == expected => Source::Dense(array.reborrow()),
-            Features::Dense(_) => return Err(ModelError::FeatureCount { expected, found }),
-            Features::Table(table) => Source::Table(model.align(table)?),
-            Features::Sparse(matrix) => Source::Sparse(matrix),
+        // An empty slice of rows has no width.
+        let check_width = |shape: (usize, usize)| match shape {
+            (0, 0) => Ok(()),
+            (_, found) => model.check_width(found),
         };
-        Ok(Self { parts: model.parts(), inputs: expected, source, first_row })
+        let (model, source) = match given {
+            Given::Wide(array) => {
+                check_width(array.dim())?;
+                (model.for_f64_input(), Source::F64(array.view()))
+            }
+            Given::Narrow(data) => match data.view() {
+                Features::Dense(array) => {
+                    check_width(array.dim())?;
+                    (model, Source::F32(array))
+                }
+                Features::Table(table) => {
+                    let has_f64 = (0..table.schema().len()).any(|at| table.exact(at).is_some());
+                    let model = if has_f64 { model.for_f64_input() } else { model };
+                    (model, Source::Table(model.align(table)?.table))
+                }
+                Features::Sparse(matrix) => (model, Source::Sparse(matrix)),
+            },
+        };
+        Ok(Self { model, source, first_row })
     }
 
     pub fn len(&self) -> usize {
         match &self.source {
-            Source::Dense(array) => array.nrows(),
+            Source::F32(array) => array.nrows(),
+            Source::F64(array) => array.nrows(),
             Source::Table(table) => table.rows(),
             Source::Sparse(matrix) => matrix.rows(),
         }
     }
 
-    fn derives(&self) -> bool {
-        !self.parts.statistics.is_empty()
-    }
-
-    /// Shows `visit` all the rows with every feature.
-    pub fn with_features<T>(&self, visit: impl FnOnce(Features<'_>) -> T) -> T {
-        if self.derives() {
-            let mut all = Array2::zeros((self.len(), self.parts.schema.len()));
-            self.for_each_row(0..self.len(), |row, values| {
-                all.row_mut(row).assign(&aview1(values))
-            });
-            return visit((&all).into());
-        }
-        visit(match &self.source {
-            Source::Dense(array) => Features::Dense(array.view()),
-            Source::Table(table) => Features::Table(table),
-            Source::Sparse(matrix) => Features::Sparse(*matrix),
-        })
-    }
-
-    /// The rows as a sparse matrix, if one holds every feature.
-    pub fn sparse(&self) -> Option<CsrView<'a>> {
-        match self.source {
-            Source::Sparse(matrix) if !self.derives() => Some(matrix),
-            _ => None,
-        }
-    }
-
-    /// Checks each block, and has `work` fill its share of `out`, which is row-major. A single
-    /// block stays on this thread.
+    /// Has `work` fill each block's share of `out`, which is row-major. A single block stays on
+    /// this thread.
     pub fn for_each_block<T: Send>(
         &self,
         block_rows: usize,
         out: &mut [T],
-        work: impl Fn(Range<usize>, &mut [T]) + Sync,
+        work: impl Fn(&Block<'_>, &mut [T]) + Sync,
     ) -> Result<(), ModelError> {
-        let rows = self.len();
+        let block =
+            |index: usize| self.block(index * block_rows..self.len().min((index + 1) * block_rows));
         if out.is_empty() {
-            return self.check(0..rows);
+            return (0..self.len().div_ceil(block_rows)).try_for_each(|at| block(at).map(drop));
         }
-        let run = |(index, out): (usize, &mut [T])| {
-            let block = index * block_rows..rows.min((index + 1) * block_rows);
-            self.check(block.clone()).map(|()| work(block, out))
-        };
-        if rows <= block_rows {
-            return run((0, out));
-        }
-        let blocks = out.par_chunks_mut(out.len() / rows * block_rows).enumerate();
-        blocks.find_map_first(|block| run(block).err()).map_or(Ok(()), Err)
-    }
-
-    /// Refuses the first infinite value of the block.
-    pub fn check(&self, block: Range<usize>) -> Result<(), ModelError> {
-        let features = self.inputs;
-        let suspect = match &self.source {
-            Source::Dense(array) => {
-                let array = array.slice_axis(Axis(0), block.clone().into());
-                match array.as_slice_memory_order() {
-                    Some(values) => any_infinite(values),
-                    None => array.fold(false, |found, value| found | value.is_infinite()),
-                }
-            }
-            Source::Table(table) => {
-                (0..features).any(|feature| any_infinite(&table.encoded(feature)[block.clone()]))
-            }
-            Source::Sparse(matrix) => block.clone().any(|row| any_infinite(matrix.row(row).1)),
-        };
-        let mut first = None;
-        if suspect {
-            self.for_each_input_row(block.clone(), |row, values| {
-                first = first.or(values.iter().position(|v| v.is_infinite()).map(|at| (row, at)));
-            });
-        }
-        first.map_or(Ok(()), |(row, feature)| {
-            let column = self.parts.schema.fields()[feature].name.clone();
-            Err(ModelError::Infinite { row: self.first_row + block.start + row, column })
+        parallel::try_for_each_chunk(out, out.len() / self.len() * block_rows, |index, out| {
+            block(index).map(|block| work(&block, out))
         })
     }
 
-    /// Gives each row's place in the block and its value of every feature.
-    pub fn for_each_row(&self, block: Range<usize>, mut visit: impl FnMut(usize, &[f32])) {
-        if !self.derives() {
-            return self.for_each_input_row(block, visit);
-        }
-        let mut all = Vec::new();
-        self.for_each_input_row(block, |place, inputs| {
-            self.parts.derive(inputs, &mut all);
-            visit(place, &all);
-        });
-    }
-
-    fn for_each_input_row(&self, block: Range<usize>, mut visit: impl FnMut(usize, &[f32])) {
-        let (features, absent) = (self.inputs, self.parts.absent.value());
-        let mut copy = Vec::new();
-        for (place, row) in block.enumerate() {
-            match &self.source {
-                Source::Dense(array) => match array.row(row).to_slice() {
-                    Some(values) => visit(place, values),
-                    None => {
-                        copy.clear();
-                        copy.extend(array.row(row));
-                        visit(place, &copy);
-                    }
-                },
-                Source::Table(table) => {
-                    copy.clear();
-                    copy.extend((0..features).map(|feature| table.encoded(feature)[row]));
-                    visit(place, &copy);
-                }
-                Source::Sparse(matrix) => {
-                    let (columns, values) = matrix.row(row);
-                    let known = &columns[..columns.partition_point(|&c| (c as usize) < features)];
-                    copy.resize(features, absent);
-                    known.iter().zip(values).for_each(|(&at, &value)| copy[at as usize] = value);
-                    visit(place, &copy);
-                    known.iter().for_each(|&at| copy[at as usize] = absent);
-                }
+    /// These rows as the trees see them. They are copied only if the model changes or adds to them.
+    pub fn block(&self, rows: Range<usize>) -> Result<Block<'_>, ModelError> {
+        let (parts, inputs) = (self.model.parts(), self.model.inputs());
+        let derives = !parts.statistics.is_empty();
+        let is_direct = !derives && parts.positions.is_none() && inputs.altered().is_empty();
+        let values = match &self.source {
+            Source::F32(array) if is_direct => {
+                Values::Dense(array.slice_axis(Axis(0), rows.clone().into()).into())
+            }
+            Source::F32(array) => self.encode_dense(array, rows.clone()),
+            Source::F64(array) => self.encode_dense(array, rows.clone()),
+            Source::Table(table) if !derives => Values::Table(table),
+            Source::Table(table) => {
+                let columns = Vec::from_iter((0..inputs.schema.len()).map(|at| table.encoded(at)));
+                self.with_derived(rows.clone(), |row, features| {
+                    features.iter_mut().zip(&columns).for_each(|(to, from)| *to = from[row]);
+                })
+            }
+            Source::Sparse(matrix) if is_direct => Values::Sparse(matrix.slice(rows.clone())),
+            Source::Sparse(matrix) => {
+                Values::Encoded(self.encode_sparse(matrix.slice(rows.clone())))
+            }
+        };
+        let block = Block { parts, rows, values };
+        match block.first_infinite() {
+            None => Ok(block),
+            Some((row, feature)) => {
+                Err(self.model.infinite(self.first_row + block.rows.start + row, feature))
             }
         }
     }
 
-    /// Copies the block's values of each feature, as the splits see them, to the front of its
-    /// column.
-    #[inline(always)]
-    pub fn copy_columns<const N: usize>(
-        &self,
-        block: Range<usize>,
-        features: &[usize],
-        columns: &mut [[f32; N]],
-    ) {
-        let pairs = || features.iter().copied().enumerate();
-        match &self.source {
-            Source::Table(table) if !self.derives() => {
-                for (at, feature) in pairs() {
-                    columns[at][..block.len()]
-                        .copy_from_slice(&table.encoded(feature)[block.clone()]);
-                }
-            }
-            Source::Dense(array) if !self.derives() => {
-                copy_dense(array.slice_axis(Axis(0), block.into()), features, columns);
-            }
-            _ => self.for_each_row(block, |row, values| {
-                for (column, &feature) in columns.iter_mut().zip(features) {
-                    column[row] = values[feature];
-                }
-            }),
+    fn encode_dense<N: Number>(&self, array: &ArrayView2<'_, N>, rows: Range<usize>) -> Values<'_> {
+        let (inputs, positions) = (self.model.inputs(), self.model.parts().positions.as_ref());
+        self.with_derived(rows, |row, features| match array.row(row).to_slice() {
+            Some(values) => inputs.encode_row(positions, values, features),
+            None => inputs.encode_row(positions, &array.row(row), features),
+        })
+    }
+
+    /// The rows with every feature, given what fills in a row's inputs.
+    fn with_derived(&self, rows: Range<usize>, fill: impl Fn(usize, &mut [f32])) -> Values<'_> {
+        let parts = self.model.parts();
+        let mut all = Array2::zeros((rows.len(), parts.schema.len()));
+        for (row, features) in rows.zip(super::flat(&mut all).chunks_mut(parts.schema.len().max(1)))
+        {
+            fill(row, features);
+            parts.derive(features);
         }
-        for (at, feature) in pairs().filter(|&(_, feature)| self.parts.alters(feature)) {
-            columns[at]
-                .iter_mut()
-                .for_each(|value| *value = self.parts.value_seen(feature, *value));
+        Values::Dense(all.into())
+    }
+
+    /// The work grows with the stored entries, and not with the width of the matrix.
+    fn encode_sparse(&self, matrix: CsrView<'_>) -> Csr {
+        let (parts, altered) = (self.model.parts(), self.model.inputs().altered());
+        let (inputs, absent) = (parts.inputs() as u32, parts.absent.value());
+        let input_of = |column: u32| match &parts.positions {
+            Some(positions) => positions.input_of(column),
+            None => (column < inputs).then_some(column),
+        };
+        let encode = |input: u32, value: f32| {
+            let found = altered.binary_search_by_key(&(input as usize), |(input, _)| *input);
+            found.map_or(value, |at| altered[at].1.encode_number(value.into()))
+        };
+        // Where a rule changes zero, an absent zero has to be stored.
+        let implied = altered.iter().map(|(input, rule)| (*input as u32, rule.encode_number(0.0)));
+        let implied = Vec::from_iter(implied.filter(|&(_, zero)| absent == 0.0 && zero != 0.0));
+
+        let (mut offsets, mut features, mut values) = (vec![0], Vec::new(), Vec::new());
+        let mut entries = Vec::new();
+        for row in 0..matrix.rows() {
+            let (columns, stored) = matrix.row(row);
+            entries.clear();
+            entries.extend(columns.iter().zip(stored).filter_map(|(&column, &value)| {
+                input_of(column).map(|input| (input, encode(input, value)))
+            }));
+            if !implied.is_empty() {
+                entries.extend(&implied);
+                entries.sort_by_key(|&(input, _)| input);
+                entries.dedup_by_key(|&mut (input, _)| input);
+            }
+            let value_of = |input: usize| {
+                let found = entries.binary_search_by_key(&(input as u32), |&(input, _)| input);
+                found.map_or(absent, |at| entries[at].1)
+            };
+            let derived = parts.statistics.iter().flat_map(|encoding| encoding.values(value_of));
+            for (feature, value) in entries.iter().copied().chain((inputs..).zip(derived)) {
+                features.push(feature);
+                values.push(value);
+            }
+            offsets.push(values.len());
         }
+        Csr::new(offsets, features, values, parts.schema.len()).expect("the features ascend")
     }
 }
 
-fn any_infinite(values: &[f32]) -> bool {
-    Simd::detect().run(
-        #[inline(always)]
-        || {
-            let mut found = 0;
-            for value in values {
-                found |= u32::from(value.is_infinite());
-            }
-            found != 0
-        },
-    )
+impl Model {
+    pub(super) fn check_width(&self, found: usize) -> Result<(), ModelError> {
+        let expected = self.width();
+        if found == expected { Ok(()) } else { Err(ModelError::FeatureCount { expected, found }) }
+    }
+
+    pub(super) fn infinite(&self, row: usize, feature: usize) -> ModelError {
+        ModelError::Infinite { row, column: self.parts().schema.fields()[feature].name.clone() }
+    }
 }

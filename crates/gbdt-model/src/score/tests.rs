@@ -5,7 +5,7 @@ use ndarray::{Array2, s};
 
 use super::{Rows, sliced};
 use crate::arbitrary::{Draws, plain_leaf, sparse};
-use crate::{Features, Model};
+use crate::{Features, IntoFeatures, Model};
 use boskage_tensor_core::simd::Simd;
 
 fn plain_margins(model: &Model, x: &Array2<f32>, rounds: std::ops::Range<usize>) -> Array2<f32> {
@@ -32,9 +32,10 @@ fn slices_match_the_plain_walk_on_every_instruction_set() {
         for simd in Simd::available() {
             for features in [Features::from(&x), Features::from(&matrix)] {
                 let mut margins = model.parts().intercepts.repeat(x.nrows());
-                let (rows, trees) =
-                    (Rows::new(&model, features, 0).unwrap(), model.trees().count());
-                model.sliced().add_margins(simd, 0..trees, &rows, 0..x.nrows(), &mut margins);
+                let given = features.into_given().unwrap();
+                let rows = Rows::new(&model, &given, 0).unwrap();
+                let block = rows.block(0..x.nrows()).unwrap();
+                model.sliced().add_margins(simd, 0..model.trees().count(), &block, &mut margins);
                 assert_eq!(margins, expected.as_slice().unwrap(), "seed {seed}, {simd:?}");
             }
         }

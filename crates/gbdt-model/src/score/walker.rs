@@ -5,7 +5,7 @@
 
 use std::ops::Range;
 
-use super::Rows;
+use super::Block;
 use crate::{ModelParts, Rule, Side, Split, Tree};
 
 /// The rows that one task walks.
@@ -120,20 +120,14 @@ impl Walker {
     }
 
     /// Adds the leaves that a block's rows reach to their row-major margins.
-    pub fn add_block(
-        &self,
-        trees: Range<usize>,
-        rows: &Rows<'_>,
-        block: Range<usize>,
-        out: &mut [f32],
-    ) {
-        let (parts, outputs) = (rows.parts, out.len() / block.len());
+    pub fn add_block(&self, trees: Range<usize>, block: &Block<'_>, out: &mut [f32]) {
+        let (parts, outputs) = (block.parts, out.len() / block.len());
         // Rows go abreast in whole groups, unless copying their values would outweigh the walks.
         let features = parts.schema.len();
         let abreast = (1..=8 * trees.len()).contains(&features);
         let grouped = if abreast { block.len() - block.len() % ABREAST } else { 0 };
         let mut keys = vec![[0; ABREAST]; grouped / ABREAST * features];
-        rows.for_each_row(block, |row, values| {
+        block.for_each_row(|row, values| {
             if row < grouped {
                 let columns = keys[row / ABREAST * features..].iter_mut().zip(values);
                 columns.for_each(|(keys, value)| keys[row % ABREAST] = key(value.to_bits()));

@@ -5,7 +5,7 @@
 use std::alloc::{GlobalAlloc, Layout, System};
 use std::cell::Cell;
 
-use boskage_gbdt_core::Model;
+use boskage_gbdt_model::Model;
 use boskage_gbdt_model::{Rule, Side};
 use boskage_tensor_core::{Csr, Kind, Schema};
 

@@ -1,8 +1,6 @@
 //! Timestamps count from their column's origin, which must show nowhere else.
 
-use boskage_gbdt_core::task::{Plan, Roles, Task};
-use boskage_gbdt_core::{Model, Params};
-use boskage_gbdt_model::{Format, Rule, Side};
+use boskage_gbdt_model::{Format, Model, Rule, Side};
 use boskage_tensor_core::{Kind, Table};
 
 use super::{margins, stump};
@@ -20,14 +18,4 @@ fn a_split_on_a_moment_keeps_its_place_in_time() {
 
     let exported = Model::from_bytes(&model.export(Format::XgboostJson).unwrap()).unwrap();
     assert_eq!(margins(&exported, &[19_762.25, 19_762.75]), [-1.0, 1.0]);
-}
-
-#[test]
-fn a_predicted_moment_counts_from_1970() {
-    let table =
-        Table::builder().numbers("x", [0.0; 3]).column("due", ORIGIN, vec![0.25, 0.5, 0.75]);
-    let (table, plan) = (table.build().unwrap(), Plan { rounds: Some(1), ..Plan::default() });
-    let task = Task::new(&table, &Roles::label("due"), None).unwrap();
-    let model = task.train(&Params::xgboost().build().unwrap(), &plan).unwrap().model;
-    assert_eq!(model.predict(&table).unwrap()[[0, 0]], 19_762.5);
 }

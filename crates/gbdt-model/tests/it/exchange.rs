@@ -5,7 +5,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use boskage_gbdt_core::{Dataset, Features, Model, Params, Trainer};
+use boskage_gbdt_model::{Features, Model, Origin};
 use boskage_gbdt_model::{Format, Importance, Link, Rule, Side};
 use boskage_tensor_core::{Csr, Kind, Table};
 use ndarray::Array2;
@@ -171,27 +171,23 @@ fn xgboost_models_agree_here_and_again_when_written_back() {
     assert!(pruned.trees().any(|tree| tree.nodes.len() > 2 * tree.splits().count() + 1));
 
     let rows = |given: Expected| json!({ "rows": given.rows, "table": given.table });
-    let (_, _, named) = cases.iter().find(|(name, ..)| name == "named-json").unwrap();
-    let mut exports = trained_exports(named);
+    let (_, model, named) = cases.iter().find(|(name, ..)| name == "named-json").unwrap();
+    let mut exports = own_exports(model, named);
     exports.extend(cases.into_iter().map(|(name, model, given)| (name, model, rows(given))));
     exports.extend(awkward_exports());
     check_exports(&exports);
 }
 
-/// Models of our own learner, on a table with gaps and named categories.
-fn trained_exports(given: &Expected) -> Vec<(String, Model, Value)> {
-    let table = given.table().unwrap();
-    let train = |(objective, classes): (&str, usize)| {
-        let labels: Vec<f32> = (0..table.rows()).map(|row| (row % classes) as f32).collect();
-        let params = Params::xgboost().set("objective", objective).unwrap();
-        let params = params.set("min_child_weight", 0).unwrap();
-        let params = if classes == 3 { params.set("num_class", 3).unwrap() } else { params };
-        let (params, rows) = (params.build().unwrap(), Dataset::new(&table, &labels[..]));
-        let model = Trainer::new(&params).fit(&rows, 5).unwrap().model;
-        assert!(model.trees().flat_map(|t| t.splits()).any(|s| matches!(s.rule, Rule::OneOf(_))));
-        (format!("ours-{classes}"), model, json!({ "table": given.table }))
+/// Models with our own rule for unseen categories, on a table with gaps and named categories.
+fn own_exports(imported: &Model, given: &Expected) -> Vec<(String, Model, Value)> {
+    let mut parts = imported.parts().clone();
+    parts.origin = Origin::Boskage;
+    let mut far = parts.clone();
+    far.label_origins = vec![5.4e6];
+    let case = |(name, parts): (&str, _)| {
+        (name.to_owned(), Model::new(parts).unwrap(), json!({ "table": given.table }))
     };
-    [("binary:logistic", 2), ("multi:softprob", 3), ("reg:squarederror", 7)].map(train).into()
+    [("ours", parts), ("ours-far-from-zero", far)].map(case).into()
 }
 
 /// Models that XGBoost's format cannot hold as they stand.

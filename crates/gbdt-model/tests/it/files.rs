@@ -1,6 +1,6 @@
 //! Checking a model's parts, and our own file.
 
-use boskage_gbdt_core::{Model, Objective};
+use boskage_gbdt_model::{Model, Objective};
 use boskage_gbdt_model::{ModelParts, Rule, Split};
 use ndarray::array;
 
@@ -38,7 +38,7 @@ fn every_truncation_and_every_flipped_bit_is_noticed() {
         }
     }
     assert_refused(Model::from_bytes(&[&bytes[..], b"\n"].concat()), "damaged");
-    assert_refused(Model::from_bytes(&[&bytes[..8], &[2], &bytes[9..]].concat()), "version 2");
+    assert_refused(Model::from_bytes(&[&bytes[..8], &[3], &bytes[9..]].concat()), "version 3");
 }
 
 #[test]

@@ -1,8 +1,8 @@
 //! The traps of the peers' formats, on files edited to contain them.
 
-use boskage_gbdt_core::Model;
+use boskage_gbdt_model::Model;
 use boskage_gbdt_model::{Format, Rule, Side};
-use boskage_tensor_core::{Kind, Table};
+use boskage_tensor_core::{Csr, Kind, Table};
 
 use super::{assert_refused, fixture, margins, stump, towns};
 
@@ -48,7 +48,7 @@ end of parameters
 pandas_categorical:null
 ";
 
-fn edited(text: &str, edits: &[(&str, &str)]) -> Result<Model, boskage_gbdt_core::ModelError> {
+fn edited(text: &str, edits: &[(&str, &str)]) -> Result<Model, boskage_gbdt_model::ModelError> {
     let edit = |text: String, (old, new): &(&str, &str)| {
         assert!(text.contains(old), "{old} is not in {text}");
         text.replacen(old, new, 1)
@@ -132,7 +132,11 @@ fn an_xgboost_file_that_is_damaged_or_beyond_us_is_refused_by_name() {
     refused(r#"num_nodes":"3"#, r#"num_nodes":"2000000000"#, "declares 2000000000 nodes");
     refused(r#"num_trees":"1"#, r#"num_trees":"2000000000"#, "declares 2000000000 trees");
     refused(r#"num_class":"0"#, r#"num_class":"2000000000"#, "2000000000 outputs");
-    refused(r#"feature":"1","num_target"#, r#"feature":"2000000000","num_target"#, "over 16777216");
+    refused(
+        r#"feature":"1","num_target"#,
+        r#"feature":"2000000000","num_target"#,
+        "lists of features",
+    );
     refused(r#"vector":"1"#, r#"vector":"2000000000"#, "a leaf has no values");
     refused(r#"split_type":[0"#, r#"split_type":[1"#, "category lists disagree");
     assert_refused(Model::from_bytes(&text.as_bytes()[..text.len() - 1]), "damaged");
@@ -142,12 +146,13 @@ fn an_xgboost_file_that_is_damaged_or_beyond_us_is_refused_by_name() {
 }
 
 #[test]
-fn a_large_count_of_features_must_agree_with_the_trees() {
+fn a_very_wide_xgboost_model_keeps_only_the_columns_that_it_uses() {
     let text = String::from_utf8(fixture("xgboost-3.3.0-dart.model")).unwrap();
-    let declared = (r#"feature":"5","num_target"#, r#"feature":"100000","num_target"#);
-    assert_refused(edited(&text, &[declared]), "do not fit 100000 features");
-    let in_tree = (r#"feature":"5","num_nodes"#, r#"feature":"100000","num_nodes"#);
-    assert_eq!(edited(&text, &[declared, in_tree]).unwrap().schema().len(), 100_000);
+    let declared = (r#"feature":"5","num_target"#, r#"feature":"2000000000","num_target"#);
+    let (narrow, wide) = (edited(&text, &[]).unwrap(), edited(&text, &[declared]).unwrap());
+    assert!(wide.schema().len() <= 5 && wide.width() == 2_000_000_000);
+    let row = Csr::new(vec![0, 4], vec![0, 1, 3, 4], vec![0.5, -1.0, 3.0, 9.0], 5).unwrap();
+    assert_eq!(wide.predict(&row).unwrap(), narrow.predict(&row).unwrap());
 }
 
 #[test]

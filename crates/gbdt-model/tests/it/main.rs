@@ -9,7 +9,7 @@ mod scoring;
 
 use std::path::PathBuf;
 
-use boskage_gbdt_core::{Model, Objective};
+use boskage_gbdt_model::{Model, Objective};
 use boskage_gbdt_model::{ModelParts, Node, Rule, Side, Split, Tree};
 use boskage_tensor_core::{Field, Kind, Schema};
 

@@ -1,6 +1,6 @@
 //! What scoring and explaining do with users' rows and options.
 
-use boskage_gbdt_core::{Absent, Model, ModelError, Objective};
+use boskage_gbdt_model::{Absent, Model, ModelError, Objective};
 use boskage_gbdt_model::{Link, ModelParts, Origin, Rule, Side, Tree};
 use boskage_tensor_core::{Csr, Kind, Schema, Table};
 use ndarray::{Array2, array};
@@ -79,7 +79,7 @@ fn options_that_do_not_fit_are_refused() {
     assert_refused(model.scorer().rounds(..=2).predict(&x), "0..3 were asked for");
     assert_refused(model.scorer().base_margins(x.view()).predict(&x), "shape [1, 1], not [1, 2]");
     assert_refused(model.scorer().base_margins(array![[NAN]].view()).predict(&x), "row 0");
-    assert_eq!(model.predict(&Array2::zeros((0, 2))).unwrap().dim(), (0, 1));
+    assert_eq!(model.predict(&Array2::<f32>::zeros((0, 2))).unwrap().dim(), (0, 1));
 }
 
 #[test]

@@ -136,7 +136,8 @@ impl Tally {
     pub(super) fn finish(self, goals: usize) -> (Statistic, Lookup) {
         let mut places = Vec::from_iter(self.places);
         places.sort_unstable();
-        let empty = Lookup { width: goals + 1, keys: Vec::new(), values: Vec::new() };
+        let empty =
+            Lookup { width: goals + 1, keys: Vec::new(), values: Vec::new(), default: Vec::new() };
         let (mut table, mut by_fold) = (empty.clone(), empty);
         for folds in places.chunk_by(|a, b| a.0 / FOLDS == b.0 / FOLDS) {
             let sum = |at: usize, left_out: Option<usize>| {

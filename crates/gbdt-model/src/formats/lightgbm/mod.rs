@@ -2,6 +2,7 @@
 
 mod dictionaries;
 mod objective;
+mod thresholds;
 mod tree;
 
 use std::collections::HashMap;
@@ -58,16 +59,17 @@ pub(super) fn import(bytes: &[u8]) -> Result<ModelParts, ModelError> {
 
     let kinds: Vec<Kind> = dictionaries::kinds(&ranges, tail)?;
     let (objective, link) = objective::read(header.0.get("objective").copied(), outputs, tail)?;
-    let parts = ModelParts::new(imported_schema(names, kinds), objective, vec![0.0; outputs]);
-    let (zero_is_missing, decimal_shifts) = reader.finish()?;
-    Ok(ModelParts {
+    let mut parts = ModelParts {
         rounds,
         link,
         origin: Origin::Lightgbm,
-        zero_is_missing,
-        decimal_shifts,
-        ..parts
-    })
+        zero_is_missing: reader.zero_is_missing()?,
+        ..ModelParts::new(imported_schema(names, kinds), objective, vec![0.0; outputs])
+    };
+    thresholds::keep(&mut parts, &reader.thresholds, &ranges);
+    parts.check()?;
+    parts.drop_unused_inputs();
+    Ok(parts)
 }
 
 /// Lines of `key=value`.

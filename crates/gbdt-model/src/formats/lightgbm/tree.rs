@@ -1,10 +1,8 @@
 //! One `Tree=` block. Inner nodes keep their numbers, and the leaves follow them.
 
-use std::collections::{BTreeMap, BTreeSet};
-
 use super::{Block, damaged};
 use crate::formats::unsupported;
-use crate::parts::{DecimalShift, LIGHTGBM_ZERO};
+use crate::inputs::strict_threshold;
 use crate::{CategorySet, ModelError, Node, Rule, Side, Split, Tree};
 
 /// The bits of `decision_type`.
@@ -18,13 +16,13 @@ pub(super) struct TreeReader {
     leaf_scale: f64,
     /// Whether some split takes a feature's zero for missing, and whether some split must not.
     zeros: Vec<(bool, bool)>,
-    /// The `f32` threshold of each feature and `f64` threshold met so far.
-    thresholds: BTreeMap<(u32, u64), f32>,
+    /// The `f64` threshold of every numeric split so far, in the order of the trees and their nodes.
+    pub thresholds: Vec<f64>,
 }
 
 impl TreeReader {
     pub fn new(features: usize, leaf_scale: f64) -> Self {
-        Self { leaf_scale, zeros: vec![(false, false); features], thresholds: BTreeMap::new() }
+        Self { leaf_scale, zeros: vec![(false, false); features], thresholds: Vec::new() }
     }
 
     pub fn read(&mut self, block: &Block<'_>, output: u32) -> Result<Tree, ModelError> {
@@ -85,7 +83,7 @@ impl TreeReader {
         bits: u8,
     ) -> Result<(Rule, Side), ModelError> {
         let threshold = strict_threshold(at_most);
-        self.thresholds.insert((feature, at_most.to_bits()), threshold);
+        self.thresholds.push(at_most);
         let side = |left: bool| if left { Side::Left } else { Side::Right };
         let (of_zero, default) = (side(0.0 < threshold), side(bits & DEFAULT_LEFT != 0));
         // With neither bit, LightGBM reads NaN as zero.
@@ -97,41 +95,14 @@ impl TreeReader {
         Ok((Rule::Below(threshold), missing))
     }
 
-    /// The features whose zeros are missing, and the thresholds that differ for decimal input.
-    pub fn finish(self) -> Result<(Vec<u32>, Vec<DecimalShift>), ModelError> {
+    /// The features whose zeros are missing.
+    pub fn zero_is_missing(&self) -> Result<Vec<u32>, ModelError> {
         if self.zeros.contains(&(true, true)) {
             return Err(unsupported("a LightGBM model with zero_as_missing in only some trees"));
         }
-        let zero_is_missing = (0..).zip(self.zeros).filter(|(_, (needed, _))| *needed);
-        let shifts = self.thresholds.into_iter().filter_map(|((feature, at_most), threshold)| {
-            let up = decimal_shift(f64::from_bits(at_most), threshold)?;
-            Some(DecimalShift { feature, threshold_bits: threshold.to_bits(), up })
-        });
-        let shifts = shifts.collect::<BTreeSet<_>>().into_iter().collect();
-        Ok((zero_is_missing.map(|(feature, _)| feature).collect(), shifts))
+        let features = (0..).zip(&self.zeros).filter(|(_, (needed, _))| *needed);
+        Ok(features.map(|(feature, _)| feature).collect())
     }
-}
-
-/// The `t` for which `x < t` holds for just the `f32` values that LightGBM finds `<= at_most`.
-fn strict_threshold(at_most: f64) -> f32 {
-    let nearest = at_most as f32;
-    if nearest.abs() <= LIGHTGBM_ZERO {
-        if at_most < 0.0 { -LIGHTGBM_ZERO } else { LIGHTGBM_ZERO.next_up() }
-    } else if f64::from(nearest) > at_most {
-        nearest
-    } else {
-        nearest.next_up()
-    }
-}
-
-/// Whether the threshold must move up or down, if the `f32` nearest to `at_most` stands for a
-/// decimal of seven digits that lies on its other side.
-fn decimal_shift(at_most: f64, threshold: f32) -> Option<bool> {
-    let nearest = at_most as f32;
-    let decimal: f64 = format!("{nearest:.6e}").parse().ok()?;
-    let goes_left = decimal <= at_most;
-    let stands_for_it = decimal as f32 == nearest && nearest.abs() > LIGHTGBM_ZERO;
-    (stands_for_it && goes_left != (nearest < threshold)).then_some(goes_left)
 }
 
 /// The tree's sets, each of which one split takes.

@@ -1,6 +1,6 @@
 //! The names of categories, which XGBoost keeps since 3.1.
 
-use boskage_tensor_core::{Kind, Levels, Schema};
+use boskage_tensor_core::{Kind, Levels};
 
 use super::damaged;
 use super::document::Dictionary;
@@ -38,12 +38,12 @@ pub(super) fn read(
 }
 
 /// The `cats` block.
-pub(super) fn write(schema: &Schema) -> Value {
+pub(super) fn write(kinds: &[&Kind]) -> Value {
     let (mut dictionaries, mut segments, mut sorted) = (Vec::new(), Vec::new(), Vec::new());
-    if schema.fields().iter().any(|field| matches!(field.kind, Kind::Category(_))) {
+    if kinds.iter().any(|kind| matches!(kind, Kind::Category(_))) {
         segments.push(0);
-        for field in schema.fields() {
-            let names = if let Kind::Category(names) = &field.kind { &names[..] } else { &[] };
+        for kind in kinds {
+            let names = if let Kind::Category(names) = kind { &names[..] } else { &[] };
             // A data frame holds a column of whole numbers as integers, and must match in type.
             let integer =
                 |name: &String| name.parse().ok().filter(|n: &i64| n.to_string() == *name);

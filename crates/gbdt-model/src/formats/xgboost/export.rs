@@ -1,12 +1,13 @@
 //! From a model to the document of XGBoost 3.1 and later.
 
-use boskage_tensor_core::Kind;
+use boskage_tensor_core::cell::Coding;
+use boskage_tensor_core::{Field, Kind};
 
-use super::value::{Value, integers, number_list, object, text};
+use super::value::{Value, integers, object, text};
 use super::{dictionaries, objective};
 use crate::Objective;
 use crate::formats::unsupported;
-use crate::{Link, Model, ModelError, ModelParts, Origin, Rule, Side, Split, Tree};
+use crate::{Link, Model, ModelError, ModelParts, Node, Origin, Rule, Side, Split, Tree};
 
 /// XGBoost's parent of the root.
 const NO_PARENT: i32 = i32::MAX;
@@ -23,30 +24,27 @@ pub(in crate::formats) fn export(model: &Model) -> Result<Value, ModelError> {
         Link::Sigmoid => &Objective::Logistic,
         link => return Err(refuse(&format!("a model with the link {link:?}"))),
     };
-    let score = |&intercept: &f32| objective::base_score(parts.link, intercept);
-    let scores: Vec<f32> = parts.intercepts.iter().map(score).collect();
+    check_inputs(model)?;
+    let (base_score, rounds) = with_scalar_base_score(parts);
     let (classes, targets) = match objective {
         Objective::Softmax { classes } => (*classes, 1),
         _ => (0, model.outputs()),
     };
-    // One bare number is the spelling that releases before 3.1 read too.
-    let base_score = if let [score] = scores[..] { text(score) } else { number_list(&scores) };
     let settings = object([
-        ("base_score", base_score),
+        ("base_score", text(base_score)),
         ("boost_from_average", text(0)),
         ("num_class", text(classes)),
-        ("num_feature", text(parts.schema.len())),
+        ("num_feature", text(model.width())),
         ("num_target", text(targets)),
     ]);
 
-    let fields = parts.schema.fields();
     let named = model.has_feature_names();
-    let typed = named || fields.iter().any(|field| field.kind.is_categorical());
-    let names = fields.iter().filter(|_| named).map(|field| text(&field.name));
-    let types = fields.iter().filter(|_| typed).map(|field| field.kind.is_categorical());
-    let types = types.map(|categorical| text(if categorical { "c" } else { "float" }));
+    let has_categories = parts.schema.fields().iter().any(|field| field.kind.is_categorical());
+    let kinds = if named || has_categories { column_kinds(model) } else { Vec::new() };
+    let names = parts.schema.names().filter(|_| named).map(text);
+    let types = kinds.iter().map(|kind| text(if kind.is_categorical() { "c" } else { "float" }));
     let best = parts.best_rounds.map(|best| ("best_iteration", text(best.saturating_sub(1))));
-    let booster = object([("name", text("gbtree")), ("model", forest(model, &scores))]);
+    let booster = object([("name", text("gbtree")), ("model", forest(model, &rounds, &kinds))]);
     let learner = object([
         ("attributes", Value::Object(best.into_iter().collect())),
         ("feature_names", Value::List(names.collect())),
@@ -58,26 +56,88 @@ pub(in crate::formats) fn export(model: &Model) -> Result<Value, ModelError> {
     Ok(object([("learner", learner), ("version", integers([3, 4, 0]))]))
 }
 
-fn forest(model: &Model, scores: &[f32]) -> Value {
-    let parts = model.parts();
-    // A probability near 1 cannot carry its margin exactly. The first tree makes up the rest.
-    let lost = |(&score, &margin)| margin - objective::intercept(parts.link, score);
-    let mut shortfalls: Vec<f32> = scores.iter().zip(&parts.intercepts).map(lost).collect();
-    let trees = model.trees().enumerate().map(|(id, tree)| {
-        tree_arrays(parts, id, tree, std::mem::take(&mut shortfalls[tree.output as usize]))
-    });
+/// Refuses an input that XGBoost would not take, or would read differently.
+fn check_inputs(model: &Model) -> Result<(), ModelError> {
+    let fields = model.schema().fields();
+    let refuse =
+        |field: &Field, reason| Err(ModelError::Export { column: field.name.clone(), reason });
+    if let Some(field) = fields.iter().find(|field| field.name.contains(['[', ']', '<'])) {
+        return refuse(field, "XGBoost takes no name with [, ] or <; rename it and train again");
+    }
+    let mut used =
+        model.trees().flat_map(Tree::splits).map(|split| &fields[split.feature as usize]);
+    match used.find(|field| field.coding != Coding::Plain) {
+        Some(field) => refuse(
+            field,
+            "XGBoost rounds its values to f32, which would merge them; subtract a constant from it \
+             and train again",
+        ),
+        None => Ok(()),
+    }
+}
+
+/// The kind of every column that XGBoost will be given, whether or not it is an input.
+fn column_kinds(model: &Model) -> Vec<&Kind> {
+    let mut kinds = vec![&Kind::Number; model.width()];
+    for (input, field) in (0..).zip(model.schema().fields()) {
+        kinds[column_of(model.parts(), input) as usize] = &field.kind;
+    }
+    kinds
+}
+
+fn column_of(parts: &ModelParts, input: u32) -> u32 {
+    parts.positions.as_ref().map_or(input, |positions| positions.columns[input as usize])
+}
+
+/// One `base_score` for all outputs, which is all that releases before 3.1 read, and trees that
+/// make up the rest of each intercept.
+fn with_scalar_base_score(parts: &ModelParts) -> (f32, Vec<Vec<Tree>>) {
+    let are_alike = parts.intercepts.iter().all(|&intercept| intercept == parts.intercepts[0]);
+    let shared =
+        if are_alike && !parts.adds_intercept_to_offset { parts.intercepts[0] } else { 0.0 };
+    let base_score = objective::base_score(parts.link, shared);
+    let mut rounds = parts.rounds.clone();
+    // Base margins replace the intercepts here and `base_score` there, so the trees must stay.
+    if parts.columns.offset.is_some() && !parts.adds_intercept_to_offset {
+        return (base_score, rounds);
+    }
+
+    // A probability near 1 cannot carry its margin exactly, nor an `f32` every origin.
+    let carried = objective::intercept(parts.link, base_score);
+    let mut rests = Vec::from_iter(parts.intercepts.iter().map(|intercept| intercept - carried));
+    for (rest, &origin) in rests.iter_mut().zip(&parts.label_origins) {
+        *rest += (origin - f64::from(origin as f32)) as f32;
+    }
+    for tree in rounds.iter_mut().flatten() {
+        let rest = std::mem::take(&mut rests[tree.output as usize]);
+        tree.nodes.iter_mut().for_each(|node| node.value += rest);
+    }
+    // XGBoost sums in `f32`, so small leaves would vanish if a large origin came before them.
+    for (rest, &origin) in rests.iter_mut().zip(&parts.label_origins) {
+        *rest += origin as f32;
+    }
+    if rests.iter().any(|&rest| rest != 0.0) {
+        let constant =
+            |(output, value)| Tree { output, nodes: vec![Node { split: None, value, cover: 1.0 }] };
+        rounds.push((0..).zip(rests).map(constant).collect());
+    }
+    (base_score, rounds)
+}
+
+fn forest(model: &Model, rounds: &[Vec<Tree>], kinds: &[&Kind]) -> Value {
+    let trees = rounds.iter().flatten().enumerate().map(|(id, tree)| tree_arrays(model, id, tree));
     let trees: Vec<Value> = trees.collect();
-    let ends = parts.rounds.iter().scan(0, |end, round| {
+    let ends = rounds.iter().scan(0, |end, round| {
         *end += round.len();
         Some(*end)
     });
-    let parallel = parts.rounds.first().map_or(1, |round| round.len() / model.outputs()).max(1);
+    let parallel = rounds.first().map_or(1, |round| round.len() / model.outputs()).max(1);
     let counts = [("num_parallel_tree", text(parallel)), ("num_trees", text(trees.len()))];
     object([
-        ("cats", dictionaries::write(&parts.schema)),
+        ("cats", dictionaries::write(kinds)),
         ("gbtree_model_param", object(counts)),
         ("iteration_indptr", integers([0].into_iter().chain(ends))),
-        ("tree_info", integers(model.trees().map(|tree| tree.output as usize))),
+        ("tree_info", integers(rounds.iter().flatten().map(|tree| tree.output as usize))),
         ("trees", Value::List(trees)),
     ])
 }
@@ -109,7 +169,8 @@ fn expressible(parts: &ModelParts, split: &Split) -> Split {
 }
 
 /// Numbers the nodes breadth first, since XGBoost takes a right child to follow the left one.
-fn tree_arrays(parts: &ModelParts, id: usize, tree: &Tree, shortfall: f32) -> Value {
+fn tree_arrays(model: &Model, id: usize, tree: &Tree) -> Value {
+    let parts = model.parts();
     let (mut nodes, mut parents) = (vec![&tree.nodes[0]], vec![NO_PARENT]);
     let mut splits: Vec<Option<Split>> = Vec::new();
     while let Some(node) = nodes.get(splits.len()) {
@@ -117,7 +178,7 @@ fn tree_arrays(parts: &ModelParts, id: usize, tree: &Tree, shortfall: f32) -> Va
             let (split, left) = (expressible(parts, split), nodes.len() as u32);
             nodes.extend([split.left, split.right].map(|child| &tree.nodes[child as usize]));
             parents.extend([splits.len() as i32; 2]);
-            Split { left, right: left + 1, ..split }
+            Split { feature: column_of(parts, split.feature), left, right: left + 1, ..split }
         });
         splits.push(split);
     }
@@ -126,7 +187,7 @@ fn tree_arrays(parts: &ModelParts, id: usize, tree: &Tree, shortfall: f32) -> Va
     let mut conditions = Vec::new();
     for (at, (node, split)) in nodes.iter().zip(&splits).enumerate() {
         conditions.push(match split.as_ref().map(|split| &split.rule) {
-            None => node.value + shortfall,
+            None => node.value,
             Some(Rule::Below(threshold)) => *threshold,
             Some(Rule::OneOf(set)) => {
                 owners.push(at as i32);
@@ -142,7 +203,7 @@ fn tree_arrays(parts: &ModelParts, id: usize, tree: &Tree, shortfall: f32) -> Va
     let gain = |split: &Split| if split.gain.is_finite() { split.gain } else { 0.0 };
     let settings = object([
         ("num_deleted", text(0)),
-        ("num_feature", text(parts.schema.len())),
+        ("num_feature", text(model.width())),
         ("num_nodes", text(nodes.len())),
         ("size_leaf_vector", text(1)),
     ]);

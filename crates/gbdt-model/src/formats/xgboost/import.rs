@@ -1,17 +1,18 @@
 //! From XGBoost's document to a model.
 
+use std::collections::BTreeSet;
+
 use boskage_tensor_core::Kind;
 
 use super::document::{Booster, Document, Forest, Learner, Number, NumberList, TreeArrays};
 use super::{damaged, dictionaries, objective};
 use crate::formats::{imported_schema, unsupported};
-use crate::{Absent, Objective};
+use crate::{Absent, NARROW_COLUMNS, Objective, Positions};
 use crate::{CategorySet, Link, ModelError, ModelParts, Node, Origin, Rule, Side, Split, Tree};
 
-/// Features and outputs cost memory but need no bytes in the file. A count above this is believed
-/// only if the trees bear it out.
+/// Outputs cost memory but need no bytes in the file. A count above this is believed only if the
+/// trees bear it out.
 const TAKEN_ON_TRUST: usize = 1 << 16;
-const MAX_FEATURES: usize = 1 << 24;
 
 pub(in crate::formats) fn import(bytes: &[u8]) -> Result<ModelParts, ModelError> {
     let document = Document::parse(bytes)?;
@@ -30,25 +31,19 @@ pub(in crate::formats) fn import(bytes: &[u8]) -> Result<ModelParts, ModelError>
     let features: usize = settings.require("num_feature")?;
     let classes: usize = settings.get("num_class")?.unwrap_or(0);
     let outputs = classes.max(settings.get("num_target")?.unwrap_or(1)).max(1);
-    if features > MAX_FEATURES {
-        return Err(unsupported(format!("a model of {features} features, over {MAX_FEATURES},")));
-    }
     let listed = [feature_names.len(), feature_types.len(), forest.cats.enc.len()];
     if listed.iter().any(|&count| count != 0 && count != features) {
         return Err(damaged(format!("its lists of features do not all have {features} entries")));
     }
-    let rounds = rounds(&mut forest, outputs)?;
-    let tree_features =
-        forest.trees.first().and_then(|tree| tree.tree_param.require("num_feature").ok());
-    if features > TAKEN_ON_TRUST.max(tree_features.unwrap_or(0))
-        || outputs > TAKEN_ON_TRUST.max(rounds.iter().map(Vec::len).sum())
-    {
-        return Err(damaged(format!(
-            "its trees do not fit {features} features and {outputs} outputs"
-        )));
+    let mut rounds = rounds(&mut forest, outputs)?;
+    if outputs > TAKEN_ON_TRUST.max(rounds.iter().map(Vec::len).sum()) {
+        return Err(damaged(format!("its trees do not fit {outputs} outputs")));
     }
 
-    let mut kinds = vec![Kind::Number; features];
+    // Only a model that lists its features pays for each of them.
+    let is_wide = features > NARROW_COLUMNS && listed == [0; 3];
+    let positions = is_wide.then(|| renumber_used(&mut rounds, features));
+    let mut kinds = vec![Kind::Number; positions.as_ref().map_or(features, |at| at.columns.len())];
     let declared = (0..feature_types.len()).filter(|&feature| feature_types[feature] == "c");
     let splits = rounds.iter().flatten().flat_map(Tree::splits);
     let split_on = splits.filter(|split| matches!(split.rule, Rule::OneOf(_)));
@@ -75,7 +70,11 @@ pub(in crate::formats) fn import(bytes: &[u8]) -> Result<ModelParts, ModelError>
     }
     let intercepts = scores.into_iter().map(|score| objective::intercept(link, score)).collect();
 
-    let mut parts = ModelParts::new(imported_schema(feature_names, kinds), objective, intercepts);
+    let names = match &positions {
+        Some(positions) => positions.columns.iter().map(u32::to_string).collect(),
+        None => feature_names,
+    };
+    let mut parts = ModelParts::new(imported_schema(names, kinds), objective, intercepts);
     // Attributes are free text, so one that is no round number is ignored.
     let best: Option<usize> = attributes.get("best_iteration").ok().flatten();
     parts.best_rounds = best.map(|best| best.saturating_add(1)).filter(|&best| best < rounds.len());
@@ -83,7 +82,22 @@ pub(in crate::formats) fn import(bytes: &[u8]) -> Result<ModelParts, ModelError>
     if matches!(&parts.objective, Objective::Quantile { alphas } if !alphas.is_sorted()) {
         parts.link = Link::Identity;
     }
-    Ok(ModelParts { rounds, absent: Absent::Missing, origin: Origin::Xgboost, ..parts })
+    parts =
+        ModelParts { rounds, positions, absent: Absent::Missing, origin: Origin::Xgboost, ..parts };
+    parts.check()?;
+    parts.drop_unused_inputs();
+    Ok(parts)
+}
+
+/// The columns that the splits use, which then test their places among them.
+fn renumber_used(rounds: &mut [Vec<Tree>], width: usize) -> Positions {
+    let splits = rounds.iter().flatten().flat_map(Tree::splits);
+    let columns = Vec::from_iter(BTreeSet::from_iter(splits.map(|split| split.feature)));
+    let nodes = rounds.iter_mut().flatten().flat_map(|tree| &mut tree.nodes);
+    for split in nodes.filter_map(|node| node.split.as_mut()) {
+        split.feature = columns.partition_point(|&column| column < split.feature) as u32;
+    }
+    Positions { columns, width }
 }
 
 fn forest(booster: Booster) -> Result<Forest, ModelError> {

@@ -13,7 +13,7 @@ mod unions;
 use std::ops::Range;
 use std::sync::{Mutex, PoisonError};
 
-use super::Rows;
+use super::Block;
 use crate::ModelParts;
 use crate::search::LANES;
 use boskage_tensor_core::simd::Simd;
@@ -51,8 +51,7 @@ impl Sliced {
         &self,
         simd: Simd,
         trees: Range<usize>,
-        rows: &Rows<'_>,
-        block: Range<usize>,
+        block: &Block<'_>,
         margins: &mut [f32],
     ) {
         let outputs = margins.len() / block.len();
@@ -66,7 +65,7 @@ impl Sliced {
             rows.for_each(|(sum, row)| *sum = row[output]);
         }
         let vectors = block.len().div_ceil(LANES);
-        let any_missing = self.questions.answer(simd, rows, block, tile, numbers, answers);
+        let any_missing = self.questions.answer(simd, block, tile, numbers, answers);
         let codes = &mut numbers.0[..vectors];
         self.trees.add_leaves(simd, trees, answers, any_missing, rungs, codes, sums);
         for (output, sums) in sums.iter().enumerate() {

@@ -12,9 +12,9 @@ use bytemuck::Zeroable;
 use super::ladder::Ladder;
 use super::mask::{BLOCK, Mask, Numbers};
 use super::unions::Unions;
-use crate::score::Rows;
+use crate::score::Block;
 use crate::search::{LANES, lanes};
-use crate::{CategorySet, ModelParts, Rule, Side, Split};
+use crate::{CategorySet, Features, ModelParts, Rule, Side, Split};
 use boskage_tensor_core::simd::Simd;
 
 /// The features that are copied out of the rows together: one cache line of each row.
@@ -119,8 +119,7 @@ impl Questions {
     pub fn answer(
         &self,
         simd: Simd,
-        rows: &Rows<'_>,
-        block: Range<usize>,
+        block: &Block<'_>,
         tile: &mut Tile,
         numbers: &mut Numbers,
         slots: &mut [Mask],
@@ -128,9 +127,9 @@ impl Questions {
         simd.run(
             #[inline(always)]
             || {
-                match rows.sparse() {
-                    Some(matrix) => self.answer_sparse(rows.parts, matrix.slice(block), slots),
-                    None => self.answer_dense(simd, rows, block, tile, numbers, slots),
+                match block.features() {
+                    Features::Sparse(matrix) => self.answer_sparse(block.parts, matrix, slots),
+                    _ => self.answer_dense(simd, block, tile, numbers, slots),
                 }
                 self.features.iter().any(|feature| !slots[feature.missing].is_empty())
             },
@@ -141,8 +140,7 @@ impl Questions {
     fn answer_dense(
         &self,
         simd: Simd,
-        rows: &Rows<'_>,
-        block: Range<usize>,
+        block: &Block<'_>,
         tile: &mut Tile,
         numbers: &mut Numbers,
         slots: &mut [Mask],
@@ -150,7 +148,7 @@ impl Questions {
         for (used, features) in
             self.used.chunks(TILE_FEATURES).zip(self.features.chunks(TILE_FEATURES))
         {
-            rows.copy_columns(block.clone(), used, &mut tile.0);
+            block.copy_columns(used, &mut tile.0);
             for (feature, column) in features.iter().zip(&tile.0) {
                 let vectors = &column.as_chunks().0[..block.len().div_ceil(LANES)];
                 slots[feature.missing] = missing_rows(vectors);

@@ -6,20 +6,19 @@
 //! | 4 | the format version |
 //! | 8 | the length of the body |
 //! | 4 | the CRC-32 of the body |
-//! | the rest | the body, in postcard: a JSON string with all the rest, the trees, then each statistic |
+//! | the rest | the body: [sections](version2), or the one record of [`version1`] |
 
-use crate::{ModelError, ModelParts, Tree};
+mod version1;
+mod version2;
+mod wire;
+
+use crate::{ModelError, ModelParts};
 
 pub(super) const MAGIC: &[u8] = b"BOSKAGE\0";
-const VERSION: u32 = 1;
+const VERSION: u32 = 2;
 
 pub(super) fn write(parts: &ModelParts) -> Vec<u8> {
-    let description = serde_json::to_string(parts).expect("the parts have no map or foreign type");
-    let body = postcard::to_allocvec(&(description, &parts.rounds))
-        .and_then(|body| {
-            parts.statistics.iter().try_fold(body, |body, one| postcard::to_extend(one, body))
-        })
-        .expect("lengths are known");
+    let body = version2::write(parts);
     let (length, checksum) = (body.len() as u64, crc32fast::hash(&body));
     [MAGIC, &VERSION.to_le_bytes(), &length.to_le_bytes(), &checksum.to_le_bytes(), &body].concat()
 }
@@ -27,10 +26,11 @@ pub(super) fn write(parts: &ModelParts) -> Vec<u8> {
 /// Reads bytes that start with [`MAGIC`].
 pub(super) fn read(bytes: &[u8]) -> Result<ModelParts, ModelError> {
     let mut rest = &bytes[MAGIC.len()..];
-    let version = u32::from_le_bytes(take(&mut rest)?);
-    if version != VERSION {
-        return Err(ModelError::Version { found: version, supported: VERSION });
-    }
+    let read_body = match u32::from_le_bytes(take(&mut rest)?) {
+        1 => version1::read,
+        VERSION => version2::read,
+        found => return Err(ModelError::Version { found, supported: VERSION }),
+    };
     let length = u64::from_le_bytes(take(&mut rest)?);
     let checksum = u32::from_le_bytes(take(&mut rest)?);
     let found = rest.len() as u64;
@@ -40,15 +40,7 @@ pub(super) fn read(bytes: &[u8]) -> Result<ModelParts, ModelError> {
     if found > length || checksum != crc32fast::hash(rest) {
         return Err(damaged("its contents do not match their checksum"));
     }
-    let ((description, rounds), mut rest): ((&str, Vec<Vec<Tree>>), _) =
-        postcard::take_from_bytes(rest).map_err(damaged)?;
-    let mut parts = ModelParts { rounds, ..serde_json::from_str(description).map_err(damaged)? };
-    while !rest.is_empty() {
-        let (statistic, later) = postcard::take_from_bytes(rest).map_err(damaged)?;
-        parts.statistics.push(statistic);
-        rest = later;
-    }
-    Ok(parts)
+    read_body(rest)
 }
 
 fn take<const N: usize>(rest: &mut &[u8]) -> Result<[u8; N], ModelError> {

@@ -1,17 +1,14 @@
-//! Features that a model derives from categories, by looking up what training saw of each.
-//!
-//! Model files hold these types field by field, so changing one needs a new file version.
+//! Target encoding: features that a model derives by looking up what training saw of a category.
 
 use std::ops::Range;
 
 use boskage_tensor_core::{Kind, MAX_LEVELS, Schema};
-use serde::{Deserialize, Serialize};
 
 use crate::{CategorySet, ModelError, ModelParts, Rule, Side, Split};
 
 /// Some numbers, such as the mean label and the count, for each category of one feature or each
-/// pair of categories of two (a cross). All are 0 for a missing or unseen one.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+/// pair of categories of two (a cross).
+#[derive(Clone, Debug, PartialEq)]
 pub struct Statistic {
     #[doc(hidden)]
     pub sources: Vec<u32>,
@@ -20,16 +17,18 @@ pub struct Statistic {
 }
 
 /// `width` numbers for each of some ascending keys.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq)]
 #[allow(missing_docs)]
 pub struct Lookup {
     pub width: usize,
     pub keys: Vec<u64>,
     pub values: Vec<f32>,
+    /// The `width` numbers of a missing or unseen key; zeros if it is empty.
+    pub default: Vec<f32>,
 }
 
 impl Lookup {
-    /// The numbers of this key, or zeros.
+    /// The numbers of this key, or the default ones.
     #[inline]
     pub fn get(&self, key: Option<u64>) -> impl Iterator<Item = f32> {
         // Where every category of one feature occurs, a code is its own position.
@@ -37,7 +36,8 @@ impl Lookup {
             Some(&known) if known == key => Some(key as usize),
             _ => self.keys.binary_search(&key).ok(),
         });
-        (0..self.width).map(move |at| found.map_or(0.0, |row| self.values[row * self.width + at]))
+        let numbers = found.map_or(&self.default[..], |row| &self.values[row * self.width..]);
+        (0..self.width).map(move |at| numbers.get(at).copied().unwrap_or(0.0))
     }
 }
 
@@ -63,12 +63,12 @@ impl Statistic {
 
     /// Its features for a row, given the row's value of each input.
     #[inline]
-    fn values(&self, value_of: impl Fn(usize) -> f32) -> impl Iterator<Item = f32> {
+    pub(crate) fn values(&self, value_of: impl Fn(usize) -> f32) -> impl Iterator<Item = f32> {
         self.table.get(category_key(&self.sources, value_of))
     }
 
     fn is_sound(&self, inputs: &[boskage_tensor_core::Field]) -> bool {
-        let Lookup { width, keys, values } = &self.table;
+        let Lookup { width, keys, values, default } = &self.table;
         let is_source =
             |&at: &u32| inputs.get(at as usize).is_some_and(|f| f.kind.is_categorical());
         (1..=2).contains(&self.sources.len())
@@ -80,13 +80,14 @@ impl Statistic {
                 .is_none_or(|&key| key < (MAX_LEVELS as u64).pow(self.sources.len() as u32))
             && *width > 0
             && keys.len().checked_mul(*width) == Some(values.len())
-            && values.iter().all(|value| value.is_finite())
+            && [0, *width].contains(&default.len())
+            && values.iter().chain(default).all(|value| value.is_finite())
     }
 
     /// The split on the source that does what a threshold on its number `at` does.
     fn as_set(&self, at: usize, split: &Split) -> Split {
         // Codes outside a set go left, so that must be the side of unseen ones.
-        let unseen = split.side(0.0);
+        let unseen = split.side(self.table.default.get(at).copied().unwrap_or(0.0));
         let rows = self.table.keys.iter().zip(self.table.values.chunks(self.width()));
         let others = rows.filter(|(_, values)| split.side(values[at]) != unseen);
         let set: CategorySet = others.map(|(&code, _)| code as u32).collect();
@@ -124,13 +125,14 @@ impl ModelParts {
         all
     }
 
-    /// Makes `row` a row's `inputs` and then its derived features.
+    /// Fills in a row's derived features, which follow its inputs.
     #[inline]
-    pub(crate) fn derive(&self, inputs: &[f32], row: &mut Vec<f32>) {
-        row.clear();
-        row.extend_from_slice(inputs);
-        for statistic in &self.statistics {
-            row.extend(statistic.values(|feature| inputs[feature]));
+    pub(crate) fn derive(&self, row: &mut [f32]) {
+        let (inputs, derived) = row.split_at_mut(self.inputs());
+        let mut places = derived.iter_mut();
+        for encoding in &self.statistics {
+            let values = encoding.values(|input| inputs[input]);
+            values.zip(&mut places).for_each(|(value, place)| *place = value);
         }
     }
 
@@ -160,8 +162,7 @@ impl ModelParts {
         let derived = Vec::from_iter(derived);
         let mut parts =
             Self { schema: Schema::new(inputs.to_vec()), statistics: Vec::new(), ..self.clone() };
-        let nodes = parts.rounds.iter_mut().flatten().flat_map(|tree| &mut tree.nodes);
-        for split in nodes.filter_map(|node| node.split.as_mut()) {
+        for split in parts.splits_mut() {
             if let Some(at) = (split.feature as usize).checked_sub(inputs.len()) {
                 *split = derived[at].0.as_set(derived[at].1, split);
             }

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct CategorySet {
     /// The non-zero words of a bit set, each after its position, in ascending order.
-    words: Box<[(u32, u32)]>,
+    pub(crate) words: Box<[(u32, u32)]>,
 }
 
 impl CategorySet {

@@ -1,11 +1,12 @@
 //! One decision tree, as plain data.
-//!
-//! Model files hold these types field by field, so changing one needs a new file version.
+
+mod categories;
 
 use boskage_tensor_core::{Kind, MAX_LEVELS, Schema};
 use serde::{Deserialize, Serialize};
 
-use crate::{CategorySet, TreeFault};
+use crate::TreeFault;
+pub use categories::CategorySet;
 
 /// One of a split's two children.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]

@@ -1,5 +1,7 @@
 //! The forms in which users hold their feature values.
 
+use std::sync::Arc;
+
 use boskage_tensor_core::{Batch, Csr, CsrView, Table};
 use ndarray::{Array2, ArrayBase, ArrayView2, Ix2, ViewRepr};
 use serde::{Deserialize, Serialize};
@@ -96,5 +98,52 @@ impl<'a> From<&'a Csr> for Features<'a> {
 impl<'a> From<&'a Batch> for Features<'a> {
     fn from(batch: &'a Batch) -> Self {
         batch.sparse.as_ref().map_or(Self::Table(&batch.table), Self::from)
+    }
+}
+
+/// Feature values that may be borrowed or owned. Clones share them.
+#[derive(Clone, Debug)]
+pub enum FeatureData<'a> {
+    /// Values that the caller holds.
+    Borrowed(Features<'a>),
+    /// An array, rows by columns.
+    Dense(Arc<Array2<f32>>),
+    /// Named columns.
+    Table(Table),
+    /// A sparse matrix.
+    Sparse(Arc<Csr>),
+}
+
+impl FeatureData<'_> {
+    /// Borrows the values.
+    pub fn view(&self) -> Features<'_> {
+        match self {
+            Self::Borrowed(features) => *features,
+            Self::Dense(array) => Features::Dense(array.view()),
+            Self::Table(table) => Features::Table(table),
+            Self::Sparse(matrix) => Features::Sparse(matrix.view()),
+        }
+    }
+
+    /// The same values with no borrow. A borrowed array or matrix is copied.
+    pub fn into_owned(self) -> FeatureData<'static> {
+        match self {
+            Self::Borrowed(Features::Dense(array)) => {
+                FeatureData::Dense(Arc::new(array.to_owned()))
+            }
+            Self::Borrowed(Features::Table(table)) => FeatureData::Table(table.clone()),
+            Self::Borrowed(Features::Sparse(matrix)) => {
+                FeatureData::Sparse(Arc::new(matrix.take(&Vec::from_iter(0..matrix.rows()))))
+            }
+            Self::Dense(array) => FeatureData::Dense(array),
+            Self::Table(table) => FeatureData::Table(table),
+            Self::Sparse(matrix) => FeatureData::Sparse(matrix),
+        }
+    }
+}
+
+impl<'a> From<&'a FeatureData<'_>> for Features<'a> {
+    fn from(data: &'a FeatureData<'_>) -> Self {
+        data.view()
     }
 }

@@ -1,0 +1,101 @@
+//! Inputs that are only some columns of a wide numbered matrix, such as hashed features.
+
+use boskage_tensor_core::{Csr, CsrView, Field, Kind, Schema};
+
+use super::{are_numbered, spells};
+use crate::ModelParts;
+
+/// A numbered matrix of up to this many columns keeps them all as inputs, used or not.
+pub const NARROW_COLUMNS: usize = 1 << 16;
+
+/// Where a model's inputs lie in a numbered matrix. Each input is named by its column's index.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Positions {
+    /// The column of each input, ascending.
+    pub columns: Vec<u32>,
+    /// How many columns the matrix has.
+    pub width: usize,
+}
+
+impl Positions {
+    /// The inputs as columns of numbers.
+    pub fn schema(&self) -> Schema {
+        let field = |column: &u32| Field::new(column.to_string(), Kind::Number);
+        Schema::new(self.columns.iter().map(field).collect())
+    }
+
+    /// The input that a column is, if any.
+    #[inline]
+    pub fn input_of(&self, column: u32) -> Option<u32> {
+        self.columns.binary_search(&column).ok().map(|input| input as u32)
+    }
+
+    /// The matrix with a column for each input, and without its other entries.
+    pub fn pick(&self, matrix: CsrView<'_>) -> Csr {
+        let (mut offsets, mut inputs, mut values) = (vec![0], Vec::new(), Vec::new());
+        for row in 0..matrix.rows() {
+            let (columns, stored) = matrix.row(row);
+            for (&column, &value) in columns.iter().zip(stored) {
+                if let Some(input) = self.input_of(column) {
+                    inputs.push(input);
+                    values.push(value);
+                }
+            }
+            offsets.push(values.len());
+        }
+        Csr::new(offsets, inputs, values, self.columns.len()).expect("the columns ascend")
+    }
+
+    pub(crate) fn suit(&self, inputs: &[Field]) -> bool {
+        let is_named = |(field, &column): (&Field, &u32)| spells(&field.name, column as usize);
+        self.columns.len() == inputs.len()
+            && self.columns.is_sorted_by(|a, b| a < b)
+            && self.columns.last().is_none_or(|&last| (last as usize) < self.width)
+            && inputs.iter().zip(&self.columns).all(is_named)
+    }
+}
+
+impl ModelParts {
+    /// Drops the inputs that no tree uses, if the model has [`Positions`] or more than
+    /// [`NARROW_COLUMNS`] numbered inputs. It then takes the same rows and predicts the same.
+    ///
+    /// # Panics
+    /// When the parts would not make a [`Model`](crate::Model).
+    pub fn drop_unused_inputs(&mut self) {
+        let inputs = self.inputs();
+        let is_wide = inputs > NARROW_COLUMNS && are_numbered(&self.schema.fields()[..inputs]);
+        let Positions { columns, width } = match self.positions.take() {
+            Some(positions) => positions,
+            None if is_wide => Positions { columns: (0..inputs as u32).collect(), width: inputs },
+            None => return,
+        };
+        let splits = self.rounds.iter().flatten().flat_map(|tree| tree.splits());
+        let sources = self.statistics.iter().flat_map(|encoding| encoding.sources.iter().copied());
+        let derived = inputs as u32..self.schema.len() as u32;
+        let mut kept =
+            Vec::from_iter(splits.map(|split| split.feature).chain(sources).chain(derived));
+        kept.sort_unstable();
+        kept.dedup();
+
+        let fields = kept.iter().map(|&feature| self.schema.fields()[feature as usize].clone());
+        self.schema = Schema::new(fields.collect());
+        let columns = kept.iter().filter_map(|&feature| columns.get(feature as usize).copied());
+        self.positions = Some(Positions { columns: columns.collect(), width });
+        self.renumber_features(&kept);
+    }
+
+    /// Gives each of the `kept` features, which ascend and include all in use, its place among them.
+    fn renumber_features(&mut self, kept: &[u32]) {
+        let renumber = |feature: &mut u32| {
+            kept.binary_search(feature).map(|place| *feature = place as u32).is_ok()
+        };
+        for split in self.splits_mut() {
+            renumber(&mut split.feature);
+        }
+        for source in self.statistics.iter_mut().flat_map(|encoding| &mut encoding.sources) {
+            renumber(source);
+        }
+        self.zero_is_missing.retain_mut(renumber);
+        self.exact_thresholds.retain_mut(|(feature, _)| renumber(feature));
+    }
+}

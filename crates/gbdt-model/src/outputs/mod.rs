@@ -1,0 +1,8 @@
+//! What a model predicts: its objective, the link from margins, and the names of its outputs.
+
+mod link;
+mod names;
+mod objective;
+
+pub use link::Link;
+pub use objective::{Objective, RankGain};

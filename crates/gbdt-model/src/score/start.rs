@@ -1,0 +1,95 @@
+//! Where margins start, and how the trees' sums become predictions.
+
+use boskage_tensor_core::Kind;
+use ndarray::{ArrayView2, Axis, aview1};
+
+use super::{Scorer, check_shape};
+use crate::{Link, ModelError, Table};
+
+/// The margins before any tree.
+pub(crate) enum Start<'a> {
+    /// Leaves are added to the intercepts in `f32`, and the label origins, if any, last.
+    Intercepts { intercepts: &'a [f32], origins: &'a [f64] },
+    /// Each row's own margins, and the intercepts that are added to them, if any.
+    Base(ArrayView2<'a, f32>, &'a [f32]),
+}
+
+impl Scorer<'_> {
+    /// Where the margins of these rows start. Their table, if any, may hold the offset.
+    pub(crate) fn start<'a>(
+        &'a self,
+        rows: usize,
+        table: Option<&'a Table>,
+    ) -> Result<Start<'a>, ModelError> {
+        let parts = self.model.parts();
+        let base = match (self.base_margins, &parts.columns.offset) {
+            (Some(base), _) => base.reborrow(),
+            (None, None) => {
+                let (intercepts, origins) = (&parts.intercepts, &parts.label_origins);
+                return Ok(Start::Intercepts { intercepts, origins });
+            }
+            (None, Some(name)) => {
+                let offsets = table.and_then(|table| {
+                    let at = table.schema().position(name)?;
+                    (table.schema().fields()[at].kind == Kind::Number).then(|| table.values(at))
+                });
+                let absent = || ModelError::NeedsOffset { column: name.clone() };
+                aview1(offsets.ok_or_else(absent)?).insert_axis(Axis(1))
+            }
+        };
+        check_shape("base margins", [rows, self.model.outputs()], base.dim().into())?;
+        match base.iter().position(|margin| !margin.is_finite()) {
+            Some(at) => Err(ModelError::BaseMargin { row: self.first_row + at / base.ncols() }),
+            None if parts.adds_intercept_to_offset => Ok(Start::Base(base, &parts.intercepts)),
+            None => Ok(Start::Base(base, &[])),
+        }
+    }
+}
+
+impl Start<'_> {
+    /// Starts the sums of consecutive rows.
+    pub(crate) fn fill(&self, first_row: usize, sums: &mut [f32]) {
+        match self {
+            Self::Intercepts { intercepts: [intercept], .. } => sums.fill(*intercept),
+            Self::Intercepts { intercepts, .. } => {
+                sums.chunks_mut(intercepts.len()).for_each(|row| row.copy_from_slice(intercepts));
+            }
+            Self::Base(base, intercepts) => {
+                let rest = base.slice(ndarray::s![first_row.., ..]);
+                sums.iter_mut().zip(rest).for_each(|(sum, base)| *sum = *base);
+                sums.iter_mut().zip(intercepts.iter().cycle()).for_each(|(sum, own)| *sum += own);
+            }
+        }
+    }
+
+    /// What is still to be added to each output's sum; nothing if it is empty.
+    pub(crate) fn origins(&self) -> &[f64] {
+        match self {
+            Self::Intercepts { origins, .. } => origins,
+            Self::Base(..) => &[],
+        }
+    }
+
+    /// Turns whole rows of sums into predictions, in place.
+    pub(super) fn finish(&self, link: Link, outputs: usize, sums: &mut [f32]) {
+        for (sum, origin) in sums.iter_mut().zip(self.origins().iter().cycle()) {
+            *sum = (origin + f64::from(*sum)) as f32;
+        }
+        link.apply(sums, outputs);
+    }
+
+    /// As [`Start::finish`], into `out`. Only predictions that are margins have more digits there.
+    pub(super) fn finish_f64(&self, link: Link, outputs: usize, sums: &mut [f32], out: &mut [f64]) {
+        let is_margin = matches!(link, Link::Identity | Link::Sorted);
+        if !is_margin {
+            self.finish(link, outputs, sums);
+        }
+        out.iter_mut().zip(sums).for_each(|(out, sum)| *out = f64::from(*sum));
+        if is_margin {
+            out.iter_mut().zip(self.origins().iter().cycle()).for_each(|(out, at)| *out += at);
+        }
+        if link == Link::Sorted {
+            out.chunks_mut(outputs).for_each(|row| row.sort_unstable_by(f64::total_cmp));
+        }
+    }
+}
