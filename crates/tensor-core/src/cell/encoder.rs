@@ -103,7 +103,7 @@ impl Encoder {
             return Some(f64::NAN);
         }
         let mut marks = self.field.notation.decimal.into_iter().chain(Decimal::BOTH);
-        (marks.find_map(|mark| parse_number(text, mark)))
+        (marks.find_map(|mark| parse_number(self.field.notation.without_unit(text), mark)))
             .or_else(|| markers.is_missing_value(text).then_some(f64::NAN))
             .or_else(|| self.parse_clock(text))
             .or_else(|| {

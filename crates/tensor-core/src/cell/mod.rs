@@ -56,6 +56,8 @@ pub struct Notation {
     pub first_year: Option<i32>,
     /// How times such as `14:45` are read, if the numbers are the seconds of such times.
     pub clock: Option<Clock>,
+    /// What follows the numbers, such as `mm` in `181 mm`.
+    pub unit: Option<String>,
     /// The words that recur among the numbers or dates. Each is encoded as its [`word_code`].
     pub words: Vec<String>,
 }
@@ -71,6 +73,13 @@ pub fn word_code(position: usize) -> f32 {
 }
 
 impl Notation {
+    /// A trimmed cell less the column's unit.
+    #[inline]
+    pub fn without_unit<'a>(&self, cell: &'a str) -> &'a str {
+        let bare = self.unit.as_deref().and_then(|unit| cell.strip_suffix(unit));
+        bare.map_or(cell, str::trim_end)
+    }
+
     /// The position of a trimmed cell among the words, in any letter case.
     pub fn find_word(&self, cell: &str) -> Option<usize> {
         self.words.iter().position(|word| word.eq_ignore_ascii_case(cell))
