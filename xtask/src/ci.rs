@@ -12,7 +12,7 @@ use crate::{layers, packages};
 
 type Step = fn(&Workspace) -> Result<()>;
 
-const STEPS: [(&str, Step); 10] = [
+const STEPS: [(&str, Step); 11] = [
     ("format", |workspace| workspace.cargo("fmt --all --check").run()),
     ("layers", layers::check),
     ("metadata", packages::metadata),
@@ -22,6 +22,7 @@ const STEPS: [(&str, Step); 10] = [
         workspace.cargo(&all("doc", "--no-deps")).env("RUSTDOCFLAGS", "-Dwarnings").run()
     }),
     ("features", packages::features),
+    ("wasm", layers::wasm),
     ("test", |workspace| workspace.cargo("test --workspace --locked --no-fail-fast").run()),
     ("ignored", |workspace| {
         workspace.cargo(&all("test", "--no-fail-fast -- --include-ignored")).run()
@@ -38,7 +39,8 @@ pub fn run(workspace: &Workspace, chosen: &[String]) -> Result<()> {
     if let Some(unknown) = chosen.iter().find(|step| !names.contains(&step.as_str())) {
         bail!("there is no step {unknown:?}; the steps are {}", names.join(", "));
     }
-    let (mut summary, mut failed) = (String::new(), Vec::new());
+    let mut summary = String::new();
+    let mut failed = Vec::new();
     for (name, step) in STEPS {
         if chosen.is_empty() || chosen.iter().any(|step| step == name) {
             println!("==> {name}");

@@ -8,7 +8,9 @@ use anyhow::{Context, Result, ensure};
 use crate::workspace::{Run, Workspace};
 
 pub fn run(workspace: &Workspace, options: &[String]) -> Result<()> {
-    let (mut chosen, mut seconds, mut options) = (Vec::new(), 120_u32, options.iter());
+    let mut chosen = Vec::new();
+    let mut seconds = 120_u32;
+    let mut options = options.iter();
     while let Some(option) = options.next() {
         if option == "--seconds" {
             let given = options.next().and_then(|seconds| seconds.parse().ok());

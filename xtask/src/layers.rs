@@ -1,6 +1,10 @@
 //! Dependencies point one way, so that someone who picks one crate builds only what it needs.
 
-use anyhow::{Context, Result, bail};
+use std::collections::BTreeSet;
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, bail, ensure};
 
 use crate::workspace::{Dependency, Run, Workspace};
 
@@ -21,9 +25,26 @@ const ALLOWED: [(&str, &[&str]); 11] = [
     ("collective-mpi", &["tensor-core"]),
 ];
 
-/// The GPU, image, table, MPI and command-line crates, none of which the learner may reach.
-const KEPT_FROM_THE_LEARNER: &str = "ash cubecl cudarc wgpu image png zune-jpeg fast_image_resize \
-    arrow csv parquet simd-csv mpi mpi-sys clap indicatif plotters";
+const GPU: &str = "ash cubecl cubecl-core cudarc wgpu";
+const MPI: &str = "mpi mpi-sys";
+const TERMINAL: &str = "clap clap_builder indicatif";
+const FILE_READERS: &str = "image png zune-jpeg fast_image_resize arrow csv parquet simd-csv";
+const CHARTS: &str = "plotters";
+/// The crates through which a build script compiles C or finds a C library.
+const C_BUILDS: &str = "cc cmake bindgen pkg-config vcpkg autotools nasm-rs";
+
+/// What a library may not reach with all its features, even through other crates.
+const FORBIDDEN: [(&str, &[&str]); 4] = [
+    ("gbdt-model", &[GPU, MPI, TERMINAL, FILE_READERS, CHARTS, C_BUILDS]),
+    ("gbdt-core", &[GPU, MPI, TERMINAL, FILE_READERS, CHARTS, C_BUILDS]),
+    ("pipeline", &[GPU, MPI, TERMINAL]),
+    ("report", &[GPU, MPI, TERMINAL]),
+];
+
+/// What a service that only scores has to build, gbdt-model itself included.
+const MAX_MODEL_PACKAGES: usize = 35;
+/// The command only translates. More than this means that library work has moved into it.
+const COMMAND_LINES_BELOW: usize = 3000;
 
 pub fn check(workspace: &Workspace) -> Result<()> {
     for package in workspace.crates() {
@@ -31,9 +52,38 @@ pub fn check(workspace: &Workspace) -> Result<()> {
             check_library(library, &package.dependencies)?;
         }
     }
-    let tree = "tree --locked --package boskage-gbdt-core --all-features --edges normal,build \
-        --prefix none";
-    check_learner(&workspace.cargo(tree).read()?)
+    for (library, forbidden) in FORBIDDEN {
+        check_reach(library, &tree(workspace, library, "--all-features")?, forbidden)?;
+    }
+    let packages = count_packages(&tree(workspace, "gbdt-model", "--no-default-features")?);
+    println!("gbdt-model has {packages} packages without default features");
+    ensure!(packages <= MAX_MODEL_PACKAGES, "it may have {MAX_MODEL_PACKAGES}");
+
+    let lines = count_lines(&workspace.root.join("crates/cli/src"))?;
+    println!("crates/cli/src has {lines} lines");
+    ensure!(lines < COMMAND_LINES_BELOW, "it must stay under {COMMAND_LINES_BELOW}");
+    Ok(())
+}
+
+/// Builds gbdt-model for WebAssembly. Where rustup cannot add that target, `BOSKAGE_WASM_CARGO`
+/// names the cargo of a toolchain that has it.
+pub fn wasm(workspace: &Workspace) -> Result<()> {
+    let arguments = "build --locked --package boskage-gbdt-model --no-default-features \
+        --target wasm32-unknown-unknown --target-dir";
+    let mut build = workspace.cargo(arguments);
+    if let Some(cargo) = std::env::var_os("BOSKAGE_WASM_CARGO").map(PathBuf::from) {
+        build = workspace.command(&cargo, arguments);
+        build.env("RUSTC", cargo.with_file_name("rustc"));
+    }
+    // A second compiler would otherwise throw out the first one's build scripts and macros.
+    let built = build.arg(workspace.target.join("wasm")).run();
+    built.context("if the target is missing, run `rustup target add wasm32-unknown-unknown`")
+}
+
+/// A line for each use of a package in building a library, as its name and version.
+fn tree(workspace: &Workspace, library: &str, features: &str) -> Result<String> {
+    let options = "--locked --edges normal,build --prefix none";
+    workspace.cargo(&format!("tree --package {PREFIX}{library} {features} {options}")).read()
 }
 
 fn check_library(library: &str, dependencies: &[Dependency]) -> Result<()> {
@@ -47,12 +97,26 @@ fn check_library(library: &str, dependencies: &[Dependency]) -> Result<()> {
     }
 }
 
-fn check_learner(tree: &str) -> Result<()> {
-    let mut reached = tree.lines().filter_map(|line| line.split(' ').next());
-    match reached.find(|&name| KEPT_FROM_THE_LEARNER.split(' ').any(|kept| kept == name)) {
-        Some(name) => bail!("gbdt-core must not reach {name}; `cargo tree -i {name}` shows how"),
+fn check_reach(library: &str, tree: &str, forbidden: &[&str]) -> Result<()> {
+    let is_forbidden =
+        |name: &&str| forbidden.iter().flat_map(|names| names.split(' ')).any(|it| it == *name);
+    match tree.lines().filter_map(|line| line.split(' ').next()).find(is_forbidden) {
+        Some(name) => bail!("{library} must not reach {name}; `cargo tree -i {name}` shows how"),
         None => Ok(()),
     }
+}
+
+fn count_packages(tree: &str) -> usize {
+    let name_and_version = |line| Vec::from_iter(str::split(line, ' ').take(2));
+    tree.lines().map(name_and_version).collect::<BTreeSet<_>>().len()
+}
+
+/// The lines of all files under `path`, whatever their language.
+fn count_lines(path: &Path) -> Result<usize> {
+    if path.is_dir() {
+        return fs::read_dir(path)?.map(|entry| count_lines(&entry?.path())).sum();
+    }
+    Ok(fs::read_to_string(path).with_context(|| path.display().to_string())?.lines().count())
 }
 
 #[cfg(test)]
@@ -62,7 +126,8 @@ mod tests {
     #[test]
     fn a_library_may_reach_upwards_in_its_tests_alone() {
         let uses = |kind: Option<&str>| {
-            let (name, req) = ("boskage-gbdt-core".into(), "*".into());
+            let name = "boskage-gbdt-core".into();
+            let req = "*".into();
             check_library("metrics", &[Dependency { name, req, kind: kind.map(Into::into) }])
         };
         assert!(uses(None).is_err() && uses(Some("build")).is_err());
@@ -70,8 +135,14 @@ mod tests {
     }
 
     #[test]
-    fn the_learner_reaches_no_image_crate() {
-        assert!(check_learner("boskage-gbdt-core v0.1.0\nrayon v1.0.0\n").is_ok());
-        assert!(check_learner("boskage-gbdt-core v0.1.0\npng v0.18.0\n").is_err());
+    fn a_forbidden_crate_is_found_by_its_whole_name() {
+        let reaches = |tree| check_reach("gbdt-core", tree, &[FILE_READERS, C_BUILDS]).is_err();
+        assert!(!reaches("boskage-gbdt-core v0.1.0\nccl v1.0.0\n"));
+        assert!(reaches("boskage-gbdt-core v0.1.0\ncc v1.2.0\n"));
+    }
+
+    #[test]
+    fn a_package_counts_once_for_each_version() {
+        assert_eq!(count_packages("syn v2.0.1\nsyn v2.0.1 (*)\nsyn v3.0.0\nquote v1.0.0\n"), 3);
     }
 }

@@ -14,7 +14,9 @@ const CHANGELOG: &str = "docs/changelog.md";
 
 pub fn run(workspace: &Workspace, options: &[String]) -> Result<()> {
     let current = &workspace.crates().next().context("there are no crates")?.version;
-    let (mut version, mut dry_run, mut publish) = (current, false, false);
+    let mut version = current;
+    let mut dry_run = false;
+    let mut publish = false;
     for option in options {
         match option.as_str() {
             "--dry-run" => dry_run = true,
@@ -48,7 +50,8 @@ pub fn run(workspace: &Workspace, options: &[String]) -> Result<()> {
 
 fn rehearse(workspace: &Workspace, current: &str, version: &str) -> Result<()> {
     let scratch = tempfile::tempdir()?;
-    let (clone, build) = (scratch.path().join("clone"), workspace.target.join("release-trial"));
+    let clone = scratch.path().join("clone");
+    let build = workspace.target.join("release-trial");
     workspace.command("git", "clone --quiet .").arg(&clone).run()?;
     set_version(&Workspace::open(&clone)?, current, version)?;
     let clone = Workspace::open(&clone)?;
