@@ -13,8 +13,10 @@ use mpi::topology::SimpleCommunicator;
 use mpi::traits::{Communicator, CommunicatorCollectives};
 use mpi::{Count, Threading};
 
+use crate::{NO_MPI, launched_ranks};
+
 /// How long a failed rank lets rank 0 go first, so that an error which all share is printed once.
-const COURTESY: Duration = Duration::from_millis(300);
+const HEAD_START: Duration = Duration::from_millis(300);
 
 /// MPI could not be started.
 #[derive(Debug, thiserror::Error)]
@@ -26,6 +28,17 @@ pub enum StartError {
     /// Training calls MPI from a worker thread.
     #[error("this MPI does not allow calls from worker threads; use a build with thread support")]
     NoThreads,
+    /// The launcher belongs to another MPI, so each process would take itself for the whole job.
+    #[error(
+        "the launcher started {launched} ranks, but MPI joined {joined}; use the mpirun of the MPI \
+         that this was built with, or srun --mpi=pmix, or for independent tasks set {NO_MPI}=1"
+    )]
+    WrongLauncher {
+        /// The ranks according to the launcher.
+        launched: usize,
+        /// The ranks according to MPI.
+        joined: usize,
+    },
 }
 
 /// This rank's handle on `MPI_COMM_WORLD`. Its calls fail once [`run`] has returned.
@@ -33,6 +46,7 @@ pub enum StartError {
 pub struct Mpi {
     rank: usize,
     ranks: usize,
+    local_rank: usize,
     /// Why no more calls can be made. The lock also keeps them one at a time, as MPI requires.
     stopped: Arc<Mutex<Option<String>>>,
 }
@@ -43,7 +57,7 @@ pub struct Mpi {
 /// process with status 1, since the others may be waiting for this one.
 ///
 /// # Errors
-/// When MPI cannot be started.
+/// When MPI cannot be started, or has not joined the ranks that the launcher started.
 pub fn run<T, E: Display>(work: impl FnOnce(&Mpi) -> Result<T, E>) -> Result<T, StartError> {
     let started = mpi::initialize_with_threading(Threading::Serialized);
     let (universe, threading) = started.ok_or(StartError::AlreadyStarted)?;
@@ -51,8 +65,15 @@ pub fn run<T, E: Display>(work: impl FnOnce(&Mpi) -> Result<T, E>) -> Result<T, 
         return Err(StartError::NoThreads);
     }
     let world = universe.world();
-    let (rank, ranks) = (world.rank() as usize, world.size() as usize);
-    let job = Mpi { rank, ranks, stopped: Arc::default() };
+    let rank = world.rank() as usize;
+    let ranks = world.size() as usize;
+    if let Some(launched) = launched_ranks()
+        && launched > ranks
+    {
+        return Err(StartError::WrongLauncher { launched, joined: ranks });
+    }
+    let local_rank = world.split_shared(world.rank()).rank() as usize;
+    let job = Mpi { rank, ranks, local_rank, stopped: Arc::default() };
 
     let outcome = catch_unwind(AssertUnwindSafe(|| work(&job)));
     let aborted = job.stopped().replace("the job has ended".to_owned());
@@ -63,7 +84,7 @@ pub fn run<T, E: Display>(work: impl FnOnce(&Mpi) -> Result<T, E>) -> Result<T, 
         (Err(_), _) => "it panicked".to_owned(),
     };
     if rank > 0 {
-        std::thread::sleep(COURTESY);
+        std::thread::sleep(HEAD_START);
     }
     // There is nowhere left to report that standard error is closed.
     let _ = std::io::stderr().write_all(format!("error on rank {rank}: {reason}\n").as_bytes());
@@ -71,6 +92,11 @@ pub fn run<T, E: Display>(work: impl FnOnce(&Mpi) -> Result<T, E>) -> Result<T, 
 }
 
 impl Mpi {
+    /// Its number among the ranks on its own machine, by which they share its GPUs.
+    pub fn local_rank(&self) -> usize {
+        self.local_rank
+    }
+
     fn stopped(&self) -> MutexGuard<'_, Option<String>> {
         self.stopped.lock().unwrap_or_else(PoisonError::into_inner)
     }

@@ -2,8 +2,10 @@
 
 #![cfg(feature = "mpi")]
 
+mod launchers;
 mod users;
 
+use std::ffi::OsString;
 use std::process::{Command, Output};
 
 use boskage_collective_mpi::{Mpi, launched_ranks, run};
@@ -12,18 +14,41 @@ use boskage_tensor_core::{Collective, ExactSum};
 
 type Outcome = Result<(), Box<dyn std::error::Error>>;
 
+const NO_NETWORK: [(&str, &str); 4] = [
+    ("OMPI_MCA_pml", "ob1"),
+    ("OMPI_MCA_btl", "self,vader"),
+    ("OMPI_MCA_oob_tcp_if_include", "127.0.0.1/8"),
+    ("OMPI_MCA_ess_singleton_isolated", "1"),
+];
+
 /// As a rank, runs `work`. Otherwise runs the calling test on `ranks` and returns their output.
 fn on_ranks(ranks: usize, work: impl FnOnce(&Mpi) -> Outcome) -> Option<Output> {
     if launched_ranks().is_some() {
         run(work).unwrap();
         return None;
     }
-    let test = std::thread::current().name().unwrap().to_owned();
+    Some(mpirun(ranks, &[]))
+}
+
+/// The program and arguments that run the calling test alone.
+fn this_test() -> [OsString; 5] {
+    let test = std::thread::current().name().unwrap().into();
+    [
+        std::env::current_exe().unwrap().into(),
+        test,
+        "--exact".into(),
+        "--ignored".into(),
+        "--nocapture".into(),
+    ]
+}
+
+/// Runs the calling test on `ranks` of this machine, which talk through shared memory and loopback.
+fn mpirun(ranks: usize, options: &[&str]) -> Output {
     let mut mpirun = Command::new("mpirun");
+    mpirun.envs(NO_NETWORK).args(options);
     mpirun.args(["--allow-run-as-root", "--oversubscribe", "--timeout", "120"]);
-    mpirun.args(["-n", &ranks.to_string()]).arg(std::env::current_exe().unwrap());
-    mpirun.args([&test, "--exact", "--ignored", "--nocapture"]);
-    Some(mpirun.output().expect("mpirun is installed"))
+    mpirun.args(["-n", &ranks.to_string()]).args(this_test());
+    mpirun.output().expect("mpirun is installed")
 }
 
 /// Expects every one of `ranks` to get through `work`.
@@ -40,6 +65,7 @@ fn passes_on_ranks(ranks: usize, work: impl FnOnce(&Mpi) -> Outcome) {
 #[ignore = "needs Open MPI"]
 fn sums_and_gathers_agree_on_every_rank() {
     passes_on_ranks(3, |job| {
+        assert_eq!(job.local_rank(), job.rank());
         let rank = job.rank() as i64;
         let mut values: Vec<i64> = (0..300_000).map(|at| at * rank).chain([i64::MAX]).collect();
         std::thread::scope(|scope| scope.spawn(|| job.all_sum(&mut values)).join().unwrap())?;
