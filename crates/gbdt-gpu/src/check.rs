@@ -52,7 +52,8 @@ fn transcript(device: &dyn Device) -> Result<String, Error> {
     let cuts = Arc::new(Cuts { features: (0..COLUMNS).map(cut).collect(), absent: Absent::Zero });
 
     let matrix = device.bin((&values).into(), &cuts)?;
-    let (labels, probes) = ([&labels[..]], (0..ROWS).step_by(4).collect::<Vec<_>>());
+    let labels = [&labels[..]];
+    let probes = (0..ROWS).step_by(4).collect::<Vec<_>>();
     let rules = SplitRules { directions: vec![0; COLUMNS], max_one_hot: 4, max_set: 16 };
     let mut learner = matrix.learner(Job {
         start: start.view(),
@@ -88,8 +89,9 @@ fn grow(
     sample: RowSample,
     text: &mut String,
 ) -> Result<(), Error> {
-    let (features, units) = (FeatureSet::new(COLUMNS, 0..COLUMNS as u32), f64::from(scale));
-    let survey = learner.gradients(Gradients::Of(Loss::Logistic), 0)?;
+    let features = FeatureSet::new(COLUMNS, 0..COLUMNS as u32);
+    let units = f64::from(scale);
+    let probe = learner.gradients(Gradients::Of(Loss::Logistic), 0)?;
     let total = learner.begin_tree(&TreePlan {
         scale: Pair { grad: scale, hess: scale },
         largest_units: units + 1.0,
@@ -113,12 +115,13 @@ fn grow(
         keep: true,
     };
     let root = learner.search_root(&search(total))?;
-    let _ = write!(text, "{survey:?} {total:?} {root:?}");
+    let _ = write!(text, "{probe:?} {total:?} {root:?}");
 
     let Some(Candidate { split, left, .. }) = root else { return Ok(()) };
     let right =
         Sum { grad: total.grad.wrapping_sub(left.grad), hess: total.hess.wrapping_sub(left.hess) };
-    let (totals, branch) = ([left, right], Some((split.clone(), 1)));
+    let totals = [left, right];
+    let branch = Some((split.clone(), 1));
     let searches = totals.map(|total| Some(search(total)));
     let children = learner.expand(&[Expansion { parent: 0, split, left: 1, totals, searches }])?;
     let _ = write!(text, "{children:?}");
@@ -133,9 +136,9 @@ mod tests {
     use super::*;
 
     /// The CPU, except that it loses the last row's values.
-    struct Careless;
+    struct Faulty;
 
-    impl Device for Careless {
+    impl Device for Faulty {
         fn is_gpu(&self) -> bool {
             true
         }
@@ -151,7 +154,7 @@ mod tests {
     #[test]
     fn a_device_that_gets_one_row_wrong_is_refused() {
         known_answers(&Cpu::new(), "the CPU").unwrap();
-        let error = known_answers(&Careless, "Careless").unwrap_err().to_string();
-        assert!(error.starts_with("Careless gave a wrong answer"), "{error}");
+        let error = known_answers(&Faulty, "Faulty").unwrap_err().to_string();
+        assert!(error.starts_with("Faulty gave a wrong answer"), "{error}");
     }
 }

@@ -3,12 +3,12 @@
 use std::fmt;
 use std::sync::Arc;
 
-use boskage_gbdt_core::device::{self, Cuts, Device, DeviceBudget, Feed};
+use boskage_gbdt_core::device::{self, Cuts, Device, DeviceBudget, Feed, Footprint, Sum, Workload};
 use boskage_gbdt_core::{Features, GpuRequest};
 
-use crate::driver::{Card, Driver, Usage};
+use crate::driver::{Card, Driver, STAGING, Usage};
 use crate::error::{GpuError, Result};
-use crate::matrix::Matrix;
+use crate::matrix::{Matrix, STATE_BYTES};
 
 /// The interface through which a card is driven.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -80,7 +80,7 @@ impl Gpu {
         Self::open(GpuRequest { ordinal: 0, fail_on_invalid: true })
     }
 
-    /// Opens the card that `Params::gpu` asks for, through the first [`Api`] that has any card.
+    /// Opens the card that `Params::gpu` asks for, through the first [`Api`] that can drive it.
     ///
     /// # Errors
     /// As [`Gpu::new`], and when the ordinal is past the last card and may not wrap round.
@@ -88,26 +88,59 @@ impl Gpu {
         Self::open_through(Api::ALL, request)
     }
 
-    /// [`Gpu::open`] through the first of `apis` that has any card.
+    /// [`Gpu::open`] for one of the ranks on a machine, which take its cards in turn from the one
+    /// that `request` names. `local_rank` counts the ranks of this machine alone.
+    ///
+    /// # Errors
+    /// As [`Gpu::open`].
+    pub fn open_for_rank(request: GpuRequest, local_rank: usize) -> Result<Self> {
+        Self::first_usable(Api::ALL.iter().map(|&api| (api, api.cards())), request, local_rank)
+    }
+
+    /// [`Gpu::open`] through the first of `apis` that can drive the card.
     ///
     /// # Errors
     /// As [`Gpu::open`].
     pub fn open_through(apis: &[Api], request: GpuRequest) -> Result<Self> {
+        Self::first_usable(apis.iter().map(|&api| (api, api.cards())), request, 0)
+    }
+
+    fn first_usable(
+        apis: impl Iterator<Item = (Api, Result<Vec<Opener>, String>)>,
+        request: GpuRequest,
+        local_rank: usize,
+    ) -> Result<Self> {
         let mut reasons = Vec::new();
-        for &api in apis {
-            match api.cards() {
-                Ok(cards) => return Self::choose(api, cards, request),
+        let mut lacking_compiler = None;
+        for (api, cards) in apis {
+            match cards.map(|cards| Self::choose(api, cards, request, local_rank)) {
+                Ok(Ok(mut gpu)) => {
+                    let note = |error| format!("using {api}, which is slower than CUDA: {error}");
+                    gpu.notes.extend(lacking_compiler.map(note));
+                    return Ok(gpu);
+                }
+                Ok(Err(error @ (GpuError::NoCompiler | GpuError::UnsupportedCard { .. }))) => {
+                    lacking_compiler = Some(error);
+                }
+                Ok(Err(error)) => return Err(error),
                 Err(reason) => reasons.push(format!("{api}: {reason}")),
             }
         }
         if reasons.is_empty() {
             reasons.push("neither CUDA nor Vulkan was built in or chosen".into());
         }
-        Err(GpuError::NoGpu { reasons: reasons.join("; ") })
+        Err(lacking_compiler.unwrap_or(GpuError::NoGpu { reasons: reasons.join("; ") }))
     }
 
-    fn choose(api: Api, mut cards: Vec<Opener>, request: GpuRequest) -> Result<Self> {
-        let (ordinal, count, mut notes) = (request.ordinal, cards.len(), Vec::new());
+    fn choose(
+        api: Api,
+        mut cards: Vec<Opener>,
+        request: GpuRequest,
+        local_rank: usize,
+    ) -> Result<Self> {
+        let ordinal = request.ordinal;
+        let count = cards.len();
+        let mut notes = Vec::new();
         if ordinal >= count {
             let missing = GpuError::NoSuchGpu { ordinal, count };
             if request.fail_on_invalid {
@@ -115,9 +148,10 @@ impl Gpu {
             }
             notes.push(format!("{missing}; using GPU {}", ordinal % count));
         }
-        let card = Card::new(cards.swap_remove(ordinal % count)()?);
-        if card.traits().software {
-            let name = &card.traits().name;
+        let open = cards.swap_remove((ordinal % count + local_rank) % count);
+        let card = Card::new(open()?);
+        if card.specs().software {
+            let name = &card.specs().name;
             notes.push(format!(
                 "{name} is software, not a GPU, and is far slower than the CPU device"
             ));
@@ -136,7 +170,7 @@ impl Gpu {
 
     /// The card's name.
     pub fn name(&self) -> &str {
-        &self.card.traits().name
+        &self.card.specs().name
     }
 
     /// How it is driven.
@@ -144,7 +178,8 @@ impl Gpu {
         self.api
     }
 
-    /// What the user should be told: that the ordinal wrapped round, or that the card is software.
+    /// What the user should be told: that the ordinal wrapped round, that CUDA could not be used,
+    /// or that the card is software.
     pub fn notes(&self) -> &[String] {
         &self.notes
     }
@@ -171,6 +206,25 @@ impl Device for Gpu {
         true
     }
 
+    fn footprint(&self, workload: &Workload<'_>) -> Footprint {
+        // A step's table and its answers, for each leaf.
+        const LEAF_BYTES: usize = 512;
+        // The histograms of two siblings and their copy, on their way between ranks.
+        const REDUCED_HISTOGRAMS: usize = 3;
+
+        // Opening the card made the learner's staging areas. Evaluation needs its own.
+        let staging = if workload.scored_rows > 0 { 2 * STAGING } else { 0 };
+        let on_card = (workload.rows + workload.scored_rows)
+            * (STATE_BYTES + size_of::<f32>() * workload.outputs);
+        let bins: usize = workload.bins.by_feature().sum();
+        Footprint {
+            row_state: staging + if self.card.specs().software { on_card } else { 0 },
+            leaf: LEAF_BYTES,
+            min_step: REDUCED_HISTOGRAMS * size_of::<Sum>() * bins,
+            ..Footprint::default()
+        }
+    }
+
     fn bin(
         &self,
         features: Features<'_>,
@@ -183,8 +237,49 @@ impl Device for Gpu {
         &self,
         feed: &mut Feed<'_>,
         cuts: &Arc<Cuts>,
-        room: Option<&DeviceBudget>,
+        budget: Option<&DeviceBudget>,
     ) -> boskage_gbdt_core::Result<Box<dyn device::Matrix>> {
-        Ok(Box::new(Matrix::from_feed(&self.card, feed, cuts, room)?))
+        Ok(Box::new(Matrix::from_feed(&self.card, feed, cuts, budget)?))
+    }
+}
+
+#[cfg(all(test, feature = "cuda", feature = "vulkan"))]
+mod tests {
+    use super::*;
+
+    const ANY: GpuRequest = GpuRequest { ordinal: 0, fail_on_invalid: false };
+
+    fn without_nvrtc() -> (Api, Result<Vec<Opener>, String>) {
+        (Api::Cuda, Ok(vec![Box::new(|| Err(GpuError::NoCompiler))]))
+    }
+
+    #[test]
+    #[ignore = "needs a Vulkan card or lavapipe"]
+    fn a_missing_nvrtc_falls_back_to_vulkan_with_a_note() {
+        let apis = [without_nvrtc(), (Api::Vulkan, Api::Vulkan.cards())];
+        let gpu = Gpu::first_usable(apis.into_iter(), ANY, 0).unwrap();
+        assert_eq!(gpu.api(), Api::Vulkan);
+        assert!(gpu.notes().iter().any(|note| note.contains("cannot load NVRTC")));
+    }
+
+    #[test]
+    fn with_no_vulkan_either_the_error_is_about_nvrtc() {
+        let apis = [without_nvrtc(), (Api::Vulkan, Err("no loader".into()))];
+        assert!(matches!(Gpu::first_usable(apis.into_iter(), ANY, 0), Err(GpuError::NoCompiler)));
+    }
+
+    #[test]
+    fn the_ranks_of_a_machine_take_its_cards_in_turn() {
+        let card_of = |ordinal, local_rank| {
+            let card =
+                |at: usize| Box::new(move || Err(GpuError::Driver(at.to_string()))) as Opener;
+            let request = GpuRequest { ordinal, ..ANY };
+            match Gpu::choose(Api::Cuda, (0..3).map(card).collect(), request, local_rank) {
+                Err(GpuError::Driver(card)) => card,
+                other => panic!("{other:?}"),
+            }
+        };
+        assert_eq!([0, 1, 2, 3].map(|rank| card_of(0, rank)), ["0", "1", "2", "0"]);
+        assert_eq!([0, 1].map(|rank| card_of(1, rank)), ["1", "2"]);
     }
 }

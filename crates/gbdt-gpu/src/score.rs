@@ -14,7 +14,7 @@ use crate::error::Result;
 use crate::kernels::bins::key_of;
 use crate::kernels::score::*;
 use crate::matrix::runs;
-use crate::matrix::values::{DenseValues, Steps, chunks, write_sparse_structure};
+use crate::matrix::values::{DenseValues, Strides, chunks, write_sparse_structure};
 
 impl Accelerator for Gpu {
     fn add_leaves(
@@ -24,11 +24,12 @@ impl Accelerator for Gpu {
         rows: Features<'_>,
         mut margins: ArrayViewMut2<'_, f32>,
     ) -> Result<(), Box<dyn Error + Send + Sync>> {
-        let (card, outputs) = (&self.card, margins.ncols());
+        let card = &self.card;
+        let outputs = margins.ncols();
         let margins = margins.as_slice_mut().ok_or("the margins must be row-major")?;
         let mut queue = Queue::new(card)?;
         let (nodes, table) = flatten(model, trees);
-        let mut batch = Batch {
+        let mut batch = ScoringBatch {
             nodes: queue.upload("the model", &nodes)?,
             table: queue.upload("the model", &table)?,
             structure: card.buffer::<u32>(ROWS, 0)?,
@@ -52,7 +53,7 @@ impl Accelerator for Gpu {
 
 const ROWS: &str = "the rows being scored";
 
-struct Batch {
+struct ScoringBatch {
     queue: Queue,
     nodes: Buffer,
     table: Buffer,
@@ -65,13 +66,13 @@ struct Batch {
     outputs: usize,
 }
 
-impl Batch {
+impl ScoringBatch {
     fn score_block(&mut self, rows: Features<'_>, block: Range<usize>) -> Result<()> {
         match DenseValues::new(rows) {
             Ok(dense) => chunks(block.clone(), rows.columns(), self.chunk).try_for_each(|part| {
                 self.queue.reserve::<f32>(ROWS, &mut self.values, part.len() * rows.columns())?;
-                let steps = dense.write(&mut self.queue, &self.values, part.clone())?;
-                self.score(part.start - block.start, part.len(), Some(steps))
+                let strides = dense.write(&mut self.queue, &self.values, part.clone())?;
+                self.score(part.start - block.start, part.len(), Some(strides))
             }),
             Err(sparse) => {
                 let sparse = sparse.slice(block);
@@ -89,11 +90,12 @@ impl Batch {
         }
     }
 
-    fn score(&mut self, first_row: usize, rows: usize, dense: Option<Steps>) -> Result<()> {
-        let (card, sparse) = (self.queue.card(), dense.is_none());
-        let Steps { row, column } = dense.unwrap_or(Steps { row: 0, column: 0 });
+    fn score(&mut self, first_row: usize, rows: usize, dense: Option<Strides>) -> Result<()> {
+        let card = self.queue.card();
+        let sparse = dense.is_none();
+        let Strides { row, column } = dense.unwrap_or(Strides { row: 0, column: 0 });
         launch!(
-            self.queue, score, card.grid_over(rows * self.outputs), card.traits().threads,
+            self.queue, score, card.grid_over(rows * self.outputs), card.specs().threads,
             reads [&self.nodes, &self.table, &self.structure, &self.values], writes [&self.margins],
             scalars [rows, self.outputs, first_row, row, column, self.absent.to_bits() as usize],
             constants [sparse.into()],
@@ -120,7 +122,8 @@ fn flatten(model: &ModelParts, trees: &[&Tree]) -> (Vec<[u32; 4]>, Vec<u32>) {
         while let Some(&at) = order.get(nodes.len() - root) {
             let node = &tree.nodes[at];
             nodes.push(node.split.as_ref().map_or([0, 0, 0, node.value.to_bits()], |split| {
-                let (left, [test, flags]) = (root + order.len(), encode(model, split, &mut table));
+                let left = root + order.len();
+                let [test, flags] = encode(model, split, &mut table);
                 order.extend([Side::Left, Side::Right].map(|side| split.child(side)));
                 [split.feature, test, left as u32, flags]
             }));

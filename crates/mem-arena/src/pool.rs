@@ -99,7 +99,8 @@ impl<T: Pod> Pool<T> {
     /// Every slot that was ever acquired, in the order of [`SlotId::index`]. The borrows are
     /// disjoint, so they can go to different threads.
     pub fn slots_mut(&mut self) -> impl ExactSizeIterator<Item = &mut [T]> {
-        let (slot_len, used) = (self.slot_len, self.lent.len() * self.stride);
+        let slot_len = self.slot_len;
+        let used = self.lent.len() * self.stride;
         self.buffer[..used].chunks_exact_mut(self.stride).map(move |slot| &mut slot[..slot_len])
     }
 }

@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 
 use bytemuck::Pod;
 
-use super::{Driver, Kernel, Memory, Stream, Traits};
+use super::{Driver, Kernel, Memory, Specs, Stream};
 use crate::error::{GpuError, Result};
 
 /// What a [`Gpu`](crate::Gpu) has used, from [`Gpu::take_usage`](crate::Gpu::take_usage).
@@ -64,8 +64,8 @@ impl Card {
         })
     }
 
-    pub fn traits(&self) -> &Traits {
-        self.driver.traits()
+    pub fn specs(&self) -> &Specs {
+        self.driver.specs()
     }
 
     pub fn set_memory_limit(&self, bytes: usize) {
@@ -85,9 +85,10 @@ impl Card {
         Ok(self.driver.free_bytes(held)?.min(self.memory_limit.load(Relaxed).saturating_sub(held)))
     }
 
-    /// Room for `len` values, not yet set. `what` names them in errors.
+    /// A buffer of `len` values, not yet set. `what` names them in errors.
     pub fn buffer<T: Pod>(self: &Arc<Self>, what: &'static str, len: usize) -> Result<Buffer> {
-        let (bytes, limit) = (len.saturating_mul(size_of::<T>()), self.traits().buffer_bytes);
+        let bytes = len.saturating_mul(size_of::<T>());
+        let limit = self.specs().buffer_bytes;
         if bytes > limit {
             return Err(GpuError::TooLarge { what, found: bytes, limit });
         }
@@ -104,8 +105,8 @@ impl Card {
 
     /// A grid for a kernel whose threads stride over `items`.
     pub fn grid_over(&self, items: usize) -> [usize; 2] {
-        let traits = self.traits();
-        [items.div_ceil(traits.threads).min(8 * traits.processors), 1]
+        let specs = self.specs();
+        [items.div_ceil(specs.threads).min(8 * specs.processors), 1]
     }
 
     pub fn take_usage(&self) -> Usage {

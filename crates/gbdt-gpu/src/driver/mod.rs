@@ -33,7 +33,7 @@ type Scalars = [u32; 64];
 
 /// What a card is and what it can hold.
 #[derive(Clone, Debug)]
-pub(crate) struct Traits {
+pub(crate) struct Specs {
     pub name: String,
     /// Whether the CPU is standing in for a card.
     pub software: bool,
@@ -62,7 +62,7 @@ pub(crate) struct Memory {
 
 /// One opened card.
 pub(crate) trait Driver: Send + Sync {
-    fn traits(&self) -> &Traits;
+    fn specs(&self) -> &Specs;
 
     /// The bytes that could still be allocated, given that we hold `held`.
     fn free_bytes(&self, held: usize) -> Result<usize>;

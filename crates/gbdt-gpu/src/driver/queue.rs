@@ -54,7 +54,7 @@ impl Queue {
         self.write(buffer, 0, values)
     }
 
-    /// Replaces `buffer`, and loses its contents, if it has no room for `len` values.
+    /// Replaces `buffer`, and loses its contents, if it cannot hold `len` values.
     pub fn reserve<T: Pod>(
         &mut self,
         what: &'static str,

@@ -27,7 +27,8 @@ pub fn key_of(value: f32) -> u32 {
 #[cube]
 fn bin_of(bits: usize, features: &Array<usize>, edges: &Array<usize>, feature: usize) -> usize {
     let record = feature * Feature::WORDS;
-    let (first, key) = (features[record + Feature::FIRST], order_key(bits));
+    let first = features[record + Feature::FIRST];
+    let key = order_key(bits);
     let reached = count_at_most(edges, first, 1usize, features[record + Feature::BINS] - 1, key);
     let mut bin = select(key > INFINITY_KEY, 0usize, reached);
     if features[record + Feature::CATEGORICAL] != 0 && reached > 0 {
@@ -55,7 +56,8 @@ pub fn bin_dense(
     let per_word = comptime!(32 / bits);
     // Neighbouring threads take the same features, and so search the same edges.
     for item in range_stepped(first_item(), rows * row_words, item_stride()) {
-        let (row, word) = (item % rows, item / rows);
+        let row = item % rows;
+        let word = item / rows;
         let mut packed = 0usize;
         #[unroll]
         for part in 0..per_word {
@@ -98,7 +100,8 @@ pub fn stored_bin(
 ) -> usize {
     if comptime!(format == SPARSE) {
         let record = feature * Feature::WORDS;
-        let (start, first) = (page[row], features[record + Feature::FIRST]);
+        let start = page[row];
+        let first = features[record + Feature::FIRST];
         let last = first + features[record + Feature::BINS] - 1;
         let found = count_at_most(page, start, 1usize, page[row + 1] - start, last);
         // A row's entries come after the row positions, so there is a word before them.

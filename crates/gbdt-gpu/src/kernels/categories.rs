@@ -21,7 +21,7 @@ pub struct CategoryList {
     padded: usize,
 }
 
-/// The list of the splittable feature at `record`, for the question of this cube row.
+/// The list of the splittable feature at `record`, for the request of this cube row.
 #[cube]
 pub fn category_list(
     splittables: &Array<usize>,
@@ -53,7 +53,8 @@ pub fn sort_categories(
     smoothing: f64,
     max_set: usize,
 ) {
-    let (lane, plane) = (UNIT_POS_X as usize, CUBE_DIM_X as usize);
+    let lane = UNIT_POS_X as usize;
+    let plane = CUBE_DIM_X as usize;
     for index in range_stepped(lane, list.categories, plane) {
         let at = 2 * (first + index + 1);
         let key = category_key(sums[at] as f64, sums[at + 1] as f64, smoothing, penalty);
@@ -73,7 +74,8 @@ pub fn sort_categories(
 /// Moves the `count` least and the `count` greatest entries to the front.
 #[cube]
 fn keep_ends(scratch: &mut Array<u64>, list: &CategoryList, count: usize) {
-    let (lane, plane) = (UNIT_POS_X as usize, CUBE_DIM_X as usize);
+    let lane = UNIT_POS_X as usize;
+    let plane = CUBE_DIM_X as usize;
     // Finds the innermost entry of each end, a bit at a time.
     let mut low = 0u64;
     let mut high = 0u64;

@@ -44,7 +44,7 @@ pub fn softmax_norms(margins: &Array<f32>, norms: &mut Array<u64>, rows: usize, 
     }
 }
 
-/// Sets the pairs of one output, and raises the first two words of `survey` to their largest
+/// Sets the pairs of one output, and raises the first two words of `summary` to their largest
 /// magnitudes. `setting` holds the bits of the loss's parameter.
 #[cube]
 pub fn gradients(
@@ -53,7 +53,7 @@ pub fn gradients(
     weights: &Array<f32>,
     norms: &Array<u64>,
     pairs: &mut Array<u64>,
-    survey: &mut Array<Atomic<u32>>,
+    summary: &mut Array<Atomic<u32>>,
     rows: usize,
     output: usize,
     label_column: usize,
@@ -66,7 +66,8 @@ pub fn gradients(
     let mut largest_hess = 0u32;
     for row in range_stepped(first_item(), rows, item_stride()) {
         if comptime!(source != GIVEN) {
-            let (margin, label) = (margins[output * rows + row], labels[label_column * rows + row]);
+            let margin = margins[output * rows + row];
+            let label = labels[label_column * rows + row];
             let mut pair = if comptime!(source == SOFTMAX) {
                 let (top, total) = unpack(norms[row]);
                 packed(softmax(margin, label == output as f32, top, total))
@@ -85,7 +86,7 @@ pub fn gradients(
     }
     let (grad, hess) = (plane_max(largest_grad), plane_max(largest_hess));
     if UNIT_POS_PLANE < 2 {
-        survey[UNIT_POS_PLANE as usize].fetch_max(select(UNIT_POS_PLANE == 0, grad, hess));
+        summary[UNIT_POS_PLANE as usize].fetch_max(select(UNIT_POS_PLANE == 0, grad, hess));
     }
 }
 
@@ -116,16 +117,16 @@ fn loss(margin: f32, label: f32, setting: f32, #[comptime] source: usize) -> u64
     }
 }
 
-/// Copies the pairs of `count` probe rows into `survey`, from its pair `start` on.
+/// Copies the pairs of `count` probe rows into `summary`, from its pair `start` on.
 #[cube]
 pub fn probe(
     pairs: &Array<u64>,
     probes: &Array<usize>,
-    survey: &mut Array<u64>,
+    summary: &mut Array<u64>,
     start: usize,
     count: usize,
 ) {
     for index in range_stepped(first_item(), count, item_stride()) {
-        survey[start + index] = pairs[probes[index]];
+        summary[start + index] = pairs[probes[index]];
     }
 }

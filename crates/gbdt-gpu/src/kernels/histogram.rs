@@ -1,4 +1,4 @@
-//! Adding rows into histograms.
+//! Histogram building.
 //!
 //! A histogram is a 64-bit gradient and hessian for each bin. A cube gathers its rows in 32-bit
 //! shared counters, the only kind that cards add to natively, and then drains them into it.
@@ -46,30 +46,30 @@ pub fn prepare(
         let mut cost = 0u32;
         for first in range_stepped(0usize, count, PLANE_DIM as usize) {
             let index = first + UNIT_POS_PLANE as usize;
-            let build = builds + index * Build::WORDS;
+            let build = builds + index * BuildRecord::WORDS;
             let mut own = 0u32;
             if index < count {
-                let division = divisions + table[build + Build::DIVISION] * Division::WORDS;
+                let division = divisions + table[build + BuildRecord::DIVISION] * Division::WORDS;
                 let lefts = table[division + Division::LEFTS];
                 let rights = table[division + Division::RIGHTS];
-                let side = table[build + Build::SIDE];
+                let side = table[build + BuildRecord::SIDE];
                 let left = side == LEFT || (side == SMALLER && lefts <= rights);
                 let rows = select(left, lefts, rights);
-                table[build + Build::SIDE] = select(left, LEFT, RIGHT);
-                table[build + Build::FROM] =
+                table[build + BuildRecord::SIDE] = select(left, LEFT, RIGHT);
+                table[build + BuildRecord::FROM] =
                     table[division + Division::TO] + select(left, 0usize, lefts);
-                table[build + Build::ROWS] = rows;
+                table[build + BuildRecord::ROWS] = rows;
                 own = (rows + DRAIN_COST) as u32;
             }
             let end = cost + plane_inclusive_sum(own);
             if index < count {
-                table[build + Build::END] = end as usize;
+                table[build + BuildRecord::END] = end as usize;
             }
             cost = plane_shuffle(end, PLANE_DIM - 1);
         }
     }
     if clear != 0 {
-        let slot = table[builds + CUBE_POS_Y as usize * Build::WORDS + Build::SLOT];
+        let slot = table[builds + CUBE_POS_Y as usize * BuildRecord::WORDS + BuildRecord::SLOT];
         for at in range_stepped(first_item(), 2 * bins, item_stride()) {
             sums[2 * slot + at] = 0u64;
         }
@@ -78,7 +78,7 @@ pub fn prepare(
 
 /// What one cube adds to one histogram.
 #[derive(CubeType, Clone, Copy)]
-struct Task {
+struct CubeShare {
     /// The list of the build's rows, and our part of it.
     from: usize,
     start: usize,
@@ -99,7 +99,7 @@ pub fn histogram(
     features: &Array<usize>,
     pairs: &Array<u64>,
     order: &Array<usize>,
-    intake: &Array<usize>,
+    sampling: &Array<usize>,
     table: &Array<usize>,
     sums: &mut Array<Atomic<u64>>,
     builds: usize,
@@ -115,27 +115,27 @@ pub fn histogram(
     let lanes = comptime!(if format == SPARSE { 1 } else { stripe_words * (8 >> format) });
     let mut counters = SharedMemory::<Atomic<u32>>::new(comptime!(2 * lanes * shared_bins));
     let used = 2 * lanes * min(bins, shared_bins);
-    let total = table[builds + (count - 1) * Build::WORDS + Build::END];
+    let total = table[builds + (count - 1) * BuildRecord::WORDS + BuildRecord::END];
     let share = max(total / CUBE_COUNT_Y as usize + 1, DRAIN_COST);
     let low = CUBE_POS_Y as usize * share;
     if low < total {
         let high = min(low + share, total);
-        let ends = builds + Build::END;
-        let first = count_at_most(table, ends, Build::WORDS, count, low);
-        let last = count_at_most(table, ends, Build::WORDS, count, high - 1);
-        let sampler = sampler(intake);
+        let ends = builds + BuildRecord::END;
+        let first = count_at_most(table, ends, BuildRecord::WORDS, count, low);
+        let last = count_at_most(table, ends, BuildRecord::WORDS, count, high - 1);
+        let sampler = sampler(sampling);
         for at in range_stepped(UNIT_POS_X as usize, used, threads) {
             counters[at].store(BIAS);
         }
         for index in first..last + 1 {
-            let build = builds + index * Build::WORDS;
-            let end = table[build + Build::END];
-            let origin = end - table[build + Build::ROWS];
-            let task = Task {
-                from: table[build + Build::FROM],
+            let build = builds + index * BuildRecord::WORDS;
+            let end = table[build + BuildRecord::END];
+            let origin = end - table[build + BuildRecord::ROWS];
+            let task = CubeShare {
+                from: table[build + BuildRecord::FROM],
                 start: max(low, origin) - origin,
                 end: max(min(high, end), origin) - origin,
-                slot: table[build + Build::SLOT],
+                slot: table[build + BuildRecord::SLOT],
             };
             if task.start < task.end {
                 sync_cube();
@@ -207,7 +207,7 @@ fn add_dense(
     order: &Array<usize>,
     counters: &mut SharedMemory<Atomic<u32>>,
     sums: &mut Array<Atomic<u64>>,
-    task: &Task,
+    task: &CubeShare,
     sampler: &Sampler,
     stripe: &Stripe,
     #[comptime] format: usize,
@@ -220,7 +220,8 @@ fn add_dense(
     let lanes = comptime!(stripe_words * per_word);
     let teams = comptime!(threads / stripe_words);
     let small = comptime!(small_units(teams));
-    let (team, member) = (UNIT_POS_X as usize / stripe_words, UNIT_POS_X as usize % stripe_words);
+    let team = UNIT_POS_X as usize / stripe_words;
+    let member = UNIT_POS_X as usize % stripe_words;
     let word = CUBE_POS_X as usize * stripe_words + member;
     let end = select(word < stripe.row_words, task.end, 0usize);
 
@@ -263,8 +264,8 @@ fn add_dense(
                 if seen >= TOP_BIT {
                     let mut part = 0usize;
                     while part < per_word {
-                        let (feature, bin) =
-                            (word * per_word + part, bin_in(words[turn], part, bits));
+                        let feature = word * per_word + part;
+                        let bin = bin_in(words[turn], part, bits);
                         let at = bin * comptime!(2 * lanes) + member * per_word + part;
                         let mut grads = grad as i64;
                         let mut hessians = hess as i64;
@@ -311,9 +312,10 @@ fn drain_stripe(
     #[comptime] threads: usize,
 ) {
     for item in range_stepped(UNIT_POS_X as usize, used, threads) {
-        let (lane, half) = (item / 4 % lanes, item / comptime!(4 * lanes) * 4 + item % 4);
-        let (feature, value) =
-            (CUBE_POS_X as usize * lanes + lane, drain(counters, half * lanes + lane));
+        let lane = item / 4 % lanes;
+        let half = item / comptime!(4 * lanes) * 4 + item % 4;
+        let feature = CUBE_POS_X as usize * lanes + lane;
+        let value = drain(counters, half * lanes + lane);
         if feature < columns {
             let first = features[feature * Feature::WORDS + Feature::FIRST];
             add(sums, 2 * (slot + first) + half, value);
@@ -329,13 +331,14 @@ fn add_sparse(
     order: &Array<usize>,
     counters: &mut SharedMemory<Atomic<u32>>,
     sums: &mut Array<Atomic<u64>>,
-    task: &Task,
+    task: &CubeShare,
     sampler: &Sampler,
     #[comptime] shared_bins: usize,
     #[comptime] threads: usize,
 ) {
     let small = comptime!(small_units(threads));
-    let (team, member) = (UNIT_POS_X as usize / SPARSE_TEAM, UNIT_POS_X as usize % SPARSE_TEAM);
+    let team = UNIT_POS_X as usize / SPARSE_TEAM;
+    let member = UNIT_POS_X as usize % SPARSE_TEAM;
     for index in range_stepped(task.start + team, task.end, comptime!(threads / SPARSE_TEAM)) {
         let row = listed_row(order, task.from, index);
         let (grad, hess) = units(sampler, pairs[row]);
@@ -381,11 +384,11 @@ pub fn add_absent(
     builds: usize,
     count: usize,
 ) {
-    let build = builds + CUBE_POS_Y as usize * Build::WORDS;
-    let total = build + Build::TOTALS + 4 * table[build + Build::SIDE];
+    let build = builds + CUBE_POS_Y as usize * BuildRecord::WORDS;
+    let total = build + BuildRecord::TOTALS + 4 * table[build + BuildRecord::SIDE];
     for index in range_stepped(CUBE_POS_X as usize, count, CUBE_COUNT_X as usize) {
         let record = splittables[index * Splittable::WORDS + Splittable::FEATURE] * Feature::WORDS;
-        let first = 2 * (table[build + Build::SLOT] + features[record + Feature::FIRST]);
+        let first = 2 * (table[build + BuildRecord::SLOT] + features[record + Feature::FIRST]);
         let lane = UNIT_POS_X as usize;
         // Even threads add gradients, and odd ones hessians.
         let mut stored = 0i64;

@@ -1,7 +1,9 @@
 //! The code that runs on the card.
 //!
-//! A *cube* is a block of threads that share memory, and a *plane* is those of them that run in
-//! lockstep. Inside `#[cube]`, `usize` has 32 bits, and `&&` evaluates both sides.
+//! CubeCL's terms are used. A *cube* (CUDA's thread block) is threads that share memory, and a
+//! *plane* (a warp) is those of them that run in lockstep.
+//!
+//! Inside `#[cube]`, `usize` has 32 bits, and `&&` evaluates both sides.
 #![allow(clippy::too_many_arguments, reason = "a kernel's arguments are its only inputs")]
 #![allow(clippy::manual_div_ceil, clippy::manual_range_contains, reason = "not in CubeCL")]
 #![allow(clippy::needless_range_loop, clippy::manual_is_multiple_of, reason = "not in CubeCL")]

@@ -53,7 +53,7 @@ records! {
     }
 
     /// How rows enter one tree.
-    Intake {
+    RowSampling {
         /// Starts at zero; the card adds the sampled rows.
         TOTAL total: [i64; 2],
         GRAD_SCALE grad_scale: f32,
@@ -84,7 +84,7 @@ records! {
     }
 
     /// One histogram to add up from the rows of one child of a division.
-    Build {
+    BuildRecord {
         DIVISION division: u32,
         /// [`LEFT`] or [`RIGHT`]; the card replaces [`SMALLER`] by one of them.
         SIDE side: u32,
@@ -102,8 +102,8 @@ records! {
     }
 
     /// Asks for the best split of one child.
-    Question {
-        /// The position of its `Build`.
+    SearchRecord {
+        /// The position of its `BuildRecord`.
         BUILD build: u32,
         SIDE side: u32,
         /// The position of the bits of the features that it may use.
@@ -117,7 +117,7 @@ records! {
     }
 
     /// The best split so far. In a step's answers, the bins of a sorted split follow it.
-    Answer {
+    BestSplit {
         SCORE score: f64,
         /// The candidate's place in its feature's order.
         RANK rank: u32,

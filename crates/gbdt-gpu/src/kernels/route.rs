@@ -1,4 +1,4 @@
-//! Sending rows down splits: one level at a time while a tree grows, then from root to leaf.
+//! The row partition, a level at a time while a tree grows; and walking rows from root to leaf.
 
 use cubecl::prelude::*;
 
@@ -52,11 +52,14 @@ pub fn list_tile(
     rows: &Array<usize>,
     lefts: u64,
 ) {
-    let (to, len) = (table[division + Division::TO], table[division + Division::ROWS]);
-    let (lane, plane) = (UNIT_POS_PLANE as usize, PLANE_DIM as usize);
+    let to = table[division + Division::TO];
+    let len = table[division + Division::ROWS];
+    let lane = UNIT_POS_PLANE as usize;
+    let plane = PLANE_DIM as usize;
     let first = first_turn(tile);
     let through = plane_inclusive_sum(lefts);
-    let (before, totals) = (through - lefts, plane_shuffle(through, PLANE_DIM - 1));
+    let before = through - lefts;
+    let totals = plane_shuffle(through, PLANE_DIM - 1);
     let mut plane_lefts = 0u32;
     #[unroll]
     for turn in 0..TURNS {
@@ -89,7 +92,8 @@ pub fn list_tile(
 
     #[unroll]
     for turn in 0..TURNS {
-        let (ahead, all) = (byte(before, turn), byte(totals, turn));
+        let ahead = byte(before, turn);
+        let all = byte(totals, turn);
         if first + turn * plane < len {
             order[select(byte(lefts, turn) == 1, left + ahead, right + lane - ahead)] = rows[turn];
         }
@@ -116,13 +120,17 @@ pub fn partition(
     row_words: usize,
     #[comptime] format: usize,
 ) {
-    let (cube, tiles) = (CUBE_POS_X as usize, divisions + Division::FIRST_TILE);
+    let cube = CUBE_POS_X as usize;
+    let tiles = divisions + Division::FIRST_TILE;
     let index = count_at_most(table, tiles, Division::WORDS, count, cube) - 1;
     let division = divisions + index * Division::WORDS;
     let tile = cube - table[division + Division::FIRST_TILE];
-    let (from, len) = (table[division + Division::FROM], table[division + Division::ROWS]);
-    let (feature, rule) = (table[division + Division::FEATURE], table[division + Division::RULE]);
-    let (first, plane) = (first_turn(tile), PLANE_DIM as usize);
+    let from = table[division + Division::FROM];
+    let len = table[division + Division::ROWS];
+    let feature = table[division + Division::FEATURE];
+    let rule = table[division + Division::RULE];
+    let first = first_turn(tile);
+    let plane = PLANE_DIM as usize;
 
     // Each stage's loads are issued together, so that their latencies overlap.
     let mut rows = Array::<usize>::new(TURNS);

@@ -1,4 +1,4 @@
-//! Which rows a tree learns from, and as how many units.
+//! Which rows a tree learns from, and their quantization.
 
 use cubecl::prelude::*;
 
@@ -7,7 +7,7 @@ use super::gradients::unpack;
 use super::records::*;
 use super::route::{TURNS, first_turn, list_tile};
 
-/// An [`Intake`] in registers.
+/// An [`RowSampling`] in registers.
 #[derive(CubeType, Clone, Copy)]
 pub struct Sampler {
     grad_scale: f32,
@@ -18,16 +18,16 @@ pub struct Sampler {
     hess_factor: f32,
 }
 
-/// Reads the [`Intake`] at the start of `intake`.
+/// Reads the [`RowSampling`] at the start of `sampling`.
 #[cube]
-pub fn sampler(intake: &Array<usize>) -> Sampler {
+pub fn sampler(sampling: &Array<usize>) -> Sampler {
     Sampler {
-        grad_scale: read_f32(intake, Intake::GRAD_SCALE),
-        hess_scale: read_f32(intake, Intake::HESS_SCALE),
-        sample: intake[Intake::SAMPLE],
-        key: intake[Intake::KEY] as u32,
-        threshold: read_f32(intake, Intake::THRESHOLD),
-        hess_factor: read_f32(intake, Intake::HESS_FACTOR),
+        grad_scale: read_f32(sampling, RowSampling::GRAD_SCALE),
+        hess_scale: read_f32(sampling, RowSampling::HESS_SCALE),
+        sample: sampling[RowSampling::SAMPLE],
+        key: sampling[RowSampling::KEY] as u32,
+        threshold: read_f32(sampling, RowSampling::THRESHOLD),
+        hess_factor: read_f32(sampling, RowSampling::HESS_FACTOR),
     }
 }
 
@@ -55,16 +55,16 @@ pub fn units(sampler: &Sampler, pair: u64) -> (f32, f32) {
     (grad_units(grad, sampler.grad_scale), hess_units(hess, sampler.hess_scale))
 }
 
-/// Adds the kept rows' units to the intake's total. `intake` and `total` are the same buffer.
+/// Adds the kept rows' units to the sampling's total. `sampling` and `total` are the same buffer.
 #[cube]
 pub fn sum_sample(
     pairs: &Array<u64>,
-    intake: &Array<usize>,
+    sampling: &Array<usize>,
     total: &mut Array<Atomic<u64>>,
     rows: usize,
     first_row: usize,
 ) {
-    let sampler = sampler(intake);
+    let sampler = sampler(sampling);
     let mut grads = 0i64;
     let mut hessians = 0i64;
     for row in range_stepped(first_item(), rows, item_stride()) {
@@ -78,21 +78,22 @@ pub fn sum_sample(
     let (grad, hess) = (plane_sum(grads), plane_sum(hessians));
     if UNIT_POS_PLANE < 2 {
         let part = select(UNIT_POS_PLANE == 0, grad, hess);
-        total[Intake::TOTAL / 2 + UNIT_POS_PLANE as usize].fetch_add(u64::reinterpret(part));
+        total[RowSampling::TOTAL / 2 + UNIT_POS_PLANE as usize].fetch_add(u64::reinterpret(part));
     }
 }
 
-/// Lists the kept rows as the left child of the division at `division` in `intake`.
+/// Lists the kept rows as the left child of the division at `division` in `sampling`.
 #[cube]
 pub fn list_sample(
     pairs: &Array<u64>,
-    intake: &Array<usize>,
+    sampling: &Array<usize>,
     counts: &mut Array<Atomic<u32>>,
     order: &mut Array<usize>,
     division: usize,
     first_row: usize,
 ) {
-    let (sampler, len) = (sampler(intake), intake[division + Division::ROWS]);
+    let sampler = sampler(sampling);
+    let len = sampling[division + Division::ROWS];
     let tile = CUBE_POS_X as usize;
     let mut rows = Array::<usize>::new(TURNS);
     let mut lefts = 0u64;
@@ -103,5 +104,5 @@ pub fn list_sample(
         rows[turn] = row;
         lefts |= select(kept, comptime!(1u64 << (8 * turn)), 0u64);
     }
-    list_tile(intake, counts, order, division, tile, &rows, lefts);
+    list_tile(sampling, counts, order, division, tile, &rows, lefts);
 }

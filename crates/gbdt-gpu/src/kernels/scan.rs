@@ -1,6 +1,6 @@
-//! Finding each node's best split, in the order that `SplitRules` lays down.
+//! Split evaluation: each node's best split from prefix sums, in the order of `SplitRules`.
 //!
-//! Every cube here is one plane, and cube row `y` works on question `y`.
+//! Every cube here is one plane, and cube row `y` works on request `y`.
 
 use cubecl::prelude::*;
 
@@ -8,7 +8,7 @@ use super::categories::*;
 use super::formulas::*;
 use super::records::*;
 
-/// The histogram that a question is about.
+/// The histogram that a request is about.
 #[derive(CubeType, Clone, Copy)]
 struct Child {
     slot: usize,
@@ -22,14 +22,14 @@ struct Child {
 
 /// One feature of that histogram.
 #[derive(CubeType, Clone, Copy)]
-struct Column {
+struct FeatureBins {
     place: usize,
     first: usize,
     bins: usize,
     direction: f64,
 }
 
-/// A thread's [`Answer`]. Among equal scores the lowest key wins: place, then rank.
+/// A thread's [`BestSplit`]. Among equal scores the lowest key wins: place, then rank.
 #[derive(CubeType, CubeTypeMut)]
 struct Best {
     score: f64,
@@ -38,8 +38,8 @@ struct Best {
     hess: i64,
 }
 
-/// Cube column `x` scans every `CUBE_COUNT_X`th of `count` features, and leaves its [`Answer`] in
-/// `bests`. A derived histogram is subtracted on the way.
+/// Cube column `x` scans every `CUBE_COUNT_X`th of `count` features, and leaves its [`BestSplit`] in
+/// `bests`. A sibling's histogram is got by the subtraction trick on the way.
 #[cube]
 pub fn scan(
     splittables: &Array<usize>,
@@ -47,42 +47,43 @@ pub fn scan(
     sums: &mut Array<i64>,
     scratch: &mut Array<u64>,
     bests: &mut Array<u64>,
-    questions: usize,
+    requests: usize,
     count: usize,
     scratch_len: usize,
     max_set: usize,
     #[comptime] categories: usize,
 ) {
-    let question = questions + CUBE_POS_Y as usize * Question::WORDS;
-    let (build, side) = (table[question + Question::BUILD], table[question + Question::SIDE]);
-    let derived = side != table[build + Build::SIDE];
+    let request = requests + CUBE_POS_Y as usize * SearchRecord::WORDS;
+    let build = table[request + SearchRecord::BUILD];
+    let side = table[request + SearchRecord::SIDE];
+    let derived = side != table[build + BuildRecord::SIDE];
     let child = Child {
-        slot: table[build + select(derived, Build::PARENT, Build::SLOT)],
+        slot: table[build + select(derived, BuildRecord::PARENT, BuildRecord::SLOT)],
         derived,
-        sibling: table[build + Build::SLOT],
-        keep: table[question + Question::KEEP] != 0,
-        grad: read_i64(table, build + Build::TOTALS + 4 * side),
-        hess: read_i64(table, build + Build::TOTALS + 4 * side + 2),
+        sibling: table[build + BuildRecord::SLOT],
+        keep: table[request + SearchRecord::KEEP] != 0,
+        grad: read_i64(table, build + BuildRecord::TOTALS + 4 * side),
+        hess: read_i64(table, build + BuildRecord::TOTALS + 4 * side + 2),
     };
     let penalty = Penalty {
-        lambda: read_f64(table, question + Question::PENALTY),
-        alpha: read_f64(table, question + Question::PENALTY + 2),
-        min_hess: read_f64(table, question + Question::PENALTY + 4),
-        lower: read_f64(table, question + Question::PENALTY + 6),
-        upper: read_f64(table, question + Question::PENALTY + 8),
+        lambda: read_f64(table, request + SearchRecord::PENALTY),
+        alpha: read_f64(table, request + SearchRecord::PENALTY + 2),
+        min_hess: read_f64(table, request + SearchRecord::PENALTY + 4),
+        lower: read_f64(table, request + SearchRecord::PENALTY + 6),
+        upper: read_f64(table, request + SearchRecord::PENALTY + 8),
     };
-    let mut best = nothing(read_f64(table, question + Question::FLOOR));
+    let mut best = nothing(read_f64(table, request + SearchRecord::FLOOR));
 
     for index in range_stepped(CUBE_POS_X as usize, count, CUBE_COUNT_X as usize) {
         let record = index * Splittable::WORDS;
-        let column = Column {
+        let column = FeatureBins {
             place: index + 1,
             first: splittables[record + Splittable::FIRST],
             bins: splittables[record + Splittable::BINS],
             direction: read_f32(splittables, record + Splittable::DIRECTION) as f64,
         };
         let feature = splittables[record + Splittable::FEATURE];
-        let word = table[table[question + Question::FEATURES] + feature / 32];
+        let word = table[table[request + SearchRecord::FEATURES] + feature / 32];
         let allowed = (word >> (feature % 32)) & 1usize == 1;
         let method = splittables[record + Splittable::METHOD];
         if allowed && method == ORDERED {
@@ -99,7 +100,7 @@ pub fn scan(
                     scan_one_hot(sums, &child, &column, &penalty, &mut best);
                 } else if allowed {
                     let list = category_list(splittables, record, scratch_len);
-                    let smoothing = read_f64(table, question + Question::SMOOTHING);
+                    let smoothing = read_f64(table, request + SearchRecord::SMOOTHING);
                     let first = child.slot + column.first;
                     sort_categories(sums, scratch, &list, first, &penalty, smoothing, max_set);
                     scan_sorted(
@@ -147,7 +148,7 @@ fn holds_best(best: &Best) -> bool {
 #[cube]
 fn consider(
     child: &Child,
-    column: &Column,
+    column: &FeatureBins,
     penalty: &Penalty,
     best: &mut Best,
     rank: usize,
@@ -163,7 +164,8 @@ fn consider(
 /// The child's sums in one bin. A derived one must be settled just once.
 #[cube]
 fn settle(sums: &mut Array<i64>, child: &Child, bin: usize, store: bool) -> (i64, i64) {
-    let (at, sibling) = (2 * (child.slot + bin), 2 * (child.sibling + bin));
+    let at = 2 * (child.slot + bin);
+    let sibling = 2 * (child.sibling + bin);
     let mut grad = sums[at];
     let mut hess = sums[at + 1];
     if child.derived {
@@ -182,7 +184,7 @@ fn settle(sums: &mut Array<i64>, child: &Child, bin: usize, store: bool) -> (i64
 fn scan_ordered(
     sums: &mut Array<i64>,
     child: &Child,
-    column: &Column,
+    column: &FeatureBins,
     penalty: &Penalty,
     best: &mut Best,
 ) {
@@ -231,7 +233,7 @@ fn scan_ordered(
 fn scan_one_hot(
     sums: &Array<i64>,
     child: &Child,
-    column: &Column,
+    column: &FeatureBins,
     penalty: &Penalty,
     best: &mut Best,
 ) {
@@ -253,7 +255,7 @@ fn scan_sorted(
     sums: &Array<i64>,
     scratch: &Array<u64>,
     child: &Child,
-    column: &Column,
+    column: &FeatureBins,
     penalty: &Penalty,
     best: &mut Best,
     list: &CategoryList,
@@ -284,7 +286,7 @@ fn scan_sorted(
     }
 }
 
-/// Picks the best of a question's `count` answers in `bests`, and writes it to `table`. Answers
+/// Picks the best of a request's `count` answers in `bests`, and writes it to `table`. Answers
 /// are `answer_words` apart from `answers` on, which leaves room for a sorted split's bins.
 #[cube]
 pub fn choose(
@@ -307,18 +309,19 @@ pub fn choose(
     }
     let answer = answers + CUBE_POS_Y as usize * answer_words;
     if holds_best(&best) {
-        write_u64(table, answer + Answer::SCORE, u64::reinterpret(best.score));
-        write_u64(table, answer + Answer::RANK, best.key);
-        write_u64(table, answer + Answer::LEFT, u64::reinterpret(best.grad));
-        write_u64(table, answer + Answer::LEFT + 2, u64::reinterpret(best.hess));
+        write_u64(table, answer + BestSplit::SCORE, u64::reinterpret(best.score));
+        write_u64(table, answer + BestSplit::RANK, best.key);
+        write_u64(table, answer + BestSplit::LEFT, u64::reinterpret(best.grad));
+        write_u64(table, answer + BestSplit::LEFT + 2, u64::reinterpret(best.hess));
         if best.key != 0 {
             let record = ((best.key >> 32u64) as usize - 1) * Splittable::WORDS;
             if splittables[record + Splittable::METHOD] == SORTED {
-                let (rank, bins) = (best.key as usize, splittables[record + Splittable::BINS]);
+                let rank = best.key as usize;
+                let bins = splittables[record + Splittable::BINS];
                 let list = category_list(splittables, record, scratch_len);
                 for index in 0..rank % bins + 1 {
                     let bin = sorted_bin(scratch, &list, rank >= bins, index);
-                    table[answer + Answer::WORDS + index] = bin;
+                    table[answer + BestSplit::WORDS + index] = bin;
                 }
             }
         }

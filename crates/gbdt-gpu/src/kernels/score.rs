@@ -38,7 +38,8 @@ pub fn score(
     #[comptime] sparse: usize,
 ) {
     for item in range_stepped(first_item(), rows * outputs, item_stride()) {
-        let (row, output) = (item % rows, item / rows);
+        let row = item % rows;
+        let output = item / rows;
         let at = (first_row + row) * outputs + output;
         let mut margin = margins[at];
         for tree in table[output]..table[output + 1] {

@@ -7,27 +7,29 @@ use super::table::record;
 use crate::driver::{Buffer, Queue, launch};
 use crate::error::Result;
 use crate::kernels::histogram::add_absent;
-use crate::kernels::records::{Answer, ONE_HOT, ORDERED, SORTED, Splittable};
+use crate::kernels::records::{BestSplit, ONE_HOT, ORDERED, SORTED, Splittable};
 use crate::kernels::scan::{choose, scan};
 use crate::matrix::Matrix;
 
 /// Planes to launch for each processor: enough to fill it several times over.
 const PLANES: usize = 128;
 
-pub(super) struct Scanner {
+pub(super) struct SplitEvaluator {
     splittables: Vec<Splittable>,
     on_card: Buffer,
     bests: Buffer,
     scratch: Buffer,
-    /// One question's share of `scratch`.
+    /// One request's share of `scratch`.
     scratch_len: usize,
     max_set: usize,
     has_categories: bool,
 }
 
-impl Scanner {
+impl SplitEvaluator {
     pub fn new(queue: &mut Queue, matrix: &Matrix, rules: &SplitRules) -> Result<Self> {
-        let (mut splittables, mut scratch_len, mut max_set) = (Vec::new(), 0, 0);
+        let mut splittables = Vec::new();
+        let mut scratch_len = 0;
+        let mut max_set = 0;
         for (index, feature) in
             matrix.layout.features.iter().enumerate().filter(|(_, it)| it.bins > 1)
         {
@@ -57,7 +59,7 @@ impl Scanner {
         }
         Ok(Self {
             on_card: queue.upload("the features", &splittables)?,
-            bests: matrix.card.buffer::<Answer>("the candidate splits", 0)?,
+            bests: matrix.card.buffer::<BestSplit>("the candidate splits", 0)?,
             scratch: matrix.card.buffer::<u64>("the sorted categories", 0)?,
             has_categories: splittables.iter().any(|it| it.method != ORDERED as u32),
             splittables,
@@ -71,13 +73,13 @@ impl Scanner {
         self.splittables.is_empty()
     }
 
-    /// What one question needs on the card beside its histogram.
-    pub fn question_bytes(&self) -> usize {
+    /// What one request needs on the card beside its histogram.
+    pub fn request_bytes(&self) -> usize {
         8 * self.scratch_len + 4 * self.answer_words()
     }
 
     pub fn answer_words(&self) -> usize {
-        Answer::WORDS + self.max_set
+        BestSplit::WORDS + self.max_set
     }
 
     /// Completes the histograms of a sparse matrix's `count` builds.
@@ -90,23 +92,24 @@ impl Scanner {
         count: usize,
     ) -> Result<()> {
         launch!(
-            queue, add_absent, self.grid(queue, count), matrix.card.traits().plane,
+            queue, add_absent, self.grid(queue, count), matrix.card.specs().plane,
             reads [&matrix.features, &self.on_card, table], writes [sums],
             scalars [builds, self.splittables.len()],
         )
     }
 
-    /// Answers the `count` questions at `questions` in `table`, from `answers` on.
+    /// Answers the `count` requests at `requests` in `table`, from `answers` on.
     pub fn answer(
         &mut self,
         queue: &mut Queue,
         [table, sums]: [&Buffer; 2],
-        questions: usize,
+        requests: usize,
         count: usize,
         answers: usize,
     ) -> Result<()> {
-        let (grid, plane) = (self.grid(queue, count), queue.card().traits().plane);
-        queue.reserve::<Answer>("the candidate splits", &mut self.bests, grid[0] * count)?;
+        let grid = self.grid(queue, count);
+        let plane = queue.card().specs().plane;
+        queue.reserve::<BestSplit>("the candidate splits", &mut self.bests, grid[0] * count)?;
         queue.reserve::<u64>(
             "the sorted categories",
             &mut self.scratch,
@@ -115,7 +118,7 @@ impl Scanner {
         launch!(
             queue, scan, grid, plane,
             reads [&self.on_card, table], writes [sums, &self.scratch, &self.bests],
-            scalars [questions, self.splittables.len(), self.scratch_len, self.max_set],
+            scalars [requests, self.splittables.len(), self.scratch_len, self.max_set],
             constants [self.has_categories.into()],
         )?;
         launch!(
@@ -126,14 +129,14 @@ impl Scanner {
     }
 
     fn grid(&self, queue: &Queue, rows: usize) -> [usize; 2] {
-        let wanted = (PLANES * queue.card().traits().processors).div_ceil(rows);
+        let wanted = (PLANES * queue.card().specs().processors).div_ceil(rows);
         let features_each = self.splittables.len().div_ceil(wanted);
         [self.splittables.len().div_ceil(features_each), rows]
     }
 
     /// Turns an answer's rank back into its split; the scan kernels define the ranks.
     pub fn candidate(&self, words: &[u32]) -> Option<Candidate> {
-        let Answer { score, rank, place, left } = record(words);
+        let BestSplit { score, rank, place, left } = record(words);
         let Splittable { feature, bins, method, .. } =
             self.splittables[(place as usize).checked_sub(1)?];
         let (bin, second_way) = match method as usize {
@@ -148,7 +151,7 @@ impl Scanner {
                 BinRule::OneOf((1..=(bins - 1) as Bin).filter(|&it| it != bin).collect())
             }
             _ => {
-                let members = &words[Answer::WORDS..][..=usize::from(bin)];
+                let members = &words[BestSplit::WORDS..][..=usize::from(bin)];
                 let mut members: Vec<_> = members.iter().map(|&member| member as Bin).collect();
                 members.sort_unstable();
                 BinRule::OneOf(members)

@@ -9,15 +9,15 @@ use crate::error::Result;
 use crate::kernels::gradients::*;
 use crate::matrix::values::write_lanes;
 
-pub(super) struct Pairs {
-    pages: Vec<Page>,
+pub(super) struct RowGradients {
+    pages: Vec<PageGradients>,
     label_columns: usize,
     /// The largest pair, then the probes.
-    survey: Buffer,
+    summary: Buffer,
     probes: usize,
 }
 
-struct Page {
+struct PageGradients {
     labels: Buffer,
     weights: Option<Buffer>,
     /// Softmax's `top` and `total` of each row; empty until it needs them.
@@ -28,9 +28,10 @@ struct Page {
     probed: std::ops::Range<usize>,
 }
 
-impl Pairs {
+impl RowGradients {
     pub fn new(margins: &mut Margins<'_>, job: &Job<'_>) -> Result<Self> {
-        let (queue, card) = (&mut margins.queue, &margins.matrix.card);
+        let queue = &mut margins.queue;
+        let card = &margins.matrix.card;
         let mut pages = Vec::new();
         for rows in margins.matrix.pages.iter().map(|page| &page.rows) {
             let labels = card.buffer::<f32>("the labels", job.labels.len() * rows.len())?;
@@ -40,7 +41,7 @@ impl Pairs {
             let before = |end: usize| job.probes.partition_point(|&row| row < end);
             let probed = before(rows.start)..before(rows.end);
             let probes = job.probes[probed.clone()].iter().map(|row| (row - rows.start) as u32);
-            pages.push(Page {
+            pages.push(PageGradients {
                 labels,
                 weights: weights.transpose()?,
                 norms: card.buffer::<Pair>("the gradients", 0)?,
@@ -49,8 +50,8 @@ impl Pairs {
                 probed,
             });
         }
-        let survey = card.buffer::<Pair>("the probes", 1 + job.probes.len())?;
-        Ok(Self { pages, label_columns: job.labels.len(), survey, probes: job.probes.len() })
+        let summary = card.buffer::<Pair>("the probes", 1 + job.probes.len())?;
+        Ok(Self { pages, label_columns: job.labels.len(), summary, probes: job.probes.len() })
     }
 
     pub fn of_page(&self, page: usize) -> &Buffer {
@@ -64,13 +65,16 @@ impl Pairs {
         output: usize,
     ) -> Result<GradientProbe> {
         let Margins { queue, matrix, outputs, .. } = margins;
-        let (card, threads) = (&matrix.card, matrix.card.traits().threads);
+        let card = &matrix.card;
+        let threads = matrix.card.specs().threads;
         let (code, setting) = encode(source);
         let label_column = if self.label_columns < *outputs { 0 } else { output };
-        queue.write(&self.survey, 0, &[Pair::default()])?;
+        queue.write(&self.summary, 0, &[Pair::default()])?;
         for (index, page) in self.pages.iter_mut().enumerate() {
-            let (margins, range) = (&margins.pages[index], matrix.pages[index].rows.clone());
-            let (rows, grid) = (range.len(), card.grid_over(range.len()));
+            let margins = &margins.pages[index];
+            let range = matrix.pages[index].rows.clone();
+            let rows = range.len();
+            let grid = card.grid_over(range.len());
             if let Gradients::Given(pairs) = source {
                 queue.write(&page.pairs, 0, &pairs[range])?;
             } else if code == SOFTMAX && output == 0 {
@@ -85,18 +89,18 @@ impl Pairs {
             launch!(
                 queue, gradients, grid, threads,
                 reads [margins, &page.labels, weights, &page.norms],
-                writes [&page.pairs, &self.survey],
+                writes [&page.pairs, &self.summary],
                 scalars [rows, output, label_column, weighted, setting.to_bits() as usize],
                 constants [code],
             )?;
             launch!(
                 queue, probe, card.grid_over(page.probed.len()), threads,
-                reads [&page.pairs, &page.probes], writes [&self.survey],
+                reads [&page.pairs, &page.probes], writes [&self.summary],
                 scalars [1 + page.probed.start, page.probed.len()],
             )?;
         }
         let mut probes = vec![Pair::default(); 1 + self.probes];
-        queue.read(&self.survey, 0, &mut probes)?;
+        queue.read(&self.summary, 0, &mut probes)?;
         Ok(GradientProbe { largest: probes.remove(0), probes })
     }
 }

@@ -3,17 +3,17 @@
 use boskage_gbdt_core::device::{BinnedTree, NodeId, Scorer};
 use ndarray::{Array2, ArrayView2, s};
 
-use super::table::Table;
+use super::table::WordTable;
 use crate::driver::{Buffer, Queue, launch};
 use crate::error::Result;
 use crate::kernels::route::{ADD_VALUE, NAME_LEAF, walk};
 use crate::matrix::values::write_lanes;
-use crate::matrix::{Matrix, Window};
+use crate::matrix::{Matrix, PageBuffer};
 
 pub(crate) struct Margins<'a> {
     pub(super) queue: Queue,
     pub(super) matrix: &'a Matrix,
-    pub(super) window: Window,
+    pub(super) page_buffer: PageBuffer,
     /// Each page's margins, output by output.
     pub(super) pages: Vec<Buffer>,
     pub(super) outputs: usize,
@@ -22,7 +22,8 @@ pub(crate) struct Margins<'a> {
 
 impl<'a> Margins<'a> {
     pub fn new(matrix: &'a Matrix, start: ArrayView2<'_, f32>) -> Result<Self> {
-        let (card, outputs) = (&matrix.card, start.ncols());
+        let card = &matrix.card;
+        let outputs = start.ncols();
         let mut queue = Queue::new(card)?;
         let mut pages = Vec::new();
         for page in &matrix.pages {
@@ -31,8 +32,9 @@ impl<'a> Margins<'a> {
             write_lanes(&mut queue, &margins, (outputs, start.nrows()), |at| start.column(at))?;
             pages.push(margins);
         }
-        let (window, tree) = (Window::new(matrix)?, card.buffer::<u32>("a tree", 0)?);
-        Ok(Self { queue, matrix, window, pages, outputs, tree })
+        let page_buffer = PageBuffer::new(matrix)?;
+        let tree = card.buffer::<u32>("a tree", 0)?;
+        Ok(Self { queue, matrix, page_buffer, pages, outputs, tree })
     }
 
     /// The leaf of every row. Each page's are gathered in its `scratch`, which has a word a row.
@@ -47,7 +49,7 @@ impl<'a> Margins<'a> {
     }
 
     fn write_tree(&mut self, tree: &BinnedTree) -> Result<()> {
-        let mut table = Table { words: vec![0; 4 * tree.len()] };
+        let mut table = WordTable { words: vec![0; 4 * tree.len()] };
         for (index, node) in tree.iter().enumerate() {
             let [feature, rule, left] = match &node.branch {
                 Some((split, left)) => [split.feature, table.rule(&split.rule), *left as u32],
@@ -65,10 +67,10 @@ impl<'a> Margins<'a> {
 
     fn walk(&mut self, page: usize, out: &Buffer, start: usize, action: usize) -> Result<()> {
         let Matrix { card, layout, features, pages, .. } = self.matrix;
-        let (bins, rows) =
-            (self.window.show(&mut self.queue, self.matrix, page)?, pages[page].rows.len());
+        let bins = self.page_buffer.fetch(&mut self.queue, self.matrix, page)?;
+        let rows = pages[page].rows.len();
         launch!(
-            self.queue, walk, card.grid_over(rows), card.traits().threads,
+            self.queue, walk, card.grid_over(rows), card.specs().threads,
             reads [&bins, features, &self.tree, &self.tree], writes [out],
             scalars [start, rows, layout.row_words], constants [layout.format, action],
         )

@@ -17,7 +17,7 @@ const FIRST_BYTES: usize = 16 << 20;
 /// Where a histogram starts in the store, in bins.
 pub(super) type Slot = u32;
 
-pub(super) struct Slots {
+pub(super) struct HistogramPool {
     pub buffer: Buffer,
     bins: usize,
     capacity: usize,
@@ -27,16 +27,16 @@ pub(super) struct Slots {
     kept: Vec<Option<Slot>>,
 }
 
-impl Slots {
+impl HistogramPool {
     /// Two histograms are enough for any step, and are taken even if `most` is less.
     pub fn new(card: &Arc<Card>, bins: usize, most: usize) -> Result<Self> {
         let most = most.max(2);
         let capacity =
             (1 << (FIRST_BYTES / size_of::<Sum>() / bins).clamp(2, 256).ilog2()).min(most);
         let buffer = card.buffer::<Sum>(WHAT, capacity * bins)?;
-        let mut slots = Self { buffer, bins, capacity, most, free: Vec::new(), kept: Vec::new() };
-        slots.clear();
-        Ok(slots)
+        let mut pool = Self { buffer, bins, capacity, most, free: Vec::new(), kept: Vec::new() };
+        pool.clear();
+        Ok(pool)
     }
 
     pub fn clear(&mut self) {
@@ -47,7 +47,7 @@ impl Slots {
 
     /// Grows, if it may, until all of `parents` can be expanded at once. Growing forgets what was
     /// kept, which costs a little time in the first tree and spares holding two stores at once.
-    pub fn make_room(
+    pub fn reserve(
         &mut self,
         queue: &mut Queue,
         parents: impl Iterator<Item = NodeId> + Clone,
@@ -73,7 +73,7 @@ impl Slots {
     }
 
     pub fn take_free(&mut self) -> Slot {
-        self.free.pop().expect("`can_expand` was asked first")
+        self.free.pop().expect("`can_expand` was searched first")
     }
 
     pub fn take_kept(&mut self, node: NodeId) -> Option<Slot> {

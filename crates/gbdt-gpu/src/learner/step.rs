@@ -5,25 +5,25 @@ use std::collections::HashMap;
 use boskage_gbdt_core::device::{Candidate, NodeId, Search, Sum};
 use boskage_gbdt_core::formulas::Penalty;
 
-use super::slots::Slot;
-use super::table::{Table, record};
-use super::{Learner, List, Margins};
+use super::pool::Slot;
+use super::table::{WordTable, record};
+use super::{Learner, Margins, RowList};
 use crate::driver::launch;
 use crate::kernels::histogram::{histogram, prepare};
-use crate::kernels::records::{Build, Division, LEFT, Question, RIGHT, SMALLER, SPARSE};
+use crate::kernels::records::{BuildRecord, Division, LEFT, RIGHT, SMALLER, SPARSE, SearchRecord};
 use crate::kernels::route::{TURNS, partition};
 
 /// The work of one step, as it is gathered.
 pub(super) struct Step {
-    pub table: Table,
-    /// For each page, the rows of each family.
+    pub table: WordTable,
+    /// For each page, the rows of each parent.
     pub divisions: Vec<Vec<Division>>,
-    /// The left child of each family; the root counts as the left child of a finished division.
-    pub families: Vec<NodeId>,
-    builds: Vec<Build>,
-    questions: Vec<Question>,
-    /// The node of each question.
-    asked: Vec<NodeId>,
+    /// The left child of each parent; the root counts as the left child of a finished division.
+    pub left_children: Vec<NodeId>,
+    builds: Vec<BuildRecord>,
+    requests: Vec<SearchRecord>,
+    /// The node of each request.
+    searched: Vec<NodeId>,
     /// For each build, whether its left and right child's histograms should be kept.
     keeps: Vec<[bool; 2]>,
     /// Where each distinct set of features is in the table, by its address.
@@ -36,38 +36,40 @@ const NO_PARENT: Slot = Slot::MAX;
 impl Step {
     pub fn new(pages: usize) -> Self {
         Self {
-            table: Table::default(),
+            table: WordTable::default(),
             divisions: vec![Vec::new(); pages],
-            families: Vec::new(),
+            left_children: Vec::new(),
             builds: Vec::new(),
-            questions: Vec::new(),
-            asked: Vec::new(),
+            requests: Vec::new(),
+            searched: Vec::new(),
             keeps: Vec::new(),
             feature_sets: HashMap::new(),
         }
     }
 
-    /// Adds up one child of the latest family.
+    /// Adds up one child of the latest parent.
     pub fn build(&mut self, side: usize, slot: Slot, parent: Option<Slot>, totals: [Sum; 2]) {
-        let (division, parent) = (self.families.len() as u32 - 1, parent.unwrap_or(NO_PARENT));
-        self.builds.push(Build {
+        let division = self.left_children.len() as u32 - 1;
+        let parent = parent.unwrap_or(NO_PARENT);
+        self.builds.push(BuildRecord {
             division,
             side: side as u32,
             slot,
             parent,
             totals,
-            ..Build::default()
+            ..BuildRecord::default()
         });
         self.keeps.push([false; 2]);
     }
 
     /// Searches a child whose histogram comes from the latest build.
-    pub fn ask(&mut self, node: NodeId, search: &Search, smoothing: f64) {
-        let (build, words) = (self.builds.len() - 1, search.features.words());
-        let side = node - self.families[self.families.len() - 1];
+    pub fn search(&mut self, node: NodeId, search: &Search, smoothing: f64) {
+        let build = self.builds.len() - 1;
+        let words = search.features.words();
+        let side = node - self.left_children[self.left_children.len() - 1];
         let features = self.feature_sets.entry(words.as_ptr().addr());
         let Penalty { lambda, alpha, min_hess, lower, upper } = search.penalty;
-        self.questions.push(Question {
+        self.requests.push(SearchRecord {
             build: build as u32,
             side: side as u32,
             features: *features.or_insert_with(|| self.table.push(words) as u32),
@@ -76,15 +78,15 @@ impl Step {
             smoothing,
             penalty: [lambda, alpha, min_hess, lower, upper],
         });
-        self.asked.push(node);
+        self.searched.push(node);
         self.keeps[build][side] = search.keep;
     }
 }
 
 /// Where a step's records are in its table.
-struct Places {
+struct TableOffsets {
     builds: usize,
-    questions: usize,
+    requests: usize,
     divisions: usize,
     answers: usize,
 }
@@ -99,50 +101,54 @@ impl Learner<'_> {
         let tiles: Vec<usize> =
             step.divisions.iter_mut().map(|page| self.number_tiles(page)).collect();
         let builds = step.table.push(&step.builds);
-        for question in &mut step.questions {
-            question.build = (builds + question.build as usize * Build::WORDS) as u32;
+        for request in &mut step.requests {
+            request.build = (builds + request.build as usize * BuildRecord::WORDS) as u32;
         }
-        let questions = step.table.push(&step.questions);
+        let requests = step.table.push(&step.requests);
         let divisions = step.table.push(&step.divisions.concat());
-        let places = Places { builds, questions, divisions, answers: step.table.words.len() };
-        let end = places.answers + step.questions.len() * self.scanner.answer_words();
+        let offsets = TableOffsets { builds, requests, divisions, answers: step.table.words.len() };
+        let end = offsets.answers + step.requests.len() * self.evaluator.answer_words();
         self.margins.queue.reserve::<u32>("a step's table", &mut self.table, end)?;
         self.margins.queue.write(&self.table, 0, &step.table.words)?;
 
         for (page, tiles) in tiles.into_iter().enumerate() {
-            self.add_page(page, if divide { tiles } else { 0 }, &step, &places)?;
+            self.add_page(page, if divide { tiles } else { 0 }, &step, &offsets)?;
         }
         if self.collective.ranks() > 1 {
-            self.sum_over_ranks(&step.builds)?;
+            self.all_reduce(&step.builds)?;
         }
         let Margins { queue, matrix, .. } = &mut self.margins;
-        let buffers = [&self.table, &self.slots.buffer];
+        let buffers = [&self.table, &self.pool.buffer];
         if matrix.layout.format == SPARSE {
-            self.scanner.add_absent(queue, matrix, buffers, places.builds, step.builds.len())?;
+            self.evaluator.add_absent(queue, matrix, buffers, offsets.builds, step.builds.len())?;
         }
-        self.scanner.answer(
+        self.evaluator.answer(
             queue,
             buffers,
-            places.questions,
-            step.questions.len(),
-            places.answers,
+            offsets.requests,
+            step.requests.len(),
+            offsets.answers,
         )?;
 
-        let mut reply = vec![0u32; end - places.divisions];
-        queue.read(&self.table, places.divisions, &mut reply)?;
-        let (divisions, answers) = reply.split_at(places.answers - places.divisions);
+        let mut reply = vec![0u32; end - offsets.divisions];
+        queue.read(&self.table, offsets.divisions, &mut reply)?;
+        let (divisions, answers) = reply.split_at(offsets.answers - offsets.divisions);
         let divisions: Vec<Division> = divisions.chunks(Division::WORDS).map(record).collect();
         if divide {
             self.record_lists(&step, &divisions);
         }
-        self.settle_slots(&step, &divisions);
-        let answers = answers.chunks(self.scanner.answer_words());
-        Ok(step.asked.into_iter().zip(answers.map(|words| self.scanner.candidate(words))).collect())
+        self.keep_or_release(&step, &divisions);
+        let answers = answers.chunks(self.evaluator.answer_words());
+        Ok(step
+            .searched
+            .into_iter()
+            .zip(answers.map(|words| self.evaluator.candidate(words)))
+            .collect())
     }
 
     /// Numbers the tiles of one page's divisions, and counts them.
     fn number_tiles(&self, divisions: &mut [Division]) -> usize {
-        let tile = TURNS * self.margins.matrix.card.traits().threads;
+        let tile = TURNS * self.margins.matrix.card.specs().threads;
         divisions.iter_mut().fold(0, |tiles, division| {
             division.first_tile = tiles as u32;
             tiles + (division.rows as usize).div_ceil(tile)
@@ -155,74 +161,83 @@ impl Learner<'_> {
         page: usize,
         tiles: usize,
         step: &Step,
-        places: &Places,
+        offsets: &TableOffsets,
     ) -> crate::error::Result<()> {
-        let Margins { queue, matrix, window, .. } = &mut self.margins;
-        let (card, layout, tiling) = (&matrix.card, &matrix.layout, &self.tiling);
-        let (table, order, sums) = (&self.table, &self.orders[page], &self.slots.buffer);
-        let (families, builds) = (step.families.len(), step.builds.len());
-        let divisions = places.divisions + page * families * Division::WORDS;
-        let bins = &window.show(queue, matrix, page)?;
+        let Margins { queue, matrix, page_buffer, .. } = &mut self.margins;
+        let card = &matrix.card;
+        let layout = &matrix.layout;
+        let tiling = &self.tiling;
+        let table = &self.table;
+        let order = &self.orders[page];
+        let sums = &self.pool.buffer;
+        let expansions = step.left_children.len();
+        let builds = step.builds.len();
+        let divisions = offsets.divisions + page * expansions * Division::WORDS;
+        let bins = &page_buffer.fetch(queue, matrix, page)?;
         launch!(
-            queue, partition, [tiles, 1], card.traits().threads,
+            queue, partition, [tiles, 1], card.specs().threads,
             reads [bins, &matrix.features, table], writes [table, order],
-            scalars [divisions, families, layout.row_words], constants [layout.format],
+            scalars [divisions, expansions, layout.row_words], constants [layout.format],
         )?;
         let clear = page == 0;
         let grid =
             if clear { [card.grid_over(layout.bins)[0].div_ceil(4), builds] } else { [1, 1] };
         launch!(
-            queue, prepare, grid, card.traits().threads,
+            queue, prepare, grid, card.specs().threads,
             reads [], writes [table, sums],
-            scalars [places.builds, builds, divisions, layout.bins, clear.into()],
+            scalars [offsets.builds, builds, divisions, layout.bins, clear.into()],
         )?;
         launch!(
             queue, histogram, tiling.grid, tiling.threads,
-            reads [bins, bins, &matrix.features, self.pairs.of_page(page), order, &self.intake, table],
+            reads [bins, bins, &matrix.features, self.pairs.of_page(page), order, &self.sampling, table],
             writes [sums],
-            scalars [places.builds, builds, layout.row_words, layout.features.len(), tiling.bins],
+            scalars [offsets.builds, builds, layout.row_words, layout.features.len(), tiling.bins],
             constants [layout.format, tiling.stripe_words, tiling.shared_bins, tiling.threads],
         )
     }
 
-    fn sum_over_ranks(&mut self, builds: &[Build]) -> boskage_gbdt_core::Result<()> {
-        let (queue, bins) = (&mut self.margins.queue, self.margins.matrix.layout.bins);
+    fn all_reduce(&mut self, builds: &[BuildRecord]) -> boskage_gbdt_core::Result<()> {
+        let queue = &mut self.margins.queue;
+        let bins = self.margins.matrix.layout.bins;
         let mut sums = vec![Sum::default(); builds.len() * bins];
         for (build, histogram) in builds.iter().zip(sums.chunks_mut(bins)) {
-            queue.read(&self.slots.buffer, build.slot as usize, histogram)?;
+            queue.read(&self.pool.buffer, build.slot as usize, histogram)?;
         }
         self.collective.all_sum(bytemuck::cast_slice_mut(&mut sums))?;
         for (build, histogram) in builds.iter().zip(sums.chunks(bins)) {
-            queue.write(&self.slots.buffer, build.slot as usize, histogram)?;
+            queue.write(&self.pool.buffer, build.slot as usize, histogram)?;
         }
         Ok(())
     }
 
     fn record_lists(&mut self, step: &Step, divisions: &[Division]) {
-        let nodes = step.families.iter().max().map_or(0, |left| left + 2);
-        for (lists, divisions) in self.lists.iter_mut().zip(divisions.chunks(step.families.len())) {
-            lists.resize(lists.len().max(nodes), List::default());
-            for (&left, &Division { to, lefts, rights, .. }) in step.families.iter().zip(divisions)
+        let nodes = step.left_children.iter().max().map_or(0, |left| left + 2);
+        for (lists, divisions) in
+            self.lists.iter_mut().zip(divisions.chunks(step.left_children.len()))
+        {
+            lists.resize(lists.len().max(nodes), RowList::default());
+            for (&left, &Division { to, lefts, rights, .. }) in
+                step.left_children.iter().zip(divisions)
             {
-                lists[left] = List { from: to, rows: lefts };
-                lists[left + 1] = List { from: to + lefts, rows: rights };
+                lists[left] = RowList { from: to, rows: lefts };
+                lists[left + 1] = RowList { from: to + lefts, rows: rights };
             }
         }
     }
 
-    fn settle_slots(&mut self, step: &Step, first_page: &[Division]) {
+    fn keep_or_release(&mut self, step: &Step, first_page: &[Division]) {
         for (build, keeps) in step.builds.iter().zip(&step.keeps) {
-            let family = build.division as usize;
+            let parent = build.division as usize;
             let built = match build.side as usize {
-                SMALLER if first_page[family].lefts <= first_page[family].rights => LEFT,
+                SMALLER if first_page[parent].lefts <= first_page[parent].rights => LEFT,
                 SMALLER => RIGHT,
                 side => side,
             };
             for (side, slot) in [(built, build.slot), (1 - built, build.parent)] {
                 if keeps[side] {
-                    self.slots.keep(step.families[family] + side, slot);
+                    self.pool.keep(step.left_children[parent] + side, slot);
                 } else if slot != NO_PARENT {
-                    self.slots.release(slot);
+                    self.pool.release(slot);
                 }
             }
         }

@@ -7,11 +7,11 @@ use bytemuck::Pod;
 use crate::kernels::route::SET;
 
 #[derive(Default)]
-pub(crate) struct Table {
+pub(crate) struct WordTable {
     pub words: Vec<u32>,
 }
 
-impl Table {
+impl WordTable {
     /// Appends records, and returns the position of the first.
     pub fn push<T: Pod>(&mut self, records: &[T]) -> usize {
         let at = self.words.len();

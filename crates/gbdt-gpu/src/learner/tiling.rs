@@ -1,6 +1,6 @@
 //! How the histogram kernel is fitted to a matrix and a card.
 
-use crate::driver::{MAX_CUBES, Traits};
+use crate::driver::{MAX_CUBES, Specs};
 use crate::kernels::records::{NARROW, SPARSE};
 use crate::matrix::Layout;
 
@@ -20,20 +20,22 @@ pub(super) struct Tiling {
 }
 
 impl Tiling {
-    pub fn new(layout: &Layout, traits: &Traits) -> Self {
-        let room = traits.shared_bytes / BIN_BYTES;
+    pub fn new(layout: &Layout, specs: &Specs) -> Self {
+        let counters = specs.shared_bytes / BIN_BYTES;
         let (stripe_words, shared_bins, bins, stripes) = if layout.format == SPARSE {
-            (1, room.min(MOST_SPARSE_BINS), layout.bins, 1)
+            (1, counters.min(MOST_SPARSE_BINS), layout.bins, 1)
         } else {
-            // A stripe has a feature for each of the 32 banks, or as many as have room.
-            let (per_word, narrow) = (8 >> layout.format, layout.format == NARROW);
+            // A stripe has a feature for each of the 32 banks, or as many as fit.
+            let per_word = 8 >> layout.format;
+            let narrow = layout.format == NARROW;
             let needed = if narrow { 256 } else { layout.widest };
-            let lanes = 1 << (room / needed).clamp(per_word, 32).ilog2();
-            let shared_bins = if narrow { 256 } else { room / lanes / 2 * 2 };
+            let lanes = 1 << (counters / needed).clamp(per_word, 32).ilog2();
+            let shared_bins = if narrow { 256 } else { counters / lanes / 2 * 2 };
             (lanes / per_word, shared_bins, layout.widest, layout.features.len().div_ceil(lanes))
         };
         // One wave of cubes drains least, but only if it leaves few processors idle.
-        let (threads, processors) = (traits.most_threads, traits.processors);
+        let threads = specs.most_threads;
+        let processors = specs.processors;
         let waves = (1..=8).find(|waves| waves * processors % stripes * 16 <= waves * processors);
         let shares = (waves.unwrap_or(8) * processors / stripes).clamp(1, MAX_CUBES);
         Self { stripe_words, shared_bins, bins, threads, grid: [stripes, shares] }

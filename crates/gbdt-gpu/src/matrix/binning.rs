@@ -8,7 +8,7 @@ use boskage_gbdt_core::device::{Cuts, DeviceBudget, Feed};
 use boskage_gbdt_core::{Error, Features};
 
 use super::values::{DenseValues, chunks, write_sparse_structure};
-use super::{Home, Layout, Matrix, Page};
+use super::{Layout, Location, Matrix, Page};
 use crate::driver::{Buffer, Card, Queue, STAGING, launch, parts};
 use crate::error::Result;
 use crate::kernels::bins::{bin_dense, bin_sparse};
@@ -16,7 +16,7 @@ use crate::kernels::bins::{bin_dense, bin_sparse};
 const VALUES: &str = "the values being binned";
 
 /// What training keeps on the card for a row with one output: margin, label, weight, pair, lists.
-const STATE_BYTES: usize = 28;
+pub(crate) const STATE_BYTES: usize = 28;
 
 /// Larger pages would not pass through the card any faster.
 const MAX_STREAMED_BYTES: usize = 256 << 20;
@@ -31,14 +31,15 @@ impl Matrix {
         binner.finish()
     }
 
-    /// Bins streamed rows as they come. `room` limits the host's memory.
+    /// Bins streamed rows as they come. `budget` limits the host's memory.
     pub fn from_feed(
         card: &Arc<Card>,
         feed: &mut Feed<'_>,
         cuts: &Cuts,
-        room: Option<&DeviceBudget>,
+        budget: Option<&DeviceBudget>,
     ) -> Result<Self, Error> {
-        let (values, bins) = room.map_or((usize::MAX, usize::MAX), |it| (it.binning, it.resident));
+        let (values, bins) =
+            budget.map_or((usize::MAX, usize::MAX), |it| (it.binning, it.resident));
         let mut binner = Binner::new(card, feed.header(), feed.rows(), cuts)?;
         while let Some(batch) = feed.next_page(usize::MAX, values.min(MAX_FED_BYTES))? {
             binner.append((&batch).into())?;
@@ -65,7 +66,7 @@ struct Binner {
     chunk: usize,
     page_words: usize,
     /// The words of bins that may still stay on the card.
-    room: usize,
+    spare_words: usize,
     /// Of the pages so far.
     all_bytes: usize,
     host_bytes: usize,
@@ -75,7 +76,8 @@ impl Binner {
     /// Prepares for `rows` rows, of which `known` are all or none.
     fn new(card: &Arc<Card>, known: Features<'_>, rows: usize, cuts: &Cuts) -> Result<Self> {
         let is_sparse = matches!(known, Features::Sparse(_));
-        let (layout, mut queue) = (Layout::new(cuts, is_sparse)?, Queue::new(card)?);
+        let layout = Layout::new(cuts, is_sparse)?;
+        let mut queue = Queue::new(card)?;
         let features = queue.upload("the features", &layout.features)?;
         let edges = queue.upload("the bins' edges", &layout.edges(cuts))?;
         let words = (!is_sparse || known.rows() == rows).then(|| layout.page_words(known, 0..rows));
@@ -85,8 +87,8 @@ impl Binner {
         // A quarter of the card is left for histograms, further outputs and passing pages.
         let free = card.free_bytes()?;
         let capacity = free + card.held_bytes();
-        let room = free.saturating_sub(capacity / 4 + binned_rows * STATE_BYTES) / 4;
-        let fits = words.is_some_and(|words| words <= room);
+        let spare_words = free.saturating_sub(capacity / 4 + binned_rows * STATE_BYTES) / 4;
+        let fits = words.is_some_and(|words| words <= spare_words);
         let page_bytes = if fits { usize::MAX } else { MAX_STREAMED_BYTES.min(capacity / 16) };
         Ok(Self {
             matrix,
@@ -94,9 +96,9 @@ impl Binner {
             edges,
             values: card.buffer::<f32>(VALUES, 0)?,
             chunk: (STAGING.min(capacity / 16) / 4).max(known.columns()),
-            page_words: page_bytes.min(card.traits().buffer_bytes) / 4,
+            page_words: page_bytes.min(card.specs().buffer_bytes) / 4,
             // A table that does not fit is likelier to run the card short, so half stays free.
-            room: if fits { usize::MAX } else { room / 2 },
+            spare_words: if fits { usize::MAX } else { spare_words / 2 },
             all_bytes: 0,
             host_bytes: 0,
         })
@@ -119,16 +121,16 @@ impl Binner {
             let buffer = self.matrix.card.buffer::<u32>("a page of bins", words)?;
             self.fill(features, rows.clone(), &buffer)?;
             self.all_bytes += 4 * words;
-            let home = if words <= self.room {
-                self.room -= words;
-                Home::Card(buffer)
+            let location = if words <= self.spare_words {
+                self.spare_words -= words;
+                Location::Card(buffer)
             } else {
                 let mut bins = vec![0; words];
                 self.queue.read(&buffer, 0, &mut bins)?;
                 self.host_bytes += 4 * words;
-                Home::Host(bins)
+                Location::Host(bins)
             };
-            self.matrix.pages.push(Page { rows: first + rows.start..first + rows.end, home });
+            self.matrix.pages.push(Page { rows: first + rows.start..first + rows.end, location });
         }
         Ok(())
     }
@@ -140,15 +142,17 @@ impl Binner {
 
     fn fill(&mut self, features: Features<'_>, rows: Range<usize>, page: &Buffer) -> Result<()> {
         let Self { matrix, queue, edges, values, .. } = self;
-        let (card, layout, chunk) = (&matrix.card, &matrix.layout, self.chunk);
+        let card = &matrix.card;
+        let layout = &matrix.layout;
+        let chunk = self.chunk;
         match DenseValues::new(features) {
             Ok(dense) => chunks(rows.clone(), features.columns(), chunk).try_for_each(|part| {
-                let steps = dense.write(queue, values, part.clone())?;
+                let strides = dense.write(queue, values, part.clone())?;
                 launch!(
-                    queue, bin_dense, card.grid_over(part.len() * layout.row_words), card.traits().threads,
+                    queue, bin_dense, card.grid_over(part.len() * layout.row_words), card.specs().threads,
                     reads [values, &matrix.features, edges], writes [page],
                     scalars [
-                        part.len(), features.columns(), steps.row, steps.column,
+                        part.len(), features.columns(), strides.row, strides.column,
                         part.start - rows.start, layout.row_words
                     ],
                     constants [layout.format],
@@ -160,7 +164,7 @@ impl Binner {
                 parts(0..sparse.entries(), chunk).try_for_each(|part| {
                     queue.write(values, 0, &sparse.stored().1[part.clone()])?;
                     launch!(
-                        queue, bin_sparse, card.grid_over(part.len()), card.traits().threads,
+                        queue, bin_sparse, card.grid_over(part.len()), card.specs().threads,
                         reads [values, &matrix.features, edges], writes [page],
                         scalars [sparse.rows() + 1 + part.start, part.len()],
                     )

@@ -28,7 +28,9 @@ pub(crate) struct Layout {
 
 impl Layout {
     pub fn new(cuts: &Cuts, sparse: bool) -> Result<Self> {
-        let (mut features, mut bins, mut widest) = (Vec::new(), 0, 0);
+        let mut features = Vec::new();
+        let mut bins = 0;
+        let mut widest = 0;
         for cut in &cuts.features {
             features.push(Feature {
                 first: bins as u32,
@@ -40,7 +42,8 @@ impl Layout {
             widest = widest.max(cut.bins().next_multiple_of(2));
         }
         if bins > MAX_HISTOGRAM_BINS {
-            let (what, limit) = ("the bins of all features", MAX_HISTOGRAM_BINS);
+            let what = "the bins of all features";
+            let limit = MAX_HISTOGRAM_BINS;
             return Err(GpuError::TooLarge { what, found: bins, limit });
         }
         let format = match (sparse, widest) {
@@ -86,9 +89,11 @@ pub(crate) fn runs(
     most: usize,
     fits: impl Fn(Range<usize>) -> bool,
 ) -> Vec<Range<usize>> {
-    let (mut runs, mut start) = (Vec::new(), 0);
+    let mut runs = Vec::new();
+    let mut start = 0;
     while start < rows || runs.is_empty() {
-        let (mut end, mut limit) = (rows.min(start + 1), rows.min(start + most));
+        let mut end = rows.min(start + 1);
+        let mut limit = rows.min(start + most);
         while end < limit {
             let middle = (end + limit).div_ceil(2);
             if fits(start..middle) { end = middle } else { limit = middle - 1 }

@@ -14,6 +14,7 @@ use ndarray::ArrayView2;
 use crate::driver::{Buffer, Card, Queue};
 use crate::error::Result;
 use crate::learner::{Learner, Margins};
+pub(crate) use binning::STATE_BYTES;
 pub(crate) use layout::{Layout, runs};
 
 pub(crate) struct Matrix {
@@ -27,10 +28,10 @@ pub(crate) struct Matrix {
 
 pub(crate) struct Page {
     pub rows: Range<usize>,
-    home: Home,
+    location: Location,
 }
 
-enum Home {
+enum Location {
     Card(Buffer),
     Host(Vec<u32>),
 }
@@ -58,27 +59,27 @@ impl device::Matrix for Matrix {
 }
 
 /// Where one queue sees the pages that do not stay on the card.
-pub(crate) struct Window {
+pub(crate) struct PageBuffer {
     buffer: Buffer,
-    showing: Option<usize>,
+    holding: Option<usize>,
 }
 
-impl Window {
+impl PageBuffer {
     pub fn new(matrix: &Matrix) -> Result<Self> {
-        let words = matrix.pages.iter().map(|page| match &page.home {
-            Home::Card(_) => 0,
-            Home::Host(bins) => bins.len(),
+        let words = matrix.pages.iter().map(|page| match &page.location {
+            Location::Card(_) => 0,
+            Location::Host(bins) => bins.len(),
         });
         let buffer = matrix.card.buffer::<u32>("a page of bins", words.max().unwrap_or(0))?;
-        Ok(Self { buffer, showing: None })
+        Ok(Self { buffer, holding: None })
     }
 
     /// A page's bins, for commands queued before the next call.
-    pub fn show(&mut self, queue: &mut Queue, matrix: &Matrix, page: usize) -> Result<Buffer> {
-        match &matrix.pages[page].home {
-            Home::Card(buffer) => Ok(buffer.clone()),
-            Home::Host(bins) => {
-                if self.showing.replace(page) != Some(page) {
+    pub fn fetch(&mut self, queue: &mut Queue, matrix: &Matrix, page: usize) -> Result<Buffer> {
+        match &matrix.pages[page].location {
+            Location::Card(buffer) => Ok(buffer.clone()),
+            Location::Host(bins) => {
+                if self.holding.replace(page) != Some(page) {
                     queue.write(&self.buffer, 0, bins)?;
                 }
                 Ok(self.buffer.clone())

@@ -20,7 +20,7 @@ pub(crate) enum DenseValues<'a> {
 }
 
 /// How far apart neighbouring rows and columns lie on the card.
-pub(crate) struct Steps {
+pub(crate) struct Strides {
     pub row: usize,
     pub column: usize,
 }
@@ -43,7 +43,7 @@ impl<'a> DenseValues<'a> {
     }
 
     /// Writes these rows, of which there is at least one, at the start of `to`.
-    pub fn write(&self, queue: &mut Queue, to: &Buffer, rows: Range<usize>) -> Result<Steps> {
+    pub fn write(&self, queue: &mut Queue, to: &Buffer, rows: Range<usize>) -> Result<Strides> {
         match self {
             Self::ByRow(array) => {
                 let array = array.slice(s![rows, ..]);
@@ -51,12 +51,12 @@ impl<'a> DenseValues<'a> {
                     Some(values) => queue.write(to, 0, values)?,
                     None => write_lanes(queue, to, array.dim(), |row| array.row(row))?,
                 }
-                Ok(Steps { row: array.ncols(), column: 1 })
+                Ok(Strides { row: array.ncols(), column: 1 })
             }
             Self::ByColumn(columns) => {
                 let lane = |column: usize| columns[column].slice(s![rows.clone()]);
                 write_lanes(queue, to, (columns.len(), rows.len()), lane)?;
-                Ok(Steps { row: 1, column: rows.len() })
+                Ok(Strides { row: 1, column: rows.len() })
             }
         }
     }
@@ -73,7 +73,8 @@ pub(crate) fn write_lanes<'a>(
         part.par_chunks_mut(PIECE).enumerate().for_each(|(index, mut piece)| {
             let mut at = start + index * PIECE;
             while !piece.is_empty() {
-                let (first, count) = (at % len, piece.len().min(len - at % len));
+                let first = at % len;
+                let count = piece.len().min(len - at % len);
                 let (head, rest) = piece.split_at_mut(count);
                 ArrayViewMut1::from(head).assign(&lane(at / len).slice(s![first..first + count]));
                 (piece, at) = (rest, at + count);

@@ -81,7 +81,8 @@ impl<T: Pod + Element> Arena<T> {
             let misfit = |why: &dyn Display| refuse(format!("tensor {:?}: {why}", slot.name));
             let array = tensor.array::<T, IxDyn>().map_err(|error| misfit(&error))?;
             if array.shape() != slot.shape() {
-                let (found, expected) = (array.shape(), slot.shape());
+                let found = array.shape();
+                let expected = slot.shape();
                 return Err(misfit(&format!(
                     "its shape is {found:?}, but the slot's is {expected:?}"
                 )));

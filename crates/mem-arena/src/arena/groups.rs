@@ -74,7 +74,8 @@ impl<T: Pod> Arena<T> {
 }
 
 fn runs_of(slots: &[Slot]) -> Vec<(usize, Range<usize>)> {
-    let (mut runs, mut first) = (Vec::new(), 0);
+    let mut runs = Vec::new();
+    let mut first = 0;
     for alike in slots.chunk_by(|a, b| a.frozen == b.frozen && a.group == b.group) {
         if !alike[0].frozen {
             runs.push((first, alike[0].span.start..alike[alike.len() - 1].span.end));

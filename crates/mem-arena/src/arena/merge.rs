@@ -68,7 +68,9 @@ impl<T: Pod> Arena<T> {
     /// Does all of a merge that can fail, and returns where each child goes.
     fn make_room(&mut self, children: &[(String, Self)]) -> Result<Vec<Range<usize>>, Error> {
         self.check_resizable()?;
-        let (mut layout, mut alignment, mut spans) = (self.layout, 1, Vec::new());
+        let mut layout = self.layout;
+        let mut alignment = 1;
+        let mut spans = Vec::new();
         let mut prefixed = HashSet::new();
         for (prefix, child) in children {
             child.check_resizable()?;

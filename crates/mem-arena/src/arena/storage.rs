@@ -99,7 +99,8 @@ impl<T: Pod> Storage<T> {
         &mut self,
         spans: impl Iterator<Item = Range<usize>>,
     ) -> impl Iterator<Item = (&mut [T], &mut [T])> {
-        let ((mut weights, mut gradients), mut passed) = (self.rows_mut(self.capacity), 0);
+        let (mut weights, mut gradients) = self.rows_mut(self.capacity);
+        let mut passed = 0;
         spans.map(move |span| {
             let [weights, gradients] = [&mut weights, &mut gradients].map(|row| {
                 let (piece, rest) =

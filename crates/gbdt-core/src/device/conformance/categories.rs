@@ -54,7 +54,7 @@ pub fn thirty_two_categories(device: &dyn Device) {
 /// Codes may be far apart and exceed the number of rows.
 pub fn codes_may_be_sparse(device: &dyn Device) {
     let codes = [[97.0], [3.0], [16_777_215.0], [64.0], [31.0]];
-    let rows = Dataset::new(&codes[..], &[0.0, 1.0, 2.0, 3.0, 4.0]).categorical(&[0]);
+    let rows = Dataset::new(&codes[..], [0.0, 1.0, 2.0, 3.0, 4.0]).categorical(&[0]);
     let losses = fit(device, Params::xgboost(), &rows, 10).history.remove(0).values;
     assert_never_rises(&losses);
     assert!(losses[9] < losses[0] / 3.0, "{losses:?}");

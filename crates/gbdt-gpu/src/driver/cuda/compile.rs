@@ -13,26 +13,73 @@ use cubecl_cpp::shared::{CompilationOptions, CppCompiler, CppSupportedFeatures};
 use cudarc::nvrtc::{result as nvrtc, sys};
 
 use crate::driver::card::lock;
-use crate::error::{GpuError, Result};
+use crate::error::{GpuError, MIN_CAPABILITY, Result};
 
 /// Changes whenever the layout of a cached file does.
 const CACHE_VERSION: u32 = 1;
+/// The first with `__grid_constant__`, by which kernels take their scalars.
+const MIN_NVRTC: [i32; 2] = [11, 7];
+
+/// The NVRTC that was loaded, and the card that it compiles for.
+#[derive(Clone, Copy, Debug, Hash)]
+pub(crate) struct Target {
+    pub nvrtc_version: [i32; 2],
+    /// A compute capability such as 90.
+    pub capability: i32,
+}
+
+impl Target {
+    /// Fails unless there is an NVRTC that knows this compute capability.
+    pub fn new(capability: i32) -> Result<Self> {
+        // SAFETY: loading NVRTC runs only its own initialisers.
+        if !unsafe { sys::is_culib_present() } {
+            return Err(GpuError::NoCompiler);
+        }
+        let [mut major, mut minor] = [0; 2];
+        // SAFETY: NVRTC writes one number through each pointer.
+        unsafe { sys::nvrtcVersion(&raw mut major, &raw mut minor) }
+            .result()
+            .map_err(|_| GpuError::NoCompiler)?;
+        let version = [major, minor];
+        if capability < MIN_CAPABILITY
+            || version < MIN_NVRTC
+            || !capabilities().contains(&capability)
+        {
+            return Err(GpuError::UnsupportedCard { version, capability });
+        }
+        Ok(Self { nvrtc_version: version, capability })
+    }
+}
+
+/// The compute capabilities that the loaded NVRTC compiles for.
+fn capabilities() -> Vec<i32> {
+    let mut count = 0;
+    // SAFETY: the list has the length that NVRTC gave.
+    unsafe {
+        if sys::nvrtcGetNumSupportedArchs(&raw mut count).result().is_err() {
+            return Vec::new();
+        }
+        let mut known = vec![0; count as usize];
+        sys::nvrtcGetSupportedArchs(known.as_mut_ptr()).result().map_or(Vec::new(), |()| known)
+    }
+}
 
 /// A kernel as CUDA C++.
-pub(crate) struct Source {
+pub(crate) struct CudaSource {
     pub name: String,
     pub text: String,
     pub threads: u32,
     pub shared_bytes: u32,
 }
 
-impl Source {
+impl CudaSource {
     pub fn new(kernel: KernelDefinition) -> Result<Self> {
         // CubeCL numbers its temporaries from one global counter.
         static TRANSLATING: Mutex<()> = Mutex::new(());
         let _alone = lock(&TRANSLATING);
 
-        let (name, threads) = (kernel.options.kernel_name.clone(), kernel.cube_dim.x);
+        let name = kernel.options.kernel_name.clone();
+        let threads = kernel.cube_dim.x;
         let supports_features = CppSupportedFeatures { grid_constants: true, ..Default::default() };
         let options = CompilationOptions { warp_size: 32, supports_features };
         let index = AddressType::U32.unsigned_type();
@@ -43,16 +90,16 @@ impl Source {
         Ok(Self { name, text, threads, shared_bytes: code.shared_memory_size() as u32 })
     }
 
-    /// The machine code for a compute capability such as 90, from the user's cache if it is there.
-    pub fn cached_code(&self, capability: i32) -> Result<Vec<u8>> {
+    /// The machine code, from the user's cache if it is there.
+    pub fn cached_code(&self, target: Target) -> Result<Vec<u8>> {
         match dirs::cache_dir() {
-            Some(folder) => self.code_cached_in(&folder.join("boskage/kernels"), capability),
-            None => self.code(capability),
+            Some(folder) => self.code_cached_in(&folder.join("boskage/kernels"), target),
+            None => self.code(target),
         }
     }
 
-    pub fn code_cached_in(&self, folder: &Path, capability: i32) -> Result<Vec<u8>> {
-        let key = digest((CACHE_VERSION, &self.text, options(capability)));
+    pub fn code_cached_in(&self, folder: &Path, target: Target) -> Result<Vec<u8>> {
+        let key = digest((CACHE_VERSION, &self.text, target, options(target)));
         let path = folder.join(format!("{}-{key:016x}", self.name));
         // The driver takes code without its length, so a damaged file must never reach it.
         if let Ok(file) = std::fs::read(&path)
@@ -61,23 +108,19 @@ impl Source {
         {
             return Ok(code.to_vec());
         }
-        let code = self.code(capability)?;
+        let code = self.code(target)?;
         // A cache that cannot be written only costs time.
         let _ = store(folder, path, &code);
         Ok(code)
     }
 
-    fn code(&self, capability: i32) -> Result<Vec<u8>> {
-        // SAFETY: loading NVRTC runs only its own initialisers.
-        if !unsafe { sys::is_culib_present() } {
-            return Err(GpuError::NoCompiler);
-        }
+    fn code(&self, target: Target) -> Result<Vec<u8>> {
         let failure = |log: String| GpuError::Compile { kernel: self.name.clone(), log };
         let text = CString::new(&*self.text).expect("generated code has no NUL");
         let program = nvrtc::create_program(&text, None).map_err(|e| failure(e.to_string()))?;
         // SAFETY: the program lives until the last line, and `code` has the size that NVRTC gave.
         unsafe {
-            let compiled = nvrtc::compile_program(program, &options(capability)).and_then(|()| {
+            let compiled = nvrtc::compile_program(program, &options(target)).and_then(|()| {
                 let mut size = 0;
                 sys::nvrtcGetCUBINSize(program, &raw mut size).result()?;
                 let mut code = vec![0u8; size];
@@ -107,8 +150,8 @@ fn tidy(text: &str) -> String {
 }
 
 /// Without fused multiply-adds, every operation rounds as it does on the CPU.
-fn options(capability: i32) -> [String; 2] {
-    [format!("--gpu-architecture=sm_{capability}"), "--fmad=false".into()]
+fn options(target: Target) -> [String; 2] {
+    [format!("--gpu-architecture=sm_{}", target.capability), "--fmad=false".into()]
 }
 
 fn digest(value: impl Hash) -> u64 {

@@ -15,9 +15,9 @@ use cudarc::driver::sys::{self, CUdevice_attribute::*, CUresult};
 use cudarc::driver::{CudaContext, CudaEvent, CudaStream, DriverError, result};
 
 use super::card::lock;
-use super::{Driver, Memory, STAGING, Scalars, Stream, Traits};
+use super::{Driver, Memory, STAGING, Scalars, Specs, Stream};
 use crate::error::{GpuError, Result};
-use compile::Source;
+use compile::{CudaSource, Target};
 
 impl From<DriverError> for GpuError {
     fn from(error: DriverError) -> Self {
@@ -42,7 +42,7 @@ pub(crate) fn count() -> Result<usize, String> {
 pub(crate) fn open(ordinal: usize) -> Result<Box<dyn Driver>> {
     let context = CudaContext::new(ordinal)?;
     let number = |attribute| context.attribute(attribute).map(|value| value as usize);
-    let traits = Traits {
+    let specs = Specs {
         name: context.name()?,
         software: false,
         plane: 32,
@@ -54,14 +54,15 @@ pub(crate) fn open(ordinal: usize) -> Result<Box<dyn Driver>> {
         buffer_bytes: 15 << 30,
     };
     let (major, minor) = context.compute_capability()?;
+    let target = Target::new(major * 10 + minor)?;
     let shared = Arc::new(Shared { context, functions: Mutex::default() });
-    Ok(Box::new(Cuda { shared, traits, capability: major * 10 + minor }))
+    Ok(Box::new(Cuda { shared, specs, target }))
 }
 
 struct Cuda {
     shared: Arc<Shared>,
-    traits: Traits,
-    capability: i32,
+    specs: Specs,
+    target: Target,
 }
 
 struct Shared {
@@ -81,8 +82,8 @@ struct Function {
 unsafe impl Send for Function {}
 
 impl Driver for Cuda {
-    fn traits(&self) -> &Traits {
-        &self.traits
+    fn specs(&self) -> &Specs {
+        &self.specs
     }
 
     fn free_bytes(&self, _held: usize) -> Result<usize> {
@@ -112,10 +113,10 @@ impl Driver for Cuda {
     }
 
     fn load(&self, kernel: KernelDefinition) -> Result<usize> {
-        let source = Source::new(kernel)?;
-        let code = source.cached_code(self.capability)?;
+        let source = CudaSource::new(kernel)?;
+        let code = source.cached_code(self.target)?;
         let name = CString::new(source.name).expect("an identifier has no NUL");
-        let Source { threads, shared_bytes, .. } = source;
+        let CudaSource { threads, shared_bytes, .. } = source;
         self.shared.context.bind_to_thread()?;
         // SAFETY: `code` is NVRTC's whole output, and the module stays loaded as long as `shared`.
         let function = unsafe {
@@ -193,13 +194,15 @@ impl Stream for Commands {
     }
 
     fn copy_in(&mut self, from: Range<usize>, to: Memory, offset: usize) -> Result<()> {
-        let (host, card) = (self.address(&from).cast(), to.buffer + offset as u64);
+        let host = self.address(&from).cast();
+        let card = to.buffer + offset as u64;
         // SAFETY: the queue checked the card's range, and keeps both ends until the copy is done.
         Ok(unsafe { sys::cuMemcpyHtoDAsync_v2(card, host, from.len(), self.bound()?) }.result()?)
     }
 
     fn copy_out(&mut self, from: Memory, offset: usize, to: Range<usize>) -> Result<()> {
-        let (host, card) = (self.address(&to).cast(), from.buffer + offset as u64);
+        let host = self.address(&to).cast();
+        let card = from.buffer + offset as u64;
         // SAFETY: as in `copy_in`.
         Ok(unsafe { sys::cuMemcpyDtoHAsync_v2(host, card, to.len(), self.bound()?) }.result()?)
     }
@@ -214,7 +217,8 @@ impl Stream for Commands {
         let Function { entry, threads, shared_bytes, .. } = lock(&self.shared.functions)[kernel];
         let pointers = buffers.iter().map(|memory| (&raw const memory.buffer).cast::<c_void>());
         let mut arguments: Vec<_> = pointers.chain([scalars.as_ptr().cast()]).collect();
-        let (list, stream) = (arguments.as_mut_ptr().cast(), self.bound()?);
+        let list = arguments.as_mut_ptr().cast();
+        let stream = self.bound()?;
         // SAFETY: `launch!` declares the kernel's parameters from these same arguments: a pointer
         // for each buffer, then one struct no longer than `Scalars`. The driver copies them now.
         let status = unsafe {

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use ash::vk;
 
-use crate::driver::Traits;
+use crate::driver::Specs;
 
 pub(super) struct Instance {
     pub raw: ash::Instance,
@@ -23,7 +23,7 @@ pub(crate) struct Adapter {
     pub(super) instance: Arc<Instance>,
     pub(super) card: vk::PhysicalDevice,
     pub(super) family: u32,
-    pub(super) traits: Traits,
+    pub(super) specs: Specs,
     integrated: bool,
 }
 
@@ -39,14 +39,15 @@ pub(crate) fn adapters() -> Result<Vec<Adapter>, String> {
         let cards = instance.raw.enumerate_physical_devices().unwrap_or_default();
         (instance, cards)
     };
-    let (mut usable, mut refusals) = (Vec::new(), Vec::new());
+    let mut usable = Vec::new();
+    let mut refusals = Vec::new();
     for card in cards {
         match examine(&instance, card) {
             Ok(adapter) => usable.push(adapter),
             Err(refusal) => refusals.push(refusal),
         }
     }
-    usable.sort_by_key(|adapter| (adapter.traits.software, adapter.integrated));
+    usable.sort_by_key(|adapter| (adapter.specs.software, adapter.integrated));
     match (usable.is_empty(), refusals.is_empty()) {
         (true, true) => Err("no card".into()),
         (true, false) => Err(refusals.join(", ")),
@@ -70,16 +71,17 @@ fn examine(instance: &Arc<Instance>, card: vk::PhysicalDevice) -> Result<Adapter
     let mut planes = vk::PhysicalDeviceSubgroupProperties::default();
     let mut newer = vk::PhysicalDeviceVulkan12Features::default();
     // SAFETY: as above, and Vulkan 1.3 knows every struct in these chains.
-    let (core, families, extensions) = unsafe {
+    let (core, left_children, extensions) = unsafe {
         let mut properties = vk::PhysicalDeviceProperties2::default().push_next(&mut planes);
         raw.get_physical_device_properties2(card, &mut properties);
         let mut features = vk::PhysicalDeviceFeatures2::default().push_next(&mut newer);
         raw.get_physical_device_features2(card, &mut features);
-        let families = raw.get_physical_device_queue_family_properties(card);
+        let left_children = raw.get_physical_device_queue_family_properties(card);
         let extensions = raw.enumerate_device_extension_properties(card).unwrap_or_default();
-        (features.features, families, extensions)
+        (features.features, left_children, extensions)
     };
-    let family = families.iter().position(|it| it.queue_flags.contains(vk::QueueFlags::COMPUTE));
+    let family =
+        left_children.iter().position(|it| it.queue_flags.contains(vk::QueueFlags::COMPUTE));
     let mut names = extensions.iter().filter_map(|it| it.extension_name_as_c_str().ok());
     let plane_operations = vk::SubgroupFeatureFlags::ARITHMETIC | vk::SubgroupFeatureFlags::SHUFFLE;
     let needs = [
@@ -99,7 +101,7 @@ fn examine(instance: &Arc<Instance>, card: vk::PhysicalDevice) -> Result<Adapter
     // Vulkan does not say how many processors a card has. Software pays for every thread.
     let (processors, most_threads) =
         if software { (3, 32) } else { (128, 1 << most.min(1024).ilog2()) };
-    let traits = Traits {
+    let specs = Specs {
         name,
         software,
         plane: planes.subgroup_size as usize,
@@ -111,5 +113,5 @@ fn examine(instance: &Arc<Instance>, card: vk::PhysicalDevice) -> Result<Adapter
     };
     let integrated = basic.device_type != vk::PhysicalDeviceType::DISCRETE_GPU;
     let family = family.unwrap_or_default() as u32;
-    Ok(Adapter { instance: Arc::clone(instance), card, family, traits, integrated })
+    Ok(Adapter { instance: Arc::clone(instance), card, family, specs, integrated })
 }

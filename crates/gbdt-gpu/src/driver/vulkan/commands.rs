@@ -27,7 +27,8 @@ unsafe impl Send for Commands {}
 impl Commands {
     pub fn new(shared: &Arc<Shared>) -> Result<Self> {
         use vk::MemoryPropertyFlags as Kind;
-        let (device, null) = (&shared.device, Memory { buffer: 0, backing: 0 });
+        let device = &shared.device;
+        let null = Memory { buffer: 0, backing: 0 };
         // Starts out null, so that a failure half way destroys just what was made.
         let mut this = Self {
             shared: Arc::clone(shared),
@@ -79,7 +80,8 @@ impl Commands {
 
     fn copy(&mut self, from: (Memory, usize), to: (Memory, usize), bytes: usize) -> Result<()> {
         let [src_offset, dst_offset, size] = [from.1, to.1, bytes].map(|value| value as u64);
-        let (commands, region) = (self.next()?, vk::BufferCopy { src_offset, dst_offset, size });
+        let commands = self.next()?;
+        let region = vk::BufferCopy { src_offset, dst_offset, size };
         // SAFETY: the queue checked the ranges, and keeps both ends until the copy is done.
         unsafe { self.shared.device.cmd_copy_buffer(commands, raw(from.0), raw(to.0), &[region]) };
         Ok(())
@@ -128,7 +130,8 @@ impl Stream for Commands {
         // SAFETY: `launch!` declares the kernel's bindings from these same buffers, which the queue
         // keeps until the kernel is done.
         unsafe {
-            let (commands, scalars) = (self.next()?, bytemuck::bytes_of(scalars));
+            let commands = self.next()?;
+            let scalars = bytemuck::bytes_of(scalars);
             self.shared.device.cmd_update_buffer(commands, raw(self.scalars), 0, scalars);
             self.next()?;
             self.shared.device.cmd_bind_pipeline(commands, compute, pipeline.raw);

@@ -27,9 +27,12 @@ pub(super) fn spirv(kernel: KernelDefinition) -> Result<Vec<u32>> {
 
 /// Marks all float arithmetic as precise, so that every operation rounds as it does on the CPU.
 fn forbid_fusing(mut module: Vec<u32>) -> Vec<u32> {
-    let (mut at, mut first_decoration, mut marks) = (HEADER_WORDS, None, Vec::new());
+    let mut at = HEADER_WORDS;
+    let mut first_decoration = None;
+    let mut marks = Vec::new();
     while let Some(&word) = module.get(at) {
-        let (length, operation) = (word >> 16, word & 0xffff);
+        let length = word >> 16;
+        let operation = word & 0xffff;
         if operation == OP_DECORATE {
             first_decoration.get_or_insert(at);
         } else if FLOAT_ARITHMETIC.contains(&operation) {

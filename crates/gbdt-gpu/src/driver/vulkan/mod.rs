@@ -12,7 +12,7 @@ use ash::vk::{self, Handle};
 use cubecl::prelude::KernelDefinition;
 
 use super::card::lock;
-use super::{Driver, Memory, Stream, Traits};
+use super::{Driver, Memory, Specs, Stream};
 use crate::error::{GpuError, Result};
 pub(crate) use adapters::{Adapter, adapters};
 
@@ -115,8 +115,8 @@ impl Shared {
 }
 
 impl Driver for Vulkan {
-    fn traits(&self) -> &Traits {
-        &self.0.adapter.traits
+    fn specs(&self) -> &Specs {
+        &self.0.adapter.specs
     }
 
     fn free_bytes(&self, held: usize) -> Result<usize> {
@@ -167,7 +167,7 @@ impl Driver for Vulkan {
             let info = vk::ShaderModuleCreateInfo::default().code(&code);
             let module = device.create_shader_module(&info, None)?;
             let mut plane = vk::PipelineShaderStageRequiredSubgroupSizeCreateInfo::default()
-                .required_subgroup_size(self.traits().plane as u32);
+                .required_subgroup_size(self.specs().plane as u32);
             let stage = vk::PipelineShaderStageCreateInfo::default()
                 .flags(vk::PipelineShaderStageCreateFlags::REQUIRE_FULL_SUBGROUPS)
                 .stage(vk::ShaderStageFlags::COMPUTE)
