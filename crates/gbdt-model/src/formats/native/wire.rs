@@ -89,13 +89,22 @@ pub(super) struct ColumnRule {
     date_format: Option<String>,
     first_year: Option<i32>,
     clock: Option<Clock>,
+    unit: Option<String>,
     words: Vec<String>,
 }
 
 impl ColumnRule {
     pub fn of(field: &public::Field) -> Self {
-        let cell::Notation { markers, decimal, date_order, date_format, first_year, clock, words } =
-            &field.notation;
+        let cell::Notation {
+            markers,
+            decimal,
+            date_order,
+            date_format,
+            first_year,
+            clock,
+            unit,
+            words,
+        } = &field.notation;
         Self {
             kind: field.kind.clone().into(),
             coding: field.coding.clone().into(),
@@ -106,6 +115,7 @@ impl ColumnRule {
             date_format: date_format.clone(),
             first_year: *first_year,
             clock: optional(*clock),
+            unit: unit.clone(),
             words: words.clone(),
         }
     }
@@ -121,6 +131,7 @@ impl ColumnRule {
         notation.date_format = self.date_format;
         notation.first_year = self.first_year;
         notation.clock = optional(self.clock);
+        notation.unit = self.unit;
         notation.words = self.words;
         field
     }
