@@ -1,9 +1,11 @@
 //! Opening the GPU that `--device` or the parameters ask for.
 
 use anyhow::Result;
-use boskage_gbdt_core::device::Device;
-use boskage_gbdt_core::model::Accelerator;
-use boskage_gbdt_core::{GpuRequest, Params};
+use boskage_pipeline::Context;
+use boskage_pipeline::gbdt::device::Device;
+use boskage_pipeline::gbdt::model::Accelerator;
+use boskage_pipeline::gbdt::{GpuRequest, Params};
+use boskage_tensor_core::Collective;
 
 /// An open GPU, under a name that builds without one have too.
 pub trait Card: Device + Accelerator {}
@@ -11,15 +13,21 @@ pub trait Card: Device + Accelerator {}
 impl<T: Device + Accelerator> Card for T {}
 
 /// `None` means the CPU.
-pub fn open(params: &Params) -> Result<Option<Box<dyn Card>>> {
-    params.gpu().map(open_gpu).transpose()
+pub fn open(params: &Params, job: &dyn Collective) -> Result<Option<Box<dyn Card>>> {
+    params.gpu().map(|request| open_gpu(request, job.rank())).transpose()
+}
+
+/// A context that works on the card, if there is one, and prints its notes.
+pub fn context(card: Option<&dyn Card>) -> Context<'_> {
+    let context = Context::new().on_note(&crate::output::tell);
+    card.into_iter().fold(context, |context, card| context.on(card, card))
 }
 
 #[cfg(feature = "gpu")]
-fn open_gpu(mut request: GpuRequest) -> Result<Box<dyn Card>> {
+fn open_gpu(mut request: GpuRequest, rank: usize) -> Result<Box<dyn Card>> {
     // Ordinals wrap round, so the consecutive ranks of a machine each get a card of their own.
     if request.ordinal == 0 && !request.fail_on_invalid {
-        request.ordinal = crate::ranks::job().rank();
+        request.ordinal = rank;
     }
     let gpu = boskage_gbdt_gpu::Gpu::open(request)?;
     gpu.notes().iter().for_each(crate::output::note);
@@ -27,6 +35,6 @@ fn open_gpu(mut request: GpuRequest) -> Result<Box<dyn Card>> {
 }
 
 #[cfg(not(feature = "gpu"))]
-fn open_gpu(_: GpuRequest) -> Result<Box<dyn Card>> {
+fn open_gpu(_: GpuRequest, _rank: usize) -> Result<Box<dyn Card>> {
     anyhow::bail!("this boskage was built without GPU support; install it with `--features gpu`")
 }

@@ -6,29 +6,19 @@
 #![deny(clippy::print_stdout, clippy::print_stderr)]
 
 mod commands;
-mod data;
 mod device;
-mod figures;
+mod flags;
 #[cfg(unix)]
 mod interrupt;
-mod large;
 mod output;
 mod progress;
 mod ranks;
-mod reading;
-mod report;
-mod scoring;
-mod sheet;
-mod summary;
-mod targets;
-mod threads;
-mod training;
 
 use std::io::{self, BufWriter, Write};
 use std::process::ExitCode;
 
 use anyhow::Context;
-use boskage_gbdt_core::{Error, Params};
+use boskage_pipeline::gbdt::{Error, Params};
 use clap::Parser;
 use clap::error::{ContextKind, ContextValue, ErrorKind};
 
@@ -55,7 +45,7 @@ fn main() -> ExitCode {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) if is_closed_pipe(&error) => ExitCode::SUCCESS,
         Err(error) => {
-            output::say(format_args!("error: {error:#}"));
+            output::error(&error);
             ExitCode::FAILURE
         }
     }
@@ -74,12 +64,12 @@ fn run(cli: Cli) -> anyhow::Result<()> {
 /// People try `--max-depth 3`, for which clap can only suggest a flag that is spelt alike.
 fn with_parameter_tip(mut error: clap::Error) -> clap::Error {
     let flag = error.get(ContextKind::InvalidArg).map(ToString::to_string).unwrap_or_default();
-    let name = flag.trim_start_matches('-').replace('-', "_");
-    let tip = match Params::builder().set(&name, "") {
+    let name = flag.trim_start_matches('-');
+    let tip = match Params::builder().set(name, "") {
         _ if error.kind() != ErrorKind::UnknownArgument => return error,
         Err(Error::UnknownParam { .. }) => return error,
         Err(foreign @ Error::ForeignParam { .. }) => foreign.to_string(),
-        _ => format!("`train` and `cv` take parameters as --set {name}=VALUE"),
+        _ => format!("`train` and `cv` take parameters as --set {}=VALUE", name.replace('-', "_")),
     };
     error.remove(ContextKind::SuggestedArg);
     error.insert(ContextKind::Suggested, ContextValue::StyledStrs(vec![tip.into()]));
@@ -88,6 +78,10 @@ fn with_parameter_tip(mut error: clap::Error) -> clap::Error {
 
 /// A reader such as `head` has seen enough, which is no failure.
 fn is_closed_pipe(error: &anyhow::Error) -> bool {
+    let is_ours = |error: &boskage_pipeline::Error| {
+        error.kind() == boskage_pipeline::ErrorKind::Io(io::ErrorKind::BrokenPipe)
+    };
     let mut causes = error.chain().filter_map(|cause| cause.downcast_ref::<io::Error>());
-    causes.any(|cause| cause.kind() == io::ErrorKind::BrokenPipe)
+    error.downcast_ref().is_some_and(is_ours)
+        || causes.any(|cause| cause.kind() == io::ErrorKind::BrokenPipe)
 }

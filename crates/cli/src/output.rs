@@ -1,10 +1,39 @@
-//! Notes on standard error, and JSON on standard output.
+//! Results on standard output, and notes and errors on standard error.
 
 use std::fmt::Display;
 use std::io::{self, Write};
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
+use boskage_pipeline::{ErrorKind, Note, Setting};
+use boskage_report::Report;
 use serde::Serialize;
+
+pub const STDOUT: &str = "/dev/stdout";
+
+/// One of the libraries' options as the command spells it.
+pub fn flag(setting: &Setting) -> String {
+    let name = setting.name.replace('_', "-");
+    match (setting.name, &setting.value) {
+        ("objective", _) => format!("--set {setting}"),
+        (_, Some(value)) => format!("--{name} {value}"),
+        (_, None) => format!("--{name}"),
+    }
+}
+
+/// Prints an error with its causes.
+pub fn error(error: &anyhow::Error) {
+    let Some(error) = error.downcast_ref::<boskage_pipeline::Error>() else {
+        return say(format_args!("error: {error:#}"));
+    };
+    let tip = match error.kind() {
+        ErrorKind::SeveralArrays => {
+            "; extract one with `boskage tensor convert IN OUT.npy --name NAME`"
+        }
+        _ => "",
+    };
+    say(format_args!("error: {}{tip}", error.worded(&flag)));
+}
 
 /// Prints a line on standard error, once for all ranks.
 pub fn say(line: impl Display) {
@@ -17,6 +46,51 @@ pub fn say(line: impl Display) {
 /// Tells the user something that does not stop the command.
 pub fn note(message: impl Display) {
     say(format_args!("note: {message}"));
+}
+
+/// Passes on a library's note.
+pub fn tell(message: Note) {
+    note(message.worded(&flag));
+}
+
+/// Passes on a library's reason to doubt a result.
+pub fn warn(message: Note) {
+    say(format_args!("warning: {}", message.worded(&flag)));
+}
+
+/// Writes a result as text or JSON.
+pub fn report(out: &mut dyn Write, report: &impl Report, as_json: bool) -> Result<()> {
+    let text = if as_json { report.json() + "\n" } else { report.text() };
+    Ok(out.write_all(text.as_bytes())?)
+}
+
+/// As [`report`], but on standard error if one of the `written` files went to standard output.
+pub fn report_beside<'p>(
+    written: impl IntoIterator<Item = &'p PathBuf>,
+    out: &mut dyn Write,
+    result: &impl Report,
+    as_json: bool,
+) -> Result<()> {
+    match written.into_iter().any(|file| is_standard_output(file)) {
+        true => report(&mut io::stderr(), result, as_json),
+        false => report(out, result, as_json),
+    }
+}
+
+/// Whether a name leads to the pipe or file that standard output goes to.
+#[cfg(unix)]
+fn is_standard_output(path: &Path) -> bool {
+    use std::os::unix::fs::{FileTypeExt, MetadataExt};
+    let identity = |path: &Path| {
+        let found = path.metadata().ok().filter(|found| !found.file_type().is_char_device())?;
+        Some((found.dev(), found.ino()))
+    };
+    identity(path).is_some_and(|file| Some(file) == identity(STDOUT.as_ref()))
+}
+
+#[cfg(not(unix))]
+fn is_standard_output(_: &Path) -> bool {
+    false
 }
 
 /// Writes a report for `--json`.

@@ -1,9 +1,10 @@
 //! The progress bar of training, drawn on standard error when that is a terminal.
 
-use boskage_gbdt_core::task::{Progress, Stage};
+use boskage_pipeline::gbdt::task::{Progress, Stage};
+use boskage_report::figures;
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
-use crate::{figures, output};
+use crate::output;
 
 /// It clears itself when dropped.
 pub struct Bar {
@@ -17,6 +18,15 @@ impl Bar {
         let verbosity = if crate::ranks::is_first() { verbosity } else { 0 };
         let bar = if verbosity == 1 { ProgressBar::no_length() } else { ProgressBar::hidden() };
         Self { bar: bar.with_finish(ProgressFinish::AndClear), verbosity }
+    }
+
+    /// Takes the bar off the screen while something else is printed.
+    pub fn suspend(&self, print: impl FnOnce()) {
+        if self.bar.position() > 0 { self.bar.suspend(print) } else { print() }
+    }
+
+    pub fn clear(&self) {
+        self.bar.finish_and_clear();
     }
 
     pub fn show(&self, progress: Progress<'_>) {

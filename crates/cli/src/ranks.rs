@@ -1,22 +1,17 @@
 //! Training as one rank of a job that `mpirun` or `srun` started.
 
 use std::io::Write;
-use std::sync::OnceLock;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use anyhow::Result;
 use boskage_tensor_core::Collective;
 use boskage_tensor_core::collective::Solo;
 
-static JOB: OnceLock<Box<dyn Collective>> = OnceLock::new();
+static IS_FIRST: AtomicBool = AtomicBool::new(true);
 
-/// The job that this process is a rank of. Alone, it is the only one.
-pub fn job() -> &'static dyn Collective {
-    JOB.get().map_or(&Solo, AsRef::as_ref)
-}
-
-/// Whether this rank is the one that prints and writes.
+/// Whether this process is the rank that prints. Alone, it is.
 pub fn is_first() -> bool {
-    job().rank() == 0
+    IS_FIRST.load(Ordering::Relaxed)
 }
 
 /// Spares a job on one machine the fifth of a second in which Open MPI looks for a fast network.
@@ -33,15 +28,18 @@ pub fn skip_network_search() {
 }
 
 /// Runs `train` as a rank if a launcher started several, and otherwise as it is.
-pub fn join(out: &mut dyn Write, train: impl FnOnce(&mut dyn Write) -> Result<()>) -> Result<()> {
+pub fn join(
+    out: &mut dyn Write,
+    train: impl FnOnce(&mut dyn Write, &dyn Collective) -> Result<()>,
+) -> Result<()> {
     if boskage_collective_mpi::launched_ranks().is_none_or(|ranks| ranks == 1) {
-        return train(out);
+        return train(out, &Solo);
     }
     #[cfg(not(feature = "mpi"))]
     anyhow::bail!("this boskage was built without MPI; install it with `--features mpi`");
     #[cfg(feature = "mpi")]
     Ok(boskage_collective_mpi::run(|job| {
-        JOB.get_or_init(|| Box::new(job.clone()));
-        if is_first() { train(out) } else { train(&mut std::io::sink()) }
+        IS_FIRST.store(job.rank() == 0, Ordering::Relaxed);
+        if is_first() { train(out, job) } else { train(&mut std::io::sink(), job) }
     })?)
 }

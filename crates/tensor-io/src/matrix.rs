@@ -22,7 +22,11 @@ pub enum Matrix {
 pub struct DenseMatrix(Tensor);
 
 impl DenseMatrix {
-    pub(crate) fn new(tensor: &Tensor) -> Result<Self> {
+    /// A matrix, or a vector as one column. Any other type than `f32` is rounded to it.
+    ///
+    /// # Errors
+    /// When the tensor has another rank, or a finite value beyond the range of `f32`.
+    pub fn new(tensor: &Tensor) -> Result<Self> {
         Ok(Self(Self::shaped(tensor)?.cast_rounding(DType::F32)?.to_native()?))
     }
 

@@ -14,7 +14,7 @@ pub fn replace_file<E: Into<crate::Error>>(
     path: impl AsRef<Path>,
     write: impl FnOnce(&mut AtomicFile) -> Result<(), E>,
 ) -> Result<()> {
-    let mut file = AtomicFile::create_synced(&path)?;
+    let mut file = AtomicFile::create_synced(&path)?.seekable()?;
     in_file(path.as_ref(), || write(&mut file).map_err(Into::into))?;
     Ok(file.commit()?)
 }

@@ -3,12 +3,11 @@
 use std::io::Write;
 use std::path::PathBuf;
 
-use anyhow::{Context, Result};
-use boskage_gbdt_core::Model;
-use boskage_gbdt_core::model::Format;
+use anyhow::{Context, Result, bail};
+use boskage_pipeline::gbdt::model::Format;
+use boskage_pipeline::{Model, outputs};
 
 use crate::output;
-use crate::targets::{self, has_extension};
 
 /// Convert a model between Boskage's format and XGBoost's
 #[derive(clap::Args)]
@@ -36,13 +35,20 @@ enum Target {
 
 impl Args {
     pub fn run(self, _: &mut dyn Write) -> Result<()> {
-        let format = match self.to {
-            Some(Target::Boskage) => Format::Boskage,
-            _ if has_extension(&self.output, "ubj") => Format::XgboostUbjson,
-            None if !has_extension(&self.output, "json") => Format::Boskage,
-            _ => Format::XgboostJson,
+        let format = match (self.to, outputs::model_format(&self.output)?) {
+            (Some(Target::Xgboost), Format::Boskage)
+                if !outputs::has_extension(&self.output, "bsk") =>
+            {
+                Format::XgboostJson
+            }
+            (Some(Target::Xgboost), Format::Boskage)
+            | (Some(Target::Boskage), Format::XgboostJson | Format::XgboostUbjson) => {
+                bail!("the name {} promises another format than --to", self.output.display())
+            }
+            (_, named) => named,
         };
-        targets::check(&self.output, [])?;
+        // XGBoost's formats hold less than the original may.
+        outputs::check(&self.output, (format != Format::Boskage).then_some(&self.model))?;
         let model = Model::load(&self.model)?;
         let saved = model.save_as(&self.output, format);
         saved.with_context(|| format!("cannot convert {}", self.model.display()))?;

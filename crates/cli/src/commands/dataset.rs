@@ -7,9 +7,9 @@ use std::path::PathBuf;
 use anyhow::{Context, Result, bail};
 use boskage_datasets::dataset::{Error, read_config};
 use boskage_datasets::segmentation::{self, Report, build_dataset};
+use boskage_report::figures::printable;
 use serde::Serialize;
 
-use crate::figures::printable;
 use crate::output;
 
 /// Work with folders of images and masks

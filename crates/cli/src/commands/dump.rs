@@ -4,9 +4,8 @@ use std::io::Write;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result};
-use boskage_gbdt_core::Model;
-
-use crate::figures::{count, printable};
+use boskage_pipeline::Model;
+use boskage_report::figures::{count, printable};
 
 /// Print a model's trees as text
 #[derive(clap::Args)]

@@ -3,14 +3,11 @@
 use std::io::Write;
 use std::path::PathBuf;
 
-use anyhow::{Result, ensure};
-use boskage_gbdt_core::Error;
-use boskage_gbdt_core::task::{Evaluator, Roles, Scores, Task, TaskError};
+use anyhow::Result;
 use boskage_metrics::NamedMetric;
 
-use crate::data::{Places, RoleArgs};
-use crate::scoring::{self, Scoring, ScoringArgs};
-use crate::{figures, output};
+use crate::flags::{RoleArgs, ScoringArgs};
+use crate::{device, output};
 
 /// Measure a model on labelled rows
 #[derive(clap::Args)]
@@ -49,50 +46,10 @@ fn metric_names() -> String {
 
 impl Args {
     pub fn run(self, out: &mut dyn Write) -> Result<()> {
-        let names = self.metric.iter().map(|name| name.trim());
-        let metrics: Vec<NamedMetric> = names.clone().map(str::parse).collect::<Result<_, _>>()?;
-        let mut scoring = self.scoring.open(&self.model, &self.data)?;
-        let roles = scoring.data.roles_for(&scoring.model, &self.roles)?;
-        let mut scores = evaluate(scoring, &roles, &metrics)?;
-        // Scripts look a score up by the name that they gave.
-        scores.0.iter_mut().zip(names).for_each(|((name, _), given)| *name = given.to_owned());
-        if self.json {
-            return output::json(out, &scores);
-        }
-        let lines = scores.0.into_iter().map(|(name, value)| [name, figures::number(value)]);
-        Ok(figures::table(out, &Vec::from_iter(lines), |column| column > 0)?)
+        let context = device::context(None);
+        let roles = self.roles.options();
+        let scoring = self.scoring.open(&self.model, &self.data, roles, &[], &context)?;
+        let scores = scoring.evaluate(&Vec::from_iter(self.metric.iter().map(String::as_str)))?;
+        output::report(out, &scores, self.json)
     }
-}
-
-fn evaluate(scoring: Scoring, roles: &Roles, metrics: &[NamedMetric]) -> Result<Scores> {
-    let model = scoring.model.clone();
-    let mut evaluator = Evaluator::new(&model, metrics);
-    // A group's rows may stand anywhere in the data, so grouped data is one batch.
-    let most = roles.group.is_none().then(|| scoring::batch_rows(model.outputs()));
-    let (mut scored, mut unlabelled, mut first_unlabelled) = (0, 0, None::<(usize, Places)>);
-    scoring.batches(roles, &[], most, |rows, places| {
-        let batch = Task::for_model(&model, rows.input(), roles);
-        match batch.and_then(|batch| evaluator.update(&batch)) {
-            Ok(predictions) => {
-                scored += predictions.nrows();
-                unlabelled += rows.len() - predictions.nrows();
-            }
-            Err(TaskError::NoRows) => unlabelled += rows.len(),
-            // Go on, to count them all.
-            Err(TaskError::Train(Error::MissingLabels { count, row })) => {
-                first_unlabelled.get_or_insert_with(|| (rows.first + row, places.clone()));
-                unlabelled += count;
-            }
-            Err(error) => return Err(places.refusal(error, rows.first, roles)),
-        }
-        Ok(())
-    })?;
-    if let Some((row, places)) = first_unlabelled {
-        return Err(places.refusal(Error::MissingLabels { count: unlabelled, row }, 0, roles));
-    }
-    ensure!(scored > 0, "the data has no labelled rows to measure the model on");
-    if unlabelled > 0 {
-        output::note(format!("left out {} with no label", figures::count(unlabelled, "row")));
-    }
-    Ok(evaluator.scores())
 }

@@ -3,11 +3,10 @@
 use std::io::Write;
 
 use anyhow::Result;
-use boskage_gbdt_core::model::Scorer;
-use boskage_gbdt_core::{Features, Params};
+use boskage_pipeline::{Output, Params};
+use boskage_tensor_core::collective::Solo;
 
 use super::row_results::RowResults;
-use crate::sheet::Layout;
 
 /// Score new rows with a model
 #[derive(clap::Args)]
@@ -33,24 +32,13 @@ pub struct Args {
 
 impl Args {
     pub fn run(self, out: &mut dyn Write) -> Result<()> {
-        let (scoring, rows) = (self.rows.open()?, self.rows);
         let device = self.device.as_deref().unwrap_or("cpu");
-        let card = crate::device::open(&Params::builder().set("device", device)?.build()?)?;
-        let score = |scorer: Scorer, x: Features| {
-            let run =
-                |scorer: Scorer| if self.margin { scorer.margins(x) } else { scorer.predict(x) };
-            card.as_deref().map_or_else(|| run(scorer), |card| run(scorer.on(card)))
+        let card = crate::device::open(&Params::builder().set("device", device)?.build()?, &Solo)?;
+        let output = match (self.leaves, self.margin) {
+            (true, _) => Output::Leaves,
+            (_, true) => Output::Margins,
+            _ => Output::Predictions,
         };
-        let model = &scoring.model;
-        if self.leaves {
-            let trees = model.trees().count();
-            let leaves =
-                |scorer: Scorer, x: Features| Ok(scorer.leaves(x)?.mapv(|leaf| leaf as f32));
-            rows.write(Layout::leaves(trees), scoring, leaves, out)
-        } else if self.margin {
-            rows.write(Layout::margins(model), scoring, score, out)
-        } else {
-            rows.write(Layout::predictions(model), scoring, score, out)
-        }
+        self.rows.write(output, card.as_deref(), out)
     }
 }

@@ -1,16 +1,14 @@
-//! What `predict` and `explain` share: numbers for each row, from a model to a sheet.
+//! What `predict` and `explain` share: numbers for each row, from a model to CSV or an array.
 
 use std::io::Write;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-use anyhow::Result;
-use boskage_gbdt_core::model::Scorer;
-use boskage_gbdt_core::{Features, ModelError};
-use ndarray::{Array, Dimension};
+use anyhow::{Result, bail};
+use boskage_pipeline::{ColumnSource, Destination, Output, RoleOptions, outputs};
 
-use crate::scoring::{Scoring, ScoringArgs};
-use crate::sheet::{self, Layout, Sheet};
-use crate::targets;
+use crate::device::{self, Card};
+use crate::flags::ScoringArgs;
+use crate::output::STDOUT;
 
 #[derive(clap::Args)]
 pub struct RowResults {
@@ -33,28 +31,26 @@ pub struct RowResults {
 }
 
 impl RowResults {
-    fn target(&self) -> Option<&Path> {
-        self.output.as_deref().filter(|target| !targets::is_standard_output(target))
-    }
-
-    pub fn open(&self) -> Result<Scoring> {
-        let inputs = self.data.iter().chain([&self.model]);
-        sheet::check_target(self.target(), &self.keep, inputs)?;
-        self.scoring.open(&self.model, &self.data)
-    }
-
-    pub fn write<D: Dimension>(
-        self,
-        layout: Layout,
-        scoring: Scoring,
-        score: impl Fn(Scorer, Features) -> Result<Array<f32, D>, ModelError>,
-        out: &mut dyn Write,
-    ) -> Result<()> {
-        let width = layout.width();
-        let mut sheet = Sheet::new(layout, self.target(), &self.keep, out)?;
-        scoring.score(self.offset, &self.keep, width, score, |rows, results| {
-            sheet.push(rows, results.as_standard_layout().into_owned().into_raw_vec_and_offset().0)
-        })?;
-        sheet.finish()
+    pub fn write(self, output: Output, card: Option<&dyn Card>, out: &mut dyn Write) -> Result<()> {
+        let offset = self.offset.as_deref().map(ColumnSource::name_or_array_file);
+        let roles = RoleOptions { offset, ..RoleOptions::default() };
+        let inputs = self.data.iter().chain([&self.model]).chain(roles.files());
+        let destination = match self.output.as_deref() {
+            Some(target) if !outputs::is_standard_stream(target) => {
+                Destination::check(target, &self.keep, inputs)?;
+                Destination::File(target)
+            }
+            _ => {
+                // `>>` may have sent standard output to the end of an input.
+                let is_output = |input: &&PathBuf| outputs::is_same_file(input, STDOUT.as_ref());
+                if let Some(input) = inputs.into_iter().find(is_output) {
+                    bail!("{} is also an input; send the results elsewhere", input.display());
+                }
+                Destination::Writer(out)
+            }
+        };
+        let context = device::context(card);
+        let scoring = self.scoring.open(&self.model, &self.data, roles, &self.keep, &context)?;
+        Ok(scoring.write(output, destination)?)
     }
 }

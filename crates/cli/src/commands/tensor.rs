@@ -4,13 +4,14 @@ use std::io::Write;
 use std::path::PathBuf;
 
 use anyhow::{Result, anyhow, bail};
+use boskage_pipeline::outputs;
+use boskage_report::figures::{self, printable};
 use boskage_tensor_io::{
     Compression, Conversion, DType, ErrorKind, Format, Layout, TensorFile, Value,
 };
 use serde_json::json;
 
-use crate::figures::{self, printable};
-use crate::{output, targets};
+use crate::output;
 
 /// List or convert npy, npz, torch and safetensors files
 #[derive(clap::Args)]
@@ -135,7 +136,7 @@ fn print_table(out: &mut dyn Write, file: &TensorFile, tensors: &[(&str, &Layout
         let (dtype, shape) = (layout.dtype().to_string(), layout.shape().to_string());
         [name, dtype, shape, order(layout).to_owned(), layout.size().to_string()]
     }));
-    figures::table(out, &rows, |column| column == 4)?;
+    write!(out, "{}", figures::table(&rows, |column| column == 4))?;
     if file.sparse_format().is_none() {
         for (name, value) in file.values().iter().take(VALUES_SHOWN) {
             writeln!(out, "{} = {:.WIDEST$}", printable(name), printable(&value.to_string()))?;
@@ -189,7 +190,7 @@ impl Convert {
         if self.compress && format != Format::Npz {
             bail!("only npz files are compressed; drop --compress, or end {target} in .npz");
         }
-        targets::check(&self.output, [])?;
+        outputs::check(&self.output, [])?;
         let mut file = TensorFile::open(&self.input)?;
         if let Some(gibibytes) = self.expansion_limit {
             file = file.with_expansion_limit(gibibytes.saturating_mul(1 << 30));
@@ -201,7 +202,7 @@ impl Convert {
             .compression(if self.compress { Compression::Deflated } else { Compression::Stored });
         let left_out = if self.name.is_some() { &[] } else { conversion.left_out(format) };
         let loses = !left_out.is_empty() || self.name.is_none() && file.is_nested();
-        if loses && targets::is_same_file(&self.input, &self.output) {
+        if loses && outputs::is_same_file(&self.input, &self.output) {
             bail!(
                 "{target} holds more than a flat list of tensors, and converting it in place \
                  would lose the rest; write to another file"

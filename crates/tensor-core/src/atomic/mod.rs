@@ -1,11 +1,14 @@
 //! Replacing a file in one step.
 
-mod disk;
+mod system;
+mod target;
 
 use std::fs::{self, File};
 use std::io::{self, BufWriter, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, MutexGuard, PoisonError};
+
+pub use target::{follow_links, is_stream};
 
 /// A file that could not be written.
 #[derive(Debug, thiserror::Error)]
@@ -23,6 +26,8 @@ fn in_file<T>(path: &Path, work: impl FnOnce() -> io::Result<T>) -> Result<T> {
     work().map_err(|source| WriteError { path: path.to_owned(), source })
 }
 
+const BUFFER: usize = 64 << 10;
+
 /// Writes from this size on are worth a system call or two of their own.
 const LARGE_WRITE: usize = 1 << 20;
 
@@ -35,17 +40,29 @@ const FAULT_AROUND: usize = 64 << 10;
 /// A buffered file that takes the place of its target only when committed.
 ///
 /// Until then the target is untouched, so it may be the very file that is being read. Dropping
-/// this leaves nothing behind. A new file gets ordinary permissions, a replaced one keeps its
-/// own, and a symbolic link is followed. A device or pipe, such as `/dev/stdout`, cannot be
-/// replaced and is written directly.
+/// this leaves nothing behind. A symbolic link is followed. A new file gets ordinary permissions.
+/// A replaced one keeps its owner, group, mode and, on Linux, its access control list and extended
+/// attributes; where this user cannot give a new file all those, the finished bytes are copied into
+/// the old one. A [stream](is_stream) is written directly.
 #[derive(Debug)]
 pub struct AtomicFile {
     writer: BufWriter<File>,
     path: PathBuf,
-    /// The file being written and the one that it will replace.
-    rename: Option<(Unfinished, PathBuf)>,
+    commit: Commit,
     /// Whether a sync is known to follow. Otherwise the bytes may never need to reach the disk.
     will_sync: bool,
+}
+
+/// How the written bytes reach the target.
+#[derive(Debug)]
+enum Commit {
+    /// They are there already.
+    Direct,
+    Rename(Unfinished, PathBuf),
+    /// They take the place of this file's contents.
+    Overwrite(Unfinished, File),
+    /// They are sent down this stream.
+    Send(File),
 }
 
 impl AtomicFile {
@@ -55,27 +72,9 @@ impl AtomicFile {
     /// When the folder is missing or cannot be written, or `path` is a folder or read-only.
     pub fn create(path: impl AsRef<Path>) -> Result<Self> {
         let path = path.as_ref();
-        in_file(path, || {
-            let (file, rename) = match fs::metadata(path) {
-                Ok(old) if !old.is_file() => (File::options().write(true).open(path)?, None),
-                Ok(old) => {
-                    if old.permissions().readonly() {
-                        return Err(io::Error::from(io::ErrorKind::PermissionDenied));
-                    }
-                    let target = fs::canonicalize(path)?;
-                    let (file, temporary) = create_beside(&target)?;
-                    file.set_permissions(old.permissions())?;
-                    (file, Some((temporary, target)))
-                }
-                Err(_) => {
-                    let target = std::path::absolute(path)?;
-                    let (file, temporary) = create_beside(&target)?;
-                    (file, Some((temporary, target)))
-                }
-            };
-            let writer = BufWriter::with_capacity(64 << 10, file);
-            Ok(Self { writer, path: path.to_owned(), rename, will_sync: false })
-        })
+        let (file, commit) = in_file(path, || start(path))?;
+        let writer = BufWriter::with_capacity(BUFFER, file);
+        Ok(Self { writer, path: path.to_owned(), commit, will_sync: false })
     }
 
     /// As [`create`](Self::create), for a file that is sure to be [committed](Self::commit). The
@@ -85,6 +84,19 @@ impl AtomicFile {
     /// As `create`.
     pub fn create_synced(path: impl AsRef<Path>) -> Result<Self> {
         Ok(Self { will_sync: true, ..Self::create(path)? })
+    }
+
+    /// Lets even a stream be sought in, by holding its bytes in a temporary file until the commit.
+    /// Call it before writing.
+    ///
+    /// # Errors
+    /// When there can be no temporary file.
+    pub fn seekable(mut self) -> Result<Self> {
+        if matches!(self.commit, Commit::Direct) {
+            let held = in_file(&self.path, tempfile::tempfile)?;
+            self.commit = Commit::Send(std::mem::replace(self.writer.get_mut(), held));
+        }
+        Ok(self)
     }
 
     /// The path that this will replace.
@@ -111,22 +123,63 @@ impl AtomicFile {
 
     fn finish(self, sync: bool) -> Result<()> {
         in_file(&self.path, || {
-            let file = self.writer.into_inner().map_err(io::IntoInnerError::into_error)?;
-            if let Some((temporary, target)) = self.rename {
-                if sync {
-                    file.sync_all()?;
+            let mut file = self.writer.into_inner().map_err(io::IntoInnerError::into_error)?;
+            let synced = |file: &File| if sync { file.sync_all() } else { Ok(()) };
+            match self.commit {
+                Commit::Direct => Ok(()),
+                Commit::Rename(temporary, target) => {
+                    synced(&file)?;
+                    drop(file);
+                    temporary.rename(&target)
                 }
-                drop(file);
-                temporary.rename(&target)?;
+                Commit::Overwrite(_temporary, mut old) => {
+                    // A signal waits for this lock, and so cannot leave half of each file.
+                    let _all = unfinished();
+                    file.rewind()?;
+                    let len = io::copy(&mut file, &mut old)?;
+                    old.set_len(len)?;
+                    synced(&old)
+                }
+                Commit::Send(mut stream) => {
+                    file.rewind()?;
+                    io::copy(&mut file, &mut stream).map(drop)
+                }
             }
-            Ok(())
         })
     }
 }
 
-fn create_beside(target: &Path) -> io::Result<(File, Unfinished)> {
-    // Opened by hand, because tempfile's own files are private to their owner.
-    let create = |path: &Path| File::options().write(true).create_new(true).open(path);
+/// The file to write to, and how it will reach `path`.
+fn start(path: &Path) -> io::Result<(File, Commit)> {
+    if is_stream(path) {
+        return Ok((target::open_stream(path)?, Commit::Direct));
+    }
+    let target = follow_links(path)?;
+    let old = match File::options().write(true).open(&target) {
+        Ok(old) if old.metadata()?.permissions().readonly() => {
+            return Err(io::ErrorKind::PermissionDenied.into());
+        }
+        Ok(old) => Some(old),
+        Err(error) if error.kind() == io::ErrorKind::NotFound => None,
+        Err(error) => return Err(error),
+    };
+    let (file, temporary) = create_beside(&target, old.is_some())?;
+    Ok(match old.filter(|old| target::copy_access(old, &file).is_err()) {
+        Some(old) => (file, Commit::Overwrite(temporary, old)),
+        None => (file, Commit::Rename(temporary, target)),
+    })
+}
+
+#[cfg_attr(not(unix), allow(unused_variables))]
+fn create_beside(target: &Path, is_private: bool) -> io::Result<(File, Unfinished)> {
+    // Opened by hand, because tempfile's own files are always private to their owner.
+    let mut options = File::options();
+    options.read(true).write(true).create_new(true);
+    #[cfg(unix)]
+    if is_private {
+        std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
+    }
+    let create = |path: &Path| options.open(path);
     let folder = target.parent().unwrap_or(target);
     let mut all = unfinished();
     let file =
@@ -175,7 +228,7 @@ pub fn discard_unfinished(exit: impl FnOnce()) {
 
 impl Write for AtomicFile {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        if bytes.len() < LARGE_WRITE || self.rename.is_none() {
+        if bytes.len() < LARGE_WRITE || !matches!(self.commit, Commit::Rename(..)) {
             return self.writer.write(bytes);
         }
         let start = self.writer.stream_position()?;
@@ -184,10 +237,10 @@ impl Write for AtomicFile {
         let piece = if self.will_sync { &bytes[..bytes.len().min(piece_len)] } else { bytes };
         // The bytes may be mapped from a file, and a page fault within a write slows it badly.
         std::hint::black_box(piece.iter().step_by(FAULT_AROUND).max());
-        disk::reserve(self.writer.get_ref(), start, piece.len());
+        system::reserve(self.writer.get_ref(), start, piece.len());
         let written = self.writer.write(piece)?;
         if self.will_sync {
-            disk::start_writing_back(self.writer.get_ref(), start, written);
+            system::start_writing_back(self.writer.get_ref(), start, written);
         }
         Ok(written)
     }

@@ -31,7 +31,7 @@ impl Appender {
     pub fn create(path: impl AsRef<Path>, dtype: DType, row_shape: &[usize]) -> Result<Self> {
         in_file(path.as_ref(), || {
             let shape = Shape::new([&[0], row_shape].concat())?;
-            let mut file = AtomicFile::create(&path)?;
+            let mut file = AtomicFile::create(&path)?.seekable()?;
             file.write_all(&header::encode(dtype, &shape)?)?;
             Ok(Self { file, dtype, shape, torn: false })
         })

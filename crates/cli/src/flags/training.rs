@@ -1,0 +1,146 @@
+//! The flags that `train` and `cv` share.
+
+use std::path::PathBuf;
+
+use anyhow::{Result, anyhow};
+use boskage_pipeline::gbdt::task::Scheme;
+use boskage_pipeline::{Absent, Params, TrainOptions};
+
+use super::{Reading, RoleArgs, Threads};
+
+#[derive(clap::Args)]
+pub struct TrainingArgs {
+    /// The rows: tables, LIBSVM files or one array; `-` is standard input
+    #[arg(required = true)]
+    pub data: Vec<PathBuf>,
+    /// Print the summary as JSON
+    #[arg(long)]
+    pub json: bool,
+    #[command(flatten)]
+    threads: Threads,
+
+    #[command(flatten)]
+    roles: RoleArgs,
+    /// Columns to leave out
+    #[arg(long, value_name = "COLS", help_heading = "Columns")]
+    drop: Vec<String>,
+    /// Columns whose numbers name categories; text columns are categorical anyway
+    #[arg(long, value_name = "COLS", help_heading = "Columns")]
+    categorical: Vec<String>,
+    /// The positive one of two classes [default: yes or true, else the second in sorted order]
+    #[arg(long, value_name = "CLASS", allow_hyphen_values = true, help_heading = "Columns")]
+    positive: Option<String>,
+    /// What orders the rows in time; later rows are then held out
+    #[arg(long, value_name = "COL", help_heading = "Columns")]
+    time: Option<String>,
+    /// What an entry that a sparse row lacks stands for [default: zero]
+    #[arg(long, help_heading = "Columns")]
+    absent: Option<AbsentArg>,
+
+    /// Train exactly N rounds [default: as many as improve held-out rows]
+    #[arg(long, value_name = "N", help_heading = "Training")]
+    rounds: Option<usize>,
+    /// Stop after N rounds without gain on the evaluation data; --rounds is then a ceiling
+    #[arg(long, value_name = "N", help_heading = "Training")]
+    early_stopping: Option<std::num::NonZeroUsize>,
+    /// How rows are held out [default: time with --time, group with --group, else by the task]
+    #[arg(long, value_name = "SCHEME", help_heading = "Training")]
+    split: Option<SchemeArg>,
+    /// Whose defaults to start from
+    #[arg(long, default_value = "boskage", help_heading = "Training")]
+    preset: Preset,
+    /// Set a parameter by its XGBoost name or alias; repeatable
+    #[arg(long, value_name = "NAME=VALUE", value_parser = parse_setting, help_heading = "Training")]
+    set: Vec<(String, String)>,
+    /// The metrics to report; early stopping watches the last [same as --set eval_metric=...]
+    #[arg(long, value_name = "NAMES", help_heading = "Training")]
+    metric: Vec<String>,
+    /// Where to train: cpu, gpu or gpu:N; it never changes the model
+    #[arg(long, help_heading = "Training")]
+    device: Option<String>,
+
+    #[command(flatten)]
+    reading: Reading,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Preset {
+    Boskage,
+    Xgboost,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum SchemeArg {
+    Random,
+    Stratified,
+    Group,
+    Time,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum AbsentArg {
+    Zero,
+    Missing,
+}
+
+fn parse_setting(text: &str) -> Result<(String, String)> {
+    let (name, value) =
+        text.split_once('=').ok_or(anyhow!("write it as NAME=VALUE, like eta=0.1"))?;
+    Ok((name.to_owned(), value.to_owned()))
+}
+
+impl TrainingArgs {
+    /// The checked parameters.
+    fn params(&self) -> Result<Params> {
+        let mut params = match self.preset {
+            Preset::Boskage => Params::builder(),
+            Preset::Xgboost => Params::xgboost(),
+        };
+        let mut metrics = self.metric.clone();
+        let mut threads = self.threads;
+        for (name, value) in &self.set {
+            params = params.set(name, value)?;
+            match name.trim() {
+                // As in XGBoost, repeating this one adds to it.
+                "eval_metric" => metrics.push(value.trim_matches(['[', ']', '(', ')']).to_owned()),
+                "nthread" | "n_jobs" | "threads" => {
+                    threads.threads = self.threads.threads.or(value.trim().parse().ok());
+                }
+                _ => {}
+            }
+        }
+        params = params.set("eval_metric", metrics.join(","))?;
+        if let Some(device) = &self.device {
+            params = params.set("device", device)?;
+        }
+        let params = params.threads(threads.threads.map_or(0, i32::from)).build()?;
+        threads.start()?;
+        Ok(params)
+    }
+
+    /// The options that the flags give. This also starts the threads that they ask for.
+    pub fn options(&self) -> Result<TrainOptions> {
+        Ok(TrainOptions {
+            roles: self.roles.options(),
+            drop: self.drop.clone(),
+            categorical: self.categorical.clone(),
+            positive: self.positive.clone(),
+            time: self.time.clone(),
+            absent: self.absent.map(|absent| match absent {
+                AbsentArg::Zero => Absent::Zero,
+                AbsentArg::Missing => Absent::Missing,
+            }),
+            reading: self.reading.options(),
+            params: self.params()?,
+            rounds: self.rounds,
+            early_stopping: self.early_stopping.map(usize::from),
+            split: self.split.map(|scheme| match scheme {
+                SchemeArg::Random => Scheme::Random,
+                SchemeArg::Stratified => Scheme::Stratified,
+                SchemeArg::Group => Scheme::ByGroup,
+                SchemeArg::Time => Scheme::ByTime,
+            }),
+            ..TrainOptions::default()
+        })
+    }
+}

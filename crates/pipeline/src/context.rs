@@ -1,0 +1,87 @@
+//! Where the work runs, and who hears of it.
+
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Mutex, PoisonError};
+
+use boskage_datasets::table;
+use boskage_gbdt_core::device::Device;
+use boskage_gbdt_core::model::Accelerator;
+use boskage_gbdt_core::task::Progress;
+use boskage_tensor_core::Collective;
+use boskage_tensor_core::collective::Solo;
+
+use crate::{Error, ErrorKind, Note, Result};
+
+/// Where the work runs and who hears of it. Nothing here changes a result.
+///
+/// The default runs alone on the CPU, and keeps its notes for [`take_notes`](Self::take_notes).
+#[derive(Default)]
+#[must_use]
+pub struct Context<'a> {
+    pub(crate) device: Option<&'a dyn Device>,
+    pub(crate) accelerator: Option<&'a dyn Accelerator>,
+    pub(crate) on_progress: Option<&'a (dyn Fn(Progress<'_>) + Sync)>,
+    collective: Option<&'a dyn Collective>,
+    on_note: Option<&'a (dyn Fn(Note) + Sync)>,
+    cancelled: Option<&'a AtomicBool>,
+    notes: Mutex<Vec<Note>>,
+}
+
+impl<'a> Context<'a> {
+    /// The default.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Trains and scores on this device, such as a GPU.
+    pub fn on(self, device: &'a dyn Device, accelerator: &'a dyn Accelerator) -> Self {
+        Self { device: Some(device), accelerator: Some(accelerator), ..self }
+    }
+
+    /// Trains as one rank of this job. Every rank names all the data, and takes its own share.
+    pub fn as_rank_of(self, collective: &'a dyn Collective) -> Self {
+        Self { collective: Some(collective), ..self }
+    }
+
+    /// Hands over each note as it arises, in place of keeping it.
+    pub fn on_note(self, listener: &'a (dyn Fn(Note) + Sync)) -> Self {
+        Self { on_note: Some(listener), ..self }
+    }
+
+    /// Reports each round of training.
+    pub fn on_progress(self, listener: &'a (dyn Fn(Progress<'_>) + Sync)) -> Self {
+        Self { on_progress: Some(listener), ..self }
+    }
+
+    /// Ends the work with [`ErrorKind::Cancelled`] at the next round or batch once this is set.
+    pub fn cancelled_by(self, flag: &'a AtomicBool) -> Self {
+        Self { cancelled: Some(flag), ..self }
+    }
+
+    /// The notes since the last call.
+    pub fn take_notes(&self) -> Vec<Note> {
+        std::mem::take(&mut self.notes.lock().unwrap_or_else(PoisonError::into_inner))
+    }
+
+    pub(crate) fn collective(&self) -> &'a dyn Collective {
+        self.collective.unwrap_or(&Solo)
+    }
+
+    pub(crate) fn note(&self, note: Note) {
+        match self.on_note {
+            Some(listener) => listener(note),
+            None => self.notes.lock().unwrap_or_else(PoisonError::into_inner).push(note),
+        }
+    }
+
+    pub(crate) fn note_reading(&self, notes: &[table::Note]) {
+        notes.iter().cloned().for_each(|note| self.note(Note::Reading(note)));
+    }
+
+    pub(crate) fn check_cancelled(&self) -> Result<()> {
+        match self.cancelled.is_some_and(|flag| flag.load(Ordering::Relaxed)) {
+            true => Err(Error::new(ErrorKind::Cancelled, "the work was cancelled")),
+            false => Ok(()),
+        }
+    }
+}

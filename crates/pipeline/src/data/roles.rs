@@ -1,0 +1,178 @@
+//! The options that say which columns are not features.
+
+use std::path::PathBuf;
+
+use boskage_datasets::table::LABEL;
+use boskage_gbdt_core::task::Roles;
+
+use super::{Data, Opened, is_array};
+use crate::setting::option;
+use crate::{Context, Error, ErrorKind, Result};
+
+/// Where the labels, weights, offsets or groups are. Text converts into a column's name.
+#[derive(Clone, Debug)]
+pub enum ColumnSource {
+    /// A column of the data. Labels may be several, with commas between them.
+    Name(String),
+    /// Values of their own, one row for each row of the data.
+    Values(Data),
+}
+
+impl ColumnSource {
+    /// The array file of this name if it ends as one does, and otherwise the column.
+    pub fn name_or_array_file(text: &str) -> Self {
+        if is_array(text) { Self::Values(text.into()) } else { text.into() }
+    }
+
+    fn name(&self) -> Option<&String> {
+        if let Self::Name(name) = self { Some(name) } else { None }
+    }
+
+    /// The values, unless this is a name.
+    pub fn values(&self) -> Option<&Data> {
+        if let Self::Values(data) = self { Some(data) } else { None }
+    }
+}
+
+impl From<&str> for ColumnSource {
+    fn from(name: &str) -> Self {
+        Self::Name(name.to_owned())
+    }
+}
+
+impl From<Data> for ColumnSource {
+    fn from(values: Data) -> Self {
+        Self::Values(values)
+    }
+}
+
+/// The columns that are not features. With a model, a role that is not set is as in training.
+#[derive(Clone, Debug, Default)]
+pub struct RoleOptions {
+    /// What to predict: one column, or one for each target, or a survival time's two bounds.
+    pub label: Vec<ColumnSource>,
+    /// How much each row counts.
+    pub weight: Option<ColumnSource>,
+    /// Count every row alike, although the model was trained with weights.
+    pub unweighted: bool,
+    /// Each row's base margin.
+    pub offset: Option<ColumnSource>,
+    /// Each row's query, or whatever else must not span a split.
+    pub group: Option<ColumnSource>,
+    /// Leave out rows that have no label. Otherwise they are an error.
+    pub drop_missing_labels: bool,
+}
+
+impl RoleOptions {
+    /// The files that the roles are read from.
+    pub fn files(&self) -> impl Iterator<Item = &PathBuf> {
+        let sources = self.label.iter().chain(self.beside_labels());
+        sources.filter_map(ColumnSource::values).flat_map(Data::files)
+    }
+
+    pub(crate) fn beside_labels(&self) -> impl Iterator<Item = &ColumnSource> {
+        [&self.weight, &self.offset, &self.group].into_iter().flatten()
+    }
+
+    pub(super) fn names_its_labels(&self) -> bool {
+        self.label.iter().any(|source| source.name().is_some())
+    }
+}
+
+impl Opened {
+    /// The `known` roles as the options change them. Values of their own are attached.
+    pub fn assign_roles(
+        &mut self,
+        options: &RoleOptions,
+        mut known: Roles,
+        context: &Context<'_>,
+    ) -> Result<Roles> {
+        if !options.label.is_empty() {
+            known.labels.clear();
+        } else if self.is_libsvm() {
+            known.labels = vec![LABEL.to_owned()];
+        }
+        for source in &options.label {
+            known.labels.extend(match source {
+                ColumnSource::Name(list) => self.column_names(std::slice::from_ref(list)),
+                ColumnSource::Values(data) => self.attach(LABEL, data.clone(), context)?,
+            });
+        }
+        for (role, source, name) in [
+            ("weight", &options.weight, &mut known.weight),
+            ("offset", &options.offset, &mut known.offset),
+            ("group", &options.group, &mut known.group),
+        ] {
+            match source {
+                Some(ColumnSource::Name(given)) => *name = Some(given.clone()),
+                Some(ColumnSource::Values(data)) => {
+                    *name = Some(self.attach_one(role, data, context)?);
+                }
+                None => {}
+            }
+        }
+        Ok(Roles { drop_missing_labels: options.drop_missing_labels, ..known })
+    }
+
+    fn attach_one(
+        &mut self,
+        role: &'static str,
+        data: &Data,
+        context: &Context<'_>,
+    ) -> Result<String> {
+        let names = self.attach(role, data.clone(), context)?;
+        let [name] = <[String; 1]>::try_from(names).map_err(|names| {
+            let file = data.files().first().map(|file| file.display().to_string());
+            let holder = file.unwrap_or_else(|| format!("the {role}"));
+            Error::advising(ErrorKind::Data, move |spell| {
+                let role = option(spell, role);
+                format!("{holder} has {} columns, but {role} takes one", names.len())
+            })
+        })?;
+        Ok(name)
+    }
+
+    /// As [`assign_roles`](Self::assign_roles), where there must be labels.
+    pub fn assign_labelled_roles(
+        &mut self,
+        options: &RoleOptions,
+        known: Roles,
+        context: &Context<'_>,
+    ) -> Result<Roles> {
+        const SHOWN: usize = 30;
+        let roles = self.assign_roles(options, known, context)?;
+        if !roles.labels.is_empty() {
+            return Ok(roles);
+        }
+        let header = self.header();
+        Err(Error::advising(ErrorKind::Options, move |spell| {
+            let label = option(spell, "label");
+            let Some(header) = &header else {
+                let labels = option(spell, "labels");
+                return format!(
+                    "give the labels with {labels}, or their column's number with {label}"
+                );
+            };
+            let more = if header.len() > SHOWN { ", ..." } else { "" };
+            let shown = header[..header.len().min(SHOWN)].join(", ");
+            format!("name the column to predict with {label}; the columns are {shown}{more}")
+        }))
+    }
+
+    /// Has a table file give its weight and offset as numbers, and its groups by their names.
+    pub fn expect_roles(&mut self, roles: &Roles) -> Result<()> {
+        let numbers = self.own([&roles.weight, &roles.offset].into_iter().flatten());
+        let names = self.own(&roles.group);
+        self.configure(|reader| reader.numeric(numbers).categorical(names))
+    }
+
+    /// Those of the columns that the table itself is to give.
+    pub(super) fn own<'n>(&self, names: impl IntoIterator<Item = &'n String>) -> Vec<&'n String> {
+        names.into_iter().filter(|name| !self.is_libsvm() && !self.is_attached(name)).collect()
+    }
+}
+
+/// The labels, weight, offset and group.
+pub(crate) fn target_columns(roles: &Roles) -> impl Iterator<Item = &String> + Clone {
+    roles.labels.iter().chain([&roles.weight, &roles.offset, &roles.group].into_iter().flatten())
+}

@@ -1,0 +1,32 @@
+#![doc = include_str!("../README.md")]
+#![deny(clippy::print_stdout, clippy::print_stderr)]
+
+// What goes in.
+mod context;
+mod data;
+pub use context::Context;
+pub use data::{ColumnSource, Data, ReadOptions, RoleOptions};
+
+// The work.
+mod scoring;
+mod training;
+pub use scoring::{FeatureImportance, ScoreOptions, Scoring, importance, select_rounds};
+pub use training::{
+    CrossValidated, Overview, TrainOptions, Training, ValidData, cross_validate, train,
+};
+
+// What comes out.
+mod error;
+mod note;
+pub mod outputs;
+mod results;
+mod setting;
+pub use error::{Error, ErrorKind, Result};
+pub use note::Note;
+pub use results::{Destination, Output};
+pub use setting::{Setting, Spell};
+
+pub use boskage_datasets::table::{self, DateOrder, Decimal};
+pub use boskage_gbdt_core::{self as gbdt, Absent, MemoryLimit, Model, Params};
+pub use boskage_tensor_core::{Collective, Csr, Table, Tensor};
+pub use ndarray;

@@ -1,0 +1,111 @@
+//! Checks on the files that are to be written, to make before the long work.
+
+use std::path::{Path, PathBuf};
+
+use boskage_gbdt_core::model::Format;
+use boskage_tensor_core::atomic::{self, AtomicFile};
+
+use crate::{Error, ErrorKind, Result};
+
+fn refusal<T>(message: String) -> Result<T> {
+    Err(Error::new(ErrorKind::Options, message))
+}
+
+/// Checks that `target` can be written without harm to the `inputs`, of which `-` is standard input.
+///
+/// # Errors
+/// When it is a folder, is one of the inputs under any name, or cannot be created.
+pub fn check<'p>(target: &Path, inputs: impl IntoIterator<Item = &'p PathBuf>) -> Result<()> {
+    let name = target.display();
+    let input_file = |input: &'p PathBuf| match is_standard_stream(input) {
+        true => Path::new("/dev/stdin"),
+        false => input.as_path(),
+    };
+    // A folder of data is read whole, so each file inside it is an input.
+    let harms = |input: &Path| is_same_file(input, target) || is_inside(target, input);
+    if is_standard_stream(target) {
+        return refusal("this cannot go to standard output; name a file to write".to_owned());
+    } else if target.is_dir() || target.to_string_lossy().ends_with(std::path::is_separator) {
+        return refusal(format!("{name} is a folder; name a file to write"));
+    } else if inputs.into_iter().map(input_file).any(harms) {
+        return refusal(format!("{name} is also an input; choose another file to write"));
+    } else if atomic::is_stream(target) {
+        // Opening a pipe to try it would end its reader.
+        return Ok(());
+    } else if let Some(folder) = std::path::absolute(target)?.parent().filter(|at| !at.is_dir()) {
+        return refusal(format!("cannot write {name}: there is no folder {}", folder.display()));
+    }
+    Ok(AtomicFile::create(target).map(drop)?)
+}
+
+/// Checks that outputs, each named by what it holds, are different files.
+///
+/// # Errors
+/// When two are one file.
+pub fn check_distinct(outputs: &[(&str, Option<&Path>)]) -> Result<()> {
+    let named = Vec::from_iter(outputs.iter().filter_map(|&(what, path)| Some((what, path?))));
+    for (at, (second, path)) in named.iter().enumerate() {
+        if let Some((first, _)) = named[..at].iter().find(|(_, other)| is_same_file(other, path)) {
+            return refusal(format!("the {first} and the {second} must be two files"));
+        }
+    }
+    Ok(())
+}
+
+/// The format that a model file's name promises: XGBoost's for `.json` and `.ubj`, else Boskage's.
+///
+/// # Errors
+/// When it promises one that models are not written in, as `.onnx` and `.csv` do.
+pub fn model_format(target: &Path) -> Result<Format> {
+    const OTHERS: &str = "onnx pmml pkl pickle joblib cbm txt csv tsv parquet xlsx html htm xml \
+        yaml yml npy npz pt pth safetensors h5 gz zip zst bz2 xz";
+    if has_extension(target, "json") {
+        Ok(Format::XgboostJson)
+    } else if has_extension(target, "ubj") {
+        Ok(Format::XgboostUbjson)
+    } else if let Some(other) = OTHERS.split_whitespace().find(|end| has_extension(target, end)) {
+        refusal(format!(
+            "cannot write {}: a model cannot be written as .{other}; end the name in .bsk, or in \
+             .json or .ubj for XGBoost's formats",
+            target.display()
+        ))
+    } else {
+        Ok(Format::Boskage)
+    }
+}
+
+/// Whether a name is `-`, which stands for standard input or output.
+pub fn is_standard_stream(path: &Path) -> bool {
+    path == Path::new("-")
+}
+
+/// Whether two names lead to one file, which need not exist yet. A pipe or device can be shared,
+/// and never counts.
+pub fn is_same_file(a: &Path, b: &Path) -> bool {
+    match (a.metadata(), b.metadata()) {
+        (Ok(found), _) | (_, Ok(found)) if !found.is_file() => false,
+        #[cfg(unix)]
+        (Ok(a), Ok(b)) => {
+            use std::os::unix::fs::MetadataExt;
+            (a.dev(), a.ino()) == (b.dev(), b.ino())
+        }
+        _ => resolved(a).is_some_and(|a| Some(a) == resolved(b)),
+    }
+}
+
+/// Whether a name ends in this extension, in any letter case.
+pub fn has_extension(path: &Path, extension: &str) -> bool {
+    path.extension().is_some_and(|found| found.eq_ignore_ascii_case(extension))
+}
+
+/// Whether an existing file lies in a folder, at any depth.
+fn is_inside(file: &Path, folder: &Path) -> bool {
+    let paths = file.canonicalize().ok().zip(folder.canonicalize().ok());
+    folder.is_dir() && paths.is_some_and(|(file, folder)| file.starts_with(folder))
+}
+
+/// The one name of a file that need not exist yet.
+fn resolved(path: &Path) -> Option<PathBuf> {
+    let path = atomic::follow_links(path).ok()?;
+    Some(path.parent()?.canonicalize().ok()?.join(path.file_name()?))
+}

@@ -1,0 +1,101 @@
+//! The shape of one row's results, and the names of their columns.
+
+use boskage_gbdt_core::model::Link;
+use boskage_gbdt_core::{Model, Objective};
+use boskage_tensor_core::{DType, Levels};
+
+use super::Output;
+
+/// What a row of results holds.
+pub struct Layout {
+    pub(super) model: Model,
+    output: Output,
+    /// The classes, where the one that a row's numbers favour stands before them in CSV.
+    pub(super) classes: Option<Levels>,
+}
+
+impl Layout {
+    pub fn new(model: &Model, output: Output) -> Self {
+        let classes = model.classes().filter(|_| output == Output::Predictions);
+        Self { model: model.clone(), output, classes }
+    }
+
+    /// The axes of an array after its first. Those of length 1 are left out, unless they are trees.
+    pub(super) fn shape(&self) -> Vec<usize> {
+        let outputs = self.model.outputs();
+        let terms = self.model.schema().len() + 1;
+        let mut shape = match self.output {
+            Output::Leaves => return vec![self.model.trees().count()],
+            Output::Predictions | Output::Margins => vec![outputs],
+            Output::Shap => vec![outputs, terms],
+            Output::Interactions => vec![outputs, terms, terms],
+        };
+        shape.retain(|&length| length != 1);
+        shape
+    }
+
+    /// How many numbers a row has.
+    pub fn width(&self) -> usize {
+        self.shape().iter().product()
+    }
+
+    pub(super) fn dtype(&self) -> DType {
+        if self.output == Output::Leaves { DType::I32 } else { DType::F32 }
+    }
+
+    /// The names of the CSV columns. An array needs none, and can have millions.
+    pub(super) fn header(&self) -> Vec<String> {
+        match self.output {
+            Output::Predictions => self.prediction_names(),
+            Output::Margins => prefixed("margin", &self.model.output_names()),
+            Output::Leaves => (0..self.width()).map(|tree| format!("tree_{tree}")).collect(),
+            Output::Shap | Output::Interactions => self.term_names(),
+        }
+    }
+
+    fn prediction_names(&self) -> Vec<String> {
+        let Some(classes) = &self.classes else {
+            let what = match self.model.objective() {
+                _ if self.model.outputs() == 1 => "prediction",
+                Objective::Quantile { .. } => "quantile",
+                Objective::Logistic => "probability",
+                _ => "prediction",
+            };
+            return prefixed(what, &self.model.output_names());
+        };
+        let mut header = vec!["prediction".to_owned()];
+        match self.model.parts().link {
+            Link::Step => {}
+            Link::Identity => header.push("margin".to_owned()),
+            _ => header.extend(prefixed("probability", classes)),
+        }
+        header
+    }
+
+    /// `feature`, `class:feature` for several outputs, and `first*second` for pairs.
+    fn term_names(&self) -> Vec<String> {
+        let mut terms = Vec::from_iter(self.model.schema().names().map(String::from));
+        let bias = if terms.iter().any(|name| name == "bias") { "(bias)" } else { "bias" };
+        terms.push(bias.to_owned());
+        if self.output == Output::Interactions {
+            terms = product(&terms, '*', &terms);
+        }
+        if self.model.outputs() > 1 {
+            terms = product(&self.model.output_names(), ':', &terms);
+        }
+        terms
+    }
+}
+
+fn product(firsts: &[String], sign: char, seconds: &[String]) -> Vec<String> {
+    let with = |first| seconds.iter().map(move |second| format!("{first}{sign}{second}"));
+    firsts.iter().flat_map(with).collect()
+}
+
+/// `what` alone for a single column, else `what_name` for each.
+fn prefixed(what: &str, names: &[String]) -> Vec<String> {
+    match names {
+        [_] => vec![what.to_owned()],
+        _ => names.iter().map(|name| format!("{what}_{name}")).collect(),
+    }
+}

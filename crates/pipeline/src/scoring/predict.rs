@@ -1,0 +1,98 @@
+//! Numbers for each row, as arrays or written as they are made.
+
+use boskage_gbdt_core::model::Scorer;
+use boskage_gbdt_core::{Features, ModelError};
+use ndarray::{Array, Array2, Array3, Array4, Axis, Dimension, IntoDimension, RemoveAxis};
+
+use super::Scoring;
+use crate::results::{Layout, ResultWriter, Values};
+use crate::{Destination, Output, Result};
+
+impl Scoring<'_> {
+    /// The predictions, rows by outputs. Two classes have one output, the positive one's probability.
+    ///
+    /// # Errors
+    /// When a row is broken or does not suit the model, or the work is cancelled.
+    pub fn predictions(self) -> Result<Array2<f64>> {
+        let shape = [0, self.model.outputs()];
+        self.collect(shape, |scorer, rows| Ok(scorer.predict(rows)?.mapv(f64::from)))
+    }
+
+    /// The raw scores before the link, rows by outputs.
+    ///
+    /// # Errors
+    /// As [`predictions`](Self::predictions).
+    pub fn margins(self) -> Result<Array2<f64>> {
+        let shape = [0, self.model.outputs()];
+        self.collect(shape, |scorer, rows| Ok(scorer.margins(rows)?.mapv(f64::from)))
+    }
+
+    /// The leaf that each row reaches in each tree.
+    ///
+    /// # Errors
+    /// As [`predictions`](Self::predictions).
+    pub fn leaves(self) -> Result<Array2<u32>> {
+        let shape = [0, self.model.trees().count()];
+        self.collect(shape, |scorer, rows| scorer.leaves(rows))
+    }
+
+    /// SHAP values: rows by outputs by features, and then the bias as one more feature.
+    ///
+    /// # Errors
+    /// As [`predictions`](Self::predictions), and when the model has no covers.
+    pub fn shap(self) -> Result<Array3<f32>> {
+        let shape = [0, self.model.outputs(), self.model.schema().len() + 1];
+        self.collect(shape, |scorer, rows| scorer.shap(rows))
+    }
+
+    /// SHAP interaction values: as [`shap`](Self::shap), with the last axis twice.
+    ///
+    /// # Errors
+    /// As [`shap`](Self::shap).
+    pub fn interactions(self) -> Result<Array4<f32>> {
+        let terms = self.model.schema().len() + 1;
+        let shape = [0, self.model.outputs(), terms, terms];
+        self.collect(shape, |scorer, rows| scorer.interactions(rows))
+    }
+
+    /// Writes each row's results under named columns, in memory that does not grow with the rows.
+    ///
+    /// # Errors
+    /// As [`shap`](Self::shap), and when writing fails. A file is then as it was.
+    pub fn write(self, output: Output, destination: Destination<'_>) -> Result<()> {
+        let layout = Layout::new(&self.model, output);
+        let width = layout.width();
+        let keep = self.keep.clone();
+        let mut writer = ResultWriter::new(layout, destination)?;
+        let score = |scorer: Scorer<'_>, rows: Features<'_>| -> Result<Values, ModelError> {
+            Ok(match output {
+                Output::Predictions => flat(scorer.predict(rows)?),
+                Output::Margins => flat(scorer.margins(rows)?),
+                Output::Leaves => flat(scorer.leaves(rows)?.mapv(|leaf| leaf as f32)),
+                Output::Shap => flat(scorer.shap(rows)?),
+                Output::Interactions => flat(scorer.interactions(rows)?),
+            })
+        };
+        self.score(width, score, |rows, values| writer.push(rows, values))?;
+        writer.finish(&keep)
+    }
+
+    /// Joins the batches' results, starting from an array of this shape with no rows.
+    fn collect<T: Clone + Default, D: RemoveAxis>(
+        self,
+        empty: impl IntoDimension<Dim = D>,
+        score: impl Fn(Scorer<'_>, Features<'_>) -> Result<Array<T, D>, ModelError>,
+    ) -> Result<Array<T, D>> {
+        let mut all = Array::<T, D>::default(empty.into_dimension());
+        let width = all.shape()[1..].iter().product();
+        self.score(width, score, |_, batch| {
+            all.append(Axis(0), batch.view()).expect("every row has the model's shape");
+            Ok(())
+        })?;
+        Ok(all)
+    }
+}
+
+fn flat<T: Clone, D: Dimension>(array: Array<T, D>) -> Vec<T> {
+    array.as_standard_layout().into_owned().into_raw_vec_and_offset().0
+}

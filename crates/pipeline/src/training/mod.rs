@@ -1,0 +1,157 @@
+//! From data to a validated model.
+
+mod cross_validate;
+mod load;
+mod options;
+mod overview;
+
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
+
+use boskage_gbdt_core::task::{Leak, Plan, Task, TaskError, Trained, Valid};
+use boskage_gbdt_core::{Checkpoint, Error as TrainError, Model, Params};
+
+use crate::setting::option;
+use crate::{Context, Data, Error, ErrorKind, Note, Result, outputs};
+pub use cross_validate::{CrossValidated, cross_validate};
+use load::Loader;
+pub use options::{TrainOptions, ValidData};
+pub use overview::Overview;
+
+/// The outcome of [`train`].
+#[derive(Debug)]
+#[non_exhaustive]
+pub struct Training {
+    /// The model, its held-out scores and what was chosen for it.
+    pub trained: Trained,
+    /// What was read, and what was learnt from it.
+    pub overview: Overview,
+    /// A feature that all but gives the label away. Of several ranks, only the first looks for one.
+    pub leak: Option<Leak>,
+    /// Some of the rows, if [`TrainOptions::keep_sample`] asked for them.
+    pub sample: Option<Task<'static>>,
+    /// The parameters that were given.
+    pub params: Params,
+    /// The data files, unless the rows were in memory.
+    pub files: Vec<PathBuf>,
+    /// The rounds of the model that was continued, or 0.
+    pub earlier_rounds: usize,
+    /// How long reading and training took.
+    pub elapsed: Duration,
+    checkpoint: Option<Checkpoint>,
+    is_first_rank: bool,
+}
+
+impl Training {
+    /// The model.
+    pub fn model(&self) -> &Model {
+        &self.trained.model
+    }
+
+    /// The reasons to doubt the model or its scores.
+    pub fn warnings(&self) -> Vec<Note> {
+        self.leak.iter().cloned().map(Note::Leak).collect()
+    }
+
+    /// Writes the model in the [format that the name promises](outputs::model_format), and then
+    /// removes any checkpoint. Of several ranks, only the first writes.
+    ///
+    /// # Errors
+    /// When that format cannot hold the model, or writing fails. The file is then as it was.
+    pub fn save(&self, path: impl AsRef<Path>) -> Result<()> {
+        let format = outputs::model_format(path.as_ref())?;
+        if self.is_first_rank {
+            self.model().save_as(path, format)?;
+        }
+        Ok(self.checkpoint.iter().try_for_each(Checkpoint::remove)?)
+    }
+}
+
+/// Reads the data, trains a model and validates it.
+///
+/// # Errors
+/// When the data is unreadable or does not make a task, an option does not suit it, or the work is
+/// cancelled.
+pub fn train(
+    data: impl Into<Data>,
+    options: &TrainOptions,
+    context: &Context<'_>,
+) -> Result<Training> {
+    let start = Instant::now();
+    let data = data.into();
+    let params = &options.params;
+    if let Some(folder) = options.cache_dir.clone().filter(|folder| !folder.is_dir()) {
+        return Err(Error::advising(ErrorKind::Options, move |spell| {
+            format!("there is no folder {} for {}", folder.display(), option(spell, "cache_dir"))
+        }));
+    }
+
+    let files = data.files().to_vec();
+    let loader = Loader { options, context };
+    let earlier = options.continue_from.as_ref().map(|model| data.adapt(model));
+    let loaded = match &earlier {
+        Some(model) => loader.load_for(data, model)?,
+        None => loader.load(data, &[])?,
+    };
+    let task = loaded.task(params, earlier.as_ref(), context)?;
+    let valid = match &options.valid {
+        Some(ValidData::Rows { data, roles }) => {
+            Some(loader.load_valid(data.clone(), roles, &loaded, &task)?)
+        }
+        _ => None,
+    };
+    let valid_task = valid.as_ref().map(|valid| {
+        task.sibling(valid.rows.input(), &valid.roles).map_err(|error| valid.locate(error))
+    });
+    let valid_task = valid_task.transpose()?;
+
+    let memory = options.memory();
+    let checkpoint = options.checkpoint.as_ref().map(Checkpoint::new);
+    let sample_rows = options.keep_sample.then(|| sample_rows(&task));
+    let plan = Plan {
+        valid: match options.valid {
+            Some(ValidData::Share(share)) => Some(Valid::Share(share)),
+            _ => valid_task.as_ref().map(Valid::Rows),
+        },
+        continuing: earlier.as_ref(),
+        collective: Some(context.collective()),
+        memory: memory.as_ref(),
+        checkpoint: checkpoint.as_ref(),
+        sample: sample_rows,
+        ..options.plan(context)
+    };
+    let trained = task.train(params, &plan).map_err(|error| match (error, &valid) {
+        (TaskError::Train(TrainError::EvalSet { source, .. }), Some(valid)) => {
+            valid.locate(*source)
+        }
+        (error, _) => loaded.locate(error),
+    })?;
+    context.check_cancelled()?;
+
+    if trained.validation.is_none() && options.rounds.is_none() {
+        context.note(Note::NothingHeldOut);
+    }
+    if let Some(rounds @ 1..) = checkpoint.as_ref().map(Checkpoint::rounds_found) {
+        context.note(Note::Resumed { rounds });
+    }
+    let is_first_rank = context.collective().rank() == 0;
+    let sample_rows = sample_rows.filter(|_| is_first_rank);
+    Ok(Training {
+        overview: Overview::new(&task, &loaded.roles)?,
+        leak: if is_first_rank { task.leak(&trained.model)? } else { None },
+        sample: sample_rows.map(|rows| task.sample(rows, params.seed())).transpose()?,
+        trained,
+        params: params.clone(),
+        files,
+        earlier_rounds: earlier.as_ref().map_or(0, Model::rounds),
+        elapsed: start.elapsed(),
+        checkpoint,
+        is_first_rank,
+    })
+}
+
+/// How many rows a sample keeps. A chart takes a prediction for every class of each.
+fn sample_rows(task: &Task<'_>) -> usize {
+    const MOST_PREDICTIONS: usize = 1 << 20;
+    (MOST_PREDICTIONS / task.classes().map_or(1, |classes| classes.len())).clamp(100, 20_000)
+}

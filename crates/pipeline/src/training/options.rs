@@ -1,0 +1,127 @@
+//! The options of training and cross-validation.
+
+use std::path::PathBuf;
+
+use boskage_gbdt_core::task::{Plan, Scheme};
+use boskage_gbdt_core::{Absent, MemoryLimit, Model, Params};
+
+use crate::{ColumnSource, Context, Data, ReadOptions, RoleOptions};
+
+/// How to train. All but the label may be left to be chosen from the data.
+///
+/// ```
+/// use boskage_pipeline::TrainOptions;
+///
+/// let options = TrainOptions { drop: vec!["id".into()], ..TrainOptions::label("price") };
+/// ```
+#[derive(Clone, Debug)]
+pub struct TrainOptions {
+    /// The label, and any weight, offset and group.
+    pub roles: RoleOptions,
+    /// Columns to leave out.
+    pub drop: Vec<String>,
+    /// Columns whose numbers name categories. Text columns are categorical anyway.
+    pub categorical: Vec<String>,
+    /// The positive one of two classes. Default: yes or true, else the second in sorted order.
+    pub positive: Option<String>,
+    /// What orders the rows in time. Later rows are then held out.
+    pub time: Option<String>,
+    /// What an entry that a sparse row lacks stands for. Default: zero.
+    pub absent: Option<Absent>,
+    /// How to read the data.
+    pub reading: ReadOptions,
+
+    /// The parameters.
+    pub params: Params,
+    /// Exactly this many rounds or, with `early_stopping`, at most this many.
+    pub rounds: Option<usize>,
+    /// Stop after this many rounds without gain on the evaluation data.
+    pub early_stopping: Option<usize>,
+    /// How rows are held out. Default: by time or by group where there is one, else by the task.
+    pub split: Option<Scheme>,
+    /// Evaluation data, which is never trained on.
+    pub valid: Option<ValidData>,
+    /// A model to add rounds to. Its features and classes hold.
+    pub continue_from: Option<Model>,
+    /// Keep a sample of the rows in the result, from which a report draws its charts.
+    pub keep_sample: bool,
+
+    /// Stream the files, and keep the process within this many bytes.
+    pub memory_limit: Option<usize>,
+    /// Where binned rows that do not fit the limit go. Default: `$TMPDIR`, else `/var/tmp`.
+    pub cache_dir: Option<PathBuf>,
+    /// Record each round in this file, so that the same call resumes a run that was killed.
+    pub checkpoint: Option<PathBuf>,
+}
+
+/// Evaluation data.
+#[derive(Clone, Debug)]
+pub enum ValidData {
+    /// This share of the training data.
+    Share(f64),
+    /// Other rows, read as the training data is.
+    Rows {
+        /// The rows.
+        data: Data,
+        /// Their roles, where these differ from the training data's or are values of their own.
+        roles: Box<RoleOptions>,
+    },
+}
+
+impl Default for TrainOptions {
+    fn default() -> Self {
+        Self {
+            roles: RoleOptions::default(),
+            drop: Vec::new(),
+            categorical: Vec::new(),
+            positive: None,
+            time: None,
+            absent: None,
+            reading: ReadOptions::default(),
+            params: Params::builder().build().expect("the default parameters are valid"),
+            rounds: None,
+            early_stopping: None,
+            split: None,
+            valid: None,
+            continue_from: None,
+            keep_sample: false,
+            memory_limit: None,
+            cache_dir: None,
+            checkpoint: None,
+        }
+    }
+}
+
+impl TrainOptions {
+    /// The defaults, with this label.
+    pub fn label(label: impl Into<ColumnSource>) -> Self {
+        let roles = RoleOptions { label: vec![label.into()], ..RoleOptions::default() };
+        Self { roles, ..Self::default() }
+    }
+
+    /// The files that the options name to be read.
+    pub fn files(&self) -> Vec<&PathBuf> {
+        let mut files = Vec::from_iter(self.roles.files());
+        if let Some(ValidData::Rows { data, roles }) = &self.valid {
+            files.extend(data.files().iter().chain(roles.files()));
+        }
+        files
+    }
+
+    pub(super) fn memory(&self) -> Option<MemoryLimit> {
+        let limit = MemoryLimit::new(self.memory_limit?);
+        Some(self.cache_dir.iter().fold(limit, MemoryLimit::cache_in))
+    }
+
+    /// What training and cross-validation plan alike.
+    pub(super) fn plan<'a>(&self, context: &Context<'a>) -> Plan<'a> {
+        Plan {
+            rounds: self.rounds,
+            early_stopping: self.early_stopping,
+            scheme: self.split,
+            device: context.device,
+            on_round: context.on_progress,
+            ..Plan::default()
+        }
+    }
+}

@@ -1,0 +1,27 @@
+#![doc = include_str!("../README.md")]
+#![deny(clippy::print_stdout, clippy::print_stderr)]
+
+pub mod figures;
+mod folds;
+mod inspection;
+mod page;
+mod scores;
+mod summary;
+
+pub use boskage_pipeline as pipeline;
+pub use inspection::SEPARATORS;
+pub use page::html;
+pub use summary::Summary;
+
+/// A result that people and programs can read.
+pub trait Report {
+    /// Lines for a terminal, with about six significant digits.
+    fn text(&self) -> String;
+
+    /// One line of JSON, with every digit.
+    fn json(&self) -> String;
+}
+
+fn json(result: &impl serde::Serialize) -> String {
+    serde_json::to_string(result).expect("every key of a result is text")
+}

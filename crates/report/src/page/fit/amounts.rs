@@ -1,0 +1,145 @@
+//! Residuals, and the coverage of quantiles.
+
+use boskage_gbdt_core::Model;
+
+use super::Outcomes;
+use crate::figures::significant;
+use crate::page::draw::{Axis, Ink, Plot, Point, Size, quantile};
+use crate::page::html::Card;
+
+const MOST_TARGETS: usize = 3;
+const MOST_DOTS: usize = 2500;
+const BARS: usize = 41;
+
+pub fn cards(outcomes: &Outcomes, model: &Model) -> Vec<Card> {
+    let targets = model.output_names().into_iter().enumerate().take(MOST_TARGETS);
+    let of_target = |(output, name): (usize, String)| {
+        let of = if model.outputs() > 1 { format!(": {name}") } else { String::new() };
+        let pairs = outcomes.pairs(output, output);
+        let residuals = Vec::from_iter(
+            pairs.iter().map(|(predicted, actual)| (*predicted, actual - predicted)),
+        );
+        [
+            against_actual(&pairs, &of),
+            trend(outcomes, &residuals, &of),
+            histogram(outcomes, &residuals, &of),
+        ]
+    };
+    targets.flat_map(of_target).collect()
+}
+
+pub fn quantile_cards(outcomes: &Outcomes, alphas: &[f32]) -> Vec<Card> {
+    let all: f64 = outcomes.weights.iter().copied().map(f64::from).sum();
+    let covered = |(output, &alpha): (usize, &f32)| {
+        let rows = outcomes.pairs(output, 0).into_iter().zip(&outcomes.weights);
+        let below = rows.filter(|((predicted, actual), _)| actual <= predicted);
+        (alpha.into(), below.map(|(_, &weight)| f64::from(weight)).sum::<f64>() / all)
+    };
+    let coverage: Vec<Point> = alphas.iter().enumerate().map(covered).collect();
+    let mut plot = Plot::new(
+        Size::HALF,
+        Axis::shares("quantile"),
+        Axis::shares("share of labels at or below it"),
+    );
+    plot.diagonal();
+    plot.knotted(Ink::FIRST, &coverage);
+    let coverage =
+        Card::new("Coverage", "On the diagonal, each quantile means what it says.", plot);
+
+    let middle = alphas.len() / 2;
+    let (pairs, of) = (outcomes.pairs(middle, 0), format!(": quantile {}", alphas[middle]));
+    let residuals =
+        Vec::from_iter(pairs.iter().map(|(predicted, actual)| (*predicted, actual - predicted)));
+    vec![coverage, band(outcomes, alphas), histogram(outcomes, &residuals, &of)]
+}
+
+/// Evenly spaced ones of the points.
+fn thinned(points: &[Point]) -> impl Iterator<Item = Point> + Clone {
+    points.iter().copied().step_by(points.len().div_ceil(MOST_DOTS).max(1))
+}
+
+pub(super) fn against_actual(pairs: &[Point], of: &str) -> Card {
+    let both = || thinned(pairs).flat_map(|(predicted, actual)| [predicted, actual]);
+    let predicted = Axis::numbers("predicted", thinned(pairs).map(|pair| pair.0));
+    let mut plot = Plot::new(Size::HALF, predicted, Axis::numbers("actual", both()));
+    plot.dots(Ink::FIRST, thinned(pairs));
+    plot.diagonal();
+    Card::new(
+        format!("Predicted and actual{of}"),
+        "A dot is a row. On the dashed line the two are equal.",
+        plot,
+    )
+}
+
+fn trend(outcomes: &Outcomes, residuals: &[Point], of: &str) -> Card {
+    let predicted = Axis::numbers("predicted", thinned(residuals).map(|dot| dot.0));
+    let sizes =
+        Axis::numbers("actual − predicted", thinned(residuals).map(|dot| dot.1).chain([0.0]));
+    let mut plot = Plot::new(Size::HALF, predicted, sizes);
+    plot.dots(Ink::FIRST, thinned(residuals));
+    plot.horizontal(0.0);
+    plot.knotted(Ink::SECOND, &outcomes.by_tenths(residuals));
+    Card::new(
+        format!("Residuals{of}"),
+        "Where the mean leaves 0, the predictions are biased.",
+        plot,
+    )
+    .legend([(Ink::FIRST, "a row"), (Ink::SECOND, "mean of a tenth of the rows")])
+}
+
+fn histogram(outcomes: &Outcomes, residuals: &[Point], of: &str) -> Card {
+    let sizes = || residuals.iter().map(|(_, residual)| residual.abs());
+    let (typical, reach) = (quantile(sizes(), 0.5), quantile(sizes(), 0.99).max(1e-30));
+    let bars = BARS.min(2 * residuals.len().isqrt() + 1);
+    let (width, mut heights) = (2.0 * reach / bars as f64, vec![0.0; bars]);
+    for ((_, residual), &weight) in residuals.iter().zip(&outcomes.weights) {
+        heights[(((residual + reach) / width) as usize).min(bars - 1)] += f64::from(weight);
+    }
+    let rows = Axis::numbers("rows", heights.iter().copied().chain([0.0]));
+    let mut plot =
+        Plot::new(Size::HALF, Axis::numbers("actual − predicted", [-reach, reach]), rows);
+    for (bar, &height) in heights.iter().enumerate() {
+        let left = bar as f64 * width - reach;
+        let corners = [(left + 0.06 * width, 0.0), (left + 0.94 * width, height)];
+        plot.rectangle(Ink::FIRST, corners, 0.9, &significant(height, 3));
+    }
+    plot.vertical(0.0);
+    let caption = format!(
+        "Half are within {}. The outer bars take in the largest 1%.",
+        significant(typical, 3)
+    );
+    Card::new(format!("Spread of residuals{of}"), caption, plot)
+}
+
+/// Some rows in the order of their middle quantile, with the outer two as a band.
+fn band(outcomes: &Outcomes, alphas: &[f32]) -> Card {
+    const ROWS: usize = 150;
+    let (last, middle) = (alphas.len() - 1, alphas.len() / 2);
+    let mut rows =
+        Vec::from_iter((0..outcomes.rows()).step_by(outcomes.rows().div_ceil(ROWS).max(1)));
+    let predicted = |row: usize, output: usize| outcomes.predictions[[row, output]];
+    rows.sort_by(|&a, &b| predicted(a, middle).total_cmp(&predicted(b, middle)));
+    let series = |value: &dyn Fn(usize) -> f32| -> Vec<Point> {
+        rows.iter().zip(1..).map(|(&row, at)| (f64::from(at), value(row).into())).collect()
+    };
+    let [low, centre, high] = [0, middle, last].map(|output| series(&|row| predicted(row, output)));
+    let labels = series(&|row| outcomes.labels[[row, 0]]);
+    let values =
+        Axis::numbers("label", [&low, &high, &labels].into_iter().flatten().map(|point| point.1));
+    let mut plot = Plot::new(
+        Size::HALF,
+        Axis::counts("rows, by prediction", [0.0, rows.len() as f64]),
+        values,
+    );
+    plot.area(Ink::FIRST, low.into_iter().chain(high.into_iter().rev()));
+    plot.line(Ink::FIRST, centre);
+    plot.dots(Ink::SECOND, labels);
+    let caption = match last {
+        0 => String::new(),
+        _ => format!("The band runs from quantile {} to {}.", alphas[0], alphas[last]),
+    };
+    Card::new("Predicted quantiles", caption, plot).legend([
+        (Ink::FIRST, format!("quantile {}", alphas[middle])),
+        (Ink::SECOND, "actual".to_owned()),
+    ])
+}

@@ -1,0 +1,90 @@
+//! Learning curves.
+
+use boskage_gbdt_core::task::{Task, Validation};
+use boskage_gbdt_core::{Model, Params};
+use boskage_metrics::NamedMetric;
+use boskage_pipeline::Result;
+
+use super::draw::{Axis, Ink, Plot, Point, Size};
+use super::html::Card;
+
+/// At how many rounds the training rows are scored.
+const STAGES: usize = 60;
+
+/// A card for each watched metric. The history of a continued model starts after its `earlier` rounds.
+pub fn validated(validation: &Validation, earlier: usize, params: &Params) -> Result<Vec<Card>> {
+    let mut cards = Vec::new();
+    let Some(first) = validation.sample.first() else { return Ok(cards) };
+    for (metric, curve) in params.metrics(first.model.objective()).iter().zip(&validation.history) {
+        let held_out: Vec<Point> =
+            (earlier + 1..).map(|round| round as f64).zip(curve.values.iter().copied()).collect();
+        let scored = Vec::from_iter(validation.sample.iter().map(|of| (&of.model, &of.trained_on)));
+        let training = on_training_rows(&scored, metric)?;
+        let mut plot = frame(&curve.metric, &[&training[..], &held_out].concat());
+        let mut legend = vec![
+            (Ink::FIRST, "held-out rows".to_owned()),
+            (Ink::SECOND, "training rows".to_owned()),
+        ];
+        if let Some(&(kept, _)) =
+            training.last().filter(|last| held_out.last().is_some_and(|end| last.0 < end.0))
+        {
+            plot.vertical(kept);
+            legend.push((Ink::Guide, format!("best round, {kept}")));
+        }
+        curve_on(&mut plot, Ink::SECOND, &training);
+        curve_on(&mut plot, Ink::FIRST, &held_out);
+        let caption = format!(
+            "{} If held-out rows score far worse, the model is overfitting.",
+            direction(metric)
+        );
+        cards.push(Card::new("Learning curve", caption, plot).legend(legend));
+    }
+    Ok(cards)
+}
+
+/// The same where no rows were held out.
+pub fn unvalidated(model: &Model, rows: &Task<'_>, params: &Params) -> Result<Vec<Card>> {
+    let card = |metric: &NamedMetric| {
+        let training = on_training_rows(&[(model, rows)], metric)?;
+        let mut plot = frame(&metric.label(), &training);
+        curve_on(&mut plot, Ink::SECOND, &training);
+        Ok(Card::new("Learning curve", direction(metric), plot)
+            .legend([(Ink::SECOND, "training rows")]))
+    };
+    params.metrics(model.objective()).iter().map(card).collect()
+}
+
+/// The mean over the models. One that ends before the others stays at its last value.
+fn on_training_rows(scored: &[(&Model, &Task<'_>)], metric: &NamedMetric) -> Result<Vec<Point>> {
+    let last = scored.iter().map(|(model, _)| model.rounds()).max().unwrap_or(0);
+    // The curve bends most at its start.
+    let mut rounds =
+        Vec::from_iter((1..=STAGES).map(|stage| (last * stage * stage).div_ceil(STAGES * STAGES)));
+    rounds.dedup();
+    let mut curve: Vec<Point> = rounds.iter().map(|&round| (round as f64, 0.0)).collect();
+    for (model, rows) in scored {
+        let rounds = Vec::from_iter(rounds.iter().map(|&round| round.min(model.rounds())));
+        for (point, score) in curve.iter_mut().zip(rows.scores_by_round(model, metric, &rounds)?) {
+            point.1 += score / scored.len() as f64;
+        }
+    }
+    Ok(curve)
+}
+
+fn frame(metric: &str, points: &[Point]) -> Plot {
+    let rounds = Axis::counts("round", points.iter().map(|point| point.0).chain([0.0]));
+    Plot::new(Size::HALF, rounds, Axis::numbers(metric, points.iter().map(|point| point.1)))
+}
+
+/// A line of one point would not show.
+fn curve_on(plot: &mut Plot, ink: Ink, points: &[Point]) {
+    if points.len() < 12 {
+        plot.knotted(ink, points)
+    } else {
+        plot.line(ink, points.iter().copied())
+    }
+}
+
+fn direction(metric: &NamedMetric) -> &'static str {
+    if metric.higher_is_better() { "Higher is better." } else { "Lower is better." }
+}

@@ -1,0 +1,141 @@
+//! One page of charts that needs no other file, no script and no network.
+//!
+//! Every chart is drawn from a seeded sample of bounded size, so the page's size and the time that
+//! it takes do not grow with the rows.
+
+mod dependence;
+mod draw;
+mod features;
+mod fit;
+mod html;
+mod learning;
+mod shap;
+
+use boskage_gbdt_core::Params;
+use boskage_gbdt_core::task::{Task, Trained, Validation};
+use boskage_pipeline::{Result, Setting, Spell, Training};
+
+use crate::Summary;
+use crate::figures::{count, significant, tidy};
+use fit::Outcomes;
+use html::{Across, Page};
+use shap::Shap;
+
+/// A page of charts on how well a model does and what it relies on. `spell` writes the options that
+/// it recommends; `&Setting::to_string` gives their names in the library.
+///
+/// The charts are drawn from the sample that
+/// [`keep_sample`](boskage_pipeline::TrainOptions::keep_sample) asks for. Without one the page has
+/// the summary and the scores alone.
+///
+/// # Errors
+/// When the sample cannot be scored or measured.
+pub fn html(training: &Training, spell: Spell<'_>) -> Result<String> {
+    let summary = Summary::new(training);
+    let mut page = Page::new(&summary.labels(), &source(training));
+    page.facts(&summary.facts());
+    training.warnings().iter().for_each(|warning| page.warning(&warning.worded(spell)));
+    let charts = Charts { training, trained: &training.trained, params: &training.params };
+    match (&training.sample, &training.trained.validation) {
+        (Some(_), Some(validation)) => charts.held_out_scores(&mut page, validation)?,
+        (Some(rows), None) => charts.training_scores(&mut page, rows, spell)?,
+        (None, _) => page.facts(&summary.results()),
+    }
+    training.sample.iter().try_for_each(|rows| charts.features(&mut page, rows))?;
+    Ok(page.finish())
+}
+
+fn source(training: &Training) -> String {
+    let Some((first, others)) = training.files.split_first() else { return String::new() };
+    let name = first.file_name().unwrap_or_default().to_string_lossy();
+    match others.len() {
+        0 if name == "-" => "from standard input".to_owned(),
+        0 => format!("from {name}"),
+        more => format!("from {name} and {}", count(more, "more file")),
+    }
+}
+
+struct Charts<'a> {
+    training: &'a Training,
+    trained: &'a Trained,
+    params: &'a Params,
+}
+
+impl Charts<'_> {
+    fn held_out_scores(&self, page: &mut Page, validation: &Validation) -> Result<()> {
+        let outcomes = Outcomes::new(validation.sample.iter().map(|of| (&of.model, &of.rows)))?;
+        let mut remark =
+            format!("On {} that the scored model never trained on.", count(validation.rows, "row"));
+        if validation.folds > 1 {
+            remark += &format!(
+                " Scores are the means of {} folds, and charts pool them.",
+                validation.folds
+            );
+        }
+        if outcomes.rows() < validation.rows {
+            remark += &format!(" Charts of predictions use {} of the rows.", outcomes.rows());
+        }
+        if validation.retrained {
+            let Trained { model, choices, .. } = self.trained;
+            let (rounds, rate) = (count(model.rounds(), "round"), choices.learning_rate);
+            remark += &format!(
+                " The final model was then trained on all rows, for {rounds} at rate {rate}."
+            );
+        }
+        page.heading("How well it predicts", &remark);
+        let pairs = validation.scores.0.iter().zip(&validation.baseline.0);
+        let constant = self.training.overview.baseline;
+        page.tiles(pairs.map(|((name, score), (_, baseline))| {
+            [
+                name.clone(),
+                figure(name, *score),
+                format!("against {} for {constant}", figure(name, *baseline)),
+            ]
+        }));
+        let mut cards = learning::validated(validation, self.training.earlier_rounds, self.params)?;
+        cards.extend(outcomes.cards(&self.trained.model, self.params)?);
+        page.cards(Across::Two, &cards);
+        Ok(())
+    }
+
+    fn training_scores(&self, page: &mut Page, rows: &Task<'_>, spell: Spell<'_>) -> Result<()> {
+        let model = &self.trained.model;
+        let remark = format!("On {} of the rows that it was trained on.", rows.rows());
+        page.heading("How well it fits its training rows", &remark);
+        let valid = spell(&Setting { name: "valid", value: Some("0.2".to_owned()) });
+        page.warning(&format!(
+            "No rows were held out, so these charts flatter the model and do not say how it will do \
+             on new rows. For that, pass {valid}.",
+        ));
+        let mut cards = learning::unvalidated(model, rows, self.params)?;
+        cards.extend(Outcomes::new([(model, rows)])?.cards(model, self.params)?);
+        page.cards(Across::Two, &cards);
+        Ok(())
+    }
+
+    fn features(&self, page: &mut Page, rows: &Task<'_>) -> Result<()> {
+        let (model, title) = (&self.trained.model, "What it relies on");
+        if model.gain_shares().is_empty() {
+            page.heading(title, "Nothing: no tree has a split.");
+            return Ok(());
+        }
+        let shap = Shap::new(model, rows, self.params.seed())?;
+        let remark = format!(
+            "A SHAP value is how far one feature moves one row's {}. These are the final model's, on {}.",
+            shap.unit,
+            count(shap.rows, "row")
+        );
+        page.heading(title, &remark);
+        page.cards(Across::Two, &[features::importance(&shap), features::summary(&shap)]);
+        page.heading(
+            "How each feature acts",
+            "A dot is a row. Dots that share a value but not a SHAP value show other features at work.",
+        );
+        page.cards(Across::Three, &dependence::cards(&shap));
+        Ok(())
+    }
+}
+
+fn figure(metric: &str, score: f64) -> String {
+    if score.is_nan() { "undefined".to_owned() } else { significant(tidy(metric, score), 4) }
+}

@@ -1,0 +1,168 @@
+//! What training found, as text or JSON. The page opens with the same lines.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use boskage_gbdt_core::task::{Choices, Leak, Scores};
+use boskage_pipeline::{Overview, Training};
+use serde::Serialize;
+
+use crate::Report;
+use crate::figures::{self, count, listed};
+
+/// How many features the text names, and how many the JSON does.
+const TOP_IN_TEXT: usize = 5;
+const TOP_IN_JSON: usize = 10;
+/// The text leaves out a feature whose share of the gain would show as 0%.
+const LEAST_SHARE: f64 = 0.005;
+/// How many labels or classes are named.
+const NAMES_SHOWN: usize = 12;
+
+/// What was read, how it was trained on, and how the model scored.
+#[derive(Serialize)]
+pub struct Summary {
+    #[serde(flatten)]
+    overview: Overview,
+    rounds: usize,
+    trained_rows: usize,
+    choices: Choices,
+    validation: Option<Validation>,
+    top_features: Vec<Feature>,
+    leak: Option<Leak>,
+    model: Option<String>,
+    report: Option<String>,
+    seconds: f64,
+}
+
+#[derive(Serialize)]
+struct Validation {
+    rows: usize,
+    folds: usize,
+    scores: Scores,
+    baseline: Scores,
+    retrained: bool,
+    history: BTreeMap<String, Vec<f64>>,
+}
+
+#[derive(Serialize)]
+struct Feature {
+    feature: String,
+    gain_share: f64,
+}
+
+impl Summary {
+    /// The summary of a training.
+    pub fn new(training: &Training) -> Self {
+        let trained = &training.trained;
+        let validation = trained.validation.as_ref().map(|held_out| Validation {
+            rows: held_out.rows,
+            folds: held_out.folds,
+            scores: held_out.scores.clone(),
+            baseline: held_out.baseline.clone(),
+            retrained: held_out.retrained,
+            history: (held_out.history.iter())
+                .map(|curve| (curve.metric.clone(), curve.values.clone()))
+                .collect(),
+        });
+        let top = trained.model.gain_shares().into_iter().take(TOP_IN_JSON);
+        Self {
+            overview: training.overview.clone(),
+            rounds: trained.model.rounds(),
+            trained_rows: trained.rows,
+            choices: trained.choices.clone(),
+            validation,
+            top_features: top
+                .map(|(feature, gain_share)| Feature { feature, gain_share })
+                .collect(),
+            leak: training.leak.clone(),
+            model: None,
+            report: None,
+            seconds: training.elapsed.as_secs_f64(),
+        }
+    }
+
+    /// Names the files that were written.
+    #[must_use]
+    pub fn with_files(self, model: Option<&Path>, report: Option<&Path>) -> Self {
+        let [model, report] = [model, report].map(|path| Some(path?.display().to_string()));
+        Self { model, report, ..self }
+    }
+
+    /// What was read and how it was trained on, each line under its heading.
+    pub(crate) fn facts(&self) -> Vec<(&'static str, String)> {
+        let mut lines = overview_lines(&self.overview);
+        let (rounds, rows) = (count(self.rounds, "round"), count(self.trained_rows, "row"));
+        let Choices { learning_rate, max_leaves, ids, unhelpful, by_statistics, crosses, .. } =
+            &self.choices;
+        let crosses = Vec::from_iter(crosses.iter().map(|pair| pair.join(" × ")));
+        let treated = [
+            ("Left out", ids, "ids or free text, whose values do not recur"),
+            ("Left out", unhelpful, "held-out rows score better without"),
+            ("Encoded", by_statistics, "many categories, each seen as its mean label and count"),
+            ("Crossed", &crosses, "held-out rows score better with these pairs"),
+        ];
+        let treated = treated.into_iter().filter(|(_, columns, _)| !columns.is_empty());
+        lines.extend(treated.map(|(heading, columns, why)| {
+            (heading, format!("{} ({why})", listed(columns, TOP_IN_TEXT)))
+        }));
+        let size =
+            if *max_leaves > 0 { format!(", up to {max_leaves} leaves") } else { String::new() };
+        let how = format!("rate {learning_rate}{size}");
+        lines.push(("Trained", format!("{rounds} on {rows} in {:.2} s ({how})", self.seconds)));
+        lines
+    }
+
+    pub(crate) fn results(&self) -> Vec<(&'static str, String)> {
+        let mut lines = Vec::new();
+        if let Some(Validation { rows, folds, scores, baseline, retrained, .. }) = &self.validation
+        {
+            let (scores, rows) = (figures::scores(scores), count(*rows, "held-out row"));
+            let rows = if *folds > 1 { format!("{rows} in {folds} folds") } else { rows };
+            let when = if *retrained { ", before retraining on all" } else { "" };
+            lines.push(("Validation", format!("{scores} ({rows}{when})")));
+            let (baseline, of) = (figures::scores(baseline), self.overview.baseline);
+            lines.push(("Baseline", format!("{baseline} ({of}, on the same rows)")));
+        }
+        let top =
+            self.top_features.iter().take(TOP_IN_TEXT).filter(|top| top.gain_share >= LEAST_SHARE);
+        let top = top.zip([" of the gain"].into_iter().chain(std::iter::repeat("")));
+        let top =
+            top.map(|(top, of)| format!("{} ({:.0}%{of})", top.feature, 100.0 * top.gain_share));
+        let top = Vec::from_iter(top).join(", ");
+        lines.extend((!top.is_empty()).then_some(("Features", top)));
+        lines.extend(self.model.clone().map(|path| ("Model", path)));
+        lines.extend(self.report.clone().map(|path| ("Report", path)));
+        lines
+    }
+
+    pub(crate) fn labels(&self) -> String {
+        listed(&self.overview.labels, NAMES_SHOWN)
+    }
+}
+
+impl Report for Summary {
+    fn text(&self) -> String {
+        figures::headed(&[self.facts(), self.results()].concat())
+    }
+
+    fn json(&self) -> String {
+        crate::json(self)
+    }
+}
+
+/// The opening of a summary, each line under its heading.
+pub(crate) fn overview_lines(overview: &Overview) -> Vec<(&'static str, String)> {
+    let Overview { task, objective, categorical, .. } = overview;
+    let rows = count(overview.rows, "row");
+    let features = count(overview.features, "feature");
+    let labels = listed(&overview.labels, NAMES_SHOWN);
+    let mut lines = vec![
+        ("Data", format!("{rows}, {features} ({categorical} categorical)")),
+        ("Task", format!("{task} of {labels} ({objective})")),
+    ];
+    if let Some(classes) = &overview.classes {
+        let positive = overview.positive.as_ref().map(|name| format!("; positive class: {name}"));
+        lines.push(("Classes", listed(classes, NAMES_SHOWN) + &positive.unwrap_or_default()));
+    }
+    lines
+}
