@@ -1,6 +1,7 @@
 //! Joins the rows of tables that have one schema.
 
-use boskage_tensor_core::cell::Coding;
+use std::borrow::Cow;
+
 use boskage_tensor_core::{Field, Kind, Schema, Table};
 
 use crate::Result;
@@ -19,9 +20,9 @@ enum Values {
 impl Concatenation {
     /// With space for `rows` rows, and every value as the tables have it.
     pub(super) fn new(schema: &Schema, rows: usize) -> Self {
-        let empty = |field: &Field| match field.coding {
-            Coding::Plain => Values::Rounded(Vec::with_capacity(rows)),
-            _ => Values::Exact(Vec::with_capacity(rows)),
+        let empty = |field: &Field| match field.only_rounds() {
+            true => Values::Rounded(Vec::with_capacity(rows)),
+            false => Values::Exact(Vec::with_capacity(rows)),
         };
         let columns = schema.fields().iter().map(empty).collect();
         Self { schema: schema.clone(), columns, keeps_exact: true }
@@ -34,7 +35,7 @@ impl Concatenation {
 
     pub(super) fn append(&mut self, table: &Table) {
         for (at, (all, field)) in self.columns.iter_mut().zip(self.schema.fields()).enumerate() {
-            let exact = table.exact(at);
+            let exact = exact_with_words(table, at);
             if let Values::Rounded(earlier) = all
                 && exact.is_some()
                 && self.keeps_exact
@@ -45,7 +46,7 @@ impl Concatenation {
             }
             match (all, exact) {
                 (Values::Rounded(all), _) => all.extend(table.values(at)),
-                (Values::Exact(all), Some(exact)) => all.extend(exact),
+                (Values::Exact(all), Some(exact)) => all.extend_from_slice(&exact),
                 (Values::Exact(all), None) => all.extend(widen(field, table.values(at))),
             }
         }
@@ -67,4 +68,15 @@ impl Concatenation {
 fn widen<'a>(field: &Field, values: &'a [f32]) -> impl Iterator<Item = f64> + use<'a> {
     let origin = if let Kind::Timestamp { origin } = field.kind { origin.into() } else { 0.0 };
     values.iter().map(move |&value| origin + f64::from(value))
+}
+
+/// A column's exact values as the table's builder takes them, with each word as its code.
+pub(super) fn exact_with_words(table: &Table, at: usize) -> Option<Cow<'_, [f64]>> {
+    let exact = table.exact(at)?;
+    if table.schema().fields()[at].notation.words.is_empty() {
+        return Some(exact.into());
+    }
+    let value =
+        |(&exact, &encoded): (&f64, &f32)| if exact.is_nan() { encoded.into() } else { exact };
+    Some(exact.iter().zip(table.encoded(at)).map(value).collect())
 }

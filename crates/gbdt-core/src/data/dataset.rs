@@ -1,17 +1,18 @@
 //! Features and targets together: what training and evaluation take.
 
 use std::borrow::Cow;
+use std::sync::{Arc, OnceLock};
 
 use boskage_tensor_core::cell::Markers;
-use boskage_tensor_core::{Field, Kind, Schema, Table};
+use boskage_tensor_core::{Kind, Schema, Table};
 use ndarray::{Array2, s};
 
 use super::mapped::unless_missing;
-use super::{Absent, Features, Held, PerRow, Streamed, Targets};
-use crate::model::{Columns, Scorer};
-use crate::{Error, Model, Result};
+use super::{Absent, Features, Held, IntoFeatures, PerRow, Streamed, Targets};
+use crate::model::{Columns, Positions, Scorer};
+use crate::{Error, Model, ModelError, Result};
 
-/// Labelled rows. Nothing is copied, and nothing is checked until it is used.
+/// Labelled rows. Nothing is checked until it is used.
 ///
 /// ```
 /// use boskage_gbdt_core::Dataset;
@@ -28,19 +29,35 @@ pub struct Dataset<'a> {
     categorical: Vec<usize>,
     /// The numbers that stood for missing values, which are NaN in `features` by now.
     markers: Markers,
+    /// See [`Self::occupied`]. Clones share it.
+    pub(super) occupied: Arc<OnceLock<Positions>>,
+    /// The first row whose length is not the first one's, and those two lengths.
+    ragged: Option<[usize; 3]>,
     pub(crate) absent: Absent,
     pub(crate) columns: Columns,
 }
 
 impl<'a> Dataset<'a> {
-    /// Rows of `features`, each with one label or several.
-    pub fn new(features: impl Into<Features<'a>>, labels: impl Into<PerRow<'a>>) -> Self {
-        Self::holding(Held::Borrowed(features.into()), labels.into())
+    /// Rows of `features`, each with one label or several. Only `f64` values and separate rows are
+    /// copied.
+    pub fn new(features: impl IntoFeatures<'a>, labels: impl Into<PerRow<'a>>) -> Self {
+        let labels = labels.into();
+        match features.into_features() {
+            Ok(features) => Self::holding(features.into(), labels),
+            Err(error) => {
+                let no_columns = Array2::zeros((labels.rounded().nrows(), 0));
+                let ragged = match error {
+                    ModelError::RaggedRows { row, expected, found } => Some([row, expected, found]),
+                    _ => None,
+                };
+                Self { ragged, ..Self::holding(no_columns.into(), labels) }
+            }
+        }
     }
 
     /// [`new`](Self::new) for a table that the data set keeps.
     pub fn from_table(features: Table, labels: impl Into<PerRow<'a>>) -> Self {
-        Self::holding(Held::Table(features), labels.into())
+        Self::holding(Held::from(features), labels.into())
     }
 
     /// [`new`](Self::new) for features that stay in their source. The targets are in memory.
@@ -68,6 +85,8 @@ impl<'a> Dataset<'a> {
             targets: Targets { labels, weights: None, base_margins: None, groups: None },
             categorical: Vec::new(),
             markers: Markers::default(),
+            occupied: Arc::default(),
+            ragged: None,
             absent: Absent::default(),
             columns: Columns::default(),
         }
@@ -91,9 +110,14 @@ impl<'a> Dataset<'a> {
         self
     }
 
-    /// The numeric columns whose values are category codes: whole numbers from 0, below 2^24.
+    /// The numeric columns whose values are category codes: whole numbers from 0, below 2^24. In
+    /// a table or an `f64` array they may be larger.
     pub fn categorical(mut self, columns: &[usize]) -> Self {
         self.categorical = columns.to_vec();
+        // A source that fails here fails again, and is reported, when it is trained on.
+        if let Ok(Some(coded)) = self.features.with_coded_ids(columns) {
+            self.features = coded;
+        }
         self
     }
 
@@ -109,7 +133,7 @@ impl<'a> Dataset<'a> {
         self.features = match self.features() {
             Features::Sparse(_) => self.features.without_markers(self.markers.clone())?,
             Features::Dense(array) => {
-                Held::Dense(array.mapv(|value| unless_missing(&self.markers, value)))
+                Held::from(array.mapv(|value| unless_missing(&self.markers, value)))
             }
             Features::Table(_) => self.features.aligned(&self.schema()?)?.into_owned(),
         };
@@ -145,6 +169,8 @@ impl<'a> Dataset<'a> {
             targets: self.targets.borrowed(),
             categorical: Vec::new(),
             markers: Markers::default(),
+            occupied: Arc::default(),
+            ragged: None,
             absent: self.absent,
             columns: self.columns.clone(),
         }
@@ -157,9 +183,10 @@ impl<'a> Dataset<'a> {
 
     /// The same rows, with a copy of whatever was borrowed. Tables and streams are shared.
     pub fn into_owned(self) -> Dataset<'static> {
-        let Self { features, targets, categorical, markers, absent, columns } = self;
-        let features = features.into_owned();
-        Dataset { features, targets: targets.into_owned(), categorical, markers, absent, columns }
+        let Self { features, targets, categorical, markers, occupied, ragged, absent, columns } =
+            self;
+        let (features, targets) = (features.into_owned(), targets.into_owned());
+        Dataset { features, targets, categorical, markers, occupied, ragged, absent, columns }
     }
 
     /// Other rows of the same columns.
@@ -169,6 +196,8 @@ impl<'a> Dataset<'a> {
             targets,
             categorical: self.categorical.clone(),
             markers: self.markers.clone(),
+            occupied: Arc::clone(&self.occupied),
+            ragged: self.ragged,
             absent: self.absent,
             columns: self.columns.clone(),
         }
@@ -192,26 +221,41 @@ impl<'a> Dataset<'a> {
         &self.targets
     }
 
-    /// The names and kinds of the features.
+    /// The features' names and rules. Of a sparse matrix with more than 65,536 columns, only those
+    /// that hold entries are features.
     ///
     /// # Errors
-    /// When a column marked categorical does not exist.
+    /// When a column marked categorical does not exist, the rows differ in length, or a source fails.
     pub fn schema(&self) -> Result<Schema> {
-        let mut fields = match self.features() {
-            Features::Table(table) => table.schema().fields().to_vec(),
-            other => (0..other.columns()).map(numbered).collect(),
+        self.schema_at(self.occupied()?)
+    }
+
+    pub(super) fn schema_at(&self, positions: Option<&Positions>) -> Result<Schema> {
+        if let Some([row, expected, found]) = self.ragged {
+            return Err(ModelError::RaggedRows { row, expected, found }.into());
+        }
+        let features = self.features();
+        let schema = match (positions, features) {
+            (Some(positions), _) => positions.schema(),
+            (None, Features::Table(table)) => table.schema().clone(),
+            (None, _) => Schema::numbered(features.columns()),
         };
-        for field in
-            fields.iter_mut().filter(|field| matches!(field.kind, Kind::Number | Kind::Code))
-        {
-            self.markers
-                .added()
-                .iter()
-                .for_each(|marker| field.notation.markers.add(marker.clone()));
+        if self.categorical.is_empty() && !self.markers.has_numbers() {
+            return Ok(schema);
+        }
+        let mut fields = schema.fields().to_vec();
+        for field in &mut fields {
+            if matches!(field.kind, Kind::Number | Kind::Code) {
+                let markers = &mut field.notation.markers;
+                self.markers.added().iter().for_each(|marker| markers.add(marker.clone()));
+            }
         }
         for &column in &self.categorical {
-            let absent = || Error::NoSuchFeature { name: column.to_string() };
-            let field = fields.get_mut(column).ok_or_else(absent)?;
+            if column >= features.columns() {
+                return Err(Error::NoSuchFeature { name: column.to_string() });
+            }
+            let input = positions.map_or(Some(column), |at| Some(at.input_of(column as u32)? as _));
+            let Some(field) = input.map(|input| &mut fields[input]) else { continue };
             if !field.kind.is_categorical() {
                 field.kind = Kind::Code;
             }
@@ -229,11 +273,7 @@ impl<'a> Dataset<'a> {
     /// When a row does not exist.
     pub fn take(&self, rows: &[usize]) -> Result<Dataset<'static>> {
         self.targets.check(self.rows())?;
+        self.occupied()?;
         Ok(self.with_contents(self.features.take(rows)?, self.targets.take(rows)))
     }
-}
-
-/// An array's column is named by its number.
-fn numbered(column: usize) -> Field {
-    Field::new(column.to_string(), Kind::Number)
 }

@@ -6,15 +6,43 @@ use ndarray::{Array2, Axis};
 
 use super::mapped::{map_entries, table_of_array, unless_missing};
 use super::{Features, Feed, Streamed};
+use crate::model::FeatureData;
 use crate::{Error, Result};
 
 #[derive(Clone, Debug)]
 pub(crate) enum Held<'a> {
-    Borrowed(Features<'a>),
-    Dense(Array2<f32>),
-    Table(Table),
-    Sparse(Csr),
+    InMemory(FeatureData<'a>),
     Streamed(Box<Streamed>),
+}
+
+impl<'a> From<FeatureData<'a>> for Held<'a> {
+    fn from(data: FeatureData<'a>) -> Self {
+        Self::InMemory(data)
+    }
+}
+
+impl<'a> From<Features<'a>> for Held<'a> {
+    fn from(features: Features<'a>) -> Self {
+        FeatureData::Borrowed(features).into()
+    }
+}
+
+impl From<Table> for Held<'_> {
+    fn from(table: Table) -> Self {
+        FeatureData::Table(table).into()
+    }
+}
+
+impl From<Csr> for Held<'_> {
+    fn from(matrix: Csr) -> Self {
+        FeatureData::Sparse(matrix.into()).into()
+    }
+}
+
+impl From<Array2<f32>> for Held<'_> {
+    fn from(array: Array2<f32>) -> Self {
+        FeatureData::Dense(array.into()).into()
+    }
 }
 
 impl Held<'_> {
@@ -25,18 +53,15 @@ impl Held<'_> {
         let mut all = None;
         // Only the call that finds no more rows tells whether the source has changed.
         while let Some(page) = feed.next_page(usize::MAX, usize::MAX)? {
-            all = Some(page.sparse.map_or(Held::Table(page.table), Held::Sparse));
+            all = Some(page.sparse.map_or(Held::from(page.table), Held::from));
         }
-        all.map_or_else(|| Held::Borrowed(streamed.header()).take(&[]), Ok)
+        all.map_or_else(|| Held::from(streamed.header()).take(&[]), Ok)
     }
 
     /// Streamed features show their columns, but no rows.
     pub(crate) fn features(&self) -> Features<'_> {
         match self {
-            Self::Borrowed(features) => *features,
-            Self::Dense(array) => array.into(),
-            Self::Table(table) => table.into(),
-            Self::Sparse(matrix) => matrix.into(),
+            Self::InMemory(data) => data.view(),
             Self::Streamed(streamed) => streamed.header(),
         }
     }
@@ -77,9 +102,9 @@ impl Held<'_> {
                 (None, None) => self.borrowed(),
             },
             (Self::Streamed(streamed), _) => Held::Streamed(streamed.aligned(schema)?.into()),
-            (_, Features::Table(table)) => Held::Table(table.align(schema)?.table),
+            (_, Features::Table(table)) => Held::from(table.align(schema)?.table),
             (_, Features::Dense(array)) if marked.or(coded).is_some() => {
-                Held::Table(table_of_array(array, schema)?)
+                Held::from(table_of_array(array, schema)?)
             }
             (_, Features::Dense(_)) => self.borrowed(),
         })
@@ -96,20 +121,13 @@ impl Held<'_> {
     pub(crate) fn borrowed(&self) -> Held<'_> {
         match self {
             Self::Streamed(streamed) => Held::Streamed(streamed.clone()),
-            _ => Held::Borrowed(self.features()),
+            _ => Held::from(self.features()),
         }
     }
 
     pub(super) fn into_owned(self) -> Held<'static> {
         match self {
-            Self::Borrowed(Features::Dense(array)) => Held::Dense(array.to_owned()),
-            Self::Borrowed(Features::Table(table)) => Held::Table(table.clone()),
-            Self::Borrowed(Features::Sparse(matrix)) => {
-                Held::Sparse(matrix.take(&Vec::from_iter(0..matrix.rows())))
-            }
-            Self::Dense(array) => Held::Dense(array),
-            Self::Table(table) => Held::Table(table),
-            Self::Sparse(matrix) => Held::Sparse(matrix),
+            Self::InMemory(data) => data.into_owned().into(),
             Self::Streamed(streamed) => Held::Streamed(streamed),
         }
     }
@@ -117,9 +135,9 @@ impl Held<'_> {
     pub(super) fn take(&self, rows: &[usize]) -> Result<Held<'static>> {
         Ok(match (self, self.features()) {
             (Self::Streamed(all), _) => Held::Streamed(all.take(rows.iter().copied())?.into()),
-            (_, Features::Dense(array)) => Held::Dense(array.select(Axis(0), rows)),
-            (_, Features::Table(table)) => Held::Table(table.take(rows)),
-            (_, Features::Sparse(matrix)) => Held::Sparse(matrix.take(rows)),
+            (_, Features::Dense(array)) => Held::from(array.select(Axis(0), rows)),
+            (_, Features::Table(table)) => Held::from(table.take(rows)),
+            (_, Features::Sparse(matrix)) => Held::from(matrix.take(rows)),
         })
     }
 }

@@ -34,7 +34,7 @@ impl Held<'_> {
             (_, Features::Table(table)) => table.clone(),
             (_, Features::Dense(array)) => table_of_array(array, from)?,
         };
-        Ok(Held::Table(mapping(0, &table)?))
+        Ok(Held::from(mapping(0, &table)?))
     }
 
     /// Sparse features of `columns` columns, which `mapping` makes of each batch of these ones.
@@ -49,7 +49,7 @@ impl Held<'_> {
                 let source = MappedMatrices { rows: (**rows).clone(), schema, columns, mapping };
                 Held::Streamed(Streamed::new(source)?.into())
             }
-            (_, Features::Sparse(matrix)) => Held::Sparse(mapping(matrix)),
+            (_, Features::Sparse(matrix)) => Held::from(mapping(matrix)),
             _ => unreachable!("callers pass sparse features"),
         })
     }
@@ -58,7 +58,7 @@ impl Held<'_> {
     pub(crate) fn without(&self, names: &[String]) -> Result<Held<'static>> {
         match (self, self.features()) {
             (Self::Streamed(rows), _) => Ok(Held::Streamed(rows.without(names)?.into())),
-            (_, Features::Table(table)) => Ok(Held::Table(table.without(names)?)),
+            (_, Features::Table(table)) => Ok(Held::from(table.without(names)?)),
             _ => Err(Error::NoSuchFeature { name: names.join(", ") }),
         }
     }

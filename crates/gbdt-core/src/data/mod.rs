@@ -11,7 +11,9 @@ mod distinct;
 mod feed;
 mod fingerprint;
 mod held;
+mod ids;
 mod mapped;
+mod occupied;
 mod parsed_cache;
 mod per_row;
 mod quantiles;
@@ -20,7 +22,7 @@ mod shard;
 mod streamed;
 mod targets;
 
-pub use boskage_gbdt_model::{Absent, Features};
+pub use boskage_gbdt_model::{Absent, FeatureData, Features, IntoFeatures};
 pub(crate) use cache::{Cache, Directory, Extent};
 pub(crate) use check::check_features;
 pub(crate) use columns::{Transposed, visit_columns};

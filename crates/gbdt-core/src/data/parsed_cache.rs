@@ -8,6 +8,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use boskage_tensor_core::batch::Batches;
 use boskage_tensor_core::{Batch, BatchSource, Csr, Schema, Table};
 
+use super::concat::exact_with_words;
 use super::streamed::is_as_promised;
 use super::{Cache, Extent, Features};
 use crate::{Error, Result};
@@ -87,12 +88,14 @@ impl ParsedCache {
         rows: Range<usize>,
         first: usize,
     ) -> Result<()> {
+        let table =
+            if table.schema().is_empty() { table.clone() } else { table.slice(rows.clone()) };
         let columns = 0..table.schema().len();
         let is_exact: Arc<[bool]> = columns.clone().map(|at| table.exact(at).is_some()).collect();
         let rounded = columns.clone().filter(|&at| !is_exact[at]);
-        let rounded = Vec::from_iter(rounded.map(|at| &table.values(at)[rows.clone()]));
+        let rounded = Vec::from_iter(rounded.map(|at| table.values(at)));
         let rounded = self.cache.write(&rounded.concat())?;
-        let exact = Vec::from_iter(columns.filter_map(|at| Some(&table.exact(at)?[rows.clone()])));
+        let exact = Vec::from_iter(columns.filter_map(|at| exact_with_words(&table, at)));
         let exact = (!exact.is_empty()).then(|| self.cache.write(&exact.concat())).transpose()?;
         let sparse = sparse.as_ref().map(|matrix| {
             let matrix = matrix.view().slice(rows.clone());

@@ -70,7 +70,7 @@ impl Task<'_> {
     /// The same targets, beside one feature that is always 0 and takes no memory.
     fn without_features(&self) -> Task<'_> {
         let zeros = ArrayView2::from_shape((self.rows(), 1).strides((0, 1)), &[0.0]);
-        self.with_features(Held::Borrowed(zeros.expect("the one row repeats").into()))
+        self.with_features(Held::from(crate::Features::from(zeros.expect("the one row repeats"))))
     }
 
     /// The metric's value for `model` after each of these ascending numbers of rounds. It scores

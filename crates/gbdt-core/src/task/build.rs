@@ -6,7 +6,7 @@ use std::sync::Arc;
 use boskage_tensor_core::{Kind, Levels};
 use ndarray::{Array2, ShapeBuilder};
 
-use super::input::{Column, position};
+use super::input::{Column, IntoInput, position};
 use super::{CellFault, Input, Roles, Task, TaskError, labels};
 use crate::data::{Label, PerRow};
 use crate::model::Columns;
@@ -21,11 +21,11 @@ impl<'a> Task<'a> {
     /// # Errors
     /// When a column does not exist, or the labels are missing or do not suit the objective.
     pub fn new(
-        input: impl Into<Input<'a>>,
+        input: impl IntoInput<'a>,
         roles: &Roles,
         objective: Option<&Objective>,
     ) -> Result<Self, TaskError> {
-        let input = input.into();
+        let input = input.into_input()?;
         let mut labels = label_columns(&input, roles)?;
         for label in labels.iter_mut().filter(|label| label.kind == Kind::Number) {
             if roles.categorical.contains(&label.name) {
@@ -47,10 +47,15 @@ impl<'a> Task<'a> {
     /// As [`Task::new`]; a label that is none of the classes is an error too.
     pub fn sibling<'b>(
         &self,
-        input: impl Into<Input<'b>>,
+        input: impl IntoInput<'b>,
         roles: &Roles,
     ) -> Result<Task<'b>, TaskError> {
-        Task::build(input.into(), roles, self.objective.clone(), self.dataset.columns.clone())
+        Task::build(
+            input.into_input()?,
+            roles,
+            self.objective.clone(),
+            self.dataset.columns.clone(),
+        )
     }
 
     /// Rows under a model's objective and classes, to evaluate it on or to continue it with.
@@ -59,12 +64,12 @@ impl<'a> Task<'a> {
     /// As [`Task::sibling`].
     pub fn for_model(
         model: &Model,
-        input: impl Into<Input<'a>>,
+        input: impl IntoInput<'a>,
         roles: &Roles,
     ) -> Result<Self, TaskError> {
         let roles = Roles { absent: model.parts().absent, ..roles.clone() };
         let (objective, columns) = (model.objective().clone(), model.parts().columns.clone());
-        Self::build(input.into(), &roles, objective, columns).map_err(|error| match error {
+        Self::build(input.into_input()?, &roles, objective, columns).map_err(|error| match error {
             TaskError::Cell { row, column, fault: CellFault::NotANumber { value } }
                 if model.classes().is_some() && roles.labels.contains(&column) =>
             {
@@ -229,13 +234,13 @@ fn features<'a>(
     } else {
         match input.without(gone)? {
             Some(table) => Dataset::from_table(table, labels),
-            None => Dataset::new(input.features, labels),
+            None => Dataset::new(input.data.clone(), labels),
         }
     };
     let mut categorical = Vec::new();
     for name in roles.categorical.iter().filter(|name| !taken.contains(name)) {
         // The name must exist, but its column may have been dropped.
-        position(input.features, name)?;
+        position(input.features(), name)?;
         categorical.extend(position(dataset.features(), name));
     }
     Ok(dataset.categorical(&categorical))

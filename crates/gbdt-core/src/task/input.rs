@@ -3,22 +3,43 @@
 use boskage_tensor_core::{Field, Kind, Schema, Table, TableBuilder, TableError};
 
 use super::TaskError;
-use crate::{Features, Streamed};
+use crate::{FeatureData, Features, IntoFeatures, Streamed};
 
 /// Features, and perhaps a table of further columns for the same rows.
 ///
 /// A table or an array converts into it alone; an array's columns are named `0`, `1` and so on.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Debug)]
 pub struct Input<'a> {
-    pub(super) features: Features<'a>,
-    /// The rows, where `features` only shows their columns.
+    pub(super) data: FeatureData<'a>,
+    /// The rows, where `data` only shows their columns.
     pub(super) streamed: Option<&'a Streamed>,
     beside: Option<&'a Table>,
 }
 
+/// What a task can be made of: an [`Input`], or features in [any form](IntoFeatures).
+pub trait IntoInput<'a> {
+    /// The input.
+    ///
+    /// # Errors
+    /// When the rows differ in length.
+    fn into_input(self) -> Result<Input<'a>, TaskError>;
+}
+
+impl<'a> IntoInput<'a> for Input<'a> {
+    fn into_input(self) -> Result<Self, TaskError> {
+        Ok(self)
+    }
+}
+
+impl<'a, F: IntoFeatures<'a>> IntoInput<'a> for F {
+    fn into_input(self) -> Result<Input<'a>, TaskError> {
+        Ok(Input { data: self.into_features()?, streamed: None, beside: None })
+    }
+}
+
 impl<'a, F: Into<Features<'a>>> From<F> for Input<'a> {
     fn from(features: F) -> Self {
-        Self { features: features.into(), streamed: None, beside: None }
+        Self { data: FeatureData::Borrowed(features.into()), streamed: None, beside: None }
     }
 }
 
@@ -45,6 +66,14 @@ impl Column {
 
     pub fn rows(&self) -> usize {
         self.table.rows()
+    }
+
+    /// The first row with a word among its numbers or dates, and that word.
+    pub fn first_word(&self) -> Option<(usize, String)> {
+        let notation = &self.table.schema().fields()[0].notation;
+        let word = |(row, &code): (usize, &f32)| Some((row, notation.word_of(code.into())?.into()));
+        let mut cells = self.table.encoded(0).iter().enumerate();
+        (!notation.words.is_empty()).then(|| cells.find_map(word))?
     }
 
     /// Whether its numbers are more precise than `f32`.
@@ -80,17 +109,21 @@ impl Column {
 impl<'a> Input<'a> {
     /// Features whose labels, weights and the like stand in a table beside them.
     pub fn new(features: impl Into<Features<'a>>, beside: &'a Table) -> Self {
-        Self { features: features.into(), streamed: None, beside: Some(beside) }
+        Self { beside: Some(beside), ..features.into().into() }
     }
 
     /// Rows that stay in their source, and any further columns. Each of the source's columns that
     /// has a role costs a pass, unless it is [held](Streamed::holding).
     pub fn streamed(rows: &'a Streamed, beside: Option<&'a Table>) -> Self {
-        Self { features: rows.header(), streamed: Some(rows), beside }
+        Self { data: FeatureData::Borrowed(rows.header()), streamed: Some(rows), beside }
+    }
+
+    pub(super) fn features(&self) -> Features<'_> {
+        self.data.view()
     }
 
     fn rows(&self) -> usize {
-        self.streamed.map_or(self.features.rows(), Streamed::rows)
+        self.streamed.map_or(self.features().rows(), Streamed::rows)
     }
 
     /// The values of a numeric column, such as an offset to score with.
@@ -106,13 +139,13 @@ impl<'a> Input<'a> {
     }
 
     pub(super) fn column(&self, name: &str) -> Result<Column, TaskError> {
-        let table = match (self.beside, self.streamed, self.features) {
+        let table = match (self.beside, self.streamed, self.features()) {
             (Some(beside), ..) if self.is_beside(name) => beside,
             (_, Some(streamed), _) => return Ok(Column::new(&streamed.read(&[name])?, 0)),
             (.., Features::Table(table)) => table,
             (.., Features::Sparse(_)) => return Err(TaskError::Sparse { name: name.to_owned() }),
             (.., Features::Dense(array)) => {
-                let values = array.column(position(self.features, name)?);
+                let values = array.column(position(self.features(), name)?);
                 return Ok(Column::new(&Table::builder().numbers(name, values).build()?, 0));
             }
         };
@@ -131,11 +164,11 @@ impl<'a> Input<'a> {
         names: impl Iterator<Item = &'n String>,
     ) -> Result<Option<Table>, TaskError> {
         let names: Vec<_> = names.filter(|name| !self.is_beside(name)).collect();
-        Ok(Some(match (self.features, names.first()) {
+        Ok(Some(match (self.features(), names.first()) {
             (_, None) => return Ok(None),
             (Features::Table(table), _) => table.without(&names)?,
             (Features::Dense(array), _) => {
-                let gone = names.iter().map(|name| position(self.features, name));
+                let gone = names.iter().map(|name| position(self.features(), name));
                 let gone: Vec<usize> = gone.collect::<Result<_, _>>()?;
                 let kept = (0..array.ncols()).filter(|column| !gone.contains(column));
                 let add = |table: TableBuilder, column: usize| {

@@ -228,6 +228,10 @@ pub(super) fn encode<'c>(
     column: &'c Column,
     classes: Option<&Levels>,
 ) -> Result<impl Iterator<Item = f64> + use<'c>, TaskError> {
+    if let Some((row, value)) = column.first_word() {
+        let fault = CellFault::NotANumber { value };
+        return Err(TaskError::Cell { row, column: column.name.clone(), fault });
+    }
     let meanings = Meanings::new(column, classes);
     let is_lost = |&(_, value): &(usize, f64)| !value.is_nan() && meanings.of(value).is_nan();
     let lost = column.values().enumerate().filter(is_lost);

@@ -71,3 +71,19 @@ fn a_class_has_one_name_however_it_was_spelt() {
     let other = task.sibling(&flags, &Roles::label("y")).unwrap();
     assert_eq!(other.dataset().targets().labels().column(0).to_vec(), [1.0, 0.0]);
 }
+
+#[test]
+fn features_may_be_f64_or_separate_rows() {
+    let x = features();
+    let y = x.column(0);
+    let expected = fit(&Dataset::new(&x, y));
+    let wide = x.mapv(f64::from);
+    let rows = Vec::from_iter(wide.outer_iter().map(|row| row.to_vec()));
+    assert_eq!(fit(&Dataset::new(&wide, y)), expected);
+    assert_eq!(fit(&Dataset::new(&rows, y)), expected);
+    assert_eq!(Task::new(&rows, &Roles::label("1"), None).unwrap().rows(), ROWS);
+
+    let ragged = vec![vec![1.0, 2.0], vec![3.0]];
+    let error = Dataset::new(&ragged, [0, 1]).schema().unwrap_err().to_string();
+    assert!(error.contains("row 1"), "{error}");
+}

@@ -22,7 +22,7 @@ fn bad_rows_are_named() {
         (Dataset::new(X, &[0.0, 1.0, f32::INFINITY]), "the label of row 2 is inf"),
         (Dataset::new(X, &Y[..2]), "3 rows of features, but 2 of labels"),
         (Dataset::new(&infinite[..], Y), "feature \"1\" is -inf in row 1"),
-        (Dataset::new(&Array2::zeros((3, 0)), Y), "no feature columns"),
+        (Dataset::new(&Array2::<f32>::zeros((3, 0)), Y), "no feature columns"),
         (rows().weights(&[1.0, -1.0, 1.0]), "the weight of row 1 is -1"),
         (rows().weights(&[0.0; 3]), "every row has weight 0"),
         (rows().weights(&[1.0]), "1 of weights"),

@@ -1,0 +1,56 @@
+//! Ids that are too large to be category codes.
+
+use boskage_tensor_core::cell::Coding;
+use boskage_tensor_core::{Field, Kind, MAX_LEVELS, Schema, Table};
+
+use super::{Features, Held};
+use crate::Result;
+
+impl Held<'_> {
+    /// A table in which those of `columns` that hold such ids are coded, if any does.
+    pub(super) fn with_coded_ids(&self, columns: &[usize]) -> Result<Option<Held<'static>>> {
+        let Features::Table(table) = self.features() else { return Ok(None) };
+        // A stream is read only for ids that rounding would merge. Others are refused as codes.
+        let is_in_memory = matches!(self, Self::InMemory(_));
+        let is_suspect = |field: &Field| {
+            field.kind == Kind::Number && (is_in_memory || field.coding != Coding::Plain)
+        };
+        let may_be_large = |&at: &usize| table.schema().fields().get(at).is_some_and(is_suspect);
+        let columns = Vec::from_iter(columns.iter().copied().filter(may_be_large));
+        let values = match self {
+            _ if columns.is_empty() => return Ok(None),
+            Self::InMemory(_) => table.select(columns.iter().copied()),
+            Self::Streamed(rows) => {
+                let header = table.select(columns.iter().copied());
+                rows.read(&Vec::from_iter(header.schema().names()))?
+            }
+        };
+        let mut fields = table.schema().fields().to_vec();
+        for (place, &at) in columns.iter().enumerate() {
+            if let Some(coding) = coding_of_ids(&values, place) {
+                fields[at].coding = coding;
+            }
+        }
+        if fields == table.schema().fields() {
+            return Ok(None);
+        }
+        Ok(Some(self.aligned(&Schema::new(fields))?.into_owned()))
+    }
+}
+
+/// Gives each id an odd code. The even ones between them are for ids that training never saw.
+fn coding_of_ids(table: &Table, at: usize) -> Option<Coding> {
+    let exact = table.exact(at);
+    let value = |row: usize| exact.map_or_else(|| table.values(at)[row].into(), |all| all[row]);
+    let values = (0..table.rows()).map(value).filter(|value| !value.is_nan());
+    let has_large = values.clone().any(|value| value >= MAX_LEVELS as f64);
+    if !has_large || values.clone().any(|value| value.fract() != 0.0) {
+        return None;
+    }
+    let mut edges = Vec::from_iter(values);
+    edges.sort_unstable_by(f64::total_cmp);
+    edges.dedup();
+    edges = edges.into_iter().flat_map(|id| [id, id.next_up()]).collect();
+    edges.dedup();
+    Some(Coding::Ranks(edges.into()))
+}

@@ -1,0 +1,128 @@
+//! Very wide sparse matrices, such as hashed features, cost only the columns that hold entries.
+//!
+//! Training sees those columns alone, renumbered, so it does just what it would do on a narrow
+//! matrix of the same entries. The model records their [`Positions`].
+
+use boskage_tensor_core::collective::gather_values;
+use boskage_tensor_core::{Collective, Schema};
+use foldhash::HashSet;
+use ndarray::Axis;
+
+use super::{Dataset, Features, Held};
+use crate::model::{ModelParts, NARROW_COLUMNS, Positions};
+use crate::{Error, Result};
+
+impl Dataset<'_> {
+    /// The columns that hold entries, if the rows are sparse and very wide. Rows that were
+    /// [taken](Self::take) keep the columns of the whole.
+    pub(crate) fn occupied(&self) -> Result<Option<&Positions>> {
+        let features = self.features();
+        if !matches!(features, Features::Sparse(_)) || features.columns() <= NARROW_COLUMNS {
+            return Ok(None);
+        }
+        if self.occupied.get().is_none() {
+            // Another thread can only have stored the same.
+            _ = self.occupied.set(self.features.occupied()?);
+        }
+        Ok(self.occupied.get())
+    }
+
+    /// The schema and positions of a new model, which cover the rows of all ranks.
+    pub(crate) fn inputs(
+        &self,
+        collective: &dyn Collective,
+    ) -> Result<(Schema, Option<Positions>)> {
+        let joint = self.occupied()?.map(|own| union(own, &[], collective)).transpose()?;
+        Ok((self.schema_at(joint.as_ref())?, joint))
+    }
+
+    /// Gives a model that is to be continued, and has only some columns as inputs, those of these
+    /// rows too. It predicts as before.
+    pub(crate) fn widen(&self, parts: &mut ModelParts, collective: &dyn Collective) -> Result<()> {
+        if self.occupied()?.is_some() {
+            parts.drop_unused_inputs();
+        }
+        let Some(known) = parts.positions.take() else { return Ok(()) };
+        let own = match self.occupied()? {
+            Some(own) => own.clone(),
+            None => self.features.occupied()?,
+        };
+        let mut joint = union(&own, &known.columns, collective)?;
+        joint.width = joint.width.max(known.width);
+
+        let place = |input: usize| joint.input_of(known.columns[input]).expect("it was joined");
+        let mut fields = self.schema_at(Some(&joint))?.fields().to_vec();
+        for (input, field) in parts.schema.fields().iter().enumerate() {
+            fields[place(input) as usize] = field.clone();
+        }
+        let nodes = parts.rounds.iter_mut().flatten().flat_map(|tree| &mut tree.nodes);
+        for split in nodes.filter_map(|node| node.split.as_mut()) {
+            split.feature = place(split.feature as usize);
+        }
+        parts.schema = Schema::new(fields);
+        parts.positions = Some(joint);
+        Ok(())
+    }
+
+    /// The features as the inputs of a model that has this schema and these positions.
+    pub(crate) fn arranged(
+        &self,
+        schema: &Schema,
+        positions: Option<&Positions>,
+    ) -> Result<Held<'_>> {
+        match positions {
+            Some(positions) => Ok(self.features.picked(positions)?.aligned(schema)?.into_owned()),
+            None => self.features.aligned(schema),
+        }
+    }
+}
+
+impl Held<'_> {
+    /// Dense rows occupy every column.
+    fn occupied(&self) -> Result<Positions> {
+        let width = self.features().columns();
+        if !matches!(self.features(), Features::Sparse(_)) {
+            return Ok(Positions { columns: (0..width as u32).collect(), width });
+        }
+        let mut seen = HashSet::<u32>::default();
+        self.for_each_batch(|_, batch| {
+            if let Features::Sparse(matrix) = batch {
+                // `extend` would reserve a place for every entry.
+                matrix.stored().0.iter().for_each(|&column| _ = seen.insert(column));
+            }
+            Ok(())
+        })?;
+        let mut columns = Vec::from_iter(seen);
+        columns.sort_unstable();
+        Ok(Positions { columns, width })
+    }
+
+    fn picked(&self, positions: &Positions) -> Result<Held<'_>> {
+        Ok(match self.features() {
+            Features::Sparse(_) => {
+                let positions = positions.clone();
+                self.mapped_sparse(positions.columns.len(), move |matrix| positions.pick(matrix))?
+            }
+            Features::Dense(array) if array.ncols() == positions.width => {
+                let columns = Vec::from_iter(positions.columns.iter().map(|&at| at as usize));
+                array.select(Axis(1), &columns).into()
+            }
+            Features::Dense(array) => {
+                let (expected, found) = (positions.width, array.ncols());
+                return Err(Error::Width { what: "features", expected, found });
+            }
+            // Its columns are found by name.
+            Features::Table(_) => self.borrowed(),
+        })
+    }
+}
+
+/// The columns that any rank's rows occupy, and the `known` ones.
+fn union(own: &Positions, known: &[u32], collective: &dyn Collective) -> Result<Positions> {
+    let mut columns = gather_values(collective, &own.columns)?.concat();
+    columns.extend(known);
+    columns.sort_unstable();
+    columns.dedup();
+    let widths = gather_values(collective, &[own.width])?.concat();
+    Ok(Positions { columns, width: widths.into_iter().max().unwrap_or(own.width) })
+}
