@@ -30,6 +30,7 @@ pub mod task;
 pub mod device;
 pub use device::Pair;
 
+#[doc(hidden)]
 pub mod formulas;
 
 mod error;

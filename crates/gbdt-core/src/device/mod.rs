@@ -9,6 +9,7 @@
 
 mod budget;
 mod builds;
+#[cfg(feature = "conformance")]
 pub mod conformance;
 mod footprint;
 mod gradients;
