@@ -3,7 +3,7 @@
 use std::io;
 use std::path::PathBuf;
 
-use boskage_tensor_core::TableError;
+use crate::{CellError, TableError};
 
 /// A model that cannot be built, read or written, or rows that it cannot score.
 #[derive(Debug, thiserror::Error)]
@@ -45,6 +45,12 @@ pub enum ModelError {
     FeatureCount { expected: usize, found: usize },
     #[error("row {row} has {found} values, but the first row has {expected}")]
     RaggedRows { row: usize, expected: usize, found: usize },
+    #[error("the row lacks the column {column:?}; for a missing value, give it as null or None")]
+    AbsentCell { column: String },
+    #[error("column {column:?}: cannot read {value}: {fault}")]
+    Cell { column: String, value: String, fault: CellError },
+    #[error("cannot read the row: {reason}")]
+    Row { reason: String },
     #[error(transparent)]
     Table(#[from] TableError),
     #[error(

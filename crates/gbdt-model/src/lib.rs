@@ -18,22 +18,24 @@ pub mod search;
 pub mod transpose;
 mod tree;
 
-pub use boskage_tensor_core::cell::{Cell, CellError, Coding, Notation};
+pub use boskage_tensor_core::cell::{self, Cell, CellError, Coding, Notation};
 pub use boskage_tensor_core::{
-    AftDistribution, Csr, CsrView, Field, Kind, Levels, Number, Schema, Table, TableError,
+    AftDistribution, Csr, CsrView, Field, Kind, Levels, Number, Schema, Table, TableBuilder,
+    TableError,
 };
 pub use error::{ModelError, TreeFault};
 pub use explain::Importance;
-pub use formats::Format;
+pub use formats::{ExportNote, Format};
 pub use inputs::{
-    Absent, FeatureData, Features, HeaderMatch, IntoFeatures, NARROW_COLUMNS, Positions, Statistic,
+    Absent, Assumption, FeatureData, Features, HeaderMatch, IndexBase, IntoFeatures,
+    NARROW_COLUMNS, Positions, TargetEncoding,
 };
 #[doc(hidden)]
-pub use inputs::{Lookup, category_key};
+pub use inputs::{Lookup, TargetEncoding as Statistic, category_key};
 pub use model::Model;
 pub use ndarray;
 pub use outputs::{Link, Objective, RankGain};
 pub use parts::{Columns, LIGHTGBM_ZERO, ModelParts, Origin};
 pub use record::{ColumnSummary, HeldOut};
-pub use score::{Accelerator, Scorer};
+pub use score::{Accelerator, Output, Pair, RowScorer, Scorer};
 pub use tree::{CategorySet, Node, Rule, Side, Split, Tree};

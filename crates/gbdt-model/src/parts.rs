@@ -6,8 +6,8 @@ use boskage_tensor_core::cell::{Coding, MAX_WORDS};
 use boskage_tensor_core::{Field, Kind, Levels, MAX_LEVELS, Schema};
 
 use crate::{
-    Absent, ColumnSummary, HeldOut, Link, ModelError, Objective, Positions, Split, Statistic, Tree,
-    TreeFault,
+    Absent, ColumnSummary, HeldOut, Link, ModelError, Objective, Positions, Split, TargetEncoding,
+    Tree, TreeFault,
 };
 
 /// LightGBM takes every value of at most this magnitude for zero.
@@ -55,7 +55,7 @@ pub struct ModelParts {
     /// Where the inputs lie in a wide numbered matrix, if they are only some of its columns.
     pub positions: Option<Positions>,
     /// What the model looks up by category before the trees see a row.
-    pub statistics: Vec<Statistic>,
+    pub statistics: Vec<TargetEncoding>,
     /// The loss that training minimised.
     pub objective: Objective,
     /// How margins become predictions: the objective's link, unless the model was imported.

@@ -1,7 +1,7 @@
 //! A tree as indented text.
 
 use boskage_tensor_core::calendar::format_timestamp;
-use boskage_tensor_core::cell::Coding;
+use boskage_tensor_core::cell::{Coding, word_code};
 use boskage_tensor_core::{Field, Kind};
 
 use crate::{Model, Rule, Side, Split};
@@ -53,6 +53,12 @@ impl Model {
 fn question(split: &Split, field: &Field) -> String {
     let name = field.name.escape_debug();
     match (&split.rule, &field.kind) {
+        (&Rule::Below(code), _) if code >= word_code(0) && !field.notation.words.is_empty() => {
+            let words = field.notation.words.iter().enumerate();
+            let above = words.filter(|&(at, _)| word_code(at) >= code);
+            let above = Vec::from_iter(above.map(|(_, word)| format!("{word:?}")));
+            format!("{name} not in {{{}}}", above.join(", "))
+        }
         (&Rule::Below(days), &Kind::Timestamp { origin }) if days.is_finite() => {
             format!("{name} < {}", format_timestamp(f64::from(origin) + f64::from(days)))
         }

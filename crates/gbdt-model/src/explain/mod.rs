@@ -12,7 +12,7 @@ mod tour;
 
 use ndarray::{Array3, Array4};
 
-use crate::score::{flat, zeros};
+use crate::score::{Rows, flat, zeros};
 use crate::{IntoFeatures, ModelError, Scorer, parallel};
 pub use importance::Importance;
 use path::ROWS;
@@ -26,7 +26,7 @@ impl Scorer<'_> {
     /// As [`Scorer::predict`], and when the model has no covers.
     pub fn shap<'a>(&self, features: impl IntoFeatures<'a>) -> Result<Array3<f32>, ModelError> {
         let given = features.into_given()?;
-        let rows = self.rows(&given)?;
+        let rows = Rows::new(self, &given)?;
         let start = self.start(rows.len(), given.table())?;
         let explainer = Explainer::new(rows.model, self.trees()?)?;
         let (outputs, width) = (self.model.outputs(), self.model.schema().len() + 1);
@@ -54,7 +54,7 @@ impl Scorer<'_> {
         features: impl IntoFeatures<'a>,
     ) -> Result<Array4<f32>, ModelError> {
         let given = features.into_given()?;
-        let rows = self.rows(&given)?;
+        let rows = Rows::new(self, &given)?;
         let start = self.start(rows.len(), given.table())?;
         let explainer = Explainer::new(rows.model, self.trees()?)?;
         let (outputs, width) = (self.model.outputs(), self.model.schema().len() + 1);
@@ -85,7 +85,7 @@ impl Scorer<'_> {
         /// Blocks explained side by side. Their totals are added in order, whatever the threads.
         const BLOCKS_AT_ONCE: usize = 256;
         let given = features.into_given()?;
-        let rows = self.rows(&given)?;
+        let rows = Rows::new(self, &given)?;
         let explainer = Explainer::new(rows.model, self.trees()?)?;
         let mut means = vec![0.0; self.model.schema().len()];
         let starts: Vec<usize> = (0..rows.len()).step_by(ROWS).collect();

@@ -81,7 +81,7 @@ fn values_of_deep_trees_sum_to_the_margin_and_average_to_the_importance() {
         let shap = model.scorer().shap(&x).unwrap();
         let gaps = shap.sum_axis(Axis(2)) - model.margins(&x).unwrap();
         assert!(gaps.iter().all(|gap| gap.abs() < 2e-5), "seed {seed}");
-        assert_eq!(model.scorer().shap(&sparse(&model, &x)).unwrap(), shap);
+        assert_eq!(model.scorer().shap(sparse(&model, &x)).unwrap(), shap);
 
         let means = shap.abs().sum_axis(Axis(1)).mean_axis(Axis(0)).unwrap();
         let found = model.scorer().mean_abs_shap(&x).unwrap();

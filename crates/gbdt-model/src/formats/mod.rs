@@ -10,6 +10,7 @@ use std::path::Path;
 use boskage_tensor_core::{Field, Kind, Schema};
 
 use crate::{Model, ModelError};
+pub use xgboost::ExportNote;
 
 /// A format that models can be written in.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -29,7 +30,7 @@ impl Model {
         native::write(self.parts())
     }
 
-    /// The model in the given format.
+    /// The model in the given format. [`Model::export_notes`] says how XGBoost must then be used.
     ///
     /// # Errors
     /// When the format cannot express the model.

@@ -3,6 +3,7 @@
 //! Each input has one stored rule, its [`Field`](crate::Field), which an [`Encoder`] applies to
 //! tables, arrays, sparse rows and single rows alike. Target encodings then add derived features.
 
+mod assumptions;
 mod convert;
 mod features;
 mod matching;
@@ -18,13 +19,15 @@ use boskage_tensor_core::table::Aligner;
 use boskage_tensor_core::{Field, MAX_LEVELS, Number, Schema};
 
 use crate::{ModelParts, Origin};
+pub(crate) use assumptions::listed;
+pub use assumptions::{Assumption, IndexBase};
 pub(crate) use convert::Given;
 pub use convert::IntoFeatures;
 pub use features::{Absent, FeatureData, Features};
 pub use matching::HeaderMatch;
 pub use positions::{NARROW_COLUMNS, Positions};
 pub(crate) use precision::{rank_threshold, short_decimal, strict_threshold};
-pub use target_encoding::{Lookup, Statistic, category_key};
+pub use target_encoding::{Lookup, TargetEncoding, category_key};
 
 /// The rules of a model's inputs, ready to apply.
 pub(crate) struct Inputs {

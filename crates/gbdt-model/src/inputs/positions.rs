@@ -56,6 +56,12 @@ impl Positions {
 }
 
 impl ModelParts {
+    /// The column of an array or sparse matrix that holds this input.
+    pub(crate) fn column_of(&self, input: u32) -> u32 {
+        let column = self.positions.as_ref().and_then(|at| at.columns.get(input as usize));
+        column.copied().unwrap_or(input)
+    }
+
     /// Drops the inputs that no tree uses, if the model has [`Positions`] or more than
     /// [`NARROW_COLUMNS`] numbered inputs. It then takes the same rows and predicts the same.
     ///

@@ -9,7 +9,7 @@ use crate::{CategorySet, ModelError, ModelParts, Rule, Side, Split};
 /// Some numbers, such as the mean label and the count, for each category of one feature or each
 /// pair of categories of two (a cross).
 #[derive(Clone, Debug, PartialEq)]
-pub struct Statistic {
+pub struct TargetEncoding {
     #[doc(hidden)]
     pub sources: Vec<u32>,
     #[doc(hidden)]
@@ -50,7 +50,7 @@ pub fn category_key(sources: &[u32], value_of: impl Fn(usize) -> f32) -> Option<
     })
 }
 
-impl Statistic {
+impl TargetEncoding {
     /// The positions in the schema of the one or two features that it is looked up by.
     pub fn sources(&self) -> &[u32] {
         &self.sources
@@ -104,12 +104,13 @@ impl Statistic {
 impl ModelParts {
     /// How many of the features users give. The rest come from the statistics.
     pub fn inputs(&self) -> usize {
-        let derived = self.statistics.iter().map(Statistic::width).fold(0, usize::saturating_add);
+        let derived =
+            self.statistics.iter().map(TargetEncoding::width).fold(0, usize::saturating_add);
         self.schema.len().saturating_sub(derived)
     }
 
     /// Each statistic, with the positions of its features.
-    pub(crate) fn derived(&self) -> impl Iterator<Item = (&Statistic, Range<usize>)> {
+    pub(crate) fn derived(&self) -> impl Iterator<Item = (&TargetEncoding, Range<usize>)> {
         self.statistics.iter().scan(self.inputs(), |next, statistic| {
             *next += statistic.width();
             Some((statistic, *next - statistic.width()..*next))

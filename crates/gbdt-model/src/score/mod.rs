@@ -6,6 +6,7 @@
 mod accelerator;
 mod block;
 mod layouts;
+mod named;
 mod row;
 mod rows;
 mod sliced;
@@ -24,6 +25,8 @@ use crate::{IntoFeatures, Link, Model, ModelError, parallel};
 pub use accelerator::Accelerator;
 pub(crate) use block::Block;
 pub(crate) use layouts::Layouts;
+pub use named::{Pair, RowScorer};
+pub use row::Output;
 pub(crate) use rows::Rows;
 pub(crate) use start::Start;
 
@@ -71,7 +74,14 @@ impl Model {
     /// Scores with options, and gives leaf indices and SHAP values.
     pub fn scorer(&self) -> Scorer<'_> {
         let rounds = (0, self.rounds());
-        Scorer { model: self, rounds, base_margins: None, first_row: 0, accelerator: None }
+        Scorer {
+            model: self,
+            rounds,
+            base_margins: None,
+            first_row: 0,
+            first_index: 0,
+            accelerator: None,
+        }
     }
 }
 
@@ -83,6 +93,7 @@ pub struct Scorer<'m> {
     rounds: (usize, usize),
     base_margins: Option<ArrayView2<'m, f32>>,
     first_row: usize,
+    first_index: u32,
     accelerator: Option<&'m dyn Accelerator>,
 }
 
@@ -115,14 +126,26 @@ impl<'m> Scorer<'m> {
     where
         'm: 'a,
     {
-        let Self { model, rounds, first_row, .. } = self;
+        let Self { model, rounds, first_row, first_index, .. } = self;
         let base_margins = self.base_margins.map(ArrayView2::reborrow);
-        Scorer { model, rounds, base_margins, first_row, accelerator: Some(accelerator) }
+        Scorer {
+            model,
+            rounds,
+            base_margins,
+            first_row,
+            first_index,
+            accelerator: Some(accelerator),
+        }
     }
 
     /// Numbers the rows from here in errors, for input that comes in batches.
     pub fn first_row(self, first_row: usize) -> Self {
         Self { first_row, ..self }
+    }
+
+    /// Takes this column of a sparse matrix for the model's first; see [`Model::index_base`].
+    pub fn first_index(self, first_index: u32) -> Self {
+        Self { first_index, ..self }
     }
 
     /// As [`Model::predict`].
@@ -169,7 +192,7 @@ impl<'m> Scorer<'m> {
     /// As [`Scorer::predict`].
     pub fn leaves<'a>(&self, features: impl IntoFeatures<'a>) -> Result<Array2<u32>, ModelError> {
         let given = features.into_given()?;
-        let (trees, rows) = (self.trees()?, self.rows(&given)?);
+        let (trees, rows) = (self.trees()?, Rows::new(self, &given)?);
         let mut leaves = zeros([rows.len(), trees.len()])?;
         let walker = rows.model.walker();
         rows.for_each_block(walker::BLOCK, flat(&mut leaves), |block, leaves| {
@@ -182,13 +205,13 @@ impl<'m> Scorer<'m> {
     }
 
     fn score(&self, given: &Given<'_>, link: Link) -> Result<Array2<f32>, ModelError> {
-        let rows = self.rows(given)?;
+        let rows = Rows::new(self, given)?;
         let start = self.start(rows.len(), given.table())?;
         self.sum_leaves(&rows, &start, &|sums| start.finish(link, self.model.outputs(), sums))
     }
 
     fn score_f64(&self, given: &Given<'_>, link: Link) -> Result<Array2<f64>, ModelError> {
-        let rows = self.rows(given)?;
+        let rows = Rows::new(self, given)?;
         let start = self.start(rows.len(), given.table())?;
         let mut sums = self.sum_leaves(&rows, &start, &|_| {})?;
         let mut scores = zeros(sums.dim())?;
@@ -239,10 +262,6 @@ impl<'m> Scorer<'m> {
             return Err(ModelError::Rounds { start, end, rounds });
         }
         Ok(self.model.0.layouts.trees_of(start..end))
-    }
-
-    pub(crate) fn rows<'a>(&'a self, given: &'a Given<'_>) -> Result<Rows<'a>, ModelError> {
-        Rows::new(self.model, given, self.first_row)
     }
 }
 

@@ -113,25 +113,34 @@ impl Scorer<'_> {
     }
 }
 
-/// A type that one row's predictions can be given in.
-pub(super) trait Output: Sized {
-    fn finish(start: &Start<'_>, link: Link, sums: &mut [f32], out: &mut [Self]);
-}
+/// A type that one row's predictions can be given in: `f32`, or `f64` as [`Model::predict_f64`] does.
+pub trait Output: sealed::Output {}
 
-impl Output for f32 {
-    fn finish(start: &Start<'_>, link: Link, sums: &mut [f32], out: &mut [f32]) {
-        start.finish(link, out.len(), sums);
-        out.copy_from_slice(sums);
+impl Output for f32 {}
+impl Output for f64 {}
+
+mod sealed {
+    use super::{Link, Start};
+
+    pub trait Output: Sized {
+        fn finish(start: &Start<'_>, link: Link, sums: &mut [f32], out: &mut [Self]);
+    }
+
+    impl Output for f32 {
+        fn finish(start: &Start<'_>, link: Link, sums: &mut [f32], out: &mut [f32]) {
+            start.finish(link, out.len(), sums);
+            out.copy_from_slice(sums);
+        }
+    }
+
+    impl Output for f64 {
+        fn finish(start: &Start<'_>, link: Link, sums: &mut [f32], out: &mut [f64]) {
+            start.finish_f64(link, out.len(), sums, out);
+        }
     }
 }
 
-impl Output for f64 {
-    fn finish(start: &Start<'_>, link: Link, sums: &mut [f32], out: &mut [f64]) {
-        start.finish_f64(link, out.len(), sums, out);
-    }
-}
-
-/// Lends `work` this thread's room for a row's features and for its sums.
+/// Lends `work` this thread's buffers for a row's features and for its sums.
 pub(super) fn with_row_buffer<T>(
     model: &Model,
     work: impl FnOnce(&mut [f32], &mut [f32]) -> T,

@@ -7,7 +7,7 @@ use ndarray::{Array2, ArrayView2, Axis};
 
 use super::block::{Block, Values};
 use crate::inputs::Given;
-use crate::{Features, Model, ModelError, parallel};
+use crate::{Features, Model, ModelError, Scorer, parallel};
 
 pub(crate) struct Rows<'a> {
     /// The model to score them with, which for `f64` values is [`Model::for_f64_input`].
@@ -15,6 +15,8 @@ pub(crate) struct Rows<'a> {
     source: Source<'a>,
     /// The number that errors give to row 0.
     first_row: usize,
+    /// The sparse column that is the model's first.
+    first_index: u32,
 }
 
 enum Source<'a> {
@@ -27,11 +29,8 @@ enum Source<'a> {
 }
 
 impl<'a> Rows<'a> {
-    pub fn new(
-        model: &'a Model,
-        given: &'a Given<'_>,
-        first_row: usize,
-    ) -> Result<Self, ModelError> {
+    pub fn new(scorer: &'a Scorer<'_>, given: &'a Given<'_>) -> Result<Self, ModelError> {
+        let Scorer { model, first_row, first_index, .. } = *scorer;
         // An empty slice of rows has no width.
         let check_width = |shape: (usize, usize)| match shape {
             (0, 0) => Ok(()),
@@ -55,7 +54,7 @@ impl<'a> Rows<'a> {
                 Features::Sparse(matrix) => (model, Source::Sparse(matrix)),
             },
         };
-        Ok(Self { model, source, first_row })
+        Ok(Self { model, source, first_row, first_index })
     }
 
     pub fn len(&self) -> usize {
@@ -103,7 +102,9 @@ impl<'a> Rows<'a> {
                     features.iter_mut().zip(&columns).for_each(|(to, from)| *to = from[row]);
                 })
             }
-            Source::Sparse(matrix) if is_direct => Values::Sparse(matrix.slice(rows.clone())),
+            Source::Sparse(matrix) if is_direct && self.first_index == 0 => {
+                Values::Sparse(matrix.slice(rows.clone()))
+            }
             Source::Sparse(matrix) => {
                 Values::Encoded(self.encode_sparse(matrix.slice(rows.clone())))
             }
@@ -159,7 +160,8 @@ impl<'a> Rows<'a> {
             let (columns, stored) = matrix.row(row);
             entries.clear();
             entries.extend(columns.iter().zip(stored).filter_map(|(&column, &value)| {
-                input_of(column).map(|input| (input, encode(input, value)))
+                let input = input_of(column.checked_sub(self.first_index)?);
+                input.map(|input| (input, encode(input, value)))
             }));
             if !implied.is_empty() {
                 entries.extend(&implied);

@@ -7,7 +7,7 @@ use super::{Scorer, check_shape};
 use crate::{Link, ModelError, Table};
 
 /// The margins before any tree.
-pub(crate) enum Start<'a> {
+pub enum Start<'a> {
     /// Leaves are added to the intercepts in `f32`, and the label origins, if any, last.
     Intercepts { intercepts: &'a [f32], origins: &'a [f64] },
     /// Each row's own margins, and the intercepts that are added to them, if any.

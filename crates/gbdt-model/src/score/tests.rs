@@ -33,7 +33,8 @@ fn slices_match_the_plain_walk_on_every_instruction_set() {
             for features in [Features::from(&x), Features::from(&matrix)] {
                 let mut margins = model.parts().intercepts.repeat(x.nrows());
                 let given = features.into_given().unwrap();
-                let rows = Rows::new(&model, &given, 0).unwrap();
+                let scorer = model.scorer();
+                let rows = Rows::new(&scorer, &given).unwrap();
                 let block = rows.block(0..x.nrows()).unwrap();
                 model.sliced().add_margins(simd, 0..model.trees().count(), &block, &mut margins);
                 assert_eq!(margins, expected.as_slice().unwrap(), "seed {seed}, {simd:?}");

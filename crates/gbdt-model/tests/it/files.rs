@@ -1,10 +1,13 @@
 //! Checking a model's parts, and our own file.
 
-use boskage_gbdt_model::{Model, Objective};
-use boskage_gbdt_model::{ModelParts, Rule, Split};
+use boskage_gbdt_model::cell::{Clock, DateOrder, Decimal};
+use boskage_gbdt_model::{
+    Coding, ColumnSummary, Field, HeldOut, Kind, Lookup, Model, ModelParts, Objective, Positions,
+    Rule, Schema, Side, Split, TargetEncoding,
+};
 use ndarray::array;
 
-use super::{assert_refused, fixture, towns};
+use super::{assert_refused, fixture, stump, towns};
 
 #[test]
 fn a_version_1_file_still_loads_and_scores_the_same() {
@@ -71,4 +74,122 @@ fn malformed_parts_are_refused_with_their_place() {
     refused(|parts| parts.rounds[0][0].output = 1, "output 1");
     refused(|parts| parts.objective = Objective::Softmax { classes: 3 }, "1 intercepts");
     refused(|parts| parts.intercepts[0] = f32::NAN, "intercept");
+    refused(|parts| parts.label_origins = vec![0.0; 2], "label_origins");
+    refused(
+        |parts| parts.positions = Some(Positions { columns: vec![0, 1], width: 9 }),
+        "positions",
+    );
+}
+
+/// `stored.py` made these files, and had the release that wrote them score the rows.
+#[test]
+fn version_1_files_score_to_the_bits_of_their_release_and_again_once_rewritten() {
+    #[derive(serde::Deserialize)]
+    struct Scored {
+        rows: Vec<serde_json::Value>,
+        bits: Vec<u32>,
+    }
+    for (case, derived) in [("dates", 0), ("encodings", 1), ("crosses", 3), ("lightgbm", 0)] {
+        let stored = Model::from_bytes(&fixture(&format!("version-1-{case}.bsk"))).unwrap();
+        let scored = fixture(&format!("version-1-{case}.scored"));
+        let Scored { rows, bits } = serde_json::from_slice(&scored).unwrap();
+        assert_eq!(stored.parts().statistics.len(), derived, "{case}");
+        let rewritten = Model::from_bytes(&stored.to_bytes()).unwrap();
+        assert_eq!(rewritten, stored, "{case}");
+        for model in [stored.for_decimal_input(), stored, rewritten] {
+            let (scorer, mut out) = (model.row_scorer(), [0.0_f32]);
+            let score = |row| scorer.predict(row, &mut out).map(|()| out[0].to_bits()).unwrap();
+            assert_eq!(Vec::from_iter(rows.iter().map(score)), bits, "{case}");
+        }
+    }
+}
+
+/// A model that has something in every section, and every part of a column's rule.
+fn with_everything() -> ModelParts {
+    let mut parts = towns();
+    let mut fields = parts.schema.fields().to_vec();
+    fields[0].coding = Coding::Shift(10.0);
+    let notation = &mut fields[0].notation;
+    notation.markers.add("-999".into());
+    notation.decimal = Some(Decimal::Comma);
+    notation.clock = Some(Clock::MinutesSeconds);
+    notation.words = vec!["refused".into()];
+    notation.unit = Some("years".into());
+    fields[1].notation.markers.remove("NA".into());
+    let mut day = Field::new("day", Kind::Timestamp { origin: 19_000 });
+    day.notation.date_order = Some(DateOrder::DayFirst);
+    day.notation.date_format = Some("%d%m%y".into());
+    day.notation.first_year = Some(1930);
+    let mut id = Field::new("id", Kind::Number);
+    id.coding = Coding::Ranks([1e9, 5e9].into());
+    fields.extend([day, id, Field::new("mean(city)", Kind::Number)]);
+    parts.schema = Schema::new(fields);
+
+    let table = Lookup { width: 1, keys: vec![0, 2], values: vec![0.5, -0.5], default: vec![0.25] };
+    parts.statistics = vec![TargetEncoding { sources: vec![1], table }];
+    parts.label_origins = vec![0.5];
+    parts.adds_intercept_to_offset = true;
+    parts.settings = vec![("eta".into(), "0.1".into())];
+    let scores = vec![("auc".into(), 0.75)];
+    parts.held_out = Some(HeldOut { method: "5 folds".into(), rows: 40, scores });
+    let quantiles = vec![18.0, 90.0];
+    parts.summaries = vec![ColumnSummary { column: "age".into(), quantiles, ..Default::default() }];
+    parts.attributes.insert("owner".into(), "sales".into());
+    parts
+}
+
+#[test]
+fn the_version_2_file_holds_every_part_and_keeps_its_bytes() {
+    let (model, stored) = (Model::new(with_everything()).unwrap(), fixture("version-2.bsk"));
+    assert_eq!(Model::from_bytes(&stored).unwrap().parts(), model.parts());
+    assert_eq!(model.to_bytes(), stored);
+    let x = array![[30.0, 0.0, 0.0, 0.0], [-999.0, 1.0, 0.0, 0.0]];
+    assert_eq!(model.margins(&x).unwrap(), array![[-0.75], [0.0]]);
+}
+
+/// The file with this body, and with its length and checksum.
+fn sealed(body: &[u8]) -> Result<Model, boskage_gbdt_model::ModelError> {
+    let (length, checksum) =
+        ((body.len() as u64).to_le_bytes(), crc32fast::hash(body).to_le_bytes());
+    Model::from_bytes(&[b"BOSKAGE\0\x02\0\0\0", &length[..], &checksum, body].concat())
+}
+
+#[test]
+fn an_unknown_section_is_skipped_unless_it_is_required() {
+    let model = Model::new(towns()).unwrap();
+    let body = &model.to_bytes()[24..];
+    let with = |section: &[u8]| sealed(&[body, section].concat());
+    assert_eq!(with(b"\x05notes\x00\x02hi").unwrap(), model);
+    assert_refused(with(b"\x05ngram\x01\x02hi"), "\"ngram\", from a newer release");
+    assert_refused(sealed(b"\x05trees\x01\x01\x03"), "several values in a leaf");
+    assert_refused(with(b"\x05trees\x01\x01\x01"), "two sections");
+    assert_refused(sealed(b""), "no trees");
+}
+
+#[test]
+fn a_length_that_the_file_does_not_bear_out_is_refused() {
+    const HUGE: &[u8] = b"\xff\xff\xff\xff\xff\xff\xff\x7f";
+    let body = &Model::new(with_everything()).unwrap().to_bytes()[24..];
+    assert_refused(sealed(&[b"\x05trees\x01", HUGE].concat()), "damaged");
+    assert_refused(sealed(&[b"\x05trees\x01\x0a\x01\x00", HUGE].concat()), "unreadable");
+    for at in 0..body.len() - HUGE.len() {
+        let damaged = [&body[..at], HUGE, &body[at + HUGE.len()..]].concat();
+        // Some of these only change a number, which must then be stored as it was read.
+        if let Ok(model) = sealed(&damaged) {
+            let bytes = model.to_bytes();
+            assert_eq!(Model::from_bytes(&bytes).unwrap().to_bytes(), bytes);
+        }
+    }
+}
+
+#[test]
+fn numbered_inputs_take_a_byte_each_and_unused_sparse_ones_none() {
+    let size = |columns| {
+        let mut parts = stump(Kind::Number, Rule::Below(3.0), Side::Left);
+        parts.schema = Schema::numbered(columns);
+        parts.drop_unused_inputs();
+        Model::new(parts).unwrap().to_bytes().len()
+    };
+    assert!(size(10_000) < size(1) + 10_010);
+    assert!(size(100_000) < size(1) + 10);
 }

@@ -1,7 +1,7 @@
 //! The traps of the peers' formats, on files edited to contain them.
 
 use boskage_gbdt_model::Model;
-use boskage_gbdt_model::{Format, Rule, Side};
+use boskage_gbdt_model::{Assumption, Format, Rule, Side};
 use boskage_tensor_core::{Csr, Kind, Table};
 
 use super::{assert_refused, fixture, margins, stump, towns};
@@ -200,4 +200,71 @@ fn an_exported_split_sends_an_unseen_code_to_the_side_of_missing_values() {
 fn vector_leaves_without_covers_score_but_are_not_explained() {
     let model = Model::from_bytes(&fixture("xgboost-2.1.4-vectors.model")).unwrap();
     assert_refused(model.scorer().shap(&[[0.0; 5]][..]), "cover");
+}
+
+#[test]
+fn f64_values_go_where_lightgbm_sends_them_by_every_route() {
+    let cases = [
+        (12345.6789, "[0:20000]"),
+        (2.450_000_000_000_000_6, "[0:20000]"),
+        (20_240_131.5, "[0:20241231]"),
+        (1_700_000_300.125, "[1700000000:1700000600]"),
+    ];
+    for (threshold, range) in cases {
+        let edits = [("12345.6789", &*f64::to_string(&threshold)), ("[0:20000]", range)];
+        let model = Model::from_bytes(&edited(LIGHTGBM, &edits).unwrap().to_bytes()).unwrap();
+        let rows = [[threshold.next_down()], [threshold], [threshold.next_up()], [f64::NAN]];
+        let expected = [-1.0, -1.0, 1.0, -1.0];
+        let table = Table::builder().numbers("unit_price", rows.as_flattened()).build().unwrap();
+        assert_eq!(model.predict(&rows).unwrap().column(0).to_vec(), expected, "{threshold}");
+        assert_eq!(model.predict(&table).unwrap().column(0).to_vec(), expected, "{threshold}");
+        for ([value], expected) in rows.into_iter().zip(expected) {
+            let mut found = [[0.0_f32]; 2];
+            model.predict_row(&[value], &mut found[0]).unwrap();
+            let pairs = [("unit price", value.to_string())];
+            let pairs = pairs.iter().map(|(name, text)| (name, text));
+            model.row_scorer().predict_pairs(pairs, &mut found[1]).unwrap();
+            assert_eq!(found, [[expected]; 2], "{threshold}");
+        }
+        assert_eq!(model.export(Format::XgboostJson).is_err(), threshold > 1e9);
+    }
+}
+
+#[test]
+fn a_lightgbm_zero_that_is_missing_is_so_in_f64_too() {
+    let model = edited(LIGHTGBM, &[("decision_type=2", "decision_type=4")]).unwrap();
+    assert_eq!(margins(&model, &[0.0, 1.0]), [1.0, -1.0]);
+    assert_eq!(model.margins(&[[0.0_f64], [1.0]]).unwrap(), ndarray::array![[1.0], [-1.0]]);
+}
+
+#[test]
+fn a_libsvm_file_is_one_based_where_only_that_fits_the_model() {
+    let model = Model::from_bytes(&fixture("xgboost-3.3.0-dart.model")).unwrap();
+    assert!(model.width() == 5 && model.importance()[0].splits > 0);
+    let base = |least, greatest| {
+        let base = model.index_base(least, greatest);
+        (base.first, base.assumption.is_some())
+    };
+    assert_eq!(
+        [base(0, 4), base(1, 5), base(1, 4), base(2, 3)],
+        [(0, false), (1, false), (0, true), (1, true)]
+    );
+    let row = |first: u32| {
+        Csr::new(vec![0, 5], (first..first + 5).collect(), vec![-1.5, 0.0, -1.0, 3.0, 9.0], 6)
+            .unwrap()
+    };
+    let shifted = model.scorer().first_index(1).predict(row(1)).unwrap();
+    assert_eq!(shifted, model.predict(row(0)).unwrap());
+    assert_ne!(shifted, model.predict(row(1)).unwrap());
+}
+
+#[test]
+fn numbers_that_are_taken_for_xgboosts_codes_are_told() {
+    let mut parts = stump(Kind::Code, Rule::OneOf([1].into_iter().collect()), Side::Left);
+    let assumed = |parts: &boskage_gbdt_model::ModelParts| {
+        Model::new(parts.clone()).unwrap().assumptions(&["x"])
+    };
+    assert_eq!(assumed(&parts), []);
+    parts.origin = boskage_gbdt_model::Origin::Xgboost;
+    assert_eq!(assumed(&parts), [Assumption::CategoryCodes(vec!["x".into()])]);
 }

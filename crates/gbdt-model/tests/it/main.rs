@@ -3,8 +3,11 @@
 mod allocation;
 mod dates;
 mod exchange;
+mod exports;
 mod files;
 mod imports;
+mod inputs;
+mod rows_by_name;
 mod scoring;
 
 use std::path::PathBuf;

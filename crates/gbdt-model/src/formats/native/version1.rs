@@ -7,7 +7,7 @@ use serde::Deserialize;
 
 use super::{damaged, wire};
 use crate::inputs::{short_decimal, strict_threshold};
-use crate::{Field, Lookup, ModelError, ModelParts, Rule, Schema, Statistic};
+use crate::{Field, Lookup, ModelError, ModelParts, Rule, Schema, TargetEncoding};
 
 #[derive(Deserialize)]
 struct Description {
@@ -30,7 +30,7 @@ struct Column {
 }
 
 #[derive(Deserialize)]
-struct TargetEncoding {
+struct Encoding {
     sources: Vec<u32>,
     width: usize,
     keys: Vec<u64>,
@@ -62,10 +62,10 @@ pub(super) fn read(body: &[u8]) -> Result<ModelParts, ModelError> {
         ..ModelParts::new(Schema::new(fields.collect()), stored.objective.into(), stored.intercepts)
     };
     while !rest.is_empty() {
-        let (TargetEncoding { sources, width, keys, values }, later) =
+        let (Encoding { sources, width, keys, values }, later) =
             postcard::take_from_bytes(rest).map_err(damaged)?;
         let table = Lookup { width, keys, values, default: Vec::new() };
-        parts.statistics.push(Statistic { sources, table });
+        parts.statistics.push(TargetEncoding { sources, table });
         rest = later;
     }
     parts.exact_thresholds = exact_thresholds(&parts, &stored.decimal_shifts);

@@ -64,7 +64,7 @@ struct Trees {
 /// A way of deriving features, with their names. They follow the inputs, in this order.
 #[derive(Serialize, Deserialize)]
 enum Derived {
-    TargetEncoding(Vec<String>, wire::Statistic),
+    TargetEncoding(Vec<String>, wire::TargetEncoding),
 }
 
 pub(super) fn write(parts: &ModelParts) -> Vec<u8> {
@@ -137,7 +137,7 @@ pub(super) fn read(body: &[u8]) -> Result<ModelParts, ModelError> {
     let (mut fields, positions) = fields(inputs.names, inputs.rules)?;
     let mut statistics = Vec::new();
     for Derived::TargetEncoding(names, encoding) in sections.or_default::<Vec<Derived>>(DERIVED)? {
-        let encoding = crate::Statistic::from(encoding);
+        let encoding = crate::TargetEncoding::from(encoding);
         if names.len() != encoding.width() {
             return Err(damaged("its derived features and their names differ in number"));
         }

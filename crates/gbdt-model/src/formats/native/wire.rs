@@ -188,7 +188,7 @@ mirror_enum!(Side of public { Left, Right, });
 mirror_struct!(CategorySet { words: Box<[(u32, u32)]>, });
 
 // Derived features.
-mirror_struct!(Statistic { sources: Vec<u32>, table: Lookup, });
+mirror_struct!(TargetEncoding { sources: Vec<u32>, table: Lookup, });
 mirror_struct!(Lookup { width: usize, keys: Vec<u64>, values: Vec<f32>, default: Vec<f32>, });
 
 // The record of training.

@@ -1,13 +1,10 @@
 //! From a model to the document of XGBoost 3.1 and later.
 
-use boskage_tensor_core::cell::Coding;
-use boskage_tensor_core::{Field, Kind};
-
+use super::splits::expressible;
 use super::value::{Value, integers, object, text};
-use super::{dictionaries, objective};
-use crate::Objective;
+use super::{dictionaries, inputs, objective};
 use crate::formats::unsupported;
-use crate::{Link, Model, ModelError, ModelParts, Node, Origin, Rule, Side, Split, Tree};
+use crate::{Kind, Link, Model, ModelError, ModelParts, Node, Objective, Rule, Side, Split, Tree};
 
 /// XGBoost's parent of the root.
 const NO_PARENT: i32 = i32::MAX;
@@ -24,7 +21,7 @@ pub(in crate::formats) fn export(model: &Model) -> Result<Value, ModelError> {
         Link::Sigmoid => &Objective::Logistic,
         link => return Err(refuse(&format!("a model with the link {link:?}"))),
     };
-    check_inputs(model)?;
+    inputs::check_precision(model)?;
     let (base_score, rounds) = with_scalar_base_score(parts);
     let (classes, targets) = match objective {
         Objective::Softmax { classes } => (*classes, 1),
@@ -38,55 +35,19 @@ pub(in crate::formats) fn export(model: &Model) -> Result<Value, ModelError> {
         ("num_target", text(targets)),
     ]);
 
-    let named = model.has_feature_names();
-    let has_categories = parts.schema.fields().iter().any(|field| field.kind.is_categorical());
-    let kinds = if named || has_categories { column_kinds(model) } else { Vec::new() };
-    let names = parts.schema.names().filter(|_| named).map(text);
+    let (names, kinds) = (inputs::names(model)?, inputs::kinds(model)?);
     let types = kinds.iter().map(|kind| text(if kind.is_categorical() { "c" } else { "float" }));
     let best = parts.best_rounds.map(|best| ("best_iteration", text(best.saturating_sub(1))));
     let booster = object([("name", text("gbtree")), ("model", forest(model, &rounds, &kinds))]);
     let learner = object([
         ("attributes", Value::Object(best.into_iter().collect())),
-        ("feature_names", Value::List(names.collect())),
+        ("feature_names", Value::List(names.iter().map(text).collect())),
         ("feature_types", Value::List(types.collect())),
         ("gradient_booster", booster),
         ("learner_model_param", settings),
         ("objective", objective::write(objective)),
     ]);
     Ok(object([("learner", learner), ("version", integers([3, 4, 0]))]))
-}
-
-/// Refuses an input that XGBoost would not take, or would read differently.
-fn check_inputs(model: &Model) -> Result<(), ModelError> {
-    let fields = model.schema().fields();
-    let refuse =
-        |field: &Field, reason| Err(ModelError::Export { column: field.name.clone(), reason });
-    if let Some(field) = fields.iter().find(|field| field.name.contains(['[', ']', '<'])) {
-        return refuse(field, "XGBoost takes no name with [, ] or <; rename it and train again");
-    }
-    let mut used =
-        model.trees().flat_map(Tree::splits).map(|split| &fields[split.feature as usize]);
-    match used.find(|field| field.coding != Coding::Plain) {
-        Some(field) => refuse(
-            field,
-            "XGBoost rounds its values to f32, which would merge them; subtract a constant from it \
-             and train again",
-        ),
-        None => Ok(()),
-    }
-}
-
-/// The kind of every column that XGBoost will be given, whether or not it is an input.
-fn column_kinds(model: &Model) -> Vec<&Kind> {
-    let mut kinds = vec![&Kind::Number; model.width()];
-    for (input, field) in (0..).zip(model.schema().fields()) {
-        kinds[column_of(model.parts(), input) as usize] = &field.kind;
-    }
-    kinds
-}
-
-fn column_of(parts: &ModelParts, input: u32) -> u32 {
-    parts.positions.as_ref().map_or(input, |positions| positions.columns[input as usize])
 }
 
 /// One `base_score` for all outputs, which is all that releases before 3.1 read, and trees that
@@ -142,32 +103,6 @@ fn forest(model: &Model, rounds: &[Vec<Tree>], kinds: &[&Kind]) -> Value {
     ])
 }
 
-/// A split that XGBoost can hold, and that sends every value where the given one does.
-fn expressible(parts: &ModelParts, split: &Split) -> Split {
-    let turned = |rule| {
-        let missing = if split.missing == Side::Left { Side::Right } else { Side::Left };
-        Split { rule, missing, left: split.right, right: split.left, ..*split }
-    };
-    let unseen_goes_right = split.missing == Side::Right && parts.origin != Origin::Xgboost;
-    match (&split.rule, &parts.schema.fields()[split.feature as usize].kind) {
-        // XGBoost sends an unseen code left, so that must be the side of missing values.
-        (Rule::OneOf(set), Kind::Category(names)) if unseen_goes_right => {
-            let others = (0..names.len() as u32).filter(|&code| !set.contains(code));
-            expressible(parts, &turned(Rule::OneOf(others.collect())))
-        }
-        // It has no empty set and JSON has no infinity, but no finite value is below `MIN`.
-        (Rule::OneOf(set), _) if set.is_empty() => turned(Rule::Below(f32::MIN)),
-        (Rule::Below(f32::INFINITY), _) => turned(Rule::Below(f32::MIN)),
-        (Rule::Below(days), &Kind::Timestamp { origin }) => {
-            Split { rule: Rule::Below((days + origin as f32).max(f32::MIN)), ..*split }
-        }
-        (Rule::Below(threshold), _) => {
-            Split { rule: Rule::Below(threshold.max(f32::MIN)), ..*split }
-        }
-        (Rule::OneOf(_), _) => split.clone(),
-    }
-}
-
 /// Numbers the nodes breadth first, since XGBoost takes a right child to follow the left one.
 fn tree_arrays(model: &Model, id: usize, tree: &Tree) -> Value {
     let parts = model.parts();
@@ -175,10 +110,17 @@ fn tree_arrays(model: &Model, id: usize, tree: &Tree) -> Value {
     let mut splits: Vec<Option<Split>> = Vec::new();
     while let Some(node) = nodes.get(splits.len()) {
         let split = node.split.as_ref().map(|split| {
-            let (split, left) = (expressible(parts, split), nodes.len() as u32);
+            let upwards = std::iter::successors(Some(splits.len()), |&at| {
+                parents.get(at).map(|&up| up as usize)
+            });
+            let above = upwards.take_while(|&at| at > 0).filter_map(|at| {
+                let parent = splits[parents[at] as usize].as_ref()?;
+                Some((parent, if parent.left as usize == at { Side::Left } else { Side::Right }))
+            });
+            let (split, left) = (expressible(parts, split, above), nodes.len() as u32);
             nodes.extend([split.left, split.right].map(|child| &tree.nodes[child as usize]));
             parents.extend([splits.len() as i32; 2]);
-            Split { feature: column_of(parts, split.feature), left, right: left + 1, ..split }
+            Split { left, right: left + 1, ..split }
         });
         splits.push(split);
     }

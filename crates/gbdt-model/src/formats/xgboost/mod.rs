@@ -4,12 +4,15 @@ mod dictionaries;
 mod document;
 mod export;
 mod import;
+mod inputs;
 mod objective;
+mod splits;
 mod ubjson;
 mod value;
 
 pub(super) use export::export;
 pub(super) use import::import;
+pub use inputs::ExportNote;
 
 use crate::ModelError;
 

@@ -1,12 +1,15 @@
-//! Scoring 512 rows at once, with a bit for each row.
+//! Bit-sliced scoring: 512 rows at once, with a bit for each row.
+//!
+//! As in QuickScorer (Lucchese et al., 2015), the work goes feature by feature on bit vectors and
+//! never follows a branch. There a bit stands for a leaf; here it stands for a row.
 //!
 //! First every distinct question of the model is answered for the whole block, as a [`Mask`].
 //! Then each tree takes one bitwise select per split, whatever its shape, to turn those masks into
 //! the bits of each row's leaf number.
 
-mod ladder;
 mod mask;
 mod questions;
+mod thresholds;
 mod trees;
 mod unions;
 
@@ -33,7 +36,7 @@ pub(super) struct Sliced {
 /// What one thread needs for a block.
 struct Scratch {
     answers: Vec<Mask>,
-    rungs: Vec<Mask>,
+    tails: Vec<Mask>,
     tile: Tile,
     numbers: Numbers,
     /// The margins of each output.
@@ -58,7 +61,7 @@ impl Sliced {
         let spare = || self.spare.lock().unwrap_or_else(PoisonError::into_inner);
         let kept = spare().pop();
         let mut scratch = kept.unwrap_or_else(|| self.scratch(outputs));
-        let Scratch { answers, rungs, tile, numbers, sums } = &mut *scratch;
+        let Scratch { answers, tails, tile, numbers, sums } = &mut *scratch;
 
         for (output, sums) in sums.iter_mut().enumerate() {
             let rows = sums.0.as_flattened_mut().iter_mut().zip(margins.chunks_exact(outputs));
@@ -67,7 +70,7 @@ impl Sliced {
         let vectors = block.len().div_ceil(LANES);
         let any_missing = self.questions.answer(simd, block, tile, numbers, answers);
         let codes = &mut numbers.0[..vectors];
-        self.trees.add_leaves(simd, trees, answers, any_missing, rungs, codes, sums);
+        self.trees.add_leaves(simd, trees, answers, any_missing, tails, codes, sums);
         for (output, sums) in sums.iter().enumerate() {
             let rows = sums.0.as_flattened().iter().zip(margins.chunks_exact_mut(outputs));
             rows.for_each(|(sum, row)| row[output] = *sum);
@@ -78,7 +81,7 @@ impl Sliced {
     fn scratch(&self, outputs: usize) -> Box<Scratch> {
         Box::new(Scratch {
             answers: vec![Mask::NONE; self.questions.slots()],
-            rungs: vec![Mask::NONE; self.trees.most_leaves() + 1],
+            tails: vec![Mask::NONE; self.trees.most_leaves() + 1],
             tile: bytemuck::Zeroable::zeroed(),
             numbers: bytemuck::Zeroable::zeroed(),
             sums: bytemuck::zeroed_vec(outputs),

@@ -9,8 +9,8 @@ use std::ops::Range;
 use boskage_tensor_core::CsrView;
 use bytemuck::Zeroable;
 
-use super::ladder::Ladder;
 use super::mask::{BLOCK, Mask, Numbers};
+use super::thresholds::Thresholds;
 use super::unions::Unions;
 use crate::score::Block;
 use crate::search::{LANES, lanes};
@@ -45,7 +45,7 @@ pub(super) struct Questions {
 struct Feature {
     /// The slot of the missing rows.
     missing: usize,
-    ladder: Option<(Ladder, Range<usize>)>,
+    by_threshold: Option<(Thresholds, Range<usize>)>,
     unions: Option<(Unions, Range<usize>)>,
 }
 
@@ -84,15 +84,15 @@ impl Questions {
                 }
             }
         }
-        let ladder = (!thresholds.is_empty()).then(|| {
+        let by_threshold = (!thresholds.is_empty()).then(|| {
             thresholds.sort_unstable_by(|a, b| a.0.total_cmp(&b.0));
             let runs = || thresholds.chunk_by(|a, b| a.0 == b.0);
-            let ladder = Ladder::new(runs().map(|run| run[0].0).collect());
-            let slots = self.claim(ladder.rungs());
+            let by_threshold = Thresholds::new(runs().map(|run| run[0].0).collect());
+            let slots = self.claim(by_threshold.tails());
             for (slot, run) in (slots.start as u32 + 1..).zip(runs()) {
                 run.iter().for_each(|&(_, at)| asked[at].answer = slot);
             }
-            (ladder, slots)
+            (by_threshold, slots)
         });
         let unions = (!sets.is_empty()).then(|| {
             let unions = Unions::new(&sets);
@@ -102,7 +102,7 @@ impl Questions {
             }
             (unions, slots)
         });
-        self.features.push(Feature { missing, ladder, unions });
+        self.features.push(Feature { missing, by_threshold, unions });
     }
 
     fn claim(&mut self, count: usize) -> Range<usize> {
@@ -152,8 +152,8 @@ impl Questions {
             for (feature, column) in features.iter().zip(&tile.0) {
                 let vectors = &column.as_chunks().0[..block.len().div_ceil(LANES)];
                 slots[feature.missing] = missing_rows(vectors);
-                if let Some((ladder, own)) = &feature.ladder {
-                    ladder.climb(simd, vectors, numbers, &mut slots[own.clone()]);
+                if let Some((by_threshold, own)) = &feature.by_threshold {
+                    by_threshold.fill_tails(simd, vectors, numbers, &mut slots[own.clone()]);
                 }
                 if let Some((unions, own)) = &feature.unions {
                     let slots = &mut slots[own.clone()];
@@ -167,7 +167,7 @@ impl Questions {
         }
     }
 
-    /// Drops each stored entry into its bucket or onto its rung, and then all absent ones at once.
+    /// Drops each stored entry into its bucket or into its tail, and then all absent ones at once.
     #[inline(always)]
     fn answer_sparse(&self, parts: &ModelParts, matrix: CsrView<'_>, slots: &mut [Mask]) {
         slots.fill(Mask::NONE);
@@ -188,8 +188,8 @@ impl Questions {
             }
             let absent = parts.value_seen(column, parts.absent.value());
             feature.for_each_slot(absent, |slot| slots[slot] = slots[slot] | !stored);
-            if let Some((_, own)) = &feature.ladder {
-                Ladder::fill_down(&mut slots[own.clone()]);
+            if let Some((_, own)) = &feature.by_threshold {
+                Thresholds::fill_down(&mut slots[own.clone()]);
             }
             if let Some((unions, own)) = &feature.unions {
                 unions.unite(&mut slots[own.clone()]);
@@ -205,8 +205,8 @@ impl Feature {
         if value.is_nan() {
             visit(self.missing);
         }
-        if let Some((ladder, own)) = &self.ladder {
-            visit(own.start + ladder.rung(value));
+        if let Some((by_threshold, own)) = &self.by_threshold {
+            visit(own.start + by_threshold.tail(value));
         }
         if let Some((unions, own)) = &self.unions {
             visit(own.start + unions.bucket(value));
@@ -216,7 +216,7 @@ impl Feature {
     /// Slots among which [`Feature::for_each_slot`] finds one for every value.
     #[inline(always)]
     fn sorting_slots(&self) -> Range<usize> {
-        match (&self.ladder, &self.unions) {
+        match (&self.by_threshold, &self.unions) {
             (Some((_, own)), _) => own.clone(),
             (None, Some((unions, own))) => own.start..own.start + unions.buckets(),
             (None, None) => unreachable!("a used feature has a split"),

@@ -1,11 +1,11 @@
 //! From the answers to the leaves.
 //!
-//! Number a tree's leaves from left to right, and let rung `j` be the rows that end in leaf `j` or
-//! a later one. A node's leaves are a run `low..high`, which its split divides at `middle`. Rung
-//! `middle` is rung `low` for the rows that go right and rung `high` for the rest. That holds even
-//! for rows that never come to the node, since for them the two rungs agree.
+//! Number a tree's leaves from left to right, and let tail `j` be the rows that end in leaf `j` or
+//! a later one. A node's leaves are a run `low..high`, which its split divides at `middle`. Tail
+//! `middle` is tail `low` for the rows that go right and tail `high` for the rest. That holds even
+//! for rows that never come to the node, since for them the two tails agree.
 //!
-//! Passing rung `j` flips one bit of a row's Gray-coded leaf number: the lowest set bit of `j`.
+//! Passing tail `j` flips one bit of a row's Gray-coded leaf number: the lowest set bit of `j`.
 
 use std::ops::Range;
 
@@ -15,10 +15,10 @@ use crate::search::{LANES, MIN_TABLE, Pass, lanes, look_up};
 use crate::{ModelParts, Tree};
 use boskage_tensor_core::simd::Simd;
 
-/// Rungs are numbered in 16 bits. Walking is quicker long before that runs out.
+/// Tails are numbered in 16 bits. Walking is quicker long before that runs out.
 pub(in crate::score) const MAX_LEAVES: usize = u16::MAX as usize;
 
-/// Leaves whose rungs take 16 KiB.
+/// Leaves whose tails take 16 KiB.
 const RUN: u16 = 256;
 
 pub(super) struct Trees {
@@ -76,7 +76,7 @@ impl Trees {
                 self.values[first_value + usize::from(low ^ low >> 1)] = nodes[at].value;
             }
         }
-        // A large tree is finished a run of leaves at a time, so that its rungs stay in cache.
+        // A large tree is finished a run of leaves at a time, so that its tails stay in cache.
         let run = |s: &Select| (s.low / RUN == (s.high - 1) / RUN).then_some(s.low / RUN);
         self.selects[first_select..].sort_by_key(run);
         let selects = first_select..self.selects.len();
@@ -95,23 +95,23 @@ impl Trees {
         trees: Range<usize>,
         answers: &[Mask],
         any_missing: bool,
-        rungs: &mut [Mask],
+        tails: &mut [Mask],
         codes: &mut [[u32; LANES]],
         sums: &mut [Values],
     ) {
         for head in &self.heads[trees] {
             let selects = &self.selects[head.selects.clone()];
-            let rungs = &mut rungs[..selects.len() + 2];
+            let tails = &mut tails[..selects.len() + 2];
             let bits = (selects.len() + 1).next_power_of_two().ilog2();
             simd.run(
                 #[inline(always)]
                 || {
                     if any_missing {
-                        climb::<true>(selects, answers, rungs);
+                        fill_tails::<true>(selects, answers, tails);
                     } else {
-                        climb::<false>(selects, answers, rungs);
+                        fill_tails::<false>(selects, answers, tails);
                     }
-                    leaf_codes(rungs, bits, codes);
+                    leaf_codes(tails, bits, codes);
                 },
             );
             let add = AddLeaves { codes, sums: &mut sums[head.output] };
@@ -121,25 +121,25 @@ impl Trees {
 }
 
 #[inline(always)]
-fn climb<const MISSING: bool>(selects: &[Select], answers: &[Mask], rungs: &mut [Mask]) {
-    (rungs[0], rungs[rungs.len() - 1]) = (Mask::ALL, Mask::NONE);
+fn fill_tails<const MISSING: bool>(selects: &[Select], answers: &[Mask], tails: &mut [Mask]) {
+    (tails[0], tails[tails.len() - 1]) = (Mask::ALL, Mask::NONE);
     for &Select { asked, low, middle, high } in selects {
         let mut right = answers[asked.answer as usize];
         if MISSING {
             right = right | answers[asked.missing as usize];
         }
-        rungs[middle as usize] = right.select(rungs[low as usize], rungs[high as usize]);
+        tails[middle as usize] = right.select(tails[low as usize], tails[high as usize]);
     }
 }
 
 #[inline(always)]
-fn leaf_codes(rungs: &[Mask], bits: u32, codes: &mut [[u32; LANES]]) {
-    let low = code_byte(rungs, 0);
+fn leaf_codes(tails: &[Mask], bits: u32, codes: &mut [[u32; LANES]]) {
+    let low = code_byte(tails, 0);
     for (vector, codes) in codes.iter_mut().enumerate() {
         *codes = byte_vector(&low, vector);
     }
     if bits > 8 {
-        let high = code_byte(rungs, 8);
+        let high = code_byte(tails, 8);
         for (vector, codes) in codes.iter_mut().enumerate() {
             let high = byte_vector(&high, vector);
             *codes = lanes(|lane| codes[lane] | high[lane] << 8);
@@ -148,13 +148,13 @@ fn leaf_codes(rungs: &[Mask], bits: u32, codes: &mut [[u32; LANES]]) {
 }
 
 #[inline(always)]
-fn code_byte(rungs: &[Mask], first_bit: usize) -> [Mask; 8] {
+fn code_byte(tails: &[Mask], first_bit: usize) -> [Mask; 8] {
     let mut planes = [Mask::NONE; 8];
     for (bit, plane) in (first_bit..).zip(&mut planes) {
-        let mut rung = 1 << bit;
-        while let Some(&passed) = rungs.get(rung) {
+        let mut tail = 1 << bit;
+        while let Some(&passed) = tails.get(tail) {
             *plane = *plane ^ passed;
-            rung += 2 << bit;
+            tail += 2 << bit;
         }
     }
     transpose(planes)

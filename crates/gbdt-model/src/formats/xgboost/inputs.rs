@@ -1,0 +1,167 @@
+//! What becomes of a model's inputs in XGBoost, which has no rule for a column's cells.
+
+use std::collections::HashSet;
+use std::fmt;
+
+use boskage_tensor_core::cell::{Coding, word_code};
+
+use crate::formats::unsupported;
+use crate::inputs::listed;
+use crate::{Absent, Field, Kind, Model, ModelError, Rule, Tree};
+
+/// `DMatrix` refuses a name with any of these.
+const FORBIDDEN: [char; 3] = ['[', ']', '<'];
+/// A model with categories lists every column's type, which is refused beyond this many.
+const MAX_LISTED: usize = 1 << 24;
+
+/// What a user must do for an exported model to predict as ours does. It displays as a sentence.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+#[allow(missing_docs, reason = "the sentences describe the fields")]
+pub enum ExportNote {
+    Renamed { column: String, name: String },
+    MissingMarkers { columns: Vec<String>, markers: Vec<String> },
+    Words { column: String, codes: Vec<(String, f32)> },
+    Dates { columns: Vec<String> },
+    ClockTimes { columns: Vec<String> },
+    Offset { column: String },
+    AbsentIsZero,
+    OriginInLastRound,
+}
+
+impl Model {
+    /// What XGBoost must be given, or told, for the [export](Model::export) to predict as this does.
+    pub fn export_notes(&self) -> Vec<ExportNote> {
+        let (fields, parts) = (self.schema().fields(), self.parts());
+        let mut notes = Vec::new();
+        for Field { name: column, notation, .. } in fields {
+            if column.contains(FORBIDDEN) {
+                notes.push(ExportNote::Renamed { column: column.clone(), name: name_for(column) });
+            }
+            if !notation.words.is_empty() {
+                let codes = notation.words.iter().cloned().zip((0..).map(word_code)).collect();
+                notes.push(ExportNote::Words { column: column.clone(), codes });
+            }
+        }
+        let names = |is_meant: fn(&Field) -> bool| {
+            let names = fields.iter().filter(|field| is_meant(field)).map(|f| f.name.clone());
+            Some(Vec::from_iter(names)).filter(|names| !names.is_empty())
+        };
+        notes.extend(names(|field| field.notation.markers.has_numbers()).map(|columns| {
+            let mut seen = HashSet::new();
+            let markers = fields.iter().flat_map(|field| field.notation.markers.added());
+            let markers = markers.filter(|&marker| seen.insert(marker)).cloned().collect();
+            ExportNote::MissingMarkers { columns, markers }
+        }));
+        let dates = names(|field| matches!(field.kind, Kind::Timestamp { .. }));
+        notes.extend(dates.map(|columns| ExportNote::Dates { columns }));
+        let clocks = names(|field| field.notation.clock.is_some());
+        notes.extend(clocks.map(|columns| ExportNote::ClockTimes { columns }));
+        notes.extend(parts.columns.offset.clone().map(|column| ExportNote::Offset { column }));
+        if parts.absent == Absent::Zero && !self.has_feature_names() {
+            notes.push(ExportNote::AbsentIsZero);
+        }
+        notes.extend((!parts.label_origins.is_empty()).then_some(ExportNote::OriginInLastRound));
+        notes
+    }
+}
+
+impl fmt::Display for ExportNote {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Renamed { column, name } => {
+                write!(f, "XGBoost takes no [, ] or < in a name; give it {column:?} as {name:?}")
+            }
+            Self::MissingMarkers { columns, markers } => {
+                write!(f, "give XGBoost NaN for {} in {}", markers.join(" and "), listed(columns))
+            }
+            Self::Words { column, codes } => {
+                let codes = codes.iter().map(|(word, code)| format!("{code:e} for {word:?}"));
+                write!(f, "in {column}, give XGBoost {}", Vec::from_iter(codes).join(", "))
+            }
+            Self::Dates { columns } => {
+                write!(f, "give XGBoost {} as days since 1970-01-01 UTC", listed(columns))
+            }
+            Self::ClockTimes { columns } => {
+                write!(f, "give XGBoost {} as seconds", listed(columns))
+            }
+            Self::Offset { column } => write!(f, "give XGBoost {column} as its base_margin"),
+            Self::AbsentIsZero => f.write_str(
+                "give XGBoost dense rows: it takes an absent sparse entry for missing, and this \
+                 model takes it for 0",
+            ),
+            Self::OriginInLastRound => f.write_str(
+                "the labels are far from zero, so an extra last round adds their level; do not cut \
+                 it off with iteration_range",
+            ),
+        }
+    }
+}
+
+fn name_for(column: &str) -> String {
+    column.replace(FORBIDDEN, "_")
+}
+
+/// The inputs' names as XGBoost takes them; none if they are only numbered.
+pub(super) fn names(model: &Model) -> Result<Vec<String>, ModelError> {
+    let columns = model.schema().names().filter(|_| model.has_feature_names());
+    let mut taken: HashSet<String> = columns.clone().map(String::from).collect();
+    let name = |column: &str| match name_for(column) {
+        name if name == column || taken.insert(name.clone()) => Ok(name),
+        _ => {
+            Err(refusal(column, "XGBoost takes no [, ] or < in a name, and with _ it is another's"))
+        }
+    };
+    columns.map(name).collect()
+}
+
+/// The kind of every column, input or not; none if they are only numbered numbers.
+pub(super) fn kinds(model: &Model) -> Result<Vec<&Kind>, ModelError> {
+    let fields = model.schema().fields();
+    let are_listed =
+        model.has_feature_names() || fields.iter().any(|field| field.kind.is_categorical());
+    let most = if are_listed { MAX_LISTED } else { i32::MAX as usize };
+    if model.width() > most {
+        return Err(unsupported(format!("writing over {most} columns as an XGBoost model")));
+    }
+    if !are_listed {
+        return Ok(Vec::new());
+    }
+    let mut kinds = vec![&Kind::Number; model.width()];
+    for (input, field) in (0..).zip(fields) {
+        kinds[model.parts().column_of(input) as usize] = &field.kind;
+    }
+    Ok(kinds)
+}
+
+/// Refuses an input whose values the trees tell apart, but XGBoost would round to one `f32`.
+pub(super) fn check_precision(model: &Model) -> Result<(), ModelError> {
+    let fields = model.schema().fields();
+    let mut moments = Vec::new();
+    for split in model.trees().flat_map(Tree::splits) {
+        let field = &fields[split.feature as usize];
+        if field.coding != Coding::Plain {
+            let reason = "XGBoost rounds its values to f32, which would merge them; subtract a \
+                          constant from it and train again";
+            return Err(refusal(&field.name, reason));
+        }
+        if let (&Rule::Below(days), &Kind::Timestamp { origin }) = (&split.rule, &field.kind) {
+            moments.push((split.feature, days, days + origin as f32));
+        }
+    }
+    moments.sort_unstable_by(|a, b| a.0.cmp(&b.0).then(a.1.total_cmp(&b.1)));
+    moments.dedup();
+    match moments.windows(2).find(|pair| pair[0].0 == pair[1].0 && pair[1].2 <= pair[0].2.next_up())
+    {
+        Some(pair) => Err(refusal(
+            &fields[pair[0].0 as usize].name,
+            "XGBoost holds days since 1970 in steps of three minutes, which would merge its moments; \
+             train on seconds since a recent day",
+        )),
+        None => Ok(()),
+    }
+}
+
+fn refusal(column: &str, reason: &'static str) -> ModelError {
+    ModelError::Export { column: column.to_owned(), reason }
+}
