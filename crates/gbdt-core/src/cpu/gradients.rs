@@ -66,6 +66,8 @@ impl PageGradients {
             Loss::SquaredError => fill!(squared_error),
             Loss::SquaredLogError => fill!(squared_log_error),
             Loss::PseudoHuber { slope } => fill!(pseudo_huber, slope),
+            Loss::ScaleFreeLogError => fill!(scale_free_log_error),
+            Loss::ScaleFreeHuber { slope } => fill!(scale_free_huber, slope),
             Loss::Quantile { alpha } => fill!(quantile, alpha),
             Loss::Logistic => fill!(logistic),
             Loss::Hinge => fill!(hinge),

@@ -78,7 +78,7 @@ impl<'a, C: HistogramCell> SplitEvaluator<'a, C> {
                 self.best_of(feature, prefix, skipped, candidates, &mut buffers.bounds)
             {
                 let rule = BinRule::AtMost { bin: at as Bin, missing };
-                self.accept(feature, score, rule, prefix[at] - skipped);
+                self.accept(feature, score, rule, prefix[at] - skipped, &prefix[..1]);
             }
         }
     }
@@ -126,7 +126,7 @@ impl<'a, C: HistogramCell> SplitEvaluator<'a, C> {
             bins_of(&order[categories - 1 - (at - steps)..])
         };
         right.sort_unstable();
-        self.accept(feature, score, BinRule::OneOf(right), lefts[at]);
+        self.accept(feature, score, BinRule::OneOf(right), lefts[at], prefix);
     }
 
     /// Lists the categories, each as its key above its bin, with at least `steps` of them sorted at
@@ -242,9 +242,26 @@ impl<'a, C: HistogramCell> SplitEvaluator<'a, C> {
         f32::from_bits(top)
     }
 
-    fn accept(&mut self, feature: &BlockFeature, score: f64, rule: BinRule, left: C) {
+    /// `unordered` is the prefix sums of the missing bin and of any categories.
+    fn accept(
+        &mut self,
+        feature: &BlockFeature,
+        score: f64,
+        rule: BinRule,
+        left: C,
+        unordered: &[C],
+    ) {
         let split = BinSplit { feature: feature.id, rule };
-        self.best = Some(Candidate { score, split, left: left.sum() });
+        self.best = Some(Candidate {
+            score,
+            split,
+            left: left.sum(),
+            has_missing: unordered[0] != C::default(),
+            has_category: unordered
+                .array_windows()
+                .map(|[before, after]| before != after)
+                .collect(),
+        });
     }
 
     /// The first bound at or after `from` that is at least `least_bound`.

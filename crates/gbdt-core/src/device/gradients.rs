@@ -49,6 +49,8 @@ pub enum Loss {
     SquaredError,
     SquaredLogError,
     PseudoHuber { slope: f32 },
+    ScaleFreeLogError,
+    ScaleFreeHuber { slope: f32 },
     Quantile { alpha: f32 },
     Logistic,
     Hinge,

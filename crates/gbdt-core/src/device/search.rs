@@ -85,6 +85,10 @@ pub struct Candidate {
     pub split: BinSplit,
     /// The sum of the rows that go left, over all ranks.
     pub left: Sum,
+    /// Whether the node's sum in the feature's missing bin is not zero.
+    pub has_missing: bool,
+    /// The same for each of a categorical feature's other bins, from bin 1. Empty for a numeric one.
+    pub has_category: Vec<bool>,
 }
 
 /// Some of the features, one bit each.

@@ -30,6 +30,31 @@ macro_rules! loss_formulas {
             (quotient(residual, length), larger(quotient(1.0f32, product(square, length)), 1e-16f32))
         }
 
+        /// [`squared_log_error`] with the Gauss-Newton hessian, which has no floor for large labels to
+        /// fall under. It is raised where a step would take the margin below -1.
+        $(#[$function])*
+        pub fn scale_free_log_error(margin: f32, label: f32) -> (f32, f32) {
+            let shifted = larger(margin + 1.0f32, 1e-6f32);
+            // Adding 1 rounds a tiny label away, so a small residual comes from its series.
+            let excess = quotient(margin - label, label + 1.0f32);
+            let series = excess - product(0.5f32, product(excess, excess));
+            let is_small = larger(excess, -excess) < 1e-3f32;
+            let residual = select(is_small, series, ln(shifted) - ln(label + 1.0f32));
+            let hess = quotient(quotient(larger(residual, 1.0f32), shifted), shifted);
+            (quotient(residual, shifted), hess)
+        }
+
+        /// [`pseudo_huber`] with the weight of iteratively reweighted least squares as its hessian.
+        /// The true one vanishes far from the label, where Newton's method stalls or overshoots.
+        $(#[$function])*
+        pub fn scale_free_huber(margin: f32, label: f32, slope: f32) -> (f32, f32) {
+            let residual = margin - label;
+            let ratio = quotient(larger(residual, -residual), slope);
+            // The square of a large ratio would overflow, and the 1 is lost beside it anyway.
+            let length = select(ratio > 1e4f32, ratio, root(1.0f32 + product(ratio, ratio)));
+            (quotient(residual, length), quotient(1.0f32, length))
+        }
+
         /// Gradient of the pinball loss, and a unit hessian.
         $(#[$function])*
         pub fn quantile(margin: f32, label: f32, alpha: f32) -> (f32, f32) {

@@ -6,6 +6,7 @@ use boskage_tensor_core::{Collective, Schema};
 use super::features::{FeatureSample, Interactions, directions};
 use super::frontier::Frontier;
 use super::quantize::Quantizer;
+use super::unseen::send_unseen_with_bulk;
 use super::{GradientSummary, GrownTree};
 use crate::device::{
     BinnedNode, Candidate, Expansion, Learner, NodeId, Search, SplitRules, Sum, TreePlan,
@@ -218,8 +219,11 @@ impl Growth<'_> {
     /// Adds a leaf's children, unless an earlier batch did, and any search of them to `batch`.
     fn make_children(&mut self, parent: NodeId, batch: &mut Vec<Expansion>) {
         let left = self.nodes.len();
-        let node = &self.nodes[parent];
-        let (Some(best), None) = (&node.best, node.left) else { return };
+        let node = &mut self.nodes[parent];
+        let (Some(best), None) = (&mut node.best, node.left) else { return };
+        if self.grower.settings.unseen_with_bulk {
+            send_unseen_with_bulk(best, node.total);
+        }
         let split = best.split.clone();
         let totals = [best.left, node.total - best.left];
 

@@ -7,6 +7,7 @@ mod frontier;
 mod grown;
 mod quantize;
 mod summary;
+mod unseen;
 
 pub(crate) use driver::Grower;
 pub(crate) use grown::{GrownTree, to_binned};

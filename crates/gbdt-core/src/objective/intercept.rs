@@ -1,10 +1,10 @@
 //! The margins that boosting starts from: the best constant prediction, or one close to it.
 
-use boskage_tensor_core::ExactSum;
 use boskage_tensor_core::math::{exp, ln};
 
 use super::aft::typical_log_time;
-use super::{LossInputs, Objective, Quantiles, quantile};
+use super::statistics::LabelColumn;
+use super::{LossInputs, Objective, quantile};
 use crate::{Error, Result};
 
 /// Keeps the margin finite when a class is absent or every count is zero.
@@ -28,7 +28,7 @@ pub(crate) fn intercepts(
         return Ok(vec![margin_of_base_score(objective, score)?; outputs]);
     }
     if let Objective::Softmax { classes } = *objective {
-        return LabelColumn::new(rows, 0).centred_log_shares(classes);
+        return centred_log_shares(&LabelColumn::new(rows, 0), classes);
     }
     (0..outputs).map(|output| Ok(intercept(objective, output, rows)? as f32)).collect()
 }
@@ -36,6 +36,7 @@ pub(crate) fn intercepts(
 fn intercept(objective: &Objective, output: usize, rows: LossInputs<'_>) -> Result<f64> {
     let column = LabelColumn::new(rows, output);
     let mean = || column.mean(|y| y);
+    let positive_mean = || mean().map(|mean| if mean > 0.0 { mean } else { MIN_SHARE });
     if let Some(alpha) = quantile(objective, output) {
         return column.quantile(alpha);
     }
@@ -45,12 +46,10 @@ fn intercept(objective: &Objective, output: usize, rows: LossInputs<'_>) -> Resu
         Objective::PseudoHuber { .. } => column.quantile(0.5)?,
         Objective::SquaredLogError => exp(column.mean(|y| ln(1.0 + y))?) - 1.0,
         Objective::Logistic | Objective::LogisticRegression | Objective::LogitRaw => {
-            let share = mean()?.clamp(MIN_SHARE, 1.0 - MIN_SHARE);
+            let share = positive_mean()?.min(1.0 - MIN_SHARE);
             ln(share / (1.0 - share))
         }
-        Objective::Poisson | Objective::Gamma | Objective::Tweedie { .. } => {
-            ln(Some(mean()?).filter(|&mean| mean > 0.0).unwrap_or(MIN_SHARE))
-        }
+        Objective::Poisson | Objective::Gamma | Objective::Tweedie { .. } => ln(positive_mean()?),
         Objective::Aft { .. } => {
             let time = |row: usize| typical_log_time(rows.labels[0][row], rows.labels[1][row]);
             let known = column.sum(|row| f64::from(time(row).is_some()))?;
@@ -69,54 +68,10 @@ fn margin_of_base_score(objective: &Objective, score: f64) -> Result<f32> {
     })
 }
 
-/// One output's labels and weights. Its statistics are over all ranks.
-struct LabelColumn<'a> {
-    labels: &'a [f32],
-    weights: Option<&'a [f32]>,
-    rows: LossInputs<'a>,
-}
-
-impl<'a> LabelColumn<'a> {
-    fn new(rows: LossInputs<'a>, output: usize) -> Self {
-        let labels = rows.labels.get(output).unwrap_or(&rows.labels[0]);
-        Self { labels, weights: rows.weights.of(output), rows }
-    }
-
-    fn weight(&self, row: usize) -> f64 {
-        self.weights.map_or(1.0, |weights| weights[row].into())
-    }
-
-    fn total(&self, mut sum: ExactSum) -> Result<f64> {
-        sum.sync(self.rows.collective)?;
-        Ok(sum.value())
-    }
-
-    fn sum(&self, term: impl Fn(usize) -> f64) -> Result<f64> {
-        self.total((0..self.labels.len()).map(|row| self.weight(row) * term(row)).collect())
-    }
-
-    fn total_weight(&self) -> Result<f64> {
-        self.weights.map_or(Ok(self.rows.shard.total_rows as f64), |_| self.sum(|_| 1.0))
-    }
-
-    fn mean(&self, transform: impl Fn(f64) -> f64) -> Result<f64> {
-        let sum = self.sum(|row| transform(self.labels[row].into()))?;
-        Ok(sum / self.total_weight()?.max(f64::MIN_POSITIVE))
-    }
-
-    fn quantile(&self, alpha: f32) -> Result<f64> {
-        let LossInputs { shard, collective, .. } = self.rows;
-        let quantiles = Quantiles::new(shard.total_rows, self.weights, collective)?;
-        Ok(quantiles.by_group(alpha, 1, &vec![0; shard.rows], self.labels)?[0].into())
-    }
-
-    fn centred_log_shares(&self, classes: usize) -> Result<Vec<f32>> {
-        let all = self.total_weight()?;
-        let mut sums = vec![ExactSum::new(); classes];
-        self.labels.iter().enumerate().for_each(|(row, &y)| sums[y as usize].add(self.weight(row)));
-        let log_share = |sum| self.total(sum).map(|class| ln(class / all + MIN_SHARE));
-        let logs: Vec<f64> = sums.into_iter().map(log_share).collect::<Result<_>>()?;
-        let centre = logs.iter().sum::<f64>() / classes as f64;
-        Ok(logs.iter().map(|log| (log - centre) as f32).collect())
-    }
+fn centred_log_shares(labels: &LabelColumn<'_>, classes: usize) -> Result<Vec<f32>> {
+    let all = labels.total_weight()?;
+    let weights = labels.class_weights(classes)?;
+    let logs: Vec<f64> = weights.iter().map(|weight| ln(weight / all + MIN_SHARE)).collect();
+    let centre = logs.iter().sum::<f64>() / classes as f64;
+    Ok(logs.iter().map(|log| (log - centre) as f32).collect())
 }

@@ -8,7 +8,9 @@ mod intercept;
 mod labels;
 mod quantile;
 mod rank;
+mod scale;
 mod source;
+mod statistics;
 mod weights;
 
 use boskage_metrics::NamedMetric;
@@ -22,8 +24,15 @@ pub use custom::CustomObjective;
 pub(crate) use intercept::intercepts;
 pub(crate) use labels::{check_labels, completed};
 pub(crate) use quantile::Quantiles;
+pub(crate) use scale::hessian_scale;
 pub(crate) use source::{GradientSource, LossInputs};
 pub(crate) use weights::Weights;
+
+/// XGBoost's default `max_delta_step` for counts.
+const POISSON_MAX_STEP: f64 = 0.7;
+/// The largest step that Newton's method takes at variance power 1.5. Nearer to 1 or 2 it has no
+/// bound, and overshoots when labels differ by orders of magnitude.
+const TWEEDIE_MAX_STEP: f64 = 2.0;
 
 /// How many margins a row has.
 pub(crate) fn outputs(objective: &Objective, label_columns: usize) -> usize {
@@ -39,7 +48,11 @@ pub(crate) fn outputs(objective: &Objective, label_columns: usize) -> usize {
 fn loss(objective: &Objective, output: usize, settings: &Settings) -> Option<Loss> {
     Some(match objective {
         Objective::SquaredError => Loss::SquaredError,
+        Objective::SquaredLogError if settings.scale_free => Loss::ScaleFreeLogError,
         Objective::SquaredLogError => Loss::SquaredLogError,
+        Objective::PseudoHuber { slope } if settings.scale_free => {
+            Loss::ScaleFreeHuber { slope: *slope }
+        }
         Objective::PseudoHuber { slope } => Loss::PseudoHuber { slope: *slope },
         Objective::AbsoluteError | Objective::Quantile { .. } => {
             Loss::Quantile { alpha: quantile(objective, output)? }
@@ -66,7 +79,11 @@ pub(crate) fn quantile(objective: &Objective, output: usize) -> Option<f32> {
 }
 
 pub(crate) fn max_delta_step(objective: &Objective, settings: &Settings) -> f64 {
-    settings.max_delta_step.unwrap_or(if *objective == Objective::Poisson { 0.7 } else { 0.0 })
+    settings.max_delta_step.unwrap_or(match objective {
+        Objective::Poisson => POISSON_MAX_STEP,
+        Objective::Gamma | Objective::Tweedie { .. } if settings.scale_free => TWEEDIE_MAX_STEP,
+        _ => 0.0,
+    })
 }
 
 /// The metric that evaluation uses unless told another.

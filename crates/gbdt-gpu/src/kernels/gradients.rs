@@ -15,7 +15,9 @@ pub const LOGISTIC: usize = 5;
 pub const HINGE: usize = 6;
 pub const POISSON: usize = 7;
 pub const TWEEDIE: usize = 8;
-pub const SOFTMAX: usize = 9;
+pub const SCALE_FREE_LOG_ERROR: usize = 9;
+pub const SCALE_FREE_HUBER: usize = 10;
+pub const SOFTMAX: usize = 11;
 
 /// Two floats travel as one word, which one load fetches.
 #[cube]
@@ -104,6 +106,10 @@ fn loss(margin: f32, label: f32, setting: f32, #[comptime] source: usize) -> u64
         packed(squared_log_error(margin, label))
     } else if comptime!(source == PSEUDO_HUBER) {
         packed(pseudo_huber(margin, label, setting))
+    } else if comptime!(source == SCALE_FREE_LOG_ERROR) {
+        packed(scale_free_log_error(margin, label))
+    } else if comptime!(source == SCALE_FREE_HUBER) {
+        packed(scale_free_huber(margin, label, setting))
     } else if comptime!(source == QUANTILE) {
         packed(quantile(margin, label, setting))
     } else if comptime!(source == LOGISTIC) {

@@ -116,16 +116,20 @@ records! {
         PENALTY penalty: [f64; 5],
     }
 
-    /// The best split so far. In a step's answers, the bins of a sorted split follow it.
+    /// The best split so far. In a step's answers, the bins of a sorted split follow it, and then
+    /// a bit for each bin of a categorical feature, set if its sum is not zero.
     BestSplit {
         SCORE score: f64,
-        /// The candidate's place in its feature's order.
+        /// The candidate's place in its feature's order, plus [`HAS_MISSING`] if that applies.
         RANK rank: u32,
         /// One more than the index of its `Splittable`; 0 when there is no split.
         PLACE place: u32,
         LEFT left: Sum,
     }
 }
+
+/// Marks every rank of a numeric feature whose missing bin's sum is not zero.
+pub(crate) const HAS_MISSING: usize = 1 << 30;
 
 // Page formats.
 pub(crate) const NARROW: usize = 0;

@@ -58,7 +58,7 @@ pub fn scan(
     let side = table[request + SearchRecord::SIDE];
     let derived = side != table[build + BuildRecord::SIDE];
     let child = Child {
-        slot: table[build + select(derived, BuildRecord::PARENT, BuildRecord::SLOT)],
+        slot: slot_of(table, request),
         derived,
         sibling: table[build + BuildRecord::SLOT],
         keep: table[request + SearchRecord::KEEP] != 0,
@@ -209,6 +209,11 @@ fn scan_ordered(
         let hess = before_hess + plane_inclusive_sum(own_hess);
         before_grad = plane_shuffle(grad, CUBE_DIM_X - 1);
         before_hess = plane_shuffle(hess, CUBE_DIM_X - 1);
+        let has_missing = missing_grad != 0 || missing_hess != 0;
+        let mut rank = bin;
+        if has_missing {
+            rank += HAS_MISSING;
+        }
         if bin + 1 < column.bins {
             if bin > 0 {
                 consider(
@@ -216,13 +221,13 @@ fn scan_ordered(
                     column,
                     penalty,
                     best,
-                    bin,
+                    rank,
                     grad - missing_grad,
                     hess - missing_hess,
                 );
             }
-            if missing_grad != 0 || missing_hess != 0 {
-                consider(child, column, penalty, best, column.bins + bin, grad, hess);
+            if has_missing {
+                consider(child, column, penalty, best, column.bins + rank, grad, hess);
             }
         }
     }
@@ -287,17 +292,20 @@ fn scan_sorted(
 }
 
 /// Picks the best of a request's `count` answers in `bests`, and writes it to `table`. Answers
-/// are `answer_words` apart from `answers` on, which leaves room for a sorted split's bins.
+/// are `answer_words` apart from `answers` on, with `max_set` words for a sorted split's bins.
 #[cube]
 pub fn choose(
     splittables: &Array<usize>,
     scratch: &Array<u64>,
     bests: &Array<u64>,
+    sums: &Array<i64>,
     table: &mut Array<usize>,
+    requests: usize,
     answers: usize,
     answer_words: usize,
     count: usize,
     scratch_len: usize,
+    max_set: usize,
 ) {
     let first = CUBE_POS_Y as usize * count * 4;
     let mut best = nothing(f64::reinterpret(bests[first]));
@@ -308,7 +316,8 @@ pub fn choose(
         offer(&mut best, f64::reinterpret(bests[at]), bests[at + 1], grad, hess);
     }
     let answer = answers + CUBE_POS_Y as usize * answer_words;
-    if holds_best(&best) {
+    let is_best = holds_best(&best);
+    if is_best {
         write_u64(table, answer + BestSplit::SCORE, u64::reinterpret(best.score));
         write_u64(table, answer + BestSplit::RANK, best.key);
         write_u64(table, answer + BestSplit::LEFT, u64::reinterpret(best.grad));
@@ -325,6 +334,46 @@ pub fn choose(
                 }
             }
         }
+    }
+
+    let place = plane_max(select(is_best, (best.key >> 32u64) as u32, 0u32)) as usize;
+    if place > 0 {
+        let record = (place - 1) * Splittable::WORDS;
+        if splittables[record + Splittable::METHOD] != ORDERED {
+            let request = requests + CUBE_POS_Y as usize * SearchRecord::WORDS;
+            let first = slot_of(table, request) + splittables[record + Splittable::FIRST];
+            let bins = splittables[record + Splittable::BINS];
+            mark_filled_bins(sums, table, first, bins, answer + BestSplit::WORDS + max_set);
+        }
+    }
+}
+
+/// Where the histogram of a request's child is, or will be once it is derived.
+#[cube]
+fn slot_of(table: &Array<usize>, request: usize) -> usize {
+    let build = table[request + SearchRecord::BUILD];
+    let derived = table[request + SearchRecord::SIDE] != table[build + BuildRecord::SIDE];
+    table[build + select(derived, BuildRecord::PARENT, BuildRecord::SLOT)]
+}
+
+/// Writes a bit for each of `bins` bins from `first`, set if its sum is not zero, from word `to` on.
+#[cube]
+fn mark_filled_bins(
+    sums: &Array<i64>,
+    table: &mut Array<usize>,
+    first: usize,
+    bins: usize,
+    to: usize,
+) {
+    for word in range_stepped(UNIT_POS_X as usize, (bins + 31) / 32, CUBE_DIM_X as usize) {
+        let mut bits = 0usize;
+        for bit in 0..min(bins - 32 * word, 32usize) {
+            let at = 2 * (first + 32 * word + bit);
+            if sums[at] != 0 || sums[at + 1] != 0 {
+                bits |= 1usize << bit;
+            }
+        }
+        table[to + word] = bits;
     }
 }
 

@@ -7,7 +7,7 @@ use super::table::record;
 use crate::driver::{Buffer, Queue, launch};
 use crate::error::Result;
 use crate::kernels::histogram::add_absent;
-use crate::kernels::records::{BestSplit, ONE_HOT, ORDERED, SORTED, Splittable};
+use crate::kernels::records::{BestSplit, HAS_MISSING, ONE_HOT, ORDERED, SORTED, Splittable};
 use crate::kernels::scan::{choose, scan};
 use crate::matrix::Matrix;
 
@@ -22,7 +22,8 @@ pub(super) struct SplitEvaluator {
     /// One request's share of `scratch`.
     scratch_len: usize,
     max_set: usize,
-    has_categories: bool,
+    /// The most words that a categorical feature's bins take at a bit each; 0 if there is none.
+    category_words: usize,
 }
 
 impl SplitEvaluator {
@@ -57,11 +58,13 @@ impl SplitEvaluator {
                 max_set = max_set.max(values.min(rules.max_set));
             }
         }
+        let categorical = splittables.iter().filter(|it| it.method != ORDERED as u32);
+        let category_words = categorical.map(|it| it.bins.div_ceil(32) as usize).max().unwrap_or(0);
         Ok(Self {
             on_card: queue.upload("the features", &splittables)?,
             bests: matrix.card.buffer::<BestSplit>("the candidate splits", 0)?,
             scratch: matrix.card.buffer::<u64>("the sorted categories", 0)?,
-            has_categories: splittables.iter().any(|it| it.method != ORDERED as u32),
+            category_words,
             splittables,
             scratch_len,
             max_set,
@@ -79,7 +82,7 @@ impl SplitEvaluator {
     }
 
     pub fn answer_words(&self) -> usize {
-        BestSplit::WORDS + self.max_set
+        BestSplit::WORDS + self.max_set + self.category_words
     }
 
     /// Completes the histograms of a sparse matrix's `count` builds.
@@ -119,12 +122,14 @@ impl SplitEvaluator {
             queue, scan, grid, plane,
             reads [&self.on_card, table], writes [sums, &self.scratch, &self.bests],
             scalars [requests, self.splittables.len(), self.scratch_len, self.max_set],
-            constants [self.has_categories.into()],
+            constants [(self.category_words > 0).into()],
         )?;
         launch!(
             queue, choose, [1, count], plane,
-            reads [&self.on_card, &self.scratch, &self.bests], writes [table],
-            scalars [answers, self.answer_words(), grid[0], self.scratch_len],
+            reads [&self.on_card, &self.scratch, &self.bests, sums], writes [table],
+            scalars [
+                requests, answers, self.answer_words(), grid[0], self.scratch_len, self.max_set
+            ],
         )
     }
 
@@ -139,6 +144,13 @@ impl SplitEvaluator {
         let BestSplit { score, rank, place, left } = record(words);
         let Splittable { feature, bins, method, .. } =
             self.splittables[(place as usize).checked_sub(1)?];
+        let filled = &words[BestSplit::WORDS + self.max_set..];
+        let is_filled = |bin: usize| filled[bin / 32] >> (bin % 32) & 1 == 1;
+        let (has_missing, has_category) = match method as usize {
+            ORDERED => (rank & HAS_MISSING as u32 != 0, Vec::new()),
+            _ => (is_filled(0), (1..bins as usize).map(is_filled).collect()),
+        };
+        let rank = rank & !(HAS_MISSING as u32);
         let (bin, second_way) = match method as usize {
             ONE_HOT => ((rank / 2) as Bin, rank % 2 == 1),
             _ => ((rank % bins) as Bin, rank >= bins),
@@ -157,6 +169,12 @@ impl SplitEvaluator {
                 BinRule::OneOf(members)
             }
         };
-        Some(Candidate { score, split: BinSplit { feature, rule }, left })
+        Some(Candidate {
+            score,
+            split: BinSplit { feature, rule },
+            left,
+            has_missing,
+            has_category,
+        })
     }
 }

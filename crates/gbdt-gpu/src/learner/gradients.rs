@@ -112,6 +112,8 @@ fn encode(source: Gradients<'_>) -> (usize, f32) {
         Loss::SquaredError => (SQUARED_ERROR, 0.0),
         Loss::SquaredLogError => (SQUARED_LOG_ERROR, 0.0),
         Loss::PseudoHuber { slope } => (PSEUDO_HUBER, slope),
+        Loss::ScaleFreeLogError => (SCALE_FREE_LOG_ERROR, 0.0),
+        Loss::ScaleFreeHuber { slope } => (SCALE_FREE_HUBER, slope),
         Loss::Quantile { alpha } => (QUANTILE, alpha),
         Loss::Logistic => (LOGISTIC, 0.0),
         Loss::Hinge => (HINGE, 0.0),

@@ -30,7 +30,7 @@ pub fn assert_same_as_cpu(device: &dyn Device, sample: &Sample, settings: &str) 
     assert_same(&train(device, &rows), &train(&Cpu::new(), &rows), &case);
 }
 
-const GROWTH_OPTIONS: [&str; 14] = [
+const GROWTH_OPTIONS: [&str; 17] = [
     "",
     "max_depth=10 min_child_weight=0 lambda=0",
     "grow_policy=lossguide max_depth=0 max_leaves=40",
@@ -45,6 +45,9 @@ const GROWTH_OPTIONS: [&str; 14] = [
     "max_cat_to_onehot=100",
     "max_cat_to_onehot=1 max_cat_threshold=5 cat_smooth=10",
     "max_cat_threshold=1000 min_child_weight=6",
+    "unseen_with_bulk=true max_depth=8 subsample=0.7",
+    "unseen_with_bulk=true max_cat_to_onehot=100",
+    "unseen_with_bulk=true max_cat_threshold=3 grow_policy=lossguide max_leaves=30",
 ];
 
 /// Every growth option, on numbers and categories with gaps.
@@ -59,6 +62,8 @@ pub fn objectives_match_the_cpu(device: &dyn Device) {
     for objective in [
         "reg:squaredlogerror",
         "reg:pseudohubererror huber_slope=0.7",
+        "reg:squaredlogerror scale_free=true",
+        "reg:pseudohubererror huber_slope=1e-4 scale_free=true",
         "reg:absoluteerror",
         "reg:quantileerror quantile_alpha=0.2,0.9",
         "count:poisson",
@@ -118,6 +123,10 @@ pub fn ranks_match_one_process(device: &dyn Device) {
     for (sample, settings) in [
         (outlier, GROWTH_OPTIONS[7]),
         (Sample::new(Shape::Mixed, 6), "objective=reg:absoluteerror max_depth=4"),
+        (
+            Sample::new(Shape::Mixed, 7),
+            "objective=reg:squaredlogerror scale_free=true unseen_with_bulk=true",
+        ),
         (Sample::new(Shape::Classes, 6).offset(), "grow_policy=lossguide max_leaves=6"),
         (Sample::new(Shape::Sparse(Absent::Zero), 6), GROWTH_OPTIONS[8]),
     ] {

@@ -7,6 +7,7 @@ mod objectives;
 mod params;
 mod shaping;
 mod streaming;
+mod unseen;
 mod vectors;
 mod xgboost;
 

@@ -106,6 +106,8 @@ impl State<'_> {
             Loss::SquaredError => formulas::squared_error(margin, label),
             Loss::SquaredLogError => formulas::squared_log_error(margin, label),
             Loss::PseudoHuber { slope } => formulas::pseudo_huber(margin, label, slope),
+            Loss::ScaleFreeLogError => formulas::scale_free_log_error(margin, label),
+            Loss::ScaleFreeHuber { slope } => formulas::scale_free_huber(margin, label, slope),
             Loss::Quantile { alpha } => formulas::quantile(margin, label, alpha),
             Loss::Logistic => formulas::logistic(margin, label),
             Loss::Hinge => formulas::hinge(margin, label),
@@ -178,7 +180,10 @@ impl State<'_> {
                 let score = formulas::split_score(a, b, c, d, way, &search.penalty);
                 if score > best.as_ref().map_or(search.floor, |best| best.score) {
                     let split = BinSplit { feature: feature as u32, rule };
-                    best = Some(Candidate { score, split, left });
+                    let mut is_filled = sums.iter().map(|&sum| sum != Sum::default());
+                    let has_missing = is_filled.next().unwrap();
+                    let has_category = is_filled.filter(|_| cuts.categorical).collect();
+                    best = Some(Candidate { score, split, left, has_missing, has_category });
                 }
             }
         }
