@@ -41,7 +41,7 @@ fn main() -> Result<(), Box<dyn Error>> {
     let x = x.view::<f32, Ix2>()?;
     let dataset = || Dataset::new(x, &y[..]).categorical(&categorical);
 
-    let first = GpuRequest { ordinal: 0, fail_on_invalid: true };
+    let first = GpuRequest { ordinal: 0, fail_on_invalid: true, api: None };
     let (gpu, opening) = timed(|| Gpu::open_through(&apis, first));
     let gpu = gpu?.memory_limit(memory_limit);
     let compiling = gpu.take_usage().compiling;

@@ -4,7 +4,7 @@ use std::fmt;
 use std::sync::Arc;
 
 use boskage_gbdt_core::device::{self, Cuts, Device, DeviceBudget, Feed, Footprint, Sum, Workload};
-use boskage_gbdt_core::{Features, GpuRequest};
+use boskage_gbdt_core::{Features, GpuApi, GpuRequest};
 
 use crate::driver::{Card, Driver, STAGING, Usage};
 use crate::error::{GpuError, Result};
@@ -31,6 +31,22 @@ impl Api {
         Self::Vulkan,
     ];
 
+    /// The cards of those among `apis` that `request` allows, each looked for only when asked.
+    fn offers(apis: &[Self], request: GpuRequest) -> impl Iterator<Item = Offer> {
+        let is_allowed =
+            move |api: &&Self| request.api.is_none_or(|asked| asked == api.as_requested());
+        apis.iter().filter(is_allowed).map(|&api| (api, api.cards()))
+    }
+
+    fn as_requested(self) -> GpuApi {
+        match self {
+            #[cfg(feature = "cuda")]
+            Self::Cuda => GpuApi::Cuda,
+            #[cfg(feature = "vulkan")]
+            Self::Vulkan => GpuApi::Vulkan,
+        }
+    }
+
     /// A way to open each of its cards, or why there is none.
     fn cards(self) -> Result<Vec<Opener>, String> {
         match self {
@@ -50,6 +66,9 @@ impl Api {
 }
 
 type Opener = Box<dyn FnOnce() -> Result<Box<dyn Driver>>>;
+
+/// An interface, and its cards or why it has none.
+type Offer = (Api, Result<Vec<Opener>, String>);
 
 impl fmt::Display for Api {
     fn fmt(&self, #[allow(unused_variables)] f: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -77,7 +96,7 @@ impl Gpu {
     /// # Errors
     /// When there is no usable card, or it gets a test problem wrong.
     pub fn new() -> Result<Self> {
-        Self::open(GpuRequest { ordinal: 0, fail_on_invalid: true })
+        Self::open(GpuRequest { fail_on_invalid: true, ..GpuRequest::default() })
     }
 
     /// Opens the card that `Params::gpu` asks for, through the first [`Api`] that can drive it.
@@ -94,7 +113,7 @@ impl Gpu {
     /// # Errors
     /// As [`Gpu::open`].
     pub fn open_for_rank(request: GpuRequest, local_rank: usize) -> Result<Self> {
-        Self::first_usable(Api::ALL.iter().map(|&api| (api, api.cards())), request, local_rank)
+        Self::first_usable(Api::offers(Api::ALL, request), request, local_rank)
     }
 
     /// [`Gpu::open`] through the first of `apis` that can drive the card.
@@ -102,11 +121,11 @@ impl Gpu {
     /// # Errors
     /// As [`Gpu::open`].
     pub fn open_through(apis: &[Api], request: GpuRequest) -> Result<Self> {
-        Self::first_usable(apis.iter().map(|&api| (api, api.cards())), request, 0)
+        Self::first_usable(Api::offers(apis, request), request, 0)
     }
 
     fn first_usable(
-        apis: impl Iterator<Item = (Api, Result<Vec<Opener>, String>)>,
+        apis: impl Iterator<Item = Offer>,
         request: GpuRequest,
         local_rank: usize,
     ) -> Result<Self> {
@@ -127,7 +146,7 @@ impl Gpu {
             }
         }
         if reasons.is_empty() {
-            reasons.push("neither CUDA nor Vulkan was built in or chosen".into());
+            reasons.push("no interface that may be used was built in".into());
         }
         Err(lacking_compiler.unwrap_or(GpuError::NoGpu { reasons: reasons.join("; ") }))
     }
@@ -247,9 +266,9 @@ impl Device for Gpu {
 mod tests {
     use super::*;
 
-    const ANY: GpuRequest = GpuRequest { ordinal: 0, fail_on_invalid: false };
+    const ANY: GpuRequest = GpuRequest { ordinal: 0, fail_on_invalid: false, api: None };
 
-    fn without_nvrtc() -> (Api, Result<Vec<Opener>, String>) {
+    fn without_nvrtc() -> Offer {
         (Api::Cuda, Ok(vec![Box::new(|| Err(GpuError::NoCompiler))]))
     }
 

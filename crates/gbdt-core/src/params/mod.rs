@@ -15,7 +15,7 @@ pub use feature::FeatureRef;
 pub(crate) use settings::Settings;
 pub use text::ParamInfo;
 use values::{DeviceName, TreeMethod};
-pub use values::{DropSampling, DropScaling, GrowPolicy, Monotone, PairMethod, Sampling};
+pub use values::{DropSampling, DropScaling, GpuApi, GrowPolicy, Monotone, PairMethod, Sampling};
 
 /// Checked training parameters. They compare, serialise and can be [read by name](Self::get).
 ///
@@ -43,12 +43,14 @@ pub struct ParamsBuilder {
 }
 
 /// The graphics card that parameters ask for.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct GpuRequest {
     /// Its number, from 0.
     pub ordinal: usize,
     /// Whether a number past the last card is an error. Otherwise it wraps round.
     pub fail_on_invalid: bool,
+    /// The interface to drive it through. `None` is the fastest that works.
+    pub api: Option<GpuApi>,
 }
 
 impl Params {
@@ -117,10 +119,16 @@ impl Params {
         let gpu_id = usize::try_from(settings.gpu_id).ok();
         let ordinal = match settings.device {
             Some(DeviceName::Cpu) => return None,
-            Some(DeviceName::Gpu(ordinal)) => ordinal.or(gpu_id).unwrap_or(0),
+            Some(DeviceName::Gpu(ordinal) | DeviceName::Vulkan(ordinal)) => {
+                ordinal.or(gpu_id).unwrap_or(0)
+            }
             None => gpu_id.or((settings.tree_method == TreeMethod::GpuHist).then_some(0))?,
         };
-        Some(GpuRequest { ordinal, fail_on_invalid: settings.fail_on_invalid_gpu_id })
+        let api = match settings.device {
+            Some(DeviceName::Vulkan(_)) => Some(GpuApi::Vulkan),
+            _ => settings.gpu_api,
+        };
+        Some(GpuRequest { ordinal, fail_on_invalid: settings.fail_on_invalid_gpu_id, api })
     }
 }
 

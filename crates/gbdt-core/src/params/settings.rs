@@ -7,7 +7,7 @@ use std::ops::RangeBounds;
 use boskage_metrics::NamedMetric;
 
 use super::values::{
-    Booster, DeviceName, DropSampling, DropScaling, GrowNewTrees, GrowPolicy, Monotone,
+    Booster, DeviceName, DropSampling, DropScaling, GpuApi, GrowNewTrees, GrowPolicy, Monotone,
     OneOutputPerTree, PairMethod, Sampling, TreeMethod, Value,
 };
 use super::{FeatureRef, ParamInfo, ParamsBuilder};
@@ -237,6 +237,8 @@ settings! {
         [neutral] gpu_id: i32 = -1;
         /// Whether a number past the last card is an error. Otherwise it wraps round.
         [neutral] fail_on_invalid_gpu_id: bool = false;
+        /// The only interface to drive a card through. Default: CUDA if it works, else Vulkan.
+        [neutral] gpu_api: Option<GpuApi> = None;
         /// Accepted for XGBoost's sake: histograms always hold integers.
         [neutral] single_precision_histogram: bool = false;
         /// Accepted for XGBoost's sake: parameters are always checked.

@@ -81,10 +81,21 @@ pub(super) enum TreeMethod {
     GpuHist,
 }
 
+/// The interface through which a graphics card is to be driven.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum GpuApi {
+    /// NVIDIA's own.
+    Cuda,
+    /// Any maker's.
+    Vulkan,
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum DeviceName {
     Cpu,
     Gpu(Option<usize>),
+    Vulkan(Option<usize>),
 }
 
 /// A value that can be read from text and written as text.
@@ -150,6 +161,7 @@ named! {
     Booster { "gbtree" => Self::Trees, "dart" => Self::Dart }
     OneOutputPerTree { "one_output_per_tree" => Self }
     GrowNewTrees { "default" => Self }
+    GpuApi { "cuda" => Self::Cuda, "vulkan" => Self::Vulkan }
     TreeMethod { "hist" => Self::Hist, "auto" => Self::Hist, "gpu_hist" => Self::GpuHist }
     AftDistribution { "normal" => Self::Normal, "logistic" => Self::Logistic, "extreme" => Self::Extreme }
 }
@@ -177,7 +189,8 @@ impl Value for DeviceName {
         match (kind, ordinal.map(str::parse).transpose()) {
             ("cpu", Ok(None)) => Ok(Self::Cpu),
             ("gpu" | "cuda", Ok(ordinal)) => Ok(Self::Gpu(ordinal)),
-            _ => Err("cpu, gpu, gpu:N, cuda or cuda:N".to_owned()),
+            ("vulkan", Ok(ordinal)) => Ok(Self::Vulkan(ordinal)),
+            _ => Err("cpu, gpu, gpu:N, cuda, cuda:N, vulkan or vulkan:N".to_owned()),
         }
     }
 
@@ -186,6 +199,8 @@ impl Value for DeviceName {
             Self::Cpu => "cpu".to_owned(),
             Self::Gpu(None) => "gpu".to_owned(),
             Self::Gpu(Some(ordinal)) => format!("gpu:{ordinal}"),
+            Self::Vulkan(None) => "vulkan".to_owned(),
+            Self::Vulkan(Some(ordinal)) => format!("vulkan:{ordinal}"),
         })
     }
 }

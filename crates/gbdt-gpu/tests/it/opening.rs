@@ -7,7 +7,7 @@ use crate::common::*;
 
 #[test]
 fn with_no_way_to_reach_a_card_opening_is_an_error() {
-    let error = Gpu::open_through(&[], GpuRequest { ordinal: 0, fail_on_invalid: false });
+    let error = Gpu::open_through(&[], GpuRequest::default());
     assert!(matches!(error, Err(GpuError::NoGpu { .. })));
 }
 
@@ -22,6 +22,15 @@ fn an_ordinal_past_the_last_card_wraps_round_unless_it_must_not() {
 
     let strict = params("device=cuda:1000 fail_on_invalid_gpu_id=true").gpu().unwrap();
     assert!(matches!(Gpu::open(strict), Err(GpuError::NoSuchGpu { ordinal: 1000, .. })));
+}
+
+#[test]
+fn no_other_interface_is_tried_than_the_one_asked_for() {
+    let request = params("device=gpu gpu_api=cuda").gpu().unwrap();
+    match Gpu::open(request) {
+        Ok(gpu) => assert_eq!(gpu.api().to_string(), "CUDA"),
+        Err(error) => assert!(!error.to_string().contains("Vulkan:"), "{error}"),
+    }
 }
 
 #[test]

@@ -116,10 +116,13 @@ fn an_objectives_values_may_come_before_or_after_it() {
 #[test]
 fn every_spelling_of_a_gpu_is_understood() {
     let gpu = |settings| builder(settings).build().unwrap().gpu();
-    let card = |ordinal| Some(GpuRequest { ordinal, fail_on_invalid: false });
+    let card = |ordinal| Some(GpuRequest { ordinal, ..GpuRequest::default() });
     assert_eq!(gpu("tree_method=hist gpu_id=-1 single_precision_histogram=True"), None);
     assert_eq!(gpu("tree_method=gpu_hist"), card(0));
     assert_eq!(gpu("tree_method=gpu_hist gpu_id=3 predictor=gpu_predictor"), card(3));
+    let api = |settings| gpu(settings).unwrap().api;
+    assert_eq!(api("device=vulkan:1"), Some(boskage_gbdt_core::GpuApi::Vulkan));
+    assert_eq!(api("device=gpu gpu_api=cuda"), Some(boskage_gbdt_core::GpuApi::Cuda));
     assert_eq!(gpu("device=CUDA:2"), card(2));
     assert_eq!(gpu("device=cpu tree_method=gpu_hist"), None);
 }
