@@ -44,7 +44,11 @@ fn exercise(bytes: &[u8]) -> Option<()> {
         let x = Array2::from_shape_fn((rows, model.width()), value);
         assert_eq!(model.predict(&x).unwrap().nrows(), rows);
         drop((model.scorer().shap(&x), model.dump_tree(0), model.for_decimal_input()));
-        drop(model.export(Format::XgboostUbjson));
+        drop(model.predict_f64(x.mapv(f64::from)));
+        let cells =
+            model.schema().names().zip(["1", "01/02/03", "12:30", "a"].iter().cycle().copied());
+        drop(model.row_scorer().predict_pairs(cells, &mut vec![0.0_f32; model.outputs()]));
+        drop((model.export(Format::XgboostUbjson), model.export_notes()));
         let saved = model.to_bytes();
         assert!(Model::from_bytes(&saved).unwrap().to_bytes() == saved);
     }

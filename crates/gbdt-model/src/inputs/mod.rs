@@ -26,7 +26,7 @@ pub use convert::IntoFeatures;
 pub use features::{Absent, FeatureData, Features};
 pub use matching::HeaderMatch;
 pub use positions::{NARROW_COLUMNS, Positions};
-pub(crate) use precision::{rank_threshold, short_decimal, strict_threshold};
+pub(crate) use precision::{least_above, short_decimal, strict_threshold};
 pub use target_encoding::{Lookup, TargetEncoding, category_key};
 
 /// The rules of a model's inputs, ready to apply.

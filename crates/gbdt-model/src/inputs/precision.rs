@@ -3,10 +3,9 @@
 //! An imported model has the `f32` thresholds that send every `f32` where LightGBM does, and
 //! remembers the `f64` ones. For values in `f64`, a column is coded by its rank among those.
 
-use boskage_tensor_core::Schema;
-use boskage_tensor_core::cell::Coding;
+use std::collections::BTreeMap;
 
-use crate::{LIGHTGBM_ZERO, Model, ModelParts, Rule};
+use crate::{Coding, Kind, LIGHTGBM_ZERO, Model, ModelParts, Rule, Schema, Split};
 
 impl Model {
     /// The model whose schema has a file read without rounding, and scored exactly.
@@ -17,24 +16,7 @@ impl Model {
         if self.parts().exact_thresholds.is_empty() {
             return self;
         }
-        self.0.for_f64_input.get_or_init(|| {
-            let mut parts = self.parts().clone();
-            let exact = std::mem::take(&mut parts.exact_thresholds);
-            let own = |feature: u32| {
-                let found = exact.binary_search_by_key(&feature, |(feature, _)| *feature);
-                found.map_or(&[][..], |at| &exact[at].1)
-            };
-            for split in parts.splits_mut() {
-                let Rule::Below(threshold) = &mut split.rule else { continue };
-                let own = own(split.feature);
-                if !own.is_empty() && threshold.is_finite() {
-                    let below = own.partition_point(|&exact| strict_threshold(exact) < *threshold);
-                    *threshold = rank_threshold(below);
-                }
-            }
-            parts.rank_features(exact.iter().map(|(feature, own)| (*feature, &own[..])));
-            Self::unchecked(parts)
-        })
+        self.0.for_f64_input.get_or_init(|| Self::unchecked(self.parts().with_ranks()))
     }
 
     /// The model to use for `f32` values that were rounded from decimal text or from `f64`.
@@ -44,19 +26,16 @@ impl Model {
     /// for 2.45, and so for every decimal of up to seven digits.
     #[must_use]
     pub fn for_decimal_input(&self) -> Self {
-        let exact = &self.parts().exact_thresholds;
-        if exact.is_empty() {
+        let given = self.parts();
+        if given.exact_thresholds.is_empty() {
             return self.clone();
         }
-        let mut parts = ModelParts { exact_thresholds: Vec::new(), ..self.parts().clone() };
+        let mut parts = ModelParts { exact_thresholds: Vec::new(), ..given.clone() };
         for split in parts.splits_mut() {
-            let Rule::Below(threshold) = &mut split.rule else { continue };
-            let Ok(at) = exact.binary_search_by_key(&split.feature, |(feature, _)| *feature) else {
-                continue;
-            };
-            let own = &exact[at].1;
-            if let Ok(at) = own.binary_search_by(|&t| strict_threshold(t).total_cmp(threshold)) {
-                *threshold = decimal_threshold(own[at]);
+            if let Rule::Below(threshold) = &mut split.rule
+                && let Some(exact) = given.exact_threshold(split.feature, *threshold)
+            {
+                *threshold = decimal_threshold(exact);
             }
         }
         Self::unchecked(parts)
@@ -64,15 +43,61 @@ impl Model {
 }
 
 impl ModelParts {
-    /// Codes each feature by how many of its ascending thresholds a value exceeds.
-    pub(crate) fn rank_features<'a>(&mut self, thresholds: impl Iterator<Item = (u32, &'a [f64])>) {
-        let least_above = |&at_most: &f64| {
-            if is_near_zero(at_most) { strict_threshold(at_most).into() } else { at_most.next_up() }
+    /// LightGBM's threshold for one of ours. Trees that we added later have none.
+    fn exact_threshold(&self, feature: u32, threshold: f32) -> Option<f64> {
+        let at = self.exact_thresholds.binary_search_by_key(&feature, |(feature, _)| *feature);
+        let own = &self.exact_thresholds[at.ok()?].1;
+        let at = own.binary_search_by(|&exact| strict_threshold(exact).total_cmp(&threshold));
+        Some(own[at.ok()?])
+    }
+
+    /// The same model, in which the features with exact thresholds are coded by rank.
+    fn with_ranks(&self) -> Self {
+        let edge = |split: &Split| match split.rule {
+            Rule::Below(threshold) if threshold.is_finite() => {
+                let exact = self.exact_threshold(split.feature, threshold);
+                Some(exact.map_or_else(|| least_rounding_to(threshold), least_above))
+            }
+            _ => None,
         };
+        let features = self.exact_thresholds.iter().map(|(feature, _)| *feature);
+        let plain = features.filter(|&feature| {
+            let field = &self.schema.fields()[feature as usize];
+            field.kind == Kind::Number && field.only_rounds()
+        });
+        let splits = self.rounds.iter().flatten().flat_map(|tree| tree.splits());
+        let mut parts = Self { exact_thresholds: Vec::new(), ..self.clone() };
+        parts.rank_features(plain, &Vec::from_iter(splits.map(edge)));
+        parts
+    }
+
+    /// Codes these features by their rank among their splits' edges. `edges` has, for each split of
+    /// the model in turn, the least value that goes right, or `None` if the split is to stay.
+    pub(crate) fn rank_features(
+        &mut self,
+        features: impl Iterator<Item = u32>,
+        edges: &[Option<f64>],
+    ) {
+        let mut ranked = BTreeMap::from_iter(features.map(|feature| (feature, Vec::new())));
+        for (split, &edge) in self.splits_mut().zip(edges) {
+            if let Some(own) = ranked.get_mut(&split.feature) {
+                own.extend(edge);
+            }
+        }
+        for own in ranked.values_mut() {
+            own.sort_unstable_by(f64::total_cmp);
+            own.dedup();
+        }
+        for (split, &edge) in self.splits_mut().zip(edges) {
+            if let Some((own, edge)) = ranked.get(&split.feature).zip(edge) {
+                split.rule = Rule::Below(own.partition_point(|&other| other <= edge) as f32);
+            }
+        }
+
         let mut fields = self.schema.fields().to_vec();
-        for (feature, own) in thresholds {
+        for (feature, own) in ranked {
             let field = &mut fields[feature as usize];
-            field.coding = Coding::Ranks(own.iter().map(least_above).collect());
+            field.coding = Coding::Ranks(own.into());
             // The splits no longer see the zeros, so the column's rule must.
             if let Ok(at) = self.zero_is_missing.binary_search(&feature) {
                 self.zero_is_missing.remove(at);
@@ -95,9 +120,14 @@ impl ModelParts {
     }
 }
 
-/// The threshold on ranks that stands for the exact threshold at this position.
-pub(crate) fn rank_threshold(position: usize) -> f32 {
-    (position + 1) as f32
+/// The least `f64` that LightGBM does not find `<= at_most`.
+pub(crate) fn least_above(at_most: f64) -> f64 {
+    if is_near_zero(at_most) { strict_threshold(at_most).into() } else { at_most.next_up() }
+}
+
+fn least_rounding_to(value: f32) -> f64 {
+    let halfway = f64::from(value.next_down()).midpoint(value.into()).max(f64::MIN);
+    if halfway as f32 == value { halfway } else { halfway.next_up() }
 }
 
 /// The `t` for which `x < t` holds for just the `f32` values that LightGBM finds `<= at_most`.

@@ -1,6 +1,7 @@
 //! Where margins start, and how the trees' sums become predictions.
 
 use boskage_tensor_core::Kind;
+use boskage_tensor_core::table::Names;
 use ndarray::{ArrayView2, Axis, aview1};
 
 use super::{Scorer, check_shape};
@@ -30,7 +31,8 @@ impl Scorer<'_> {
             }
             (None, Some(name)) => {
                 let offsets = table.and_then(|table| {
-                    let at = table.schema().position(name)?;
+                    let wanted = [name.as_str()].into_iter().chain(self.model.schema().names());
+                    let at = Names::new(table.schema().names()).find_all(wanted)[0]?;
                     (table.schema().fields()[at].kind == Kind::Number).then(|| table.values(at))
                 });
                 let absent = || ModelError::NeedsOffset { column: name.clone() };

@@ -7,12 +7,12 @@ use std::process::Command;
 
 use boskage_gbdt_model::{Features, Model, Origin};
 use boskage_gbdt_model::{Format, Importance, Link, Rule, Side};
-use boskage_tensor_core::{Csr, Kind, Table};
+use boskage_tensor_core::{Csr, Kind, Schema, Table};
 use ndarray::Array2;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::{folder, stump, towns};
+use super::{fixture, folder, stump, towns};
 
 /// Both sides round each leaf and each sum to `f32`, though not in the same order.
 const SCORES: f32 = 1e-5;
@@ -23,6 +23,8 @@ const SHAP: f32 = 1e-4;
 #[derive(Deserialize)]
 struct Expected {
     rows: Option<Vec<Option<f32>>>,
+    /// Rows for the `predictions`, in place of `rows`, that `f32` cannot hold.
+    rows_f64: Option<Vec<[f64; 4]>>,
     table: Option<BTreeMap<String, Vec<Value>>>,
     predictions: Option<Vec<f32>>,
     decimal_predictions: Option<Vec<f32>>,
@@ -60,6 +62,9 @@ impl Expected {
     }
 
     fn check(&self, model: &Model, name: &str) {
+        if let Some((rows, theirs)) = self.rows_f64.as_ref().zip(self.predictions.as_ref()) {
+            return assert_close(&flat(model.predict(rows)), theirs, SCORES, name);
+        }
         let (array, table) = (self.array(model), self.table());
         let x = table.as_ref().map_or(Features::from(&array), Features::from);
         let scorer = model.scorer();
@@ -77,7 +82,7 @@ impl Expected {
         });
         compare("margins", &self.margins, SCORES, &|| flat(model.margins(x)));
         compare("rounds", &self.middle_rounds, SCORES, &|| flat(scorer.rounds(2..4).margins(x)));
-        compare("sparse", &self.sparse_margins, SCORES, &|| flat(model.margins(&sparse(&array))));
+        compare("sparse", &self.sparse_margins, SCORES, &|| flat(model.margins(sparse(&array))));
         compare("shap", &self.shap, SHAP, &|| flat(scorer.shap(x)));
         compare("interactions", &self.interactions, SHAP, &|| flat(scorer.interactions(x)));
         compare("leaves", &self.leaves, 0.0, &|| {
@@ -198,7 +203,15 @@ fn awkward_exports() -> Vec<(String, Model, Value)> {
     let set = |codes: &[u32]| Rule::OneOf(codes.iter().copied().collect());
     let names = || Kind::Category(["a", "b", "c"].map(String::from).into());
     let (numbers, codes) = (json!([-3e38, 0, 3e38, null]), json!([0, 1, 2, null]));
+    let mut bracketed = towns();
+    let mut fields = bracketed.schema.fields().to_vec();
+    fields[0].name = "age[y]<".into();
+    bracketed.schema = Schema::new(fields);
+    let encoded = Model::from_bytes(&fixture("version-1-encodings.bsk")).unwrap().into_parts();
+    let shops = json!(Vec::from_iter((0..120).flat_map(|shop| [shop, shop % 3 - 1])));
     let cases = [
+        ("bracketed", bracketed, json!([20, 0, 40, 1])),
+        ("encoded", encoded, shops),
         ("apart", towns(), json!([20, 0, 40, 1, 60, 2, null, null])),
         ("certain", certain, json!([60, 0, 60, 2])),
         ("top", stump(Kind::Number, Rule::Below(f32::INFINITY), Side::Right), numbers.clone()),
@@ -219,7 +232,7 @@ fn lightgbm_models_agree_here_and_again_in_xgboost() {
     let folder = tempfile::tempdir().unwrap();
     run_peer("lightgbm", folder.path());
     let cases = check_imports(folder.path());
-    assert_eq!(cases.len(), 27);
+    assert_eq!(cases.len(), 29);
 
     let mut exports = Vec::new();
     for (name, model, expected) in cases {
@@ -228,7 +241,11 @@ fn lightgbm_models_agree_here_and_again_in_xgboost() {
             Link::ScaledSigmoid(_) | Link::SignedSquare | Link::Softplus
         );
         let refused = model.export(Format::XgboostJson).is_err();
-        assert_eq!(refused, foreign || name == "zero-as-missing", "{name}");
+        assert_eq!(
+            refused,
+            foreign || ["zero-as-missing", "beyond-f32"].contains(&&*name),
+            "{name}"
+        );
         // XGBoost has no category 0 below zero, and refuses a name that it does not know.
         let rows = expected.rows.map(|rows| rows.into_iter().map(|v| v.filter(|&v| v != -0.5)));
         if let Some(rows) = rows.filter(|_| !refused) {

@@ -268,3 +268,12 @@ fn numbers_that_are_taken_for_xgboosts_codes_are_told() {
     parts.origin = boskage_gbdt_model::Origin::Xgboost;
     assert_eq!(assumed(&parts), [Assumption::CategoryCodes(vec!["x".into()])]);
 }
+
+#[test]
+fn trees_added_to_a_lightgbm_model_keep_their_own_thresholds_in_f64() {
+    let mut parts = edited(LIGHTGBM, &[]).unwrap().into_parts();
+    parts.rounds.extend(stump(Kind::Number, Rule::Below(0.1), Side::Left).rounds);
+    let rows = [[0.09], [0.1], [12345.6789], [12345.67891]];
+    let margins = Model::new(parts).unwrap().margins(&rows).unwrap();
+    assert_eq!(margins.column(0).to_vec(), [-2.0, 0.0, 0.0, 2.0]);
+}

@@ -230,6 +230,22 @@ def train_lightgbm(folder: Path) -> None:
     booster.save_model(folder / "decimals.model")
     record(folder, "decimals", rows=twentieths, decimal_predictions=booster.predict(twentieths))
 
+    # Unix seconds, days spelt as 20240131, latitudes, and ordinary numbers.
+    units = RANDOM.random((3600, 4))
+    wide = units * [600, 30, 0.01, 1] + [1.7e9, 20240101, 47.5, 0]
+    wide[:, 1] = wide[:, 1].round()
+    label = np.sin(units[:600] * 20).sum(axis=1)
+    booster = lightgbm.train(common, lightgbm.Dataset(wide[:600], label), 20)
+    booster.save_model(folder / "beyond-f32.model")
+    record(folder, "beyond-f32", rows_f64=wide.tolist(), predictions=booster.predict(wide))
+
+    table = frame(X)
+    table["size"] = table["size"].cat.rename_categories([3.0, 1.0, 4.5, 2.0])
+    booster = lightgbm.train(common, lightgbm.Dataset(table, Y + table["size"].cat.codes), 6)
+    booster.save_model(folder / "float-categories.model")
+    numbers = columns(table.astype({"size": float}))
+    record(folder, "float-categories", table=numbers, predictions=booster.predict(table))
+
 
 def beside_thresholds(tree: dict[str, Any]) -> Iterator[Any]:
     """Rows on each numeric threshold of the tree, and one float32 to either side."""

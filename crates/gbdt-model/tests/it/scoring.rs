@@ -19,7 +19,7 @@ fn a_table_is_matched_by_name_and_an_unseen_category_is_missing() {
     let table = table.build().unwrap();
     assert_eq!(model.margins(&table).unwrap(), array![[-0.5], [-0.875], [1.125], [-1.25]]);
     assert_eq!(model.unseen_categories(&table).unwrap(), [("city".to_owned(), 1)]);
-    assert_refused(model.predict(&table.without(&["age"]).unwrap()), "no column \"age\"");
+    assert_refused(model.predict(table.without(&["age"]).unwrap()), "no column \"age\"");
 }
 
 #[test]
@@ -79,7 +79,7 @@ fn options_that_do_not_fit_are_refused() {
     assert_refused(model.scorer().rounds(..=2).predict(&x), "0..3 were asked for");
     assert_refused(model.scorer().base_margins(x.view()).predict(&x), "shape [1, 1], not [1, 2]");
     assert_refused(model.scorer().base_margins(array![[NAN]].view()).predict(&x), "row 0");
-    assert_eq!(model.predict(&Array2::<f32>::zeros((0, 2))).unwrap().dim(), (0, 1));
+    assert_eq!(model.predict(Array2::<f32>::zeros((0, 2))).unwrap().dim(), (0, 1));
 }
 
 #[test]
@@ -96,6 +96,10 @@ fn an_offset_replaces_the_intercept_and_cannot_be_forgotten() {
     );
     assert_eq!(model.scorer().shap(&table).unwrap(), array![[[-1.0, 10.0]], [[1.0, 20.0]]]);
     assert!(matches!(model.predict(&x), Err(ModelError::NeedsOffset { .. })));
+
+    let mut parts = model.into_parts();
+    parts.columns.offset = Some("X".into());
+    assert_refused(Model::new(parts).unwrap().predict(&table), "the offset \"X\"");
 }
 
 #[test]

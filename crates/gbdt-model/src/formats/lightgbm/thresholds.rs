@@ -1,8 +1,8 @@
 //! Keeps LightGBM's `f64` thresholds: beside the `f32` ones, or as ranks where those will not do.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
-use crate::inputs::{rank_threshold, strict_threshold};
+use crate::inputs::{least_above, strict_threshold};
 use crate::{Kind, ModelParts, Rule};
 
 /// Thresholds that are fewer `f32` steps apart than this divide values that rounding would merge.
@@ -10,31 +10,29 @@ const CROWDED_STEPS: f64 = 32.0;
 
 /// `exact` has the threshold of each numeric split in turn, and `ranges` each feature's `[low:high]`.
 pub(super) fn keep(parts: &mut ModelParts, exact: &[f64], ranges: &[String]) {
-    let is_numeric = |rule: &Rule| matches!(rule, Rule::Below(_));
-    let splits = parts.rounds.iter().flatten().flat_map(|tree| tree.splits());
+    let mut exact = exact.iter().copied();
     let mut by_feature = BTreeMap::<u32, Vec<f64>>::new();
-    for (split, &at_most) in splits.filter(|split| is_numeric(&split.rule)).zip(exact) {
-        let is_number = parts.schema.fields()[split.feature as usize].kind == Kind::Number;
-        if is_number && strict_threshold(at_most).is_finite() {
+    let mut edges = Vec::new();
+    for split in parts.rounds.iter().flatten().flat_map(|tree| tree.splits()) {
+        let at_most = if let Rule::Below(_) = split.rule { exact.next() } else { None };
+        let at_most = at_most.filter(|&at_most| {
+            let is_number = parts.schema.fields()[split.feature as usize].kind == Kind::Number;
+            is_number && strict_threshold(at_most).is_finite()
+        });
+        if let Some(at_most) = at_most {
             by_feature.entry(split.feature).or_default().push(at_most);
         }
+        edges.push(at_most.map(least_above));
     }
-    let mut ranked = BTreeSet::new();
-    for (&feature, own) in &mut by_feature {
+    for own in by_feature.values_mut() {
         own.sort_unstable_by(f64::total_cmp);
         own.dedup();
-        ranked.extend(are_crowded(own, &ranges[feature as usize]).then_some(feature));
     }
-
-    for (split, &at_most) in parts.splits_mut().filter(|split| is_numeric(&split.rule)).zip(exact) {
-        if ranked.contains(&split.feature) && strict_threshold(at_most).is_finite() {
-            let position = by_feature[&split.feature].partition_point(|&other| other < at_most);
-            split.rule = Rule::Below(rank_threshold(position));
-        }
-    }
-    parts.rank_features(ranked.iter().map(|feature| (*feature, &by_feature[feature][..])));
-    by_feature.retain(|feature, _| !ranked.contains(feature));
-    parts.exact_thresholds = by_feature.into_iter().collect();
+    let (crowded, others): (Vec<_>, _) = by_feature
+        .into_iter()
+        .partition(|(feature, own)| are_crowded(own, &ranges[*feature as usize]));
+    parts.rank_features(crowded.iter().map(|(feature, _)| *feature), &edges);
+    parts.exact_thresholds = others;
 }
 
 /// Whether any threshold is close to the next, or to an end of the training values.

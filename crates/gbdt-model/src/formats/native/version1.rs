@@ -1,13 +1,11 @@
 //! Reads the body of a version 1 file: in postcard, a JSON description, the trees, and then each
 //! target encoding.
 
-use std::collections::BTreeMap;
-
 use serde::Deserialize;
 
 use super::{damaged, wire};
 use crate::inputs::{short_decimal, strict_threshold};
-use crate::{Field, Lookup, ModelError, ModelParts, Rule, Schema, TargetEncoding};
+use crate::{Field, Lookup, ModelError, ModelParts, Schema, TargetEncoding};
 
 #[derive(Deserialize)]
 struct Description {
@@ -68,34 +66,22 @@ pub(super) fn read(body: &[u8]) -> Result<ModelParts, ModelError> {
         parts.statistics.push(TargetEncoding { sources, table });
         rest = later;
     }
-    parts.exact_thresholds = exact_thresholds(&parts, &stored.decimal_shifts);
+    parts.exact_thresholds = exact_thresholds(&stored.decimal_shifts);
     Ok(parts)
 }
 
 /// The file did not keep LightGBM's `f64` thresholds. These divide `f32` values and short decimals
 /// as those did.
-fn exact_thresholds(parts: &ModelParts, shifts: &[DecimalShift]) -> Vec<(u32, Vec<f64>)> {
-    let shifts = shifts.iter().map(|shift| ((shift.feature, shift.threshold_bits), shift.up));
-    let shifts = BTreeMap::from_iter(shifts);
-    let mut all = BTreeMap::from_iter(shifts.keys().map(|&(feature, _)| (feature, Vec::new())));
-    for split in parts.rounds.iter().flatten().flat_map(|tree| tree.splits()) {
-        let (Some(own), &Rule::Below(threshold)) = (all.get_mut(&split.feature), &split.rule)
-        else {
-            continue;
-        };
-        let below = f64::from(threshold.next_down());
-        let exact = match shifts.get(&(split.feature, threshold.to_bits())) {
-            Some(true) => short_decimal(threshold).unwrap_or(below),
-            Some(false) => below,
-            None => below.midpoint(threshold.into()),
-        };
-        own.extend(
-            (threshold.is_finite() && strict_threshold(exact) == threshold).then_some(exact),
-        );
-    }
-    for own in all.values_mut() {
+fn exact_thresholds(shifts: &[DecimalShift]) -> Vec<(u32, Vec<f64>)> {
+    let exact = |shift: &DecimalShift| {
+        let threshold = f32::from_bits(shift.threshold_bits);
+        if shift.up { short_decimal(threshold) } else { Some(threshold.next_down().into()) }
+    };
+    let of_feature = |shifts: &[DecimalShift]| {
+        let mut own = Vec::from_iter(shifts.iter().filter_map(exact));
         own.sort_unstable_by(f64::total_cmp);
-        own.dedup();
-    }
-    all.into_iter().filter(|(_, own)| !own.is_empty()).collect()
+        own.dedup_by_key(|exact| strict_threshold(*exact));
+        (shifts[0].feature, own)
+    };
+    shifts.chunk_by(|a, b| a.feature == b.feature).map(of_feature).collect()
 }

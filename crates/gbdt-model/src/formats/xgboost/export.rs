@@ -12,6 +12,7 @@ const NO_PARENT: i32 = i32::MAX;
 pub(in crate::formats) fn export(model: &Model) -> Result<Value, ModelError> {
     let parts = model.parts();
     let refuse = |what: &str| unsupported(format!("writing {what} as an XGBoost model"));
+    inputs::check_precision(model)?;
     if !parts.zero_is_missing.is_empty() {
         return Err(refuse("a LightGBM model with zero_as_missing"));
     }
@@ -21,7 +22,6 @@ pub(in crate::formats) fn export(model: &Model) -> Result<Value, ModelError> {
         Link::Sigmoid => &Objective::Logistic,
         link => return Err(refuse(&format!("a model with the link {link:?}"))),
     };
-    inputs::check_precision(model)?;
     let (base_score, rounds) = with_scalar_base_score(parts);
     let (classes, targets) = match objective {
         Objective::Softmax { classes } => (*classes, 1),
