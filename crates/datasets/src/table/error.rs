@@ -3,10 +3,10 @@
 use std::{fmt, io};
 
 use boskage_tensor_core::MAX_LEVELS;
+use boskage_tensor_core::cell::DATE_DIRECTIVES;
 
-use super::Place;
-use super::origin::Mark;
-use super::text::MAX_RECORD_BYTES;
+use super::place::{Offset, Place};
+use super::setting::Setting;
 
 /// A table could not be read. The message has the place, the cause and the fix.
 #[derive(Debug)]
@@ -17,11 +17,21 @@ struct Details {
     place: Option<Place>,
     column: Option<String>,
     problem: ErrorKind,
+    others: Vec<Error>,
 }
 
 impl Error {
     pub(super) fn new(place: Option<Place>, column: Option<String>, problem: ErrorKind) -> Self {
-        Self(Box::new(Details { place, column, problem }))
+        Self(Box::new(Details { place, column, problem, others: Vec::new() }))
+    }
+
+    pub(super) fn in_file(name: &str, problem: ErrorKind) -> Self {
+        Self::new(Some(Place::file(name)), None, problem)
+    }
+
+    pub(super) fn with_others(mut self, others: Vec<Self>) -> Self {
+        self.0.others = others;
+        self
     }
 
     /// The file and line, unless the options alone are at fault.
@@ -38,6 +48,81 @@ impl Error {
     pub fn kind(&self) -> &ErrorKind {
         &self.0.problem
     }
+
+    /// The files' other faults, which only [`summarize`](super::TableFiles::summarize) looks for.
+    pub fn others(&self) -> &[Self] {
+        &self.0.others
+    }
+
+    /// The message, with each option that it suggests spelt by `spell`.
+    pub fn worded(&self, spell: &dyn Fn(&Setting) -> String) -> String {
+        let place = match (self.place(), self.column()) {
+            (Some(place), Some(column)) => format!("{place}, column {column:?}: "),
+            (Some(place), None) => format!("{place}: "),
+            (None, Some(column)) => format!("column {column:?}: "),
+            (None, None) => String::new(),
+        };
+        let (lead, settings) = self.remedy();
+        let settings = Vec::from_iter(settings.iter().map(spell)).join(" or ");
+        format!("{place}{}{lead}{settings}", self.kind())
+    }
+
+    /// The options of which one may settle the error.
+    pub fn settings(&self) -> Vec<Setting> {
+        self.remedy().1
+    }
+
+    /// The words that lead up to the settings, and the settings.
+    fn remedy(&self) -> (&'static str, Vec<Setting>) {
+        use ErrorKind as Kind;
+        let (named, with) = (Setting::named, Setting::with);
+        let drop = || vec![Setting { name: "drop", value: self.0.column.clone() }];
+        match self.kind() {
+            Kind::Encoding => (
+                "; name its encoding, such as ",
+                vec![with("encoding", "windows-1252"), with("encoding", "utf-16")],
+            ),
+            Kind::Ragged { has_quote, .. } => {
+                let quote = has_quote.then(|| with("quote", "none"));
+                (
+                    ", or set ",
+                    [named("separator"), named("skip_lines")].into_iter().chain(quote).collect(),
+                )
+            }
+            Kind::OpenQuote | Kind::LongRow { .. } => {
+                (", or if quotes are plain text here, pass ", vec![with("quote", "none")])
+            }
+            Kind::QuotedRows { .. } => (
+                "; say whether quotes enclose fields here, with ",
+                vec![with("quote", "none"), with("quote", "double")],
+            ),
+            Kind::DuplicateName { .. } => {
+                (", or if this row is data, pass ", vec![named("no_header")])
+            }
+            Kind::Unnamed { .. } => (", or if its first row is one, pass ", vec![named("header")]),
+            Kind::Misfit { value, .. } => (", or pass ", vec![with("missing", value)]),
+            Kind::Stray { value, column, .. } => {
+                (", or pass ", vec![with("missing", value), with("categorical", column)])
+            }
+            Kind::AmbiguousNumber { .. } => {
+                ("; pass ", vec![with("decimal", "point"), with("decimal", "comma")])
+            }
+            Kind::AmbiguousDate { .. } => {
+                ("; pass ", vec![named("day_first"), named("month_first")])
+            }
+            Kind::AmbiguousCentury => {
+                (", or for the years 1969 to 2068 pass ", vec![named("date_format")])
+            }
+            Kind::Totals { column } => {
+                (", or if it is data, pass ", vec![with("categorical", column)])
+            }
+            Kind::TooManyLevels { .. } => ("; pass ", drop()),
+            Kind::CategoriesOverLimit { .. } | Kind::UnreadableColumn { .. } => {
+                (", or pass ", drop())
+            }
+            _ => ("", Vec::new()),
+        }
+    }
 }
 
 impl From<ErrorKind> for Error {
@@ -48,13 +133,7 @@ impl From<ErrorKind> for Error {
 
 impl fmt::Display for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match (self.place(), self.column()) {
-            (Some(place), Some(column)) => write!(f, "{place}, column {column:?}: ")?,
-            (Some(place), None) => write!(f, "{place}: ")?,
-            (None, Some(column)) => write!(f, "column {column:?}: ")?,
-            (None, None) => {}
-        }
-        self.kind().fmt(f)
+        f.write_str(&self.worded(&Setting::to_string))
     }
 }
 
@@ -69,6 +148,8 @@ pub enum ErrorKind {
     Io(io::Error),
     #[error("no file was given")]
     NoFiles,
+    #[error("this folder holds no Parquet files; name the files to read")]
+    NoParquetFiles,
     #[error("the file is empty")]
     Empty,
     #[error("the file changed while it was being read; run again once it is complete")]
@@ -77,61 +158,57 @@ pub enum ErrorKind {
     Unsupported { format: &'static str, fix: &'static str },
     #[error("LIBSVM files and tables cannot be read as one; give files of one sort")]
     MixedFormats,
-    #[error("this is not UTF-8 text; name its encoding, such as --encoding windows-1252 or utf-16")]
+    #[error("this is not UTF-8 text")]
     Encoding,
     #[error("{label:?} is not an encoding; try windows-1252, latin1, utf-16le, shift_jis or gbk")]
     UnknownEncoding { label: String },
+    #[error(
+        "{format:?} is not a date format; it needs %Y or %y, and after % only one of {DATE_DIRECTIVES}"
+    )]
+    BadDateFormat { format: String },
     #[error("{separator:?} cannot separate fields; choose an ASCII sign such as ',' or ';'")]
     BadSeparator { separator: char },
     #[error(
-        "this row has {found} fields, but the table has {expected}; complete the row, put quotes \
-         around any text that holds {separator:?}, or set --separator or --skip-lines"
+        "this row has {found} fields, but the table has {expected}; complete the row, or put quotes \
+         around any text that holds {separator:?}"
     )]
-    Ragged { expected: usize, found: usize, separator: char },
+    Ragged { expected: usize, found: usize, separator: char, has_quote: bool },
     #[error("a quote opens here and does not close with its field; close it, or double it (\"\")")]
     OpenQuote,
+    #[error("a quote in this row joins {lines} lines that each look like a row of the table")]
+    QuotedRows { lines: usize },
     #[error(
-        "this row is longer than the limit of {} MiB; look for a quote that never closes",
-        MAX_RECORD_BYTES >> 20
+        "this row is longer than the limit of {mebibytes} MiB; look for a quote that never closes"
     )]
-    LongRow,
-    #[error(
-        "columns {first} and {second} are both named {name:?}; rename one, or pass --no-header \
-         if this row is data"
-    )]
+    LongRow { mebibytes: usize },
+    #[error("columns {first} and {second} are both named {name:?}; rename one")]
     DuplicateName { name: String, first: usize, second: usize },
     #[error("there is no column {name:?}; {hint}")]
     NoSuchColumn { name: String, hint: String },
-    #[error(
-        "the file has no header and {found} columns, but {expected} are needed; add a header, or \
-         pass --header if its first row is one"
-    )]
+    #[error("the file has no header and {found} columns, but {expected} are needed; add a header")]
     Unnamed { expected: usize, found: usize },
-    #[error("{value:?} is not {expected}; correct it, or pass --missing {value:?}")]
+    #[error("{value:?} is not {expected}; correct it")]
     Misfit { value: String, expected: &'static str },
     #[error(
         "{value:?} is not {expected}, unlike {fitting} other values here ({strays} in all are \
-         not); correct it, or pass --missing {value:?} or --categorical {column:?}"
+         not); correct it"
     )]
     Stray { value: String, expected: &'static str, fitting: u64, strays: u64, column: String },
-    #[error(
-        "in {value:?} the mark may be a decimal mark or group thousands; pass --decimal point or \
-         --decimal comma"
-    )]
+    #[error("in {value:?} the mark may be a decimal mark or group thousands")]
     AmbiguousNumber { value: String },
-    #[error("{value:?} may have the day or the month first; pass --day-first or --month-first")]
+    #[error("{value:?} may have the day or the month first")]
     AmbiguousDate { value: String },
+    #[error("its two-digit years take every value, so their century is unknown; write four digits")]
+    AmbiguousCentury,
     #[error("{value:?} and {other:?} disagree on {what}; write the column one way")]
     Inconsistent { value: String, other: String, what: &'static str },
-    #[error(
-        "this looks like a row of totals; remove it, or pass --categorical {column:?} if it is data"
-    )]
+    #[error("this looks like a row of totals; remove it")]
     Totals { column: String },
-    #[error("there are {found} categories, more than the limit of {MAX_LEVELS}; --drop the column")]
+    #[error("there are {found} categories, more than the limit of {MAX_LEVELS}")]
     TooManyLevels { found: usize },
     #[error(
         "the memory limit is too small for the names of about {levels} categories, of which this \
-         column takes the most; --drop it, or else about {needed} MB would do"
+         column takes the most; about {needed} MB would do"
     )]
     CategoriesOverLimit { levels: usize, needed: usize },
     #[error(
@@ -145,21 +222,28 @@ pub enum ErrorKind {
     RepeatedIndex { index: u32 },
     #[error("{reason}")]
     Queries { reason: String },
+    #[error("the other files have a .weight file; add one")]
+    NoWeightFile,
+    #[error("the column holds {what}; store it another way")]
+    UnreadableColumn { what: &'static str },
     #[error("cannot read this Parquet file: {reason}")]
     Parquet { reason: String },
 }
 
+/// So many broken rows are reported, at most.
+pub(super) const MAX_BROKEN_ROWS: usize = 20;
+
 /// A problem whose line has not been counted yet, which takes a pass over the file.
 #[derive(Debug)]
 pub(super) struct Fault {
-    pub mark: Mark,
+    pub offset: Offset,
     pub column: Option<String>,
     pub problem: Box<ErrorKind>,
 }
 
 impl Fault {
-    pub fn new(mark: Mark, problem: ErrorKind) -> Self {
-        Self { mark, column: None, problem: Box::new(problem) }
+    pub fn new(offset: Offset, problem: ErrorKind) -> Self {
+        Self { offset, column: None, problem: Box::new(problem) }
     }
 
     pub fn in_column(self, name: &str) -> Self {

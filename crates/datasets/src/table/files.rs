@@ -2,13 +2,20 @@
 
 use std::path::Path;
 
-use boskage_tensor_core::{Csr, Kind, Table};
-use rayon::prelude::*;
+use boskage_tensor_core::cell::is_date_format;
+use boskage_tensor_core::table::Names;
+use boskage_tensor_core::{Csr, Table, TableBuilder};
 
-use super::columns::{Column, Job, Plan, Selection};
+use super::columns::{Finished, Reading, Selection, Values};
+use super::error::{Error, ErrorKind};
+use super::file::DataFile;
+use super::folder::{self, Partition};
 use super::input::Input;
-use super::part::Part;
-use super::{Error, ErrorKind, Note, Origin, Place, Stream, Summary, TableReader, Texts, libsvm};
+use super::libsvm;
+use super::locator::RowLocator;
+use super::note::Note;
+use super::reader::TableReader;
+use super::texts::Texts;
 
 /// A table in memory.
 #[derive(Clone, Debug)]
@@ -23,54 +30,77 @@ pub struct Loaded {
     /// What the user should be told.
     pub notes: Vec<Note>,
     /// Finds the file and line of a row.
-    pub origin: Origin,
+    pub origin: RowLocator,
+}
+
+impl TableReader {
+    /// Reads one file, or one folder of Parquet files, whole; `-` is standard input.
+    ///
+    /// # Errors
+    /// When the file is unreadable, broken or ambiguous, or lacks a column that an option names.
+    pub fn read(&self, path: impl AsRef<Path>) -> Result<Loaded, Error> {
+        self.open([path])?.read()
+    }
+
+    /// Opens files, or folders of Parquet files, that hold one table between them, and finds the
+    /// layout of each.
+    ///
+    /// # Errors
+    /// When a file is unreadable or holds no table.
+    pub fn open(
+        &self,
+        paths: impl IntoIterator<Item = impl AsRef<Path>>,
+    ) -> Result<TableFiles, Error> {
+        let mut inputs = Vec::new();
+        for path in paths {
+            let path = path.as_ref();
+            let opened = match path != Path::new("-") && path.is_dir() {
+                true => folder::parquet_files(path),
+                false => Input::open(path).map(|input| vec![input]).map_err(ErrorKind::Io),
+            };
+            inputs
+                .extend(opened.map_err(|problem| Error::in_file(&Input::name_of(path), problem))?);
+        }
+        TableFiles::examine(self.clone(), inputs)
+    }
 }
 
 /// Files whose format and layout are known, and whose rows can be read any number of times.
 #[derive(Clone, Debug)]
 pub struct TableFiles {
     pub(super) options: TableReader,
-    pub(super) origin: Origin,
+    pub(super) locator: RowLocator,
 }
 
 impl TableFiles {
-    pub(super) fn open(
-        options: TableReader,
-        paths: impl IntoIterator<Item = impl AsRef<Path>>,
-    ) -> Result<Self, Error> {
-        let open = |path: &Path| {
-            let place = || Some(Place::file(&Input::name_of(path)));
-            Input::open(path).map_err(|error| Error::new(place(), None, ErrorKind::Io(error)))
-        };
-        let inputs = paths.into_iter().map(|path| open(path.as_ref())).collect::<Result<_, _>>()?;
-        Self::examine(options, inputs)
-    }
-
     fn examine(options: TableReader, inputs: Vec<Input>) -> Result<Self, Error> {
-        let mut parts: Vec<Part> = Vec::new();
+        if let Some(format) = options.date_format.clone().filter(|format| !is_date_format(format)) {
+            return Err(ErrorKind::BadDateFormat { format }.into());
+        }
+        let mut files: Vec<DataFile> = Vec::new();
         for input in inputs {
-            let known: Vec<&str> = match (&options.schema, parts.first()) {
-                (Some(schema), _) => schema.fields().iter().map(|field| &*field.name).collect(),
-                (None, first) => first.iter().flat_map(|p| &p.names).map(String::as_str).collect(),
+            let known: Vec<&str> = match (&options.schema, files.first()) {
+                (Some(schema), _) => schema.names().collect(),
+                (None, first) => first.iter().flat_map(|f| &f.names).map(String::as_str).collect(),
             };
-            let mut part = Part::open(input, &options, &known)?;
-            if let Some(first) = parts.first() {
-                if first.is_sparse() != part.is_sparse() {
-                    let place = Some(Place::file(&part.input.name));
-                    return Err(Error::new(place, None, ErrorKind::MixedFormats));
+            let mut file = DataFile::open(input, &options, &known)?;
+            if let Some(first) = files.first() {
+                if first.is_sparse() != file.is_sparse() {
+                    return Err(Error::in_file(&file.input.name, ErrorKind::MixedFormats));
                 }
                 // A file that was split in pieces has its header in the first one only.
-                let headerless = part.layout().is_some_and(|layout| layout.header.is_none());
-                if headerless && part.names.len() == first.names.len() {
-                    part.names.clone_from(&first.names);
+                if file.lacks_header() && file.names.len() == first.names.len() {
+                    file.names.clone_from(&first.names);
                 }
             }
-            parts.push(part);
+            files.push(file);
         }
-        if parts.is_empty() {
-            return Err(ErrorKind::NoFiles.into());
+        match files.first() {
+            None => return Err(ErrorKind::NoFiles.into()),
+            Some(first) if first.is_sparse() || first.lacks_header() => {}
+            Some(_) => add_partitions(&mut files, &options),
         }
-        Ok(Self { options, origin: Origin { parts: parts.into() } })
+        Ok(Self { options, locator: RowLocator { files: files.into() } })
     }
 
     /// The same files under changed options, for those that depend on [`names`](Self::names).
@@ -79,23 +109,48 @@ impl TableFiles {
     /// # Errors
     /// As [`TableReader::open`].
     pub fn with(&self, change: impl FnOnce(TableReader) -> TableReader) -> Result<Self, Error> {
-        let inputs = self.origin.parts.iter().map(|part| part.input.clone()).collect();
+        let inputs = self.locator.files.iter().map(|file| file.input.clone()).collect();
         Self::examine(change(self.options.clone()), inputs)
+    }
+
+    /// The path of each file, those found in folders included.
+    pub fn paths(&self) -> impl Iterator<Item = &Path> {
+        self.locator.files.iter().map(|file| file.input.path.as_path())
     }
 
     /// The names of all the first file's columns. LIBSVM has none.
     pub fn names(&self) -> &[String] {
-        &self.origin.parts[0].names
+        &self.locator.files[0].names
     }
 
     /// Whether those names come from the file, rather than being `0`, `1` and so on.
     pub fn has_header(&self) -> bool {
-        !self.is_sparse() && self.origin.parts[0].layout().is_none_or(|l| l.header.is_some())
+        !self.is_sparse() && !self.locator.files[0].lacks_header()
     }
 
     /// Whether the files are LIBSVM.
     pub fn is_sparse(&self) -> bool {
-        self.origin.parts[0].is_sparse()
+        self.locator.files[0].is_sparse()
+    }
+
+    /// The rows' weights as a table of one column, if each file has them beside it in `FILE.weight`,
+    /// as LightGBM keeps them.
+    ///
+    /// # Errors
+    /// When only some of the files do, or one is unreadable.
+    pub fn weight_files(&self) -> Result<Option<Self>, Error> {
+        let files = &self.locator.files;
+        let beside =
+            Vec::from_iter(files.iter().map(|file| folder::file_beside(&file.input, &["weight"])));
+        match beside.iter().position(Option::is_none) {
+            None => TableReader::new()
+                .header(false)
+                .numeric(["0"])
+                .open(beside.iter().flatten())
+                .map(Some),
+            Some(_) if beside.iter().all(Option::is_none) => Ok(None),
+            Some(at) => Err(Error::in_file(&files[at].input.name, ErrorKind::NoWeightFile)),
+        }
     }
 
     /// Reads every row into memory, on rayon's threads.
@@ -103,69 +158,66 @@ impl TableFiles {
     /// # Errors
     /// When a row is broken, a column is ambiguous, or an option names a column that is absent.
     pub fn read(&self) -> Result<Loaded, Error> {
-        let origin = self.origin.clone();
+        let origin = self.locator.clone();
         if self.is_sparse() {
-            let (table, sparse, notes) = libsvm::read(self)?;
+            let (table, sparse, notes) = libsvm::read(&self.locator, &self.options)?;
             return Ok(Loaded { table, sparse: Some(sparse), kept: Vec::new(), notes, origin });
         }
         let selection = self.select()?;
-        let (plan, outcome) = self.job(&selection).run::<Vec<f32>>()?;
-        let columns = finish_columns(&selection, &plan, outcome.columns, |values, codes| {
-            let present = values.iter_mut().filter(|value| !value.is_nan());
-            present.for_each(|value| *value = codes[*value as usize]);
-        })?;
-        let table = build_table(&selection, columns);
-        Ok(Loaded { table, sparse: None, kept: outcome.kept, notes: outcome.notes, origin })
-    }
-
-    /// Checks every row and collects the categories, so that the rows can then be replayed in
-    /// batches, with the values that [`read`](Self::read) gives. Only the categories' names are
-    /// held in memory.
-    ///
-    /// # Errors
-    /// As [`read`](Self::read).
-    pub fn stream(&self) -> Result<Stream, Error> {
-        Stream::survey(self)
-    }
-
-    /// Describes how the files are understood, without holding their rows.
-    ///
-    /// # Errors
-    /// As [`read`](Self::read).
-    pub fn summarize(&self) -> Result<Summary, Error> {
-        Summary::of(self)
+        let reading = self.reading(&selection);
+        let (mut plan, outcome) = reading.run::<Values>()?;
+        let mut table = Table::builder();
+        for Finished { field, keeps_exact, mut sink, .. } in
+            reading.finish(&mut plan, outcome.columns)?
+        {
+            table = sink.drain_into(table, field, keeps_exact);
+        }
+        Ok(Loaded {
+            table: build(table),
+            sparse: None,
+            kept: outcome.kept,
+            notes: plan.notes,
+            origin,
+        })
     }
 
     pub(super) fn select(&self) -> Result<Selection, Error> {
-        Selection::new(&self.origin.parts, &self.options).map_err(|fault| self.origin.error(fault))
+        Selection::new(&self.locator.files, &self.options)
+            .map_err(|fault| self.locator.error(fault))
     }
 
-    pub(super) fn job<'a>(&'a self, selection: &'a Selection) -> Job<'a> {
-        Job { origin: &self.origin, options: &self.options, selection }
+    pub(super) fn reading<'a>(&'a self, selection: &'a Selection) -> Reading<'a> {
+        Reading { locator: &self.locator, options: &self.options, selection }
     }
 }
 
-pub(super) fn finish_columns<S: Send>(
-    selection: &Selection,
-    plan: &Plan,
-    columns: Vec<Column<S>>,
-    recode: impl Fn(&mut S, &[f32]) + Sync,
-) -> Result<Vec<(Kind, S)>, Error> {
-    let finish = |(at, column): (usize, Column<S>)| {
-        let error = |problem| Error::new(None, Some(selection.name(at).to_owned()), problem);
-        column.finish(&plan.types[at], &recode).map_err(error)
-    };
-    columns.into_par_iter().enumerate().map(finish).collect()
-}
-
-pub(super) fn build_table(
-    selection: &Selection,
-    columns: impl IntoIterator<Item = (Kind, Vec<f32>)>,
-) -> Table {
-    let mut table = Table::builder();
-    for (at, (kind, mut values)) in columns.into_iter().enumerate() {
-        values.shrink_to_fit();
-        table = table.column(selection.name(at), kind, values);
-    }
+pub(super) fn build(table: TableBuilder) -> Table {
     table.build().expect("the selection's names are distinct, and the codes are the reader's own")
+}
+
+/// A folder such as `run=3` above all the files alike is no column, unless an option names it.
+fn add_partitions(files: &mut [DataFile], options: &TableReader) {
+    let found = Vec::from_iter(files.iter().map(|file| folder::partitions(&file.input)));
+    if found.iter().all(Vec::is_empty) {
+        return;
+    }
+    let listed = [&options.categorical, &options.numeric, &options.keep, &options.drop];
+    let in_schema = options.schema.iter().flat_map(|schema| schema.names());
+    let named = Names::new(listed.into_iter().flatten().map(String::as_str).chain(in_schema));
+    let value = |own: &[Partition], name: &str| {
+        own.iter().find(|p| p.name == name).map(|p| p.value.clone())
+    };
+    let varies = |first: &&Partition| {
+        let values = Option::<Vec<_>>::from_iter(found.iter().map(|own| value(own, &first.name)));
+        values.is_some_and(|values| values.iter().any(|value| *value != first.value))
+    };
+    let varying = Vec::from_iter(found[0].iter().filter(varies).map(|first| &first.name));
+    let is_column = |partition: &&Partition| {
+        partition.is_below_table
+            || varying.contains(&&partition.name)
+            || !named.matches(&partition.name).is_empty()
+    };
+    for (file, own) in files.iter_mut().zip(&found) {
+        file.add_partitions(own.iter().filter(is_column).cloned());
+    }
 }

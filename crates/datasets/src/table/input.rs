@@ -10,7 +10,7 @@ use encoding_rs::Encoding;
 use encoding_rs_io::DecodeReaderBytesBuilder;
 use flate2::read::MultiGzDecoder;
 
-use super::ErrorKind;
+use super::error::ErrorKind;
 
 /// Something to read. A pipe is first copied to an unnamed temporary file, so that it can be
 /// replayed without being held in memory.
@@ -21,6 +21,8 @@ pub struct Input {
     pub len: u64,
     /// The first bytes, which tell the formats apart.
     pub magic: Vec<u8>,
+    /// How many folders lie between it and the folder that was given, if one was.
+    pub folder_depth: usize,
     spool: Option<Arc<Mutex<File>>>,
     modified: Option<SystemTime>,
 }
@@ -63,14 +65,27 @@ impl Input {
             if metadata.is_file() { (metadata.len(), None) } else { spool(&mut file)? }
         };
         let name = Self::name_of(path);
-        let mut input =
-            Self { name, path: path.to_owned(), len, magic: Vec::new(), spool, modified };
+        let mut input = Self {
+            name,
+            path: path.to_owned(),
+            len,
+            magic: Vec::new(),
+            folder_depth: 0,
+            spool,
+            modified,
+        };
         input.bytes()?.take(8).read_to_end(&mut input.magic)?;
         Ok(input)
     }
 
     pub fn is_gzip(&self) -> bool {
         self.magic.starts_with(&[0x1f, 0x8b])
+    }
+
+    /// The magic number, and then no text: a CSV file's first column could be named `PAR1`.
+    pub fn is_parquet(&self) -> bool {
+        let is_text = |byte: u8| byte >= b' ' || byte.is_ascii_whitespace();
+        matches!(self.magic[..], [b'P', b'A', b'R', b'1', next, ..] if !is_text(next))
     }
 
     pub fn bytes(&self) -> io::Result<Cursor> {

@@ -1,36 +1,19 @@
-//! What streaming takes in memory, and how it keeps within [`TableReader::memory_limit`].
+//! What streaming takes in memory, and the limits that would do where one is too small.
 
 use boskage_tensor_core::{Kind, Schema};
 
-use super::columns::{Column, Selection};
-use super::error::Fault;
-use super::origin::Mark;
-use super::{Contents, Error, ErrorKind, TableFiles, TableReader};
+use super::budget::{ALWAYS_READ_BYTES, BLOCK_BYTES, CATEGORY_BYTES, DECODING_PARTS};
+use super::budget::{decoding_budget, wave_blocks};
+use super::error::{Error, ErrorKind, Fault};
+use super::file::DataFile;
+use super::files::TableFiles;
+use super::place::Offset;
+use super::summary::Contents;
 
-/// Enough blocks that threads seldom wait for the last one, and few enough to stay in cache.
-const BLOCKS_PER_THREAD: usize = 4;
-const MAX_BLOCKS: usize = 32;
-/// A block of the shortest cells, with their positions and values, and the block read ahead.
-const BLOCK_BYTES: usize = 4 << 20;
-/// Parquet decoders get one of this many parts of the limit.
-const DECODING_PARTS: usize = 3;
-/// Decoders that exceed their room this many times over would spend their time starting again.
+/// Decoders that exceed their budget this many times over would spend their time starting again.
 const MOST_DECODING_EXCESS: usize = 24;
-/// Beside its text, which is held twice, a category is in a hash table, a sort and a schema.
-const CATEGORY_BYTES: usize = 100;
-/// Less than this is read under any limit, so that whoever set it can then name an exact one.
-const ALWAYS_READ_BYTES: usize = 64 << 20;
-
-/// How many blocks are parsed together.
-pub(super) fn wave_blocks(options: &TableReader) -> usize {
-    let fitting = options.memory_limit.map_or(MAX_BLOCKS, |limit| limit / 8 / BLOCK_BYTES);
-    (rayon::current_num_threads() * BLOCKS_PER_THREAD).min(fitting.clamp(2, MAX_BLOCKS))
-}
-
-/// The most that the decoders of a Parquet file may hold.
-pub(super) fn decoding_room(options: &TableReader) -> usize {
-    options.memory_limit.map_or(usize::MAX, |limit| (limit / DECODING_PARTS).max(16 << 20))
-}
+/// What training holds for each row while the rest is streamed.
+const ROW_BYTES: usize = 48;
 
 /// What replaying the files takes, beside their schema.
 pub(super) fn pass_bytes(files: &TableFiles, schema: &Schema) -> usize {
@@ -41,43 +24,24 @@ pub(super) fn pass_bytes(files: &TableFiles, schema: &Schema) -> usize {
     let dictionaries: usize = levels.flatten().map(|name| name.len() + CATEGORY_BYTES / 3).sum();
     wave_blocks(&files.options) * BLOCK_BYTES
         + dictionaries
-        + decoding_bytes(files).0.min(decoding_room(&files.options))
+        + decoding_bytes(files).0.min(decoding_budget(&files.options))
 }
 
 /// The most that a file's decoders hold, and that file.
 fn decoding_bytes(files: &TableFiles) -> (usize, usize) {
-    let bytes = files.origin.parts.iter().map(super::part::Part::decoding_bytes);
+    let bytes = files.locator.files.iter().map(DataFile::decoding_bytes);
     bytes.zip(0..).max().unwrap_or_default()
 }
 
-/// Refuses files that would take too long to decode in the room that they have.
+/// Refuses files that would take too long to decode within their budget.
 pub(super) fn check_decoders(files: &TableFiles) -> Result<(), Fault> {
-    let (bytes, part) = decoding_bytes(files);
+    let (bytes, file) = decoding_bytes(files);
     let least = bytes / MOST_DECODING_EXCESS;
-    if least <= decoding_room(&files.options) {
+    if least <= decoding_budget(&files.options) {
         return Ok(());
     }
     let needed = limit_for(DECODING_PARTS * least);
-    Err(Fault::new(Mark::whole(part), ErrorKind::ColumnsOverLimit { needed }))
-}
-
-/// Refuses to go on once the categories found so far outgrow the limit.
-pub(super) fn check_categories<S>(
-    columns: &[Column<S>],
-    selection: &Selection,
-    options: &TableReader,
-) -> Result<(), Fault> {
-    let Some(limit) = options.memory_limit else { return Ok(()) };
-    let bytes = columns.iter().map(|column| {
-        let names = column.dictionary.names();
-        2 * names.text_len() + CATEGORY_BYTES * names.len()
-    });
-    let all: usize = bytes.clone().sum();
-    let largest = bytes.zip(0..).max().filter(|_| all > limit.max(ALWAYS_READ_BYTES));
-    let Some((_, at)) = largest else { return Ok(()) };
-    let levels = columns.iter().map(|column| column.dictionary.names().len()).sum();
-    let problem = ErrorKind::CategoriesOverLimit { levels, needed: all.div_ceil(1_000_000) };
-    Err(Fault::new(Mark::whole(0), problem).in_column(selection.name(at)))
+    Err(Fault::new(Offset::whole(file), ErrorKind::ColumnsOverLimit { needed }))
 }
 
 /// Scales a refusal of the categories so far to those of all rows, which it counts without names.
@@ -94,7 +58,7 @@ pub(super) fn for_all_rows(error: Error, files: &TableFiles) -> Error {
         _ => 0,
     });
     let levels: usize = levels.sum();
-    let needed = limit_for(needed * 1_000_000 / so_far * levels + 48 * summary.rows);
+    let needed = limit_for(needed * 1_000_000 / so_far * levels + ROW_BYTES * summary.rows);
     let problem = ErrorKind::CategoriesOverLimit { levels, needed };
     Error::new(error.place().cloned(), error.column().map(str::to_owned), problem)
 }

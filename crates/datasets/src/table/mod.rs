@@ -1,43 +1,58 @@
 //! Tables as people really save them: CSV and its dialects, gzip, Parquet and LIBSVM.
 //!
 //! [`TableReader`] is the way in. What a file leaves ambiguous is an error that names the line,
-//! the column and the option that settles it.
-//!
-//! Inside, each file is a `part` that can be replayed as blocks of whole rows. `waves` hands the
-//! blocks to the threads, `text` splits them into cells, `cell` reads one cell, and `columns`
-//! decides what each column holds and fills it.
+//! the column and the option that settles it. What one cell means is decided in
+//! [`boskage_tensor_core::cell`]; the reader finds each column's rule and records it in its [`Field`].
 
-mod cell;
-mod columns;
+// Each group of modules uses only the groups above it. First, options and messages.
+mod budget;
 mod error;
-mod files;
-mod input;
-mod libsvm;
-mod memory;
 mod note;
-mod origin;
-#[cfg(feature = "parquet")]
-mod parquet;
-mod part;
+mod place;
 mod reader;
-mod stream;
-mod summary;
-mod text;
+mod setting;
 mod texts;
-mod waves;
 mod write;
 
-pub use boskage_tensor_core::{BatchSource, Csr, Field, Kind, Schema, Table};
-pub use cell::{DateOrder, Decimal};
+// Bytes and formats.
+mod fast_number;
+mod folder;
+mod input;
+#[cfg(feature = "parquet")]
+mod parquet;
+mod text;
+
+// Files as blocks of whole rows, which are handed to the threads.
+mod block;
+mod file;
+mod locator;
+mod waves;
+
+// Blocks as columns.
+mod columns;
+mod libsvm;
+
+// The three ways to read: whole, in batches, or for a summary.
+mod files;
+mod memory;
+mod stream;
+mod summary;
+
+pub use boskage_tensor_core::cell::{Coding, DateOrder, Decimal, Notation};
+pub use boskage_tensor_core::{Batch, BatchSource, Csr, Field, Kind, Schema, Table};
 pub use error::{Error, ErrorKind};
 pub use files::{Loaded, TableFiles};
 pub use libsvm::{LABEL, QUERY};
+pub use locator::RowLocator;
 pub use note::Note;
-pub use origin::{Origin, Place};
 #[cfg(feature = "parquet")]
 pub use parquet::silence_parquet_panics;
+pub use place::Place;
 pub use reader::TableReader;
-pub use stream::{Chunk, Stream};
+pub use setting::Setting;
+pub use stream::{KeptBatch, Stream};
 pub use summary::{ColumnSummary, Contents, FileSummary, SparseSummary, Summary};
 pub use texts::Texts;
 pub use write::CsvWriter;
+#[doc(hidden)]
+pub use {KeptBatch as Chunk, RowLocator as Origin};

@@ -2,7 +2,8 @@
 
 use std::fmt;
 
-use super::Place;
+use super::place::Place;
+use super::setting::Setting;
 
 /// A guess or a loss that the reader does not make in silence.
 #[derive(Clone, Debug, PartialEq)]
@@ -11,86 +12,120 @@ use super::Place;
 pub enum Note {
     SkippedLines { file: String, lines: usize, first: String },
     NumericHeader { file: String },
+    RowNames { file: String },
+    RepeatedHeader { place: Place },
     ByPosition { file: String },
+    ExtraColumns { file: String, columns: Vec<String> },
     Dashes { file: String },
     Totals { place: Place },
     Mixed { column: String, values: u64, words: u64, place: Place, word: String },
-    Units { column: String, example: String },
+    Words { column: String, words: Vec<String> },
+    Unit { column: String, unit: String },
+    Times { column: String },
     Lookalikes { column: String, first: String, second: String },
-    Identifiers { column: String },
     CompactDates { column: String },
-    Rounded { column: String },
+    Century { column: String, first: i32, last: i32 },
     Unseen { column: String, cells: usize, example: String },
     ExtraEntries { entries: usize, columns: usize },
 }
 
-impl fmt::Display for Note {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+impl Note {
+    /// The option that overrides the guess, if there is one.
+    pub fn setting(&self) -> Option<Setting> {
+        let name = match self {
+            Self::SkippedLines { .. } => "skip_lines",
+            Self::NumericHeader { .. } => "no_header",
+            Self::CompactDates { .. } => "numeric",
+            Self::Words { .. } => "missing",
+            Self::Unit { .. } | Self::Times { .. } => "categorical",
+            _ => return None,
+        };
+        Some(Setting::named(name))
+    }
+
+    /// The message, with the option that it suggests spelt by `spell`.
+    pub fn worded(&self, spell: &dyn Fn(&Setting) -> String) -> String {
+        match self.setting() {
+            Some(setting) => format!("{} ({} overrides)", self.fact(), spell(&setting)),
+            None => self.fact(),
+        }
+    }
+
+    fn fact(&self) -> String {
         let plural = |count: usize| if count == 1 { "" } else { "s" };
+        let quoted = |texts: &[String]| {
+            Vec::from_iter(texts.iter().map(|text| format!("{text:?}"))).join(", ")
+        };
         match self {
-            Self::SkippedLines { file, lines, first } => write!(
-                f,
-                "{file}: skipped {lines} line{} above the table, starting with {first:?} \
-                 (--skip-lines overrides)",
+            Self::SkippedLines { file, lines, first } => format!(
+                "{file}: skipped {lines} line{} above the table, starting with {first:?}",
                 plural(*lines)
             ),
-            Self::NumericHeader { file } => write!(
-                f,
-                "{file}: the numbers in the first row are taken as column names (--no-header \
-                 overrides)"
-            ),
-            Self::ByPosition { file } => {
-                write!(f, "{file} has no header, so its columns are matched by position")
+            Self::NumericHeader { file } => {
+                format!("{file}: the numbers in the first row are taken as column names")
             }
-            Self::Dashes { file } => write!(
-                f,
-                "{file}: the row below the header holds only dashes, and is read as a row of \
-                 missing values; remove it if it is a rule or a row of units"
+            Self::RowNames { file } => format!(
+                "{file}: the header is one name short, as R writes it, so the first field of each \
+                 row is taken as the row's name and left out"
             ),
-            Self::Totals { place } => write!(
-                f,
+            Self::RepeatedHeader { place } => {
+                format!("{place} repeats the header; such rows are skipped")
+            }
+            Self::ByPosition { file } => {
+                format!("{file} has no header, so its columns are matched by position")
+            }
+            Self::ExtraColumns { file, columns } => format!(
+                "{file}: left out the column{} {}, which the first file lacks",
+                plural(columns.len()),
+                quoted(columns)
+            ),
+            Self::Dashes { file } => {
+                format!("{file}: skipped the row below the header, which holds only dashes")
+            }
+            Self::Totals { place } => format!(
                 "{place} looks like a row of totals, and is read as data; remove it if it is not"
             ),
-            Self::Mixed { column, values, words, place, word } => write!(
-                f,
+            Self::Mixed { column, values, words, place, word } => format!(
                 "column {column:?} is read as categories: beside {values} numbers or dates it has \
                  {words} other values, such as {word:?} ({place})"
             ),
-            Self::Units { column, example } => write!(
-                f,
-                "column {column:?} is read as categories because its numbers carry a unit, as in \
-                 {example:?}; remove the unit to keep their order"
+            Self::Words { column, words } => format!(
+                "column {column:?} keeps the order of its values, and has {} as a value above them",
+                quoted(words)
             ),
-            Self::Lookalikes { column, first, second } => write!(
-                f,
-                "column {column:?} has both {first:?} and {second:?}, which stay two categories"
-            ),
-            Self::Identifiers { column } => write!(
-                f,
-                "column {column:?} is read as categories to keep its large ids distinct \
-                 (--numeric overrides)"
-            ),
-            Self::CompactDates { column } => write!(
-                f,
-                "column {column:?} is read as dates in the form YYYYMMDD (--numeric overrides)"
-            ),
-            Self::Rounded { column } => write!(
-                f,
-                "column {column:?} has whole numbers past 2^24, which keep 7 digits; if they are \
-                 ids, --categorical keeps them distinct"
-            ),
-            Self::Unseen { column, cells, example } => write!(
-                f,
+            Self::Unit { column, unit } => {
+                format!("column {column:?} is read as numbers with the unit {unit:?}")
+            }
+            Self::Times { column } => {
+                format!("column {column:?} holds times, which are read as seconds")
+            }
+            Self::Lookalikes { column, first, second } => {
+                format!(
+                    "column {column:?} has both {first:?} and {second:?}, which stay two categories"
+                )
+            }
+            Self::CompactDates { column } => {
+                format!("column {column:?} is read as dates in the form YYYYMMDD")
+            }
+            Self::Century { column, first, last } => {
+                format!("column {column:?}: its two-digit years are read as {first} to {last}")
+            }
+            Self::Unseen { column, cells, example } => format!(
                 "column {column:?}: {cells} cell{} with a category that training never saw, such \
                  as {example:?}, treated as missing",
                 plural(*cells)
             ),
-            Self::ExtraEntries { entries, columns } => write!(
-                f,
+            Self::ExtraEntries { entries, columns } => format!(
                 "ignored {entries} value{} at index {columns} or above, which training never saw",
                 plural(*entries)
             ),
         }
+    }
+}
+
+impl fmt::Display for Note {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.worded(&Setting::to_string))
     }
 }
 

@@ -1,14 +1,10 @@
 //! The reader's options.
 
-use std::path::Path;
-
 use boskage_tensor_core::Schema;
-
-use super::cell::Markers;
-use super::{DateOrder, Decimal, Error, Loaded, TableFiles};
+use boskage_tensor_core::cell::{DateOrder, Decimal, Markers};
 
 /// Reads tables. It finds a file's format, layout and column types by itself; each option
-/// overrides one guess, and is named as the `boskage` flag that error messages suggest.
+/// overrides one guess, and error messages suggest it as a [`Setting`](super::Setting).
 ///
 /// Columns are named as in the header, in any letter case, or `0`, `1` and so on without one.
 #[derive(Clone, Debug, Default)]
@@ -19,11 +15,14 @@ pub struct TableReader {
     pub(super) numeric: Vec<String>,
     pub(super) keep: Vec<String>,
     pub(super) schema: Option<Schema>,
+    pub(super) sparse_columns: Option<usize>,
+    pub(super) quotes: Option<bool>,
     pub(super) separator: Option<u8>,
     pub(super) header: Option<bool>,
     pub(super) skip_lines: Option<usize>,
     pub(super) decimal: Option<Decimal>,
     pub(super) date_order: Option<DateOrder>,
+    pub(super) date_format: Option<String>,
     pub(super) encoding: Option<String>,
     pub(super) markers: Markers,
     pub(super) memory_limit: Option<usize>,
@@ -58,21 +57,40 @@ impl TableReader {
         self
     }
 
-    /// Also returns these columns as they were typed, in [`Loaded::kept`].
+    /// Also returns these columns as they were typed, in [`Loaded::kept`](super::Loaded::kept).
     pub fn keep(mut self, columns: impl IntoIterator<Item = impl AsRef<str>>) -> Self {
         self.keep.extend(owned(columns));
         self
     }
 
-    /// Reads the columns of a model's schema, in its order and with its kinds and codes, then any
+    /// Reads the columns of a model's schema, in its order and by the rule that each field stores, then any
     /// others named in [`categorical`](Self::categorical) or [`numeric`](Self::numeric). The rest
     /// are ignored. A category that the schema lacks becomes missing, and a note counts it.
+    ///
+    /// Other options add to a stored rule or override it, and so do cells that can be read only with
+    /// another decimal mark or order of day and month. A column of its categories that is also named
+    /// as [`categorical`](Self::categorical) has a level for each spelling in the files, to be
+    /// [aligned](boskage_tensor_core::table::Aligner) later.
     pub fn schema(mut self, schema: Schema) -> Self {
         self.schema = Some(schema);
         self
     }
 
-    /// The ASCII character between fields, in place of a choice among `,`, `;`, tab and `|`.
+    /// The width of a LIBSVM file's matrix, in place of a [schema](Self::schema)'s. Entries past it
+    /// are left out, and a note counts them.
+    pub fn sparse_columns(mut self, columns: usize) -> Self {
+        self.sparse_columns = Some(columns);
+        self
+    }
+
+    /// Whether `"` encloses a field, or is a character like any other. Unless this is set it
+    /// encloses, but a quoted field that seems to hold whole rows is an error.
+    pub fn quotes(mut self, enclose: bool) -> Self {
+        self.quotes = Some(enclose);
+        self
+    }
+
+    /// The ASCII character between fields, in place of a choice among `,`, `;`, tab, `|` and spaces.
     pub fn separator(mut self, separator: u8) -> Self {
         self.separator = Some(separator);
         self
@@ -102,6 +120,12 @@ impl TableReader {
         self
     }
 
+    /// A spelling of dates to try before the usual ones, in the notation of `strptime`: `%d-%m-%y`.
+    pub fn date_format(mut self, format: impl Into<String>) -> Self {
+        self.date_format = Some(format.into());
+        self
+    }
+
     /// The encoding of files that have no byte-order mark and are not UTF-8, by its web label:
     /// `windows-1252`, `shift_jis`, `utf-16le` and so on.
     pub fn encoding(mut self, label: impl Into<String>) -> Self {
@@ -121,29 +145,10 @@ impl TableReader {
         self
     }
 
-    /// Has a [stream](TableFiles::stream) parse in an eighth of this many bytes and decode Parquet in
+    /// Has a [stream](super::TableFiles::stream) parse in an eighth of this many bytes and decode Parquet in
     /// a third, and refuses files whose categories would take more than all of them.
     pub fn memory_limit(mut self, bytes: usize) -> Self {
         self.memory_limit = Some(bytes);
         self
-    }
-
-    /// Reads one file whole; `-` is standard input.
-    ///
-    /// # Errors
-    /// When the file is unreadable, broken or ambiguous, or lacks a column that an option names.
-    pub fn read(&self, path: impl AsRef<Path>) -> Result<Loaded, Error> {
-        self.open([path])?.read()
-    }
-
-    /// Opens files that hold one table between them, and finds the layout of each.
-    ///
-    /// # Errors
-    /// When a file is unreadable or holds no table.
-    pub fn open(
-        &self,
-        paths: impl IntoIterator<Item = impl AsRef<Path>>,
-    ) -> Result<TableFiles, Error> {
-        TableFiles::open(self.clone(), paths)
     }
 }

@@ -3,18 +3,21 @@
 use std::ops::Range;
 
 use boskage_tensor_core::batch::Batches;
-use boskage_tensor_core::{Batch, BatchSource, Csr, Field, Kind, Schema, Table};
+use boskage_tensor_core::{Batch, BatchSource, Csr, Kind, Schema, Table};
 
-use super::columns::{Pass, Plan, Selection, Type};
-use super::error::Fault;
-use super::files::{build_table, finish_columns};
-use super::origin::Mark;
-use super::{Error, ErrorKind, Note, Origin, TableFiles, Texts, libsvm, memory};
+use super::columns::{Finished, Pass, Plan, Selection, Type, Values};
+use super::error::{Error, ErrorKind, Fault};
+use super::files::{TableFiles, build};
+use super::locator::RowLocator;
+use super::note::Note;
+use super::place::Offset;
+use super::texts::Texts;
+use super::{libsvm, memory};
 
 /// Consecutive rows of a [`Stream`], in the form of [`Loaded`](super::Loaded).
 #[derive(Clone, Debug)]
 #[non_exhaustive]
-pub struct Chunk {
+pub struct KeptBatch {
     /// The columns, in the stream's schema.
     pub table: Table,
     /// The features of a LIBSVM file.
@@ -23,17 +26,16 @@ pub struct Chunk {
     pub kept: Vec<Texts>,
 }
 
-impl Chunk {
+impl KeptBatch {
     fn slice(self, rows: Range<usize>) -> Self {
-        let rows: Vec<usize> = rows.collect();
         let slice = |all: &Texts| {
             let mut some = Texts::named(all.name());
-            rows.iter().for_each(|&row| some.push(all.get(row)));
+            rows.clone().for_each(|row| some.push(all.get(row)));
             some
         };
         Self {
-            table: self.table.take(&rows),
-            sparse: self.sparse.map(|sparse| sparse.view().take(&rows)),
+            table: self.table.slice(rows.clone()),
+            sparse: self.sparse.map(|sparse| sparse.view().take(&Vec::from_iter(rows.clone()))),
             kept: self.kept.iter().map(slice).collect(),
         }
     }
@@ -43,63 +45,85 @@ impl Chunk {
 #[derive(Clone, Debug)]
 pub struct Stream {
     files: TableFiles,
-    recipe: Recipe,
+    decoding: Decoding,
     schema: Schema,
     /// The number of rows before each block, and then in all.
     block_starts: Vec<usize>,
     notes: Vec<Note>,
 }
 
+/// What turns the blocks into batches.
 #[derive(Clone, Debug)]
-enum Recipe {
+enum Decoding {
     Columns(Selection, Plan),
-    Libsvm(libsvm::Survey),
+    Libsvm(Box<libsvm::Survey>),
 }
 
 /// Gives the next wave of blocks and its number of rows, until the files end.
-pub(super) type Replay<'a> = Box<dyn FnMut() -> Result<Option<(Chunk, usize)>, Fault> + Send + 'a>;
+type Replay<'a> = Box<dyn FnMut() -> Result<Option<(KeptBatch, usize)>, Fault> + Send + 'a>;
+
+impl TableFiles {
+    /// Checks every row and collects the categories, so that the rows can then be replayed in
+    /// batches, with the values that [`read`](Self::read) gives. Only the categories' names are
+    /// held in memory.
+    ///
+    /// # Errors
+    /// As [`read`](Self::read).
+    pub fn stream(&self) -> Result<Stream, Error> {
+        if self.is_sparse() {
+            let survey = libsvm::Survey::take(&self.locator, &self.options, |_| ())?;
+            let block_starts = running_totals(&survey.block_rows);
+            let (schema, notes) = (survey.schema(), survey.notes());
+            let decoding = Decoding::Libsvm(Box::new(survey));
+            return Ok(Stream { files: self.clone(), decoding, schema, block_starts, notes });
+        }
+        let selection = self.select()?;
+        memory::check_decoders(self).map_err(|fault| self.locator.error(fault))?;
+        let reading = self.reading(&selection);
+        let (mut plan, outcome) =
+            reading.run::<()>().map_err(|error| memory::for_all_rows(error, self))?;
+        let finished = reading.finish(&mut plan, outcome.columns)?;
+        // The replays follow what the survey found.
+        for (column, Finished { field, keeps_exact, .. }) in plan.columns.iter_mut().zip(&finished)
+        {
+            column.coding = Some(field.coding.clone());
+            column.is_wide = *keeps_exact;
+            if let Kind::Category(levels) = &field.kind {
+                column.read_as = Type::Known(levels.clone());
+            }
+        }
+        Ok(Stream {
+            files: self.clone(),
+            schema: Schema::new(finished.into_iter().map(|column| column.field).collect()),
+            block_starts: running_totals(&outcome.block_rows),
+            notes: std::mem::take(&mut plan.notes),
+            decoding: Decoding::Columns(selection, plan),
+        })
+    }
+}
+
+fn running_totals(block_rows: &[usize]) -> Vec<usize> {
+    let mut starts = vec![0];
+    block_rows.iter().enumerate().for_each(|(at, rows)| starts.push(starts[at] + rows));
+    starts
+}
 
 impl Stream {
-    pub(super) fn survey(files: &TableFiles) -> Result<Self, Error> {
-        let (recipe, schema, block_rows, notes) = if files.is_sparse() {
-            let survey = libsvm::Survey::take(files, |_| ())?;
-            let (schema, rows, notes) =
-                (survey.schema(), survey.block_rows.clone(), survey.notes());
-            (Recipe::Libsvm(survey), schema, rows, notes)
-        } else {
-            let selection = files.select()?;
-            memory::check_decoders(files).map_err(|fault| files.origin.error(fault))?;
-            let surveyed = files.job(&selection).run::<()>();
-            let (mut plan, outcome) =
-                surveyed.map_err(|error| memory::for_all_rows(error, files))?;
-            let kinds = finish_columns(&selection, &plan, outcome.columns, |(), _| ())?;
-            let mut fields = Vec::new();
-            for (at, (kind, ())) in kinds.into_iter().enumerate() {
-                if let Kind::Category(levels) = &kind {
-                    plan.types[at] = Type::Known(levels.clone());
-                }
-                fields.push(Field::new(selection.name(at).to_owned(), kind));
-            }
-            let recipe = Recipe::Columns(selection, plan);
-            (recipe, Schema::new(fields), outcome.block_rows, outcome.notes)
-        };
-        let mut block_starts = vec![0];
-        block_rows.iter().enumerate().for_each(|(at, n)| block_starts.push(block_starts[at] + n));
-        Ok(Self { files: files.clone(), recipe, schema, block_starts, notes })
-    }
-
     /// What the user should be told.
     pub fn notes(&self) -> &[Note] {
         &self.notes
     }
 
     /// Finds the file and line of a row.
-    pub fn origin(&self) -> &Origin {
-        &self.files.origin
+    pub fn origin(&self) -> &RowLocator {
+        &self.files.locator
     }
 
     /// Reads these rows again, as [`BatchSource::batches`] does, with the kept columns.
-    pub fn chunks(&self, rows: Range<usize>) -> impl Iterator<Item = Result<Chunk, Error>> + Send {
+    pub fn kept_batches(
+        &self,
+        rows: Range<usize>,
+    ) -> impl Iterator<Item = Result<KeptBatch, Error>> + Send {
         let mut wanted = rows.start..rows.end.min(self.rows());
         let mut block = self.block_starts.partition_point(|&start| start <= wanted.start) - 1;
         let (mut start, mut replay) = (self.block_starts[block], None);
@@ -108,8 +132,8 @@ impl Stream {
                 Some(replay) => replay,
                 None => replay.insert(self.replay(block)?),
             };
-            let changed = || Fault::new(Mark::whole(0), ErrorKind::Changed);
-            let (chunk, len) = replay()?.ok_or_else(changed)?;
+            let changed = || Fault::new(Offset::whole(0), ErrorKind::Changed);
+            let (batch, len) = replay()?.ok_or_else(changed)?;
             // A wave ends with a block, so its end is known from the survey.
             block +=
                 self.block_starts[block..].binary_search(&(start + len)).map_err(|_| changed())?;
@@ -119,44 +143,61 @@ impl Stream {
             if wanted.start >= wanted.end {
                 self.check_unchanged()?;
             }
-            Ok(if inside.len() == len { chunk } else { chunk.slice(inside) })
+            Ok(if inside.len() == len { batch } else { batch.slice(inside) })
         };
         std::iter::from_fn(move || {
-            let chunk = (!wanted.is_empty()).then(|| next(&mut wanted))?;
-            Some(chunk.map_err(|fault| {
+            let batch = (!wanted.is_empty()).then(|| next(&mut wanted))?;
+            Some(batch.map_err(|fault| {
                 wanted.end = 0;
                 self.origin().error(fault)
             }))
         })
     }
 
+    #[doc(hidden)]
+    pub fn chunks(
+        &self,
+        rows: Range<usize>,
+    ) -> impl Iterator<Item = Result<KeptBatch, Error>> + Send {
+        self.kept_batches(rows)
+    }
+
     /// Opening a file checks its size and time, so this shows that none was written to meanwhile.
     fn check_unchanged(&self) -> Result<(), Fault> {
-        self.origin().parts.iter().enumerate().try_for_each(|(at, part)| {
-            part.input
+        self.origin().files.iter().enumerate().try_for_each(|(at, file)| {
+            file.input
                 .bytes()
                 .map(drop)
-                .map_err(|error| Fault::new(Mark::whole(at), ErrorKind::Io(error)))
+                .map_err(|error| Fault::new(Offset::whole(at), ErrorKind::Io(error)))
         })
     }
 
     fn replay(&self, first_block: usize) -> Result<Replay<'_>, Fault> {
-        match &self.recipe {
-            Recipe::Columns(selection, plan) => {
-                let mut pass = Pass::<Vec<f32>>::new(self.files.job(selection), plan);
+        match &self.decoding {
+            Decoding::Columns(selection, plan) => {
+                let mut pass = Pass::<Values>::new(self.files.reading(selection), plan);
                 pass.skip_blocks(first_block)?;
                 Ok(Box::new(move || {
                     let Some(rows) = pass.advance()? else { return Ok(None) };
-                    let kinds = self.schema.fields().iter().map(|field| field.kind.clone());
-                    let values =
-                        pass.outcome.columns.iter_mut().map(|c| std::mem::take(&mut c.sink));
-                    let table = build_table(selection, kinds.zip(values));
+                    let mut table = Table::builder();
+                    for (at, column) in pass.outcome.columns.iter_mut().enumerate() {
+                        let field = self.schema.fields()[at].clone();
+                        table = column.sink.drain_into(table, field, plan.columns[at].is_wide);
+                    }
                     let kept = pass.outcome.kept.clone();
                     pass.outcome.kept.iter_mut().for_each(Texts::clear);
-                    Ok(Some((Chunk { table, sparse: None, kept }, rows)))
+                    Ok(Some((KeptBatch { table: build(table), sparse: None, kept }, rows)))
                 }))
             }
-            Recipe::Libsvm(survey) => survey.replay(&self.files, first_block),
+            Decoding::Libsvm(survey) => {
+                let mut next =
+                    survey.replay(&self.files.locator, &self.files.options, first_block)?;
+                Ok(Box::new(move || {
+                    let Some(Batch { table, sparse }) = next()? else { return Ok(None) };
+                    let rows = table.rows();
+                    Ok(Some((KeptBatch { table, sparse, kept: Vec::new() }, rows)))
+                }))
+            }
         }
     }
 }
@@ -167,7 +208,7 @@ impl BatchSource for Stream {
     }
 
     fn sparse_columns(&self) -> Option<usize> {
-        if let Recipe::Libsvm(survey) = &self.recipe { Some(survey.columns) } else { None }
+        if let Decoding::Libsvm(survey) = &self.decoding { Some(survey.columns) } else { None }
     }
 
     fn rows(&self) -> usize {
@@ -179,8 +220,8 @@ impl BatchSource for Stream {
     }
 
     fn batches(&self, rows: Range<usize>) -> Batches<'_> {
-        Box::new(self.chunks(rows).map(|chunk| {
-            let Chunk { table, sparse, .. } = chunk?;
+        Box::new(self.kept_batches(rows).map(|batch| {
+            let KeptBatch { table, sparse, .. } = batch?;
             Ok(Batch { table, sparse })
         }))
     }

@@ -155,7 +155,7 @@ impl Encoder {
     }
 
     /// Whether any of the column's levels spells a number.
-    pub(crate) fn has_numeric_levels(&self) -> bool {
+    pub fn has_numeric_levels(&self) -> bool {
         self.index().has_numbers()
     }
 

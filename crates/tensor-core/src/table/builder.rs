@@ -186,6 +186,12 @@ impl TableBuilder {
         self.column(name, Kind::Category(levels), values.collect())
     }
 
+    /// Adds another builder's columns, which may have been made on another thread.
+    pub fn append(mut self, other: Self) -> Self {
+        self.columns.extend(other.columns);
+        self
+    }
+
     /// Checks the columns against each other.
     ///
     /// # Errors

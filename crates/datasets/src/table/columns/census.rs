@@ -1,46 +1,56 @@
 //! Counts what a column's cells could be, under each convention.
 
-use std::ops::Range;
+use std::hash::BuildHasher;
 
+use boskage_tensor_core::calendar::SECONDS_PER_DAY;
+use boskage_tensor_core::cell::{Clock, Date, DateOrder, Decimal, Notation, ShortYears};
+use boskage_tensor_core::cell::{compact_date, parse_bool, parse_clock, parse_number, trim};
+use foldhash::HashMap;
+use foldhash::fast::FixedState;
 use rayon::prelude::*;
 
-use super::{Job, Type};
-use crate::table::cell::{DateOrder, Decimal, Markers, parse_date, parse_number, trim};
+use super::precision::{Magnitudes, has_cluster};
+use super::select::{Reading, Type, Wanted};
+use super::totals::Totals;
+use crate::table::block::Block;
 use crate::table::error::{Fault, excerpt};
-use crate::table::origin::Mark;
-use crate::table::part::{Block, Source};
+use crate::table::place::Offset;
 use crate::table::waves::Waves;
 
 /// The rows of each file that the first plan rests on.
 const HEAD_ROWS: usize = 500;
 
-/// From 1971 to 2099, in days since 1970.
-const USUAL_DAYS: Range<f64> = 365.0..47_482.0;
-
-/// Distinct values are counted no further than one past this.
+/// Distinct words are counted no further than one past this.
 pub const FEW: usize = 10;
-
-#[derive(Clone, Copy)]
-pub enum Extent {
-    Head,
-    Whole,
-}
 
 /// How many cells are of one sort, and the first of them.
 #[derive(Clone, Debug, Default)]
 pub struct Tally {
     pub count: u64,
-    pub first: Option<Box<(Mark, String)>>,
+    pub first: Option<Box<(Offset, String)>>,
 }
 
 impl Tally {
-    fn add(&mut self, cell: &str, mark: impl Fn() -> Mark) {
+    fn add(&mut self, cell: Located<'_>) {
         self.count += 1;
-        self.first.get_or_insert_with(|| Box::new((mark(), excerpt(cell))));
+        self.first
+            .get_or_insert_with(|| Box::new((cell.block.offset(cell.row), excerpt(cell.text))));
+    }
+
+    pub fn sum<'a>(tallies: impl Iterator<Item = &'a Self> + Clone) -> Self {
+        let first = tallies.clone().filter_map(|tally| tally.first.as_ref()).min().cloned();
+        Self { count: tallies.map(|tally| tally.count).sum(), first }
     }
 }
 
-/// The numbers, or the dates, of one column of one file. Each has two conventions.
+#[derive(Clone, Copy)]
+struct Located<'a> {
+    text: &'a str,
+    block: &'a Block,
+    row: usize,
+}
+
+/// The numbers, the dates or the times of a column. Each has two conventions.
 #[derive(Clone, Debug, Default)]
 pub struct Votes {
     pub all: Tally,
@@ -52,94 +62,251 @@ pub struct Votes {
 
 impl Votes {
     /// Counts a cell, unless neither convention could read it.
-    fn add(&mut self, read: [Option<f64>; 2], cell: &str, mark: impl Fn() -> Mark) -> Option<f64> {
+    fn add(&mut self, read: [Option<f64>; 2], cell: Located<'_>) -> Option<f64> {
         let value = read[0].or(read[1])?;
-        self.all.add(cell, &mark);
+        self.all.add(cell);
         match read {
             [Some(a), Some(b)] if a == b => {}
-            [Some(_), Some(_)] => self.open.add(cell, mark),
-            [first, _] => self.only[usize::from(first.is_none())].add(cell, mark),
+            [Some(_), Some(_)] => self.open.add(cell),
+            [first, _] => self.only[usize::from(first.is_none())].add(cell),
         }
         Some(value)
+    }
+}
+
+/// How a column's numbers are spelt, which tells codes from measurements.
+#[derive(Clone, Debug, Default)]
+pub struct Digits {
+    /// How many are nothing but digits.
+    pub count: u64,
+    /// A bit for each length that those have.
+    lengths: u32,
+    /// How many of them start with a needless zero, and how many end in neither 0 nor 5.
+    pub padded: u64,
+    pub unrounded: u64,
+}
+
+impl Digits {
+    pub fn common_length(&self) -> Option<u32> {
+        self.lengths.is_power_of_two().then(|| self.lengths.ilog2())
+    }
+
+    fn add(&mut self, cell: &str) {
+        if cell.bytes().all(|byte| byte.is_ascii_digit()) {
+            self.count += 1;
+            self.lengths |= 1 << cell.len().min(31);
+            self.padded += u64::from(cell.len() > 1 && cell.starts_with('0'));
+            self.unrounded += u64::from(!cell.ends_with(['0', '5']));
+        }
     }
 }
 
 /// What one column holds.
 #[derive(Clone, Debug, Default)]
 pub struct Census {
+    pub rows: u64,
     /// One for each file.
     pub numbers: Vec<Votes>,
     pub dates: Vec<Votes>,
-    /// The first date with a time of day that is no stand-in for "always" or "never".
-    pub moments: Tally,
+    pub times: Votes,
+    /// Whether a time of two numbers, such as `59:30`, is too late to be a time of day.
+    pub passes_midnight: bool,
+    /// How many of the numbers spell dates too, as 20240131 does.
+    pub numeric_dates: u64,
+    pub short_years: ShortYears,
+    pub digits: Digits,
+    pub magnitudes: Magnitudes,
+    /// Whether `f32` may merge many values, to judge by the first.
+    pub has_cluster: bool,
+    /// The bits of the first few distinct values, and a hash of each one's first spelling.
+    spellings: HashMap<u64, u64>,
+    /// Whether one of those has two spellings, as in `1.1` and `1.10`.
+    pub has_synonyms: bool,
+    /// The cells that are none of the above.
     pub words: Tally,
-    pub distinct_values: Vec<f64>,
-    pub distinct_words: Vec<String>,
+    pub distinct_words: Vec<(String, Tally)>,
+    /// How many words are a letter or two and then digits, as in `V57` or `C536379`.
+    pub lettered_codes: u64,
+    /// The unit of the first word that is a number with one, and for each file all such words.
+    pub unit: Option<(String, Vec<Votes>)>,
 }
 
 impl Census {
-    fn count(&mut self, block: &Block, column: usize, rows: usize, markers: &Markers) {
-        let (cells, part, mut scratch) = (block.cells(column), block.part(), String::new());
-        for row in 0..rows.min(block.rows()) {
-            let (cell, mark) = (trim(cells.get(row, &mut scratch)), || block.mark(row));
-            if markers.is_missing_value(cell) {
+    /// The most distinct values that are counted, of numbers that may be codes.
+    pub const MAX_DISTINCT: usize = 4096;
+
+    pub fn distinct_values(&self) -> usize {
+        self.spellings.len()
+    }
+
+    fn count(
+        &mut self,
+        block: &Block,
+        column: usize,
+        rows: usize,
+        wanted: &Wanted,
+        is_typed_text: bool,
+    ) {
+        let (cells, notation) = (block.cells(column), &wanted.notation);
+        let (mut scratch, mut values) = (String::new(), Vec::new());
+        let rows = rows.min(block.rows());
+        for row in 0..rows {
+            let text = trim(cells.get(row, &mut scratch));
+            let is_settled = wanted.given.is_some()
+                && (parse_bool(text).is_some() || notation.find_word(text).is_some());
+            if is_settled || notation.markers.is_missing_value(text) {
                 continue;
             }
-            let number = Decimal::BOTH.map(|decimal| parse_number(cell, decimal));
-            let value = self.numbers[part].add(number, cell, mark).or_else(|| {
-                let date = DateOrder::BOTH.map(|order| parse_date(cell, order));
-                let days = self.dates[part].add(date, cell, mark)?;
-                if days.fract() != 0.0 && USUAL_DAYS.contains(&days) {
-                    self.moments.add(cell, mark);
-                }
-                Some(days)
-            });
-            let Self { distinct_values: values, distinct_words: words, .. } = self;
-            match value {
-                Some(value) if values.len() <= FEW && !values.contains(&value) => {
-                    values.push(value)
-                }
-                Some(_) => {}
-                None => {
-                    self.words.add(cell, mark);
-                    if words.len() <= FEW && !words.iter().any(|word| word == cell) {
-                        words.push(cell.to_owned());
-                    }
-                }
+            let cell = Located { text, block, row };
+            let number = match cells.are_numbers() {
+                true => [text.parse().ok(); 2],
+                false => Decimal::BOTH.map(|mark| parse_number(notation.without_unit(text), mark)),
+            };
+            if number.iter().flatten().any(|&value| notation.markers.is_missing_number(value)) {
+                continue;
             }
+            let value = (self.add_number(number, cell, notation))
+                .or_else(|| self.add_date(cell, notation))
+                .or_else(|| self.add_time(cell));
+            match value {
+                Some(value) => self.add_distinct(value, text, is_typed_text),
+                None => values.extend(self.add_word(cell)),
+            }
+            values.extend(value);
         }
+        if self.rows == 0 {
+            self.has_cluster = has_cluster(&values[..values.len().min(HEAD_ROWS)]);
+        }
+        self.rows += rows as u64;
+        self.magnitudes.add(&values);
+    }
+
+    fn add_number(
+        &mut self,
+        read: [Option<f64>; 2],
+        cell: Located<'_>,
+        notation: &Notation,
+    ) -> Option<f64> {
+        let value = self.numbers[cell.block.file()].add(read, cell)?;
+        self.digits.add(cell.text);
+        let formatted = formatted_date(cell.text, notation);
+        formatted.and_then(|date| date.short_year).inspect(|&year| self.short_years.add(year));
+        self.numeric_dates += u64::from(formatted.is_some() || compact_date(value).is_some());
+        Some(value)
+    }
+
+    fn add_date(&mut self, cell: Located<'_>, notation: &Notation) -> Option<f64> {
+        let read = match formatted_date(cell.text, notation) {
+            Some(date) => [Some(date); 2],
+            None => DateOrder::BOTH.map(|order| Date::parse(cell.text, order, notation.first_year)),
+        };
+        read[0].or(read[1])?.short_year.inspect(|&year| self.short_years.add(year));
+        self.dates[cell.block.file()].add(read.map(|date| Some(date?.days)), cell)
+    }
+
+    fn add_time(&mut self, cell: Located<'_>) -> Option<f64> {
+        let read = Clock::BOTH.map(|clock| parse_clock(cell.text, clock));
+        self.passes_midnight |= read[0] != read[1] && read[0] > Some(SECONDS_PER_DAY);
+        self.times.add(read, cell)
+    }
+
+    fn add_distinct(&mut self, value: f64, text: &str, is_typed_text: bool) {
+        let may_be_codes = is_typed_text || self.digits.common_length().is_some_and(|len| len >= 4);
+        if self.spellings.len() <= if may_be_codes { Self::MAX_DISTINCT } else { FEW } {
+            let spelling = FixedState::default().hash_one(text);
+            self.has_synonyms |=
+                *self.spellings.entry(value.to_bits()).or_insert(spelling) != spelling;
+        }
+    }
+
+    /// Returns the word's number, if it is one with the column's unit.
+    fn add_word(&mut self, cell: Located<'_>) -> Option<f64> {
+        self.words.add(cell);
+        let words = &mut self.distinct_words;
+        let known = words.iter().position(|(word, _)| word.eq_ignore_ascii_case(cell.text));
+        if known.is_none() && words.len() <= FEW {
+            words.push((cell.text.to_owned(), Tally::default()));
+            words.last_mut()?.1.add(cell);
+        } else if let Some(at) = known {
+            words[at].1.add(cell);
+        }
+        let first_digit = cell.text.bytes().take(3).position(|byte| byte.is_ascii_digit());
+        let is_lettered = cell.text.starts_with(|first: char| first.is_ascii_alphabetic());
+        self.lettered_codes += u64::from(is_lettered && first_digit.is_some());
+
+        let (number, unit) = split_unit(cell.text)?;
+        let files = self.numbers.len();
+        let (first, votes) =
+            self.unit.get_or_insert_with(|| (unit.to_owned(), vec![Votes::default(); files]));
+        let read = Decimal::BOTH.map(|mark| parse_number(number, mark).filter(|_| first == unit));
+        votes[cell.block.file()].add(read, cell)
     }
 }
 
+fn formatted_date(cell: &str, notation: &Notation) -> Option<Date> {
+    Date::with_format(cell, notation.date_format.as_deref()?, notation.first_year)
+}
+
+/// The two parts of a cell such as `181 mm` or `21°C`.
+pub fn split_unit(cell: &str) -> Option<(&str, &str)> {
+    const LONGEST: usize = 32;
+    let may_be_measure = cell.len() <= LONGEST && !cell.starts_with(char::is_alphabetic);
+    let end = may_be_measure.then(|| cell.find(|c: char| c.is_alphabetic() || c == '°'))??;
+    let number = cell[..end].trim_end();
+    Decimal::BOTH
+        .iter()
+        .any(|&mark| parse_number(number, mark).is_some())
+        .then(|| (number, &cell[end..]))
+}
+
 /// The census of each selected column. Those known to be categories are left empty.
-pub fn take(job: Job<'_>, extent: Extent) -> Result<Vec<Census>, Fault> {
-    let (parts, selection) = (&job.origin.parts, job.selection);
-    let votes = vec![Votes::default(); parts.len()];
-    let empty = Census { numbers: votes.clone(), dates: votes, ..Census::default() };
-    let mut columns = vec![empty; selection.columns.len()];
-    let mut count = |blocks: &[Block], rows: usize| {
-        columns.par_iter_mut().enumerate().for_each(|(at, census)| {
-            if !matches!(selection.columns[at].1, Some(Type::Category | Type::Known(_))) {
+pub struct Censuses<'a> {
+    reading: Reading<'a>,
+    pub columns: Vec<Census>,
+    pub totals: Totals,
+}
+
+impl<'a> Censuses<'a> {
+    fn new(reading: Reading<'a>) -> Self {
+        let votes = vec![Votes::default(); reading.files().len()];
+        let empty = Census { numbers: votes.clone(), dates: votes, ..Census::default() };
+        let columns = vec![empty; reading.selection.columns.len()];
+        Self { reading, columns, totals: Totals::new(reading) }
+    }
+
+    /// Counts the first rows of each file.
+    pub fn of_heads(reading: Reading<'a>) -> Result<Self, Fault> {
+        let mut censuses = Self::new(reading);
+        let (mut reader, mut block) = (reading.blocks(), Block::default());
+        while reader.fill(&mut block)? {
+            block.split(reading.files()).into_iter().next().map_or(Ok(()), Err)?;
+            censuses.count(std::slice::from_ref(&block), HEAD_ROWS);
+            reader.skip_file();
+        }
+        Ok(censuses)
+    }
+
+    /// Counts every row that the waves give.
+    pub fn of_all(reading: Reading<'a>, waves: &mut Waves<'_, ()>) -> Result<Self, Fault> {
+        let mut censuses = Self::new(reading);
+        while let (blocks @ [_, ..], _) = waves.next(|_, ()| Ok(()))? {
+            censuses.count(blocks, usize::MAX);
+            blocks.iter().for_each(|block| censuses.totals.watch(reading, block));
+        }
+        Ok(censuses)
+    }
+
+    fn count(&mut self, blocks: &[Block], rows: usize) {
+        let (selection, files) = (self.reading.selection, self.reading.files());
+        self.columns.par_iter_mut().enumerate().for_each(|(at, census)| {
+            let wanted = &selection.columns[at];
+            if !matches!(wanted.given, Some(Type::Category | Type::Known(_))) {
                 for block in blocks {
-                    let column = selection.positions[block.part()][at];
-                    census.count(block, column, rows, &job.options.markers);
+                    let column = selection.positions[block.file()][at];
+                    let is_typed_text = files[block.file()].declared(column).text;
+                    census.count(block, column, rows, wanted, is_typed_text);
                 }
             }
         });
-    };
-    let mut source = Source::of_columns(parts, selection.positions.clone(), job.options);
-    if let Extent::Head = extent {
-        let mut block = Block::default();
-        while source.fill(&mut block)? {
-            block.split(parts)?;
-            count(std::slice::from_ref(&block), HEAD_ROWS);
-            source.skip_part();
-        }
-    } else {
-        let mut waves = Waves::new(source, job.options);
-        while let (blocks @ [_, ..], _) = waves.next(|_, ()| Ok(()))? {
-            count(blocks, usize::MAX);
-        }
     }
-    Ok(columns)
 }

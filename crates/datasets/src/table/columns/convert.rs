@@ -1,21 +1,31 @@
 //! Turns one block's cells into values, a column at a time, so that each loop sees one type.
+//!
+//! These are fast paths to what an `Encoder` gives for the same cell, and the tests compare them.
 
-use std::borrow::Cow;
 use std::hash::BuildHasher;
+use std::ops::Range;
 
-use super::plan::Spelling;
-use super::{Column, Dictionary, Job, Plan, Sink, Type};
-use crate::table::cell::{self, DateOrder, Decimal, Markers, trim};
-use crate::table::error::{Fault, excerpt};
-use crate::table::part::{Block, Cells};
-use crate::table::{ErrorKind, Texts};
+use boskage_tensor_core::cell::{self, Cell, Clock, Date, DateOrder, Decimal, Notation};
+use boskage_tensor_core::cell::{ShortYears, level_name, trim, word_code};
+
+use super::column::{Column, KnownLevels, Parsed};
+use super::dictionary::Dictionary;
+use super::plan::{ColumnPlan, Plan};
+use super::select::{Reading, Type};
+use super::sink::Sink;
+use crate::table::block::{Block, Cells};
+use crate::table::error::{ErrorKind, Fault, excerpt};
+use crate::table::fast_number::{parse_plain, parse_plain_exactly};
+use crate::table::text::TextCells;
+use crate::table::texts::Texts;
 
 /// The values of one block.
 #[derive(Debug, Default)]
-pub struct Piece {
+pub struct ParsedBlock {
     rows: usize,
     /// Column after column. They stay `f64` until a sink has seen them.
     values: Vec<f64>,
+    short_years: Vec<ShortYears>,
     /// The categories that the dictionaries lacked: their names, and their rows and hashes.
     new_names: Texts,
     new_cells: Vec<(u32, u32)>,
@@ -24,67 +34,80 @@ pub struct Piece {
     pub kept: Vec<Texts>,
 }
 
-impl Piece {
-    pub fn values(&self, column: usize) -> &[f64] {
-        &self.values[column * self.rows..][..self.rows]
-    }
-
-    /// The row, name and hash of each cell that still needs its code.
-    pub fn new_names(&self, column: usize) -> impl ExactSizeIterator<Item = (usize, &str, u32)> {
-        (self.new_starts[column]..self.new_starts[column + 1]).map(|at| {
+impl ParsedBlock {
+    pub fn column(
+        &self,
+        column: usize,
+    ) -> Parsed<'_, impl ExactSizeIterator<Item = (usize, &str, u32)>> {
+        let new_names = (self.new_starts[column]..self.new_starts[column + 1]).map(|at| {
             let (row, hash) = self.new_cells[at];
             (row as usize, self.new_names.get(at), hash)
-        })
+        });
+        let values = &self.values[column * self.rows..][..self.rows];
+        Parsed { values, new_names, short_years: self.short_years[column] }
     }
 
-    /// Overwrites the piece. The error is the block's first cell that does not fit.
+    /// Overwrites the values. The error is the block's first cell that does not fit.
     pub fn fill<S: Sink>(
         &mut self,
         block: &Block,
-        job: Job<'_>,
+        reading: Reading<'_>,
         plan: &Plan,
         columns: &[Column<S>],
     ) -> Result<(), Fault> {
-        let (rows, markers) = (block.rows(), &job.options.markers);
-        let (positions, kept) = job.selection.positions[block.part()].split_at(columns.len());
+        let rows = block.rows();
+        let (positions, kept) = reading.selection.positions[block.file()].split_at(columns.len());
         self.rows = rows;
         self.values.resize(rows * columns.len(), 0.0);
+        self.short_years.resize(columns.len(), ShortYears::default());
         self.new_names.clear();
         self.new_cells.clear();
         self.new_starts.clear();
         let mut misfits = Vec::new();
-        for (at, found) in plan.types.iter().enumerate() {
-            let (cells, spelling) = (block.cells(positions[at]), plan.spellings[block.part()][at]);
+        for (at, (column, column_plan)) in columns.iter().zip(&plan.columns).enumerate() {
+            let (cells, conventions) =
+                (block.cells(positions[at]), plan.conventions[block.file()][at]);
             let values = &mut self.values[at * rows..][..rows];
+            let notation = &column_plan.notation;
             self.new_starts.push(self.new_cells.len());
-            let outcome = match found {
-                Type::Number | Type::Code => numbers(cells, spelling, markers, values),
-                &Type::Date { origin } => dates(cells, spelling, markers, values)
-                    .map(|()| values.iter_mut().for_each(|days| *days -= f64::from(origin))),
-                Type::Category if columns[at].sink.takes_fingerprints() => {
-                    fingerprints(cells, spelling, markers, values);
-                    Ok(())
+            let misfit = match column_plan.read_as {
+                Type::Number => {
+                    let takes_truth = reading.selection.columns[at].given.is_some();
+                    let parser =
+                        Numbers { plan: column_plan, decimal: conventions.decimal, takes_truth };
+                    parser.fill(cells, values).err()
+                }
+                Type::Date => {
+                    let years = dates(cells, conventions.order, notation, values);
+                    years.map(|years| self.short_years[at] = years).err()
+                }
+                Type::Category if column.sink.takes_fingerprints() => {
+                    fingerprints(cells, notation, values);
+                    None
                 }
                 Type::Category | Type::Known(_) => {
-                    let dictionary = &columns[at].dictionary;
-                    categories(cells, spelling, markers, dictionary, values, |row, name, hash| {
+                    let (dictionary, known) = (&column.dictionary, column.known.as_ref());
+                    let parser =
+                        Categories { dictionary, known, notation, decimal: conventions.decimal };
+                    parser.fill(cells, values, |row, name, hash| {
                         self.new_names.push(name);
                         self.new_cells.push((row as u32, hash));
                     });
-                    Ok(())
+                    None
                 }
             };
-            misfits.extend(outcome.err().map(|row| (row, at)));
+            misfits.extend(misfit.map(|row| (row, at)));
         }
         self.new_starts.push(self.new_cells.len());
 
         let mut scratch = String::new();
         if let Some(&(row, at)) = misfits.iter().min() {
             let value = excerpt(block.cells(positions[at]).get(row, &mut scratch).trim());
-            let expected =
-                if matches!(plan.types[at], Type::Date { .. }) { "a date" } else { "a number" };
-            let fault = Fault::new(block.mark(row), ErrorKind::Misfit { value, expected });
-            return Err(fault.in_column(job.selection.name(at)));
+            let problem =
+                ErrorKind::Misfit { value, expected: plan.columns[at].read_as.expected() };
+            return Err(
+                Fault::new(block.offset(row), problem).in_column(reading.selection.name(at))
+            );
         }
         self.kept.resize_with(kept.len(), Texts::default);
         for (texts, &position) in self.kept.iter_mut().zip(kept) {
@@ -97,148 +120,232 @@ impl Piece {
 }
 
 /// The cell's value under the given convention or, without one, the value that both agree on.
-fn read<C: Copy>(given: Option<C>, both: [C; 2], parse: impl Fn(C) -> Option<f64>) -> Option<f64> {
+fn read<C: Copy, T: PartialEq>(
+    given: Option<C>,
+    both: [C; 2],
+    parse: impl Fn(C) -> Option<T>,
+) -> Option<T> {
     match given {
         Some(convention) => parse(convention),
-        None => parse(both[0]).filter(|&value| parse(both[1]) == Some(value)),
+        None => parse(both[0]).filter(|value| parse(both[1]).as_ref() == Some(value)),
     }
 }
 
-/// Like `dates`, this fails with the row of the first cell that does not fit.
-fn numbers(
-    cells: Cells<'_>,
-    Spelling { decimal, .. }: Spelling,
-    markers: &Markers,
-    values: &mut [f64],
-) -> Result<(), usize> {
-    let mut scratch = String::new();
-    let mut general =
-        |row| any_number(trim(cells.get(row, &mut scratch)), decimal, markers).ok_or(row);
-    match cells {
-        Cells::Text(text) => {
-            let ((bytes, spans), point) = (text.spans(), decimal.map(Decimal::mark));
-            for (row, (value, span)) in values.iter_mut().zip(spans).enumerate() {
-                *value = match cell::parse_plain(bytes, span, point) {
-                    Some(value) => value,
-                    None => general(row)?,
-                };
+fn word(cell: &str, notation: &Notation) -> Option<f64> {
+    notation.find_word(cell).map(|at| word_code(at).into())
+}
+
+struct Numbers<'a> {
+    plan: &'a ColumnPlan,
+    decimal: Option<Decimal>,
+    /// Whether true and false are 1 and 0. In a column whose type is guessed, they are words.
+    takes_truth: bool,
+}
+
+impl Numbers<'_> {
+    /// Like `dates`, this fails with the row of the first cell that does not fit.
+    fn fill(&self, cells: Cells<'_>, values: &mut [f64]) -> Result<(), usize> {
+        let markers = &self.plan.notation.markers;
+        match cells {
+            Cells::Text(text) if self.plan.is_wide || markers.has_numbers() => {
+                self.fill_from_text(text, values, parse_plain_exactly)?;
             }
-        }
-        #[cfg(feature = "parquet")]
-        Cells::Parquet(stored) => {
-            if !stored.copy_numbers(values) {
+            Cells::Text(text) => self.fill_from_text(text, values, parse_plain)?,
+            #[cfg(feature = "parquet")]
+            Cells::Parquet(stored)
+                if stored.copy_numbers(self.plan.notation.clock.is_some(), values) => {}
+            _ => {
+                let mut scratch = String::new();
                 for (row, value) in values.iter_mut().enumerate() {
-                    *value = general(row)?;
+                    *value = self.parse(cells.get(row, &mut scratch)).ok_or(row)?;
                 }
             }
         }
+        if markers.has_numbers() {
+            let marked = values.iter_mut().filter(|value| markers.is_missing_number(**value));
+            marked.for_each(|value| *value = f64::NAN);
+        }
+        Ok(())
     }
-    if markers.has_numbers() {
-        let marked = values.iter_mut().filter(|value| markers.is_missing_number(**value));
-        marked.for_each(|value| *value = f64::NAN);
+
+    fn fill_from_text(
+        &self,
+        text: TextCells<'_>,
+        values: &mut [f64],
+        fast: impl Fn(&[u8], Range<usize>, Option<u8>) -> Option<f64>,
+    ) -> Result<(), usize> {
+        let (bytes, spans) = text.spans();
+        let (point, mut scratch) = (self.decimal.map(Decimal::mark), String::new());
+        for (row, (value, span)) in values.iter_mut().zip(spans).enumerate() {
+            *value = match fast(bytes, span, point) {
+                Some(value) => value,
+                None => self.parse(text.get(row, &mut scratch)).ok_or(row)?,
+            };
+        }
+        Ok(())
     }
-    Ok(())
+
+    #[inline(never)]
+    fn parse(&self, cell: &str) -> Option<f64> {
+        let (cell, notation) = (trim(cell), &self.plan.notation);
+        if notation.markers.is_missing(cell) {
+            return Some(f64::NAN);
+        }
+        let seconds = || {
+            let mut clocks = [notation.clock?].into_iter().chain(Clock::BOTH);
+            clocks.find_map(|clock| cell::parse_clock(cell, clock))
+        };
+        let truth = || cell::parse_bool(cell).filter(|_| self.takes_truth);
+        read(self.decimal, Decimal::BOTH, |mark| {
+            cell::parse_number(notation.without_unit(cell), mark)
+        })
+        .or_else(|| notation.markers.is_missing_value(cell).then_some(f64::NAN))
+        .or_else(seconds)
+        .or_else(|| word(cell, notation))
+        .or_else(|| truth().map(|truth| u8::from(truth).into()))
+    }
 }
 
-#[inline(never)]
-fn any_number(cell: &str, decimal: Option<Decimal>, markers: &Markers) -> Option<f64> {
-    if markers.is_missing(cell) {
-        return Some(f64::NAN);
-    }
-    read(decimal, Decimal::BOTH, |decimal| cell::parse_number(cell, decimal))
-        .or_else(|| markers.is_missing_value(cell).then_some(f64::NAN))
-}
-
+/// Returns the two-digit years among the dates.
 fn dates(
     cells: Cells<'_>,
-    Spelling { order, .. }: Spelling,
-    markers: &Markers,
+    order: Option<DateOrder>,
+    notation: &Notation,
     values: &mut [f64],
-) -> Result<(), usize> {
+) -> Result<ShortYears, usize> {
+    let mut years = ShortYears::default();
     #[cfg(feature = "parquet")]
-    if matches!(cells, Cells::Parquet(stored) if stored.copy_dates(values)) {
-        return Ok(());
+    if matches!(cells, Cells::Parquet(stored) if !has_marked_dates(notation) && stored.copy_dates(values))
+    {
+        return Ok(years);
     }
     // Rows in order of time repeat their dates.
     let (mut scratch, mut last_cell, mut last_value) = (String::new(), String::new(), None);
     for (row, value) in values.iter_mut().enumerate() {
         let cell = trim(cells.get(row, &mut scratch));
         if last_value.is_none() || cell != last_cell {
-            let year_first =
-                cell.as_bytes().get(..4).is_some_and(|y| y.iter().all(u8::is_ascii_digit));
-            let order = if year_first { Some(DateOrder::DayFirst) } else { order };
-            last_value = (markers.is_missing_value(cell).then_some(f64::NAN))
-                .or_else(|| read(order, DateOrder::BOTH, |order| cell::parse_date(cell, order)))
-                .or_else(|| cell::compact_date(cell.parse().ok()?));
+            last_value = date(cell, order, notation, &mut years);
             cell.clone_into(&mut last_cell);
         }
         *value = last_value.ok_or(row)?;
     }
-    Ok(())
+    Ok(years)
 }
 
-/// The name of a cell's category, unless the cell is missing.
+/// Whether a date such as 9999-12-31 is a missing marker, which only a cell's text can match.
+#[cfg(feature = "parquet")]
+fn has_marked_dates(notation: &Notation) -> bool {
+    notation
+        .markers
+        .added()
+        .iter()
+        .any(|marker| cell::parse_date(marker, DateOrder::DayFirst).is_some())
+}
+
+fn date(
+    cell: &str,
+    order: Option<DateOrder>,
+    notation: &Notation,
+    years: &mut ShortYears,
+) -> Option<f64> {
+    let Notation { markers, date_format, first_year, .. } = notation;
+    let is_marked = || cell.parse().is_ok_and(|number| markers.is_missing_number(number));
+    if markers.is_missing_value(cell) || (markers.has_numbers() && is_marked()) {
+        return Some(f64::NAN);
+    }
+    let year_first =
+        cell.as_bytes().get(..4).is_some_and(|year| year.iter().all(u8::is_ascii_digit));
+    let order = if year_first { Some(DateOrder::DayFirst) } else { order };
+    let date = (date_format
+        .as_deref()
+        .and_then(|format| Date::with_format(cell, format, *first_year)))
+    .or_else(|| read(order, DateOrder::BOTH, |order| Date::parse(cell, order, *first_year)));
+    date.and_then(|date| date.short_year).inspect(|&year| years.add(year));
+    (date.map(|date| date.days))
+        .or_else(|| cell::compact_date(cell.parse().ok()?))
+        .or_else(|| word(cell, notation))
+}
+
+/// Whether a cell of a column of categories is missing, as it stands or in its canonical form.
 #[inline]
-fn name_of<'a>(cell: &'a str, spelling: Spelling, markers: &Markers) -> Option<Cow<'a, str>> {
-    let name = cell::level_name(cell, spelling.decimal.unwrap_or(Decimal::Point));
-    let missing =
-        markers.is_missing(cell) || (name.len() != cell.len() && markers.is_missing(&name));
-    (!missing).then_some(name)
+fn is_missing(cell: &str, notation: &Notation) -> bool {
+    let (cell, markers) = (trim(cell), &notation.markers);
+    let canonical = || level_name(cell, notation.decimal.unwrap_or(Decimal::Point));
+    markers.is_missing(cell) || (!markers.added().is_empty() && markers.is_missing(&canonical()))
 }
 
-/// The dictionary is only read here, by all threads at once. It gains the `new` names afterwards.
-fn categories(
-    cells: Cells<'_>,
-    spelling: Spelling,
-    markers: &Markers,
-    dictionary: &Dictionary,
-    values: &mut [f64],
-    mut new: impl FnMut(usize, &str, u32),
-) {
-    let mut scratch = String::new();
-    let mut general = |row| {
-        let cell = trim(cells.get(row, &mut scratch));
-        let mut hash = dictionary.hash(cell.as_bytes());
-        let code = dictionary.find(cell.as_bytes(), hash).or_else(|| {
-            let (name, mut code) = (name_of(cell, spelling, markers)?, None);
-            if !std::ptr::eq(&*name, cell) {
-                hash = dictionary.hash(name.as_bytes());
-                code = dictionary.find(name.as_bytes(), hash);
+struct Categories<'a> {
+    /// It is only read here, by all threads at once, and gains the new names afterwards.
+    dictionary: &'a Dictionary,
+    known: Option<&'a KnownLevels>,
+    notation: &'a Notation,
+    /// The decimal mark of this file.
+    decimal: Option<Decimal>,
+}
+
+impl Categories<'_> {
+    fn fill(&self, cells: Cells<'_>, values: &mut [f64], mut new: impl FnMut(usize, &str, u32)) {
+        let (dictionary, mut scratch) = (self.dictionary, String::new());
+        let mut general = |row| {
+            let Some(cell) = cells.verbatim(row, &mut scratch) else { return f64::NAN };
+            let hash = dictionary.hash(cell.as_bytes());
+            let code = dictionary.find(cell.as_bytes(), hash).map(f64::from);
+            code.or_else(|| self.inexact(cells, cell)).unwrap_or_else(|| {
+                new(row, cell, hash);
+                f64::NAN
+            })
+        };
+        match cells {
+            Cells::Text(text) if dictionary.has_short_names() => {
+                let ((bytes, spans), may_be_quoted) = (text.spans(), text.may_be_quoted());
+                for (row, (value, span)) in values.iter_mut().zip(spans).enumerate() {
+                    let rest = bytes.get(span.start..).unwrap_or_default();
+                    let code = match rest.get(..span.len()) {
+                        Some([b'"', name @ .., b'"']) if may_be_quoted => {
+                            dictionary.find_short(&rest[1..], name.len())
+                        }
+                        _ => dictionary.find_short(rest, span.len()),
+                    };
+                    *value = code.map_or_else(|| general(row), f64::from);
+                }
             }
-            if code.is_none() {
-                new(row, &name, hash);
-            }
-            code
-        });
-        code.map_or(f64::NAN, f64::from)
-    };
-    match cells {
-        Cells::Text(text) if dictionary.has_short_names() => {
-            let (bytes, spans) = text.spans();
-            for (row, (value, span)) in values.iter_mut().zip(spans).enumerate() {
-                let rest = bytes.get(span.start..).unwrap_or_default();
-                let code = match rest.get(..span.len()) {
-                    Some([b'"', name @ .., b'"'] | [b' ', name @ ..]) => {
-                        dictionary.find_short(&rest[1..], name.len())
-                    }
-                    _ => dictionary.find_short(rest, span.len()),
-                };
-                *value = code.map_or_else(|| general(row), f64::from);
-            }
+            _ => values.iter_mut().enumerate().for_each(|(row, value)| *value = general(row)),
         }
-        _ => values.iter_mut().enumerate().for_each(|(row, value)| *value = general(row)),
+        if let Some(KnownLevels { hidden, .. }) =
+            self.known.filter(|known| !known.hidden.is_empty())
+        {
+            values
+                .iter_mut()
+                .filter(|code| hidden.contains(code))
+                .for_each(|code| *code = f64::NAN);
+        }
+    }
+
+    /// The value of a cell that is not exactly a level's name, unless it is a new category.
+    fn inexact(&self, cells: Cells<'_>, cell: &str) -> Option<f64> {
+        let is_missing = is_missing(cell, self.notation);
+        let Some(known) = self.known.filter(|known| known.include_markers || !is_missing) else {
+            return is_missing.then_some(f64::NAN);
+        };
+        let code = |cell| known.encoder.encode(cell).ok().flatten();
+        let in_own_notation = || {
+            let name = level_name(trim(cell), self.decimal?);
+            known.encoder.encode(Cell::Text(&name)).ok().flatten()
+        };
+        code(cells.typed(cell)).or_else(in_own_notation).map(f64::from)
     }
 }
 
 /// A number that stands for a category without a dictionary, and is the same on every run.
-pub fn fingerprint(name: &str) -> f64 {
+pub fn fingerprint(cell: &str) -> f64 {
+    let name = level_name(trim(cell), Decimal::Point);
     (foldhash::quality::FixedState::default().hash_one(name) >> 11) as i64 as f64
 }
 
-fn fingerprints(cells: Cells<'_>, spelling: Spelling, markers: &Markers, values: &mut [f64]) {
+fn fingerprints(cells: Cells<'_>, notation: &Notation, values: &mut [f64]) {
     let mut scratch = String::new();
     for (row, value) in values.iter_mut().enumerate() {
-        let name = name_of(trim(cells.get(row, &mut scratch)), spelling, markers);
-        *value = name.map_or(f64::NAN, |name| fingerprint(&name));
+        let cell = cells.get(row, &mut scratch);
+        *value = if is_missing(cell, notation) { f64::NAN } else { fingerprint(cell) };
     }
 }

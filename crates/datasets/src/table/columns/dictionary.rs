@@ -5,7 +5,7 @@ use std::hash::{BuildHasher, Hasher};
 use foldhash::fast::RandomState;
 use hashbrown::HashTable;
 
-use crate::table::Texts;
+use crate::table::texts::Texts;
 
 #[derive(Clone, Debug, Default)]
 pub struct Dictionary {
@@ -103,7 +103,7 @@ impl Dictionary {
         let code = self.names.len() as u32;
         self.table.insert_unique(widen(hash), (hash, code), |entry| widen(entry.0));
         self.names.push(name);
-        if self.names.len() <= MAX_SHORT && name.len() < 32 && !name.contains('"') {
+        if self.names.len() <= MAX_SHORT && (1..32).contains(&name.len()) && !name.contains('"') {
             let mut padded = [0; 32];
             padded[..name.len()].copy_from_slice(name.as_bytes());
             if let Some(short) = ShortName::new(&padded, name.len()) {

@@ -1,177 +1,245 @@
-//! The rules that turn a census into each column's type and conventions.
+//! Turns the censuses into a plan for reading each column.
 
-use super::census::{Census, FEW, Tally, Votes};
-use super::{Job, Type};
-use crate::table::cell::parse_date;
-use crate::table::error::Fault;
-use crate::table::{DateOrder, Decimal, ErrorKind, Note};
+use boskage_tensor_core::cell::{Clock, Coding, DateOrder, Decimal, Notation};
+
+use super::census::{Census, Votes};
+use super::conventions::{self, Testimony};
+use super::precision::FEW_ROWS;
+use super::select::{Reading, Type};
+use super::types::{self, Finding, Values};
+use crate::table::error::{ErrorKind, Fault};
+use crate::table::file::Declared;
+use crate::table::note::Note;
+
+/// Files this small cost nothing to hold as `f64`.
+const SMALL_FILE_BYTES: u64 = 1 << 18;
 
 /// How one file spells one column. Without a convention, only cells that need none fit.
 #[derive(Clone, Copy, Debug, Default)]
-pub struct Spelling {
+pub struct Conventions {
     pub decimal: Option<Decimal>,
     pub order: Option<DateOrder>,
 }
 
+/// How one column is read.
 #[derive(Clone, Debug)]
+pub struct ColumnPlan {
+    pub read_as: Type,
+    pub notation: Notation,
+    /// Its coding, unless the pass is to choose one.
+    pub coding: Option<Coding>,
+    /// Whether its values may need more than `f32`.
+    pub is_wide: bool,
+    /// Whether each spelling of a category is a level of its own.
+    pub keeps_spellings: bool,
+    pub declared: Declared,
+}
+
+impl ColumnPlan {
+    pub fn new(read_as: Type, notation: Notation) -> Self {
+        Self {
+            read_as,
+            notation,
+            coding: None,
+            is_wide: false,
+            keeps_spellings: false,
+            declared: Declared::default(),
+        }
+    }
+}
+
+#[derive(Clone, Debug, Default)]
 pub struct Plan {
-    pub types: Vec<Type>,
+    pub columns: Vec<ColumnPlan>,
     /// For each file and column.
-    pub spellings: Vec<Vec<Spelling>>,
+    pub conventions: Vec<Vec<Conventions>>,
     pub notes: Vec<Note>,
+    /// Whether a type rests on counts, which the first rows alone cannot give.
+    pub needs_all_rows: bool,
 }
 
 impl Plan {
-    pub fn decide(job: Job<'_>, columns: &[Census]) -> Result<Self, Fault> {
-        let mut plan = Self { types: Vec::new(), spellings: Vec::new(), notes: Vec::new() };
-        for (census, (name, given)) in columns.iter().zip(&job.selection.columns) {
-            let found = match given {
-                Some(given) => given.clone(),
-                None => plan.find_type(job, name, census).map_err(|fault| fault.in_column(name))?,
+    /// The plan, or everything that stands in its way.
+    pub fn decide(reading: Reading<'_>, censuses: &[Census]) -> Result<Self, Vec<Fault>> {
+        let (mut plan, mut faults) = (Self::default(), Vec::new());
+        let is_small =
+            reading.files().iter().map(|file| file.input.len).sum::<u64>() <= SMALL_FILE_BYTES;
+        for (at, census) in censuses.iter().enumerate() {
+            let wanted = &reading.selection.columns[at];
+            let read_as = wanted.given.clone().unwrap_or(Type::Category);
+            let mut column = ColumnPlan::new(read_as, wanted.notation.clone());
+            column.declared = declared(reading, at);
+            column.keeps_spellings = wanted.keeps_spellings || column.declared.text;
+            column.coding = wanted.stored.as_ref().map(|field| field.coding.clone());
+            if wanted.given.is_none() {
+                match types::find(&wanted.name, census, column.declared) {
+                    Ok(finding) => plan.adopt(reading, finding, &wanted.name, census, &mut column),
+                    Err(strays) => faults.extend(strays),
+                }
+            }
+            if wanted.stored.is_none() {
+                find_time_notation(&mut column, census);
+            }
+            let may_be_wide = || {
+                column.coding.as_ref().is_some_and(|coding| *coding != Coding::Plain)
+                    || (is_small && census.rows <= FEW_ROWS)
+                    || census.magnitudes.may_be_wide()
+                    || (column.coding.is_none() && census.has_cluster)
             };
-            plan.types.push(found);
+            column.is_wide =
+                column.read_as == Type::Date || (column.read_as == Type::Number && may_be_wide());
+            plan.columns.push(column);
         }
-        for part in 0..job.origin.parts.len() {
-            plan.spellings.push(plan.find_spellings(job, part, columns)?);
-        }
-        plan.find_origins(job, columns);
-        Ok(plan)
+        plan.find_conventions(reading, censuses, &mut faults);
+        if faults.is_empty() { Ok(plan) } else { Err(faults) }
     }
 
-    /// Times of day count from the day of the first, near which `f32` is fine enough for them.
-    fn find_origins(&mut self, job: Job<'_>, columns: &[Census]) {
-        for (at, census) in columns.iter().enumerate().filter(|&(at, _)| job.is_guessed(at)) {
-            if let (Type::Date { origin }, Some(first)) =
-                (&mut self.types[at], &census.moments.first)
-            {
-                let order = self.spellings[first.0.part][at].order.unwrap_or(DateOrder::DayFirst);
-                *origin = parse_date(&first.1, order).map_or(0, |days| days as i32);
-            }
-        }
-    }
-
-    fn find_type(&mut self, job: Job<'_>, name: &str, census: &Census) -> Result<Type, Fault> {
-        let total = |votes: &[Votes]| Tally {
-            count: votes.iter().map(|votes| votes.all.count).sum(),
-            first: votes.iter().find_map(|votes| votes.all.first.clone()),
-        };
-        let (numbers, dates) = (total(&census.numbers), total(&census.dates));
-        let (found, expected, values, rivals) = if numbers.count >= dates.count {
-            (Type::Number, "a number", numbers.count, dates)
-        } else {
-            (Type::Date { origin: 0 }, "a date", dates.count, numbers)
-        };
-        let others = census.words.count + rivals.count;
-        let Some((mark, word)) = census.words.first.clone().or(rivals.first).map(|first| *first)
-        else {
-            return Ok(found);
-        };
-
-        let is_measure = census.distinct_values.len() > FEW;
-        // As in 0, 1, 2, 3+: a few numbers, and a word too common to be a slip.
-        let is_scale = !is_measure && others >= 5 && 50 * others >= values;
-        let rare = 9 * others <= values || (others == 1 && values > 1);
-        // One or two words among many numbers are someone's way to write "missing".
-        let markers = is_measure && census.distinct_words.len() <= 2 && rivals.count == 0;
+    fn adopt(
+        &mut self,
+        reading: Reading<'_>,
+        finding: Finding,
+        name: &str,
+        census: &Census,
+        plan: &mut ColumnPlan,
+    ) {
         let column = name.to_owned();
-        if (rare && !is_scale) || markers {
-            let problem =
-                ErrorKind::Stray { value: word, expected, fitting: values, strays: others, column };
-            return Err(Fault::new(mark, problem));
-        }
-        if values >= others {
-            let place = job.origin.place(mark);
-            self.notes.push(Note::Mixed { column, values, words: others, place, word });
-        }
-        Ok(Type::Category)
-    }
-
-    /// A column's own cells settle its convention; failing that the file's other columns do, and
-    /// failing that its separator.
-    fn find_spellings(
-        &self,
-        job: Job<'_>,
-        part: usize,
-        columns: &[Census],
-    ) -> Result<Vec<Spelling>, Fault> {
-        let of_type = |wanted: fn(&Type) -> bool| {
-            self.types
-                .iter()
-                .zip(columns)
-                .filter(move |(found, _)| wanted(found))
-                .map(|pair| pair.1)
-        };
-        let numbers = of_type(|found| matches!(found, Type::Number | Type::Code));
-        let file_decimal = agreed(numbers.map(|census| &census.numbers[part]));
-        let dates = of_type(|found| matches!(found, Type::Date { .. }));
-        let file_order = agreed(dates.map(|census| &census.dates[part]));
-        let separator = job.origin.parts[part].layout().map_or(b',', |layout| layout.separator);
-
-        let spelling = |found: &Type, census: &Census| {
-            let (numbers, dates) = (&census.numbers[part], &census.dates[part]);
-            let Spelling { mut decimal, mut order } =
-                Spelling { decimal: job.options.decimal, order: job.options.date_order };
-            match found {
-                Type::Number | Type::Code if decimal.is_none() => {
-                    let usual = usual_decimal(numbers, separator);
-                    let ambiguous = |value| ErrorKind::AmbiguousNumber { value };
-                    let choice =
-                        settle(numbers, file_decimal.or(usual), "the decimal mark", ambiguous);
-                    decimal = choice?.map(|at| Decimal::BOTH[at]);
-                }
-                Type::Date { .. } if order.is_none() => {
-                    let ambiguous = |value| ErrorKind::AmbiguousDate { value };
-                    let choice = settle(dates, file_order, "the order of day and month", ambiguous);
-                    order = choice?.map(|at| DateOrder::BOTH[at]);
-                }
-                _ => decimal = decimal.or(file_decimal.map(|at| Decimal::BOTH[at])),
+        match finding {
+            Finding::Categories => {}
+            Finding::Mixture(values, others) => {
+                self.needs_all_rows = true;
+                self.notes.extend(others.first.map(|first| {
+                    let (place, word) = (reading.locator.place(first.0), first.1);
+                    Note::Mixed { column, values, words: others.count, place, word }
+                }));
             }
-            Ok(Spelling { decimal, order })
-        };
-        let columns = self.types.iter().zip(columns).zip(&job.selection.columns);
-        columns
-            .map(|((found, census), (name, _))| {
-                spelling(found, census).map_err(|fault: Fault| fault.in_column(name))
+            Finding::Values(sort, words) => {
+                let has_numbers = census.numbers.iter().any(|votes| votes.all.count > 0);
+                // A later cell such as `007` makes typed text categories, and would not fail to fit.
+                self.needs_all_rows |= !words.is_empty() || (plan.declared.text && has_numbers);
+                if !words.is_empty() {
+                    self.notes.push(Note::Words { column: column.clone(), words: words.clone() });
+                }
+                plan.read_as = sort.read_as();
+                plan.notation.words = words;
+                match (sort, &census.unit) {
+                    (Values::NumbersWithUnit, Some((unit, _))) => {
+                        plan.notation.unit = Some(unit.clone());
+                        self.notes.push(Note::Unit { column, unit: unit.clone() });
+                    }
+                    (Values::Times, _) => {
+                        // Whether `12:30` has hours or minutes can show in any row.
+                        self.needs_all_rows |= census.times.open.count > 0;
+                        self.notes.push(Note::Times { column });
+                    }
+                    (Values::Dates, _) if has_numbers && plan.notation.date_format.is_none() => {
+                        self.notes.push(Note::CompactDates { column });
+                    }
+                    _ => {}
+                }
+            }
+        }
+    }
+
+    fn find_conventions(
+        &mut self,
+        reading: Reading<'_>,
+        censuses: &[Census],
+        faults: &mut Vec<Fault>,
+    ) {
+        let layouts = reading.files().iter().map(|file| file.layout());
+        let separators =
+            Vec::from_iter(layouts.map(|layout| layout.map_or(b',', |l| l.dialect.separator)));
+        let (numbers, dates): (Vec<_>, Vec<_>) = self
+            .columns
+            .iter()
+            .zip(censuses)
+            .zip(&reading.selection.columns)
+            .map(|((column, census), wanted)| {
+                let with_unit =
+                    census.unit.as_ref().filter(|_| column.notation.unit != wanted.notation.unit);
+                let numbers: &[Votes] = with_unit.map_or(&census.numbers, |(_, votes)| votes);
+                let Notation { decimal, date_order, .. } = column.notation;
+                let numbers = Testimony {
+                    votes: (column.read_as == Type::Number).then_some(numbers),
+                    stored: Decimal::BOTH.iter().position(|&mark| Some(mark) == decimal),
+                };
+                let dates = Testimony {
+                    votes: (column.read_as == Type::Date).then_some(&census.dates[..]),
+                    stored: DateOrder::BOTH.iter().position(|&order| Some(order) == date_order),
+                };
+                (numbers, dates)
             })
-            .collect()
+            .unzip();
+        let (marks, orders) =
+            (conventions::shown(&numbers, &separators), conventions::shown(&dates, &separators));
+
+        let options = reading.options;
+        for (file, &separator) in separators.iter().enumerate() {
+            let mut in_file = Vec::with_capacity(self.columns.len());
+            for (at, column) in self.columns.iter_mut().enumerate() {
+                let (mut mark, order) = (marks[file][at], orders[file][at]);
+                let mut is_shown = mark.is_some() || options.decimal.is_some();
+                let mut checked = Ok(());
+                if let (Some(votes), None) = (numbers[at].votes, options.decimal) {
+                    is_shown |= votes[file].open.count > 0;
+                    mark = mark.or(conventions::usual_decimal(&votes[file], separator));
+                    let ambiguous = |value| ErrorKind::AmbiguousNumber { value };
+                    checked = conventions::check(&votes[file], mark, "the decimal mark", ambiguous);
+                } else if let (Some(votes), None) = (dates[at].votes, options.date_order) {
+                    let ambiguous = |value| ErrorKind::AmbiguousDate { value };
+                    checked = conventions::check(
+                        &votes[file],
+                        order,
+                        "the order of day and month",
+                        ambiguous,
+                    );
+                }
+                faults
+                    .extend(checked.err().map(|fault| fault.in_column(reading.selection.name(at))));
+                let decimal = options.decimal.or(mark.map(|at| Decimal::BOTH[at]));
+                let order = options.date_order.or(order.map(|at| DateOrder::BOTH[at]));
+                if reading.selection.columns[at].stored.is_none() {
+                    record(column, Conventions { decimal: decimal.filter(|_| is_shown), order });
+                }
+                in_file.push(Conventions { decimal, order });
+            }
+            self.conventions.push(in_file);
+        }
     }
 }
 
-/// The decimal mark of a column whose marks all stand before three digits.
-fn usual_decimal(numbers: &Votes, separator: u8) -> Option<usize> {
-    const POINT: usize = 0;
-    const COMMA: usize = 1;
-    let has_points = numbers.open.first.as_ref().is_some_and(|first| first.1.contains('.'));
-    // A program that writes 29 for 29.000 would shorten one fraction in ten, so among a hundred
-    // that all have three digits, the mark groups thousands.
-    let groups = numbers.open.count >= 100 && numbers.all.count > numbers.open.count;
-    match (separator, has_points) {
-        (b',', _) => Some(POINT),
-        (b';', true) => groups.then_some(COMMA),
-        (_, true) => Some(POINT),
-        (_, false) => groups.then_some(POINT),
+/// Stores those of a file's conventions that bear on the column, unless an earlier file gave some.
+fn record(column: &mut ColumnPlan, Conventions { decimal, order }: Conventions) {
+    let notation = &mut column.notation;
+    match column.read_as {
+        Type::Number => notation.decimal = notation.decimal.or(decimal),
+        Type::Date => notation.date_order = notation.date_order.or(order),
+        // Names such as `1.5` are canonical as they stand, so only commas need recording.
+        _ => notation.decimal = notation.decimal.or(decimal.filter(|&mark| mark == Decimal::Comma)),
     }
 }
 
-/// The convention that some cell needs, if no cell needs the other.
-fn agreed<'a>(columns: impl Iterator<Item = &'a Votes> + Clone) -> Option<usize> {
-    let needed = [0, 1].map(|at| columns.clone().any(|votes| votes.only[at].count > 0));
-    (needed[0] != needed[1]).then_some(usize::from(needed[1]))
+fn find_time_notation(column: &mut ColumnPlan, census: &Census) {
+    let notation = &mut column.notation;
+    if column.read_as == Type::Date {
+        notation.first_year = census.short_years.first_year();
+    } else {
+        notation.date_format = None;
+    }
+    if column.read_as == Type::Number && census.times.all.count > 0 {
+        // Where `59:30` stands beside `1:02:03`, it is the shorter time.
+        let Votes { all, only, open } = &census.times;
+        let is_race = only[1].count > 0 || (census.passes_midnight && all.count > open.count);
+        notation.clock = Some(if is_race { Clock::MinutesSeconds } else { Clock::HoursMinutes });
+    }
 }
 
-fn settle(
-    votes: &Votes,
-    fallback: Option<usize>,
-    what: &'static str,
-    ambiguous: fn(String) -> ErrorKind,
-) -> Result<Option<usize>, Fault> {
-    let rarer = usize::from(votes.only[1].count <= votes.only[0].count);
-    if let (Some(odd), Some(usual)) = (&votes.only[rarer].first, &votes.only[1 - rarer].first) {
-        let (value, other) = (odd.1.clone(), usual.1.clone());
-        return Err(Fault::new(odd.0, ErrorKind::Inconsistent { value, other, what }));
-    }
-    match (agreed([votes].into_iter()).or(fallback), &votes.open.first) {
-        (None, Some(open)) => Err(Fault::new(open.0, ambiguous(open.1.clone()))),
-        (choice, _) => Ok(choice),
+/// What all the files say of a column.
+fn declared(reading: Reading<'_>, column: usize) -> Declared {
+    let files = reading.files().iter().zip(&reading.selection.positions);
+    let mut each = files.map(|(file, positions)| file.declared(positions[column]));
+    Declared {
+        text: each.clone().all(|file| file.text),
+        categories: each.any(|file| file.categories),
     }
 }

@@ -1,19 +1,21 @@
 //! LIBSVM files, which stay sparse. An index is its column, whether the file counts from 0 or 1.
+//! Time and memory follow the entries, whatever their indices.
 
 mod parse;
 mod queries;
 
-use boskage_tensor_core::{Csr, Kind, Schema, Table};
-pub use parse::{Rows, recognises};
+use boskage_tensor_core::{Batch, Csr, Field, Kind, Schema, Table};
 
-use self::parse::Filter;
+use self::parse::{Filter, SparseRows};
 use self::queries::Queries;
-use super::error::Fault;
-use super::origin::Mark;
-use super::part::Source;
-use super::stream::Replay;
+use super::block::{Block, BlockReader};
+use super::columns::Precision;
+use super::error::{Error, ErrorKind, Fault, MAX_BROKEN_ROWS};
+use super::locator::RowLocator;
+use super::note::Note;
+use super::place::Offset;
+use super::reader::TableReader;
 use super::waves::Waves;
-use super::{Chunk, Error, ErrorKind, Note, TableFiles};
 
 /// The column that holds a LIBSVM file's labels.
 pub const LABEL: &str = "label";
@@ -27,58 +29,77 @@ pub struct Survey {
     pub columns: usize,
     pub entries: usize,
     pub block_rows: Vec<usize>,
+    label: Field,
+    keeps_exact_labels: bool,
     queries: Queries,
     extra: usize,
 }
 
-pub fn read(files: &TableFiles) -> Result<(Table, Csr, Vec<Note>), Error> {
-    let mut all = Rows::default();
-    let survey = Survey::take(files, |rows| all.append(rows))?;
-    let (table, sparse) = survey.assemble(all, 0).map_err(|fault| files.origin.error(fault))?;
+pub fn read(locator: &RowLocator, options: &TableReader) -> Result<(Table, Csr, Vec<Note>), Error> {
+    let mut all = SparseRows::default();
+    let survey = Survey::take(locator, options, |rows| all.append(rows))?;
+    let (table, sparse) = survey.assemble(all, 0).map_err(|fault| locator.error(fault))?;
     Ok((table, sparse, survey.notes()))
 }
 
-fn filter(files: &TableFiles) -> Result<Filter<'_>, Fault> {
-    let options = &files.options;
-    let unknown = |name: &String, hint: &str| {
-        let problem = ErrorKind::NoSuchColumn { name: name.clone(), hint: hint.to_owned() };
-        Fault::new(Mark::whole(0), problem)
-    };
-    if let Some(name) = options.keep.first() {
-        return Err(unknown(name, "a LIBSVM file has none to keep"));
+/// The first few rows that cannot be read.
+pub fn broken_rows(locator: &RowLocator, options: &TableReader) -> Vec<Error> {
+    let Ok(filter) = Filter::new(options) else { return Vec::new() };
+    let (mut reader, mut block) = (BlockReader::new(&locator.files), Block::default());
+    let mut faults = Vec::new();
+    while faults.len() < MAX_BROKEN_ROWS && reader.fill(&mut block).unwrap_or(false) {
+        faults.extend(block.split(&locator.files));
+        faults.extend(SparseRows::default().push_all(&block, &filter).take(MAX_BROKEN_ROWS));
     }
-    let index = |name: &String| name.parse().map_err(|_| unknown(name, "LIBSVM has only indices"));
-    let dropped = options.drop.iter().map(index).collect::<Result<_, _>>()?;
-    let columns = options.schema.as_ref().map(Schema::len);
-    Ok(Filter { columns, dropped, markers: &options.markers })
+    faults.into_iter().take(MAX_BROKEN_ROWS).map(|fault| locator.error(fault)).collect()
 }
 
 impl Survey {
     /// Reads every row, and shows them to `visit` in order.
-    pub fn take(files: &TableFiles, visit: impl FnMut(&Rows)) -> Result<Self, Error> {
-        Self::try_take(files, visit).map_err(|fault| files.origin.error(fault))
+    pub fn take(
+        locator: &RowLocator,
+        options: &TableReader,
+        visit: impl FnMut(&SparseRows),
+    ) -> Result<Self, Error> {
+        Self::try_take(locator, options, visit).map_err(|fault| locator.error(fault))
     }
 
-    fn try_take(files: &TableFiles, mut visit: impl FnMut(&Rows)) -> Result<Self, Fault> {
-        let (parts, filter) = (&files.origin.parts, filter(files)?);
-        let (columns, queries) = (filter.columns.unwrap_or(0), Queries::default());
-        let mut survey = Self { columns, entries: 0, block_rows: Vec::new(), queries, extra: 0 };
-        let (mut waves, mut part_rows) =
-            (Waves::new(Source::new(parts), &files.options), vec![0; parts.len()]);
-        while let (blocks @ [_, ..], pieces) =
-            waves.next(|b, rows: &mut Rows| rows.fill(b, &filter))?
+    fn try_take(
+        locator: &RowLocator,
+        options: &TableReader,
+        mut visit: impl FnMut(&SparseRows),
+    ) -> Result<Self, Fault> {
+        let filter = Filter::new(options)?;
+        let mut survey = Self {
+            columns: filter.columns.unwrap_or(0),
+            entries: 0,
+            block_rows: Vec::new(),
+            label: Field::new(LABEL, Kind::Number),
+            keeps_exact_labels: false,
+            queries: Queries::default(),
+            extra: 0,
+        };
+        let mut waves = Waves::new(BlockReader::new(&locator.files), options);
+        let mut file_rows = vec![0; locator.files.len()];
+        let mut precision = Precision::new(true, true);
+        while let (blocks @ [_, ..], parsed) =
+            waves.next(|block, rows: &mut SparseRows| rows.fill(block, &filter))?
         {
-            for (block, rows) in blocks.iter().zip(pieces) {
+            for (block, rows) in blocks.iter().zip(parsed) {
                 survey.columns = survey.columns.max(rows.width);
                 survey.entries += rows.values.len();
                 survey.extra += rows.extra;
                 survey.block_rows.push(block.rows());
                 survey.queries.add_qids(block, &rows.qids)?;
-                part_rows[block.part()] += block.rows();
+                file_rows[block.file()] += block.rows();
+                precision.add(&rows.labels);
                 visit(rows);
             }
         }
-        survey.queries.finish(parts, &part_rows)?;
+        survey.queries.finish(&locator.files, &file_rows)?;
+        survey.label.notation.markers = options.markers.clone();
+        survey.label.coding = precision.coding();
+        survey.keeps_exact_labels = precision.keeps_exact(&survey.label.coding);
         Ok(survey)
     }
 
@@ -98,38 +119,45 @@ impl Survey {
     /// Gives the rows from a block on, a wave a call.
     pub fn replay<'a>(
         &'a self,
-        files: &'a TableFiles,
+        locator: &'a RowLocator,
+        options: &'a TableReader,
         first_block: usize,
-    ) -> Result<Replay<'a>, Fault> {
-        let (filter, mut waves) =
-            (filter(files)?, Waves::new(Source::new(&files.origin.parts), &files.options));
+    ) -> Result<impl FnMut() -> Result<Option<Batch>, Fault> + Send + 'a, Fault> {
+        let filter = Filter::new(options)?;
+        let mut waves = Waves::new(BlockReader::new(&locator.files), options);
         waves.skip_blocks(first_block)?;
         let mut next_row: usize = self.block_rows[..first_block].iter().sum();
-        Ok(Box::new(move || {
-            let (_, pieces) = waves.next(|block, rows: &mut Rows| rows.fill(block, &filter))?;
-            let (mut all, first_row) = (Rows::default(), next_row);
-            pieces.iter().for_each(|rows| all.append(rows));
-            next_row += all.labels.len();
-            let (table, sparse) = self.assemble(all, first_row)?;
-            let chunk = Chunk { table, sparse: Some(sparse), kept: Vec::new() };
-            Ok((!pieces.is_empty()).then_some((chunk, next_row - first_row)))
-        }))
+        Ok(move || {
+            let (_, parsed) =
+                waves.next(|block, rows: &mut SparseRows| rows.fill(block, &filter))?;
+            let mut all = SparseRows::default();
+            parsed.iter().for_each(|rows| all.append(rows));
+            let (table, sparse) = self.assemble(all, next_row)?;
+            next_row += table.rows();
+            Ok((!parsed.is_empty()).then_some(Batch { table, sparse: Some(sparse) }))
+        })
     }
 
-    fn table(&self, labels: Vec<f32>, first_row: usize) -> Table {
+    fn table(&self, labels: Vec<f64>, first_row: usize) -> Table {
         let rows = first_row..first_row + labels.len();
-        let mut table = Table::builder().numbers(LABEL, labels);
+        let mut table = match self.keeps_exact_labels {
+            true => Table::builder().exact(self.label.clone(), labels),
+            false => Table::builder().field(
+                self.label.clone(),
+                Vec::from_iter(labels.iter().map(|&label| label as f32)),
+            ),
+        };
         if self.queries() > 0 {
             table = table.column(QUERY, Kind::Code, self.queries.codes(rows));
         }
         table.build().expect("both columns have a value a row")
     }
 
-    fn assemble(&self, rows: Rows, first_row: usize) -> Result<(Table, Csr), Fault> {
-        let Rows { labels, ends: mut offsets, indices, values, .. } = rows;
+    fn assemble(&self, rows: SparseRows, first_row: usize) -> Result<(Table, Csr), Fault> {
+        let SparseRows { labels, ends: mut offsets, indices, values, .. } = rows;
         offsets.insert(0, 0);
         let sparse = Csr::new(offsets, indices, values, self.columns)
-            .map_err(|_| Fault::new(Mark::whole(0), ErrorKind::Changed))?;
+            .map_err(|_| Fault::new(Offset::whole(0), ErrorKind::Changed))?;
         Ok((self.table(labels, first_row), sparse))
     }
 }

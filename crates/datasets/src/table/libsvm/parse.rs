@@ -2,48 +2,48 @@
 
 use std::collections::HashSet;
 
-use crate::table::ErrorKind;
-use crate::table::cell::{Markers, parse_plain};
-use crate::table::error::{Fault, excerpt};
-use crate::table::part::Block;
+use boskage_tensor_core::Schema;
+use boskage_tensor_core::cell::Markers;
 
-/// Every index becomes a column with a name, so a mistyped one must not ask for billions.
-const INDEX_LIMIT: u32 = 1 << 24;
+use crate::table::block::Block;
+use crate::table::error::{ErrorKind, Fault, excerpt};
+use crate::table::fast_number::{parse_plain, parse_plain_exactly};
+use crate::table::place::Offset;
+use crate::table::reader::TableReader;
+use crate::table::text::without_comment;
 
-/// Whether the first rows of a file are LIBSVM.
-pub fn recognises(head: &str) -> bool {
-    let lines = head.split(['\n', '\r']).map(content).filter(|line| !line.is_empty());
-    let is_pair = |token: &str| {
-        token.split_once(':').is_some_and(|(key, value)| {
-            (key == "qid" || key.parse::<u64>().is_ok()) && value.parse::<f64>().is_ok()
-        })
-    };
-    // A few rows may have a label alone. A broken one is reported when it is read.
-    let mut rows = lines.take(100).map(|line| line.split_ascii_whitespace().skip(1));
-    let first_line = head.trim_start().split(['\n', '\r']).next().unwrap_or_default();
-    let starts_right = content(first_line)
-        .split_ascii_whitespace()
-        .next()
-        .is_none_or(|label| label.split([',', ':']).all(|number| number.parse::<f64>().is_ok()));
-    starts_right && rows.find_map(|mut tokens| tokens.next()).is_some_and(is_pair)
-}
-
-fn content(line: &str) -> &str {
-    line.split_once('#').map_or(line, |(content, _)| content).trim()
-}
+/// The largest index of features that were hashed to 24 bits and then counted from 1.
+const MAX_INDEX: u32 = 1 << 24;
 
 /// Which entries are kept.
 pub struct Filter<'a> {
     /// A schema's width.
     pub columns: Option<usize>,
-    pub dropped: HashSet<u32>,
-    pub markers: &'a Markers,
+    dropped: HashSet<u32>,
+    markers: &'a Markers,
+}
+
+impl<'a> Filter<'a> {
+    pub fn new(options: &'a TableReader) -> Result<Self, Fault> {
+        let unknown = |name: &String, hint: &str| {
+            let problem = ErrorKind::NoSuchColumn { name: name.clone(), hint: hint.to_owned() };
+            Fault::new(Offset::whole(0), problem)
+        };
+        if let Some(name) = options.keep.first() {
+            return Err(unknown(name, "a LIBSVM file has none to keep"));
+        }
+        let index =
+            |name: &String| name.parse().map_err(|_| unknown(name, "LIBSVM has only indices"));
+        let dropped = options.drop.iter().map(index).collect::<Result<_, _>>()?;
+        let columns = options.sparse_columns.or(options.schema.as_ref().map(Schema::len));
+        Ok(Self { columns, dropped, markers: &options.markers })
+    }
 }
 
 /// Consecutive rows.
 #[derive(Clone, Debug, Default)]
-pub struct Rows {
-    pub labels: Vec<f32>,
+pub struct SparseRows {
+    pub labels: Vec<f64>,
     pub qids: Vec<Option<u64>>,
     /// Where each row's entries end.
     pub ends: Vec<usize>,
@@ -55,7 +55,7 @@ pub struct Rows {
     pub extra: usize,
 }
 
-impl Rows {
+impl SparseRows {
     /// Overwrites the rows with those of a block.
     pub fn fill(&mut self, block: &Block, filter: &Filter<'_>) -> Result<(), Fault> {
         self.labels.clear();
@@ -64,28 +64,36 @@ impl Rows {
         self.indices.clear();
         self.values.clear();
         (self.width, self.extra) = (0, 0);
+        self.push_all(block, filter).next().map_or(Ok(()), Err)
+    }
+
+    /// Adds the rows of a block as the iterator goes, which gives those that are broken.
+    pub fn push_all(&mut self, block: &Block, filter: &Filter<'_>) -> impl Iterator<Item = Fault> {
         let (lines, mut scratch) = (block.cells(0), String::new());
-        (0..block.rows()).try_for_each(|row| {
-            let line = content(lines.get(row, &mut scratch));
-            self.push(line, filter).map_err(|problem| Fault::new(block.mark(row), problem))
+        (0..block.rows()).filter_map(move |row| {
+            let line = without_comment(lines.get(row, &mut scratch));
+            self.push(line, filter).err().map(|problem| Fault::new(block.offset(row), problem))
         })
     }
 
     fn push(&mut self, line: &str, filter: &Filter<'_>) -> Result<(), ErrorKind> {
         let wrong = |token: &str, expected| ErrorKind::Libsvm { token: excerpt(token), expected };
-        let number = |token: &str| {
+        let number = |token: &str, is_label: bool| {
             let start = token.as_ptr().addr() - line.as_ptr().addr();
-            let value = parse_plain(line.as_bytes(), start..start + token.len(), Some(b'.'))
-                .or_else(|| token.parse().ok())
-                .or_else(|| {
-                    let is_missing = !token.is_empty() && filter.markers.is_missing_value(token);
-                    is_missing.then_some(f64::NAN)
-                })?;
-            Some(if filter.markers.is_missing_number(value) { f32::NAN } else { value as f32 })
+            let (bytes, span) = (line.as_bytes(), start..start + token.len());
+            let plain = match is_label {
+                true => parse_plain_exactly(bytes, span, Some(b'.')),
+                false => parse_plain(bytes, span, Some(b'.')),
+            };
+            let value = plain.or_else(|| token.parse().ok()).or_else(|| {
+                let is_missing = !token.is_empty() && filter.markers.is_missing_value(token);
+                is_missing.then_some(f64::NAN)
+            })?;
+            Some(if filter.markers.is_missing_number(value) { f64::NAN } else { value })
         };
         let mut tokens = line.split_ascii_whitespace().peekable();
         let label = tokens.next().unwrap_or(line);
-        self.labels.push(number(label).ok_or_else(|| wrong(label, "a label"))?);
+        self.labels.push(number(label, true).ok_or_else(|| wrong(label, "a label"))?);
         let qid = tokens.next_if(|token| token.starts_with("qid:"));
         let parse = |token: &str| token[4..].parse().map_err(|_| wrong(token, "a query's number"));
         self.qids.push(qid.map(parse).transpose()?);
@@ -93,20 +101,21 @@ impl Rows {
         let first = self.indices.len();
         for token in tokens {
             let colon = token.bytes().position(|byte| byte == b':');
-            let pair = colon
-                .and_then(|at| Some((token[..at].parse::<u64>().ok()?, number(&token[at + 1..])?)));
+            let pair = colon.and_then(|at| {
+                Some((token[..at].parse::<u64>().ok()?, number(&token[at + 1..], false)?))
+            });
             let (index, value) = pair.ok_or_else(|| wrong(token, "an index and a value"))?;
             if filter.columns.is_some_and(|columns| index >= columns as u64) {
                 self.extra += 1;
                 continue;
             }
-            if index >= INDEX_LIMIT.into() {
-                return Err(wrong(token, "an entry with an index below 2^24"));
+            if index > MAX_INDEX.into() {
+                return Err(wrong(token, "an entry with an index of at most 2^24"));
             }
             self.width = self.width.max(index as usize + 1);
             if filter.dropped.is_empty() || !filter.dropped.contains(&(index as u32)) {
                 self.indices.push(index as u32);
-                self.values.push(value);
+                self.values.push(value as f32);
             }
         }
         self.ends.push(self.indices.len());

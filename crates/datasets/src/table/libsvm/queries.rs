@@ -5,10 +5,11 @@ use std::path::PathBuf;
 
 use boskage_tensor_core::MAX_LEVELS;
 
-use crate::table::ErrorKind;
-use crate::table::error::{Fault, excerpt};
-use crate::table::origin::Mark;
-use crate::table::part::{Block, Part};
+use crate::table::block::Block;
+use crate::table::error::{ErrorKind, Fault, excerpt};
+use crate::table::file::DataFile;
+use crate::table::folder::file_beside;
+use crate::table::place::Offset;
 
 /// The rows' queries, numbered from 0 in order of appearance.
 #[derive(Clone, Debug, Default)]
@@ -22,8 +23,8 @@ pub struct Queries {
     count: usize,
 }
 
-fn fault(mark: Mark, reason: String) -> Fault {
-    Fault::new(mark, ErrorKind::Queries { reason })
+fn fault(offset: Offset, reason: String) -> Fault {
+    Fault::new(offset, ErrorKind::Queries { reason })
 }
 
 impl Queries {
@@ -36,7 +37,7 @@ impl Queries {
         for (row, &qid) in qids.iter().enumerate() {
             if *self.with_qid.get_or_insert(qid.is_some()) != qid.is_some() {
                 let reason = "some rows have a qid and some do not; give one to all or none";
-                return Err(fault(block.mark(row), reason.to_owned()));
+                return Err(fault(block.offset(row), reason.to_owned()));
             }
             if let Some(id) = qid.filter(|_| qid != previous) {
                 let next = self.codes.len() as u32;
@@ -49,13 +50,13 @@ impl Queries {
         Ok(())
     }
 
-    /// Without `qid`s, takes the sizes of the queries from the file beside each part, if any.
-    pub fn finish(&mut self, parts: &[Part], part_rows: &[usize]) -> Result<(), Fault> {
-        let beside: Vec<Option<PathBuf>> = parts.iter().map(sizes_file).collect();
+    /// Without `qid`s, takes the sizes of the queries from the file beside each file, if any.
+    pub fn finish(&mut self, files: &[DataFile], file_rows: &[usize]) -> Result<(), Fault> {
+        let beside: Vec<Option<PathBuf>> = files.iter().map(sizes_file).collect();
         if self.count == 0 && beside.iter().any(Option::is_some) {
             let mut first_row = 0;
-            for (part, (path, &rows)) in beside.iter().zip(part_rows).enumerate() {
-                let fault = |reason| fault(Mark::whole(part), reason);
+            for (file, (path, &rows)) in beside.iter().zip(file_rows).enumerate() {
+                let fault = |reason| fault(Offset::whole(file), reason);
                 let absent = || fault("the other files have a .query file; add one".to_owned());
                 for size in read_sizes(path.as_ref().ok_or_else(absent)?, rows).map_err(fault)? {
                     self.runs.push((first_row, self.runs.len() as u32));
@@ -66,7 +67,7 @@ impl Queries {
         }
         if self.count > MAX_LEVELS {
             let reason = format!("there are more than {MAX_LEVELS} queries; split the data");
-            return Err(fault(Mark::whole(0), reason));
+            return Err(fault(Offset::whole(0), reason));
         }
         Ok(())
     }
@@ -83,13 +84,8 @@ impl Queries {
 }
 
 /// LightGBM's `NAME.query`, or XGBoost's `NAME.group`.
-fn sizes_file(part: &Part) -> Option<PathBuf> {
-    let path = &part.input.path;
-    let unpacked = part.input.is_gzip().then(|| path.with_extension(""));
-    let names = [Some(path.clone()), unpacked].into_iter().flatten();
-    let mut candidates =
-        names.flat_map(|name| ["query", "group"].map(|e| name.with_added_extension(e)));
-    candidates.find(|candidate| candidate.is_file())
+fn sizes_file(file: &DataFile) -> Option<PathBuf> {
+    file_beside(&file.input, &["query", "group"])
 }
 
 fn read_sizes(path: &PathBuf, rows: usize) -> Result<Vec<usize>, String> {

@@ -5,7 +5,7 @@ use std::panic::{self, AssertUnwindSafe, catch_unwind};
 
 use parquet::errors::ParquetError;
 
-use crate::table::ErrorKind;
+use crate::table::error::ErrorKind;
 
 thread_local!(static DECODING: Cell<bool> = const { Cell::new(false) });
 
@@ -16,6 +16,10 @@ pub fn guarded<T>(decode: impl FnOnce() -> Result<T, ParquetError>) -> Result<T,
     let reason = match outcome {
         Ok(Ok(decoded)) => return Ok(decoded),
         Ok(Err(ParquetError::General(reason))) => reason,
+        Ok(Err(ParquetError::External(cause))) => match cause.downcast::<ErrorKind>() {
+            Ok(problem) => return Err(*problem),
+            Err(other) => other.to_string(),
+        },
         Ok(Err(other)) => other.to_string(),
         Err(_) => "it is damaged; write it again".to_owned(),
     };

@@ -9,7 +9,9 @@ use parquet::data_type::DataType;
 use parquet::errors::{ParquetError, Result};
 use parquet::schema::types::ColumnDescriptor;
 
-use crate::table::Texts;
+use super::arrow_schema::ArrowType;
+use crate::table::error::ErrorKind;
+use crate::table::texts::Texts;
 
 /// No decimal has this value, since its 38 digits stop short of it.
 const NULL: i128 = i128::MIN;
@@ -23,12 +25,14 @@ pub enum Values {
     Fixed(Vec<i128>, u32),
     /// Seconds since 1970, likewise.
     Moments(Vec<i128>, u32),
-    /// The empty text is null.
-    Texts(Texts),
+    /// Seconds since midnight, or of a duration, likewise.
+    Times(Vec<i128>, u32),
+    /// Null is the empty text, except in these rows, where that was stored.
+    Texts(Texts, Vec<usize>),
 }
 
-fn refusal(what: &str) -> ParquetError {
-    ParquetError::General(format!("the column holds {what}; --drop it, or store it another way"))
+fn refusal(what: &'static str) -> ParquetError {
+    ParquetError::External(Box::new(ErrorKind::UnreadableColumn { what }))
 }
 
 /// The next `rows` values, null where the definition level is below `defined`.
@@ -53,6 +57,7 @@ impl Values {
     pub fn decode(
         decoder: &mut ColumnReader,
         column: &ColumnDescriptor,
+        arrow_type: ArrowType,
         rows: usize,
     ) -> Result<Self> {
         use ConvertedType::{UINT_8, UINT_16, UINT_32, UINT_64};
@@ -74,14 +79,19 @@ impl Values {
             }
             ColumnReader::Int64ColumnReader(d) => {
                 let widen = |x: i64| if unsigned { (x as u64).into() } else { x.into() };
-                Self::integers(read((d, rows, level), NULL, widen)?, column)
+                let values = read((d, rows, level), NULL, widen)?;
+                match arrow_type {
+                    ArrowType::Duration(places) => Ok(Self::Times(values, places)),
+                    _ => Self::integers(values, column),
+                }
             }
             ColumnReader::Int96ColumnReader(d) => {
                 Ok(Self::Moments(read((d, rows, level), NULL, |x| x.to_micros().into())?, 6))
             }
             ColumnReader::BoolColumnReader(d) => {
-                let words = read((d, rows, level), "", |x| if x { "true" } else { "false" })?;
-                Self::texts(words.into_iter().map(str::as_bytes))
+                let words =
+                    read((d, rows, level), None, |x| Some(if x { "true" } else { "false" }))?;
+                Self::texts(words.into_iter().map(|word| word.map(str::as_bytes)))
             }
             ColumnReader::ByteArrayColumnReader(d) => {
                 let cells = read((d, rows, level), None, Some)?;
@@ -99,6 +109,13 @@ impl Values {
             (Some(LogicalType::Timestamp(stamp)), _) if stamp.unit == TimeUnit::NANOS => {
                 Self::Moments(values, 9)
             }
+            (Some(LogicalType::Time(time)), _) => match time.unit {
+                TimeUnit::MILLIS => Self::Times(values, 3),
+                TimeUnit::MICROS => Self::Times(values, 6),
+                TimeUnit::NANOS => Self::Times(values, 9),
+            },
+            (_, ConvertedType::TIME_MICROS) => Self::Times(values, 6),
+            (_, ConvertedType::TIME_MILLIS) => Self::Times(values, 3),
             (_, ConvertedType::TIMESTAMP_MICROS) => Self::Moments(values, 6),
             (_, ConvertedType::TIMESTAMP_MILLIS) => Self::Moments(values, 3),
             (_, ConvertedType::DATE) => {
@@ -142,29 +159,38 @@ impl Values {
                     [20, 16, 12, 8].into_iter().for_each(|at| text.insert(at, '-'));
                     text
                 };
-                let ids: Vec<String> =
-                    cells.map(|cell| cell.map(spell).unwrap_or_default()).collect();
-                Self::texts(ids.iter().map(String::as_bytes))
+                let ids = Vec::from_iter(cells.map(|cell| cell.map(spell)));
+                Self::texts(ids.iter().map(|id| id.as_ref().map(String::as_bytes)))
             }
-            _ => Self::texts(cells.map(Option::unwrap_or_default)),
+            _ => Self::texts(cells),
         }
     }
 
-    fn texts<'a>(cells: impl Iterator<Item = &'a [u8]>) -> Result<Self> {
-        let mut texts = Texts::default();
+    fn texts<'a>(cells: impl Iterator<Item = Option<&'a [u8]>>) -> Result<Self> {
+        let (mut texts, mut empty_rows) = (Texts::default(), Vec::new());
         for cell in cells {
-            texts.push(str::from_utf8(cell).map_err(|_| refusal("bytes that are not text"))?);
+            empty_rows.extend(cell.is_some_and(<[u8]>::is_empty).then_some(texts.len()));
+            let text = str::from_utf8(cell.unwrap_or_default());
+            texts.push(text.map_err(|_| refusal("bytes that are not text"))?);
         }
-        Ok(Self::Texts(texts))
+        Ok(Self::Texts(texts, empty_rows))
     }
 
-    /// Fills `out` if the column is stored as numbers, and returns whether it is.
-    pub fn copy_numbers(&self, out: &mut [f64]) -> bool {
+    pub fn are_numbers(&self) -> bool {
+        matches!(self, Self::Floats(_) | Self::Doubles(_) | Self::Fixed(..))
+    }
+
+    /// Fills `out` if the column is stored as numbers, or as times where their seconds are wanted,
+    /// and returns whether it is.
+    pub fn copy_numbers(&self, wants_seconds: bool, out: &mut [f64]) -> bool {
         match self {
             Self::Floats(values) => out.iter_mut().zip(values).for_each(|(o, &v)| *o = v.into()),
             Self::Doubles(values) => out.copy_from_slice(values),
             Self::Fixed(values, places) => divide(values, 10_i128.pow(*places) as f64, out),
-            Self::Moments(..) | Self::Texts(_) => return false,
+            Self::Times(values, places) if wants_seconds => {
+                divide(values, 10_i128.pow(*places) as f64, out)
+            }
+            Self::Moments(..) | Self::Times(..) | Self::Texts(..) => return false,
         }
         true
     }
@@ -176,11 +202,17 @@ impl Values {
         true
     }
 
+    /// The text of a cell that is not null.
+    pub fn verbatim<'a>(&'a self, row: usize, scratch: &'a mut String) -> Option<&'a str> {
+        let is_stored = || matches!(self, Self::Texts(_, rows) if rows.binary_search(&row).is_ok());
+        Some(self.text(row, scratch)).filter(|text| !text.is_empty() || is_stored())
+    }
+
     pub fn text<'a>(&'a self, row: usize, scratch: &'a mut String) -> &'a str {
         scratch.clear();
         // Writing to a string cannot fail.
         let _ = match *self {
-            Self::Texts(ref texts) => return texts.get(row),
+            Self::Texts(ref texts, _) => return texts.get(row),
             Self::Floats(ref values) if !values[row].is_nan() => write!(scratch, "{}", values[row]),
             Self::Doubles(ref values) if !values[row].is_nan() => {
                 write!(scratch, "{}", values[row])
@@ -201,6 +233,20 @@ impl Values {
                     (fraction, Some(seconds)) => write!(scratch, "{seconds}{fraction}Z"),
                     (fraction, None) => write!(scratch, "{moment}T00:00:00{fraction}Z"),
                 }
+            }
+            Self::Times(ref values, places) if values[row] != NULL => {
+                let unit = 10_i128.pow(places);
+                let seconds = values[row].div_euclid(unit);
+                let (days, time) = (seconds.div_euclid(86_400), seconds.rem_euclid(86_400));
+                let days = if days == 0 { String::new() } else { format!("{days} days ") };
+                let fraction = fraction(values[row].rem_euclid(unit) as u128, places);
+                write!(
+                    scratch,
+                    "{days}{:02}:{:02}:{:02}{fraction}",
+                    time / 3600,
+                    time / 60 % 60,
+                    time % 60
+                )
             }
             _ => Ok(()),
         };

@@ -1,15 +1,21 @@
 //! How files were understood: their layout, and each column's type and range.
 
+mod columns;
 mod sketch;
 mod statistics;
 
+use boskage_tensor_core::cell::{Decimal, Notation};
 use rayon::prelude::*;
 use serde::Serialize;
 
+pub use self::columns::{ColumnSummary, Contents};
 use self::statistics::Statistics;
-use super::columns::{Dictionary, Sink, Type};
-use super::part::{Format, Part};
-use super::{Decimal, Error, LABEL, Note, TableFiles, libsvm};
+use super::columns::{ColumnPlan, Sink, Type};
+use super::error::Error;
+use super::file::{DataFile, Format};
+use super::files::TableFiles;
+use super::libsvm::{self, LABEL};
+use super::note::Note;
 
 /// What [`TableFiles::summarize`] found.
 #[derive(Clone, Debug, Serialize)]
@@ -60,111 +66,76 @@ pub struct SparseSummary {
     pub queries: usize,
 }
 
-/// One column.
-#[derive(Clone, Debug, Serialize)]
-#[non_exhaustive]
-pub struct ColumnSummary {
-    /// Its name.
-    pub name: String,
-    /// Its type and values.
-    #[serde(flatten)]
-    pub contents: Contents,
-    /// The number of missing cells.
-    pub missing: usize,
-    /// Whether the cells that are not missing all have one value.
-    pub constant: bool,
-    /// Whether it has 20 values or more and they hardly repeat: 95% of its texts are distinct, or
-    /// its first 50,000 whole numbers are.
-    pub id_like: bool,
-}
-
-/// A column's type and values.
-#[derive(Clone, Debug, PartialEq, Serialize)]
-#[serde(tag = "type", rename_all = "snake_case")]
-pub enum Contents {
-    /// Every cell is missing.
-    Empty,
-    /// Numbers. The range and mean are those of the finite ones, and NaN without any.
-    Number {
-        /// The least.
-        min: f64,
-        /// The greatest.
-        max: f64,
-        /// The mean.
-        mean: f64,
-        /// Whether all are whole.
-        whole: bool,
-        /// How many differ, if all are whole and within half a million of zero.
-        levels: Option<usize>,
-        /// The number of infinite cells.
-        infinite: usize,
-    },
-    /// Dates or moments.
-    Date {
-        /// The earliest, in ISO 8601.
-        min: String,
-        /// The latest.
-        max: String,
-    },
-    /// Categories.
-    Category {
-        /// How many there are.
-        levels: usize,
-        /// Whether there are more than 100,000, so that `levels` is an estimate, good to about 1%.
-        estimated: bool,
-        /// The commonest five with their counts, unless `estimated`.
-        commonest: Vec<(String, usize)>,
-    },
-}
-
 impl FileSummary {
-    fn new(part: &Part) -> Self {
-        let layout = part.layout();
+    fn new(file: &DataFile) -> Self {
+        let layout = file.layout();
         Self {
-            name: part.input.name.clone(),
-            format: match part.format {
+            name: file.input.name.clone(),
+            format: match file.format {
                 Format::Delimited(_) => "csv",
                 Format::Libsvm => "libsvm",
                 #[cfg(feature = "parquet")]
                 Format::Parquet(_) => "parquet",
             },
-            gzip: part.input.is_gzip(),
-            separator: layout.map(|layout| layout.separator.into()),
-            header: layout.map_or(!part.is_sparse(), |layout| layout.header.is_some()),
+            gzip: file.input.is_gzip(),
+            separator: layout.map(|layout| layout.dialect.separator.into()),
+            header: layout.map_or(!file.is_sparse(), |layout| layout.header.is_some()),
             skipped_lines: layout.map_or(0, |layout| layout.skipped_lines),
             decimal_comma: false,
         }
     }
 }
 
-impl Summary {
-    pub(super) fn of(opened: &TableFiles) -> Result<Self, Error> {
-        let mut files: Vec<FileSummary> =
-            opened.origin.parts.iter().map(FileSummary::new).collect();
-        if opened.is_sparse() {
-            return Self::of_libsvm(opened, files);
+impl TableFiles {
+    /// Describes how the files are understood, without holding their rows.
+    ///
+    /// # Errors
+    /// As [`read`](Self::read). The error has the files' [other](Error::others) faults too.
+    pub fn summarize(&self) -> Result<Summary, Error> {
+        let mut files = Vec::from_iter(self.locator.files.iter().map(FileSummary::new));
+        if self.is_sparse() {
+            return self.summarize_libsvm(files);
         }
-        let selection = opened.select()?;
-        let (plan, outcome) = opened.job(&selection).run::<Statistics>()?;
-        for (file, spellings) in files.iter_mut().zip(&plan.spellings) {
-            file.decimal_comma = spellings.iter().any(|s| s.decimal == Some(Decimal::Comma));
+        let selection = self.select()?;
+        let reading = self.reading(&selection);
+        let (mut plan, outcome) = reading.run::<Statistics>().map_err(|error| {
+            let mut others = reading.all_faults();
+            others
+                .retain(|other| (other.place(), other.column()) != (error.place(), error.column()));
+            error.with_others(others)
+        })?;
+        for (file, conventions) in files.iter_mut().zip(&plan.conventions) {
+            file.decimal_comma = conventions.iter().any(|c| c.decimal == Some(Decimal::Comma));
         }
-        let columns = outcome.columns.into_par_iter().enumerate();
-        let columns = columns.map(|(at, c)| c.sink.describe(selection.name(at), &c.dictionary));
+        let columns = outcome.columns.into_par_iter().zip(&plan.columns).zip(&selection.columns);
+        let (columns, notes): (_, Vec<_>) = columns
+            .map(|((mut column, plan), wanted)| {
+                // Past the levels that are counted, how many names were seen depends on the threads.
+                let groups = (!column.sink.takes_fingerprints()).then(|| column.take_groups(plan));
+                let guessed = groups.as_ref().filter(|_| wanted.given.is_none());
+                let note = column.note(plan, wanted).or_else(|| guessed?.lookalikes(&wanted.name));
+                (column.sink.describe(&wanted.name, groups.as_ref()), note)
+            })
+            .unzip();
+        plan.notes.extend(notes.into_iter().flatten());
         let rows = outcome.block_rows.iter().sum();
-        Ok(Self { files, rows, columns: columns.collect(), sparse: None, notes: outcome.notes })
+        Ok(Summary { files, rows, columns, sparse: None, notes: plan.notes })
     }
 
-    fn of_libsvm(opened: &TableFiles, files: Vec<FileSummary>) -> Result<Self, Error> {
-        let mut labels = Statistics::new(&Type::Number);
-        let survey = libsvm::Survey::take(opened, |rows| {
-            labels.push(&Vec::from_iter(rows.labels.iter().map(|&label| f64::from(label))));
-        })?;
+    fn summarize_libsvm(&self, files: Vec<FileSummary>) -> Result<Summary, Error> {
+        let mut labels = Statistics::new(&ColumnPlan::new(Type::Number, Notation::default()));
+        let survey =
+            libsvm::Survey::take(&self.locator, &self.options, |rows| labels.push(&rows.labels))
+                .map_err(|error| {
+                    let mut others = libsvm::broken_rows(&self.locator, &self.options);
+                    others.retain(|other| other.place() != error.place());
+                    error.with_others(others)
+                })?;
         let (columns, entries, queries) = (survey.columns, survey.entries, survey.queries());
-        Ok(Self {
+        Ok(Summary {
             files,
             rows: survey.block_rows.iter().sum(),
-            columns: vec![labels.describe(LABEL, &Dictionary::default())],
+            columns: vec![labels.describe(LABEL, None)],
             sparse: Some(SparseSummary { columns, entries, queries }),
             notes: survey.notes(),
         })

@@ -4,11 +4,12 @@ use std::cmp::Reverse;
 use std::collections::{BinaryHeap, HashSet};
 
 use boskage_tensor_core::calendar::format_timestamp;
+use boskage_tensor_core::cell::word_code;
 
+use super::columns::{ColumnSummary, Contents};
 use super::sketch::Sketch;
-use super::{ColumnSummary, Contents};
-use crate::table::Texts;
-use crate::table::columns::{Dictionary, Sink, Type, fingerprint};
+use crate::table::columns::{ColumnPlan, Groups, Sink, Type, fingerprint};
+use crate::table::texts::Texts;
 
 const MIN_IDS: usize = 20;
 const CHECKED_IDS: usize = 50_000;
@@ -19,8 +20,9 @@ const COMMONEST: usize = 5;
 const COUNTED_RANGE: u64 = 1 << 20;
 
 pub struct Statistics {
-    found: Type,
+    read_as: Type,
     cells: usize,
+    words: Vec<(String, usize)>,
     range: Range,
     /// Of whole numbers, while there is no other sort.
     wholes: Option<Wholes>,
@@ -86,8 +88,8 @@ impl Wholes {
     fn add(&mut self, values: &[f64]) -> bool {
         let finite = || values.iter().filter(|value| value.is_finite());
         if let Some(unique) = &mut self.unique {
-            let room = CHECKED_IDS - unique.len();
-            if !finite().take(room).all(|&value| unique.insert(value as i64)) {
+            let wanted = CHECKED_IDS - unique.len();
+            if !finite().take(wanted).all(|&value| unique.insert(value as i64)) {
                 self.unique = None;
             }
         }
@@ -123,14 +125,15 @@ fn mark_small_wholes(seen: &mut Vec<u64>, values: &[f64]) -> bool {
 impl Sink for Statistics {
     const KEEPS_NAMES: bool = false;
 
-    fn new(found: &Type) -> Self {
+    fn new(plan: &ColumnPlan) -> Self {
         let (min, max) = (f64::INFINITY, f64::NEG_INFINITY);
         let wholes = Wholes { seen: Some(Vec::new()), unique: Some(HashSet::default()) };
         Self {
-            found: found.clone(),
+            read_as: plan.read_as.clone(),
+            words: plan.notation.words.iter().map(|word| (word.clone(), 0)).collect(),
             cells: 0,
             range: Range { min, max, sum: 0.0, finite: 0, infinite: 0 },
-            wholes: matches!(found, Type::Number | Type::Code).then_some(wholes),
+            wholes: (plan.read_as == Type::Number).then_some(wholes),
             counts: Vec::new(),
             sketch: None,
         }
@@ -143,21 +146,28 @@ impl Sink for Statistics {
                 sketch.add(value as i64 as u64);
                 *cells += 1;
             }
-        } else if let Type::Category | Type::Known(_) = self.found {
+        } else if let Type::Category | Type::Known(_) = self.read_as {
             for code in values.iter().filter(|code| !code.is_nan()).map(|&c| c as u32 as usize) {
                 if code >= self.counts.len() {
                     self.counts.resize(code + 1, 0);
                 }
                 self.counts[code] += 1;
             }
+        } else if self.words.is_empty() {
+            self.add_numbers(values);
         } else {
-            self.range.add(values);
-            self.wholes.take_if(|wholes| !wholes.add(values));
+            let mut numbers = values.to_vec();
+            for (at, (_, count)) in self.words.iter_mut().enumerate() {
+                let before = numbers.len();
+                numbers.retain(|&value| value != f64::from(word_code(at)));
+                *count += before - numbers.len();
+            }
+            self.add_numbers(&numbers);
         }
     }
 
     fn review(&mut self, names: &Texts) {
-        if self.found == Type::Category && self.sketch.is_none() && names.len() > COUNTED_LEVELS {
+        if self.read_as == Type::Category && self.sketch.is_none() && names.len() > COUNTED_LEVELS {
             let mut sketch = Sketch::new();
             names.iter().for_each(|name| sketch.add(fingerprint(name) as u64));
             self.sketch = Some((sketch, 0));
@@ -170,29 +180,34 @@ impl Sink for Statistics {
 }
 
 impl Statistics {
-    pub fn describe(&self, name: &str, dictionary: &Dictionary) -> ColumnSummary {
+    fn add_numbers(&mut self, values: &[f64]) {
+        self.range.add(values);
+        self.wholes.take_if(|wholes| !wholes.add(values));
+    }
+
+    /// `groups` are the levels, if they were all counted.
+    pub fn describe(&self, name: &str, groups: Option<&Groups>) -> ColumnSummary {
         let Range { min, max, sum, finite, infinite } = self.range;
         let sketched = self.sketch.as_ref().map_or(0, |&(_, cells)| cells);
         let present = finite + infinite + self.counts.iter().sum::<usize>() + sketched;
         let (min, max) = if finite == 0 { (f64::NAN, f64::NAN) } else { (min, max) };
-        let (contents, constant, unique) = match self.found {
+        let (contents, constant, unique) = match self.read_as {
             _ if present == 0 => (Contents::Empty, false, false),
             Type::Category | Type::Known(_) => {
                 let (levels, commonest) = match &self.sketch {
                     Some((sketch, _)) => (sketch.estimate().min(present), Vec::new()),
-                    None => {
-                        (self.counts.iter().filter(|&&n| n > 0).count(), self.commonest(dictionary))
-                    }
+                    None => groups.map(|groups| self.levels(groups)).unwrap_or_default(),
                 };
                 let contents =
                     Contents::Category { levels, estimated: self.sketch.is_some(), commonest };
                 (contents, levels == 1, 20 * levels >= 19 * present)
             }
-            Type::Date { origin } => {
-                let spell = |days| format_timestamp(f64::from(origin) + days);
-                (Contents::Date { min: spell(min), max: spell(max) }, min == max, false)
+            Type::Date => {
+                let contents =
+                    Contents::Date { min: format_timestamp(min), max: format_timestamp(max) };
+                (contents, min == max, false)
             }
-            Type::Number | Type::Code => {
+            Type::Number => {
                 let wholes = self.wholes.as_ref();
                 let seen = wholes.and_then(|wholes| wholes.seen.as_ref());
                 let levels = seen.map(|seen| seen.iter().map(|w| w.count_ones() as usize).sum());
@@ -202,14 +217,27 @@ impl Statistics {
                 (contents, min == max && infinite == 0, unique && infinite == 0)
             }
         };
-        let (missing, id_like) = (self.cells - present, unique && present >= MIN_IDS);
-        ColumnSummary { name: name.to_owned(), contents, missing, constant, id_like }
+        let words: usize = self.words.iter().map(|(_, count)| count).sum();
+        ColumnSummary {
+            name: name.to_owned(),
+            contents,
+            words: self.words.clone(),
+            missing: self.cells - present - words,
+            constant: constant && words == 0,
+            id_like: unique && present >= MIN_IDS,
+        }
     }
 
-    /// Of equally common categories, the first to appear.
-    fn commonest(&self, dictionary: &Dictionary) -> Vec<(String, usize)> {
+    /// How many levels there are, and the commonest. Of equally common ones, the first to appear.
+    fn levels(&self, groups: &Groups) -> (usize, Vec<(String, usize)>) {
+        let mut counts = vec![0; groups.names.len()];
+        self.counts
+            .iter()
+            .enumerate()
+            .for_each(|(code, count)| counts[groups.level_of(code)] += count);
+        let present = counts.iter().enumerate().filter(|(_, count)| **count > 0);
         let mut best = BinaryHeap::new();
-        for (code, &count) in self.counts.iter().enumerate().filter(|(_, count)| **count > 0) {
+        for (code, &count) in present.clone() {
             let entry = (Reverse(count), code);
             if best.len() < COMMONEST {
                 best.push(entry);
@@ -217,7 +245,7 @@ impl Statistics {
                 *worst = entry;
             }
         }
-        let named = |(Reverse(count), code)| (dictionary.names().get(code).to_owned(), count);
-        best.into_sorted_vec().into_iter().map(named).collect()
+        let named = |(Reverse(count), code)| (groups.names.get(code).to_owned(), count);
+        (present.count(), best.into_sorted_vec().into_iter().map(named).collect())
     }
 }

@@ -2,17 +2,19 @@
 
 use std::io::{self, Read};
 
-use super::scan::Scanner;
-use super::{Layout, TextBlock};
-use crate::table::error::Fault;
-use crate::table::origin::Mark;
-use crate::table::{ErrorKind, TableReader};
+use super::grid::{TextBlock, patch_utf8};
+use super::layout::Layout;
+use super::scan::{Dialect, Scanner};
+use crate::table::error::{ErrorKind, Fault};
+use crate::table::place::Offset;
+use crate::table::reader::TableReader;
 
 /// A block, its cell positions and its values fit in a core's second-level cache together.
 const BLOCK_BYTES: usize = 1 << 18;
 
 /// The limit on one row. It also bounds what a quote that never closes can swallow.
-pub const MAX_RECORD_BYTES: usize = 1 << 27;
+const MAX_RECORD_BYTES: usize = 1 << 27;
+const LONG_ROW: ErrorKind = ErrorKind::LongRow { mebibytes: MAX_RECORD_BYTES >> 20 };
 
 /// Appends to `bytes` until it has `len`, and returns whether the text ended first.
 fn top_up(text: &mut dyn Read, bytes: &mut Vec<u8>, len: usize) -> io::Result<bool> {
@@ -21,8 +23,7 @@ fn top_up(text: &mut dyn Read, bytes: &mut Vec<u8>, len: usize) -> io::Result<bo
     Ok(text.take(wanted as u64).read_to_end(bytes)? < wanted)
 }
 
-/// The first whole lines of a file, enough to find its layout by. Each byte that is not UTF-8
-/// becomes `?`, so that offsets stay true.
+/// The first whole lines of a file, enough to find its layout by.
 pub fn head(mut text: impl Read, options: &TableReader) -> Result<String, ErrorKind> {
     let skipped = options.skip_lines.unwrap_or(0);
     let mut bytes = Vec::new();
@@ -39,16 +40,14 @@ pub fn head(mut text: impl Read, options: &TableReader) -> Result<String, ErrorK
             break;
         }
         if len >= MAX_RECORD_BYTES {
-            return Err(ErrorKind::LongRow);
+            return Err(LONG_ROW);
         }
     }
     // UTF-16 without its mark passes for UTF-8, with a zero in every other byte.
     if memchr::memchr_iter(0, &bytes).count() > bytes.len() / 4 {
         return Err(ErrorKind::Encoding);
     }
-    let pieces = bytes.utf8_chunks();
-    Ok(pieces
-        .fold(String::new(), |head, piece| head + piece.valid() + &"???"[..piece.invalid().len()]))
+    Ok(patch_utf8(&bytes))
 }
 
 fn line_start(text: &[u8]) -> usize {
@@ -58,23 +57,35 @@ fn line_start(text: &[u8]) -> usize {
 pub struct TextBlocks {
     text: Box<dyn Read + Send>,
     /// `None` for text that has no fields or quotes.
-    separator: Option<u8>,
+    dialect: Option<Dialect>,
+    blank_lines_are_rows: bool,
+    /// Whether such a line has stood among the data, so that those at the end are rows too.
+    has_gaps: bool,
     /// What was read past the last block.
     carry: Vec<u8>,
-    next: Mark,
+    next: Offset,
     ended: bool,
 }
 
 impl TextBlocks {
     pub fn new(
         mut text: Box<dyn Read + Send>,
-        file: Mark,
+        file: Offset,
         layout: Option<&Layout>,
     ) -> io::Result<Self> {
         let start = layout.map_or(0, |layout| layout.data_start);
         io::copy(&mut text.by_ref().take(start as u64), &mut io::sink())?;
-        let separator = layout.map(|layout| layout.separator);
-        Ok(Self { text, separator, carry: Vec::new(), next: file.plus(start), ended: false })
+        let dialect = layout.map(|layout| layout.dialect);
+        let blank_lines_are_rows = layout.is_some_and(|layout| layout.blank_lines_are_rows);
+        Ok(Self {
+            text,
+            dialect,
+            blank_lines_are_rows,
+            has_gaps: false,
+            carry: Vec::new(),
+            next: file.plus(start),
+            ended: false,
+        })
     }
 
     /// The next block, in the buffers of `block`.
@@ -83,15 +94,24 @@ impl TextBlocks {
         bytes.append(&mut self.carry);
         while !self.ended {
             if bytes.len() >= MAX_RECORD_BYTES {
-                return Err(Fault::new(self.next, ErrorKind::LongRow));
+                return Err(Fault::new(self.next, LONG_ROW));
             }
             let len = (2 * bytes.len()).clamp(BLOCK_BYTES, MAX_RECORD_BYTES);
             self.ended = top_up(&mut self.text, bytes, len)
-                .map_err(|error| Fault::new(Mark::whole(self.next.part), ErrorKind::Io(error)))?;
-            if self.ended {
+                .map_err(|error| Fault::new(Offset::whole(self.next.file), ErrorKind::Io(error)))?;
+            if self.ended && bytes.last().is_some_and(|last| !matches!(last, b'\n' | b'\r')) {
                 bytes.push(b'\n');
             }
-            let cut = self.cut(bytes);
+            if self.dialect.is_some_and(|dialect| dialect.aligned) {
+                bytes.iter_mut().filter(|byte| **byte == b'\t').for_each(|byte| *byte = b' ');
+            }
+            let mut cut = self.cut(bytes);
+            if self.blank_lines_are_rows {
+                self.has_gaps = self.has_gaps || has_blank_line(&bytes[..cut]);
+                if self.ended && self.has_gaps {
+                    cut = bytes.len();
+                }
+            }
             if cut > 0 {
                 self.carry.extend_from_slice(&bytes[cut..]);
                 bytes.truncate(cut);
@@ -105,10 +125,12 @@ impl TextBlocks {
     /// The end of the last whole row that holds anything. Rows of bare separators wait for the
     /// next block, because they are records only if data follows.
     fn cut(&self, bytes: &[u8]) -> usize {
+        // A block never ends between CR and LF, where the LF would look like a blank line.
+        let bytes = bytes.strip_suffix(b"\r").filter(|_| !self.ended).unwrap_or(bytes);
         let mut end = line_start(bytes);
-        let Some(separator) = self.separator else { return end };
-        if memchr::memchr(b'"', bytes).is_some() {
-            let mut scanner = Scanner::new(bytes, separator);
+        let Some(dialect) = self.dialect else { return end };
+        if dialect.quotes && memchr::memchr(b'"', bytes).is_some() {
+            let mut scanner = Scanner::new(bytes, dialect);
             let last = scanner.by_ref().filter(|window| window.line_ends != 0).last();
             if self.ended && scanner.is_inside_quotes() {
                 return bytes.len();
@@ -118,13 +140,20 @@ impl TextBlocks {
         while end > 0 {
             let start = line_start(&bytes[..end - 1]);
             let line = &bytes[start..end - 1];
-            let mut fields = line.split(|&byte| byte == separator);
+            let mut fields = line.split(|&byte| byte == dialect.separator);
             // A lone `""` is how a table of one column spells a missing value.
             if line == b"\"\"" || !fields.all(|field| matches!(field.trim_ascii(), b"" | b"\"\"")) {
                 break;
             }
             end = start;
         }
-        end
+        end + usize::from(end > 0 && bytes[end - 1..].starts_with(b"\r\n"))
     }
+}
+
+fn has_blank_line(text: &[u8]) -> bool {
+    matches!(text.first(), Some(b'\n' | b'\r'))
+        || [b"\n\n", b"\n\r", b"\r\r"]
+            .iter()
+            .any(|ends| memchr::memmem::find(text, *ends).is_some())
 }

@@ -2,115 +2,37 @@
 
 use std::ops::Range;
 
-use super::Layout;
-use super::scan::{Scanner, positions};
-use crate::table::ErrorKind;
-use crate::table::cell::trim;
-use crate::table::error::Fault;
-use crate::table::origin::Mark;
+use boskage_tensor_core::cell::{Markers, is_value, trim};
 
-/// The fields of some text. Field `i` is the bytes `starts[i]..starts[i + 1] - 1`.
-#[derive(Debug, Default)]
-pub struct Fields {
-    starts: Vec<u32>,
-    /// For each record, the field after its last. CRLF makes an empty record, as a blank line does.
-    record_ends: Vec<u32>,
-}
+use super::fields::{Fields, enclosed, unquote};
+use super::layout::Layout;
+use super::scan::Dialect;
+use crate::table::error::{ErrorKind, Fault, MAX_BROKEN_ROWS};
+use crate::table::place::Offset;
 
-impl Fields {
-    /// Finds the fields of `text`, which ends with a line end. The error is the position of a
-    /// field whose quote swallows later lines.
-    pub fn find(&mut self, text: &[u8], separator: u8) -> Result<(), usize> {
-        let Self { starts, record_ends } = self;
-        record_ends.clear();
-        let (mut scanner, mut count, mut early_closes) = (Scanner::new(text, separator), 1, vec![]);
-        starts.resize(starts.len().max(1), 0);
-        for window in &mut scanner {
-            if starts.len() < count + 64 {
-                starts.resize(count + 4096, 0);
-            }
-            let found = window.field_ends.count_ones() as usize;
-            let mut bits = window.field_ends;
-            // Writing eight at a time, needed or not, spares a mispredicted branch a window.
-            for eight in starts[count..][..found.next_multiple_of(8)].as_chunks_mut::<8>().0 {
-                for start in eight {
-                    *start = window.start as u32 + bits.trailing_zeros() + 1;
-                    bits &= bits.wrapping_sub(1);
-                }
-            }
-            for at in positions(window.line_ends) {
-                record_ends.push(count as u32 + (window.field_ends & ((1 << at) - 1)).count_ones());
-            }
-            early_closes.extend(positions(window.early_closes).map(|at| window.start + at));
-            count += found;
-        }
-        starts.truncate(count);
-        let mut checked = usize::MAX;
-        for close in early_closes {
-            let after = text[close + 1..].iter().find(|&&byte| byte != b' ');
-            if after.is_none_or(|byte| [separator, b'\n', b'\r', b'"'].contains(byte)) {
-                continue;
-            }
-            let start = starts[starts.partition_point(|&start| start as usize <= close) - 1];
-            let start = start as usize;
-            if start != checked && memchr::memchr2(b'\n', b'\r', &text[start..close]).is_some() {
-                return Err(start);
-            }
-            checked = start;
-        }
-        if scanner.is_inside_quotes() { Err(starts[count - 1] as usize) } else { Ok(()) }
-    }
-
-    /// The fields of each record.
-    pub fn records(&self) -> impl Iterator<Item = Range<usize>> {
-        let firsts = std::iter::once(&0).chain(&self.record_ends);
-        firsts.zip(&self.record_ends).map(|(&first, &end)| first as usize..end as usize)
-    }
-
-    pub fn start(&self, field: usize) -> usize {
-        self.starts[field] as usize
-    }
-
-    pub fn raw<'a>(&self, text: &'a str, field: usize) -> &'a str {
-        &text[self.start(field)..self.start(field + 1) - 1]
-    }
-}
-
-/// A field less the spaces around it and its quotes. `scratch` holds it if it has doubled quotes.
-#[inline]
-pub fn unquote<'a>(field: &'a str, scratch: &'a mut String) -> &'a str {
-    let field = trim(field);
-    match field.strip_prefix('"').and_then(|rest| rest.strip_suffix('"')) {
-        Some(inner) if has_quote(inner) => {
-            *scratch = inner.replace("\"\"", "\"");
-            scratch
-        }
-        Some(inner) => inner,
-        None => field,
-    }
-}
-
-#[inline]
-fn has_quote(text: &str) -> bool {
-    // Without an early exit this compiles to vector code, and most texts have no quote.
-    text.bytes().fold(false, |found, byte| found | (byte == b'"'))
-}
+/// The dialect of text whose every line is one cell.
+const LINES: Dialect = Dialect { separator: b'\n', quotes: false, aligned: false };
 
 /// Whole rows of a text file.
 #[derive(Debug, Default)]
 pub struct TextBlock {
-    pub start: Mark,
+    pub start: Offset,
+    /// The first row that was left out because it repeats the header.
+    pub repeated_header: Option<Offset>,
     /// The text before it is checked; one buffer serves as both.
     bytes: Vec<u8>,
     text: String,
     fields: Fields,
     /// The first field of each row.
     rows: Vec<u32>,
+    /// How many fields of each row come before its first column.
+    skipped_fields: usize,
+    dialect: Option<Dialect>,
 }
 
 impl TextBlock {
     /// Empties the block, and returns the buffer for its next text.
-    pub fn reuse(&mut self, start: Mark) -> &mut Vec<u8> {
+    pub fn reuse(&mut self, start: Offset) -> &mut Vec<u8> {
         if self.text.capacity() > 0 {
             self.bytes = std::mem::take(&mut self.text).into_bytes();
         }
@@ -119,21 +41,27 @@ impl TextBlock {
         &mut self.bytes
     }
 
-    /// Without a layout, each line that is not blank or a comment is a row of one cell.
-    pub fn split(&mut self, layout: Option<&Layout>) -> Result<(), Fault> {
-        let start = self.start;
-        let fault = |offset, problem| Fault::new(start.plus(offset), problem);
-        self.text = String::from_utf8(std::mem::take(&mut self.bytes))
-            .map_err(|error| fault(error.utf8_error().valid_up_to(), ErrorKind::Encoding))?;
+    /// Finds the rows, and returns the first few that are broken. Without a layout, each line that
+    /// is not blank or a comment is a row of one cell.
+    pub fn split(&mut self, layout: Option<&Layout>) -> Vec<Fault> {
+        let mut faults = Vec::new();
+        self.text = String::from_utf8(std::mem::take(&mut self.bytes)).unwrap_or_else(|error| {
+            let offset = self.start.plus(error.utf8_error().valid_up_to());
+            faults.push(Fault::new(offset, ErrorKind::Encoding));
+            patch_utf8(error.as_bytes())
+        });
         self.rows.clear();
+        self.repeated_header = None;
+        self.dialect = layout.map(|layout| layout.dialect);
+        self.skipped_fields = layout.map_or(0, |layout| layout.has_row_names.into());
         let Some(layout) = layout else {
             self.split_lines();
-            return Ok(());
+            return faults;
         };
-        let quotes = self.fields.find(self.text.as_bytes(), layout.separator);
-        let end = quotes.err().unwrap_or(usize::MAX);
-        self.find_rows(layout, end).map_err(|(offset, problem)| fault(offset, problem))?;
-        quotes.map_err(|offset| fault(offset, ErrorKind::OpenQuote))
+        let open_quote = self.fields.find(self.text.as_bytes(), layout.dialect).err();
+        self.find_rows(layout, open_quote.unwrap_or(usize::MAX), &mut faults);
+        faults.extend(open_quote.map(|at| Fault::new(self.start.plus(at), ErrorKind::OpenQuote)));
+        faults
     }
 
     fn split_lines(&mut self) {
@@ -150,48 +78,152 @@ impl TextBlock {
         }
     }
 
-    /// Checks the width of the records that end before the byte `end`.
-    fn find_rows(&mut self, layout: &Layout, end: usize) -> Result<(), (usize, ErrorKind)> {
-        let (fields, width, mut scratch) = (&self.fields, layout.width, String::new());
+    /// Checks the records that end before the byte `end`.
+    fn find_rows(&mut self, layout: &Layout, end: usize, faults: &mut Vec<Fault>) {
+        let Self { fields, text, rows, .. } = self;
         let mut short_rows = Vec::new();
         for record in fields.records().take_while(|record| fields.start(record.end) <= end) {
-            let raw = |field| fields.raw(&self.text, field);
-            if record.len() == 1 && trim(raw(record.start)).is_empty() {
-                continue;
-            }
-            if record.len() != width {
-                let short = record.len() < width;
-                let mut spare = record.clone().skip(if short { 0 } else { width });
-                if !spare.all(|field| trim(unquote(raw(field), &mut scratch)).is_empty()) {
-                    let (found, separator) = (record.len(), char::from(layout.separator));
-                    let problem = ErrorKind::Ragged { expected: width, found, separator };
-                    return Err((fields.start(record.start), problem));
+            let start = fields.start(record.start);
+            let row = Record { text, fields, range: record.clone(), layout };
+            if record.len() == 1 && trim(row.raw(0)).is_empty() {
+                let ends_crlf = start > 0 && text.as_bytes()[start - 1..].starts_with(b"\r\n");
+                if ends_crlf || !layout.blank_lines_are_rows {
+                    continue;
                 }
-                short_rows.extend(short.then_some(self.rows.len()));
             }
-            self.rows.push(record.start as u32);
+            if let Some(problem) = row.problem() {
+                if faults.len() < MAX_BROKEN_ROWS {
+                    faults.push(Fault::new(self.start.plus(start), problem));
+                }
+            } else if record.len() < layout.width {
+                short_rows.push(rows.len());
+                rows.push(record.start as u32);
+            } else if row.repeats_header() {
+                self.repeated_header.get_or_insert(self.start.plus(start));
+            } else {
+                rows.push(record.start as u32);
+            }
         }
         // A short row of bare separators gets fields that end before they start: empty ones.
         for row in short_rows {
-            let starts = &mut self.fields.starts;
-            let start = starts[self.rows[row] as usize];
-            self.rows[row] = starts.len() as u32;
-            starts.extend(std::iter::repeat_n(start, width + 1));
+            let start = fields.starts[rows[row] as usize];
+            rows[row] = fields.starts.len() as u32;
+            fields.starts.extend(std::iter::repeat_n(start, layout.width + 1));
         }
-        Ok(())
     }
 
     pub fn rows(&self) -> usize {
         self.rows.len()
     }
 
-    pub fn mark(&self, row: usize) -> Mark {
+    pub fn offset(&self, row: usize) -> Offset {
         self.start.plus(self.fields.start(self.rows[row] as usize))
     }
 
     pub fn cells(&self, column: usize) -> TextCells<'_> {
-        let starts = self.fields.starts.get(column..).unwrap_or_default();
-        TextCells { text: &self.text, starts, rows: &self.rows }
+        let starts = self.fields.starts.get(self.skipped_fields + column..).unwrap_or_default();
+        let dialect = self.dialect.unwrap_or(LINES);
+        TextCells { text: &self.text, starts, rows: &self.rows, dialect }
+    }
+}
+
+/// The text with `?` for each byte that is not UTF-8, so that offsets stay true.
+pub fn patch_utf8(bytes: &[u8]) -> String {
+    let patched = bytes.utf8_chunks().flat_map(|run| [run.valid(), &"???"[..run.invalid().len()]]);
+    patched.collect()
+}
+
+/// One record, on its way to being a row.
+struct Record<'a> {
+    text: &'a str,
+    fields: &'a Fields,
+    range: Range<usize>,
+    layout: &'a Layout,
+}
+
+impl Record<'_> {
+    #[inline]
+    fn raw(&self, column: usize) -> &str {
+        self.fields.raw(self.text, self.range.start + column)
+    }
+
+    fn cell<'s>(&'s self, column: usize, scratch: &'s mut String) -> &'s str {
+        trim(unquote(self.raw(column), self.layout.dialect, scratch))
+    }
+
+    fn line(&self) -> &str {
+        &self.text[self.fields.start(self.range.start)..self.fields.start(self.range.end)]
+    }
+
+    #[inline]
+    fn problem(&self) -> Option<ErrorKind> {
+        if self.range.len() != self.layout.width {
+            self.wrong_width()
+        } else if self.fields.spans_lines && self.layout.doubts_quotes {
+            self.quoted_rows().map(|lines| ErrorKind::QuotedRows { lines })
+        } else {
+            None
+        }
+    }
+
+    fn wrong_width(&self) -> Option<ErrorKind> {
+        let (found, expected) = (self.range.len(), self.layout.width);
+        let mut spare = if found < expected { 0..found } else { expected..found };
+        let Dialect { separator, quotes, .. } = self.layout.dialect;
+        spare.any(|column| !self.cell(column, &mut String::new()).is_empty()).then(|| {
+            let has_quote = quotes && self.line().contains('"');
+            ErrorKind::Ragged { expected, found, separator: separator.into(), has_quote }
+        })
+    }
+
+    /// The number of lines in the record, if each would be a good row were its quotes plain text.
+    fn quoted_rows(&self) -> Option<usize> {
+        let (width, separator) = (self.layout.width, char::from(self.layout.dialect.separator));
+        let lines = || self.line().split(['\n', '\r']).filter(|line| !line.is_empty());
+        lines().nth(1)?;
+        if width == 1 || lines().any(|line| line.split(separator).count() != width) {
+            return None;
+        }
+        let holds_value = |column| is_value(self.cell(column, &mut String::new()));
+        let typed = Vec::from_iter((0..width).map(holds_value));
+        let is_row = |line: &str| {
+            let cells = line.split(separator).zip(&typed).filter(|(_, typed)| **typed);
+            let mut cells = cells.map(|(cell, _)| trim(cell));
+            cells.clone().any(is_value)
+                && cells.all(|cell| is_value(cell) || Markers::default().is_missing_value(cell))
+        };
+        // Prose has commas, so a few narrow lines can fit by chance. It seldom has tabs.
+        let has_values = typed.contains(&true);
+        let fewest_lines = match (separator == '\t' || width >= 4, has_values) {
+            (true, true) => 2,
+            (true, false) | (false, true) => 3,
+            (false, false) => 8,
+        };
+        let count = lines().count();
+        (count >= fewest_lines && (!has_values || lines().all(is_row))).then_some(count)
+    }
+
+    /// Whether it is the header again, as in files that were joined end to end.
+    #[inline]
+    fn repeats_header(&self) -> bool {
+        let names = &self.layout.repeatable_names;
+        let Some(last) = names.last() else { return false };
+        // The first letter of one field clears nearly every row.
+        let start = self.fields.start(self.range.start + names.len() - 1);
+        let letter = |byte: &u8| !matches!(byte, b' ' | b'"' | 0x80..);
+        let first_letter = |text: &[u8]| text.iter().copied().find(letter).map(|byte| byte | 0x20);
+        let end = self.fields.start(self.range.start + names.len()) - 1;
+        first_letter(&self.text.as_bytes()[start..end]) == first_letter(last.as_bytes())
+            && self.has_cells(names)
+    }
+
+    #[inline(never)]
+    fn has_cells(&self, names: &[String]) -> bool {
+        let mut scratch = String::new();
+        names.iter().enumerate().rev().all(|(column, name)| {
+            let field = self.raw(column).trim_start_matches('\u{feff}');
+            trim(unquote(field, self.layout.dialect, &mut scratch)).eq_ignore_ascii_case(name)
+        })
     }
 }
 
@@ -201,6 +233,7 @@ pub struct TextCells<'a> {
     text: &'a str,
     starts: &'a [u32],
     rows: &'a [u32],
+    dialect: Dialect,
 }
 
 impl<'a> TextCells<'a> {
@@ -210,6 +243,10 @@ impl<'a> TextCells<'a> {
         (self.text.as_bytes(), self.rows.iter().map(move |&first| self.span(first)))
     }
 
+    pub fn may_be_quoted(self) -> bool {
+        self.dialect.quotes
+    }
+
     #[inline]
     fn span(self, first: u32) -> Range<usize> {
         let bounds = &self.starts[first as usize..first as usize + 2];
@@ -217,7 +254,18 @@ impl<'a> TextCells<'a> {
     }
 
     #[inline]
+    fn raw(self, row: usize) -> &'a str {
+        self.text.get(self.span(self.rows[row])).unwrap_or_default()
+    }
+
+    #[inline]
     pub fn get<'s>(&'s self, row: usize, scratch: &'s mut String) -> &'s str {
-        unquote(self.text.get(self.span(self.rows[row])).unwrap_or_default(), scratch)
+        unquote(self.raw(row), self.dialect, scratch)
+    }
+
+    #[inline]
+    pub fn verbatim<'s>(&'s self, row: usize, scratch: &'s mut String) -> Option<&'s str> {
+        let raw = if self.dialect.aligned { trim(self.raw(row)) } else { self.raw(row) };
+        (!raw.is_empty()).then(|| enclosed(trim(raw), self.dialect, scratch).unwrap_or(raw))
     }
 }

@@ -4,8 +4,9 @@ use std::borrow::Cow;
 use std::collections::HashSet;
 use std::ops::Range;
 
-use crate::table::TableReader;
-use crate::table::cell::{Decimal, is_value, parse_number};
+use boskage_tensor_core::cell::{Decimal, is_value, parse_number};
+
+use crate::table::reader::TableReader;
 
 /// How many records are compared with a possible header.
 const COMPARED: usize = 50;
@@ -24,8 +25,17 @@ impl Record<'_> {
         self.cells[0].starts_with('#')
     }
 
-    pub fn is_dashes(&self) -> bool {
-        !self.is_empty() && self.cells.iter().all(|cell| cell.bytes().all(|byte| byte == b'-'))
+    /// Whether it underlines the header. A lone `-` is a missing value.
+    pub fn is_rule(&self) -> bool {
+        let is_line =
+            |cell: &Cow<str>| cell.bytes().all(|byte| matches!(byte, b'-' | b'=' | b'+' | b':'));
+        self.cells.iter().all(is_line) && self.cells.iter().any(|cell| cell.len() > 1)
+    }
+
+    fn repeats(&self, header: &Self) -> bool {
+        let cells = self.cells.iter().map(|cell| cell.trim_start_matches('\u{feff}'));
+        self.cells.len() == header.cells.len()
+            && cells.zip(&header.cells).all(|(cell, name)| cell.eq_ignore_ascii_case(name))
     }
 
     fn filled(&self) -> usize {
@@ -44,6 +54,30 @@ impl Record<'_> {
         let step = run.get(1)? - run[0];
         (step > 0.0 && run.windows(2).all(|pair| pair[1] - pair[0] == step)).then_some(run)
     }
+}
+
+/// R writes a name before each row, and none above those names. This gives such a header an empty
+/// first cell, and returns its position.
+pub fn add_row_names(
+    records: &mut [Record],
+    width: usize,
+    text: &str,
+    options: &TableReader,
+) -> Option<usize> {
+    let at = records.iter().position(|record| !record.is_empty() && !record.is_comment())?;
+    let (header, rows) = (&records[at], &records[at + 1..records.len().min(at + 1 + COMPARED)]);
+    let is_quoted = |record: &Record| text[record.bytes.clone()].starts_with('"');
+    let mut names = HashSet::new();
+    // A title can be one field short too, but then a header follows it, and that has no numbers.
+    let is_named_by_r = header.cells.len() + 1 == width
+        && options.header != Some(false)
+        && header.cells.iter().all(|cell| !cell.is_empty() && !is_value(cell))
+        && rows.len() > 1
+        && rows.iter().all(|row| row.cells.len() == width && names.insert(&row.cells[0]))
+        && rows.iter().any(|row| row.extent() == width)
+        && rows[0].cells.iter().any(|cell| is_value(cell))
+        && (width > 2 || (is_quoted(header) && is_quoted(&rows[0])));
+    is_named_by_r.then(|| records[at].cells.insert(0, "".into())).map(|()| at)
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -138,6 +172,9 @@ impl<'a> Sample<'a> {
     /// The cells of a column in the records below `at`, less the missing ones.
     fn below(&self, at: usize, column: usize) -> impl Iterator<Item = &str> {
         let records = self.records[at + 1..].iter().take(COMPARED);
+        // Files that were joined end to end have their header again.
+        let own = &self.records[at];
+        let records = records.filter(move |record| own.cells.len() == 1 || !record.repeats(own));
         let cells = records.filter_map(move |record| record.cells.get(column)).map(|cell| &**cell);
         cells.filter(|cell| !self.options.markers.is_missing_value(cell))
     }

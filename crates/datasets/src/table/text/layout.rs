@@ -2,12 +2,15 @@
 
 use std::collections::BTreeMap;
 
-use super::grid::{Fields, unquote};
-use super::header::{Record, Sample, Verdict};
-use crate::table::cell::{is_value, tidy};
-use crate::table::error::excerpt;
+use boskage_tensor_core::cell::{is_value, tidy};
+
+use super::fields::{Fields, unquote};
+use super::header::{Record, Sample, Verdict, add_row_names};
+use super::scan::Dialect;
+use crate::table::error::{ErrorKind, excerpt};
 use crate::table::input::line_after;
-use crate::table::{ErrorKind, Note, TableReader};
+use crate::table::note::Note;
+use crate::table::reader::TableReader;
 
 /// In rising order of preference: a comma is the likeliest to be there for another reason.
 const SEPARATORS: [u8; 4] = *b",|;\t";
@@ -16,10 +19,19 @@ const SAMPLED_RECORDS: usize = 100;
 /// How a delimited file is laid out.
 #[derive(Clone, Debug)]
 pub struct Layout {
-    pub separator: u8,
+    pub dialect: Dialect,
+    /// Whether a quoted field that seems to hold whole rows is an error.
+    pub doubts_quotes: bool,
+    /// The number of fields in a row.
     pub width: usize,
+    /// Whether the first of them is the row's name, which is no column.
+    pub has_row_names: bool,
+    /// Whether a blank line is a missing value, as it is in a table of one column.
+    pub blank_lines_are_rows: bool,
     /// The offset of the header, if there is one.
     pub header: Option<usize>,
+    /// The header's cells, unless a row of data could be the same.
+    pub repeatable_names: Vec<String>,
     /// The offset of the first row of data.
     pub data_start: usize,
     pub skipped_lines: usize,
@@ -37,62 +49,95 @@ impl Layout {
         options: &TableReader,
         known: &[&str],
     ) -> Result<(Self, Vec<String>), ErrorKind> {
-        let mut top = (0..options.skip_lines.unwrap_or(0).min(head.len()))
-            .fold(0, |start, _| next_line(head, start));
-        let mut separator = options.separator;
-        // Excel's way to state the separator.
-        if let [b's', b'e', b'p', b'=', stated, b'\r' | b'\n', ..] = head.as_bytes()[top..] {
-            separator = separator.or(Some(stated));
-            top = next_line(head, top);
-        }
-        let separator = separator.unwrap_or_else(|| guess_separator(head, top));
-        if !matches!(separator, b'\x01'..=b'\t' | b'\x1c'..=b'!' | b'#'..=b'/' | b':'..=b'~') {
-            return Err(ErrorKind::BadSeparator { separator: separator.into() });
-        }
-
-        let records = records(head, top, separator, usize::MAX);
+        let (dialect, top) = find_dialect(head, options)?;
+        let untabbed = dialect.aligned.then(|| head.replace('\t', " "));
+        let head = untabbed.as_deref().unwrap_or(head);
+        let mut records = records(head, top, dialect, usize::MAX);
         if records.iter().all(Record::is_empty) {
-            return Err(if head[top..].contains('"') {
-                ErrorKind::OpenQuote
-            } else {
-                ErrorKind::Empty
-            });
+            let has_quote = dialect.quotes && head[top..].contains('"');
+            return Err(if has_quote { ErrorKind::OpenQuote } else { ErrorKind::Empty });
         }
-        let sample = Sample::new(&records, usual_width(&records).0, options, known);
-        let (first, verdict) = sample.find_start();
-        let (start, has_header) = (&records[first], verdict != Verdict::Data);
-        let width = sample.width_from(first);
-        let name = |column: usize| match tidy(&start.cells[column]) {
-            name if has_header && !name.is_empty() => name.into_owned(),
-            _ => column.to_string(),
+        let usual_width = usual_width(&records).0;
+        let row_names = add_row_names(&mut records, usual_width, head, options);
+        let sample = Sample::new(&records, usual_width, options, known);
+        let (first, verdict) =
+            row_names.map_or_else(|| sample.find_start(), |at| (at, Verdict::Header));
+        let start = &records[first];
+        let has_header = verdict != Verdict::Data;
+        let width = if row_names.is_some() { usual_width } else { sample.width_from(first) };
+
+        let rule = records.get(first + 1).filter(|next| has_header && next.is_rule());
+        let data_start = match rule.unwrap_or(start).bytes.end {
+            _ if !has_header => start.bytes.start,
+            end => end + usize::from(head.as_bytes()[end - 1..].starts_with(b"\r\n")),
         };
+        let cells = &start.cells[usize::from(row_names.is_some())..width];
+        let can_repeat = has_header
+            && row_names.is_none()
+            && cells.iter().any(|cell| !cell.is_empty() && !is_value(cell))
+            && (width > 1 || options.header.is_none());
         let title = records[..first].iter().find(|record| !record.is_empty());
         let layout = Self {
-            separator,
+            dialect,
+            doubts_quotes: options.quotes.is_none(),
             width,
+            has_row_names: row_names.is_some(),
+            blank_lines_are_rows: width == 1 && !is_double_spaced(&head[data_start..]),
             header: has_header.then_some(start.bytes.start),
-            data_start: if has_header { start.bytes.end } else { start.bytes.start },
+            repeatable_names: cells
+                .iter()
+                .filter(|_| can_repeat)
+                .map(|cell| cell.to_string())
+                .collect(),
+            data_start,
             skipped_lines: line_after(&head.as_bytes()[..start.bytes.start])
                 .map_or(0, |line| line as usize - 1),
             row_bytes: (records[records.len() - 1].bytes.end / records.len()).max(width) as u64,
             title: title.map(|title| excerpt(head[title.bytes.clone()].trim())),
             numeric_header: verdict == Verdict::NumericHeader,
-            dashes: has_header && records.get(first + 1).is_some_and(Record::is_dashes),
+            dashes: rule.is_some(),
         };
-        Ok((layout, (0..width).map(name).collect()))
+        let names = cells.iter().enumerate().map(|(column, cell)| match tidy(cell) {
+            name if has_header && !name.is_empty() => name.into_owned(),
+            _ => column.to_string(),
+        });
+        Ok((layout, names.collect()))
     }
 
     /// The guesses that a user should hear of.
     pub fn notes(&self, file: &str) -> impl Iterator<Item = Note> {
-        let skipped = self.title.clone().map(|first| Note::SkippedLines {
-            file: file.to_owned(),
-            lines: self.skipped_lines,
-            first,
-        });
-        let numeric = self.numeric_header.then(|| Note::NumericHeader { file: file.to_owned() });
-        let dashes = self.dashes.then(|| Note::Dashes { file: file.to_owned() });
-        [skipped, numeric, dashes].into_iter().flatten()
+        let file = || file.to_owned();
+        let lines = self.skipped_lines;
+        let notes = [
+            self.title.clone().map(|first| Note::SkippedLines { file: file(), lines, first }),
+            self.numeric_header.then(|| Note::NumericHeader { file: file() }),
+            self.has_row_names.then(|| Note::RowNames { file: file() }),
+            self.dashes.then(|| Note::Dashes { file: file() }),
+        ];
+        notes.into_iter().flatten()
     }
+}
+
+/// The dialect, and the offset of the first line that is not skipped unseen.
+fn find_dialect(head: &str, options: &TableReader) -> Result<(Dialect, usize), ErrorKind> {
+    let skipped = options.skip_lines.unwrap_or(0).min(head.len());
+    let mut top = (0..skipped).fold(0, |start, _| next_line(head, start));
+    let mut separator = options.separator;
+    // Excel's way to state the separator.
+    if let [b's', b'e', b'p', b'=', stated, b'\r' | b'\n', ..] = head.as_bytes()[top..] {
+        separator = separator.or(Some(stated));
+        top = next_line(head, top);
+    }
+    let quotes = options.quotes.unwrap_or(true);
+    let dialect = match separator {
+        None => guess_dialect(head, top, quotes),
+        Some(b' ') => space_dialect(head, top, quotes),
+        Some(separator @ (b'\x01'..=b'\t' | b'\x1c'..=b'!' | b'#'..=b'/' | b':'..=b'~')) => {
+            Dialect { separator, quotes, aligned: false }
+        }
+        Some(separator) => return Err(ErrorKind::BadSeparator { separator: separator.into() }),
+    };
+    Ok((dialect, top))
 }
 
 fn next_line(text: &str, start: usize) -> usize {
@@ -103,13 +148,29 @@ fn next_line(text: &str, start: usize) -> usize {
     }
 }
 
+/// Whether a blank line stands between every two rows, as Python's `csv` leaves on Windows.
+fn is_double_spaced(data: &str) -> bool {
+    let (mut start, mut is_blank) = (0, Vec::new());
+    while start < data.len() && is_blank.len() < SAMPLED_RECORDS {
+        let end = next_line(data, start);
+        is_blank.push(data[start..end].trim().is_empty());
+        start = end;
+    }
+    // One that follows the header, and a run of data that starts with a gap, look alike for a while.
+    const FEWEST_LINES: usize = 8;
+    let rows = &is_blank[..is_blank.iter().rposition(|blank| !blank).map_or(0, |last| last + 1)];
+    data.trim_end().contains("\r\r\n")
+        || (rows.len() >= FEWEST_LINES && rows.windows(2).all(|pair| pair[0] != pair[1]))
+}
+
 /// The first records from the offset `top` on, without the blank lines.
-fn records(head: &str, top: usize, separator: u8, limit: usize) -> Vec<Record<'_>> {
-    let (text, mut fields, mut scratch) = (&head[top..], Fields::default(), String::new());
+fn records(head: &str, top: usize, dialect: Dialect, limit: usize) -> Vec<Record<'_>> {
+    let text = &head[top..];
+    let (mut fields, mut scratch) = (Fields::default(), String::new());
     // A wrong separator can make quotes look broken. Reading reports those that are.
-    let _ = fields.find(text.as_bytes(), separator);
+    let _ = fields.find(text.as_bytes(), dialect);
     let mut cell = |field| match fields.raw(text, field) {
-        raw if raw.contains('"') => unquote(raw, &mut scratch).trim().to_owned().into(),
+        raw if raw.contains('"') => unquote(raw, dialect, &mut scratch).trim().to_owned().into(),
         raw => raw.trim().into(),
     };
     let records = fields.records().map(|record| Record {
@@ -134,17 +195,68 @@ fn usual_width(records: &[Record]) -> (usize, f64) {
     usual.map_or((0, 0.0), |(width, count)| (width, f64::from(count) / f64::from(total)))
 }
 
-/// The separator that gives the most rows of one width or, of two that do, the most numbers.
-fn guess_separator(head: &str, top: usize) -> u8 {
-    let score = |separator: u8| {
-        memchr::memchr(separator, head.as_bytes())?;
-        let records = records(head, top, separator, SAMPLED_RECORDS);
+/// How well a dialect splits the first records.
+#[derive(Clone, Copy)]
+struct Fit {
+    dialect: Dialect,
+    width: usize,
+    /// The share of the records that have that width.
+    regular: f64,
+    /// The share of the cells, below the first record, that are numbers or dates.
+    values: f64,
+}
+
+impl Fit {
+    fn new(head: &str, top: usize, dialect: Dialect) -> Self {
+        let records = records(head, top, dialect, SAMPLED_RECORDS);
         let (width, regular) = usual_width(&records);
-        let cells = || records.iter().take(10).flat_map(|record| &record.cells);
-        let values = cells().filter(|cell| is_value(cell)).count() as f64;
-        (width > 1).then(|| ((regular, values / cells().count() as f64), separator))
+        let rows = records.iter().skip(usize::from(records.len() > 1)).take(10);
+        let cells = rows.flat_map(|record| &record.cells);
+        let values = cells.clone().filter(|cell| is_value(cell)).count() as f64;
+        Self { dialect, width, regular, values: values / cells.count().max(1) as f64 }
+    }
+}
+
+/// Spaces in a run are one separator, unless the rows are more regular with empty fields between them.
+fn space_dialect(head: &str, top: usize, quotes: bool) -> Dialect {
+    let single = Fit::new(head, top, Dialect { separator: b' ', quotes, aligned: false });
+    let aligned = Dialect { aligned: true, ..single.dialect };
+    let aligned = Fit::new(&head.replace('\t', " "), top, aligned);
+    let differ = aligned.width != single.width || aligned.regular != single.regular;
+    if differ && aligned.regular >= single.regular { aligned.dialect } else { single.dialect }
+}
+
+/// The separator that gives the most rows of one width or, of two that do, the most numbers.
+fn guess_dialect(head: &str, top: usize, quotes: bool) -> Dialect {
+    let dialect = |separator| Dialect { separator, quotes, aligned: false };
+    let present = SEPARATORS.into_iter().filter(|&sign| head.as_bytes().contains(&sign));
+    let fits = present.map(|separator| Fit::new(head, top, dialect(separator)));
+    let best = (fits.filter(|fit| fit.width > 1))
+        .max_by(|a, b| a.regular.total_cmp(&b.regular).then(a.values.total_cmp(&b.values)));
+    match best {
+        Some(best) if best.dialect.separator != b'\t' || best.values > 0.0 => best.dialect,
+        _ => guess_spaces(head, top, quotes)
+            .or(best.map(|best| best.dialect))
+            .unwrap_or(dialect(b',')),
+    }
+}
+
+/// Spaces also stand inside the cells of a single column, as in `12 kg`, `1 234` and `9 Feb 2024`.
+fn guess_spaces(head: &str, top: usize, quotes: bool) -> Option<Dialect> {
+    const LEAST_REGULAR: f64 = 0.6;
+    let whole_lines = Fit::new(head, top, Dialect { separator: b'\n', quotes, aligned: false });
+    let dialect = space_dialect(head, top, quotes);
+    let untabbed = dialect.aligned.then(|| head.replace('\t', " "));
+    let fit = Fit::new(untabbed.as_deref().unwrap_or(head), top, dialect);
+    let first = records(head, top, dialect, 1).pop()?;
+    let is_table = match fit.width {
+        0 | 1 => false,
+        _ if dialect.aligned || head[first.bytes].starts_with('"') => fit.values > 0.0,
+        2 => fit.values > 0.5,
+        width => {
+            fit.values >= 0.5
+                || (fit.values > 0.0 && fit.regular == 1.0 && first.cells.len() == width)
+        }
     };
-    let scores = SEPARATORS.into_iter().filter_map(score);
-    let best = scores.max_by(|(a, _), (b, _)| a.0.total_cmp(&b.0).then(a.1.total_cmp(&b.1)));
-    best.map_or(b',', |(_, separator)| separator)
+    (is_table && fit.regular >= LEAST_REGULAR && whole_lines.values < 0.5).then_some(dialect)
 }

@@ -5,6 +5,16 @@
 
 use super::masks::classify;
 
+/// What separates and encloses fields.
+#[derive(Clone, Copy, Debug)]
+pub struct Dialect {
+    pub separator: u8,
+    /// Whether `"` encloses a field.
+    pub quotes: bool,
+    /// Whether a run of spaces or tabs is one separator, as in columns that are lined up.
+    pub aligned: bool,
+}
+
 /// What lies outside quotes in 64 bytes of text, a bit a byte.
 #[derive(Clone, Copy, Debug)]
 pub struct Window {
@@ -14,11 +24,13 @@ pub struct Window {
     pub line_ends: u64,
     /// Closing quotes that may have more of the field after them.
     pub early_closes: u64,
+    pub has_quoted_line_end: bool,
 }
 
 pub struct Scanner<'a> {
     text: &'a [u8],
     separator: u8,
+    has_quotes: bool,
     position: usize,
     /// All ones while a quote is open.
     inside: u64,
@@ -27,8 +39,9 @@ pub struct Scanner<'a> {
 }
 
 impl<'a> Scanner<'a> {
-    pub fn new(text: &'a [u8], separator: u8) -> Self {
-        Self { text, separator, position: 0, inside: 0, may_open: 1 }
+    pub fn new(text: &'a [u8], dialect: Dialect) -> Self {
+        let Dialect { separator, quotes: has_quotes, .. } = dialect;
+        Self { text, separator, has_quotes, position: 0, inside: 0, may_open: 1 }
     }
 
     pub fn is_inside_quotes(&self) -> bool {
@@ -73,8 +86,8 @@ impl Iterator for Scanner<'_> {
         let masks = classify(window, self.separator);
         let delimiters = masks.separators | masks.line_ends;
         let (quotes, inside) = match masks.quotes {
-            0 => (0, self.inside),
-            quotes => self.pair(start, delimiters, quotes),
+            quotes @ 1.. if self.has_quotes => self.pair(start, delimiters, quotes),
+            _ => (0, self.inside),
         };
         self.inside = (inside as i64 >> 63) as u64;
         self.may_open = (delimiters | quotes) >> 63;
@@ -83,6 +96,7 @@ impl Iterator for Scanner<'_> {
             field_ends: delimiters & !inside,
             line_ends: masks.line_ends & !inside,
             early_closes: quotes & !inside & !((delimiters | quotes) >> 1),
+            has_quoted_line_end: masks.line_ends & inside != 0,
         })
     }
 }
@@ -142,7 +156,7 @@ mod tests {
         fn the_scanner_agrees_with_a_state_machine(
             text in prop::collection::vec(prop::sample::select(&b"a\"\", \n\r"[..]), 0..200),
         ) {
-            let ends = Scanner::new(&text, b',')
+            let ends = Scanner::new(&text, Dialect { separator: b',', quotes: true, aligned: false })
                 .flat_map(|window| positions(window.field_ends).map(move |at| window.start + at));
             prop_assert_eq!(ends.collect::<Vec<_>>(), field_ends_byte_by_byte(&text));
         }

@@ -38,7 +38,7 @@ fn assert_same(forms: impl IntoIterator<Item = impl AsRef<[u8]>>) {
     let clean = read(plain(",")).table;
     for form in forms {
         let (table, text) = (read(&form).table, String::from_utf8_lossy(form.as_ref()));
-        assert_eq!(contents(&table), contents(&clean), "{text}");
+        assert_eq!(meaning(&table), meaning(&clean), "{text}");
         assert_eq!(names(&table), names(&clean), "{text}");
     }
 }
@@ -108,8 +108,8 @@ fn byte_order_marks_encodings_and_gzip() {
     ]);
 
     let latin = Vec::from_iter(plain(",").chars().map(|c| c as u8));
-    refuses(TableReader::new(), &latin, &["line 2", "--encoding"]);
-    refuses(TableReader::new(), &utf16(u16::to_le_bytes)[2..], &["--encoding"]);
+    refuses(TableReader::new(), &latin, &["line 2", "encoding="]);
+    refuses(TableReader::new(), &utf16(u16::to_le_bytes)[2..], &["encoding="]);
     refuses(TableReader::new().encoding("klingon"), &latin, &["klingon"]);
     let decoded = read_with(TableReader::new().encoding("windows-1252"), latin);
     assert_eq!(contents(&decoded.table), contents(&read(plain(",")).table));
@@ -162,11 +162,36 @@ fn several_files_are_one_table() {
         folder.file("no-header.csv", rows[3..].concat()),
     ];
     let loaded = TableReader::new().open(&paths).unwrap().read().unwrap();
-    assert_eq!(contents(&loaded.table), contents(&read(&clean).table));
+    assert_eq!(meaning(&loaded.table), meaning(&read(&clean).table));
     assert_mentions(loaded.origin.locate(1), &["b.gz, line 2"]);
     assert_mentions(loaded.origin.locate(3), &["no-header.csv, line 2"]);
 
     let other = folder.file("other.csv", "price,cty\n1,x\n");
     let error = TableReader::new().open([&paths[0], &other]).unwrap().read().unwrap_err();
     assert_mentions(error, &["other.csv", "no column \"share\""]);
+}
+
+#[test]
+fn a_later_files_extra_column_is_pointed_out() {
+    let folder = Folder::new();
+    let paths = [folder.file("a.csv", "x,y\n1,2\n"), folder.file("b.csv", "y,new,x\n3,4,5\n")];
+    let read = |reader: TableReader| notes(&reader.open(&paths).unwrap().read().unwrap());
+    assert_mentions(read(TableReader::new()), &["b.csv", "left out the column \"new\""]);
+    assert_eq!(read(TableReader::new().drop(["new"])), "");
+}
+
+#[test]
+fn folders_in_the_paths_are_columns_where_they_differ() {
+    let folder = Folder::new();
+    let paths = ["North%20Sea", "__HIVE_DEFAULT_PARTITION__"].map(|region| {
+        std::fs::create_dir_all(folder.0.path().join(format!("run=1/region={region}"))).unwrap();
+        folder.file(&format!("run=1/region={region}/0.csv"), "x\n1\n2\n")
+    });
+    let table = TableReader::new().open(&paths).unwrap().read().unwrap().table;
+    assert_eq!(names(&table), ["x", "region"]);
+    assert_eq!(cells(&table, "region"), "'North Sea'|'North Sea'|_|_");
+    assert_eq!(names(&TableReader::new().read(&paths[0]).unwrap().table), ["x"]);
+    let scored = TableReader::new().schema(table.schema().clone()).read(&paths[0]).unwrap();
+    assert_eq!(cells(&scored.table, "region"), "'North Sea'|'North Sea'");
+    assert_mentions(TableReader::new().read(folder.0.path()).unwrap_err(), &["no Parquet files"]);
 }

@@ -4,7 +4,25 @@ use super::*;
 
 #[test]
 fn a_header_is_told_from_data() {
-    let cases: [(&str, &[&str], usize); 13] = [
+    let cases: [(&str, &[&str], usize); 23] = [
+        ("  a     b  y\n1.5  1200  0\n 33    45  1\n", &["a", "b", "y"], 2),
+        (
+            "18.0   8   307.0\t\"ford torino\"\n15.0   8   350.0\t\"buick\"\n",
+            &["0", "1", "2", "3"],
+            2,
+        ),
+        ("a b\n1 2\n3 4\n", &["a", "b"], 2),
+        ("\"dose\" \"arm\"\n\"1\" 0.5 \"x y\"\n\"2\" 1 \"z\"\n", &["dose", "arm"], 2),
+        ("mpg\tcyl\nMazda RX4\t21\t6\nValiant\t18\t6\n", &["mpg", "cyl"], 2),
+        ("body weight\n12 kg\n15 kg\n", &["body weight"], 2),
+        ("sold on\n9 Feb 2024\n1 Mar 2024\n", &["sold on"], 2),
+        ("address\n12 Main St\n3 Elm Road\n", &["address"], 2),
+        (
+            "shape,side\np,a\nq,b\n\u{feff}shape,side\np,b\nSHAPE,\"side\"\nq,a\n",
+            &["shape", "side"],
+            4,
+        ),
+        ("shop,n\n----,--\nx,1\ny,2\n", &["shop", "n"], 2),
         ("1,2,3\n4,5,6\n", &["0", "1", "2"], 2),
         ("39, State-gov, 5\n50, ?, 7\n", &["0", "1", "2"], 2),
         ("|1x3 Cross validator\n25, a, 1\n38, b, 2\n", &["0", "1", "2"], 2),
@@ -16,7 +34,7 @@ fn a_header_is_told_from_data() {
         ("colour,size\nred,big\nblue,big\n", &["colour", "size"], 2),
         ("p,x,s\ne,x,s\np,b,y\n", &["0", "1", "2"], 3),
         ("a,b\n", &["a", "b"], 0),
-        ("x\n1\n\n2\n\"\"\n", &["x"], 3),
+        ("x\n1\n\n2\n\"\"\n", &["x"], 4),
         ("1,5;2,5\n3,5;4,25\n", &["0", "1"], 2),
     ];
     for (text, expected, rows) in cases {
@@ -74,14 +92,46 @@ fn broken_files_name_the_line_and_cause() {
 fn rows_that_may_not_be_data_are_pointed_out() {
     let sums = "shop,n\nx,1\ny,2\nTotal,3\n";
     for reader in [TableReader::new(), TableReader::new().drop(["shop"])] {
-        refuses(reader, sums, &["line 4", "totals", "--categorical \"shop\""]);
+        refuses(reader, sums, &["line 4", "totals", "categorical=shop"]);
     }
     let named = read_with(TableReader::new().categorical(["shop"]), sums);
     assert_mentions(notes(&named), &["line 4", "totals"]);
     let scored = read_with(TableReader::new().schema(named.table.schema().clone()), sums);
     assert_eq!(scored.table.rows(), 3);
     assert_eq!(notes(&read("sex,n\nf,1\nTotal,1\nf,2\nTotal,2\n")), "");
-    assert_mentions(notes(&read("shop,n\n,-\nx,1\ny,2\n")), &["below the header", "dashes"]);
+    assert_mentions(notes(&read("shop,n\n----,--\nx,1\n")), &["below the header", "dashes"]);
+    assert_mentions(notes(&read("x,y\n1,2\nx,y\n3,4\n")), &["line 3", "repeats the header"]);
+}
+
+#[test]
+fn lined_up_columns_and_row_names_leave_the_values_in_place() {
+    let table = read("     x  town\n0  1.5  Oslo\n1   20    Ås\n").table;
+    assert_eq!([cells(&table, "x"), cells(&table, "town")], ["1.5|20", "'Oslo'|'Ås'"]);
+    let gaps = read_with(TableReader::new().separator(b' '), "a b c\n1  3\n4 5 6\n").table;
+    assert_eq!(cells(&gaps, "b"), "_|5");
+}
+
+#[test]
+fn a_blank_line_is_a_row_in_a_table_of_one_column() {
+    for end in ["\n", "\r\n", "\r"] {
+        let column = |text: &str| cells(&read(text.replace('|', end)).table, "x");
+        assert_eq!(column("x||1||2||"), "_|1|_|2|_");
+        assert_eq!(column("x|1|2|||"), "1|2");
+        assert_eq!(column("x||1||2||3||4||5||"), "1|2|3|4|5");
+        let cell = |row: usize| if row % 3 == 2 { String::new() } else { row.to_string() };
+        let long = read(lines("x\n", 200_000, cell).replace('\n', end)).table;
+        assert_eq!((long.rows(), long.values(0)[199_999]), (200_000, 199_999.0));
+    }
+}
+
+#[test]
+fn stray_quotes_do_not_swallow_rows() {
+    let text = "n\tname\ty\n1\t\"open\t5\n2\tplain\t6\n3\tdisk 5\"\t7\n4\tlast\t8\n";
+    refuses(TableReader::new(), text, &["line 2", "3 lines", "quote=none"]);
+    let plain = read_with(TableReader::new().quotes(false), text).table;
+    assert_eq!(cells(&plain, "name"), "'\"open'|'plain'|'disk 5\"'|'last'");
+    assert_eq!(read_with(TableReader::new().quotes(true), text).table.rows(), 2);
+    assert_eq!(read("n,address\n1,\"12 Main St\nSalem, OR\nUSA, Earth\"\n").table.rows(), 1);
 }
 
 #[test]

@@ -51,6 +51,25 @@ fn queries_come_from_qids_or_from_the_file_beside() {
 }
 
 #[test]
+fn weights_come_from_the_file_beside() {
+    let folder = Folder::new();
+    let paths = [folder.file("a.svm", "1 1:1\n0 1:2\n"), folder.file("b.svm", "1 1:1\n")];
+    let weights = || TableReader::new().open(&paths).unwrap().weight_files();
+    assert!(weights().unwrap().is_none());
+    folder.file("a.svm.weight", "0.5\n2\n");
+    assert_mentions(weights().unwrap_err(), &["b.svm", ".weight"]);
+    folder.file("b.svm.weight", "8\n");
+    assert_eq!(cells(&weights().unwrap().unwrap().read().unwrap().table, "0"), "0.5|2|8");
+}
+
+#[test]
+fn a_width_needs_no_schema() {
+    let wide = read_with(TableReader::new().sparse_columns(1 << 24), "1 2:5 16777216:1\n");
+    assert_eq!(entries(&wide), "16777216 wide: ([2], [5.0])");
+    assert_eq!(entries(&read("1 16777216:1\n")), "16777217 wide: ([16777216], [1.0])");
+}
+
+#[test]
 fn broken_rows_name_their_line() {
     let cases = [
         ("0 1:x", "\"1:x\""),
@@ -58,7 +77,7 @@ fn broken_rows_name_their_line() {
         ("0 -1:2", "\"-1:2\""),
         ("yes 1:2", "\"yes\" is not a label"),
         ("0 2:1 2:3", "index 2 appears twice"),
-        ("0 4000000000:1", "below 2^24"),
+        ("0 4000000000:1", "at most 2^24"),
         ("0 qid:1 1:1", "qid"),
     ];
     for (row, cause) in cases {

@@ -3,18 +3,24 @@
 mod columns;
 mod forms;
 mod layout;
+mod levels;
 mod libsvm;
 #[cfg(feature = "parquet")]
 mod parquet;
+mod precision;
 mod real;
+mod remembered;
 mod scoring;
 mod stream;
 mod summary;
+mod times;
+mod words;
 
 use std::io::Write;
 use std::path::PathBuf;
 
 use boskage_datasets::table::{Error, Loaded, TableReader};
+use boskage_tensor_core::cell::{Decimal, level_name, trim};
 use boskage_tensor_core::{Kind, Table};
 
 /// A scratch folder.
@@ -85,7 +91,23 @@ fn cells(table: &Table, name: &str) -> String {
 fn contents(table: &Table) -> Vec<(Kind, Vec<u32>)> {
     let bits = |value: &f32| if value.is_nan() { u32::MAX } else { value.to_bits() };
     let fields = table.schema().fields().iter().enumerate();
-    fields.map(|(at, f)| (f.kind.clone(), table.values(at).iter().map(bits).collect())).collect()
+    fields.map(|(at, f)| (f.kind.clone(), table.encoded(at).iter().map(bits).collect())).collect()
+}
+
+/// As `contents`, with each level in its canonical spelling.
+fn meaning(table: &Table) -> Vec<(Kind, Vec<u32>)> {
+    let canonical = |level: &String| level_name(trim(level), Decimal::Point).into_owned();
+    let tidy = |(kind, bits)| match kind {
+        Kind::Category(levels) => (Kind::Category(levels.iter().map(canonical).collect()), bits),
+        kind => (kind, bits),
+    };
+    contents(table).into_iter().map(tidy).collect()
+}
+
+/// A reader for scoring by what was learnt from a file.
+#[track_caller]
+fn trained_with(reader: TableReader, contents: impl AsRef<[u8]>) -> TableReader {
+    TableReader::new().schema(read_with(reader, contents).table.schema().clone())
 }
 
 fn gzip(contents: impl AsRef<[u8]>) -> Vec<u8> {

@@ -2,7 +2,7 @@
 
 import sys
 import uuid
-from datetime import datetime
+from datetime import datetime, time
 from decimal import Decimal
 from pathlib import Path
 
@@ -31,7 +31,7 @@ frame.to_csv(folder / "table.csv", index=False)
 frame.to_parquet(folder / "pandas.parquet")
 table = pa.Table.from_pandas(frame, preserve_index=False)
 pl.DataFrame(table).write_parquet(folder / "polars.parquet")
-for codec in ["none", "gzip", "lz4", "zstd"]:
+for codec in ["none", "gzip", "lz4", "zstd", "brotli"]:
     pq.write_table(table, folder / f"{codec}.parquet", compression=codec, row_group_size=7000)
 pq.write_table(
     table, folder / "spark.parquet", use_deprecated_int96_timestamps=True, data_page_version="2.0"
@@ -52,3 +52,22 @@ types = {
     "list": pa.array([[1], []]),
 }
 pq.write_table(pa.table(types), folder / "types.parquet")
+
+declared = {
+    "postcode": ["01234", "1234", "777"],
+    "version": ["1.1", "1.10", "2"],
+    "amount": ["1.5", "2", None],
+    "shop": pd.Categorical([7, 9, 7]),
+    "grade": pd.Categorical([1, 2, 3], ordered=True),
+    "land": ["NA", "", None],
+}
+pd.DataFrame(declared).to_parquet(folder / "declared.parquet")
+
+wait = pd.to_timedelta([-3600, 90_000], "s").as_unit("s")
+times = pd.DataFrame({"at": [time(14, 45, 8, 500_000), None], "wait": wait})
+times.to_parquet(folder / "times-pandas.parquet")
+pl.read_parquet(folder / "times-pandas.parquet").write_parquet(folder / "times-polars.parquet")
+
+sales = pd.DataFrame({"x": [1, 2], "region": ["north", "a/b"], "year": 2024})
+sales.to_parquet(folder / "sales", partition_cols=["region", "year"])
+(folder / "sales" / "_SUCCESS").touch()

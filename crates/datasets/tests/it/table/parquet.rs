@@ -2,7 +2,7 @@
 
 use std::process::Command;
 
-use boskage_tensor_core::BatchSource;
+use boskage_tensor_core::{BatchSource, Field, Schema};
 
 use super::*;
 
@@ -17,15 +17,15 @@ fn parquet_reads_as_the_same_table_in_csv() {
 
     let reader = TableReader::new().keep(["id"]);
     let csv = reader.read(folder.0.path().join("table.csv")).unwrap();
-    for name in ["pandas", "polars", "none", "gzip", "lz4", "zstd", "spark"] {
+    for name in ["pandas", "polars", "none", "gzip", "lz4", "zstd", "brotli", "spark"] {
         let parquet = reader.read(path(name)).unwrap();
-        assert_eq!(parquet.table.schema(), csv.table.schema(), "{name}");
-        assert!(contents(&parquet.table) == contents(&csv.table), "{name}");
+        assert_eq!(names(&parquet.table), names(&csv.table), "{name}");
+        assert!(meaning(&parquet.table) == meaning(&csv.table), "{name}");
         assert!(parquet.kept == csv.kept, "{name}");
     }
     let stream = reader.open([path("zstd")]).unwrap().stream().unwrap();
     let batch = stream.batches(14_500..14_502).next().unwrap().unwrap();
-    assert_eq!(contents(&batch.table), contents(&csv.table.take(&[14_500, 14_501])));
+    assert_eq!(meaning(&batch.table), meaning(&csv.table.take(&[14_500, 14_501])));
     assert_mentions(stream.origin().locate(14_500), &["zstd.parquet, row 14501"]);
 
     // Its decoders have no room together, so it is read in slabs.
@@ -35,12 +35,38 @@ fn parquet_reads_as_the_same_table_in_csv() {
     assert!((0..160).all(|column| bits(slabs.values(column)) == bits(first_copy(column))));
 
     assert_reads_every_type(&path("types"));
+    assert_keeps_declared_types(&path("declared"));
+    for name in ["times-pandas", "times-polars"] {
+        let table = TableReader::new().read(path(name)).unwrap().table;
+        assert_eq!([cells(&table, "at"), cells(&table, "wait")], ["53108.5|_", "-3600|90000"]);
+        let scorer = TableReader::new().schema(table.schema().clone());
+        let text = read_with(scorer, "at,wait\n14:45:08.5,-1 days +23:00:00\n,25:00:00\n");
+        assert_eq!(contents(&text.table), contents(&table));
+    }
+    let sales = TableReader::new().read(folder.0.path().join("sales")).unwrap().table;
+    let columns = ["x", "region", "year"].map(|name| cells(&sales, name));
+    assert_eq!(columns, ["2|1", "'a/b'|'north'", "2024|2024"]);
     let bytes = std::fs::read(path("types")).unwrap();
     refuses(TableReader::new(), &bytes[..bytes.len() - 9], &["data.csv", "Parquet"]);
 }
 
+fn assert_keeps_declared_types(path: &PathBuf) {
+    let table = TableReader::new().read(path).unwrap().table;
+    let expected = [
+        ("postcode", "'01234'|'1234'|'777'"),
+        ("version", "'1.1'|'1.10'|'2'"),
+        ("amount", "1.5|2|_"),
+        ("shop", "'7'|'9'|'7'"),
+        ("grade", "1|2|3"),
+    ];
+    expected.into_iter().for_each(|(name, values)| assert_eq!(cells(&table, name), values));
+    let land = Field::new("land", Kind::Category(["NA", ""].map(String::from).into()));
+    let scored = TableReader::new().schema(Schema::new(vec![land])).read(path).unwrap();
+    assert_eq!(cells(&scored.table, "land"), "'NA'|''|_");
+}
+
 fn assert_reads_every_type(path: &PathBuf) {
-    assert_mentions(TableReader::new().read(path).unwrap_err(), &["\"list\"", "lists", "--drop"]);
+    assert_mentions(TableReader::new().read(path).unwrap_err(), &["\"list\"", "lists", "drop"]);
     let expected = [
         ("decimal", "-0.5|_", "-0.50"),
         ("unsigned", "18446744000000000000|1", "18446744073709551615"),

@@ -9,7 +9,7 @@ import pandas as pd
 from sklearn.datasets import load_svmlight_file
 
 tables, downloads = Path(sys.argv[1]), Path(sys.argv[2])
-ADULT = {"header": None, "skipinitialspace": True, "na_values": "?"}
+ADULT = {"header": None, "na_values": " ?"}
 TABLES = {
     downloads / "flights.csv": {"parse_dates": ["time_hour"]},
     downloads / "adult.data": ADULT,
@@ -45,7 +45,7 @@ def describe(name, column):
     if pd.api.types.is_datetime64_any_dtype(column):
         column = (column - column.iloc[0].floor("D")) / pd.Timedelta(days=1)
     elif not pd.api.types.is_numeric_dtype(column):
-        codes, levels = pd.factorize(column.str.strip(), sort=True)
+        codes, levels = pd.factorize(column, sort=True)
         column = np.where(codes < 0, np.nan, codes)
     return str(name), list(levels), checksum(bits(column))
 

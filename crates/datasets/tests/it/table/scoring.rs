@@ -5,8 +5,7 @@ use boskage_datasets::table::CsvWriter;
 use super::*;
 
 fn trained_on(text: &str, label: &str) -> TableReader {
-    let features = read_with(TableReader::new().drop([label]), text).table;
-    TableReader::new().schema(features.schema().clone())
+    trained_with(TableReader::new().drop([label]), text)
 }
 
 fn scorer() -> TableReader {
@@ -51,6 +50,13 @@ fn files_without_a_header_go_by_position() {
     }
     let all_text = trained_on("p,x,s\ne,x,s\np,b,y\n", "0");
     assert_eq!(read_with(all_text, "b,s\n").table.rows(), 1);
+}
+
+#[test]
+fn no_column_serves_for_another() {
+    refuses(trained_on("t,T,y\n1,2,3\n", "y"), "t\n1\n", &["no column \"T\""]);
+    let numerals = trained_with(TableReader::new().header(true), "1,0\n5,6\n").header(false);
+    assert_eq!(cells(&read_with(numerals, "7,8\n").table, "1"), "7");
 }
 
 #[test]

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use boskage_datasets::table::{Chunk, ErrorKind, Stream};
+use boskage_datasets::table::{ErrorKind, KeptBatch, Stream};
 use boskage_tensor_core::BatchSource;
 use boskage_tensor_core::batch::share;
 
@@ -13,8 +13,8 @@ const ROWS: usize = 30_000;
 /// Checks a range against the whole, and returns its number of chunks.
 fn assert_replays(stream: &Stream, whole: &Loaded, rows: Range<usize>) -> usize {
     let (mut next, mut chunks) = (rows.start, 0);
-    for chunk in stream.chunks(rows.clone()) {
-        let Chunk { table, sparse, kept, .. } = chunk.unwrap();
+    for chunk in stream.kept_batches(rows.clone()) {
+        let KeptBatch { table, sparse, kept, .. } = chunk.unwrap();
         let taken: Vec<usize> = (next..next + table.rows()).collect();
         assert_eq!(table.schema(), stream.schema());
         assert!(contents(&table) == contents(&whole.table.take(&taken)));

@@ -48,6 +48,31 @@ fn each_column_has_its_type_counts_and_range() {
 }
 
 #[test]
+fn one_run_finds_every_fault() {
+    let row = |row: usize| match row {
+        10 => "1,2".to_owned(),
+        20 => "ten,01/02/2024,5".to_owned(),
+        30 => "1,2024-01-01,5,6".to_owned(),
+        40 => "1O,2024-01-01,five".to_owned(),
+        _ => format!("{row},2024-01-01,{row}"),
+    };
+    let folder = Folder::new();
+    let files = TableReader::new().open([folder.file("a", lines("a,d,b\n", 60, row))]).unwrap();
+    let error = files.summarize().unwrap_err();
+    let all = [&error].into_iter().chain(error.others());
+    let found = Vec::from_iter(all.map(|e| (e.place().unwrap().line.unwrap(), e.column())));
+    let expected = [
+        (12, None),
+        (22, Some("a")),
+        (22, Some("d")),
+        (32, None),
+        (42, Some("a")),
+        (42, Some("b")),
+    ];
+    assert_eq!(found, expected);
+}
+
+#[test]
 fn very_many_levels_are_estimated_alike_on_any_threads() {
     let folder = Folder::new();
     let row = |row: usize| {

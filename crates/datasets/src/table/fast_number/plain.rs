@@ -40,6 +40,15 @@ pub fn parse_plain(text: &[u8], cell: Range<usize>, point: Option<u8>) -> Option
     Some(f64::from_bits(size.to_bits() | u64::from(negative) << 63))
 }
 
+/// As [`parse_plain`], but the result is the general parser's as `f64` too.
+#[inline(always)]
+pub fn parse_plain_exactly(text: &[u8], cell: Range<usize>, point: Option<u8>) -> Option<f64> {
+    const EXACT_LEN: usize = 16;
+    // A whole number is rounded once, however long it is.
+    let point = point.filter(|_| cell.len() <= EXACT_LEN);
+    parse_plain(text, cell, point)
+}
+
 #[cfg(test)]
 mod tests {
     use proptest::prelude::*;

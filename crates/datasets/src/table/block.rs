@@ -1,0 +1,234 @@
+//! The rows of files in blocks, whatever their format.
+
+use std::sync::Arc;
+
+use boskage_tensor_core::cell::Cell;
+
+use super::budget;
+use super::error::{ErrorKind, Fault};
+use super::file::DataFile;
+use super::folder::Partition;
+use super::place::Offset;
+use super::reader::TableReader;
+use super::text::{TextBlock, TextBlocks, TextCells};
+#[cfg(feature = "parquet")]
+use super::{file::Format, parquet};
+
+/// Consecutive whole rows of one file.
+#[derive(Debug, Default)]
+pub struct Block {
+    body: Body,
+    /// The number of columns that the file stores; its partition columns follow them.
+    stored_columns: usize,
+    partitions: Arc<[Partition]>,
+}
+
+#[derive(Debug)]
+enum Body {
+    Text(TextBlock),
+    #[cfg(feature = "parquet")]
+    Parquet(parquet::RowBatch),
+}
+
+impl Default for Body {
+    fn default() -> Self {
+        Self::Text(TextBlock::default())
+    }
+}
+
+impl Block {
+    /// Finds the rows and cells, which the methods below need. Broken rows are left out, and the
+    /// first few of them are returned.
+    pub fn split(&mut self, files: &[DataFile]) -> Vec<Fault> {
+        let layout = files[self.file()].layout();
+        self.as_text().map_or_else(Vec::new, |block| block.split(layout))
+    }
+
+    fn as_text(&mut self) -> Option<&mut TextBlock> {
+        match &mut self.body {
+            Body::Text(block) => Some(block),
+            #[cfg(feature = "parquet")]
+            Body::Parquet(_) => None,
+        }
+    }
+
+    pub fn file(&self) -> usize {
+        match &self.body {
+            Body::Text(block) => block.start.file,
+            #[cfg(feature = "parquet")]
+            Body::Parquet(rows) => rows.start.file,
+        }
+    }
+
+    pub fn rows(&self) -> usize {
+        match &self.body {
+            Body::Text(block) => block.rows(),
+            #[cfg(feature = "parquet")]
+            Body::Parquet(rows) => rows.len,
+        }
+    }
+
+    pub fn offset(&self, row: usize) -> Offset {
+        match &self.body {
+            Body::Text(block) => block.offset(row),
+            #[cfg(feature = "parquet")]
+            Body::Parquet(rows) => rows.start.plus(row),
+        }
+    }
+
+    /// The first row that was left out because it repeats the header.
+    pub fn repeated_header(&self) -> Option<Offset> {
+        match &self.body {
+            Body::Text(block) => block.repeated_header,
+            #[cfg(feature = "parquet")]
+            Body::Parquet(_) => None,
+        }
+    }
+
+    /// One column of the file. Each row of a LIBSVM file is a single cell.
+    pub fn cells(&self, column: usize) -> Cells<'_> {
+        let past_stored = column.checked_sub(self.stored_columns);
+        if let Some(partition) = past_stored.and_then(|at| self.partitions.get(at)) {
+            return Cells::Constant(&partition.value);
+        }
+        match &self.body {
+            Body::Text(block) => Cells::Text(block.cells(column)),
+            #[cfg(feature = "parquet")]
+            Body::Parquet(rows) => Cells::Parquet(&rows.columns[column]),
+        }
+    }
+}
+
+/// A column of a block.
+#[derive(Clone, Copy)]
+pub enum Cells<'a> {
+    Text(TextCells<'a>),
+    Constant(&'a str),
+    #[cfg(feature = "parquet")]
+    Parquet(&'a parquet::Values),
+}
+
+impl Cells<'_> {
+    /// A cell as typed, less its quotes and the spaces outside them. `scratch` holds it when the
+    /// file does not.
+    #[inline]
+    pub fn get<'s>(&'s self, row: usize, scratch: &'s mut String) -> &'s str {
+        match self {
+            Self::Text(cells) => cells.get(row, scratch),
+            Self::Constant(text) => text,
+            #[cfg(feature = "parquet")]
+            Self::Parquet(values) => values.text(row, scratch),
+        }
+    }
+
+    /// A cell as other programs see it, with its spaces, unless there is nothing there at all.
+    #[inline]
+    pub fn verbatim<'s>(&'s self, row: usize, scratch: &'s mut String) -> Option<&'s str> {
+        match self {
+            Self::Text(cells) => cells.verbatim(row, scratch),
+            Self::Constant(text) => (!text.is_empty()).then_some(text),
+            #[cfg(feature = "parquet")]
+            Self::Parquet(values) => values.verbatim(row, scratch),
+        }
+    }
+
+    /// Whether the file stores numbers here, and not their text.
+    pub fn are_numbers(&self) -> bool {
+        match self {
+            Self::Text(_) | Self::Constant(_) => false,
+            #[cfg(feature = "parquet")]
+            Self::Parquet(values) => values.are_numbers(),
+        }
+    }
+
+    /// The typed cell whose text this is.
+    pub fn typed<'t>(&self, text: &'t str) -> Cell<'t> {
+        let number = || text.parse().map(Cell::Integer).or_else(|_| text.parse().map(Cell::Number));
+        self.are_numbers().then(number).and_then(Result::ok).unwrap_or(Cell::Text(text))
+    }
+}
+
+enum OpenFile {
+    Text(TextBlocks),
+    #[cfg(feature = "parquet")]
+    Parquet(parquet::Decoder),
+}
+
+/// The blocks of several files in turn. The same files always give the same blocks.
+pub struct BlockReader<'a> {
+    files: &'a [DataFile],
+    file: usize,
+    open: Option<OpenFile>,
+    /// For each file, the columns that will be asked for.
+    #[cfg_attr(not(feature = "parquet"), expect(dead_code, reason = "text is split whole"))]
+    wanted: Vec<Vec<usize>>,
+    #[cfg_attr(not(feature = "parquet"), expect(dead_code, reason = "text has no decoders"))]
+    decoding_budget: usize,
+}
+
+impl<'a> BlockReader<'a> {
+    /// A reader for counting rows, or for LIBSVM.
+    pub fn new(files: &'a [DataFile]) -> Self {
+        let wanted = vec![Vec::new(); files.len()];
+        Self { files, file: 0, open: None, wanted, decoding_budget: usize::MAX }
+    }
+
+    pub fn of_columns(
+        files: &'a [DataFile],
+        wanted: Vec<Vec<usize>>,
+        options: &TableReader,
+    ) -> Self {
+        Self { wanted, decoding_budget: budget::decoding_budget(options), ..Self::new(files) }
+    }
+
+    pub fn files(&self) -> &'a [DataFile] {
+        self.files
+    }
+
+    /// Overwrites `block` with the next rows, or returns false at the end.
+    pub fn fill(&mut self, block: &mut Block) -> Result<bool, Fault> {
+        while let Some(file) = self.files.get(self.file) {
+            let open = match &mut self.open {
+                Some(open) => open,
+                None => self.open.insert(self.start(file)?),
+            };
+            let spare = block.as_text().map(std::mem::take).unwrap_or_default();
+            let next = match open {
+                OpenFile::Text(blocks) => blocks.next(spare)?.map(Body::Text),
+                #[cfg(feature = "parquet")]
+                OpenFile::Parquet(decoder) => decoder.next()?.map(Body::Parquet),
+            };
+            if let Some(body) = next {
+                let stored_columns = file.names.len() - file.partitions.len();
+                *block = Block { body, stored_columns, partitions: Arc::clone(&file.partitions) };
+                return Ok(true);
+            }
+            self.skip_file();
+        }
+        Ok(false)
+    }
+
+    /// Leaves the rest of the file that gave the last block.
+    pub fn skip_file(&mut self) {
+        self.file += 1;
+        self.open = None;
+    }
+
+    fn start(&self, file: &DataFile) -> Result<OpenFile, Fault> {
+        let offset = Offset::whole(self.file);
+        #[cfg(feature = "parquet")]
+        if let Format::Parquet(footer) = &file.format {
+            let wanted = &self.wanted[self.file];
+            return parquet::Decoder::new(
+                &file.input,
+                footer,
+                wanted,
+                self.decoding_budget,
+                offset,
+            )
+            .map(OpenFile::Parquet);
+        }
+        let blocks = file.text().and_then(|text| TextBlocks::new(text, offset, file.layout()));
+        blocks.map(OpenFile::Text).map_err(|error| Fault::new(offset, ErrorKind::Io(error)))
+    }
+}

@@ -1,0 +1,182 @@
+//! One column while it is being read, and its field afterwards.
+
+use boskage_tensor_core::cell::{Decimal, Encoder, Markers, ShortYears, trim};
+use boskage_tensor_core::{Field, Kind, Levels, MAX_LEVELS};
+
+use super::dictionary::Dictionary;
+use super::levels::Groups;
+use super::plan::ColumnPlan;
+use super::precision::Precision;
+use super::select::{Type, Wanted};
+use super::sink::Sink;
+use crate::table::error::{ErrorKind, excerpt};
+use crate::table::note::Note;
+
+/// The levels of a schema's column.
+pub struct KnownLevels {
+    /// Finds those that the dictionary of exact spellings does not.
+    pub encoder: Encoder,
+    /// Whether any looks like a missing value. If none does, such cells need no search.
+    pub include_markers: bool,
+    /// The codes of those that the options now call missing.
+    pub hidden: Vec<f64>,
+}
+
+impl KnownLevels {
+    fn new(levels: &Levels, plan: &ColumnPlan, options: &Markers) -> Self {
+        let mut field = Field::new("", Kind::Category(levels.clone()));
+        field.notation = plan.notation.clone();
+        let names = || levels.iter().map(|level| trim(level));
+        let is_hidden = |name: &str| options.added().iter().any(|marker| marker == name);
+        let hidden = names().zip(0_u32..).filter(|(name, _)| is_hidden(name));
+        Self {
+            encoder: Encoder::new(field),
+            include_markers: names().any(|name| plan.notation.markers.is_missing(name)),
+            hidden: hidden.map(|(_, code)| code.into()).collect(),
+        }
+    }
+}
+
+/// One column of one block.
+pub struct Parsed<'a, N> {
+    pub values: &'a [f64],
+    /// The row, name and hash of each category that the column did not have.
+    pub new_names: N,
+    pub short_years: ShortYears,
+}
+
+/// A column while it is being read.
+pub struct Column<S> {
+    pub sink: S,
+    pub dictionary: Dictionary,
+    pub known: Option<KnownLevels>,
+    pub precision: Precision,
+    pub short_years: ShortYears,
+    /// The day that times of day will count from.
+    origin: Option<i32>,
+    /// How many cells a known set of levels lacked, and the first of them.
+    unseen: Option<(usize, String)>,
+}
+
+/// A column that has been read.
+pub struct Finished<S> {
+    pub field: Field,
+    /// Whether a table keeps its values as `f64`.
+    pub keeps_exact: bool,
+    pub sink: S,
+    pub note: Option<Note>,
+}
+
+impl<S: Sink> Column<S> {
+    pub fn new(plan: &ColumnPlan, options: &Markers) -> Self {
+        let levels = if let Type::Known(levels) = &plan.read_as { Some(levels) } else { None };
+        let chooses_coding = plan.read_as == Type::Number && plan.coding.is_none();
+        Self {
+            sink: S::new(plan),
+            dictionary: levels.map(|levels| Dictionary::of(levels)).unwrap_or_default(),
+            known: levels.map(|levels| KnownLevels::new(levels, plan, options)),
+            precision: Precision::new(plan.is_wide, chooses_coding),
+            short_years: ShortYears::default(),
+            origin: None,
+            unseen: None,
+        }
+    }
+
+    pub fn append<'a>(
+        &mut self,
+        plan: &ColumnPlan,
+        parsed: Parsed<'a, impl ExactSizeIterator<Item = (usize, &'a str, u32)>>,
+    ) {
+        let Parsed { values, mut new_names, short_years } = parsed;
+        match plan.read_as {
+            Type::Category if new_names.len() > 0 => {
+                let mut codes = values.to_vec();
+                for (row, name, hash) in new_names {
+                    codes[row] = self.dictionary.intern(name, hash).into();
+                }
+                return self.sink.push(&codes);
+            }
+            Type::Category => {}
+            Type::Known(_) => {
+                if let Some((_, name, _)) = new_names.next() {
+                    self.unseen.get_or_insert_with(|| (0, excerpt(trim(name)))).0 +=
+                        1 + new_names.len();
+                }
+            }
+            Type::Number | Type::Date if plan.notation.words.is_empty() => {
+                self.precision.add(values)
+            }
+            Type::Number | Type::Date => {
+                let number =
+                    |&value: &f64| plan.notation.word_of(value).map_or(value, |_| f64::NAN);
+                self.precision.add(&Vec::from_iter(values.iter().map(number)));
+            }
+        }
+        if plan.read_as == Type::Date {
+            self.short_years.merge(short_years);
+            if self.origin.is_none() && self.precision.is_rounded {
+                self.origin = values.iter().find_map(|&days| Kind::origin_for(days));
+            }
+        }
+        self.sink.push(values);
+    }
+
+    /// Takes the spellings that were found, as levels.
+    pub fn take_groups(&mut self, plan: &ColumnPlan) -> Groups {
+        let decimal = plan.notation.decimal.unwrap_or(Decimal::Point);
+        let stay_apart = plan.keeps_spellings || self.known.is_some();
+        Groups::new(std::mem::take(&mut self.dictionary).into_names(), decimal, stay_apart)
+    }
+
+    /// What the user should hear of a column, apart from its levels.
+    pub fn note(&self, plan: &ColumnPlan, wanted: &Wanted) -> Option<Note> {
+        let column = wanted.name.clone();
+        if let Some((cells, example)) = self.unseen.clone() {
+            return Some(Note::Unseen { column, cells, example });
+        }
+        let years = Vec::from_iter(self.short_years.years_from(plan.notation.first_year?));
+        let (&first, &last) = years.first().zip(years.last())?;
+        wanted.stored.is_none().then_some(Note::Century { column, first, last })
+    }
+
+    /// The column's field. Levels that were found are sorted, and the sink gets their new codes.
+    pub fn finish(mut self, plan: &ColumnPlan, wanted: &Wanted) -> Result<Finished<S>, ErrorKind> {
+        let mut note = self.note(plan, wanted);
+        let mut field = Field::new(&wanted.name, Kind::Number);
+        field.notation = plan.notation.clone();
+        match (&wanted.stored, &plan.read_as) {
+            (Some(stored), _) => field = stored.clone(),
+            (None, Type::Number) => field.coding = self.precision.coding(),
+            (None, Type::Date) => {
+                field.kind = Kind::Timestamp { origin: self.origin.unwrap_or(0) };
+                field.notation.first_year =
+                    plan.notation.first_year.or(self.century_around_dates());
+            }
+            (None, Type::Category | Type::Known(_)) => {
+                let groups = self.take_groups(plan);
+                if groups.names.len() > MAX_LEVELS {
+                    return Err(ErrorKind::TooManyLevels { found: groups.names.len() });
+                }
+                note = groups.lookalikes(&wanted.name).filter(|_| wanted.given.is_none());
+                let (levels, codes) = groups.sorted();
+                self.sink.recode(&codes);
+                field.kind = Kind::Category(levels);
+            }
+        }
+        let keeps_exact = match field.kind {
+            Kind::Timestamp { origin } => origin != 0 || self.precision.is_rounded,
+            _ => self.precision.keeps_exact(&field.coding),
+        };
+        Ok(Finished { field, keeps_exact, sink: self.sink, note })
+    }
+
+    /// Two-digit years that come at scoring belong near the full ones of training.
+    fn century_around_dates(&self) -> Option<i32> {
+        const DAYS_PER_YEAR: f64 = 365.2425;
+        let magnitudes = &self.precision.magnitudes;
+        let [first, last] =
+            [magnitudes.min, magnitudes.max].map(|days| 1970.0 + days / DAYS_PER_YEAR);
+        let fits = (0.0..99.0).contains(&(last - first)) && (100.0..9900.0).contains(&first);
+        fits.then(|| f64::midpoint(first, last).round() as i32 - 50)
+    }
+}
