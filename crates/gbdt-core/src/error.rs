@@ -49,7 +49,7 @@ pub enum Error {
     NoLoss,
     #[error("cannot continue from the model: {reason}")]
     CannotContinue { reason: String },
-    #[error("statistics of categories cannot be taken of sparse rows; give a table or an array")]
+    #[error("target encodings cannot be made of sparse rows; give a table or an array")]
     SparseStatistics,
     #[error("in the metric {name:?}")]
     CustomMetric { name: String, source: BoxError },
@@ -57,6 +57,10 @@ pub enum Error {
     CustomObjective { source: BoxError },
     #[error("in the callback")]
     Callback { source: BoxError },
+    #[error("an earlier step failed midway; take the session's model, and continue from that")]
+    BrokenSession,
+    #[error("it was binned for other training rows; bin it again for these")]
+    OtherCuts,
     #[error("training was cancelled")]
     Cancelled,
     #[error("early stopping needs an evaluation set and a metric to watch")]
@@ -67,6 +71,14 @@ pub enum Error {
         "the gradients overflowed in round {round}; rescale the labels or weights, or lower eta"
     )]
     Diverged { round: usize },
+    #[error(
+        "the task's objective is {task}, but the parameters say {params}; give it to `Task::new` too"
+    )]
+    ObjectiveClash { task: String, params: String },
+    #[error(
+        "rank {rank} has other rows than rank 0; give every rank the whole task, or each its share with `Trainer`"
+    )]
+    PartialTask { rank: usize },
     #[error("the parameters ask for a GPU, but the trainer was not given one")]
     NoGpu,
     #[error("rank {rank} has other settings or columns than rank 0; give all ranks the same")]

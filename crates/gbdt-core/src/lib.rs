@@ -10,7 +10,10 @@ pub use params::{
 };
 
 mod train;
-pub use train::{Binned, Checkpoint, Curve, CustomMetric, Fit, MemoryLimit, Round, Trainer};
+pub use train::{
+    Binned, Checkpoint, Curve, CustomMetric, EvalSet, Fit, MemoryLimit, Options, Round, Session,
+    Trainer,
+};
 
 mod cpu;
 pub use cpu::Cpu;

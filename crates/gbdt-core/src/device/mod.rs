@@ -160,12 +160,4 @@ pub trait Learner: Scorer {
     {
         Ok(None)
     }
-
-    #[doc(hidden)]
-    fn twin<'a>(&self) -> Result<Option<Box<dyn Learner + 'a>>>
-    where
-        Self: 'a,
-    {
-        self.fork()
-    }
 }

@@ -12,4 +12,3 @@ mod unseen;
 pub(crate) use driver::Grower;
 pub(crate) use grown::{GrownTree, to_binned};
 pub(crate) use summary::{GradientSummary, PROBES};
-pub(crate) use {GrownTree as Grown, to_binned as in_bins};

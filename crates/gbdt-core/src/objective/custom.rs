@@ -80,7 +80,8 @@ impl HostLoss for CustomLoss<'_> {
         pairs.fill(Pair::default());
         let view = ArrayViewMut2::from_shape(margins.dim().f(), &mut *pairs);
         let view = view.expect("a pair for each margin");
-        self.objective.gradients(margins, self.rows.targets, view).map_err(Error::Device)?;
+        let outcome = self.objective.gradients(margins, self.rows.targets, view);
+        outcome.map_err(|source| Error::CustomObjective { source })?;
         for (output, pairs) in pairs.chunks_mut(margins.nrows().max(1)).enumerate() {
             let is_finite = |pair: &Pair| pair.grad.is_finite() && pair.hess.is_finite();
             if let Some(row) = pairs.iter().position(|pair| !is_finite(pair)) {

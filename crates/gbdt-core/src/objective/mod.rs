@@ -148,5 +148,3 @@ pub(crate) fn scores_margins(objective: &Objective, metric: &NamedMetric) -> boo
 fn is_area(metric: &NamedMetric) -> bool {
     matches!(metric, NamedMetric::Auc | NamedMetric::AucPr | NamedMetric::AveragePrecision)
 }
-
-pub(crate) use {GradientSource as Source, LossInputs as Rows};

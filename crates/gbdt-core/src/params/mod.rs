@@ -3,6 +3,7 @@
 mod feature;
 mod foreign;
 mod ours;
+mod record;
 mod relations;
 mod settings;
 mod text;
@@ -10,7 +11,7 @@ mod values;
 
 use boskage_metrics::NamedMetric;
 
-use crate::{Objective, RankGain, Result, objective};
+use crate::{Objective, Result};
 pub use feature::FeatureRef;
 pub(crate) use settings::Settings;
 pub use text::ParamInfo;
@@ -77,20 +78,7 @@ impl Params {
 
     /// The metrics that evaluation reports under `objective`: those set, or else its default.
     pub fn metrics(&self, objective: &Objective) -> Vec<NamedMetric> {
-        let settings = &self.settings;
-        let (k, linear) = (settings.top_rows(), !settings.ndcg_exp_gain);
-        let metrics = match (&settings.eval_metric[..], objective) {
-            ([], _) if settings.disable_default_eval_metric => Vec::new(),
-            ([], Objective::Rank(RankGain::Map)) => vec![NamedMetric::Map { k, minus: false }],
-            ([], Objective::Rank(_)) => vec![NamedMetric::Ndcg { k, minus: false }],
-            ([], _) => objective::default_metric(objective).into_iter().collect(),
-            (asked, _) => asked.to_vec(),
-        };
-        let complete = |metric| match metric {
-            NamedMetric::Ndcg { k, .. } if linear => NamedMetric::NdcgLinear { k },
-            other => objective::complete_metric(objective, other),
-        };
-        metrics.into_iter().map(complete).collect()
+        self.settings.metrics(objective)
     }
 
     /// The seed of every random draw.

@@ -31,6 +31,16 @@ impl Settings {
         fill!(self.gives_none(&about_sets); max_cat_to_split = 32);
     }
 
+    /// The default penalties suit rows whose hessians are about 1. This suits them to `hessian`.
+    pub(crate) fn scale_penalties(&mut self, hessian: f64) {
+        if !self.is_given("reg_lambda") {
+            self.reg_lambda *= hessian;
+        }
+        if !self.is_given("min_child_weight") {
+            self.min_child_weight *= hessian;
+        }
+    }
+
     fn gives_none(&self, names: &[&str]) -> bool {
         !names.iter().any(|name| self.is_given(name))
     }
@@ -94,9 +104,13 @@ impl Params {
         Self { settings: Settings { max_leaves, ..self.settings.clone() } }
     }
 
-    pub(crate) fn ignoring(&self, features: impl Iterator<Item = FeatureRef>) -> Self {
+    pub(crate) fn ignoring(&self, features: impl Iterator<Item = usize>) -> Self {
         let mut params = self.clone();
-        params.settings.ignored_features.extend(features);
+        params.settings.ignored_features.extend(features.map(FeatureRef::from));
         params
+    }
+
+    pub(crate) fn replacing(&self, replaced_features: Vec<usize>) -> Self {
+        Self { settings: Settings { replaced_features, ..self.settings.clone() } }
     }
 }

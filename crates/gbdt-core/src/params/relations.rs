@@ -2,7 +2,7 @@
 
 use super::values::Booster;
 use super::{DropSampling, DropScaling, PairMethod, Settings};
-use crate::{Error, Objective, RankGain, Result, objective};
+use crate::{Error, NamedMetric, Objective, RankGain, Result, objective};
 
 /// How many of a query's top rows are paired, unless told.
 const TOP_ROWS: usize = 32;
@@ -105,6 +105,23 @@ impl Settings {
             || "lambdarank_unbiased".to_owned(),
             &[("lambdarank_bias_norm", self.lambdarank_bias_norm != 1.0)],
         )
+    }
+
+    /// The metrics that were set, or else the objective's default.
+    pub(crate) fn metrics(&self, objective: &Objective) -> Vec<NamedMetric> {
+        let k = self.top_rows();
+        let metrics = match (&self.eval_metric[..], objective) {
+            ([], _) if self.disable_default_eval_metric => Vec::new(),
+            ([], Objective::Rank(RankGain::Map)) => vec![NamedMetric::Map { k, minus: false }],
+            ([], Objective::Rank(_)) => vec![NamedMetric::Ndcg { k, minus: false }],
+            ([], _) => objective::default_metric(objective).into_iter().collect(),
+            (asked, _) => asked.to_vec(),
+        };
+        let complete = |metric| match metric {
+            NamedMetric::Ndcg { k, .. } if !self.ndcg_exp_gain => NamedMetric::NdcgLinear { k },
+            other => objective::complete_metric(objective, other),
+        };
+        metrics.into_iter().map(complete).collect()
     }
 
     /// `num_target` only states what the labels show.

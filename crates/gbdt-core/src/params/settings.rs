@@ -36,6 +36,8 @@ macro_rules! settings {
             /// Whether what is not given takes our defaults, and not XGBoost's.
             pub(super) are_ours: bool,
             pub(super) given: BTreeSet<&'static str>,
+            /// The features that target encodings stand in for. Trees ignore them.
+            pub(super) replaced_features: Vec<usize>,
         }
 
         impl ParamsBuilder {$(
@@ -60,6 +62,7 @@ macro_rules! settings {
                     $($text_name: $text_default,)*
                     are_ours: false,
                     given: BTreeSet::new(),
+                    replaced_features: Vec::new(),
                 }
             }
 

@@ -1,18 +1,16 @@
 //! What a model's score is set beside: a constant's, and its own after fewer rounds.
 
 use boskage_metrics::NamedMetric;
+use boskage_tensor_core::Collective;
+use boskage_tensor_core::collective::Solo;
 use boskage_tensor_core::random::Key;
-use boskage_tensor_core::{Collective, Schema};
-use ndarray::{Array2, ArrayView2, Axis, ShapeBuilder};
+use ndarray::Array2;
 
-use super::{Evaluator, Scores, Task};
-use crate::data::{Held, Shard};
-use crate::model::ModelParts;
-use crate::objective::{Rows, Weights};
-use crate::{Error, Model, Objective, Params, Trainer, objective};
-
-/// Half Newton steps, of which this many settle a constant beside any offsets in real use.
-const STEPS: usize = 60;
+use super::evaluate::reported_metrics;
+use super::{Scores, Task};
+use crate::data::Shard;
+use crate::train::{Metrics, centring, intercepts};
+use crate::{Error, Model, Objective, Params};
 
 impl Task<'_> {
     /// The scores on `valid` of the constant that fits these rows best, in the metrics that `model`
@@ -28,49 +26,49 @@ impl Task<'_> {
         params: &Params,
         collective: &dyn Collective,
     ) -> Result<Scores, Error> {
-        let constant = self.best_constant(model, collective)?;
-        let mut rows = valid.without_features();
-        if let Objective::Rank(_) = model.objective() {
+        let metrics = reported_metrics(model, params, &[]);
+        self.baseline_in(&metrics, valid, model, params.seed(), collective)
+    }
+
+    pub(super) fn baseline_in(
+        &self,
+        metrics: &Metrics<'_>,
+        valid: &Task<'_>,
+        model: &Model,
+        seed: u64,
+        collective: &dyn Collective,
+    ) -> Result<Scores, Error> {
+        let targets = valid.dataset.targets();
+        targets.check(valid.rows())?;
+        let shape = (valid.rows(), model.outputs());
+        let margins = if let Objective::Rank(_) = model.objective() {
             // Equal scores would keep the file's order, which may be the best or the worst.
             let first = Shard::new(valid.rows(), collective)?.first_row;
-            let key = Key::new(params.seed()).child(u64::from_le_bytes(*b"baseline"));
-            let draws = (0..valid.rows() as u64).map(|row| key.unit(first + row) as f32);
-            rows.dataset = rows.dataset.base_margins(Vec::from_iter(draws));
-        }
-        let mut evaluator = Evaluator::of_training(&constant, params);
-        evaluator.score(&rows)?;
-        evaluator.finish(collective)
+            let key = Key::new(seed).child(u64::from_le_bytes(*b"baseline"));
+            Array2::from_shape_fn(shape, |(row, _)| key.unit(first + row as u64) as f32)
+        } else {
+            intercepts::added_to_offsets(&self.best_constant(model, collective)?, targets)?
+        };
+        Scores::of(metrics, margins, targets, collective)
     }
 
-    /// A model like `model` that sees no feature.
-    fn best_constant(&self, model: &Model, collective: &dyn Collective) -> Result<Model, Error> {
-        let (targets, objective) = (self.dataset.targets(), model.objective());
-        let ignores_shifts =
-            matches!(objective, Objective::Cox | Objective::Rank(_) | Objective::Custom);
-        let mut parts = featureless(model);
-        if targets.base_margins().is_some() && !ignores_shifts {
-            let params = Params::xgboost().objective(objective.clone()).learning_rate(0.5);
-            let params = params.reg_lambda(0.0).min_child_weight(0.0).build()?;
-            let rows = self.without_features().dataset;
-            let fit = Trainer::new(&params).collective(collective).fit(&rows, STEPS)?;
-            parts.rounds.clone_from(&fit.model.parts().rounds);
-            return Ok(Model::new(parts)?);
+    /// Its margins, counted from the model's label origins.
+    fn best_constant(&self, model: &Model, collective: &dyn Collective) -> Result<Vec<f32>, Error> {
+        let targets = centring::centred(self.dataset.targets(), &model.parts().label_origins);
+        targets.check(self.rows())?;
+        let objective = model.objective();
+        if targets.base_margins().is_some() {
+            return intercepts::beside_offsets(
+                objective,
+                model.outputs(),
+                &targets,
+                1.0,
+                collective,
+            );
         }
-        let labels = targets.labels().reversed_axes();
-        let labels = labels.as_standard_layout();
-        let labels = Vec::from_iter(labels.axis_iter(Axis(0)).filter_map(|row| row.to_slice()));
-        let (weights, shard) = (&Weights::new(targets, 1.0), Shard::new(self.rows(), collective)?);
-        let rows = Rows { targets, labels: &labels, weights, shard, collective };
         // The hinge loss starts from 0, but the log-odds have the commoner class's sign.
         let fitted = if *objective == Objective::Hinge { &Objective::Logistic } else { objective };
-        parts.intercepts = objective::intercepts(fitted, model.outputs(), None, rows)?;
-        Ok(Model::new(parts)?)
-    }
-
-    /// The same targets, beside one feature that is always 0 and takes no memory.
-    fn without_features(&self) -> Task<'_> {
-        let zeros = ArrayView2::from_shape((self.rows(), 1).strides((0, 1)), &[0.0]);
-        self.with_features(Held::from(crate::Features::from(zeros.expect("the one row repeats"))))
+        intercepts::estimate(fitted, model.outputs(), None, &targets, 1.0, collective)
     }
 
     /// The metric's value for `model` after each of these ascending numbers of rounds. It scores
@@ -84,29 +82,18 @@ impl Task<'_> {
         metric: &NamedMetric,
         rounds: &[usize],
     ) -> Result<Vec<f64>, Error> {
-        let treeless = Model::new(featureless(model))?;
-        let mut margins = self.dataset.targets().base_margins().map(|base| base.to_owned());
+        let metrics = Metrics::new(model.parts(), vec![metric.clone()], &[]);
+        let targets = self.dataset.targets();
+        targets.check(self.rows())?;
+        let mut margins = intercepts::first_margins(model.parts(), targets)?;
+        let trees = centring::trees_alone(model)?;
         let mut done = 0;
         let score_after = |&round: &usize| {
-            let scorer = model.scorer().rounds(done..round);
-            let scorer = margins.iter().fold(scorer, |s, base| s.base_margins(base.view()));
-            let latest: Array2<f32> = scorer.margins(self.dataset.features())?;
+            let scorer = trees.scorer().rounds(done..round).base_margins(margins.view());
+            margins = scorer.margins(self.dataset.features())?;
             done = round;
-            let mut rows = self.without_features();
-            rows.dataset = rows.dataset.base_margins(&*margins.insert(latest));
-            let mut evaluator = Evaluator::new(&treeless, std::slice::from_ref(metric));
-            evaluator.score(&rows)?;
-            Ok(evaluator.scores().0[0].1)
+            Ok(metrics.evaluate(margins.clone(), targets, &Solo)?[0])
         };
         rounds.iter().map(score_after).collect()
     }
-}
-
-/// A model of no trees for [`Task::without_features`], whose margins mean what `model`'s do.
-fn featureless(model: &Model) -> ModelParts {
-    let intercepts = vec![0.0; model.outputs()];
-    let mut parts = ModelParts::new(Schema::numbered(1), model.objective().clone(), intercepts);
-    parts.link = model.parts().link;
-    parts.columns.classes.clone_from(&model.parts().columns.classes);
-    parts
 }

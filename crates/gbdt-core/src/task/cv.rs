@@ -3,9 +3,15 @@
 //! A fold trains exactly as [`Task::train`] would on its training rows, so the rows that it is
 //! scored on have no say in its number of rounds either.
 
+use std::ops::ControlFlow;
+
+use boskage_tensor_core::collective::Solo;
 use ndarray::Array2;
 
-use super::{Evaluator, Plan, Progress, Scores, Task, TaskError};
+use super::auto::Survey;
+use super::evaluate::{predictions, reported_metrics};
+use super::split::Division;
+use super::{Plan, Progress, Scheme, Scores, Task, TaskError};
 use crate::{Model, Params};
 
 /// The outcome of [`Task::cross_validate`].
@@ -14,6 +20,8 @@ use crate::{Model, Params};
 pub struct CrossValidation {
     /// At least two.
     pub folds: Vec<Fold>,
+    /// How the rows were divided among them.
+    pub scheme: Scheme,
 }
 
 /// One fold's model, and how it did on the rows that it never saw.
@@ -26,7 +34,7 @@ pub struct Fold {
     pub rows: Vec<usize>,
     /// Their predictions.
     pub predictions: Array2<f32>,
-    /// The parameters' `eval_metric`, or else the usual metrics of the objective.
+    /// The parameters' `eval_metric`, or else the usual metrics of the objective; then your own.
     pub scores: Scores,
 }
 
@@ -41,21 +49,45 @@ impl Task<'_> {
         plan: &Plan<'_>,
         folds: usize,
     ) -> Result<CrossValidation, TaskError> {
-        let scheme = plan.scheme.unwrap_or_else(|| self.scheme());
-        let mut done = Vec::new();
-        for parts in self.folds(folds, scheme, params.seed())? {
-            let fold = Some(done.len());
-            let on_round = |progress: Progress<'_>| {
-                plan.on_round.inspect(|on_round| on_round(Progress { fold, ..progress }));
-            };
-            let plan = Plan { on_round: Some(&on_round), ..*plan };
-            let model = self.take(&parts.train)?.train(params, &plan)?.model;
-            let mut evaluator = Evaluator::of_training(&model, params);
-            let predictions = evaluator.update(&self.take(&parts.test)?)?;
-            let rows = parts.test.iter().map(|&row| self.input_row(row)).collect();
-            done.push(Fold { scores: evaluator.scores(), model, rows, predictions });
-        }
-        Ok(CrossValidation { folds: done })
+        plan.run(params, || {
+            // An id that training drops would hide that rows are copies.
+            let ids = Survey::new(self, params, plan)?.ids;
+            let without_ids = (!ids.is_empty()).then(|| self.without(&ids)).transpose()?;
+            let seen = without_ids.as_ref().unwrap_or(self);
+            let scheme = seen.scheme_for(plan)?;
+            let divisions = seen.divide(folds, scheme, params.seed())?.enumerate();
+            let folds = divisions.map(|(at, division)| self.fold(params, plan, at, &division));
+            Ok(CrossValidation { folds: folds.collect::<Result<_, _>>()?, scheme })
+        })
+    }
+
+    fn fold(
+        &self,
+        params: &Params,
+        plan: &Plan<'_>,
+        number: usize,
+        division: &Division,
+    ) -> Result<Fold, TaskError> {
+        let fold = Some(number);
+        let on_round = |progress: Progress<'_>| {
+            plan.on_round.inspect(|on_round| on_round(Progress { fold, ..progress }));
+        };
+        let callback = |progress: Progress<'_>| match plan.callback {
+            Some(callback) => callback(Progress { fold, ..progress }),
+            None => Ok(ControlFlow::Continue(())),
+        };
+        let plan = Plan { on_round: Some(&on_round), callback: Some(&callback), ..*plan };
+        let model = self.take(&Vec::from_iter(division.train()))?.train(params, &plan)?.model;
+
+        let test = self.take(&Vec::from_iter(division.test()))?;
+        let margins = test.margins(&model).map_err(|error| test.relocated(error))?;
+        let metrics = reported_metrics(&model, params, plan.metrics);
+        Ok(Fold {
+            scores: Scores::of(&metrics, margins.clone(), test.dataset.targets(), &Solo)?,
+            predictions: predictions(&model, margins),
+            rows: division.test().map(|row| self.input_row(row)).collect(),
+            model,
+        })
     }
 }
 

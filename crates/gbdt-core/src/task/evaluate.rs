@@ -2,20 +2,43 @@
 
 use std::ops::Index;
 
-use boskage_metrics::{Accumulator, Metric, NamedMetric, Scored};
+use boskage_metrics::{Accumulator, Metric, NamedMetric};
 use boskage_tensor_core::Collective;
 use ndarray::Array2;
 use serde::{Serialize, Serializer};
 
 use super::{Task, TaskError};
-use crate::model::Link;
-use crate::{Error, Model, Objective, Params, objective};
+use crate::train::{Metrics, centring, linked};
+use crate::{CustomMetric, Error, Model, Objective, Params, Targets, objective};
 
-/// Metrics' names and values, in the order asked for. Index it by name; it serialises as a map.
+/// Metrics' names and values, in the order asked for. It serialises as a map.
+///
+/// Indexing it by a name that it lacks panics; [`get`](Self::get) does not.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Scores(pub Vec<(String, f64)>);
 
 impl Scores {
+    /// The value of the metric of this name.
+    pub fn get(&self, name: &str) -> Option<f64> {
+        self.find(name).copied()
+    }
+
+    fn find(&self, name: &str) -> Option<&f64> {
+        self.0.iter().find(|(metric, _)| metric == name).map(|(_, value)| value)
+    }
+
+    /// Over the rows of all ranks.
+    pub(super) fn of(
+        metrics: &Metrics<'_>,
+        margins: Array2<f32>,
+        targets: &Targets<'_>,
+        collective: &dyn Collective,
+    ) -> Result<Self, Error> {
+        let named = metrics.named.iter().map(NamedMetric::to_string);
+        let names = named.chain(metrics.custom.iter().map(|metric| metric.name()));
+        Ok(Self(names.zip(metrics.evaluate(margins, targets, collective)?).collect()))
+    }
+
     /// A statistic of each metric over some folds, of which there is one at least.
     pub(super) fn over(folds: &[&Self], statistic: impl Fn(&[f64]) -> f64) -> Self {
         let summarise = |(name, _): &(String, f64)| {
@@ -30,8 +53,7 @@ impl Index<&str> for Scores {
     type Output = f64;
 
     fn index(&self, name: &str) -> &f64 {
-        let found = self.0.iter().find(|(metric, _)| metric == name);
-        &found.unwrap_or_else(|| panic!("{name} is not among the scores {self:?}")).1
+        self.find(name).unwrap_or_else(|| panic!("{name} is not among the scores {self:?}"))
     }
 }
 
@@ -45,28 +67,18 @@ impl Serialize for Scores {
 #[derive(Debug)]
 pub struct Evaluator<'m> {
     model: &'m Model,
-    metrics: Vec<(NamedMetric, Accumulator)>,
+    metrics: Metrics<'static>,
+    /// Beside the named metrics.
+    totals: Vec<Accumulator>,
 }
 
 impl<'m> Evaluator<'m> {
     /// With no `metrics`, it takes the objective's own and a few that are easier to read.
     pub fn new(model: &'m Model, metrics: &[NamedMetric]) -> Self {
-        let metrics = if metrics.is_empty() { usual_metrics(model) } else { metrics.to_vec() };
-        let start = |metric: NamedMetric| {
-            let accumulator =
-                objective::complete_metric(model.objective(), metric.clone()).accumulator();
-            (metric, accumulator)
-        };
-        Self { model, metrics: metrics.into_iter().map(start).collect() }
-    }
-
-    /// With the metrics that training under these parameters reports.
-    pub(super) fn of_training(model: &'m Model, params: &Params) -> Self {
-        match model.objective() {
-            // A ranker's default metric follows its parameters.
-            ranker @ Objective::Rank(_) => Self::new(model, &params.metrics(ranker)),
-            _ => Self::new(model, &params.settings.eval_metric),
-        }
+        let named = if metrics.is_empty() { usual_metrics(model) } else { metrics.to_vec() };
+        let metrics = Metrics::new(model.parts(), named, &[]);
+        let totals = metrics.named.iter().map(|metric| metrics.completed(metric).accumulator());
+        Self { model, totals: totals.collect(), metrics }
     }
 
     /// Takes in a batch, and returns its predictions. A query group must not span batches.
@@ -74,48 +86,42 @@ impl<'m> Evaluator<'m> {
     /// # Errors
     /// When the rows do not suit the model or a metric.
     pub fn update(&mut self, batch: &Task<'_>) -> Result<Array2<f32>, TaskError> {
-        self.score(batch).map_err(|error| batch.relocated(error).into())
-    }
-
-    pub(super) fn score(&mut self, batch: &Task<'_>) -> Result<Array2<f32>, Error> {
-        let (targets, objective) = (batch.dataset.targets(), self.model.objective());
-        targets.check(batch.rows())?;
-        let margins = batch.dataset.margins(self.model)?;
-        let linked = |link: Link| {
-            let mut values = margins.clone();
-            link.apply(values.as_slice_mut().expect("margins are row-major"), margins.ncols());
-            values
-        };
-        let predictions = linked(self.model.parts().link);
-        let probabilities =
-            Some(objective.metric_link()).filter(|link| *link != objective.link()).map(linked);
-        for (metric, total) in &mut self.metrics {
-            let values = match objective::scores_margins(objective, metric) {
-                true => &margins,
-                false => probabilities.as_ref().unwrap_or(&predictions),
-            };
-            let queries =
-                targets.groups().filter(|_| objective::scores_by_query(objective, metric));
-            let scored = Scored::new(values.view(), targets.labels()).weights(targets.weights());
-            let mut part = total.fresh();
-            part.update(&scored.groups(queries))?;
-            total.merge(&part)?;
-        }
-        Ok(predictions)
-    }
-
-    /// The metrics over the batches of all ranks.
-    pub(super) fn finish(&self, collective: &dyn Collective) -> Result<Scores, Error> {
-        let score = |(name, sum): &(NamedMetric, Accumulator)| {
-            Ok((name.to_string(), sum.finish(collective)?))
-        };
-        self.metrics.iter().map(score).collect::<Result<_, _>>().map(Scores)
+        let margins = batch.margins(self.model).map_err(|error| batch.relocated(error))?;
+        self.metrics.for_each_input(margins.clone(), batch.dataset.targets(), |at, rows| {
+            // A metric of its own counts the rows of an error from this batch.
+            let mut part = self.totals[at].fresh();
+            part.update(rows)?;
+            Ok(self.totals[at].merge(&part)?)
+        })?;
+        Ok(predictions(self.model, margins))
     }
 
     /// The metrics over the batches so far.
     pub fn scores(&self) -> Scores {
-        Scores(self.metrics.iter().map(|(name, sum)| (name.to_string(), sum.compute())).collect())
+        let each = self.metrics.named.iter().zip(&self.totals);
+        Scores(each.map(|(metric, total)| (metric.to_string(), total.compute())).collect())
     }
+}
+
+/// The metrics that training under these parameters reports for a finished model.
+pub(super) fn reported_metrics<'a>(
+    model: &Model,
+    params: &Params,
+    custom: &[&'a dyn CustomMetric],
+) -> Metrics<'a> {
+    let asked = match model.objective() {
+        // A ranker's default metric follows its parameters.
+        ranker @ Objective::Rank(_) => params.metrics(ranker),
+        _ => params.settings.eval_metric.clone(),
+    };
+    let named = if asked.is_empty() { usual_metrics(model) } else { asked };
+    Metrics::new(model.parts(), named, custom)
+}
+
+/// What the model predicts from these [margins](Task::margins).
+pub(super) fn predictions(model: &Model, mut margins: Array2<f32>) -> Array2<f32> {
+    centring::add_origins(&mut margins, &model.parts().label_origins);
+    linked(margins, model.parts().link)
 }
 
 impl Task<'_> {
@@ -127,6 +133,12 @@ impl Task<'_> {
         let mut evaluator = Evaluator::new(model, metrics);
         evaluator.update(self)?;
         Ok(evaluator.scores())
+    }
+
+    /// The model's margins for these rows, counted from its label origins.
+    pub(super) fn margins(&self, model: &Model) -> Result<Array2<f32>, Error> {
+        self.dataset.targets().check(self.rows())?;
+        self.dataset.margins(&centring::without_origins(model)?)
     }
 }
 

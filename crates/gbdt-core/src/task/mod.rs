@@ -21,6 +21,7 @@
 mod auto;
 mod baseline;
 mod build;
+mod copies;
 mod cv;
 mod error;
 mod evaluate;
@@ -30,8 +31,10 @@ mod leak;
 mod plan;
 mod roles;
 mod sample;
+mod serial;
 mod split;
 mod trained;
+mod warning;
 
 use std::sync::Arc;
 
@@ -43,12 +46,13 @@ use crate::{Dataset, Error, Objective};
 pub use cv::{CrossValidation, Fold};
 pub use error::{CellFault, TaskError};
 pub use evaluate::{Evaluator, Scores};
-pub use input::Input;
+pub use input::{Input, IntoInput};
 pub use leak::Leak;
-pub use plan::{Plan, Progress, Stage, Valid};
+pub use plan::{Callback, Plan, Progress, Stage, Valid};
 pub use roles::Roles;
 pub use split::{Parts, Scheme};
 pub use trained::{Choices, FoldSample, Trained, Validation};
+pub use warning::Warning;
 
 /// Labelled rows together with what is to be learnt from them.
 #[derive(Clone, Debug)]
@@ -89,9 +93,7 @@ impl<'a> Task<'a> {
 
     /// Where a row stood in the input, before unlabelled rows went and groups were gathered.
     pub fn input_row(&self, row: usize) -> usize {
-        let Some(runs) = &self.input_rows else { return row };
-        let (first, place) = runs[runs.partition_point(|&(first, _)| first <= row) - 1];
-        place + row - first
+        input_row(self.input_rows.as_deref(), row)
     }
 
     /// A copy of the given rows, in the given order.
@@ -154,7 +156,27 @@ impl<'a> Task<'a> {
         places.filter(|&(_, place)| expected.replace(place + 1) != Some(place)).collect()
     }
 
-    fn relocated(&self, error: impl Into<Error>) -> Error {
-        error::relocate(error.into(), |row| self.input_row(row))
+    fn input_rows(&self) -> InputRows {
+        InputRows(self.input_rows.clone())
     }
+
+    fn relocated(&self, error: impl Into<Error>) -> Error {
+        self.input_rows().relocated(error.into())
+    }
+}
+
+/// Where a task's rows stood in the input, for errors that arise once the task itself has gone.
+#[derive(Default)]
+struct InputRows(Option<Arc<[(usize, usize)]>>);
+
+impl InputRows {
+    fn relocated(&self, error: Error) -> Error {
+        error::relocate(error, |row| input_row(self.0.as_deref(), row))
+    }
+}
+
+fn input_row(runs: Option<&[(usize, usize)]>, row: usize) -> usize {
+    let Some(runs) = runs else { return row };
+    let (first, place) = runs[runs.partition_point(|&(first, _)| first <= row) - 1];
+    place + row - first
 }

@@ -1,14 +1,22 @@
 //! How to train: for how long, against which rows, and where.
 
+use std::ops::ControlFlow;
+use std::sync::atomic::AtomicBool;
+
 use boskage_tensor_core::Collective;
 use boskage_tensor_core::collective::Solo;
 
-use super::{Scheme, Task};
+use super::{Scheme, Task, TaskError};
 use crate::device::Device;
-use crate::{Checkpoint, MemoryLimit, Model, Round};
+use crate::train::ThreadPool;
+use crate::{
+    BoxError, Checkpoint, CustomMetric, CustomObjective, MemoryLimit, Model, Options, Params, Round,
+};
 
 /// How to train. The default holds out some rows, chooses by them whatever the parameters leave
 /// open, and then trains on all rows.
+///
+/// The fields from `continuing` to `cancel` are the [`Options`] of each of its fits.
 #[derive(Clone, Copy, Default)]
 pub struct Plan<'a> {
     /// Exactly this many rounds or, with `early_stopping`, at most this many.
@@ -17,28 +25,73 @@ pub struct Plan<'a> {
     pub early_stopping: Option<usize>,
     /// Evaluation data, which the model never trains on.
     pub valid: Option<Valid<'a>>,
-    /// How rows are held out. Default: [`Task::scheme`].
+    /// How rows are held out. Default: by a serial number if there is one, else [`Task::scheme`].
     pub scheme: Option<Scheme>,
     /// A model to add rounds to, for a task from [`Task::for_model`]. Held-out rows give an honest
     /// score only if it never trained on them either.
     pub continuing: Option<&'a Model>,
     /// Where to train. Default: the CPU.
     pub device: Option<&'a dyn Device>,
-    /// The ranks that train together. Each has the whole task, and takes its own share of the rows.
+    /// The ranks that train together. Each fit sees only this rank's own rows, as a
+    /// [`Trainer`](crate::Trainer) does. But hold-outs and target encodings are made from all rows,
+    /// so every rank passes the whole task, and the plan cuts the shares. Anything else is an error.
     pub collective: Option<&'a dyn Collective>,
     /// The most memory that a task of streamed rows may take.
     pub memory: Option<&'a MemoryLimit>,
     /// Records the rounds of every fit, and replays those that it holds.
     pub checkpoint: Option<&'a Checkpoint>,
+    /// A loss of your own. The task's objective still gives the outputs, intercept, link and default
+    /// metric; make the task with [`Objective::Custom`](crate::Objective::Custom) to have none.
+    pub objective: Option<&'a dyn CustomObjective>,
+    /// Metrics of your own, after those of the parameters. The last one guides every choice.
+    pub metrics: &'a [&'a dyn CustomMetric],
+    /// Once this is set, from any thread and on any rank, training ends on all ranks with
+    /// [`Error::Cancelled`](crate::Error::Cancelled).
+    pub cancel: Option<&'a AtomicBool>,
     /// How many rows [`Validation::sample`](super::Validation::sample) may keep, to plot or look into. Default: none.
     pub sample: Option<usize>,
     /// Called after every round of every fit; of a small table's folds, only the first.
     pub on_round: Option<&'a (dyn Fn(Progress<'_>) + Sync)>,
+    /// Called after every round of every fit and fold, perhaps on several threads at once. Breaking
+    /// ends that fit and keeps its rounds, and an error ends all training.
+    pub callback: Option<&'a Callback<'a>>,
 }
 
-impl Plan<'_> {
-    pub(super) fn collective(&self) -> &dyn Collective {
+/// The type of [`Plan::callback`].
+pub type Callback<'a> = dyn Fn(Progress<'_>) -> Result<ControlFlow<()>, BoxError> + Sync + 'a;
+
+impl<'a> Plan<'a> {
+    pub(super) fn collective(&self) -> &'a dyn Collective {
         self.collective.unwrap_or(&Solo)
+    }
+
+    pub(super) fn options(&self) -> Options<'a> {
+        Options {
+            device: self.device.unwrap_or(Options::default().device),
+            collective: self.collective(),
+            memory: self.memory.cloned(),
+            checkpoint: self.checkpoint,
+            continuing: self.continuing,
+            objective: self.objective,
+            metrics: self.metrics.to_vec(),
+            cancel: self.cancel,
+        }
+    }
+
+    /// Runs `work` on the thread pool that all its fits share, and ends the job if it fails.
+    pub(super) fn run<T: Send>(
+        &self,
+        params: &Params,
+        work: impl FnOnce() -> Result<T, TaskError> + Send,
+    ) -> Result<T, TaskError> {
+        let attempt = || {
+            self.options().check_cancelled()?;
+            ThreadPool::new(params)?.install(work)
+        };
+        attempt().inspect_err(|error| match error {
+            TaskError::Train(error) => self.options().abort(error),
+            other => self.collective().abort(&other.to_string()),
+        })
     }
 }
 

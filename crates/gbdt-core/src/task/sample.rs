@@ -18,14 +18,23 @@ impl Task<'_> {
     /// # Errors
     /// When a weight or an offset is out of range, or the source of streamed rows fails.
     pub fn sample(&self, most: usize, seed: u64) -> Result<Task<'static>, Error> {
-        let room = MOST_VALUES / self.values_in_a_row()?.max(1);
-        let size = self.rows().min(most).min(room.max(FEWEST_ROWS));
+        let size = self.sample_size(most)?;
         let key = Key::new(seed).child(u64::from_le_bytes(*b"a sample"));
         let rows = match (&self.objective, self.dataset.targets().group_ends()) {
             (Objective::Rank(_), Some(ends)) => whole_groups(&ends, size, key),
             _ => one_from_each_stretch(self.rows(), size, key),
         };
         self.in_memory(&rows)
+    }
+
+    /// The first rows in memory, as many as a [sample](Self::sample) would have.
+    pub(super) fn first_rows(&self, most: usize) -> Result<Task<'static>, Error> {
+        self.in_memory(&Vec::from_iter(0..self.sample_size(most)?))
+    }
+
+    fn sample_size(&self, most: usize) -> Result<usize, Error> {
+        let fitting = MOST_VALUES / self.values_in_a_row()?.max(1);
+        Ok(self.rows().min(most).min(fitting.max(FEWEST_ROWS)))
     }
 
     /// One feature's value in every row, by its place in the schema. NaN is a missing value, and a
@@ -36,6 +45,8 @@ impl Task<'_> {
     pub fn feature(&self, feature: usize) -> Vec<f32> {
         match self.dataset.features() {
             Features::Sparse(matrix) => {
+                let occupied = self.dataset.occupied().ok().flatten();
+                let feature = occupied.map_or(feature, |own| own.columns[feature] as usize);
                 assert!(feature < matrix.columns(), "there is no feature {feature}");
                 let value = |row| {
                     let (columns, values) = matrix.row(row);
@@ -79,7 +90,8 @@ fn one_from_each_stretch(rows: usize, size: usize, key: Key) -> Vec<usize> {
 /// Only a group that is larger than the whole sample is cut.
 fn whole_groups(ends: &[usize], size: usize, key: Key) -> Vec<usize> {
     let spans = [0].iter().chain(ends).zip(ends).map(|(&start, &end)| start..end);
-    let (mut spans, mut rows) = (Vec::from_iter(spans), Vec::new());
+    let mut spans = Vec::from_iter(spans);
+    let mut rows = Vec::new();
     key.shuffle(&mut spans);
     for span in spans {
         if rows.is_empty() || rows.len() + span.len() <= size {

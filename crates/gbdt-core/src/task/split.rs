@@ -1,26 +1,36 @@
 //! Dividing rows into those to train on and those to score.
 //!
-//! Every scheme first lines the rows up in blocks that must stay together. A hold-out or a fold is
-//! then a share of each line, so the same rows and seed always give the same parts.
+//! Every scheme first puts the rows in strata, each an ordered list of blocks that must stay
+//! together. A hold-out or a fold is then a share of each stratum, so the same rows and seed always
+//! give the same parts.
 
 use std::fmt;
 
 use boskage_tensor_core::random::Key;
 
-use super::{Task, TaskError};
+use super::{Plan, Task, TaskError};
+use crate::data::column;
+use crate::{Error, Objective};
+
+/// Events are rare, and so spread evenly over the parts, in fewer than one of this many rows.
+const RARE: usize = 10;
 
 /// How rows are assigned to the parts of a hold-out or to folds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Scheme {
-    /// Each row by chance.
+    /// Each row by chance, together with any copies of it. Rare events, such as the few counts
+    /// above zero, are spread evenly.
     Random,
-    /// By chance, with each class in its proportion.
+    /// By chance, with each class in its proportion. Copies of a row stay together.
     Stratified,
     /// Whole groups by chance.
     ByGroup,
     /// Later rows are scored by a model of earlier ones: by the time column, else by row order.
+    /// Groups stay whole, unless they run side by side through time, as in a panel.
     ByTime,
+    /// Whole ranges of a feature that numbers the rows, such as a policy number.
+    BySerialNumber,
 }
 
 impl fmt::Display for Scheme {
@@ -30,6 +40,7 @@ impl fmt::Display for Scheme {
             Self::Stratified => "by class",
             Self::ByGroup => "by group",
             Self::ByTime => "by time",
+            Self::BySerialNumber => "by serial number",
         })
     }
 }
@@ -43,9 +54,41 @@ pub struct Parts {
     pub test: Vec<usize>,
 }
 
+/// [`Parts`] in a byte for each row.
+pub(super) struct Division(Vec<Use>);
+
+#[derive(Clone, Copy, PartialEq)]
+enum Use {
+    Train,
+    Test,
+    Neither,
+}
+
+impl Division {
+    pub(super) fn train(&self) -> impl Iterator<Item = usize> {
+        (0..self.0.len()).filter(|&row| self.0[row] == Use::Train)
+    }
+
+    pub(super) fn test(&self) -> impl Iterator<Item = usize> {
+        (0..self.0.len()).filter(|&row| self.tests(row))
+    }
+
+    pub(super) fn tests(&self, row: usize) -> bool {
+        self.0[row] == Use::Test
+    }
+
+    fn has_both_parts(&self) -> bool {
+        self.0.contains(&Use::Train) && self.0.contains(&Use::Test)
+    }
+
+    fn parts(self) -> Parts {
+        Parts { train: self.train().collect(), test: self.test().collect() }
+    }
+}
+
 impl Task<'_> {
-    /// The scheme that keeps this task's scores honest: by time or group if it has that column,
-    /// else stratified if it has classes.
+    /// The scheme that the columns' roles call for: by time or group if it has that column, else
+    /// stratified if it has classes. Training goes by a serial number instead if it finds one.
     pub fn scheme(&self) -> Scheme {
         match (&self.times, self.dataset.targets().groups(), self.classes()) {
             (Some(_), _, _) => Scheme::ByTime,
@@ -55,23 +98,21 @@ impl Task<'_> {
         }
     }
 
+    /// The plan's scheme, or else the one that keeps the scores honest.
+    pub(super) fn scheme_for(&self, plan: &Plan<'_>) -> Result<Scheme, Error> {
+        Ok(match plan.scheme {
+            Some(asked) => asked,
+            None if self.serial_number()?.is_some() => Scheme::BySerialNumber,
+            None => self.scheme(),
+        })
+    }
+
     /// Sets aside about this share of the rows.
     ///
     /// # Errors
     /// When the scheme does not suit the task, or a part would be empty.
     pub fn hold_out(&self, share: f64, scheme: Scheme, seed: u64) -> Result<Parts, TaskError> {
-        if !(share > 0.0 && share < 1.0) {
-            return Err(TaskError::Share { share });
-        }
-        let mut is_test = vec![false; self.rows()];
-        for line in self.lines(scheme, seed)? {
-            // A class of one row is of more use in training.
-            let wanted = (line.blocks.len() as f64 * share).round() as usize;
-            let least = usize::from(scheme != Scheme::Stratified);
-            let first = line.blocks.len().saturating_sub(wanted.max(least)).max(1);
-            line.rows_from(first).iter().for_each(|&row| is_test[row] = true);
-        }
-        Parts::checked(is_test.iter().map(|&is_test| Some(is_test)), 2)
+        self.divide_once(share, scheme, seed).map(Division::parts)
     }
 
     /// Divides the rows `count` times. Each row is scored once, except that under
@@ -80,40 +121,128 @@ impl Task<'_> {
     /// # Errors
     /// When the scheme does not suit the task, or there are too few rows or groups.
     pub fn folds(&self, count: usize, scheme: Scheme, seed: u64) -> Result<Vec<Parts>, TaskError> {
+        Ok(self.divide(count, scheme, seed)?.map(Division::parts).collect())
+    }
+
+    pub(super) fn divide_once(
+        &self,
+        share: f64,
+        scheme: Scheme,
+        seed: u64,
+    ) -> Result<Division, TaskError> {
+        if !(share > 0.0 && share < 1.0) {
+            return Err(TaskError::Share { share });
+        }
+        let mut division = Division(vec![Use::Train; self.rows()]);
+        for stratum in self.strata(scheme, seed)? {
+            let blocks = stratum.starts.len();
+            let wanted = (blocks as f64 * share).round() as usize;
+            // A class of one row is of more use in training.
+            let least = usize::from(scheme != Scheme::Stratified);
+            let first = blocks.saturating_sub(wanted.max(least)).max(1);
+            stratum.rows_from(first).iter().for_each(|&row| division.0[row] = Use::Test);
+        }
+        division.has_both_parts().then_some(division).ok_or(TaskError::TooFewToSplit { parts: 2 })
+    }
+
+    pub(super) fn divide(
+        &self,
+        count: usize,
+        scheme: Scheme,
+        seed: u64,
+    ) -> Result<impl Iterator<Item = Division> + use<>, TaskError> {
+        let too_few = Err(TaskError::TooFewToSplit { parts: count });
         if count < 2 || count > self.rows() {
-            return Err(TaskError::TooFewToSplit { parts: count });
+            return too_few;
         }
         let by_time = scheme == Scheme::ByTime;
-        let (mut part_of, mut dealt) = (vec![0; self.rows()], 0);
-        for line in self.lines(scheme, seed)? {
-            let blocks = line.blocks.len();
+        let parts = count + usize::from(by_time);
+        let mut part_of = vec![0; self.rows()];
+        let mut is_filled = vec![false; parts];
+        let mut dealt = 0;
+        for stratum in self.strata(scheme, seed)? {
+            let blocks = stratum.starts.len();
             for block in 0..blocks {
-                let part = if by_time { block * (count + 1) / blocks } else { dealt % count };
-                line.block(block).iter().for_each(|&row| part_of[row] = part);
+                let in_ranges = by_time || scheme == Scheme::BySerialNumber;
+                let part = if in_ranges { block * parts / blocks } else { dealt % parts };
+                stratum.block(block).iter().for_each(|&row| part_of[row] = part);
+                is_filled[part] = true;
                 dealt += 1;
             }
         }
-        let fold = |fold: usize| {
-            let tested = fold + usize::from(by_time);
-            let role = |&part: &usize| (!by_time || part <= tested).then_some(part == tested);
-            Parts::checked(part_of.iter().map(role), count)
-        };
-        (0..count).map(fold).collect()
+        if is_filled.contains(&false) {
+            return too_few;
+        }
+        Ok((parts - count..parts).map(move |tested| {
+            let role = |&part: &usize| match part {
+                _ if part == tested => Use::Test,
+                _ if by_time && part > tested => Use::Neither,
+                _ => Use::Train,
+            };
+            Division(part_of.iter().map(role).collect())
+        }))
     }
 
-    fn lines(&self, scheme: Scheme, seed: u64) -> Result<Vec<Line>, TaskError> {
-        let (rows, key) = (self.rows(), Key::new(seed).child(u64::from_le_bytes(*b"division")));
-        let groups = self.dataset.targets().groups();
-        let unsuitable = |needs| Err(TaskError::Scheme { scheme, needs });
-        Ok(match (scheme, groups) {
-            (Scheme::ByGroup, None) => return unsuitable("a group column"),
-            (Scheme::ByGroup, Some(sizes)) => {
-                let draws = sizes.iter().zip(0..).flat_map(|(&size, i)| vec![key.bits(i); size]);
-                vec![Line::sorted(&draws.collect::<Vec<_>>())]
+    /// The rows that tell most about a model, if they are few: those of the rarer of two classes,
+    /// with an amount other than zero, or with a survival time that was not censored.
+    pub(super) fn rare_events(&self) -> Option<Vec<usize>> {
+        let labels = self.dataset.targets().labels();
+        let is_event = |&row: &usize| match self.objective {
+            Objective::Cox => labels[[row, 0]] > 0.0,
+            Objective::Aft { .. } => labels.row(row).iter().all(|bound| bound.is_finite()),
+            _ => labels.row(row).iter().any(|&label| label != 0.0),
+        };
+        let rows = 0..self.rows();
+        let events = rows.clone().filter(is_event).count();
+        let is_rare = |count: usize| count > 0 && count * RARE < self.rows();
+        match self.classes().map(|classes| classes.len()) {
+            None | Some(2) if is_rare(events) => Some(rows.filter(is_event).collect()),
+            Some(2) if is_rare(self.rows() - events) => {
+                Some(rows.filter(|row| !is_event(row)).collect())
             }
-            (Scheme::ByTime, _) => vec![Line::sorted(&self.block_times())],
+            _ => None,
+        }
+    }
+
+    fn strata(&self, scheme: Scheme, seed: u64) -> Result<Vec<Stratum>, TaskError> {
+        self.dataset.targets().check(self.rows()).map_err(|error| self.relocated(error))?;
+        let key = Key::new(seed).child(u64::from_le_bytes(*b"division"));
+        let all_rows = || Vec::from_iter(0..self.rows());
+        let unsuitable = |needs| Err(TaskError::Scheme { scheme, needs });
+        let by_group = |sizes: &[usize]| {
+            let draws = sizes.iter().zip(0..).flat_map(|(&size, at)| vec![key.bits(at); size]);
+            let draws = Vec::from_iter(draws);
+            vec![Stratum::sorted(all_rows(), |row| draws[row])]
+        };
+        Ok(match (scheme, self.dataset.targets().groups()) {
+            (Scheme::ByGroup, None) => return unsuitable("a group column"),
+            (Scheme::ByGroup, Some(sizes)) => by_group(sizes),
+            (Scheme::ByTime, groups) => {
+                let mut times = match &self.times {
+                    Some(times) => Vec::from_iter(times.iter().copied().map(f64::from)),
+                    None => Vec::from_iter((0..self.rows()).map(|row| row as f64)),
+                };
+                match groups {
+                    Some(sizes) if !is_panel(&times, sizes) => date_by_last_row(&mut times, sizes),
+                    // A query cannot be scored in part.
+                    Some(sizes) if matches!(self.objective, Objective::Rank(_)) => {
+                        return Ok(by_group(sizes));
+                    }
+                    _ => {}
+                }
+                vec![Stratum::sorted(all_rows(), |row| times[row])]
+            }
             (_, Some(_)) => return unsuitable("rows that are not in groups"),
-            (Scheme::Random, None) => vec![Line::shuffled((0..rows).collect(), key)],
+            (Scheme::BySerialNumber, None) => match self.serial_number()? {
+                Some(feature) => self.halves_by(feature)?,
+                None => return unsuitable("a feature that numbers the rows"),
+            },
+            (Scheme::Random, None) => {
+                let events = self.rare_events().unwrap_or_default();
+                let mut others = all_rows();
+                others.retain(|row| events.binary_search(row).is_err());
+                self.shuffled([(others, key), (events, key.child(0))])?
+            }
             (Scheme::Stratified, None) => {
                 let Some(classes) = self.classes() else { return unsuitable("classes") };
                 let mut members = vec![Vec::new(); classes.len()];
@@ -121,50 +250,82 @@ impl Task<'_> {
                     members[class as usize].push(row);
                 }
                 members.retain(|rows| !rows.is_empty());
-                (members.into_iter().zip(0..))
-                    .map(|(r, i)| Line::shuffled(r, key.child(i)))
-                    .collect()
+                self.shuffled(members.into_iter().zip((0..).map(|at| key.child(at))))?
             }
         })
     }
 
-    /// Each row's time; the rows of a group all take the time of its last.
-    fn block_times(&self) -> Vec<f64> {
-        let mut times: Vec<f64> = match &self.times {
-            Some(times) => times.iter().map(|&time| time.into()).collect(),
-            None => (0..self.rows()).map(|row| row as f64).collect(),
+    /// A stratum of each list of rows, in the random order that its key gives.
+    fn shuffled(
+        &self,
+        lists: impl IntoIterator<Item = (Vec<usize>, Key)>,
+    ) -> Result<Vec<Stratum>, Error> {
+        let copies = self.copies()?;
+        let stratum = |(mut rows, key): (Vec<usize>, Key)| match &copies {
+            Some(hashes) => Stratum::sorted(rows, |row| key.bits(hashes[row])),
+            None => {
+                key.shuffle(&mut rows);
+                Stratum { starts: (0..rows.len()).collect(), rows }
+            }
         };
-        let mut rest = &mut times[..];
-        for &size in self.dataset.targets().groups().unwrap_or_default() {
-            let group = rest.split_off_mut(..size).expect("the groups cover the rows");
-            group.fill(group.iter().copied().fold(f64::NEG_INFINITY, f64::max));
+        Ok(lists.into_iter().map(stratum).collect())
+    }
+
+    /// The lower and the upper half of the rows, each in the order of a feature. A part then has
+    /// two ranges, which are wide, but still cover more than one class of a sorted file.
+    fn halves_by(&self, feature: usize) -> Result<Vec<Stratum>, Error> {
+        let mut values = Vec::with_capacity(self.rows());
+        self.dataset.features.for_each_batch(|_, batch| {
+            values.extend_from_slice(&column(batch, feature));
+            Ok(())
+        })?;
+        let mut lower = Vec::from_iter(0..self.rows());
+        lower.sort_by(|&a, &b| values[a].total_cmp(&values[b]));
+        let upper = lower.split_off(self.rows() / 2);
+        Ok([lower, upper].map(|rows| Stratum { starts: (0..rows.len()).collect(), rows }).into())
+    }
+}
+
+/// Whether most rows are in groups that begin before the middle time and end after it. Such groups
+/// have no order in time.
+fn is_panel(times: &[f64], sizes: &[usize]) -> bool {
+    let mut sorted = times.to_vec();
+    let middle = *sorted.select_nth_unstable_by((times.len() - 1) / 2, f64::total_cmp).1;
+    let mut rest = times;
+    let mut straddling = 0;
+    for &size in sizes {
+        let group = rest.split_off(..size).expect("the groups cover the rows");
+        if group.iter().any(|&time| time <= middle) && group.iter().any(|&time| time > middle) {
+            straddling += size;
         }
-        times
+    }
+    2 * straddling > times.len()
+}
+
+/// Gives the rows of each group the time of its last.
+fn date_by_last_row(mut times: &mut [f64], sizes: &[usize]) {
+    for &size in sizes {
+        let group = times.split_off_mut(..size).expect("the groups cover the rows");
+        group.fill(group.iter().copied().fold(f64::NEG_INFINITY, f64::max));
     }
 }
 
 /// Rows in the order in which they are dealt, and where each block of them starts.
-struct Line {
+struct Stratum {
     rows: Vec<usize>,
-    blocks: Vec<usize>,
+    starts: Vec<usize>,
 }
 
-impl Line {
+impl Stratum {
     /// Rows with equal keys form a block.
-    fn sorted(keys: &[impl PartialOrd]) -> Self {
-        let mut rows: Vec<usize> = (0..keys.len()).collect();
-        rows.sort_by(|&a, &b| keys[a].partial_cmp(&keys[b]).expect("no key is NaN"));
-        let starts = |&at: &usize| at == 0 || keys[rows[at]] != keys[rows[at - 1]];
-        Self { blocks: (0..rows.len()).filter(starts).collect(), rows }
-    }
-
-    fn shuffled(mut rows: Vec<usize>, key: Key) -> Self {
-        key.shuffle(&mut rows);
-        Self { blocks: (0..rows.len()).collect(), rows }
+    fn sorted<K: PartialOrd>(mut rows: Vec<usize>, key: impl Fn(usize) -> K) -> Self {
+        rows.sort_by(|&a, &b| key(a).partial_cmp(&key(b)).expect("no key is NaN"));
+        let is_start = |&at: &usize| at == 0 || key(rows[at]) != key(rows[at - 1]);
+        Self { starts: (0..rows.len()).filter(is_start).collect(), rows }
     }
 
     fn start(&self, block: usize) -> usize {
-        self.blocks.get(block).copied().unwrap_or(self.rows.len())
+        self.starts.get(block).copied().unwrap_or(self.rows.len())
     }
 
     fn block(&self, block: usize) -> &[usize] {
@@ -173,23 +334,5 @@ impl Line {
 
     fn rows_from(&self, block: usize) -> &[usize] {
         &self.rows[self.start(block)..]
-    }
-}
-
-impl Parts {
-    /// From whether each row is scored, if it is used at all.
-    fn checked(
-        is_test: impl Iterator<Item = Option<bool>> + Clone,
-        parts: usize,
-    ) -> Result<Self, TaskError> {
-        let rows = |wanted| -> Vec<usize> {
-            let marked = is_test.clone().enumerate();
-            marked.filter(|&(_, is_test)| is_test == Some(wanted)).map(|(row, _)| row).collect()
-        };
-        let (train, test) = (rows(false), rows(true));
-        if train.is_empty() || test.is_empty() {
-            return Err(TaskError::TooFewToSplit { parts });
-        }
-        Ok(Self { train, test })
     }
 }

@@ -2,8 +2,9 @@
 
 use serde::Serialize;
 
-use super::{Scores, Task};
-use crate::{Curve, Model};
+use super::{Scheme, Scores, Task, Warning};
+use crate::model::HeldOut;
+use crate::{Curve, Error, Model};
 
 /// The outcome of [`Task::train`].
 #[derive(Clone, Debug)]
@@ -17,6 +18,28 @@ pub struct Trained {
     pub validation: Option<Validation>,
     /// What it was trained with, whether given or chosen.
     pub choices: Choices,
+    /// Reasons to doubt it.
+    pub warnings: Vec<Warning>,
+}
+
+impl Trained {
+    /// Has the model keep its held-out scores.
+    pub(super) fn with_scores_recorded(self) -> Result<Self, Error> {
+        let Some(validation) = &self.validation else { return Ok(self) };
+        let method = match (validation.scheme, validation.folds) {
+            (None, _) => "separate evaluation rows".to_owned(),
+            (Some(scheme), 1) => format!("held out {scheme}"),
+            (Some(scheme), folds) => format!("held out {scheme}, in {folds} folds"),
+        };
+        let mut scores = validation.scores.0.clone();
+        if let Some(leading) = scores.get_mut(..=validation.guiding_score()) {
+            leading.rotate_right(1);
+        }
+        scores.retain(|(_, score)| score.is_finite());
+        let mut parts = self.model.into_parts();
+        parts.held_out = Some(HeldOut { method, rows: validation.rows as u64, scores });
+        Ok(Self { model: Model::new(parts)?, ..self })
+    }
 }
 
 /// The settings that training may choose from the data, and the columns that it treats apart.
@@ -27,11 +50,11 @@ pub struct Choices {
     pub learning_rate: f64,
     /// The most leaves of a tree; 0 is no limit.
     pub max_leaves: usize,
-    /// Ids and free text: columns whose values hardly ever repeat. The model does not have them.
+    /// Ids, serial numbers and free text, whose values hardly ever repeat. The model lacks them.
     pub ids: Vec<String>,
     /// Many-valued categories that no tree uses, because held-out rows scored better without them.
     pub unhelpful: Vec<String>,
-    /// Many-valued categories that the trees see as each one's mean label and count.
+    /// Many-valued categories that the trees see by target encoding: each one's mean label and count.
     pub by_statistics: Vec<String>,
     /// Pairs of categorical columns whose combinations the trees see in the same way.
     pub crosses: Vec<[String; 2]>,
@@ -46,7 +69,9 @@ pub struct Validation {
     pub rows: usize,
     /// How many models were scored, each on its own part of those rows.
     pub folds: usize,
-    /// The parameters' `eval_metric`, or else the usual metrics of the objective.
+    /// How they were held out; `None` if the plan gave them.
+    pub scheme: Option<Scheme>,
+    /// The parameters' `eval_metric`, or else the usual metrics of the objective; then your own.
     pub scores: Scores,
     /// The same scores for the constant that fits the scored model's training rows best.
     pub baseline: Scores,

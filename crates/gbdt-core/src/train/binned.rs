@@ -1,132 +1,212 @@
-//! Training rows after checking and binning.
+//! Rows after checking and binning, which any number of trainings share.
 
 use std::sync::Arc;
 
 use boskage_tensor_core::Schema;
+use ndarray::Array2;
 use rayon::prelude::*;
 
-use super::earlier::Earlier;
+use super::base_model::BaseModel;
 use super::memory::Budget;
-use super::{Trainer, ranks};
+use super::{Options, Trainer, in_set, ranks};
 use crate::data::{CutSearch, Held, Shard, check_features, fingerprint};
 use crate::device::{Cuts, DeviceBudget, Feed, Matrix};
-use crate::model::Columns;
+use crate::model::{Columns, Positions};
 use crate::{Absent, Dataset, Error, Features, Result, Targets};
 
-/// Rows that a device holds as bins; see [`Trainer::bin`].
+/// Training rows that a device holds as bins; see [`Trainer::bin`]. Clones share them.
+#[derive(Clone)]
 pub struct Binned<'a> {
+    pub(super) bins: Arc<TrainingBins>,
+    pub(super) targets: Arc<Targets<'a>>,
+}
+
+/// All of [`Binned`] that borrows nothing.
+pub(super) struct TrainingBins {
     pub(super) matrix: Box<dyn Matrix>,
     pub(super) cuts: Arc<Cuts>,
     pub(super) max_bin: usize,
     pub(super) schema: Schema,
+    /// Where those features lie in a very wide sparse matrix.
+    pub(super) positions: Option<Positions>,
     pub(super) shard: Shard,
-    pub(super) targets: &'a Targets<'a>,
-    pub(super) columns: &'a Columns,
-    pub(super) earlier: Option<Earlier>,
+    pub(super) columns: Columns,
+    pub(super) base_model: Option<BaseModel>,
+    /// The margins that the base model gives the rows.
+    pub(super) base_margins: Option<Array2<f32>>,
     /// Whether the rows are sparse with zeros left out, and no rank has a missing value.
     pub(super) only_zeros_absent: bool,
     /// Of all ranks' features, if they were binned for a checkpoint.
     pub(super) fingerprint: Option<u64>,
     pub(super) budget: Option<Budget>,
-    room: Option<DeviceBudget>,
+    device_budget: Option<DeviceBudget>,
 }
 
 impl<'a> Binned<'a> {
-    /// A memory limit keeps room for the trees of `rounds` rounds.
-    pub(super) fn new(trainer: &Trainer<'_>, rows: &'a Dataset<'a>, rounds: usize) -> Result<Self> {
-        let collective = trainer.collective;
+    /// A memory limit allows for the trees of `rounds` rounds.
+    pub(crate) fn new(trainer: &Trainer<'_>, rows: &'a Dataset<'a>, rounds: usize) -> Result<Self> {
+        let options = &trainer.options;
+        let collective = options.collective;
+        options.check_cancelled()?;
         rows.targets().check(rows.rows())?;
-        let budget = trainer.memory.as_ref().map(|limit| Budget::new(limit, trainer, rows, rounds));
+        let budget = options.memory.as_ref().map(|limit| Budget::new(limit, trainer, rows, rounds));
         let mut budget = budget.transpose()?;
-        let earlier = trainer.earlier.map(|model| Earlier::new(model, rows)).transpose()?;
-        let (schema, absent, aligned) = match &earlier {
-            None => (rows.schema()?, rows.absent, None),
-            Some(Earlier { model, .. }) => {
-                let aligned = rows.features.aligned(model.schema())?;
-                (model.schema().clone(), model.parts().absent, Some(aligned))
-            }
+        let base_model = options.continuing.map(|model| BaseModel::new(model, rows, collective));
+        let base_model = base_model.transpose()?;
+        let base_margins = base_model.as_ref().map(|base| base.margins(rows)).transpose()?;
+        let base_parts = base_model.as_ref().map(|base| base.model.parts());
+        let (schema, positions) = match base_parts {
+            Some(parts) => (parts.schema.clone(), parts.positions.clone()),
+            None => rows.inputs(collective)?,
         };
         if schema.is_empty() {
             return Err(Error::NoFeatures);
         }
-        let features = aligned.as_ref().unwrap_or(&rows.features);
+        let absent = base_parts.map_or(rows.absent, |parts| parts.absent);
+        let must_arrange = base_parts.is_some() || positions.is_some();
+        let arranged =
+            must_arrange.then(|| rows.arranged(&schema, positions.as_ref())).transpose()?;
+        let features = arranged.as_ref().unwrap_or(&rows.features);
         check_features(features.features(), &schema, 0)?;
         let max_bin = trainer.params.settings.max_bin;
         let is_sparse = matches!(features.features(), Features::Sparse(_));
-        if collective.ranks() > 1 {
-            let form = (is_sparse, trainer.device.is_gpu(), trainer.checkpoint.is_some());
-            let streaming = (matches!(features, Held::Streamed(_)), budget.is_some());
-            ranks::agree(&(&schema, max_bin, absent, form, streaming), collective)?;
-        }
+        let is_recorded = options.checkpoint.is_some();
+        let form = (is_sparse, options.device.is_gpu(), is_recorded);
+        let streaming = (matches!(features, Held::Streamed(_)), budget.is_some());
+        ranks::agree(&(&schema, max_bin, absent, form, streaming), collective)?;
 
         let shard = Shard::new(features.rows(), collective)?;
         let limit = budget.as_ref().map(|budget| budget.for_cuts(collective)).transpose()?;
         let search = CutSearch { features, schema: &schema, absent, max_bin, shard, collective };
-        let cuts = search.run(limit)?;
-        let room = budget.as_mut().map(|budget| budget.divide(&cuts, collective)).transpose()?;
-        let (cuts, mut gaps, mut print) = (Arc::new(cuts), 0, 0u64);
-        let is_recorded = trainer.checkpoint.is_some();
-        let matrix = bin(trainer, features, &schema, &cuts, room.as_ref(), |first, batch| {
-            gaps |= u64::from(absent == Absent::Zero && stores_a_gap(batch));
+        let cuts = Arc::new(search.run_weighted(rows.targets(), limit)?);
+        options.check_cancelled()?;
+        let device_budget = budget.as_mut().map(|budget| budget.divide(&cuts, collective));
+        let device_budget = device_budget.transpose()?;
+        let mut has_gaps = false;
+        let mut hash = 0u64;
+        let inspect = |first: usize, batch: Features<'_>| {
+            has_gaps |= absent == Absent::Zero && stores_a_gap(batch);
             if is_recorded {
-                print = print.wrapping_add(fingerprint(batch, shard.first_row + first as u64));
+                hash = hash.wrapping_add(fingerprint(batch, shard.first_row + first as u64));
             }
-        })?;
-        let [gaps, print] = [ranks::sum(gaps, collective)?, ranks::sum(print, collective)?];
-        Ok(Self {
+        };
+        let matrix = bin(options, features, &schema, &cuts, device_budget.as_ref(), inspect)?;
+        let has_gaps = ranks::any(has_gaps, collective)?;
+        let bins = TrainingBins {
             matrix,
             cuts,
             max_bin,
             schema,
+            positions,
             shard,
-            targets: rows.targets(),
-            columns: &rows.columns,
-            earlier,
-            only_zeros_absent: absent == Absent::Zero && is_sparse && gaps == 0,
-            fingerprint: is_recorded.then_some(print),
+            columns: rows.columns.clone(),
+            base_model,
+            base_margins,
+            only_zeros_absent: absent == Absent::Zero && is_sparse && !has_gaps,
+            fingerprint: is_recorded.then_some(ranks::sum(hash, collective)?),
             budget,
-            room,
-        })
+            device_budget,
+        };
+        Ok(Self { bins: Arc::new(bins), targets: Arc::new(rows.targets().borrowed()) })
     }
 
-    /// Bins other rows with these cuts. A table's columns and categories are matched by name.
-    pub(super) fn bin_alike(
-        &self,
-        trainer: &Trainer<'_>,
-        rows: &Dataset<'_>,
-    ) -> Result<Box<dyn Matrix>> {
-        let features = rows.features.aligned(&self.schema)?;
-        rows.targets().check(features.rows())?;
-        check_features(features.features(), &self.schema, 0)?;
-        // Scoring reads only the columns that a tree tests, so memory is better spent elsewhere.
-        let room = self.room.clone().map(|room| DeviceBudget {
-            resident: 0,
-            is_for_training: false,
-            ..room
-        });
-        bin(trainer, &features, &self.schema, &self.cuts, room.as_ref(), |_, _| ())
+    /// The number of this rank's rows.
+    pub fn rows(&self) -> usize {
+        self.bins.shard.rows
+    }
+
+    /// The same bins with a copy of the targets, so that the data set can go.
+    pub fn into_owned(self) -> Binned<'static> {
+        Binned { bins: self.bins, targets: owned(self.targets) }
     }
 }
 
-/// Has the device bin the features, and shows `see` each batch with the number of its first row.
-/// Streamed values are checked on their way; the others were before.
+/// Rows to evaluate on, binned with the cuts of some training rows; see
+/// [`Trainer::bin_eval_set`]. Clones share them.
+#[derive(Clone)]
+pub struct EvalSet<'a> {
+    pub(super) bins: Arc<EvalBins>,
+    pub(super) targets: Arc<Targets<'a>>,
+}
+
+/// All of [`EvalSet`] that borrows nothing.
+pub(super) struct EvalBins {
+    name: String,
+    pub(super) matrix: Box<dyn Matrix>,
+    cuts: Arc<Cuts>,
+    /// The margins that the base model gives the rows.
+    pub(super) base_margins: Option<Array2<f32>>,
+}
+
+impl<'a> EvalSet<'a> {
+    pub(crate) fn new(
+        options: &Options<'_>,
+        training: &Binned<'_>,
+        name: &str,
+        rows: &'a Dataset<'a>,
+    ) -> Result<Self> {
+        let TrainingBins { schema, positions, cuts, base_model, device_budget, .. } =
+            &*training.bins;
+        let bins = || {
+            let features = rows.arranged(schema, positions.as_ref())?;
+            rows.targets().check(features.rows())?;
+            check_features(features.features(), schema, 0)?;
+            // Scoring reads only the columns that a tree tests, so memory is better spent elsewhere.
+            let budget = device_budget.clone().map(|budget| DeviceBudget {
+                resident: 0,
+                is_for_training: false,
+                ..budget
+            });
+            Ok(EvalBins {
+                name: name.to_owned(),
+                matrix: bin(options, &features, schema, cuts, budget.as_ref(), |_, _| ())?,
+                cuts: Arc::clone(cuts),
+                base_margins: base_model.as_ref().map(|base| base.margins(rows)).transpose()?,
+            })
+        };
+        let bins = bins().map_err(|error| in_set(name, error))?;
+        Ok(Self { bins: Arc::new(bins), targets: Arc::new(rows.targets().borrowed()) })
+    }
+
+    /// What curves and errors call it.
+    pub fn name(&self) -> &str {
+        &self.bins.name
+    }
+
+    /// The same bins with a copy of the targets, so that the data set can go.
+    pub fn into_owned(self) -> EvalSet<'static> {
+        EvalSet { bins: self.bins, targets: owned(self.targets) }
+    }
+
+    pub(super) fn suits(&self, training: &Binned<'_>) -> bool {
+        Arc::ptr_eq(&self.bins.cuts, &training.bins.cuts)
+    }
+}
+
+fn owned(targets: Arc<Targets<'_>>) -> Arc<Targets<'static>> {
+    Arc::new(Arc::unwrap_or_clone(targets).into_owned())
+}
+
+/// Has the device bin the features, and shows `inspect` each batch with the number of its first
+/// row. Streamed values are checked on their way; the others were before.
 fn bin(
-    trainer: &Trainer<'_>,
+    options: &Options<'_>,
     features: &Held<'_>,
     schema: &Schema,
     cuts: &Arc<Cuts>,
-    room: Option<&DeviceBudget>,
-    mut see: impl FnMut(usize, Features<'_>) + Send,
+    budget: Option<&DeviceBudget>,
+    mut inspect: impl FnMut(usize, Features<'_>) + Send,
 ) -> Result<Box<dyn Matrix>> {
     let Held::Streamed(streamed) = features else {
-        see(0, features.features());
-        return trainer.device.bin(features.features(), cuts);
+        inspect(0, features.features());
+        return options.device.bin(features.features(), cuts);
     };
-    let mut inspect = |first: usize, batch: Features<'_>| {
-        see(first, batch);
+    let mut check = |first: usize, batch: Features<'_>| {
+        options.check_cancelled_if_alone()?;
+        inspect(first, batch);
         check_features(batch, schema, first)
     };
-    trainer.device.bin_feed(&mut Feed::new(streamed, &mut inspect), cuts, room)
+    options.device.bin_feed(&mut Feed::new(streamed, &mut check), cuts, budget)
 }
 
 /// Whether a sparse matrix stores a missing value.

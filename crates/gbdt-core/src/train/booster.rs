@@ -2,82 +2,88 @@
 
 use std::ops::Range;
 
-use boskage_tensor_core::Collective;
 use boskage_tensor_core::random::Key;
 
-use super::Binned;
+use super::Curve;
 use super::dropout::Dropout;
 use super::evaluation::Evaluation;
 use super::refit::Refit;
+use super::setup::Inputs;
 use crate::device::{
-    BinRule, BinSplit, BinnedNode, BinnedTree, Cuts, GradientProbe, Gradients, Learner,
+    BinRule, BinSplit, BinnedNode, BinnedTree, Cuts, GradientProbe, Gradients, Learner, Pair,
 };
 use crate::grow::{GradientSummary, Grower};
 use crate::model::{Side, Tree};
-use crate::objective::Source;
-use crate::params::Settings;
+use crate::objective::GradientSource;
 use crate::{Error, Result, parallel};
 
 /// The streams of a round's random key, beside those from 0 that its trees take.
 const LOSS_DRAWS: u64 = u64::MAX;
 const DROPOUT_DRAWS: u64 = u64::MAX - 1;
 
-/// What a round needs.
+/// The state that passes from round to round.
 pub(super) struct Booster<'a> {
-    pub(super) settings: &'a Settings,
-    pub(super) outputs: usize,
-    pub(super) rows: &'a Binned<'a>,
+    pub(super) inputs: &'a Inputs<'a>,
     pub(super) grower: &'a Grower<'a>,
-    pub(super) collective: &'a dyn Collective,
-    pub(super) source: Source<'a>,
+    /// `None` if only the caller can give gradients.
+    pub(super) source: Option<GradientSource<'a>>,
     pub(super) refit: Option<Refit<'a>>,
     pub(super) dropout: Option<Dropout<'a>>,
     pub(super) learner: Box<dyn Learner + 'a>,
     /// They take some of a round's outputs off the learner.
-    pub(super) twins: Vec<Box<dyn Learner + 'a>>,
+    pub(super) forks: Vec<Box<dyn Learner + 'a>>,
     pub(super) evaluation: Evaluation<'a>,
 }
 
 impl Booster<'_> {
-    /// Grows the trees of the model's round `round`, adds them to all margins, and evaluates.
-    /// Trees that were `recorded` before are not grown again, nor returned.
-    pub(super) fn round(
-        &mut self,
-        round: usize,
-        recorded: Option<Vec<Vec<BinnedNode>>>,
-    ) -> Result<Vec<Tree>> {
-        let key = Key::new(self.settings.seed).child(round as u64);
-        let forest = self.settings.num_parallel_tree;
-        if let Some(dropout) = &mut self.dropout {
-            dropout.begin_round(
-                &mut *self.learner,
-                self.outputs * forest,
-                key.child(DROPOUT_DRAWS),
-            )?;
-        }
-        // Position biases are the one thing that a loss carries from round to round.
-        if recorded.is_none() || self.settings.lambdarank_unbiased {
-            self.source.begin_round(&mut *self.learner, key.child(LOSS_DRAWS))?;
-        }
-        let trees = match recorded {
-            Some(recorded) => self.replay(recorded).map(|()| Vec::new())?,
-            None => self.grow(round, key)?,
-        };
-        if let Some(dropout) = &mut self.dropout {
-            dropout.end_round(&mut *self.learner, &mut self.evaluation)?;
-        }
-        self.evaluation.record(self.collective)?;
-        Ok(trees)
+    /// Grows the trees of the model's round `round`, and adds them to all margins. `given` are the
+    /// caller's gradients, output after output, in place of the objective's.
+    pub(super) fn grow_round(&mut self, round: usize, given: Option<&[Pair]>) -> Result<Vec<Tree>> {
+        let key = self.begin_round(round, given.is_none())?;
+        let trees = self.grow(round, key, given)?;
+        self.end_round().map(|()| trees)
     }
 
-    fn replay(&mut self, trees: Vec<Vec<BinnedNode>>) -> Result<()> {
+    /// Adds a round that was grown before to all margins.
+    pub(super) fn replay_round(&mut self, round: usize, trees: Vec<Vec<BinnedNode>>) -> Result<()> {
+        let settings = &self.inputs.settings;
+        // Position biases are the one thing that a loss carries from round to round.
+        self.begin_round(round, settings.lambdarank_unbiased)?;
         for (at, nodes) in trees.into_iter().enumerate() {
-            let output = at / self.settings.num_parallel_tree;
+            let output = at / settings.num_parallel_tree;
             let nodes = self.admit(nodes, output);
             self.learner.add_tree(&nodes, output)?;
             self.evaluation.add_tree(&nodes, output)?;
         }
-        Ok(())
+        self.end_round()
+    }
+
+    pub(super) fn evaluate(&mut self, history: &mut [Curve]) -> Result<()> {
+        self.evaluation.record(history, self.inputs.options.collective)
+    }
+
+    pub(super) fn trees_per_round(&self) -> usize {
+        self.inputs.outputs * self.inputs.settings.num_parallel_tree
+    }
+
+    /// Drops trees, has the loss compute its gradients if asked, and returns the round's key.
+    fn begin_round(&mut self, round: usize, computes_gradients: bool) -> Result<Key> {
+        let key = Key::new(self.inputs.settings.seed).child(round as u64);
+        let new_trees = self.trees_per_round();
+        if let Some(dropout) = &mut self.dropout {
+            dropout.begin_round(&mut *self.learner, new_trees, key.child(DROPOUT_DRAWS))?;
+        }
+        if let Some(source) = self.source.as_mut().filter(|_| computes_gradients) {
+            source.begin_round(&mut *self.learner, key.child(LOSS_DRAWS))?;
+        }
+        Ok(key)
+    }
+
+    fn end_round(&mut self) -> Result<()> {
+        match &mut self.dropout {
+            Some(dropout) => dropout.end_round(&mut *self.learner, &mut self.evaluation),
+            None => Ok(()),
+        }
     }
 
     /// A tree as it enters the margins.
@@ -88,33 +94,39 @@ impl Booster<'_> {
         }
     }
 
-    fn grow(&mut self, round: usize, key: Key) -> Result<Vec<Tree>> {
-        if let Some(refit) = &mut self.refit {
+    fn grow(&mut self, round: usize, key: Key, given: Option<&[Pair]>) -> Result<Vec<Tree>> {
+        let (outputs, rows) = (self.inputs.outputs, self.inputs.rows.rows());
+        let mut refit = self.refit.as_mut().filter(|_| given.is_none());
+        if let Some(refit) = &mut refit {
             refit.begin_round(&mut *self.learner)?;
         }
-
-        let sources: Vec<_> = (0..self.outputs).map(|output| self.source.of(output)).collect();
-        let sowing = Sowing {
+        let of_output = |output: usize| match (given, &self.source) {
+            (Some(pairs), _) => Ok(Gradients::Given(&pairs[output * rows..][..rows])),
+            (None, Some(source)) => Ok(source.of(output)),
+            (None, None) => Err(Error::NoLoss),
+        };
+        let gradients: Vec<_> = (0..outputs).map(of_output).collect::<Result<_>>()?;
+        let context = RoundContext {
             round,
             key,
-            forest: self.settings.num_parallel_tree,
             // Softmax reads all margins here, before any tree moves them.
-            first_survey: self.learner.gradients(sources[0], 0)?,
-            sources,
-            rows: self.rows,
+            first_probe: self.learner.gradients(gradients[0], 0)?,
+            gradients,
+            inputs: self.inputs,
             grower: self.grower,
-            collective: self.collective,
-            refit: self.refit.as_ref(),
+            refit: refit.as_deref(),
             dropout: self.dropout.as_ref(),
         };
-        let (outputs, turns) = (self.outputs, 1 + self.twins.len());
-        let learners = [&mut self.learner].into_iter().chain(&mut self.twins).enumerate();
-        let shares = parallel::map(learners, |(turn, learner)| {
-            sowing.outputs(&mut **learner, turn * outputs / turns..(turn + 1) * outputs / turns)
+        let learner_count = 1 + self.forks.len();
+        let first_output = |learner: usize| learner * outputs / learner_count;
+        let learners = [&mut self.learner].into_iter().chain(&mut self.forks).enumerate();
+        let shares = parallel::map(learners, |(at, learner)| {
+            context.grow_outputs(&mut **learner, first_output(at)..first_output(at + 1))
         });
+        let shares = shares.collect::<Result<Vec<_>>>()?;
 
-        let mut trees = Vec::with_capacity(outputs * sowing.forest);
-        for (tree, nodes) in shares.collect::<Result<Vec<_>>>()?.into_iter().flatten() {
+        let mut trees = Vec::with_capacity(self.trees_per_round());
+        for (tree, nodes) in shares.into_iter().flatten() {
             let nodes = self.admit(nodes, tree.output as usize);
             self.evaluation.add_tree(&nodes, tree.output as usize)?;
             trees.push(tree);
@@ -124,48 +136,49 @@ impl Booster<'_> {
 }
 
 /// What the learners of one round have in common.
-struct Sowing<'a> {
+struct RoundContext<'a> {
     round: usize,
     key: Key,
-    /// The trees of each output.
-    forest: usize,
-    sources: Vec<Gradients<'a>>,
-    first_survey: GradientProbe,
-    rows: &'a Binned<'a>,
+    /// By output.
+    gradients: Vec<Gradients<'a>>,
+    first_probe: GradientProbe,
+    inputs: &'a Inputs<'a>,
     grower: &'a Grower<'a>,
-    collective: &'a dyn Collective,
     refit: Option<&'a Refit<'a>>,
     dropout: Option<&'a Dropout<'a>>,
 }
 
-impl Sowing<'_> {
+impl RoundContext<'_> {
     /// Grows the trees of these outputs, and adds them to the learner's margins.
-    fn outputs(
+    fn grow_outputs(
         &self,
         learner: &mut dyn Learner,
         outputs: Range<usize>,
     ) -> Result<Vec<(Tree, Vec<BinnedNode>)>> {
+        let Inputs { settings, options, rows, .. } = self.inputs;
+        let trees_per_output = settings.num_parallel_tree;
         let mut trees = Vec::new();
         for output in outputs {
-            let survey = match output {
-                0 => self.first_survey.clone(),
-                _ => learner.gradients(self.sources[output], output)?,
+            let probe = match output {
+                0 => self.first_probe.clone(),
+                _ => learner.gradients(self.gradients[output], output)?,
             };
-            let spread = GradientSummary::new(survey, self.collective)?;
-            if !spread.is_finite() {
+            let summary = GradientSummary::new(probe, options.collective)?;
+            if !summary.is_finite() {
                 return Err(Error::Diverged { round: self.round });
             }
-            for at in output * self.forest..(output + 1) * self.forest {
-                let mut grown = self.grower.grow(learner, &spread, self.key.child(at as u64))?;
+            for at in output * trees_per_output..(output + 1) * trees_per_output {
+                options.check_cancelled_if_alone()?;
+                let mut grown = self.grower.grow(learner, &summary, self.key.child(at as u64))?;
                 if let Some(refit) = self.refit {
                     refit.apply(&mut grown, output, learner)?;
                 }
-                if self.rows.only_zeros_absent {
-                    send_missing_with_zero(&mut grown.nodes, &self.rows.cuts);
+                if rows.bins.only_zeros_absent {
+                    send_missing_with_zero(&mut grown.nodes, &rows.bins.cuts);
                 }
                 let entering = self.dropout.map(|dropout| dropout.entering(&grown.nodes));
                 learner.finish_tree(entering.as_ref().unwrap_or(&grown.nodes), output)?;
-                trees.push((grown.to_tree(output, &self.rows.cuts), grown.nodes));
+                trees.push((grown.to_tree(output, &rows.bins.cuts), grown.nodes));
             }
         }
         Ok(trees)

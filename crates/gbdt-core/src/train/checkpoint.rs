@@ -16,11 +16,12 @@ use boskage_tensor_core::Collective;
 use ndarray::{Array1, Axis, aview1};
 
 use super::booster::Booster;
-use super::{Binned, Trainer, ranks};
+use super::ranks;
+use super::setup::Inputs;
 use crate::data::fingerprint;
-use crate::grow::in_bins;
+use crate::grow::to_binned;
 use crate::model::{ModelParts, Tree};
-use crate::{Error, Model, Result};
+use crate::{BoxError, Error, Model, Pair, Result};
 
 const MAGIC: &[u8] = b"Boskage checkpoint 1\n";
 /// A power cut loses no more than this, and a killed process only the round under way.
@@ -70,7 +71,7 @@ impl Checkpoint {
         self.journal.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    fn failure(&self, source: impl Into<Box<dyn std::error::Error + Send + Sync>>) -> Error {
+    fn failure(&self, source: impl Into<BoxError>) -> Error {
         Error::Checkpoint { path: self.path.clone(), source: source.into() }
     }
 
@@ -93,7 +94,8 @@ impl Checkpoint {
             None => self.open()?,
         };
         file.rewind()?;
-        let (mut own, mut records) = (Vec::new(), Records::new(&file)?);
+        let mut own = Vec::new();
+        let mut records = Records::new(&file)?;
         let mut must_match = is_first_fit;
         while let Some((of, trees)) = records.next()? {
             if of == fit {
@@ -104,10 +106,10 @@ impl Checkpoint {
             }
             must_match = false;
         }
-        let sound = records.sound;
-        file.set_len(sound)?;
+        let valid_bytes = records.valid_bytes;
+        file.set_len(valid_bytes)?;
         file.seek(io::SeekFrom::End(0))?;
-        if sound == 0 {
+        if valid_bytes == 0 {
             file.write_all(MAGIC)?;
         }
         journal.get_or_insert(Journal { file, synced: Instant::now(), replayed: 0 }).replayed +=
@@ -135,7 +137,8 @@ impl Checkpoint {
         let head = [len, crc32fast::hash(&payload)].map(u32::to_le_bytes);
         let mut written = journal.file.write_all(&[head.as_flattened(), &payload].concat());
         if written.is_ok() && journal.synced.elapsed() > SYNC_EVERY {
-            (written, journal.synced) = (journal.file.sync_data(), Instant::now());
+            written = journal.file.sync_data();
+            journal.synced = Instant::now();
         }
         written.map_err(|source| self.failure(source))
     }
@@ -149,47 +152,49 @@ pub(super) struct Recorder<'a> {
 }
 
 impl<'a> Recorder<'a> {
-    /// `None` if the trainer has no checkpoint. `parts` is the model before the first round.
-    pub(super) fn new(
-        trainer: &Trainer<'a>,
-        rows: &Binned<'_>,
-        parts: &ModelParts,
-    ) -> Result<Option<Self>> {
-        let Some(checkpoint) = trainer.checkpoint else { return Ok(None) };
+    /// `None` if the training has no checkpoint. `parts` is the model before the first round.
+    pub(super) fn new(inputs: &Inputs<'a>, parts: &ModelParts) -> Result<Option<Self>> {
+        let Some(checkpoint) = inputs.options.checkpoint else { return Ok(None) };
+        let (bins, collective) = (&inputs.rows.bins, inputs.options.collective);
         let features =
-            rows.fingerprint.ok_or_else(|| checkpoint.failure("name it before binning too"))?;
-        let Binned { targets, shard, .. } = *rows;
+            bins.fingerprint.ok_or_else(|| checkpoint.failure("name it before binning too"))?;
+        let targets = inputs.targets();
         let sizes = targets.groups().unwrap_or_default().iter();
         let sizes: Array1<f32> =
             sizes.flat_map(|&size| std::iter::repeat_n(size as f32, size)).collect();
         let weights = aview1(targets.weights().unwrap_or_default());
-        let mut prints = vec![features];
         let [weights, sizes] =
             [weights, sizes.view()].map(|column| Some(column.insert_axis(Axis(1))));
+        let mut hashes = vec![features];
         for values in [Some(targets.labels()), targets.base_margins(), weights, sizes] {
-            let own = values.map_or(0, |values| fingerprint(values.into(), shard.first_row));
-            prints.push(ranks::sum(own, trainer.collective)?);
+            let own = values.map_or(0, |values| fingerprint(values.into(), bins.shard.first_row));
+            hashes.push(ranks::sum(own, collective)?);
         }
         let mut plan = Model::new(parts.clone())?.to_bytes();
-        plan.extend(trainer.params.settings.fingerprint().bytes());
-        let halves = [crc32fast::hash(&plan), crc32fast::hash(format!("{prints:?}").as_bytes())];
+        plan.extend(inputs.settings.fingerprint().bytes());
+        let halves = [crc32fast::hash(&plan), crc32fast::hash(format!("{hashes:?}").as_bytes())];
         let fit = u64::from(halves[0]) << 32 | u64::from(halves[1]);
-        let recorded = checkpoint.rounds(fit, trainer.collective)?.into_iter();
+        let recorded = checkpoint.rounds(fit, collective)?.into_iter();
         Ok(Some(Self { checkpoint, fit, recorded }))
     }
 
     /// Replays the next round if it is recorded, and otherwise grows and records it.
-    pub(super) fn round(&mut self, booster: &mut Booster<'_>, round: usize) -> Result<Vec<Tree>> {
+    pub(super) fn round(
+        &mut self,
+        booster: &mut Booster<'_>,
+        round: usize,
+        given: Option<&[Pair]>,
+    ) -> Result<Vec<Tree>> {
+        let Inputs { options, rows, .. } = booster.inputs;
         let Some(trees) = self.recorded.next() else {
-            let trees = booster.round(round, None)?;
-            return self.checkpoint.record(self.fit, &trees, booster.collective).map(|()| trees);
+            let trees = booster.grow_round(round, given)?;
+            return self.checkpoint.record(self.fit, &trees, options.collective).map(|()| trees);
         };
-        let count = booster.outputs * booster.settings.num_parallel_tree;
         let binned: Option<Vec<_>> =
-            trees.iter().map(|tree| in_bins(tree, &booster.rows.cuts)).collect();
-        let binned = binned.filter(|binned| binned.len() == count);
+            trees.iter().map(|tree| to_binned(tree, &rows.bins.cuts)).collect();
+        let binned = binned.filter(|binned| binned.len() == booster.trees_per_round());
         let misfit = || self.checkpoint.failure("its trees do not fit these rows; delete it");
-        booster.round(round, Some(binned.ok_or_else(misfit)?)).map(|_| trees)
+        booster.replay_round(round, binned.ok_or_else(misfit)?).map(|()| trees)
     }
 }
 
@@ -197,17 +202,17 @@ impl<'a> Recorder<'a> {
 struct Records<'a> {
     file: BufReader<&'a File>,
     /// How many bytes the header and the records so far span.
-    sound: u64,
+    valid_bytes: u64,
 }
 
 impl<'a> Records<'a> {
     fn new(file: &'a File) -> io::Result<Self> {
-        let mut records = Self { file: BufReader::new(file), sound: 0 };
+        let mut records = Self { file: BufReader::new(file), valid_bytes: 0 };
         let magic = records.take(MAGIC.len() as u64)?;
         if !MAGIC.starts_with(&magic) {
             return Err(io::Error::other("it is some other file, or of another version"));
         }
-        records.sound = if magic == MAGIC { MAGIC.len() as u64 } else { 0 };
+        records.valid_bytes = if magic == MAGIC { MAGIC.len() as u64 } else { 0 };
         Ok(records)
     }
 
@@ -221,8 +226,8 @@ impl<'a> Records<'a> {
         let &[len, checksum] = head.as_chunks().0 else { return Ok(None) };
         let [len, checksum] = [len, checksum].map(u32::from_le_bytes);
         let payload = self.take(len.into())?;
-        let is_sound = payload.len() == len as usize && crc32fast::hash(&payload) == checksum;
-        let record = is_sound.then(|| postcard::from_bytes(&payload).ok()).flatten();
-        Ok(record.inspect(|_| self.sound += 8 + u64::from(len)))
+        let is_intact = payload.len() == len as usize && crc32fast::hash(&payload) == checksum;
+        let record = is_intact.then(|| postcard::from_bytes(&payload).ok()).flatten();
+        Ok(record.inspect(|_| self.valid_bytes += 8 + u64::from(len)))
     }
 }

@@ -6,8 +6,8 @@
 use ndarray::{Axis, Zip};
 
 use crate::device::{Learner, NodeId};
-use crate::grow::Grown;
-use crate::objective::{Quantiles, Rows};
+use crate::grow::GrownTree;
+use crate::objective::{LossInputs, Quantiles};
 use crate::params::Settings;
 use crate::{Objective, Result, objective, parallel};
 
@@ -34,11 +34,11 @@ impl<'a> Refit<'a> {
         outputs: usize,
         settings: &Settings,
         directions: &'a [i8],
-        rows: Rows<'a>,
+        rows: LossInputs<'a>,
     ) -> Result<Option<Self>> {
         let alphas = (0..outputs).map(|output| objective::quantile(objective, output)).collect();
         let Some(alphas) = alphas else { return Ok(None) };
-        let Rows { shard, labels, weights, collective, .. } = rows;
+        let LossInputs { shard, labels, weights, collective, .. } = rows;
         Ok(Some(Self {
             alphas,
             labels,
@@ -68,7 +68,7 @@ impl<'a> Refit<'a> {
     /// Replaces the values of the tree that the learner has just grown.
     pub(super) fn apply(
         &self,
-        grown: &mut Grown,
+        grown: &mut GrownTree,
         output: usize,
         learner: &mut dyn Learner,
     ) -> Result<()> {
@@ -89,7 +89,7 @@ impl<'a> Refit<'a> {
 
     /// Quantiles know nothing of monotone constraints, so they are bounded as weights were in
     /// growth: all below a constrained split stay on their side of its children's midpoint.
-    fn write_within_bounds(&self, steps: &[f64], grown: &mut Grown) {
+    fn write_within_bounds(&self, steps: &[f64], grown: &mut GrownTree) {
         let mut open: Vec<(NodeId, [f64; 2])> = vec![(0, [-self.largest_step, self.largest_step])];
         while let Some((id, [least, most])) = open.pop() {
             let step = |id: NodeId| steps[id].max(least).min(most);

@@ -1,80 +1,162 @@
-//! One fit of a recipe: from a task's rows to the trainer, and from its trees to a whole model.
+//! One fit of a configuration: from a task's rows to bins, and from trees to a whole model.
 
 use std::ops::ControlFlow;
+use std::sync::Arc;
 
-use super::encoding::Encoding;
-use super::pace::Pace;
-use super::recipe::{Recipe, Seen};
-use crate::task::{Plan, Progress, Stage, Task};
-use crate::{Error, FeatureRef, Fit, Model, Params, Result, Trainer};
+use super::configuration::{CategoryMode, Configuration};
+use super::schedule::Schedule;
+use super::target_encoding::TargetEncoder;
+use crate::model::TargetEncoding;
+use crate::task::{InputRows, Plan, Progress, Stage, Task};
+use crate::train::{self, in_set};
+use crate::{Binned, Error, EvalSet, Fit, Model, Options, Params, Result, Trainer};
 
-const VALID: &str = "valid";
+pub(super) const VALID: &str = "valid";
 
+/// How one fit runs.
 #[derive(Clone, Copy)]
 pub(super) struct Run<'a> {
     pub(super) plan: Plan<'a>,
-    pub(super) pace: Pace,
+    pub(super) schedule: Schedule,
     pub(super) stage: Stage,
+}
+
+/// This rank's share of the rows of a fit, target-encoded and binned.
+pub(super) struct BinnedRows<'a> {
+    train: Binned<'a>,
+    valid: Option<EvalSet<'a>>,
+    encoded: Encoded,
+    /// Where the training and the evaluation rows stood in the input.
+    input_rows: [InputRows; 2],
+}
+
+/// What the target encoding, if any, leaves for the trainer and the model.
+#[derive(Clone, Default)]
+struct Encoded {
+    replaced: Vec<usize>,
+    statistics: Arc<Vec<TargetEncoding>>,
+}
+
+impl BinnedRows<'_> {
+    fn into_owned(self) -> BinnedRows<'static> {
+        let Self { train, valid, encoded, input_rows } = self;
+        let valid = valid.map(EvalSet::into_owned);
+        BinnedRows { train: train.into_owned(), valid, encoded, input_rows }
+    }
 }
 
 impl Run<'_> {
     pub(super) fn fit(
         self,
-        recipe: &Recipe,
+        config: &Configuration,
         train: &Task<'_>,
         valid: Option<&Task<'_>>,
     ) -> Result<Fit> {
-        let params = recipe.params.ignoring(recipe.features(Seen::Never).map(FeatureRef::from));
-        let encoding = match self.plan.continuing {
-            Some(model) => Encoding::of_model(model, train, params.seed(), &self.plan),
-            None => Encoding::of_recipe(recipe, train, &self.plan),
-        };
-        let Some(encoding) = encoding.map_err(|error| train.relocated(error))? else {
-            return self.boost(&params, train, valid);
-        };
-        let params = params.ignoring(encoding.replaced().map(FeatureRef::from));
-        let rows = encoding.for_training(train).map_err(|error| train.relocated(error))?;
-        let valid =
-            valid.map(|valid| encoding.for_scoring(valid).map_err(|error| in_valid(valid, error)));
-        let plain = self.plan.continuing.map(without_statistics).transpose()?;
-        let run = Run { plan: Plan { continuing: plain.as_ref(), ..self.plan }, ..self };
-        let fit = run.boost(&params, &rows, valid.transpose()?.as_ref())?;
-        drop(rows);
-        let mut parts = fit.model.into_parts();
-        parts.statistics = encoding.into_statistics();
-        Ok(Fit { model: Model::new(parts)?, ..fit })
+        let boost = |rows: BinnedRows<'_>| Ok((self.boost(config, &rows)?, rows.encoded));
+        let (fit, encoded) = self.with_bins(config, train, valid, boost)?;
+        with_statistics(fit, encoded)
     }
 
-    fn boost(self, params: &Params, train: &Task<'_>, valid: Option<&Task<'_>>) -> Result<Fit> {
-        let Self { plan, pace, stage } = self;
-        let collective = plan.collective();
-        let own_train = train.share(collective)?;
-        let own_valid = valid.map(|valid| valid.share(collective)).transpose()?.flatten();
-        let (train, valid) = (own_train.as_ref().unwrap_or(train), own_valid.as_ref().or(valid));
+    /// Bins the rows for any configurations that [bin alike](Configuration::binning).
+    pub(super) fn bin(
+        self,
+        config: &Configuration,
+        train: &Task<'_>,
+        valid: &Task<'_>,
+    ) -> Result<BinnedRows<'static>> {
+        self.with_bins(config, train, Some(valid), |rows| Ok(rows.into_owned()))
+    }
 
-        let mut trainer = Trainer::new(params).collective(collective);
-        trainer = plan.memory.cloned().into_iter().fold(trainer, Trainer::memory_limit);
-        trainer = plan.checkpoint.into_iter().fold(trainer, Trainer::checkpoint);
-        trainer = plan.device.into_iter().fold(trainer, Trainer::device);
-        trainer = plan.continuing.into_iter().fold(trainer, Trainer::continuing);
-        if let Some(patience) = pace.patience.filter(|_| !pace.keeps_all) {
-            trainer = trainer.early_stopping(patience);
-        }
+    pub(super) fn fit_binned(self, config: &Configuration, rows: &BinnedRows<'_>) -> Result<Fit> {
+        let fit = train::run(&config.params, &self.plan.options(), || self.boost(config, rows))?;
+        with_statistics(fit, rows.encoded.clone())
+    }
+
+    fn with_bins<T: Send>(
+        self,
+        config: &Configuration,
+        train: &Task<'_>,
+        valid: Option<&Task<'_>>,
+        visit: impl FnOnce(BinnedRows<'_>) -> Result<T> + Send,
+    ) -> Result<T> {
+        let plan = &self.plan;
+        train::run(&config.params, &plan.options(), || {
+            let encoding = match plan.continuing {
+                Some(model) => TargetEncoder::of_model(model, train, &config.params, plan),
+                None => TargetEncoder::of_config(config, train, plan),
+            };
+            let Some(encoding) = encoding.map_err(|error| train.relocated(error))? else {
+                return self.bin_shares(config, train, valid, Encoded::default(), visit);
+            };
+            let rows = encoding.for_training(train).map_err(|error| train.relocated(error))?;
+            let valid = valid
+                .map(|valid| encoding.for_scoring(valid).map_err(|error| in_valid(valid, error)));
+            let plain = plan.continuing.map(without_statistics).transpose()?;
+            let run = Run { plan: Plan { continuing: plain.as_ref(), ..*plan }, ..self };
+            let valid = valid.transpose()?;
+            let encoded = Encoded { replaced: encoding.replaced, statistics: encoding.statistics };
+            run.bin_shares(config, &rows, valid.as_ref(), encoded, visit)
+        })
+    }
+
+    fn bin_shares<T>(
+        self,
+        config: &Configuration,
+        train: &Task<'_>,
+        valid: Option<&Task<'_>>,
+        encoded: Encoded,
+        visit: impl FnOnce(BinnedRows<'_>) -> Result<T>,
+    ) -> Result<T> {
+        let options = self.plan.options();
+        let own_train = train.share(options.collective)?;
+        let own_valid = valid.map(|valid| valid.share(options.collective)).transpose()?.flatten();
+        let train = own_train.as_ref().unwrap_or(train);
+        let valid = own_valid.as_ref().or(valid);
+        let input_rows = [train.input_rows(), valid.map(Task::input_rows).unwrap_or_default()];
+
+        let mut trainer = self.trainer(&config.params, options.clone());
         if let Some(valid) = valid {
             trainer = trainer.watch(VALID, &valid.dataset);
         }
-        let (on_round, rounds) = (plan.on_round, pace.patience.is_none().then_some(pace.rounds));
-        trainer = trainer.on_round(move |&round| {
-            on_round.inspect(|on_round| on_round(Progress { fold: None, stage, round, rounds }));
-            let has_levelled =
-                round.history.last().map_or(pace.keeps_all, |curve| pace.has_levelled(curve));
-            if has_levelled { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
-        });
-        trainer.fit(&train.dataset, pace.rounds).map_err(|error| match (error, valid) {
-            (Error::EvalSet { source, .. }, Some(valid)) => in_valid(valid, *source),
-            (error, _) => train.relocated(error),
-        })
+        let bins = || {
+            let train = Binned::new(&trainer, &train.dataset, self.schedule.rounds)?;
+            let valid = valid.map(|valid| EvalSet::new(&options, &train, VALID, &valid.dataset));
+            Ok((valid.transpose()?, train))
+        };
+        let (valid, train) = bins().map_err(|error| relocated(error, &input_rows))?;
+        visit(BinnedRows { train, valid, encoded, input_rows })
     }
+
+    fn boost(self, config: &Configuration, rows: &BinnedRows<'_>) -> Result<Fit> {
+        let Self { plan, schedule, stage } = self;
+        let params = config.params.ignoring(config.features(CategoryMode::Ignored));
+        let params = params.replacing(rows.encoded.replaced.clone());
+        let rounds = schedule.early_stopping.is_none().then_some(schedule.rounds);
+        let mut trainer = self.trainer(&params, plan.options()).try_on_round(move |&round| {
+            let progress = Progress { fold: None, stage, round, rounds };
+            if let Some(on_round) = plan.on_round {
+                on_round(progress);
+            }
+            plan.callback.map_or(Ok(ControlFlow::Continue(())), |callback| callback(progress))
+        });
+        let fit = trainer.boost(&rows.train, rows.valid.as_slice(), schedule.rounds);
+        fit.map_err(|error| relocated(error, &rows.input_rows))
+    }
+
+    fn trainer<'t>(&self, params: &'t Params, options: Options<'t>) -> Trainer<'t> {
+        let mut trainer = Trainer::with_options(params, options);
+        trainer.early_stopping = self.schedule.early_stopping;
+        trainer
+    }
+}
+
+fn with_statistics(fit: Fit, encoded: Encoded) -> Result<Fit> {
+    if encoded.statistics.is_empty() {
+        return Ok(fit);
+    }
+    let mut parts = fit.model.into_parts();
+    parts.statistics = Arc::unwrap_or_clone(encoded.statistics);
+    Ok(Fit { model: Model::new(parts)?, ..fit })
 }
 
 /// The model that takes the derived features as given.
@@ -84,6 +166,13 @@ fn without_statistics(model: &Model) -> Result<Model> {
     Ok(Model::new(parts)?)
 }
 
+fn relocated(error: Error, [train, valid]: &[InputRows; 2]) -> Error {
+    match error {
+        Error::EvalSet { source, .. } => in_set(VALID, valid.relocated(*source)),
+        other => train.relocated(other),
+    }
+}
+
 pub(super) fn in_valid(valid: &Task<'_>, error: Error) -> Error {
-    Error::EvalSet { name: VALID.to_owned(), source: valid.relocated(error).into() }
+    in_set(VALID, valid.relocated(error))
 }

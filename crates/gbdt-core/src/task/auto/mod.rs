@@ -1,104 +1,199 @@
 //! Training that chooses from the data whatever the user left open. docs/defaults.md has the why.
 //!
-//! A [`survey`] finds ids and many-valued categories. A [`search`] then tries [`recipe`]s, which a
-//! [`judge`] scores on held-out rows at a quick [`pace`]. The best is trained slowly on all rows.
+//! A [`survey`] finds ids and many-valued categories. A [`search`] then tries [`configuration`]s,
+//! which a [`validator`] scores on held-out rows at a quick [`schedule`]. The best is trained slowly
+//! on all rows.
 //!
 //! Invariant: every choice follows from the rows in their order and from exact scores, so it is the
 //! same on any device, page size and rank count.
 
-mod encoding;
+mod configuration;
 mod fit;
-mod judge;
-mod pace;
-mod recipe;
-mod room;
+mod memory;
+mod schedule;
 mod search;
 mod survey;
-mod tally;
+mod target_encoding;
+mod target_sums;
+mod validator;
 
-use super::{Plan, Stage, Task, TaskError, Trained, Validation};
-use crate::{Error, Params};
+use super::{Plan, Scheme, Stage, Task, TaskError, Trained, Valid, Validation};
+use crate::data::fingerprint;
+use crate::train::ranks;
+use crate::{Error, Objective, Params};
+use configuration::Configuration;
 use fit::Run;
-use judge::Judge;
-use pace::Pace;
-use recipe::Recipe;
-use survey::Survey;
+use schedule::Schedule;
+pub(super) use survey::Survey;
+use validator::Validator;
 
 impl Task<'_> {
-    /// Trains a model of this task's objective, unless `params` name another for a continued model.
+    /// Trains a model of this task's objective. Rows of weight 0 are left out first.
     ///
     /// # Errors
     /// When the rows hold a bad value, do not suit the parameters, or cannot be divided as asked.
+    /// The parameters may name another objective than the task's only for a continued model.
     pub fn train(&self, params: &Params, plan: &Plan<'_>) -> Result<Trained, TaskError> {
-        let asked = params.objective().filter(|_| plan.continuing.is_some());
-        let params =
-            params.to_builder().objective(asked.unwrap_or(&self.objective).clone()).build()?;
-        let pool = rayon::ThreadPoolBuilder::new().num_threads(params.threads()).build();
-        let trained = pool
-            .map_err(|error| Error::from(error).into())
-            .and_then(|pool| pool.install(|| self.without_ids(&params, plan)));
-        trained.inspect_err(|error| plan.collective().abort(&error.to_string()))
+        plan.run(params, || {
+            let params = self.with_objective(params, plan)?;
+            self.check_that_ranks_hold_all(plan)?;
+            let weighted = self.without_weightless_rows()?;
+            let trained = weighted.as_ref().unwrap_or(self).train_without_ids(&params, plan)?;
+            Ok(trained.with_scores_recorded()?)
+        })
     }
 
-    fn without_ids(&self, params: &Params, plan: &Plan<'_>) -> Result<Trained, TaskError> {
-        let survey = match plan.continuing {
-            None => Survey::new(self, params).map_err(|error| self.relocated(error))?,
-            Some(_) => Survey::default(),
+    fn with_objective(&self, params: &Params, plan: &Plan<'_>) -> Result<Params, Error> {
+        let asked = params.objective();
+        let objective = asked.filter(|_| plan.continuing.is_some()).unwrap_or(&self.objective);
+        let clash = |asked: &Objective| match asked.name() == objective.name() {
+            true => Error::ObjectiveClash {
+                task: format!("{objective:?}"),
+                params: format!("{asked:?}"),
+            },
+            false => {
+                Error::ObjectiveClash { task: objective.name().into(), params: asked.name().into() }
+            }
         };
-        let rest = (!survey.ids.is_empty()).then(|| self.without(&survey.ids)).transpose()?;
-        let task = rest.as_ref().unwrap_or(self);
-        let recipe = Recipe::new(task, params, &survey.many_valued)?;
-        room::check(task, &recipe, &survey.categories, plan)?;
-        let mut trained = task.follow(recipe, plan)?;
-        trained.choices.ids = survey.ids;
-        Ok(trained)
-    }
-
-    fn follow(&self, mut recipe: Recipe, plan: &Plan<'_>) -> Result<Trained, TaskError> {
-        let mut pace = Pace::asked(plan);
-        if plan.valid.is_none() && pace.patience.is_none() {
-            return self.on_all_rows(&recipe, plan, pace.rounds, None);
+        if let Some(asked) = asked.filter(|asked| asked.name() != objective.name()) {
+            return Err(clash(asked));
         }
-        let Some(judge) = Judge::new(self, plan, recipe.params.seed())? else {
-            return self.on_all_rows(&recipe, plan, pace::unchosen(plan), None);
+        let params = params.to_builder().objective(objective.clone()).build()?;
+        let objective = params.objective().expect("it was just set");
+        match (asked, objective, self.classes()) {
+            (_, &Objective::Softmax { classes }, Some(names))
+                if classes > 0 && classes != names.len() =>
+            {
+                let expected = format!("{}, as the labels have, or leave it out", names.len());
+                Err(Error::BadParam { name: "num_class", value: classes.to_string(), expected })
+            }
+            (None | Some(Objective::Softmax { classes: 0 }), _, _) => Ok(params),
+            (Some(asked), _, _) if asked != objective => Err(clash(asked)),
+            _ => Ok(params),
+        }
+    }
+
+    /// Ranks that each passed their own share would silently train on a part of the rows.
+    fn check_that_ranks_hold_all(&self, plan: &Plan<'_>) -> Result<(), Error> {
+        if plan.collective().ranks() == 1 {
+            return Ok(());
+        }
+        let labels = fingerprint(self.dataset.targets().labels().into(), 0);
+        ranks::agree(&(self.rows(), labels), plan.collective()).map_err(|error| match error {
+            Error::RanksDisagree { rank } => Error::PartialTask { rank },
+            other => other,
+        })
+    }
+
+    /// They would still move hold-outs, samples and counts of categories.
+    fn without_weightless_rows(&self) -> Result<Option<Task<'static>>, Error> {
+        match self.dataset.targets().weighted_rows() {
+            Some(rows) if rows.is_empty() => Err(Error::NoWeight),
+            rows => rows.map(|rows| self.select(&rows)).transpose(),
+        }
+    }
+
+    fn train_without_ids(&self, params: &Params, plan: &Plan<'_>) -> Result<Trained, TaskError> {
+        let Survey { mut ids, many_valued, categories } = Survey::new(self, params, plan)?;
+        loop {
+            plan.options().check_cancelled()?;
+            let rest = (!ids.is_empty()).then(|| self.without(&ids)).transpose()?;
+            let task = rest.as_ref().unwrap_or(self);
+            let config = Configuration::new(task, params, &many_valued)?;
+            memory::check(task, &config, &categories, plan)?;
+            if let Some(name) = task.useless_serial_number(&config, plan)? {
+                ids.push(name);
+                continue;
+            }
+            let mut trained = task.train_as(config, plan)?;
+            trained.choices.ids = ids;
+            return Ok(trained);
+        }
+    }
+
+    /// The name of a serial number that does not help to predict rows of other numbers.
+    fn useless_serial_number(
+        &self,
+        config: &Configuration,
+        plan: &Plan<'_>,
+    ) -> Result<Option<String>, TaskError> {
+        if !(may_search(&config.params, plan) && config.params.may_drop_features()) {
+            return Ok(None);
+        }
+        let Some(feature) = self.serial_number()? else { return Ok(None) };
+        let valid = plan.valid.filter(|valid| matches!(valid, Valid::Rows(_)));
+        let plan = Plan { scheme: Some(Scheme::BySerialNumber), valid, ..*plan };
+        let Some(validator) = Validator::new(self, &plan, config.params.seed())? else {
+            return Ok(None);
+        };
+        let is_useless = search::is_useless(&validator, config, feature)?;
+        Ok(is_useless.then(|| config.schema.fields()[feature].name.clone()))
+    }
+
+    fn train_as(&self, mut config: Configuration, plan: &Plan<'_>) -> Result<Trained, TaskError> {
+        let mut schedule = Schedule::asked(plan);
+        if plan.early_stopping.is_none()
+            && plan.rounds.is_none()
+            && !has_metric(&config.params, plan)
+        {
+            schedule = Schedule::exactly(schedule::fallback_rounds(plan));
+        }
+        if plan.valid.is_none() && schedule.early_stopping.is_none() {
+            return self.train_on_all_rows(&config, plan, schedule.rounds, None);
+        }
+        let Some(validator) = Validator::new(self, plan, config.params.seed())? else {
+            return self.train_on_all_rows(&config, plan, schedule::fallback_rounds(plan), None);
         };
 
-        if recipe.params.are_ours() && plan.rounds.is_none() && plan.continuing.is_none() {
-            let best = search::best(&judge, &recipe)?;
-            let params = best.recipe.params.with_rate(recipe.params.settings.learning_rate);
-            recipe = Recipe { params, ..best.recipe.clone() };
-            if recipe.params.may_choose_rate() && best.is_defined() {
-                let (rate, rounds) = pace::slowed(&best, self.rows());
-                recipe.params = recipe.params.with_rate(rate);
+        if may_search(&config.params, plan) {
+            let best = search::best(&validator, &config)?;
+            let params = best.config.params.with_rate(config.params.settings.learning_rate);
+            config = Configuration { params, ..best.config.clone() };
+            if config.params.may_choose_rate() && best.is_defined() {
+                let (rate, rounds) = schedule::slowed(&best, plan, self.rows());
+                config.params = config.params.with_rate(rate);
                 if plan.valid.is_none() && plan.early_stopping.is_none() {
-                    return self.on_all_rows(&recipe, plan, rounds, Some(judge.validation(best)?));
+                    let validation = validator.validation(best)?;
+                    return self.train_on_all_rows(&config, plan, rounds, Some(validation));
                 }
-                pace = pace.around(rounds, rate, plan);
+                schedule = Schedule::around(rounds, rate, plan);
             }
         }
 
         let stage = if plan.valid.is_some() { Stage::Training } else { Stage::Choosing };
-        let trial = judge.try_out(recipe.clone(), pace, stage)?;
+        let trial = validator.try_out(config.clone(), schedule, stage)?;
         if plan.valid.is_some() {
-            let (model, rows) = (trial.model().clone(), trial.trained_rows);
-            return Ok(recipe.trained(model, rows, Some(judge.validation(trial)?)));
+            let (model, rows) = (trial.model().clone(), validator.trained_rows());
+            return Ok(config.trained(model, rows, Some(validator.validation(trial)?)));
         } else if !trial.is_defined() {
-            return self.on_all_rows(&recipe, plan, pace::unchosen(plan), None);
+            drop(validator);
+            return self.train_on_all_rows(&config, plan, schedule::fallback_rounds(plan), None);
         }
         let rounds = trial.rounds;
-        self.on_all_rows(&recipe, plan, rounds, Some(judge.validation(trial)?))
+        self.train_on_all_rows(&config, plan, rounds, Some(validator.validation(trial)?))
     }
 
-    fn on_all_rows(
+    fn train_on_all_rows(
         &self,
-        recipe: &Recipe,
+        config: &Configuration,
         plan: &Plan<'_>,
         rounds: usize,
         validation: Option<Validation>,
     ) -> Result<Trained, TaskError> {
-        let run = Run { plan: *plan, pace: Pace::exactly(rounds), stage: Stage::Training };
-        let fit = run.fit(recipe, self, None)?;
+        let run = Run { plan: *plan, schedule: Schedule::exactly(rounds), stage: Stage::Training };
+        let fit = run.fit(config, self, None)?;
         let validation = validation.map(|scored| Validation { retrained: true, ..scored });
-        Ok(recipe.trained(fit.model, self.rows(), validation))
+        Ok(config.trained(fit.model, self.rows(), validation))
     }
+}
+
+fn has_metric(params: &Params, plan: &Plan<'_>) -> bool {
+    let named = params.objective().map(|objective| params.metrics(objective));
+    !(named.unwrap_or_default().is_empty() && plan.metrics.is_empty())
+}
+
+/// Whether settings other than the rounds are chosen too.
+fn may_search(params: &Params, plan: &Plan<'_>) -> bool {
+    let is_open = params.are_ours() && plan.rounds.is_none() && plan.continuing.is_none();
+    is_open && has_metric(params, plan)
 }

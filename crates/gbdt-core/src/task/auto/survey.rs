@@ -7,17 +7,16 @@ use foldhash::HashMap;
 use rayon::prelude::*;
 
 use crate::data::{check_features, column};
-use crate::task::Task;
+use crate::task::serial::FEWEST_IDS;
+use crate::task::{Plan, Task};
 use crate::{Features, Params, Result};
 
 /// In an id or free text, no more than this share of the cells has a value that recurs.
 const MOST_RECURRING: f64 = 0.1;
-/// A few rows have different values in any column.
-const FEWEST_IDS: usize = 20;
 
 #[derive(Default)]
-pub(super) struct Survey {
-    pub(super) ids: Vec<String>,
+pub(in crate::task) struct Survey {
+    pub(in crate::task) ids: Vec<String>,
     /// The categorical features of more than `max_cat_to_split` categories, the most first.
     pub(super) many_valued: Vec<String>,
     /// How many each of those has.
@@ -25,9 +24,13 @@ pub(super) struct Survey {
 }
 
 impl Survey {
-    /// Sparse rows are taken as they are.
-    pub(super) fn new(task: &Task<'_>, params: &Params) -> Result<Self> {
-        let (schema, limit) = (task.dataset.schema()?, params.settings.max_cat_to_split);
+    /// Sparse rows are taken as they are, and so are those for a continued model.
+    pub(in crate::task) fn new(task: &Task<'_>, params: &Params, plan: &Plan<'_>) -> Result<Self> {
+        if plan.continuing.is_some() || matches!(task.dataset.features(), Features::Sparse(_)) {
+            return Ok(Self::default());
+        }
+        let schema = task.dataset.schema()?;
+        let limit = params.settings.max_cat_to_split;
         let ignored = params.settings.ignored_features.iter().map(|feature| feature.find(&schema));
         let ignored = ignored.collect::<Result<Vec<_>>>()?;
         let may_be_id = |field: &Field| match field.kind {
@@ -43,12 +46,13 @@ impl Survey {
         let fields = schema.fields().iter().enumerate().filter(|(at, _)| !ignored.contains(at));
         let suspects = fields.filter(|(_, field)| may_be_id(field) || may_be_many(field));
         let mut counts = Vec::from_iter(suspects.map(|(at, field)| (at, field, Counts::default())));
-        if counts.is_empty() || matches!(task.dataset.features(), Features::Sparse(_)) {
+        if counts.is_empty() {
             return Ok(Self::default());
         }
         // The trainer may never see these columns, so it cannot be left to check them.
         task.dataset.features.for_each_batch(|first, batch| {
-            check_features(batch, &schema, first)?;
+            plan.options().check_cancelled_if_alone()?;
+            check_features(batch, &schema, first).map_err(|error| task.relocated(error))?;
             counts.par_iter_mut().for_each(|(at, _, counts)| counts.add(&column(batch, *at)));
             Ok(())
         })?;

@@ -58,10 +58,10 @@ impl Budget {
             most_cells: Cells::at_most(&schema, trainer.params.settings.max_bin),
             most_model: needs.most_model(rounds),
             unseen_model: trainer
-                .patience
+                .early_stopping
                 .map_or(UNSEEN_MODEL_BYTES, |_| UNSEEN_STOPPING_MODEL_BYTES),
             needs,
-            is_gpu: trainer.device.is_gpu(),
+            is_gpu: trainer.options.device.is_gpu(),
         })
     }
 

@@ -101,9 +101,9 @@ impl Needs {
             names.flatten().fold((0, 0), |(n, sum), name| (n + 1, sum + name.len()));
         // Writing a model holds its names three times, as a checkpoint does to tell its fit.
         let saving = 3 * (text + 3 * levels + 40 * schema.len());
-        let recording = trainer.checkpoint.map_or(0, |_| saving);
+        let recording = trainer.options.checkpoint.map_or(0, |_| saving);
         // A continued model is copied twice and laid out for scoring, and so are its names.
-        let earlier = trainer.earlier.map_or(0, |model| {
+        let earlier = trainer.options.continuing.map_or(0, |model| {
             3 * model.trees().map(tree_bytes).sum::<usize>()
                 + 2 * text
                 + 80 * levels
@@ -126,7 +126,12 @@ impl Needs {
             columns: schema.len(),
             is_sparse: matches!(rows.features(), Features::Sparse(_)),
             threads,
-            trees: Trees::new(trainer, schema, rows.rows() * trainer.collective.ranks(), outputs),
+            trees: Trees::new(
+                trainer,
+                schema,
+                rows.rows() * trainer.options.collective.ranks(),
+                outputs,
+            ),
             cells: Cells::default(),
         }
     }
@@ -248,12 +253,12 @@ pub(super) fn tree_bytes(tree: &Tree) -> usize {
 }
 
 fn objective<'t>(trainer: &'t Trainer<'_>) -> Option<&'t Objective> {
-    trainer.params.objective().or(trainer.earlier.map(|model| model.objective()))
+    trainer.params.objective().or(trainer.options.continuing.map(|model| model.objective()))
 }
 
 fn outputs(trainer: &Trainer<'_>, rows: &Dataset<'_>) -> usize {
     let labels = rows.targets().labels();
-    match (trainer.objective, objective(trainer)) {
+    match (trainer.options.objective, objective(trainer)) {
         (Some(custom), None) => custom.outputs(labels.ncols()),
         (_, Some(Objective::Softmax { classes: 0 })) => {
             usize::from(labels.fold(0, |most, &label| most.max(label as u16))) + 1
@@ -283,7 +288,7 @@ fn loss_bytes(trainer: &Trainer<'_>, outputs: usize) -> usize {
     // A loss on the host takes a copy of the margins and gives a pair for each.
     let on_host = 3 * margins;
     match objective(trainer) {
-        _ if trainer.objective.is_some() => on_host,
+        _ if trainer.options.objective.is_some() => on_host,
         Some(Objective::Softmax { .. }) => 8,
         Some(Objective::Cox) => on_host + 32,
         Some(Objective::Aft { .. } | Objective::Rank(_)) => on_host + 8,

@@ -44,9 +44,8 @@ fn a_rows_own_label_never_reaches_its_statistics() {
 #[test]
 fn ids_and_free_text_are_left_out_and_not_asked_for_again() {
     let draws = Draws { seed: 0, rows: 400 };
-    let plain = || {
-        Table::builder().numbers("x", draws.noise(0)).numbers("day", draws.each(|row| row as f32))
-    };
+    let plain =
+        || Table::builder().numbers("x", draws.noise(0)).numbers("day", draws.codes(5, 100_000));
     let labelled = |table: boskage_tensor_core::TableBuilder| {
         table.numbers("y", draws.noise(0)).build().unwrap()
     };

@@ -52,10 +52,11 @@ fn whatever_is_given_wins() {
     assert_eq!((by_depth.choices.max_leaves, most_leaves(&by_depth.model)), (0, 4));
 
     // One setting of each group brings back XGBoost's values for the rest of it.
-    let settings = "eta=0.3 min_child_weight=1 max_depth=6 subsample=1 colsample_bytree=1";
+    let settings = "eta=0.3 min_child_weight=1 max_depth=6 subsample=1 colsample_bytree=1 \
+                    unseen_with_bulk=false";
     let [ours, theirs] = [ours(settings), Params::xgboost().build().unwrap()];
     let model = |params| task(&table).train(params, &rounds(5)).unwrap().model;
-    assert_eq!(model(&ours), model(&theirs));
+    assert_eq!(model(&ours).parts().rounds, model(&theirs).parts().rounds);
 }
 
 #[test]

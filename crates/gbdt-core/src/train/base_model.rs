@@ -9,40 +9,50 @@ use boskage_tensor_core::{Field, Kind, Schema};
 use ndarray::Array2;
 
 use crate::model::{Columns, ModelParts};
-use crate::{Dataset, Error, Features, Model, Objective, Result};
+use crate::{Collective, Dataset, Error, Features, Model, Objective, Result};
 
-/// The model that training adds to, and what it makes of the training rows.
-pub(super) struct Earlier {
+/// The model that training adds to.
+pub(super) struct BaseModel {
     /// As the user gave it.
     pub(super) given: Model,
-    /// With the names and any new categories of the training rows.
+    /// With the names and any new categories of the training rows, and without its label origins.
     pub(super) model: Model,
-    pub(super) margins: Array2<f32>,
 }
 
 fn refusal(reason: impl Into<String>) -> Error {
     Error::CannotContinue { reason: reason.into() }
 }
 
-impl Earlier {
-    pub(super) fn new(given: &Model, rows: &Dataset<'_>) -> Result<Self> {
+impl BaseModel {
+    pub(super) fn new(
+        given: &Model,
+        rows: &Dataset<'_>,
+        collective: &dyn Collective,
+    ) -> Result<Self> {
         let mut parts = given.parts().clone();
         if !parts.zero_is_missing.is_empty() {
             return Err(refusal("it takes zeros for missing values (LightGBM's zero_as_missing)"));
         }
         if !parts.statistics.is_empty() {
-            return Err(refusal(
-                "it has statistics of categories, which only a `Task` can carry on",
-            ));
+            return Err(refusal("it has target encodings, which only a `Task` can carry on"));
         }
         if parts.link != parts.objective.link() {
             return Err(refusal(format!("no objective here has its link, {:?}", parts.link)));
         }
-        parts.schema = joint_schema(given, rows)?;
+        rows.widen(&mut parts, collective)?;
+        if parts.positions.is_none() {
+            parts.schema = joint_schema(given, rows)?;
+        }
         parts.columns = joint_columns(&parts.columns, &rows.columns)?;
         parts.best_rounds = None;
-        let model = Model::new(parts)?;
-        Ok(Self { given: given.clone(), margins: rows.margins(&model)?, model })
+        parts.held_out = None;
+        parts.label_origins.clear();
+        Ok(Self { given: given.clone(), model: Model::new(parts)? })
+    }
+
+    /// The first margins of these rows.
+    pub(super) fn margins(&self, rows: &Dataset<'_>) -> Result<Array2<f32>> {
+        rows.margins(&self.model)
     }
 
     /// The model's contents, to be trained on under `objective`. `asked` are the intercepts that
@@ -74,7 +84,7 @@ impl Earlier {
     }
 }
 
-/// The model's features. Categories that only the rows have follow its own, whose codes stay.
+/// The model's features, each with its whole rule. Categories that only the rows have follow its own, whose codes stay.
 pub(crate) fn joint_schema(model: &Model, rows: &Dataset<'_>) -> Result<Schema> {
     let (given, features) = (rows.schema()?, rows.features());
     let header: Vec<&String> = given.fields().iter().map(|field| &field.name).collect();

@@ -1,58 +1,60 @@
-//! Whether a memory limit has room for the tables that are built between fits.
+//! Whether a memory limit allows for the target encodings that are built between fits.
 
 use std::cmp::Reverse;
 
 use boskage_tensor_core::{Kind, Schema};
 
-use super::pace::Pace;
-use super::recipe::{Recipe, Seen};
+use super::configuration::{CategoryMode, Configuration};
+use super::fit::VALID;
+use super::schedule::Schedule;
 use super::search::MOST_COMBINATIONS;
-use super::tally::{FOLDS, Goals};
+use super::target_sums::{EncodedTargets, FOLDS};
 use crate::task::{Plan, Task, Valid};
 use crate::{Result, Trainer};
 
-/// An entry is a category in a fold. These are its bytes, and those for each goal, while it is
-/// tallied and then in the tables.
-const TALLY_BYTES: [usize; 2] = [70, 12];
+/// An entry is a category in a fold. These are its bytes, and those for each target, while it is
+/// summed and then in the tables.
+const SUMMING_BYTES: [usize; 2] = [70, 12];
 const TABLE_BYTES: [usize; 2] = [20, 6];
-/// Under a limit no more entries are tallied in one pass, unless a single statistic has more.
+/// Under a limit no more entries are summed in one pass, unless a single statistic has more.
 const ENTRIES_TOGETHER: usize = 1 << 18;
 /// The copies that a hold-out makes of a row's label and place.
 const HELD_OUT_BYTES: usize = 16;
 
-/// Refuses a limit before the first tally, which the trainer would only see once it was made.
+/// Refuses a limit before the first sums are taken, which the trainer would only see afterwards.
 /// `categories` counts those of each many-valued feature.
 pub(super) fn check(
     task: &Task<'_>,
-    recipe: &Recipe,
+    config: &Configuration,
     categories: &[usize],
     plan: &Plan<'_>,
 ) -> Result<()> {
-    let has_statistics = recipe.features(Seen::AsStatistics).next().is_some();
+    let has_statistics = config.features(CategoryMode::TargetEncoded).next().is_some();
     let Some(limit) = plan.memory.filter(|_| has_statistics) else { return Ok(()) };
-    let (rows, pace) = (task.rows(), Pace::asked(plan));
+    let (rows, schedule) = (task.rows(), Schedule::asked(plan));
     let mut all = Vec::from_iter(categories.iter().map(|&count| entries(count, rows)));
-    if recipe.params.are_ours() && plan.rounds.is_none() {
-        all.append(&mut largest_crosses(recipe, categories, rows));
+    if config.params.are_ours() && plan.rounds.is_none() {
+        all.append(&mut largest_crosses(config, categories, rows));
     }
-    let (sum, goals): (usize, _) = (all.iter().sum(), Goals::new(task).len());
-    let tallied = all.into_iter().fold(sum.min(ENTRIES_TOGETHER), usize::max);
-    let bytes = |[entry, goal]: [usize; 2]| entry + goal * goals;
-    let holds_out = pace.patience.is_some() || matches!(plan.valid, Some(Valid::Share(_)));
-    let tables = tallied * bytes(TALLY_BYTES) + sum * bytes(TABLE_BYTES);
+    let (sum, targets): (usize, _) = (all.iter().sum(), EncodedTargets::new(task).len());
+    let summed = all.into_iter().fold(sum.min(ENTRIES_TOGETHER), usize::max);
+    let bytes = |[entry, target]: [usize; 2]| entry + target * targets;
+    let holds_out =
+        schedule.early_stopping.is_some() || matches!(plan.valid, Some(Valid::Share(_)));
+    let tables = summed * bytes(SUMMING_BYTES) + sum * bytes(TABLE_BYTES);
     let beside = tables + if holds_out { HELD_OUT_BYTES * rows } else { 0 };
 
     let share = task.share(plan.collective())?;
-    let mut trainer = Trainer::new(&recipe.params).collective(plan.collective());
-    trainer = pace.patience.into_iter().fold(trainer, Trainer::early_stopping);
+    let mut trainer = Trainer::with_options(&config.params, plan.options());
+    trainer.early_stopping = schedule.early_stopping;
     if let Some(Valid::Rows(valid)) = plan.valid {
-        trainer = trainer.watch("valid", &valid.dataset);
+        trainer = trainer.watch(VALID, &valid.dataset);
     }
-    limit.admit(&trainer, &share.as_ref().unwrap_or(task).dataset, pace.rounds, beside)
+    limit.admit(&trainer, &share.as_ref().unwrap_or(task).dataset, schedule.rounds, beside)
 }
 
 /// How many of the first statistics, by their sources, share a pass under a limit.
-pub(super) fn tallied_together(statistics: &[Vec<u32>], inputs: &Schema, rows: usize) -> usize {
+pub(super) fn summed_together(statistics: &[Vec<u32>], inputs: &Schema, rows: usize) -> usize {
     let levels = |&source: &u32| match &inputs.fields()[source as usize].kind {
         Kind::Category(levels) => levels.len(),
         _ => rows,
@@ -70,10 +72,10 @@ fn entries(categories: usize, rows: usize) -> usize {
 }
 
 /// The entries of the largest crosses that a search may try together.
-fn largest_crosses(recipe: &Recipe, many: &[usize], rows: usize) -> Vec<usize> {
-    let settings = &recipe.params.settings;
-    let others = recipe.schema.fields().iter().enumerate();
-    let others = others.filter(|(at, _)| recipe.many_valued.iter().all(|(many, _)| many != at));
+fn largest_crosses(config: &Configuration, many: &[usize], rows: usize) -> Vec<usize> {
+    let settings = &config.params.settings;
+    let others = config.schema.fields().iter().enumerate();
+    let others = others.filter(|(at, _)| config.many_valued.iter().all(|(many, _)| many != at));
     let few = others.filter_map(|(_, field)| match &field.kind {
         Kind::Category(levels) => Some(levels.len().min(settings.max_cat_to_split)),
         Kind::Code => Some(settings.max_cat_to_split),
@@ -85,8 +87,11 @@ fn largest_crosses(recipe: &Recipe, many: &[usize], rows: usize) -> Vec<usize> {
         Vec::from_iter(pairs.map(|(at, other)| rows.min(many[at].saturating_mul(other))));
     crosses
         .sort_unstable_by_key(|&combinations| (Reverse(entries(combinations, rows)), combinations));
-    let mut room = MOST_COMBINATIONS;
-    crosses
-        .retain(|&combinations| room.checked_sub(combinations).map(|rest| room = rest).is_some());
+    let mut left = MOST_COMBINATIONS;
+    crosses.retain(|&combinations| {
+        let fits = combinations <= left;
+        left -= if fits { combinations } else { 0 };
+        fits
+    });
     crosses.into_iter().take(settings.max_crosses).map(|count| entries(count, rows)).collect()
 }

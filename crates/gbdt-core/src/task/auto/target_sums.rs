@@ -1,0 +1,226 @@
+//! The sums behind a target encoding: the labels by category, apart for each fold of the rows.
+//!
+//! Invariant: no row's label has a part in the statistics that the row is trained with. Sums run in
+//! row order, so they do not depend on batches or threads.
+
+use std::cmp::Reverse;
+
+use boskage_tensor_core::random::Key;
+use foldhash::HashMap;
+
+use crate::model::{Lookup, TargetEncoding};
+use crate::task::Task;
+use crate::train::centring::exact_label;
+use crate::{Objective, Targets};
+
+pub(super) const FOLDS: u64 = 5;
+/// A category's mean is drawn towards that of all rows as if by this many of them.
+const PRIOR_ROWS: f64 = 3.0;
+/// Each costs a feature for every statistic.
+const MOST_TARGETS: usize = 8;
+/// From this many training rows whose category is missing or new to their fold, the trees learn
+/// what such a category means.
+const TELLING_UNSEEN_ROWS: f64 = 20.0;
+
+/// Which fold each row is in. All rows of a group are in one.
+pub(super) struct Folds {
+    key: Key,
+    group_ends: Option<Vec<usize>>,
+}
+
+impl Folds {
+    pub(super) fn new(task: &Task<'_>, seed: u64) -> Self {
+        let key = Key::new(seed).child(u64::from_le_bytes(*b"tallying"));
+        Self { key, group_ends: task.dataset.targets().group_ends() }
+    }
+
+    pub(super) fn of_rows(&self, first: usize, rows: usize) -> Vec<u8> {
+        (first..first + rows).map(|row| self.of(row)).collect()
+    }
+
+    fn of(&self, row: usize) -> u8 {
+        let unit =
+            self.group_ends.as_ref().map_or(row, |ends| ends.partition_point(|&end| end <= row));
+        self.key.below(unit as u64, FOLDS) as u8
+    }
+}
+
+/// The key of a category within one fold.
+pub(super) fn in_fold(key: u64, fold: u8) -> u64 {
+    key * FOLDS + u64::from(fold)
+}
+
+/// What is averaged: each label column, or whether a row is of each of the commonest classes.
+pub(super) struct EncodedTargets<'t> {
+    rows: &'t Targets<'t>,
+    weights: Option<&'t [f32]>,
+    /// Ascending.
+    pub(super) classes: Option<Vec<usize>>,
+    /// Each target's mean over all rows.
+    means: Vec<f64>,
+    mean_weight: f64,
+    weighted_rows: usize,
+}
+
+impl<'t> EncodedTargets<'t> {
+    /// The mean of a censored time says little.
+    pub(super) fn suit(task: &Task<'_>) -> bool {
+        !matches!(task.objective, Objective::Cox | Objective::Aft { .. })
+    }
+
+    pub(super) fn new(task: &'t Task<'_>) -> Self {
+        let all = task.dataset.targets();
+        let classes = match task.objective {
+            Objective::Softmax { classes } => Some(commonest_classes(all, classes)),
+            _ => None,
+        };
+        let count = classes.as_ref().map_or(all.labels().ncols().min(MOST_TARGETS), Vec::len);
+        // With these means and this weight, the methods below give plain labels and weights.
+        let plain = Self {
+            rows: all,
+            weights: all.weights(),
+            classes,
+            means: vec![0.0; count],
+            mean_weight: 1.0,
+            weighted_rows: 0,
+        };
+        let rows = || 0..task.rows();
+        let weight: f64 = rows().map(|row| plain.weight(row)).sum();
+        let weighted_rows = rows().filter(|&row| plain.weight(row) > 0.0).count();
+        let sum = |at| rows().map(|row| plain.weight(row) * plain.excess(row, at)).sum::<f64>();
+        let means = (0..count).map(|target| sum(target) / weight).collect();
+        Self { means, mean_weight: weight / weighted_rows as f64, weighted_rows, ..plain }
+    }
+
+    pub(super) fn len(&self) -> usize {
+        self.means.len()
+    }
+
+    fn weight(&self, row: usize) -> f64 {
+        self.weights.map_or(1.0, |weights| f64::from(weights[row]) / self.mean_weight)
+    }
+
+    /// How far a row lies above the mean.
+    fn excess(&self, row: usize, target: usize) -> f64 {
+        let value = match &self.classes {
+            Some(classes) => f64::from(self.rows.labels()[[row, 0]] == classes[target] as f32),
+            None => exact_label(self.rows, row, target),
+        };
+        value - self.means[target]
+    }
+}
+
+/// Ascending.
+fn commonest_classes(targets: &Targets<'_>, classes: usize) -> Vec<usize> {
+    let mut rows = vec![0_usize; classes];
+    for &class in targets.labels() {
+        if let Some(count) = rows.get_mut(class as usize) {
+            *count += 1;
+        }
+    }
+    let mut commonest = Vec::from_iter(0..classes);
+    commonest.sort_by_key(|&class| Reverse(rows[class]));
+    commonest.truncate(MOST_TARGETS);
+    commonest.sort_unstable();
+    commonest
+}
+
+/// The sums for one feature or one cross.
+pub(super) struct TargetSums {
+    pub(super) sources: Vec<u32>,
+    /// Where the sums of each category in each fold start.
+    places: HashMap<u64, usize>,
+    /// The rows, their weight, and then each target's weighted excess.
+    sums: Vec<f64>,
+}
+
+impl TargetSums {
+    pub(super) fn new(sources: Vec<u32>) -> Self {
+        Self { sources, places: HashMap::default(), sums: Vec::new() }
+    }
+
+    /// Takes in a row whose category and fold have this key.
+    pub(super) fn add(&mut self, key: u64, row: usize, targets: &EncodedTargets<'_>) {
+        let weight = targets.weight(row);
+        if weight > 0.0 {
+            let place = *self.places.entry(key).or_insert(self.sums.len());
+            self.sums.resize(self.sums.len().max(place + 2 + targets.len()), 0.0);
+            self.sums[place] += 1.0;
+            self.sums[place + 1] += weight;
+            (0..targets.len()).for_each(|target| {
+                self.sums[place + 2 + target] += weight * targets.excess(row, target)
+            });
+        }
+    }
+
+    /// The statistic of all rows, which a model keeps, and what the other folds make of each
+    /// category in each fold, which it is trained on. Either gives each target's mean, then the count.
+    ///
+    /// An unseen category has the mean of all rows and a count of 0. Trees that hardly met one would
+    /// take that for an extreme, so `with_bulk` it then gets the values of a typical row instead.
+    pub(super) fn finish(
+        self,
+        all: &EncodedTargets<'_>,
+        with_bulk: bool,
+    ) -> (TargetEncoding, Lookup) {
+        let targets = all.len();
+        let mut unseen_rows = all.weighted_rows as f64;
+        let mut places = Vec::from_iter(self.places);
+        places.sort_unstable();
+        let mut table = Lookup {
+            width: targets + 1,
+            keys: Vec::new(),
+            values: Vec::new(),
+            default: Vec::new(),
+        };
+        let mut by_fold = table.clone();
+        for folds in places.chunk_by(|a, b| a.0 / FOLDS == b.0 / FOLDS) {
+            let sum = |at: usize, left_out: Option<usize>| {
+                let places =
+                    folds.iter().map(|fold| fold.1).filter(|&place| Some(place) != left_out);
+                places.map(|place| self.sums[place + at]).sum::<f64>()
+            };
+            let means = |left_out| {
+                let weight = sum(1, left_out) + PRIOR_ROWS;
+                let means =
+                    (0..targets).map(move |target| (sum(2 + target, left_out) / weight) as f32);
+                // Labels that overflow here are the trainer's to refuse.
+                means.map(|mean| if mean.is_finite() { mean } else { 0.0 })
+            };
+            let rows = sum(0, None) as f32;
+            table.keys.push(folds[0].0 / FOLDS);
+            table.values.extend(means(None).chain([rows]));
+            // A category of one fold alone is unseen to it. Otherwise a row counts all but itself,
+            // as a new row would; a count by fold would tell the trees which fold it is in.
+            for &(key, place) in folds.iter().filter(|_| folds.len() > 1) {
+                unseen_rows -= self.sums[place];
+                by_fold.keys.push(key);
+                by_fold.values.extend(means(Some(place)).chain([rows - 1.0]));
+            }
+        }
+        if with_bulk && unseen_rows < TELLING_UNSEEN_ROWS {
+            table.default = medians_over_rows(&table);
+            by_fold.default.clone_from(&table.default);
+        }
+        (TargetEncoding { sources: self.sources, table }, by_fold)
+    }
+}
+
+/// Each number's median over the rows, which the last number counts. Empty if there are none.
+fn medians_over_rows(table: &Lookup) -> Vec<f32> {
+    let rows_of = |category: &[f32]| f64::from(category[table.width - 1]);
+    let mut categories = Vec::from_iter(table.values.chunks(table.width));
+    let half = categories.iter().map(|category| rows_of(category)).sum::<f64>() / 2.0;
+    let median = |at: usize| {
+        categories.sort_by(|a, b| a[at].total_cmp(&b[at]));
+        let mut rows = 0.0;
+        for category in &categories {
+            rows += rows_of(category);
+            if rows >= half {
+                return Some(category[at]);
+            }
+        }
+        None
+    };
+    (0..table.width).map_while(median).collect()
+}

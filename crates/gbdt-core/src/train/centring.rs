@@ -1,0 +1,87 @@
+//! Centring of labels that lie far from zero.
+//!
+//! Margins are `f32`, which near 5,400,000 moves in steps of a half, so small leaves would add
+//! nothing. Training then counts labels and margins from an origin, which the model adds in `f64`.
+
+use ndarray::Array2;
+
+use super::ranks;
+use crate::{Collective, Model, Objective, Result, Targets};
+
+/// Labels are centred once they lie this many times their spread from zero. A step of `f32` is then
+/// 2^-13 of the spread, which is about the size of a late round's leaves.
+const FAR: f64 = 1024.0;
+
+/// Whether moving the labels moves the best margins by just as much.
+pub(super) fn is_shift_equivariant(objective: &Objective) -> bool {
+    use Objective::{AbsoluteError, PseudoHuber, Quantile, SquaredError};
+    matches!(objective, SquaredError | PseudoHuber { .. } | AbsoluteError | Quantile { .. })
+}
+
+/// An origin for each output, or none if no label column needs one. An origin is the median of a
+/// sample that is the same on any number of ranks.
+pub(super) fn choose_origins(
+    targets: &Targets<'_>,
+    outputs: usize,
+    collective: &dyn Collective,
+) -> Result<Vec<f64>> {
+    let mut origins = Vec::new();
+    for column in 0..targets.labels().ncols() {
+        let label = |row| exact_label(targets, row, column);
+        let sample = ranks::sorted_sample(targets, label, collective)?;
+        origins.push(origin(&sample).unwrap_or(0.0));
+    }
+    if origins.iter().all(|&origin| origin == 0.0) {
+        return Ok(Vec::new());
+    }
+    // Quantiles have several outputs for one column.
+    origins.resize(outputs, origins[0]);
+    Ok(origins)
+}
+
+fn origin(sorted: &[f64]) -> Option<f64> {
+    let last = sorted.len().checked_sub(1)?;
+    let median = sorted[last / 2];
+    // Quartiles ignore a few stray labels, but coincide when most labels are equal.
+    let spreads = [last / 4, last / 64, 0].map(|tail| sorted[last - tail] - sorted[tail]);
+    let spread = spreads.into_iter().find(|&spread| spread > 0.0)?;
+    (median.abs() > FAR * spread).then_some(median)
+}
+
+/// A label before it was rounded to `f32`.
+pub(crate) fn exact_label(targets: &Targets<'_>, row: usize, column: usize) -> f64 {
+    let rounded = || targets.labels()[[row, column]].into();
+    targets.exact_labels().map_or_else(rounded, |exact| exact[[row, column]])
+}
+
+/// The targets counted from a model's origins.
+pub(crate) fn centred<'t>(targets: &'t Targets<'_>, origins: &[f64]) -> Targets<'t> {
+    targets.centred(&origins[..origins.len().min(targets.labels().ncols())])
+}
+
+/// Turns margins that count from the origins into those that count from zero.
+pub(crate) fn add_origins(margins: &mut Array2<f32>, origins: &[f64]) {
+    for (mut column, origin) in margins.columns_mut().into_iter().zip(origins) {
+        column.mapv_inplace(|margin| (origin + f64::from(margin)) as f32);
+    }
+}
+
+/// The model whose margins count from its origins, as they did in training.
+pub(crate) fn without_origins(model: &Model) -> Result<Model> {
+    if model.parts().label_origins.is_empty() {
+        return Ok(model.clone());
+    }
+    let mut parts = model.parts().clone();
+    parts.label_origins.clear();
+    Ok(Model::new(parts)?)
+}
+
+/// The model that only adds its trees to the base margins that it is given.
+pub(crate) fn trees_alone(model: &Model) -> Result<Model> {
+    if !model.parts().adds_intercept_to_offset {
+        return without_origins(model);
+    }
+    let mut parts = without_origins(model)?.into_parts();
+    parts.adds_intercept_to_offset = false;
+    Ok(Model::new(parts)?)
+}

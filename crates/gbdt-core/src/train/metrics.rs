@@ -1,0 +1,171 @@
+//! From margins to metrics. Training's curves, validation and `Evaluator` all come through here.
+
+use std::fmt;
+
+use boskage_metrics::{NamedMetric, Scored};
+use boskage_tensor_core::Collective;
+use boskage_tensor_core::collective::gather_values;
+use ndarray::Array2;
+use rayon::prelude::*;
+
+use super::centring;
+use crate::model::{Link, ModelParts};
+use crate::{BoxError, Error, Objective, Result, Targets, objective};
+
+/// The rows that a thread puts through the link at a time.
+const LINK_ROWS: usize = 1 << 13;
+
+/// A metric of your own, for [`Trainer::metric`](crate::Trainer::metric) and
+/// [`Plan::metrics`](crate::task::Plan::metrics).
+pub trait CustomMetric: Sync {
+    /// What the history calls it.
+    fn name(&self) -> String;
+
+    /// Whether early stopping should look for its highest value.
+    fn higher_is_better(&self) -> bool;
+
+    /// Its value on an evaluation set. In a job of several ranks `rows` are this rank's, and all
+    /// must use `collective` to arrive at one value.
+    ///
+    /// # Errors
+    /// Any error ends the training.
+    fn evaluate(&self, rows: &Scored<'_>, collective: &dyn Collective) -> Result<f64, BoxError>;
+}
+
+/// Some metrics, and what a model's margins mean to them.
+pub(crate) struct Metrics<'a> {
+    pub(crate) named: Vec<NamedMetric>,
+    pub(crate) custom: Vec<&'a dyn CustomMetric>,
+    objective: Objective,
+    link: Link,
+    label_origins: Vec<f64>,
+}
+
+impl fmt::Debug for Metrics<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Metrics").field("named", &self.named).finish_non_exhaustive()
+    }
+}
+
+/// One set's margins in each form that a metric takes.
+struct Forms<'t> {
+    predictions: Array2<f32>,
+    /// Only if a metric takes them.
+    margins: Option<Array2<f32>>,
+    /// The predictions and targets less the label origins, if there are any.
+    centred: Option<(Array2<f32>, Targets<'t>)>,
+}
+
+impl<'a> Metrics<'a> {
+    pub(crate) fn new(
+        model: &ModelParts,
+        named: Vec<NamedMetric>,
+        custom: &[&'a dyn CustomMetric],
+    ) -> Self {
+        let objective = model.objective.clone();
+        // An imported model may have a link of its own.
+        let is_usual = objective.metric_link() == objective.link();
+        let link = if is_usual { model.link } else { objective.metric_link() };
+        let label_origins = model.label_origins.clone();
+        Self { named, custom: custom.to_vec(), objective, link, label_origins }
+    }
+
+    /// A named metric with the values that it takes from the objective.
+    pub(crate) fn completed(&self, metric: &NamedMetric) -> NamedMetric {
+        objective::complete_metric(&self.objective, metric.clone())
+    }
+
+    /// Each metric over the rows of all ranks, the named ones first. `margins` are row-major, and
+    /// count from the label origins.
+    pub(crate) fn evaluate(
+        &self,
+        margins: Array2<f32>,
+        targets: &Targets<'_>,
+        collective: &dyn Collective,
+    ) -> Result<Vec<f64>> {
+        let forms = self.forms(margins, targets);
+        let mut values = Vec::new();
+        for metric in &self.named {
+            let rows = self.input(metric, &forms, targets);
+            values.push(self.completed(metric).evaluate(&rows, collective)?);
+        }
+        for &metric in &self.custom {
+            let rows = scored(&forms.predictions, targets).groups(targets.groups());
+            values.push(evaluate_custom(metric, &rows, collective)?);
+        }
+        Ok(values)
+    }
+
+    /// Shows `visit` each named metric's position and input, for rows that come in batches.
+    pub(crate) fn for_each_input(
+        &self,
+        margins: Array2<f32>,
+        targets: &Targets<'_>,
+        mut visit: impl FnMut(usize, &Scored<'_>) -> Result<()>,
+    ) -> Result<()> {
+        let forms = self.forms(margins, targets);
+        let mut named = self.named.iter().enumerate();
+        named.try_for_each(|(at, metric)| visit(at, &self.input(metric, &forms, targets)))
+    }
+
+    fn forms<'t>(&self, mut margins: Array2<f32>, targets: &'t Targets<'_>) -> Forms<'t> {
+        let centred = (!self.label_origins.is_empty()).then(|| {
+            (linked(margins.clone(), self.link), centring::centred(targets, &self.label_origins))
+        });
+        centring::add_origins(&mut margins, &self.label_origins);
+        let takes_margins = |metric| objective::scores_margins(&self.objective, metric);
+        let kept = self.named.iter().any(takes_margins).then(|| margins.clone());
+        Forms { predictions: linked(margins, self.link), margins: kept, centred }
+    }
+
+    fn input<'f>(
+        &self,
+        metric: &NamedMetric,
+        forms: &'f Forms<'_>,
+        targets: &'f Targets<'_>,
+    ) -> Scored<'f> {
+        let rows = match (&forms.margins, &forms.centred) {
+            (Some(margins), _) if objective::scores_margins(&self.objective, metric) => {
+                scored(margins, targets)
+            }
+            (_, Some((predictions, targets))) if ignores_shifts(metric) => {
+                scored(predictions, targets)
+            }
+            _ => scored(&forms.predictions, targets),
+        };
+        let is_by_query = objective::scores_by_query(&self.objective, metric);
+        rows.groups(targets.groups().filter(|_| is_by_query))
+    }
+}
+
+fn scored<'a>(values: &'a Array2<f32>, targets: &'a Targets<'_>) -> Scored<'a> {
+    Scored::new(values.view(), targets.labels()).weights(targets.weights())
+}
+
+/// Row-major margins as predictions.
+pub(crate) fn linked(mut margins: Array2<f32>, link: Link) -> Array2<f32> {
+    let outputs = margins.ncols();
+    let values = margins.as_slice_mut().expect("margins are row-major");
+    values.par_chunks_mut(outputs * LINK_ROWS).for_each(|rows| link.apply(rows, outputs));
+    margins
+}
+
+/// Whether moving predictions and labels by the same amount leaves the metric as it is.
+fn ignores_shifts(metric: &NamedMetric) -> bool {
+    use NamedMetric::{ExplainedVariance, Mae, Mphe, Mse, Pearson, Quantile, R2, Rmse, Spearman};
+    matches!(metric, Rmse | Mse | Mae | Mphe { .. } | Quantile { .. })
+        || matches!(metric, R2 | ExplainedVariance | Pearson | Spearman)
+}
+
+/// Ranks that saw different values would stop at different rounds.
+fn evaluate_custom(
+    metric: &dyn CustomMetric,
+    rows: &Scored<'_>,
+    collective: &dyn Collective,
+) -> Result<f64> {
+    let failure = |source| Error::CustomMetric { name: metric.name(), source };
+    let value = metric.evaluate(rows, collective).map_err(failure)?;
+    let all = gather_values(collective, &[value.to_bits()])?.concat();
+    let agreed = all.iter().all(|&bits| bits == all[0]).then_some(value);
+    agreed.ok_or_else(|| failure("the ranks got different values; combine their rows".into()))
+}
