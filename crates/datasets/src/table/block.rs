@@ -3,16 +3,19 @@
 use std::sync::Arc;
 
 use boskage_tensor_core::cell::Cell;
+use boskage_tensor_core::{Kind, Table};
 
 use super::budget;
 use super::error::{ErrorKind, Fault};
-use super::file::DataFile;
+use super::file::{DataFile, Format};
 use super::folder::Partition;
+#[cfg(feature = "parquet")]
+use super::parquet;
 use super::place::Offset;
 use super::reader::TableReader;
 use super::text::{TextBlock, TextBlocks, TextCells};
-#[cfg(feature = "parquet")]
-use super::{file::Format, parquet};
+
+const MEMORY_BLOCK_ROWS: usize = 4096;
 
 /// Consecutive whole rows of one file.
 #[derive(Debug, Default)]
@@ -26,6 +29,7 @@ pub struct Block {
 #[derive(Debug)]
 enum Body {
     Text(TextBlock),
+    Memory(Offset, Table),
     #[cfg(feature = "parquet")]
     Parquet(parquet::RowBatch),
 }
@@ -47,14 +51,14 @@ impl Block {
     fn as_text(&mut self) -> Option<&mut TextBlock> {
         match &mut self.body {
             Body::Text(block) => Some(block),
-            #[cfg(feature = "parquet")]
-            Body::Parquet(_) => None,
+            _ => None,
         }
     }
 
     pub fn file(&self) -> usize {
         match &self.body {
             Body::Text(block) => block.start.file,
+            Body::Memory(start, _) => start.file,
             #[cfg(feature = "parquet")]
             Body::Parquet(rows) => rows.start.file,
         }
@@ -63,6 +67,7 @@ impl Block {
     pub fn rows(&self) -> usize {
         match &self.body {
             Body::Text(block) => block.rows(),
+            Body::Memory(_, texts) => texts.rows(),
             #[cfg(feature = "parquet")]
             Body::Parquet(rows) => rows.len,
         }
@@ -71,6 +76,7 @@ impl Block {
     pub fn offset(&self, row: usize) -> Offset {
         match &self.body {
             Body::Text(block) => block.offset(row),
+            Body::Memory(start, _) => start.plus(row),
             #[cfg(feature = "parquet")]
             Body::Parquet(rows) => rows.start.plus(row),
         }
@@ -80,8 +86,7 @@ impl Block {
     pub fn repeated_header(&self) -> Option<Offset> {
         match &self.body {
             Body::Text(block) => block.repeated_header,
-            #[cfg(feature = "parquet")]
-            Body::Parquet(_) => None,
+            _ => None,
         }
     }
 
@@ -93,6 +98,10 @@ impl Block {
         }
         match &self.body {
             Body::Text(block) => Cells::Text(block.cells(column)),
+            Body::Memory(_, texts) => match &texts.schema().fields()[column].kind {
+                Kind::Category(strings) => Cells::Coded(strings, texts.values(column)),
+                _ => Cells::Constant(""),
+            },
             #[cfg(feature = "parquet")]
             Body::Parquet(rows) => Cells::Parquet(&rows.columns[column]),
         }
@@ -104,6 +113,8 @@ impl Block {
 pub enum Cells<'a> {
     Text(TextCells<'a>),
     Constant(&'a str),
+    /// The distinct strings, and each row's position among them or NaN.
+    Coded(&'a [String], &'a [f32]),
     #[cfg(feature = "parquet")]
     Parquet(&'a parquet::Values),
 }
@@ -116,6 +127,7 @@ impl Cells<'_> {
         match self {
             Self::Text(cells) => cells.get(row, scratch),
             Self::Constant(text) => text,
+            Self::Coded(..) => self.verbatim(row, scratch).unwrap_or_default(),
             #[cfg(feature = "parquet")]
             Self::Parquet(values) => values.text(row, scratch),
         }
@@ -127,6 +139,9 @@ impl Cells<'_> {
         match self {
             Self::Text(cells) => cells.verbatim(row, scratch),
             Self::Constant(text) => (!text.is_empty()).then_some(text),
+            Self::Coded(strings, codes) => {
+                (!codes[row].is_nan()).then(|| &*strings[codes[row] as usize])
+            }
             #[cfg(feature = "parquet")]
             Self::Parquet(values) => values.verbatim(row, scratch),
         }
@@ -135,7 +150,7 @@ impl Cells<'_> {
     /// Whether the file stores numbers here, and not their text.
     pub fn are_numbers(&self) -> bool {
         match self {
-            Self::Text(_) | Self::Constant(_) => false,
+            Self::Text(_) | Self::Constant(_) | Self::Coded(..) => false,
             #[cfg(feature = "parquet")]
             Self::Parquet(values) => values.are_numbers(),
         }
@@ -150,6 +165,8 @@ impl Cells<'_> {
 
 enum OpenFile {
     Text(TextBlocks),
+    /// The rows that are left, and the first of them.
+    Memory(Offset, Table),
     #[cfg(feature = "parquet")]
     Parquet(parquet::Decoder),
 }
@@ -195,6 +212,13 @@ impl<'a> BlockReader<'a> {
             let spare = block.as_text().map(std::mem::take).unwrap_or_default();
             let next = match open {
                 OpenFile::Text(blocks) => blocks.next(spare)?.map(Body::Text),
+                OpenFile::Memory(next, rest) => {
+                    let rows = rest.rows().min(MEMORY_BLOCK_ROWS);
+                    let body = Body::Memory(*next, rest.slice(0..rows));
+                    *next = next.plus(rows);
+                    *rest = rest.slice(rows..rest.rows());
+                    (rows > 0).then_some(body)
+                }
                 #[cfg(feature = "parquet")]
                 OpenFile::Parquet(decoder) => decoder.next()?.map(Body::Parquet),
             };
@@ -216,6 +240,9 @@ impl<'a> BlockReader<'a> {
 
     fn start(&self, file: &DataFile) -> Result<OpenFile, Fault> {
         let offset = Offset::whole(self.file);
+        if let Format::Memory(texts) = &file.format {
+            return Ok(OpenFile::Memory(offset, texts.clone()));
+        }
         #[cfg(feature = "parquet")]
         if let Format::Parquet(footer) = &file.format {
             let wanted = &self.wanted[self.file];

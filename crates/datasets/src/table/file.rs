@@ -3,6 +3,7 @@
 use std::io::{self, Read};
 use std::sync::Arc;
 
+use boskage_tensor_core::Table;
 use encoding_rs::Encoding;
 
 use super::error::{Error, ErrorKind};
@@ -24,6 +25,8 @@ pub struct Declared {
 pub enum Format {
     Delimited(Layout),
     Libsvm,
+    /// Text that a program holds, each column as its distinct strings and their codes.
+    Memory(Table),
     #[cfg(feature = "parquet")]
     Parquet(parquet::Footer),
 }
@@ -66,6 +69,12 @@ impl DataFile {
             }
             Err(problem) => Err(Error::in_file(&input.name, problem)),
         }
+    }
+
+    pub fn in_memory(texts: Table) -> Self {
+        let names = texts.schema().names().map(String::from).collect();
+        let (input, format) = (Input::in_memory(), Format::Memory(texts));
+        Self { input, format, names, partitions: Arc::default(), encoding: None }
     }
 
     fn examine(
@@ -122,6 +131,7 @@ impl DataFile {
             Format::Parquet(footer) => {
                 Declared { text: footer.is_text(column), categories: footer.is_categorical(column) }
             }
+            Format::Memory(_) => Declared { text: true, categories: false },
             _ => Declared::default(),
         }
     }
@@ -147,6 +157,7 @@ impl DataFile {
     pub fn rows_hint(&self) -> usize {
         match &self.format {
             Format::Delimited(layout) => (self.input.len / layout.row_bytes) as usize,
+            Format::Memory(texts) => texts.rows(),
             _ => 0,
         }
     }

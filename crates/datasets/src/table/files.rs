@@ -4,7 +4,7 @@ use std::path::Path;
 
 use boskage_tensor_core::cell::is_date_format;
 use boskage_tensor_core::table::Names;
-use boskage_tensor_core::{Csr, Table, TableBuilder};
+use boskage_tensor_core::{Csr, Kind, Table, TableBuilder};
 
 use super::columns::{Finished, Reading, Selection, Values};
 use super::error::{Error, ErrorKind};
@@ -42,6 +42,20 @@ impl TableReader {
         self.open([path])?.read()
     }
 
+    /// Reads the text that a program holds, such as a data frame's strings, as the same columns of a
+    /// Parquet file would be read. Each column of categories is taken as text, with its levels as the
+    /// strings; columns of other kinds are left out.
+    ///
+    /// # Errors
+    /// When a column is ambiguous, or an option names one that is absent.
+    pub fn read_texts(&self, table: &Table) -> Result<Loaded, Error> {
+        check_date_format(self)?;
+        let is_text = |&at: &usize| matches!(table.schema().fields()[at].kind, Kind::Category(_));
+        let texts = table.select((0..table.schema().len()).filter(is_text));
+        let locator = RowLocator { files: [DataFile::in_memory(texts)].into() };
+        TableFiles { options: self.clone(), locator }.read()
+    }
+
     /// Opens files, or folders of Parquet files, that hold one table between them, and finds the
     /// layout of each.
     ///
@@ -74,9 +88,7 @@ pub struct TableFiles {
 
 impl TableFiles {
     fn examine(options: TableReader, inputs: Vec<Input>) -> Result<Self, Error> {
-        if let Some(format) = options.date_format.clone().filter(|format| !is_date_format(format)) {
-            return Err(ErrorKind::BadDateFormat { format }.into());
-        }
+        check_date_format(&options)?;
         let mut files: Vec<DataFile> = Vec::new();
         for input in inputs {
             let known: Vec<&str> = match (&options.schema, files.first()) {
@@ -189,6 +201,11 @@ impl TableFiles {
     pub(super) fn reading<'a>(&'a self, selection: &'a Selection) -> Reading<'a> {
         Reading { locator: &self.locator, options: &self.options, selection }
     }
+}
+
+fn check_date_format(options: &TableReader) -> Result<(), ErrorKind> {
+    let wrong = options.date_format.clone().filter(|format| !is_date_format(format));
+    wrong.map_or(Ok(()), |format| Err(ErrorKind::BadDateFormat { format }))
 }
 
 pub(super) fn build(table: TableBuilder) -> Table {

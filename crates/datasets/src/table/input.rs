@@ -78,6 +78,12 @@ impl Input {
         Ok(input)
     }
 
+    /// A stand-in for rows that are in memory, and have no bytes to read.
+    pub fn in_memory() -> Self {
+        let (name, path) = ("the table".to_owned(), PathBuf::new());
+        Self { name, path, len: 0, magic: Vec::new(), folder_depth: 0, spool: None, modified: None }
+    }
+
     pub fn is_gzip(&self) -> bool {
         self.magic.starts_with(&[0x1f, 0x8b])
     }

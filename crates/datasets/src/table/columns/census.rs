@@ -87,6 +87,11 @@ pub struct Digits {
 }
 
 impl Digits {
+    /// Whether they all have one length of four digits or more, or any is too long for `f64`.
+    fn may_be_codes(&self) -> bool {
+        self.common_length() >= Some(4) || self.lengths >> (f64::DIGITS + 1) != 0
+    }
+
     pub fn common_length(&self) -> Option<u32> {
         self.lengths.is_power_of_two().then(|| self.lengths.ilog2())
     }
@@ -211,7 +216,7 @@ impl Census {
     }
 
     fn add_distinct(&mut self, value: f64, text: &str, is_typed_text: bool) {
-        let may_be_codes = is_typed_text || self.digits.common_length().is_some_and(|len| len >= 4);
+        let may_be_codes = is_typed_text || self.digits.may_be_codes();
         if self.spellings.len() <= if may_be_codes { Self::MAX_DISTINCT } else { FEW } {
             let spelling = FixedState::default().hash_one(text);
             self.has_synonyms |=

@@ -5,6 +5,8 @@
 use std::collections::HashMap;
 use std::ops::BitOr;
 
+use boskage_tensor_core::cell::Decimal;
+
 use super::census::Votes;
 use crate::table::error::{ErrorKind, Fault};
 
@@ -28,14 +30,14 @@ impl Proof {
 }
 
 /// What is known of one column.
-pub struct Testimony<'a> {
+pub struct Evidence<'a> {
     /// One for each file, if the column holds values that have this sort of convention.
     pub votes: Option<&'a [Votes]>,
     /// The convention that training had.
     pub stored: Option<usize>,
 }
 
-impl Testimony<'_> {
+impl Evidence<'_> {
     fn proof(&self, file: usize) -> Proof {
         self.votes.map(|votes| Proof::of(&votes[file])).unwrap_or_default()
     }
@@ -47,7 +49,7 @@ impl Testimony<'_> {
 /// 2. the file's other columns, where they depart from what was expected of them;
 /// 3. what is expected of it: its cells in the files with the same separator, or else training;
 /// 4. the file's other columns, and then all those of the files with the same separator.
-pub fn shown(columns: &[Testimony<'_>], separators: &[u8]) -> Vec<Vec<Option<usize>>> {
+pub fn shown(columns: &[Evidence<'_>], separators: &[u8]) -> Vec<Vec<Option<usize>>> {
     let mut across_files = HashMap::<u8, Vec<Proof>>::new();
     for (file, &separator) in separators.iter().enumerate() {
         let proofs =
@@ -59,7 +61,7 @@ pub fn shown(columns: &[Testimony<'_>], separators: &[u8]) -> Vec<Vec<Option<usi
         let expected = |at: usize| across[at].agreed().or(columns[at].stored);
         let proofs = || columns.iter().map(|column| column.proof(file));
         let is_departure =
-            |(proof, column): &(Proof, &Testimony<'_>)| proof.agreed() != column.stored;
+            |(proof, column): &(Proof, &Evidence<'_>)| proof.agreed() != column.stored;
         let departure =
             Proof::of_all(proofs().zip(columns).filter(is_departure).map(|(proof, _)| proof));
         let in_file = Proof::of_all(proofs()).agreed();
@@ -75,7 +77,7 @@ pub fn shown(columns: &[Testimony<'_>], separators: &[u8]) -> Vec<Vec<Option<usi
 /// Refuses cells that contradict each other, or that need a convention where there is none.
 pub fn check(
     votes: &Votes,
-    choice: Option<usize>,
+    is_settled: bool,
     what: &'static str,
     ambiguous: fn(String) -> ErrorKind,
 ) -> Result<(), Fault> {
@@ -84,24 +86,22 @@ pub fn check(
         let (value, other) = (odd.1.clone(), usual.1.clone());
         return Err(Fault::new(odd.0, ErrorKind::Inconsistent { value, other, what }));
     }
-    match (choice, &votes.open.first) {
-        (None, Some(open)) => Err(Fault::new(open.0, ambiguous(open.1.clone()))),
+    match &votes.open.first {
+        Some(open) if !is_settled => Err(Fault::new(open.0, ambiguous(open.1.clone()))),
         _ => Ok(()),
     }
 }
 
 /// The decimal mark of a column whose marks all stand before three digits, by the file's separator.
-pub fn usual_decimal(numbers: &Votes, separator: u8) -> Option<usize> {
-    const POINT: usize = 0;
-    const COMMA: usize = 1;
+pub fn usual_decimal(numbers: &Votes, separator: u8) -> Option<Decimal> {
     let has_points = numbers.open.first.as_ref().is_some_and(|first| first.1.contains('.'));
     // A program that writes 29 for 29.000 would shorten one fraction in ten, so among a hundred
     // that all have three digits, the mark groups thousands.
     let groups = numbers.open.count >= 100 && numbers.all.count > numbers.open.count;
     match (separator, has_points) {
-        (b',', _) => Some(POINT),
-        (b';', true) => groups.then_some(COMMA),
-        (_, true) => Some(POINT),
-        (_, false) => groups.then_some(POINT),
+        (b',', _) => Some(Decimal::Point),
+        (b';', true) => groups.then_some(Decimal::Comma),
+        (_, true) => Some(Decimal::Point),
+        (_, false) => groups.then_some(Decimal::Point),
     }
 }

@@ -3,12 +3,12 @@
 use boskage_tensor_core::cell::{Clock, Coding, DateOrder, Decimal, Notation};
 
 use super::census::{Census, Votes};
-use super::conventions::{self, Testimony};
+use super::conventions::{self, Evidence};
 use super::precision::FEW_ROWS;
-use super::select::{Reading, Type};
+use super::select::{Reading, Type, Wanted};
 use super::types::{self, Finding, Values};
 use crate::table::error::{ErrorKind, Fault};
-use crate::table::file::Declared;
+use crate::table::file::{DataFile, Declared};
 use crate::table::note::Note;
 
 /// Files this small cost nothing to hold as `f64`.
@@ -146,59 +146,48 @@ impl Plan {
         censuses: &[Census],
         faults: &mut Vec<Fault>,
     ) {
-        let layouts = reading.files().iter().map(|file| file.layout());
-        let separators =
-            Vec::from_iter(layouts.map(|layout| layout.map_or(b',', |l| l.dialect.separator)));
-        let (numbers, dates): (Vec<_>, Vec<_>) = self
-            .columns
-            .iter()
-            .zip(censuses)
-            .zip(&reading.selection.columns)
-            .map(|((column, census), wanted)| {
-                let with_unit =
-                    census.unit.as_ref().filter(|_| column.notation.unit != wanted.notation.unit);
-                let numbers: &[Votes] = with_unit.map_or(&census.numbers, |(_, votes)| votes);
-                let Notation { decimal, date_order, .. } = column.notation;
-                let numbers = Testimony {
-                    votes: (column.read_as == Type::Number).then_some(numbers),
-                    stored: Decimal::BOTH.iter().position(|&mark| Some(mark) == decimal),
-                };
-                let dates = Testimony {
-                    votes: (column.read_as == Type::Date).then_some(&census.dates[..]),
-                    stored: DateOrder::BOTH.iter().position(|&order| Some(order) == date_order),
-                };
-                (numbers, dates)
-            })
-            .unzip();
-        let (marks, orders) =
-            (conventions::shown(&numbers, &separators), conventions::shown(&dates, &separators));
+        let separator =
+            |file: &DataFile| file.layout().map_or(b',', |layout| layout.dialect.separator);
+        let separators = Vec::from_iter(reading.files().iter().map(separator));
+        let columns = self.columns.iter().zip(censuses).zip(&reading.selection.columns);
+        let (numbers, dates): (Vec<_>, Vec<_>) =
+            columns.map(|((column, census), wanted)| evidence(column, census, wanted)).unzip();
+        let marks = conventions::shown(&numbers, &separators);
+        let orders = conventions::shown(&dates, &separators);
 
-        let options = reading.options;
         for (file, &separator) in separators.iter().enumerate() {
             let mut in_file = Vec::with_capacity(self.columns.len());
-            for (at, column) in self.columns.iter_mut().enumerate() {
-                let (mut mark, order) = (marks[file][at], orders[file][at]);
-                let mut is_shown = mark.is_some() || options.decimal.is_some();
+            for (at, (column, wanted)) in
+                self.columns.iter_mut().zip(&reading.selection.columns).enumerate()
+            {
+                let mut decimal =
+                    reading.options.decimal.or(marks[file][at].map(|at| Decimal::BOTH[at]));
+                let order =
+                    reading.options.date_order.or(orders[file][at].map(|at| DateOrder::BOTH[at]));
+                // A mark that only the separator suggests is stored if some cell was read by it.
+                let mut is_shown = decimal.is_some();
                 let mut checked = Ok(());
-                if let (Some(votes), None) = (numbers[at].votes, options.decimal) {
+                if let (Some(votes), None) = (numbers[at].votes, reading.options.decimal) {
                     is_shown |= votes[file].open.count > 0;
-                    mark = mark.or(conventions::usual_decimal(&votes[file], separator));
+                    decimal = decimal.or(conventions::usual_decimal(&votes[file], separator));
                     let ambiguous = |value| ErrorKind::AmbiguousNumber { value };
-                    checked = conventions::check(&votes[file], mark, "the decimal mark", ambiguous);
-                } else if let (Some(votes), None) = (dates[at].votes, options.date_order) {
+                    checked = conventions::check(
+                        &votes[file],
+                        decimal.is_some(),
+                        "the decimal mark",
+                        ambiguous,
+                    );
+                } else if let (Some(votes), None) = (dates[at].votes, reading.options.date_order) {
                     let ambiguous = |value| ErrorKind::AmbiguousDate { value };
                     checked = conventions::check(
                         &votes[file],
-                        order,
+                        order.is_some(),
                         "the order of day and month",
                         ambiguous,
                     );
                 }
-                faults
-                    .extend(checked.err().map(|fault| fault.in_column(reading.selection.name(at))));
-                let decimal = options.decimal.or(mark.map(|at| Decimal::BOTH[at]));
-                let order = options.date_order.or(order.map(|at| DateOrder::BOTH[at]));
-                if reading.selection.columns[at].stored.is_none() {
+                faults.extend(checked.err().map(|fault| fault.in_column(&wanted.name)));
+                if wanted.stored.is_none() {
                     record(column, Conventions { decimal: decimal.filter(|_| is_shown), order });
                 }
                 in_file.push(Conventions { decimal, order });
@@ -206,6 +195,27 @@ impl Plan {
             self.conventions.push(in_file);
         }
     }
+}
+
+/// What is known of a column's decimal mark, and of its order of day and month.
+fn evidence<'a>(
+    column: &ColumnPlan,
+    census: &'a Census,
+    wanted: &Wanted,
+) -> (Evidence<'a>, Evidence<'a>) {
+    let Notation { decimal, date_order, unit, .. } = &column.notation;
+    // The census took off a unit that was known before it, and counted apart one that it found.
+    let with_unit = census.unit.as_ref().filter(|_| *unit != wanted.notation.unit);
+    let numbers: &[Votes] = with_unit.map_or(&census.numbers, |(_, votes)| votes);
+    let numbers = Evidence {
+        votes: (column.read_as == Type::Number).then_some(numbers),
+        stored: Decimal::BOTH.iter().position(|&mark| Some(mark) == *decimal),
+    };
+    let dates = Evidence {
+        votes: (column.read_as == Type::Date).then_some(&census.dates[..]),
+        stored: DateOrder::BOTH.iter().position(|&order| Some(order) == *date_order),
+    };
+    (numbers, dates)
 }
 
 /// Stores those of a file's conventions that bear on the column, unless an earlier file gave some.

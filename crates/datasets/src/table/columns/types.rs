@@ -44,7 +44,8 @@ pub fn find(name: &str, census: &Census, declared: Declared) -> Result<Finding, 
     // Versions such as 1.1 and 1.10 are few. Among many values, two spellings are carelessness.
     let has_few_values = census.distinct_values() <= FEW * FEW;
     let spelling_counts = census.digits.padded > 0 || (census.has_synonyms && has_few_values);
-    if numbers.count > 0 && (declared.categories || (declared.text && spelling_counts)) {
+    let are_labels = declared.categories || (declared.text && spelling_counts);
+    if numbers.count > 0 && (are_labels || are_long_ids(census, numbers.count)) {
         return Ok(Finding::Categories);
     }
     if census.numeric_dates == numbers.count {
@@ -67,6 +68,21 @@ pub fn find(name: &str, census: &Census, declared: Declared) -> Result<Finding, 
     let [(sort, values), (_, second), (_, third)] = sorts;
     let rivals = Tally::sum([&second, &third].into_iter());
     Mixed { name, census, sort, values: values.count, rivals }.judge()
+}
+
+/// Whether the numbers recur, and some differ only in digits that not even `f64` holds.
+fn are_long_ids(census: &Census, numbers: u64) -> bool {
+    const MAX_EXACT: f64 = (1_u64 << f64::MANTISSA_DIGITS) as f64;
+    census.digits.count == numbers
+        && census.magnitudes.max >= MAX_EXACT
+        && census.has_synonyms
+        && recur(census, numbers)
+}
+
+fn recur(census: &Census, values: u64) -> bool {
+    const LEAST_REPEATS: u64 = 5;
+    let distinct = census.distinct_values();
+    distinct < Census::MAX_DISTINCT && LEAST_REPEATS * distinct as u64 <= values
 }
 
 /// The commonest sort of value in a column, and what else is there.
@@ -128,16 +144,13 @@ impl Mixed<'_> {
     /// rounded amounts. Four digits are too often a measurement for one slip to make them labels.
     fn may_be_codes(&self, others: u64) -> bool {
         const YEARS: std::ops::Range<f64> = 1800.0..2200.0;
-        const LEAST_REPEATS: u64 = 5;
         let Census { digits, magnitudes, .. } = self.census;
-        let distinct = self.census.distinct_values();
         self.sort == Values::Numbers
             && digits.count == self.values
             && digits.common_length() >= Some(if others > 1 { 4 } else { 5 })
             && 2 * digits.unrounded > digits.count
             && !(YEARS.contains(&magnitudes.min) && YEARS.contains(&magnitudes.max))
-            && distinct < Census::MAX_DISTINCT
-            && LEAST_REPEATS * distinct as u64 <= self.values
+            && recur(self.census, self.values)
     }
 
     /// A word that recurs is not at fault, unless there are too many of them.

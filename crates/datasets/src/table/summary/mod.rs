@@ -74,6 +74,7 @@ impl FileSummary {
             format: match file.format {
                 Format::Delimited(_) => "csv",
                 Format::Libsvm => "libsvm",
+                Format::Memory(_) => "table",
                 #[cfg(feature = "parquet")]
                 Format::Parquet(_) => "parquet",
             },

@@ -39,6 +39,12 @@ fn close_numbers_stay_apart_alike_in_every_way_of_reading() {
 }
 
 #[test]
+fn recurring_ids_past_f64_are_categories() {
+    let table = read(lines("id\n", 900, |row| ((1 << 60) + row % 3).to_string())).table;
+    assert_eq!(table.values(0)[..4], [0.0, 1.0, 2.0, 0.0]);
+}
+
+#[test]
 fn ordinary_decimals_are_held_once() {
     let row = |row: usize| format!("{},0.1,{}", (row as f64).sin(), 2_000_000 + row);
     let table = read(lines("a,b,c\n", 5000, row)).table;
