@@ -31,7 +31,7 @@ pub use inputs::{
     NARROW_COLUMNS, Positions, TargetEncoding,
 };
 #[doc(hidden)]
-pub use inputs::{Lookup, TargetEncoding as Statistic, category_key};
+pub use inputs::{Lookup, category_key};
 pub use model::Model;
 pub use ndarray;
 pub use outputs::{Link, Objective, RankGain};

@@ -24,6 +24,16 @@ pub enum Format {
     XgboostUbjson,
 }
 
+impl Format {
+    /// Checks before training that a model of these features could be written in this format.
+    ///
+    /// # Errors
+    /// When the format could not hold a tree that uses one of them.
+    pub fn check_schema(self, features: &Schema) -> Result<(), ModelError> {
+        if self == Self::Boskage { Ok(()) } else { xgboost::check_schema(features) }
+    }
+}
+
 impl Model {
     /// The model in our own format. Equal models give equal bytes.
     pub fn to_bytes(&self) -> Vec<u8> {

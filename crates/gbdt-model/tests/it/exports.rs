@@ -76,6 +76,8 @@ fn a_name_that_dmatrix_refuses_is_respelt_unless_it_would_be_anothers() {
 fn a_column_that_f32_would_merge_is_refused_by_name_if_a_tree_uses_it() {
     let mut parts = with_field(towns(), 0, |age| age.coding = Coding::Shift(1.7e9));
     assert_refused(text(&parts), "column \"age\"");
+    assert_refused(Format::XgboostJson.check_schema(&parts.schema), "column \"age\"");
+    assert_eq!(Format::Boskage.check_schema(&parts.schema).ok(), Some(()));
     parts.rounds.clear();
     assert!(text(&parts).is_ok());
 

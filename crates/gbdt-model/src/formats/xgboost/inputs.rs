@@ -7,7 +7,7 @@ use boskage_tensor_core::cell::{Coding, word_code};
 
 use crate::formats::unsupported;
 use crate::inputs::listed;
-use crate::{Absent, Field, Kind, Model, ModelError, Rule, Tree};
+use crate::{Absent, Field, Kind, Model, ModelError, Rule, Schema, Tree};
 
 /// `DMatrix` refuses a name with any of these.
 const FORBIDDEN: [char; 3] = ['[', ']', '<'];
@@ -102,9 +102,19 @@ fn name_for(column: &str) -> String {
     column.replace(FORBIDDEN, "_")
 }
 
+/// Refuses a column that would keep a model from being exported, if a tree used it.
+pub(in crate::formats) fn check_schema(schema: &Schema) -> Result<(), ModelError> {
+    schema.fields().iter().try_for_each(check_coding)?;
+    respelt(schema).map(drop)
+}
+
 /// The inputs' names as XGBoost takes them; none if they are only numbered.
 pub(super) fn names(model: &Model) -> Result<Vec<String>, ModelError> {
-    let columns = model.schema().names().filter(|_| model.has_feature_names());
+    if model.has_feature_names() { respelt(model.schema()) } else { Ok(Vec::new()) }
+}
+
+fn respelt(schema: &Schema) -> Result<Vec<String>, ModelError> {
+    let columns = schema.names();
     let mut taken: HashSet<String> = columns.clone().map(String::from).collect();
     let name = |column: &str| match name_for(column) {
         name if name == column || taken.insert(name.clone()) => Ok(name),
@@ -140,11 +150,7 @@ pub(super) fn check_precision(model: &Model) -> Result<(), ModelError> {
     let mut moments = Vec::new();
     for split in model.trees().flat_map(Tree::splits) {
         let field = &fields[split.feature as usize];
-        if field.coding != Coding::Plain {
-            let reason = "XGBoost rounds its values to f32, which would merge them; subtract a \
-                          constant from it and train again";
-            return Err(refusal(&field.name, reason));
-        }
+        check_coding(field)?;
         if let (&Rule::Below(days), &Kind::Timestamp { origin }) = (&split.rule, &field.kind) {
             moments.push((split.feature, days, days + origin as f32));
         }
@@ -160,6 +166,12 @@ pub(super) fn check_precision(model: &Model) -> Result<(), ModelError> {
         )),
         None => Ok(()),
     }
+}
+
+fn check_coding(field: &Field) -> Result<(), ModelError> {
+    let reason = "XGBoost rounds its values to f32, which would merge them; subtract a constant \
+                  from it, or leave it out of training";
+    if field.coding == Coding::Plain { Ok(()) } else { Err(refusal(&field.name, reason)) }
 }
 
 fn refusal(column: &str, reason: &'static str) -> ModelError {

@@ -13,6 +13,7 @@ mod value;
 pub(super) use export::export;
 pub(super) use import::import;
 pub use inputs::ExportNote;
+pub(super) use inputs::check_schema;
 
 use crate::ModelError;
 

@@ -270,7 +270,7 @@ impl Sink for EncodedRow<'_> {
         let value = match (encoder.encode(cell), cell) {
             (Ok(Some(value)), _) => value,
             // A category's code is no name for it.
-            (Ok(None), Cell::Number(_) | Cell::Integer(_)) if !has_numeric_levels(encoder) => {
+            (Ok(None), Cell::Number(_) | Cell::Integer(_)) if !encoder.has_numeric_levels() => {
                 return Err(bad_cell(encoder, cell, CellError::NotACategory));
             }
             (Ok(None), _) => self.unseen_code,
@@ -287,11 +287,6 @@ impl Sink for EncodedRow<'_> {
     fn field(&self, slot: usize) -> &Field {
         self.encoder(slot).field()
     }
-}
-
-fn has_numeric_levels(encoder: &Encoder) -> bool {
-    let Kind::Category(levels) = &encoder.field().kind else { return false };
-    levels.iter().any(|level| level.trim().parse::<f64>().is_ok_and(f64::is_finite))
 }
 
 #[cold]
