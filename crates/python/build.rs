@@ -1,0 +1,8 @@
+//! Lets the library find Python's symbols when it is loaded, which macOS must be told.
+
+fn main() {
+    if std::env::var("CARGO_CFG_TARGET_OS").is_ok_and(|system| system == "macos") {
+        println!("cargo:rustc-cdylib-link-arg=-Wl,-undefined,dynamic_lookup");
+    }
+    println!("cargo:rerun-if-changed=build.rs");
+}

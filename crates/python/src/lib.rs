@@ -1,0 +1,29 @@
+//! `boskage._native`, the part of the Python package that is written in Rust.
+//!
+//! It only translates. Every rule about data and models is in the libraries below it.
+
+// What every entry point uses.
+mod data;
+mod device;
+mod error;
+mod job;
+
+// The entry points.
+mod model;
+mod score;
+mod xgboost;
+
+use pyo3::prelude::*;
+
+#[pymodule(gil_used = true)]
+fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
+    module.add("__version__", env!("CARGO_PKG_VERSION"))?;
+    module.add("BoskageWarning", module.py().get_type::<error::BoskageWarning>())?;
+    module.add_class::<model::PyModel>()?;
+
+    // Python finds a submodule of a native one only if it is listed.
+    let xgboost = PyModule::new(module.py(), "boskage._native.xgboost")?;
+    xgboost::register(&xgboost)?;
+    module.py().import("sys")?.getattr("modules")?.set_item(xgboost.name()?, &xgboost)?;
+    module.add("xgboost", xgboost)
+}

@@ -1,0 +1,232 @@
+//! A trained model.
+
+use std::path::PathBuf;
+
+use boskage_pipeline::gbdt::model::{self, Format};
+use boskage_pipeline::ndarray::Ix2;
+use boskage_pipeline::{Model, Params, outputs};
+use boskage_tensor_core::{DType, Kind};
+use numpy::{Element, PyArray2, PyArrayMethods};
+use pyo3::exceptions::PyValueError;
+use pyo3::prelude::*;
+use pyo3::types::PyBytes;
+
+use crate::data::{Input, single_row};
+use crate::error::{OrRaise, warn};
+use crate::job::{self, Job};
+use crate::score::{Output, Request};
+
+/// A trained ensemble of trees. It never changes.
+#[pyclass(name = "Model", module = "boskage._native", frozen)]
+pub struct PyModel(pub Model);
+
+#[pymethods]
+impl PyModel {
+    /// From the bytes of a Boskage, XGBoost or LightGBM model.
+    #[new]
+    fn new(py: Python<'_>, bytes: &[u8]) -> PyResult<Self> {
+        job::run(py, None, |_| Model::from_bytes(bytes).or_raise()).map(Self)
+    }
+
+    #[staticmethod]
+    fn load(py: Python<'_>, path: PathBuf) -> PyResult<Self> {
+        job::run(py, None, |_| Model::load(path).or_raise()).map(Self)
+    }
+
+    fn __getnewargs__<'py>(&self, py: Python<'py>) -> (Bound<'py, PyBytes>,) {
+        (PyBytes::new(py, &self.0.to_bytes()),)
+    }
+
+    fn __eq__(&self, other: &Self) -> bool {
+        self.0 == other.0
+    }
+
+    #[pyo3(signature = (format = "bsk"))]
+    fn to_bytes<'py>(&self, py: Python<'py>, format: &str) -> PyResult<Bound<'py, PyBytes>> {
+        let format = match format {
+            "bsk" => Format::Boskage,
+            "json" => Format::XgboostJson,
+            "ubj" => Format::XgboostUbjson,
+            _ => return Err(PyValueError::new_err(format!("there is no format {format:?}"))),
+        };
+        let bytes = job::run(py, None, |_| self.0.export(format).or_raise())?;
+        self.tell_export_notes(py, format)?;
+        Ok(PyBytes::new(py, &bytes))
+    }
+
+    /// Writes the format that the name promises, and replaces any file atomically.
+    fn save(&self, py: Python<'_>, path: PathBuf) -> PyResult<()> {
+        let format = outputs::model_format(&path).or_raise()?;
+        job::run(py, None, |_| self.0.save_as(&path, format).or_raise())?;
+        self.tell_export_notes(py, format)
+    }
+
+    /// Rows by outputs, and then by features for SHAP values.
+    #[pyo3(signature = (
+        data, output = "predictions", threads = None, device = None, rounds = None, base_margins = None
+    ))]
+    fn score<'py>(
+        &self,
+        data: &Bound<'py, PyAny>,
+        output: &str,
+        threads: Option<usize>,
+        device: Option<&str>,
+        rounds: Option<(usize, usize)>,
+        base_margins: Option<&Bound<'py, PyAny>>,
+    ) -> PyResult<Bound<'py, PyAny>> {
+        /// So few rows take less time than waking a thread does.
+        const FEW_ROWS: usize = 16;
+        let (py, model) = (data.py(), &self.0);
+        let output: Output = output.parse()?;
+        let device = device.filter(|&device| device != "cpu");
+        let is_plain = rounds.is_none() && base_margins.is_none() && device.is_none();
+        if let Some(scores) = is_plain.then(|| self.score_single_row(data, output)).flatten() {
+            return scores;
+        }
+
+        let input = Input::new(data, Some(model))?;
+        let base_margins = base_margins.map(|base| Input::per_row(base, "base_margin"));
+        let base_margins = match base_margins.transpose()? {
+            Some(Input::Array(base)) => Some(base.cast_rounding(DType::F32).or_raise()?),
+            Some(_) => return Err(PyValueError::new_err("base_margin must hold numbers")),
+            None => None,
+        };
+        let work = |job: &Job| {
+            let params = device.map(|device| Params::builder().set("device", device)?.build());
+            let params = params.transpose().or_raise()?;
+            let card =
+                params.map(|params| crate::device::open(&params, job)).transpose()?.flatten();
+            let base_margins = base_margins.as_ref().map(|base| base.view::<f32, Ix2>());
+            let request = Request {
+                model,
+                output,
+                rounds: rounds.map(|(start, end)| start..end),
+                base_margins: base_margins.transpose().or_raise()?,
+                accelerator: card.as_deref().map(|card| card as _),
+            };
+            request.score(&input, job)
+        };
+        let is_brief = is_plain
+            && input.rows() <= FEW_ROWS
+            && !matches!(output, Output::Shap | Output::Interactions);
+        let scores = if is_brief { job::run_here(py, work) } else { job::run(py, threads, work) };
+        Ok(scores?.into_numpy(py))
+    }
+
+    /// The names of the inputs, which for an array are its columns' numbers.
+    #[getter]
+    fn features(&self) -> Vec<&str> {
+        self.0.schema().names().collect()
+    }
+
+    #[getter]
+    fn has_feature_names(&self) -> bool {
+        self.0.has_feature_names()
+    }
+
+    /// For each input, the names of its categories if it has any.
+    #[getter]
+    fn categories(&self) -> Vec<Option<Vec<String>>> {
+        let levels =
+            |kind: &Kind| if let Kind::Category(all) = kind { Some(all.to_vec()) } else { None };
+        self.0.schema().fields().iter().map(|field| levels(&field.kind)).collect()
+    }
+
+    /// How many columns an array must have.
+    #[getter]
+    fn width(&self) -> usize {
+        self.0.width()
+    }
+
+    #[getter]
+    fn outputs(&self) -> usize {
+        self.0.outputs()
+    }
+
+    #[getter]
+    fn output_names(&self) -> Vec<String> {
+        self.0.output_names()
+    }
+
+    #[getter]
+    fn rounds(&self) -> usize {
+        self.0.rounds()
+    }
+
+    #[getter]
+    fn objective(&self) -> &'static str {
+        self.0.objective().name()
+    }
+
+    #[getter]
+    fn classes(&self) -> Option<Vec<String>> {
+        self.0.classes().map(|classes| classes.to_vec())
+    }
+
+    /// For each input: its splits, their total gain and their total cover.
+    fn importance(&self) -> Vec<(u64, f64, f64)> {
+        let all = self.0.importance().into_iter();
+        all.map(|own| (own.splits, own.total_gain, own.total_cover)).collect()
+    }
+}
+
+impl PyModel {
+    fn tell_export_notes(&self, py: Python<'_>, format: Format) -> PyResult<()> {
+        let notes = if format == Format::Boskage { Vec::new() } else { self.0.export_notes() };
+        notes.iter().try_for_each(|note| warn(py, note))
+    }
+
+    /// The predictions for an array of one row, by the shortest way; `None` for anything else.
+    fn score_single_row<'py>(
+        &self,
+        data: &Bound<'py, PyAny>,
+        output: Output,
+    ) -> Option<PyResult<Bound<'py, PyAny>>> {
+        match output {
+            Output::Predictions => self.predict_single_row::<f32>(data),
+            Output::PredictionsF64 => self.predict_single_row::<f64>(data),
+            _ => None,
+        }
+    }
+
+    fn predict_single_row<'py, T: RowOutput>(
+        &self,
+        data: &Bound<'py, PyAny>,
+    ) -> Option<PyResult<Bound<'py, PyAny>>> {
+        let mut values = vec![T::default(); self.0.outputs()];
+        let done = single_row(data, |row: &[f32]| T::predict(&self.0, row, &mut values))
+            .or_else(|| single_row(data, |row: &[f64]| T::predict(&self.0, row, &mut values)))?;
+        let scores = PyArray2::<T>::zeros(data.py(), [1, values.len()], false);
+        scores.readwrite().as_slice_mut().ok()?.copy_from_slice(&values);
+        Some(done.or_raise().map(|()| scores.into_any()))
+    }
+}
+
+/// A type that one row's predictions come in.
+trait RowOutput: Element + Copy + Default {
+    fn predict<N: model::Number>(
+        model: &Model,
+        row: &[N],
+        out: &mut [Self],
+    ) -> Result<(), model::ModelError>;
+}
+
+impl RowOutput for f32 {
+    fn predict<N: model::Number>(
+        model: &Model,
+        row: &[N],
+        out: &mut [f32],
+    ) -> Result<(), model::ModelError> {
+        model.predict_row(row, out)
+    }
+}
+
+impl RowOutput for f64 {
+    fn predict<N: model::Number>(
+        model: &Model,
+        row: &[N],
+        out: &mut [f64],
+    ) -> Result<(), model::ModelError> {
+        model.predict_row_f64(row, out)
+    }
+}

@@ -1,0 +1,216 @@
+//! Scoring any input, in batches between which Ctrl-C is heard.
+
+use std::ops::Range;
+use std::time::{Duration, Instant};
+
+use boskage_pipeline::gbdt::model::{Accelerator, IntoFeatures, Origin, Scorer};
+use boskage_pipeline::gbdt::{Features, ModelError};
+use boskage_pipeline::ndarray::{ArrayD, ArrayView2, Axis, Ix2, s};
+use boskage_pipeline::{Model, Note};
+use boskage_tensor_core::DType;
+use numpy::IntoPyArray;
+use pyo3::exceptions::{PyMemoryError, PyValueError};
+use pyo3::prelude::*;
+
+use crate::data::Input;
+use crate::error::{OrRaise, spell};
+use crate::job::Job;
+
+/// What to compute for each row. The shapes are those of [`Scorer`]'s methods.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Output {
+    Predictions,
+    PredictionsF64,
+    Margins,
+    MarginsF64,
+    Leaves,
+    Shap,
+    Interactions,
+}
+
+impl std::str::FromStr for Output {
+    type Err = PyErr;
+
+    fn from_str(name: &str) -> PyResult<Self> {
+        Ok(match name {
+            "predictions" => Self::Predictions,
+            "predictions_f64" => Self::PredictionsF64,
+            "margins" => Self::Margins,
+            "margins_f64" => Self::MarginsF64,
+            "leaves" => Self::Leaves,
+            "shap" => Self::Shap,
+            "interactions" => Self::Interactions,
+            _ => return Err(PyValueError::new_err(format!("there is no output {name:?}"))),
+        })
+    }
+}
+
+/// The results, which NumPy takes over without a copy.
+pub enum Scores {
+    F32(ArrayD<f32>),
+    F64(ArrayD<f64>),
+    U32(ArrayD<u32>),
+}
+
+impl Scores {
+    pub fn into_numpy(self, py: Python<'_>) -> Bound<'_, PyAny> {
+        match self {
+            Self::F32(scores) => scores.into_pyarray(py).into_any(),
+            Self::F64(scores) => scores.into_pyarray(py).into_any(),
+            Self::U32(scores) => scores.into_pyarray(py).into_any(),
+        }
+    }
+}
+
+/// A model and how to score with it.
+pub struct Request<'a> {
+    pub model: &'a Model,
+    pub output: Output,
+    /// Default: all.
+    pub rounds: Option<Range<usize>>,
+    /// Rows by outputs.
+    pub base_margins: Option<ArrayView2<'a, f32>>,
+    pub accelerator: Option<&'a dyn Accelerator>,
+}
+
+/// Rows in any form that a model takes, of which a range can be borrowed.
+#[derive(Clone, Copy)]
+enum Rows<'a> {
+    Narrow(Features<'a>),
+    Wide(ArrayView2<'a, f64>),
+}
+
+impl Request<'_> {
+    /// Scores the input. Call it inside a [job](crate::job::run).
+    pub fn score(&self, input: &Input, job: &Job) -> PyResult<Scores> {
+        match input {
+            Input::Array(array) if array.dtype() == DType::F32 => {
+                self.score_features(array.view::<f32, Ix2>().or_raise()?.into(), job)
+            }
+            Input::Array(array) => self.score_rows(Rows::Wide(array.view().or_raise()?), job),
+            Input::Sparse(matrix) => self.score_features(matrix.view()?.into(), job),
+            Input::Frame(frame) => {
+                let table = frame.for_model(self.model)?;
+                if self.model.parts().origin == Origin::Xgboost {
+                    for (column, cells) in self.model.unseen_categories(&table).or_raise()? {
+                        job.warn(Note::Unseen { column, cells }.worded(&spell));
+                    }
+                }
+                self.score_features((&table).into(), job)
+            }
+        }
+    }
+
+    /// As [`score`](Self::score), for rows that have been converted already.
+    pub fn score_features(&self, features: Features<'_>, job: &Job) -> PyResult<Scores> {
+        self.score_rows(Rows::Narrow(features), job)
+    }
+
+    fn score_rows(&self, rows: Rows<'_>, job: &Job) -> PyResult<Scores> {
+        /// Batches grow until they take this long.
+        const LONG_ENOUGH: Duration = Duration::from_millis(100);
+        let count = match rows {
+            Rows::Narrow(features) => features.rows(),
+            Rows::Wide(array) => array.nrows(),
+        };
+        if let Some(found) = self.base_margins.map(|base| base.nrows()).filter(|&own| own != count)
+        {
+            let message = format!("there are {count} rows, but {found} base margins");
+            return Err(PyValueError::new_err(message));
+        }
+        let mut batch_rows = match self.output {
+            Output::Shap | Output::Interactions => 64 * rayon::current_num_threads(),
+            _ if self.accelerator.is_some() => count,
+            _ => 1 << 17,
+        };
+        let mut all: Option<Scores> = None;
+        let mut done = 0;
+        loop {
+            let (started, end) = (Instant::now(), count.min(done + batch_rows));
+            let batch = self.score_range(rows, done..end).or_raise()?;
+            let joined = match all {
+                None => batch.with_room_for(count)?,
+                Some(earlier) => earlier.followed_by(batch),
+            };
+            if end == count || job.is_cancelled() {
+                return Ok(joined);
+            } else if started.elapsed() < LONG_ENOUGH {
+                batch_rows *= 2;
+            }
+            (all, done) = (Some(joined), end);
+        }
+    }
+
+    fn score_range(&self, rows: Rows<'_>, range: Range<usize>) -> Result<Scores, ModelError> {
+        let mut scorer = self.model.scorer().first_row(range.start);
+        if let Some(rounds) = self.rounds.clone() {
+            scorer = scorer.rounds(rounds);
+        }
+        if let Some(base) = &self.base_margins {
+            scorer = scorer.base_margins(base.slice(s![range.clone(), ..]));
+        }
+        if let Some(accelerator) = self.accelerator {
+            scorer = scorer.on(accelerator);
+        }
+        match rows {
+            Rows::Wide(array) => self.compute(scorer, array.slice(s![range, ..])),
+            Rows::Narrow(Features::Dense(array)) => {
+                self.compute(scorer, Features::Dense(array.slice(s![range, ..])))
+            }
+            Rows::Narrow(Features::Sparse(matrix)) => {
+                self.compute(scorer, Features::Sparse(matrix.slice(range)))
+            }
+            Rows::Narrow(Features::Table(table)) => {
+                self.compute(scorer, Features::Table(&table.slice(range)))
+            }
+        }
+    }
+
+    fn compute<'r>(
+        &self,
+        scorer: Scorer<'_>,
+        rows: impl IntoFeatures<'r>,
+    ) -> Result<Scores, ModelError> {
+        Ok(match self.output {
+            Output::Predictions => Scores::F32(scorer.predict(rows)?.into_dyn()),
+            Output::PredictionsF64 => Scores::F64(scorer.predict_f64(rows)?.into_dyn()),
+            Output::Margins => Scores::F32(scorer.margins(rows)?.into_dyn()),
+            Output::MarginsF64 => Scores::F64(scorer.margins_f64(rows)?.into_dyn()),
+            Output::Leaves => Scores::U32(scorer.leaves(rows)?.into_dyn()),
+            Output::Shap => Scores::F32(scorer.shap(rows)?.into_dyn()),
+            Output::Interactions => Scores::F32(scorer.interactions(rows)?.into_dyn()),
+        })
+    }
+}
+
+impl Scores {
+    fn with_room_for(self, rows: usize) -> PyResult<Self> {
+        fn reserve<T>(first: ArrayD<T>, rows: usize) -> PyResult<ArrayD<T>> {
+            let shape = first.raw_dim();
+            let width: usize = first.shape()[1..].iter().product();
+            let mut values = first.into_raw_vec_and_offset().0;
+            values.try_reserve_exact(width.saturating_mul(rows - shape[0])).map_err(|_| {
+                PyMemoryError::new_err(
+                    "the result does not fit in memory; give fewer rows at a time",
+                )
+            })?;
+            Ok(ArrayD::from_shape_vec(shape, values).expect("a model's results are row-major"))
+        }
+        match self {
+            Self::F32(first) => reserve(first, rows).map(Self::F32),
+            Self::F64(first) => reserve(first, rows).map(Self::F64),
+            Self::U32(first) => reserve(first, rows).map(Self::U32),
+        }
+    }
+
+    fn followed_by(mut self, batch: Self) -> Self {
+        let appended = match (&mut self, batch) {
+            (Self::F32(all), Self::F32(batch)) => all.append(Axis(0), batch.view()),
+            (Self::F64(all), Self::F64(batch)) => all.append(Axis(0), batch.view()),
+            (Self::U32(all), Self::U32(batch)) => all.append(Axis(0), batch.view()),
+            _ => unreachable!("a request has one type of result"),
+        };
+        appended.expect("every row has the model's shape");
+        self
+    }
+}
