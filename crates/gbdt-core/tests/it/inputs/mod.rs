@@ -2,6 +2,7 @@
 
 mod precision;
 mod types;
+mod wide_sparse;
 
 use boskage_gbdt_core::{Dataset, Model, Params, Trainer};
 
