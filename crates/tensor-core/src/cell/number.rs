@@ -1,10 +1,7 @@
 //! Numbers as people write them: `1.234,5`, `$ 1,200`, `12 %`, `(300)`.
 
-use serde::{Deserialize, Serialize};
-
 /// The mark between a number's whole part and its fraction.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Decimal {
     /// `1,234.5`
     Point,

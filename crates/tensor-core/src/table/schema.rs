@@ -2,8 +2,6 @@
 
 use std::sync::Arc;
 
-use serde::{Deserialize, Serialize};
-
 use super::Names;
 use crate::cell::{Coding, Notation};
 
@@ -14,8 +12,7 @@ pub type Levels = Arc<[String]>;
 pub const MAX_LEVELS: usize = 1 << 24;
 
 /// What a column's values mean.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Kind {
     /// An ordered quantity.
     Number,
@@ -47,7 +44,7 @@ impl Kind {
 }
 
 /// One column's name, and the rule that an [`Encoder`](crate::cell::Encoder) applies to its cells.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Field {
     /// The name, as the header spells it.
@@ -55,10 +52,8 @@ pub struct Field {
     /// What the values mean.
     pub kind: Kind,
     /// How its text was written.
-    #[serde(skip)]
     pub notation: Notation,
     /// How a number becomes an `f32`.
-    #[serde(skip)]
     pub coding: Coding,
 }
 
@@ -75,8 +70,7 @@ impl Field {
 }
 
 /// The columns of a table, in order. Clones share them.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(transparent)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Schema {
     fields: Arc<[Field]>,
 }

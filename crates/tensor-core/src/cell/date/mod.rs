@@ -7,13 +7,11 @@ mod format;
 
 pub use century::ShortYears;
 pub use format::{DATE_DIRECTIVES, is_date_format};
-use serde::{Deserialize, Serialize};
 
 use crate::calendar::{SECONDS_PER_DAY, day_number};
 
 /// Which of the first two numbers in `01/02/2024` is the day.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum DateOrder {
     /// The first of February.
     DayFirst,
