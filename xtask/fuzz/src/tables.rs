@@ -47,7 +47,7 @@ fn exercise(reader: &TableReader, bytes: &[u8]) -> Option<()> {
 
 /// The bits of each value, row after row.
 fn cells(table: &Table) -> Vec<Option<u32>> {
-    let row = |row| (0..table.schema().len()).map(move |column| table.values(column)[row]);
+    let row = |row| (0..table.schema().len()).map(move |column| table.encoded(column)[row]);
     (0..table.rows())
         .flat_map(row)
         .map(|value| (!value.is_nan()).then(|| value.to_bits()))

@@ -110,6 +110,10 @@ impl Error {
             Kind::AmbiguousDate { .. } => {
                 ("; pass ", vec![named("day_first"), named("month_first")])
             }
+            Kind::AmbiguousDateFormat { formats, .. } => {
+                let formats = formats.iter().map(|format| with("date_format", format));
+                ("; pass ", formats.chain([named("categorical")]).collect())
+            }
             Kind::AmbiguousCentury => {
                 (", or for the years 1969 to 2068 pass ", vec![named("date_format")])
             }
@@ -198,6 +202,8 @@ pub enum ErrorKind {
     AmbiguousNumber { value: String },
     #[error("{value:?} may have the day or the month first")]
     AmbiguousDate { value: String },
+    #[error("{value:?} may have the day, the month or the year first")]
+    AmbiguousDateFormat { value: String, formats: Vec<&'static str> },
     #[error("its two-digit years take every value, so their century is unknown; write four digits")]
     AmbiguousCentury,
     #[error("{value:?} and {other:?} disagree on {what}; write the column one way")]

@@ -2,6 +2,8 @@
 
 use std::fmt;
 
+use boskage_tensor_core::cell::COMPACT_DATE;
+
 use super::place::Place;
 use super::setting::Setting;
 
@@ -17,13 +19,14 @@ pub enum Note {
     ByPosition { file: String },
     ExtraColumns { file: String, columns: Vec<String> },
     Dashes { file: String },
+    BlankRows { file: String },
     Totals { place: Place },
     Mixed { column: String, values: u64, words: u64, place: Place, word: String },
     Words { column: String, words: Vec<String> },
     Unit { column: String, unit: String },
     Times { column: String },
     Lookalikes { column: String, first: String, second: String },
-    CompactDates { column: String },
+    DateFormat { column: String, format: String },
     Century { column: String, first: i32, last: i32 },
     Unseen { column: String, cells: usize, example: String },
     ExtraEntries { entries: usize, columns: usize },
@@ -35,7 +38,8 @@ impl Note {
         let name = match self {
             Self::SkippedLines { .. } => "skip_lines",
             Self::NumericHeader { .. } => "no_header",
-            Self::CompactDates { .. } => "numeric",
+            Self::DateFormat { format, .. } if format == COMPACT_DATE => "numeric",
+            Self::DateFormat { .. } => "categorical",
             Self::Words { .. } => "missing",
             Self::Unit { .. } | Self::Times { .. } => "categorical",
             _ => return None,
@@ -82,6 +86,9 @@ impl Note {
             Self::Dashes { file } => {
                 format!("{file}: skipped the row below the header, which holds only dashes")
             }
+            Self::BlankRows { file } => {
+                format!("{file} has one column, so its blank lines are read as missing values")
+            }
             Self::Totals { place } => format!(
                 "{place} looks like a row of totals, and is read as data; remove it if it is not"
             ),
@@ -104,8 +111,9 @@ impl Note {
                     "column {column:?} has both {first:?} and {second:?}, which stay two categories"
                 )
             }
-            Self::CompactDates { column } => {
-                format!("column {column:?} is read as dates in the form YYYYMMDD")
+            Self::DateFormat { column, format } => {
+                let form = if format == COMPACT_DATE { "YYYYMMDD" } else { format };
+                format!("column {column:?} is read as dates in the form {form}")
             }
             Self::Century { column, first, last } => {
                 format!("column {column:?}: its two-digit years are read as {first} to {last}")

@@ -16,7 +16,8 @@ mod spelling;
 pub use clock::{Clock, parse_clock};
 pub use coding::{Coding, CodingSample};
 pub use date::{
-    DATE_DIRECTIVES, Date, DateOrder, ShortYears, compact_date, is_date_format, parse_date,
+    COMPACT_DATE, DATE_DIRECTIVES, Date, DateOrder, ShortYears, compact_date, is_date_format,
+    parse_date,
 };
 pub use encoder::{CellError, Encoder};
 pub use markers::Markers;
@@ -50,7 +51,7 @@ pub struct Notation {
     pub decimal: Option<Decimal>,
     /// The order of day and month, if the cells or the user settled it.
     pub date_order: Option<DateOrder>,
-    /// The format of dates, such as `%d-%m-%y`, if the user gave one. It is tried first.
+    /// The format of dates, such as `%d-%m-%y`, if they have one of their own. It is tried first.
     pub date_format: Option<String>,
     /// The first of the hundred years that two-digit years lie in, in place of 1969.
     pub first_year: Option<i32>,

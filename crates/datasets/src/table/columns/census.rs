@@ -23,6 +23,10 @@ const HEAD_ROWS: usize = 500;
 /// Distinct words are counted no further than one past this.
 pub const FEW: usize = 10;
 
+/// Spellings that are dates only where a whole column has one of them: alone, each could be a code.
+pub const COLUMN_FORMATS: [&str; 9] =
+    ["%d-%m-%y", "%m-%d-%y", "%y-%m-%d", "%Y-%m", "%Y/%m", "%m/%Y", "%b %Y", "%b-%Y", "%b-%y"];
+
 /// How many cells are of one sort, and the first of them.
 #[derive(Clone, Debug, Default)]
 pub struct Tally {
@@ -130,6 +134,8 @@ pub struct Census {
     /// The cells that are none of the above.
     pub words: Tally,
     pub distinct_words: Vec<(String, Tally)>,
+    /// A bit for each of the `COLUMN_FORMATS` that some word does not have.
+    unmet_formats: u16,
     /// How many words are a letter or two and then digits, as in `V57` or `C536379`.
     pub lettered_codes: u64,
     /// The unit of the first word that is a number with one, and for each file all such words.
@@ -139,6 +145,12 @@ pub struct Census {
 impl Census {
     /// The most distinct values that are counted, of numbers that may be codes.
     pub const MAX_DISTINCT: usize = 4096;
+
+    /// The formats in which every word is a date.
+    pub fn date_formats(&self) -> impl Iterator<Item = &'static str> {
+        let formats = COLUMN_FORMATS.into_iter().enumerate();
+        formats.filter(|(at, _)| self.unmet_formats >> at & 1 == 0).map(|(_, format)| format)
+    }
 
     pub fn distinct_values(&self) -> usize {
         self.spellings.len()
@@ -234,6 +246,16 @@ impl Census {
             words.last_mut()?.1.add(cell);
         } else if let Some(at) = known {
             words[at].1.add(cell);
+        }
+        for (at, format) in COLUMN_FORMATS.into_iter().enumerate() {
+            // Without its leading zeros, 1-2-10 is more likely a code.
+            let is_date = || {
+                cell.text.len() >= format.len()
+                    && Date::with_format(cell.text, format, None).is_some()
+            };
+            if self.unmet_formats >> at & 1 == 0 && !is_date() {
+                self.unmet_formats |= 1 << at;
+            }
         }
         let first_digit = cell.text.bytes().take(3).position(|byte| byte.is_ascii_digit());
         let is_lettered = cell.text.starts_with(|first: char| first.is_ascii_alphabetic());

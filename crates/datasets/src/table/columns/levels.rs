@@ -6,11 +6,11 @@ use std::hint::black_box;
 use std::sync::Arc;
 
 use boskage_tensor_core::Levels;
-use boskage_tensor_core::cell::{Decimal, is_value, level_name, trim};
+use boskage_tensor_core::cell::{Date, Decimal, is_value, level_name, trim};
 use rayon::prelude::*;
 use unicode_normalization::UnicodeNormalization;
 
-use super::census::{FEW, split_unit};
+use super::census::{COLUMN_FORMATS, FEW, split_unit};
 use super::dictionary::Dictionary;
 use crate::table::error::excerpt;
 use crate::table::note::Note;
@@ -130,6 +130,9 @@ pub fn are_mostly_values(names: &Texts) -> bool {
     let unit = |name| split_unit(name).map(|(_, unit)| unit);
     let first_unit = sample.clone().next().and_then(unit).filter(|_| names.len() > FEW);
     let values = sample.clone().filter(|name| is_value(name)).count();
-    (values > 0 && 2 * values >= sample.len())
+    let is_date =
+        |format| sample.clone().all(|name| Date::with_format(name, format, None).is_some());
+    (names.len() > FEW && COLUMN_FORMATS.into_iter().any(is_date))
+        || (values > 0 && 2 * values >= sample.len())
         || (first_unit.is_some() && sample.clone().all(|name| unit(name) == first_unit))
 }

@@ -1,6 +1,6 @@
 //! Turns the censuses into a plan for reading each column.
 
-use boskage_tensor_core::cell::{Clock, Coding, DateOrder, Decimal, Notation};
+use boskage_tensor_core::cell::{COMPACT_DATE, Clock, Coding, DateOrder, Decimal, Notation};
 
 use super::census::{Census, Votes};
 use super::conventions::{self, Evidence};
@@ -132,12 +132,18 @@ impl Plan {
                         self.notes.push(Note::Times { column });
                     }
                     (Values::Dates, _) if has_numbers && plan.notation.date_format.is_none() => {
-                        self.notes.push(Note::CompactDates { column });
+                        self.adopt_format(column, COMPACT_DATE, plan);
                     }
+                    (Values::FormattedDates(format), _) => self.adopt_format(column, format, plan),
                     _ => {}
                 }
             }
         }
+    }
+
+    fn adopt_format(&mut self, column: String, format: &str, plan: &mut ColumnPlan) {
+        plan.notation.date_format = Some(format.to_owned());
+        self.notes.push(Note::DateFormat { column, format: format.to_owned() });
     }
 
     fn find_conventions(

@@ -126,7 +126,7 @@ impl Reading<'_> {
                 continue;
             }
             let first_year = years.first_year();
-            if first_year.is_none() && planned.notation.date_format.is_none() {
+            if first_year.is_none() && wanted.notation.date_format.is_none() {
                 return Err(Fault::new(Offset::whole(0), ErrorKind::AmbiguousCentury)
                     .in_column(&wanted.name));
             }

@@ -21,12 +21,17 @@ pub enum Values {
     Numbers,
     NumbersWithUnit,
     Dates,
+    FormattedDates(&'static str),
     Times,
 }
 
 impl Values {
     pub fn read_as(self) -> Type {
-        if self == Self::Dates { Type::Date } else { Type::Number }
+        if matches!(self, Self::Dates | Self::FormattedDates(_)) {
+            Type::Date
+        } else {
+            Type::Number
+        }
     }
 
     fn expected(self) -> &'static str {
@@ -50,6 +55,22 @@ pub fn find(name: &str, census: &Census, declared: Declared) -> Result<Finding, 
     }
     if census.numeric_dates == numbers.count {
         dates = Tally::sum([&std::mem::take(&mut numbers), &dates].into_iter());
+    }
+    let has_only_words = numbers.count + dates.count + census.times.all.count == 0;
+    if let Some(first) =
+        census.words.first.as_ref().filter(|_| has_only_words && census.distinct_words.len() > FEW)
+    {
+        match Vec::from_iter(census.date_formats())[..] {
+            [] => {}
+            [format] => return Ok(Finding::Values(Values::FormattedDates(format), Vec::new())),
+            ref formats => {
+                let problem = ErrorKind::AmbiguousDateFormat {
+                    value: first.1.clone(),
+                    formats: formats.to_vec(),
+                };
+                return Err(vec![Fault::new(first.0, problem).in_column(name)]);
+            }
+        }
     }
     let with_unit = census.unit.as_ref().map_or(0, |(_, votes)| total(votes).count);
     if with_unit == census.words.count

@@ -193,14 +193,14 @@ impl Record<'_> {
                 && cells.all(|cell| is_value(cell) || Markers::default().is_missing_value(cell))
         };
         // Prose has commas, so a few narrow lines can fit by chance. It seldom has tabs.
-        let has_values = typed.contains(&true);
-        let fewest_lines = match (separator == '\t' || width >= 4, has_values) {
-            (true, true) => 2,
-            (true, false) | (false, true) => 3,
-            (false, false) => 8,
+        let values = typed.iter().filter(|&&typed| typed).count();
+        let fewest_lines = match values + usize::from(separator == '\t' || width >= 4) {
+            0 => 8,
+            1 => 3,
+            _ => 2,
         };
         let count = lines().count();
-        (count >= fewest_lines && (!has_values || lines().all(is_row))).then_some(count)
+        (count >= fewest_lines && (values == 0 || lines().all(is_row))).then_some(count)
     }
 
     /// Whether it is the header again, as in files that were joined end to end.

@@ -40,6 +40,7 @@ pub struct Layout {
     title: Option<String>,
     numeric_header: bool,
     dashes: bool,
+    has_blank_rows: bool,
 }
 
 impl Layout {
@@ -77,12 +78,15 @@ impl Layout {
             && cells.iter().any(|cell| !cell.is_empty() && !is_value(cell))
             && (width > 1 || options.header.is_none());
         let title = records[..first].iter().find(|record| !record.is_empty());
+        let is_blank = if width == 1 { blank_lines(&head[data_start..]) } else { Vec::new() };
+        let blank_lines_are_rows = width == 1 && !is_double_spaced(head, &is_blank);
         let layout = Self {
             dialect,
             doubts_quotes: options.quotes.is_none(),
             width,
             has_row_names: row_names.is_some(),
-            blank_lines_are_rows: width == 1 && !is_double_spaced(&head[data_start..]),
+            blank_lines_are_rows,
+            has_blank_rows: blank_lines_are_rows && is_blank.contains(&true),
             header: has_header.then_some(start.bytes.start),
             repeatable_names: cells
                 .iter()
@@ -112,6 +116,7 @@ impl Layout {
             self.title.clone().map(|first| Note::SkippedLines { file: file(), lines, first }),
             self.numeric_header.then(|| Note::NumericHeader { file: file() }),
             self.has_row_names.then(|| Note::RowNames { file: file() }),
+            self.has_blank_rows.then(|| Note::BlankRows { file: file() }),
             self.dashes.then(|| Note::Dashes { file: file() }),
         ];
         notes.into_iter().flatten()
@@ -148,19 +153,24 @@ fn next_line(text: &str, start: usize) -> usize {
     }
 }
 
-/// Whether a blank line stands between every two rows, as Python's `csv` leaves on Windows.
-fn is_double_spaced(data: &str) -> bool {
+/// Whether each line is blank, up to the last that is not.
+fn blank_lines(data: &str) -> Vec<bool> {
+    let data = data.trim_end();
     let (mut start, mut is_blank) = (0, Vec::new());
-    while start < data.len() && is_blank.len() < SAMPLED_RECORDS {
+    while start < data.len() {
         let end = next_line(data, start);
         is_blank.push(data[start..end].trim().is_empty());
         start = end;
     }
-    // One that follows the header, and a run of data that starts with a gap, look alike for a while.
+    is_blank
+}
+
+/// Whether a blank line stands between every two rows, as Python's `csv` leaves on Windows.
+fn is_double_spaced(head: &str, is_blank: &[bool]) -> bool {
+    // In fewer lines than this, values and gaps can take turns by chance.
     const FEWEST_LINES: usize = 8;
-    let rows = &is_blank[..is_blank.iter().rposition(|blank| !blank).map_or(0, |last| last + 1)];
-    data.trim_end().contains("\r\r\n")
-        || (rows.len() >= FEWEST_LINES && rows.windows(2).all(|pair| pair[0] != pair[1]))
+    let take_turns = is_blank.windows(2).all(|pair| pair[0] != pair[1]);
+    head.trim_end().contains("\r\r\n") || (is_blank.len() >= FEWEST_LINES && take_turns)
 }
 
 /// The first records from the offset `top` on, without the blank lines.

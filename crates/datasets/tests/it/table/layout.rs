@@ -131,6 +131,7 @@ fn stray_quotes_do_not_swallow_rows() {
     let plain = read_with(TableReader::new().quotes(false), text).table;
     assert_eq!(cells(&plain, "name"), "'\"open'|'plain'|'disk 5\"'|'last'");
     assert_eq!(read_with(TableReader::new().quotes(true), text).table.rows(), 2);
+    refuses(TableReader::new(), "n,name,y\n1,\"open,5\n2,5\",6\n3,a,7\n", &["2 lines"]);
     assert_eq!(read("n,address\n1,\"12 Main St\nSalem, OR\nUSA, Earth\"\n").table.rows(), 1);
 }
 

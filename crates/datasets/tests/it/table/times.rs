@@ -39,6 +39,20 @@ fn a_date_format_is_remembered_and_leaves_other_columns_alone() {
 }
 
 #[test]
+fn a_whole_column_shows_a_format_that_one_cell_cannot() {
+    let column =
+        |cell: fn(usize) -> String| lines("d,n\n", 2000, |row| format!("{},1", cell(row / 100)));
+    let months = read(column(|n| format!("{}-{:02}", 2020 + n / 12, 1 + n % 12)));
+    assert_eq!(date(&months.table, 1999), "2021-08-01");
+    assert_mentions(notes(&months), &["%Y-%m"]);
+    assert_eq!(date(&read(column(|n| format!("13-01-{}", 50 + n))).table, 1999), "1969-01-13");
+    let either_end = column(|n| format!("24-01-{:02}", 1 + n));
+    refuses(TableReader::new(), either_end, &["date_format=%d-%m-%y", "date_format=%y-%m-%d"]);
+    let seasons = read(column(|n| format!("{}-{:02}", 2000 + n, n + 1))).table;
+    assert!(seasons.schema().fields()[0].kind.is_categorical());
+}
+
+#[test]
 fn clock_times_and_durations_are_seconds() {
     let column = |text: &str| cells(&read(format!("t\n{}\n", text.replace('|', "\n"))).table, "t");
     assert_eq!(column("14:45:08|9:05|2:00 PM|NA"), "53108|32700|50400|_");

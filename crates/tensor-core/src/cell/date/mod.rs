@@ -77,6 +77,9 @@ pub fn parse_date(cell: &str, order: DateOrder) -> Option<f64> {
     Date::parse(cell, order, None).map(|date| date.days)
 }
 
+/// The [format](super::Notation::date_format) of a column whose dates are numbers, such as 20240131.
+pub const COMPACT_DATE: &str = "%Y%m%d";
+
 /// The date that a number such as 20240131 spells, in a year from 1900 to 2099.
 pub fn compact_date(number: f64) -> Option<f64> {
     let all = number as i64;
