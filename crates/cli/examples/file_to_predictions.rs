@@ -1,17 +1,16 @@
 //! What `boskage train` and `boskage predict` do, through the libraries.
 
-use boskage_datasets::table::TableReader;
-use boskage_gbdt_core::Params;
-use boskage_gbdt_core::task::{Plan, Roles, Task};
+use boskage_pipeline::{Context, ScoreOptions, Scoring, TrainOptions, train};
+use boskage_report::{Report, Summary};
 
 fn main() -> Result<(), Box<dyn std::error::Error>> {
     let file = concat!(env!("CARGO_MANIFEST_DIR"), "/samples/penguins.csv");
-    let table = TableReader::new().read(file)?.table;
-    let task = Task::new(&table, &Roles::label("species"), None)?;
-    let trained = task.train(&Params::builder().build()?, &Plan::default())?;
-    println!("{:?}", trained.validation.map(|held_out| held_out.scores));
+    let context = Context::new();
+    let training = train(file, &TrainOptions::label("species"), &context)?;
+    print!("{}", Summary::new(&training).text());
 
-    let probabilities = trained.model.predict(&table)?; // columns are matched by name
-    println!("{:?}: {}", trained.model.output_names(), probabilities.row(0));
+    let model = training.model();
+    let scoring = Scoring::new(model, file, &ScoreOptions::default(), &context)?;
+    println!("{:?}: {}", model.output_names(), scoring.predictions()?.row(0));
     Ok(())
 }

@@ -5,16 +5,15 @@ use boskage_pipeline::Context;
 use boskage_pipeline::gbdt::device::Device;
 use boskage_pipeline::gbdt::model::Accelerator;
 use boskage_pipeline::gbdt::{GpuRequest, Params};
-use boskage_tensor_core::Collective;
 
 /// An open GPU, under a name that builds without one have too.
 pub trait Card: Device + Accelerator {}
 
 impl<T: Device + Accelerator> Card for T {}
 
-/// `None` means the CPU.
-pub fn open(params: &Params, job: &dyn Collective) -> Result<Option<Box<dyn Card>>> {
-    params.gpu().map(|request| open_gpu(request, job.rank())).transpose()
+/// `None` means the CPU. The ranks on one machine share out its cards by `local_rank`.
+pub fn open(params: &Params, local_rank: usize) -> Result<Option<Box<dyn Card>>> {
+    params.gpu().map(|request| open_gpu(request, local_rank)).transpose()
 }
 
 /// A context that works on the card, if there is one, and prints its notes.
@@ -24,12 +23,8 @@ pub fn context(card: Option<&dyn Card>) -> Context<'_> {
 }
 
 #[cfg(feature = "gpu")]
-fn open_gpu(mut request: GpuRequest, rank: usize) -> Result<Box<dyn Card>> {
-    // Ordinals wrap round, so the consecutive ranks of a machine each get a card of their own.
-    if request.ordinal == 0 && !request.fail_on_invalid {
-        request.ordinal = rank;
-    }
-    let gpu = boskage_gbdt_gpu::Gpu::open(request)?;
+fn open_gpu(request: GpuRequest, local_rank: usize) -> Result<Box<dyn Card>> {
+    let gpu = boskage_gbdt_gpu::Gpu::open_for_rank(request, local_rank)?;
     gpu.notes().iter().for_each(crate::output::note);
     Ok(Box::new(gpu))
 }

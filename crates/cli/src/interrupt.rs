@@ -12,9 +12,17 @@ pub fn discard_outputs_on_signal() -> std::io::Result<()> {
     let heeded = ENDING.into_iter().filter(|&signal| !is_ignored(signal));
     // Caught, the signal for a file past `ulimit -f` leaves the write to fail as on a full disk.
     let mut signals = signal_hook::iterator::Signals::new(heeded.chain([SIGXFSZ]))?;
+    #[cfg(target_os = "linux")]
+    catch_bus_error(&signals)?;
     let watch = move || {
         for signal in signals.forever().filter(|&signal| signal != SIGXFSZ) {
             boskage_tensor_io::discard_unfinished(|| {
+                if signal == SIGBUS {
+                    crate::output::say(
+                        "error: an input file was cut short while it was being read",
+                    );
+                    signal_hook::low_level::exit(1);
+                }
                 crate::output::say("\ninterrupted");
                 // Dying of the signal tells a calling script to stop too.
                 let _ = signal_hook::low_level::emulate_default_handler(signal);
@@ -22,6 +30,17 @@ pub fn discard_outputs_on_signal() -> std::io::Result<()> {
         }
     };
     std::thread::Builder::new().spawn(watch).map(drop)
+}
+
+/// `tensor` and `dataset` map their inputs, and touching a page that was cut from its file raises
+/// SIGBUS. The thread that did so raises it again and again until the watcher ends the process.
+#[cfg(target_os = "linux")]
+#[allow(unsafe_code)]
+fn catch_bus_error(signals: &signal_hook::iterator::Signals) -> std::io::Result<()> {
+    // SAFETY: this only removes the standard library's handler, which ours would go on to call.
+    // That one is for stack overflows, which Linux reports by another signal.
+    unsafe { libc::signal(SIGBUS, libc::SIG_DFL) };
+    signals.add_signal(SIGBUS)
 }
 
 #[allow(unsafe_code)]

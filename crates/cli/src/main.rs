@@ -1,87 +1,22 @@
-//! The `boskage` command: arguments and presentation over the Boskage crates.
-//!
-//! Results go to standard output; progress, notes and errors go to standard error.
+//! The `boskage` program: it readies the process, and the library of this package does the rest.
 
-// `println!` panics when the reader has gone; commands write to the handle that they are given.
-#![deny(clippy::print_stdout, clippy::print_stderr)]
-
-mod commands;
-mod device;
-mod flags;
-#[cfg(unix)]
-mod interrupt;
-mod output;
-mod progress;
-mod ranks;
-
-use std::io::{self, BufWriter, Write};
 use std::process::ExitCode;
 
-use anyhow::Context;
-use boskage_pipeline::gbdt::{Error, Params};
-use clap::Parser;
-use clap::error::{ContextKind, ContextValue, ErrorKind};
-
-/// Train, score and explain gradient-boosted trees.
-#[derive(Parser)]
-#[command(name = "boskage", version, after_help = EXAMPLES)]
-struct Cli {
-    #[command(subcommand)]
-    command: commands::Command,
-}
-
-const EXAMPLES: &str = "\
-Examples:
-  boskage inspect penguins.csv
-  boskage train penguins.csv --label species -o penguins.bsk
-  boskage predict penguins.bsk new.csv -o scored.csv
-
-`boskage COMMAND --help` describes one command.";
-
 fn main() -> ExitCode {
-    ranks::skip_network_search();
-    let cli = Cli::try_parse().unwrap_or_else(|error| with_parameter_tip(error).exit());
-    match run(cli) {
-        Ok(()) => ExitCode::SUCCESS,
-        Err(error) if is_closed_pipe(&error) => ExitCode::SUCCESS,
-        Err(error) => {
-            output::error(&error);
-            ExitCode::FAILURE
-        }
+    skip_network_search();
+    boskage_collective_mpi::widen_default_binding();
+    boskage::run(std::env::args_os()).into()
+}
+
+/// Spares a job on one machine the fifth of a second in which Open MPI looks for a fast network.
+/// It must be called before any thread starts.
+#[allow(unsafe_code)]
+fn skip_network_search() {
+    const TRANSPORT: &str = "OMPI_MCA_pml";
+    let [here, all, chosen] =
+        ["OMPI_COMM_WORLD_LOCAL_SIZE", "OMPI_COMM_WORLD_SIZE", TRANSPORT].map(std::env::var_os);
+    if all.is_some() && here == all && chosen.is_none() {
+        // SAFETY: `main` calls this first, so no other thread can be reading the environment.
+        unsafe { std::env::set_var(TRANSPORT, "ob1") };
     }
-}
-
-fn run(cli: Cli) -> anyhow::Result<()> {
-    #[cfg(unix)]
-    interrupt::discard_outputs_on_signal()?;
-    #[cfg(feature = "parquet")]
-    boskage_datasets::table::silence_parquet_panics();
-    let mut out = BufWriter::new(io::stdout());
-    let outcome = cli.command.run(&mut out);
-    outcome.and(out.flush().context("cannot write the results"))
-}
-
-/// People try `--max-depth 3`, for which clap can only suggest a flag that is spelt alike.
-fn with_parameter_tip(mut error: clap::Error) -> clap::Error {
-    let flag = error.get(ContextKind::InvalidArg).map(ToString::to_string).unwrap_or_default();
-    let name = flag.trim_start_matches('-');
-    let tip = match Params::builder().set(name, "") {
-        _ if error.kind() != ErrorKind::UnknownArgument => return error,
-        Err(Error::UnknownParam { .. }) => return error,
-        Err(foreign @ Error::ForeignParam { .. }) => foreign.to_string(),
-        _ => format!("`train` and `cv` take parameters as --set {}=VALUE", name.replace('-', "_")),
-    };
-    error.remove(ContextKind::SuggestedArg);
-    error.insert(ContextKind::Suggested, ContextValue::StyledStrs(vec![tip.into()]));
-    error
-}
-
-/// A reader such as `head` has seen enough, which is no failure.
-fn is_closed_pipe(error: &anyhow::Error) -> bool {
-    let is_ours = |error: &boskage_pipeline::Error| {
-        error.kind() == boskage_pipeline::ErrorKind::Io(io::ErrorKind::BrokenPipe)
-    };
-    let mut causes = error.chain().filter_map(|cause| cause.downcast_ref::<io::Error>());
-    error.downcast_ref().is_some_and(is_ours)
-        || causes.any(|cause| cause.kind() == io::ErrorKind::BrokenPipe)
 }

@@ -32,7 +32,8 @@ pub fn error(error: &anyhow::Error) {
         }
         _ => "",
     };
-    say(format_args!("error: {}{tip}", error.worded(&flag)));
+    // `inspect` gives a line for each of a file's faults.
+    error.worded(&flag).lines().for_each(|fault| say(format_args!("error: {fault}{tip}")));
 }
 
 /// Prints a line on standard error, once for all ranks.

@@ -23,7 +23,7 @@ pub struct Context<'a> {
     pub(crate) on_progress: Option<&'a (dyn Fn(Progress<'_>) + Sync)>,
     collective: Option<&'a dyn Collective>,
     on_note: Option<&'a (dyn Fn(Note) + Sync)>,
-    cancelled: Option<&'a AtomicBool>,
+    pub(crate) cancelled: Option<&'a AtomicBool>,
     notes: Mutex<Vec<Note>>,
 }
 

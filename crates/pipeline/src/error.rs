@@ -130,7 +130,10 @@ impl From<table::Error> for Error {
             CategoriesOverLimit { .. } | ColumnsOverLimit { .. } => ErrorKind::Memory,
             _ => ErrorKind::Data,
         };
-        Self::advising(kind, move |_| error.to_string())
+        Self::advising(kind, move |spell| {
+            let all = std::iter::once(&error).chain(error.others());
+            Vec::from_iter(all.map(|fault| fault.worded(spell))).join("\n")
+        })
     }
 }
 
@@ -169,11 +172,13 @@ impl From<TrainError> for Error {
                 Ok(error) => return (*error).into(),
                 Err(error) => return Self::caused_by(ErrorKind::Data, &*error),
             },
+            TrainError::Cancelled => ErrorKind::Cancelled,
             TrainError::UnknownParam { .. }
             | TrainError::ForeignParam { .. }
             | TrainError::Idle { .. }
             | TrainError::BadParam { .. }
             | TrainError::NothingToWatch
+            | TrainError::ObjectiveClash { .. }
             | TrainError::NoGpu => ErrorKind::Options,
             TrainError::MemoryLimit { .. }
             | TrainError::TreesOutgrowLimit { .. }

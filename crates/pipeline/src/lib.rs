@@ -27,6 +27,7 @@ pub use results::{Destination, Output};
 pub use setting::{Setting, Spell};
 
 pub use boskage_datasets::table::{self, DateOrder, Decimal};
+pub use boskage_gbdt_core::model::Format;
 pub use boskage_gbdt_core::{self as gbdt, Absent, MemoryLimit, Model, Params};
 pub use boskage_tensor_core::{Collective, Csr, Table, Tensor};
 pub use ndarray;

@@ -3,7 +3,8 @@
 use std::fmt;
 
 use boskage_datasets::table;
-use boskage_gbdt_core::task::Leak;
+use boskage_gbdt_core::model::{Assumption, ExportNote};
+use boskage_gbdt_core::task::{Leak, Warning};
 
 use crate::setting::{option, option_with};
 use crate::{Setting, Spell};
@@ -21,6 +22,13 @@ pub enum Note {
     Resumed { rounds: usize },
     PastBestRound { rounds: usize, best: usize },
     Unseen { column: String, cells: usize },
+    RolesLast { columns: Vec<String> },
+    WeightFile { file: String },
+    Assumed(Assumption),
+    RoundedForExport { column: String },
+    Export(ExportNote),
+    LargeExport { bytes: usize, own_bytes: usize },
+    Training(Warning),
     Leak(Leak),
 }
 
@@ -29,7 +37,7 @@ impl Note {
     pub fn worded(&self, spell: Spell<'_>) -> String {
         let plural = |count: usize| if count == 1 { "" } else { "s" };
         match self {
-            Self::Reading(note) => note.to_string(),
+            Self::Reading(note) => note.worded(spell),
             Self::Unlabelled { rows } => {
                 format!("left out {rows} row{} with no label", plural(*rows))
             }
@@ -52,9 +60,34 @@ impl Note {
                 option_with(spell, "rounds", best)
             ),
             Self::Unseen { column, cells } => format!(
-                "column {column:?}: {cells} cells with a category that training never saw, scored \
-                 as XGBoost scores them"
+                "column {column:?}: {cells} cell{} with a category that training never saw",
+                plural(*cells)
             ),
+            Self::RolesLast { columns } => format!(
+                "the data has no header, so it is taken to hold the model's features in order and \
+                 then {}; if it does not, give the label's number, counted from 0, with {}",
+                columns.join(", "),
+                option(spell, "label")
+            ),
+            Self::WeightFile { file } => format!(
+                "the rows are weighted by {file} ({} overrides)",
+                option(spell, "unweighted")
+            ),
+            Self::Assumed(assumed @ Assumption::FirstIndex(_)) => {
+                format!("{assumed} ({} overrides)", option(spell, "first_index"))
+            }
+            Self::Assumed(assumed) => assumed.to_string(),
+            Self::RoundedForExport { column } => format!(
+                "column {column:?} is rounded to 7 digits, which is all that XGBoost's format \
+                 holds; subtract a constant from it to keep the rest"
+            ),
+            Self::Export(note) => note.to_string(),
+            Self::LargeExport { bytes, own_bytes } => format!(
+                "the export takes {:.1} MB, {} times as much as the model in Boskage's format",
+                *bytes as f64 / 1e6,
+                bytes / own_bytes
+            ),
+            Self::Training(warning) => warning.to_string(),
             Self::Leak(Leak { feature, explained, .. }) => format!(
                 "{feature:?} all but gives the label away: alone it explains {:.0}% of it. If that \
                  is a leak, and the column will not be known when you predict, leave it out with {}",

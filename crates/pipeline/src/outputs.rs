@@ -1,11 +1,12 @@
-//! Checks on the files that are to be written, to make before the long work.
+//! Checks on the files that are to be written, to make before the long work, and the formats
+//! that their names promise.
 
 use std::path::{Path, PathBuf};
 
 use boskage_gbdt_core::model::Format;
 use boskage_tensor_core::atomic::{self, AtomicFile};
 
-use crate::{Error, ErrorKind, Result};
+use crate::{Error, ErrorKind, Model, Note, Result};
 
 fn refusal<T>(message: String) -> Result<T> {
     Err(Error::new(ErrorKind::Options, message))
@@ -21,8 +22,7 @@ pub fn check<'p>(target: &Path, inputs: impl IntoIterator<Item = &'p PathBuf>) -
         true => Path::new("/dev/stdin"),
         false => input.as_path(),
     };
-    // A folder of data is read whole, so each file inside it is an input.
-    let harms = |input: &Path| is_same_file(input, target) || is_inside(target, input);
+    let harms = |input: &Path| is_same_file(input, target);
     if is_standard_stream(target) {
         return refusal("this cannot go to standard output; name a file to write".to_owned());
     } else if target.is_dir() || target.to_string_lossy().ends_with(std::path::is_separator) {
@@ -74,6 +74,27 @@ pub fn model_format(target: &Path) -> Result<Format> {
     }
 }
 
+/// Writes a model in a format, and returns what another library must be told to predict alike.
+///
+/// # Errors
+/// When the format cannot hold the model, or writing fails. The file is then as it was.
+pub fn save_model(model: &Model, target: impl AsRef<Path>, format: Format) -> Result<Vec<Note>> {
+    /// An export is remarked on past this size, if it is also `GROWTH` times the model's own.
+    const LARGE: usize = 4 << 20;
+    const GROWTH: usize = 10;
+    let bytes = model.export(format)?;
+    atomic::write(target, &bytes)?;
+    if format == Format::Boskage {
+        return Ok(Vec::new());
+    }
+    let mut notes = Vec::from_iter(model.export_notes().into_iter().map(Note::Export));
+    let own_bytes = (bytes.len() > LARGE).then(|| model.to_bytes().len());
+    if let Some(own_bytes) = own_bytes.filter(|own| bytes.len() > GROWTH * own) {
+        notes.push(Note::LargeExport { bytes: bytes.len(), own_bytes });
+    }
+    Ok(notes)
+}
+
 /// Whether a name is `-`, which stands for standard input or output.
 pub fn is_standard_stream(path: &Path) -> bool {
     path == Path::new("-")
@@ -98,9 +119,9 @@ pub fn has_extension(path: &Path, extension: &str) -> bool {
     path.extension().is_some_and(|found| found.eq_ignore_ascii_case(extension))
 }
 
-/// Whether an existing file lies in a folder, at any depth.
-fn is_inside(file: &Path, folder: &Path) -> bool {
-    let paths = file.canonicalize().ok().zip(folder.canonicalize().ok());
+/// Whether a file, which need not exist yet, lies in a folder at any depth.
+pub(crate) fn is_inside(file: &Path, folder: &Path) -> bool {
+    let paths = resolved(file).zip(folder.canonicalize().ok());
     folder.is_dir() && paths.is_some_and(|(file, folder)| file.starts_with(folder))
 }
 

@@ -1,22 +1,6 @@
 //! The options that messages recommend, which each front end spells in its own way.
 
-use std::fmt;
-
-/// An option that a message names, perhaps with a value for it.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Setting {
-    /// The option's name, in snake case.
-    pub name: &'static str,
-    /// The value to give it.
-    pub value: Option<String>,
-}
-
-impl fmt::Display for Setting {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(self.name)?;
-        self.value.iter().try_for_each(|value| write!(f, "={value}"))
-    }
-}
+pub use boskage_datasets::table::Setting;
 
 /// Writes a [`Setting`] as a front end's users would type it.
 pub type Spell<'a> = &'a dyn Fn(&Setting) -> String;

@@ -33,7 +33,7 @@ impl<'a> Folds<'a> {
         });
         Self {
             overview: &done.overview,
-            split: done.split.to_string(),
+            split: done.validation.scheme.to_string(),
             mean: done.validation.mean(),
             std: done.validation.deviation(),
             folds: folds.collect(),

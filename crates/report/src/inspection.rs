@@ -73,6 +73,9 @@ fn describe(column: &ColumnSummary) -> [String; 5] {
             ("category", Some(*levels), names.join(", "))
         }
     };
+    for (word, count) in &column.words {
+        values.push_str(&format!(", {} ({count})", shown(word, 24)));
+    }
     for (applies, remark) in [(column.constant, "  [constant]"), (column.id_like, "  [id-like]")] {
         values.push_str(if applies { remark } else { "" });
     }

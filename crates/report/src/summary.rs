@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use boskage_gbdt_core::task::{Choices, Leak, Scores};
+use boskage_gbdt_core::task::{Choices, Leak, Scheme, Scores, Warning};
 use boskage_pipeline::{Overview, Training};
 use serde::Serialize;
 
@@ -29,6 +29,7 @@ pub struct Summary {
     validation: Option<Validation>,
     top_features: Vec<Feature>,
     leak: Option<Leak>,
+    warnings: Vec<Warning>,
     model: Option<String>,
     report: Option<String>,
     seconds: f64,
@@ -38,6 +39,7 @@ pub struct Summary {
 struct Validation {
     rows: usize,
     folds: usize,
+    split: Option<String>,
     scores: Scores,
     baseline: Scores,
     retrained: bool,
@@ -57,6 +59,7 @@ impl Summary {
         let validation = trained.validation.as_ref().map(|held_out| Validation {
             rows: held_out.rows,
             folds: held_out.folds,
+            split: held_out.scheme.map(|scheme| scheme.to_string()),
             scores: held_out.scores.clone(),
             baseline: held_out.baseline.clone(),
             retrained: held_out.retrained,
@@ -75,6 +78,7 @@ impl Summary {
                 .map(|(feature, gain_share)| Feature { feature, gain_share })
                 .collect(),
             leak: training.leak.clone(),
+            warnings: trained.warnings.clone(),
             model: None,
             report: None,
             seconds: training.elapsed.as_secs_f64(),
@@ -96,7 +100,7 @@ impl Summary {
             &self.choices;
         let crosses = Vec::from_iter(crosses.iter().map(|pair| pair.join(" × ")));
         let treated = [
-            ("Left out", ids, "ids or free text, whose values do not recur"),
+            ("Left out", ids, "ids, serial numbers or free text, which say nothing of new rows"),
             ("Left out", unhelpful, "held-out rows score better without"),
             ("Encoded", by_statistics, "many categories, each seen as its mean label and count"),
             ("Crossed", &crosses, "held-out rows score better with these pairs"),
@@ -114,10 +118,15 @@ impl Summary {
 
     pub(crate) fn results(&self) -> Vec<(&'static str, String)> {
         let mut lines = Vec::new();
-        if let Some(Validation { rows, folds, scores, baseline, retrained, .. }) = &self.validation
+        if let Some(Validation { rows, folds, split, scores, baseline, retrained, .. }) =
+            &self.validation
         {
             let (scores, rows) = (figures::scores(scores), count(*rows, "held-out row"));
             let rows = if *folds > 1 { format!("{rows} in {folds} folds") } else { rows };
+            // The other schemes follow from what the user asked for.
+            let unasked =
+                split.as_ref().filter(|&split| *split == Scheme::BySerialNumber.to_string());
+            let rows = unasked.map_or(rows.clone(), |split| format!("{rows}, split {split}"));
             let when = if *retrained { ", before retraining on all" } else { "" };
             lines.push(("Validation", format!("{scores} ({rows}{when})")));
             let (baseline, of) = (figures::scores(baseline), self.overview.baseline);

@@ -33,6 +33,8 @@ pub enum ErrorKind {
         "the file is cut short: it needs {needed} bytes and has {found}; copy or save it again"
     )]
     CutShort { needed: u64, found: u64 },
+    #[error("the file changed while it was being read; run again once it is complete")]
+    Changed,
     #[error("the file is damaged: {0}")]
     Damaged(String),
     #[error("{what} is not supported; {fix}")]

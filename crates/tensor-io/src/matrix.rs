@@ -30,8 +30,11 @@ impl DenseMatrix {
         Ok(Self(Self::shaped(tensor)?.cast_rounding(DType::F32)?.to_native()?))
     }
 
-    /// The tensor with two axes.
-    pub(crate) fn shaped(tensor: &Tensor) -> Result<Tensor> {
+    /// The tensor with two axes, in its own type.
+    ///
+    /// # Errors
+    /// When it is neither a vector nor a matrix.
+    pub fn shaped(tensor: &Tensor) -> Result<Tensor> {
         // No data bounds the other side of an empty matrix, yet its users allocate by that side.
         let (what, limit) = ("the other side of an empty matrix", 1 << 20);
         if tensor.shape().elements() == 0 && tensor.shape().iter().any(|&side| side > limit) {

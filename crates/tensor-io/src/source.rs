@@ -4,11 +4,12 @@ use std::fs::File;
 use std::io::{self, BufReader, Read, Seek, SeekFrom};
 use std::ops::Range;
 use std::path::Path;
+use std::time::SystemTime;
 
 use boskage_tensor_core::tensor::{Buffer, Bytes};
 use memmap2::Mmap;
 
-use crate::{Error, Result};
+use crate::{Error, ErrorKind, Result};
 
 /// Whether a tensor gets memory of its own or stays in its file.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -26,8 +27,21 @@ pub enum Access {
 #[derive(Debug)]
 pub(crate) struct Source {
     bytes: Bytes,
-    #[cfg_attr(not(unix), allow(dead_code))]
     file: Option<File>,
+    stamp: Option<Stamp>,
+}
+
+/// What changes when a file is written again.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Stamp {
+    len: u64,
+    modified: Option<SystemTime>,
+}
+
+impl Stamp {
+    fn of(file: &File) -> io::Result<Self> {
+        file.metadata().map(|found| Self { len: found.len(), modified: found.modified().ok() })
+    }
 }
 
 impl Source {
@@ -38,7 +52,19 @@ impl Source {
             file.read_to_end(&mut piped)?;
             return Ok(Self::from(Bytes::new(piped)));
         }
-        Ok(Self { bytes: Bytes::new(map(&file)?), file: Some(file) })
+        let stamp = Some(Stamp::of(&file)?);
+        Ok(Self { bytes: Bytes::new(map(&file)?), file: Some(file), stamp })
+    }
+
+    /// The file as it was when it was opened.
+    pub fn stamp(&self) -> Option<Stamp> {
+        self.stamp
+    }
+
+    /// Refuses a file that is no longer as it was at `stamp`.
+    pub fn check_unchanged(&self, stamp: Option<Stamp>) -> Result<()> {
+        let now = self.file.as_ref().map(Stamp::of).transpose()?;
+        if now == stamp { Ok(()) } else { Err(ErrorKind::Changed.into()) }
     }
 
     pub fn bytes(&self) -> &Bytes {
@@ -52,7 +78,9 @@ impl Source {
             return Ok(mapped);
         }
         let mut buffer = Buffer::zeroed(range.len())?;
-        self.copy(range.start, &mut buffer)?;
+        let copied = self.copy(range.start, &mut buffer);
+        self.check_unchanged(self.stamp)?;
+        copied?;
         Ok(Bytes::new(buffer))
     }
 
@@ -113,7 +141,7 @@ impl Seek for Section<'_> {
 
 impl From<Bytes> for Source {
     fn from(bytes: Bytes) -> Self {
-        Self { bytes, file: None }
+        Self { bytes, file: None, stamp: None }
     }
 }
 

@@ -3,9 +3,8 @@
 use std::io::Write;
 use std::path::PathBuf;
 
-use anyhow::{Context, Result, bail};
-use boskage_pipeline::gbdt::model::Format;
-use boskage_pipeline::{Model, outputs};
+use anyhow::{Result, bail};
+use boskage_pipeline::{Format, Model, outputs};
 
 use crate::output;
 
@@ -50,13 +49,7 @@ impl Args {
         // XGBoost's formats hold less than the original may.
         outputs::check(&self.output, (format != Format::Boskage).then_some(&self.model))?;
         let model = Model::load(&self.model)?;
-        let saved = model.save_as(&self.output, format);
-        saved.with_context(|| format!("cannot convert {}", self.model.display()))?;
-        if let Some(offset) =
-            model.parts().columns.offset.as_ref().filter(|_| format != Format::Boskage)
-        {
-            output::note(format!("give XGBoost the column {offset:?} as its base_margin"));
-        }
+        outputs::save_model(&model, &self.output, format)?.into_iter().for_each(output::tell);
         Ok(())
     }
 }

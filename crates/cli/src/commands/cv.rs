@@ -6,7 +6,6 @@ use std::path::PathBuf;
 use anyhow::Result;
 use boskage_pipeline::Destination;
 use boskage_pipeline::gbdt::task::Progress;
-use boskage_tensor_core::collective::Solo;
 
 use crate::flags::TrainingArgs;
 use crate::progress::Bar;
@@ -38,7 +37,7 @@ pub struct Args {
 impl Args {
     pub fn run(self, out: &mut dyn Write) -> Result<()> {
         let options = self.training.options()?;
-        let card = device::open(&options.params, &Solo)?;
+        let card = device::open(&options.params, 0)?;
         let data = &self.training.data;
         if let Some(target) = &self.output {
             Destination::check(target, &self.keep, data.iter().chain(options.files()))?;

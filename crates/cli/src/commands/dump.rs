@@ -32,7 +32,12 @@ impl Args {
             let features = count(model.schema().len(), "feature");
             let (objective, rounds) = (model.objective().name(), count(model.rounds(), "round"));
             writeln!(out, "{objective}, {features}, {rounds}, {}", count(trees, "tree"))?;
-            for (name, intercept) in model.output_names().iter().zip(&model.parts().intercepts) {
+            let parts = model.parts();
+            for (output, name) in model.output_names().iter().enumerate() {
+                let intercept = match parts.label_origins.get(output) {
+                    Some(origin) => (origin + f64::from(parts.intercepts[output])).to_string(),
+                    None => parts.intercepts[output].to_string(),
+                };
                 writeln!(out, "intercept of {}: {intercept}", printable(name))?;
             }
             writeln!(out)?;

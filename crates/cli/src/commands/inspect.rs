@@ -16,7 +16,7 @@ Examples:
   boskage inspect 2023.csv.gz 2024.csv.gz --json
   boskage inspect export.txt --encoding windows-1252 --day-first --missing -999")]
 pub struct Args {
-    /// CSV, TSV, Parquet or LIBSVM files that hold one table; - is standard input
+    /// CSV, TSV, Parquet or LIBSVM files or folders that hold one table; - is standard input
     #[arg(required = true)]
     data: Vec<PathBuf>,
 

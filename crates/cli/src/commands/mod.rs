@@ -37,7 +37,9 @@ impl Command {
     pub fn run(self, out: &mut dyn Write) -> anyhow::Result<()> {
         match self {
             Self::Inspect(args) => args.run(out),
-            Self::Train(args) => crate::ranks::join(out, |out, job| args.run(out, job)),
+            Self::Train(args) => {
+                crate::ranks::join(out, |out, job, local| args.run(out, job, local))
+            }
             Self::Predict(args) => args.run(out),
             Self::Eval(args) => args.run(out),
             Self::Cv(args) => args.run(out),

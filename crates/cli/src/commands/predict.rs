@@ -4,7 +4,6 @@ use std::io::Write;
 
 use anyhow::Result;
 use boskage_pipeline::{Output, Params};
-use boskage_tensor_core::collective::Solo;
 
 use super::row_results::RowResults;
 
@@ -23,7 +22,7 @@ pub struct Args {
     /// Give the leaf that each row reaches in each tree
     #[arg(long, conflicts_with = "margin")]
     leaves: bool,
-    /// Where to score: cpu, gpu or gpu:N; it never changes the scores
+    /// Where to score: cpu, gpu, gpu:N or vulkan; it never changes the scores
     #[arg(long, conflicts_with = "leaves")]
     device: Option<String>,
     #[command(flatten)]
@@ -33,7 +32,7 @@ pub struct Args {
 impl Args {
     pub fn run(self, out: &mut dyn Write) -> Result<()> {
         let device = self.device.as_deref().unwrap_or("cpu");
-        let card = crate::device::open(&Params::builder().set("device", device)?.build()?, &Solo)?;
+        let card = crate::device::open(&Params::builder().set("device", device)?.build()?, 0)?;
         let output = match (self.leaves, self.margin) {
             (true, _) => Output::Leaves,
             (_, true) => Output::Margins,

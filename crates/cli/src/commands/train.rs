@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use anyhow::{Result, ensure};
 use boskage_pipeline::gbdt::task::Progress;
 use boskage_pipeline::outputs::{self, has_extension};
-use boskage_pipeline::{ColumnSource, Model, RoleOptions, TrainOptions, ValidData};
+use boskage_pipeline::{ColumnSource, Format, Model, RoleOptions, TrainOptions, ValidData};
 use boskage_report::Summary;
 use boskage_tensor_core::{Collective, atomic};
 
@@ -28,7 +28,7 @@ Examples:
 // An automatic hold-out could hold rows that the continued model has trained on.
 #[command(group = clap::ArgGroup::new("length").args(["rounds", "valid"]).multiple(true))]
 pub struct Args {
-    /// Write the model to this file
+    /// Write the model to this file; a name in .json or .ubj gives XGBoost's format
     #[arg(short, long, value_name = "FILE")]
     output: Option<PathBuf>,
     /// Write a page of charts on how well the model does and what it relies on
@@ -50,13 +50,15 @@ pub struct Args {
 }
 
 impl Args {
-    pub fn run(self, out: &mut dyn Write, job: &dyn Collective) -> Result<()> {
+    pub fn run(self, out: &mut dyn Write, job: &dyn Collective, local_rank: usize) -> Result<()> {
         self.memory.share_freed_memory();
-        let options = self.options()?;
-        let card = device::open(&options.params, job)?;
+        let mut options = self.options()?;
+        let card = device::open(&options.params, local_rank)?;
         self.check_outputs(&options)?;
-        if self.output.is_none() {
-            output::note("the model is not saved; pass -o FILE to keep it");
+        match self.output.as_deref().map(outputs::model_format).transpose()? {
+            None => output::note("the model is not saved; pass -o FILE to keep it"),
+            Some(Format::Boskage) => {}
+            Some(format) => options.format = format,
         }
 
         let bar = Bar::new(options.params.verbosity());
@@ -67,7 +69,9 @@ impl Args {
         let training = boskage_pipeline::train(self.training.data.clone(), &options, &context)?;
         bar.clear();
 
-        self.output.iter().try_for_each(|target| training.save(target))?;
+        if let Some(target) = &self.output {
+            training.save(target)?.into_iter().for_each(output::tell);
+        }
         if job.rank() > 0 {
             return Ok(());
         }
@@ -111,10 +115,7 @@ impl Args {
         let mut inputs = options.files();
         inputs.extend(&self.training.data);
         // A continued model may be replaced by its successor, but by nothing else.
-        if let Some(target) = &self.output {
-            outputs::check(target, inputs.iter().copied())?;
-            outputs::model_format(target)?;
-        }
+        self.output.iter().try_for_each(|target| outputs::check(target, inputs.iter().copied()))?;
         inputs.extend(&self.continue_from);
         for target in self.report.iter().chain(&self.memory.checkpoint) {
             outputs::check(target, inputs.iter().copied())?;

@@ -14,6 +14,10 @@ pub struct Reading {
     #[arg(value_parser = separator)]
     separator: Option<u8>,
 
+    /// Whether " encloses a field (double), or is a character like any other (none)
+    #[arg(long, value_name = "STYLE")]
+    quote: Option<Quote>,
+
     /// The first row names the columns
     #[arg(long, conflicts_with = "no_header")]
     header: bool,
@@ -38,6 +42,10 @@ pub struct Reading {
     #[arg(long)]
     month_first: bool,
 
+    /// How dates are written, in the notation of strptime, such as %d-%m-%y
+    #[arg(long, value_name = "FMT")]
+    date_format: Option<String>,
+
     /// The encoding of text that is not UTF-8 and has no byte-order mark, such as windows-1252
     #[arg(long, value_name = "NAME")]
     encoding: Option<String>,
@@ -53,6 +61,16 @@ pub struct Reading {
     /// Columns to read as numbers, refusing any word in them
     #[arg(long, value_name = "COLS", value_delimiter = ',')]
     numeric: Vec<String>,
+
+    /// The index that a LIBSVM file gives the first column of a trained model: 0 or 1
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(..=1))]
+    first_index: Option<u32>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, clap::ValueEnum)]
+enum Quote {
+    Double,
+    None,
 }
 
 impl Reading {
@@ -60,6 +78,9 @@ impl Reading {
         let day_first = self.day_first.then_some(DateOrder::DayFirst);
         ReadOptions {
             separator: self.separator,
+            quote: self.quote.map(|quote| quote == Quote::Double),
+            date_format: self.date_format.clone(),
+            first_index: self.first_index,
             header: (self.header || self.no_header).then_some(self.header),
             skip_lines: self.skip_lines,
             decimal: self.decimal,

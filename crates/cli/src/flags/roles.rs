@@ -16,7 +16,7 @@ pub struct RoleArgs {
     /// The row weights: a column, or an array file
     #[arg(long, value_name = "COL")]
     weight: Option<String>,
-    /// Count every row alike, although the model was trained with weights
+    /// Count every row alike, despite a .weight file or the weights that trained the model
     #[arg(long, conflicts_with = "weight")]
     unweighted: bool,
     /// The base margins: a column, or an array file

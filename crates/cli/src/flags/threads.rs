@@ -10,9 +10,13 @@ pub struct Threads {
 }
 
 impl Threads {
-    /// Sizes the pool that reading and scoring share.
     pub fn start(self) -> Result<()> {
-        let pool = rayon::ThreadPoolBuilder::new().num_threads(self.threads.map_or(0, usize::from));
-        pool.build_global().context("cannot start the worker threads")
+        start_threads(self.threads.map(usize::from))
     }
+}
+
+/// Sizes the pool that reading and scoring share.
+pub fn start_threads(count: Option<usize>) -> Result<()> {
+    let pool = rayon::ThreadPoolBuilder::new().num_threads(count.unwrap_or(0));
+    pool.build_global().context("cannot start the worker threads")
 }

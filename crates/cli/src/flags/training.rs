@@ -4,8 +4,9 @@ use std::path::PathBuf;
 
 use anyhow::{Result, anyhow};
 use boskage_pipeline::gbdt::task::Scheme;
-use boskage_pipeline::{Absent, Params, TrainOptions};
+use boskage_pipeline::{Absent, Format, Params, TrainOptions};
 
+use super::threads::start_threads;
 use super::{Reading, RoleArgs, Threads};
 
 #[derive(clap::Args)]
@@ -49,13 +50,16 @@ pub struct TrainingArgs {
     /// Whose defaults to start from
     #[arg(long, default_value = "boskage", help_heading = "Training")]
     preset: Preset,
+    /// Choose only what this format can hold [default: by the name of `train`'s model file]
+    #[arg(long = "for", value_name = "FORMAT", help_heading = "Training")]
+    format: Option<FormatArg>,
     /// Set a parameter by its XGBoost name or alias; repeatable
     #[arg(long, value_name = "NAME=VALUE", value_parser = parse_setting, help_heading = "Training")]
     set: Vec<(String, String)>,
     /// The metrics to report; early stopping watches the last [same as --set eval_metric=...]
     #[arg(long, value_name = "NAMES", help_heading = "Training")]
     metric: Vec<String>,
-    /// Where to train: cpu, gpu or gpu:N; it never changes the model
+    /// Where to train: cpu, gpu, gpu:N or vulkan; it never changes the model
     #[arg(long, help_heading = "Training")]
     device: Option<String>,
 
@@ -66,6 +70,11 @@ pub struct TrainingArgs {
 #[derive(Clone, Copy, clap::ValueEnum)]
 enum Preset {
     Boskage,
+    Xgboost,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum FormatArg {
     Xgboost,
 }
 
@@ -90,31 +99,17 @@ fn parse_setting(text: &str) -> Result<(String, String)> {
 }
 
 impl TrainingArgs {
-    /// The checked parameters.
     fn params(&self) -> Result<Params> {
-        let mut params = match self.preset {
+        let preset = match self.preset {
             Preset::Boskage => Params::builder(),
             Preset::Xgboost => Params::xgboost(),
         };
-        let mut metrics = self.metric.clone();
-        let mut threads = self.threads;
-        for (name, value) in &self.set {
-            params = params.set(name, value)?;
-            match name.trim() {
-                // As in XGBoost, repeating this one adds to it.
-                "eval_metric" => metrics.push(value.trim_matches(['[', ']', '(', ')']).to_owned()),
-                "nthread" | "n_jobs" | "threads" => {
-                    threads.threads = self.threads.threads.or(value.trim().parse().ok());
-                }
-                _ => {}
-            }
-        }
-        params = params.set("eval_metric", metrics.join(","))?;
-        if let Some(device) = &self.device {
-            params = params.set("device", device)?;
-        }
-        let params = params.threads(threads.threads.map_or(0, i32::from)).build()?;
-        threads.start()?;
+        let metrics = self.metric.iter().map(|names| ("eval_metric", names.clone()));
+        let set = self.set.iter().map(|(name, value)| (name.as_str(), value.clone()));
+        let device = self.device.iter().map(|device| ("device", device.clone()));
+        let threads = self.threads.threads.iter().map(|count| ("threads", count.to_string()));
+        let params = preset.set_all(metrics.chain(set).chain(device).chain(threads))?.build()?;
+        start_threads(params.thread_limit())?;
         Ok(params)
     }
 
@@ -132,6 +127,7 @@ impl TrainingArgs {
             }),
             reading: self.reading.options(),
             params: self.params()?,
+            format: self.format.map_or(Format::Boskage, |FormatArg::Xgboost| Format::XgboostJson),
             rounds: self.rounds,
             early_stopping: self.early_stopping.map(usize::from),
             split: self.split.map(|scheme| match scheme {

@@ -62,3 +62,15 @@ fn each_flag_settles_what_a_message_asks_for() {
     sandbox.refuses("inspect absent.csv", &["absent.csv"]);
     sandbox.exits(2, "inspect a.csv --separator colon");
 }
+
+#[test]
+fn quotes_and_date_formats_can_be_stated_and_every_fault_is_listed() {
+    let sandbox = Sandbox::new();
+    sandbox.write("t.csv", "size,day\n\"5,2024_31_01\n7\",2024_01_02\n");
+    let report = sandbox.ok("inspect t.csv --quote none --date-format %Y_%d_%m --json").json();
+    assert_eq!((&report["rows"], &report["columns"][1]["max"]), (&2.into(), &"2024-02-01".into()));
+
+    let rows = String::from_iter((0..300).map(|row| format!("{row}.5,{row}.25\n")));
+    sandbox.write("typos.csv", format!("a,b\n{rows}1.5x,2.5\n3.5,2.5y\n"));
+    sandbox.refuses("inspect typos.csv", &["1.5x", "\nerror: ", "2.5y", "--missing"]);
+}

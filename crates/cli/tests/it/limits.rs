@@ -53,8 +53,6 @@ fn models() {
             "learner_model_param":{{"num_feature":"{features}","num_target":"{outputs}"}}}}}}"#
         )
     };
-    refuses(xgboost((1 << 24) + 1, 1).as_bytes(), "over 16777216");
-    refuses(xgboost(65_537, 1).as_bytes(), "65537 features");
     refuses(xgboost(1, 65_537).as_bytes(), "65537 outputs");
 
     let lightgbm = "tree\nnum_class=1\nnum_tree_per_iteration=1\nmax_feature_idx=0\n\
@@ -68,7 +66,7 @@ fn models() {
 #[test]
 fn tables_and_training() {
     refuses(256, "inspect f", vec![b'a'; (1 << 27) + 1], "limit of 128 MiB");
-    refuses(64, "inspect f", "1 16777216:1\n", "index below 2^24");
+    refuses(64, "inspect f", "1 16777217:1\n", "2^24");
     let classes = String::from_iter((0..30_003).map(|row| format!("{row},c{}\n", row / 3)));
     refuses(64, "train f --label 1 -o m.bsk", classes, "10001");
     let (train, table) = ("train f --label y -o m.bsk", "x,y\n1,0\n2,1\n3,1\n4,0\n");

@@ -4,13 +4,17 @@ mod dataset;
 mod device;
 mod inspect;
 mod large;
+mod library;
 mod limits;
 mod manual;
 #[cfg(feature = "mpi")]
 mod mpi;
+#[cfg(unix)]
+mod outputs;
 mod real_tables;
 mod refusals;
 mod report;
+mod routes;
 mod sandbox;
 mod score;
 mod shell;

@@ -116,7 +116,6 @@ impl Sandbox {
     }
 }
 
-#[cfg(any(feature = "gpu", feature = "mpi"))]
 impl Sandbox {
     /// Has training choose its rounds and features for `pairs.csv`, in few small trees.
     pub const CROSSING: &str = "pairs.csv --label y --set max_leaves=4 --set eta=0.8";

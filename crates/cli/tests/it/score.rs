@@ -66,7 +66,7 @@ fn a_file_of_many_batches_scores_as_its_parts_do() {
 fn eval_uses_the_weight_and_offset_that_training_used() {
     let sandbox = Sandbox::new();
     sandbox.write("t.csv", "x,w,base,y\n1,3,10,11\n2,1,20,25\n");
-    sandbox.ok("train t.csv --label y --weight w --offset base --set objective=reg:squarederror --rounds 0 -o m.bsk");
+    sandbox.ok("train t.csv --label y --weight w --offset base --preset xgboost --set objective=reg:squarederror --rounds 0 -o m.bsk");
     assert_eq!(sandbox.ok("predict m.bsk t.csv").stdout, "prediction\n10\n20\n");
     assert_eq!(
         sandbox.ok("eval m.bsk t.csv --metric mae,mse --json").stdout,

@@ -1,33 +1,55 @@
 //! Reading new data the way that a model's training data was read.
 
 use boskage_datasets::table::{LABEL, QUERY};
-use boskage_gbdt_core::model::Columns;
+use boskage_gbdt_core::model::{Assumption, Columns};
 use boskage_gbdt_core::task::Roles;
 use boskage_gbdt_core::{Model, Objective};
 use boskage_tensor_core::table::Names;
-use boskage_tensor_core::{DType, Field, Kind, Schema};
-use boskage_tensor_io::npy;
+use boskage_tensor_core::{Field, Kind, Schema};
 
 use super::opened::Source;
-use super::{Data, Opened, RoleOptions, is_array, target_columns};
+use super::{Opened, ReadOptions, RoleOptions, array, target_columns};
 use crate::setting::option;
-use crate::{Context, Error, ErrorKind, Result};
+use crate::{Context, Error, ErrorKind, Note, Result};
 
-impl Data {
-    /// The model as it should see these numbers, which only `f32` arrays hold exactly.
-    pub(crate) fn adapt(&self, model: &Model) -> Model {
-        let is_f32 = |file| npy::layout(file).is_ok_and(|array| array.dtype() == DType::F32);
-        let is_exact = match self {
-            Self::Files(files) => files.iter().all(|file| is_array(file) && is_f32(file)),
-            Self::Array(array) => array.dtype() == DType::F32,
-            Self::Sparse(_) => true,
-            Self::Table(_) => false,
-        };
-        if is_exact { model.clone() } else { model.for_decimal_input() }
-    }
+/// Columns that the user has named, and that have no role.
+#[derive(Clone, Copy)]
+pub struct Unused<'a> {
+    pub drop: &'a [String],
+    /// These may be features too.
+    pub keep: &'a [String],
 }
 
 impl Opened {
+    /// The model as it should score these rows: comparing their numbers at the precision that they
+    /// have, and with the markers of `options` where no reader applies those.
+    pub fn scoring_model(&self, model: &Model, options: &ReadOptions) -> Result<Model> {
+        let model = match (&self.source, self.array_shape()) {
+            (_, Some((dtype, _))) => array::model_for(model, dtype).clone(),
+            (Source::Rows(None, _), _) => model.clone(),
+            (Source::TableFiles(files), _) if !files.is_sparse() => {
+                return Ok(model.for_f64_input().clone());
+            }
+            // Sparse files are rounded as they are read.
+            _ => model.for_decimal_input(),
+        };
+        if options.missing.is_empty() {
+            return Ok(model);
+        }
+        let inputs = model.schema().len();
+        let mut parts = model.into_parts();
+        let mut fields = parts.schema.fields().to_vec();
+        fields[..inputs].iter_mut().for_each(|field| options.add_markers(field));
+        parts.schema = Schema::new(fields);
+        Ok(Model::new(parts)?)
+    }
+
+    /// The model as training should continue it on these rows.
+    pub fn base_model(&self, model: &Model) -> Model {
+        let is_f32 = self.array_shape().is_some_and(|(dtype, _)| !array::is_wide(dtype));
+        if is_f32 { model.clone() } else { model.for_decimal_input() }
+    }
+
     /// False if the data surely lacks this column.
     pub fn may_have(&self, name: &str) -> bool {
         let is_named = |header: &[String]| Names::new(header.iter().map(String::as_str)).find(name);
@@ -72,24 +94,80 @@ impl Opened {
                 }));
             }
         }
+        self.note_roles_by_position(&roles, context);
         Ok(roles)
     }
 
-    /// The model's features as this header names them. Columns that have another use are no features.
-    pub fn schema_for(
-        &self,
+    /// Says which columns of a file without a header the reader will take for named roles.
+    fn note_roles_by_position(&self, roles: &Roles, context: &Context<'_>) {
+        let Some(header) = self.header().filter(|_| self.is_headerless()) else { return };
+        let own = self.own(target_columns(roles));
+        if own.iter().any(|name| !header.contains(name)) {
+            context.note(Note::RolesLast { columns: own.into_iter().cloned().collect() });
+        }
+    }
+
+    /// Has the data give a model's features and the roles' columns. The columns of `unused` are no
+    /// features, which matters where the others are matched by position.
+    pub fn expect_model(
+        &mut self,
         model: &Model,
         roles: &Roles,
-        drop: &[String],
-        keep: &[String],
-    ) -> Schema {
-        let mut header = self.header().unwrap_or_default();
-        let others = target_columns(roles).chain(drop);
-        header.retain(|name| !others.clone().any(|other| other.eq_ignore_ascii_case(name)));
-        if !model.has_feature_names() && header.len() > model.schema().len() {
-            header.retain(|name| !keep.contains(name));
+        unused: Unused<'_>,
+        own_levels: bool,
+        context: &Context<'_>,
+    ) -> Result<()> {
+        let (schema, assumptions) = match self.header() {
+            Some(header) => self.match_header(model, header, roles, unused),
+            None => (model.schema().clone(), model.assumptions(&[""; 0])),
+        };
+        assumptions.into_iter().for_each(|assumed| context.note(Note::Assumed(assumed)));
+        if let Some((_, columns)) = self.array_shape() {
+            self.array_rule.is_numbered =
+                !unused.drop.is_empty() || has_training_layout(model, roles, columns);
+            self.dropped = unused.drop.to_vec();
         }
-        model.schema_for(&header)
+        self.expect_schema(&schema, &model.parts().columns, roles, own_levels)
+    }
+
+    /// Tells an array that the task will drop these columns, so that the others keep their numbers.
+    pub fn expect_dropped(&mut self, drop: &[String]) {
+        self.array_rule.is_numbered |= !drop.is_empty();
+    }
+
+    /// The model's features as the header names them. The rows get the model's names back.
+    fn match_header(
+        &mut self,
+        model: &Model,
+        mut header: Vec<String>,
+        roles: &Roles,
+        unused: Unused<'_>,
+    ) -> (Schema, Vec<Assumption>) {
+        let own_roles = self.own(target_columns(roles));
+        let names = Names::new(header.iter().map(String::as_str));
+        let taken = own_roles.iter().copied().chain(unused.drop);
+        let taken =
+            Vec::from_iter(taken.filter_map(|name| Some(header[names.find(name)?].clone())));
+        header.retain(|name| !taken.contains(name));
+        let is_numbered = self.is_headerless() && model.has_feature_names();
+        if header.len() > model.width() && (is_numbered || !model.has_feature_names()) {
+            header.retain(|name| !unused.keep.contains(name));
+        }
+        // Columns that have other uses leave gaps in the numbers.
+        let has_gaps = is_numbered && model.match_header(&header).columns.contains(&None);
+        let numbers = has_gaps.then(|| Vec::from_iter((0..header.len()).map(|at| at.to_string())));
+        let matched = numbers.as_ref().filter(|all| all.len() == model.width()).unwrap_or(&header);
+        let found = model.match_header(matched);
+        let mut fields = model.schema().fields().to_vec();
+        for (field, column) in fields.iter_mut().zip(found.columns) {
+            column.inspect(|&at| field.name.clone_from(&header[at]));
+        }
+        let would_clash =
+            model.schema().names().any(|name| own_roles.iter().any(|role| *role == name));
+        if found.by_position && !would_clash {
+            self.feature_names = Some(model.schema().clone());
+        }
+        (Schema::new(fields), model.assumptions(matched))
     }
 
     /// Has a table give these features and the roles' columns, as training took them. With
@@ -102,6 +180,7 @@ impl Opened {
         own_levels: bool,
     ) -> Result<()> {
         self.select_in_memory(schema, roles);
+        self.array_rule.features = Some(schema.clone());
         let mut fields = schema.fields().to_vec();
         let labels = self.own(&roles.labels);
         let are_amounts = trained.classes.is_none() && labels.len() == 1;
@@ -127,7 +206,7 @@ impl Opened {
     /// stays whole, so that the model's error can list its columns.
     fn select_in_memory(&mut self, schema: &Schema, roles: &Roles) {
         let others = self.own(target_columns(roles).chain(&roles.time));
-        let Source::Memory(rows) = &mut self.source else { return };
+        let Source::Rows(_, rows) = &mut self.source else { return };
         let Some(table) = rows.table() else { return };
         let names = Names::new(table.schema().names());
         let found: Option<Vec<usize>> = names.find_all(schema.names()).into_iter().collect();
@@ -143,11 +222,11 @@ impl Opened {
 }
 
 /// Whether an array is laid out as the training array was, with more columns than features.
-pub fn needs_numbers(model: &Model, roles: &Roles, columns: usize) -> bool {
+fn has_training_layout(model: &Model, roles: &Roles, columns: usize) -> bool {
     let is_number = |name: &String| name.parse::<usize>().is_ok();
     let trained = Roles::from(&model.parts().columns);
     let has_numbered_roles = target_columns(&trained).chain(&roles.offset).any(is_number);
-    columns > model.schema().len()
+    columns > model.width()
         && model.schema().fields().iter().all(|field| is_number(&field.name))
         && (model.has_feature_names() || has_numbered_roles)
 }

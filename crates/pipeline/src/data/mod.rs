@@ -3,6 +3,9 @@
 //! [`Data`] names the rows, [`Opened`] knows their columns, and [`Rows`] holds some or all of them.
 //! [`Places`] turns a row's number back into a file and a line.
 
+mod array;
+mod in_memory;
+mod libsvm;
 mod matching;
 mod opened;
 mod places;
@@ -18,7 +21,7 @@ use boskage_tensor_core::{Csr, Element, Table, Tensor};
 use boskage_tensor_io::Format;
 use ndarray::{Array1, Array2};
 
-pub(crate) use matching::needs_numbers;
+pub(crate) use matching::Unused;
 pub(crate) use opened::Opened;
 pub(crate) use places::Places;
 pub use reading::ReadOptions;
@@ -31,7 +34,7 @@ pub(crate) use rows::Rows;
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub enum Data {
-    /// Files that hold one table between them, or one array file; `-` is standard input.
+    /// Files or folders that hold one table between them, or one array file; `-` is standard input.
     Files(Vec<PathBuf>),
     /// Named columns.
     Table(Table),
@@ -77,11 +80,7 @@ data_from!(
 impl<T: Element> From<Array2<T>> for Data {
     fn from(array: Array2<T>) -> Self {
         let shape = [array.nrows(), array.ncols()];
-        let values = if array.is_standard_layout() {
-            array.into_iter().collect()
-        } else {
-            array.iter().copied().collect()
-        };
+        let values = array.iter().copied().collect();
         Self::Array(Tensor::from_vec(&shape, values).expect("the values fill their own shape"))
     }
 }

@@ -1,27 +1,42 @@
 //! Data whose columns are known and whose rows are yet to be read, whole or in batches.
 
+use std::ops::Range;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 
 use boskage_datasets::table::{TableFiles, TableReader};
-use boskage_tensor_core::{BatchSource, Table};
-use boskage_tensor_io::{DenseMatrix, Matrix, npy};
+use boskage_gbdt_core::Features;
+use boskage_tensor_core::table::Names;
+use boskage_tensor_core::{BatchSource, DType, Schema, Table, Tensor};
+use boskage_tensor_io::{DenseMatrix, Format, TensorFile, npy};
 
-use super::{Data, Places, Rows, is_array};
-use crate::outputs::has_extension;
+use super::array::{self, ArrayRule};
+use super::rows::renamed;
+use super::{Data, Places, ReadOptions, Rows, in_memory, is_array, libsvm};
 use crate::setting::option;
-use crate::{Context, Error, ErrorKind, Result};
+use crate::{Context, Error, ErrorKind, Note, Result};
 
 /// Opened data, with any columns that were given apart from it.
 pub struct Opened {
     pub(super) source: Source,
     pub(super) attached: Vec<Attached>,
+    /// How an array's columns are read.
+    pub(super) array_rule: ArrayRule,
+    /// Columns of an array to leave out, once they are numbered.
+    pub(super) dropped: Vec<String>,
+    /// The model's names for a table's first columns, where the header has others.
+    pub(super) feature_names: Option<Schema>,
+    /// The index that a LIBSVM file gives the model's first column.
+    pub(super) first_index: u32,
 }
 
 pub(super) enum Source {
-    ArrayFile(PathBuf),
     TableFiles(Box<TableFiles>),
-    Memory(Rows),
+    /// An npy file, which can be read in parts.
+    Npy(PathBuf, npy::Rows),
+    /// A matrix in memory, and the file that it came from.
+    Array(Option<PathBuf>, Tensor),
+    /// A table or a sparse matrix in memory, and the file that it came from.
+    Rows(Option<PathBuf>, Rows),
 }
 
 /// Columns that came apart from the data, such as an array of labels.
@@ -30,32 +45,91 @@ pub(super) struct Attached {
     places: Places,
 }
 
+impl Source {
+    /// Array files are read and not mapped, so that saving one again cannot disturb the work.
+    fn of_array_file(path: &Path) -> Result<Self> {
+        let file = TensorFile::open(path)?;
+        let origin = Some(path.to_owned());
+        if file.sparse_format().is_some() {
+            return Ok(Self::Rows(origin, Rows::of_sparse(file.read_sparse()?.into())));
+        } else if file.format() == Format::Npy && path.is_file() {
+            return Ok(Self::Npy(path.to_owned(), npy::Rows::open(path)?));
+        }
+        let matrix = DenseMatrix::shaped(&file.read(file.only_name()?)?);
+        Ok(Self::Array(origin, matrix.map_err(|error| Places::new(Some(path)).in_file(error))?))
+    }
+
+    /// The whole of a dense array, in its own type.
+    fn matrix(&self) -> Result<Option<Tensor>> {
+        Ok(match self {
+            Self::Npy(path, _) => Some(DenseMatrix::shaped(&npy::read(path)?)?),
+            Self::Array(_, matrix) => Some(matrix.clone()),
+            _ => None,
+        })
+    }
+
+    /// The places of the rows of anything but table files, whose reader knows them.
+    pub fn places(&self) -> Places {
+        Places::new(match self {
+            Self::Npy(path, _) => Some(path),
+            Self::Array(path, _) | Self::Rows(path, _) => path.as_deref(),
+            Self::TableFiles(_) => None,
+        })
+    }
+}
+
 impl Opened {
     pub fn new(data: Data, reader: &TableReader) -> Result<Self> {
         let source = match data {
             Data::Files(paths) => match &paths[..] {
-                [path] if is_array(path) => Source::ArrayFile(path.clone()),
+                [path] if is_array(path) => Source::of_array_file(path)?,
                 _ if paths.iter().any(is_array) => {
                     return Err(Error::new(ErrorKind::Data, "an array must be the only data file"));
                 }
                 _ => Source::TableFiles(reader.open(paths)?.into()),
             },
-            Data::Table(table) => Source::Memory(Rows::of_table(table, None, Vec::new())),
-            Data::Array(array) => {
-                Source::Memory(Rows::of_matrix(Matrix::Dense(DenseMatrix::new(&array)?)))
-            }
-            Data::Sparse(matrix) => {
-                Source::Memory(Rows::of_matrix(Matrix::Sparse(Arc::unwrap_or_clone(matrix))))
-            }
+            Data::Table(table) => Source::Rows(None, Rows::of_table(table)),
+            Data::Array(array) => Source::Array(None, DenseMatrix::shaped(&array)?),
+            Data::Sparse(matrix) => Source::Rows(None, Rows::of_sparse(matrix)),
         };
-        Ok(Self { source, attached: Vec::new() })
+        Ok(Self::of(source))
+    }
+
+    fn of(source: Source) -> Self {
+        Self {
+            source,
+            attached: Vec::new(),
+            array_rule: ArrayRule::default(),
+            dropped: Vec::new(),
+            feature_names: None,
+            first_index: 0,
+        }
+    }
+
+    /// The type and the number of columns of a dense array.
+    pub(super) fn array_shape(&self) -> Option<(DType, usize)> {
+        match &self.source {
+            Source::Npy(_, file) => Some((file.dtype(), file.schema().len())),
+            Source::Array(_, matrix) => Some((matrix.dtype(), matrix.shape()[1])),
+            _ => None,
+        }
+    }
+
+    /// Gives a table in memory what these options give a file.
+    pub fn reread(&mut self, options: &ReadOptions, categorical: &[String]) -> Result<()> {
+        if let Source::Rows(_, rows) = &mut self.source
+            && let Some(table) = rows.table()
+        {
+            *rows = rows.with_table(in_memory::reread(table, options, categorical)?);
+        }
+        Ok(())
     }
 
     /// The names of a table's columns; arrays and LIBSVM files have none.
     pub fn header(&self) -> Option<Vec<String>> {
         match &self.source {
             Source::TableFiles(files) if !files.is_sparse() => Some(files.names().to_vec()),
-            Source::Memory(rows) => Some(rows.table()?.schema().names().map(Into::into).collect()),
+            Source::Rows(_, rows) => Some(rows.table()?.schema().names().map(Into::into).collect()),
             _ => None,
         }
     }
@@ -111,14 +185,52 @@ impl Opened {
     /// stay, and any others are named after their role.
     pub fn attach(&mut self, role: &str, data: Data, context: &Context<'_>) -> Result<Vec<String>> {
         let is_named = matches!(data, Data::Table(_));
-        let (rows, places) = Self::new(data, &TableReader::new())?.whole(context)?;
-        let mut columns = rows.to_table()?;
+        self.attach_opened(role, Self::new(data, &TableReader::new())?, is_named, context)
+    }
+
+    /// Attaches the weights that LightGBM keeps beside a file, if there are any, and returns their name.
+    pub(super) fn attach_weight_files(&mut self, context: &Context<'_>) -> Result<Option<String>> {
+        let Source::TableFiles(files) = &self.source else { return Ok(None) };
+        let Some(weights) = files.weight_files()? else { return Ok(None) };
+        let file =
+            Vec::from_iter(weights.paths().map(|path| path.display().to_string())).join(", ");
+        context.note(Note::WeightFile { file });
+        let weights = Self::of(Source::TableFiles(weights.into()));
+        Ok(self.attach_opened("weight", weights, false, context)?.pop())
+    }
+
+    fn attach_opened(
+        &mut self,
+        role: &str,
+        other: Self,
+        is_named: bool,
+        context: &Context<'_>,
+    ) -> Result<Vec<String>> {
+        let (mut columns, places) = match other.source.matrix()? {
+            Some(ids) if role == "group" => (array::id_table(&ids)?, other.source.places()),
+            Some(matrix) => (array::numbered_table(&matrix)?, other.source.places()),
+            None => {
+                let (rows, places) = other.whole(context)?;
+                let sparse =
+                    Error::new(ErrorKind::Data, "a sparse matrix cannot serve as a column");
+                (rows.table().cloned().ok_or_else(|| places.in_file(sparse))?, places)
+            }
+        };
+        let mut names = Vec::from_iter(columns.schema().names().map(String::from));
         if !is_named {
-            let count = columns.schema().len();
+            let count = names.len();
             let name = |at| if count == 1 { role.to_owned() } else { format!("{role}_{at}") };
-            columns = super::rows::renamed(&columns, (0..count).map(name))?;
+            names = (0..count).map(name).collect();
         }
-        let names = columns.schema().names().map(String::from).collect();
+        // A model remembers the name, and must not take a feature of that name for it later.
+        let header = self.header().unwrap_or_default();
+        let header = Names::new(header.iter().map(String::as_str));
+        for name in &mut names {
+            while !header.matches(name).is_empty() {
+                name.push_str("_values");
+            }
+        }
+        columns = renamed(&columns, names.iter().cloned())?;
         self.attached.push(Attached { columns, places });
         Ok(names)
     }
@@ -127,22 +239,21 @@ impl Opened {
         self.attached.iter().any(|other| other.columns.schema().position(name).is_some())
     }
 
-    /// Every row at once. An array file is mapped, not read.
+    /// Every row at once.
     pub fn whole(self, context: &Context<'_>) -> Result<(Rows, Places)> {
-        let (rows, places) = match &self.source {
-            Source::ArrayFile(path) => {
-                (Rows::of_matrix(boskage_tensor_io::read_matrix(path)?), Places::of_array(path))
-            }
+        let mut places = self.source.places();
+        let rows = match &self.source {
             Source::TableFiles(files) => {
                 let loaded = files.read()?;
                 context.note_reading(&loaded.notes);
-                let rows = Rows::of_table(loaded.table, loaded.sparse, loaded.kept);
-                (rows, Places::of_tables(loaded.origin))
+                places = Places::of_tables(loaded.origin);
+                Rows::of_reader(loaded.table, loaded.sparse, loaded.kept)
             }
-            Source::Memory(rows) => (rows.clone(), Places::in_memory()),
+            Source::Rows(_, rows) => rows.clone(),
+            array => self.array_rows(&array.matrix()?.expect("the others are not arrays"))?,
         };
         let places = self.with_attached_places(places, rows.len())?;
-        Ok((self.with_attached(rows)?, places))
+        Ok((self.complete(rows)?, places))
     }
 
     /// Visits the rows in order, at most `most` at a time, in memory that does not grow with them.
@@ -159,8 +270,11 @@ impl Opened {
             })
         };
         match &self.source {
-            Source::ArrayFile(path) if has_extension(path, "npy") => {
-                self.npy_batches(path, most, visit)
+            Source::Npy(_, file) => {
+                self.array_batches(file.rows(), |rows| Ok(file.tensor(rows)?), visit)
+            }
+            Source::Array(_, all) => {
+                self.array_batches(all.shape()[0], |rows| Ok(all.rows(rows)?), visit)
             }
             Source::TableFiles(files) => {
                 let stream = files.stream()?;
@@ -168,38 +282,51 @@ impl Opened {
                 let places = Places::of_tables(stream.origin().clone());
                 let places = self.with_attached_places(places, stream.rows())?;
                 let mut first = 0;
-                for chunk in stream.chunks(0..stream.rows()) {
+                for chunk in stream.kept_batches(0..stream.rows()) {
                     let chunk = chunk?;
-                    let rows = Rows::of_table(chunk.table, chunk.sparse, chunk.kept).at(first);
+                    let rows = Rows::of_reader(chunk.table, chunk.sparse, chunk.kept).at(first);
                     first += rows.len();
-                    visit(self.with_attached(rows)?, &places)?;
+                    visit(self.complete(rows)?, &places)?;
                 }
                 Ok(())
             }
-            _ => self.whole(context).and_then(|(rows, places)| visit(rows, &places)),
+            Source::Rows(..) => self.whole(context).and_then(|(rows, places)| visit(rows, &places)),
         }
     }
 
-    /// Reads the file piece by piece, because a mapped one would come to be resident in full.
-    fn npy_batches(
+    fn array_batches(
         &self,
-        path: &Path,
-        most: usize,
+        rows: usize,
+        read: impl Fn(Range<usize>) -> Result<Tensor>,
         mut visit: impl FnMut(Rows, &Places) -> Result<()>,
     ) -> Result<()> {
-        const MOST_VALUES: usize = 1 << 23;
-        let file = npy::Rows::open(path)?;
-        let places = self.with_attached_places(Places::of_array(path), file.rows())?;
-        let step = most.min(MOST_VALUES.div_ceil(file.schema().len().max(1)));
-        for first in (0..file.rows()).step_by(step) {
-            let rows = Rows::of_matrix(Matrix::Dense(file.matrix(first..first + step)?)).at(first);
-            visit(self.with_attached(rows)?, &places)?;
+        const MOST_BYTES: usize = 32 << 20;
+        const MOST_ROWS: usize = 1 << 18;
+        let places = self.with_attached_places(self.source.places(), rows)?;
+        let row_bytes = self.array_shape().map_or(0, |(dtype, columns)| dtype.size() * columns);
+        let step = MOST_BYTES.div_ceil(row_bytes.max(1)).min(MOST_ROWS);
+        for first in (0..rows).step_by(step) {
+            let batch = self.array_rows(&read(first..rows.min(first + step))?)?;
+            visit(self.complete(batch.at(first))?, &places)?;
         }
         Ok(())
     }
 
-    /// The rows with their share of the attached columns.
-    pub(super) fn with_attached(&self, rows: Rows) -> Result<Rows> {
+    fn array_rows(&self, matrix: &Tensor) -> Result<Rows> {
+        self.array_rule.rows(matrix).map_err(|error| self.source.places().in_file(error))
+    }
+
+    /// The rows under the model's names, with their share of the attached columns.
+    pub(super) fn complete(&self, mut rows: Rows) -> Result<Rows> {
+        if let Some(table) = rows.table().filter(|_| !self.dropped.is_empty()) {
+            rows = rows.with_table(table.without(&self.dropped)?);
+        }
+        if let (Some(table), Some(names)) = (rows.table(), &self.feature_names) {
+            rows = rows.with_table(renamed(table, names.names().map(String::from))?);
+        }
+        if let (Features::Sparse(matrix), first @ 1..) = (rows.features(), self.first_index) {
+            rows = rows.with_sparse(libsvm::from_column(matrix, first));
+        }
         self.attached.iter().try_fold(rows, |rows, other| rows.with_columns(&other.columns))
     }
 

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use boskage_datasets::table::Origin;
+use boskage_datasets::table::RowLocator;
 use boskage_gbdt_core::task::{Roles, TaskError};
 use boskage_gbdt_core::{Error as TrainError, ModelError};
 use boskage_tensor_core::Schema;
@@ -20,21 +20,19 @@ pub struct Places {
 #[derive(Clone)]
 enum Location {
     Array(PathBuf),
-    Tables(Origin),
+    Tables(RowLocator),
     Memory,
 }
 
 impl Places {
-    pub(super) fn of_array(path: &Path) -> Self {
-        Self { data: Location::Array(path.to_owned()), attached: Vec::new() }
+    /// The places in an array file, or else in memory.
+    pub(super) fn new(array_file: Option<&Path>) -> Self {
+        let data = array_file.map_or(Location::Memory, |path| Location::Array(path.to_owned()));
+        Self { data, attached: Vec::new() }
     }
 
-    pub(super) fn of_tables(origin: Origin) -> Self {
+    pub(super) fn of_tables(origin: RowLocator) -> Self {
         Self { data: Location::Tables(origin), attached: Vec::new() }
-    }
-
-    pub(super) fn in_memory() -> Self {
-        Self { data: Location::Memory, attached: Vec::new() }
     }
 
     pub(super) fn attach(&mut self, columns: &Schema, own: &Self) {
@@ -66,7 +64,7 @@ impl Places {
         }
     }
 
-    fn in_file(&self, error: impl Into<Error>) -> Error {
+    pub(super) fn in_file(&self, error: impl Into<Error>) -> Error {
         self.file().into_iter().fold(error.into(), Error::within)
     }
 

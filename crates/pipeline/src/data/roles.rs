@@ -53,7 +53,7 @@ pub struct RoleOptions {
     pub label: Vec<ColumnSource>,
     /// How much each row counts.
     pub weight: Option<ColumnSource>,
-    /// Count every row alike, although the model was trained with weights.
+    /// Count every row alike, despite a `.weight` file or the weights that trained the model.
     pub unweighted: bool,
     /// Each row's base margin.
     pub offset: Option<ColumnSource>,
@@ -140,7 +140,11 @@ impl Opened {
         context: &Context<'_>,
     ) -> Result<Roles> {
         const SHOWN: usize = 30;
-        let roles = self.assign_roles(options, known, context)?;
+        let mut roles = self.assign_roles(options, known, context)?;
+        let lacks_weights = roles.weight.as_ref().is_none_or(|name| !self.may_have(name));
+        if lacks_weights && options.weight.is_none() && !options.unweighted {
+            roles.weight = self.attach_weight_files(context)?.or(roles.weight);
+        }
         if !roles.labels.is_empty() {
             return Ok(roles);
         }
@@ -159,11 +163,26 @@ impl Opened {
         }))
     }
 
-    /// Has a table file give its weight and offset as numbers, and its groups by their names.
+    /// Has a table file give its weight and offset as numbers, and its groups by their
+    /// names, and has an array keep the roles' columns whole.
     pub fn expect_roles(&mut self, roles: &Roles) -> Result<()> {
+        let own = self.own(target_columns(roles));
+        let mut columns = Vec::from_iter(own.into_iter().filter_map(|name| name.parse().ok()));
+        columns.sort_unstable();
+        self.array_rule.role_columns = columns;
+
         let numbers = self.own([&roles.weight, &roles.offset].into_iter().flatten());
         let names = self.own(&roles.group);
         self.configure(|reader| reader.numeric(numbers).categorical(names))
+    }
+
+    /// The missing markers that a task must apply itself, as no reader has.
+    pub fn markers_for_roles(&self, numbers: &[f64]) -> Vec<f64> {
+        if self.has_reader() && !self.is_libsvm() && self.attached.is_empty() {
+            Vec::new()
+        } else {
+            numbers.to_vec()
+        }
     }
 
     /// Those of the columns that the table itself is to give.

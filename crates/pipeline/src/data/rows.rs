@@ -4,57 +4,65 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use boskage_datasets::table::Texts;
+use boskage_gbdt_core::model::FeatureData;
 use boskage_gbdt_core::task::Input;
 use boskage_gbdt_core::{Features, Streamed};
-use boskage_tensor_core::{Csr, Table};
-use boskage_tensor_io::Matrix;
+use boskage_tensor_core::table::Aligner;
+use boskage_tensor_core::{Csr, Schema, Table};
+use boskage_tensor_io::DenseMatrix;
 use ndarray::s;
 
-use crate::{Error, ErrorKind, Result};
+use crate::Result;
 
 /// Features, and the columns that stand beside them. Clones and windows share their values.
 #[derive(Clone)]
 pub struct Rows {
-    features: Held,
+    features: Storage,
+    /// Our rows of a matrix and of `kept`. Tables are sliced instead.
+    window: Range<usize>,
     /// Columns that are not among the features: attached ones, and LIBSVM's labels and queries.
     beside: Table,
     /// The columns that are copied into the results as they were typed.
     kept: Arc<[Texts]>,
-    /// The place of our first row in `kept`.
-    first_kept: usize,
     /// The place of our first row in the whole of the data.
     pub first: usize,
 }
 
 #[derive(Clone)]
-enum Held {
-    Table(Table),
-    Matrix(Arc<Matrix>, Range<usize>),
+enum Storage {
+    Features(FeatureData<'static>),
+    /// A tensor's own memory, which may be another library's.
+    Tensor(DenseMatrix),
     /// Only a task takes these.
     Streamed(Box<Streamed>),
 }
 
 impl Rows {
-    fn of(features: Held) -> Self {
-        Self { features, beside: Table::default(), kept: [].into(), first_kept: 0, first: 0 }
+    fn of(rows: usize, features: Storage) -> Self {
+        Self { features, window: 0..rows, beside: Table::default(), kept: [].into(), first: 0 }
     }
 
-    pub(super) fn of_matrix(matrix: Matrix) -> Self {
-        let rows = match &matrix {
-            Matrix::Dense(dense) => dense.view().nrows(),
-            Matrix::Sparse(sparse) => sparse.view().rows(),
-        };
-        Self::of(Held::Matrix(matrix.into(), 0..rows))
+    pub(super) fn of_table(table: Table) -> Self {
+        Self::of(table.rows(), Storage::Features(FeatureData::Table(table)))
+    }
+
+    pub(super) fn of_array(matrix: DenseMatrix) -> Self {
+        Self::of(matrix.view().nrows(), Storage::Tensor(matrix))
+    }
+
+    pub(super) fn of_sparse(matrix: Arc<Csr>) -> Self {
+        Self::of(matrix.view().rows(), Storage::Features(FeatureData::Sparse(matrix)))
     }
 
     pub(super) fn of_stream(rows: Streamed) -> Self {
-        Self::of(Held::Streamed(rows.into()))
+        Self::of(rows.rows(), Storage::Streamed(rows.into()))
     }
 
-    pub(super) fn of_table(table: Table, sparse: Option<Csr>, kept: Vec<Texts>) -> Self {
+    /// What the table reader gives.
+    pub(super) fn of_reader(table: Table, sparse: Option<Csr>, kept: Vec<Texts>) -> Self {
         let rows = match sparse {
-            Some(sparse) => Self { beside: table, ..Self::of_matrix(Matrix::Sparse(sparse)) },
-            None => Self::of(Held::Table(table)),
+            Some(sparse) => Self { beside: table, ..Self::of_sparse(sparse.into()) },
+            None => Self::of_table(table),
         };
         Self { kept: kept.into(), ..rows }
     }
@@ -74,33 +82,41 @@ impl Rows {
     }
 
     pub fn len(&self) -> usize {
-        if let Held::Streamed(rows) = &self.features { rows.rows() } else { self.features().rows() }
+        self.window.len()
     }
 
     pub fn features(&self) -> Features<'_> {
-        match &self.features {
-            Held::Table(table) => table.into(),
-            Held::Streamed(rows) => rows.header(),
-            Held::Matrix(matrix, rows) => match &**matrix {
-                Matrix::Dense(dense) => dense.view().slice_move(s![rows.clone(), ..]).into(),
-                Matrix::Sparse(sparse) => sparse.view().slice(rows.clone()).into(),
-            },
+        let all = match &self.features {
+            Storage::Features(features) => features.view(),
+            Storage::Tensor(matrix) => matrix.view().into(),
+            Storage::Streamed(rows) => return rows.header(),
+        };
+        match all {
+            Features::Dense(array) => array.slice_move(s![self.window.clone(), ..]).into(),
+            Features::Sparse(matrix) => matrix.slice(self.window.clone()).into(),
+            Features::Table(_) => all,
         }
     }
 
-    /// The features, if they are a table.
-    pub(super) fn table(&self) -> Option<&Table> {
-        if let Held::Table(table) = &self.features { Some(table) } else { None }
+    /// The features, if they are a table in memory.
+    pub fn table(&self) -> Option<&Table> {
+        let Storage::Features(FeatureData::Table(table)) = &self.features else { return None };
+        Some(table)
     }
 
     /// The same rows with other features.
-    pub(super) fn with_table(&self, table: Table) -> Self {
-        Self { features: Held::Table(table), ..self.clone() }
+    pub fn with_table(&self, table: Table) -> Self {
+        Self { features: Storage::Features(FeatureData::Table(table)), ..self.clone() }
+    }
+
+    /// The same rows with another matrix of them all.
+    pub(super) fn with_sparse(&self, matrix: Csr) -> Self {
+        Self { features: Storage::Features(FeatureData::Sparse(matrix.into())), ..self.clone() }
     }
 
     pub fn input(&self) -> Input<'_> {
         match &self.features {
-            Held::Streamed(rows) => Input::streamed(rows, Some(&self.beside)),
+            Storage::Streamed(rows) => Input::streamed(rows, Some(&self.beside)),
             _ => Input::new(self.features(), &self.beside),
         }
     }
@@ -108,7 +124,7 @@ impl Rows {
     /// Whether a column of this name stands beside the features.
     pub fn has_beside(&self, name: &str) -> bool {
         let of_libsvm = match (&self.features, self.features()) {
-            (Held::Streamed(rows), Features::Sparse(_)) => rows.schema().position(name),
+            (Storage::Streamed(rows), Features::Sparse(_)) => rows.schema().position(name),
             _ => None,
         };
         of_libsvm.or(self.beside.schema().position(name)).is_some()
@@ -119,63 +135,28 @@ impl Rows {
     }
 
     pub fn kept(&self, row: usize) -> impl Iterator<Item = &str> {
-        self.kept.iter().map(move |column| column.get(self.first_kept + row))
+        self.kept.iter().map(move |column| column.get(self.window.start + row))
     }
 
-    /// The features as named columns; an array's are `0`, `1` and so on.
-    pub(super) fn to_table(&self) -> Result<Table> {
-        match self.features() {
-            Features::Table(table) => Ok(table.clone()),
-            Features::Dense(array) => {
-                let columns = array.columns().into_iter().zip(0usize..);
-                let table = columns.fold(Table::builder(), |table, (values, number)| {
-                    table.numbers(number.to_string(), values)
-                });
-                Ok(table.build()?)
-            }
-            _ => Err(Error::new(ErrorKind::Data, "a sparse matrix cannot serve as a column")),
-        }
-    }
-
-    /// The same rows, with an array's columns matched by their numbers, not their positions.
-    pub fn numbered(&self, drop: &[String]) -> Result<Self> {
-        Ok(self.with_table(self.to_table()?.without(drop)?))
-    }
-
-    /// Consecutive parts of at most `most` rows.
+    /// Consecutive parts of at most `most` rows. Streamed rows have none.
     pub(super) fn windows(&self, most: usize) -> impl Iterator<Item = Self> {
-        let rows = self.len();
-        (0..rows).step_by(most).map(move |start| self.window(start..rows.min(start + most)))
-    }
-
-    fn window(&self, rows: Range<usize>) -> Self {
-        let features = match &self.features {
-            Held::Table(table) => Held::Table(table.slice(rows.clone())),
-            Held::Streamed(..) => unreachable!("streamed rows are taken whole"),
-            Held::Matrix(matrix, all) => {
-                Held::Matrix(matrix.clone(), all.start + rows.start..all.start + rows.end)
+        (0..self.len()).step_by(most).map(move |start| {
+            let rows = start..self.len().min(start + most);
+            let sliced = self.table().map(|table| self.with_table(table.slice(rows.clone())));
+            Self {
+                window: self.window.start + rows.start..self.window.start + rows.end,
+                first: self.first + rows.start,
+                beside: self.beside.slice(rows),
+                ..sliced.unwrap_or_else(|| self.clone())
             }
-        };
-        Self {
-            features,
-            beside: self.beside.slice(rows.clone()),
-            kept: self.kept.clone(),
-            first_kept: self.first_kept + rows.start,
-            first: self.first + rows.start,
-        }
+        })
     }
 }
 
-/// The same columns under other names.
+/// The table with its first columns under other names. The values are shared.
 pub(super) fn renamed(table: &Table, names: impl Iterator<Item = String>) -> Result<Table> {
-    let mut renamed = Table::builder();
-    for (at, name) in names.enumerate() {
-        let mut field = table.schema().fields()[at].clone();
-        field.name = name;
-        renamed = match table.exact(at) {
-            Some(exact) => renamed.exact(field, exact.to_vec()),
-            None => renamed.field(field, table.values(at).to_vec()),
-        };
-    }
-    Ok(renamed.build()?)
+    let mut fields = table.schema().fields().to_vec();
+    fields.iter_mut().zip(names).for_each(|(field, name)| field.name = name);
+    let columns = 0..fields.len();
+    Ok(Aligner::new(Schema::new(fields)).align_columns(table, columns)?.table)
 }

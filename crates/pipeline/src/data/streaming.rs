@@ -4,16 +4,24 @@ use std::collections::HashSet;
 
 use boskage_gbdt_core::task::Roles;
 use boskage_gbdt_core::{MemoryLimit, Streamed};
+use boskage_tensor_core::{BatchSource, Table};
 use boskage_tensor_io::npy;
 
+use super::array::is_wide;
 use super::opened::Source;
 use super::{Opened, Places, Rows, target_columns};
-use crate::outputs::has_extension;
 use crate::setting::option;
 use crate::{Context, Error, ErrorKind, Result};
 
+struct Stream {
+    rows: Streamed,
+    places: Places,
+    notes: Vec<boskage_datasets::table::Note>,
+}
+
 impl Opened {
-    /// Every row. Files are streamed under a memory limit, and where ranks share them.
+    /// Every row. Files are streamed under a memory limit, where ranks share them, and where an
+    /// array would not fit in memory.
     pub fn for_training(
         mut self,
         roles: &Roles,
@@ -21,58 +29,85 @@ impl Opened {
         context: &Context<'_>,
     ) -> Result<(Rows, Places)> {
         let is_shared = context.collective().ranks() > 1;
-        match limit {
-            Some((bytes, _)) => self.configure(|reader| reader.memory_limit(bytes))?,
-            None if is_shared => {}
+        let bytes = limit.map(|(bytes, _)| bytes);
+        match bytes {
+            Some(bytes) => self.configure(|reader| reader.memory_limit(bytes))?,
+            None if is_shared || self.is_huge_array() => {}
             None => return self.whole(context),
         }
-        let (rows, places, spooler) = match &self.source {
-            Source::TableFiles(files) => {
-                let stream = files.stream()?;
-                context.note_reading(stream.notes());
-                let places = Places::of_tables(stream.origin().clone());
-                (Streamed::new(stream)?, places, limit.map(|(_, limit)| limit))
-            }
-            Source::ArrayFile(path) if has_extension(path, "npy") => {
-                (Streamed::new(npy::Rows::open(path)?)?, Places::of_array(path), None)
-            }
-            _ if limit.is_none() => return self.whole(context),
-            Source::ArrayFile(path) => return Err(not_streamable(path.display().to_string())),
-            Source::Memory(_) => return Err(not_streamable("data in memory".to_owned())),
+        let Some(Stream { rows, places, notes }) = self.stream(bytes)? else {
+            let name = (!self.has_reader()).then(|| {
+                self.source.places().file().unwrap_or_else(|| "data in memory".to_owned())
+            });
+            return if limit.is_none() { self.whole(context) } else { Err(not_streamable(name)) };
         };
-        let places = self.with_attached_places(places, rows.rows())?;
+        context.note_reading(&notes);
 
         let held = self.role_columns(&rows, roles);
-        limit.map_or(Ok(()), |(bytes, _)| check_budget(rows.rows(), held.len(), bytes))?;
-        let rows = match spooler {
+        bytes.map_or(Ok(()), |bytes| check_budget(rows.rows(), held.len(), bytes))?;
+        // Only text is worth keeping in a parsed form.
+        let rows = match limit.filter(|_| self.has_reader()) {
             None => rows.holding(&held)?,
             // A rank reads the roles of all rows, but spools only its share.
-            Some(limit) if is_shared => limit.spool(rows.holding(&held)?)?,
-            Some(limit) => limit.spool(rows)?.holding(&held)?,
+            Some((_, limit)) if is_shared => limit.spool(rows.holding(&held)?)?,
+            Some((_, limit)) => limit.spool(rows)?.holding(&held)?,
         };
-        Ok((self.with_attached(Rows::of_stream(rows))?, places))
+        Ok((self.complete(Rows::of_stream(rows))?, places))
     }
 
-    /// Every row at once, to score by group. Tables are streamed if each group's rows are together.
+    /// Every row at once, to score by group. Files are streamed if each group's rows are together.
     pub fn for_groups(self, roles: &Roles, context: &Context<'_>) -> Result<(Rows, Places)> {
-        let (Source::TableFiles(files), Some(group)) = (&self.source, &roles.group) else {
+        let streams = self.has_reader() || self.is_huge_array();
+        let stream = if streams { self.stream(None)? } else { None };
+        let (Some(Stream { rows, places, notes }), Some(group)) = (stream, &roles.group) else {
             return self.whole(context);
         };
-        let stream = files.stream()?;
-        let notes = stream.notes().to_vec();
-        let places = Places::of_tables(stream.origin().clone());
-        let rows = Streamed::new(stream)?;
-        let places = self.with_attached_places(places, rows.rows())?;
         let rows = rows.clone().holding(&self.role_columns(&rows, roles))?;
 
         let mut attached = self.attached.iter().map(|other| &other.columns);
         let ids = attached.find(|table| table.position(group).is_ok()).cloned();
         let ids = ids.or_else(|| rows.read(&[group]).ok());
-        if !ids.is_some_and(|ids| ids.column(group).is_ok_and(are_together)) {
+        if !ids.is_some_and(|ids| are_together(&ids, group)) {
             return self.whole(context);
         }
         context.note_reading(&notes);
-        Ok((self.with_attached(Rows::of_stream(rows))?, places))
+        Ok((self.complete(Rows::of_stream(rows))?, places))
+    }
+
+    /// The rows as a stream, if they are in files that allow it.
+    fn stream(&self, memory_limit: Option<usize>) -> Result<Option<Stream>> {
+        /// The share of a memory limit that the samples of an array's columns may take.
+        const SAMPLING_SHARE: usize = 8;
+        const SAMPLING_BYTES: usize = 256 << 20;
+        if self.feature_names.is_some() || !self.dropped.is_empty() || self.first_index > 0 {
+            // These are applied to rows in memory.
+            return Ok(None);
+        }
+        let mut places = self.source.places();
+        let mut notes = Vec::new();
+        let rows = match &self.source {
+            Source::TableFiles(files) => {
+                let stream = files.stream()?;
+                notes = stream.notes().to_vec();
+                places = Places::of_tables(stream.origin().clone());
+                Streamed::new(stream)?
+            }
+            Source::Npy(_, file) if is_wide(file.dtype()) => {
+                let budget = memory_limit.map_or(SAMPLING_BYTES, |limit| limit / SAMPLING_SHARE);
+                Streamed::new(self.array_rule.stream(file.clone(), budget)?)?
+            }
+            Source::Npy(_, file) => Streamed::new(file.clone())?,
+            _ => return Ok(None),
+        };
+        let places = self.with_attached_places(places, rows.rows())?;
+        Ok(Some(Stream { rows, places, notes }))
+    }
+
+    /// Whether the data is an npy file that would take over half of the memory that is free.
+    fn is_huge_array(&self) -> bool {
+        let size = |file: &npy::Rows| file.rows() * file.schema().len() * file.dtype().size();
+        let Source::Npy(_, file) = &self.source else { return false };
+        free_memory().is_some_and(|free| size(file) > free / 2)
     }
 
     /// The stream's own columns that have a role.
@@ -85,16 +120,35 @@ impl Opened {
     }
 }
 
-fn not_streamable(what: String) -> Error {
+/// `what` is `None` for table files, which are refused only where a model numbers or names them anew.
+fn not_streamable(what: Option<String>) -> Error {
     Error::advising(ErrorKind::Options, move |spell| {
         let limit = option(spell, "memory_limit");
-        format!("{what} cannot be streamed; for {limit} save it as npy or, if sparse, as LIBSVM")
+        match &what {
+            Some(what) => format!(
+                "{what} cannot be streamed; for {limit} save it as npy or, if sparse, as LIBSVM"
+            ),
+            None => format!("for {limit}, the columns must have the model's own names or indices"),
+        }
     })
 }
 
-fn are_together(ids: &[f32]) -> bool {
+fn are_together(table: &Table, group: &str) -> bool {
+    let Ok(at) = table.position(group) else { return false };
+    let id = |row: usize| table.exact(at).map_or(table.values(at)[row].into(), |exact| exact[row]);
+    let mut starts = (0..table.rows()).filter(|&row| row == 0 || id(row) != id(row - 1));
     let mut seen = HashSet::new();
-    ids.chunk_by(|a, b| a == b).all(|run| seen.insert(run[0].to_bits()))
+    starts.all(|row| seen.insert(id(row).to_bits()))
+}
+
+/// The bytes that Linux says are available, within the limit of this process's container.
+fn free_memory() -> Option<usize> {
+    let read = |path| std::fs::read_to_string(path).ok();
+    let machine = read("/proc/meminfo")?;
+    let available = machine.lines().find_map(|line| line.strip_prefix("MemAvailable:"))?;
+    let kibibytes: usize = available.trim().trim_end_matches(" kB").parse().ok()?;
+    let container = read("/sys/fs/cgroup/memory.max").and_then(|limit| limit.trim().parse().ok());
+    Some(kibibytes.saturating_mul(1024).min(container.unwrap_or(usize::MAX)))
 }
 
 /// Training names an exact limit once it has the labels. This refuses rows so many that even to

@@ -40,7 +40,17 @@ impl Layout {
     }
 
     pub(super) fn dtype(&self) -> DType {
-        if self.output == Output::Leaves { DType::I32 } else { DType::F32 }
+        match self.output {
+            Output::Leaves => DType::I32,
+            _ if self.is_wide() => DType::F64,
+            _ => DType::F32,
+        }
+    }
+
+    /// Whether the results are of labels so far from zero that `f32` would blur them.
+    pub fn is_wide(&self) -> bool {
+        matches!(self.output, Output::Predictions | Output::Margins)
+            && self.model.parts().label_origins.iter().any(|&origin| origin != 0.0)
     }
 
     /// The names of the CSV columns. An array needs none, and can have millions.

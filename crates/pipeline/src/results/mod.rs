@@ -50,6 +50,7 @@ impl Destination<'_> {
         const OTHERS: &str = "parquet pq arrow feather orc avro json jsonl ndjson tsv xls xlsx ods \
             html htm xml pkl h5 bsk ubj onnx gz zip zst bz2 xz";
         let is_other = OTHERS.split_whitespace().any(|end| has_extension(target, end));
+        let inputs = Vec::from_iter(inputs);
         if has_extension(target, "npy") {
             if !keep.is_empty() {
                 return Err(Error::advising(ErrorKind::Options, |spell| {
@@ -60,6 +61,10 @@ impl Destination<'_> {
         } else if is_other || data::is_array(target) {
             let name = target.display();
             let message = format!("cannot write {name}: results are CSV or .npy; name the file so");
+            return Err(Error::new(ErrorKind::Options, message));
+        } else if let Some(folder) = inputs.iter().find(|input| outputs::is_inside(target, input)) {
+            let (name, folder) = (target.display(), folder.display());
+            let message = format!("{name} would be read as data of {folder}; write it elsewhere");
             return Err(Error::new(ErrorKind::Options, message));
         }
         outputs::check(target, inputs)

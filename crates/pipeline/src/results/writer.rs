@@ -16,7 +16,10 @@ use crate::outputs::has_extension;
 use crate::{Error, Result};
 
 /// The results of some rows, row after row.
-pub type Values = Vec<f32>;
+pub enum Values {
+    Single(Vec<f32>),
+    Double(Vec<f64>),
+}
 
 /// Takes batches of results. A file appears on [`finish`](Self::finish).
 pub struct ResultWriter<'a> {
@@ -50,7 +53,11 @@ impl<'a> ResultWriter<'a> {
         let layout = &self.layout;
         let out: &mut dyn Write = match &mut self.sink {
             Sink::Array(array) => {
-                let batch = Tensor::from_vec(&[vec![rows.len()], layout.shape()].concat(), values)?;
+                let shape = [vec![rows.len()], layout.shape()].concat();
+                let batch = match values {
+                    Values::Single(values) => Tensor::from_vec(&shape, values)?,
+                    Values::Double(values) => Tensor::from_vec(&shape, values)?,
+                };
                 return Ok(array.append(batch.cast(layout.dtype())?)?);
             }
             Sink::CsvFile(file) => file,
@@ -114,7 +121,10 @@ fn csv_rows(
     let width = layout.width();
     for row in range {
         rows.kept(row).try_for_each(|cell| csv.text(cell))?;
-        write_cells(&mut csv, layout, &values[row * width..][..width])?;
+        match values {
+            Values::Single(all) => write_cells(&mut csv, layout, &all[row * width..][..width])?,
+            Values::Double(all) => write_wide_cells(&mut csv, &all[row * width..][..width])?,
+        }
         csv.end_row()?;
     }
     csv.finish()
@@ -132,4 +142,9 @@ fn write_cells(csv: &mut CsvWriter<Vec<u8>>, layout: &Layout, values: &[f32]) ->
         }
     }
     values.iter().try_for_each(|&value| csv.number(value))
+}
+
+fn write_wide_cells(csv: &mut CsvWriter<Vec<u8>>, values: &[f64]) -> io::Result<()> {
+    let text = |value: f64| if value.is_nan() { String::new() } else { value.to_string() };
+    values.iter().try_for_each(|&value| csv.text(&text(value)))
 }

@@ -13,7 +13,7 @@ use boskage_gbdt_core::task::Roles;
 use boskage_gbdt_core::{Features, Model, ModelError};
 use ndarray::{ArrayView1, Axis};
 
-use crate::data::{self, Opened, Places, Rows};
+use crate::data::{Opened, Places, Rows, Unused};
 use crate::setting::{option, option_with};
 use crate::{Context, Data, Error, ErrorKind, Note, ReadOptions, Result, RoleOptions};
 pub use importance::{FeatureImportance, importance};
@@ -47,6 +47,7 @@ pub struct Scoring<'a> {
     data: Opened,
     drop: Vec<String>,
     keep: Vec<String>,
+    missing: Vec<f64>,
     roles: RoleOptions,
     context: &'a Context<'a>,
 }
@@ -90,13 +91,16 @@ impl<'a> Scoring<'a> {
         options: &ScoreOptions,
         context: &'a Context<'a>,
     ) -> Result<Self> {
-        let data = data.into();
-        let model = data.adapt(&select_rounds(model, options.rounds.clone(), context)?);
+        let model = select_rounds(model, options.rounds.clone(), context)?;
         // The names that it expects help the reader to tell a header from data.
-        let mut data = Opened::new(data, &options.reading.reader().schema(model.schema().clone()))?;
+        let reader = options.reading.reader().schema(model.schema().clone());
+        let mut data = Opened::new(data.into(), &reader)?;
+        let model = data.scoring_model(&model, &options.reading)?;
+        data.expect_indices(&model, options.reading.first_index, context)?;
+        let missing = options.reading.missing_numbers();
         let drop = data.column_names(&options.drop);
         let keep = data.keep(&options.keep)?;
-        Ok(Self { model, data, drop, keep, roles: options.roles.clone(), context })
+        Ok(Self { model, data, drop, keep, missing, roles: options.roles.clone(), context })
     }
 
     /// The roles for scoring without labels: just the offset, if there is one.
@@ -126,29 +130,23 @@ impl<'a> Scoring<'a> {
         let Self { model, mut data, drop, keep, context, .. } = self;
         // XGBoost tells an unseen category from a missing one, so the model must see its name.
         let own_levels = model.parts().origin == Origin::Xgboost;
-        let schema = data.schema_for(&model, roles, &drop, &keep);
-        data.expect_schema(&schema, &model.parts().columns, roles, own_levels)?;
+        data.expect_model(&model, roles, Unused { drop: &drop, keep: &keep }, own_levels, context)?;
 
+        let counts_unseen = model.schema().fields().iter().any(|field| field.kind.is_categorical())
+            && (own_levels || !data.has_reader());
         let mut unseen = BTreeMap::<String, usize>::new();
-        let mut visit = |rows: &Rows, places: &Places| match rows.features() {
-            Features::Dense(array)
-                if !drop.is_empty() || data::needs_numbers(&model, roles, array.ncols()) =>
-            {
-                visit(&rows.numbered(&drop)?, places)
+        let mut visit = |rows: &Rows, places: &Places| {
+            visit(rows, places)?;
+            let Some(table) = rows.table().filter(|_| counts_unseen) else { return Ok(()) };
+            // With labels among its columns, a table may not match a nameless model.
+            for (column, cells) in model.unseen_categories(table).unwrap_or_default() {
+                *unseen.entry(column).or_default() += cells;
             }
-            Features::Table(table) if own_levels => {
-                for (column, cells) in model.unseen_categories(table)? {
-                    *unseen.entry(column).or_default() += cells;
-                }
-                visit(rows, places)
-            }
-            _ => visit(rows, places),
+            Ok(())
         };
         match most {
             Some(most) => data.batches(most, context, visit)?,
             None => {
-                let fields = model.schema().fields();
-                let counts_unseen = own_levels && fields.iter().any(|f| f.kind.is_categorical());
                 let (rows, places) = match counts_unseen {
                     true => data.whole(context)?,
                     false => data.for_groups(roles, context)?,

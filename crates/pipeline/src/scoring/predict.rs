@@ -15,7 +15,7 @@ impl Scoring<'_> {
     /// When a row is broken or does not suit the model, or the work is cancelled.
     pub fn predictions(self) -> Result<Array2<f64>> {
         let shape = [0, self.model.outputs()];
-        self.collect(shape, |scorer, rows| Ok(scorer.predict(rows)?.mapv(f64::from)))
+        self.collect(shape, |scorer, rows| scorer.predict_f64(rows))
     }
 
     /// The raw scores before the link, rows by outputs.
@@ -24,7 +24,7 @@ impl Scoring<'_> {
     /// As [`predictions`](Self::predictions).
     pub fn margins(self) -> Result<Array2<f64>> {
         let shape = [0, self.model.outputs()];
-        self.collect(shape, |scorer, rows| Ok(scorer.margins(rows)?.mapv(f64::from)))
+        self.collect(shape, |scorer, rows| scorer.margins_f64(rows))
     }
 
     /// The leaf that each row reaches in each tree.
@@ -62,16 +62,23 @@ impl Scoring<'_> {
     pub fn write(self, output: Output, destination: Destination<'_>) -> Result<()> {
         let layout = Layout::new(&self.model, output);
         let width = layout.width();
+        let is_wide = layout.is_wide();
         let keep = self.keep.clone();
         let mut writer = ResultWriter::new(layout, destination)?;
         let score = |scorer: Scorer<'_>, rows: Features<'_>| -> Result<Values, ModelError> {
-            Ok(match output {
+            Ok(Values::Single(match output {
+                Output::Predictions if is_wide => {
+                    return Ok(Values::Double(flat(scorer.predict_f64(rows)?)));
+                }
+                Output::Margins if is_wide => {
+                    return Ok(Values::Double(flat(scorer.margins_f64(rows)?)));
+                }
                 Output::Predictions => flat(scorer.predict(rows)?),
                 Output::Margins => flat(scorer.margins(rows)?),
                 Output::Leaves => flat(scorer.leaves(rows)?.mapv(|leaf| leaf as f32)),
                 Output::Shap => flat(scorer.shap(rows)?),
                 Output::Interactions => flat(scorer.interactions(rows)?),
-            })
+            }))
         };
         self.score(width, score, |rows, values| writer.push(rows, values))?;
         writer.finish(&keep)

@@ -1,12 +1,12 @@
 //! Cross-validation, with the rows that its predictions belong to.
 
-use boskage_gbdt_core::task::{CrossValidation, Scheme};
+use boskage_gbdt_core::task::{CrossValidation, Task};
 use ndarray::Array2;
 
 use super::load::Loader;
 use super::{Overview, TrainOptions};
 use crate::data::Rows;
-use crate::results::{Layout, ResultWriter};
+use crate::results::{Layout, ResultWriter, Values};
 use crate::setting::option;
 use crate::{Context, Data, Destination, Error, ErrorKind, Output, Result};
 
@@ -17,8 +17,8 @@ pub struct CrossValidated {
     pub validation: CrossValidation,
     /// What was read, and what was learnt from it.
     pub overview: Overview,
-    /// How the rows were divided.
-    pub split: Scheme,
+    /// Each row's out-of-fold prediction; NaN where no fold scored it.
+    pub predictions: Array2<f64>,
     rows: Rows,
 }
 
@@ -45,34 +45,50 @@ pub fn cross_validate(
             format!("cross-validation does not take {}; leave it out", option(spell, name))
         }));
     }
+    let params = options.params_for_format()?;
     let loaded = Loader { options, context }.load(data.into(), keep)?;
-    let task = loaded.task(&options.params, None, context)?;
-    let validation = task.cross_validate(&options.params, &options.plan(context), folds);
+    let task = loaded.task(&params, None, context)?;
+    let validation = task.cross_validate(&params, &options.plan(context), folds);
     let validation = validation.map_err(|error| loaded.locate(error))?;
     context.check_cancelled()?;
     Ok(CrossValidated {
+        predictions: out_of_fold(&task, &validation, loaded.rows.len())?,
         validation,
         overview: Overview::new(&task, &loaded.roles)?,
-        split: options.split.unwrap_or_else(|| task.scheme()),
         rows: loaded.rows.clone(),
     })
 }
 
-impl CrossValidated {
-    /// Each row's out-of-fold prediction; NaN where no fold scored it.
-    pub fn predictions(&self) -> Array2<f64> {
-        self.validation.predictions(self.rows.len()).mapv(f64::from)
+/// The folds' predictions, made again in `f64` where the labels are far from zero.
+fn out_of_fold(task: &Task<'_>, validation: &CrossValidation, rows: usize) -> Result<Array2<f64>> {
+    let mut all = validation.predictions(rows).mapv(f64::from);
+    let mut task_row = vec![0; rows];
+    (0..task.rows()).for_each(|row| task_row[task.input_row(row)] = row);
+    let is_wide = |model| Layout::new(model, Output::Predictions).is_wide();
+    for fold in validation.folds.iter().filter(|fold| is_wide(&fold.model)) {
+        let scored = task.take(&Vec::from_iter(fold.rows.iter().map(|&row| task_row[row])))?;
+        let predictions = fold.model.predict_f64(scored.dataset().features())?;
+        for (&row, predictions) in fold.rows.iter().zip(predictions.outer_iter()) {
+            all.row_mut(row).assign(&predictions);
+        }
     }
+    Ok(all)
+}
 
+impl CrossValidated {
     /// Writes the [predictions](Self::predictions) under named columns.
     ///
     /// # Errors
     /// When writing fails. A file is then as it was.
     pub fn write(&self, destination: Destination<'_>) -> Result<()> {
         let layout = Layout::new(&self.validation.folds[0].model, Output::Predictions);
+        let predictions = self.predictions.iter().copied();
+        let values = match layout.is_wide() {
+            true => Values::Double(predictions.collect()),
+            false => Values::Single(predictions.map(|value| value as f32).collect()),
+        };
         let mut writer = ResultWriter::new(layout, destination)?;
-        writer
-            .push(&self.rows, self.validation.predictions(self.rows.len()).into_iter().collect())?;
+        writer.push(&self.rows, values)?;
         writer.finish(&[])
     }
 }

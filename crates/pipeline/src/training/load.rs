@@ -4,18 +4,26 @@ use std::collections::BTreeSet;
 
 use boskage_datasets::table::QUERY;
 use boskage_gbdt_core::task::{Roles, Task, TaskError};
-use boskage_gbdt_core::{Model, Params};
+use boskage_gbdt_core::{Features, Model, Params};
+use boskage_tensor_core::Schema;
+use boskage_tensor_core::cell::Coding;
+use boskage_tensor_core::table::Names;
 
 use super::TrainOptions;
-use crate::data::{Opened, Places, Rows, target_columns};
+use crate::data::{Opened, Places, Rows, Unused, target_columns};
 use crate::setting::option;
-use crate::{ColumnSource, Context, Data, Error, ErrorKind, Note, Result, RoleOptions};
+use crate::{
+    ColumnSource, Context, Data, Error, ErrorKind, Format, Note, ReadOptions, Result, RoleOptions,
+};
 
 /// Rows that have been read, with their roles.
 pub struct Loaded {
     pub rows: Rows,
     pub roles: Roles,
     places: Places,
+    header: Option<Vec<String>>,
+    /// The index that a LIBSVM file gave the first column.
+    first_index: u32,
 }
 
 /// Reads data for training.
@@ -38,8 +46,13 @@ impl Loader<'_> {
             ..Roles::default()
         };
         let mut roles = data.assign_labelled_roles(&options.roles, known, self.context)?;
+        roles.missing = data.markers_for_roles(&options.reading.missing_numbers());
         data.expect_roles(&roles)?;
-        if data.has_reader() {
+        if !data.has_reader() && data.header().is_some() {
+            let named = roles.categorical.extract_if(.., |name| !data.is_attached(name));
+            let named = Vec::from_iter(named);
+            data.reread(&options.reading, &named)?;
+        } else if data.has_reader() {
             // The reader drops what it can. A column with another role must be read, and the task
             // leaves it out, as it does an array's.
             let needed = Vec::from_iter(target_columns(&roles).chain(&roles.time).cloned());
@@ -52,14 +65,17 @@ impl Loader<'_> {
         data.keep(keep)?;
 
         let mut loaded = self.read(data, roles)?;
+        if options.format != Format::Boskage {
+            loaded.round_features(self.context)?;
+        }
         if loaded.roles.group.is_none() && loaded.rows.has_beside(QUERY) {
             loaded.roles.group = Some(QUERY.to_owned());
         }
         Ok(loaded)
     }
 
-    /// Reads the data to continue `model` with. Its features and classes hold.
-    pub fn load_for(&self, data: Data, model: &Model) -> Result<Loaded> {
+    /// Reads the data to continue `model` with, and returns the model as it should see those rows.
+    pub fn load_for(&self, data: Data, model: &Model) -> Result<(Loaded, Model)> {
         let options = self.options;
         let positive =
             model.classes().and_then(|classes| classes.last().cloned()).unwrap_or_default();
@@ -74,13 +90,18 @@ impl Loader<'_> {
         let mut data = Opened::new(data, &options.reading.reader().schema(model.schema().clone()))?;
         let mut roles = data.roles_for(model, &options.roles, self.context)?;
         roles.time = options.time.clone();
-        let drop = data.column_names(&options.drop);
-        let schema = data.schema_for(model, &roles, &drop, &[]);
-        data.expect_schema(&schema, &model.parts().columns, &roles, true)?;
+        roles.missing = data.markers_for_roles(&options.reading.missing_numbers());
+        let mut drop = data.column_names(&options.drop);
         if data.header().is_none() && !data.is_libsvm() {
-            roles.drop = drop;
+            // The task drops an array's columns, which it can do to a stream too.
+            roles.drop = std::mem::take(&mut drop);
         }
-        self.read(data, roles)
+        let model = data.base_model(model);
+        data.expect_model(&model, &roles, Unused { drop: &drop, keep: &[] }, true, self.context)?;
+        let first_index = data.expect_indices(&model, options.reading.first_index, self.context)?;
+        data.expect_dropped(&roles.drop);
+        self.apply_markers(&mut data)?;
+        Ok((Loaded { first_index, ..self.read(data, roles)? }, model))
     }
 
     /// Reads evaluation data as the rows of `task` were read.
@@ -97,25 +118,56 @@ impl Loader<'_> {
         let is_array = data.header().is_none() && !data.is_libsvm();
         check_counterparts(&options.roles, given, is_array)?;
         let mut known = Roles { time: None, ..training.roles.clone() };
+        // The weights of a `.weight` file are for that file's rows only.
+        known.weight.take_if(|weight| training.rows.has_beside(weight));
         if data.header().is_some() {
             known.drop.clear();
             known.categorical.clear();
         }
         let drop_missing_labels = options.roles.drop_missing_labels || given.drop_missing_labels;
-        let given = RoleOptions { drop_missing_labels, ..given.clone() };
+        let unweighted = options.roles.unweighted || given.unweighted;
+        let given = RoleOptions { drop_missing_labels, unweighted, ..given.clone() };
         let roles = data.assign_labelled_roles(&given, known, self.context)?;
+        data.expect_columns(training.rows.features().columns(), training.first_index)?;
+        check_order(&data, &schema, &roles, training)?;
+        data.expect_dropped(&roles.drop);
+        self.apply_markers(&mut data)?;
         data.expect_schema(&schema, task.columns(), &roles, options.continue_from.is_some())?;
         self.read(data, roles)
+    }
+
+    /// Makes the markers missing in a table in memory, whose kinds a schema decides.
+    fn apply_markers(&self, data: &mut Opened) -> Result<()> {
+        let missing = self.options.reading.missing.clone();
+        data.reread(&ReadOptions { missing, ..ReadOptions::default() }, &[])
     }
 
     fn read(&self, data: Opened, roles: Roles) -> Result<Loaded> {
         self.context.check_cancelled()?;
         let memory = self.options.memory();
         let limit = self.options.memory_limit.zip(memory.as_ref());
+        let header = data.header();
         let (rows, places) = data.for_training(&roles, limit, self.context)?;
         self.context.check_cancelled()?;
-        Ok(Loaded { rows, roles, places })
+        Ok(Loaded { rows, roles, places, header, first_index: 0 })
     }
+}
+
+/// A file without a header is read as its features and then its roles. This refuses one that is
+/// likely to have the other order of the training data.
+fn check_order(data: &Opened, features: &Schema, roles: &Roles, training: &Loaded) -> Result<()> {
+    let Some(header) = training.header.as_ref().filter(|_| data.is_headerless()) else {
+        return Ok(());
+    };
+    let own_roles = target_columns(roles).filter(|name| !data.is_attached(name));
+    let wanted = Vec::from_iter(features.names().chain(own_roles.map(String::as_str)));
+    let positions = Names::new(header.iter().map(String::as_str)).find_all(wanted.iter().copied());
+    if positions.is_sorted() || wanted.iter().all(|name| name.parse::<usize>().is_ok()) {
+        return Ok(());
+    }
+    let message =
+        "the evaluation data has no header to find its columns by; add the training data's";
+    Err(Error::new(ErrorKind::Data, message))
 }
 
 /// Refuses evaluation data that lacks a role which the training data has as values of its own.
@@ -147,6 +199,29 @@ fn check_counterparts(training: &RoleOptions, valid: &RoleOptions, is_array: boo
 impl Loaded {
     pub fn locate(&self, error: impl Into<TaskError>) -> Error {
         self.places.locate(error, 0, &self.roles)
+    }
+
+    /// Leaves every feature as `f32` holds it, which is all that XGBoost will see of it.
+    fn round_features(&mut self, context: &Context<'_>) -> Result<()> {
+        let Features::Table(table) = self.rows.features() else { return Ok(()) };
+        let others = target_columns(&self.roles).chain(&self.roles.drop);
+        let others = Vec::from_iter(others.filter_map(|name| table.schema().position(name)));
+        let mut fields = table.schema().fields().to_vec();
+        for (at, field) in fields.iter_mut().enumerate() {
+            if field.coding == Coding::Plain || others.contains(&at) {
+                continue;
+            } else if self.rows.table().is_none() {
+                let message = "XGBoost would round its values to 7 digits; subtract a constant";
+                let column = format!("column {:?}", field.name);
+                return Err(Error::new(ErrorKind::Data, message).within(column));
+            }
+            context.note(Note::RoundedForExport { column: field.name.clone() });
+            field.coding = Coding::Plain;
+        }
+        if let Some(table) = self.rows.table() {
+            self.rows = self.rows.with_table(table.align(&Schema::new(fields))?.table);
+        }
+        Ok(())
     }
 
     pub fn task(

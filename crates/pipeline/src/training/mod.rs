@@ -50,20 +50,22 @@ impl Training {
 
     /// The reasons to doubt the model or its scores.
     pub fn warnings(&self) -> Vec<Note> {
-        self.leak.iter().cloned().map(Note::Leak).collect()
+        let of_training = self.trained.warnings.iter().cloned().map(Note::Training);
+        of_training.chain(self.leak.iter().cloned().map(Note::Leak)).collect()
     }
 
     /// Writes the model in the [format that the name promises](outputs::model_format), and then
-    /// removes any checkpoint. Of several ranks, only the first writes.
+    /// removes any checkpoint. Of several ranks, only the first writes. It returns the notes
+    /// of [`outputs::save_model`].
     ///
     /// # Errors
     /// When that format cannot hold the model, or writing fails. The file is then as it was.
-    pub fn save(&self, path: impl AsRef<Path>) -> Result<()> {
+    pub fn save(&self, path: impl AsRef<Path>) -> Result<Vec<Note>> {
         let format = outputs::model_format(path.as_ref())?;
-        if self.is_first_rank {
-            self.model().save_as(path, format)?;
-        }
-        Ok(self.checkpoint.iter().try_for_each(Checkpoint::remove)?)
+        let saved = self.is_first_rank.then(|| outputs::save_model(self.model(), path, format));
+        let notes = saved.transpose()?.unwrap_or_default();
+        self.checkpoint.iter().try_for_each(Checkpoint::remove)?;
+        Ok(notes)
     }
 }
 
@@ -79,7 +81,7 @@ pub fn train(
 ) -> Result<Training> {
     let start = Instant::now();
     let data = data.into();
-    let params = &options.params;
+    let params = &options.params_for_format()?;
     if let Some(folder) = options.cache_dir.clone().filter(|folder| !folder.is_dir()) {
         return Err(Error::advising(ErrorKind::Options, move |spell| {
             format!("there is no folder {} for {}", folder.display(), option(spell, "cache_dir"))
@@ -88,10 +90,9 @@ pub fn train(
 
     let files = data.files().to_vec();
     let loader = Loader { options, context };
-    let earlier = options.continue_from.as_ref().map(|model| data.adapt(model));
-    let loaded = match &earlier {
-        Some(model) => loader.load_for(data, model)?,
-        None => loader.load(data, &[])?,
+    let (loaded, earlier) = match &options.continue_from {
+        Some(model) => loader.load_for(data, model).map(|(loaded, model)| (loaded, Some(model)))?,
+        None => (loader.load(data, &[])?, None),
     };
     let task = loaded.task(params, earlier.as_ref(), context)?;
     let valid = match &options.valid {

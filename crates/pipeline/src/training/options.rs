@@ -2,10 +2,11 @@
 
 use std::path::PathBuf;
 
+use boskage_gbdt_core::model::Format;
 use boskage_gbdt_core::task::{Plan, Scheme};
 use boskage_gbdt_core::{Absent, MemoryLimit, Model, Params};
 
-use crate::{ColumnSource, Context, Data, ReadOptions, RoleOptions};
+use crate::{ColumnSource, Context, Data, Error, ErrorKind, ReadOptions, Result, RoleOptions};
 
 /// How to train. All but the label may be left to be chosen from the data.
 ///
@@ -33,6 +34,8 @@ pub struct TrainOptions {
 
     /// The parameters.
     pub params: Params,
+    /// Choose only what this format can hold.
+    pub format: Format,
     /// Exactly this many rounds or, with `early_stopping`, at most this many.
     pub rounds: Option<usize>,
     /// Stop after this many rounds without gain on the evaluation data.
@@ -79,6 +82,7 @@ impl Default for TrainOptions {
             absent: None,
             reading: ReadOptions::default(),
             params: Params::builder().build().expect("the default parameters are valid"),
+            format: Format::Boskage,
             rounds: None,
             early_stopping: None,
             split: None,
@@ -108,6 +112,22 @@ impl TrainOptions {
         files
     }
 
+    /// The parameters, with what the format cannot hold turned off.
+    pub(super) fn params_for_format(&self) -> Result<Params> {
+        const CROSSES: &str = "max_crosses";
+        let given = self.params.given();
+        if self.format == Format::Boskage {
+            return Ok(self.params.clone());
+        } else if given.iter().any(|(name, value)| *name == CROSSES && value != "0") {
+            let message = "XGBoost's format cannot hold crossed columns; leave max_crosses out";
+            return Err(Error::new(ErrorKind::Options, message));
+        }
+        match self.params.get(CROSSES)?.as_deref() {
+            Some("0") => Ok(self.params.clone()),
+            _ => Ok(self.params.to_builder().set(CROSSES, 0)?.build()?),
+        }
+    }
+
     pub(super) fn memory(&self) -> Option<MemoryLimit> {
         let limit = MemoryLimit::new(self.memory_limit?);
         Some(self.cache_dir.iter().fold(limit, MemoryLimit::cache_in))
@@ -120,6 +140,7 @@ impl TrainOptions {
             early_stopping: self.early_stopping,
             scheme: self.split,
             device: context.device,
+            cancel: context.cancelled,
             on_round: context.on_progress,
             ..Plan::default()
         }

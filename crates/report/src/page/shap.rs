@@ -5,6 +5,7 @@ use boskage_gbdt_core::task::Task;
 use boskage_gbdt_core::{Model, Objective};
 use boskage_pipeline::Result;
 use boskage_tensor_core::Field;
+use boskage_tensor_core::cell::word_code;
 use ndarray::{Array3, Axis, s};
 
 /// More dots than this only hide each other.
@@ -69,12 +70,17 @@ impl Shap {
             let sizes =
                 of.mapv(|value| f64::from(value.abs())).sum_axis(Axis(0)) / of.nrows() as f64;
             let output = (0..outputs).max_by(|&a, &b| sizes[a].total_cmp(&sizes[b])).unwrap_or(0);
+            let field = &schema.fields()[column];
             Explained {
-                field: schema.fields()[column].clone(),
+                field: field.clone(),
                 gain_share,
                 size: sizes.sum(),
                 output: (outputs > 1).then(|| names[output].clone()),
-                values: rows.feature(column).into_iter().map(f64::from).collect(),
+                values: rows
+                    .feature(column)
+                    .into_iter()
+                    .map(|value| decoded(field, value))
+                    .collect(),
                 effects: of.column(output).iter().copied().map(f64::from).collect(),
             }
         };
@@ -82,6 +88,12 @@ impl Shap {
         features.sort_by(|a, b| b.size.total_cmp(&a.size));
         Ok(Self { rows: rows.rows(), unit: unit(model), features, used: top.len() })
     }
+}
+
+/// The number that the user knows. A word among numbers has no place on an axis, and shows as missing.
+fn decoded(field: &Field, encoded: f32) -> f64 {
+    let is_word = (0..field.notation.words.len()).any(|word| word_code(word) == encoded);
+    if is_word { f64::NAN } else { field.coding.decode(encoded) }
 }
 
 /// A scorer that starts from the rows' offsets, if they have any.

@@ -6,14 +6,14 @@ use std::path::{Path, PathBuf};
 
 use boskage_tensor_core::batch::{Batches, SourceError};
 use boskage_tensor_core::tensor::{Buffer, Bytes, Layout};
-use boskage_tensor_core::{Batch, BatchSource, Schema, Shape, Table, Tensor};
+use boskage_tensor_core::{Batch, BatchSource, DType, Schema, Shape, Table, Tensor};
 use ndarray::{ArrayView2, Axis, s};
 use rayon::prelude::*;
 
 use super::header::Header;
 use crate::error::in_file;
-use crate::source::Source;
-use crate::{DenseMatrix, Error, Result};
+use crate::source::{Source, Stamp};
+use crate::{DenseMatrix, ErrorKind, Result};
 
 const BATCH_VALUES: usize = 1 << 19;
 
@@ -23,6 +23,7 @@ const BATCH_VALUES: usize = 1 << 19;
 #[derive(Clone, Debug)]
 pub struct Rows {
     path: PathBuf,
+    stamp: Option<Stamp>,
     layout: Layout,
     schema: Schema,
 }
@@ -34,10 +35,12 @@ impl Rows {
     /// As [`read_matrix`](crate::read_matrix).
     pub fn open(path: impl AsRef<Path>) -> Result<Self> {
         let path = path.as_ref();
+        let stamp = in_file(path, || Ok(Source::open(path)?.stamp()))?;
         let all = super::map(path)?;
         let columns = in_file(path, || DenseMatrix::shaped(&all))?.shape()[1];
         Ok(Self {
             path: path.into(),
+            stamp,
             layout: all.layout().clone(),
             schema: Schema::numbered(columns),
         })
@@ -48,16 +51,35 @@ impl Rows {
     /// # Errors
     /// As [`open`](Self::open), and when the file has changed since.
     pub fn matrix(&self, rows: Range<usize>) -> Result<DenseMatrix> {
-        let rows = rows.start.min(self.rows())..rows.end.min(self.rows());
-        in_file(&self.path, || DenseMatrix::new(&self.read(rows)?))
+        let tensor = self.tensor(rows)?;
+        in_file(&self.path, || DenseMatrix::new(&tensor))
     }
 
-    fn read(&self, rows: Range<usize>) -> Result<Tensor> {
-        let source = Source::open(&self.path)?;
+    /// As [`matrix`](Self::matrix), in the file's own type.
+    ///
+    /// # Errors
+    /// As [`matrix`](Self::matrix).
+    pub fn tensor(&self, rows: Range<usize>) -> Result<Tensor> {
+        let rows = rows.start.min(self.rows())..rows.end.min(self.rows());
+        in_file(&self.path, || {
+            let source = Source::open(&self.path)?;
+            source.check_unchanged(self.stamp)?;
+            let tensor = self.read(&source, rows);
+            source.check_unchanged(self.stamp).and(tensor)
+        })
+    }
+
+    /// The type of the file's elements.
+    pub fn dtype(&self) -> DType {
+        self.layout.dtype()
+    }
+
+    fn read(&self, source: &Source, rows: Range<usize>) -> Result<Tensor> {
         let len = source.bytes().len();
         let header = Header::read(source.section(0..len), len)?;
+        // A coarse clock can give two writes one stamp.
         if header.layout.as_ref() != Some(&self.layout) {
-            return Err(Error::mismatch("the array that was opened", "that the file has changed"));
+            return Err(ErrorKind::Changed.into());
         }
         let (dtype, columns) = (self.layout.dtype(), self.schema.len());
         let shape = Shape::new([rows.len(), columns])?;

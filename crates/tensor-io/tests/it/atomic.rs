@@ -42,3 +42,26 @@ fn permissions_are_ordinary_or_kept_and_links_are_followed() {
     assert!(link.is_symlink());
     assert_eq!((mode(&ours), fs::read(&ours).unwrap()), (0o640, b"new".to_vec()));
 }
+
+#[cfg(unix)]
+#[test]
+fn a_link_to_a_file_that_is_not_there_yet_stays_a_link() {
+    let folder = tempfile::tempdir().unwrap();
+    let link = folder.path().join("latest");
+    std::os::unix::fs::symlink("today", &link).unwrap();
+    replace_file(&link, |file| file.write_all(b"new")).unwrap();
+    assert!(link.is_symlink());
+    assert_eq!(fs::read(folder.path().join("today")).unwrap(), b"new");
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn an_open_file_is_continued_and_not_replaced() {
+    use std::os::fd::AsRawFd;
+
+    let mut log = tempfile::NamedTempFile::new().unwrap();
+    log.write_all(b"one ").unwrap();
+    replace_file(format!("/dev/fd/{}", log.as_raw_fd()), |file| file.write_all(b"two ")).unwrap();
+    log.write_all(b"three").unwrap();
+    assert_eq!(fs::read(log.path()).unwrap(), b"one two three");
+}

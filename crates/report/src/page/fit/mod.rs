@@ -22,6 +22,8 @@ pub struct Outcomes {
     margins: Array2<f32>,
     /// Probabilities, even where the model predicts log-odds.
     predictions: Array2<f32>,
+    /// The predictions and the labels again, with the digits of those that are far from zero.
+    exact: (Array2<f64>, Array2<f64>),
     weights: Vec<f32>,
     groups: Vec<usize>,
 }
@@ -29,28 +31,34 @@ pub struct Outcomes {
 impl Outcomes {
     /// Pools the rows of several models, as of the folds of one validation.
     pub fn new<'a>(scored: impl IntoIterator<Item = (&'a Model, &'a Task<'a>)>) -> Result<Self> {
-        let (mut labels, mut margins, mut predictions) = (Vec::new(), Vec::new(), Vec::new());
-        let (mut weights, mut groups) = (Vec::new(), Vec::new());
+        let mut margins = Vec::new();
+        let mut predictions = Vec::new();
+        let mut labels = Vec::new();
+        let mut weights = Vec::new();
+        let mut groups = Vec::new();
         for (model, rows) in scored {
             let targets = rows.dataset().targets();
-            let own = scorer(model, rows).margins(rows.dataset().features())?;
-            let mut linked = Vec::from_iter(own.iter().copied());
-            let is_raw = *model.objective() == Objective::LogitRaw;
-            let link = if is_raw { model.objective().metric_link() } else { model.parts().link };
-            link.apply(&mut linked, own.ncols());
-            predictions
-                .push(Array2::from_shape_vec(own.dim(), linked).expect("a link keeps the shape"));
+            let features = rows.dataset().features();
+            let own = scorer(model, rows).margins(features)?;
+            predictions.push(match model.objective() {
+                Objective::LogitRaw => own.mapv(|margin| 1.0 / (1.0 + (-f64::from(margin)).exp())),
+                _ => scorer(model, rows).predict_f64(features)?,
+            });
             margins.push(own);
-            labels.push(targets.labels().to_owned());
+            let rounded = || targets.labels().mapv(f64::from);
+            labels.push(targets.exact_labels().map_or_else(rounded, |exact| exact.to_owned()));
             weights.extend(targets.weights().map_or(vec![1.0; rows.rows()], <[f32]>::to_vec));
             groups.extend(targets.groups().unwrap_or_default());
         }
-        let joined = |parts: Vec<Array2<f32>>| {
-            concatenate(Axis(0), &Vec::from_iter(parts.iter().map(|part| part.view())))
-                .expect("the folds have the same outputs")
-        };
-        let (labels, margins, predictions) = (joined(labels), joined(margins), joined(predictions));
-        Ok(Self { labels, margins, predictions, weights, groups })
+        let exact = (joined(&predictions), joined(&labels));
+        Ok(Self {
+            predictions: exact.0.mapv(|value| value as f32),
+            labels: exact.1.mapv(|value| value as f32),
+            margins: joined(&margins),
+            exact,
+            weights,
+            groups,
+        })
     }
 
     pub fn rows(&self) -> usize {
@@ -72,8 +80,8 @@ impl Outcomes {
 
     /// Each row's prediction for one output, and its label in one column.
     fn pairs(&self, output: usize, label: usize) -> Vec<Point> {
-        let pairs = self.predictions.column(output).into_iter().zip(self.labels.column(label));
-        pairs.map(|(&prediction, &label)| (prediction.into(), label.into())).collect()
+        let (predictions, labels) = (self.exact.0.column(output), self.exact.1.column(label));
+        predictions.iter().copied().zip(labels.iter().copied()).collect()
     }
 
     /// The weighted means of both values in about ten equal parts of the rows, ordered by the first.
@@ -84,4 +92,9 @@ impl Outcomes {
             10,
         )
     }
+}
+
+fn joined<T: Clone>(parts: &[Array2<T>]) -> Array2<T> {
+    let views = Vec::from_iter(parts.iter().map(|part| part.view()));
+    concatenate(Axis(0), &views).expect("the folds have the same outputs")
 }

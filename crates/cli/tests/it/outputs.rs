@@ -1,0 +1,167 @@
+//! An output harms no other file and is what its name says, and a signal or a changing input ends
+//! in a result or a clear error.
+
+use std::fs::{self, File};
+use std::io::{BufRead, BufReader, Read};
+use std::os::unix::fs::{MetadataExt, PermissionsExt, chown};
+use std::os::unix::process::ExitStatusExt;
+use std::process::{Child, Command, Stdio};
+
+use boskage_gbdt_core::Model;
+use boskage_tensor_core::random::Key;
+use boskage_tensor_io::npy;
+use ndarray::Array2;
+
+use crate::sandbox::Sandbox;
+
+/// With `x.npy`, `y.npy` and their model `m.bsk`.
+fn with_model(rows: usize) -> Sandbox {
+    let sandbox = Sandbox::new();
+    let draw = |(row, column)| Key::new(row as u64).unit(column as u64) as f32;
+    let x = Array2::from_shape_fn((rows, 4), draw);
+    npy::write(sandbox.path("y.npy"), &x.column(0) * &x.column(1)).unwrap();
+    npy::write(sandbox.path("x.npy"), x).unwrap();
+    sandbox.ok("train x.npy --labels y.npy --rounds 3 -o m.bsk");
+    sandbox
+}
+
+/// The command, after some lines of shell.
+fn after(sandbox: &Sandbox, script: &str, arguments: &str) -> Command {
+    let mut shell = Command::new("sh");
+    shell.args(["-c", &format!("{script}; exec \"$0\" \"$@\""), env!("CARGO_BIN_EXE_boskage")]);
+    shell.args(arguments.split(' ')).current_dir(sandbox.path(""));
+    shell
+}
+
+fn signal(child: &Child, name: &str) {
+    Command::new("sh").args(["-c", &format!("kill -{name} {}", child.id())]).status().unwrap();
+}
+
+#[test]
+fn standard_output_is_appended_to_and_carries_nothing_but_the_file() {
+    let sandbox = with_model(30);
+    sandbox.write("log", "earlier\n");
+    let log = File::options().append(true).open(sandbox.path("log")).unwrap();
+    let status = sandbox.command("predict m.bsk x.npy -o /dev/stdout").stdout(log).status();
+    assert!(status.unwrap().success());
+    assert_eq!(
+        sandbox.read("log"),
+        format!("earlier\n{}", sandbox.ok("predict m.bsk x.npy").stdout)
+    );
+
+    let piped = sandbox.command("train x.npy --labels y.npy --rounds 3 -o /dev/stdout").output();
+    assert_eq!(piped.unwrap().stdout, fs::read(sandbox.path("m.bsk")).unwrap());
+}
+
+#[test]
+fn a_fifo_gets_a_whole_array() {
+    let sandbox = with_model(30);
+    let fifo = sandbox.path("fifo.npy");
+    assert!(Command::new("mkfifo").arg(&fifo).status().unwrap().success());
+    let reader = std::thread::spawn(move || fs::read(fifo).unwrap());
+    sandbox.ok("predict m.bsk x.npy -o fifo.npy");
+    sandbox.ok("predict m.bsk x.npy -o file.npy");
+    assert_eq!(reader.join().unwrap(), fs::read(sandbox.path("file.npy")).unwrap());
+}
+
+#[test]
+fn no_input_is_written_over_under_any_name() {
+    let sandbox = with_model(30);
+    fs::hard_link(sandbox.path("x.npy"), sandbox.path("same.npy")).unwrap();
+    for arguments in [
+        "predict m.bsk x.npy -o same.npy",
+        "predict m.bsk x.npy --offset y.npy -o y.npy",
+        "cv x.npy --labels y.npy -o ./y.npy",
+        "train x.npy --labels y.npy --checkpoint y.npy -o n.bsk",
+    ] {
+        sandbox.refuses(arguments, &["is also an input"]);
+    }
+    let table = "1,2,3,4\n5,6,7,8\n";
+    sandbox.write("t.csv", table);
+    let open = || File::options().read(true).append(true).open(sandbox.path("t.csv")).unwrap();
+    let from_stdin = sandbox.command("predict m.bsk - -o t.csv").stdin(open()).output();
+    let to_stdout = sandbox.command("predict m.bsk t.csv").stdout(open()).output();
+    assert_eq!([from_stdin, to_stdout].map(|run| run.unwrap().status.code()), [Some(1); 2]);
+    assert_eq!(sandbox.read("t.csv"), table);
+}
+
+#[test]
+fn a_replaced_file_keeps_its_owner_group_and_mode() {
+    let sandbox = with_model(30);
+    let path = sandbox.path("out.csv");
+    sandbox.write("out.csv", "old");
+    // Only root may do this, and the file is otherwise the user's own.
+    let _ = chown(&path, Some(4321), Some(4322));
+    fs::set_permissions(&path, fs::Permissions::from_mode(0o640)).unwrap();
+    let access = || fs::metadata(&path).map(|of| (of.uid(), of.gid(), of.mode())).unwrap();
+    let before = access();
+    sandbox.ok("predict m.bsk x.npy -o out.csv");
+    assert_eq!((access(), sandbox.read("out.csv").lines().count()), (before, 31));
+}
+
+#[test]
+fn a_file_holds_what_its_name_says() {
+    let sandbox = with_model(30);
+    for name in ["m.json", "m.ubj"] {
+        sandbox.ok(&format!("train x.npy --labels y.npy --rounds 3 -o {name}"));
+        assert_eq!(fs::read(sandbox.path(name)).unwrap()[0], b'{');
+        assert_eq!(Model::load(sandbox.path(name)).unwrap().rounds(), 3);
+    }
+    sandbox.refuses("train x.npy --labels y.npy -o m.onnx", &[".onnx", ".bsk"]);
+    sandbox.refuses("convert m.bsk -o m.onnx", &[".onnx"]);
+    sandbox.refuses("convert m.bsk --to boskage -o n.json", &["another format"]);
+    sandbox.refuses("convert m.bsk --to xgboost -o n.bsk", &["another format"]);
+    sandbox.refuses("predict m.bsk x.npy -o p.parquet", &["CSV or .npy"]);
+    sandbox.refuses("train x.npy --labels y.npy --set max_crosses=2 -o n.json", &["max_crosses"]);
+}
+
+#[test]
+fn training_for_xgboost_crosses_no_columns() {
+    let sandbox = Sandbox::with_pairs();
+    sandbox.ok(&format!("train {} -o ours.bsk", Sandbox::CROSSING));
+    sandbox.assert_crossed("ours.bsk");
+    sandbox.ok(&format!("train {} --for xgboost -o m.bsk", Sandbox::CROSSING));
+    sandbox.ok("convert m.bsk -o m.json");
+}
+
+#[test]
+fn a_hang_up_or_a_size_limit_leaves_no_part_of_a_file() {
+    let sandbox = with_model(200_000);
+    let files = sandbox.files();
+    let slow = "explain m.bsk x.npy --interactions --threads 1 -o out.csv";
+    let mut child = sandbox.command(slow).stderr(Stdio::null()).spawn().unwrap();
+    let is_writing = |name: &String| {
+        !files.contains(name) && sandbox.path(name).metadata().is_ok_and(|found| found.len() > 0)
+    };
+    while !sandbox.files().iter().any(is_writing) {
+        std::thread::sleep(std::time::Duration::from_millis(5));
+    }
+    signal(&child, "HUP");
+    match child.wait().unwrap() {
+        // The tests themselves are running under `nohup`.
+        status if status.success() => fs::remove_file(sandbox.path("out.csv")).unwrap(),
+        status => assert_eq!(status.signal(), Some(1)),
+    }
+    assert_eq!(sandbox.files(), files);
+
+    let capped = after(&sandbox, "ulimit -f 100", "predict m.bsk x.npy -o out.csv").output();
+    assert_eq!((capped.unwrap().status.code(), sandbox.files()), (Some(1), files));
+}
+
+#[test]
+fn training_outlives_an_ignored_signal_and_its_input_being_saved_again() {
+    let sandbox = with_model(20_000);
+    let train =
+        "train x.npy --labels y.npy --valid 0.2 --rounds 60 --set verbosity=2 --report r.html";
+    sandbox.ok(&format!("{train} -o calm.bsk"));
+    let mut command = after(&sandbox, "trap '' INT", &format!("{train} -o m.bsk"));
+    let mut child = command.stdout(Stdio::null()).stderr(Stdio::piped()).spawn().unwrap();
+    let mut said = BufReader::new(child.stderr.take().unwrap());
+    said.read_line(&mut String::new()).unwrap();
+    sandbox.write("x.npy", "cut short in place");
+    signal(&child, "INT");
+    said.read_to_end(&mut Vec::new()).unwrap();
+    assert!(child.wait().unwrap().success());
+    let [calm, disturbed] = ["calm.bsk", "m.bsk"].map(|name| fs::read(sandbox.path(name)).unwrap());
+    assert!(calm == disturbed);
+}

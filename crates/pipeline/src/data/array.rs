@@ -1,0 +1,236 @@
+//! Arrays of any type of number as rows. One that `f32` may not hold meets its columns' rules
+//! before it is rounded, as a table's cells do.
+
+use std::ops::Range;
+
+use boskage_gbdt_core::Model;
+use boskage_tensor_core::batch::{Batches, SourceError};
+use boskage_tensor_core::cell::{Coding, CodingSample};
+use boskage_tensor_core::{Batch, BatchSource, DType, Field, Kind, Number, Schema, Table, Tensor};
+use boskage_tensor_io::{DenseMatrix, npy};
+use ndarray::{ArrayView1, ArrayView2, Axis, Ix2, s};
+use rayon::prelude::*;
+
+use super::Rows;
+use crate::Result;
+
+/// How many values of a file are read at a time.
+const BATCH_VALUES: usize = 1 << 18;
+
+/// What is known of an array's columns.
+#[derive(Clone, Default)]
+pub struct ArrayRule {
+    /// The features that the columns are, in order. Without them, each column's rule is chosen.
+    pub features: Option<Schema>,
+    /// The columns that have roles, and so are kept whole.
+    pub role_columns: Vec<usize>,
+    /// Whether the columns are matched by their numbers, as a table's are by their names.
+    pub is_numbered: bool,
+}
+
+/// Whether `f32` may not hold the values of a type.
+pub fn is_wide(dtype: DType) -> bool {
+    matches!(dtype, DType::I32 | DType::I64 | DType::U32 | DType::U64 | DType::F64)
+}
+
+impl ArrayRule {
+    /// A matrix as rows: an `f32` matrix where that loses nothing that matters, and else a table.
+    pub fn rows(&self, matrix: &Tensor) -> Result<Rows> {
+        let columns = matrix.shape()[1];
+        let rounded = || Ok(Rows::of_array(DenseMatrix::new(matrix)?));
+        if self.is_numbered {
+            return Ok(Rows::of_table(numbered_table(matrix)?));
+        } else if !is_wide(matrix.dtype()) {
+            return rounded();
+        }
+        let matrix = Wide::new(matrix)?;
+        let fields = match &self.features {
+            Some(features) if features.len() + self.role_columns.len() == columns => {
+                self.with_role_fields(features)
+            }
+            Some(_) => return rounded(),
+            None => {
+                let mut samples = vec![CodingSample::default(); columns];
+                push_rows(&mut samples, matrix.view());
+                coded_fields(0, &samples)
+            }
+        };
+        if self.role_columns.is_empty() && fields.iter().all(|of| of.coding == Coding::Plain) {
+            return rounded();
+        }
+        Ok(Rows::of_table(table(matrix.view(), &fields, &self.role_columns)?))
+    }
+
+    /// The field of every column of an array that has the roles' columns among its features.
+    fn with_role_fields(&self, features: &Schema) -> Vec<Field> {
+        let mut fields = features.fields().to_vec();
+        for &column in &self.role_columns {
+            fields.insert(column.min(fields.len()), Field::new(column.to_string(), Kind::Number));
+        }
+        fields
+    }
+
+    /// A file of a wide type as batches, by the rules that [`rows`](Self::rows) gives the whole.
+    /// Choosing them takes a pass for as many columns as `budget` bytes can sample.
+    pub fn stream(&self, file: npy::Rows, budget: usize) -> Result<impl BatchSource + use<>> {
+        /// The most that one column's sample takes.
+        const SAMPLE_BYTES: usize = 300_000;
+        let columns = file.schema().len();
+        let known = self.features.as_ref().filter(|_| !self.is_numbered);
+        let known = known.filter(|features| features.len() + self.role_columns.len() == columns);
+        let mut fields = known.map(|features| self.with_role_fields(features)).unwrap_or_default();
+        while fields.len() < columns {
+            let strip = fields.len()..columns.min(fields.len() + (budget / SAMPLE_BYTES).max(1));
+            let mut samples = vec![CodingSample::default(); strip.len()];
+            for rows in batch_ranges(&file, 0..file.rows()) {
+                let batch = Wide::new(&file.tensor(rows)?)?;
+                push_rows(&mut samples, batch.view().slice(s![.., strip.clone()]));
+            }
+            fields.extend(coded_fields(strip.start, &samples));
+        }
+        let whole =
+            if self.is_numbered { (0..columns).collect() } else { self.role_columns.clone() };
+        Ok(WideFile { file, schema: Schema::new(fields), whole })
+    }
+}
+
+/// The model that compares these numbers as the library that trained it would.
+pub fn model_for(model: &Model, dtype: DType) -> &Model {
+    if is_wide(dtype) { model.for_f64_input() } else { model }
+}
+
+/// The columns under the names `0`, `1` and so on, with every number whole.
+pub fn numbered_table(matrix: &Tensor) -> Result<Table> {
+    fn table<N: Number>(matrix: ArrayView2<'_, N>) -> Result<Table> {
+        let mut table = Table::builder();
+        for (number, column) in matrix.axis_iter(Axis(1)).enumerate() {
+            table = table.numbers(number.to_string(), column);
+        }
+        Ok(table.build()?)
+    }
+    match is_wide(matrix.dtype()) {
+        true => table(Wide::new(matrix)?.view()),
+        false => table(DenseMatrix::new(matrix)?.view()),
+    }
+}
+
+/// As [`numbered_table`], for ids. Those of 64 bits, which even `f64` may merge, become their ranks.
+pub fn id_table(matrix: &Tensor) -> Result<Table> {
+    let ids: Vec<u64> = match matrix.dtype() {
+        _ if matrix.shape()[1] != 1 => return numbered_table(matrix),
+        DType::U64 => matrix.to_vec()?,
+        // Flipping the sign bit keeps the order.
+        DType::I64 => matrix.to_vec::<i64>()?.iter().map(|&id| id as u64 ^ (1 << 63)).collect(),
+        _ => return numbered_table(matrix),
+    };
+    let mut distinct = ids.clone();
+    distinct.dedup();
+    distinct.par_sort_unstable();
+    distinct.dedup();
+    let ranks = ids.iter().map(|id| distinct.partition_point(|other| other < id));
+    Ok(Table::builder().numbers("0", ranks).build()?)
+}
+
+/// A matrix of native `f64`.
+struct Wide(Tensor);
+
+impl Wide {
+    fn new(matrix: &Tensor) -> Result<Self> {
+        Ok(Self(matrix.cast_rounding(DType::F64)?.to_native()?))
+    }
+
+    fn view(&self) -> ArrayView2<'_, f64> {
+        self.0.view::<f64, Ix2>().expect("`new` makes a native f64 matrix")
+    }
+}
+
+/// Shows each column's sample these rows, a tile that fits the cache at a time.
+fn push_rows(samples: &mut [CodingSample], matrix: ArrayView2<'_, f64>) {
+    const TILE_COLUMNS: usize = 8;
+    const TILE_ROWS: usize = 1024;
+    samples.par_chunks_mut(TILE_COLUMNS).enumerate().for_each(|(index, samples)| {
+        let first = index * TILE_COLUMNS;
+        let strip = matrix.slice(s![.., first..first + samples.len()]);
+        for tile in strip.axis_chunks_iter(Axis(0), TILE_ROWS) {
+            for (sample, column) in samples.iter_mut().zip(tile.columns()) {
+                sample.push(&column.to_vec());
+            }
+        }
+    });
+}
+
+/// The fields of the sampled columns, which are numbered from `first`.
+fn coded_fields(first: usize, samples: &[CodingSample]) -> Vec<Field> {
+    let field = |(at, sample): (usize, &CodingSample)| {
+        let mut field = Field::new((first + at).to_string(), Kind::Number);
+        field.coding = sample.coding();
+        field
+    };
+    samples.par_iter().enumerate().map(field).collect()
+}
+
+/// The columns under their fields. Those that need no coding are rounded, unless they are `whole`.
+fn table(matrix: ArrayView2<'_, f64>, fields: &[Field], whole: &[usize]) -> Result<Table> {
+    let one_column = |(at, field): (usize, &Field)| {
+        let markers = &field.notation.markers;
+        let known = |&value: &f64| if markers.is_missing_number(value) { f64::NAN } else { value };
+        let column: ArrayView1<'_, f64> = matrix.column(at);
+        let values = column.iter().map(known);
+        match whole.contains(&at) || field.coding != Coding::Plain {
+            true => Values::Whole(values.collect()),
+            false => Values::Rounded(values.map(|value| value as f32).collect()),
+        }
+    };
+    let columns: Vec<Values> = fields.par_iter().enumerate().map(one_column).collect();
+    let mut table = Table::builder();
+    for (field, values) in fields.iter().cloned().zip(columns) {
+        table = match values {
+            Values::Whole(values) => table.exact(field, values),
+            Values::Rounded(values) => table.field(field, values),
+        };
+    }
+    Ok(table.build()?)
+}
+
+enum Values {
+    Whole(Vec<f64>),
+    Rounded(Vec<f32>),
+}
+
+fn batch_ranges(
+    file: &npy::Rows,
+    rows: Range<usize>,
+) -> impl Iterator<Item = Range<usize>> + use<> {
+    let step = BATCH_VALUES.div_ceil(file.schema().len().max(1));
+    let end = rows.end.min(file.rows());
+    (rows.start..end).step_by(step).map(move |start| start..end.min(start + step))
+}
+
+/// An npy file of a wide type, with the rules of its columns.
+struct WideFile {
+    file: npy::Rows,
+    schema: Schema,
+    whole: Vec<usize>,
+}
+
+impl WideFile {
+    fn batch(&self, rows: Range<usize>) -> Result<Batch> {
+        let matrix = Wide::new(&self.file.tensor(rows)?)?;
+        Ok(Batch { table: table(matrix.view(), self.schema.fields(), &self.whole)?, sparse: None })
+    }
+}
+
+impl BatchSource for WideFile {
+    fn schema(&self) -> &Schema {
+        &self.schema
+    }
+
+    fn rows(&self) -> usize {
+        self.file.rows()
+    }
+
+    fn batches(&self, rows: Range<usize>) -> Batches<'_> {
+        let ranges = batch_ranges(&self.file, rows);
+        Box::new(ranges.map(|rows| self.batch(rows).map_err(SourceError::from)))
+    }
+}
