@@ -19,7 +19,7 @@ fn main() -> Result<(), Box<dyn Error>> {
     let scorer = model.row_scorer();
     let mut prediction = vec![0.0_f32; model.outputs()];
 
-    for sale in [Sale { shop: "s17", x: Some(0.4) }, Sale { shop: "a new shop", x: None }] {
+    for sale in [Sale { shop: "s17", x: Some(-1.4) }, Sale { shop: "a new shop", x: None }] {
         scorer.predict(&sale, &mut prediction)?;
         println!("{sale:?}: {prediction:?}");
     }

@@ -85,6 +85,8 @@ fn a_column_that_f32_would_merge_is_refused_by_name_if_a_tree_uses_it() {
     let mut parts = moment(0.5);
     parts.rounds.extend(moment(0.5 + 1.0 / 24.0).rounds);
     assert!(text(&parts).is_ok());
+    let compact = with_field(parts.clone(), 0, |x| x.notation.date_format = Some("%Y%m%d".into()));
+    assert_refused(text(&compact), "20240131");
     parts.rounds.extend(moment(0.5 + 1.0 / 1440.0).rounds);
     assert_refused(text(&parts), "column \"x\"");
 }

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 use std::fmt;
 
-use boskage_tensor_core::cell::{Coding, word_code};
+use boskage_tensor_core::cell::{COMPACT_DATE, Coding, word_code};
 
 use crate::formats::unsupported;
 use crate::inputs::listed;
@@ -169,9 +169,18 @@ pub(super) fn check_precision(model: &Model) -> Result<(), ModelError> {
 }
 
 fn check_coding(field: &Field) -> Result<(), ModelError> {
-    let reason = "XGBoost rounds its values to f32, which would merge them; subtract a constant \
-                  from it, or leave it out of training";
-    if field.coding == Coding::Plain { Ok(()) } else { Err(refusal(&field.name, reason)) }
+    let is_compact_date = matches!(field.kind, Kind::Timestamp { .. })
+        && field.notation.date_format.as_deref() == Some(COMPACT_DATE);
+    let reason = if is_compact_date {
+        "XGBoost would take dates such as 20240131 for numbers, which f32 merges; write them as \
+         2024-01-31, or leave the column out of training"
+    } else if field.coding != Coding::Plain {
+        "XGBoost rounds its values to f32, which would merge them; subtract a constant from it, or \
+         leave it out of training"
+    } else {
+        return Ok(());
+    };
+    Err(refusal(&field.name, reason))
 }
 
 fn refusal(column: &str, reason: &'static str) -> ModelError {
