@@ -122,6 +122,8 @@ pub struct Census {
     pub passes_midnight: bool,
     /// How many of the numbers spell dates too, as 20240131 does.
     pub numeric_dates: u64,
+    /// Whether any cell has the date format that was given.
+    pub has_format: bool,
     pub short_years: ShortYears,
     pub digits: Digits,
     pub magnitudes: Magnitudes,
@@ -208,12 +210,15 @@ impl Census {
         self.digits.add(cell.text);
         let formatted = formatted_date(cell.text, notation);
         formatted.and_then(|date| date.short_year).inspect(|&year| self.short_years.add(year));
+        self.has_format |= formatted.is_some();
         self.numeric_dates += u64::from(formatted.is_some() || compact_date(value).is_some());
         Some(value)
     }
 
     fn add_date(&mut self, cell: Located<'_>, notation: &Notation) -> Option<f64> {
-        let read = match formatted_date(cell.text, notation) {
+        let formatted = formatted_date(cell.text, notation);
+        self.has_format |= formatted.is_some();
+        let read = match formatted {
             Some(date) => [Some(date); 2],
             None => DateOrder::BOTH.map(|order| Date::parse(cell.text, order, notation.first_year)),
         };

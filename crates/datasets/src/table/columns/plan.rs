@@ -77,8 +77,13 @@ impl Plan {
                     Err(strays) => faults.extend(strays),
                 }
             }
-            if wanted.stored.is_none() {
-                find_time_notation(&mut column, census);
+            match wanted.stored.as_ref().map(|field| &field.notation.date_format) {
+                None => find_time_notation(&mut column, census),
+                // A format that is given at scoring may be meant for another column.
+                Some(own @ Some(_)) if !census.has_format => {
+                    column.notation.date_format.clone_from(own)
+                }
+                Some(_) => {}
             }
             let may_be_wide = || {
                 column.coding.as_ref().is_some_and(|coding| *coding != Coding::Plain)

@@ -129,8 +129,10 @@ impl<'a> Sample<'a> {
     /// The width of a table that starts at this record. Trailing separators add no columns.
     pub fn width_from(&self, first: usize) -> usize {
         let record = &self.records[first];
-        let expected = self.known.iter().map(|name| Some(name.parse::<usize>().ok()? + 1));
-        let expected = expected.map(|end| end.unwrap_or(self.known.len())).max().unwrap_or(0);
+        let number =
+            |name: &String| name.parse().ok().filter(|&at: &usize| at < record.cells.len());
+        let end = |name| number(name).map_or(self.known.len(), |at| at + 1);
+        let expected = self.known.iter().map(end).max().unwrap_or(0);
         record.extent().max(self.used).max(expected).min(record.cells.len())
     }
 
