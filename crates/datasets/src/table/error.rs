@@ -187,6 +187,10 @@ pub enum ErrorKind {
     LongRow { mebibytes: usize },
     #[error("columns {first} and {second} are both named {name:?}; rename one")]
     DuplicateName { name: String, first: usize, second: usize },
+    #[error(
+        "this row is the header with its columns in another order; give each table as a file of its own"
+    )]
+    ReorderedHeader,
     #[error("there is no column {name:?}; {hint}")]
     NoSuchColumn { name: String, hint: String },
     #[error("the file has no header and {found} columns, but {expected} are needed; add a header")]

@@ -54,5 +54,3 @@ pub use stream::{KeptBatch, Stream};
 pub use summary::{ColumnSummary, Contents, FileSummary, SparseSummary, Summary};
 pub use texts::Texts;
 pub use write::CsvWriter;
-#[doc(hidden)]
-pub use {KeptBatch as Chunk, RowLocator as Origin};

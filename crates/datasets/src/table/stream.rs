@@ -154,14 +154,6 @@ impl Stream {
         })
     }
 
-    #[doc(hidden)]
-    pub fn chunks(
-        &self,
-        rows: Range<usize>,
-    ) -> impl Iterator<Item = Result<KeptBatch, Error>> + Send {
-        self.kept_batches(rows)
-    }
-
     /// Opening a file checks its size and time, so this shows that none was written to meanwhile.
     fn check_unchanged(&self) -> Result<(), Fault> {
         self.origin().files.iter().enumerate().try_for_each(|(at, file)| {

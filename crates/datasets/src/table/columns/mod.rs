@@ -8,6 +8,7 @@ mod column;
 mod conventions;
 mod convert;
 mod dictionary;
+mod joined;
 mod levels;
 mod pass;
 mod plan;

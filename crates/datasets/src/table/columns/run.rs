@@ -4,11 +4,11 @@ use rayon::prelude::*;
 
 use super::census::Censuses;
 use super::column::{Column, Finished};
-use super::levels;
 use super::pass::{Outcome, Pass};
 use super::plan::Plan;
 use super::select::{Reading, Type};
 use super::sink::Sink;
+use super::{joined, levels};
 use crate::table::error::{Error, ErrorKind, Fault};
 use crate::table::note::Note;
 use crate::table::place::Offset;
@@ -85,6 +85,7 @@ impl Reading<'_> {
             drop(outcome);
             outcome = Pass::new(self, &plan).finish()?;
         }
+        joined::check(self, &plan, &outcome.columns)?;
         let totals = outcome.totals.faults(self).next();
         totals.map_or(Ok((plan, outcome)), Err)
     }

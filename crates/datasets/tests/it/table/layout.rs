@@ -66,7 +66,8 @@ fn quotes_enclose_separators_lines_and_quotes() {
 
 #[test]
 fn broken_files_name_the_line_and_cause() {
-    let cases: [(&str, &[&str]); 11] = [
+    let cases: [(&str, &[&str]); 12] = [
+        ("a,b\np,x\nb,a\nx,p\n", &["line 3", "another order"]),
         ("a,b,c\n1,2,3\n\n4,5\n6,7,8\n", &["data.csv, line 4", "2 fields", "has 3"]),
         ("a,b\r\n\"x\r\ny\",2\r\nz,4,5\r\nw,6\r\n", &["line 4", "3 fields"]),
         ("a,b\n1,2,3\n", &["line 2", "3 fields"]),
