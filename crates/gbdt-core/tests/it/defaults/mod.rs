@@ -2,7 +2,10 @@
 
 mod categories;
 mod choices;
+mod honesty;
+mod plans;
 mod sameness;
+mod scale;
 mod statistics;
 
 use boskage_gbdt_core::task::{Plan, Roles, Task, Trained};

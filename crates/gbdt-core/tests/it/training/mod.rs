@@ -5,6 +5,7 @@ mod devices;
 mod naive;
 mod objectives;
 mod params;
+mod sessions;
 mod shaping;
 mod streaming;
 mod unseen;
