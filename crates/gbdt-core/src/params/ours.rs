@@ -77,6 +77,13 @@ impl Params {
         self.are_ours() && self.settings.gives_none(&by_feature)
     }
 
+    /// A penalty that is given counts in the weights' own unit.
+    pub(crate) fn ignores_scale_of_weights(&self) -> bool {
+        let penalties =
+            ["reg_lambda", "reg_alpha", "min_child_weight", "min_split_loss", "cat_smooth"];
+        self.settings.scale_free && self.settings.gives_none(&penalties)
+    }
+
     /// In a small table many splits fit equally well, and only varied trees average over them.
     pub(crate) fn suited_to(&self, rows: usize) -> Self {
         let mut settings = self.settings.clone();

@@ -6,7 +6,7 @@
 use boskage_tensor_core::random::Key;
 use rayon::prelude::*;
 
-use super::Task;
+use super::{Scheme, Task};
 use crate::data::visit_columns;
 use crate::{Error, Features};
 
@@ -15,15 +15,29 @@ const BEYOND_CHANCE: f64 = 10.0;
 /// Of the rows that repeat another's features, this share must repeat its label too.
 const LEAST_AGREEMENT: f64 = 0.9;
 /// Fewer different rows cannot be divided among folds.
-const FEWEST_ORIGINALS: usize = 20;
+const FEWEST_ORIGINALS: usize = 10;
+/// A smaller share of copies moves no score.
+const LEAST_SHARE: f64 = 0.01;
 /// The rows from which chance is estimated.
 const SAMPLE_ROWS: usize = 4096;
 /// The rows that a thread hashes at a time.
 const CHUNK_ROWS: usize = 1 << 13;
 
+/// The rows of a task in which some are copies.
+pub(super) struct Copies {
+    /// Of each row's features.
+    pub(super) hashes: Vec<u64>,
+    /// The share of the rows that repeat an earlier one, in the class where it is largest.
+    pub(super) share: f64,
+}
+
 impl Task<'_> {
-    /// A hash of each row's features, if some rows are copies. Streamed rows take a pass.
-    pub(super) fn copies(&self) -> Result<Option<Vec<u64>>, Error> {
+    /// `None` if there are none, or the scheme does not draw single rows. Streamed rows take a pass.
+    pub(super) fn copies(&self, scheme: Scheme) -> Result<Option<Copies>, Error> {
+        if !matches!(scheme, Scheme::Random | Scheme::Stratified) {
+            return Ok(None);
+        }
+        self.dataset.targets().check(self.rows()).map_err(|error| self.relocated(error))?;
         let mut hashes = vec![0; self.rows()];
         self.dataset.features.for_each_batch(|first, batch| {
             let chunks = hashes[first..first + batch.rows()].par_chunks_mut(CHUNK_ROWS);
@@ -41,15 +55,33 @@ impl Task<'_> {
         if equal_rows < LEAST_AGREEMENT * equal_features as f64 {
             return Ok(None);
         }
+        let share =
+            self.largest_share_of_repeats(&hashes).unwrap_or(equal_rows / self.rows() as f64);
+        if share < LEAST_SHARE {
+            return Ok(None);
+        }
         let pairs = (self.rows() as f64).powi(2) / 2.0;
         let by_chance =
             pairs * chance_of_equal_rows(self.sample(SAMPLE_ROWS, 0)?.dataset.features());
-        Ok((equal_rows > BEYOND_CHANCE * by_chance).then_some(hashes))
+        Ok((equal_rows > BEYOND_CHANCE * by_chance).then_some(Copies { hashes, share }))
+    }
+
+    /// `None` without classes. Oversampling copies few rows, but all those of a rare class.
+    fn largest_share_of_repeats(&self, hashes: &[u64]) -> Option<f64> {
+        let mut by_class = vec![Vec::new(); self.classes()?.len()];
+        for (&hash, &class) in hashes.iter().zip(self.dataset.targets().labels()) {
+            by_class[class as usize].push(hash);
+        }
+        let share = |class: Vec<u64>| {
+            let rows = class.len().max(1);
+            repeats(class) as f64 / rows as f64
+        };
+        by_class.into_iter().map(share).reduce(f64::max)
     }
 }
 
 /// Equal values have equal bits here, whatever the sign of a zero or the payload of a NaN.
-fn bits(value: f32) -> u32 {
+pub(super) fn bits(value: f32) -> u32 {
     if value.is_nan() { u32::MAX } else { (value + 0.0).to_bits() }
 }
 

@@ -10,7 +10,7 @@ use ndarray::Array2;
 
 use super::auto::Survey;
 use super::evaluate::{predictions, reported_metrics};
-use super::split::Division;
+use super::split::{Division, Splitter};
 use super::{Plan, Progress, Scheme, Scores, Task, TaskError};
 use crate::{Model, Params};
 
@@ -55,7 +55,7 @@ impl Task<'_> {
             let without_ids = (!ids.is_empty()).then(|| self.without(&ids)).transpose()?;
             let seen = without_ids.as_ref().unwrap_or(self);
             let scheme = seen.scheme_for(plan)?;
-            let divisions = seen.divide(folds, scheme, params.seed())?.enumerate();
+            let divisions = Splitter::new(seen, scheme, params.seed())?.folds(folds)?.enumerate();
             let folds = divisions.map(|(at, division)| self.fold(params, plan, at, &division));
             Ok(CrossValidation { folds: folds.collect::<Result<_, _>>()?, scheme })
         })

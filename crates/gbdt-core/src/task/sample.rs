@@ -71,7 +71,7 @@ impl Task<'_> {
         })
     }
 
-    fn in_memory(&self, rows: &[usize]) -> Result<Task<'static>, Error> {
+    pub(super) fn in_memory(&self, rows: &[usize]) -> Result<Task<'static>, Error> {
         let mut taken = self.select(rows)?;
         if let Held::Streamed(streamed) = &taken.dataset.features {
             taken.dataset.features = Held::gathered(streamed)?;

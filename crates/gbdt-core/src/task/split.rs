@@ -8,6 +8,7 @@ use std::fmt;
 
 use boskage_tensor_core::random::Key;
 
+use super::copies::Copies;
 use super::{Plan, Task, TaskError};
 use crate::data::column;
 use crate::{Error, Objective};
@@ -52,6 +53,15 @@ pub struct Parts {
     pub train: Vec<usize>,
     /// The rows to score.
     pub test: Vec<usize>,
+}
+
+/// How a task's rows are divided.
+pub(super) struct Splitter<'t> {
+    pub(super) task: &'t Task<'t>,
+    pub(super) scheme: Scheme,
+    /// Those that stay together.
+    pub(super) copies: Option<Copies>,
+    seed: u64,
 }
 
 /// [`Parts`] in a byte for each row.
@@ -112,7 +122,7 @@ impl Task<'_> {
     /// # Errors
     /// When the scheme does not suit the task, or a part would be empty.
     pub fn hold_out(&self, share: f64, scheme: Scheme, seed: u64) -> Result<Parts, TaskError> {
-        self.divide_once(share, scheme, seed).map(Division::parts)
+        Splitter::new(self, scheme, seed)?.hold_out(share).map(Division::parts)
     }
 
     /// Divides the rows `count` times. Each row is scored once, except that under
@@ -121,66 +131,7 @@ impl Task<'_> {
     /// # Errors
     /// When the scheme does not suit the task, or there are too few rows or groups.
     pub fn folds(&self, count: usize, scheme: Scheme, seed: u64) -> Result<Vec<Parts>, TaskError> {
-        Ok(self.divide(count, scheme, seed)?.map(Division::parts).collect())
-    }
-
-    pub(super) fn divide_once(
-        &self,
-        share: f64,
-        scheme: Scheme,
-        seed: u64,
-    ) -> Result<Division, TaskError> {
-        if !(share > 0.0 && share < 1.0) {
-            return Err(TaskError::Share { share });
-        }
-        let mut division = Division(vec![Use::Train; self.rows()]);
-        for stratum in self.strata(scheme, seed)? {
-            let blocks = stratum.starts.len();
-            let wanted = (blocks as f64 * share).round() as usize;
-            // A class of one row is of more use in training.
-            let least = usize::from(scheme != Scheme::Stratified);
-            let first = blocks.saturating_sub(wanted.max(least)).max(1);
-            stratum.rows_from(first).iter().for_each(|&row| division.0[row] = Use::Test);
-        }
-        division.has_both_parts().then_some(division).ok_or(TaskError::TooFewToSplit { parts: 2 })
-    }
-
-    pub(super) fn divide(
-        &self,
-        count: usize,
-        scheme: Scheme,
-        seed: u64,
-    ) -> Result<impl Iterator<Item = Division> + use<>, TaskError> {
-        let too_few = Err(TaskError::TooFewToSplit { parts: count });
-        if count < 2 || count > self.rows() {
-            return too_few;
-        }
-        let by_time = scheme == Scheme::ByTime;
-        let parts = count + usize::from(by_time);
-        let mut part_of = vec![0; self.rows()];
-        let mut is_filled = vec![false; parts];
-        let mut dealt = 0;
-        for stratum in self.strata(scheme, seed)? {
-            let blocks = stratum.starts.len();
-            for block in 0..blocks {
-                let in_ranges = by_time || scheme == Scheme::BySerialNumber;
-                let part = if in_ranges { block * parts / blocks } else { dealt % parts };
-                stratum.block(block).iter().for_each(|&row| part_of[row] = part);
-                is_filled[part] = true;
-                dealt += 1;
-            }
-        }
-        if is_filled.contains(&false) {
-            return too_few;
-        }
-        Ok((parts - count..parts).map(move |tested| {
-            let role = |&part: &usize| match part {
-                _ if part == tested => Use::Test,
-                _ if by_time && part > tested => Use::Neither,
-                _ => Use::Train,
-            };
-            Division(part_of.iter().map(role).collect())
-        }))
+        Ok(Splitter::new(self, scheme, seed)?.folds(count)?.map(Division::parts).collect())
     }
 
     /// The rows that tell most about a model, if they are few: those of the rarer of two classes,
@@ -203,29 +154,91 @@ impl Task<'_> {
             _ => None,
         }
     }
+}
 
-    fn strata(&self, scheme: Scheme, seed: u64) -> Result<Vec<Stratum>, TaskError> {
-        self.dataset.targets().check(self.rows()).map_err(|error| self.relocated(error))?;
-        let key = Key::new(seed).child(u64::from_le_bytes(*b"division"));
-        let all_rows = || Vec::from_iter(0..self.rows());
-        let unsuitable = |needs| Err(TaskError::Scheme { scheme, needs });
+impl<'t> Splitter<'t> {
+    pub(super) fn new(task: &'t Task<'t>, scheme: Scheme, seed: u64) -> Result<Self, Error> {
+        Ok(Self { task, scheme, copies: task.copies(scheme)?, seed })
+    }
+
+    pub(super) fn hold_out(&self, share: f64) -> Result<Division, TaskError> {
+        if !(share > 0.0 && share < 1.0) {
+            return Err(TaskError::Share { share });
+        }
+        let mut division = Division(vec![Use::Train; self.task.rows()]);
+        for stratum in self.strata()? {
+            let blocks = stratum.starts.len();
+            let wanted = (blocks as f64 * share).round() as usize;
+            // A class of one row is of more use in training.
+            let least = usize::from(self.scheme != Scheme::Stratified);
+            let first = blocks.saturating_sub(wanted.max(least)).max(1);
+            stratum.rows_from(first).iter().for_each(|&row| division.0[row] = Use::Test);
+        }
+        division.has_both_parts().then_some(division).ok_or(TaskError::TooFewToSplit { parts: 2 })
+    }
+
+    pub(super) fn folds(
+        &self,
+        count: usize,
+    ) -> Result<impl Iterator<Item = Division> + use<>, TaskError> {
+        let too_few = Err(TaskError::TooFewToSplit { parts: count });
+        if count < 2 || count > self.task.rows() {
+            return too_few;
+        }
+        let by_time = self.scheme == Scheme::ByTime;
+        let parts = count + usize::from(by_time);
+        let mut part_of = vec![0; self.task.rows()];
+        let mut is_filled = vec![false; parts];
+        let mut dealt = 0;
+        for stratum in self.strata()? {
+            let blocks = stratum.starts.len();
+            for block in 0..blocks {
+                let in_ranges = by_time || self.scheme == Scheme::BySerialNumber;
+                let part = if in_ranges { block * parts / blocks } else { dealt % parts };
+                stratum.block(block).iter().for_each(|&row| part_of[row] = part);
+                is_filled[part] = true;
+                dealt += 1;
+            }
+        }
+        if is_filled.contains(&false) {
+            return too_few;
+        }
+        Ok((parts - count..parts).map(move |tested| {
+            let role = |&part: &usize| match part {
+                _ if part == tested => Use::Test,
+                _ if by_time && part > tested => Use::Neither,
+                _ => Use::Train,
+            };
+            Division(part_of.iter().map(role).collect())
+        }))
+    }
+
+    fn strata(&self) -> Result<Vec<Stratum>, TaskError> {
+        self.task
+            .dataset
+            .targets()
+            .check(self.task.rows())
+            .map_err(|error| self.task.relocated(error))?;
+        let key = Key::new(self.seed).child(u64::from_le_bytes(*b"division"));
+        let all_rows = || Vec::from_iter(0..self.task.rows());
+        let unsuitable = |needs| Err(TaskError::Scheme { scheme: self.scheme, needs });
         let by_group = |sizes: &[usize]| {
             let draws = sizes.iter().zip(0..).flat_map(|(&size, at)| vec![key.bits(at); size]);
             let draws = Vec::from_iter(draws);
             vec![Stratum::sorted(all_rows(), |row| draws[row])]
         };
-        Ok(match (scheme, self.dataset.targets().groups()) {
+        Ok(match (self.scheme, self.task.dataset.targets().groups()) {
             (Scheme::ByGroup, None) => return unsuitable("a group column"),
             (Scheme::ByGroup, Some(sizes)) => by_group(sizes),
             (Scheme::ByTime, groups) => {
-                let mut times = match &self.times {
+                let mut times = match &self.task.times {
                     Some(times) => Vec::from_iter(times.iter().copied().map(f64::from)),
-                    None => Vec::from_iter((0..self.rows()).map(|row| row as f64)),
+                    None => Vec::from_iter((0..self.task.rows()).map(|row| row as f64)),
                 };
                 match groups {
                     Some(sizes) if !is_panel(&times, sizes) => date_by_last_row(&mut times, sizes),
                     // A query cannot be scored in part.
-                    Some(sizes) if matches!(self.objective, Objective::Rank(_)) => {
+                    Some(sizes) if matches!(self.task.objective, Objective::Rank(_)) => {
                         return Ok(by_group(sizes));
                     }
                     _ => {}
@@ -233,73 +246,72 @@ impl Task<'_> {
                 vec![Stratum::sorted(all_rows(), |row| times[row])]
             }
             (_, Some(_)) => return unsuitable("rows that are not in groups"),
-            (Scheme::BySerialNumber, None) => match self.serial_number()? {
+            (Scheme::BySerialNumber, None) => match self.task.serial_number()? {
                 Some(feature) => self.halves_by(feature)?,
                 None => return unsuitable("a feature that numbers the rows"),
             },
             (Scheme::Random, None) => {
-                let events = self.rare_events().unwrap_or_default();
+                let events = self.task.rare_events().unwrap_or_default();
                 let mut others = all_rows();
                 others.retain(|row| events.binary_search(row).is_err());
-                self.shuffled([(others, key), (events, key.child(0))])?
+                self.shuffled([(others, key), (events, key.child(0))])
             }
             (Scheme::Stratified, None) => {
-                let Some(classes) = self.classes() else { return unsuitable("classes") };
+                let Some(classes) = self.task.classes() else { return unsuitable("classes") };
                 let mut members = vec![Vec::new(); classes.len()];
-                for (row, &class) in self.dataset.targets().labels().iter().enumerate() {
+                for (row, &class) in self.task.dataset.targets().labels().iter().enumerate() {
                     members[class as usize].push(row);
                 }
                 members.retain(|rows| !rows.is_empty());
-                self.shuffled(members.into_iter().zip((0..).map(|at| key.child(at))))?
+                self.shuffled(members.into_iter().zip((0..).map(|at| key.child(at))))
             }
         })
     }
 
     /// A stratum of each list of rows, in the random order that its key gives.
-    fn shuffled(
-        &self,
-        lists: impl IntoIterator<Item = (Vec<usize>, Key)>,
-    ) -> Result<Vec<Stratum>, Error> {
-        let copies = self.copies()?;
-        let stratum = |(mut rows, key): (Vec<usize>, Key)| match &copies {
-            Some(hashes) => Stratum::sorted(rows, |row| key.bits(hashes[row])),
+    fn shuffled(&self, lists: impl IntoIterator<Item = (Vec<usize>, Key)>) -> Vec<Stratum> {
+        let stratum = |(mut rows, key): (Vec<usize>, Key)| match &self.copies {
+            Some(Copies { hashes, .. }) => Stratum::sorted(rows, |row| key.bits(hashes[row])),
             None => {
                 key.shuffle(&mut rows);
                 Stratum { starts: (0..rows.len()).collect(), rows }
             }
         };
-        Ok(lists.into_iter().map(stratum).collect())
+        lists.into_iter().map(stratum).collect()
     }
 
     /// The lower and the upper half of the rows, each in the order of a feature. A part then has
     /// two ranges, which are wide, but still cover more than one class of a sorted file.
     fn halves_by(&self, feature: usize) -> Result<Vec<Stratum>, Error> {
-        let mut values = Vec::with_capacity(self.rows());
-        self.dataset.features.for_each_batch(|_, batch| {
+        let mut values = Vec::with_capacity(self.task.rows());
+        self.task.dataset.features.for_each_batch(|_, batch| {
             values.extend_from_slice(&column(batch, feature));
             Ok(())
         })?;
-        let mut lower = Vec::from_iter(0..self.rows());
+        let mut lower = Vec::from_iter(0..self.task.rows());
         lower.sort_by(|&a, &b| values[a].total_cmp(&values[b]));
-        let upper = lower.split_off(self.rows() / 2);
+        let upper = lower.split_off(self.task.rows() / 2);
         Ok([lower, upper].map(|rows| Stratum { starts: (0..rows.len()).collect(), rows }).into())
     }
 }
 
-/// Whether most rows are in groups that begin before the middle time and end after it. Such groups
-/// have no order in time.
+/// Whether the groups have no order in time: most rows are in groups that span the middle time, or
+/// that go on to the last.
 fn is_panel(times: &[f64], sizes: &[usize]) -> bool {
     let mut sorted = times.to_vec();
     let middle = *sorted.select_nth_unstable_by((times.len() - 1) / 2, f64::total_cmp).1;
+    let last = times.iter().copied().fold(middle, f64::max);
     let mut rest = times;
-    let mut straddling = 0;
+    let mut unordered = 0;
     for &size in sizes {
         let group = rest.split_off(..size).expect("the groups cover the rows");
-        if group.iter().any(|&time| time <= middle) && group.iter().any(|&time| time > middle) {
-            straddling += size;
+        let spans_middle =
+            group.iter().any(|&time| time <= middle) && group.iter().any(|&time| time > middle);
+        if spans_middle || group.contains(&last) {
+            unordered += size;
         }
     }
-    2 * straddling > times.len()
+    2 * unordered > times.len()
 }
 
 /// Gives the rows of each group the time of its last.

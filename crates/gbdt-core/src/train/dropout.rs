@@ -9,6 +9,13 @@ use crate::model::Tree;
 use crate::params::Settings;
 use crate::{DropSampling, DropScaling, Result};
 
+/// The streams of a round's random key.
+enum Draw {
+    Skip,
+    EachTree,
+    OneTree,
+}
+
 /// The trees of one training, with the weight that each has now.
 pub(super) struct Dropout<'a> {
     settings: &'a Settings,
@@ -25,9 +32,14 @@ pub(super) struct Dropout<'a> {
 impl<'a> Dropout<'a> {
     /// `None` if the settings never drop a tree.
     pub(super) fn new(settings: &'a Settings) -> Option<Self> {
-        let (trees, weights, dropped) = Default::default();
-        let dropout = Self { settings, trees, weights, dropped, new_weight: 1.0, shrinkage: 1.0 };
-        settings.drops_trees().then_some(dropout)
+        settings.drops_trees().then(|| Self {
+            settings,
+            trees: Vec::new(),
+            weights: Vec::new(),
+            dropped: Vec::new(),
+            new_weight: 1.0,
+            shrinkage: 1.0,
+        })
     }
 
     /// Takes some trees out of the learner's margins, ahead of `new_trees` more.
@@ -38,8 +50,8 @@ impl<'a> Dropout<'a> {
         key: Key,
     ) -> Result<()> {
         self.dropped = self.draw(key);
-        let (count, rate) =
-            (self.dropped.len() as f64, self.settings.learning_rate / new_trees as f64);
+        let count = self.dropped.len() as f64;
+        let rate = self.settings.learning_rate / new_trees as f64;
         (self.new_weight, self.shrinkage) = match self.settings.normalize_type {
             _ if self.dropped.is_empty() => (1.0, 1.0),
             DropScaling::Tree => (1.0 / (count + rate), count / (count + rate)),
@@ -52,22 +64,24 @@ impl<'a> Dropout<'a> {
     }
 
     fn draw(&self, key: Key) -> Vec<usize> {
-        let (settings, trees) = (self.settings, self.weights.len());
-        if trees == 0 || key.unit(0) < settings.skip_drop {
+        let settings = self.settings;
+        let trees = self.weights.len();
+        if trees == 0 || key.unit(Draw::Skip as u64) < settings.skip_drop {
             return Vec::new();
         }
-        let liability = |at: usize| match settings.sample_type {
+        let relative_chance = |at: usize| match settings.sample_type {
             DropSampling::Uniform => 1.0,
             DropSampling::Weighted => self.weights[at],
         };
-        let total: f64 = (0..trees).map(liability).sum();
-        let (rate, by_tree) = (settings.rate_drop * trees as f64 / total, key.child(1));
+        let total: f64 = (0..trees).map(relative_chance).sum();
+        let rate = settings.rate_drop * trees as f64 / total;
+        let by_tree = key.child(Draw::EachTree as u64);
         let mut dropped: Vec<usize> =
-            (0..trees).filter(|&at| by_tree.unit(at as u64) < rate * liability(at)).collect();
+            (0..trees).filter(|&at| by_tree.unit(at as u64) < rate * relative_chance(at)).collect();
         if dropped.is_empty() && settings.one_drop {
-            let mut rest = key.unit(2) * total;
+            let mut rest = key.unit(Draw::OneTree as u64) * total;
             let reached = (0..trees).find(|&at| {
-                rest -= liability(at);
+                rest -= relative_chance(at);
                 rest < 0.0
             });
             dropped.push(reached.unwrap_or(trees - 1));
@@ -95,7 +109,8 @@ impl<'a> Dropout<'a> {
         evaluation: &mut Evaluation<'_>,
     ) -> Result<()> {
         for &at in &self.dropped {
-            let ((nodes, output), before) = (&self.trees[at], self.weights[at]);
+            let (nodes, output) = &self.trees[at];
+            let before = self.weights[at];
             self.weights[at] *= self.shrinkage;
             learner.add_tree(&weighted(nodes, self.weights[at]), *output)?;
             evaluation.add_tree(&weighted(nodes, self.weights[at] - before), *output)?;

@@ -31,12 +31,14 @@ pub(super) fn check(
 ) -> Result<()> {
     let has_statistics = config.features(CategoryMode::TargetEncoded).next().is_some();
     let Some(limit) = plan.memory.filter(|_| has_statistics) else { return Ok(()) };
-    let (rows, schedule) = (task.rows(), Schedule::asked(plan));
+    let rows = task.rows();
+    let schedule = Schedule::asked(plan);
     let mut all = Vec::from_iter(categories.iter().map(|&count| entries(count, rows)));
     if config.params.are_ours() && plan.rounds.is_none() {
         all.append(&mut largest_crosses(config, categories, rows));
     }
-    let (sum, targets): (usize, _) = (all.iter().sum(), EncodedTargets::new(task).len());
+    let sum: usize = all.iter().sum();
+    let targets = EncodedTargets::new(task).len();
     let summed = all.into_iter().fold(sum.min(ENTRIES_TOGETHER), usize::max);
     let bytes = |[entry, target]: [usize; 2]| entry + target * targets;
     let holds_out =

@@ -15,6 +15,7 @@ mod search;
 mod survey;
 mod target_encoding;
 mod target_sums;
+mod tiny;
 mod validator;
 
 use super::{Plan, Scheme, Stage, Task, TaskError, Trained, Valid, Validation};
@@ -38,7 +39,13 @@ impl Task<'_> {
             let params = self.with_objective(params, plan)?;
             self.check_that_ranks_hold_all(plan)?;
             let weighted = self.without_weightless_rows()?;
-            let trained = weighted.as_ref().unwrap_or(self).train_without_ids(&params, plan)?;
+            let task = weighted.as_ref().unwrap_or(self);
+            let trained = match task.in_canonical_form(&params, plan)? {
+                Some(tiny) => {
+                    Trained { rows: task.rows(), ..tiny.train_without_ids(&params, plan)? }
+                }
+                None => task.train_without_ids(&params, plan)?,
+            };
             Ok(trained.with_scores_recorded()?)
         })
     }
@@ -46,14 +53,13 @@ impl Task<'_> {
     fn with_objective(&self, params: &Params, plan: &Plan<'_>) -> Result<Params, Error> {
         let asked = params.objective();
         let objective = asked.filter(|_| plan.continuing.is_some()).unwrap_or(&self.objective);
-        let clash = |asked: &Objective| match asked.name() == objective.name() {
-            true => Error::ObjectiveClash {
-                task: format!("{objective:?}"),
-                params: format!("{asked:?}"),
-            },
-            false => {
-                Error::ObjectiveClash { task: objective.name().into(), params: asked.name().into() }
-            }
+        let clash = |asked: &Objective| {
+            let has_same_name = asked.name() == objective.name();
+            let describe = |objective: &Objective| match has_same_name {
+                true => format!("{objective:?}"),
+                false => objective.name().to_owned(),
+            };
+            Error::ObjectiveClash { task: describe(objective), params: describe(asked) }
         };
         if let Some(asked) = asked.filter(|asked| asked.name() != objective.name()) {
             return Err(clash(asked));
@@ -87,6 +93,7 @@ impl Task<'_> {
 
     /// They would still move hold-outs, samples and counts of categories.
     fn without_weightless_rows(&self) -> Result<Option<Task<'static>>, Error> {
+        self.dataset.targets().check(self.rows()).map_err(|error| self.relocated(error))?;
         match self.dataset.targets().weighted_rows() {
             Some(rows) if rows.is_empty() => Err(Error::NoWeight),
             rows => rows.map(|rows| self.select(&rows)).transpose(),

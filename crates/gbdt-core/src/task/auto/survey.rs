@@ -45,30 +45,46 @@ impl Survey {
         };
         let fields = schema.fields().iter().enumerate().filter(|(at, _)| !ignored.contains(at));
         let suspects = fields.filter(|(_, field)| may_be_id(field) || may_be_many(field));
-        let mut counts = Vec::from_iter(suspects.map(|(at, field)| (at, field, Counts::default())));
-        if counts.is_empty() {
+        let column_of = |(at, field)| Column { at, field, counts: Counts::default() };
+        let mut columns = Vec::from_iter(suspects.map(column_of));
+        if columns.is_empty() {
             return Ok(Self::default());
         }
         // The trainer may never see these columns, so it cannot be left to check them.
         task.dataset.features.for_each_batch(|first, batch| {
             plan.options().check_cancelled_if_alone()?;
             check_features(batch, &schema, first).map_err(|error| task.relocated(error))?;
-            counts.par_iter_mut().for_each(|(at, _, counts)| counts.add(&column(batch, *at)));
+            columns.par_iter_mut().for_each(|own| own.counts.add(&column(batch, own.at)));
             Ok(())
         })?;
 
-        let (mut ids, mut rest): (Vec<_>, Vec<_>) =
-            counts.iter().partition(|(_, field, counts)| may_be_id(field) && counts.are_ids());
+        let is_id = |column: &Column<'_>| may_be_id(column.field) && column.counts.are_ids();
+        let (mut ids, mut rest): (Vec<_>, Vec<_>) = columns.into_iter().partition(is_id);
         if ids.len() == schema.len() {
             rest.append(&mut ids);
         }
-        rest.retain(|(_, field, counts)| field.kind.is_categorical() && counts.0.len() > limit);
-        rest.sort_by_key(|(_, _, counts)| Reverse(counts.0.len()));
-        let names = |columns: Vec<&(usize, &Field, Counts)>| {
-            columns.iter().map(|c| c.1.name.clone()).collect()
-        };
-        let categories = rest.iter().map(|(_, _, counts)| counts.0.len()).collect();
-        Ok(Self { ids: names(ids), many_valued: names(rest), categories })
+        rest.retain(|column| column.field.kind.is_categorical() && column.values() > limit);
+        rest.sort_by_key(|column| Reverse(column.values()));
+        let name = |column: &Column<'_>| column.field.name.clone();
+        Ok(Self {
+            ids: ids.iter().map(name).collect(),
+            many_valued: rest.iter().map(name).collect(),
+            categories: rest.iter().map(Column::values).collect(),
+        })
+    }
+}
+
+/// A column that may be an id or have many categories.
+struct Column<'a> {
+    at: usize,
+    field: &'a Field,
+    counts: Counts,
+}
+
+impl Column<'_> {
+    /// How many different ones it has.
+    fn values(&self) -> usize {
+        self.counts.0.len()
     }
 }
 

@@ -8,7 +8,7 @@ use super::configuration::{Binning, Configuration};
 use super::fit::{BinnedRows, Run, in_valid};
 use super::schedule::Schedule;
 use crate::task::evaluate::reported_metrics;
-use crate::task::split::Division;
+use crate::task::split::{Division, Splitter};
 use crate::task::{FoldSample, Plan, Scheme, Scores, Stage, Task, TaskError, Valid, Validation};
 use crate::train::BestSoFar;
 use crate::{Curve, Error, Fit, Model};
@@ -22,11 +22,16 @@ const MOST_HELD_OUT: usize = 100_000;
 const WANTED_ROWS: usize = 1200;
 /// A row of a rare class or with a rare event tells as much as this many rows of another task.
 const ROWS_PER_EVENT: usize = 10;
+/// Up to this share, copies may well recur among new rows too, and a model that knows them gains.
+/// So settings are chosen as if there were none, and only the score keeps them together.
+const NATURAL_SHARE_OF_COPIES: f64 = 1.0 / 3.0;
 
 pub(super) struct Validator<'a> {
     pub(super) task: &'a Task<'a>,
     pub(super) plan: &'a Plan<'a>,
     folds: Vec<Fold<'a>>,
+    /// Other divisions for the final score, if those of the folds separate copies.
+    for_scoring: Vec<Division>,
     /// `None` if the plan gives the evaluation rows.
     scheme: Option<Scheme>,
     seed: u64,
@@ -36,6 +41,12 @@ struct Fold<'a> {
     held_out: HeldOut<'a>,
     /// The bins of the last trial, which the next one may share.
     binned: Mutex<Option<(Binning, BinnedRows<'static>)>>,
+}
+
+impl<'a> Fold<'a> {
+    fn new(held_out: HeldOut<'a>) -> Self {
+        Self { held_out, binned: Mutex::default() }
+    }
 }
 
 enum HeldOut<'a> {
@@ -81,19 +92,24 @@ impl<'a> Validator<'a> {
         plan: &'a Plan<'a>,
         seed: u64,
     ) -> Result<Option<Self>, TaskError> {
+        let mut for_scoring = Vec::new();
         let (held_out, scheme) = if let Some(Valid::Rows(valid)) = plan.valid {
             (vec![HeldOut::OtherRows(valid)], None)
         } else {
-            let scheme = task.scheme_for(plan)?;
-            let divisions = match plan.valid {
-                Some(Valid::Share(share)) => vec![task.divide_once(share, scheme, seed)?],
-                _ => own_divisions(task, scheme, seed)?,
+            let mut splitter = Splitter::new(task, task.scheme_for(plan)?, seed)?;
+            let mut divisions = match plan.valid {
+                Some(Valid::Share(share)) => vec![splitter.hold_out(share)?],
+                _ => own_divisions(&splitter)?,
             };
-            (divisions.into_iter().map(HeldOut::OwnRows).collect(), Some(scheme))
+            let copies = splitter.copies.take();
+            let are_few = copies.is_some_and(|copies| copies.share < NATURAL_SHARE_OF_COPIES);
+            if are_few && plan.valid.is_none() && !divisions.is_empty() {
+                for_scoring = std::mem::replace(&mut divisions, own_divisions(&splitter)?);
+            }
+            (divisions.into_iter().map(HeldOut::OwnRows).collect(), Some(splitter.scheme))
         };
-        let fold = |held_out| Fold { held_out, binned: Mutex::default() };
-        let folds = Vec::from_iter(held_out.into_iter().map(fold));
-        Ok((!folds.is_empty()).then_some(Self { task, plan, folds, scheme, seed }))
+        let folds = Vec::from_iter(held_out.into_iter().map(Fold::new));
+        Ok((!folds.is_empty()).then_some(Self { task, plan, folds, for_scoring, scheme, seed }))
     }
 
     /// How many rows the first fold trains on.
@@ -179,7 +195,9 @@ impl<'a> Validator<'a> {
     ) -> Result<Trial, TaskError> {
         // Folds that each kept their own best round would flatter the score. But trees that dropout
         // has reweighed cannot be cut back to a common one.
-        let keeps_all = self.folds.len() > 1 && !config.params.settings.drops_trees();
+        let keeps_all = self.folds.len() > 1
+            && schedule.early_stopping.is_some()
+            && !config.params.settings.drops_trees();
         if let Some(early_stopping) = &mut schedule.early_stopping {
             early_stopping.keeps_all = keeps_all;
         }
@@ -207,7 +225,11 @@ impl<'a> Validator<'a> {
     }
 
     /// A trial's scores in full.
-    pub(super) fn validation(mut self, trial: Trial) -> Result<Validation, TaskError> {
+    pub(super) fn validation(mut self, mut trial: Trial) -> Result<Validation, TaskError> {
+        if !self.for_scoring.is_empty() {
+            self.folds = self.for_scoring.drain(..).map(HeldOut::OwnRows).map(Fold::new).collect();
+            trial = self.try_out(trial.config, Schedule::exactly(trial.rounds), Stage::Choosing)?;
+        }
         self.folds.iter_mut().for_each(|fold| fold.binned = Mutex::default());
         let folds = self.each_fold(|fold| {
             self.with_rows(fold, |train, valid| self.score(&trial, fold, train, valid))
@@ -264,7 +286,8 @@ struct FoldScores {
 }
 
 /// Some folds of a small task, one hold-out of a large one, or none if it has too little to spare.
-fn own_divisions(task: &Task<'_>, scheme: Scheme, seed: u64) -> Result<Vec<Division>, TaskError> {
+fn own_divisions(splitter: &Splitter<'_>) -> Result<Vec<Division>, TaskError> {
+    let task = splitter.task;
     if task.rows() < FEWEST_ROWS {
         return Ok(Vec::new());
     }
@@ -275,15 +298,15 @@ fn own_divisions(task: &Task<'_>, scheme: Scheme, seed: u64) -> Result<Vec<Divis
     };
     let folds = (WANTED_ROWS * FOLDS).div_ceil(telling_rows.max(1)).min(FOLDS);
     // Folds by time train on few rows, and so would choose too few rounds.
-    if folds > 1 && scheme != Scheme::ByTime {
-        match task.divide(FOLDS, scheme, seed) {
+    if folds > 1 && splitter.scheme != Scheme::ByTime {
+        match splitter.folds(FOLDS) {
             Ok(divisions) => return Ok(divisions.take(folds).collect()),
             Err(TaskError::TooFewToSplit { .. }) => {}
             Err(other) => return Err(other),
         }
     }
     let share = (1.0 / FOLDS as f64).min(MOST_HELD_OUT as f64 / task.rows() as f64);
-    let division = match task.divide_once(share, scheme, seed) {
+    let division = match splitter.hold_out(share) {
         Err(TaskError::TooFewToSplit { .. }) => return Ok(Vec::new()),
         other => other?,
     };

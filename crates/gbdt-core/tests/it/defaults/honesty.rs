@@ -61,6 +61,13 @@ fn copies_stay_together_even_under_ids_of_their_own() {
 }
 
 #[test]
+fn a_few_copies_are_kept_together_for_the_score_alone() {
+    let table = tripled_noise(400).slice(0..560);
+    let validation = train(&table, "max_leaves=16").validation.unwrap();
+    assert!(validation.scores["r2"] < 0.03, "{:?}", validation.scores);
+}
+
+#[test]
 fn rows_that_are_alike_by_chance_are_divided_as_any_others() {
     let draws = Draws { seed: 0, rows: 2000 };
     let (a, b) = (draws.codes(0, 12), draws.codes(1, 12));
@@ -113,9 +120,9 @@ fn a_panel_is_divided_by_time_and_groups_that_follow_each_other_stay_whole() {
     };
     assert_eq!(held_out(|_, week| week), Vec::from_iter((0..200).filter(|row| row % 20 >= 16)));
     assert_eq!(held_out(|store, week| 10 * store + week), Vec::from_iter(160..200));
-    // Stores that opened one after the other, and are all still open.
-    let staggered = held_out(|store, week| 1000 - (19 - week) * (store + 1).pow(2) / 2);
-    assert!(staggered.len() < 150, "{}", staggered.len());
+    // Most stores opened lately, and all are still open.
+    let staggered = held_out(|store, week| 1000 - (19 - week) * if store < 2 { 50 } else { 1 });
+    assert!(staggered.iter().all(|row| row % 20 > 10), "{staggered:?}");
 }
 
 #[test]

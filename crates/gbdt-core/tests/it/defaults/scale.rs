@@ -114,3 +114,16 @@ fn a_new_category_among_many_goes_with_the_bulk() {
         assert!(model.predict(&new).unwrap().iter().all(|price| price.abs() < 2.0));
     }
 }
+
+#[test]
+fn in_a_tiny_table_a_weight_is_a_count_and_the_order_does_not_matter() {
+    let table = shops(Draws { seed: 0, rows: 18 }).build().unwrap().without(&["shop"]).unwrap();
+    let counts = Vec::from_iter((0..18).map(|row| row % 5));
+    let repeated = (0..18).rev().flat_map(|row| std::iter::repeat_n(row, counts[row]));
+    let repeated = table.take(&Vec::from_iter(repeated));
+    let weighted = with_column(&table, "w", counts.iter().map(|&count| count as f64).collect());
+    let roles = Roles { weight: Some("w".into()), ..Roles::label("y") };
+    let [by_weight, by_copies] = [Task::new(&weighted, &roles, None).unwrap(), task(&repeated)]
+        .map(|task| task.train(&ours(""), &Plan::default()).unwrap().model.into_parts().rounds);
+    assert_eq!(by_weight, by_copies);
+}

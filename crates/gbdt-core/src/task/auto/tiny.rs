@@ -1,0 +1,73 @@
+//! In a tiny table, where a row falls among the folds and samples decides the model. So its rows
+//! are put in one form first: their order does not matter, and a weight of 2 is the row twice.
+
+use crate::task::copies::bits;
+use crate::task::{Plan, Scheme, Task};
+use crate::{Features, Params, Result};
+
+/// The most rows of a tiny table, each counted as often as its weight says.
+const MOST_ROWS: usize = 100;
+
+impl Task<'_> {
+    /// The rows sorted and repeated by their weights, if they are few and nothing orders them.
+    pub(super) fn in_canonical_form(
+        &self,
+        params: &Params,
+        plan: &Plan<'_>,
+    ) -> Result<Option<Task<'static>>> {
+        let targets = self.dataset.targets();
+        let is_ordered = self.times.is_some()
+            || targets.groups().is_some()
+            || plan.scheme == Some(Scheme::ByTime);
+        let is_ours = params.are_ours() && plan.valid.is_none();
+        if !is_ours || is_ordered || self.rows() > MOST_ROWS {
+            return Ok(None);
+        }
+        let ones = vec![1.0; self.rows()];
+        let Some(counts) = counts(targets.weights().unwrap_or(&ones), params) else {
+            return Ok(None);
+        };
+        let all = self.in_memory(&Vec::from_iter(0..self.rows()))?;
+        let mut order = Vec::from_iter(0..self.rows());
+        order.sort_by_cached_key(|&row| all.contents(row));
+        let repeated = order.into_iter().flat_map(|row| std::iter::repeat_n(row, counts[row]));
+        let mut task = all.select(&Vec::from_iter(repeated))?;
+        if targets.weights().is_some() {
+            let ones = vec![1.0_f32; task.rows()];
+            task.dataset = task.dataset.weights(ones);
+        }
+        Ok(Some(task))
+    }
+
+    /// A row's features that are not zero, with their columns, and then its labels and offsets.
+    fn contents(&self, row: usize) -> (Vec<(usize, u32)>, Vec<u32>) {
+        let cells: Vec<(usize, f32)> = match self.dataset.features() {
+            Features::Dense(array) => array.row(row).iter().copied().enumerate().collect(),
+            Features::Table(table) => {
+                (0..table.schema().len()).map(|at| (at, table.encoded(at)[row])).collect()
+            }
+            Features::Sparse(matrix) => {
+                let (columns, values) = matrix.row(row);
+                columns.iter().map(|&column| column as usize).zip(values.iter().copied()).collect()
+            }
+        };
+        let cells = cells.into_iter().filter(|&(_, value)| value != 0.0);
+        let targets = self.dataset.targets();
+        let others = [targets.labels()].into_iter().chain(targets.base_margins());
+        let others = others.flat_map(|values| values.row(row).to_vec());
+        (cells.map(|(at, value)| (at, bits(value))).collect(), others.map(bits).collect())
+    }
+}
+
+/// The weights as whole multiples of the least one, or of 1, if they add up to a tiny table.
+fn counts(weights: &[f32], params: &Params) -> Option<Vec<usize>> {
+    let is_whole = |value: &f32| value.fract() == 0.0;
+    let least = match params.ignores_scale_of_weights() {
+        true => weights.iter().copied().fold(f32::INFINITY, f32::min),
+        false => 1.0,
+    };
+    let multiples = Vec::from_iter(weights.iter().map(|weight| weight / least));
+    let counts = [&multiples[..], weights].into_iter().find(|all| all.iter().all(is_whole))?;
+    let is_tiny = counts.iter().sum::<f32>() <= MOST_ROWS as f32;
+    is_tiny.then(|| counts.iter().map(|&count| count as usize).collect())
+}
