@@ -34,7 +34,9 @@ fn a_serial_number_neither_flatters_nor_stays() {
     let plan = Plan { valid: Some(Valid::Share(0.2)), ..rounds(60) };
     let validation = task(&table).train(&ours(""), &plan).unwrap().validation.unwrap();
     assert_eq!((validation.scheme, validation.rows), (Some(Scheme::BySerialNumber), 300));
-    assert!(validation.scores["auc"] < 0.8, "{:?}", validation.scores);
+    let at_random = task(&table).train(&ours(""), &Plan { scheme: Some(Scheme::Random), ..plan });
+    let flattering = at_random.unwrap().validation.unwrap().scores["auc"];
+    assert!(validation.scores["auc"] < flattering - 0.1, "{:?} {flattering}", validation.scores);
     assert!(task(&table).cross_validate(&ours(""), &rounds(60), 3).unwrap().mean()["auc"] < 0.8);
 }
 

@@ -12,13 +12,13 @@ use super::{Draws, loss, ours, pairs, rounds, shops, task, with_names};
 fn threads_pages_ranks_and_checkpoints_give_one_model() {
     let draws = Draws { seed: 0, rows: 600 };
     let with_ids = with_names(shops(draws), "remark", &draws.codes(7, 1 << 40)).build().unwrap();
-    for (table, settings) in
-        [(with_ids, ""), (pairs(Draws { seed: 0, rows: 6000 }), "max_leaves=4 eta=0.5")]
-    {
+    let crossed = pairs(Draws { seed: 0, rows: 6000 });
+    for (table, settings) in [(with_ids, ""), (crossed, "max_leaves=4 eta=0.5 ignored_features=")] {
         let bytes = |task: &Task<'_>, threads: usize, plan: Plan<'_>| {
             let trained =
                 task.train(&ours(&format!("{settings} threads={threads}")), &plan).unwrap();
-            assert!(!trained.model.parts().statistics.is_empty());
+            let choices = &trained.choices;
+            assert!(!(choices.ids.is_empty() && choices.crosses.is_empty()), "{choices:?}");
             (trained.model.to_bytes(), trained.validation.unwrap().scores)
         };
         let (in_memory, plan) = (task(&table), Plan::default());
