@@ -39,16 +39,20 @@ fn exception(error: &Error) -> PyErr {
 
 /// An option as an estimator's argument.
 pub fn spell(setting: &Setting) -> String {
+    const LISTS: [&str; 5] = ["categorical", "drop", "missing", "not_missing", "numeric"];
     let name = match setting.name {
         "rounds" => "n_estimators",
         "early_stopping" => "early_stopping_rounds",
         "valid" => "eval_set",
         "weight" => "sample_weight",
         "group" => "groups",
+        "month_first" => return "`day_first=False`".to_owned(),
+        "day_first" => return "`day_first=True`".to_owned(),
         other => other,
     };
     match &setting.value {
         None => format!("`{name}`"),
+        Some(value) if LISTS.contains(&name) => format!("`{name}=[{value:?}]`"),
         Some(number) if number.parse::<f64>().is_ok() => format!("`{name}={number}`"),
         Some(text) => format!("`{name}={text:?}`"),
     }

@@ -139,6 +139,7 @@ fn inherited_limit() -> Option<usize> {
     std::env::var("OMP_NUM_THREADS").ok()?.trim().parse().ok()
 }
 
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+/// Locks a mutex whose value no panic can leave half changed.
+pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

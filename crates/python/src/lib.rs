@@ -9,8 +9,11 @@ mod error;
 mod job;
 
 // The entry points.
+mod command;
 mod model;
 mod score;
+mod settings;
+mod train;
 mod xgboost;
 
 use pyo3::prelude::*;
@@ -20,6 +23,12 @@ fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add("__version__", env!("CARGO_PKG_VERSION"))?;
     module.add("BoskageWarning", module.py().get_type::<error::BoskageWarning>())?;
     module.add_class::<model::PyModel>()?;
+    module.add_class::<train::PyRows>()?;
+    module.add_class::<train::PyTraining>()?;
+    module.add_function(wrap_pyfunction!(train::train, module)?)?;
+    module.add_function(wrap_pyfunction!(train::evaluate, module)?)?;
+    module.add_function(wrap_pyfunction!(settings::check_parameter, module)?)?;
+    module.add_function(wrap_pyfunction!(command::run_command, module)?)?;
 
     // Python finds a submodule of a native one only if it is listed.
     let xgboost = PyModule::new(module.py(), "boskage._native.xgboost")?;

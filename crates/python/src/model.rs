@@ -2,19 +2,19 @@
 
 use std::path::PathBuf;
 
-use boskage_pipeline::gbdt::model::{self, Format};
+use boskage_pipeline::gbdt::model::{Format, Number};
 use boskage_pipeline::ndarray::Ix2;
 use boskage_pipeline::{Model, Params, outputs};
+use boskage_tensor_core::cell::{Decimal, level_name, trim};
 use boskage_tensor_core::{DType, Kind};
-use numpy::{Element, PyArray2, PyArrayMethods};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use pyo3::types::PyBytes;
 
 use crate::data::{Input, single_row};
-use crate::error::{OrRaise, warn};
+use crate::error::{OrRaise, spell, warn};
 use crate::job::{self, Job};
-use crate::score::{Output, Request};
+use crate::score::{Output, Request, Scores, matrix};
 
 /// A trained ensemble of trees. It never changes.
 #[pyclass(name = "Model", module = "boskage._native", frozen)]
@@ -50,15 +50,21 @@ impl PyModel {
             _ => return Err(PyValueError::new_err(format!("there is no format {format:?}"))),
         };
         let bytes = job::run(py, None, |_| self.0.export(format).or_raise())?;
-        self.tell_export_notes(py, format)?;
+        if format != Format::Boskage {
+            self.0.export_notes().iter().try_for_each(|note| warn(py, note))?;
+        }
         Ok(PyBytes::new(py, &bytes))
     }
 
     /// Writes the format that the name promises, and replaces any file atomically.
     fn save(&self, py: Python<'_>, path: PathBuf) -> PyResult<()> {
         let format = outputs::model_format(&path).or_raise()?;
-        job::run(py, None, |_| self.0.save_as(&path, format).or_raise())?;
-        self.tell_export_notes(py, format)
+        job::run(py, None, |job| {
+            outputs::check(&path, []).or_raise()?;
+            let notes = outputs::save_model(&self.0, &path, format).or_raise()?;
+            notes.iter().for_each(|note| job.warn(note.worded(&spell)));
+            Ok(())
+        })
     }
 
     /// Rows by outputs, and then by features for SHAP values.
@@ -80,8 +86,12 @@ impl PyModel {
         let output: Output = output.parse()?;
         let device = device.filter(|&device| device != "cpu");
         let is_plain = rounds.is_none() && base_margins.is_none() && device.is_none();
-        if let Some(scores) = is_plain.then(|| self.score_single_row(data, output)).flatten() {
-            return scores;
+        if is_plain
+            && let Some(Some(scores)) =
+                single_row::<f32, _>(data, |row| self.score_row(row, output))
+                    .or_else(|| single_row::<f64, _>(data, |row| self.score_row(row, output)))
+        {
+            return Ok(scores?.into_numpy(py));
         }
 
         let input = Input::new(data, Some(model))?;
@@ -111,6 +121,40 @@ impl PyModel {
             && !matches!(output, Output::Shap | Output::Interactions);
         let scores = if is_brief { job::run_here(py, work) } else { job::run(py, threads, work) };
         Ok(scores?.into_numpy(py))
+    }
+
+    /// A frame's inputs as the model reads them, a row for each input: numbers, days since 1970 or
+    /// the codes of categories. It is `None` for a matrix, which holds its own.
+    fn read<'py>(&self, data: &Bound<'py, PyAny>) -> PyResult<Option<Bound<'py, PyAny>>> {
+        let Input::Frame(frame) = Input::new(data, Some(&self.0))? else { return Ok(None) };
+        let columns = job::run(data.py(), None, |_| {
+            let table = frame.for_model(&self.0)?;
+            let schema = self.0.schema_for(&Vec::from_iter(table.schema().names()));
+            let table = table.align(&schema).or_raise()?.table;
+            let mut values = Vec::with_capacity(schema.len() * table.rows());
+            for at in 0..schema.len() {
+                match table.exact(at) {
+                    Some(exact) => values.extend(exact),
+                    None => values.extend(table.values(at).iter().copied().map(f64::from)),
+                }
+            }
+            Ok(matrix(schema.len(), table.rows(), values))
+        })?;
+        Ok(Some(Scores::F64(columns).into_numpy(data.py())))
+    }
+
+    /// The number of the class that a label of this spelling was given, if there is one.
+    fn find_class(&self, spelling: &str) -> Option<usize> {
+        let classes = self.0.classes()?;
+        let find = |name: &str| classes.iter().position(|class| class == name);
+        find(spelling).or_else(|| find(&level_name(trim(spelling), Decimal::Point)))
+    }
+
+    /// For each input, whether it holds dates.
+    #[getter]
+    fn dates(&self) -> Vec<bool> {
+        let fields = self.0.schema().fields().iter();
+        fields.map(|field| matches!(field.kind, Kind::Timestamp { .. })).collect()
     }
 
     /// The names of the inputs, which for an array are its columns' numbers.
@@ -171,62 +215,24 @@ impl PyModel {
 }
 
 impl PyModel {
-    fn tell_export_notes(&self, py: Python<'_>, format: Format) -> PyResult<()> {
-        let notes = if format == Format::Boskage { Vec::new() } else { self.0.export_notes() };
-        notes.iter().try_for_each(|note| warn(py, note))
-    }
-
-    /// The predictions for an array of one row, by the shortest way; `None` for anything else.
-    fn score_single_row<'py>(
-        &self,
-        data: &Bound<'py, PyAny>,
-        output: Output,
-    ) -> Option<PyResult<Bound<'py, PyAny>>> {
-        match output {
-            Output::Predictions => self.predict_single_row::<f32>(data),
-            Output::PredictionsF64 => self.predict_single_row::<f64>(data),
-            _ => None,
-        }
-    }
-
-    fn predict_single_row<'py, T: RowOutput>(
-        &self,
-        data: &Bound<'py, PyAny>,
-    ) -> Option<PyResult<Bound<'py, PyAny>>> {
-        let mut values = vec![T::default(); self.0.outputs()];
-        let done = single_row(data, |row: &[f32]| T::predict(&self.0, row, &mut values))
-            .or_else(|| single_row(data, |row: &[f64]| T::predict(&self.0, row, &mut values)))?;
-        let scores = PyArray2::<T>::zeros(data.py(), [1, values.len()], false);
-        scores.readwrite().as_slice_mut().ok()?.copy_from_slice(&values);
-        Some(done.or_raise().map(|()| scores.into_any()))
-    }
-}
-
-/// A type that one row's predictions come in.
-trait RowOutput: Element + Copy + Default {
-    fn predict<N: model::Number>(
-        model: &Model,
-        row: &[N],
-        out: &mut [Self],
-    ) -> Result<(), model::ModelError>;
-}
-
-impl RowOutput for f32 {
-    fn predict<N: model::Number>(
-        model: &Model,
-        row: &[N],
-        out: &mut [f32],
-    ) -> Result<(), model::ModelError> {
-        model.predict_row(row, out)
-    }
-}
-
-impl RowOutput for f64 {
-    fn predict<N: model::Number>(
-        model: &Model,
-        row: &[N],
-        out: &mut [f64],
-    ) -> Result<(), model::ModelError> {
-        model.predict_row_f64(row, out)
+    /// Scores one row by the shortest way, unless the output is one that only batches give.
+    fn score_row<N: Number>(&self, row: &[N], output: Output) -> Option<PyResult<Scores>> {
+        let (model, outputs) = (&self.0, self.0.outputs());
+        let scores = match output {
+            Output::PredictionsF64 => {
+                let mut values = vec![0.0; outputs];
+                let done = model.predict_row_f64(row, &mut values);
+                done.map(|()| Scores::F64(matrix(1, outputs, values)))
+            }
+            Output::Predictions | Output::Probabilities | Output::Classes => {
+                let mut values = vec![0.0; outputs];
+                model.predict_row(row, &mut values).map(|()| match output {
+                    Output::Predictions => Scores::F32(matrix(1, outputs, values)),
+                    _ => Scores::of_predictions(model, output, &values),
+                })
+            }
+            _ => return None,
+        };
+        Some(scores.or_raise())
     }
 }

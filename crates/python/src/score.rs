@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::time::{Duration, Instant};
 
-use boskage_pipeline::gbdt::model::{Accelerator, IntoFeatures, Origin, Scorer};
+use boskage_pipeline::gbdt::model::{Accelerator, IntoFeatures, Link, Origin, Scorer};
 use boskage_pipeline::gbdt::{Features, ModelError};
 use boskage_pipeline::ndarray::{ArrayD, ArrayView2, Axis, Ix2, s};
 use boskage_pipeline::{Model, Note};
@@ -23,6 +23,10 @@ pub enum Output {
     PredictionsF64,
     Margins,
     MarginsF64,
+    /// In `f64`, with a column for each class even if there are two.
+    Probabilities,
+    /// The number of the likeliest class, in one column.
+    Classes,
     Leaves,
     Shap,
     Interactions,
@@ -37,6 +41,8 @@ impl std::str::FromStr for Output {
             "predictions_f64" => Self::PredictionsF64,
             "margins" => Self::Margins,
             "margins_f64" => Self::MarginsF64,
+            "probabilities" => Self::Probabilities,
+            "classes" => Self::Classes,
             "leaves" => Self::Leaves,
             "shap" => Self::Shap,
             "interactions" => Self::Interactions,
@@ -53,6 +59,28 @@ pub enum Scores {
 }
 
 impl Scores {
+    /// The probabilities or the classes that whole rows of predictions give.
+    pub fn of_predictions(model: &Model, output: Output, predictions: &[f32]) -> Self {
+        let rows = predictions.chunks(model.outputs());
+        let count = rows.len();
+        if output == Output::Classes {
+            return Self::U32(matrix(
+                count,
+                1,
+                rows.map(|row| model.class_of(row) as u32).collect(),
+            ));
+        }
+        let are_log_odds = model.parts().link == Link::Identity;
+        let probabilities = predictions.iter().map(|&value| match are_log_odds {
+            true => 1.0 / (1.0 + f64::from(-value).exp()),
+            false => value.into(),
+        });
+        Self::F64(match model.outputs() {
+            1 => matrix(count, 2, probabilities.flat_map(|own| [1.0 - own, own]).collect()),
+            outputs => matrix(count, outputs, probabilities.collect()),
+        })
+    }
+
     pub fn into_numpy(self, py: Python<'_>) -> Bound<'_, PyAny> {
         match self {
             Self::F32(scores) => scores.into_pyarray(py).into_any(),
@@ -60,6 +88,11 @@ impl Scores {
             Self::U32(scores) => scores.into_pyarray(py).into_any(),
         }
     }
+}
+
+/// Row-major values as a matrix.
+pub fn matrix<T>(rows: usize, columns: usize, values: Vec<T>) -> ArrayD<T> {
+    ArrayD::from_shape_vec(&[rows, columns][..], values).expect("the values fill the rows")
 }
 
 /// A model and how to score with it.
@@ -176,6 +209,11 @@ impl Request<'_> {
             Output::PredictionsF64 => Scores::F64(scorer.predict_f64(rows)?.into_dyn()),
             Output::Margins => Scores::F32(scorer.margins(rows)?.into_dyn()),
             Output::MarginsF64 => Scores::F64(scorer.margins_f64(rows)?.into_dyn()),
+            Output::Probabilities | Output::Classes => {
+                let predictions = scorer.predict(rows)?;
+                let values = predictions.as_slice().expect("a model's results are row-major");
+                Scores::of_predictions(self.model, self.output, values)
+            }
             Output::Leaves => Scores::U32(scorer.leaves(rows)?.into_dyn()),
             Output::Shap => Scores::F32(scorer.shap(rows)?.into_dyn()),
             Output::Interactions => Scores::F32(scorer.interactions(rows)?.into_dyn()),

@@ -18,7 +18,7 @@ import decimal
 import numbers
 import sys
 from collections.abc import Mapping
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
@@ -30,6 +30,13 @@ Column: TypeAlias = list[Any] | Description
 _FEW_ROWS = 8
 _EPOCH = datetime.datetime(1970, 1, 1)
 _DAY = datetime.timedelta(days=1)
+
+
+class Categories(NamedTuple):
+    """Each row's position among some names."""
+
+    names: list[str]
+    codes: NDArray[Any]
 
 
 def is_pandas(data: object, *classes: str) -> bool:
@@ -52,28 +59,63 @@ def rows(data: Any, is_for_scoring: bool) -> Description:
         return _sparse(data)
     if isinstance(data, Mapping):
         return _mapping(data)
-    if hasattr(data, "__arrow_c_stream__") and len(getattr(data, "shape", (0, 0))) == 2:
+    if _is_arrow_table(data):
         return "arrow", data
-    if isinstance(data, list | tuple) and data and all(isinstance(row, Mapping) for row in data):
+    if _is_records(data):
         return _records(data)
-    array = _as_array(data, "X")
-    if array.ndim == 1 and array.dtype.names:
-        return _mapping({name: array[name] for name in array.dtype.names})
+    if _is_structured(data):
+        return _mapping({name: data[name] for name in data.dtype.names})
+    array = as_matrix(data)
+    return _matrix(array, [str(at) for at in range(array.shape[1])] if _is_mixed(array) else [])
+
+
+def has_names(data: Any) -> bool:
+    """Whether the rows come in named columns."""
+    is_frame = is_pandas(data, "DataFrame") or _is_arrow_table(data)
+    return is_frame or isinstance(data, Mapping) or _is_records(data) or _is_structured(data)
+
+
+def as_matrix(data: Any) -> NDArray[Any]:
+    """Rows without names as a NumPy array of any type."""
+    array = as_array(data, "X")
     if array.ndim == 0:
         raise TypeError(
             f"X should be an array, a sparse matrix or a data frame, not {type(data).__name__}"
         )
     _expect_matrix(array)
-    return _matrix(array, [str(at) for at in range(array.shape[1])] if _is_mixed(array) else [])
+    return array
+
+
+def column_at(data: Any, position: int) -> Any:
+    """One column of an array, or of a frame that has a shape."""
+    if is_pandas(data, "DataFrame"):
+        return data.iloc[:, position]
+    return np.asarray(data.column(position) if hasattr(data, "column") else data[:, position])
+
+
+def _is_arrow_table(data: Any) -> bool:
+    return hasattr(data, "__arrow_c_stream__") and len(getattr(data, "shape", (0, 0))) == 2
+
+
+def _is_records(data: Any) -> bool:
+    is_list = isinstance(data, list | tuple) and len(data) > 0
+    return is_list and all(isinstance(row, Mapping) for row in data)
+
+
+def _is_structured(data: Any) -> bool:
+    return isinstance(data, np.ndarray) and data.ndim == 1 and data.dtype.names is not None
 
 
 def per_row(values: Any, what: str) -> Description:
     """Describe labels, weights or the like: a vector, or a matrix with a column for each target."""
+    if isinstance(values, Categories):
+        column = "categories", (values.names, _vector(values.codes, np.int32))
+        return "columns", ([what], len(values.codes), lambda _: column)
     if is_sparse(values):
         values = values.toarray()
     if is_pandas(values, "Series", "Index") and not _holds_plain_numbers(values.dtype):
         return "columns", ([what], len(values), lambda _: _pandas_column(values, what))
-    array = _as_array(values, what)
+    array = as_array(values, what)
     if array.ndim not in (1, 2):
         raise ValueError(f"{what} should be a vector or a matrix, but has the shape {array.shape}")
     array = array[:, np.newaxis] if array.ndim == 1 else array
@@ -114,13 +156,19 @@ def plain_value(value: Any) -> None | bool | int | float | str | tuple[float]:
     return str(value)
 
 
+def is_missing(value: Any) -> bool:
+    """Whether this is None, NaN or one of pandas' missing values."""
+    return value is None or _is_null(value) or bool(value != value)
+
+
 def _is_null(value: object) -> bool:
     pandas = sys.modules.get("pandas")
     is_pandas_null = pandas is not None and (value is pandas.NA or value is pandas.NaT)
     return is_pandas_null or (type(value).__name__ == "MaskedConstant")
 
 
-def _as_array(data: Any, what: str) -> NDArray[Any]:
+def as_array(data: Any, what: str) -> NDArray[Any]:
+    """The values as a plain NumPy array, in which a masked one is NaN."""
     try:
         array = np.asarray(data)
     except ValueError as error:
@@ -203,7 +251,7 @@ def _mapping(columns: Mapping[Any, Any]) -> Description:
         if is_pandas(values[at], "Series", "Index"):
             return _pandas_column(values[at], names[at])
         if isinstance(values[at], np.ndarray):
-            return _numpy_column(_as_array(values[at], names[at]), names[at])
+            return _numpy_column(as_array(values[at], names[at]), names[at])
         return list(values[at])
 
     return "columns", (names, len(values[0]) if values else 0, column)

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use arrow_array::cast::AsArray;
-use arrow_array::ffi_stream::ArrowArrayStreamReader;
+use arrow_array::ffi_stream::RecordBatchStreamReader;
 use arrow_array::types::*;
 use arrow_array::{Array, ArrayRef, PrimitiveArray, RecordBatch, RecordBatchReader, StructArray};
 use arrow_schema::{DataType, TimeUnit};
@@ -187,7 +187,7 @@ pub fn read(source: &Bound<'_, PyAny>) -> PyResult<(usize, Vec<(String, Chunks)>
     let stream = capsule.pointer_checked(Some(c"arrow_array_stream"))?;
     #[allow(unsafe_code)]
     // SAFETY: a capsule of this name holds a stream, which its consumer may move out.
-    let reader = unsafe { ArrowArrayStreamReader::from_raw(stream.cast().as_ptr()) };
+    let reader = unsafe { RecordBatchStreamReader::from_raw(stream.cast().as_ptr()) };
     let reader = reader.map_err(refusal)?;
     let empty = RecordBatch::new_empty(reader.schema());
     let mut batches = reader.collect::<Result<Vec<_>, _>>().map_err(refusal)?;

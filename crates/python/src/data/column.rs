@@ -28,8 +28,10 @@ pub enum Column {
 /// How a column is to enter a table.
 #[derive(Clone, Copy)]
 pub struct Usage {
-    /// Whether truth values and large integers are names, and not numbers.
-    pub is_named: bool,
+    /// Whether truth values are the categories `false` and `true`, and not numbers.
+    pub names_truths: bool,
+    /// Whether large integers are categories.
+    pub names_integers: bool,
     /// Whether to find a coding that keeps its numbers apart. A model brings its own.
     pub needs_coding: bool,
 }
@@ -110,7 +112,7 @@ impl Column {
     pub fn add_to(self, table: TableBuilder, name: &str, usage: Usage) -> TableBuilder {
         let mut field = Field::new(name, Kind::Number);
         match self {
-            Self::Bools(codes) if usage.is_named => {
+            Self::Bools(codes) if usage.names_truths => {
                 let levels = [false, true].map(|truth| truth.to_string());
                 Self::Texts(levels.into(), codes).add_to(table, name, usage)
             }
@@ -123,7 +125,7 @@ impl Column {
                 }
                 table.exact(field, values)
             }
-            Self::LargeIntegers(ids) if usage.is_named => table.categories(name, &*ids),
+            Self::LargeIntegers(ids) if usage.names_integers => table.categories(name, &*ids),
             Self::LargeIntegers(values) => {
                 let values =
                     values.iter().map(|value| value.map_or(f64::NAN, |value| value as f64));

@@ -2,12 +2,14 @@
 
 use std::sync::Arc;
 
-use boskage_pipeline::Model;
-use boskage_tensor_core::Table;
+use boskage_pipeline::{Model, Note, TrainOptions};
 use boskage_tensor_core::table::Buffer;
+use boskage_tensor_core::{Kind, Table, TableBuilder};
+use foldhash::HashSet;
 use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
 use pyo3::types::PyList;
+use rayon::prelude::*;
 
 use super::arrow::{self, Chunks};
 use super::column::{Column, Usage};
@@ -69,7 +71,7 @@ impl Frame {
 
     /// Every column, with no guesses. Declared categories keep the frame's order.
     pub(super) fn as_given(&self) -> PyResult<Table> {
-        let usage = Usage { is_named: false, needs_coding: true };
+        let usage = Usage { names_truths: false, names_integers: false, needs_coding: true };
         self.table((0..self.names.len()).map(|at| (at, usage)).collect())
     }
 
@@ -78,13 +80,88 @@ impl Frame {
         self.table(columns_for(model, &self.names))
     }
 
-    fn table(&self, columns: Vec<(usize, Usage)>) -> PyResult<Table> {
-        let mut table = Table::builder();
-        for (at, usage) in columns {
-            let name = &self.names[at];
-            table = self.sources[at].to_column(name, self.rows)?.add_to(table, name, usage);
+    /// The table that a Parquet file of these columns would give. The options lose the columns that
+    /// are dropped here.
+    pub fn for_training(&self, options: &mut TrainOptions, tell: &dyn Fn(Note)) -> PyResult<Table> {
+        let columns = self.columns(&self.kept(options))?;
+        let mut texts = HashSet::default();
+        let mut categories = Vec::new();
+        for (name, column, _) in &columns {
+            if matches!(column, Column::Texts(..) | Column::Categories(..)) {
+                texts.insert(*name);
+            }
+            if matches!(column, Column::Categories(..)) {
+                categories.push(*name);
+            }
         }
-        table.build().or_raise()
+        let given = build(columns)?;
+        let time = options.time.clone();
+        options.drop.retain(|name| !self.names.contains(name) || Some(name) == time.as_ref());
+        if texts.is_empty() {
+            return Ok(given);
+        }
+
+        let (text, others): (Vec<_>, Vec<_>) = (0..given.schema().len())
+            .partition(|&at| texts.contains(given.schema().fields()[at].name.as_str()));
+        let is_text = |name: &String| texts.contains(name.as_str());
+        let mut reading = options.reading.clone();
+        reading.numeric.retain(is_text);
+        let named = options.categorical.iter().filter(|name| is_text(name));
+        let reader = reading.reader().categorical(categories).categorical(named);
+        let read = reader.read_texts(&given.select(text.iter().copied())).or_raise()?;
+        read.notes.into_iter().map(Note::Reading).for_each(tell);
+
+        let joined = given.select(others.iter().copied()).beside(&read.table).or_raise()?;
+        let mut order = Vec::from_iter(others.into_iter().chain(text).zip(0..));
+        order.sort_unstable();
+        Ok(joined.select(order.into_iter().map(|(_, at)| at)))
+    }
+
+    /// The columns as they are, to be read by the rules that training finds.
+    pub fn for_validation(&self, options: &TrainOptions) -> PyResult<Table> {
+        self.table(self.kept(options))
+    }
+
+    /// The columns that training needs.
+    fn kept(&self, options: &TrainOptions) -> Vec<(usize, Usage)> {
+        let is_kept =
+            |name: &String| !options.drop.contains(name) || options.time.as_ref() == Some(name);
+        let usage = |name| Usage {
+            names_truths: true,
+            names_integers: options.categorical.contains(name),
+            needs_coding: true,
+        };
+        let kept = self.names.iter().enumerate().filter(|(_, name)| is_kept(name));
+        kept.map(|(at, name)| (at, usage(name))).collect()
+    }
+
+    fn table(&self, columns: Vec<(usize, Usage)>) -> PyResult<Table> {
+        build(self.columns(&columns)?)
+    }
+
+    fn columns(&self, wanted: &[(usize, Usage)]) -> PyResult<Vec<(&str, Column, Usage)>> {
+        let convert = |&(at, usage): &(usize, Usage)| {
+            let name = self.names[at].as_str();
+            Ok((name, self.sources[at].to_column(name, self.rows)?, usage))
+        };
+        map(wanted, self.rows, convert).into_iter().collect()
+    }
+}
+
+fn build(columns: Vec<(&str, Column, Usage)>) -> PyResult<Table> {
+    let rows = columns.first().map_or(0, |(_, column, _)| column.len());
+    let encoded = map(&columns, rows, |(name, column, usage)| {
+        column.clone().add_to(Table::builder(), name, *usage)
+    });
+    encoded.into_iter().fold(Table::builder(), TableBuilder::append).build().or_raise()
+}
+
+/// Works on each column, on all of a job's threads if the columns are long.
+fn map<T: Sync, R: Send>(columns: &[T], rows: usize, work: impl Fn(&T) -> R + Sync) -> Vec<R> {
+    const LONG: usize = 1 << 12;
+    match rows >= LONG && rayon::current_thread_index().is_some() {
+        true => columns.par_iter().map(&work).collect(),
+        false => columns.iter().map(work).collect(),
     }
 }
 
@@ -93,7 +170,7 @@ impl Frame {
 fn columns_for(model: &Model, names: &[String]) -> Vec<(usize, Usage)> {
     let found = model.match_header(names);
     let takes_all = found.by_position || found.columns.contains(&None);
-    let numbers = Usage { is_named: false, needs_coding: false };
+    let numbers = Usage { names_truths: false, names_integers: false, needs_coding: false };
     let mut usages = vec![takes_all.then_some(numbers); names.len()];
     if let Some(at) =
         names.iter().position(|name| Some(name) == model.parts().columns.offset.as_ref())
@@ -101,8 +178,10 @@ fn columns_for(model: &Model, names: &[String]) -> Vec<(usize, Usage)> {
         usages[at] = Some(numbers);
     }
     for (field, at) in model.schema().fields().iter().zip(found.columns) {
-        let is_named = matches!(field.kind, boskage_tensor_core::Kind::Category(_));
-        at.into_iter().for_each(|at| usages[at] = Some(Usage { is_named, ..numbers }));
+        let is_named = matches!(field.kind, Kind::Category(_));
+        at.into_iter().for_each(|at| {
+            usages[at] = Some(Usage { names_truths: is_named, names_integers: is_named, ..numbers })
+        });
     }
     usages.into_iter().enumerate().filter_map(|(at, usage)| Some((at, usage?))).collect()
 }

@@ -14,7 +14,7 @@ use boskage_pipeline::Model;
 use boskage_pipeline::gbdt::model::{FeatureData, IntoFeatures};
 use boskage_pipeline::ndarray::Ix2;
 use boskage_tensor_core::table::Buffer;
-use boskage_tensor_core::{CsrView, DType, Table, Tensor};
+use boskage_tensor_core::{Csr, CsrView, DType, Table, Tensor};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;
@@ -42,11 +42,20 @@ pub struct Sparse {
 }
 
 impl Sparse {
+    /// A copy that owns its entries.
+    pub fn to_csr(&self) -> PyResult<Csr> {
+        let (indices, values) = (self.indices.to_vec(), self.values.to_vec());
+        Csr::new(self.offsets.to_vec(), indices, values, self.columns).map_err(broken)
+    }
+
     /// Checks every entry, so call it once.
     pub fn view(&self) -> PyResult<CsrView<'_>> {
-        CsrView::new(&self.offsets, &self.indices, &self.values, self.columns)
-            .map_err(|error| PyValueError::new_err(format!("the sparse matrix is broken: {error}")))
+        CsrView::new(&self.offsets, &self.indices, &self.values, self.columns).map_err(broken)
     }
+}
+
+fn broken(error: boskage_tensor_core::CsrError) -> PyErr {
+    PyValueError::new_err(format!("the sparse matrix is broken: {error}"))
 }
 
 impl Input {

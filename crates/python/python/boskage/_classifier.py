@@ -1,0 +1,184 @@
+"""Predicting classes."""
+
+from collections.abc import Mapping
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from sklearn.base import ClassifierMixin
+from sklearn.utils.class_weight import compute_class_weight, compute_sample_weight
+
+from boskage import _data, _native, _targets
+from boskage._estimator import PARAMETERS, Callback, Estimator
+
+
+class BoskageClassifier(ClassifierMixin, Estimator):  # type: ignore[misc]
+    __doc__ = f"""Gradient-boosted trees that predict classes, and choose their own settings.
+
+    Labels may be of any type, and `classes_` holds them in sorted order. A matrix of zeros and ones
+    is multi-label classification. `class_weight` is a dict from label to weight, or "balanced".
+    {PARAMETERS}"""
+
+    __metadata_request__fit = {"groups": False}
+
+    def __init__(
+        self,
+        *,
+        class_weight: Mapping[Any, float] | Literal["balanced"] | None = None,
+        **parameters: Any,
+    ) -> None:
+        super().__init__(**parameters)
+        self.class_weight = class_weight
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.classifier_tags.multi_label = True
+        tags.target_tags.multi_output = True
+        return tags
+
+    def fit(
+        self,
+        X: Any,
+        y: ArrayLike,
+        sample_weight: ArrayLike | None = None,
+        *,
+        eval_set: Any = None,
+        groups: ArrayLike | None = None,
+        offset: ArrayLike | None = None,
+        callback: Callback = None,
+    ) -> "BoskageClassifier":
+        """Train a model.
+
+        Parameters
+        ----------
+        X : array, sparse matrix, or frame of pandas, polars or Arrow
+            Columns may hold numbers, text, categories, dates and missing values.
+        y : vector of labels, or matrix of zeros and ones
+        sample_weight : vector, optional
+            How much each row counts. It multiplies any `class_weight`.
+        eval_set : (X, y), (X, y, sample_weight) or float, optional
+            Rows to validate on, or the share of X to hold out. They are never trained on.
+        groups : vector, optional
+            Rows with the same value, such as one customer's, are held out together.
+        offset : vector, optional
+            Each row's starting log-odds. Scoring then needs it too.
+        callback : function, optional
+            Called with a `Progress` after each round. An exception in it ends the fit.
+        """
+        rows = self._rows(X, y)
+        labels = _Labels(y)
+        if len(labels.classes) < 2:
+            raise ValueError(f"y has one class, {labels.names[0]!r}; a classifier needs two or more")
+        name = _targets.name_of(y)
+        rows.attach("label", name, labels.column())
+        by_class = self._class_weights(labels)
+        weights = self._weights(labels, by_class, sample_weight)
+        self._attach(rows, weights, offset, groups)
+
+        def validation(X: Any, y: Any, own_weights: Any = None) -> _native.Rows:
+            rows, labels = self._rows(X, y), _Labels(y)
+            rows.attach("label", name, labels.column())
+            if own_weights is None and weights is not None:
+                own_weights = np.ones(rows.shape[0])
+            own_groups = None if groups is None else range(rows.shape[0])
+            self._attach(rows, self._weights(labels, by_class, own_weights), groups=own_groups)
+            return rows
+
+        evaluation = self._evaluation(eval_set, validation)
+        training = self._train(rows, evaluation, callback, class_weight=None)
+        order = None if labels.is_multi_label else self._find_classes(training.model, labels.names)
+        self._keep(training, rows)
+        self._set_classes(labels.classes, order)
+        return self
+
+    def _class_weights(self, labels: "_Labels") -> dict[Any, float] | None:
+        if self.class_weight is None or labels.is_multi_label:
+            return None
+        classes = labels.classes
+        weights = compute_class_weight(self.class_weight, classes=classes, y=classes[labels.codes])
+        return dict(zip(labels.names, weights, strict=True))
+
+    def _weights(self, labels: "_Labels", by_class: dict[Any, float] | None, given: Any) -> Any:
+        if self.class_weight is None:
+            return given
+        if by_class is None:
+            weights = compute_sample_weight(self.class_weight, labels.codes)
+        else:
+            weights = np.array([by_class.get(name, 1.0) for name in labels.names])[labels.codes]
+        if given is None:
+            return weights
+        given = _targets.as_numbers(_targets.as_vector(given, "sample_weight"), "sample_weight")
+        if len(given) != len(weights):
+            raise ValueError(f"y has {len(weights)} rows, but sample_weight has {len(given)}")
+        return weights * given
+
+    def _find_classes(self, model: _native.Model, names: list[str]) -> list[int]:
+        """The model's number for each of our classes."""
+        found = {model.find_class(name) for name in names}
+        if found != set(range(len(model.classes or ()))):
+            raise ValueError(
+                f"the objective {model.objective} with these settings does not predict the "
+                f"{len(names)} classes of y; leave objective and num_class out"
+            )
+        return [model.find_class(name) or 0 for name in names]
+
+    def _set_classes(self, classes: NDArray[Any], order: list[int] | None) -> None:
+        """`order` has the model's number for each class, and is None for several labels."""
+        self.classes_ = classes
+        self._is_multi_label = order is None
+        self._order = None if order is None or order == sorted(order) else order
+        self._classes_by_number = classes if order is None else classes[np.argsort(order)]
+
+    def predict(self, X: Any, *, offset: ArrayLike | None = None) -> NDArray[Any]:
+        """The likeliest class of each row, as it was given in `y`."""
+        if getattr(self, "_is_multi_label", False):
+            numbers = (self._score(X, "probabilities", offset) > 0.5).astype(np.intp)
+        else:
+            numbers = self._score(X, "classes", offset).ravel()
+        return self._classes_by_number.take(numbers)
+
+    def predict_proba(self, X: Any, *, offset: ArrayLike | None = None) -> NDArray[np.float64]:
+        """The probabilities, with a column for each of `classes_` or for each of several labels."""
+        probabilities = self._score(X, "probabilities", offset)
+        return probabilities if self._order is None else probabilities[:, self._order]
+
+    def decision_function(self, X: Any, *, offset: ArrayLike | None = None) -> NDArray[np.float64]:
+        """The margins: of two classes the log-odds of `classes_[1]`, else a column for each."""
+        margins, _ = self._by_output(self._score(X, "margins_f64", offset))
+        return margins.ravel() if margins.shape[1] == 1 else margins
+
+    def _by_output(self, margins: NDArray[Any]) -> tuple[NDArray[Any], list[str]]:
+        if self._is_multi_label:
+            return super()._by_output(margins)
+        if self._order is not None:
+            margins = -margins if margins.shape[1] == 1 else margins[:, self._order]
+        return margins, [str(label) for label in self.classes_]
+
+
+class _Labels:
+    """The sorted classes, their spellings, and each row's position among them."""
+
+    def __init__(self, y: Any) -> None:
+        labels = _targets.as_array(y, "y")
+        self.is_multi_label = labels.ndim == 2
+        if self.is_multi_label:
+            if labels.dtype.kind not in "biuf" or not np.isin(labels, (0, 1)).all():
+                raise ValueError("a y of several columns must hold only zeros and ones")
+            self.classes, self.codes = np.array([0, 1], labels.dtype), labels
+        else:
+            self.classes, self.codes = _targets.distinct(labels, "y")
+        self.names = [_spelling(label) for label in self.classes]
+
+    def column(self) -> Any:
+        return self.codes if self.is_multi_label else _data.Categories(self.names, self.codes)
+
+
+def _spelling(label: Any) -> str:
+    if isinstance(label, float | np.floating):
+        if not float(label).is_integer():
+            raise ValueError(
+                f"Unknown label type: continuous. y holds {label}; to predict amounts, use "
+                "BoskageRegressor, and for classes give whole numbers or text"
+            )
+        return str(int(label))
+    return str(label)

@@ -1,0 +1,388 @@
+"""What the classifier, the regressor and the ranker share."""
+
+import html
+import importlib
+import inspect
+import json
+import numbers
+from collections.abc import Callable, Mapping, Sequence
+from os import PathLike
+from typing import Any, ClassVar, TypeAlias, TypeVar
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from sklearn.base import BaseEstimator
+from sklearn.exceptions import NotFittedError
+
+from boskage import _data, _explanation, _native, _settings, _targets
+from boskage._progress import Display, Progress
+
+Columns: TypeAlias = str | int | Sequence[str | int] | None
+Callback: TypeAlias = Callable[[Progress], object] | None
+Self = TypeVar("Self", bound="Estimator")
+
+PARAMETERS = """
+    Parameters
+    ----------
+    n_estimators : int, optional
+        Train exactly this many rounds, or at most this many with `early_stopping_rounds`. By
+        default rows are held out to choose the rounds, the rate and the size of the trees, and the
+        model is then trained on all rows.
+    learning_rate, max_depth, max_leaves, min_child_weight, subsample, colsample_bytree, \
+reg_alpha, reg_lambda : optional
+        As in XGBoost. One that is None has Boskage's default, or is chosen from the data.
+    objective : str, optional
+        The loss, by XGBoost's name.
+    eval_metric : str or list of str, optional
+        The metrics of held-out rows. The last one guides every choice.
+    early_stopping_rounds : int, optional
+        Stop after this many rounds without gain on the held-out rows.
+    categorical : list of names or positions, optional
+        Columns whose numbers name categories. Text and `category` columns are categorical anyway.
+    drop : list of names or positions, optional
+        Columns to leave out.
+    time : name or position, optional
+        The column that orders the rows in time. The latest rows are then held out.
+    missing : value or list, optional
+        Values such as -999 that stand for a missing one, as NaN and None always do.
+    preset : {"boskage", "xgboost"}, optional
+        Whose defaults to start from.
+    device : str, optional
+        Where to train: "cpu" or, in a GPU build, "cuda". It never changes the model.
+    n_jobs : int, optional
+        The number of threads, by default one for each core. It never changes the model.
+    random_state : int or generator, optional
+        Decides every random draw. None is 0, so a fit is always repeatable.
+    verbose : bool, optional
+        Whether to show progress. By default a long fit does, in a terminal or a notebook.
+    **parameters
+        Any other parameter of docs/parameters.md, or option of docs/python.md.
+
+    Attributes
+    ----------
+    n_features_in_ : int
+    feature_names_in_ : array of str
+        Only after a fit on named columns.
+    feature_importances_ : array
+        Each column's share of the trees' gain.
+    n_estimators_ : int
+        The rounds of the model.
+    summary_ : dict
+        What was read and chosen, and the held-out scores, as in `boskage train --json`.
+"""
+
+
+class Estimator(BaseEstimator):  # type: ignore[misc]
+    """Settings, fitting, and all that can be done with a model of any kind."""
+
+    _DEFAULT_OBJECTIVE: ClassVar[str | None] = None
+
+    # The width of arrays that go to the model as they are; none do before a fit.
+    _direct_width = -1
+    _training: _native.Training | None = None
+
+    def __init__(
+        self,
+        *,
+        n_estimators: int | None = None,
+        learning_rate: float | None = None,
+        max_depth: int | None = None,
+        max_leaves: int | None = None,
+        min_child_weight: float | None = None,
+        subsample: float | None = None,
+        colsample_bytree: float | None = None,
+        reg_alpha: float | None = None,
+        reg_lambda: float | None = None,
+        objective: str | None = None,
+        eval_metric: str | Sequence[str] | None = None,
+        early_stopping_rounds: int | None = None,
+        categorical: Columns = None,
+        drop: Columns = None,
+        time: str | int | None = None,
+        missing: Any = None,
+        preset: str | None = None,
+        device: str | None = None,
+        n_jobs: int | None = None,
+        random_state: Any = None,
+        verbose: bool | None = None,
+        **parameters: Any,
+    ) -> None:
+        self.n_estimators = n_estimators
+        self.learning_rate = learning_rate
+        self.max_depth = max_depth
+        self.max_leaves = max_leaves
+        self.min_child_weight = min_child_weight
+        self.subsample = subsample
+        self.colsample_bytree = colsample_bytree
+        self.reg_alpha = reg_alpha
+        self.reg_lambda = reg_lambda
+        self.objective = objective
+        self.eval_metric = eval_metric
+        self.early_stopping_rounds = early_stopping_rounds
+        self.categorical = categorical
+        self.drop = drop
+        self.time = time
+        self.missing = missing
+        self.preset = preset
+        self.device = device
+        self.n_jobs = n_jobs
+        self.random_state = random_state
+        self.verbose = verbose
+        self._other_parameters = tuple(parameters)
+        vars(self).update(parameters)
+
+    # scikit-learn's protocols.
+
+    @classmethod
+    def _get_param_names(cls) -> list[str]:
+        """The named arguments of this constructor, and of those that it passes the rest on to."""
+        names: set[str] = set()
+        for constructor in (vars(own)["__init__"] for own in cls.__mro__ if "__init__" in vars(own)):
+            arguments = list(inspect.signature(constructor).parameters.values())[1:]
+            names.update(own.name for own in arguments if own.kind != own.VAR_KEYWORD)
+            passes_on = any(own.kind == own.VAR_KEYWORD for own in arguments)
+            if constructor is Estimator.__init__ or not passes_on:
+                break
+        return sorted(names)
+
+    def get_params(self, deep: bool = True) -> dict[str, Any]:
+        """The arguments of the constructor, by name."""
+        others = {name: getattr(self, name) for name in self._other_parameters}
+        return {**super().get_params(deep), **others}
+
+    def set_params(self: Self, **params: Any) -> Self:
+        """Change arguments of the constructor. An unknown name is a ValueError."""
+        known = self.get_params(deep=False)
+        added = [name for name in params if name not in known]
+        for name in added:
+            _settings.check_name(name)
+        self._other_parameters += tuple(added)
+        vars(self).update(params)
+        return self
+
+    def __repr__(self) -> str:
+        given = (item for item in self.get_params(deep=False).items() if item[1] is not None)
+        return f"{type(self).__name__}({', '.join(f'{name}={value!r}' for name, value in given)})"
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        tags.input_tags.sparse = True
+        tags.input_tags.string = True
+        tags.target_tags.required = True
+        return tags
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return "_model" in vars(self)
+
+    def __getstate__(self) -> dict[str, Any]:
+        """The model is stored as its file's bytes, and no training row is stored."""
+        state = dict(super().__getstate__())
+        state.pop("_training", None)
+        if "_model" in state:
+            state["_model"] = self._model.to_bytes()
+        return state
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__(state)
+        if "_model" in state:
+            self._model = _native.Model(state["_model"])
+
+    # Fitting.
+
+    def _rows(self, X: Any, y: Any) -> _native.Rows:
+        if y is None:
+            name = type(self).__name__
+            raise ValueError(f"{name} requires y to be passed, but the target y is None")
+        rows = _native.Rows(X)
+        if 0 in rows.shape:
+            what = "feature" if rows.shape[0] else "sample"
+            raise ValueError(
+                f"X has 0 {what}(s) (shape={rows.shape}) while a minimum of 1 is required."
+            )
+        return rows
+
+    def _attach(
+        self, rows: _native.Rows, weights: Any = None, offset: Any = None, groups: Any = None
+    ) -> None:
+        if weights is not None:
+            weights = _targets.as_numbers(_targets.as_vector(weights, "sample_weight"), "weights")
+            if not weights.any():
+                raise ValueError("every weight is zero; give some rows a positive one")
+            rows.attach("weight", "sample_weight", weights)
+        if offset is not None:
+            rows.attach("offset", "offset", offset)
+        if groups is not None:
+            _, codes = _targets.distinct(_targets.as_vector(groups, "groups"), "groups")
+            rows.attach("group", "groups", codes)
+
+    def _evaluation(
+        self, eval_set: Any, prepare: Callable[..., _native.Rows]
+    ) -> _native.Rows | float | None:
+        """`prepare` makes rows of the items of a tuple."""
+        if eval_set is None:
+            return None
+        if isinstance(eval_set, numbers.Real):
+            return float(eval_set)
+        if isinstance(eval_set, list) and len(eval_set) == 1:
+            eval_set = eval_set[0]
+        if not isinstance(eval_set, tuple) or len(eval_set) not in (2, 3):
+            raise TypeError("eval_set should be one tuple such as (X, y), or a share such as 0.2")
+        return prepare(*eval_set)
+
+    def _train(
+        self,
+        rows: _native.Rows,
+        evaluation: _native.Rows | float | None,
+        callback: Callback,
+        **replaced: Any,
+    ) -> _native.Training:
+        """`replaced` stands in for some of the constructor's arguments."""
+        arguments = self.get_params(deep=False) | replaced
+        arguments["objective"] = self.objective or self._DEFAULT_OBJECTIVE
+        threads = _settings.threads(arguments.pop("n_jobs"))
+        display = Display(arguments.pop("verbose"), callback)
+        settings = _settings.to_json(arguments)
+        listener = display if display.is_needed else None
+        try:
+            return _native.train(rows, settings, evaluation, threads, listener, display.interval)
+        finally:
+            display.close()
+
+    def _keep(self, training: _native.Training, rows: _native.Rows) -> None:
+        self._adopt(training.model, rows.names, rows.shape[1])
+        self._training = training
+        self._summary, summary = training.summary()
+        self.summary_: dict[str, Any] = json.loads(summary)
+
+    def _adopt(self, model: _native.Model, names: list[str], width: int) -> None:
+        """Become fitted, with a model whose inputs are among columns of these names, if any."""
+        vars(self).pop("feature_names_in_", None)
+        if any(name != str(at) for at, name in enumerate(names)):
+            self.feature_names_in_ = np.array(names, dtype=object)
+            position = {name.strip(): at for at, name in enumerate(names)}
+            position |= {name: at for at, name in enumerate(names)}
+            self._positions = [position[name] for name in model.features]
+        else:
+            self._positions = [int(name) for name in model.features]
+        self._model = model
+        self.n_features_in_ = width
+        self.n_estimators_ = model.rounds
+        is_direct = model.width == width and not any(model.categories) and not any(model.dates)
+        self._direct_width = width if is_direct else -1
+
+    # Scoring.
+
+    def _fitted_model(self) -> _native.Model:
+        if not self.__sklearn_is_fitted__():
+            raise NotFittedError(f"This {type(self).__name__} is not fitted yet; call fit first.")
+        return self._model
+
+    def _inputs(self, X: Any) -> Any:
+        """The rows in a form whose columns the model matches as they were matched in `fit`."""
+        model = self._fitted_model()
+        is_sparse = _data.is_sparse(X)
+        if _data.has_names(X):
+            if "feature_names_in_" in vars(self) or len(getattr(X, "shape", ())) != 2:
+                return X
+        elif not is_sparse:
+            X = _data.as_matrix(X)
+        if X.shape[-1] != self.n_features_in_:
+            raise ValueError(
+                f"X has {X.shape[-1]} features, but {type(self).__name__} is expecting "
+                f"{self.n_features_in_} features as input."
+            )
+        if self._direct_width >= 0 or (is_sparse and model.width == self.n_features_in_):
+            return X
+        if is_sparse:
+            return X.tocsr()[:, self._positions]
+        # By name, so that categories are matched by value and columns that were left out may stay.
+        columns = zip(model.features, self._positions, strict=True)
+        return {name: _data.column_at(X, at) for name, at in columns}
+
+    def _score(self, X: Any, output: "_native._Output", offset: Any = None) -> NDArray[Any]:
+        if type(X) is not np.ndarray or X.ndim != 2 or X.shape[1] != self._direct_width:
+            X = self._inputs(X)
+        threads = None if self.n_jobs is None else _settings.threads(self.n_jobs)
+        return self._model.score(X, output, threads, None, None, offset)
+
+    def apply(self, X: Any) -> NDArray[np.uint32]:
+        """The leaf that each row reaches in each tree."""
+        return self._score(X, "leaves")
+
+    def explain(self, X: Any, *, offset: ArrayLike | None = None) -> Any:
+        """Exact SHAP values: how far each feature moves each row's margin.
+
+        Returns
+        -------
+        shap.Explanation, or boskage.Explanation where shap is not installed
+            `values` is rows by features, and by outputs if there are several. With `base_values`
+            a row's sum is its margin: the log-odds for a classifier. Only the columns that the
+            model has are explained, and `feature_names` lists them.
+        """
+        rows = self._inputs(X)
+        values = self._model.score(rows, "shap", _settings.threads(self.n_jobs), None, None, offset)
+        return _explanation.explain(self._model, rows, *self._by_output(values))
+
+    def _by_output(self, margins: NDArray[Any]) -> tuple[NDArray[Any], list[str]]:
+        """Margins, or their parts, with the second axis in the user's order; and its names."""
+        return margins, self._model.output_names
+
+    # The model.
+
+    @property
+    def feature_importances_(self) -> NDArray[np.float64]:
+        gains = [gain for _, gain, _ in self._fitted_model().importance()]
+        shares = np.zeros(self.n_features_in_)
+        shares[self._positions] = gains
+        return shares / (sum(gains) or 1.0)
+
+    def summary(self) -> str:
+        """What was read and chosen, and how the model scored on held-out rows."""
+        model = self._fitted_model()
+        facts = f"{model.rounds} rounds of {model.objective} on {len(model.features)} features\n"
+        return str(vars(self).get("_summary", facts))
+
+    def report(self, path: str | PathLike[str] | None = None) -> "Report":
+        """One page of charts on how well the model does and what it relies on.
+
+        It is written to `path` if there is one, and a notebook shows the result. The charts are
+        drawn from a sample of the training rows, which neither a pickle nor a model file holds.
+        """
+        self._fitted_model()
+        if self._training is None:
+            raise ValueError("a report needs the rows of the fit; make it before saving the model")
+        return Report(self._training.report(path, _settings.threads(self.n_jobs)))
+
+    def save_model(self, path: str | PathLike[str]) -> None:
+        """Write a file that `boskage.load` and the command read.
+
+        A name that ends in .json or .ubj gives XGBoost's format, and any other, such as .bsk, ours.
+        """
+        self._fitted_model().save(path)
+
+    def to_xgboost(self) -> Any:
+        """The model as a `Booster` of the xgboost package, which must be installed."""
+        exported = bytearray(self._fitted_model().to_bytes("ubj"))
+        return importlib.import_module("xgboost").Booster(model_file=exported)
+
+    def _repr_mimebundle_(self, **options: Any) -> Mapping[str, str]:
+        """A notebook shows a fitted estimator's summary."""
+        if not self.__sklearn_is_fitted__():
+            return dict(super()._repr_mimebundle_(**options))
+        return {"text/plain": f"{self!r}\n{self.summary()}", "text/html": self._repr_html_()}
+
+    def _repr_html_(self) -> str:
+        summary = self.summary() if self.__sklearn_is_fitted__() else ""
+        return f"<pre><b>{html.escape(repr(self))}</b>\n{html.escape(summary)}</pre>"
+
+
+class Report(str):
+    """A page of HTML, which a notebook shows in a frame of its own."""
+
+    def __repr__(self) -> str:
+        return f"<Boskage report of {len(self) // 1000} kB>"
+
+    def _repr_html_(self) -> str:
+        style = "width: 100%; height: 48em; border: 0"
+        return f'<iframe sandbox srcdoc="{html.escape(self)}" style="{style}"></iframe>'

@@ -1,0 +1,48 @@
+"""A fitted estimator from a model file."""
+
+import re
+from os import PathLike
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from boskage import _native
+from boskage._classifier import BoskageClassifier
+from boskage._ranker import BoskageRanker
+from boskage._regressor import BoskageRegressor
+
+
+def load(path: str | PathLike[str]) -> BoskageClassifier | BoskageRegressor | BoskageRanker:
+    """Read a model file of Boskage, XGBoost (JSON or UBJSON) or LightGBM (text).
+
+    The estimator's kind follows from the model's objective. A file holds classes by their names, so
+    they come back as whole numbers or truth values if they all spell one, and otherwise as text.
+    """
+    model = _native.Model.load(path)
+    estimator: BoskageClassifier | BoskageRegressor | BoskageRanker
+    if model.classes is not None:
+        labels = _labels(model.classes)
+        estimator = BoskageClassifier()
+        estimator._set_classes(np.sort(labels), np.argsort(labels).tolist())
+    elif model.objective.startswith("binary:"):
+        estimator = BoskageClassifier()
+        estimator._set_classes(np.array([0, 1]), None)
+    elif model.objective.startswith("rank:"):
+        estimator = BoskageRanker(objective=model.objective)
+    else:
+        estimator = BoskageRegressor(objective=model.objective)
+    if all(re.fullmatch("[0-9]{1,10}", name) for name in model.features):
+        # An array's columns keep their numbers when training leaves some of them out.
+        estimator._adopt(model, [], max(model.width, *(int(name) + 1 for name in model.features)))
+    else:
+        estimator._adopt(model, model.features, model.width)
+    return estimator
+
+
+def _labels(names: list[str]) -> NDArray[Any]:
+    if all(re.fullmatch("0|-?[1-9][0-9]*", name) for name in names):
+        return np.array([int(name) for name in names])
+    if set(names) == {"false", "true"}:
+        return np.array([name == "true" for name in names])
+    return np.array(names, dtype=object)

@@ -1,0 +1,75 @@
+"""An estimator's arguments as the JSON that `src/settings.rs` reads."""
+
+import json
+import math
+import numbers
+import os
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import numpy as np
+
+from boskage import _native
+
+# Arguments that are neither parameters of the trees nor named in a constructor.
+_OPTIONS = {"absent", "date_format", "day_first", "decimal", "not_missing", "numeric", "positive", "split"}
+_LISTS_OF_COLUMNS = {"categorical", "drop", "numeric"}
+_LISTS_OF_TEXT = {"missing", "not_missing"}
+_CORES = os.cpu_count() or 1
+
+
+def check_name(name: str) -> None:
+    """Raise a ValueError that suggests the nearest, unless this is an option or a parameter."""
+    if name not in _OPTIONS:
+        _native.check_parameter(name)
+
+
+def to_json(arguments: Mapping[str, Any]) -> str:
+    """The arguments that are set. Those that Python itself acts on must have been taken out."""
+    given = {name: value for name, value in arguments.items() if value is not None}
+    for name in given.keys() & _LISTS_OF_COLUMNS:
+        given[name] = _listed(given[name])
+    for name in given.keys() & _LISTS_OF_TEXT:
+        given[name] = [str(marker) for marker in _listed(given[name]) if marker == marker]
+    if "positive" in given:
+        given["positive"] = str(given["positive"])
+    if isinstance(given.get("eval_metric"), list | tuple):
+        given["eval_metric"] = ",".join(_plain("eval_metric", given["eval_metric"]))
+    if isinstance(given.get("random_state"), np.random.RandomState | np.random.Generator):
+        given["random_state"] = int.from_bytes(given["random_state"].bytes(4), "little")
+    return json.dumps({name: _plain(name, value) for name, value in given.items()})
+
+
+def threads(n_jobs: Any) -> int | None:
+    """The number of threads, or None for the default. As in joblib, -2 is all cores but one."""
+    if n_jobs is None:
+        return None
+    if not isinstance(n_jobs, numbers.Integral):
+        raise TypeError(f"n_jobs should be a whole number or None, not {n_jobs!r}")
+    count = int(n_jobs)
+    if count in (0, -1):
+        return None
+    return min(count, _CORES) if count > 0 else max(1, _CORES + 1 + count)
+
+def _listed(value: Any) -> list[Any]:
+    return list(value) if isinstance(value, Iterable) and not isinstance(value, str) else [value]
+
+
+def _plain(name: str, value: Any) -> Any:
+    """The value in JSON's types. A dict is written as monotone constraints are."""
+    if isinstance(value, np.generic):
+        value = value.item()
+    if isinstance(value, float) and not math.isfinite(value):
+        return str(value)
+    if isinstance(value, str | int | float):
+        return value
+    if isinstance(value, Mapping):
+        return ",".join(f"{_quoted(column)}:{sign}" for column, sign in value.items())
+    if isinstance(value, Iterable):
+        return [_plain(name, item) for item in value]
+    advice = "; boskage.xgboost takes functions" if callable(value) else ""
+    raise TypeError(f"{name} should be text, a number or a list, not {value!r}{advice}")
+
+
+def _quoted(column: object) -> str:
+    return '"' + column.replace('"', '""') + '"' if isinstance(column, str) else str(column)

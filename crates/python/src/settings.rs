@@ -1,0 +1,111 @@
+//! An estimator's arguments, which Python sends as JSON, as the options of training.
+
+use boskage_pipeline::gbdt::ParamInfo;
+use boskage_pipeline::gbdt::task::Scheme;
+use boskage_pipeline::{Absent, DateOrder, Decimal, Params, ReadOptions, TrainOptions};
+use pyo3::exceptions::PyValueError;
+use pyo3::prelude::*;
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
+use serde_json::{Map, Value};
+
+use crate::error::OrRaise;
+
+/// Raises the error that tells the nearest name, unless there is a parameter of this one.
+#[pyfunction]
+pub fn check_parameter(name: &str) -> PyResult<()> {
+    ParamInfo::find(name).map(drop).or_raise()
+}
+
+/// The options, without the roles. `names` are the columns', by which positions are resolved.
+pub fn options(json: &str, names: &[String]) -> PyResult<TrainOptions> {
+    let mut given = Given(serde_json::from_str(json).map_err(refusal)?);
+    let named = |column: ColumnRef| column.name(names);
+    let mut columns = |name| -> PyResult<Vec<String>> {
+        let columns = given.take::<Vec<ColumnRef>>(name, "a list of names or positions")?;
+        Ok(columns.into_iter().flatten().map(named).collect())
+    };
+    let drop = columns("drop")?;
+    let categorical = columns("categorical")?;
+    let numeric = columns("numeric")?;
+
+    let schemes = [
+        ("random", Scheme::Random),
+        ("stratified", Scheme::Stratified),
+        ("group", Scheme::ByGroup),
+        ("time", Scheme::ByTime),
+    ];
+    let order =
+        |is_day_first| if is_day_first { DateOrder::DayFirst } else { DateOrder::MonthFirst };
+    Ok(TrainOptions {
+        drop,
+        categorical,
+        positive: given.take("positive", "a class")?,
+        time: given.take("time", "a column's name or position")?.map(named),
+        absent: given.choose("absent", &[("zero", Absent::Zero), ("missing", Absent::Missing)])?,
+        split: given.choose("split", &schemes)?,
+        rounds: given.take("n_estimators", "a whole number from 0")?,
+        early_stopping: given
+            .take::<std::num::NonZeroUsize>("early_stopping_rounds", "a whole number from 1")?
+            .map(usize::from),
+        reading: ReadOptions {
+            numeric,
+            missing: given.take("missing", "a list of values")?.unwrap_or_default(),
+            not_missing: given.take("not_missing", "a list of words")?.unwrap_or_default(),
+            decimal: given.choose("decimal", &[(".", Decimal::Point), (",", Decimal::Comma)])?,
+            date_order: given.take("day_first", "True or False")?.map(order),
+            date_format: given.take("date_format", "text such as \"%d-%m-%y\"")?,
+            ..ReadOptions::default()
+        },
+        keep_sample: true,
+        params: Params::deserialize(Value::Object(given.0)).map_err(refusal)?,
+        ..TrainOptions::default()
+    })
+}
+
+fn refusal(error: serde_json::Error) -> PyErr {
+    PyValueError::new_err(error.to_string())
+}
+
+/// The arguments that have not been taken yet.
+struct Given(Map<String, Value>);
+
+impl Given {
+    fn take<T: DeserializeOwned>(&mut self, name: &str, expected: &str) -> PyResult<Option<T>> {
+        let read =
+            |value: Value| T::deserialize(&value).map_err(|_| bad_value(name, &value, expected));
+        self.0.remove(name).map(read).transpose()
+    }
+
+    fn choose<T: Copy>(&mut self, name: &str, choices: &[(&str, T)]) -> PyResult<Option<T>> {
+        let Some(value) = self.0.remove(name) else { return Ok(None) };
+        let chosen =
+            choices.iter().find(|(word, _)| value == *word).map(|&(_, choice)| Some(choice));
+        let words = Vec::from_iter(choices.iter().map(|(word, _)| format!("{word:?}")));
+        chosen.ok_or_else(|| bad_value(name, &value, &words.join(" or ")))
+    }
+}
+
+fn bad_value(name: &str, value: &Value, expected: &str) -> PyErr {
+    PyValueError::new_err(format!("{name} cannot be {value}: expected {expected}"))
+}
+
+#[derive(Deserialize)]
+#[serde(untagged)]
+enum ColumnRef {
+    Name(String),
+    Number(usize),
+}
+
+impl ColumnRef {
+    /// A number is the column that is named so, as in a frame without a header, or else a position.
+    fn name(self, names: &[String]) -> String {
+        match self {
+            Self::Name(name) => name,
+            Self::Number(at) if at >= names.len() || names.contains(&at.to_string()) => {
+                at.to_string()
+            }
+            Self::Number(at) => names[at].clone(),
+        }
+    }
+}

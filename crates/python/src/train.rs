@@ -1,0 +1,209 @@
+//! Training for the estimators, which goes through the same library as the command's.
+
+use std::path::PathBuf;
+use std::sync::Mutex;
+use std::time::{Duration, Instant};
+
+use boskage_pipeline::gbdt::task::{Progress, Stage};
+use boskage_pipeline::{
+    ColumnSource, Context, Data, Note, RoleOptions, ScoreOptions, Scoring, TrainOptions, Training,
+    ValidData, outputs,
+};
+use boskage_report::{Report, Summary};
+use boskage_tensor_core::{Table, atomic};
+use pyo3::exceptions::PyValueError;
+use pyo3::prelude::*;
+
+use crate::data::{Frame, Input};
+use crate::error::{OrRaise, spell};
+use crate::job::{self, Job};
+use crate::model::PyModel;
+use crate::{device, settings};
+
+/// Features, and the values that stand beside them.
+#[pyclass(name = "Rows", module = "boskage._native", frozen)]
+pub struct PyRows {
+    features: Input,
+    /// Each with its role and the name of its column.
+    beside: Mutex<Vec<(String, String, Input)>>,
+}
+
+#[pymethods]
+impl PyRows {
+    #[new]
+    fn new(features: &Bound<'_, PyAny>) -> PyResult<Self> {
+        Ok(Self { features: Input::new(features, None)?, beside: Mutex::default() })
+    }
+
+    /// Gives the rows their `label`, `weight`, `offset` or `group`, under a name for messages.
+    fn attach(&self, role: String, name: String, values: &Bound<'_, PyAny>) -> PyResult<()> {
+        let values = Input::per_row(values, &name)?;
+        let (rows, found) = (self.features.rows(), values.rows());
+        if found != rows {
+            return Err(PyValueError::new_err(format!(
+                "X has {rows} rows, but {name} has {found}"
+            )));
+        }
+        job::lock(&self.beside).push((role, name, values));
+        Ok(())
+    }
+
+    #[getter]
+    fn shape(&self) -> (usize, usize) {
+        (self.features.rows(), self.features.columns())
+    }
+
+    /// The names of a frame's columns; none for a matrix.
+    #[getter]
+    fn names(&self) -> Vec<String> {
+        if let Input::Frame(frame) = &self.features { frame.names().to_vec() } else { Vec::new() }
+    }
+}
+
+impl PyRows {
+    fn data(&self, table: impl FnOnce(&Frame) -> PyResult<Table>) -> PyResult<Data> {
+        Ok(match &self.features {
+            Input::Array(array) => Data::Array(array.clone()),
+            Input::Frame(frame) => table(frame)?.into(),
+            Input::Sparse(matrix) => matrix.to_csr()?.into(),
+        })
+    }
+
+    fn roles(&self) -> PyResult<RoleOptions> {
+        let mut roles = RoleOptions::default();
+        for (role, name, values) in job::lock(&self.beside).iter() {
+            let source = ColumnSource::Values(values.to_table(name)?.into());
+            match role.as_str() {
+                "weight" => roles.weight = Some(source),
+                "offset" => roles.offset = Some(source),
+                "group" => roles.group = Some(source),
+                _ => roles.label.push(source),
+            }
+        }
+        Ok(roles)
+    }
+}
+
+/// Rows to validate on, or the share of the training rows to hold out.
+#[derive(FromPyObject)]
+pub enum Evaluation {
+    Rows(Py<PyRows>),
+    Share(f64),
+}
+
+/// Trains a model. `listener` hears of a round once `interval` seconds have passed since the last.
+#[pyfunction]
+pub fn train(
+    py: Python<'_>,
+    rows: &PyRows,
+    settings: &str,
+    evaluation: Option<Evaluation>,
+    threads: Option<usize>,
+    listener: Option<Py<PyAny>>,
+    interval: f64,
+) -> PyResult<PyTraining> {
+    let options = settings::options(settings, &rows.names())?;
+    let listener = listener.map(|callable| Listener {
+        callable,
+        interval: Duration::from_secs_f64(interval),
+        last_call: Mutex::new(Instant::now()),
+    });
+    job::run(py, threads, |job| {
+        let card = device::open(&options.params, job)?;
+        let tell = |note: Note| job.warn(note.worded(&spell));
+        let show = |progress: Progress<'_>| listener.iter().for_each(|own| own.hear(progress, job));
+        let context =
+            Context::new().on_note(&tell).on_progress(&show).cancelled_by(job.cancel_flag());
+        let context =
+            card.as_deref().into_iter().fold(context, |context, card| context.on(card, card));
+
+        let mut options = TrainOptions { roles: rows.roles()?, ..options };
+        let valid = match &evaluation {
+            None => None,
+            Some(Evaluation::Share(share)) => Some(ValidData::Share(*share)),
+            Some(Evaluation::Rows(valid)) => Some(ValidData::Rows {
+                data: valid.get().data(|frame| frame.for_validation(&options))?,
+                roles: valid.get().roles()?.into(),
+            }),
+        };
+        options.valid = valid;
+        let data = rows.data(|frame| frame.for_training(&mut options, &tell))?;
+        let training = boskage_pipeline::train(data, &options, &context).or_raise()?;
+        training.warnings().into_iter().for_each(tell);
+        Ok(PyTraining(training))
+    })
+}
+
+/// The value of one metric on labelled rows.
+#[pyfunction]
+pub fn evaluate(
+    py: Python<'_>,
+    model: &PyModel,
+    rows: &PyRows,
+    metric: &str,
+    threads: Option<usize>,
+) -> PyResult<f64> {
+    job::run(py, threads, |job| {
+        let roles = RoleOptions { unweighted: true, ..rows.roles()? };
+        let options = ScoreOptions { roles, ..ScoreOptions::default() };
+        let context = Context::new().cancelled_by(job.cancel_flag());
+        let data = rows.data(|frame| frame.for_model(&model.0))?;
+        let scoring = Scoring::new(&model.0, data, &options, &context).or_raise()?;
+        Ok(scoring.evaluate(&[metric]).or_raise()?.0[0].1)
+    })
+}
+
+struct Listener {
+    callable: Py<PyAny>,
+    interval: Duration,
+    last_call: Mutex<Instant>,
+}
+
+impl Listener {
+    fn hear(&self, progress: Progress<'_>, job: &Job) {
+        let mut last_call = job::lock(&self.last_call);
+        if last_call.elapsed() < self.interval {
+            return;
+        }
+        *last_call = Instant::now();
+        let stage = if progress.stage == Stage::Choosing { "choosing" } else { "training" };
+        let curves = progress.round.history.iter();
+        let scores =
+            Vec::from_iter(curves.filter_map(|own| Some((&own.metric, own.values.last()?))));
+        let round = progress.round.index + 1;
+        job.call(|py| self.callable.call1(py, (stage, round, progress.rounds, scores)).map(drop));
+    }
+}
+
+/// A model, and what its training found.
+#[pyclass(name = "Training", module = "boskage._native", frozen)]
+pub struct PyTraining(Training);
+
+#[pymethods]
+impl PyTraining {
+    #[getter]
+    fn model(&self) -> PyModel {
+        PyModel(self.0.model().clone())
+    }
+
+    /// The summary as text and as JSON.
+    fn summary(&self) -> (String, String) {
+        let summary = Summary::new(&self.0);
+        (summary.text(), summary.json())
+    }
+
+    /// The page of charts. It is also written to `path`, if there is one.
+    fn report(
+        &self,
+        py: Python<'_>,
+        path: Option<PathBuf>,
+        threads: Option<usize>,
+    ) -> PyResult<String> {
+        job::run(py, threads, |_| {
+            path.iter().try_for_each(|path| outputs::check(path, [])).or_raise()?;
+            let page = boskage_report::html(&self.0, &spell).or_raise()?;
+            path.iter().try_for_each(|path| atomic::write(path, page.as_bytes())).or_raise()?;
+            Ok(page)
+        })
+    }
+}
