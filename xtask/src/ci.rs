@@ -12,7 +12,7 @@ use crate::{layers, packages};
 
 type Step = fn(&Workspace) -> Result<()>;
 
-const STEPS: [(&str, Step); 11] = [
+const STEPS: [(&str, Step); 12] = [
     ("format", |workspace| workspace.cargo("fmt --all --check").run()),
     ("layers", layers::check),
     ("metadata", packages::metadata),
@@ -28,6 +28,7 @@ const STEPS: [(&str, Step); 11] = [
         workspace.cargo(&all("test", "--no-fail-fast -- --include-ignored")).run()
     }),
     ("examples", packages::examples),
+    ("pytest", pytest),
 ];
 
 fn all(subcommand: &str, rest: &str) -> String {
@@ -62,11 +63,32 @@ pub fn run(workspace: &Workspace, chosen: &[String]) -> Result<()> {
     Ok(())
 }
 
-/// Lints all Python, and checks the types of all but the scripts that tests run.
+fn interpreter() -> Result<OsString> {
+    std::env::var_os("BOSKAGE_PYTHON").context(
+        "set BOSKAGE_PYTHON to a Python with the packages of crates/python/tests/requirements.txt",
+    )
+}
+
+/// Lints all Python, and checks the types of all but the tests and the scripts that they run.
 fn python(workspace: &Workspace) -> Result<()> {
-    let python: OsString = std::env::var_os("BOSKAGE_PYTHON")
-        .context("set BOSKAGE_PYTHON to a Python with the packages of benches/requirements.txt")?;
+    let python = interpreter()?;
     workspace.command(&python, "-m ruff check .").run()?;
     workspace.command(&python, "-m ruff format --check .").run()?;
-    workspace.command(&python, "-m mypy benches").run()
+    workspace.command(&python, "-m mypy benches crates/python/python").run()
+}
+
+/// Builds the wheel without optimisation, installs it in a folder of its own, and tests that.
+fn pytest(workspace: &Workspace) -> Result<()> {
+    let python = interpreter()?;
+    let folder = workspace.target.join("pytest");
+    if folder.exists() {
+        std::fs::remove_dir_all(&folder)?;
+    }
+    let (wheels, installed) = (folder.join("wheels"), folder.join("installed"));
+    let build = "-m maturin build --locked --profile dev --auditwheel skip \
+        --manifest-path crates/python/Cargo.toml --out";
+    workspace.command(&python, build).arg(&wheels).run()?;
+    let install = "-m pip install --quiet --no-index --no-deps boskage --find-links";
+    workspace.command(&python, install).arg(&wheels).arg("--target").arg(&installed).run()?;
+    workspace.command(&python, "-m pytest --quiet crates/python").env("PYTHONPATH", installed).run()
 }

@@ -15,9 +15,12 @@ def frame():
             "age": np.where(rng.random(rows) < 0.1, np.nan, rng.normal(40, 12, rows)),
             "visits": rng.integers(0, 9, rows),
             "city": rng.choice(np.array(["Oslo", "Lima", "Pune", None]), rows),
-            "plan": pd.Categorical(rng.choice(["gold", "basic"], rows), ["gold", "basic", "unused"]),
+            "plan": pd.Categorical(
+                rng.choice(["gold", "basic"], rows), ["gold", "basic", "unused"]
+            ),
             "member": rng.random(rows) < 0.5,
-            "joined": pd.Timestamp("2024-01-01") + pd.to_timedelta(rng.integers(0, 9000, rows), "h"),
+            "joined": pd.Timestamp("2024-01-01")
+            + pd.to_timedelta(rng.integers(0, 9000, rows), "h"),
             "stay": pd.to_timedelta(rng.integers(0, 600, rows), "s"),
         }
     )

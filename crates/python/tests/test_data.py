@@ -36,7 +36,10 @@ MATRICES = {
     "list": np.ndarray.tolist,
     "frame": pd.DataFrame,
     **{kind: lambda X, kind=kind: X.astype(kind) for kind in ["f2", "f8", "i1", "i8", "O"]},
-    **{kind: getattr(sparse, kind) for kind in ["csr_matrix", "csc_array", "coo_array", "lil_array"]},
+    **{
+        kind: getattr(sparse, kind)
+        for kind in ["csr_matrix", "csc_array", "coo_array", "lil_array"]
+    },
 }
 
 
@@ -177,7 +180,8 @@ import sys
 sys.modules["pyarrow"] = None
 import pandas as pd
 from boskage import BoskageClassifier
-frame = pd.DataFrame({"word": ["up", "down"] * 20, "day": pd.date_range("2020", periods=40, tz="CET")})
+days = pd.date_range("2020", periods=40, tz="CET")
+frame = pd.DataFrame({"word": ["up", "down"] * 20, "day": days})
 print(*BoskageClassifier(n_estimators=9).fit(frame, frame.word.str.upper()).predict(frame)[:2])
 """
     assert python("-c", script) == "UP DOWN\n"

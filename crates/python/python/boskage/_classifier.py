@@ -68,7 +68,9 @@ class BoskageClassifier(ClassifierMixin, Estimator):  # type: ignore[misc]
         rows = self._rows(X, y)
         labels = _Labels(y)
         if len(labels.classes) < 2:
-            raise ValueError(f"y has one class, {labels.names[0]!r}; a classifier needs two or more")
+            raise ValueError(
+                f"y has one class, {labels.names[0]!r}; a classifier needs two or more"
+            )
         name = _targets.name_of(y)
         rows.attach("label", name, labels.column())
         by_class = self._class_weights(labels)
@@ -135,7 +137,8 @@ class BoskageClassifier(ClassifierMixin, Estimator):  # type: ignore[misc]
             numbers = (self._score(X, "probabilities", offset) > 0.5).astype(np.intp)
         else:
             numbers = self._score(X, "classes", offset).ravel()
-        return self._classes_by_number.take(numbers)
+        labels: NDArray[Any] = self._classes_by_number.take(numbers)
+        return labels
 
     def predict_proba(self, X: Any, *, offset: ArrayLike | None = None) -> NDArray[np.float64]:
         """The probabilities, with a column for each of `classes_` or for each of several labels."""

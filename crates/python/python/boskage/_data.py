@@ -21,7 +21,7 @@ from collections.abc import Mapping
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
-from numpy.typing import DTypeLike, NDArray
+from numpy.typing import NDArray
 
 Description: TypeAlias = tuple[str, Any]
 Column: TypeAlias = list[Any] | Description
@@ -216,7 +216,7 @@ def _float_type(array: NDArray[Any]) -> type[np.floating[Any]]:
 def _matrix(array: NDArray[Any], names: list[str]) -> Description:
     if _is_mixed(array):
         return "columns", (names, len(array), lambda at: _numpy_column(array[:, at], names[at]))
-    array = np.require(array, _float_type(array), "AE")
+    array = np.require(array, _float_type(array), ["A"])
     is_viewable = all(stride >= 0 and stride % array.itemsize == 0 for stride in array.strides)
     return "array", array if is_viewable else array.copy()
 
@@ -318,8 +318,8 @@ def _numpy_column(values: NDArray[Any], name: str) -> Column:
     return objects
 
 
-def _vector(values: Any, dtype: DTypeLike) -> NDArray[Any]:
-    return np.require(values, dtype, "CAE")
+def _vector(values: Any, dtype: type[np.generic]) -> NDArray[Any]:
+    return np.require(np.asarray(values), dtype, ["C", "A"])
 
 
 def _days(moments: NDArray[Any]) -> NDArray[Any]:

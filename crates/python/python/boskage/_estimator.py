@@ -129,7 +129,7 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         self.random_state = random_state
         self.verbose = verbose
         self._other_parameters = tuple(parameters)
-        vars(self).update(parameters)
+        self.__dict__.update(parameters)
 
     # scikit-learn's protocols.
 
@@ -137,7 +137,9 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
     def _get_param_names(cls) -> list[str]:
         """The named arguments of this constructor, and of those that it passes the rest on to."""
         names: set[str] = set()
-        for constructor in (vars(own)["__init__"] for own in cls.__mro__ if "__init__" in vars(own)):
+        for constructor in (
+            vars(own)["__init__"] for own in cls.__mro__ if "__init__" in vars(own)
+        ):
             arguments = list(inspect.signature(constructor).parameters.values())[1:]
             names.update(own.name for own in arguments if own.kind != own.VAR_KEYWORD)
             passes_on = any(own.kind == own.VAR_KEYWORD for own in arguments)
@@ -157,7 +159,7 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         for name in added:
             _settings.check_name(name)
         self._other_parameters += tuple(added)
-        vars(self).update(params)
+        self.__dict__.update(params)
         return self
 
     def __repr__(self) -> str:
@@ -257,7 +259,7 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
 
     def _adopt(self, model: _native.Model, names: list[str], width: int) -> None:
         """Become fitted, with a model whose inputs are among columns of these names, if any."""
-        vars(self).pop("feature_names_in_", None)
+        self.__dict__.pop("feature_names_in_", None)
         if any(name != str(at) for at, name in enumerate(names)):
             self.feature_names_in_ = np.array(names, dtype=object)
             position = {name.strip(): at for at, name in enumerate(names)}

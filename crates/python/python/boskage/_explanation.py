@@ -52,7 +52,7 @@ def _numbers(model: _native.Model, rows: Any) -> NDArray[Any]:
     columns = model.read(rows)
     if columns is not None:
         return columns.T
-    matrix = rows.tocsr() if _data.is_sparse(rows) else np.asarray(rows)
+    matrix: Any = rows.tocsr() if _data.is_sparse(rows) else np.asarray(rows)
     if len(model.features) < model.width:
         matrix = matrix[:, [int(name) for name in model.features]]
     return np.asarray(matrix.toarray() if _data.is_sparse(matrix) else matrix)

@@ -64,4 +64,6 @@ class Display:
 def _is_watched() -> bool:
     """Whether standard error is a terminal or a notebook's cell."""
     stream = sys.stderr
-    return stream is not None and (type(stream).__module__.startswith("ipykernel") or stream.isatty())
+    return stream is not None and (
+        type(stream).__module__.startswith("ipykernel") or stream.isatty()
+    )

@@ -11,7 +11,7 @@ from boskage._warnings import warn
 
 
 class BoskageRanker(Estimator):
-    __doc__ = f"""Gradient-boosted trees that order each query's rows, and choose their own settings.
+    __doc__ = f"""Gradient-boosted trees that rank a query's rows, and choose their own settings.
 
     The objective is "rank:ndcg" unless another is given.
     {PARAMETERS}"""

@@ -12,7 +12,16 @@ import numpy as np
 from boskage import _native
 
 # Arguments that are neither parameters of the trees nor named in a constructor.
-_OPTIONS = {"absent", "date_format", "day_first", "decimal", "not_missing", "numeric", "positive", "split"}
+_OPTIONS = {
+    "absent",
+    "date_format",
+    "day_first",
+    "decimal",
+    "not_missing",
+    "numeric",
+    "positive",
+    "split",
+}
 _LISTS_OF_COLUMNS = {"categorical", "drop", "numeric"}
 _LISTS_OF_TEXT = {"missing", "not_missing"}
 _CORES = os.cpu_count() or 1
@@ -50,6 +59,7 @@ def threads(n_jobs: Any) -> int | None:
     if count in (0, -1):
         return None
     return min(count, _CORES) if count > 0 else max(1, _CORES + 1 + count)
+
 
 def _listed(value: Any) -> list[Any]:
     return list(value) if isinstance(value, Iterable) and not isinstance(value, str) else [value]
