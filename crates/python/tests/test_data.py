@@ -150,6 +150,8 @@ def test_odd_arrow_columns_are_learnt_from():
         day=pl.col("n").cast(pl.Date),
         size=pl.col("n").cast(pl.String).cast(pl.Enum(["2", "1", "0"])),
         inner=pl.struct("n"),
+        huge=pl.col("n").cast(pl.Int128),
+        boxed=pl.Series([(n,) for n in y], dtype=pl.Object),
     )
     for name in frame.columns[1:]:
         columns = frame.select("nothing", name)

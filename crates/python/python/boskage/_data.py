@@ -60,7 +60,7 @@ def rows(data: Any, is_for_scoring: bool) -> Description:
     if isinstance(data, Mapping):
         return _mapping(data)
     if _is_arrow_table(data):
-        return "arrow", data
+        return _polars_frame(data) if _is_polars(data) else ("arrow", data)
     if _is_records(data):
         return _records(data)
     if _is_structured(data):
@@ -261,6 +261,20 @@ def _records(records: Any) -> Description:
     keys = list(dict.fromkeys(key for record in records for key in record))
     names = [str(key) for key in keys]
     return "columns", (names, len(records), lambda at: [row.get(keys[at]) for row in records])
+
+
+def _is_polars(data: object) -> bool:
+    polars = sys.modules.get("polars")
+    return polars is not None and isinstance(data, polars.DataFrame)
+
+
+def _polars_frame(frame: Any) -> Description:
+    """Three of polars' types do not travel as standard Arrow."""
+    polars, types = sys.modules["polars"], frame.dtypes
+    if polars.Object in types:
+        return _mapping(frame.to_dict(as_series=False))
+    casts = {polars.Null: polars.Float32, polars.Int128: polars.Decimal(38, 0)}
+    return "arrow", frame.cast(casts) if any(own in types for own in casts) else frame
 
 
 def _pandas_frame(frame: Any, is_for_scoring: bool) -> Description:
