@@ -134,8 +134,10 @@ impl PairSums {
             return self.add_weighted([p, y], [p, y], &mut buffer);
         };
         self.weight.add_slice(weights);
-        let (mut wp, mut wy) = (Vec::new(), Vec::new());
-        let (wp, wy) = (products(weights, p, &mut wp), products(weights, y, &mut wy));
+        let mut wp = Vec::new();
+        let mut wy = Vec::new();
+        let wp = products(weights, p, &mut wp);
+        let wy = products(weights, y, &mut wy);
         for (wp, wy) in wp.chunks(p.len()).zip(wy.chunks(p.len())) {
             self.add_weighted([wp, wy], [p, y], &mut buffer);
         }
@@ -192,7 +194,8 @@ fn product(left: &ExactSum, right: &ExactSum) -> ExactSum {
 
 /// Floats that add up to the sum exactly.
 fn expansion(sum: &ExactSum) -> Vec<f64> {
-    let (mut left, mut parts) = (sum.clone(), vec![sum.value()]);
+    let mut left = sum.clone();
+    let mut parts = vec![sum.value()];
     while let Some(&part) = parts.last().filter(|part| part.is_finite() && **part != 0.0) {
         left.add(-part);
         parts.push(left.value());
@@ -220,7 +223,10 @@ fn products<'a>(left: &[f64], right: &[f64], buffer: &'a mut Vec<f64>) -> &'a [f
 #[inline(always)]
 fn two_product(a: f64, b: f64) -> [f64; 2] {
     const SPLITTER: f64 = ((1 << 27) + 1) as f64;
-    let (a_high, b_high) = (a * SPLITTER - (a * SPLITTER - a), b * SPLITTER - (b * SPLITTER - b));
-    let (a_low, b_low, rounded) = (a - a_high, b - b_high, a * b);
+    let a_high = a * SPLITTER - (a * SPLITTER - a);
+    let b_high = b * SPLITTER - (b * SPLITTER - b);
+    let a_low = a - a_high;
+    let b_low = b - b_high;
+    let rounded = a * b;
     [rounded, (((a_high * b_high - rounded) + a_high * b_low) + a_low * b_high) + a_low * b_low]
 }

@@ -127,7 +127,8 @@ fn spearman(rows: &[Row]) -> f64 {
 
 /// Replaces the first word by the bits of its rank, and swaps it with the second.
 fn rank_and_swap(rows: &[Row]) -> Vec<Row> {
-    let (mut rows, mut before) = (sorted(&[rows]), 0.0);
+    let mut rows = sorted(&[rows]);
+    let mut before = 0.0;
     for tied in rows.chunk_by_mut(|a, b| a[0] == b[0]) {
         let size: f64 = tied.iter().map(weight).sum();
         let rank: f64 = before + 0.5 * size;
@@ -146,7 +147,8 @@ fn cox(rows: &[Row]) -> f64 {
             [key_of(score_of(label).abs()), label, prediction, weight]
         })
         .collect();
-    let (mut at_risk, mut loss) = (0.0, WeightedMean::default());
+    let mut at_risk = 0.0;
+    let mut loss = WeightedMean::default();
     for tied in sorted(&[&by_time]).chunk_by(|a, b| a[0] == b[0]) {
         at_risk += tied.iter().map(|row| hazard(row[2]) * f64::from_bits(row[3])).sum::<f64>();
         for event in tied.iter().filter(|row| score_of(row[1]) > 0.0) {
@@ -165,7 +167,9 @@ fn ams(rows: &[Row], fraction: f64) -> f64 {
     let selected = (fraction * rows.len() as f64) as usize;
     let searches = selected == 0 || selected == rows.len();
     let mut room = if searches { rows.len() } else { selected };
-    let (mut signal, mut background, mut best) = (0.0, 0.0, f64::NAN);
+    let mut signal = 0.0;
+    let mut background = 0.0;
+    let mut best = f64::NAN;
     for tied in sorted(&[rows]).chunk_by(|a, b| a[0] == b[0]) {
         // Rows that tie across the cut share what room is left.
         let taken = room.min(tied.len());

@@ -224,8 +224,9 @@ fn exponential_gain(grade: f64) -> f64 {
 }
 
 fn pr_auc(ranked: &[(u64, f64)]) -> f64 {
-    let (mut integral, mut rows, mut relevant) =
-        (Integral::new(Shape::PrecisionInterpolated), 0, 0);
+    let mut integral = Integral::new(Shape::PrecisionInterpolated);
+    let mut rows = 0;
+    let mut relevant = 0;
     for tied in ranked.chunk_by(|a, b| a.0 == b.0) {
         rows += tied.len();
         relevant += tied.iter().filter(|row| row.1 > 0.0).count();
@@ -249,7 +250,8 @@ fn concordance(ranked: &[(u64, f64)]) -> f64 {
         nodes.map(|at| tree[at]).sum()
     };
     // Pairs in order less pairs out of order; those with tied scores are neither.
-    let (mut balance, mut ahead) = (0, 0);
+    let mut balance = 0;
+    let mut ahead = 0;
     for tied in ranked.chunk_by(|a, b| a.0 == b.0) {
         for level in tied.iter().map(level) {
             balance += better_than(&tree, level) - (ahead - better_than(&tree, level + 1));

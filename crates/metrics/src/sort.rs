@@ -44,7 +44,8 @@ pub(crate) fn sorted<const N: usize>(parts: &[&[[u64; N]]]) -> Vec<[u64; N]> {
     let (least, range_bits) = extent(parts);
     let digit = Digit { least, shift: range_bits.saturating_sub(DIGIT_BITS), bits: DIGIT_BITS };
     let ends = digit.distribute(parts, &mut all);
-    let (mut rest, mut start) = (&mut all[..], 0);
+    let mut rest = &mut all[..];
+    let mut start = 0;
     let sizes = ends.into_iter().map(|end| end - std::mem::replace(&mut start, end));
     let buckets: Vec<_> = sizes.filter_map(|size| rest.split_off_mut(..size)).collect();
     buckets.into_par_iter().for_each_init(Vec::new, sort_in_cache);
@@ -58,7 +59,8 @@ fn sort_in_cache<const N: usize>(buffer: &mut Vec<[u64; N]>, records: &mut [[u64
     }
     let ((least, range_bits), size_bits) = (extent(&[records]), records.len().ilog2());
     let wanted = range_bits.min(size_bits + SPARE_BITS);
-    let (passes, lowest) = (wanted.div_ceil(size_bits.min(DIGIT_BITS)), range_bits - wanted);
+    let passes = wanted.div_ceil(size_bits.min(DIGIT_BITS));
+    let lowest = range_bits - wanted;
     buffer.resize(records.len(), [0; N]);
     let (mut from, mut to) = (&mut *records, &mut buffer[..]);
     for pass in 0..passes {
@@ -86,7 +88,8 @@ fn extent<const N: usize>(parts: &[&[[u64; N]]]) -> (u64, u32) {
     let (least, greatest) = vectorised(
         #[inline(always)]
         || {
-            let (mut least, mut greatest) = (u64::MAX, 0);
+            let mut least = u64::MAX;
+            let mut greatest = 0;
             for part in parts {
                 for record in *part {
                     (least, greatest) = (least.min(record[0]), greatest.max(record[0]));

@@ -3,6 +3,7 @@
 
 use std::path::{Path, PathBuf};
 
+use boskage_datasets::table::TableReader;
 use boskage_gbdt_core::model::Format;
 use boskage_tensor_core::atomic::{self, AtomicFile};
 
@@ -22,7 +23,12 @@ pub fn check<'p>(target: &Path, inputs: impl IntoIterator<Item = &'p PathBuf>) -
         true => Path::new("/dev/stdin"),
         false => input.as_path(),
     };
-    let harms = |input: &Path| is_same_file(input, target);
+    let harms = |input: &Path| match input.is_dir() && target.exists() {
+        true => TableReader::new()
+            .open([input])
+            .is_ok_and(|folder| folder.paths().any(|file| is_same_file(file, target))),
+        false => is_same_file(input, target),
+    };
     if is_standard_stream(target) {
         return refusal("this cannot go to standard output; name a file to write".to_owned());
     } else if target.is_dir() || target.to_string_lossy().ends_with(std::path::is_separator) {
@@ -117,12 +123,6 @@ pub fn is_same_file(a: &Path, b: &Path) -> bool {
 /// Whether a name ends in this extension, in any letter case.
 pub fn has_extension(path: &Path, extension: &str) -> bool {
     path.extension().is_some_and(|found| found.eq_ignore_ascii_case(extension))
-}
-
-/// Whether a file, which need not exist yet, lies in a folder at any depth.
-pub(crate) fn is_inside(file: &Path, folder: &Path) -> bool {
-    let paths = resolved(file).zip(folder.canonicalize().ok());
-    folder.is_dir() && paths.is_some_and(|(file, folder)| file.starts_with(folder))
 }
 
 /// The one name of a file that need not exist yet.

@@ -95,7 +95,8 @@ impl Summary {
     /// What was read and how it was trained on, each line under its heading.
     pub(crate) fn facts(&self) -> Vec<(&'static str, String)> {
         let mut lines = overview_lines(&self.overview);
-        let (rounds, rows) = (count(self.rounds, "round"), count(self.trained_rows, "row"));
+        let rounds = count(self.rounds, "round");
+        let rows = count(self.trained_rows, "row");
         let Choices { learning_rate, max_leaves, ids, unhelpful, by_statistics, crosses, .. } =
             &self.choices;
         let crosses = Vec::from_iter(crosses.iter().map(|pair| pair.join(" × ")));
@@ -121,7 +122,8 @@ impl Summary {
         if let Some(Validation { rows, folds, split, scores, baseline, retrained, .. }) =
             &self.validation
         {
-            let (scores, rows) = (figures::scores(scores), count(*rows, "held-out row"));
+            let scores = figures::scores(scores);
+            let rows = count(*rows, "held-out row");
             let rows = if *folds > 1 { format!("{rows} in {folds} folds") } else { rows };
             // The other schemes follow from what the user asked for.
             let unasked =
@@ -129,7 +131,8 @@ impl Summary {
             let rows = unasked.map_or(rows.clone(), |split| format!("{rows}, split {split}"));
             let when = if *retrained { ", before retraining on all" } else { "" };
             lines.push(("Validation", format!("{scores} ({rows}{when})")));
-            let (baseline, of) = (figures::scores(baseline), self.overview.baseline);
+            let baseline = figures::scores(baseline);
+            let of = self.overview.baseline;
             lines.push(("Baseline", format!("{baseline} ({of}, on the same rows)")));
         }
         let top =

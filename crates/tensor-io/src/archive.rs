@@ -13,7 +13,7 @@ use zip::result::ZipError;
 use zip::write::SimpleFileOptions;
 use zip::{CompressionMethod, ZipArchive, ZipWriter};
 
-use crate::source::Source;
+use crate::source::InputBytes;
 use crate::{Access, Compression, Error, Result};
 
 /// Deflate spends at least 2 bits on its longest match, of 258 bytes.
@@ -40,7 +40,7 @@ pub(crate) struct Packed {
 }
 
 /// Lists the files of an archive, less folders and the resource forks that macOS adds.
-pub(crate) fn members(source: &Source) -> Result<Vec<Member>> {
+pub(crate) fn members(source: &InputBytes) -> Result<Vec<Member>> {
     let file_len = source.bytes().len();
     let unreadable = |error| {
         Error::damaged(format_args!(
@@ -65,8 +65,8 @@ pub(crate) fn members(source: &Source) -> Result<Vec<Member>> {
         }
         let size = |bytes: u64| usize::try_from(bytes).unwrap_or(usize::MAX);
         let start = file.data_start().map_or(usize::MAX, size);
-        let (range, len) =
-            (start..start.saturating_add(size(file.compressed_size())), size(file.size()));
+        let range = start..start.saturating_add(size(file.compressed_size()));
+        let len = size(file.size());
         if range.end > file_len {
             return Err(Error::cut_short(range.end, file_len).in_entry(&name));
         }
@@ -83,13 +83,13 @@ pub(crate) fn members(source: &Source) -> Result<Vec<Member>> {
 
 impl Packed {
     /// Streams the unpacked bytes.
-    pub fn reader<'a>(&self, source: &'a Source) -> Box<dyn Read + 'a> {
+    pub fn reader<'a>(&self, source: &'a InputBytes) -> Box<dyn Read + 'a> {
         let section = source.section(self.range.clone());
         if self.is_deflated { Box::new(DeflateDecoder::new(section)) } else { Box::new(section) }
     }
 
     /// A range of the unpacked bytes. The checksum is compared unless they are left mapped.
-    pub fn get(&self, source: &Source, range: Range<usize>, access: Access) -> Result<Bytes> {
+    pub fn get(&self, source: &InputBytes, range: Range<usize>, access: Access) -> Result<Bytes> {
         if !self.is_deflated {
             let start = self.range.start;
             let bytes = source.get(start + range.start..start + range.end, access)?;
@@ -112,7 +112,7 @@ impl Packed {
     }
 
     /// Compares the checksum of a member that [`get`](Self::get) would leave mapped.
-    pub fn verify_stored(&self, source: &Source) -> Result<()> {
+    pub fn verify_stored(&self, source: &InputBytes) -> Result<()> {
         if self.is_deflated { Ok(()) } else { self.compare(&[&source.bytes()[self.range.clone()]]) }
     }
 

@@ -97,7 +97,9 @@ impl<'a> Conversion<'a> {
     }
 
     fn item(self, entry: &'a Entry) -> Result<Item<'a>> {
-        let (file, name, layout) = (self.file, entry.name(), entry.layout()?);
+        let file = self.file;
+        let name = entry.name();
+        let layout = entry.layout()?;
         let dtype = self.dtype.unwrap_or(layout.dtype());
         let shape = match layout.shape()[..] {
             [rows] if self.vectors_as_columns => Shape::new([rows, 1])?,

@@ -7,7 +7,7 @@ use boskage_tensor_core::tensor::Bytes;
 
 use crate::error::in_file;
 use crate::index::{Index, Region, Stored};
-use crate::source::Source;
+use crate::source::InputBytes;
 use crate::{Access, Entry, Error, ErrorKind, Format, Result, Tensor, Value, format};
 
 /// An npy, npz, torch or safetensors file. Opening it reads names and shapes, but no tensor.
@@ -15,7 +15,7 @@ use crate::{Access, Entry, Error, ErrorKind, Format, Result, Tensor, Value, form
 pub struct TensorFile {
     path: Option<PathBuf>,
     format: Format,
-    source: Source,
+    source: InputBytes,
     index: Index,
     positions: HashMap<String, usize>,
     expansion_limit: usize,
@@ -28,7 +28,7 @@ impl TensorFile {
     /// When it cannot be read, is of no known format, or is damaged.
     pub fn open(path: impl AsRef<Path>) -> Result<Self> {
         let path = path.as_ref();
-        in_file(path, || Self::new(Source::open(path)?, Some(path.to_owned())))
+        in_file(path, || Self::new(InputBytes::open(path)?, Some(path.to_owned())))
     }
 
     /// As [`open`](Self::open), for a file that is in memory.
@@ -39,7 +39,7 @@ impl TensorFile {
         Self::new(Bytes::new(bytes).into(), None)
     }
 
-    fn new(source: Source, path: Option<PathBuf>) -> Result<Self> {
+    fn new(source: InputBytes, path: Option<PathBuf>) -> Result<Self> {
         let (format, mut index) = format::recognise(&source)?;
         let mut positions = HashMap::with_capacity(index.entries.len());
         for (position, entry) in index.entries.iter_mut().enumerate() {

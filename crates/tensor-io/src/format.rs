@@ -5,7 +5,7 @@ use std::path::Path;
 use std::str::FromStr;
 
 use crate::index::Index;
-use crate::source::Source;
+use crate::source::InputBytes;
 use crate::{Error, Result, npy};
 
 /// A kind of tensor file.
@@ -76,7 +76,7 @@ impl FromStr for Format {
 }
 
 /// Tells the format from the first bytes, and lists the contents.
-pub(crate) fn recognise(source: &Source) -> Result<(Format, Index)> {
+pub(crate) fn recognise(source: &InputBytes) -> Result<(Format, Index)> {
     let format = match source.bytes()[..] {
         [0x93, b'N', b'U', b'M', ..] => Format::Npy,
         // Before the others, because the low bytes of its header length can be anything.
@@ -102,7 +102,7 @@ pub(crate) fn recognise(source: &Source) -> Result<(Format, Index)> {
 }
 
 #[cfg(any(feature = "npz", feature = "torch"))]
-fn recognise_zip(source: &Source) -> Result<(Format, Index)> {
+fn recognise_zip(source: &InputBytes) -> Result<(Format, Index)> {
     let members = crate::archive::members(source)?;
     let folder = members.iter().find_map(|member| {
         member.name.strip_suffix("/data.pkl").filter(|folder| !folder.contains('/'))
@@ -120,7 +120,7 @@ fn recognise_zip(source: &Source) -> Result<(Format, Index)> {
 }
 
 #[cfg(not(any(feature = "npz", feature = "torch")))]
-fn recognise_zip(_: &Source) -> Result<(Format, Index)> {
+fn recognise_zip(_: &InputBytes) -> Result<(Format, Index)> {
     Err(Error::unsupported("in this build, a zip archive", "turn on the npz or torch feature"))
 }
 

@@ -36,7 +36,8 @@ impl DenseMatrix {
     /// When it is neither a vector nor a matrix.
     pub fn shaped(tensor: &Tensor) -> Result<Tensor> {
         // No data bounds the other side of an empty matrix, yet its users allocate by that side.
-        let (what, limit) = ("the other side of an empty matrix", 1 << 20);
+        let what = "the other side of an empty matrix";
+        let limit = 1 << 20;
         if tensor.shape().elements() == 0 && tensor.shape().iter().any(|&side| side > limit) {
             return Err(ErrorKind::Limit { what, limit }.into());
         }

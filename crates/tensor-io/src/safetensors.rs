@@ -11,7 +11,7 @@ use safetensors::tensor::{Dtype, Metadata, TensorInfo};
 
 use crate::index::{Index, Refusal, Region, Stored};
 use crate::item::Item;
-use crate::source::Source;
+use crate::source::InputBytes;
 use crate::{
     AsTensor, ByteOrder, DType, Entry, Error, ErrorKind, Layout, Result, Shape, Value, replace_file,
 };
@@ -60,7 +60,8 @@ pub(crate) fn write_items(
     let infos = items.iter().map(|item| {
         let start = end;
         end = start.saturating_add(item.size());
-        let (dtype, shape) = (official(item.dtype), item.shape.to_vec());
+        let dtype = official(item.dtype);
+        let shape = item.shape.to_vec();
         (item.name.clone(), TensorInfo { dtype, shape, data_offsets: (start, end) })
     });
     let metadata = Some(metadata).filter(|metadata| !metadata.is_empty());
@@ -75,7 +76,7 @@ pub(crate) fn write_items(
     items.iter().try_for_each(|item| item.write_elements(writer))
 }
 
-pub(crate) fn index(source: &Source) -> Result<Index> {
+pub(crate) fn index(source: &InputBytes) -> Result<Index> {
     let bytes = &source.bytes()[..];
     let length = bytes.first_chunk().ok_or_else(|| Error::cut_short(HEADER_START, bytes.len()))?;
     let start = HEADER_START + check_header_len(u64::from_le_bytes(*length))?;
@@ -109,7 +110,8 @@ pub(crate) fn index(source: &Source) -> Result<Index> {
 }
 
 fn check_header_len(len: u64) -> Result<usize> {
-    let (what, limit) = ("the length of the safetensors header in bytes", MAX_HEADER_BYTES);
+    let what = "the length of the safetensors header in bytes";
+    let limit = MAX_HEADER_BYTES;
     if len <= limit as u64 {
         Ok(len as usize)
     } else {

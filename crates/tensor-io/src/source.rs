@@ -25,7 +25,7 @@ pub enum Access {
 }
 
 #[derive(Debug)]
-pub(crate) struct Source {
+pub(crate) struct InputBytes {
     bytes: Bytes,
     file: Option<File>,
     stamp: Option<Stamp>,
@@ -44,7 +44,7 @@ impl Stamp {
     }
 }
 
-impl Source {
+impl InputBytes {
     pub fn open(path: &Path) -> Result<Self> {
         let mut file = File::open(path)?;
         if !file.metadata()?.is_file() {
@@ -111,7 +111,7 @@ impl Source {
 }
 
 pub(crate) struct Section<'a> {
-    source: &'a Source,
+    source: &'a InputBytes,
     range: Range<usize>,
     at: usize,
 }
@@ -139,7 +139,7 @@ impl Seek for Section<'_> {
     }
 }
 
-impl From<Bytes> for Source {
+impl From<Bytes> for InputBytes {
     fn from(bytes: Bytes) -> Self {
         Self { bytes, file: None, stamp: None }
     }

@@ -30,7 +30,8 @@ impl Args {
         }
         if self.tree.is_empty() {
             let features = count(model.schema().len(), "feature");
-            let (objective, rounds) = (model.objective().name(), count(model.rounds(), "round"));
+            let objective = model.objective().name();
+            let rounds = count(model.rounds(), "round");
             writeln!(out, "{objective}, {features}, {rounds}, {}", count(trees, "tree"))?;
             let parts = model.parts();
             for (output, name) in model.output_names().iter().enumerate() {

@@ -57,7 +57,8 @@ struct Info {
 impl Info {
     fn run(self, out: &mut dyn Write) -> Result<()> {
         let file = TensorFile::open(&self.file)?;
-        let (mut tensors, mut refusals) = (Vec::new(), Vec::new());
+        let mut tensors = Vec::new();
+        let mut refusals = Vec::new();
         for entry in file.entries() {
             match entry.layout() {
                 Ok(layout) => tensors.push((entry.name(), layout)),
@@ -133,7 +134,8 @@ fn print_table(out: &mut dyn Write, file: &TensorFile, tensors: &[(&str, &Layout
     let mut rows = vec![["name", "type", "shape", "order", "bytes"].map(String::from)];
     rows.extend(tensors.iter().map(|(name, layout)| {
         let name = if name.is_empty() { "-" } else { name }.to_owned();
-        let (dtype, shape) = (layout.dtype().to_string(), layout.shape().to_string());
+        let dtype = layout.dtype().to_string();
+        let shape = layout.shape().to_string();
         [name, dtype, shape, order(layout).to_owned(), layout.size().to_string()]
     }));
     write!(out, "{}", figures::table(&rows, |column| column == 4))?;

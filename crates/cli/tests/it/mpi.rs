@@ -8,6 +8,8 @@ use crate::sandbox::Sandbox;
 fn mpirun(sandbox: &Sandbox, arguments: &str) -> Command {
     let word = |word| if word == "boskage" { env!("CARGO_BIN_EXE_boskage") } else { word };
     let mut command = Command::new("mpirun");
+    // The ranks talk through memory and the loopback interface only.
+    command.env("OMPI_MCA_oob_tcp_if_include", "127.0.0.1/8").env("OMPI_MCA_btl", "self,vader");
     command.args(["--allow-run-as-root", "--oversubscribe", "--timeout", "120"]);
     command.args(arguments.split_whitespace().map(word)).current_dir(sandbox.path("."));
     command.stdin(Stdio::null());

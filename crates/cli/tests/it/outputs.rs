@@ -99,6 +99,35 @@ fn a_replaced_file_keeps_its_owner_group_and_mode() {
     assert_eq!((access(), sandbox.read("out.csv").lines().count()), (before, 31));
 }
 
+#[cfg(target_os = "linux")]
+#[test]
+#[allow(unsafe_code)]
+fn a_replaced_file_keeps_its_access_control_list() {
+    use std::os::fd::AsRawFd;
+
+    const NAME: &std::ffi::CStr = c"system.posix_acl_access";
+    // A version, then a tag, permissions and an id for the owner, user 1234, group, mask and others.
+    let words = [2, 0x6_0001, !0, 0x4_0002, 1234, 0x0004, !0, 0x4_0010, !0, 0x0020, !0];
+    let list = Vec::from_iter(words.into_iter().flat_map(u32::to_le_bytes));
+    let sandbox = with_model(30);
+    let old = File::create(sandbox.path("out.csv")).unwrap();
+    // SAFETY: the name ends in a zero, and the call reads `list.len()` bytes.
+    if unsafe {
+        libc::fsetxattr(old.as_raw_fd(), NAME.as_ptr(), list.as_ptr().cast(), list.len(), 0)
+    } != 0
+    {
+        return eprintln!("this file system has no access control lists");
+    }
+    sandbox.ok("predict m.bsk x.npy -o out.csv");
+    let new = File::open(sandbox.path("out.csv")).unwrap();
+    let mut kept = vec![0_u8; list.len()];
+    // SAFETY: the name ends in a zero, and the call writes at most `kept.len()` bytes.
+    unsafe {
+        libc::fgetxattr(new.as_raw_fd(), NAME.as_ptr(), kept.as_mut_ptr().cast(), kept.len())
+    };
+    assert_eq!(kept, list);
+}
+
 #[test]
 fn a_file_holds_what_its_name_says() {
     let sandbox = with_model(30);

@@ -54,7 +54,8 @@ impl Task {
 
     pub(super) fn check(&self) -> Result<(), Error> {
         let Self { classes, threshold, .. } = *self;
-        let (labels, most) = (self.questions(), MAX_CLASSES);
+        let labels = self.questions();
+        let most = MAX_CLASSES;
         require((2..=most).contains(&classes), "the number of classes", classes, "from 2 to 2^24")?;
         require((1..=most).contains(&labels), "the number of labels", labels, "from 1 to 2^24")?;
         let finite = threshold.is_none_or(f64::is_finite);
@@ -67,7 +68,8 @@ impl Task {
     }
 
     fn domains(&self, width: Width) -> Result<Domains, Error> {
-        let (class, classes) = (Domain::classes(self.classes).or(self.ignored()), self.classes);
+        let class = Domain::classes(self.classes).or(self.ignored());
+        let classes = self.classes;
         match (self.threshold, self.labels) {
             (_, Some(labels)) => width.require(
                 width == Width { predictions: labels, labels },
@@ -119,9 +121,11 @@ impl Task {
         stride: usize,
         cells_of: impl Fn(u32, u32) -> [u32; N],
     ) -> Result<(), Error> {
-        let (predicted, ignored) = (self.decide(block, buffer)?, self.ignored());
+        let predicted = self.decide(block, buffer)?;
+        let ignored = self.ignored();
         cells.resize(N * predicted.len(), 0);
-        let (labels, found) = (block.labels, cells.as_chunks_mut::<N>().0);
+        let labels = block.labels;
+        let found = cells.as_chunks_mut::<N>().0;
         vectorised(
             #[inline(always)]
             move || {

@@ -120,16 +120,16 @@ impl Integral {
     /// Moves on to the point with these true and false positives.
     #[inline(always)]
     pub(crate) fn extend(&mut self, positives: f64, negatives: f64) {
-        let (more_positives, more_negatives) =
-            (positives - self.positives, negatives - self.negatives);
+        let more_positives = positives - self.positives;
+        let more_negatives = negatives - self.negatives;
         self.total += match self.shape {
             Shape::Roc => more_negatives * (positives + self.positives),
             Shape::PrecisionSteps => more_positives * positives / (positives + negatives),
             Shape::PrecisionInterpolated if more_positives == 0.0 => 0.0,
             Shape::PrecisionInterpolated => {
                 // Precision starts at the last point's and tends to that of the new rows alone.
-                let (before, more) =
-                    (self.positives + self.negatives, more_positives + more_negatives);
+                let before = self.positives + self.negatives;
+                let more = more_positives + more_negatives;
                 let limit = more_positives / more;
                 let growth = if before > 0.0 { ln_1p(more / before) } else { 0.0 };
                 limit * (more_positives + (self.positives - limit * before) * growth)

@@ -28,7 +28,8 @@ pub(super) struct Column {
 
 impl Column {
     fn add(&mut self, block: &Block<'_>, column: usize, scratch: &mut Vec<u64>) {
-        let (columns, rows) = (block.width.predictions, 0..block.rows.len());
+        let columns = block.width.predictions;
+        let rows = 0..block.rows.len();
         let key = |row: usize| key_of(block.predictions[row * columns + column]);
         let side = |row| is_positive(block, row, column);
         match block.weights {
@@ -116,8 +117,10 @@ fn merge_sides<const N: usize>(
     else {
         return;
     };
-    let (mut true_positives, mut false_positives) = (0.0, 0.0);
-    let (mut next_positive, mut next_negative) = (0, 0);
+    let mut true_positives = 0.0;
+    let mut false_positives = 0.0;
+    let mut next_positive = 0;
+    let mut next_negative = 0;
     // Which side comes next is a coin toss, so it is selected and not branched on.
     for _ in 0..positives.len() + negatives.len() {
         let (is_positive, record) =
@@ -133,7 +136,8 @@ fn merge_sides<const N: usize>(
             visit(score_of(tied), true_positives, false_positives);
             tied = record[0];
         }
-        let (weight, mask) = (weight_bits(&record), u64::from(is_positive).wrapping_neg());
+        let weight = weight_bits(&record);
+        let mask = u64::from(is_positive).wrapping_neg();
         true_positives += f64::from_bits(weight & mask);
         false_positives += f64::from_bits(weight & !mask);
         next_positive += usize::from(is_positive);

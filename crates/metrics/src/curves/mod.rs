@@ -119,7 +119,8 @@ impl Curves {
             Store::Exact(all) => return exact::walk(&all[columns], visit),
             Store::Binned(bins, tally) => (bins.count, tally),
         };
-        let (mut positives, mut negatives) = (0.0, 0.0);
+        let mut positives = 0.0;
+        let mut negatives = 0.0;
         for bin in (0..bins).rev() {
             let [more_negatives, more_positives]: [f64; 2] = [0, 1].map(|side| {
                 columns.clone().map(|column| tally.get(2 * (column * bins + bin) + side)).sum()

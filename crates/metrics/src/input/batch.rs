@@ -27,7 +27,8 @@ impl<'a> Batch<'a> {
     /// Either each prediction has its label, or a row holds a score for each class and its label
     /// is a class number from 0.
     pub fn new(predictions: impl Into<Values<'a>>, labels: impl Into<Values<'a>>) -> Self {
-        let (predictions, labels) = (predictions.into(), labels.into());
+        let predictions = predictions.into();
+        let labels = labels.into();
         Self { predictions, labels, weights: None, group_sizes: None }
     }
 
@@ -44,7 +45,8 @@ impl<'a> Batch<'a> {
     /// The rows, once their counts agree; `None` if there are none, whatever their columns.
     pub(crate) fn rows(&self) -> Result<Option<Rows<'_>>, Error> {
         let Self { predictions, labels, group_sizes, .. } = self;
-        let (count, group_sizes) = (predictions.rows, *group_sizes);
+        let count = predictions.rows;
+        let group_sizes = *group_sizes;
         if labels.rows != count {
             return Err(Error::Rows { predictions: count, labels: labels.rows });
         }

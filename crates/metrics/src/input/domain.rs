@@ -43,7 +43,8 @@ impl Scores {
             return buffer;
         }
         for logits in scores.chunks(width.predictions) {
-            let (start, greatest) = (buffer.len(), logits[argmax(logits)]);
+            let start = buffer.len();
+            let greatest = logits[argmax(logits)];
             buffer.extend(logits.iter().map(|logit| exp(logit - greatest)));
             let total: f64 = buffer[start..].iter().sum();
             buffer[start..].iter_mut().for_each(|share| *share /= total);
@@ -55,7 +56,8 @@ impl Scores {
 /// The position of the greatest score; the first, if several tie.
 #[inline(always)]
 pub(crate) fn argmax(scores: &[f64]) -> usize {
-    let (mut best, mut greatest) = (0, f64::NEG_INFINITY);
+    let mut best = 0;
+    let mut greatest = f64::NEG_INFINITY;
     for (class, &score) in scores.iter().enumerate() {
         (best, greatest) = if score > greatest { (class, score) } else { (best, greatest) };
     }

@@ -222,7 +222,8 @@ impl Terms<'_> {
             },
         );
         if width.labels > 1 {
-            let (rows, terms) = (labels.len() / width.labels, &mut *self.terms);
+            let rows = labels.len() / width.labels;
+            let terms = &mut *self.terms;
             for row in 0..rows {
                 let total: f64 = terms[row * width.labels..][..width.labels].iter().sum();
                 terms[row] = total / width.labels as f64;

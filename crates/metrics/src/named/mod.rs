@@ -180,7 +180,8 @@ impl<'a> Scored<'a> {
         predictions: ArrayView2<'p, f32>,
         labels: ArrayView2<'l, f32>,
     ) -> Self {
-        let (predictions, labels) = (predictions.reborrow(), labels.reborrow());
+        let predictions = predictions.reborrow();
+        let labels = labels.reborrow();
         Self { predictions, labels, weights: None, group_sizes: None }
     }
 

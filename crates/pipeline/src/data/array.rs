@@ -11,7 +11,7 @@ use boskage_tensor_io::{DenseMatrix, npy};
 use ndarray::{ArrayView1, ArrayView2, Axis, Ix2, s};
 use rayon::prelude::*;
 
-use super::Rows;
+use super::DataRows;
 use crate::Result;
 
 /// How many values of a file are read at a time.
@@ -35,11 +35,11 @@ pub fn is_wide(dtype: DType) -> bool {
 
 impl ArrayRule {
     /// A matrix as rows: an `f32` matrix where that loses nothing that matters, and else a table.
-    pub fn rows(&self, matrix: &Tensor) -> Result<Rows> {
+    pub fn rows(&self, matrix: &Tensor) -> Result<DataRows> {
         let columns = matrix.shape()[1];
-        let rounded = || Ok(Rows::of_array(DenseMatrix::new(matrix)?));
+        let rounded = || Ok(DataRows::of_array(DenseMatrix::new(matrix)?));
         if self.is_numbered {
-            return Ok(Rows::of_table(numbered_table(matrix)?));
+            return Ok(DataRows::of_table(numbered_table(matrix)?));
         } else if !is_wide(matrix.dtype()) {
             return rounded();
         }
@@ -58,7 +58,7 @@ impl ArrayRule {
         if self.role_columns.is_empty() && fields.iter().all(|of| of.coding == Coding::Plain) {
             return rounded();
         }
-        Ok(Rows::of_table(table(matrix.view(), &fields, &self.role_columns)?))
+        Ok(DataRows::of_table(table(matrix.view(), &fields, &self.role_columns)?))
     }
 
     /// The field of every column of an array that has the roles' columns among its features.
@@ -177,22 +177,22 @@ fn table(matrix: ArrayView2<'_, f64>, fields: &[Field], whole: &[usize]) -> Resu
         let column: ArrayView1<'_, f64> = matrix.column(at);
         let values = column.iter().map(known);
         match whole.contains(&at) || field.coding != Coding::Plain {
-            true => Values::Whole(values.collect()),
-            false => Values::Rounded(values.map(|value| value as f32).collect()),
+            true => ColumnValues::Whole(values.collect()),
+            false => ColumnValues::Rounded(values.map(|value| value as f32).collect()),
         }
     };
-    let columns: Vec<Values> = fields.par_iter().enumerate().map(one_column).collect();
+    let columns: Vec<ColumnValues> = fields.par_iter().enumerate().map(one_column).collect();
     let mut table = Table::builder();
     for (field, values) in fields.iter().cloned().zip(columns) {
         table = match values {
-            Values::Whole(values) => table.exact(field, values),
-            Values::Rounded(values) => table.field(field, values),
+            ColumnValues::Whole(values) => table.exact(field, values),
+            ColumnValues::Rounded(values) => table.field(field, values),
         };
     }
     Ok(table.build()?)
 }
 
-enum Values {
+enum ColumnValues {
     Whole(Vec<f64>),
     Rounded(Vec<f32>),
 }

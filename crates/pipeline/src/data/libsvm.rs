@@ -6,7 +6,7 @@ use boskage_gbdt_core::model::Origin;
 use boskage_tensor_core::{BatchSource, Csr, CsrView, MAX_LEVELS};
 
 use super::Opened;
-use super::opened::Source;
+use super::opened::DataSource;
 use crate::{Context, Note, Result};
 
 impl Opened {
@@ -18,7 +18,7 @@ impl Opened {
         given: Option<u32>,
         context: &Context<'_>,
     ) -> Result<u32> {
-        let Source::TableFiles(files) = &self.source else { return Ok(0) };
+        let DataSource::TableFiles(files) = &self.source else { return Ok(0) };
         let mut first = given.unwrap_or(0);
         let is_imported = model.parts().origin != Origin::Boskage;
         if given.is_none()

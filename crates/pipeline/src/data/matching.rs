@@ -7,7 +7,7 @@ use boskage_gbdt_core::{Model, Objective};
 use boskage_tensor_core::table::Names;
 use boskage_tensor_core::{Field, Kind, Schema};
 
-use super::opened::Source;
+use super::opened::DataSource;
 use super::{Opened, ReadOptions, RoleOptions, array, target_columns};
 use crate::setting::option;
 use crate::{Context, Error, ErrorKind, Note, Result};
@@ -26,8 +26,8 @@ impl Opened {
     pub fn scoring_model(&self, model: &Model, options: &ReadOptions) -> Result<Model> {
         let model = match (&self.source, self.array_shape()) {
             (_, Some((dtype, _))) => array::model_for(model, dtype).clone(),
-            (Source::Rows(None, _), _) => model.clone(),
-            (Source::TableFiles(files), _) if !files.is_sparse() => {
+            (DataSource::Rows(None, _), _) => model.clone(),
+            (DataSource::TableFiles(files), _) if !files.is_sparse() => {
                 return Ok(model.for_f64_input().clone());
             }
             // Sparse files are rounded as they are read.
@@ -206,7 +206,7 @@ impl Opened {
     /// stays whole, so that the model's error can list its columns.
     fn select_in_memory(&mut self, schema: &Schema, roles: &Roles) {
         let others = self.own(target_columns(roles).chain(&roles.time));
-        let Source::Rows(_, rows) = &mut self.source else { return };
+        let DataSource::Rows(_, rows) = &mut self.source else { return };
         let Some(table) = rows.table() else { return };
         let names = Names::new(table.schema().names());
         let found: Option<Vec<usize>> = names.find_all(schema.names()).into_iter().collect();

@@ -1,6 +1,6 @@
 //! Data of every kind behind one face: table files, LIBSVM, arrays and tables in memory.
 //!
-//! [`Data`] names the rows, [`Opened`] knows their columns, and [`Rows`] holds some or all of them.
+//! [`Data`] names the rows, [`Opened`] knows their columns, and [`DataRows`] holds some or all of them.
 //! [`Places`] turns a row's number back into a file and a line.
 
 mod array;
@@ -27,7 +27,7 @@ pub(crate) use places::Places;
 pub use reading::ReadOptions;
 pub(crate) use roles::target_columns;
 pub use roles::{ColumnSource, RoleOptions};
-pub(crate) use rows::Rows;
+pub(crate) use rows::DataRows;
 
 /// Rows to train on or to score. A path, a list of paths, a [`Table`], an array, a vector or a
 /// sparse matrix converts into it. Clones share their values.

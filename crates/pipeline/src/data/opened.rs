@@ -11,13 +11,13 @@ use boskage_tensor_io::{DenseMatrix, Format, TensorFile, npy};
 
 use super::array::{self, ArrayRule};
 use super::rows::renamed;
-use super::{Data, Places, ReadOptions, Rows, in_memory, is_array, libsvm};
+use super::{Data, DataRows, Places, ReadOptions, in_memory, is_array, libsvm};
 use crate::setting::option;
 use crate::{Context, Error, ErrorKind, Note, Result};
 
 /// Opened data, with any columns that were given apart from it.
 pub struct Opened {
-    pub(super) source: Source,
+    pub(super) source: DataSource,
     pub(super) attached: Vec<Attached>,
     /// How an array's columns are read.
     pub(super) array_rule: ArrayRule,
@@ -29,14 +29,14 @@ pub struct Opened {
     pub(super) first_index: u32,
 }
 
-pub(super) enum Source {
+pub(super) enum DataSource {
     TableFiles(Box<TableFiles>),
     /// An npy file, which can be read in parts.
     Npy(PathBuf, npy::Rows),
     /// A matrix in memory, and the file that it came from.
     Array(Option<PathBuf>, Tensor),
     /// A table or a sparse matrix in memory, and the file that it came from.
-    Rows(Option<PathBuf>, Rows),
+    Rows(Option<PathBuf>, DataRows),
 }
 
 /// Columns that came apart from the data, such as an array of labels.
@@ -45,13 +45,13 @@ pub(super) struct Attached {
     places: Places,
 }
 
-impl Source {
+impl DataSource {
     /// Array files are read and not mapped, so that saving one again cannot disturb the work.
     fn of_array_file(path: &Path) -> Result<Self> {
         let file = TensorFile::open(path)?;
         let origin = Some(path.to_owned());
         if file.sparse_format().is_some() {
-            return Ok(Self::Rows(origin, Rows::of_sparse(file.read_sparse()?.into())));
+            return Ok(Self::Rows(origin, DataRows::of_sparse(file.read_sparse()?.into())));
         } else if file.format() == Format::Npy && path.is_file() {
             return Ok(Self::Npy(path.to_owned(), npy::Rows::open(path)?));
         }
@@ -82,20 +82,20 @@ impl Opened {
     pub fn new(data: Data, reader: &TableReader) -> Result<Self> {
         let source = match data {
             Data::Files(paths) => match &paths[..] {
-                [path] if is_array(path) => Source::of_array_file(path)?,
+                [path] if is_array(path) => DataSource::of_array_file(path)?,
                 _ if paths.iter().any(is_array) => {
                     return Err(Error::new(ErrorKind::Data, "an array must be the only data file"));
                 }
-                _ => Source::TableFiles(reader.open(paths)?.into()),
+                _ => DataSource::TableFiles(reader.open(paths)?.into()),
             },
-            Data::Table(table) => Source::Rows(None, Rows::of_table(table)),
-            Data::Array(array) => Source::Array(None, DenseMatrix::shaped(&array)?),
-            Data::Sparse(matrix) => Source::Rows(None, Rows::of_sparse(matrix)),
+            Data::Table(table) => DataSource::Rows(None, DataRows::of_table(table)),
+            Data::Array(array) => DataSource::Array(None, DenseMatrix::shaped(&array)?),
+            Data::Sparse(matrix) => DataSource::Rows(None, DataRows::of_sparse(matrix)),
         };
         Ok(Self::of(source))
     }
 
-    fn of(source: Source) -> Self {
+    fn of(source: DataSource) -> Self {
         Self {
             source,
             attached: Vec::new(),
@@ -109,15 +109,15 @@ impl Opened {
     /// The type and the number of columns of a dense array.
     pub(super) fn array_shape(&self) -> Option<(DType, usize)> {
         match &self.source {
-            Source::Npy(_, file) => Some((file.dtype(), file.schema().len())),
-            Source::Array(_, matrix) => Some((matrix.dtype(), matrix.shape()[1])),
+            DataSource::Npy(_, file) => Some((file.dtype(), file.schema().len())),
+            DataSource::Array(_, matrix) => Some((matrix.dtype(), matrix.shape()[1])),
             _ => None,
         }
     }
 
     /// Gives a table in memory what these options give a file.
     pub fn reread(&mut self, options: &ReadOptions, categorical: &[String]) -> Result<()> {
-        if let Source::Rows(_, rows) = &mut self.source
+        if let DataSource::Rows(_, rows) = &mut self.source
             && let Some(table) = rows.table()
         {
             *rows = rows.with_table(in_memory::reread(table, options, categorical)?);
@@ -128,29 +128,31 @@ impl Opened {
     /// The names of a table's columns; arrays and LIBSVM files have none.
     pub fn header(&self) -> Option<Vec<String>> {
         match &self.source {
-            Source::TableFiles(files) if !files.is_sparse() => Some(files.names().to_vec()),
-            Source::Rows(_, rows) => Some(rows.table()?.schema().names().map(Into::into).collect()),
+            DataSource::TableFiles(files) if !files.is_sparse() => Some(files.names().to_vec()),
+            DataSource::Rows(_, rows) => {
+                Some(rows.table()?.schema().names().map(Into::into).collect())
+            }
             _ => None,
         }
     }
 
     /// Whether the table reader reads the rows, so that its options apply.
     pub fn has_reader(&self) -> bool {
-        matches!(self.source, Source::TableFiles(_))
+        matches!(self.source, DataSource::TableFiles(_))
     }
 
     pub fn is_libsvm(&self) -> bool {
-        matches!(&self.source, Source::TableFiles(files) if files.is_sparse())
+        matches!(&self.source, DataSource::TableFiles(files) if files.is_sparse())
     }
 
     /// Whether the columns are a file's, and have no names but `0`, `1` and so on.
     pub fn is_headerless(&self) -> bool {
-        matches!(&self.source, Source::TableFiles(files) if !files.is_sparse() && !files.has_header())
+        matches!(&self.source, DataSource::TableFiles(files) if !files.is_sparse() && !files.has_header())
     }
 
     /// Changes how table files are read. Other data has nothing to change.
     pub fn configure(&mut self, change: impl FnOnce(TableReader) -> TableReader) -> Result<()> {
-        if let Source::TableFiles(files) = &mut self.source {
+        if let DataSource::TableFiles(files) = &mut self.source {
             **files = files.with(change)?;
         }
         Ok(())
@@ -190,12 +192,12 @@ impl Opened {
 
     /// Attaches the weights that LightGBM keeps beside a file, if there are any, and returns their name.
     pub(super) fn attach_weight_files(&mut self, context: &Context<'_>) -> Result<Option<String>> {
-        let Source::TableFiles(files) = &self.source else { return Ok(None) };
+        let DataSource::TableFiles(files) = &self.source else { return Ok(None) };
         let Some(weights) = files.weight_files()? else { return Ok(None) };
         let file =
             Vec::from_iter(weights.paths().map(|path| path.display().to_string())).join(", ");
         context.note(Note::WeightFile { file });
-        let weights = Self::of(Source::TableFiles(weights.into()));
+        let weights = Self::of(DataSource::TableFiles(weights.into()));
         Ok(self.attach_opened("weight", weights, false, context)?.pop())
     }
 
@@ -240,16 +242,16 @@ impl Opened {
     }
 
     /// Every row at once.
-    pub fn whole(self, context: &Context<'_>) -> Result<(Rows, Places)> {
+    pub fn whole(self, context: &Context<'_>) -> Result<(DataRows, Places)> {
         let mut places = self.source.places();
         let rows = match &self.source {
-            Source::TableFiles(files) => {
+            DataSource::TableFiles(files) => {
                 let loaded = files.read()?;
                 context.note_reading(&loaded.notes);
                 places = Places::of_tables(loaded.origin);
-                Rows::of_reader(loaded.table, loaded.sparse, loaded.kept)
+                DataRows::of_reader(loaded.table, loaded.sparse, loaded.kept)
             }
-            Source::Rows(_, rows) => rows.clone(),
+            DataSource::Rows(_, rows) => rows.clone(),
             array => self.array_rows(&array.matrix()?.expect("the others are not arrays"))?,
         };
         let places = self.with_attached_places(places, rows.len())?;
@@ -261,22 +263,22 @@ impl Opened {
         self,
         most: usize,
         context: &Context<'_>,
-        mut visit: impl FnMut(&Rows, &Places) -> Result<()>,
+        mut visit: impl FnMut(&DataRows, &Places) -> Result<()>,
     ) -> Result<()> {
-        let mut visit = |rows: Rows, places: &Places| {
+        let mut visit = |rows: DataRows, places: &Places| {
             rows.windows(most).try_for_each(|rows| {
                 context.check_cancelled()?;
                 visit(&rows, places)
             })
         };
         match &self.source {
-            Source::Npy(_, file) => {
+            DataSource::Npy(_, file) => {
                 self.array_batches(file.rows(), |rows| Ok(file.tensor(rows)?), visit)
             }
-            Source::Array(_, all) => {
+            DataSource::Array(_, all) => {
                 self.array_batches(all.shape()[0], |rows| Ok(all.rows(rows)?), visit)
             }
-            Source::TableFiles(files) => {
+            DataSource::TableFiles(files) => {
                 let stream = files.stream()?;
                 context.note_reading(stream.notes());
                 let places = Places::of_tables(stream.origin().clone());
@@ -284,13 +286,15 @@ impl Opened {
                 let mut first = 0;
                 for chunk in stream.kept_batches(0..stream.rows()) {
                     let chunk = chunk?;
-                    let rows = Rows::of_reader(chunk.table, chunk.sparse, chunk.kept).at(first);
+                    let rows = DataRows::of_reader(chunk.table, chunk.sparse, chunk.kept).at(first);
                     first += rows.len();
                     visit(self.complete(rows)?, &places)?;
                 }
                 Ok(())
             }
-            Source::Rows(..) => self.whole(context).and_then(|(rows, places)| visit(rows, &places)),
+            DataSource::Rows(..) => {
+                self.whole(context).and_then(|(rows, places)| visit(rows, &places))
+            }
         }
     }
 
@@ -298,7 +302,7 @@ impl Opened {
         &self,
         rows: usize,
         read: impl Fn(Range<usize>) -> Result<Tensor>,
-        mut visit: impl FnMut(Rows, &Places) -> Result<()>,
+        mut visit: impl FnMut(DataRows, &Places) -> Result<()>,
     ) -> Result<()> {
         const MOST_BYTES: usize = 32 << 20;
         const MOST_ROWS: usize = 1 << 18;
@@ -312,12 +316,12 @@ impl Opened {
         Ok(())
     }
 
-    fn array_rows(&self, matrix: &Tensor) -> Result<Rows> {
+    fn array_rows(&self, matrix: &Tensor) -> Result<DataRows> {
         self.array_rule.rows(matrix).map_err(|error| self.source.places().in_file(error))
     }
 
     /// The rows under the model's names, with their share of the attached columns.
-    pub(super) fn complete(&self, mut rows: Rows) -> Result<Rows> {
+    pub(super) fn complete(&self, mut rows: DataRows) -> Result<DataRows> {
         if let Some(table) = rows.table().filter(|_| !self.dropped.is_empty()) {
             rows = rows.with_table(table.without(&self.dropped)?);
         }

@@ -16,7 +16,7 @@ use crate::Result;
 
 /// Features, and the columns that stand beside them. Clones and windows share their values.
 #[derive(Clone)]
-pub struct Rows {
+pub struct DataRows {
     features: Storage,
     /// Our rows of a matrix and of `kept`. Tables are sliced instead.
     window: Range<usize>,
@@ -37,7 +37,7 @@ enum Storage {
     Streamed(Box<Streamed>),
 }
 
-impl Rows {
+impl DataRows {
     fn of(rows: usize, features: Storage) -> Self {
         Self { features, window: 0..rows, beside: Table::default(), kept: [].into(), first: 0 }
     }

@@ -8,12 +8,12 @@ use boskage_tensor_core::{BatchSource, Table};
 use boskage_tensor_io::npy;
 
 use super::array::is_wide;
-use super::opened::Source;
-use super::{Opened, Places, Rows, target_columns};
+use super::opened::DataSource;
+use super::{DataRows, Opened, Places, target_columns};
 use crate::setting::option;
 use crate::{Context, Error, ErrorKind, Result};
 
-struct Stream {
+struct StreamedFiles {
     rows: Streamed,
     places: Places,
     notes: Vec<boskage_datasets::table::Note>,
@@ -27,7 +27,7 @@ impl Opened {
         roles: &Roles,
         limit: Option<(usize, &MemoryLimit)>,
         context: &Context<'_>,
-    ) -> Result<(Rows, Places)> {
+    ) -> Result<(DataRows, Places)> {
         let is_shared = context.collective().ranks() > 1;
         let bytes = limit.map(|(bytes, _)| bytes);
         match bytes {
@@ -35,7 +35,7 @@ impl Opened {
             None if is_shared || self.is_huge_array() => {}
             None => return self.whole(context),
         }
-        let Some(Stream { rows, places, notes }) = self.stream(bytes)? else {
+        let Some(StreamedFiles { rows, places, notes }) = self.stream(bytes)? else {
             let name = (!self.has_reader()).then(|| {
                 self.source.places().file().unwrap_or_else(|| "data in memory".to_owned())
             });
@@ -52,14 +52,15 @@ impl Opened {
             Some((_, limit)) if is_shared => limit.spool(rows.holding(&held)?)?,
             Some((_, limit)) => limit.spool(rows)?.holding(&held)?,
         };
-        Ok((self.complete(Rows::of_stream(rows))?, places))
+        Ok((self.complete(DataRows::of_stream(rows))?, places))
     }
 
     /// Every row at once, to score by group. Files are streamed if each group's rows are together.
-    pub fn for_groups(self, roles: &Roles, context: &Context<'_>) -> Result<(Rows, Places)> {
+    pub fn for_groups(self, roles: &Roles, context: &Context<'_>) -> Result<(DataRows, Places)> {
         let streams = self.has_reader() || self.is_huge_array();
         let stream = if streams { self.stream(None)? } else { None };
-        let (Some(Stream { rows, places, notes }), Some(group)) = (stream, &roles.group) else {
+        let (Some(StreamedFiles { rows, places, notes }), Some(group)) = (stream, &roles.group)
+        else {
             return self.whole(context);
         };
         let rows = rows.clone().holding(&self.role_columns(&rows, roles))?;
@@ -71,11 +72,11 @@ impl Opened {
             return self.whole(context);
         }
         context.note_reading(&notes);
-        Ok((self.complete(Rows::of_stream(rows))?, places))
+        Ok((self.complete(DataRows::of_stream(rows))?, places))
     }
 
     /// The rows as a stream, if they are in files that allow it.
-    fn stream(&self, memory_limit: Option<usize>) -> Result<Option<Stream>> {
+    fn stream(&self, memory_limit: Option<usize>) -> Result<Option<StreamedFiles>> {
         /// The share of a memory limit that the samples of an array's columns may take.
         const SAMPLING_SHARE: usize = 8;
         const SAMPLING_BYTES: usize = 256 << 20;
@@ -86,27 +87,27 @@ impl Opened {
         let mut places = self.source.places();
         let mut notes = Vec::new();
         let rows = match &self.source {
-            Source::TableFiles(files) => {
+            DataSource::TableFiles(files) => {
                 let stream = files.stream()?;
                 notes = stream.notes().to_vec();
                 places = Places::of_tables(stream.origin().clone());
                 Streamed::new(stream)?
             }
-            Source::Npy(_, file) if is_wide(file.dtype()) => {
+            DataSource::Npy(_, file) if is_wide(file.dtype()) => {
                 let budget = memory_limit.map_or(SAMPLING_BYTES, |limit| limit / SAMPLING_SHARE);
                 Streamed::new(self.array_rule.stream(file.clone(), budget)?)?
             }
-            Source::Npy(_, file) => Streamed::new(file.clone())?,
+            DataSource::Npy(_, file) => Streamed::new(file.clone())?,
             _ => return Ok(None),
         };
         let places = self.with_attached_places(places, rows.rows())?;
-        Ok(Some(Stream { rows, places, notes }))
+        Ok(Some(StreamedFiles { rows, places, notes }))
     }
 
     /// Whether the data is an npy file that would take over half of the memory that is free.
     fn is_huge_array(&self) -> bool {
         let size = |file: &npy::Rows| file.rows() * file.schema().len() * file.dtype().size();
-        let Source::Npy(_, file) = &self.source else { return false };
+        let DataSource::Npy(_, file) = &self.source else { return false };
         free_memory().is_some_and(|free| size(file) > free / 2)
     }
 

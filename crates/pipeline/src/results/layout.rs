@@ -7,14 +7,14 @@ use boskage_tensor_core::{DType, Levels};
 use super::Output;
 
 /// What a row of results holds.
-pub struct Layout {
+pub struct ResultLayout {
     pub(super) model: Model,
     output: Output,
     /// The classes, where the one that a row's numbers favour stands before them in CSV.
     pub(super) classes: Option<Levels>,
 }
 
-impl Layout {
+impl ResultLayout {
     pub fn new(model: &Model, output: Output) -> Self {
         let classes = model.classes().filter(|_| output == Output::Predictions);
         Self { model: model.clone(), output, classes }
@@ -49,7 +49,7 @@ impl Layout {
 
     /// Whether the results are of labels so far from zero that `f32` would blur them.
     pub fn is_wide(&self) -> bool {
-        matches!(self.output, Output::Predictions | Output::Margins)
+        self.output != Output::Leaves
             && self.model.parts().label_origins.iter().any(|&origin| origin != 0.0)
     }
 

@@ -6,8 +6,8 @@ mod writer;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
-pub(crate) use layout::Layout;
-pub(crate) use writer::{ResultWriter, Values};
+pub(crate) use layout::ResultLayout;
+pub(crate) use writer::{ResultValues, ResultWriter};
 
 use crate::outputs::{self, has_extension};
 use crate::setting::option;
@@ -50,7 +50,6 @@ impl Destination<'_> {
         const OTHERS: &str = "parquet pq arrow feather orc avro json jsonl ndjson tsv xls xlsx ods \
             html htm xml pkl h5 bsk ubj onnx gz zip zst bz2 xz";
         let is_other = OTHERS.split_whitespace().any(|end| has_extension(target, end));
-        let inputs = Vec::from_iter(inputs);
         if has_extension(target, "npy") {
             if !keep.is_empty() {
                 return Err(Error::advising(ErrorKind::Options, |spell| {
@@ -61,10 +60,6 @@ impl Destination<'_> {
         } else if is_other || data::is_array(target) {
             let name = target.display();
             let message = format!("cannot write {name}: results are CSV or .npy; name the file so");
-            return Err(Error::new(ErrorKind::Options, message));
-        } else if let Some(folder) = inputs.iter().find(|input| outputs::is_inside(target, input)) {
-            let (name, folder) = (target.display(), folder.display());
-            let message = format!("{name} would be read as data of {folder}; write it elsewhere");
             return Err(Error::new(ErrorKind::Options, message));
         }
         outputs::check(target, inputs)

@@ -10,20 +10,20 @@ use boskage_tensor_core::atomic::AtomicFile;
 use boskage_tensor_io::npy::Appender;
 use rayon::prelude::*;
 
-use super::{Destination, Layout};
-use crate::data::Rows;
+use super::{Destination, ResultLayout};
+use crate::data::DataRows;
 use crate::outputs::has_extension;
 use crate::{Error, Result};
 
 /// The results of some rows, row after row.
-pub enum Values {
+pub enum ResultValues {
     Single(Vec<f32>),
     Double(Vec<f64>),
 }
 
 /// Takes batches of results. A file appears on [`finish`](Self::finish).
 pub struct ResultWriter<'a> {
-    layout: Layout,
+    layout: ResultLayout,
     sink: Sink<'a>,
     has_header: bool,
 }
@@ -35,7 +35,7 @@ enum Sink<'a> {
 }
 
 impl<'a> ResultWriter<'a> {
-    pub fn new(layout: Layout, destination: Destination<'a>) -> Result<Self> {
+    pub fn new(layout: ResultLayout, destination: Destination<'a>) -> Result<Self> {
         let sink = match destination {
             Destination::File(path) if has_extension(path, "npy") => {
                 Sink::Array(Appender::create(path, layout.dtype(), &layout.shape())?.into())
@@ -47,7 +47,7 @@ impl<'a> ResultWriter<'a> {
     }
 
     /// Adds the results of these rows.
-    pub fn push(&mut self, rows: &Rows, values: Values) -> Result<()> {
+    pub fn push(&mut self, rows: &DataRows, values: ResultValues) -> Result<()> {
         /// Formatting numbers costs as much as scoring them, so threads take this many at a time.
         const VALUES_PER_TASK: usize = 1 << 14;
         let layout = &self.layout;
@@ -55,8 +55,8 @@ impl<'a> ResultWriter<'a> {
             Sink::Array(array) => {
                 let shape = [vec![rows.len()], layout.shape()].concat();
                 let batch = match values {
-                    Values::Single(values) => Tensor::from_vec(&shape, values)?,
-                    Values::Double(values) => Tensor::from_vec(&shape, values)?,
+                    ResultValues::Single(values) => Tensor::from_vec(&shape, values)?,
+                    ResultValues::Double(values) => Tensor::from_vec(&shape, values)?,
                 };
                 return Ok(array.append(batch.cast(layout.dtype())?)?);
             }
@@ -98,7 +98,7 @@ fn write_error(error: io::Error) -> Error {
 fn write_header<'k>(
     out: &mut dyn Write,
     kept: impl Iterator<Item = &'k str>,
-    layout: &Layout,
+    layout: &ResultLayout,
 ) -> io::Result<()> {
     let mut csv = CsvWriter::new(out);
     let header = layout.header();
@@ -112,9 +112,9 @@ fn write_header<'k>(
 }
 
 fn csv_rows(
-    layout: &Layout,
-    rows: &Rows,
-    values: &Values,
+    layout: &ResultLayout,
+    rows: &DataRows,
+    values: &ResultValues,
     range: Range<usize>,
 ) -> io::Result<Vec<u8>> {
     let mut csv = CsvWriter::new(Vec::new());
@@ -122,15 +122,21 @@ fn csv_rows(
     for row in range {
         rows.kept(row).try_for_each(|cell| csv.text(cell))?;
         match values {
-            Values::Single(all) => write_cells(&mut csv, layout, &all[row * width..][..width])?,
-            Values::Double(all) => write_wide_cells(&mut csv, &all[row * width..][..width])?,
+            ResultValues::Single(all) => {
+                write_cells(&mut csv, layout, &all[row * width..][..width])?
+            }
+            ResultValues::Double(all) => write_wide_cells(&mut csv, &all[row * width..][..width])?,
         }
         csv.end_row()?;
     }
     csv.finish()
 }
 
-fn write_cells(csv: &mut CsvWriter<Vec<u8>>, layout: &Layout, values: &[f32]) -> io::Result<()> {
+fn write_cells(
+    csv: &mut CsvWriter<Vec<u8>>,
+    layout: &ResultLayout,
+    values: &[f32],
+) -> io::Result<()> {
     if let Some(classes) = &layout.classes {
         // Cross-validation leaves some rows unscored.
         csv.text(if values[0].is_nan() { "" } else { &classes[layout.model.class_of(values)] })?;

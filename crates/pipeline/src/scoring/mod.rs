@@ -13,7 +13,7 @@ use boskage_gbdt_core::task::Roles;
 use boskage_gbdt_core::{Features, Model, ModelError};
 use ndarray::{ArrayView1, Axis};
 
-use crate::data::{Opened, Places, Rows, Unused};
+use crate::data::{DataRows, Opened, Places, Unused};
 use crate::setting::{option, option_with};
 use crate::{Context, Data, Error, ErrorKind, Note, ReadOptions, Result, RoleOptions};
 pub use importance::{FeatureImportance, importance};
@@ -125,7 +125,7 @@ impl<'a> Scoring<'a> {
         self,
         roles: &Roles,
         most: Option<usize>,
-        mut visit: impl FnMut(&Rows, &Places) -> Result<()>,
+        mut visit: impl FnMut(&DataRows, &Places) -> Result<()>,
     ) -> Result<()> {
         let Self { model, mut data, drop, keep, context, .. } = self;
         // XGBoost tells an unseen category from a missing one, so the model must see its name.
@@ -135,7 +135,7 @@ impl<'a> Scoring<'a> {
         let counts_unseen = model.schema().fields().iter().any(|field| field.kind.is_categorical())
             && (own_levels || !data.has_reader());
         let mut unseen = BTreeMap::<String, usize>::new();
-        let mut visit = |rows: &Rows, places: &Places| {
+        let mut visit = |rows: &DataRows, places: &Places| {
             visit(rows, places)?;
             let Some(table) = rows.table().filter(|_| counts_unseen) else { return Ok(()) };
             // With labels among its columns, a table may not match a nameless model.
@@ -164,7 +164,7 @@ impl<'a> Scoring<'a> {
         mut self,
         width: usize,
         score: impl Fn(Scorer<'_>, Features<'_>) -> Result<T, ModelError>,
-        mut take: impl FnMut(&Rows, T) -> Result<()>,
+        mut take: impl FnMut(&DataRows, T) -> Result<()>,
     ) -> Result<()> {
         let roles = self.offset_role()?;
         let model = self.model.clone();

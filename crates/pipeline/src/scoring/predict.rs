@@ -1,11 +1,11 @@
 //! Numbers for each row, as arrays or written as they are made.
 
 use boskage_gbdt_core::model::Scorer;
-use boskage_gbdt_core::{Features, ModelError};
+use boskage_gbdt_core::{Features, Model, ModelError};
 use ndarray::{Array, Array2, Array3, Array4, Axis, Dimension, IntoDimension, RemoveAxis};
 
 use super::Scoring;
-use crate::results::{Layout, ResultWriter, Values};
+use crate::results::{ResultLayout, ResultValues, ResultWriter};
 use crate::{Destination, Output, Result};
 
 impl Scoring<'_> {
@@ -36,7 +36,8 @@ impl Scoring<'_> {
         self.collect(shape, |scorer, rows| scorer.leaves(rows))
     }
 
-    /// SHAP values: rows by outputs by features, and then the bias as one more feature.
+    /// SHAP values: rows by outputs by features, and then the bias as one more feature. The bias of
+    /// labels that are far from zero is rounded here, and whole in [`write`](Self::write).
     ///
     /// # Errors
     /// As [`predictions`](Self::predictions), and when the model has no covers.
@@ -59,29 +60,46 @@ impl Scoring<'_> {
     ///
     /// # Errors
     /// As [`shap`](Self::shap), and when writing fails. A file is then as it was.
-    pub fn write(self, output: Output, destination: Destination<'_>) -> Result<()> {
-        let layout = Layout::new(&self.model, output);
+    pub fn write(mut self, output: Output, destination: Destination<'_>) -> Result<()> {
+        let layout = ResultLayout::new(&self.model, output);
         let width = layout.width();
         let is_wide = layout.is_wide();
+        let explains = matches!(output, Output::Shap | Output::Interactions);
+        let origins = if is_wide && explains { self.take_label_origins()? } else { Vec::new() };
         let keep = self.keep.clone();
         let mut writer = ResultWriter::new(layout, destination)?;
-        let score = |scorer: Scorer<'_>, rows: Features<'_>| -> Result<Values, ModelError> {
-            Ok(Values::Single(match output {
+        let score = |scorer: Scorer<'_>, rows: Features<'_>| -> Result<ResultValues, ModelError> {
+            let values = match output {
                 Output::Predictions if is_wide => {
-                    return Ok(Values::Double(flat(scorer.predict_f64(rows)?)));
+                    return Ok(ResultValues::Double(flat(scorer.predict_f64(rows)?)));
                 }
                 Output::Margins if is_wide => {
-                    return Ok(Values::Double(flat(scorer.margins_f64(rows)?)));
+                    return Ok(ResultValues::Double(flat(scorer.margins_f64(rows)?)));
                 }
                 Output::Predictions => flat(scorer.predict(rows)?),
                 Output::Margins => flat(scorer.margins(rows)?),
                 Output::Leaves => flat(scorer.leaves(rows)?.mapv(|leaf| leaf as f32)),
                 Output::Shap => flat(scorer.shap(rows)?),
                 Output::Interactions => flat(scorer.interactions(rows)?),
-            }))
+            };
+            Ok(if is_wide {
+                with_origins(&values, width, &origins)
+            } else {
+                ResultValues::Single(values)
+            })
         };
         self.score(width, score, |rows, values| writer.push(rows, values))?;
         writer.finish(&keep)
+    }
+
+    /// Takes the label origins out of the model, so that an `f32` bias keeps the digits beside them.
+    /// An offset stands in their place, and then there are none to add.
+    fn take_label_origins(&mut self) -> Result<Vec<f64>> {
+        let mut parts = self.model.parts().clone();
+        let origins = std::mem::take(&mut parts.label_origins);
+        let has_offset = self.roles.offset.is_some() || parts.columns.offset.is_some();
+        self.model = Model::new(parts)?;
+        Ok(if has_offset { Vec::new() } else { origins })
     }
 
     /// Joins the batches' results, starting from an array of this shape with no rows.
@@ -98,6 +116,16 @@ impl Scoring<'_> {
         })?;
         Ok(all)
     }
+}
+
+/// Rows of `width` SHAP values, with each output's origin added to its bias, which is its last value.
+fn with_origins(values: &[f32], width: usize, origins: &[f64]) -> ResultValues {
+    let mut values = Vec::from_iter(values.iter().copied().map(f64::from));
+    let terms = width / origins.len().max(1);
+    for (output, origin) in values.chunks_mut(terms).zip(origins.iter().cycle()) {
+        output[terms - 1] += origin;
+    }
+    ResultValues::Double(values)
 }
 
 fn flat<T: Clone, D: Dimension>(array: Array<T, D>) -> Vec<T> {

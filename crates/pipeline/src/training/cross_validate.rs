@@ -5,8 +5,8 @@ use ndarray::Array2;
 
 use super::load::Loader;
 use super::{Overview, TrainOptions};
-use crate::data::Rows;
-use crate::results::{Layout, ResultWriter, Values};
+use crate::data::DataRows;
+use crate::results::{ResultLayout, ResultValues, ResultWriter};
 use crate::setting::option;
 use crate::{Context, Data, Destination, Error, ErrorKind, Output, Result};
 
@@ -19,7 +19,7 @@ pub struct CrossValidated {
     pub overview: Overview,
     /// Each row's out-of-fold prediction; NaN where no fold scored it.
     pub predictions: Array2<f64>,
-    rows: Rows,
+    rows: DataRows,
 }
 
 /// Trains as [`train`](crate::train) would on all folds but one, and scores that one, for each fold.
@@ -64,7 +64,7 @@ fn out_of_fold(task: &Task<'_>, validation: &CrossValidation, rows: usize) -> Re
     let mut all = validation.predictions(rows).mapv(f64::from);
     let mut task_row = vec![0; rows];
     (0..task.rows()).for_each(|row| task_row[task.input_row(row)] = row);
-    let is_wide = |model| Layout::new(model, Output::Predictions).is_wide();
+    let is_wide = |model| ResultLayout::new(model, Output::Predictions).is_wide();
     for fold in validation.folds.iter().filter(|fold| is_wide(&fold.model)) {
         let scored = task.take(&Vec::from_iter(fold.rows.iter().map(|&row| task_row[row])))?;
         let predictions = fold.model.predict_f64(scored.dataset().features())?;
@@ -81,11 +81,11 @@ impl CrossValidated {
     /// # Errors
     /// When writing fails. A file is then as it was.
     pub fn write(&self, destination: Destination<'_>) -> Result<()> {
-        let layout = Layout::new(&self.validation.folds[0].model, Output::Predictions);
+        let layout = ResultLayout::new(&self.validation.folds[0].model, Output::Predictions);
         let predictions = self.predictions.iter().copied();
         let values = match layout.is_wide() {
-            true => Values::Double(predictions.collect()),
-            false => Values::Single(predictions.map(|value| value as f32).collect()),
+            true => ResultValues::Double(predictions.collect()),
+            false => ResultValues::Single(predictions.map(|value| value as f32).collect()),
         };
         let mut writer = ResultWriter::new(layout, destination)?;
         writer.push(&self.rows, values)?;

@@ -4,21 +4,21 @@ use std::collections::BTreeSet;
 
 use boskage_datasets::table::QUERY;
 use boskage_gbdt_core::task::{Roles, Task, TaskError};
-use boskage_gbdt_core::{Features, Model, Params};
+use boskage_gbdt_core::{Model, Params};
 use boskage_tensor_core::Schema;
 use boskage_tensor_core::cell::Coding;
 use boskage_tensor_core::table::Names;
 
 use super::TrainOptions;
-use crate::data::{Opened, Places, Rows, Unused, target_columns};
+use crate::data::{DataRows, Opened, Places, Unused, target_columns};
 use crate::setting::option;
 use crate::{
     ColumnSource, Context, Data, Error, ErrorKind, Format, Note, ReadOptions, Result, RoleOptions,
 };
 
 /// Rows that have been read, with their roles.
-pub struct Loaded {
-    pub rows: Rows,
+pub struct TrainingRows {
+    pub rows: DataRows,
     pub roles: Roles,
     places: Places,
     header: Option<Vec<String>>,
@@ -34,7 +34,7 @@ pub struct Loader<'a> {
 
 impl Loader<'_> {
     /// Reads the data for a new model, and the columns of `keep` as they were typed.
-    pub fn load(&self, data: Data, keep: &[String]) -> Result<Loaded> {
+    pub fn load(&self, data: Data, keep: &[String]) -> Result<TrainingRows> {
         let options = self.options;
         let mut data = Opened::new(data, &options.reading.reader())?;
         let known = Roles {
@@ -75,7 +75,7 @@ impl Loader<'_> {
     }
 
     /// Reads the data to continue `model` with, and returns the model as it should see those rows.
-    pub fn load_for(&self, data: Data, model: &Model) -> Result<(Loaded, Model)> {
+    pub fn load_for(&self, data: Data, model: &Model) -> Result<(TrainingRows, Model)> {
         let options = self.options;
         let positive =
             model.classes().and_then(|classes| classes.last().cloned()).unwrap_or_default();
@@ -101,7 +101,7 @@ impl Loader<'_> {
         let first_index = data.expect_indices(&model, options.reading.first_index, self.context)?;
         data.expect_dropped(&roles.drop);
         self.apply_markers(&mut data)?;
-        Ok((Loaded { first_index, ..self.read(data, roles)? }, model))
+        Ok((TrainingRows { first_index, ..self.read(data, roles)? }, model))
     }
 
     /// Reads evaluation data as the rows of `task` were read.
@@ -109,9 +109,9 @@ impl Loader<'_> {
         &self,
         data: Data,
         given: &RoleOptions,
-        training: &Loaded,
+        training: &TrainingRows,
         task: &Task<'_>,
-    ) -> Result<Loaded> {
+    ) -> Result<TrainingRows> {
         let options = self.options;
         let schema = task.dataset().schema()?;
         let mut data = Opened::new(data, &options.reading.reader().schema(schema.clone()))?;
@@ -142,20 +142,25 @@ impl Loader<'_> {
         data.reread(&ReadOptions { missing, ..ReadOptions::default() }, &[])
     }
 
-    fn read(&self, data: Opened, roles: Roles) -> Result<Loaded> {
+    fn read(&self, data: Opened, roles: Roles) -> Result<TrainingRows> {
         self.context.check_cancelled()?;
         let memory = self.options.memory();
         let limit = self.options.memory_limit.zip(memory.as_ref());
         let header = data.header();
         let (rows, places) = data.for_training(&roles, limit, self.context)?;
         self.context.check_cancelled()?;
-        Ok(Loaded { rows, roles, places, header, first_index: 0 })
+        Ok(TrainingRows { rows, roles, places, header, first_index: 0 })
     }
 }
 
 /// A file without a header is read as its features and then its roles. This refuses one that is
 /// likely to have the other order of the training data.
-fn check_order(data: &Opened, features: &Schema, roles: &Roles, training: &Loaded) -> Result<()> {
+fn check_order(
+    data: &Opened,
+    features: &Schema,
+    roles: &Roles,
+    training: &TrainingRows,
+) -> Result<()> {
     let Some(header) = training.header.as_ref().filter(|_| data.is_headerless()) else {
         return Ok(());
     };
@@ -196,31 +201,24 @@ fn check_counterparts(training: &RoleOptions, valid: &RoleOptions, is_array: boo
     Ok(())
 }
 
-impl Loaded {
+impl TrainingRows {
     pub fn locate(&self, error: impl Into<TaskError>) -> Error {
         self.places.locate(error, 0, &self.roles)
     }
 
-    /// Leaves every feature as `f32` holds it, which is all that XGBoost will see of it.
+    /// Leaves every feature in memory as `f32` holds it, which is all that XGBoost will see of it.
     fn round_features(&mut self, context: &Context<'_>) -> Result<()> {
-        let Features::Table(table) = self.rows.features() else { return Ok(()) };
+        let Some(table) = self.rows.table() else { return Ok(()) };
         let others = target_columns(&self.roles).chain(&self.roles.drop);
         let others = Vec::from_iter(others.filter_map(|name| table.schema().position(name)));
         let mut fields = table.schema().fields().to_vec();
         for (at, field) in fields.iter_mut().enumerate() {
-            if field.coding == Coding::Plain || others.contains(&at) {
-                continue;
-            } else if self.rows.table().is_none() {
-                let message = "XGBoost would round its values to 7 digits; subtract a constant";
-                let column = format!("column {:?}", field.name);
-                return Err(Error::new(ErrorKind::Data, message).within(column));
+            if field.coding != Coding::Plain && !others.contains(&at) {
+                context.note(Note::RoundedForExport { column: field.name.clone() });
+                field.coding = Coding::Plain;
             }
-            context.note(Note::RoundedForExport { column: field.name.clone() });
-            field.coding = Coding::Plain;
         }
-        if let Some(table) = self.rows.table() {
-            self.rows = self.rows.with_table(table.align(&Schema::new(fields))?.table);
-        }
+        self.rows = self.rows.with_table(table.align(&Schema::new(fields))?.table);
         Ok(())
     }
 
@@ -253,12 +251,16 @@ impl Loaded {
 fn may_be_classes(task: &Task<'_>) -> bool {
     const MOST_CLASSES: usize = 30;
     const ROWS_PER_CLASS: usize = 10;
-    let labels = task.dataset().targets().labels();
+    let targets = task.dataset().targets();
     let most = (task.rows() / ROWS_PER_CLASS).min(MOST_CLASSES);
     let mut seen = BTreeSet::new();
-    let is_one_of_few = |label: &f32| {
+    let mut is_one_of_few = |label: f64| {
         seen.insert(label.to_bits());
         label.fract() == 0.0 && seen.len() <= most
     };
-    task.classes().is_none() && labels.ncols() == 1 && labels.iter().all(is_one_of_few)
+    let are_few = match targets.exact_labels() {
+        Some(exact) => exact.iter().copied().all(is_one_of_few),
+        None => targets.labels().iter().all(|&label| is_one_of_few(label.into())),
+    };
+    are_few && task.classes().is_none() && targets.labels().ncols() == 1
 }

@@ -95,6 +95,7 @@ pub fn train(
         None => (loader.load(data, &[])?, None),
     };
     let task = loaded.task(params, earlier.as_ref(), context)?;
+    options.format.check_schema(&task.dataset().schema()?)?;
     let valid = match &options.valid {
         Some(ValidData::Rows { data, roles }) => {
             Some(loader.load_valid(data.clone(), roles, &loaded, &task)?)

@@ -61,11 +61,15 @@ fn labels_far_from_zero_keep_their_digits_in_arrays_and_results() {
     let options = TrainOptions { rounds: Some(150), ..TrainOptions::label(Data::from(y.clone())) };
     let context = Context::new();
     let training = train(x.clone(), &options, &context).unwrap();
-    let mut csv = Vec::new();
-    let scoring = Scoring::new(training.model(), x, &ScoreOptions::default(), &context).unwrap();
-    scoring.write(Output::Predictions, Destination::Writer(&mut csv)).unwrap();
-    for (line, label) in String::from_utf8(csv).unwrap().lines().skip(1).zip(y) {
-        assert!((line.parse::<f64>().unwrap() - label as f64).abs() < 2.0, "{line} for {label}");
+    assert!(context.take_notes().is_empty());
+    for output in [Output::Predictions, Output::Shap, Output::Interactions] {
+        let mut csv = Vec::new();
+        let scoring = Scoring::new(training.model(), x.clone(), &ScoreOptions::default(), &context);
+        scoring.unwrap().write(output, Destination::Writer(&mut csv)).unwrap();
+        for (line, &label) in String::from_utf8(csv).unwrap().lines().skip(1).zip(&y) {
+            let sum: f64 = line.split(',').map(|cell| cell.parse::<f64>().unwrap()).sum();
+            assert!((sum - label as f64).abs() < 2.0, "{line} for {label}");
+        }
     }
 }
 

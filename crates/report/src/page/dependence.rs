@@ -93,7 +93,8 @@ fn by_band(of: &Explained, mut bands: Vec<Band>) -> Plot {
     bands.retain(|(.., all)| !all.is_empty());
 
     let names = Axis::rows("", bands.iter().map(|(name, ..)| name.clone()));
-    let (mut plot, axis) = (Plot::new(Size::THIRD, effects(of), names), effects(of));
+    let mut plot = Plot::new(Size::THIRD, effects(of), names);
+    let axis = effects(of);
     plot.vertical(0.0);
     for (row, (_, ink, all)) in bands.iter().enumerate() {
         plot.dots(*ink, swarm(&axis, row, all));

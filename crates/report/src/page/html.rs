@@ -46,7 +46,8 @@ pub struct Page {
 
 impl Page {
     pub fn new(title: &str, subtitle: &str) -> Self {
-        let (title, subtitle) = (escape(title), escape(subtitle));
+        let title = escape(title);
+        let subtitle = escape(subtitle);
         let body = format!(
             "<header><p>Boskage training report</p><h1>{title} <span>{subtitle}</span></h1></header>\n"
         );

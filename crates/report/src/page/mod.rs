@@ -77,7 +77,8 @@ impl Charts<'_> {
         }
         if validation.retrained {
             let Trained { model, choices, .. } = self.trained;
-            let (rounds, rate) = (count(model.rounds(), "round"), choices.learning_rate);
+            let rounds = count(model.rounds(), "round");
+            let rate = choices.learning_rate;
             remark += &format!(
                 " The final model was then trained on all rows, for {rounds} at rate {rate}."
             );
@@ -114,7 +115,8 @@ impl Charts<'_> {
     }
 
     fn features(&self, page: &mut Page, rows: &Task<'_>) -> Result<()> {
-        let (model, title) = (&self.trained.model, "What it relies on");
+        let model = &self.trained.model;
+        let title = "What it relies on";
         if model.gain_shares().is_empty() {
             page.heading(title, "Nothing: no tree has a split.");
             return Ok(());

@@ -42,8 +42,9 @@ pub struct Explained {
 
 impl Shap {
     pub fn new(model: &Model, rows: &Task<'_>, seed: u64) -> Result<Self> {
-        let (top, schema, outputs) =
-            (model.gain_shares(), rows.dataset().schema()?, model.outputs());
+        let top = model.gain_shares();
+        let schema = rows.dataset().schema()?;
+        let outputs = model.outputs();
         let candidates = top.iter().take(CANDIDATES).filter_map(|(name, share)| {
             Some((model.schema().position(name)?, schema.position(name)?, *share))
         });

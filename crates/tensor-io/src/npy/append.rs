@@ -57,7 +57,8 @@ impl Appender {
         in_file(&path, || {
             self.check_whole()?;
             let rows = rows.as_tensor()?;
-            let (dtype, shape) = (rows.layout().dtype(), rows.layout().shape());
+            let dtype = rows.layout().dtype();
+            let shape = rows.layout().shape();
             let row_shape = &self.shape[1..];
             if dtype != self.dtype || shape.get(1..) != Some(row_shape) {
                 let expected = format!("{} rows of shape {}", self.dtype, Shape::new(row_shape)?);

@@ -100,7 +100,9 @@ fn parse(text: &[u8]) -> Result<NpyHeader> {
 /// breaks), and refuses what would make npyz overflow or run for hours.
 fn prepare(text: &[u8]) -> Result<Vec<u8>> {
     let mut prepared: Vec<u8> = Vec::with_capacity(text.len());
-    let (mut quote, mut depth, mut unquoted) = (None, 0usize, String::new());
+    let mut quote = None;
+    let mut depth = 0usize;
+    let mut unquoted = String::new();
     let mut bytes = text.trim_ascii().iter().copied();
     while let Some(mut byte) = bytes.next() {
         let previous = prepared.last().copied();

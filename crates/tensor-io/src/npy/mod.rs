@@ -17,7 +17,7 @@ use self::header::Header;
 pub use self::rows::Rows;
 use crate::index::{Entry, Index, Region, Stored};
 use crate::item::Item;
-use crate::source::Source;
+use crate::source::InputBytes;
 use crate::{Access, Format, Result, replace_file};
 
 /// Reads the array into memory.
@@ -52,7 +52,7 @@ pub fn rank(path: impl AsRef<Path>) -> Result<usize> {
     Ok(layout(path)?.shape().rank())
 }
 
-pub(crate) fn index(source: &Source) -> Result<Index> {
+pub(crate) fn index(source: &InputBytes) -> Result<Index> {
     let len = source.bytes().len();
     let header = Header::read(&source.bytes()[..], len)?;
     let layout = header.supported_layout()?;

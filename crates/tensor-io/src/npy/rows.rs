@@ -12,7 +12,7 @@ use rayon::prelude::*;
 
 use super::header::Header;
 use crate::error::in_file;
-use crate::source::{Source, Stamp};
+use crate::source::{InputBytes, Stamp};
 use crate::{DenseMatrix, ErrorKind, Result};
 
 const BATCH_VALUES: usize = 1 << 19;
@@ -35,7 +35,7 @@ impl Rows {
     /// As [`read_matrix`](crate::read_matrix).
     pub fn open(path: impl AsRef<Path>) -> Result<Self> {
         let path = path.as_ref();
-        let stamp = in_file(path, || Ok(Source::open(path)?.stamp()))?;
+        let stamp = in_file(path, || Ok(InputBytes::open(path)?.stamp()))?;
         let all = super::map(path)?;
         let columns = in_file(path, || DenseMatrix::shaped(&all))?.shape()[1];
         Ok(Self {
@@ -62,7 +62,7 @@ impl Rows {
     pub fn tensor(&self, rows: Range<usize>) -> Result<Tensor> {
         let rows = rows.start.min(self.rows())..rows.end.min(self.rows());
         in_file(&self.path, || {
-            let source = Source::open(&self.path)?;
+            let source = InputBytes::open(&self.path)?;
             source.check_unchanged(self.stamp)?;
             let tensor = self.read(&source, rows);
             source.check_unchanged(self.stamp).and(tensor)
@@ -74,14 +74,15 @@ impl Rows {
         self.layout.dtype()
     }
 
-    fn read(&self, source: &Source, rows: Range<usize>) -> Result<Tensor> {
+    fn read(&self, source: &InputBytes, rows: Range<usize>) -> Result<Tensor> {
         let len = source.bytes().len();
         let header = Header::read(source.section(0..len), len)?;
         // A coarse clock can give two writes one stamp.
         if header.layout.as_ref() != Some(&self.layout) {
             return Err(ErrorKind::Changed.into());
         }
-        let (dtype, columns) = (self.layout.dtype(), self.schema.len());
+        let dtype = self.layout.dtype();
+        let columns = self.schema.len();
         let shape = Shape::new([rows.len(), columns])?;
         // In Fortran order each column is a run of its own.
         let (layout, runs) = match self.layout.is_c_order() {
@@ -133,8 +134,8 @@ impl BatchSource for Rows {
     }
 
     fn batches(&self, rows: Range<usize>) -> Batches<'_> {
-        let (step, end) =
-            (BATCH_VALUES.div_ceil(self.schema.len().max(1)), rows.end.min(self.rows()));
+        let step = BATCH_VALUES.div_ceil(self.schema.len().max(1));
+        let end = rows.end.min(self.rows());
         Box::new(
             (rows.start..end)
                 .step_by(step)

@@ -10,7 +10,7 @@ use crate::archive::{self, Member};
 use crate::index::{Index, Refusal, Region, Stored};
 use crate::item::Item;
 use crate::npy::header::Header;
-use crate::source::Source;
+use crate::source::InputBytes;
 use crate::{AsTensor, Compression, Entry, Error, ErrorKind, Result, Value, npy, replace_file};
 
 /// A zip states the length of a name in 16 bits.
@@ -62,7 +62,7 @@ fn add(
     npy::write_item(zip.start(&format!("{}.npy", item.name), item.size(), compression)?, item)
 }
 
-pub(crate) fn index(source: &Source, members: &[Member]) -> Result<Index> {
+pub(crate) fn index(source: &InputBytes, members: &[Member]) -> Result<Index> {
     let has = |name: &str| members.iter().any(|member| member.name == name);
     let may_be_sparse = has("shape.npy") && has("data.npy");
     let mut index = Index::default();
@@ -82,7 +82,8 @@ pub(crate) fn index(source: &Source, members: &[Member]) -> Result<Index> {
             index.values.push((name.to_owned(), Value::Text(text.escape_ascii().to_string())));
             continue;
         }
-        let (region, offset) = (Region::Member(packed.clone()), header.len);
+        let region = Region::Member(packed.clone());
+        let offset = header.len;
         let stored = header.supported_layout().map(|layout| Stored { layout, region, offset });
         index.entries.push(Entry::new(name, stored));
     }

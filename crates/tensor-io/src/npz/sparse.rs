@@ -21,7 +21,9 @@ pub fn write_sparse(
     matrix: CsrView<'_>,
     compression: Compression,
 ) -> Result<()> {
-    let (mut offsets, mut indices, mut values) = (vec![0i64], Vec::new(), Vec::<f32>::new());
+    let mut offsets = vec![0i64];
+    let mut indices = Vec::new();
+    let mut values = Vec::<f32>::new();
     for row in 0..matrix.rows() {
         let (columns, row_values) = matrix.row(row);
         indices.extend(columns.iter().map(|&column| i64::from(column)));
@@ -62,12 +64,14 @@ pub(crate) fn read(file: &TensorFile) -> Result<Csr> {
     let mut values: Vec<f32> =
         file.locate("data", || Ok(data.cast_rounding(DType::F32)?.to_vec()?))?;
     let (offsets, mut indices) = if format == "coo" {
-        let (row_of, column_of) = (positions(file, "row", rows)?, positions(file, "col", columns)?);
+        let row_of = positions(file, "row", rows)?;
+        let column_of = positions(file, "col", columns)?;
         check_lengths(&[&row_of, &column_of], &values)?;
         group_by_row(rows, &row_of, column_of.into_iter(), &mut values)
     } else {
         let (lines, across) = if format == "csr" { (rows, columns) } else { (columns, rows) };
-        let (starts, mut indices) = (offsets(file, "indptr")?, positions(file, "indices", across)?);
+        let starts = offsets(file, "indptr")?;
+        let mut indices = positions(file, "indices", across)?;
         check_lengths(&[&indices], &values)?;
         let ascends = starts.len() == lines + 1 && starts[0] == 0 && starts.is_sorted();
         if !ascends || starts[lines] > values.len() {
@@ -159,7 +163,9 @@ fn sort_and_sum(
     columns: &mut Vec<u32>,
     values: &mut Vec<f32>,
 ) -> Vec<usize> {
-    let (mut start, mut kept, mut row) = (0, 0, Vec::new());
+    let mut start = 0;
+    let mut kept = 0;
+    let mut row = Vec::new();
     for end in &mut offsets[1..] {
         let entries = std::mem::replace(&mut start, *end)..*end;
         if kept == entries.start && columns[entries.clone()].is_sorted_by(|a, b| a < b) {

@@ -7,7 +7,7 @@ use super::storage::{StorageRef, Storages};
 use super::walk::flatten;
 use crate::archive::{Member, Packed};
 use crate::index::{Index, Region};
-use crate::source::Source;
+use crate::source::InputBytes;
 use crate::{Access, ByteOrder, Error, ErrorKind, Result};
 
 const MAX_PICKLE_BYTES: usize = 256 << 20;
@@ -16,7 +16,7 @@ const LEGACY_MAGIC: i128 = 0x1950_a86a_20f9_469c_fc6c;
 const LEGACY_VERSION: usize = 1001;
 
 /// The zip form, since torch 1.6: `folder/data.pkl`, and `folder/data/KEY` for each storage.
-pub fn index_zip(source: &Source, members: &[Member], folder: &str) -> Result<Index> {
+pub fn index_zip(source: &InputBytes, members: &[Member], folder: &str) -> Result<Index> {
     let inside = members.iter().filter_map(|Member { name, packed }| {
         // torch ignores checksums, leaves them out on request, and can edit storages in place.
         let mut packed = packed.clone();
@@ -49,8 +49,9 @@ pub fn index_zip(source: &Source, members: &[Member], folder: &str) -> Result<In
 }
 
 /// The legacy form: five pickles, then each storage after its number of elements.
-pub fn index_legacy(source: &Source) -> Result<Index> {
-    let (bytes, mut at) = (&source.bytes()[..], 0);
+pub fn index_legacy(source: &InputBytes) -> Result<Index> {
+    let bytes = &source.bytes()[..];
+    let mut at = 0;
     let mut next = || Pickle::parse(&bytes[at..]).inspect(|pickle| at += pickle.len);
     let first = next()?;
     match first[first.root] {
@@ -67,7 +68,8 @@ pub fn index_legacy(source: &Source) -> Result<Index> {
     }
     // This one describes the writing machine, but the data is little-endian from any.
     next()?;
-    let (content, keys) = (next()?, next()?);
+    let content = next()?;
+    let keys = next()?;
 
     // Storages that only a refused object uses must be stepped over too.
     let references = content.objects.iter().filter_map(|object| match *object {

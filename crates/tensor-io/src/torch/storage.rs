@@ -39,7 +39,8 @@ impl<'a> StorageRef<'a> {
         };
         let (module, class) = pickle.global(class)?;
         let is_torch = module == "torch" || module.starts_with("torch.");
-        let (key, elements) = (pickle.text(key)?, pickle.count(elements)?);
+        let key = pickle.text(key)?;
+        let elements = pickle.count(elements)?;
         (is_torch && pickle.text(tag)? == "storage").then_some(Self { key, class, elements, first })
     }
 

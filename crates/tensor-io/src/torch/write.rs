@@ -75,7 +75,8 @@ impl Pickler {
     }
 
     fn text(&mut self, text: &str) -> Result<()> {
-        let (what, limit) = ("the length of a name in bytes", u32::MAX as usize);
+        let what = "the length of a name in bytes";
+        let limit = u32::MAX as usize;
         let len = u32::try_from(text.len()).map_err(|_| ErrorKind::Limit { what, limit })?;
         self.0.push(BINUNICODE);
         self.0.extend(len.to_le_bytes().into_iter().chain(text.bytes()));

@@ -66,7 +66,8 @@ impl Axis {
 
     /// Adds a named place before the low end, and returns the value that stands for it.
     pub fn place_before(&mut self, name: &str) -> f64 {
-        let (low, span) = (self.ends.0, self.ends.1 - self.ends.0);
+        let low = self.ends.0;
+        let span = self.ends.1 - self.ends.0;
         self.ticks.retain(|(value, _)| *value > low + 0.02 * span);
         self.ticks.push((low - 0.14 * span, name.to_owned()));
         self.ends.0 -= 0.22 * span;

@@ -108,7 +108,10 @@ impl Plot {
     /// A box between two corners, which shows `tip` under the pointer.
     pub fn rectangle(&mut self, ink: Ink, corners: [Point; 2], opacity: f64, tip: &str) {
         let &[a, b] = &self.pixels(corners)[..] else { return };
-        let (x, y, wide, high) = (a.0.min(b.0), a.1.min(b.1), (a.0 - b.0).abs(), (a.1 - b.1).abs());
+        let x = a.0.min(b.0);
+        let y = a.1.min(b.1);
+        let wide = (a.0 - b.0).abs();
+        let high = (a.1 - b.1).abs();
         self.marks += &format!(
             "<rect class=\"{ink}\" x=\"{x:.1}\" y=\"{y:.1}\" width=\"{wide:.1}\" height=\"{high:.1}\" \
              rx=\"2\" fill-opacity=\"{opacity:.2}\"><title>{}</title></rect>",
@@ -140,15 +143,20 @@ impl Plot {
     /// The `svg` element, which a screen reader knows by `name`.
     pub fn finish(&self, name: &str) -> String {
         let (Size(wide, high), frame) = (self.size, self.frame());
-        let (name, marks) = (escape(name), &self.marks);
+        let name = escape(name);
+        let marks = &self.marks;
         format!(
             "<svg viewBox=\"0 0 {wide} {high}\" role=\"img\" aria-label=\"{name}\">{frame}{marks}</svg>"
         )
     }
 
     fn frame(&self) -> String {
-        let (left, right, bottom) = (self.left, self.right(), self.bottom);
-        let (mut grid, mut labels, slants) = (String::new(), String::new(), self.slants());
+        let left = self.left;
+        let right = self.right();
+        let bottom = self.bottom;
+        let mut grid = String::new();
+        let mut labels = String::new();
+        let slants = self.slants();
         for (value, name) in &self.x.ticks {
             let x = self.pixel((*value, 0.0)).0;
             if !self.x.has_names {
@@ -179,7 +187,8 @@ const SLANTED_ROOM: f64 = 90.0;
 
 /// A text that is cut to its room shows in full under the pointer.
 fn text(classes: &str, (x, y): Point, degrees: i32, text: &str, room: f64) -> String {
-    let (shown, whole) = (escape(&fitted(text, room)), escape(text));
+    let shown = escape(&fitted(text, room));
+    let whole = escape(text);
     let tip = if shown == whole { String::new() } else { format!("<title>{whole}</title>") };
     let turn = if degrees == 0 { String::new() } else { format!(" rotate({degrees})") };
     format!(

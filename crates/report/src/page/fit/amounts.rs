@@ -47,7 +47,8 @@ pub fn quantile_cards(outcomes: &Outcomes, alphas: &[f32]) -> Vec<Card> {
         Card::new("Coverage", "On the diagonal, each quantile means what it says.", plot);
 
     let middle = alphas.len() / 2;
-    let (pairs, of) = (outcomes.pairs(middle, 0), format!(": quantile {}", alphas[middle]));
+    let pairs = outcomes.pairs(middle, 0);
+    let of = format!(": quantile {}", alphas[middle]);
     let residuals =
         Vec::from_iter(pairs.iter().map(|(predicted, actual)| (*predicted, actual - predicted)));
     vec![coverage, band(outcomes, alphas), histogram(outcomes, &residuals, &of)]
@@ -89,7 +90,8 @@ fn trend(outcomes: &Outcomes, residuals: &[Point], of: &str) -> Card {
 
 fn histogram(outcomes: &Outcomes, residuals: &[Point], of: &str) -> Card {
     let sizes = || residuals.iter().map(|(_, residual)| residual.abs());
-    let (typical, reach) = (quantile(sizes(), 0.5), quantile(sizes(), 0.99).max(1e-30));
+    let typical = quantile(sizes(), 0.5);
+    let reach = quantile(sizes(), 0.99).max(1e-30);
     let bars = BARS.min(2 * residuals.len().isqrt() + 1);
     let (width, mut heights) = (2.0 * reach / bars as f64, vec![0.0; bars]);
     for ((_, residual), &weight) in residuals.iter().zip(&outcomes.weights) {
@@ -114,7 +116,8 @@ fn histogram(outcomes: &Outcomes, residuals: &[Point], of: &str) -> Card {
 /// Some rows in the order of their middle quantile, with the outer two as a band.
 fn band(outcomes: &Outcomes, alphas: &[f32]) -> Card {
     const ROWS: usize = 150;
-    let (last, middle) = (alphas.len() - 1, alphas.len() / 2);
+    let last = alphas.len() - 1;
+    let middle = alphas.len() / 2;
     let mut rows =
         Vec::from_iter((0..outcomes.rows()).step_by(outcomes.rows().div_ceil(ROWS).max(1)));
     let predicted = |row: usize, output: usize| outcomes.predictions[[row, output]];

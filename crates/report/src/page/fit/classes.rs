@@ -35,7 +35,8 @@ pub fn cards(outcomes: &Outcomes, model: &Model) -> Result<Vec<Card>> {
         (Objective::Softmax { .. }, _) => cards.extend(confidence(outcomes, model)),
         (Objective::Hinge, _) | (_, None) => {}
         (_, Some(first)) => {
-            let (x, sides) = ("predicted probability", [first.name.as_str(), "the others"]);
+            let x = "predicted probability";
+            let sides = [first.name.as_str(), "the others"];
             let lines = questions.iter().map(|of| (of.ink, &of.pairs[..]));
             let legend = questions.iter().map(|of| (of.ink, &of.name));
             cards.push(calibration(outcomes, lines, [x, "observed share"]).legend(legend));
@@ -63,7 +64,8 @@ fn questions(outcomes: &Outcomes, model: &Model) -> Result<Vec<Question>> {
     let question = |(at, &(_, output)): (usize, &(usize, usize))| {
         // Probabilities near 0 and 1 tie where their margins still differ.
         let scores = if is_softmax { &outcomes.predictions } else { &outcomes.margins };
-        let (scores, answers) = (scores.column(output).to_vec(), answers(output));
+        let scores = scores.column(output).to_vec();
+        let answers = answers(output);
         let batch = Batch::new(&scores, &answers).weights(&outcomes.weights);
         let pairs = outcomes.predictions.column(output).into_iter().zip(&answers);
         Ok(Question {
@@ -143,7 +145,8 @@ fn separation(outcomes: &Outcomes, pairs: &[Point], x: &str, sides: [&str; 2]) -
         side.iter_mut().for_each(|weight| *weight /= all);
     }
     let y = Axis::numbers("share of its rows", shares.into_iter().flatten().chain([0.0]));
-    let (mut plot, inks) = (Plot::new(Size::HALF, Axis::shares(x), y), [Ink::FIRST, Ink::SECOND]);
+    let mut plot = Plot::new(Size::HALF, Axis::shares(x), y);
+    let inks = [Ink::FIRST, Ink::SECOND];
     for ((side, ink), inset) in shares.iter().zip(inks).zip([0.5, 0.08]) {
         for (bar, &share) in side.iter().enumerate().filter(|(_, share)| **share > 0.0) {
             let [left, right] = [inset, inset + 0.42].map(|at| (bar as f64 + at) / BARS as f64);

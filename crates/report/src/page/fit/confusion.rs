@@ -33,7 +33,9 @@ pub fn card(outcomes: &Outcomes, model: &Model) -> Result<Card> {
     let is_crowded = names.len() > 10;
     for ((row, column), &weight) in matrix.indexed_iter() {
         let share = weight / matrix.row(row).sum().max(f64::MIN_POSITIVE);
-        let (x, y, count) = (column as f64, row as f64, significant(weight, 3));
+        let x = column as f64;
+        let y = row as f64;
+        let count = significant(weight, 3);
         let tip = format!(
             "{} predicted as {}: {count} ({:.1}%)",
             names[row],

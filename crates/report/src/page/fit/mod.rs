@@ -80,7 +80,8 @@ impl Outcomes {
 
     /// Each row's prediction for one output, and its label in one column.
     fn pairs(&self, output: usize, label: usize) -> Vec<Point> {
-        let (predictions, labels) = (self.exact.0.column(output), self.exact.1.column(label));
+        let predictions = self.exact.0.column(output);
+        let labels = self.exact.1.column(label);
         predictions.iter().copied().zip(labels.iter().copied()).collect()
     }
 

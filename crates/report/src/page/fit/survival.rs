@@ -16,7 +16,8 @@ struct Life {
 pub fn cards(outcomes: &Outcomes, model: &Model) -> Vec<Card> {
     let is_cox = *model.objective() == Objective::Cox;
     let life = |row: usize| {
-        let (labels, margin) = (outcomes.labels.row(row), outcomes.margins[[row, 0]]);
+        let labels = outcomes.labels.row(row);
+        let margin = outcomes.margins[[row, 0]];
         let (risk, time, has_ended) = match is_cox {
             true => (margin, labels[0].abs(), labels[0] > 0.0),
             false if labels[1].is_finite() => (-margin, labels[0].midpoint(labels[1]), true),
