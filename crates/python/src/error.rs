@@ -2,7 +2,7 @@
 
 use std::io;
 
-use boskage_pipeline::{Error, ErrorKind, Setting};
+use boskage_pipeline::{Error, ErrorKind, Note, Setting};
 use pyo3::exceptions::{
     PyKeyboardInterrupt, PyMemoryError, PyRuntimeError, PyUserWarning, PyValueError,
 };
@@ -27,7 +27,7 @@ impl<T, E: Into<Error>> OrRaise<T> for Result<T, E> {
 }
 
 fn exception(error: &Error) -> PyErr {
-    let message = error.worded(&spell);
+    let message = with_row_index(error.worded(&spell));
     match error.kind() {
         ErrorKind::Io(kind) => io::Error::new(kind, message).into(),
         ErrorKind::Memory => PyMemoryError::new_err(message),
@@ -35,6 +35,21 @@ fn exception(error: &Error) -> PyErr {
         ErrorKind::Cancelled => PyKeyboardInterrupt::new_err(message),
         _ => PyValueError::new_err(message),
     }
+}
+
+/// A note in the terms of Python's users.
+pub fn worded(note: &Note) -> String {
+    with_row_index(note.worded(&spell))
+}
+
+/// The reader of text counts rows from 1, as in a file, and all else here counts from 0.
+fn with_row_index(message: String) -> String {
+    let renumbered = message.split_once("the table, row ").and_then(|(before, rest)| {
+        let after = rest.trim_start_matches(|digit: char| digit.is_ascii_digit());
+        let row = rest[..rest.len() - after.len()].parse::<u64>().ok()?.checked_sub(1)?;
+        Some(format!("{before}row index {row}{after}"))
+    });
+    renumbered.unwrap_or(message)
 }
 
 /// An option as an estimator's argument.
@@ -48,6 +63,7 @@ pub fn spell(setting: &Setting) -> String {
         "group" => "groups",
         "month_first" => return "`day_first=False`".to_owned(),
         "day_first" => return "`day_first=True`".to_owned(),
+        "drop_missing_labels" => return "only the rows that have one".to_owned(),
         other => other,
     };
     match &setting.value {

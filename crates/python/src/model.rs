@@ -12,7 +12,7 @@ use pyo3::prelude::*;
 use pyo3::types::PyBytes;
 
 use crate::data::{Input, single_row};
-use crate::error::{OrRaise, spell, warn};
+use crate::error::{OrRaise, warn, worded};
 use crate::job::{self, Job};
 use crate::score::{Output, Request, Scores, matrix};
 
@@ -62,7 +62,7 @@ impl PyModel {
         job::run(py, None, |job| {
             outputs::check(&path, []).or_raise()?;
             let notes = outputs::save_model(&self.0, &path, format).or_raise()?;
-            notes.iter().for_each(|note| job.warn(note.worded(&spell)));
+            notes.iter().for_each(|note| job.warn(worded(note)));
             Ok(())
         })
     }

@@ -13,7 +13,7 @@ use pyo3::exceptions::{PyMemoryError, PyValueError};
 use pyo3::prelude::*;
 
 use crate::data::Input;
-use crate::error::{OrRaise, spell};
+use crate::error::{OrRaise, worded};
 use crate::job::Job;
 
 /// What to compute for each row. The shapes are those of [`Scorer`]'s methods.
@@ -126,7 +126,7 @@ impl Request<'_> {
                 let table = frame.for_model(self.model)?;
                 if self.model.parts().origin == Origin::Xgboost {
                     for (column, cells) in self.model.unseen_categories(&table).or_raise()? {
-                        job.warn(Note::Unseen { column, cells }.worded(&spell));
+                        job.warn(worded(&Note::Unseen { column, cells }));
                     }
                 }
                 self.score_features((&table).into(), job)

@@ -1,5 +1,7 @@
 //! An estimator's arguments, which Python sends as JSON, as the options of training.
 
+use std::collections::BTreeMap;
+
 use boskage_pipeline::gbdt::ParamInfo;
 use boskage_pipeline::gbdt::task::Scheme;
 use boskage_pipeline::{Absent, DateOrder, Decimal, Params, ReadOptions, TrainOptions};
@@ -58,7 +60,7 @@ pub fn options(json: &str, names: &[String]) -> PyResult<TrainOptions> {
             ..ReadOptions::default()
         },
         keep_sample: true,
-        params: Params::deserialize(Value::Object(given.0)).map_err(refusal)?,
+        params: given.into_params()?,
         ..TrainOptions::default()
     })
 }
@@ -71,6 +73,19 @@ fn refusal(error: serde_json::Error) -> PyErr {
 struct Given(Map<String, Value>);
 
 impl Given {
+    /// What is left must be parameters, each under one of its names.
+    fn into_params(self) -> PyResult<Params> {
+        let mut seen = BTreeMap::new();
+        for name in self.0.keys() {
+            let Ok(parameter) = ParamInfo::find(name) else { continue };
+            if let Some(alias) = seen.insert(parameter.name, name) {
+                let message = format!("{alias} and {name} are the same parameter; give one");
+                return Err(PyValueError::new_err(message));
+            }
+        }
+        Params::deserialize(Value::Object(self.0)).map_err(refusal)
+    }
+
     fn take<T: DeserializeOwned>(&mut self, name: &str, expected: &str) -> PyResult<Option<T>> {
         let read =
             |value: Value| T::deserialize(&value).map_err(|_| bad_value(name, &value, expected));

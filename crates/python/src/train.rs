@@ -15,7 +15,7 @@ use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 
 use crate::data::{Frame, Input};
-use crate::error::{OrRaise, spell};
+use crate::error::{OrRaise, spell, worded};
 use crate::job::{self, Job};
 use crate::model::PyModel;
 use crate::{device, settings};
@@ -110,7 +110,7 @@ pub fn train(
     });
     job::run(py, threads, |job| {
         let card = device::open(&options.params, job)?;
-        let tell = |note: Note| job.warn(note.worded(&spell));
+        let tell = |note: Note| job.warn(worded(&note));
         let show = |progress: Progress<'_>| listener.iter().for_each(|own| own.hear(progress, job));
         let context =
             Context::new().on_note(&tell).on_progress(&show).cancelled_by(job.cancel_flag());

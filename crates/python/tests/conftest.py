@@ -1,9 +1,13 @@
+import os
 import subprocess
 import sys
 
 import numpy as np
 import pandas as pd
 import pytest
+
+# scikit-learn skips one of its checks unless this is set before SciPy is imported.
+os.environ["SCIPY_ARRAY_API"] = "1"
 
 
 @pytest.fixture(scope="session")

@@ -103,6 +103,14 @@ def test_an_array_of_a_frames_values_keeps_its_categories_and_dropped_columns():
     model = fit(frame, shops, drop="note")
     np.testing.assert_allclose(model.predict(frame.to_numpy(float)), shops, atol=0.1)
     assert_array_equal(model.feature_importances_, [0, 1])
+    model.fit(frame, shops, eval_set=(frame.to_numpy(float), shops))
+    assert model.summary_["validation"]["scores"]["rmse"] < 0.1
+
+
+def test_numbered_columns_match_by_their_numbers(matrix):
+    X, y = matrix
+    model = fit(X, y, drop=1)
+    assert_array_equal(model.predict(pd.DataFrame(X)[[2, 0, 3, 1]]), model.predict(X))
 
 
 @pytest.mark.parametrize("convert", [np.asarray, pd.DataFrame, pl.DataFrame])
@@ -198,6 +206,8 @@ def test_bad_rows_are_refused_by_column_and_row(frame, amounts, model):
     for value in np.inf, "old":
         with pytest.raises(ValueError, match='(?=.*"age").*row 17'):
             model.predict(changed("age", value))
+    with pytest.raises(ValueError, match='row index 17, column "age": "old" is not a number'):
+        fit(changed("age", "old"), amounts, numeric="age")
     with pytest.raises(ValueError, match='no column "city"'):
         model.predict(frame.drop(columns="city"))
     with pytest.raises(ValueError, match='two columns are named "age"'):

@@ -155,6 +155,7 @@ def test_a_note_is_a_warning_at_the_callers_line(frame, amounts):
         ({"max_dept": 3}, 'the nearest is "max_depth"'),
         ({"subsample": 2}, "subsample cannot be 2"),
         ({"n_estimators": -1}, "n_estimators cannot be -1"),
+        ({"eta": 0.1, "learning_rate": 0.2}, "the same parameter"),
         ({"split": "even"}, "split cannot be"),
         ({"drop": ["agee"]}, 'no column "agee"'),
         ({"objective": print}, "objective should be text"),

@@ -86,7 +86,7 @@ class BoskageClassifier(ClassifierMixin, Estimator):  # type: ignore[misc]
             self._attach(rows, self._weights(labels, by_class, own_weights), groups=own_groups)
             return rows
 
-        evaluation = self._evaluation(eval_set, validation)
+        evaluation = self._evaluation(eval_set, rows, validation)
         training = self._train(rows, evaluation, callback, class_weight=None)
         order = None if labels.is_multi_label else self._find_classes(training.model, labels.names)
         self._keep(training, rows)
@@ -155,6 +155,8 @@ class BoskageClassifier(ClassifierMixin, Estimator):  # type: ignore[misc]
             return super()._by_output(margins)
         if self._order is not None:
             margins = -margins if margins.shape[1] == 1 else margins[:, self._order]
+        if margins.shape[1] == 2:
+            margins = margins[:, 1:] - margins[:, :1]
         return margins, [str(label) for label in self.classes_]
 
 

@@ -86,6 +86,11 @@ def as_matrix(data: Any) -> NDArray[Any]:
     return array
 
 
+def column_names(frame: Any) -> list[Any]:
+    """The names of a frame that has a shape."""
+    return list(frame.column_names if hasattr(type(frame), "column_names") else frame.columns)
+
+
 def column_at(data: Any, position: int) -> Any:
     """One column of an array, or of a frame that has a shape."""
     if is_pandas(data, "DataFrame"):

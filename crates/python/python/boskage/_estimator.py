@@ -219,7 +219,7 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
             rows.attach("group", "groups", codes)
 
     def _evaluation(
-        self, eval_set: Any, prepare: Callable[..., _native.Rows]
+        self, eval_set: Any, training: _native.Rows, prepare: Callable[..., _native.Rows]
     ) -> _native.Rows | float | None:
         """`prepare` makes rows of the items of a tuple."""
         if eval_set is None:
@@ -230,7 +230,14 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
             eval_set = eval_set[0]
         if not isinstance(eval_set, tuple) or len(eval_set) not in (2, 3):
             raise TypeError("eval_set should be one tuple such as (X, y), or a share such as 0.2")
-        return prepare(*eval_set)
+        X, *others = eval_set
+        names = training.names
+        if names and not _data.has_names(X) and not _data.is_sparse(X):
+            X = _data.as_matrix(X)
+            if X.shape[1] == len(names):
+                # By name, so that categories are matched by value.
+                X = dict(zip(names, X.T, strict=True))
+        return prepare(X, *others)
 
     def _train(
         self,
@@ -286,6 +293,8 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         is_sparse = _data.is_sparse(X)
         if _data.has_names(X):
             if "feature_names_in_" in vars(self) or len(getattr(X, "shape", ())) != 2:
+                return X
+            if set(model.features) <= set(map(str, _data.column_names(X))):
                 return X
         elif not is_sparse:
             X = _data.as_matrix(X)

@@ -62,7 +62,7 @@ class BoskageRanker(Estimator):
 
         rows = self._queries(X, y, qid, _targets.name_of(y))
         self._attach(rows, query_weight)
-        self._keep(self._train(rows, self._evaluation(eval_set, validation), callback), rows)
+        self._keep(self._train(rows, self._evaluation(eval_set, rows, validation), callback), rows)
         return self
 
     def _queries(self, X: Any, y: Any, qid: Any, label_name: str) -> _native.Rows:

@@ -69,7 +69,7 @@ class BoskageRegressor(RegressorMixin, Estimator):  # type: ignore[misc]
 
         rows = labelled(X, y)
         self._attach(rows, sample_weight, offset, groups)
-        self._keep(self._train(rows, self._evaluation(eval_set, validation), callback), rows)
+        self._keep(self._train(rows, self._evaluation(eval_set, rows, validation), callback), rows)
         return self
 
     def predict(self, X: Any, *, offset: ArrayLike | None = None) -> NDArray[np.float64]:
