@@ -71,8 +71,11 @@ def rows(data: Any, is_for_scoring: bool) -> Description:
 
 def has_names(data: Any) -> bool:
     """Whether the rows come in named columns."""
-    is_frame = is_pandas(data, "DataFrame") or _is_arrow_table(data)
-    return is_frame or isinstance(data, Mapping) or _is_records(data) or _is_structured(data)
+    if is_pandas(data, "DataFrame") or _is_arrow_table(data):
+        return True
+    if isinstance(data, Mapping):
+        return not is_sparse(data)  # One of SciPy's formats is a dict.
+    return _is_records(data) or _is_structured(data)
 
 
 def as_matrix(data: Any) -> NDArray[Any]:
