@@ -42,25 +42,15 @@ impl Dataset<'_> {
         if self.occupied()?.is_some() {
             parts.drop_unused_inputs();
         }
-        let Some(known) = parts.positions.take() else { return Ok(()) };
+        let Some(known) = &parts.positions else { return Ok(()) };
         let own = match self.occupied()? {
             Some(own) => own.clone(),
             None => self.features.occupied()?,
         };
         let mut joint = union(&own, &known.columns, collective)?;
         joint.width = joint.width.max(known.width);
-
-        let place = |input: usize| joint.input_of(known.columns[input]).expect("it was joined");
-        let mut fields = self.schema_at(Some(&joint))?.fields().to_vec();
-        for (input, field) in parts.schema.fields().iter().enumerate() {
-            fields[place(input) as usize] = field.clone();
-        }
-        let nodes = parts.rounds.iter_mut().flatten().flat_map(|tree| &mut tree.nodes);
-        for split in nodes.filter_map(|node| node.split.as_mut()) {
-            split.feature = place(split.feature as usize);
-        }
-        parts.schema = Schema::new(fields);
-        parts.positions = Some(joint);
+        let schema = self.schema_at(Some(&joint))?;
+        parts.add_inputs(joint, &schema);
         Ok(())
     }
 

@@ -87,14 +87,33 @@ impl ModelParts {
         self.schema = Schema::new(fields.collect());
         let columns = kept.iter().filter_map(|&feature| columns.get(feature as usize).copied());
         self.positions = Some(Positions { columns: columns.collect(), width });
-        self.renumber_features(&kept);
+        self.renumber_features(|feature| kept.binary_search(&feature).ok().map(|at| at as u32));
     }
 
-    /// Gives each of the `kept` features, which ascend and include all in use, its place among them.
-    fn renumber_features(&mut self, kept: &[u32]) {
-        let renumber = |feature: &mut u32| {
-            kept.binary_search(feature).map(|place| *feature = place as u32).is_ok()
+    /// Gives a model that has [`Positions`] the further inputs of `wider`, whose fields are those
+    /// of `schema`. It predicts the same.
+    ///
+    /// # Panics
+    /// When `wider` lacks one of its columns, or `schema` one of `wider`'s.
+    pub fn add_inputs(&mut self, wider: Positions, schema: &Schema) {
+        let Some(known) = self.positions.take() else { return };
+        let place = |feature: u32| match known.columns.get(feature as usize) {
+            Some(&column) => wider.input_of(column).expect("it has every known column"),
+            None => feature + (wider.columns.len() - known.columns.len()) as u32,
         };
+        let (inputs, derived) = self.schema.fields().split_at(known.columns.len());
+        let mut fields = [schema.fields(), derived].concat();
+        for (field, input) in inputs.iter().zip(0..) {
+            fields[place(input) as usize] = field.clone();
+        }
+        self.schema = Schema::new(fields);
+        self.renumber_features(|feature| Some(place(feature)));
+        self.positions = Some(wider);
+    }
+
+    /// Moves each feature to its new place, which keeps their order. All in use must have one.
+    fn renumber_features(&mut self, place: impl Fn(u32) -> Option<u32>) {
+        let renumber = |feature: &mut u32| place(*feature).map(|new| *feature = new).is_some();
         for split in self.splits_mut() {
             renumber(&mut split.feature);
         }
