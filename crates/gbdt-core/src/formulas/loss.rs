@@ -34,12 +34,15 @@ macro_rules! loss_formulas {
         /// fall under. It is raised where a step would take the margin below -1.
         $(#[$function])*
         pub fn scale_free_log_error(margin: f32, label: f32) -> (f32, f32) {
-            let shifted = larger(margin + 1.0f32, 1e-6f32);
+            // Near -1 and below it the logarithm goes on as a straight line, which leads a row back.
+            let least = product(0.25f32, select(label < 0.0f32, label + 1.0f32, 1.0f32));
+            let shifted = larger(margin + 1.0f32, least);
+            let log = ln(shifted) + quotient(margin + 1.0f32 - shifted, shifted);
             // Adding 1 rounds a tiny label away, so a small residual comes from its series.
             let excess = quotient(margin - label, label + 1.0f32);
             let series = excess - product(0.5f32, product(excess, excess));
             let is_small = larger(excess, -excess) < 1e-3f32;
-            let residual = select(is_small, series, ln(shifted) - ln(label + 1.0f32));
+            let residual = select(is_small, series, log - ln(label + 1.0f32));
             let hess = quotient(quotient(larger(residual, 1.0f32), shifted), shifted);
             (quotient(residual, shifted), hess)
         }

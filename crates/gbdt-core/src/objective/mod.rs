@@ -24,7 +24,7 @@ pub use custom::CustomObjective;
 pub(crate) use intercept::intercepts;
 pub(crate) use labels::{check_labels, completed};
 pub(crate) use quantile::Quantiles;
-pub(crate) use scale::hessian_scale;
+pub(crate) use scale::{hessian_scale, typical_slope};
 pub(crate) use source::{GradientSource, LossInputs};
 pub(crate) use weights::Weights;
 

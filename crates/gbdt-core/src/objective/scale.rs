@@ -1,23 +1,36 @@
-//! The unit in which a loss measures its hessians.
+//! The defaults that follow the scale of the labels.
 //!
 //! `reg_lambda` and `min_child_weight` are sums of hessians, and their defaults suit a loss in which
 //! one observation has a hessian near 1. Where the labels' scale makes hessians far smaller, those
 //! defaults would forbid every split, so they shrink by the same factor.
 
+use std::borrow::Cow;
+
+use boskage_tensor_core::Collective;
 use boskage_tensor_core::math::pow;
 
 use super::statistics::LabelColumn;
-use super::{LossInputs, Objective};
-use crate::Result;
+use crate::data::Shard;
+use crate::{Objective, Result, Targets};
 
 /// Squared-log hessians fall with the label, and rows up to this quantile must be able to learn.
 const LARGE_LABEL: f32 = 0.99;
+/// Far more labels than one digit of a median needs.
+const SLOPE_SAMPLE: usize = 1 << 16;
 
 /// The factor, at most 1, for the defaults that are sums of hessians. It is the same on all ranks.
-pub(crate) fn hessian_scale(objective: &Objective, rows: LossInputs<'_>) -> Result<f64> {
+pub(crate) fn hessian_scale(
+    objective: &Objective,
+    targets: &Targets<'_>,
+    shard: Shard,
+    collective: &dyn Collective,
+) -> Result<f64> {
     let mut least = 1.0f64;
-    for column in 0..rows.labels.len() {
-        least = least.min(column_scale(objective, &LabelColumn::new(rows, column))?);
+    let weights = targets.weights();
+    for column in targets.labels().columns() {
+        let labels = column.to_slice().map_or_else(|| column.to_vec().into(), Cow::from);
+        let labels = LabelColumn { labels: &labels, weights, shard, collective };
+        least = least.min(column_scale(objective, &labels)?);
     }
     Ok(least)
 }
@@ -47,4 +60,30 @@ fn column_scale(objective: &Objective, labels: &LabelColumn<'_>) -> Result<f64> 
 fn positive_label(labels: &LabelColumn<'_>) -> Result<f64> {
     let share = labels.mean(|label| f64::from(label > 0.0))?;
     Ok(if share > 0.0 { labels.mean(|label| label)? / share } else { 1.0 })
+}
+
+/// A slope for the pseudo-Huber loss of about a typical residual: half the labels' median absolute
+/// deviation, to one digit. `targets` must be those of all rows.
+pub(crate) fn typical_slope(targets: &Targets<'_>) -> Option<f32> {
+    let labels = targets.labels();
+    let labels = labels.columns().into_iter().next()?;
+    let mut sample: Vec<f32> = match targets.weighted_rows() {
+        Some(rows) => spaced(rows.len()).map(|at| labels[rows[at]]).collect(),
+        None => spaced(labels.len()).map(|row| labels[row]).collect(),
+    };
+    let centre = median(&mut sample)?;
+    // Most labels may be equal, and then the others give the scale.
+    sample.retain(|&label| label != centre);
+    sample.iter_mut().for_each(|label| *label = (*label - centre).abs());
+    let slope = median(&mut sample)? / 2.0;
+    format!("{slope:.0e}").parse().ok().filter(|slope: &f32| slope.is_normal())
+}
+
+fn spaced(count: usize) -> impl Iterator<Item = usize> {
+    (0..count).step_by(count.div_ceil(SLOPE_SAMPLE).max(1))
+}
+
+fn median(values: &mut [f32]) -> Option<f32> {
+    values.sort_unstable_by(f32::total_cmp);
+    values.get(values.len() / 2).copied()
 }

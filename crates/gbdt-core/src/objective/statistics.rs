@@ -1,21 +1,28 @@
 //! Weighted statistics of the labels, exact and over all ranks.
 
-use boskage_tensor_core::ExactSum;
+use boskage_tensor_core::{Collective, ExactSum};
 
 use super::{LossInputs, Quantiles};
 use crate::Result;
+use crate::data::Shard;
 
 /// One output's labels and weights.
 pub(super) struct LabelColumn<'a> {
-    labels: &'a [f32],
-    weights: Option<&'a [f32]>,
-    rows: LossInputs<'a>,
+    pub(super) labels: &'a [f32],
+    pub(super) weights: Option<&'a [f32]>,
+    pub(super) shard: Shard,
+    pub(super) collective: &'a dyn Collective,
 }
 
 impl<'a> LabelColumn<'a> {
     pub(super) fn new(rows: LossInputs<'a>, output: usize) -> Self {
         let labels = rows.labels.get(output).unwrap_or(&rows.labels[0]);
-        Self { labels, weights: rows.weights.of(output), rows }
+        Self {
+            labels,
+            weights: rows.weights.of(output),
+            shard: rows.shard,
+            collective: rows.collective,
+        }
     }
 
     fn weight(&self, row: usize) -> f64 {
@@ -23,7 +30,7 @@ impl<'a> LabelColumn<'a> {
     }
 
     fn total(&self, mut sum: ExactSum) -> Result<f64> {
-        sum.sync(self.rows.collective)?;
+        sum.sync(self.collective)?;
         Ok(sum.value())
     }
 
@@ -32,7 +39,7 @@ impl<'a> LabelColumn<'a> {
     }
 
     pub(super) fn total_weight(&self) -> Result<f64> {
-        self.weights.map_or(Ok(self.rows.shard.total_rows as f64), |_| self.sum(|_| 1.0))
+        self.weights.map_or(Ok(self.shard.total_rows as f64), |_| self.sum(|_| 1.0))
     }
 
     pub(super) fn mean(&self, transform: impl Fn(f64) -> f64) -> Result<f64> {
@@ -41,7 +48,7 @@ impl<'a> LabelColumn<'a> {
     }
 
     pub(super) fn quantile(&self, alpha: f32) -> Result<f64> {
-        let LossInputs { shard, collective, .. } = self.rows;
+        let Self { shard, collective, .. } = *self;
         let quantiles = Quantiles::new(shard.total_rows, self.weights, collective)?;
         Ok(quantiles.by_group(alpha, 1, &vec![0; shard.rows], self.labels)?[0].into())
     }

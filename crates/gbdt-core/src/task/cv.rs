@@ -50,6 +50,8 @@ impl Task<'_> {
         folds: usize,
     ) -> Result<CrossValidation, TaskError> {
         plan.run(params, || {
+            // Folds are scored by one metric only if they have one slope.
+            let params = &self.with_huber_slope(params, plan)?;
             // An id that training drops would hide that rows are copies.
             let ids = Survey::new(self, params, plan)?.ids;
             let without_ids = (!ids.is_empty()).then(|| self.without(&ids)).transpose()?;

@@ -80,7 +80,8 @@ impl<'a> Binned<'a> {
         let search = CutSearch { features, schema: &schema, absent, max_bin, shard, collective };
         let cuts = Arc::new(search.run_weighted(rows.targets(), limit)?);
         options.check_cancelled()?;
-        let device_budget = budget.as_mut().map(|budget| budget.divide(&cuts, collective));
+        let device_budget =
+            budget.as_mut().map(|budget| budget.divide(&cuts, options.device, collective));
         let device_budget = device_budget.transpose()?;
         let mut has_gaps = false;
         let mut hash = 0u64;

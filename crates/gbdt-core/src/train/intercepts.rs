@@ -53,6 +53,8 @@ pub(crate) fn beside_offsets(
         return Ok(sums);
     }
     let params = Params::xgboost().objective(objective.clone()).scale_pos_weight(positive_weight);
+    // The offsets take the place of the base score, which only keeps this from calling itself.
+    let params = params.scale_free(true).base_score(0.5);
     let params = params.learning_rate(DAMPING).reg_lambda(0.0).min_child_weight(0.0).build()?;
     let zeros = ArrayView2::from_shape((targets.labels().nrows(), 1).strides((0, 1)), &[0.0_f32]);
     let mut rows = Dataset::new(zeros.expect("the one row repeats"), targets.labels());

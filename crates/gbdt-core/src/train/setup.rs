@@ -71,7 +71,18 @@ impl<'a> Inputs<'a> {
             .transpose()?;
 
         if settings.scale_free {
-            settings.scale_penalties(typical_weight(targets, options.collective)?);
+            let collective = options.collective;
+            let hessian = match options.objective {
+                Some(_) => 1.0,
+                None => objective::hessian_scale(&objective, targets, rows.bins.shard, collective)?,
+            };
+            settings.scale_penalties(hessian * typical_weight(targets, collective)?);
+            // A small label that is not sampled can share a leaf with huge ones, and be sent below -1.
+            let sets_sampling =
+                settings.is_given("subsample") || settings.is_given("sampling_method");
+            if objective == Objective::SquaredLogError && !sets_sampling {
+                settings.subsample = 1.0;
+            }
         }
         if let Some(positions) = &parts.positions {
             settings.renumber(positions);

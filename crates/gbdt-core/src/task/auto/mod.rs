@@ -36,7 +36,7 @@ impl Task<'_> {
     /// The parameters may name another objective than the task's only for a continued model.
     pub fn train(&self, params: &Params, plan: &Plan<'_>) -> Result<Trained, TaskError> {
         plan.run(params, || {
-            let params = self.with_objective(params, plan)?;
+            let params = self.with_huber_slope(&self.with_objective(params, plan)?, plan)?;
             self.check_that_ranks_hold_all(plan)?;
             let weighted = self.without_weightless_rows()?;
             let task = weighted.as_ref().unwrap_or(self);
@@ -77,6 +77,25 @@ impl Task<'_> {
             (Some(asked), _, _) if asked != objective => Err(clash(asked)),
             _ => Ok(params),
         }
+    }
+
+    /// The pseudo-Huber slope is a residual, so unless it is given it follows the labels.
+    pub(super) fn with_huber_slope(
+        &self,
+        params: &Params,
+        plan: &Plan<'_>,
+    ) -> Result<Params, Error> {
+        let settings = &params.settings;
+        let is_default =
+            *params.objective().unwrap_or(&self.objective) == Objective::PseudoHuber { slope: 1.0 };
+        if !is_default || !settings.scale_free || settings.is_given("huber_slope") {
+            return Ok(params.clone());
+        }
+        let slope = match plan.continuing.map(|model| model.objective()) {
+            Some(&Objective::PseudoHuber { slope }) => Some(slope),
+            _ => crate::objective::typical_slope(self.dataset.targets()),
+        };
+        params.to_builder().set("huber_slope", slope.unwrap_or(1.0))?.build()
     }
 
     /// Ranks that each passed their own share would silently train on a part of the rows.

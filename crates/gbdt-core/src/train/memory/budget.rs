@@ -2,19 +2,22 @@
 
 use boskage_tensor_core::Collective;
 
-use super::needs::{Cells, LEAST_BINNING_BYTES, LEAST_HISTOGRAM_BYTES, Needs, tree_bytes};
+use super::needs::{BinnedNeeds, MIN_HISTOGRAM_BYTES, Needs, UNBOUNDED, tree_bytes};
 use super::{MemoryLimit, release_freed};
-use crate::device::{Cuts, DeviceBudget};
+use crate::data::most_bins;
+use crate::device::{Cuts, Device, DeviceBudget, Footprint, KnownBins};
 use crate::model::Tree;
 use crate::train::{Trainer, ranks};
 use crate::{Dataset, Error, Result};
 
 /// A refusal does not wait for the cuts if they can add no more than this to the limit it names.
 const SMALL_BYTES: usize = 32 << 20;
-/// The most trees that a refusal makes room for unseen. Their bound is far off if they are deep,
-/// or if training may stop early.
-const UNSEEN_MODEL_BYTES: usize = 256 << 20;
-const UNSEEN_STOPPING_MODEL_BYTES: usize = 32 << 20;
+/// More memory makes binning no faster.
+const MAX_BINNING_BYTES: usize = 1 << 30;
+/// The most trees that a refusal allows for before any is grown. Their bound is far off if
+/// they are deep, or if training may stop early.
+const ASSUMED_MODEL_BYTES: usize = 256 << 20;
+const ASSUMED_STOPPING_MODEL_BYTES: usize = 32 << 20;
 const MEGABYTE: usize = 1_000_000;
 
 /// One fit's part of a limit.
@@ -24,11 +27,11 @@ pub(in crate::train) struct Budget {
     held: usize,
     peak: usize,
     needs: Needs,
-    most_cells: Cells,
-    /// The most that the trees can take, and that a refusal makes room for.
+    /// With as many bins as any cuts could have.
+    most_binned: BinnedNeeds,
+    /// The most that the trees can take, and that a refusal allows for.
     most_model: usize,
-    unseen_model: usize,
-    is_gpu: bool,
+    assumed_model: usize,
 }
 
 impl Budget {
@@ -39,7 +42,8 @@ impl Budget {
         rounds: usize,
     ) -> Result<Self> {
         let budget = Self::measured(limit, trainer, rows, rounds)?;
-        if budget.most_cells.step_bytes() > SMALL_BYTES { Ok(budget) } else { budget.admitted(0) }
+        let for_bins = budget.most_binned.device.min_step - budget.needs.binned.device.min_step;
+        if for_bins > SMALL_BYTES { Ok(budget) } else { budget.admitted(0) }
     }
 
     pub(super) fn measured(
@@ -49,19 +53,22 @@ impl Budget {
         rounds: usize,
     ) -> Result<Self> {
         release_freed();
-        let (resident, schema) = (limit.measure(), rows.schema()?);
+        let resident = limit.measure();
+        let schema = rows.schema()?;
+        let max_bin = trainer.params.settings.max_bin;
+        let bins =
+            Vec::from_iter(schema.fields().iter().map(|field| most_bins(&field.kind, max_bin) + 1));
         let needs = Needs::new(trainer, rows, &schema);
         Ok(Self {
             limit: limit.clone(),
             held: resident.now,
             peak: resident.peak,
-            most_cells: Cells::at_most(&schema, trainer.params.settings.max_bin),
+            most_binned: needs.with_bins(KnownBins::AtMost(&bins), trainer.options.device),
             most_model: needs.most_model(rounds),
-            unseen_model: trainer
+            assumed_model: trainer
                 .early_stopping
-                .map_or(UNSEEN_MODEL_BYTES, |_| UNSEEN_STOPPING_MODEL_BYTES),
+                .map_or(ASSUMED_MODEL_BYTES, |_| ASSUMED_STOPPING_MODEL_BYTES),
             needs,
-            is_gpu: trainer.options.device.is_gpu(),
         })
     }
 
@@ -71,14 +78,14 @@ impl Budget {
         if self.fits() {
             return Ok(self);
         }
-        self.needs.cells = self.most_cells;
+        self.needs.binned = self.most_binned;
         Err(self.refusal())
     }
 
     /// The device gets at least one of this many parts of what is spare, whatever the trees may
-    /// take. A GPU gets more, because it cannot store bins.
+    /// take. One that cannot store bins on disk gets more.
     fn parts(&self) -> usize {
-        if self.is_gpu { 2 } else { 4 }
+        if self.needs.binned.device.can_store_bins { 4 } else { 2 }
     }
 
     fn fits(&self) -> bool {
@@ -89,44 +96,44 @@ impl Budget {
     /// The memory for finding cuts, which is the same on every rank.
     pub(in crate::train) fn for_cuts(&self, collective: &dyn Collective) -> Result<usize> {
         let spare = self.limit.bytes.saturating_sub(self.held + self.needs.reading());
-        ranks::least(LEAST_BINNING_BYTES + spare / 4 * 3, collective)
+        ranks::least(DeviceBudget::MIN_BINNING + spare / 4 * 3, collective)
     }
 
-    /// The room for the training rows. The trees come first, then what makes steps quick, then bins.
+    /// The device's budget. The trees come first, then what makes steps quick, then bins.
     pub(in crate::train) fn divide(
         &mut self,
         cuts: &Cuts,
+        device: &dyn Device,
         collective: &dyn Collective,
     ) -> Result<DeviceBudget> {
-        self.needs.cells = Cells::of(cuts);
+        self.needs.binned = self.needs.with_bins(KnownBins::Exactly(cuts), device);
         if !self.fits() {
             return Err(self.refusal());
         }
         release_freed();
-        let (needs, free) = (&self.needs, self.limit.bytes - self.held);
+        let needs = &self.needs;
+        let free = self.limit.bytes - self.held;
         let spare = free - needs.training();
         let trees = needs.with_trees(self.most_model).saturating_add(needs.most_growing());
         let for_device = spare.saturating_sub(trees).max(spare / self.parts());
 
-        let (step, histograms) = match self.is_gpu {
-            true => (0, 0),
-            false => (needs.useful_step(), needs.useful_histograms()),
-        };
-        let histograms = histograms.min(for_device - step.min(for_device / 2));
-        let step = step.min(for_device - histograms);
+        let Footprint { min_step, useful_step, useful_histograms, .. } = needs.binned.device;
+        let histograms = useful_histograms.min(for_device - useful_step.min(for_device / 2));
+        let step = useful_step.min(for_device - histograms);
         let resident = (for_device - histograms - step).min(free - needs.reading());
         Ok(DeviceBudget {
-            binning: (LEAST_BINNING_BYTES + free - needs.reading() - resident).min(1 << 30),
+            binning: (DeviceBudget::MIN_BINNING + free - needs.reading() - resident)
+                .min(MAX_BINNING_BYTES),
             resident: if self.limit.spills_all { 0 } else { resident },
-            histograms: ranks::least(LEAST_HISTOGRAM_BYTES + histograms, collective)?,
-            step: ranks::least(needs.least_step() + step, collective)?,
+            histograms: ranks::least(MIN_HISTOGRAM_BYTES + histograms, collective)?,
+            step: ranks::least(min_step + step, collective)?,
             folder: self.limit.folder(),
             is_for_training: true,
         })
     }
 
     fn refusal(&self) -> Error {
-        let model = self.most_model.min(self.unseen_model);
+        let model = self.most_model.min(self.assumed_model);
         Error::MemoryLimit {
             limit: self.limit.bytes / MEGABYTE,
             needed: with_margin(self.needed_for(model)),
@@ -134,7 +141,7 @@ impl Budget {
         }
     }
 
-    /// The least limit that has room for `model` bytes of trees.
+    /// The least limit that allows for `model` bytes of trees.
     fn needed_for(&self, model: usize) -> usize {
         let needs = &self.needs;
         let training = needs.training() + self.to_spare(needs.with_trees(model));
@@ -179,10 +186,12 @@ pub(in crate::train) struct Watch<'a> {
 
 impl Watch<'_> {
     pub(in crate::train) fn after_round(&mut self, trees: &[Tree]) -> Result<()> {
-        let (Budget { limit, held, needs, .. }, bytes) =
-            (self.budget, trees.iter().map(tree_bytes).sum());
-        (self.done, self.model) = (self.done + 1, self.model + bytes);
-        (self.smallest, self.largest) = (self.smallest.min(bytes), self.largest.max(bytes));
+        let Budget { limit, held, needs, .. } = self.budget;
+        let bytes = trees.iter().map(tree_bytes).sum();
+        self.done += 1;
+        self.model += bytes;
+        self.smallest = self.smallest.min(bytes);
+        self.largest = self.largest.max(bytes);
         let to_come = if self.may_stop { 0 } else { self.bytes_until(self.rounds, self.smallest) };
         let highest = |to_come: usize| {
             let resident = limit.measure();
@@ -208,6 +217,6 @@ impl Watch<'_> {
     }
 
     fn bytes_until(&self, rounds: usize, round_bytes: usize) -> usize {
-        (rounds - self.done).saturating_mul(round_bytes).min(usize::MAX >> 8)
+        (rounds - self.done).saturating_mul(round_bytes).min(UNBOUNDED)
     }
 }

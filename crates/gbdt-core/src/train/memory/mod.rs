@@ -1,4 +1,4 @@
-//! Keeps a process within a memory limit.
+//! Keeps a process within a memory limit, for training in external memory.
 //!
 //! What the process holds when a fit starts is measured ([`resident`]), and what the fit will add is
 //! estimated ([`needs`]). The [`budget`] divides the rest, and then watches the trees grow.
@@ -40,7 +40,7 @@ impl MemoryLimit {
         Self { folder: Some(folder.into()), ..self }
     }
 
-    /// Puts all bins in the file, even those that the limit has room for.
+    /// Puts all bins in the file, even those that fit the limit.
     pub fn spilling_all(self) -> Self {
         Self { spills_all: true, ..self }
     }
@@ -54,7 +54,7 @@ impl MemoryLimit {
         rows.spooled(&self.folder())
     }
 
-    /// Refuses a fit that will have no room once the process holds `beside` more bytes.
+    /// Refuses a fit that will exceed the limit once the process holds `beside` more bytes.
     pub(crate) fn admit(
         &self,
         trainer: &Trainer<'_>,

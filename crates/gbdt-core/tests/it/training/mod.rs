@@ -6,6 +6,7 @@ mod naive;
 mod objectives;
 mod params;
 mod sessions;
+mod scales;
 mod shaping;
 mod streaming;
 mod unseen;
