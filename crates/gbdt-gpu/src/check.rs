@@ -54,7 +54,8 @@ fn transcript(device: &dyn Device) -> Result<String, Error> {
     let matrix = device.bin((&values).into(), &cuts)?;
     let labels = [&labels[..]];
     let probes = (0..ROWS).step_by(4).collect::<Vec<_>>();
-    let rules = SplitRules { directions: vec![0; COLUMNS], max_one_hot: 4, max_set: 16 };
+    let rules =
+        SplitRules { directions: vec![0; COLUMNS], max_one_hot: 4, max_set: 16, min_rows: 0 };
     let mut learner = matrix.learner(Job {
         start: start.view(),
         labels: &labels,

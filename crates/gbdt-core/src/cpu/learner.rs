@@ -1,5 +1,7 @@
 //! Answers the tree loop, with each stage spread over pages or tasks.
 
+use std::borrow::Cow;
+
 use ndarray::Array2;
 use rayon::prelude::*;
 
@@ -114,15 +116,25 @@ impl<'a> CpuLearner<'a> {
         self.histograms.search(builds, &inputs.collect::<Vec<_>>())
     }
 
+    /// Raises the least hessian of each node's children to what `min_rows` asks.
+    fn apply_min_rows(&self, mut searches: Vec<(NodeId, &mut Search)>) -> Result<()> {
+        let mut rows: Vec<i64> = searches.iter().map(|&(node, _)| self.rows_in(node)).collect();
+        self.job.collective.all_sum(&mut rows)?;
+        for ((_, search), rows) in searches.iter_mut().zip(rows) {
+            search.penalty.min_hess =
+                self.job.rules.min_hess(search.penalty.min_hess, search.total, rows as u64);
+        }
+        Ok(())
+    }
+
+    /// This rank's sampled rows in a node.
+    fn rows_in(&self, node: NodeId) -> i64 {
+        self.scorer.partitioners.iter().map(|partitioner| partitioner.span(node).len() as i64).sum()
+    }
+
     /// For each expansion, the child with fewer rows over all ranks.
     fn smaller_sides(&self, batch: &[Expansion]) -> Result<Vec<Side>> {
-        let rows = |node| {
-            self.scorer
-                .partitioners
-                .iter()
-                .map(|partitioner| partitioner.span(node).len() as i64)
-                .sum::<i64>()
-        };
+        let rows = |node| self.rows_in(node);
         let mut excess: Vec<i64> = batch.iter().map(|e| rows(e.left) - rows(e.left + 1)).collect();
         self.job.collective.all_sum(&mut excess)?;
         Ok(excess
@@ -195,7 +207,11 @@ impl Learner for CpuLearner<'_> {
     }
 
     fn search_root(&mut self, search: &Search) -> Result<Option<Candidate>> {
-        let root = Build { node: 0, total: search.total, search: Some(search), sibling: None };
+        let mut search = Cow::Borrowed(search);
+        if self.job.rules.min_rows > 0 {
+            self.apply_min_rows(vec![(0, search.to_mut())])?;
+        }
+        let root = Build { node: 0, total: search.total, search: Some(&search), sibling: None };
         Ok(self.search(&[root])?.pop().map(|(_, best)| best))
     }
 
@@ -207,8 +223,16 @@ impl Learner for CpuLearner<'_> {
         parallel::map(&mut self.scorer.partitioners, |partitioner| partitioner.split(&splits))
             .collect::<Result<()>>()?;
 
+        let mut batch = Cow::Borrowed(batch);
+        if self.job.rules.min_rows > 0 {
+            let children =
+                batch.to_mut().iter_mut().flat_map(|it| (it.left..).zip(&mut it.searches));
+            let searches = children.filter_map(|(node, search)| Some((node, search.as_mut()?)));
+            self.apply_min_rows(searches.collect())?;
+        }
+
         let mut builds = Vec::with_capacity(2 * batch.len());
-        for (expansion, smaller) in batch.iter().zip(self.smaller_sides(batch)?) {
+        for (expansion, smaller) in batch.iter().zip(self.smaller_sides(&batch)?) {
             let mut parent = self.histograms.take(expansion.parent);
             builds.extend(plan_builds(expansion, smaller, &mut parent));
             parent.into_iter().for_each(|unused| self.histograms.release(unused));

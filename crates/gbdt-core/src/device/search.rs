@@ -25,6 +25,18 @@ pub struct SplitRules {
     pub max_one_hot: usize,
     /// The most categories that a partition split sends right.
     pub max_set: usize,
+    /// The fewest rows of a child, or 0. A device applies it through [`min_hess`](Self::min_hess).
+    pub min_rows: usize,
+}
+
+impl SplitRules {
+    /// What takes the place of a search's `min_hess` in a node with these sampled `rows` and this
+    /// `total`, both over all ranks. Histograms hold no counts, so as in LightGBM a child's rows are
+    /// its share of the node's hessian, rounded. That is exact when all hessians are equal.
+    pub fn min_hess(&self, min_hess: f64, total: Sum, rows: u64) -> f64 {
+        let row_hess = total.hess as f64 / rows.max(1) as f64;
+        min_hess.max((self.min_rows as f64 - 0.5) * row_hess)
+    }
 }
 
 /// What is the same for every node of one tree.
@@ -49,7 +61,7 @@ pub struct TreePlan {
 pub struct Search {
     /// The sum of the node's rows over all ranks.
     pub total: Sum,
-    /// The regularisation and bounds of its children's weights.
+    /// The regularisation and bounds of its children's weights; see also [`SplitRules::min_hess`].
     pub penalty: Penalty,
     /// Only a score above this counts.
     pub floor: f64,

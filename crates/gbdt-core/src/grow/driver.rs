@@ -66,6 +66,7 @@ impl<'a> Grower<'a> {
                 directions: directions(settings, schema)?,
                 max_one_hot: settings.max_cat_to_onehot,
                 max_set: settings.max_cat_threshold,
+                min_rows: settings.min_child_samples,
             },
         })
     }

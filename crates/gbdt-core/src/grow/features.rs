@@ -1,13 +1,18 @@
 //! Which features a node may use: column samples and constraints.
 
 use std::collections::HashSet;
+use std::sync::Arc;
 
 use boskage_tensor_core::Schema;
+use boskage_tensor_core::math::ln;
 use boskage_tensor_core::random::Key;
 
 use crate::device::FeatureSet;
 use crate::params::Settings;
 use crate::{Error, Monotone, Result};
+
+/// Stands for a feature weight of 0, far below any other `f32`.
+const LEAST_RATE: f64 = 1e-100;
 
 /// Each feature's monotone direction.
 pub(super) fn directions(settings: &Settings, schema: &Schema) -> Result<Vec<i8>> {
@@ -59,6 +64,8 @@ impl Interactions {
 pub(super) struct FeatureSample {
     features: usize,
     members: Vec<u32>,
+    /// By feature, unless all are equally likely to be drawn.
+    weights: Option<Arc<[f32]>>,
     pub(super) set: FeatureSet,
 }
 
@@ -70,19 +77,19 @@ impl FeatureSample {
         let features = schema.len();
         let members =
             (0..features as u32).filter(|&feature| !ignored.contains(&(feature as usize)));
-        Ok(Self::new(features, members.collect()))
+        Ok(Self::new(features, members.collect(), weights(settings, schema)?))
     }
 
-    fn new(features: usize, members: Vec<u32>) -> Self {
+    fn new(features: usize, members: Vec<u32>, weights: Option<Arc<[f32]>>) -> Self {
         let set = FeatureSet::new(features, members.iter().copied());
-        Self { features, members, set }
+        Self { features, members, weights, set }
     }
 
     /// `share` of the members, rounded down, but at least one.
     pub(super) fn draw(&self, share: f64, key: Key) -> Self {
         let mut members = self.members.clone();
-        draw(&mut members, share, key);
-        Self::new(self.features, members)
+        draw(&mut members, self.weights.as_deref(), share, key);
+        Self::new(self.features, members, self.weights.clone())
     }
 
     /// [`draw`](Self::draw) from the members that are `allowed`.
@@ -98,19 +105,50 @@ impl FeatureSample {
         }
         buffer.clone_from(&self.members);
         buffer.retain(|&member| allowed.contains(member));
-        draw(buffer, share, key);
+        draw(buffer, self.weights.as_deref(), share, key);
         FeatureSet::new(self.features, buffer.iter().copied())
     }
 }
 
-fn draw(members: &mut Vec<u32>, share: f64, key: Key) {
+fn weights(settings: &Settings, schema: &Schema) -> Result<Option<Arc<[f32]>>> {
+    if settings.feature_weights.is_empty() {
+        return Ok(None);
+    }
+    let mut weights = vec![1.0; schema.len()];
+    for (feature, weight) in &settings.feature_weights {
+        if !(0.0..f32::INFINITY).contains(weight) {
+            let expected = "finite numbers from 0".to_owned();
+            return Err(Error::BadParam {
+                name: "feature_weights",
+                value: weight.to_string(),
+                expected,
+            });
+        }
+        weights[feature.find(schema)?] = *weight;
+    }
+    Ok(Some(weights.into()))
+}
+
+/// Samples without replacement.
+fn draw(members: &mut Vec<u32>, weights: Option<&[f32]>, share: f64, key: Key) {
     let all = members.len();
     // The nudge keeps 0.29 of 100 from rounding down to 28.
     let wanted = ((share * all as f64 + 1e-9) as usize).max(1);
-    if wanted < all {
+    if wanted >= all {
+        return;
+    }
+    if let Some(weights) = weights {
+        // Each feature waits an exponential time at the rate of its weight, and the first are taken
+        // (Efraimidis and Spirakis, 2006). Those of weight 0 come last, in random order.
+        members.sort_by_cached_key(|&feature| {
+            let rate = f64::from(weights[feature as usize]).max(LEAST_RATE);
+            let wait = ln(1.0 - key.unit(feature.into())).abs() / rate;
+            wait.to_bits()
+        });
+    } else {
         for at in 0..wanted {
             members.swap(at, at + key.below(at as u64, (all - at) as u64) as usize);
         }
-        members.truncate(wanted);
     }
+    members.truncate(wanted);
 }

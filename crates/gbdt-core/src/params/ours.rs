@@ -73,7 +73,12 @@ impl Params {
 
     /// Constraints name features by position too, so with any, none may go.
     pub(crate) fn may_drop_features(&self) -> bool {
-        let by_feature = ["ignored_features", "monotone_constraints", "interaction_constraints"];
+        let by_feature = [
+            "ignored_features",
+            "monotone_constraints",
+            "interaction_constraints",
+            "feature_weights",
+        ];
         self.are_ours() && self.settings.gives_none(&by_feature)
     }
 

@@ -91,6 +91,7 @@ impl Settings {
         self.monotone_constraints.retain(|(feature, _)| is_kept(feature));
         self.interaction_constraints.iter_mut().for_each(|group| group.retain(&is_kept));
         self.ignored_features.retain(&is_kept);
+        self.feature_weights.retain(|(feature, _)| is_kept(feature));
     }
 
     /// This comes after [`record`](Self::record), because the model does use those features.
@@ -101,6 +102,7 @@ impl Settings {
     fn features_mut(&mut self) -> impl Iterator<Item = &mut FeatureRef> {
         let monotone = self.monotone_constraints.iter_mut().map(|(feature, _)| feature);
         let grouped = self.interaction_constraints.iter_mut().flatten();
-        monotone.chain(grouped).chain(&mut self.ignored_features)
+        let weighted = self.feature_weights.iter_mut().map(|(feature, _)| feature);
+        monotone.chain(grouped).chain(weighted).chain(&mut self.ignored_features)
     }
 }

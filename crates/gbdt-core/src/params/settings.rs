@@ -128,6 +128,8 @@ settings! {
         reg_alpha | alpha: f64 = 0.0, 0.0..=HUGE;
         /// The least hessian sum of a leaf.
         min_child_weight: f64 = 1.0, 0.0..=HUGE;
+        /// The fewest rows of a leaf, estimated from its share of its parent's hessian as in LightGBM.
+        min_child_samples | min_data_in_leaf: usize = 0;
         /// The largest leaf weight; 0 is no limit. Default: 0.7 for Poisson, else 0.
         max_delta_step: Option<f64> [from f64] = None, 0.0..=HUGE;
 
@@ -165,6 +167,8 @@ settings! {
         colsample_bylevel: f64 = 1.0, 0.0..=1.0;
         /// The share of the level's features that a node may use.
         colsample_bynode: f64 = 1.0, 0.0..=1.0;
+        /// How likely each feature is to be in those samples. One that is not listed weighs 1.
+        feature_weights: Vec<(FeatureRef, f32)> = Vec::new();
         /// The seed of every random draw.
         seed | random_state: u64 = 0;
 

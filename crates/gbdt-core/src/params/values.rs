@@ -285,24 +285,37 @@ impl Value for Vec<NamedMetric> {
     }
 }
 
-/// `(1,0,-1)` by position, or `age:1,debt:-1` by name.
+/// A value for some features: `(1,0,-1)` by position, or `age:1,debt:-1` by name.
+fn by_feature<T: Value>(text: &str, expected: &str) -> Result<Vec<(FeatureRef, T)>, String> {
+    let entry = |(position, item): (usize, &str)| {
+        // A whole item may stand in quotes, as in `["age:1"]`.
+        let item = if item.ends_with(['"', '\'']) { unquoted(item) } else { item };
+        let (feature, value) = match item.rsplit_once([':', '=']) {
+            Some((name, value)) => (FeatureRef::parse(name.trim()), value.trim()),
+            None => (position.into(), item),
+        };
+        Ok((feature, T::parse(value).map_err(|_| expected)?))
+    };
+    items(text).enumerate().map(entry).collect()
+}
+
 impl Value for Vec<(FeatureRef, Monotone)> {
     fn parse(text: &str) -> Result<Self, String> {
-        let constraint = |(position, item): (usize, &str)| {
-            // A whole item may stand in quotes, as in `["age:1"]`.
-            let item = if item.ends_with(['"', '\'']) { unquoted(item) } else { item };
-            let (feature, way) = match item.rsplit_once([':', '=']) {
-                Some((name, way)) => (FeatureRef::parse(name.trim()), way.trim()),
-                None => (position.into(), item),
-            };
-            let way = Monotone::parse(way).map_err(|_| "a list like (1,0,-1) or age:1,debt:-1")?;
-            Ok((feature, way))
-        };
-        items(text).enumerate().map(constraint).collect()
+        by_feature(text, "a list like (1,0,-1) or age:1,debt:-1")
     }
 
     fn text(&self) -> Option<String> {
         list(self.iter().map(|(feature, way)| format!("{feature}:{}", *way as i8)))
+    }
+}
+
+impl Value for Vec<(FeatureRef, f32)> {
+    fn parse(text: &str) -> Result<Self, String> {
+        by_feature(text, "a list like (1,0.5,2) or age:2,debt:0.5")
+    }
+
+    fn text(&self) -> Option<String> {
+        list(self.iter().map(|(feature, weight)| format!("{feature}:{weight}")))
     }
 }
 

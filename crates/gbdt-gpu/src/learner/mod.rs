@@ -13,7 +13,7 @@ use std::collections::HashMap;
 use boskage_gbdt_core::Result;
 use boskage_gbdt_core::device::{
     self, BinnedTree, Candidate, Expansion, GradientProbe, Gradients, Job, NodeId, RowSample,
-    Scorer, Search, Sum, TreePlan, plan_builds,
+    Scorer, Search, SplitRules, Sum, TreePlan, plan_builds,
 };
 use boskage_gbdt_core::model::Side;
 use boskage_tensor_core::Collective;
@@ -51,6 +51,7 @@ pub(crate) struct Learner<'a> {
     table: Buffer,
     smoothing: f64,
     first_row: u64,
+    rules: &'a SplitRules,
     collective: &'a dyn Collective,
 }
 
@@ -85,6 +86,7 @@ impl<'a> Learner<'a> {
             table: card.buffer::<u32>("a step's table", 0)?,
             smoothing: 0.0,
             first_row: job.first_row,
+            rules: job.rules,
             collective: job.collective,
             margins,
             pairs,

@@ -117,6 +117,9 @@ impl Learner<'_> {
         if self.collective.ranks() > 1 {
             self.all_reduce(&step.builds)?;
         }
+        if self.rules.min_rows > 0 {
+            self.apply_min_rows(&mut step, &offsets)?;
+        }
         let Margins { queue, matrix, .. } = &mut self.margins;
         let buffers = [&self.table, &self.pool.buffer];
         if matrix.layout.format == SPARSE {
@@ -194,6 +197,34 @@ impl Learner<'_> {
             scalars [offsets.builds, builds, layout.row_words, layout.features.len(), tiling.bins],
             constants [layout.format, tiling.stripe_words, tiling.shared_bins, tiling.threads],
         )
+    }
+
+    /// Raises each request's least hessian to what `min_rows` asks. That waits for the row counts.
+    fn apply_min_rows(
+        &mut self,
+        step: &mut Step,
+        offsets: &TableOffsets,
+    ) -> boskage_gbdt_core::Result<()> {
+        let queue = &mut self.margins.queue;
+        let mut words = vec![0u32; offsets.answers - offsets.divisions];
+        queue.read(&self.table, offsets.divisions, &mut words)?;
+        let parents = step.left_children.len();
+        let mut rows = vec![[0i64; 2]; parents];
+        for (at, division) in words.chunks(Division::WORDS).map(record::<Division>).enumerate() {
+            rows[at % parents][LEFT] += i64::from(division.lefts);
+            rows[at % parents][RIGHT] += i64::from(division.rights);
+        }
+        self.collective.all_sum(rows.as_flattened_mut())?;
+        for request in &mut step.requests {
+            let build =
+                &step.builds[(request.build as usize - offsets.builds) / BuildRecord::WORDS];
+            let side = request.side as usize;
+            let rows = rows[build.division as usize][side] as u64;
+            let [_, _, min_hess, _, _] = &mut request.penalty;
+            *min_hess = self.rules.min_hess(*min_hess, build.totals[side], rows);
+        }
+        let requests: &[u32] = bytemuck::cast_slice(&step.requests);
+        Ok(queue.write(&self.table, offsets.requests, requests)?)
     }
 
     fn all_reduce(&mut self, builds: &[BuildRecord]) -> boskage_gbdt_core::Result<()> {

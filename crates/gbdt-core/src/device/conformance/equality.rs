@@ -30,7 +30,7 @@ pub fn assert_same_as_cpu(device: &dyn Device, sample: &Sample, settings: &str) 
     assert_same(&train(device, &rows), &train(&Cpu::new(), &rows), &case);
 }
 
-const GROWTH_OPTIONS: [&str; 17] = [
+const GROWTH_OPTIONS: [&str; 19] = [
     "",
     "max_depth=10 min_child_weight=0 lambda=0",
     "grow_policy=lossguide max_depth=0 max_leaves=40",
@@ -47,6 +47,8 @@ const GROWTH_OPTIONS: [&str; 17] = [
     "max_cat_threshold=1000 min_child_weight=6",
     "unseen_with_bulk=true max_depth=8 subsample=0.7",
     "unseen_with_bulk=true max_cat_to_onehot=100",
+    "min_child_samples=40 subsample=0.8",
+    "feature_weights=0:5,8:0.2,9:0 colsample_bytree=0.8 colsample_bynode=0.5",
     "unseen_with_bulk=true max_cat_threshold=3 grow_policy=lossguide max_leaves=30",
 ];
 
@@ -122,7 +124,10 @@ pub fn ranks_match_one_process(device: &dyn Device) {
     outlier.labels[[5, 0]] = 1e7;
     for (sample, settings) in [
         (outlier, GROWTH_OPTIONS[7]),
-        (Sample::new(Shape::Mixed, 6), "objective=reg:absoluteerror max_depth=4"),
+        (
+            Sample::new(Shape::Mixed, 6),
+            "objective=reg:absoluteerror max_depth=4 min_child_samples=150",
+        ),
         (
             Sample::new(Shape::Mixed, 7),
             "objective=reg:squaredlogerror scale_free=true unseen_with_bulk=true",

@@ -38,8 +38,10 @@ impl Configuration {
     /// What is done unless held-out rows show a better way.
     pub(super) fn new(task: &Task<'_>, params: &Params, many_valued: &[String]) -> Result<Self> {
         let schema = task.dataset.schema()?;
-        // A derived feature would belong to no group of the constraints.
-        let is_free = params.settings.interaction_constraints.is_empty();
+        // A derived feature would belong to no group of the constraints, and have no weight.
+        let settings = &params.settings;
+        let is_free =
+            settings.interaction_constraints.is_empty() && settings.feature_weights.is_empty();
         let mode = if is_free && EncodedTargets::suit(task) {
             CategoryMode::TargetEncoded
         } else {

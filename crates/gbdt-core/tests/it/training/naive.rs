@@ -162,7 +162,13 @@ impl State<'_> {
     }
 
     fn search(&self, node: NodeId, search: &Search) -> Result<Option<Candidate>> {
-        let (job, mut best) = (self.job.unwrap(), None::<Candidate>);
+        let job = self.job.unwrap();
+        let mut rows = [self.nodes[node].len() as i64];
+        job.collective.all_sum(&mut rows)?;
+        let min_hess = job.rules.min_hess(search.penalty.min_hess, search.total, rows[0] as u64);
+        let penalty = formulas::Penalty { min_hess, ..search.penalty };
+        let search = &Search { penalty, ..search.clone() };
+        let mut best = None::<Candidate>;
         for (feature, cuts) in self.matrix.cuts.features.iter().enumerate() {
             let mut sums = vec![Sum::default(); cuts.bins()];
             for &(row, units) in &self.nodes[node] {
