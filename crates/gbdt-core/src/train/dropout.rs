@@ -42,6 +42,16 @@ impl<'a> Dropout<'a> {
         })
     }
 
+    /// Gives up the trees, for [`restore`](Self::restore) under other settings.
+    pub(super) fn take_trees(&mut self) -> Vec<(Vec<BinnedNode>, usize)> {
+        std::mem::take(&mut self.trees)
+    }
+
+    pub(super) fn restore(&mut self, trees: Vec<(Vec<BinnedNode>, usize)>, weights: &[f64]) {
+        self.trees = trees;
+        self.weights = weights.to_vec();
+    }
+
     /// Takes some trees out of the learner's margins, ahead of `new_trees` more.
     pub(super) fn begin_round(
         &mut self,

@@ -1,6 +1,7 @@
 //! Follows the evaluation sets through a training, and keeps their history.
 
 use boskage_tensor_core::Collective;
+use ndarray::Array2;
 
 use super::metrics::Metrics;
 use crate::device::{BinnedTree, Scorer};
@@ -56,6 +57,10 @@ impl<'a> Evaluation<'a> {
 
     pub(super) fn add_tree(&mut self, tree: &BinnedTree, output: usize) -> Result<()> {
         self.sets.iter_mut().try_for_each(|set| set.scorer.add_tree(tree, output))
+    }
+
+    pub(super) fn margins(&mut self, set: usize) -> Result<Array2<f32>> {
+        self.sets[set].scorer.margins()
     }
 
     /// Adds each metric's present value to its curve.

@@ -221,6 +221,22 @@ impl<'a> Trainer<'a> {
         })
     }
 
+    /// What a training would report for `model` with `rows` as an evaluation set: the value of
+    /// each of the [parameters' metrics](Params::metrics), and then of each of your own.
+    ///
+    /// # Errors
+    /// When the rows do not suit the model or a metric.
+    pub fn evaluate(&self, model: &Model, rows: &Dataset<'_>) -> Result<Vec<f64>> {
+        let (params, options) = (self.params, &self.options);
+        ThreadPool::new(params)?.install(|| {
+            rows.targets().check(rows.rows())?;
+            let margins = rows.margins(&centring::without_origins(model)?)?;
+            let named = params.metrics(model.objective());
+            let metrics = Metrics::new(model.parts(), named, &options.metrics);
+            metrics.evaluate(margins, rows.targets(), options.collective)
+        })
+    }
+
     fn bin_watched_and_boost(&mut self, rows: &Binned<'_>, rounds: usize) -> Result<Fit> {
         let watched = self.watched.iter();
         let eval_sets = watched.map(|(name, set)| EvalSet::new(&self.options, rows, name, set));

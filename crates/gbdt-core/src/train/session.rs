@@ -5,8 +5,8 @@ use self_cell::self_cell;
 
 use super::booster::Booster;
 use super::checkpoint::Recorder;
-use super::dropout::fold_weights;
-use super::setup::{Inputs, Setup};
+use super::dropout::{Dropout, fold_weights};
+use super::setup::{Inputs, Margins, Setup};
 use super::{Binned, Curve, EvalSet, Options, ThreadPool, centring};
 use crate::model::{ModelParts, Tree};
 use crate::parallel::ThreadTuner;
@@ -147,6 +147,31 @@ impl<'a> Session<'a> {
         Ok(margins)
     }
 
+    /// The same for the evaluation set at this position.
+    ///
+    /// # Errors
+    /// When the device fails.
+    ///
+    /// # Panics
+    /// When there is no such set.
+    pub fn eval_margins(&mut self, set: usize) -> Result<Array2<f32>> {
+        let mut margins = self.run(|state| {
+            state.booster.with_dependent_mut(|_, booster| booster.evaluation.margins(set))
+        })?;
+        centring::add_origins(&mut margins, &self.state.parts.label_origins);
+        Ok(margins)
+    }
+
+    /// Goes on under other parameters, such as a lower learning rate, from the present margins.
+    /// The threads stay as they are, and `lambdarank_unbiased` estimates its bias afresh.
+    ///
+    /// # Errors
+    /// As [`new`](Self::new), when they change the objective or whether trees are dropped, and
+    /// under a checkpoint. The session then goes on as before.
+    pub fn set_params(&mut self, params: &Params) -> Result<()> {
+        self.run(|state| state.set_params(params))
+    }
+
     /// How many rounds this session has added.
     pub fn rounds(&self) -> usize {
         self.state.parts.rounds.len() - self.state.base_rounds
@@ -208,6 +233,44 @@ impl<'a> State<'a> {
 
     fn inputs(&self) -> &Inputs<'a> {
         self.booster.borrow_owner().borrow_owner()
+    }
+
+    fn set_params(&mut self, params: &Params) -> Result<()> {
+        let margins = self.booster.with_dependent_mut(|_, booster| {
+            let training = booster.learner.margins()?;
+            let sets = 0..booster.inputs.eval_sets.len();
+            let evaluation = sets.map(|set| booster.evaluation.margins(set));
+            Ok::<_, Error>(Margins { training, evaluation: evaluation.collect::<Result<_>>()? })
+        })?;
+        let Inputs { settings, rows, eval_sets, options, .. } = self.inputs();
+        let (mut inputs, parts) =
+            Inputs::new(params, rows.clone(), eval_sets.clone(), options.clone())?;
+        let is_alike = parts.objective == self.parts.objective
+            && parts.label_origins == self.parts.label_origins
+            && inputs.settings.drops_trees() == settings.drops_trees();
+        if !is_alike || options.checkpoint.is_some() {
+            let reason = "a session cannot change its objective, whether it drops trees, or the \
+                          parameters of a checkpoint";
+            return Err(Error::CannotContinue { reason: reason.to_owned() });
+        }
+        inputs.resumed = Some(margins);
+
+        let Self { mut booster, history, parts, .. } = Self::new(inputs, parts)?;
+        let grown = self
+            .booster
+            .with_dependent_mut(|_, booster| booster.dropout.as_mut().map(Dropout::take_trees));
+        booster.with_dependent_mut(|_, booster| {
+            if let Some((dropout, trees)) = booster.dropout.as_mut().zip(grown) {
+                dropout.restore(trees, &self.dropout_weights);
+            }
+        });
+        self.booster = booster;
+        self.parts.settings = parts.settings;
+        let metric = |curve: &Curve| curve.metric.clone();
+        if !history.iter().map(metric).eq(self.history.iter().map(metric)) {
+            self.history = history;
+        }
+        Ok(())
     }
 
     fn round(&mut self, given: Option<&[Pair]>, evaluates: bool) -> Result<()> {

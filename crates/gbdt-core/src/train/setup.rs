@@ -25,7 +25,7 @@ pub(super) struct Inputs<'a> {
     pub(super) settings: Settings,
     pub(super) options: Options<'a>,
     pub(super) rows: Binned<'a>,
-    eval_sets: Vec<EvalSet<'a>>,
+    pub(super) eval_sets: Vec<EvalSet<'a>>,
     objective: Objective,
     pub(super) outputs: usize,
     intercepts: Vec<f32>,
@@ -35,6 +35,14 @@ pub(super) struct Inputs<'a> {
     centred: Option<Targets<'static>>,
     /// The labels with a row for each column, unless each column is one slice already.
     transposed_labels: Option<Array2<f32>>,
+    /// What a session had reached when its parameters were changed.
+    pub(super) resumed: Option<Margins>,
+}
+
+/// The margins of the training rows and of each evaluation set, counted from the origins.
+pub(super) struct Margins {
+    pub(super) training: Array2<f32>,
+    pub(super) evaluation: Vec<Array2<f32>>,
 }
 
 impl<'a> Inputs<'a> {
@@ -107,6 +115,7 @@ impl<'a> Inputs<'a> {
             offset_margins,
             centred,
             transposed_labels,
+            resumed: None,
         };
         Ok((inputs, parts))
     }
@@ -114,6 +123,7 @@ impl<'a> Inputs<'a> {
     /// The training rows' first margins.
     fn first_margins(&self) -> Result<ArrayView2<'_, f32>> {
         let computed = self.rows.bins.base_margins.as_ref().or(self.offset_margins.as_ref());
+        let computed = self.resumed.as_ref().map(|margins| &margins.training).or(computed);
         let offsets = intercepts::offsets(self.targets(), self.outputs)?;
         let in_every_row = || {
             let shape = (self.rows.rows(), self.outputs).strides((0, 1));
@@ -195,9 +205,10 @@ impl<'a> Setup<'a> {
     fn evaluation(&'a self, parts: &ModelParts) -> Result<Evaluation<'a>> {
         let Inputs { settings, eval_sets, options, .. } = self.inputs;
         let mut sets = Vec::new();
-        for set in eval_sets {
+        for (at, set) in eval_sets.iter().enumerate() {
             let (name, targets) = (set.name(), &*set.targets);
-            let scorer = match &set.bins.base_margins {
+            let resumed = self.inputs.resumed.as_ref().map(|margins| &margins.evaluation[at]);
+            let scorer = match resumed.or(set.bins.base_margins.as_ref()) {
                 Some(start) => set.bins.matrix.scorer(start.view())?,
                 None => {
                     let start = intercepts::first_margins(parts, targets);

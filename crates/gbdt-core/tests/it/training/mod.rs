@@ -1,5 +1,6 @@
 mod bad_input;
 mod behaviour;
+mod changed_params;
 mod checkpoints;
 mod devices;
 mod leaves_and_features;
