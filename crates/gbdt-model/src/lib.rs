@@ -25,7 +25,7 @@ pub use boskage_tensor_core::{
 };
 pub use error::{ModelError, TreeFault};
 pub use explain::Importance;
-pub use formats::{ExportNote, Format};
+pub use formats::{ExportNote, Format, XgboostHeader};
 pub use inputs::{
     Absent, Assumption, FeatureData, Features, HeaderMatch, IndexBase, IntoFeatures,
     NARROW_COLUMNS, Positions, TargetEncoding,

@@ -10,7 +10,7 @@ use std::path::Path;
 use boskage_tensor_core::{Field, Kind, Schema};
 
 use crate::{Model, ModelError};
-pub use xgboost::ExportNote;
+pub use xgboost::{ExportNote, XgboostHeader};
 
 /// A format that models can be written in.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -2,7 +2,7 @@
 
 use boskage_gbdt_model::{
     Coding, ExportNote, Field, Format, Kind, Lookup, Model, ModelError, ModelParts, Objective,
-    Rule, Schema, Side, TargetEncoding, Tree,
+    Rule, Schema, Side, TargetEncoding, Tree, XgboostHeader,
 };
 use ndarray::{Array2, array};
 
@@ -134,4 +134,29 @@ fn a_split_lists_only_the_categories_that_come_to_it() {
         Rule::Below(_) => 0,
     });
     assert_eq!(listed.sum::<usize>(), 6 * LEVELS as usize / 2);
+}
+
+#[test]
+fn a_header_comes_back_and_leaves_the_trees_alone() {
+    let mut parts = stump(Kind::Number, Rule::Below(3.0), Side::Left);
+    parts.objective = Objective::Softmax { classes: 3 };
+    parts.link = parts.objective.link();
+    parts.intercepts = vec![0.5, -1.0, 2.0];
+    let model = Model::new(parts).unwrap();
+    let header = XgboostHeader {
+        attributes: [("note".to_owned(), "é".to_owned())].into(),
+        feature_names: vec!["age".to_owned()],
+        feature_types: vec!["int".to_owned()],
+        predicts_class: true,
+        base_score: model.xgboost_base_score(),
+    };
+    for format in [Format::XgboostJson, Format::XgboostUbjson] {
+        let bytes = model.to_xgboost(&header, format).unwrap();
+        let (loaded, loaded_header) = Model::from_xgboost(&bytes).unwrap();
+        assert_eq!(loaded_header, header);
+        assert_eq!(loaded.parts().intercepts, model.parts().intercepts);
+        assert_eq!(loaded.parts().rounds, model.parts().rounds);
+    }
+    assert!(Model::from_xgboost(&model.to_bytes()).is_err());
+    assert!(model.to_xgboost(&XgboostHeader::default(), Format::XgboostJson).is_err());
 }

@@ -99,7 +99,7 @@ pub(super) struct TreeArrays {
 
 /// A block whose values are all strings, numbers included.
 #[derive(Default, Deserialize)]
-pub(super) struct Settings(HashMap<String, String>);
+pub(super) struct Settings(pub HashMap<String, String>);
 
 impl Settings {
     pub fn get<T: FromStr>(&self, name: &str) -> Result<Option<T>, ModelError> {

@@ -15,7 +15,10 @@ use crate::{CategorySet, Link, ModelError, ModelParts, Node, Origin, Rule, Side,
 const TAKEN_ON_TRUST: usize = 1 << 16;
 
 pub(in crate::formats) fn import(bytes: &[u8]) -> Result<ModelParts, ModelError> {
-    let document = Document::parse(bytes)?;
+    parts_of(Document::parse(bytes)?)
+}
+
+pub(super) fn parts_of(document: Document) -> Result<ModelParts, ModelError> {
     let (before_1_3_3, before_3_4) = (document.predates([1, 3, 3]), document.predates([3, 4, 0]));
     let hint = ": this JSON has no \"learner\"; write the file with save_model";
     let Learner {

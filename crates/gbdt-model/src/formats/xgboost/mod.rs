@@ -3,6 +3,7 @@
 mod dictionaries;
 mod document;
 mod export;
+mod header;
 mod import;
 mod inputs;
 mod objective;
@@ -11,6 +12,7 @@ mod ubjson;
 mod value;
 
 pub(super) use export::export;
+pub use header::XgboostHeader;
 pub(super) use import::import;
 pub use inputs::ExportNote;
 pub(super) use inputs::check_schema;

@@ -11,6 +11,8 @@ pub(in crate::formats) enum Value {
     Integer(i64),
     List(Vec<Value>),
     Object(BTreeMap<&'static str, Value>),
+    /// An object whose keys the user chose.
+    Texts(BTreeMap<String, String>),
     F32s(Vec<f32>),
     I8s(Vec<i8>),
     U8s(Vec<u8>),
@@ -64,6 +66,14 @@ impl Value {
                 for (key, value) in entries {
                     write_string(key, out);
                     value.write(out);
+                }
+                out.push(b'}');
+            }
+            Self::Texts(entries) => {
+                out.push(b'{');
+                for (key, value) in entries {
+                    write_string(key, out);
+                    text(value).write(out);
                 }
                 out.push(b'}');
             }
