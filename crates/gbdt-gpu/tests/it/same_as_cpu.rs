@@ -43,7 +43,7 @@ fn sums_far_beyond_32_bits() {
     let label = |row| if row % 5003 == 0 { 3e6 } else { 1.0 + (row % 9) as f32 / 9.0 };
     let y: Vec<f32> = (0..rows).map(label).collect();
     fit("max_depth=2 base_score=0", &Dataset::new(&x, &y[..]), 1);
-    fit("max_depth=2 base_score=0", &Dataset::new(&sparse(x.view()), &y[..]), 1);
+    fit("max_depth=2 base_score=0", &Dataset::new(sparse(x.view()), &y[..]), 1);
 }
 
 #[test]

@@ -103,7 +103,7 @@ pub fn loss_never_rises_on_any_shape(device: &dyn Device) {
 /// A model trained on no rows has all its rounds, and predicts 0.5.
 pub fn empty_training_set_predicts_a_half(device: &dyn Device) {
     let model = fit(device, Params::xgboost(), &Sample::new(Shape::Empty, 0).dataset(), 6).model;
-    let predictions = model.predict(&uniform((100, 100), -3.0, 3.0, Key::new(0)));
+    let predictions = model.predict(uniform((100, 100), -3.0, 3.0, Key::new(0)));
     assert!(predictions.expect("the columns match").iter().all(|&prediction| prediction == 0.5));
 }
 
