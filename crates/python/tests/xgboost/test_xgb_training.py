@@ -115,10 +115,11 @@ def test_setting_the_rate_that_holds_already_changes_nothing(params):
     assert logs[0] == logs[1]
 
 
-def test_continuing_copies_the_model_and_its_parameters():
+@pytest.mark.parametrize("is_theirs", [False, True])
+def test_continuing_copies_the_model_and_its_parameters(is_theirs):
     def predictions(library):
-        rows = library.DMatrix(FRAME, Y)
-        first = library.train(SHALLOW | {"eta": 0.1}, rows, 2)
+        rows, maker = library.DMatrix(FRAME, Y), xgboost if is_theirs else library
+        first = maker.train(SHALLOW | {"eta": 0.1}, maker.DMatrix(FRAME, Y), 2)
         more = library.train({}, rows, 2, xgb_model=first)
         assert (first.num_boosted_rounds(), more.num_boosted_rounds()) == (2, 4)
         return more.predict(rows)

@@ -79,7 +79,7 @@ def to_features(
     if is_sparse(data):
         return Features(_sparse(data, copy), missing, {})
     if library_of(data) in _COLUMN_READERS:
-        return _frame(data, missing, enable_categorical)
+        return _frame(data, missing, enable_categorical, copy)
     if hasattr(data, "__cuda_array_interface__") or library_of(data) == "cudf":
         raise lacking("input from GPU memory", "copy it to NumPy or pandas first")
     if isinstance(data, list | tuple) or hasattr(data, "__array__"):
@@ -161,13 +161,13 @@ def _labels_of(column: _Column) -> Floats:
     return numbers[np.nan_to_num(values, nan=-1).astype(np.intp)]
 
 
-def _frame(frame: Any, missing: float, enable_categorical: bool) -> Features:
+def _frame(frame: Any, missing: float, enable_categorical: bool, copy: bool) -> Features:
     library = library_of(frame)
     if library == "pandas" and frame.ndim == 2:
         dtypes = frame.dtypes.tolist()
         # One call for the whole frame is many times faster than one for each column.
         if all(isinstance(dtype, np.dtype) and dtype.kind in _TYPE_OF_KIND for dtype in dtypes):
-            whole = frame.to_numpy(dtype=np.float32, copy=True)
+            whole = frame.to_numpy(dtype=np.float32, copy=copy)
             names = [_pandas_name(label) for label in frame.columns.tolist()]
             return Features(whole, missing, {}, (), names, [_TYPE_OF_KIND[d.kind] for d in dtypes])
 

@@ -81,9 +81,10 @@ def translate(
     values["eval_metric"] = [_metric(name, params) for name in metrics]
     if isinstance(values.get("seed"), int):
         values["seed"] %= _SEEDS
+    names = [] if feature_names is None else list(feature_names)
     for name, by_position in _CONSTRAINTS.items():
         if not isinstance(values.get(name, ""), str):
-            values[name] = by_position(values[name], feature_names or [])
+            values[name] = by_position(values[name], names)
     if isinstance(values.get("interaction_constraints"), str):
         values["interaction_constraints"] = values["interaction_constraints"].strip() or "[]"
 
@@ -128,7 +129,8 @@ def _replace_methods(values: dict[str, Any]) -> list[str]:
             f"boskage.xgboost lacks tree_method={values.pop('tree_method')} and trains with hist, "
             "which bins each feature once; a larger max_bin gives it more thresholds"
         )
-    asks_for_gpu = values.get("device", "cpu") != "cpu" or values.get("tree_method") == "gpu_hist"
+    asks_by_old_name = values.get("tree_method") == "gpu_hist" or int(values.get("gpu_id", -1)) >= 0
+    asks_for_gpu = values["device"] != "cpu" if "device" in values else asks_by_old_name
     if asks_for_gpu and not _engine.HAS_GPU:
         warnings.append("Device is changed from GPU to CPU: this build of Boskage has no GPU code")
         values["device"] = "cpu"

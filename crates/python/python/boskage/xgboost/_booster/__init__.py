@@ -35,6 +35,10 @@ class Booster(Boosting, Inspection):
         super().__init__()
         if isinstance(model_file, Booster):
             self.__dict__.update(model_file.copy().__dict__)
+        elif hasattr(model_file, "save_config"):
+            theirs: Any = model_file
+            self.load_model(theirs.save_raw())
+            self.load_config(theirs.save_config())
         elif model_file is not None:
             self.load_model(model_file)
         self.set_param(params or {})

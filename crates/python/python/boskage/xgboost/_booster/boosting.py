@@ -47,8 +47,10 @@ class Boosting(Prediction):
         if not isinstance(matrix, DMatrix):
             raise TypeError(f"expected a DMatrix, not {type(matrix).__name__}")
         if matrix.num_row() > 0:
-            self.feature_names = self.feature_names or matrix.feature_names
-            self.feature_types = self.feature_types or matrix.feature_types
+            if self.feature_names is None:
+                self.feature_names = matrix.feature_names
+            if self.feature_types is None:
+                self.feature_types = matrix.feature_types
             self._check_names(matrix._names)
 
     def _session_on(self, matrix: DMatrix, *, has_own_loss: bool) -> Session:

@@ -118,7 +118,7 @@ class State:
         return self._session if self._session and self._session.is_current() else None
 
     def _check_names(self, names: list[str] | None) -> None:
-        if self.feature_names is None or self.feature_names == names:
+        if self.feature_names is None:
             return
         if names is None:
             raise ValueError(f"data did not contain feature names; expected {self.feature_names}")
