@@ -177,9 +177,6 @@ def test_survival_times_come_from_their_bounds():
     assert_agree(predictions)
 
 
-@pytest.mark.skipif(
-    "feature_weights" not in xgb._engine.parameter_names(), reason="not in the engine"
-)
 def test_feature_weights_steer_the_sampling_of_columns():
     rows = xgb.DMatrix(X, Y, feature_weights=[1e-6, 1e-6, 1, 1e-6])
     assert list(xgb.train({"colsample_bytree": 0.25}, rows, 8).get_score()) == ["f2"]

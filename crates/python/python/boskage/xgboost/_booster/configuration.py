@@ -63,9 +63,7 @@ def to_json(
     def block(names: str) -> dict[str, str]:
         entries = {}
         for name in names.split():
-            own = _OWN_NAMES.get(name)
-            if own is None:
-                continue
+            own = _OWN_NAMES[name]
             value = params.get(own, defaults.get(own, settings.get(own)))
             if not isinstance(value, str | int | float):
                 value = settings.get(own)
