@@ -35,7 +35,9 @@ def load(job: Job, part: str, form: str) -> tuple[Any, Any, Any]:
     its function that scores rows."""
     peer = importlib.import_module("peer")
     x, y = (peer.load(job, f"{part}_{name}") for name in "xy")
-    x = x.copy() if hasattr(x, "tocsr") else importlib.import_module("numpy").array(x)
+    if not hasattr(x, "tocsr"):
+        x = importlib.import_module("numpy").array(x)
+        x.setflags(write=False)  # Only then does hessboost read it in place.
     if form == "frame":
         pandas = importlib.import_module("pandas")
         x = pandas.DataFrame({f"f{at}": x[:, at].copy() for at in range(job.columns)})
