@@ -1,8 +1,9 @@
 //! A trained model.
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 
-use boskage_pipeline::gbdt::model::{Format, Number};
+use boskage_pipeline::gbdt::model::{Columns, Format, Number};
 use boskage_pipeline::ndarray::Ix2;
 use boskage_pipeline::{Model, Params, outputs};
 use boskage_tensor_core::cell::{Decimal, level_name, trim};
@@ -15,6 +16,7 @@ use crate::data::{Input, single_row};
 use crate::error::{OrRaise, warn, worded};
 use crate::job::{self, Job};
 use crate::score::{Output, Request, Scores, matrix};
+use crate::train::PyRows;
 
 /// A trained ensemble of trees. It never changes.
 #[pyclass(name = "Model", module = "boskage._native", frozen)]
@@ -94,7 +96,7 @@ impl PyModel {
             return Ok(scores?.into_numpy(py));
         }
 
-        let input = Input::new(data, Some(model))?;
+        let input = self.input(data)?;
         let base_margins = base_margins.map(|base| Input::per_row(base, "base_margin"));
         let base_margins = match base_margins.transpose()? {
             Some(Input::Array(base)) => Some(base.cast_rounding(DType::F32).or_raise()?),
@@ -126,7 +128,7 @@ impl PyModel {
     /// A frame's inputs as the model reads them, a row for each input: numbers, days since 1970 or
     /// the codes of categories. It is `None` for a matrix, which holds its own.
     fn read<'py>(&self, data: &Bound<'py, PyAny>) -> PyResult<Option<Bound<'py, PyAny>>> {
-        let Input::Frame(frame) = Input::new(data, Some(&self.0))? else { return Ok(None) };
+        let Input::Frame(frame) = self.input(data)? else { return Ok(None) };
         let columns = job::run(data.py(), None, |_| {
             let table = frame.for_model(&self.0)?;
             let schema = self.0.schema_for(&Vec::from_iter(table.schema().names()));
@@ -148,6 +150,51 @@ impl PyModel {
         let classes = self.0.classes()?;
         let find = |name: &str| classes.iter().position(|class| class == name);
         find(spelling).or_else(|| find(&level_name(trim(spelling), Decimal::Point)))
+    }
+
+    /// The same model with a note, which its own format keeps.
+    fn with_attribute(&self, name: String, value: String) -> PyResult<Self> {
+        let mut parts = self.0.parts().clone();
+        parts.attributes.insert(name, value);
+        Model::new(parts).map(Self).or_raise()
+    }
+
+    /// The same model with its classes, which must each have an output, in the order of these numbers.
+    fn with_classes_in_order(&self, order: Vec<usize>) -> PyResult<Self> {
+        let mut new_numbers = Vec::from_iter(0..order.len());
+        new_numbers.sort_by_key(|&new| order[new]);
+        let is_permutation = new_numbers.iter().map(|&new| order[new]).eq(0..self.0.outputs());
+        let Some(classes) =
+            self.0.classes().filter(|all| is_permutation && all.len() == order.len())
+        else {
+            return Err(PyValueError::new_err("the order must name each class once"));
+        };
+        let mut parts = self.0.parts().clone();
+        parts.columns.classes = Some(order.iter().map(|&old| classes[old].clone()).collect());
+        parts.intercepts = order.iter().map(|&old| parts.intercepts[old]).collect();
+        for round in &mut parts.rounds {
+            round.iter_mut().for_each(|tree| tree.output = new_numbers[tree.output as usize] as _);
+            round.sort_by_key(|tree| tree.output);
+        }
+        Model::new(parts).map(Self).or_raise()
+    }
+
+    #[getter]
+    fn attributes(&self) -> BTreeMap<String, String> {
+        self.0.parts().attributes.clone()
+    }
+
+    /// The parameters that trained it, as text.
+    #[getter]
+    fn settings(&self) -> BTreeMap<String, String> {
+        self.0.parts().settings.iter().cloned().collect()
+    }
+
+    /// Whether its labels were shares, although its objective is one for two classes.
+    #[getter]
+    fn predicts_shares(&self) -> bool {
+        let Columns { labels, classes, .. } = &self.0.parts().columns;
+        self.0.objective().has_two_classes() && labels.len() == 1 && classes.is_none()
     }
 
     /// For each input, whether it holds dates.
@@ -215,6 +262,14 @@ impl PyModel {
 }
 
 impl PyModel {
+    /// Any data, or rows that have been taken from it already because it can be read only once.
+    fn input(&self, data: &Bound<'_, PyAny>) -> PyResult<Input> {
+        match data.cast::<PyRows>() {
+            Ok(rows) => Ok(rows.get().features.clone()),
+            Err(_) => Input::new(data, Some(&self.0)),
+        }
+    }
+
     /// Scores one row by the shortest way, unless the output is one that only batches give.
     fn score_row<N: Number>(&self, row: &[N], output: Output) -> Option<PyResult<Scores>> {
         let (model, outputs) = (&self.0, self.0.outputs());

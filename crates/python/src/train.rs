@@ -23,7 +23,7 @@ use crate::{device, settings};
 /// Features, and the values that stand beside them.
 #[pyclass(name = "Rows", module = "boskage._native", frozen)]
 pub struct PyRows {
-    features: Input,
+    pub features: Input,
     /// Each with its role and the name of its column.
     beside: Mutex<Vec<(String, String, Input)>>,
 }
@@ -118,16 +118,19 @@ pub fn train(
             card.as_deref().into_iter().fold(context, |context, card| context.on(card, card));
 
         let mut options = TrainOptions { roles: rows.roles()?, ..options };
+        let dropped = options.drop.clone();
+        let data = rows.data(|frame| frame.for_training(&mut options, &tell))?;
         let valid = match &evaluation {
             None => None,
             Some(Evaluation::Share(share)) => Some(ValidData::Share(*share)),
             Some(Evaluation::Rows(valid)) => Some(ValidData::Rows {
-                data: valid.get().data(|frame| frame.for_validation(&options))?,
+                data: valid.get().data(|frame| {
+                    frame.for_validation(&TrainOptions { drop: dropped, ..options.clone() })
+                })?,
                 roles: valid.get().roles()?.into(),
             }),
         };
         options.valid = valid;
-        let data = rows.data(|frame| frame.for_training(&mut options, &tell))?;
         let training = boskage_pipeline::train(data, &options, &context).or_raise()?;
         training.warnings().into_iter().for_each(tell);
         Ok(PyTraining(training))

@@ -109,8 +109,64 @@ def test_an_array_of_a_frames_values_keeps_its_categories_and_dropped_columns():
 
 def test_numbered_columns_match_by_their_numbers(matrix):
     X, y = matrix
-    model = fit(X, y, drop=1)
+    model = fit(pd.DataFrame(X), y, drop=1)
     assert_array_equal(model.predict(pd.DataFrame(X)[[2, 0, 3, 1]]), model.predict(X))
+    with pytest.raises(ValueError, match="no column 0"):
+        fit(pd.DataFrame(X), y).predict(pd.DataFrame(X, columns=[4, 3, 2, 1]))
+
+
+def test_after_a_fit_on_an_array_a_frame_matches_by_position(matrix):
+    X, y = matrix
+    frame = pd.DataFrame(X, columns=[2, 0, 3, 1])
+    model = BoskageRegressor(n_estimators=30).fit(X, y, eval_set=(frame, y))
+    assert model.summary_["validation"]["scores"]["rmse"] < 0.5
+    assert_array_equal(model.predict(frame), model.predict(X))
+
+
+def test_fractions_are_the_same_categories_in_either_precision():
+    y = np.arange(160) % 4
+    singles = pd.DataFrame({"c": np.float32([0.1, 0.2, 0.3, 0.4])[y]})
+    forms = [singles, singles.astype("Float32"), singles.astype("category"), singles.astype(float)]
+    for trained in forms[:3]:
+        model = fit(trained, y, categorical=[0])
+        for X in [*forms, pl.from_pandas(singles), singles.to_numpy()]:
+            assert_array_equal(model.predict(X).round(), y)
+            assert_array_equal(model.predict(X[:4]).round(), y[:4])
+
+
+def test_a_declared_category_is_never_taken_for_a_missing_marker():
+    y = np.arange(160) % 4
+    frame = pd.DataFrame({"c": pd.Categorical(["NA", "N/A", "EU", None])[y]})
+    assert_array_equal(fit(frame, y).predict(frame).round(), y)
+    assert len(set(fit(frame, y, missing=["NA", pd.NA]).predict(frame))) == 3
+
+
+def test_truth_values_match_the_categories_0_and_1():
+    y = np.arange(160) % 2
+    model = fit(pd.DataFrame({"c": pd.Categorical(y)}), y)
+    assert_array_equal(model.predict(pd.DataFrame({"c": y == 1})).round(), y)
+    with pytest.raises(TypeError, match="cannot be sparse"):
+        model.predict(sparse.csr_array(y[:, np.newaxis]))
+
+
+def test_zero_as_a_marker_and_dropped_columns_hold_for_sparse_rows(matrix):
+    X, y = np.round(matrix[0]), matrix[1]
+    rows = sparse.csr_array(X)
+    assert_array_equal(fit(rows, y, missing=0).predict(rows), fit(X, y, missing=0).predict(X))
+    assert fit(rows, y, drop=[2]).feature_importances_[2] == 0
+
+
+@pytest.mark.parametrize("constraint", [{2: 1}, [0, 0, 1, 0]])
+@pytest.mark.parametrize("convert", [np.asarray, lambda X: pd.DataFrame(X).add_prefix("c")])
+def test_positions_count_dropped_columns_too(matrix, convert, constraint):
+    X, y = matrix
+    model = fit(convert(X), y, drop=[0], monotone_constraints=constraint)
+    assert (model.predict(convert(X + [0, 0, 1, 0])) >= model.predict(convert(X))).all()
+
+
+def test_a_stream_is_explained(frame, model):
+    explanation = model.explain(with_chunks(frame[:20]).to_reader())
+    assert_array_equal(explanation.data, model.explain(frame[:20]).data)
 
 
 @pytest.mark.parametrize("convert", [np.asarray, pd.DataFrame, pl.DataFrame])
@@ -123,7 +179,7 @@ def test_doubles_that_floats_would_merge_stay_apart(convert):
 def test_ids_keep_every_digit():
     frame = pd.DataFrame({"shop": 2**60 + np.arange(120) % 3})
     y = np.arange(120) % 3
-    model = fit(frame, y, categorical=["shop"])
+    model = fit(frame, y)
     assert_array_equal(model.predict(frame).round(), y)
     assert_array_equal(model.predict(frame[:3]).round(), y[:3])
 
@@ -173,6 +229,7 @@ def test_markers_and_masks_are_missing(matrix):
     expected = fit(gaps, y).predict(gaps)
     assert_array_equal(fit(marked, y, missing=-999).predict(marked), expected)
     assert_array_equal(fit(gaps, y).predict(np.ma.masked_greater(X, 1)), expected)
+    assert_array_equal(fit(gaps, y).predict(list(np.ma.masked_greater(X, 1))), expected)
     frame = pd.DataFrame(marked).add_prefix("c")
     assert_array_equal(fit(frame, y, missing=-999).predict(frame), expected)
 
@@ -216,5 +273,9 @@ def test_bad_rows_are_refused_by_column_and_row(frame, amounts, model):
         fit(pl.DataFrame({"tags": [[1], [2]]}), [1, 2])
     with pytest.raises(ValueError, match="differ in length"):
         fit([[1, 2], [3]], [1, 2])
+    with pytest.raises(TypeError, match="column 'age' should be a sequence"):
+        model.predict(frame.to_dict())
+    with pytest.raises(ValueError, match="every column is dropped"):
+        fit(frame, amounts, drop=list(frame))
     with pytest.raises(TypeError, match="not str"):
         fit("train.csv", [1, 2])

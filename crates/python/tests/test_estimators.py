@@ -18,7 +18,7 @@ def test_an_estimator_scores_exactly_as_the_commands_model(
     X = frame.drop(columns="stay")
     y = {
         "amounts": amounts,
-        "two classes": (amounts > 12).map({True: "yes", False: "zero"}),
+        "two classes": (amounts > 12).map({True: "yes", False: "no"}),
         "three classes": pd.qcut(amounts, 3, ["low", "mid", "high"]),
     }[task]
     getattr(X.assign(spend=y), f"to_{file}")(tmp_path / f"rows.{file}", index=False)
@@ -54,6 +54,31 @@ def test_labels_keep_their_values_and_type(classes):
     margins, explanation = model.decision_function(X), model.explain(X)
     assert_array_equal(margins > 0 if margins.ndim == 1 else margins.argmax(axis=1), numbers)
     assert_allclose(explanation.values.sum(axis=1) + explanation.base_values, margins, atol=1e-5)
+
+
+@pytest.mark.parametrize("classes", [["Yes", "no"], ["10", "5"], ["10", "8", "9"]])
+def test_the_model_has_its_classes_in_the_order_of_classes_(classes):
+    numbers = np.arange(150) % len(classes)
+    X, y = numbers[:, np.newaxis], np.array(classes)[numbers]
+    rising = {"monotone_constraints": [1]} if len(classes) == 2 else {}
+    model = BoskageClassifier(n_estimators=10, **rising).fit(X, y)
+    assert_array_equal(model.predict(X), y)
+    exported = model.to_xgboost().inplace_predict(X).reshape(len(X), -1)
+    assert_allclose(exported, model.predict_proba(X)[:, -exported.shape[1] :], atol=1e-6)
+
+
+def test_a_loaded_model_is_the_estimator_that_saved_it(matrix, tmp_path):
+    X, shares = matrix[0], 1 / (1 + np.exp(-matrix[1]))
+    for rows in (
+        X,
+        pd.DataFrame(X, columns=[2, 0, 3, 1]),
+        pd.DataFrame(X, columns=range(2019, 2023)),
+    ):
+        model = BoskageRegressor(n_estimators=5, objective="binary:logistic", drop=[3])
+        model.fit(rows, shares).save_model(tmp_path / "m.bsk")
+        loaded = load(tmp_path / "m.bsk")
+        assert_array_equal(loaded.predict(X), model.predict(rows))
+        assert_array_equal(loaded.feature_importances_, model.feature_importances_)
 
 
 def test_class_weights_are_row_weights(matrix):
@@ -94,7 +119,9 @@ def test_quantiles_and_offsets(matrix):
     low, high = quantiles.set_params(n_estimators=10).fit(X, y).predict(X).T
     assert 0.7 < np.mean((low <= y) & (y <= high)) < 1
     offset = np.arange(len(y))
-    model = BoskageRegressor(n_estimators=30).fit(X, y + offset, offset=offset)
+    model = BoskageRegressor(n_estimators=30)
+    model.fit(X, y + offset, offset=offset, eval_set=(X, y - offset), eval_offset=-offset)
+    assert model.summary_["validation"]["scores"]["rmse"] < 1
     assert np.abs(model.predict(X, offset=offset) - offset - y).mean() < 0.5
     with pytest.raises(ValueError, match="offset"):
         model.predict(X)
@@ -107,6 +134,10 @@ def test_a_ranker_takes_queries_in_either_form(matrix):
     by_sizes = BoskageRanker(n_estimators=20).fit(X, grades, group=[10] * 30)
     assert_array_equal(ranker.predict(X), by_sizes.predict(X))
     assert ranker.score(X, grades, queries) > 0.95 > ranker.score(X, 2 - grades, queries)
+    ranker.set_params(ndcg_exp_gain=False).fit(X, 50 * grades, qid=queries)
+    assert ranker.score(X, 50 * grades, queries) > 0.95
+    with pytest.raises(ValueError, match="query_weight has 2"):
+        ranker.fit(X, grades, qid=queries, query_weight=[1, 2])
 
 
 @pytest.mark.parametrize("name", ["m.bsk", "m.json", "m.ubj"])
@@ -176,6 +207,8 @@ def test_bad_labels_and_files_are_named(matrix, tmp_path):
             estimator.fit(X, gap)
         with pytest.raises(ValueError, match="X has 300 rows, but y has 5"):
             estimator.fit(X, np.arange(5))
+    with pytest.raises(ValueError, match="sample_weight sums to more"):
+        BoskageRegressor().fit(X, y, np.full(len(y), 1e38))
     with pytest.raises(FileNotFoundError, match="absent.bsk"):
         load(tmp_path / "absent.bsk")
     with pytest.raises(ValueError, match="cannot be written as .csv"):

@@ -131,7 +131,12 @@ impl<'a> Dataset<'a> {
             return Ok(self);
         }
         self.features = match self.features() {
-            Features::Sparse(_) => self.features.without_markers(self.markers.clone())?,
+            Features::Sparse(_) => {
+                if self.markers.is_missing_number(0.0) {
+                    self.absent = Absent::Missing;
+                }
+                self.features.without_markers(self.markers.clone())?
+            }
             Features::Dense(array) => {
                 Held::from(array.mapv(|value| unless_missing(&self.markers, value)))
             }

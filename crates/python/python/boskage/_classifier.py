@@ -10,6 +10,7 @@ from sklearn.utils.class_weight import compute_class_weight, compute_sample_weig
 
 from boskage import _data, _native, _targets
 from boskage._estimator import PARAMETERS, Callback, Estimator
+from boskage._rows import Rows
 
 
 class BoskageClassifier(ClassifierMixin, Estimator):  # type: ignore[misc]
@@ -19,6 +20,7 @@ class BoskageClassifier(ClassifierMixin, Estimator):  # type: ignore[misc]
     is multi-label classification. `class_weight` is a dict from label to weight, or "balanced".
     {PARAMETERS}"""
 
+    _KIND = "classifier"
     __metadata_request__fit = {"groups": False}
 
     def __init__(
@@ -45,6 +47,7 @@ class BoskageClassifier(ClassifierMixin, Estimator):  # type: ignore[misc]
         eval_set: Any = None,
         groups: ArrayLike | None = None,
         offset: ArrayLike | None = None,
+        eval_offset: ArrayLike | None = None,
         callback: Callback = None,
     ) -> "BoskageClassifier":
         """Train a model.
@@ -62,9 +65,13 @@ class BoskageClassifier(ClassifierMixin, Estimator):  # type: ignore[misc]
             Rows with the same value, such as one customer's, are held out together.
         offset : vector, optional
             Each row's starting log-odds. Scoring then needs it too.
+        eval_offset : vector, optional
+            The same for the rows of `eval_set`.
         callback : function, optional
             Called with a `Progress` after each round. An exception in it ends the fit.
         """
+        if "positive" in self._other_parameters:
+            raise ValueError("the positive class is always classes_[1]; leave positive out")
         rows = self._rows(X, y)
         labels = _Labels(y)
         if len(labels.classes) < 2:
@@ -72,24 +79,35 @@ class BoskageClassifier(ClassifierMixin, Estimator):  # type: ignore[misc]
                 f"y has one class, {labels.names[0]!r}; a classifier needs two or more"
             )
         name = _targets.name_of(y)
-        rows.attach("label", name, labels.column())
         by_class = self._class_weights(labels)
         weights = self._weights(labels, by_class, sample_weight)
-        self._attach(rows, weights, offset, groups)
+        rows.attach_labels(name, labels.column())
+        rows.attach_weights("sample_weight", weights)
+        rows.attach_offset(offset)
+        rows.attach_groups("groups", groups)
 
-        def validation(X: Any, y: Any, own_weights: Any = None) -> _native.Rows:
+        def validation(X: Any, y: Any, own_weights: Any = None) -> Rows:
             rows, labels = self._rows(X, y), _Labels(y)
-            rows.attach("label", name, labels.column())
             if own_weights is None and weights is not None:
-                own_weights = np.ones(rows.shape[0])
-            own_groups = None if groups is None else range(rows.shape[0])
-            self._attach(rows, self._weights(labels, by_class, own_weights), groups=own_groups)
+                own_weights = np.ones(rows.count)
+            rows.attach_labels(name, labels.column())
+            rows.attach_weights("sample_weight", self._weights(labels, by_class, own_weights))
+            rows.attach_offset(_targets.eval_offset(offset, eval_offset))
+            rows.attach_groups("groups", None if groups is None else range(rows.count))
             return rows
 
-        evaluation = self._evaluation(eval_set, rows, validation)
-        training = self._train(rows, evaluation, callback, class_weight=None)
-        order = None if labels.is_multi_label else self._find_classes(training.model, labels.names)
-        self._keep(training, rows)
+        # The model's classes are in the order of `classes_`, so that constraints, offsets and
+        # exports mean what they do elsewhere in scikit-learn.
+        is_binary = len(labels.classes) == 2 and not labels.is_multi_label
+        positive = labels.names[1] if is_binary else None
+        training = self._train(
+            rows, eval_set, validation, callback, class_weight=None, positive=positive
+        )
+        model = training.model
+        order = None if labels.is_multi_label else self._find_classes(model, labels.names)
+        if order is not None and order != sorted(order) and model.outputs > 1:
+            model, order = model.with_classes_in_order(order), sorted(order)
+        self._keep(training, model, rows)
         self._set_classes(labels.classes, order)
         return self
 

@@ -17,7 +17,7 @@ import datetime
 import decimal
 import numbers
 import sys
-from collections.abc import Mapping
+from collections.abc import Mapping, Set
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -178,6 +178,8 @@ def _is_null(value: object) -> bool:
 def as_array(data: Any, what: str) -> NDArray[Any]:
     """The values as a plain NumPy array, in which a masked one is NaN."""
     try:
+        if isinstance(data, list | tuple) and any(map(np.ma.isMaskedArray, data)):
+            data = np.ma.stack(data)
         array = np.asarray(data)
     except ValueError as error:
         raise ValueError(f"the rows of {what} differ in length: {error}") from None
@@ -252,8 +254,11 @@ def _mapping(columns: Mapping[Any, Any]) -> Description:
     names = [str(name) for name in columns]
     values = list(columns.values())
     for name, own in zip(names, values, strict=True):
-        if isinstance(own, str) or not hasattr(own, "__len__"):
-            raise TypeError(f"column {name!r} should be a sequence; give one row as [row]")
+        if isinstance(own, str | bytes | Mapping | Set) or not hasattr(own, "__len__"):
+            raise TypeError(
+                f"column {name!r} should be a sequence, not {type(own).__name__}; give one row as "
+                "[row], and a frame as it is"
+            )
 
     def column(at: int) -> Column:
         if is_pandas(values[at], "Series", "Index"):
@@ -311,6 +316,8 @@ def _pandas_column(series: Any, name: str) -> Column:
         values = series.to_numpy(dtype=np.float64, na_value=np.nan)
         if dtype.kind == "b":
             return "bools", _vector(values, np.float32)
+        if dtype.kind == "f" and dtype.itemsize == 4:
+            return "floats", _vector(values, np.float32)
         if dtype.kind == "f" or not (np.abs(values) >= 2**53).any():
             return "doubles", _vector(values, np.float64)
     return list(series.to_numpy(dtype=object, na_value=None))

@@ -14,12 +14,16 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn.base import BaseEstimator
 from sklearn.exceptions import NotFittedError
 
-from boskage import _data, _explanation, _native, _settings, _targets
+from boskage import _data, _explanation, _native, _settings
 from boskage._progress import Display, Progress
+from boskage._rows import Rows
 
 Columns: TypeAlias = str | int | Sequence[str | int] | None
 Callback: TypeAlias = Callable[[Progress], object] | None
 Self = TypeVar("Self", bound="Estimator")
+
+# The attribute in which a model file keeps the kind of its estimator and the columns of its fit.
+FITTED = "python_estimator"
 
 PARAMETERS = """
     Parameters
@@ -75,6 +79,7 @@ reg_alpha, reg_lambda : optional
 class Estimator(BaseEstimator):  # type: ignore[misc]
     """Settings, fitting, and all that can be done with a model of any kind."""
 
+    _KIND: ClassVar[str]
     _DEFAULT_OBJECTIVE: ClassVar[str | None] = None
 
     # The width of arrays that go to the model as they are; none do before a fit.
@@ -192,74 +197,38 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
 
     # Fitting.
 
-    def _rows(self, X: Any, y: Any) -> _native.Rows:
+    def _rows(self, X: Any, y: Any) -> Rows:
         if y is None:
             name = type(self).__name__
             raise ValueError(f"{name} requires y to be passed, but the target y is None")
-        rows = _native.Rows(X)
-        if 0 in rows.shape:
-            what = "feature" if rows.shape[0] else "sample"
-            raise ValueError(
-                f"X has 0 {what}(s) (shape={rows.shape}) while a minimum of 1 is required."
-            )
-        return rows
-
-    def _attach(
-        self, rows: _native.Rows, weights: Any = None, offset: Any = None, groups: Any = None
-    ) -> None:
-        if weights is not None:
-            weights = _targets.as_numbers(_targets.as_vector(weights, "sample_weight"), "weights")
-            if not weights.any():
-                raise ValueError("every weight is zero; give some rows a positive one")
-            rows.attach("weight", "sample_weight", weights)
-        if offset is not None:
-            rows.attach("offset", "offset", offset)
-        if groups is not None:
-            _, codes = _targets.distinct(_targets.as_vector(groups, "groups"), "groups")
-            rows.attach("group", "groups", codes)
-
-    def _evaluation(
-        self, eval_set: Any, training: _native.Rows, prepare: Callable[..., _native.Rows]
-    ) -> _native.Rows | float | None:
-        """`prepare` makes rows of the items of a tuple."""
-        if eval_set is None:
-            return None
-        if isinstance(eval_set, numbers.Real):
-            return float(eval_set)
-        if isinstance(eval_set, list) and len(eval_set) == 1:
-            eval_set = eval_set[0]
-        if not isinstance(eval_set, tuple) or len(eval_set) not in (2, 3):
-            raise TypeError("eval_set should be one tuple such as (X, y), or a share such as 0.2")
-        X, *others = eval_set
-        names = training.names
-        if names and not _data.has_names(X) and not _data.is_sparse(X):
-            X = _data.as_matrix(X)
-            if X.shape[1] == len(names):
-                # By name, so that categories are matched by value.
-                X = dict(zip(names, X.T, strict=True))
-        return prepare(X, *others)
+        return Rows(X)
 
     def _train(
         self,
-        rows: _native.Rows,
-        evaluation: _native.Rows | float | None,
+        rows: Rows,
+        eval_set: Any,
+        prepare: Callable[..., Rows],
         callback: Callback,
         **replaced: Any,
     ) -> _native.Training:
-        """`replaced` stands in for some of the constructor's arguments."""
+        """`prepare` makes rows of `eval_set`'s items, and `replaced` overrides our arguments."""
         arguments = self.get_params(deep=False) | replaced
         arguments["objective"] = self.objective or self._DEFAULT_OBJECTIVE
         threads = _settings.threads(arguments.pop("n_jobs"))
         display = Display(arguments.pop("verbose"), callback)
-        settings = _settings.to_json(arguments)
         listener = display if display.is_needed else None
+        settings = _settings.to_json(arguments, rows)
+        evaluation = _evaluation(eval_set, rows, prepare)
         try:
-            return _native.train(rows, settings, evaluation, threads, listener, display.interval)
+            return _native.train(
+                rows.native, settings, evaluation, threads, listener, display.interval
+            )
         finally:
             display.close()
 
-    def _keep(self, training: _native.Training, rows: _native.Rows) -> None:
-        self._adopt(training.model, rows.names, rows.shape[1])
+    def _keep(self, training: _native.Training, model: _native.Model, rows: Rows) -> None:
+        fitted = {"estimator": self._KIND, "names": rows.names, "width": rows.width}
+        self._adopt(model.with_attribute(FITTED, json.dumps(fitted)), rows.names, rows.width)
         self._training = training
         self._summary, summary = training.summary()
         self.summary_: dict[str, Any] = json.loads(summary)
@@ -275,10 +244,11 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         else:
             self._positions = [int(name) for name in model.features]
         self._model = model
+        self._matches_names = bool(names)
         self.n_features_in_ = width
         self.n_estimators_ = model.rounds
-        is_direct = model.width == width and not any(model.categories) and not any(model.dates)
-        self._direct_width = width if is_direct else -1
+        self._reads_values = any(model.categories) or any(model.dates)
+        self._direct_width = width if model.width == width and not self._reads_values else -1
 
     # Scoring.
 
@@ -290,26 +260,38 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
     def _inputs(self, X: Any) -> Any:
         """The rows in a form whose columns the model matches as they were matched in `fit`."""
         model = self._fitted_model()
-        is_sparse = _data.is_sparse(X)
-        if _data.has_names(X):
-            if "feature_names_in_" in vars(self) or len(getattr(X, "shape", ())) != 2:
-                return X
-            if set(model.features) <= set(map(str, _data.column_names(X))):
-                return X
-        elif not is_sparse:
+        if _data.is_sparse(X):
+            self._check_width(X)
+            if self._reads_values:
+                raise TypeError("the model has categories or dates, so X cannot be sparse")
+            return X if model.width == self.n_features_in_ else X.tocsr()[:, self._positions]
+        if not _data.has_names(X):
             X = _data.as_matrix(X)
+            is_direct = True
+        elif len(getattr(X, "shape", ())) != 2 or "feature_names_in_" in vars(self):
+            return X
+        else:
+            # The model's inputs have only numbers for names, and so may the frame's columns.
+            names = [str(name) for name in _data.column_names(X)]
+            absent = set(model.features).difference(names)
+            if self._matches_names and absent:
+                raise ValueError(f"X has no column {min(absent)}, which it had in fit")
+            if self._matches_names:
+                return X
+            is_direct = bool(absent) or names == model.features
+        self._check_width(X)
+        if is_direct and self._direct_width >= 0:
+            return X
+        # By name, so that categories are matched by value and columns that were left out may stay.
+        columns = zip(model.features, self._positions, strict=True)
+        return {name: _data.column_at(X, at) for name, at in columns}
+
+    def _check_width(self, X: Any) -> None:
         if X.shape[-1] != self.n_features_in_:
             raise ValueError(
                 f"X has {X.shape[-1]} features, but {type(self).__name__} is expecting "
                 f"{self.n_features_in_} features as input."
             )
-        if self._direct_width >= 0 or (is_sparse and model.width == self.n_features_in_):
-            return X
-        if is_sparse:
-            return X.tocsr()[:, self._positions]
-        # By name, so that categories are matched by value and columns that were left out may stay.
-        columns = zip(model.features, self._positions, strict=True)
-        return {name: _data.column_at(X, at) for name, at in columns}
 
     def _score(self, X: Any, output: "_native._Output", offset: Any = None) -> NDArray[Any]:
         if type(X) is not np.ndarray or X.ndim != 2 or X.shape[1] != self._direct_width:
@@ -332,6 +314,8 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
             model has are explained, and `feature_names` lists them.
         """
         rows = self._inputs(X)
+        if hasattr(rows, "__arrow_c_stream__") and not hasattr(rows, "shape"):
+            rows = _native.Rows(rows)  # A stream can be read only once.
         values = self._model.score(rows, "shap", _settings.threads(self.n_jobs), None, None, offset)
         return _explanation.explain(self._model, rows, *self._by_output(values))
 
@@ -386,6 +370,20 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
     def _repr_html_(self) -> str:
         summary = self.summary() if self.__sklearn_is_fitted__() else ""
         return f"<pre><b>{html.escape(repr(self))}</b>\n{html.escape(summary)}</pre>"
+
+
+def _evaluation(
+    eval_set: Any, training: Rows, prepare: Callable[..., Rows]
+) -> _native.Rows | float | None:
+    if eval_set is None:
+        return None
+    if isinstance(eval_set, numbers.Real):
+        return float(eval_set)
+    if isinstance(eval_set, list) and len(eval_set) == 1:
+        eval_set = eval_set[0]
+    if not isinstance(eval_set, tuple) or len(eval_set) not in (2, 3):
+        raise TypeError("eval_set should be one tuple such as (X, y), or a share such as 0.2")
+    return prepare(training.counterpart(eval_set[0]), *eval_set[1:]).native
 
 
 class Report(str):

@@ -1,5 +1,6 @@
 """A fitted estimator from a model file."""
 
+import json
 import re
 from os import PathLike
 from typing import Any
@@ -9,6 +10,7 @@ from numpy.typing import NDArray
 
 from boskage import _native
 from boskage._classifier import BoskageClassifier
+from boskage._estimator import FITTED
 from boskage._ranker import BoskageRanker
 from boskage._regressor import BoskageRegressor
 
@@ -20,8 +22,11 @@ def load(path: str | PathLike[str]) -> BoskageClassifier | BoskageRegressor | Bo
     they come back as whole numbers or truth values if they all spell one, and otherwise as text.
     """
     model = _native.Model.load(path)
+    fitted = json.loads(model.attributes.get(FITTED, "{}"))
     estimator: BoskageClassifier | BoskageRegressor | BoskageRanker
-    if model.classes is not None:
+    if fitted.get("estimator") == "regressor" or model.predicts_shares:
+        estimator = BoskageRegressor(objective=model.objective)
+    elif model.classes is not None:
         labels = _labels(model.classes)
         estimator = BoskageClassifier()
         estimator._set_classes(np.sort(labels), np.argsort(labels).tolist())
@@ -32,11 +37,11 @@ def load(path: str | PathLike[str]) -> BoskageClassifier | BoskageRegressor | Bo
         estimator = BoskageRanker(objective=model.objective)
     else:
         estimator = BoskageRegressor(objective=model.objective)
-    if all(re.fullmatch("[0-9]{1,10}", name) for name in model.features):
-        # An array's columns keep their numbers when training leaves some of them out.
-        estimator._adopt(model, [], max(model.width, *(int(name) + 1 for name in model.features)))
-    else:
-        estimator._adopt(model, model.features, model.width)
+    try:
+        estimator._adopt(model, fitted["names"], fitted["width"])
+    except (KeyError, ValueError):
+        # No estimator saved it, or it has been given other columns since.
+        estimator._adopt(model, model.features if model.has_feature_names else [], model.width)
     return estimator
 
 

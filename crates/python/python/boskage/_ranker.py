@@ -1,5 +1,6 @@
 """Ordering the rows of each query."""
 
+import re
 from typing import Any
 
 import numpy as np
@@ -7,6 +8,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from boskage import _native, _settings, _targets
 from boskage._estimator import PARAMETERS, Callback, Estimator
+from boskage._rows import Rows
 from boskage._warnings import warn
 
 
@@ -16,6 +18,7 @@ class BoskageRanker(Estimator):
     The objective is "rank:ndcg" unless another is given.
     {PARAMETERS}"""
 
+    _KIND = "ranker"
     _DEFAULT_OBJECTIVE = "rank:ndcg"
     __metadata_request__fit = {"qid": True}
     __metadata_request__score = {"qid": True}
@@ -55,23 +58,26 @@ class BoskageRanker(Estimator):
             sizes = _targets.as_vector(group, "group")
             qid = np.repeat(np.arange(len(sizes)), sizes)
 
-        def validation(X: Any, labels: Any, qid: Any = None) -> _native.Rows:
+        def validation(X: Any, labels: Any, qid: Any = None) -> Rows:
             rows = self._queries(X, labels, qid, _targets.name_of(y))
-            self._attach(rows, None if query_weight is None else np.ones(rows.shape[0]))
+            rows.attach_weights(
+                "query_weight", None if query_weight is None else np.ones(rows.count)
+            )
             return rows
 
         rows = self._queries(X, y, qid, _targets.name_of(y))
-        self._attach(rows, query_weight)
-        self._keep(self._train(rows, self._evaluation(eval_set, rows, validation), callback), rows)
+        rows.attach_weights("query_weight", query_weight)
+        training = self._train(rows, eval_set, validation, callback)
+        self._keep(training, training.model, rows)
         return self
 
-    def _queries(self, X: Any, y: Any, qid: Any, label_name: str) -> _native.Rows:
+    def _queries(self, X: Any, y: Any, qid: Any, label_name: str) -> Rows:
         rows = self._rows(X, y)
-        rows.attach("label", label_name, _targets.as_numbers(_targets.as_vector(y, "y"), "y"))
+        rows.attach_labels(label_name, _targets.as_numbers(_targets.as_vector(y, "y"), "y"))
         if qid is None:
             warn("all rows are taken as one query; to tell their queries, pass `qid`")
-            qid = np.zeros(rows.shape[0])
-        rows.attach("group", "qid", _targets.distinct(_targets.as_vector(qid, "qid"), "qid")[1])
+            qid = np.zeros(rows.count)
+        rows.attach_groups("qid", qid)
         return rows
 
     def predict(self, X: Any) -> NDArray[np.float64]:
@@ -83,4 +89,6 @@ class BoskageRanker(Estimator):
         metrics = self.eval_metric or "ndcg"
         metric = (metrics.split(",") if isinstance(metrics, str) else metrics)[-1]
         rows = self._queries(self._inputs(X), y, qid, "y")
-        return _native.evaluate(self._model, rows, metric, _settings.threads(self.n_jobs))
+        if self._model.settings.get("ndcg_exp_gain") == "false":
+            metric = re.sub(r"^ndcg\b", "ndcg_linear", metric.strip())
+        return _native.evaluate(self._model, rows.native, metric, _settings.threads(self.n_jobs))

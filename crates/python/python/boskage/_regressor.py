@@ -6,8 +6,9 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.base import RegressorMixin
 
-from boskage import _native, _targets
+from boskage import _targets
 from boskage._estimator import PARAMETERS, Callback, Estimator
+from boskage._rows import Rows
 
 
 class BoskageRegressor(RegressorMixin, Estimator):  # type: ignore[misc]
@@ -17,6 +18,7 @@ class BoskageRegressor(RegressorMixin, Estimator):  # type: ignore[misc]
     {PARAMETERS}"""
 
     _DEFAULT_OBJECTIVE = "reg:squarederror"
+    _KIND = "regressor"
     __metadata_request__fit = {"groups": False}
 
     def __sklearn_tags__(self) -> Any:
@@ -33,6 +35,7 @@ class BoskageRegressor(RegressorMixin, Estimator):  # type: ignore[misc]
         eval_set: Any = None,
         groups: ArrayLike | None = None,
         offset: ArrayLike | None = None,
+        eval_offset: ArrayLike | None = None,
         callback: Callback = None,
     ) -> "BoskageRegressor":
         """Train a model.
@@ -50,26 +53,31 @@ class BoskageRegressor(RegressorMixin, Estimator):  # type: ignore[misc]
             Rows with the same value, such as one customer's, are held out together.
         offset : vector, optional
             Each row's starting margin, such as the log of an exposure. Scoring then needs it too.
+        eval_offset : vector, optional
+            The same for the rows of `eval_set`.
         callback : function, optional
             Called with a `Progress` after each round. An exception in it ends the fit.
         """
 
-        def labelled(X: Any, labels: Any) -> _native.Rows:
+        def prepare(X: Any, labels: Any, weights: Any, offset: Any) -> Rows:
             rows = self._rows(X, labels)
             amounts = _targets.as_numbers(_targets.as_array(labels, "y"), "y")
-            rows.attach("label", _targets.name_of(y), amounts)
+            rows.attach_labels(_targets.name_of(y), amounts)
+            rows.attach_weights("sample_weight", weights)
+            rows.attach_offset(offset)
             return rows
 
-        def validation(X: Any, labels: Any, weights: Any = None) -> _native.Rows:
-            rows = labelled(X, labels)
+        def validation(X: Any, labels: Any, weights: Any = None) -> Rows:
             if weights is None and sample_weight is not None:
-                weights = np.ones(rows.shape[0])
-            self._attach(rows, weights, groups=None if groups is None else range(rows.shape[0]))
+                weights = np.ones(len(labels))
+            rows = prepare(X, labels, weights, _targets.eval_offset(offset, eval_offset))
+            rows.attach_groups("groups", None if groups is None else range(rows.count))
             return rows
 
-        rows = labelled(X, y)
-        self._attach(rows, sample_weight, offset, groups)
-        self._keep(self._train(rows, self._evaluation(eval_set, rows, validation), callback), rows)
+        rows = prepare(X, y, sample_weight, offset)
+        rows.attach_groups("groups", groups)
+        training = self._train(rows, eval_set, validation, callback)
+        self._keep(training, training.model, rows)
         return self
 
     def predict(self, X: Any, *, offset: ArrayLike | None = None) -> NDArray[np.float64]:

@@ -9,7 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from boskage import _native
+from boskage import _data, _native
+from boskage._rows import Rows
 
 # Arguments that are neither parameters of the trees nor named in a constructor.
 _OPTIONS = {
@@ -19,7 +20,6 @@ _OPTIONS = {
     "decimal",
     "not_missing",
     "numeric",
-    "positive",
     "split",
 }
 _LISTS_OF_COLUMNS = {"categorical", "drop", "numeric"}
@@ -33,15 +33,18 @@ def check_name(name: str) -> None:
         _native.check_parameter(name)
 
 
-def to_json(arguments: Mapping[str, Any]) -> str:
+def to_json(arguments: Mapping[str, Any], rows: Rows) -> str:
     """The arguments that are set. Those that Python itself acts on must have been taken out."""
     given = {name: value for name, value in arguments.items() if value is not None}
     for name in given.keys() & _LISTS_OF_COLUMNS:
         given[name] = _listed(given[name])
     for name in given.keys() & _LISTS_OF_TEXT:
-        given[name] = [str(marker) for marker in _listed(given[name]) if marker == marker]
-    if "positive" in given:
-        given["positive"] = str(given["positive"])
+        given[name] = [str(own) for own in _listed(given[name]) if not _data.is_missing(own)]
+    if rows.is_sparse and "drop" in given:
+        # A sparse matrix keeps its width, and no tree uses those columns.
+        given["ignored_features"] = given.pop("drop") + _listed(given.get("ignored_features", []))
+    if given.get("drop"):
+        _name_positions(given, rows)
     if isinstance(given.get("eval_metric"), list | tuple):
         given["eval_metric"] = ",".join(_plain("eval_metric", given["eval_metric"]))
     if isinstance(given.get("random_state"), np.random.RandomState | np.random.Generator):
@@ -59,6 +62,30 @@ def threads(n_jobs: Any) -> int | None:
     if count in (0, -1):
         return None
     return min(count, _CORES) if count > 0 else max(1, _CORES + 1 + count)
+
+
+def _name_positions(given: dict[str, Any], rows: Rows) -> None:
+    """Have the parameters' positions count the columns of X, and not just those that are kept."""
+    names = rows.names or [str(at) for at in range(rows.width)]
+
+    def named(column: Any) -> Any:
+        if isinstance(column, numbers.Integral):
+            is_position = str(column) not in names and 0 <= int(column) < len(names)
+            return names[int(column)] if is_position else str(column)
+        return column if isinstance(column, str) else [named(own) for own in column]
+
+    for name in given.keys() & {"ignored_features", "interaction_constraints"}:
+        given[name] = named(given[name])
+    dropped = named(given["drop"])
+    for name in given.keys() & {"feature_weights", "monotone_constraints"}:
+        values = given[name]
+        if isinstance(values, Mapping):
+            given[name] = {named(column): value for column, value in values.items()}
+        elif not isinstance(values, str):
+            if len(values) > len(names):
+                raise ValueError(f"X has {len(names)} features, but {name} has {len(values)}")
+            pairs = zip(names, values, strict=False)
+            given[name] = {column: value for column, value in pairs if column not in dropped}
 
 
 def _listed(value: Any) -> list[Any]:

@@ -47,6 +47,13 @@ def as_numbers(array: NDArray[Any], what: str) -> NDArray[Any]:
     return numbers
 
 
+def eval_offset(of_training: Any, own: Any) -> Any:
+    """The offset of evaluation rows, which need one just when the training rows have one."""
+    if (of_training is None) != (own is None):
+        raise ValueError("with an eval_set, give both offset and eval_offset, or neither")
+    return own
+
+
 def distinct(vector: NDArray[Any], what: str) -> tuple[NDArray[Any], NDArray[np.intp]]:
     """The sorted distinct values in the vector's own type, and each row's position among them."""
     if vector.dtype != object:

@@ -93,11 +93,20 @@ impl Column {
         }
     }
 
+    /// Whether these are integers of which `f64` would merge most, so that they can only be ids.
+    pub fn holds_close_ids(&self) -> bool {
+        let Self::LargeIntegers(values) = self else { return false };
+        let mut distinct = Vec::from_iter(values.iter().flatten().copied());
+        distinct.sort_unstable();
+        distinct.dedup();
+        2 * distinct.chunk_by(|&a, &b| a as f64 == b as f64).count() <= distinct.len()
+    }
+
     /// A row's value as a file would spell it, unless it is missing.
     fn text(&self, row: usize) -> Option<String> {
         let present = |value: f64| (!value.is_nan()).then_some(value);
         Some(match self {
-            Self::Floats(values) => present(values[row].into())?.to_string(),
+            Self::Floats(values) => present(values[row].into()).map(|_| values[row])?.to_string(),
             Self::Doubles(values) => present(values[row])?.to_string(),
             Self::LargeIntegers(values) => values[row]?.to_string(),
             Self::Bools(values) => (present(values[row].into())? != 0.0).to_string(),

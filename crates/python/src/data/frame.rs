@@ -2,11 +2,13 @@
 
 use std::sync::Arc;
 
+use boskage_pipeline::table::TableReader;
 use boskage_pipeline::{Model, Note, TrainOptions};
+use boskage_tensor_core::cell::{Markers, trim};
 use boskage_tensor_core::table::Buffer;
 use boskage_tensor_core::{Kind, Table, TableBuilder};
 use foldhash::HashSet;
-use pyo3::exceptions::PyTypeError;
+use pyo3::exceptions::{PyTypeError, PyValueError};
 use pyo3::prelude::*;
 use pyo3::types::PyList;
 use rayon::prelude::*;
@@ -81,38 +83,38 @@ impl Frame {
     }
 
     /// The table that a Parquet file of these columns would give. The options lose the columns that
-    /// are dropped here.
+    /// are dropped here, and gain those that are found to be categorical.
     pub fn for_training(&self, options: &mut TrainOptions, tell: &dyn Fn(Note)) -> PyResult<Table> {
-        let columns = self.columns(&self.kept(options))?;
-        let mut texts = HashSet::default();
-        let mut categories = Vec::new();
-        for (name, column, _) in &columns {
-            if matches!(column, Column::Texts(..) | Column::Categories(..)) {
-                texts.insert(*name);
-            }
-            if matches!(column, Column::Categories(..)) {
-                categories.push(*name);
-            }
+        let mut columns = self.columns(&self.kept(options))?;
+        if columns.is_empty() {
+            return Err(PyValueError::new_err("every column is dropped; keep one to learn from"));
         }
-        let given = build(columns)?;
         let time = options.time.clone();
         options.drop.retain(|name| !self.names.contains(name) || Some(name) == time.as_ref());
-        if texts.is_empty() {
-            return Ok(given);
+        let (mut others, mut texts, mut categories) = (Vec::new(), Vec::new(), Vec::new());
+        for (at, (name, column, usage)) in columns.iter_mut().enumerate() {
+            if !usage.names_integers && column.holds_close_ids() {
+                usage.names_integers = true;
+                options.categorical.push((*name).to_owned());
+            }
+            match column {
+                Column::Texts(..) => texts.push(at),
+                Column::Categories(..) => categories.push(at),
+                _ => others.push(at),
+            }
         }
 
-        let (text, others): (Vec<_>, Vec<_>) = (0..given.schema().len())
-            .partition(|&at| texts.contains(given.schema().fields()[at].name.as_str()));
-        let is_text = |name: &String| texts.contains(name.as_str());
-        let mut reading = options.reading.clone();
-        reading.numeric.retain(is_text);
-        let named = options.categorical.iter().filter(|name| is_text(name));
-        let reader = reading.reader().categorical(categories).categorical(named);
-        let read = reader.read_texts(&given.select(text.iter().copied())).or_raise()?;
-        read.notes.into_iter().map(Note::Reading).for_each(tell);
-
-        let joined = given.select(others.iter().copied()).beside(&read.table).or_raise()?;
-        let mut order = Vec::from_iter(others.into_iter().chain(text).zip(0..));
+        let given = build(columns)?;
+        let mut joined = given.select(others.iter().copied());
+        for (positions, are_declared) in [(&texts, false), (&categories, true)] {
+            if !positions.is_empty() {
+                let part = given.select(positions.iter().copied());
+                let read = reader(&part, options, are_declared).read_texts(&part).or_raise()?;
+                read.notes.into_iter().map(Note::Reading).for_each(tell);
+                joined = joined.beside(&read.table).or_raise()?;
+            }
+        }
+        let mut order = Vec::from_iter([others, texts, categories].concat().into_iter().zip(0..));
         order.sort_unstable();
         Ok(joined.select(order.into_iter().map(|(_, at)| at)))
     }
@@ -148,6 +150,29 @@ impl Frame {
     }
 }
 
+/// The reader of some columns of text. A declared category is a real value even if it looks like a
+/// missing marker, unless the options say that it is one.
+fn reader(texts: &Table, options: &TrainOptions, are_declared: bool) -> TableReader {
+    let names = HashSet::from_iter(texts.schema().names());
+    let is_here = |name: &String| names.contains(name.as_str());
+    let mut reading = options.reading.clone();
+    reading.numeric.retain(is_here);
+    if !are_declared {
+        return reading
+            .reader()
+            .categorical(options.categorical.iter().filter(|name| is_here(name)));
+    }
+    let usual = Markers::default();
+    let levels = texts.schema().fields().iter().flat_map(|field| match &field.kind {
+        Kind::Category(levels) => &levels[..],
+        _ => &[],
+    });
+    let is_kept =
+        |level: &&str| usual.is_missing(level) && !reading.missing.iter().any(|own| own == level);
+    let kept = levels.map(|level| trim(level)).filter(is_kept);
+    reading.reader().not_missing(kept).categorical(texts.schema().names())
+}
+
 fn build(columns: Vec<(&str, Column, Usage)>) -> PyResult<Table> {
     let rows = columns.first().map_or(0, |(_, column, _)| column.len());
     let encoded = map(&columns, rows, |(name, column, usage)| {
@@ -178,10 +203,13 @@ fn columns_for(model: &Model, names: &[String]) -> Vec<(usize, Usage)> {
         usages[at] = Some(numbers);
     }
     for (field, at) in model.schema().fields().iter().zip(found.columns) {
-        let is_named = matches!(field.kind, Kind::Category(_));
-        at.into_iter().for_each(|at| {
-            usages[at] = Some(Usage { names_truths: is_named, names_integers: is_named, ..numbers })
-        });
+        let (Kind::Category(levels), Some(at)) = (&field.kind, at) else {
+            at.into_iter().for_each(|at| usages[at] = Some(numbers));
+            continue;
+        };
+        // Levels such as 0 and 1 are matched by truth values as numbers.
+        let names_truths = !levels.iter().all(|level| level.parse::<f64>().is_ok());
+        usages[at] = Some(Usage { names_truths, names_integers: true, ..numbers });
     }
     usages.into_iter().enumerate().filter_map(|(at, usage)| Some((at, usage?))).collect()
 }

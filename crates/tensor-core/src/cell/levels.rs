@@ -16,6 +16,8 @@ pub(super) struct LevelIndex {
     canonical: HashMap<Box<str>, u32>,
     /// The levels that spell a number, by its bits.
     by_value: HashMap<u64, u32>,
+    /// Those with a fraction, by the bits of their `f32`: 0.1 is one level in either precision.
+    by_rounded: HashMap<u32, u32>,
 }
 
 impl LevelIndex {
@@ -28,6 +30,9 @@ impl LevelIndex {
                 index.canonical.entry((&*name).into()).or_insert(code);
             }
             if let Some(value) = name.parse().ok().filter(|value: &f64| value.abs() <= MAX_EXACT) {
+                if value.fract() != 0.0 {
+                    index.by_rounded.entry((value as f32).to_bits()).or_insert(code);
+                }
                 let known = index.by_value.entry(key(value)).or_insert(code);
                 // Of `01234` and `1234`, the number means the one that spells it plainly.
                 if *known != code && *level == value.to_string() {
@@ -49,7 +54,11 @@ impl LevelIndex {
 
     #[inline]
     pub(super) fn by_value(&self, value: f64) -> Option<u32> {
-        self.by_value.get(&key(value)).copied()
+        let rounded = || self.by_rounded.get(&(value as f32).to_bits());
+        self.by_value
+            .get(&key(value))
+            .or_else(|| rounded().filter(|_| value.fract() != 0.0))
+            .copied()
     }
 
     pub(super) fn has_numbers(&self) -> bool {
