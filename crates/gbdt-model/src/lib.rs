@@ -35,7 +35,7 @@ pub use inputs::{Lookup, category_key};
 pub use model::Model;
 pub use ndarray;
 pub use outputs::{Link, Objective, RankGain};
-pub use parts::{Columns, LIGHTGBM_ZERO, ModelParts, Origin};
+pub use parts::{Columns, LIGHTGBM_ZERO, ModelParts, Origin, RoleNotations};
 pub use record::{ColumnSummary, HeldOut};
 pub use score::{Accelerator, Output, Pair, RowScorer, Scorer};
 pub use tree::{CategorySet, Node, Rule, Side, Split, Tree};

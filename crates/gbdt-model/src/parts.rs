@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, HashSet};
 
-use boskage_tensor_core::cell::{Coding, MAX_WORDS};
+use boskage_tensor_core::cell::{Coding, MAX_WORDS, Notation};
 use boskage_tensor_core::{Field, Kind, Levels, MAX_LEVELS, Schema};
 
 use crate::{
@@ -17,7 +17,7 @@ pub const LIGHTGBM_ZERO: f32 = 1e-35;
 pub(crate) const MAX_MARKERS: usize = 1024;
 
 /// The columns of the training table that were not features.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Columns {
     /// The label columns; none if the labels had no names.
     pub labels: Vec<String>,
@@ -31,6 +31,20 @@ pub struct Columns {
     pub offset: Option<String>,
     /// The query groups.
     pub group: Option<String>,
+    /// How they were written, so that new files are read the same way.
+    pub notations: RoleNotations,
+}
+
+/// How the labels, weights and offsets of training were written. Each goes with its role, whichever
+/// column has that role later.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct RoleNotations {
+    /// One for each label, or none if they all had the usual notation.
+    pub labels: Vec<Notation>,
+    /// That of the weights.
+    pub weight: Notation,
+    /// That of the offsets.
+    pub offset: Notation,
 }
 
 /// Which library trained a model, whose rules for odd categories it keeps.

@@ -3,7 +3,7 @@
 
 use std::path::{Path, PathBuf};
 
-use boskage_datasets::table::TableReader;
+use boskage_datasets::table::{TableReader, sidecar_files};
 use boskage_gbdt_core::model::Format;
 use boskage_tensor_core::atomic::{self, AtomicFile};
 
@@ -16,18 +16,23 @@ fn refusal<T>(message: String) -> Result<T> {
 /// Checks that `target` can be written without harm to the `inputs`, of which `-` is standard input.
 ///
 /// # Errors
-/// When it is a folder, is one of the inputs under any name, or cannot be created.
+/// When it is a folder, is one of the inputs or of their [sidecars](sidecar_files) under any name,
+/// or cannot be created.
 pub fn check<'p>(target: &Path, inputs: impl IntoIterator<Item = &'p PathBuf>) -> Result<()> {
     let name = target.display();
     let input_file = |input: &'p PathBuf| match is_standard_stream(input) {
         true => Path::new("/dev/stdin"),
         false => input.as_path(),
     };
+    let is_read_with = |file: &Path| {
+        let sidecars = sidecar_files(file);
+        is_same_file(file, target) || sidecars.iter().any(|sidecar| is_same_file(sidecar, target))
+    };
     let harms = |input: &Path| match input.is_dir() && target.exists() {
-        true => TableReader::new()
-            .open([input])
-            .is_ok_and(|folder| folder.paths().any(|file| is_same_file(file, target))),
-        false => is_same_file(input, target),
+        true => {
+            TableReader::new().open([input]).is_ok_and(|folder| folder.paths().any(is_read_with))
+        }
+        false => is_read_with(input),
     };
     if is_standard_stream(target) {
         return refusal("this cannot go to standard output; name a file to write".to_owned());

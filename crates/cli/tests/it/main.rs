@@ -13,6 +13,7 @@ mod mpi;
 mod outputs;
 mod real_tables;
 mod refusals;
+mod remembered;
 mod report;
 mod routes;
 mod sandbox;

@@ -15,6 +15,7 @@ use super::libsvm;
 use super::locator::RowLocator;
 use super::note::Note;
 use super::reader::TableReader;
+use super::sidecar::{WEIGHTS, file_beside};
 use super::texts::Texts;
 
 /// A table in memory.
@@ -152,8 +153,7 @@ impl TableFiles {
     /// When only some of the files do, or one is unreadable.
     pub fn weight_files(&self) -> Result<Option<Self>, Error> {
         let files = &self.locator.files;
-        let beside =
-            Vec::from_iter(files.iter().map(|file| folder::file_beside(&file.input, &["weight"])));
+        let beside = Vec::from_iter(files.iter().map(|file| file_beside(&file.input, WEIGHTS)));
         match beside.iter().position(Option::is_none) {
             None => TableReader::new()
                 .header(false)

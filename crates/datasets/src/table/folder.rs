@@ -1,6 +1,6 @@
 //! Folders of Parquet files, and the partition columns in paths such as `sales/region=north/0.parquet`.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use walkdir::{DirEntry, WalkDir};
 
@@ -63,13 +63,4 @@ pub fn partitions(input: &Input) -> Vec<Partition> {
 
 fn unescape(text: &str) -> String {
     percent_encoding::percent_decode_str(text).decode_utf8_lossy().into_owned()
-}
-
-/// The file that is named as a data file with one of these extensions added, if there is one.
-pub fn file_beside(input: &Input, extensions: &[&str]) -> Option<PathBuf> {
-    let unpacked = input.is_gzip().then(|| input.path.with_extension(""));
-    let names = [Some(input.path.clone()), unpacked].into_iter().flatten();
-    let mut candidates =
-        names.flat_map(|name| extensions.iter().map(move |end| name.with_added_extension(end)));
-    candidates.find(|candidate| input.path != Path::new("-") && candidate.is_file())
 }

@@ -12,6 +12,9 @@ use flate2::read::MultiGzDecoder;
 
 use super::error::ErrorKind;
 
+/// The first bytes of a gzip file.
+pub const GZIP_MAGIC: [u8; 2] = [0x1f, 0x8b];
+
 /// Something to read. A pipe is first copied to an unnamed temporary file, so that it can be
 /// replayed without being held in memory.
 #[derive(Clone, Debug)]
@@ -85,7 +88,7 @@ impl Input {
     }
 
     pub fn is_gzip(&self) -> bool {
-        self.magic.starts_with(&[0x1f, 0x8b])
+        self.magic.starts_with(&GZIP_MAGIC)
     }
 
     /// The magic number, and then no text: a CSV file's first column could be named `PAR1`.

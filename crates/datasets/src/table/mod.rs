@@ -20,6 +20,7 @@ mod folder;
 mod input;
 #[cfg(feature = "parquet")]
 mod parquet;
+mod sidecar;
 mod text;
 
 // Files as blocks of whole rows, which are handed to the threads.
@@ -50,6 +51,7 @@ pub use parquet::silence_parquet_panics;
 pub use place::Place;
 pub use reader::TableReader;
 pub use setting::Setting;
+pub use sidecar::sidecar_files;
 pub use stream::{KeptBatch, Stream};
 pub use summary::{ColumnSummary, Contents, FileSummary, SparseSummary, Summary};
 pub use texts::Texts;

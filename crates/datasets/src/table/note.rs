@@ -28,6 +28,7 @@ pub enum Note {
     Lookalikes { column: String, first: String, second: String },
     DateFormat { column: String, format: String },
     Century { column: String, first: i32, last: i32 },
+    OtherConvention { column: String, what: &'static str, cells: u64, place: Place, value: String },
     Unseen { column: String, cells: usize, example: String },
     ExtraEntries { entries: usize, columns: usize },
 }
@@ -118,6 +119,11 @@ impl Note {
             Self::Century { column, first, last } => {
                 format!("column {column:?}: its two-digit years are read as {first} to {last}")
             }
+            Self::OtherConvention { column, what, cells, place, value } => format!(
+                "column {column:?}: {what} is not training's, to judge by {value:?} ({place}), \
+                 which changes the value of {cells} cell{}; if that one is a slip, correct it",
+                plural(*cells as usize)
+            ),
             Self::Unseen { column, cells, example } => format!(
                 "column {column:?}: {cells} cell{} with a category that training never saw, such \
                  as {example:?}, treated as missing",

@@ -1,7 +1,7 @@
 //! The reader's options.
 
 use boskage_tensor_core::Schema;
-use boskage_tensor_core::cell::{DateOrder, Decimal, Markers};
+use boskage_tensor_core::cell::{DateOrder, Decimal, Markers, Notation};
 
 /// Reads tables. It finds a file's format, layout and column types by itself; each option
 /// overrides one guess, and error messages suggest it as a [`Setting`](super::Setting).
@@ -15,6 +15,7 @@ pub struct TableReader {
     pub(super) numeric: Vec<String>,
     pub(super) keep: Vec<String>,
     pub(super) schema: Option<Schema>,
+    pub(super) notations: Vec<(String, Notation)>,
     pub(super) sparse_columns: Option<usize>,
     pub(super) quotes: Option<bool>,
     pub(super) separator: Option<u8>,
@@ -73,6 +74,13 @@ impl TableReader {
     /// [aligned](boskage_tensor_core::table::Aligner) later.
     pub fn schema(mut self, schema: Schema) -> Self {
         self.schema = Some(schema);
+        self
+    }
+
+    /// How training read a column that stands beside the [schema](Self::schema)'s, such as the label.
+    /// Options and cells add to it or override it as they do a stored rule.
+    pub fn notation(mut self, column: &str, notation: Notation) -> Self {
+        self.notations.push((column.trim().to_owned(), notation));
         self
     }
 

@@ -3,13 +3,14 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
+use boskage_tensor_core::cell::Notation;
 use boskage_tensor_core::{Kind, Levels};
 use ndarray::{Array2, ShapeBuilder};
 
 use super::input::{Column, IntoInput, position};
-use super::{CellFault, Input, Roles, Task, TaskError, labels};
+use super::{CellFault, Input, Roles, Task, TaskError, labels, offset};
 use crate::data::{Label, PerRow};
-use crate::model::Columns;
+use crate::model::{Columns, RoleNotations};
 use crate::{Dataset, Error, Model, Objective};
 
 impl<'a> Task<'a> {
@@ -26,7 +27,7 @@ impl<'a> Task<'a> {
         objective: Option<&Objective>,
     ) -> Result<Self, TaskError> {
         let input = input.into_input()?;
-        let mut labels = label_columns(&input, roles)?;
+        let mut labels = label_columns(&input, roles, &[])?;
         for label in labels.iter_mut().filter(|label| label.kind == Kind::Number) {
             if roles.categorical.contains(&label.name) {
                 label.kind = Kind::Code;
@@ -85,11 +86,15 @@ impl<'a> Task<'a> {
         objective: Objective,
         mut columns: Columns,
     ) -> Result<Self, TaskError> {
-        let labels = label_columns(&input, roles)?;
+        let labels = label_columns(&input, roles, &columns.notations.labels)?;
         let find = |role: &Option<String>| role.as_deref().map(|n| input.column(n)).transpose();
         let weight = find(&roles.weight)?;
         let offset = find(&roles.offset)?;
         let group = find(&roles.group)?;
+        if let ([label], Some(offset)) = (&labels[..], &offset) {
+            offset::check_precision(label, offset, &objective)?;
+        }
+        record_notations(&mut columns, &labels, weight.as_ref(), offset.as_ref());
         let name = |role: &Option<Column>| role.as_ref().map(|column| column.name.clone());
         columns.labels = labels.iter().map(|label| label.name.clone()).collect();
         columns.weight = name(&weight);
@@ -145,12 +150,49 @@ impl<'a> Task<'a> {
     }
 }
 
-fn label_columns(input: &Input<'_>, roles: &Roles) -> Result<Vec<Column>, TaskError> {
+/// The labels, less the missing markers of the roles and of the `trained` notations.
+fn label_columns(
+    input: &Input<'_>,
+    roles: &Roles,
+    trained: &[Notation],
+) -> Result<Vec<Column>, TaskError> {
     if roles.labels.is_empty() {
         return Err(TaskError::NoLabel);
     }
-    let column = |name: &String| Ok(input.column(name)?.without_markers(&roles.missing)?);
-    roles.labels.iter().map(column).collect()
+    let column = |(at, name): (usize, &String)| {
+        let mut markers = trained.get(at).map(|known| known.markers.clone()).unwrap_or_default();
+        roles.missing.iter().for_each(|number| markers.add(number.to_string()));
+        Ok(input.column(name)?.without_markers(&markers)?)
+    };
+    roles.labels.iter().enumerate().map(column).collect()
+}
+
+/// Records how each role's column was written, unless an earlier training had that role.
+fn record_notations(
+    columns: &mut Columns,
+    labels: &[Column],
+    weight: Option<&Column>,
+    offset: Option<&Column>,
+) {
+    let RoleNotations { labels: of_labels, weight: of_weight, offset: of_offset } =
+        &mut columns.notations;
+    let of_label = |label: &Column| {
+        let mut notation = label.notation().clone();
+        // Of several labels, a decimal mark tells those that are to be read as numbers again.
+        notation.decimal.take_if(|_| labels.len() > 1 && label.kind != Kind::Number);
+        notation
+    };
+    let own = Vec::from_iter(labels.iter().map(of_label));
+    if columns.labels.is_empty() && own.iter().any(|own| *own != Notation::default()) {
+        *of_labels = own;
+    }
+    for (earlier, column, notation) in
+        [(&columns.weight, weight, of_weight), (&columns.offset, offset, of_offset)]
+    {
+        if let (None, Some(column)) = (earlier, column) {
+            notation.clone_from(column.notation());
+        }
+    }
 }
 
 /// The labels, with 0 in place of a missing one, and the rows that lack any.

@@ -30,6 +30,12 @@ pub enum TaskError {
          another label, or set objective=multi:softprob for up to {MAX_CLASSES} classes"
     )]
     TooManyClasses { column: String, found: usize },
+    #[error(
+        "the offset {column:?} is too large: margins of its size move in steps of {step}, while \
+         the label differs from it with a spread of only {spread:.2e}; subtract it from the label, \
+         train on the difference without an offset, and add it to the predictions"
+    )]
+    CoarseOffset { column: String, step: f32, spread: f64 },
     #[error("a positive class can be chosen only for one label with two classes")]
     NotTwoClasses,
     #[error("there is no class {name:?}; the classes are {shown}")]

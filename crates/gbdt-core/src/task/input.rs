@@ -1,5 +1,6 @@
 //! Rows as users hold them: features, and columns that play other roles.
 
+use boskage_tensor_core::cell::{Markers, Notation};
 use boskage_tensor_core::{Field, Kind, Schema, Table, TableBuilder, TableError};
 
 use super::TaskError;
@@ -57,11 +58,17 @@ impl Column {
         Self { name, kind, table: table.select([at]) }
     }
 
-    /// The same column with NaN in place of these numbers.
-    pub fn without_markers(self, numbers: &[f64]) -> Result<Self, TableError> {
+    /// The same column with NaN in place of the numbers among these markers.
+    pub fn without_markers(self, markers: &Markers) -> Result<Self, TableError> {
         let mut field = self.table.schema().fields()[0].clone();
-        numbers.iter().for_each(|number| field.notation.markers.add(number.to_string()));
+        // The column's own come last, as its reader may have been told to keep a marker.
+        let own = std::mem::replace(&mut field.notation.markers, markers.clone());
+        field.notation.markers.extend(&own);
         Ok(Self { table: self.table.align(&Schema::new(vec![field]))?.table, ..self })
+    }
+
+    pub fn notation(&self) -> &Notation {
+        &self.table.schema().fields()[0].notation
     }
 
     pub fn rows(&self) -> usize {
@@ -70,7 +77,7 @@ impl Column {
 
     /// The first row with a word among its numbers or dates, and that word.
     pub fn first_word(&self) -> Option<(usize, String)> {
-        let notation = &self.table.schema().fields()[0].notation;
+        let notation = self.notation();
         let word = |(row, &code): (usize, &f32)| Some((row, notation.word_of(code.into())?.into()));
         let mut cells = self.table.encoded(0).iter().enumerate();
         (!notation.words.is_empty()).then(|| cells.find_map(word))?

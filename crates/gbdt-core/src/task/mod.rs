@@ -28,6 +28,7 @@ mod evaluate;
 mod input;
 mod labels;
 mod leak;
+mod offset;
 mod plan;
 mod roles;
 mod sample;

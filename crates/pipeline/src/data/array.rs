@@ -24,6 +24,8 @@ pub struct ArrayRule {
     pub features: Option<Schema>,
     /// The columns that have roles, and so are kept whole.
     pub role_columns: Vec<usize>,
+    /// The features whose numbers are to be aligned, and are not yet codes or days.
+    pub by_value: Vec<usize>,
     /// Whether the columns are matched by their numbers, as a table's are by their names.
     pub is_numbered: bool,
 }
@@ -37,10 +39,11 @@ impl ArrayRule {
     /// A matrix as rows: an `f32` matrix where that loses nothing that matters, and else a table.
     pub fn rows(&self, matrix: &Tensor) -> Result<DataRows> {
         let columns = matrix.shape()[1];
+        let is_wide = is_wide(matrix.dtype());
         let rounded = || Ok(DataRows::of_array(DenseMatrix::new(matrix)?));
         if self.is_numbered {
             return Ok(DataRows::of_table(numbered_table(matrix)?));
-        } else if !is_wide(matrix.dtype()) {
+        } else if !is_wide && self.by_value.is_empty() {
             return rounded();
         }
         let matrix = Wide::new(matrix)?;
@@ -55,15 +58,23 @@ impl ArrayRule {
                 coded_fields(0, &samples)
             }
         };
-        if self.role_columns.is_empty() && fields.iter().all(|of| of.coding == Coding::Plain) {
+        let is_plain = fields.iter().all(|of| of.coding == Coding::Plain);
+        if is_plain && self.role_columns.is_empty() && self.by_value.is_empty() {
             return rounded();
         }
-        Ok(DataRows::of_table(table(matrix.view(), &fields, &self.role_columns)?))
+        // An `f32` stays one, so that it finds the level 0.1 that it was rounded from.
+        let features = Vec::from_iter((0..columns).filter(|at| !self.role_columns.contains(at)));
+        let by_value = self.by_value.iter().map(|&feature| features[feature]);
+        let whole = self.role_columns.iter().copied().chain(by_value).filter(|_| is_wide);
+        Ok(DataRows::of_table(table(matrix.view(), &fields, &Vec::from_iter(whole))?))
     }
 
     /// The field of every column of an array that has the roles' columns among its features.
     fn with_role_fields(&self, features: &Schema) -> Vec<Field> {
         let mut fields = features.fields().to_vec();
+        for &feature in &self.by_value {
+            fields[feature] = Field::new(fields[feature].name.clone(), Kind::Number);
+        }
         for &column in &self.role_columns {
             fields.insert(column.min(fields.len()), Field::new(column.to_string(), Kind::Number));
         }
@@ -173,7 +184,14 @@ fn coded_fields(first: usize, samples: &[CodingSample]) -> Vec<Field> {
 fn table(matrix: ArrayView2<'_, f64>, fields: &[Field], whole: &[usize]) -> Result<Table> {
     let one_column = |(at, field): (usize, &Field)| {
         let markers = &field.notation.markers;
-        let known = |&value: &f64| if markers.is_missing_number(value) { f64::NAN } else { value };
+        let is_unseen = |value: f64| match &field.kind {
+            Kind::Category(levels) => !(0.0..levels.len() as f64).contains(&value),
+            _ => false,
+        };
+        let known = |&value: &f64| match markers.is_missing_number(value) || is_unseen(value) {
+            true => f64::NAN,
+            false => value,
+        };
         let column: ArrayView1<'_, f64> = matrix.column(at);
         let values = column.iter().map(known);
         match whole.contains(&at) || field.coding != Coding::Plain {

@@ -4,6 +4,7 @@ use boskage_datasets::table::{LABEL, QUERY};
 use boskage_gbdt_core::model::{Assumption, Columns};
 use boskage_gbdt_core::task::Roles;
 use boskage_gbdt_core::{Model, Objective};
+use boskage_tensor_core::cell::Notation;
 use boskage_tensor_core::table::Names;
 use boskage_tensor_core::{Field, Kind, Schema};
 
@@ -127,6 +128,7 @@ impl Opened {
                 !unused.drop.is_empty() || has_training_layout(model, roles, columns);
             self.dropped = unused.drop.to_vec();
         }
+        self.expect_values(&schema, model.parts().origin, model.parts().absent)?;
         self.expect_schema(&schema, &model.parts().columns, roles, own_levels)
     }
 
@@ -182,21 +184,37 @@ impl Opened {
         self.select_in_memory(schema, roles);
         self.array_rule.features = Some(schema.clone());
         let mut fields = schema.fields().to_vec();
-        let labels = self.own(&roles.labels);
-        let are_amounts = trained.classes.is_none() && labels.len() == 1;
+        let notations = &trained.notations;
+        let of_label = |at: usize| notations.labels.get(at).cloned().unwrap_or_default();
+        let labels = roles.labels.iter().enumerate().map(|(at, name)| (name, of_label(at)));
+        let labels = Vec::from_iter(labels.filter(|(name, _)| self.is_own(name)));
+        let is_amount = |notation: &Notation| match labels.len() {
+            1 => trained.label_kind == Some(Kind::Number) && trained.classes.is_none(),
+            _ => notation.decimal.is_some() || notation.unit.is_some() || notation.clock.is_some(),
+        };
         let is_named = |field: &&Field| own_levels && matches!(field.kind, Kind::Category(_));
         let named = schema.fields().iter().filter(is_named).map(|field| &field.name);
-        self.configure(|reader| {
-            let reader = match &trained.label_kind {
-                Some(kind @ Kind::Timestamp { .. }) => {
-                    let dates = |name: &String| Field::new(name.clone(), kind.clone());
-                    fields.extend(labels.into_iter().map(dates));
-                    reader
+        self.configure(|mut reader| {
+            for (name, notation) in labels.iter().cloned() {
+                reader = match &trained.label_kind {
+                    Some(kind @ Kind::Timestamp { .. }) => {
+                        let mut dates = Field::new(name, kind.clone());
+                        dates.notation = notation;
+                        fields.push(dates);
+                        reader
+                    }
+                    _ if is_amount(&notation) => reader.numeric([name]).notation(name, notation),
+                    // By their own names, so that unknown classes can be listed. Numbers survive this.
+                    _ => reader.categorical([name]).notation(name, notation),
+                };
+            }
+            for (role, notation) in
+                [(&roles.weight, &notations.weight), (&roles.offset, &notations.offset)]
+            {
+                if let Some(name) = role {
+                    reader = reader.notation(name, notation.clone());
                 }
-                Some(Kind::Number) if are_amounts => reader.numeric(labels),
-                // By their own names, so that unknown classes can be listed. Numbers survive this.
-                _ => reader.categorical(labels),
-            };
+            }
             reader.categorical(named).schema(Schema::new(fields))
         })?;
         self.expect_roles(roles)

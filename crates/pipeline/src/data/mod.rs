@@ -4,6 +4,7 @@
 //! [`Places`] turns a row's number back into a file and a line.
 
 mod array;
+mod by_value;
 mod in_memory;
 mod libsvm;
 mod matching;

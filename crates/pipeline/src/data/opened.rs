@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::path::{Path, PathBuf};
 
 use boskage_datasets::table::{TableFiles, TableReader};
-use boskage_gbdt_core::Features;
+use boskage_gbdt_core::{Absent, Features};
 use boskage_tensor_core::table::Names;
 use boskage_tensor_core::{BatchSource, DType, Schema, Table, Tensor};
 use boskage_tensor_io::{DenseMatrix, Format, TensorFile, npy};
@@ -27,6 +27,8 @@ pub struct Opened {
     pub(super) feature_names: Option<Schema>,
     /// The index that a LIBSVM file gives the model's first column.
     pub(super) first_index: u32,
+    /// What an entry that a sparse row lacks stands for.
+    pub(super) absent: Absent,
 }
 
 pub(super) enum DataSource {
@@ -103,6 +105,7 @@ impl Opened {
             dropped: Vec::new(),
             feature_names: None,
             first_index: 0,
+            absent: Absent::default(),
         }
     }
 
@@ -331,6 +334,7 @@ impl Opened {
         if let (Features::Sparse(matrix), first @ 1..) = (rows.features(), self.first_index) {
             rows = rows.with_sparse(libsvm::from_column(matrix, first));
         }
+        rows = self.with_values_to_align(rows)?;
         self.attached.iter().try_fold(rows, |rows, other| rows.with_columns(&other.columns))
     }
 

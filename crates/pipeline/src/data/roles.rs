@@ -187,7 +187,11 @@ impl Opened {
 
     /// Those of the columns that the table itself is to give.
     pub(super) fn own<'n>(&self, names: impl IntoIterator<Item = &'n String>) -> Vec<&'n String> {
-        names.into_iter().filter(|name| !self.is_libsvm() && !self.is_attached(name)).collect()
+        names.into_iter().filter(|name| self.is_own(name)).collect()
+    }
+
+    pub(super) fn is_own(&self, name: &str) -> bool {
+        !self.is_libsvm() && !self.is_attached(name)
     }
 }
 

@@ -36,6 +36,12 @@ impl Opened {
             None => return self.whole(context),
         }
         let Some(StreamedFiles { rows, places, notes }) = self.stream(bytes)? else {
+            if limit.is_some() && self.has_values_to_align() {
+                return Err(Error::advising(ErrorKind::Options, |spell| {
+                    let limit = option(spell, "memory_limit");
+                    format!("for {limit}, give these rows as a table, as the model's were given")
+                }));
+            }
             let name = (!self.has_reader()).then(|| {
                 self.source.places().file().unwrap_or_else(|| "data in memory".to_owned())
             });
@@ -80,7 +86,9 @@ impl Opened {
         /// The share of a memory limit that the samples of an array's columns may take.
         const SAMPLING_SHARE: usize = 8;
         const SAMPLING_BYTES: usize = 256 << 20;
-        if self.feature_names.is_some() || !self.dropped.is_empty() || self.first_index > 0 {
+        let is_renamed =
+            self.feature_names.is_some() || !self.dropped.is_empty() || self.first_index > 0;
+        if is_renamed || self.has_values_to_align() {
             // These are applied to rows in memory.
             return Ok(None);
         }

@@ -133,7 +133,7 @@ impl<'a> Scoring<'a> {
         data.expect_model(&model, roles, Unused { drop: &drop, keep: &keep }, own_levels, context)?;
 
         let counts_unseen = model.schema().fields().iter().any(|field| field.kind.is_categorical())
-            && (own_levels || !data.has_reader());
+            && (own_levels || !data.has_reader() || data.has_values_to_align());
         let mut unseen = BTreeMap::<String, usize>::new();
         let mut visit = |rows: &DataRows, places: &Places| {
             visit(rows, places)?;

@@ -132,6 +132,9 @@ impl Loader<'_> {
         check_order(&data, &schema, &roles, training)?;
         data.expect_dropped(&roles.drop);
         self.apply_markers(&mut data)?;
+        let earlier = options.continue_from.as_ref().map(Model::parts);
+        let origin = earlier.map(|parts| parts.origin).unwrap_or_default();
+        data.expect_values(&schema, origin, earlier.map_or(roles.absent, |parts| parts.absent))?;
         data.expect_schema(&schema, task.columns(), &roles, options.continue_from.is_some())?;
         self.read(data, roles)
     }

@@ -5,7 +5,7 @@ use std::sync::OnceLock;
 use super::levels::{LevelIndex, MAX_EXACT, canonical};
 use super::spelling::bool_name;
 use super::{Cell, Clock, Coding, Date, DateOrder, Decimal};
-use super::{compact_date, parse_bool, parse_clock, parse_number, trim, word_code};
+use super::{compact_date, parse_bool, parse_clock, trim, word_code};
 use crate::{Field, Kind};
 
 /// A cell that does not suit its column.
@@ -103,7 +103,7 @@ impl Encoder {
             return Some(f64::NAN);
         }
         let mut marks = self.field.notation.decimal.into_iter().chain(Decimal::BOTH);
-        (marks.find_map(|mark| parse_number(self.field.notation.without_unit(text), mark)))
+        (marks.find_map(|mark| self.field.notation.number(text, mark)))
             .or_else(|| markers.is_missing_value(text).then_some(f64::NAN))
             .or_else(|| self.parse_clock(text))
             .or_else(|| {

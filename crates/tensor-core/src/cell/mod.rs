@@ -74,11 +74,14 @@ pub fn word_code(position: usize) -> f32 {
 }
 
 impl Notation {
-    /// A trimmed cell less the column's unit.
+    /// The number in a trimmed cell. In a column that has a unit, `5%` and `$5` are in another.
     #[inline]
-    pub fn without_unit<'a>(&self, cell: &'a str) -> &'a str {
-        let bare = self.unit.as_deref().and_then(|unit| cell.strip_suffix(unit));
-        bare.map_or(cell, str::trim_end)
+    pub fn number(&self, cell: &str, decimal: Decimal) -> Option<f64> {
+        match self.unit.as_deref().map(|unit| cell.strip_suffix(unit)) {
+            Some(Some(bare)) => parse_number(bare.trim_end(), decimal),
+            Some(None) if cell.contains(number::is_unit) => None,
+            _ => parse_number(cell, decimal),
+        }
     }
 
     /// The position of a trimmed cell among the words, in any letter case.

@@ -25,7 +25,7 @@ impl Decimal {
 const MINUS: [char; 2] = ['-', '\u{2212}'];
 
 /// Percent and currency signs, which do not change the number.
-fn is_unit(c: char) -> bool {
+pub(super) fn is_unit(c: char) -> bool {
     matches!(c, '%' | '$' | '¢'..='¥' | '\u{20a0}'..='\u{20c0}' | '฿' | '円' | '元' | '￥')
 }
 

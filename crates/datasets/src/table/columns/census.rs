@@ -179,7 +179,7 @@ impl Census {
             let cell = Located { text, block, row };
             let number = match cells.are_numbers() {
                 true => [text.parse().ok(); 2],
-                false => Decimal::BOTH.map(|mark| parse_number(notation.without_unit(text), mark)),
+                false => Decimal::BOTH.map(|mark| notation.number(text, mark)),
             };
             if number.iter().flatten().any(|&value| notation.markers.is_missing_number(value)) {
                 continue;

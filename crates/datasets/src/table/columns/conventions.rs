@@ -9,6 +9,7 @@ use boskage_tensor_core::cell::Decimal;
 
 use super::census::Votes;
 use crate::table::error::{ErrorKind, Fault};
+use crate::table::place::Offset;
 
 /// A bit for each convention that some cell needs.
 #[derive(Clone, Copy, Default)]
@@ -72,6 +73,20 @@ pub fn shown(columns: &[Evidence<'_>], separators: &[u8]) -> Vec<Vec<Option<usiz
         proofs().enumerate().map(choose).collect()
     };
     separators.iter().enumerate().map(of_file).collect()
+}
+
+/// A cell that gave a file's column a convention other than training's, by the rules of [`shown`].
+pub fn deciding_cell<'a>(
+    columns: &[Evidence<'a>],
+    column: usize,
+    file: usize,
+    convention: usize,
+) -> Option<&'a (Offset, String)> {
+    let proof = |votes: &'a Votes| votes.only[convention].first.as_deref();
+    let own = columns[column].votes?;
+    let departing = columns.iter().filter(|other| other.stored != Some(convention));
+    let in_file = departing.filter_map(|other| Some(&other.votes?[file]));
+    [&own[file]].into_iter().chain(in_file).chain(own).find_map(proof)
 }
 
 /// Refuses cells that contradict each other, or that need a convention where there is none.

@@ -196,13 +196,11 @@ impl Numbers<'_> {
             clocks.find_map(|clock| cell::parse_clock(cell, clock))
         };
         let truth = || cell::parse_bool(cell).filter(|_| self.takes_truth);
-        read(self.decimal, Decimal::BOTH, |mark| {
-            cell::parse_number(notation.without_unit(cell), mark)
-        })
-        .or_else(|| notation.markers.is_missing_value(cell).then_some(f64::NAN))
-        .or_else(seconds)
-        .or_else(|| word(cell, notation))
-        .or_else(|| truth().map(|truth| u8::from(truth).into()))
+        read(self.decimal, Decimal::BOTH, |mark| notation.number(cell, mark))
+            .or_else(|| notation.markers.is_missing_value(cell).then_some(f64::NAN))
+            .or_else(seconds)
+            .or_else(|| word(cell, notation))
+            .or_else(|| truth().map(|truth| u8::from(truth).into()))
     }
 }
 

@@ -14,6 +14,9 @@ use crate::table::note::Note;
 /// Files this small cost nothing to hold as `f64`.
 const SMALL_FILE_BYTES: u64 = 1 << 18;
 
+const DECIMAL_MARK: &str = "the decimal mark";
+const DATE_ORDER: &str = "the order of day and month";
+
 /// How one file spells one column. Without a convention, only cells that need none fit.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Conventions {
@@ -151,6 +154,35 @@ impl Plan {
         self.notes.push(Note::DateFormat { column, format: format.to_owned() });
     }
 
+    /// Notes each column with cells that training's convention would have read as other values.
+    fn note_departures(
+        &mut self,
+        reading: Reading<'_>,
+        columns: &[Evidence<'_>],
+        shown: &[Vec<Option<usize>>],
+        what: &'static str,
+    ) {
+        for (at, column) in columns.iter().enumerate() {
+            let (Some(votes), Some(stored)) = (column.votes, column.stored) else { continue };
+            let other = 1 - stored;
+            let files = Vec::from_iter((0..shown.len()).filter(|&f| shown[f][at] == Some(other)));
+            // Such cells may come after the first rows.
+            self.needs_all_rows |= !files.is_empty();
+            let Some(&file) = files.iter().find(|&&file| votes[file].open.count > 0) else {
+                continue;
+            };
+            if let Some((offset, value)) = conventions::deciding_cell(columns, at, file, other) {
+                self.notes.push(Note::OtherConvention {
+                    column: reading.selection.name(at).to_owned(),
+                    what,
+                    cells: files.iter().map(|&file| votes[file].open.count).sum(),
+                    place: reading.locator.place(*offset),
+                    value: value.clone(),
+                });
+            }
+        }
+    }
+
     fn find_conventions(
         &mut self,
         reading: Reading<'_>,
@@ -165,6 +197,12 @@ impl Plan {
             columns.map(|((column, census), wanted)| evidence(column, census, wanted)).unzip();
         let marks = conventions::shown(&numbers, &separators);
         let orders = conventions::shown(&dates, &separators);
+        if reading.options.decimal.is_none() {
+            self.note_departures(reading, &numbers, &marks, DECIMAL_MARK);
+        }
+        if reading.options.date_order.is_none() {
+            self.note_departures(reading, &dates, &orders, DATE_ORDER);
+        }
 
         for (file, &separator) in separators.iter().enumerate() {
             let mut in_file = Vec::with_capacity(self.columns.len());
@@ -185,17 +223,13 @@ impl Plan {
                     checked = conventions::check(
                         &votes[file],
                         decimal.is_some(),
-                        "the decimal mark",
+                        DECIMAL_MARK,
                         ambiguous,
                     );
                 } else if let (Some(votes), None) = (dates[at].votes, reading.options.date_order) {
                     let ambiguous = |value| ErrorKind::AmbiguousDate { value };
-                    checked = conventions::check(
-                        &votes[file],
-                        order.is_some(),
-                        "the order of day and month",
-                        ambiguous,
-                    );
+                    checked =
+                        conventions::check(&votes[file], order.is_some(), DATE_ORDER, ambiguous);
                 }
                 faults.extend(checked.err().map(|fault| fault.in_column(&wanted.name)));
                 if wanted.stored.is_none() {
@@ -251,7 +285,8 @@ fn find_time_notation(column: &mut ColumnPlan, census: &Census) {
         // Where `59:30` stands beside `1:02:03`, it is the shorter time.
         let Votes { all, only, open } = &census.times;
         let is_race = only[1].count > 0 || (census.passes_midnight && all.count > open.count);
-        notation.clock = Some(if is_race { Clock::MinutesSeconds } else { Clock::HoursMinutes });
+        let shown = if is_race { Clock::MinutesSeconds } else { Clock::HoursMinutes };
+        notation.clock.get_or_insert(shown);
     }
 }
 

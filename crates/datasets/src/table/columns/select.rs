@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use boskage_tensor_core::cell::{Notation, trim};
+use boskage_tensor_core::cell::{Decimal, Notation, trim};
 use boskage_tensor_core::table::{Names, fold_name};
 use boskage_tensor_core::{Field, Kind, Levels};
 
@@ -51,6 +51,17 @@ impl Wanted {
         let (markers, date_format) = (options.markers.clone(), options.date_format.clone());
         let notation = Notation { markers, date_format, ..Notation::default() };
         Self { name: name.to_owned(), given, stored: None, notation, keeps_spellings: false }
+    }
+
+    /// Starts from the notation that training had for a column that is not in the schema.
+    fn remember(&mut self, trained: &Notation, options: &TableReader) {
+        self.notation = trained.clone();
+        self.notation.markers.extend(&options.markers);
+        if self.given == Some(Type::Category) {
+            // Names such as `1.5` are canonical as they stand.
+            let decimal = options.decimal.or(trained.decimal);
+            self.notation.decimal = decimal.filter(|&mark| mark == Decimal::Comma);
+        }
     }
 
     fn of_field(field: &Field, options: &TableReader) -> Self {
@@ -253,7 +264,10 @@ fn from_files(files: &[DataFile], options: &TableReader) -> Result<Vec<Wanted>, 
 fn from_schema(fields: &[Field], options: &TableReader) -> Result<Vec<Wanted>, ErrorKind> {
     let mut columns = Vec::from_iter(fields.iter().map(|field| Wanted::of_field(field, options)));
     for (name, given) in forced(options) {
-        let afresh = Wanted::new(name, Some(given), options);
+        let mut afresh = Wanted::new(name, Some(given), options);
+        if let Some((_, trained)) = options.notations.iter().rfind(|(column, _)| column == name) {
+            afresh.remember(trained, options);
+        }
         match columns.iter_mut().find(|column| column.name == *name) {
             Some(column) if column.given == afresh.given => {}
             Some(column) => match (column.given.clone(), &afresh.given) {

@@ -8,8 +8,8 @@ use boskage_tensor_core::MAX_LEVELS;
 use crate::table::block::Block;
 use crate::table::error::{ErrorKind, Fault, excerpt};
 use crate::table::file::DataFile;
-use crate::table::folder::file_beside;
 use crate::table::place::Offset;
+use crate::table::sidecar::{QUERY_SIZES, file_beside};
 
 /// The rows' queries, numbered from 0 in order of appearance.
 #[derive(Clone, Debug, Default)]
@@ -85,7 +85,7 @@ impl Queries {
 
 /// LightGBM's `NAME.query`, or XGBoost's `NAME.group`.
 fn sizes_file(file: &DataFile) -> Option<PathBuf> {
-    file_beside(&file.input, &["query", "group"])
+    file_beside(&file.input, QUERY_SIZES)
 }
 
 fn read_sizes(path: &PathBuf, rows: usize) -> Result<Vec<usize>, String> {

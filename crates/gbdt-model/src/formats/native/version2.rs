@@ -5,6 +5,7 @@
 
 use std::collections::BTreeMap;
 
+use boskage_tensor_core::cell::Notation;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
@@ -13,12 +14,13 @@ use super::wire::{self, ColumnRule};
 use crate::formats::unsupported;
 use crate::inputs::are_numbered;
 use crate::parts::MAX_MARKERS;
-use crate::{Field, Kind, ModelError, ModelParts, Positions, Schema};
+use crate::{Columns, Field, Kind, ModelError, ModelParts, Positions, RoleNotations, Schema};
 
 const INPUTS: &str = "inputs";
 const OUTPUTS: &str = "outputs";
 const TREES: &str = "trees";
 const DERIVED: &str = "derived";
+const NOTATIONS: &str = "notations";
 const SETTINGS: &str = "settings";
 const HELD_OUT: &str = "held-out";
 const SUMMARIES: &str = "summaries";
@@ -50,6 +52,45 @@ struct Outputs {
     label_origins: Vec<f64>,
     adds_intercept_to_offset: bool,
     columns: wire::Columns,
+}
+
+/// Each role's notation, as the rule of a column of numbers.
+#[derive(Serialize, Deserialize)]
+struct Notations {
+    labels: Vec<ColumnRule>,
+    weight: ColumnRule,
+    offset: ColumnRule,
+}
+
+impl Notations {
+    fn of(notations: &RoleNotations) -> Option<Self> {
+        let rule = |notation: &Notation| {
+            let mut field = Field::new("", Kind::Number);
+            field.notation = notation.clone();
+            ColumnRule::of(&field)
+        };
+        (*notations != RoleNotations::default()).then(|| Self {
+            labels: notations.labels.iter().map(rule).collect(),
+            weight: rule(&notations.weight),
+            offset: rule(&notations.offset),
+        })
+    }
+
+    fn read(self) -> Result<RoleNotations, ModelError> {
+        if !self.labels.iter().chain([&self.weight, &self.offset]).all(has_few_markers) {
+            return Err(damaged("a column has too many missing markers"));
+        }
+        let notation = |rule: ColumnRule| rule.named(String::new()).notation;
+        Ok(RoleNotations {
+            labels: self.labels.into_iter().map(notation).collect(),
+            weight: notation(self.weight),
+            offset: notation(self.offset),
+        })
+    }
+}
+
+fn has_few_markers(rule: &ColumnRule) -> bool {
+    rule.added_markers.len() + rule.removed_markers.len() <= MAX_MARKERS
 }
 
 /// The section starts with the leaf width, since the rest depends on it.
@@ -90,6 +131,7 @@ pub(super) fn write(parts: &ModelParts) -> Vec<u8> {
         (OUTPUTS, true, encode(&outputs)),
         (TREES, true, encode(&trees)),
         (DERIVED, true, encode(&derived)),
+        (NOTATIONS, true, encode(&Notations::of(&parts.columns.notations))),
         (SETTINGS, false, encode(&parts.settings)),
         (HELD_OUT, false, encode(&held_out)),
         (SUMMARIES, false, encode(&summaries)),
@@ -144,6 +186,8 @@ pub(super) fn read(body: &[u8]) -> Result<ModelParts, ModelError> {
         fields.extend(names.into_iter().map(|name| Field::new(name, Kind::Number)));
         statistics.push(encoding);
     }
+    let notations: Option<Notations> = sections.or_default(NOTATIONS)?;
+    let notations = notations.map(Notations::read).transpose()?.unwrap_or_default();
     Ok(ModelParts {
         schema: Schema::new(fields),
         positions,
@@ -154,7 +198,7 @@ pub(super) fn read(body: &[u8]) -> Result<ModelParts, ModelError> {
         label_origins: outputs.label_origins,
         adds_intercept_to_offset: outputs.adds_intercept_to_offset,
         rounds: rounds.into_iter().map(wire::each).collect(),
-        columns: outputs.columns.into(),
+        columns: Columns { notations, ..outputs.columns.into() },
         absent: inputs.absent.into(),
         origin: inputs.origin.into(),
         zero_is_missing: inputs.zero_is_missing,
@@ -179,8 +223,6 @@ fn fields(
             (columns.iter().map(u32::to_string).collect(), Some(Positions { columns, width }))
         }
     };
-    let has_few_markers =
-        |rule: &ColumnRule| rule.added_markers.len() + rule.removed_markers.len() <= MAX_MARKERS;
     if names.len() != rules.len() || !rules.iter().flatten().all(has_few_markers) {
         return Err(damaged("its inputs and their rules do not agree"));
     }
@@ -201,7 +243,7 @@ impl<'a> Sections<'a> {
         while !body.is_empty() {
             let ((name, is_required, bytes), rest): ((&str, bool, &[u8]), _) =
                 postcard::take_from_bytes(body).map_err(damaged)?;
-            if is_required && ![INPUTS, OUTPUTS, TREES, DERIVED].contains(&name) {
+            if is_required && ![INPUTS, OUTPUTS, TREES, DERIVED, NOTATIONS].contains(&name) {
                 return Err(newer(format!("the section {name:?}")));
             }
             if name == TREES && matches!(postcard::from_bytes::<u32>(bytes), Ok(2..)) {

@@ -170,14 +170,32 @@ mirror_enum!(Link of public {
     SignedSquare,
     Softplus,
 });
-mirror_struct!(Columns {
+
+/// The columns without their notations, which have a section of their own.
+#[derive(Serialize, Deserialize)]
+pub(super) struct Columns {
     labels: Vec<String>,
-    label_kind: Option<Kind> as optional,
+    label_kind: Option<Kind>,
     classes: Option<Arc<[String]>>,
     weight: Option<String>,
     offset: Option<String>,
     group: Option<String>,
-});
+}
+
+impl From<public::Columns> for Columns {
+    fn from(columns: public::Columns) -> Self {
+        let public::Columns { labels, label_kind, classes, weight, offset, group, .. } = columns;
+        Self { labels, label_kind: optional(label_kind), classes, weight, offset, group }
+    }
+}
+
+impl From<Columns> for public::Columns {
+    fn from(columns: Columns) -> Self {
+        let Columns { labels, label_kind, classes, weight, offset, group } = columns;
+        let label_kind = optional(label_kind);
+        Self { labels, label_kind, classes, weight, offset, group, ..Self::default() }
+    }
+}
 
 // Trees.
 mirror_struct!(Tree { output: u32, nodes: Vec<Node> as each, });

@@ -46,7 +46,11 @@ impl Model {
     /// A scorer of single rows that are given by name.
     pub fn row_scorer(&self) -> RowScorer {
         let (model, parts) = (self.for_f64_input().clone(), self.parts());
-        let offset = parts.columns.offset.as_ref().map(|name| Field::new(name, Kind::Number));
+        let offset = parts.columns.offset.as_ref().map(|name| {
+            let mut field = Field::new(name, Kind::Number);
+            field.notation = parts.columns.notations.offset.clone();
+            field
+        });
         let columns = Columns { offset: offset.map(Encoder::new), headers: Default::default() };
         RowScorer {
             model,
