@@ -2,7 +2,9 @@
 //!
 //! In a table of few values, rows are alike by chance, and new rows will be like them too. So equal
 //! rows count as copies only if the columns vary too much to explain them, and their labels agree.
+//! Copies may differ in columns that only tag them, such as a running number or an export's name.
 
+use boskage_tensor_core::Kind;
 use boskage_tensor_core::random::Key;
 use rayon::prelude::*;
 
@@ -20,38 +22,117 @@ const FEWEST_ORIGINALS: usize = 10;
 const LEAST_SHARE: f64 = 0.01;
 /// The rows from which chance is estimated.
 const SAMPLE_ROWS: usize = 4096;
+/// The rows among which tags are looked for.
+const TAG_SAMPLE_ROWS: usize = 1 << 14;
+/// Rows that differ in a tag are copies only if chance would give this many another label,
+const TELLING_DISAGREEMENTS: f64 = 10.0;
+/// and no more than this share of that number have one.
+const MOST_DISAGREEMENT: f64 = 0.02;
+/// A tag hides the copies if this many times more rows repeat without it.
+const LEAST_TAG_GAIN: f64 = 1.5;
+/// More rows alike but for a tag are a kind of row, which new rows will be of too.
+const MOST_TAGGED_COPIES: usize = 10;
 /// The rows that a thread hashes at a time.
 const CHUNK_ROWS: usize = 1 << 13;
 
 /// The rows of a task in which some are copies.
 pub(super) struct Copies {
-    /// Of each row's features.
+    /// Of each row's features, less any tags.
     pub(super) hashes: Vec<u64>,
     /// The share of the rows that repeat an earlier one, in the class where it is largest.
     pub(super) share: f64,
 }
 
 impl Task<'_> {
-    /// `None` if there are none, or the scheme does not draw single rows. Streamed rows take a pass.
+    /// `None` if there are none, or the scheme does not draw single rows. Streamed rows take passes.
     pub(super) fn copies(&self, scheme: Scheme) -> Result<Option<Copies>, Error> {
-        if !matches!(scheme, Scheme::Random | Scheme::Stratified) {
+        if !matches!(scheme, Scheme::Random | Scheme::Stratified | Scheme::BySerialNumber) {
             return Ok(None);
         }
         self.dataset.targets().check(self.rows()).map_err(|error| self.relocated(error))?;
+        let tags = self.tags()?;
+        if !tags.is_empty()
+            && let Some(copies) = self.copies_but_for(&tags)?
+        {
+            return Ok(Some(copies));
+        }
+        self.copies_but_for(&[])
+    }
+
+    /// The columns that hide copies: the serial number, and one other at most.
+    fn tags(&self) -> Result<Vec<usize>, Error> {
+        if matches!(self.dataset.features(), Features::Sparse(_)) {
+            return Ok(Vec::new());
+        }
+        let serial = self.serial_number()?;
+        let sample = self.sample(TAG_SAMPLE_ROWS, 0)?;
+        let tags = sample.tags_in_memory(serial)?;
+        if !tags.is_empty() || sample.rows() == self.rows() {
+            return Ok(tags);
+        }
+        // An even sample misses the copies that follow their originals.
+        self.first_rows(TAG_SAMPLE_ROWS)?.tags_in_memory(serial)
+    }
+
+    fn tags_in_memory(&self, serial: Option<usize>) -> Result<Vec<usize>, Error> {
+        let schema = self.dataset.schema()?;
+        let labels = self.with_labels(&vec![0; self.rows()]);
+        let chance_to_disagree = 1.0 - chance_of_equal(labels);
+        let serial = Vec::from_iter(serial);
+        let mut hashes = vec![0; self.rows()];
+        hash_rows(self.dataset.features(), &serial, 0, &mut hashes);
+        // The repeats, if their labels leave no doubt that they are copies.
+        let copies = |hashes: Vec<u64>| {
+            let equal_features = repeats(hashes.clone());
+            let by_chance = equal_features as f64 * chance_to_disagree;
+            let disagreeing = || equal_features.saturating_sub(repeats(self.with_labels(&hashes)));
+            let is_telling = by_chance >= TELLING_DISAGREEMENTS
+                && disagreeing() as f64 <= MOST_DISAGREEMENT * by_chance;
+            if is_telling { equal_features } else { 0 }
+        };
+        let copies_without = |at: usize| {
+            let values = self.feature(at);
+            let is_measured = schema.fields()[at].kind == Kind::Number
+                && values.iter().any(|value| value.fract().abs() > 0.0);
+            if is_measured || serial.contains(&at) {
+                return (0, at);
+            }
+            let salt = salt(at);
+            let rest = hashes.iter().zip(values);
+            (copies(rest.map(|(hash, value)| hash.wrapping_sub(cell(salt, value))).collect()), at)
+        };
+        let best = (0..schema.len()).into_par_iter().map(copies_without).max();
+        let least = LEAST_TAG_GAIN * repeats(hashes.clone()) as f64;
+        Ok(match best.filter(|&(copies, _)| copies as f64 > least) {
+            Some((_, tag)) => [serial, vec![tag]].concat(),
+            None if !serial.is_empty() && copies(hashes) > 0 => serial,
+            None => Vec::new(),
+        })
+    }
+
+    /// The rows' hashes with their labels mixed in.
+    fn with_labels(&self, hashes: &[u64]) -> Vec<u64> {
+        let labels = self.dataset.targets().labels();
+        let rows = hashes.iter().zip(labels.rows());
+        rows.map(|(&hash, labels)| labels.iter().copied().fold(hash, mix)).collect()
+    }
+
+    fn copies_but_for(&self, tags: &[usize]) -> Result<Option<Copies>, Error> {
         let mut hashes = vec![0; self.rows()];
         self.dataset.features.for_each_batch(|first, batch| {
             let chunks = hashes[first..first + batch.rows()].par_chunks_mut(CHUNK_ROWS);
-            chunks.enumerate().for_each(|(at, chunk)| hash_rows(batch, at * CHUNK_ROWS, chunk));
+            chunks
+                .enumerate()
+                .for_each(|(at, chunk)| hash_rows(batch, tags, at * CHUNK_ROWS, chunk));
             Ok(())
         })?;
         let equal_features = repeats(hashes.clone());
-        if equal_features == 0 || self.rows() - equal_features < FEWEST_ORIGINALS {
+        let originals = self.rows() - equal_features;
+        let are_kinds = !tags.is_empty() && self.rows() > MOST_TAGGED_COPIES * originals;
+        if equal_features == 0 || originals < FEWEST_ORIGINALS || are_kinds {
             return Ok(None);
         }
-        let labels = self.dataset.targets().labels();
-        let with_labels = hashes.iter().zip(labels.rows());
-        let with_labels = with_labels.map(|(&hash, labels)| labels.iter().copied().fold(hash, mix));
-        let equal_rows = repeats(with_labels.collect()) as f64;
+        let equal_rows = repeats(self.with_labels(&hashes)) as f64;
         if equal_rows < LEAST_AGREEMENT * equal_features as f64 {
             return Ok(None);
         }
@@ -62,7 +143,7 @@ impl Task<'_> {
         }
         let pairs = (self.rows() as f64).powi(2) / 2.0;
         let by_chance =
-            pairs * chance_of_equal_rows(self.sample(SAMPLE_ROWS, 0)?.dataset.features());
+            pairs * chance_of_equal_rows(self.sample(SAMPLE_ROWS, 0)?.dataset.features(), tags);
         Ok((equal_rows > BEYOND_CHANCE * by_chance).then_some(Copies { hashes, share }))
     }
 
@@ -92,7 +173,18 @@ fn mix(hash: u64, value: f32) -> u64 {
     product ^ product >> 29
 }
 
-fn hash_rows(features: Features<'_>, first: usize, hashes: &mut [u64]) {
+fn salt(column: usize) -> u64 {
+    Key::new(column as u64).bits(0)
+}
+
+/// What a cell adds to the hash of a dense row.
+#[inline]
+fn cell(salt: u64, value: f32) -> u64 {
+    mix(mix(salt, value), 0.0)
+}
+
+/// Sparse rows have no tags.
+fn hash_rows(features: Features<'_>, tags: &[usize], first: usize, hashes: &mut [u64]) {
     if let Features::Sparse(matrix) = features {
         for (row, hash) in (first..).zip(hashes) {
             let (columns, values) = matrix.row(row);
@@ -101,12 +193,12 @@ fn hash_rows(features: Features<'_>, first: usize, hashes: &mut [u64]) {
         }
         return;
     }
-    let columns = Vec::from_iter(0..features.columns());
+    let columns = Vec::from_iter((0..features.columns()).filter(|at| !tags.contains(at)));
     let mut done = vec![0; columns.len()];
     visit_columns(features, first..first + hashes.len(), &columns, |column, run| {
-        let salt = Key::new(column as u64).bits(0);
+        let salt = salt(columns[column]);
         for (hash, &value) in hashes[done[column]..].iter_mut().zip(run) {
-            *hash = hash.wrapping_add(mix(mix(salt, value), 0.0));
+            *hash = hash.wrapping_add(cell(salt, value));
         }
         done[column] += run.len();
     });
@@ -118,15 +210,22 @@ fn repeats(mut hashes: Vec<u64>) -> usize {
     hashes.windows(2).filter(|pair| pair[0] == pair[1]).count()
 }
 
-/// The chance that two rows are equal in every column, if the columns were independent.
-fn chance_of_equal_rows(sample: Features<'_>) -> f64 {
+/// The chance that two of the hashes are equal.
+fn chance_of_equal(mut hashes: Vec<u64>) -> f64 {
+    hashes.sort_unstable();
+    let share = |same: &[u64]| same.len() as f64 / hashes.len() as f64;
+    hashes.chunk_by(|a, b| a == b).map(|same| share(same).powi(2)).sum()
+}
+
+/// The chance that two rows are equal but for their tags, if the columns were independent.
+fn chance_of_equal_rows(sample: Features<'_>, tags: &[usize]) -> f64 {
     let mut cells: Vec<(u32, u32)> = Vec::new();
     if let Features::Sparse(matrix) = sample {
         for (columns, values) in (0..matrix.rows()).map(|row| matrix.row(row)) {
             cells.extend(columns.iter().zip(values).map(|(&column, &value)| (column, bits(value))));
         }
     } else {
-        let columns = Vec::from_iter(0..sample.columns());
+        let columns = Vec::from_iter((0..sample.columns()).filter(|at| !tags.contains(at)));
         visit_columns(sample, 0..sample.rows(), &columns, |column, run| {
             cells.extend(run.iter().map(|&value| (column as u32, bits(value))));
         });

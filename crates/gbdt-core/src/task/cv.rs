@@ -11,7 +11,7 @@ use ndarray::Array2;
 use super::auto::Survey;
 use super::evaluate::{predictions, reported_metrics};
 use super::split::{Division, Splitter};
-use super::{Plan, Progress, Scheme, Scores, Task, TaskError};
+use super::{Plan, Progress, Scheme, Scores, Task, TaskError, Warning};
 use crate::{Model, Params};
 
 /// The outcome of [`Task::cross_validate`].
@@ -22,6 +22,8 @@ pub struct CrossValidation {
     pub folds: Vec<Fold>,
     /// How the rows were divided among them.
     pub scheme: Scheme,
+    /// Reasons to doubt the models.
+    pub warnings: Vec<Warning>,
 }
 
 /// One fold's model, and how it did on the rows that it never saw.
@@ -36,6 +38,8 @@ pub struct Fold {
     pub predictions: Array2<f32>,
     /// The parameters' `eval_metric`, or else the usual metrics of the objective; then your own.
     pub scores: Scores,
+    /// The same scores for the constant that fits the fold's training rows best.
+    pub baseline: Scores,
 }
 
 impl Task<'_> {
@@ -59,7 +63,9 @@ impl Task<'_> {
             let scheme = seen.scheme_for(plan)?;
             let divisions = Splitter::new(seen, scheme, params.seed())?.folds(folds)?.enumerate();
             let folds = divisions.map(|(at, division)| self.fold(params, plan, at, &division));
-            Ok(CrossValidation { folds: folds.collect::<Result<_, _>>()?, scheme })
+            let folds = folds.collect::<Result<Vec<_>, _>>()?;
+            let warnings = Vec::from_iter(warning(&folds, params, plan));
+            Ok(CrossValidation { folds, scheme, warnings })
         })
     }
 
@@ -79,13 +85,15 @@ impl Task<'_> {
             None => Ok(ControlFlow::Continue(())),
         };
         let plan = Plan { on_round: Some(&on_round), callback: Some(&callback), ..*plan };
-        let model = self.take(&Vec::from_iter(division.train()))?.train(params, &plan)?.model;
+        let train = self.take(&Vec::from_iter(division.train()))?;
+        let model = train.train(params, &plan)?.model;
 
         let test = self.take(&Vec::from_iter(division.test()))?;
         let margins = test.margins(&model).map_err(|error| test.relocated(error))?;
         let metrics = reported_metrics(&model, params, plan.metrics);
         Ok(Fold {
             scores: Scores::of(&metrics, margins.clone(), test.dataset.targets(), &Solo)?,
+            baseline: train.baseline_in(&metrics, &test, &model, params.seed(), &Solo)?,
             predictions: predictions(&model, margins),
             rows: division.test().map(|row| self.input_row(row)).collect(),
             model,
@@ -125,6 +133,23 @@ impl CrossValidation {
     fn over_folds(&self, statistic: impl Fn(&[f64]) -> f64) -> Scores {
         Scores::over(&Vec::from_iter(self.folds.iter().map(|fold| &fold.scores)), statistic)
     }
+}
+
+/// By the metric that guides training: the last that was asked for, or else the objective's own.
+fn warning(folds: &[Fold], params: &Params, plan: &Plan<'_>) -> Option<Warning> {
+    let named = reported_metrics(&folds[0].model, params, &[]).named;
+    let (metric, higher_is_better) = match plan.metrics.last() {
+        Some(custom) => (custom.name(), custom.higher_is_better()),
+        None => {
+            let is_asked = !params.settings.eval_metric.is_empty();
+            let metric = if is_asked { named.last() } else { named.first() }?;
+            (metric.to_string(), metric.higher_is_better())
+        }
+    };
+    let score = mean(&Vec::from_iter(folds.iter().map(|fold| fold.scores[&metric])));
+    let baseline = mean(&Vec::from_iter(folds.iter().map(|fold| fold.baseline[&metric])));
+    let rows = folds.iter().map(|fold| fold.rows.len()).sum();
+    Warning::of_score(metric, score, baseline, higher_is_better, rows)
 }
 
 fn mean(values: &[f64]) -> f64 {

@@ -6,6 +6,7 @@
 use boskage_tensor_core::Kind;
 
 use super::Task;
+use super::auto::is_named_as_an_id;
 use crate::{Error, Features};
 
 /// Only the first rows are looked at, which costs a large table nothing.
@@ -15,6 +16,8 @@ pub(super) const FEWEST_IDS: usize = 20;
 /// Whole numbers that were measured coincide now and then, and those that were dealt out do not.
 /// The difference shows once chance would repeat this many, and the column has a tenth as many.
 const TELLING_REPEATS: f64 = 10.0;
+/// An invoice or order has up to this many lines on average. More are a store's or a room's rows.
+const MOST_LINES: usize = 10;
 
 impl Task<'_> {
     /// The position of the first serial number. The only feature that varies is not taken for one,
@@ -46,8 +49,15 @@ fn is_serial(values: impl Iterator<Item = f64>, name: &str) -> bool {
     let present = values.filter(|value| !value.is_nan());
     let whole = present.map(|value| (value.fract() == 0.0).then_some(value));
     let Some(mut values) = whole.collect::<Option<Vec<f64>>>() else { return false };
-    let cells = values.len() as f64;
+    // The lines of one invoice count once. Without a name, this may be a file sorted by a measurement.
+    let runs = values.chunk_by(|a, b| a == b).count();
+    if (is_named_as_a_number(name) || is_named_as_an_id(name)) && values.len() <= MOST_LINES * runs
+    {
+        values.dedup();
+    }
     values.sort_unstable_by(f64::total_cmp);
+    remove_placeholder(&mut values);
+    let cells = values.len() as f64;
     values.dedup();
     if values.len() < FEWEST_IDS {
         return false;
@@ -61,6 +71,18 @@ fn is_serial(values: impl Iterator<Item = f64>, name: &str) -> bool {
     let by_chance = cells * cells / (2.0 * range + cells);
     let tolerated = if is_named_as_a_number(name) { cells } else { by_chance };
     tolerated >= TELLING_REPEATS && repeats * TELLING_REPEATS <= tolerated
+}
+
+/// Removes a value such as 0 that stands for "no number": it makes up nearly all the repeats, and
+/// under half of the cells.
+fn remove_placeholder(sorted: &mut Vec<f64>) {
+    let runs = || sorted.chunk_by(|a, b| a == b);
+    let Some(commonest) = runs().max_by_key(|run| run.len()) else { return };
+    let (value, cells) = (commonest[0], commonest.len());
+    let other_repeats = sorted.len() - runs().count() - (cells - 1);
+    if cells as f64 > TELLING_REPEATS * (other_repeats + 1) as f64 && 2 * cells < sorted.len() {
+        sorted.retain(|&other| other != value);
+    }
 }
 
 fn is_named_as_a_number(name: &str) -> bool {
@@ -93,5 +115,7 @@ mod tests {
         }
         assert!(is_serial(draws(1 << 40), "InvoiceNo") && !is_serial(draws(1 << 40), "casino"));
         assert!(!is_serial(draws(100), "room_no"));
+        assert!(!is_serial((0..2000).map(|row| f64::from(row / 50)), "room_no"));
+        assert!(!is_serial((0..2000).map(|row| f64::from(row / 2)), "price"));
     }
 }

@@ -7,6 +7,7 @@
 use std::fmt;
 
 use boskage_tensor_core::random::Key;
+use foldhash::HashMap;
 
 use super::copies::Copies;
 use super::{Plan, Task, TaskError};
@@ -30,7 +31,8 @@ pub enum Scheme {
     /// Later rows are scored by a model of earlier ones: by the time column, else by row order.
     /// Groups stay whole, unless they run side by side through time, as in a panel.
     ByTime,
-    /// Whole ranges of a feature that numbers the rows, such as a policy number.
+    /// Whole ranges of a feature that numbers the rows, such as a policy number. Copies of a row
+    /// go with its lowest number.
     BySerialNumber,
 }
 
@@ -290,8 +292,23 @@ impl<'t> Splitter<'t> {
         })?;
         let mut lower = Vec::from_iter(0..self.task.rows());
         lower.sort_by(|&a, &b| values[a].total_cmp(&values[b]));
-        let upper = lower.split_off(self.task.rows() / 2);
-        Ok([lower, upper].map(|rows| Stratum { starts: (0..rows.len()).collect(), rows }).into())
+        let Some(Copies { hashes, .. }) = &self.copies else {
+            let upper = lower.split_off(self.task.rows() / 2);
+            let halves = [lower, upper];
+            return Ok(halves
+                .map(|rows| Stratum { starts: (0..rows.len()).collect(), rows })
+                .into());
+        };
+        // Each row takes the rank of the first of its copies.
+        let mut ranks = HashMap::default();
+        for &row in &lower {
+            let next = ranks.len();
+            ranks.entry(hashes[row]).or_insert(next);
+        }
+        let rank_of = Vec::from_iter(hashes.iter().map(|hash| ranks[hash]));
+        let (lower, upper): (Vec<_>, Vec<_>) =
+            lower.into_iter().partition(|&row| rank_of[row] < ranks.len() / 2);
+        Ok([lower, upper].map(|rows| Stratum::sorted(rows, |row| rank_of[row])).into())
     }
 }
 

@@ -26,6 +26,21 @@ pub enum Warning {
     },
 }
 
+impl Warning {
+    /// For a score on this many held-out rows, unless it beats a constant's.
+    pub(super) fn of_score(
+        metric: String,
+        score: f64,
+        baseline: f64,
+        higher_is_better: bool,
+        rows: usize,
+    ) -> Option<Self> {
+        let gain = if higher_is_better { score - baseline } else { baseline - score };
+        let is_no_better = gain <= GAIN_BY_LUCK / rows as f64 * baseline.abs();
+        is_no_better.then_some(Self::NoBetterThanConstant { metric, score, baseline })
+    }
+}
+
 impl fmt::Display for Warning {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Self::NoBetterThanConstant { metric, .. } = self;
@@ -58,12 +73,6 @@ impl Validation {
             return Vec::new();
         };
         let higher_is_better = self.history.last().is_some_and(|curve| curve.higher_is_better);
-        let gain = if higher_is_better { score - baseline } else { baseline - score };
-        let is_no_better = gain <= GAIN_BY_LUCK / self.rows as f64 * baseline.abs();
-        Vec::from_iter(is_no_better.then_some(Warning::NoBetterThanConstant {
-            metric,
-            score,
-            baseline,
-        }))
+        Vec::from_iter(Warning::of_score(metric, score, baseline, higher_is_better, self.rows))
     }
 }

@@ -3,9 +3,8 @@
 //! Its trees stay as they are and give each row its first margin. Those are the very bits that
 //! training had reached, so two trainings on the same rows equal one of their joint length.
 
-use std::collections::HashSet;
-
-use boskage_tensor_core::{Field, Kind, Schema};
+use boskage_tensor_core::cell::{Cell, Encoder};
+use boskage_tensor_core::{Kind, Schema};
 use ndarray::Array2;
 
 use crate::model::{Columns, ModelParts};
@@ -96,14 +95,17 @@ pub(crate) fn joint_schema(model: &Model, rows: &Dataset<'_>) -> Result<Schema> 
             return Err(Error::Width { what: "features", expected, found });
         }
     };
-    for (position, Field { name, kind, .. }) in fields.iter_mut().enumerate() {
+    for (position, field) in fields.iter_mut().enumerate() {
+        let name = &field.name;
         let at =
             if let Features::Table(table) = features { table.position(name)? } else { position };
-        match (kind, &given.fields()[at].kind) {
+        match (&field.kind, &given.fields()[at].kind) {
             (Kind::Category(known), Kind::Category(levels)) => {
-                let seen: HashSet<&String> = known.iter().collect();
-                let new = levels.iter().filter(|level| !seen.contains(level));
-                *known = known.iter().chain(new).cloned().collect();
+                // Another spelling of a level, such as `TRUE` for `true`, is that level.
+                let encoder = Encoder::new(field.clone());
+                let is_new = |level: &&String| encoder.encode(Cell::Text(level)) == Ok(None);
+                let joint = known.iter().chain(levels.iter().filter(is_new)).cloned().collect();
+                field.kind = Kind::Category(joint);
             }
             (Kind::Number, Kind::Code) => {
                 return Err(refusal(format!("its feature {name:?} is not categorical")));

@@ -25,7 +25,7 @@ use crate::{Error, Objective, Params};
 use configuration::Configuration;
 use fit::Run;
 use schedule::Schedule;
-pub(super) use survey::Survey;
+pub(super) use survey::{Survey, is_named_as_an_id};
 use validator::Validator;
 
 impl Task<'_> {

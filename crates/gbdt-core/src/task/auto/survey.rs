@@ -111,7 +111,7 @@ impl Counts {
 }
 
 /// Whole numbers that all differ may as well be a measurement, so only a name makes them an id.
-fn is_named_as_an_id(name: &str) -> bool {
+pub(in crate::task) fn is_named_as_an_id(name: &str) -> bool {
     let lower = name.to_lowercase();
     let words =
         Vec::from_iter(lower.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()));

@@ -41,11 +41,24 @@ impl TargetEncoder {
             return Ok(None);
         }
         let inputs = config.schema.clone();
-        Self::new(train, inputs, &sources, config.replaced(), &config.params, plan).map(Some)
+        train.dataset.targets().check(train.rows())?;
+        let targets = EncodedTargets::new(train);
+        let folds = Folds::new(train, config.params.seed());
+        let with_bulk = config.params.settings.unseen_with_bulk;
+        let finish = |sums: TargetSums| sums.finish(&targets, with_bulk);
+        let (statistics, by_fold) =
+            tables(train, &inputs, &sources, &folds, &targets, plan, finish)?;
+        Ok(Some(Self {
+            schema: with_derived(&inputs, &statistics, &targets, train),
+            inputs,
+            replaced: config.replaced(),
+            statistics: Arc::new(statistics),
+            out_of_fold: Some(Arc::new((folds, by_fold))),
+        }))
     }
 
-    /// For a model that is continued, if it has statistics. Rows that are many enough to replace them
-    /// do, because they may be the very rows that they came from, and would see their own labels.
+    /// For a model that is continued, if it has statistics. It keeps them, so that its trees go on
+    /// seeing what they saw.
     pub(super) fn of_model(
         model: &Model,
         train: &Task<'_>,
@@ -61,47 +74,23 @@ impl TargetEncoder {
         let schema = Schema::new([inputs.fields(), derived].concat());
         let sources = Vec::from_iter(known.iter().map(|known| known.sources.clone()));
         let replaced = sources.iter().filter(|all| all.len() == 1).map(|only| only[0] as usize);
-        let anew = Self::new(train, inputs, &sources, replaced.collect(), params, plan)?;
-        // Other rows may have other commonest classes.
-        if anew.schema == schema && covers_half(&anew.statistics[0].table, &known[0].table) {
-            return Ok(Some(anew));
-        }
-        Ok(Some(Self { schema, statistics: Arc::new(known.clone()), out_of_fold: None, ..anew }))
-    }
-
-    /// Takes one pass over all the task's rows, or under a memory limit as many as keep it small.
-    fn new(
-        train: &Task<'_>,
-        inputs: Schema,
-        mut sources: &[Vec<u32>],
-        replaced: Vec<usize>,
-        params: &Params,
-        plan: &Plan<'_>,
-    ) -> Result<Self> {
+        let replaced = replaced.collect();
         train.dataset.targets().check(train.rows())?;
-        let folds = Folds::new(train, params.seed());
         let targets = EncodedTargets::new(train);
-        let mut tables = (Vec::new(), Vec::new());
-        while !sources.is_empty() {
-            plan.options().check_cancelled()?;
-            let count = match plan.memory {
-                Some(_) => memory::summed_together(sources, &inputs, train.rows()),
-                None => sources.len(),
-            };
-            let together = sources.split_off(..count).expect("they were counted");
-            let mut sums = Vec::from_iter(together.iter().cloned().map(TargetSums::new));
-            add_rows(&mut sums, train, &inputs, &folds, &targets)?;
-            let with_bulk = params.settings.unseen_with_bulk;
-            tables.par_extend(sums.into_par_iter().map(|sums| sums.finish(&targets, with_bulk)));
+        // Other rows may have other commonest classes.
+        if with_derived(&inputs, known, &targets, train) != schema {
+            let statistics = Arc::new(known.clone());
+            return Ok(Some(Self { inputs, schema, replaced, statistics, out_of_fold: None }));
         }
-        let (statistics, out_of_fold) = tables;
-        Ok(Self {
-            schema: with_derived(&inputs, &statistics, &targets, train),
-            inputs,
-            replaced,
-            statistics: Arc::new(statistics),
-            out_of_fold: Some(Arc::new((folds, out_of_fold))),
-        })
+        let folds = Folds::new(train, params.seed());
+        let finish = |sums: TargetSums| {
+            let stored = known.iter().find(|stored| stored.sources == sums.sources);
+            sums.continuing(&stored.expect("the sources are the model's").table, &targets)
+        };
+        let (statistics, by_fold) =
+            tables(train, &inputs, &sources, &folds, &targets, plan, finish)?;
+        let out_of_fold = Some(Arc::new((folds, by_fold)));
+        Ok(Some(Self { inputs, schema, replaced, statistics: Arc::new(statistics), out_of_fold }))
     }
 
     /// The rows that the encoding was made for.
@@ -159,11 +148,30 @@ impl TargetEncoder {
     }
 }
 
-/// Whether, category by category, `new` has counted at least half of the rows that `old` has.
-fn covers_half(new: &Lookup, old: &Lookup) -> bool {
-    let count = |table: &Lookup, &key: &u64| f64::from(table.get(Some(key)).last().unwrap_or(0.0));
-    let covered: f64 = old.keys.iter().map(|key| count(new, key).min(count(old, key))).sum();
-    2.0 * covered >= old.keys.iter().map(|key| count(old, key)).sum()
+/// What `finish` makes of the sums of each source. It takes one pass over all the task's rows, or
+/// under a memory limit as many as keep it small.
+fn tables(
+    train: &Task<'_>,
+    inputs: &Schema,
+    mut sources: &[Vec<u32>],
+    folds: &Folds,
+    targets: &EncodedTargets<'_>,
+    plan: &Plan<'_>,
+    finish: impl Fn(TargetSums) -> (TargetEncoding, Lookup) + Sync,
+) -> Result<(Vec<TargetEncoding>, Vec<Lookup>)> {
+    let mut tables = (Vec::new(), Vec::new());
+    while !sources.is_empty() {
+        plan.options().check_cancelled()?;
+        let count = match plan.memory {
+            Some(_) => memory::summed_together(sources, inputs, train.rows()),
+            None => sources.len(),
+        };
+        let together = sources.split_off(..count).expect("they were counted");
+        let mut sums = Vec::from_iter(together.iter().cloned().map(TargetSums::new));
+        add_rows(&mut sums, train, inputs, folds, targets)?;
+        tables.par_extend(sums.into_par_iter().map(&finish));
+    }
+    Ok(tables)
 }
 
 fn add_rows(

@@ -62,6 +62,58 @@ fn copies_stay_together_even_under_ids_of_their_own() {
     assert!(folds.mean()["r2"] < 0.1);
 }
 
+/// Beside the name of the export that each copy came from, a running number, or both.
+fn tagged_noise(rows: usize, tags: &[&str]) -> Table {
+    let batch = (0..3 * rows).map(|row| ["A", "B", "C"][row / rows]);
+    let all = Table::builder().categories("batch", batch).numbers("rec", 0..3 * rows);
+    let unwanted = Vec::from_iter(["batch", "rec"].into_iter().filter(|tag| !tags.contains(tag)));
+    tripled_noise(rows).beside(&all.build().unwrap()).unwrap().without(&unwanted).unwrap()
+}
+
+#[test]
+fn copies_stay_together_under_a_batch_name_or_a_running_number() {
+    for tags in [&["batch"][..], &["rec"], &["batch", "rec"]] {
+        let table = tagged_noise(150, tags);
+        let plan = Plan { valid: Some(Valid::Share(0.2)), ..rounds(40) };
+        for plan in [Plan::default(), plan] {
+            let trained = task(&table).train(&ours("max_leaves=16"), &plan).unwrap();
+            assert!(trained.validation.unwrap().scores["r2"] < 0.1, "{tags:?}");
+        }
+        let folds = task(&table).cross_validate(&ours(""), &rounds(30), 3).unwrap();
+        assert!(folds.mean()["r2"] < 0.1, "{tags:?}");
+        assert!(matches!(folds.warnings[..], [Warning::NoBetterThanConstant { .. }]));
+    }
+    let large = tagged_noise(20_000, &["batch"]);
+    let test = task(&large).hold_out(0.2, Scheme::Random, 0).unwrap().test;
+    assert!(test.iter().all(|row| test.binary_search(&(row % 20_000)).is_ok()));
+}
+
+#[test]
+fn a_serial_number_may_have_placeholders_or_several_lines() {
+    let draws = Draws { seed: 0, rows: 1500 };
+    let policies = draws.each(|row| if row % 20 == 0 { 0.0 } else { (100_000 + 3 * row) as f32 });
+    let invoices = draws.each(|row| (100_000 + row / 2) as f32);
+    for (name, numbers) in [("policy", policies), ("invoice_no", invoices)] {
+        let table = Table::builder().numbers(name, numbers).numbers("x", draws.noise(0));
+        let table = table.numbers("y", draws.each(|row| effect(row as u64 / 20))).build().unwrap();
+        let trained = train(&table, "max_leaves=8");
+        assert_eq!(trained.choices.ids, [name]);
+        assert!(trained.validation.unwrap().scores["r2"] < 0.1, "{name}");
+    }
+}
+
+#[test]
+fn rows_of_one_kind_are_no_copies_although_a_column_has_no_bearing() {
+    let draws = Draws { seed: 0, rows: 2000 };
+    let city = draws.codes(0, 50);
+    let of_city = |stream: u64| draws.each(|row| effect(50 * stream + city[row]));
+    let table = Table::builder().numbers("north", of_city(0)).numbers("east", of_city(1));
+    let table = table.numbers("size", of_city(2)).numbers("visits", draws.codes(1, 100_000));
+    let table = table.numbers("y", of_city(3)).build().unwrap();
+    let folds = task(&table).cross_validate(&ours(""), &rounds(40), 3).unwrap();
+    assert!(folds.mean()["r2"] > 0.9 && folds.warnings.is_empty());
+}
+
 #[test]
 fn a_few_copies_are_kept_together_for_the_score_alone() {
     let table = tripled_noise(400).slice(0..560);
@@ -82,7 +134,11 @@ fn rows_that_are_alike_by_chance_are_divided_as_any_others() {
 
 #[test]
 fn streams_and_ranks_find_the_same_copies_and_serial_numbers() {
-    for table in [tripled_noise(100), claims(Draws { seed: 0, rows: 300 })] {
+    for table in [
+        tripled_noise(100),
+        tagged_noise(100, &["batch", "rec"]),
+        claims(Draws { seed: 0, rows: 300 }),
+    ] {
         let bytes = |task: &Task<'_>, plan: Plan<'_>| {
             task.train(&ours("max_leaves=4 eta=0.5 threads=1"), &plan).unwrap().model.to_bytes()
         };

@@ -2,6 +2,7 @@
 
 mod categories;
 mod choices;
+mod continuing;
 mod honesty;
 mod plans;
 mod sameness;

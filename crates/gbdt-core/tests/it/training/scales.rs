@@ -82,3 +82,17 @@ fn a_task_takes_the_huber_slope_from_the_labels_unless_it_is_given() {
         }
     }
 }
+
+#[test]
+fn a_task_learns_tiny_tweedie_amounts_among_zeros() {
+    let x = Vec::from_iter((0..600).map(|row| (row % 100) as f32 / 100.0));
+    let truth = Vec::from_iter(x.iter().map(|x| 1e-8 * (2.0 * x).exp()));
+    let y = truth.iter().enumerate().map(|(row, mean)| if row < 300 { 0.0 } else { 2.0 * mean });
+    let table = Table::builder().numbers("x", x).numbers("y", y).build().unwrap();
+    let params = with_settings(Params::builder(), "objective=reg:tweedie").build().unwrap();
+    let task = Task::new(&table, &Roles::label("y"), params.objective()).unwrap();
+    let found = task.train(&params, &Plan::default()).unwrap().model.predict(&table).unwrap();
+    let error: f32 = found.iter().zip(truth).map(|(found, truth)| (found / truth).ln().abs()).sum();
+    // A constant has an error of 0.5.
+    assert!(error / 600.0 < 0.3, "{error}");
+}

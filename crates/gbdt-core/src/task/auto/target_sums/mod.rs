@@ -3,6 +3,8 @@
 //! Invariant: no row's label has a part in the statistics that the row is trained with. Sums run in
 //! row order, so they do not depend on batches or threads.
 
+mod continued;
+
 use std::cmp::Reverse;
 
 use boskage_tensor_core::random::Key;
@@ -159,14 +161,13 @@ impl TargetSums {
     /// An unseen category has the mean of all rows and a count of 0. Trees that hardly met one would
     /// take that for an extreme, so `with_bulk` it then gets the values of a typical row instead.
     pub(super) fn finish(
-        self,
+        &self,
         all: &EncodedTargets<'_>,
         with_bulk: bool,
     ) -> (TargetEncoding, Lookup) {
         let targets = all.len();
         let mut unseen_rows = all.weighted_rows as f64;
-        let mut places = Vec::from_iter(self.places);
-        places.sort_unstable();
+        let places = self.sorted_places();
         let mut table = Lookup {
             width: targets + 1,
             keys: Vec::new(),
@@ -202,7 +203,14 @@ impl TargetSums {
             table.default = medians_over_rows(&table);
             by_fold.default.clone_from(&table.default);
         }
-        (TargetEncoding { sources: self.sources, table }, by_fold)
+        (TargetEncoding { sources: self.sources.clone(), table }, by_fold)
+    }
+
+    /// The key and the place of each category in each fold, ascending.
+    fn sorted_places(&self) -> Vec<(u64, usize)> {
+        let mut places = Vec::from_iter(self.places.iter().map(|(&key, &place)| (key, place)));
+        places.sort_unstable();
+        places
     }
 }
 
