@@ -106,27 +106,36 @@ impl ScoringBatch {
 /// The nodes and the table that [`score`] reads.
 fn flatten(model: &ModelParts, trees: &[&Tree]) -> (Vec<[u32; 4]>, Vec<u32>) {
     let outputs = model.intercepts.len();
-    let mut trees = trees.to_vec();
-    trees.sort_by_key(|tree| tree.output);
-    let before = |output| trees.partition_point(|tree| (tree.output as usize) < output);
-    let mut table: Vec<_> =
-        (0..=outputs).map(|output| (outputs + 1 + before(output)) as u32).collect();
-    table.resize(outputs + 1 + trees.len(), 0);
+    let mut table = vec![0; outputs + 1];
+    trees.iter().flat_map(|tree| tree.outputs()).for_each(|output| table[output + 1] += 1);
+    table[0] = outputs as u32 + 1;
+    (0..outputs).for_each(|output| table[output + 1] += table[output]);
+    let mut next_places = table.clone();
+    table.resize(table[outputs] as usize, 0);
 
     let mut nodes = Vec::new();
-    for (index, tree) in trees.iter().enumerate() {
+    for tree in trees {
         let root = nodes.len();
-        table[outputs + 1 + index] = root as u32;
+        for place in &mut next_places[tree.outputs()] {
+            table[*place as usize] = root as u32;
+            *place += 1;
+        }
         // Level by level, which puts each right child after its sibling.
         let mut order = vec![0];
         while let Some(&at) = order.get(nodes.len() - root) {
-            let node = &tree.nodes[at];
-            nodes.push(node.split.as_ref().map_or([0, 0, 0, node.value.to_bits()], |split| {
-                let left = root + order.len();
-                let [test, flags] = encode(model, split, &mut table);
-                order.extend([Side::Left, Side::Right].map(|side| split.child(side)));
-                [split.feature, test, left as u32, flags]
-            }));
+            nodes.push(match (&tree.nodes[at].split, tree.values(at)) {
+                (Some(split), _) => {
+                    let left = root + order.len();
+                    let [test, flags] = encode(model, split, &mut table);
+                    order.extend([Side::Left, Side::Right].map(|side| split.child(side)));
+                    [split.feature, test, left as u32, flags]
+                }
+                (None, [value]) => [0, 0, 0, value.to_bits()],
+                (None, vector) => {
+                    table.extend(vector.iter().map(|value| value.to_bits()));
+                    [0, (table.len() - vector.len()) as u32, 0, 0]
+                }
+            });
         }
     }
     (nodes, table)

@@ -51,6 +51,11 @@ impl Draws {
             (parts.origin, parts.zero_is_missing) = (Origin::Lightgbm, vec![0]);
         }
         for _ in 0..rounds {
+            if outputs > 1 && self.below(2) == 0 {
+                let leaves = 1 + self.below(leaves);
+                parts.rounds.push(vec![self.vector_tree(outputs, features, leaves)]);
+                continue;
+            }
             let round = (0..outputs).map(|output| {
                 let leaves = 1 + self.below(leaves);
                 self.tree(output, features, leaves)
@@ -58,6 +63,15 @@ impl Draws {
             parts.rounds.push(round.collect());
         }
         Model::new(parts).unwrap()
+    }
+
+    fn vector_tree(&mut self, outputs: u32, features: usize, leaves: usize) -> Tree {
+        let tree = self.tree(0, features, leaves);
+        let vector = |node: &Node| {
+            let width = if node.split.is_none() { outputs } else { 0 };
+            (0..width).map(|_| self.below(2001) as f32 / 1e3 - 1.0).collect()
+        };
+        Tree { vectors: tree.nodes.iter().map(vector).collect(), ..tree }
     }
 
     fn tree(&mut self, output: u32, features: usize, leaves: usize) -> Tree {
@@ -83,7 +97,7 @@ impl Draws {
                 nodes.push(Node { split: None, value: self.below(2001) as f32 / 1e3 - 1.0, cover });
             }
         }
-        Tree { output, nodes }
+        Tree::new(output, nodes)
     }
 
     pub fn rows(&mut self, rows: usize, features: usize) -> Array2<f32> {

@@ -83,6 +83,8 @@ pub enum TreeFault {
     Empty,
     #[error("it adds to output {output}, but the model has {outputs}")]
     Output { output: usize, outputs: usize },
+    #[error("its leaves are vectors, but not of one value for each of {outputs} outputs")]
+    Vector { outputs: usize },
     #[error("its child is node {child}, but the tree has {nodes} nodes")]
     Child { child: usize, nodes: usize },
     #[error("its child, node {child}, is reached twice: the nodes form a cycle or share a child")]

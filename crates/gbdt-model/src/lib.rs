@@ -38,4 +38,6 @@ pub use outputs::{Link, Objective, RankGain};
 pub use parts::{Columns, LIGHTGBM_ZERO, ModelParts, Origin, RoleNotations};
 pub use record::{ColumnSummary, HeldOut};
 pub use score::{Accelerator, Output, Pair, RowScorer, Scorer};
+#[doc(hidden)]
+pub use tree::round_to_steps;
 pub use tree::{CategorySet, Node, Rule, Side, Split, Tree};

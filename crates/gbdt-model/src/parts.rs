@@ -7,7 +7,7 @@ use boskage_tensor_core::{Field, Kind, Levels, MAX_LEVELS, Schema};
 
 use crate::{
     Absent, ColumnSummary, HeldOut, Link, ModelError, Objective, Positions, Split, TargetEncoding,
-    Tree, TreeFault,
+    Tree,
 };
 
 /// LightGBM takes every value of at most this magnitude for zero.
@@ -171,12 +171,7 @@ impl ModelParts {
         }
         let outputs = self.intercepts.len();
         self.rounds.iter().flatten().enumerate().try_for_each(|(index, tree)| {
-            let output = tree.output as usize;
-            let checked = if output < outputs {
-                tree.check(&self.schema)
-            } else {
-                Err((0, TreeFault::Output { output, outputs }))
-            };
+            let checked = tree.check_outputs(outputs).and_then(|()| tree.check(&self.schema));
             checked.map_err(|(node, fault)| ModelError::Tree { tree: index, node, fault })
         })
     }

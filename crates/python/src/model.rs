@@ -173,7 +173,14 @@ impl PyModel {
         parts.columns.classes = Some(order.iter().map(|&old| classes[old].clone()).collect());
         parts.intercepts = order.iter().map(|&old| parts.intercepts[old]).collect();
         for round in &mut parts.rounds {
-            round.iter_mut().for_each(|tree| tree.output = new_numbers[tree.output as usize] as _);
+            for tree in round.iter_mut() {
+                if tree.width() == 1 {
+                    tree.output = new_numbers[tree.output as usize] as _;
+                }
+                for vector in tree.vectors.iter_mut().filter(|vector| !vector.is_empty()) {
+                    *vector = order.iter().map(|&old| vector[old]).collect();
+                }
+            }
             round.sort_by_key(|tree| tree.output);
         }
         Model::new(parts).map(Self).or_raise()

@@ -32,7 +32,7 @@ impl GrownTree {
                 nodes.push(leaf(child));
             }
         }
-        Tree { output: output as u32, nodes }
+        Tree::new(output as u32, nodes)
     }
 }
 

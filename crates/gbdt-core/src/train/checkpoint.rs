@@ -23,7 +23,7 @@ use crate::grow::to_binned;
 use crate::model::{ModelParts, Tree};
 use crate::{BoxError, Error, Model, Pair, Result};
 
-const MAGIC: &[u8] = b"Boskage checkpoint 1\n";
+const MAGIC: &[u8] = b"Boskage checkpoint 2\n";
 /// A power cut loses no more than this, and a killed process only the round under way.
 const SYNC_EVERY: Duration = Duration::from_secs(5);
 

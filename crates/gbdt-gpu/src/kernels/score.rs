@@ -17,8 +17,9 @@ const ZERO_BITS: usize = boskage_gbdt_core::model::LIGHTGBM_ZERO.to_bits() as us
 /// Adds leaves to the row-major `margins` of `rows` rows, from row `first_row` on.
 ///
 /// A node is its feature, its threshold's order key or its set's position, its left child and its
-/// flags; a leaf has no left child, and its value in place of flags. `table` starts with where each
-/// output's roots are listed in it, and a set is its length and then its ascending members.
+/// flags; a leaf has no left child, and its value in place of flags or else its vector's position
+/// in place of a threshold. `table` starts with where each output's roots are listed in it, and a
+/// set is its length and then its ascending members.
 ///
 /// Dense values are `row_step` and `column_step` apart. Sparse ones are in the order of the columns
 /// in `structure`, which is laid out as a sparse page.
@@ -54,7 +55,11 @@ pub fn score(
                 let right = goes_right(table, node[1] as usize, node[3], bits);
                 node = nodes[(node[2] + select(right, 1u32, 0u32)) as usize];
             }
-            margin += f32::reinterpret(node[3]);
+            let mut value = node[3];
+            if node[1] != 0 {
+                value = table[node[1] as usize + output] as u32;
+            }
+            margin += f32::reinterpret(value);
         }
         margins[at] = margin;
     }

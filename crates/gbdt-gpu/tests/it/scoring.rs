@@ -45,10 +45,7 @@ fn values_at_the_edges_of_each_rule() {
         let missing = [Side::Left, Side::Right][index % 2];
         let split = Some(Split { feature, rule, missing, left: 2, right: 1, gain: 1.0 });
         let leaf = |value| Node { split: None, value, cover: 1.0 };
-        Tree {
-            output: 0,
-            nodes: vec![Node { split, ..leaf(0.0) }, leaf((1 << index) as f32), leaf(0.0)],
-        }
+        Tree::new(0, vec![Node { split, ..leaf(0.0) }, leaf((1 << index) as f32), leaf(0.0)])
     };
     let set = || Rule::OneOf([0, 3, 31, 64, 16_000_000].into_iter().collect());
     let mut rules = vec![(1, set()), (1, set()), (1, Rule::Below(3.2))];

@@ -30,6 +30,7 @@ impl Model {
             let (node, indent) = (&tree.nodes[at], "  ".repeat(MAX_INDENT.min(depth)));
             let cover = node.cover;
             let body = match &node.split {
+                None if tree.width() > 1 => format!("leaf {:?} (cover {cover})", tree.values(at)),
                 None => format!("leaf {} (cover {cover})", node.value),
                 Some(split) => {
                     let (yes, no) = match split.rule {

@@ -12,6 +12,8 @@
 //! polynomial, which a few Gauss points integrate exactly. The product is built on the way down the
 //! tree and summed over leaves on the way up. An edge credits its change to `r`, so a feature that
 //! is tested twice needs no special case. All rows take the same steps, and thus vectorise.
+//!
+//! A leaf that is a vector takes its own integrals, once, and each output's value multiplies them.
 
 use super::pairs::Pairs;
 use super::tour::{Edge, Tour};
@@ -36,6 +38,11 @@ impl Lanes {
             *place = lane(row);
         }
         all
+    }
+
+    #[inline(always)]
+    pub fn add_multiple(&mut self, factor: f32, other: &Self) {
+        *self = Self::from_fn(|row| self.0[row] + factor * other.0[row]);
     }
 
     #[inline(always)]
@@ -101,7 +108,7 @@ impl<'r> Path<'r> {
         let (above, here) = self.points.split_at_mut(edge.level * self.rule.len());
         let above = &above[(edge.level - 1) * self.rule.len()..];
         let (z_before, z) = (edge.share_before, edge.share_before * edge.share);
-        let value = edge.leaf.unwrap_or(0.0);
+        let value = if let [value] = edge.leaf { *value } else { 0.0 };
         for ((&(t, _), above), here) in self.rule.iter().zip(above).zip(here) {
             let (f, inverse_before) = (z + (1.0 - z) * t, 1.0 / (z_before + (1.0 - z_before) * t));
             let r_before = (1.0 - z_before) * inverse_before;
@@ -130,6 +137,22 @@ impl<'r> Path<'r> {
             above.below = Lanes::from_fn(|row| above.below.0[row] + here.below.0[row]);
         }
         *credit = Lanes::from_fn(|row| credit.0[row] + integral.0[row]);
+    }
+
+    /// What the edge at `level` earns for each unit of value of the leaf at `leaf_level`: alone, or
+    /// together with the edge at `upper`.
+    #[inline(always)]
+    pub fn unit_credit(&self, leaf_level: usize, level: usize, upper: Option<usize>) -> Lanes {
+        let at = |level: usize, point: usize| &self.points[level * self.rule.len() + point];
+        let mut integral = Lanes::ZERO;
+        for (point, &(_, weight)) in self.rule.iter().enumerate() {
+            let mut own = Lanes::from_fn(|row| weight * at(leaf_level, point).product.0[row]);
+            if let Some(upper) = upper {
+                own = Lanes::from_fn(|row| 0.5 * own.0[row] * at(upper, point).change.0[row]);
+            }
+            integral.add_product(&own, &at(level, point).change);
+        }
+        integral
     }
 
     /// Credits the pairs of the edge at this level with each edge above it.

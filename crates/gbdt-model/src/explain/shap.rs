@@ -6,7 +6,7 @@ use std::ops::Range;
 use super::pairs::Pairs;
 use super::path::{Lanes, Path, ROWS};
 use super::quadrature::gauss_legendre;
-use super::tour::Tour;
+use super::tour::{Edge, Tour};
 use crate::score::{Block, Start};
 use crate::{Model, ModelError, Tree, parallel};
 use boskage_tensor_core::simd::Simd;
@@ -73,7 +73,7 @@ impl<'m> Explainer<'m> {
         let (mut rules, mut means) = (BTreeMap::new(), vec![0.0; model.outputs()]);
         for tour in &tours {
             rules.entry(points(tour)).or_insert_with_key(|&count| gauss_legendre(count));
-            means[tour.output] += tour.mean;
+            means[tour.output..].iter_mut().zip(&tour.means).for_each(|(sum, mean)| *sum += mean);
         }
         Ok(Self { tours, rules, sources, inputs: parts.inputs(), used, positions, means })
     }
@@ -107,6 +107,10 @@ impl<'m> Explainer<'m> {
                 || {
                     for (at, edge) in tour.edges.iter().enumerate() {
                         path.descend(edge, &columns[self.positions[edge.split.feature as usize]]);
+                        if tour.means.len() > 1 {
+                            self.credit_vector(&path, edge, values, pairs.as_mut());
+                            continue;
+                        }
                         let next_level = tour.edges.get(at + 1).map_or(1, |next| next.level);
                         for level in (next_level..=edge.level).rev() {
                             if let Some(pairs) = &mut pairs {
@@ -122,6 +126,33 @@ impl<'m> Explainer<'m> {
             pairs.write(squares, self.inputs + 1, &self.sources);
         }
         self.of_inputs(values)
+    }
+
+    /// Credits the path down to `edge`, if that leads to a leaf, with the leaf's vector.
+    #[inline(always)]
+    fn credit_vector(
+        &self,
+        path: &Path<'_>,
+        edge: &Edge<'_>,
+        values: &mut [Lanes],
+        mut pairs: Option<&mut Pairs>,
+    ) {
+        if edge.leaf.is_empty() {
+            return;
+        }
+        for level in 1..=edge.level {
+            let (feature, unit) = (path.feature(level), path.unit_credit(edge.level, level, None));
+            for (values, &value) in values.chunks_mut(self.used.len()).zip(edge.leaf) {
+                values[self.positions[feature]].add_multiple(value, &unit);
+            }
+            let Some(pairs) = &mut pairs else { continue };
+            for upper in (1..level).filter(|&upper| path.feature(upper) != feature) {
+                let unit = path.unit_credit(edge.level, level, Some(upper));
+                for (output, &value) in edge.leaf.iter().enumerate() {
+                    pairs.credit(output, feature, path.feature(upper)).add_multiple(value, &unit);
+                }
+            }
+        }
     }
 
     /// Divides what each cross earned evenly between its two features.

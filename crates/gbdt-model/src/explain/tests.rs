@@ -54,8 +54,9 @@ fn values_and_interactions_match_their_definitions() {
         for (row, output) in [(0, 0), (17, 0), (63, 1), (69, 2)] {
             let output = output % model.outputs();
             let worth = |known| {
-                let trees = model.trees().filter(|tree| tree.output as usize == output);
-                trees.map(|tree| expectation(&model, tree, 0, x.row(row), known)).sum::<f64>()
+                let trees = model.trees().flat_map(Tree::per_output);
+                let trees = trees.filter(|tree| tree.output as usize == output);
+                trees.map(|tree| expectation(&model, &tree, 0, x.row(row), known)).sum::<f64>()
             };
             let worth: Vec<f64> = (0..1 << FEATURES).map(worth).collect();
             let bias = worth[0] + f64::from(model.parts().intercepts[output]);

@@ -12,8 +12,8 @@ pub(super) struct Tour<'t> {
     pub depth: usize,
     /// The most distinct features on a path.
     pub features: usize,
-    /// The mean leaf value, weighted by cover.
-    pub mean: f64,
+    /// The mean leaf value of each output from `output` on, weighted by cover.
+    pub means: Vec<f64>,
 }
 
 pub(super) struct Edge<'t> {
@@ -29,18 +29,18 @@ pub(super) struct Edge<'t> {
     pub share: f32,
     /// The product of the shares of the edges above that test the same feature.
     pub share_before: f32,
-    /// The value of the leaf that it leads to, if it leads to one.
-    pub leaf: Option<f32>,
+    /// The values of the leaf that it leads to; none if it leads to a split.
+    pub leaf: &'t [f32],
 }
 
 impl<'t> Tour<'t> {
     /// `players` says which feature each one counts as.
     pub fn new(tree: &'t Tree, players: &[usize]) -> Result<Self, ModelError> {
         let nodes = &tree.nodes;
-        let mut tour =
-            Self { output: tree.output as usize, edges: vec![], depth: 0, features: 0, mean: 0.0 };
+        let (output, means) = (tree.output as usize, vec![0.0; tree.width()]);
+        let mut tour = Self { output, edges: vec![], depth: 0, features: 0, means };
         let Some(root) = &nodes[0].split else {
-            return Ok(Self { mean: nodes[0].value.into(), ..tour });
+            return Ok(Self { means: tree.values(0).iter().map(|&v| v.into()).collect(), ..tour });
         };
         if nodes[0].cover <= 0.0 {
             return Err(ModelError::NoCover);
@@ -63,17 +63,18 @@ impl<'t> Tour<'t> {
             let share = if total > 0.0 { cover(side) / total } else { 0.5 };
             let (weight, features) = (weight * share, features + usize::from(repeats == 0));
             let child = &nodes[split.child(side)];
-            match &child.split {
-                Some(next) => {
-                    open.extend(
-                        [Side::Right, Side::Left].map(|s| (next, s, level + 1, features, weight)),
-                    );
-                }
-                None => tour.mean += weight * f64::from(child.value),
+            if let Some(next) = &child.split {
+                open.extend(
+                    [Side::Right, Side::Left].map(|s| (next, s, level + 1, features, weight)),
+                );
+            }
+            let leaf = if child.split.is_none() { tree.values(split.child(side)) } else { &[] };
+            for (mean, &value) in tour.means.iter_mut().zip(leaf) {
+                *mean += weight * f64::from(value);
             }
             (tour.depth, tour.features) = (tour.depth.max(level), tour.features.max(features));
             path.push(tour.edges.len());
-            let (share, leaf) = (share as f32, child.split.is_none().then_some(child.value));
+            let share = share as f32;
             tour.edges.push(Edge {
                 split,
                 player,

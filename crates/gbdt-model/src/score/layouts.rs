@@ -48,8 +48,9 @@ fn break_even(parts: &ModelParts) -> usize {
         if leaves > sliced::MAX_LEAVES {
             return usize::MAX;
         }
-        walk += 2 * (leaves.ilog2() as usize + 1);
-        block += 5 * leaves + 100;
+        let further_values = tree.width() - 1;
+        walk += 2 * (leaves.ilog2() as usize + 1) + further_values / 4;
+        block += 5 * leaves + 100 + further_values * (leaves / 8 + 10);
         splits += leaves - 1;
     }
     (block + 400 * parts.schema.len().min(splits)).div_ceil(walk).max(2)

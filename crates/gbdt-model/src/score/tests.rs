@@ -11,8 +11,10 @@ use boskage_tensor_core::simd::Simd;
 fn plain_margins(model: &Model, x: &Array2<f32>, rounds: std::ops::Range<usize>) -> Array2<f32> {
     Array2::from_shape_fn((x.nrows(), model.outputs()), |(row, output)| {
         let trees = model.parts().rounds[rounds.clone()].iter().flatten();
-        let own = trees.filter(|tree| tree.output as usize == output);
-        let leaves = own.map(|tree| tree.nodes[plain_leaf(model, tree, x.row(row))].value);
+        let own = trees.filter(|tree| tree.outputs().contains(&output));
+        let leaves = own.map(|tree| {
+            tree.values(plain_leaf(model, tree, x.row(row)))[output - tree.output as usize]
+        });
         leaves.fold(model.parts().intercepts[output], |sum, leaf| sum + leaf)
     })
 }

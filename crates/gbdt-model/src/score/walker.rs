@@ -14,7 +14,10 @@ pub(super) const BLOCK: usize = 128;
 const ABREAST: usize = 8;
 /// Marks a step whose `feature` is a position among the special splits.
 const SPECIAL: u32 = 1 << 31;
+/// The output of a tree whose leaves are vectors.
+const EVERY_OUTPUT: u32 = u32::MAX;
 
+#[derive(Default)]
 pub(super) struct Walker {
     /// The nodes of all trees, siblings adjacent.
     steps: Vec<Step>,
@@ -23,6 +26,8 @@ pub(super) struct Walker {
     roots: Vec<Root>,
     /// The splits that one comparison cannot decide.
     special: Vec<Split>,
+    /// The leaves that are vectors, one after another.
+    vectors: Vec<f32>,
 }
 
 #[derive(Clone, Copy)]
@@ -34,7 +39,7 @@ struct Root {
 
 /// Goes to `next + 1` if the value's [`key`] is one of the `span` from `low`, and else to `next`.
 /// No span holds a NaN, so the child for missing values is placed first. A leaf is its own `next`,
-/// with no span and the bits of its value in `low`.
+/// with no span and the bits of its value, or the number of its vector, in `low`.
 #[derive(Clone, Copy)]
 struct Step {
     feature: u32,
@@ -52,13 +57,13 @@ fn key(bits: u32) -> u32 {
 
 impl Walker {
     pub fn new(parts: &ModelParts) -> Self {
-        let mut walker = Self { steps: vec![], positions: vec![], roots: vec![], special: vec![] };
+        let mut walker = Self::default();
         parts.rounds.iter().flatten().for_each(|tree| walker.push(parts, tree));
         walker
     }
 
     fn push(&mut self, parts: &ModelParts, tree: &Tree) {
-        let first = self.steps.len();
+        let (first, width) = (self.steps.len(), tree.width());
         let mut queue = vec![(0, 0)];
         while let Some(&(at, depth)) = queue.get(self.steps.len() - first) {
             let (node, here) = (&tree.nodes[at as usize], self.steps.len() as u32);
@@ -78,12 +83,16 @@ impl Walker {
                     }
                 }
                 queue.extend(children);
+            } else if width > 1 {
+                step.low = (self.vectors.len() / width) as u32;
+                self.vectors.extend(tree.values(at as usize));
             }
             self.steps.push(step);
             self.positions.push(at);
         }
         let depth = queue[queue.len() - 1].1;
-        self.roots.push(Root { step: first as u32, depth, output: tree.output });
+        let output = if width > 1 { EVERY_OUTPUT } else { tree.output };
+        self.roots.push(Root { step: first as u32, depth, output });
     }
 
     /// Adds the leaves that a row reaches to its margins.
@@ -99,9 +108,7 @@ impl Walker {
             self.walk_row(parts, trees, row, |_, at| sum += self.value(at));
             *margin = sum;
         } else {
-            self.walk_row(parts, trees, row, |root, at| {
-                out[root.output as usize] += self.value(at)
-            });
+            self.walk_row(parts, trees, row, |root, at| self.add_leaf(root, at, out));
         }
     }
 
@@ -148,10 +155,26 @@ impl Walker {
                 let key_of = move |lane: usize, feature: usize| keys[feature][lane];
                 let mut places = [root.step; ABREAST];
                 self.walk(parts, &mut places, root.depth, key_of);
+                if root.output == EVERY_OUTPUT {
+                    let rows = out.chunks_mut(outputs).zip(places);
+                    rows.for_each(|(out, at)| self.add_leaf(root, at, out));
+                    continue;
+                }
                 for (lane, &at) in places.iter().enumerate() {
                     out[lane * outputs + root.output as usize] += self.value(at);
                 }
             }
+        }
+    }
+
+    /// Adds a leaf to one row's margins.
+    #[inline(always)]
+    fn add_leaf(&self, root: &Root, leaf: u32, out: &mut [f32]) {
+        if let Some(margin) = out.get_mut(root.output as usize) {
+            *margin += self.value(leaf);
+        } else {
+            let vector = &self.vectors[self.steps[leaf as usize].low as usize * out.len()..];
+            out.iter_mut().zip(vector).for_each(|(margin, value)| *margin += value);
         }
     }
 

@@ -1,12 +1,15 @@
 //! One decision tree, as plain data.
 
 mod categories;
+mod vectors;
 
 use boskage_tensor_core::{Kind, MAX_LEVELS, Schema};
 use serde::{Deserialize, Serialize};
 
 use crate::TreeFault;
 pub use categories::CategorySet;
+pub(crate) use vectors::as_steps;
+pub use vectors::round_to_steps;
 
 /// One of a split's two children.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -70,22 +73,31 @@ impl Split {
 pub struct Node {
     /// `None` in a leaf.
     pub split: Option<Split>,
-    /// What a leaf adds to the margin, the learning rate included. Unused in an inner node.
+    /// What a leaf adds to the margin, the learning rate included. Unused in an inner node,
+    /// and in a tree with [`vectors`](Tree::vectors).
     pub value: f32,
     /// The sum of the hessians of the training rows that came here.
     pub cover: f32,
 }
 
-/// A tree that adds to one of the model's outputs.
+/// A tree that adds to one of the model's outputs or, if its leaves are vectors, to all of them.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Tree {
-    /// The output that it adds to.
+    /// The output that it adds to; 0 if its leaves are vectors.
     pub output: u32,
     /// The nodes, the root first. Pruning may leave behind leaves that no split leads to.
     pub nodes: Vec<Node>,
+    /// Empty, unless the leaves are vectors. Then, by node, a leaf's value for each of the model's
+    /// outputs, and nothing for an inner node.
+    pub vectors: Vec<Vec<f32>>,
 }
 
 impl Tree {
+    /// A tree that adds to one output.
+    pub fn new(output: u32, nodes: Vec<Node>) -> Self {
+        Self { output, nodes, vectors: Vec::new() }
+    }
+
     /// The position of the leaf that a row reaches, given its value of each feature.
     #[inline]
     pub fn leaf(&self, value_of: impl Fn(usize) -> f32) -> usize {

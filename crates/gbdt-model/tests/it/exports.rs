@@ -123,7 +123,7 @@ fn a_split_lists_only_the_categories_that_come_to_it() {
         fork(1, Rule::Below(middle), Side::Left, [2 * at + 1, 2 * at + 2], 2.0)
     };
     let nodes = (0..SPLITS).map(split).chain((0..=SPLITS).map(|at| leaf(at as f32, 1.0)));
-    parts.rounds = vec![vec![Tree { output: 0, nodes: nodes.collect() }]];
+    parts.rounds = vec![vec![Tree::new(0, nodes.collect())]];
 
     let [ours, theirs] = both(parts);
     let mut x = Array2::from_shape_fn((LEVELS as usize + 2, 1), |(code, _)| code as f32);

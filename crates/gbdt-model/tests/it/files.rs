@@ -161,7 +161,7 @@ fn an_unknown_section_is_skipped_unless_it_is_required() {
     let with = |section: &[u8]| sealed(&[body, section].concat());
     assert_eq!(with(b"\x05notes\x00\x02hi").unwrap(), model);
     assert_refused(with(b"\x05ngram\x01\x02hi"), "\"ngram\", from a newer release");
-    assert_refused(sealed(b"\x05trees\x01\x01\x03"), "several values in a leaf");
+    assert_refused(with(b"\x0cleaf-vectors\x01\x03\x01\x09\x00"), "leaf vectors of no tree");
     assert_refused(with(b"\x05trees\x01\x01\x01"), "two sections");
     assert_refused(sealed(b""), "no trees");
 }

@@ -19,7 +19,7 @@ fn answers(fields: Vec<Field>, tests: Vec<(u32, Rule, Side)>) -> ModelParts {
     for ((feature, rule, missing), bit) in tests.into_iter().zip(0..) {
         let right = leaf(2.0_f32.powi(bit), 1.0);
         let nodes = vec![fork(feature, rule, missing, [1, 2], 2.0), leaf(0.0, 1.0), right];
-        parts.rounds.push(vec![Tree { output: 0, nodes }]);
+        parts.rounds.push(vec![Tree::new(0, nodes)]);
     }
     parts
 }

@@ -38,7 +38,7 @@ fn stump(kind: Kind, rule: Rule, missing: Side) -> ModelParts {
     let schema = Schema::new(vec![Field::new("x", kind)]);
     let mut parts = ModelParts::new(schema, Objective::SquaredError, vec![0.0]);
     let nodes = vec![fork(0, rule, missing, [1, 2], 2.0), leaf(-1.0, 1.0), leaf(1.0, 1.0)];
-    parts.rounds.push(vec![Tree { output: 0, nodes }]);
+    parts.rounds.push(vec![Tree::new(0, nodes)]);
     parts
 }
 
@@ -57,7 +57,7 @@ fn towns() -> ModelParts {
     let second =
         vec![fork(0, Rule::Below(50.0), Side::Left, [1, 2], 32.0), leaf(0.0, 24.0), leaf(2.0, 8.0)];
     let mut parts = ModelParts::new(schema, Objective::Logistic, vec![-1.0]);
-    parts.rounds = [first, second].map(|nodes| vec![Tree { output: 0, nodes }]).into();
+    parts.rounds = [first, second].map(|nodes| vec![Tree::new(0, nodes)]).into();
     parts.columns.labels = vec!["bought".into()];
     parts.columns.classes = Some(["no", "yes"].map(String::from).into());
     parts

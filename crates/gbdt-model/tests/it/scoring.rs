@@ -128,7 +128,7 @@ fn a_chain_of_seventy_thousand_splits_needs_no_deep_stack() {
         [fork(0, rule, Side::Left, [2 * at + 1, 2 * at + 2], cover), leaf(at as f32, 1.0)]
     };
     let nodes = (0..SPLITS).flat_map(link).chain([leaf(-1.0, 1.0)]).collect();
-    parts.rounds = vec![vec![Tree { output: 0, nodes }]];
+    parts.rounds = vec![vec![Tree::new(0, nodes)]];
     let (model, x) = (Model::new(parts).unwrap(), array![[7.0], [1e9]]);
     assert_eq!(model.margins(&x).unwrap(), array![[7.0], [-1.0]]);
     assert!(model.scorer().shap(&x).unwrap()[[0, 0, 0]] < -34_000.0);

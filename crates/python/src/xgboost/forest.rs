@@ -100,7 +100,8 @@ impl Forest {
             // The engine scores some objectives that it would not train.
             Err(_) => vec![("objective", objective.name().to_owned())],
         };
-        let first_round = model.parts().rounds.first().map_or(0, Vec::len);
+        let first_round = model.parts().rounds.iter().take(1).flatten();
+        let first_round: usize = first_round.map(|tree| tree.width()).sum();
         if first_round > model.outputs() {
             params.push(("num_parallel_tree", (first_round / model.outputs()).to_string()));
         }

@@ -50,7 +50,8 @@ impl Shap {
         });
         let candidates = Vec::from_iter(candidates);
         let width = outputs * (model.schema().len() + 1);
-        let cost = model.trees().map(|tree| tree.nodes.len()).sum::<usize>() + width;
+        let cost = model.trees().map(|tree| tree.nodes.len() * tree.width().div_ceil(8));
+        let cost = cost.sum::<usize>() + width;
         let room = (WORK / cost).min(4 * VALUES / (outputs * candidates.len().max(1)));
         let rows = rows.sample(room.clamp(FEWEST_ROWS, MOST_ROWS), seed)?;
 

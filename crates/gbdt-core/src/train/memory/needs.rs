@@ -227,7 +227,8 @@ pub(super) fn tree_bytes(tree: &Tree) -> usize {
         Rule::OneOf(set) => set_bytes(set.len().min(set.last().unwrap_or(0) as usize / 32 + 1)),
         _ => 0,
     });
-    TREE_BYTES + size_of_val(&tree.nodes[..]) + sets.sum::<usize>()
+    let vectors = tree.vectors.iter().map(|vector| size_of_val(vector) + size_of_val(&vector[..]));
+    TREE_BYTES + size_of_val(&tree.nodes[..]) + vectors.sum::<usize>() + sets.sum::<usize>()
 }
 
 fn objective<'t>(trainer: &'t Trainer<'_>) -> Option<&'t Objective> {

@@ -43,7 +43,7 @@ impl TreeReader {
         let splits = self.splits(block, inner)?.into_iter().map(|split| (Some(split), 0.0));
         let leaves = values.into_iter().map(|value| (None, (value * self.leaf_scale) as f32));
         let node = |((split, value), cover)| Node { split, value, cover };
-        Ok(Tree { output, nodes: splits.chain(leaves).zip(covers).map(node).collect() })
+        Ok(Tree::new(output, splits.chain(leaves).zip(covers).map(node).collect()))
     }
 
     fn splits(&mut self, block: &Block<'_>, count: usize) -> Result<Vec<Split>, ModelError> {

@@ -10,6 +10,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use super::damaged;
+use super::vectors::LeafVectors;
 use super::wire::{self, ColumnRule};
 use crate::formats::unsupported;
 use crate::inputs::are_numbered;
@@ -19,6 +20,7 @@ use crate::{Columns, Field, Kind, ModelError, ModelParts, Positions, RoleNotatio
 const INPUTS: &str = "inputs";
 const OUTPUTS: &str = "outputs";
 const TREES: &str = "trees";
+const VECTORS: &str = "leaf-vectors";
 const DERIVED: &str = "derived";
 const NOTATIONS: &str = "notations";
 const SETTINGS: &str = "settings";
@@ -93,10 +95,9 @@ fn has_few_markers(rule: &ColumnRule) -> bool {
     rule.added_markers.len() + rule.removed_markers.len() <= MAX_MARKERS
 }
 
-/// The section starts with the leaf width, since the rest depends on it.
 #[derive(Serialize, Deserialize)]
 struct Trees {
-    /// How many values a leaf holds.
+    /// The most values that a leaf holds.
     leaf_width: u32,
     best_rounds: Option<usize>,
     rounds: Vec<Vec<wire::Tree>>,
@@ -117,8 +118,9 @@ pub(super) fn write(parts: &ModelParts) -> Vec<u8> {
         adds_intercept_to_offset: parts.adds_intercept_to_offset,
         columns: parts.columns.clone().into(),
     };
-    let rounds = parts.rounds.iter().cloned().map(wire::each).collect();
-    let trees = Trees { leaf_width: 1, best_rounds: parts.best_rounds, rounds };
+    let rounds = parts.rounds.iter().map(|round| round.iter().map(Into::into).collect()).collect();
+    let leaf_width = parts.rounds.iter().flatten().map(|tree| tree.width()).max().unwrap_or(1);
+    let trees = Trees { leaf_width: leaf_width as u32, best_rounds: parts.best_rounds, rounds };
     let derived = Vec::from_iter(parts.derived().map(|(encoding, features)| {
         let names = parts.schema.fields()[features].iter().map(|field| field.name.clone());
         Derived::TargetEncoding(names.collect(), encoding.clone().into())
@@ -130,6 +132,7 @@ pub(super) fn write(parts: &ModelParts) -> Vec<u8> {
         (INPUTS, true, encode(&inputs(parts))),
         (OUTPUTS, true, encode(&outputs)),
         (TREES, true, encode(&trees)),
+        (VECTORS, true, encode(&LeafVectors::of(&parts.rounds))),
         (DERIVED, true, encode(&derived)),
         (NOTATIONS, true, encode(&Notations::of(&parts.columns.notations))),
         (SETTINGS, false, encode(&parts.settings)),
@@ -174,6 +177,7 @@ fn inputs(parts: &ModelParts) -> Inputs {
 pub(super) fn read(body: &[u8]) -> Result<ModelParts, ModelError> {
     let mut sections = Sections::new(body)?;
     let Trees { best_rounds, rounds, .. } = sections.require(TREES)?;
+    let vectors: LeafVectors = sections.or_default(VECTORS)?;
     let (inputs, outputs): (Inputs, Outputs) =
         (sections.require(INPUTS)?, sections.require(OUTPUTS)?);
     let (mut fields, positions) = fields(inputs.names, inputs.rules)?;
@@ -197,7 +201,7 @@ pub(super) fn read(body: &[u8]) -> Result<ModelParts, ModelError> {
         intercepts: outputs.intercepts,
         label_origins: outputs.label_origins,
         adds_intercept_to_offset: outputs.adds_intercept_to_offset,
-        rounds: rounds.into_iter().map(wire::each).collect(),
+        rounds: vectors.restore(rounds.into_iter().map(wire::each).collect())?,
         columns: Columns { notations, ..outputs.columns.into() },
         absent: inputs.absent.into(),
         origin: inputs.origin.into(),
@@ -243,11 +247,9 @@ impl<'a> Sections<'a> {
         while !body.is_empty() {
             let ((name, is_required, bytes), rest): ((&str, bool, &[u8]), _) =
                 postcard::take_from_bytes(body).map_err(damaged)?;
-            if is_required && ![INPUTS, OUTPUTS, TREES, DERIVED, NOTATIONS].contains(&name) {
+            if is_required && ![INPUTS, OUTPUTS, TREES, VECTORS, DERIVED, NOTATIONS].contains(&name)
+            {
                 return Err(newer(format!("the section {name:?}")));
-            }
-            if name == TREES && matches!(postcard::from_bytes::<u32>(bytes), Ok(2..)) {
-                return Err(newer("a model with several values in a leaf".to_owned()));
             }
             if sections.insert(name, bytes).is_some() {
                 return Err(damaged(format!("it has two sections {name:?}")));

@@ -198,7 +198,25 @@ impl From<Columns> for public::Columns {
 }
 
 // Trees.
-mirror_struct!(Tree { output: u32, nodes: Vec<Node> as each, });
+/// A tree without any leaf vectors, which have a section of their own.
+#[derive(Serialize, Deserialize)]
+pub(super) struct Tree {
+    output: u32,
+    nodes: Vec<Node>,
+}
+
+impl From<&public::Tree> for Tree {
+    fn from(tree: &public::Tree) -> Self {
+        Self { output: tree.output, nodes: each(tree.nodes.clone()) }
+    }
+}
+
+impl From<Tree> for public::Tree {
+    fn from(tree: Tree) -> Self {
+        Self::new(tree.output, each(tree.nodes))
+    }
+}
+
 mirror_struct!(Node { split: Option<Split> as optional, value: f32, cover: f32, });
 mirror_struct!(Split { feature: u32, rule: Rule, missing: Side, left: u32, right: u32, gain: f32 });
 mirror_enum!(Rule of public { Below(threshold: f32), OneOf(set: CategorySet), });

@@ -57,7 +57,7 @@ fn with_scalar_base_score(parts: &ModelParts) -> (f32, Vec<Vec<Tree>>) {
     let shared =
         if are_alike && !parts.adds_intercept_to_offset { parts.intercepts[0] } else { 0.0 };
     let base_score = objective::base_score(parts.link, shared);
-    let mut rounds = parts.rounds.clone();
+    let mut rounds = of_one_kind(&parts.rounds);
     // Base margins replace the intercepts here and `base_score` there, so the trees must stay.
     if parts.columns.offset.is_some() && !parts.adds_intercept_to_offset {
         return (base_score, rounds);
@@ -70,19 +70,29 @@ fn with_scalar_base_score(parts: &ModelParts) -> (f32, Vec<Vec<Tree>>) {
         *rest += (origin - f64::from(origin as f32)) as f32;
     }
     for tree in rounds.iter_mut().flatten() {
-        let rest = std::mem::take(&mut rests[tree.output as usize]);
-        tree.nodes.iter_mut().for_each(|node| node.value += rest);
+        let own = &mut rests[tree.outputs()];
+        tree.values_mut().zip(own.iter().cycle()).for_each(|(value, rest)| *value += rest);
+        own.fill(0.0);
     }
     // XGBoost sums in `f32`, so small leaves would vanish if a large origin came before them.
     for (rest, &origin) in rests.iter_mut().zip(&parts.label_origins) {
         *rest += origin as f32;
     }
     if rests.iter().any(|&rest| rest != 0.0) {
-        let constant =
-            |(output, value)| Tree { output, nodes: vec![Node { split: None, value, cover: 1.0 }] };
-        rounds.push((0..).zip(rests).map(constant).collect());
+        let nodes = vec![Node { split: None, value: 0.0, cover: 1.0 }];
+        let constant = Tree { output: 0, nodes, vectors: vec![rests] };
+        let are_vectors = rounds.iter().flatten().any(|tree| tree.width() > 1);
+        rounds.push(if are_vectors { vec![constant] } else { constant.per_output().collect() });
     }
     (base_score, rounds)
+}
+
+/// In XGBoost's models all leaves are vectors or none is.
+fn of_one_kind(rounds: &[Vec<Tree>]) -> Vec<Vec<Tree>> {
+    if rounds.iter().flatten().all(|tree| tree.width() > 1) {
+        return rounds.to_vec();
+    }
+    rounds.iter().map(|round| round.iter().flat_map(Tree::per_output).collect()).collect()
 }
 
 fn forest(model: &Model, rounds: &[Vec<Tree>], kinds: &[&Kind]) -> Value {
@@ -92,7 +102,8 @@ fn forest(model: &Model, rounds: &[Vec<Tree>], kinds: &[&Kind]) -> Value {
         *end += round.len();
         Some(*end)
     });
-    let parallel = rounds.first().map_or(1, |round| round.len() / model.outputs()).max(1);
+    let first_round = rounds.iter().take(1).flatten();
+    let parallel = (first_round.map(Tree::width).sum::<usize>() / model.outputs()).max(1);
     let counts = [("num_parallel_tree", text(parallel)), ("num_trees", text(trees.len()))];
     object([
         ("cats", dictionaries::write(kinds)),
@@ -106,10 +117,10 @@ fn forest(model: &Model, rounds: &[Vec<Tree>], kinds: &[&Kind]) -> Value {
 /// Numbers the nodes breadth first, since XGBoost takes a right child to follow the left one.
 fn tree_arrays(model: &Model, id: usize, tree: &Tree) -> Value {
     let parts = model.parts();
-    let (mut nodes, mut parents) = (vec![&tree.nodes[0]], vec![NO_PARENT]);
+    let (mut order, mut parents) = (vec![0], vec![NO_PARENT]);
     let mut splits: Vec<Option<Split>> = Vec::new();
-    while let Some(node) = nodes.get(splits.len()) {
-        let split = node.split.as_ref().map(|split| {
+    while let Some(&at) = order.get(splits.len()) {
+        let split = tree.nodes[at].split.as_ref().map(|split| {
             let upwards = std::iter::successors(Some(splits.len()), |&at| {
                 parents.get(at).map(|&up| up as usize)
             });
@@ -117,14 +128,15 @@ fn tree_arrays(model: &Model, id: usize, tree: &Tree) -> Value {
                 let parent = splits[parents[at] as usize].as_ref()?;
                 Some((parent, if parent.left as usize == at { Side::Left } else { Side::Right }))
             });
-            let (split, left) = (expressible(parts, split, above), nodes.len() as u32);
-            nodes.extend([split.left, split.right].map(|child| &tree.nodes[child as usize]));
+            let (split, left) = (expressible(parts, split, above), order.len() as u32);
+            order.extend([split.left as usize, split.right as usize]);
             parents.extend([splits.len() as i32; 2]);
             Split { left, right: left + 1, ..split }
         });
         splits.push(split);
     }
 
+    let nodes = Vec::from_iter(order.iter().map(|&at| &tree.nodes[at]));
     let (mut codes, mut owners, mut starts, mut sizes) = (vec![], vec![], vec![], vec![]);
     let mut conditions = Vec::new();
     for (at, (node, split)) in nodes.iter().zip(&splits).enumerate() {
@@ -140,33 +152,44 @@ fn tree_arrays(model: &Model, id: usize, tree: &Tree) -> Value {
             }
         });
     }
-    let weights = splits.iter().zip(&conditions).map(|(s, &v)| if s.is_none() { v } else { 0.0 });
+    let zeros = vec![0.0; tree.width()];
+    let weights = order.iter().zip(&splits);
+    let weights = weights.flat_map(|(&at, s)| if s.is_none() { tree.values(at) } else { &zeros });
     let is_set = |split: &Split| matches!(split.rule, Rule::OneOf(_)).into();
     let gain = |split: &Split| if split.gain.is_finite() { split.gain } else { 0.0 };
     let settings = object([
         ("num_deleted", text(0)),
         ("num_feature", text(model.width())),
         ("num_nodes", text(nodes.len())),
-        ("size_leaf_vector", text(1)),
+        ("size_leaf_vector", text(tree.width())),
     ]);
-    object([
+    let mut right_children = column(&splits, -1, |split| split.right as i32);
+    let leaf_weights = (tree.width() > 1).then(|| {
+        // In place of a right child, a leaf has the number of its vector.
+        let leaves = right_children.iter_mut().filter(|child| **child < 0);
+        leaves.zip(0..).for_each(|(child, number)| *child = number);
+        let values = order.iter().flat_map(|&at| tree.values(at));
+        ("leaf_weights", Value::F32s(values.copied().collect()))
+    });
+    let arrays = [
         ("id", Value::Integer(id as i64)),
         ("tree_param", settings),
         ("parents", Value::I32s(parents)),
         ("left_children", Value::I32s(column(&splits, -1, |split| split.left as i32))),
-        ("right_children", Value::I32s(column(&splits, -1, |split| split.right as i32))),
+        ("right_children", Value::I32s(right_children)),
         ("split_indices", Value::I32s(column(&splits, 0, |split| split.feature as i32))),
         ("split_type", Value::U8s(column(&splits, 0, is_set))),
         ("default_left", Value::U8s(column(&splits, 0, |s| (s.missing == Side::Left).into()))),
         ("loss_changes", Value::F32s(column(&splits, 0.0, gain))),
         ("sum_hessian", Value::F32s(nodes.iter().map(|node| node.cover).collect())),
-        ("base_weights", Value::F32s(weights.collect())),
+        ("base_weights", Value::F32s(weights.copied().collect())),
         ("split_conditions", Value::F32s(conditions)),
         ("categories", Value::I32s(codes)),
         ("categories_nodes", Value::I32s(owners)),
         ("categories_segments", Value::I64s(starts)),
         ("categories_sizes", Value::I64s(sizes)),
-    ])
+    ];
+    Value::Object(arrays.into_iter().chain(leaf_weights).collect())
 }
 
 fn column<T: Copy>(splits: &[Option<Split>], at_leaf: T, field: impl Fn(&Split) -> T) -> Vec<T> {

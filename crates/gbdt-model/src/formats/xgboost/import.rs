@@ -39,7 +39,7 @@ pub(super) fn parts_of(document: Document) -> Result<ModelParts, ModelError> {
         return Err(damaged(format!("its lists of features do not all have {features} entries")));
     }
     let mut rounds = rounds(&mut forest, outputs)?;
-    if outputs > TAKEN_ON_TRUST.max(rounds.iter().map(Vec::len).sum()) {
+    if outputs > TAKEN_ON_TRUST.max(rounds.iter().flatten().map(Tree::width).sum()) {
         return Err(damaged(format!("its trees do not fit {outputs} outputs")));
     }
 
@@ -134,23 +134,16 @@ fn rounds(forest: &mut Forest, outputs: usize) -> Result<Vec<Vec<Tree>>, ModelEr
         return Err(damaged("iteration_indptr does not span the trees"));
     }
     let round = |ends: &[usize]| {
-        let mut trees = Vec::new();
-        for id in ends[0]..ends[1] {
+        let tree = |id: usize| {
             let weight = weights.map_or(1.0, |weights| weights[id]);
-            read_tree(&forest.trees[id], forest.tree_info[id], weight, &mut trees)?;
-        }
-        Ok(trees)
+            read_tree(&forest.trees[id], forest.tree_info[id], weight)
+        };
+        (ends[0]..ends[1]).map(tree).collect()
     };
     bounds.windows(2).map(round).collect()
 }
 
-/// Appends the tree or, if its leaves are vectors, a copy for each output.
-fn read_tree(
-    arrays: &TreeArrays,
-    output: u32,
-    weight: f32,
-    trees: &mut Vec<Tree>,
-) -> Result<(), ModelError> {
+fn read_tree(arrays: &TreeArrays, output: u32, weight: f32) -> Result<Tree, ModelError> {
     let broken = |what: &str| damaged(format!("tree {}: {what}", arrays.id));
     let count: usize = arrays.tree_param.require("num_nodes")?;
     let lengths = [
@@ -169,20 +162,22 @@ fn read_tree(
     let mut nodes = structure(arrays).ok_or_else(|| broken("its category lists disagree"))?;
 
     let width: usize = arrays.tree_param.get("size_leaf_vector")?.unwrap_or(1).max(1);
-    for lane in 0..width {
-        for (at, node) in nodes.iter_mut().enumerate().filter(|(_, node)| node.split.is_none()) {
-            let (values, row) = match &arrays.leaf_weights {
-                _ if width == 1 => (&arrays.split_conditions, at),
-                Some(values) => (values, arrays.right_children[at] as usize),
-                None => (&arrays.base_weights, at),
-            };
-            let vector = values.chunks_exact(width).nth(row);
-            node.value = weight * vector.ok_or_else(|| broken("a leaf has no values"))?[lane].0;
-        }
-        let nodes = if lane + 1 < width { nodes.clone() } else { std::mem::take(&mut nodes) };
-        trees.push(Tree { output: if width == 1 { output } else { lane as u32 }, nodes });
+    let leaves = nodes.iter_mut().enumerate().filter(|(_, node)| node.split.is_none());
+    if width == 1 {
+        leaves.for_each(|(at, node)| node.value = weight * arrays.split_conditions[at].0);
+        return Ok(Tree::new(output, nodes));
     }
-    Ok(())
+    let all = arrays.leaf_weights.as_ref().unwrap_or(&arrays.base_weights);
+    // Leaves that shared a vector would let a small file ask for a great deal of memory.
+    let mut unclaimed = Vec::from_iter(all.chunks_exact(width).map(Some));
+    let mut vectors = vec![Vec::new(); count];
+    for (at, _) in leaves {
+        let row = arrays.leaf_weights.as_ref().map_or(at, |_| arrays.right_children[at] as usize);
+        let vector = unclaimed.get_mut(row).and_then(Option::take);
+        let vector = vector.ok_or_else(|| broken("a leaf has no values"))?;
+        vectors[at] = vector.iter().map(|value| weight * value.0).collect();
+    }
+    Ok(Tree { output: 0, nodes, vectors })
 }
 
 /// The nodes without their values. Pruned nodes are leaves that nothing leads to.

@@ -25,14 +25,14 @@ pub(super) struct Trees {
     heads: Vec<Head>,
     /// Each tree's splits, parents first.
     selects: Vec<Select>,
-    /// Each tree's leaf values, by the Gray code of the leaf's number.
+    /// Each tree's leaf values, by output and then by the Gray code of the leaf's number.
     values: Vec<f32>,
 }
 
 struct Head {
     selects: Range<usize>,
     first_value: usize,
-    output: usize,
+    outputs: Range<usize>,
 }
 
 #[derive(Clone, Copy)]
@@ -64,7 +64,8 @@ impl Trees {
         }
 
         let (first_select, first_value) = (self.selects.len(), self.values.len());
-        self.values.resize(first_value + usize::from(leaves[0]).next_power_of_two(), 0.0);
+        let table = usize::from(leaves[0]).next_power_of_two();
+        self.values.resize(first_value + table * tree.width(), 0.0);
         let mut lows = vec![0u16; nodes.len()];
         for at in order {
             let low = lows[at];
@@ -73,14 +74,15 @@ impl Trees {
                 (lows[split.left as usize], lows[split.right as usize]) = (low, middle);
                 self.selects.push(Select { asked, low, middle, high: low + leaves[at] });
             } else {
-                self.values[first_value + usize::from(low ^ low >> 1)] = nodes[at].value;
+                let places = self.values[first_value + usize::from(low ^ low >> 1)..].iter_mut();
+                places.step_by(table).zip(tree.values(at)).for_each(|(to, value)| *to = *value);
             }
         }
         // A large tree is finished a run of leaves at a time, so that its tails stay in cache.
         let run = |s: &Select| (s.low / RUN == (s.high - 1) / RUN).then_some(s.low / RUN);
         self.selects[first_select..].sort_by_key(run);
         let selects = first_select..self.selects.len();
-        self.heads.push(Head { selects, first_value, output: tree.output as usize });
+        self.heads.push(Head { selects, first_value, outputs: tree.outputs() });
     }
 
     pub fn most_leaves(&self) -> usize {
@@ -114,8 +116,10 @@ impl Trees {
                     leaf_codes(tails, bits, codes);
                 },
             );
-            let add = AddLeaves { codes, sums: &mut sums[head.output] };
-            look_up(simd, &self.values[head.first_value..], bits, add);
+            for (lane, sums) in sums[head.outputs.clone()].iter_mut().enumerate() {
+                let table = &self.values[head.first_value + (lane << bits)..];
+                look_up(simd, table, bits, AddLeaves { codes, sums });
+            }
         }
     }
 }
