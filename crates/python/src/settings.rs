@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use boskage_pipeline::gbdt::ParamInfo;
-use boskage_pipeline::gbdt::task::Scheme;
+use boskage_pipeline::gbdt::task::{Effort, Scheme};
 use boskage_pipeline::{Absent, DateOrder, Decimal, Params, ReadOptions, TrainOptions};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
@@ -37,6 +37,7 @@ pub fn options(json: &str, names: &[String]) -> PyResult<TrainOptions> {
         ("group", Scheme::ByGroup),
         ("time", Scheme::ByTime),
     ];
+    let efforts = [("low", Effort::Low), ("medium", Effort::Medium), ("high", Effort::High)];
     let order =
         |is_day_first| if is_day_first { DateOrder::DayFirst } else { DateOrder::MonthFirst };
     Ok(TrainOptions {
@@ -45,6 +46,7 @@ pub fn options(json: &str, names: &[String]) -> PyResult<TrainOptions> {
         positive: given.take("positive", "a class")?,
         time: given.take("time", "a column's name or position")?.map(named),
         absent: given.choose("absent", &[("zero", Absent::Zero), ("missing", Absent::Missing)])?,
+        effort: given.choose("effort", &efforts)?.unwrap_or_default(),
         split: given.choose("split", &schemes)?,
         rounds: given.take("n_estimators", "a whole number from 0")?,
         early_stopping: given

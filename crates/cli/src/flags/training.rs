@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use anyhow::{Result, anyhow};
-use boskage_pipeline::gbdt::task::Scheme;
+use boskage_pipeline::gbdt::task::{Effort, Scheme};
 use boskage_pipeline::{Absent, Format, Params, TrainOptions};
 
 use super::threads::start_threads;
@@ -38,6 +38,9 @@ pub struct TrainingArgs {
     #[arg(long, help_heading = "Columns")]
     absent: Option<AbsentArg>,
 
+    /// How much work may go into choosing settings and averaging models
+    #[arg(long, default_value = "medium", help_heading = "Training")]
+    effort: EffortArg,
     /// Train exactly N rounds [default: as many as improve held-out rows]
     #[arg(long, value_name = "N", help_heading = "Training")]
     rounds: Option<usize>,
@@ -71,6 +74,13 @@ pub struct TrainingArgs {
 enum Preset {
     Boskage,
     Xgboost,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum EffortArg {
+    Low,
+    Medium,
+    High,
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]
@@ -128,6 +138,11 @@ impl TrainingArgs {
             reading: self.reading.options(),
             params: self.params()?,
             format: self.format.map_or(Format::Boskage, |FormatArg::Xgboost| Format::XgboostJson),
+            effort: match self.effort {
+                EffortArg::Low => Effort::Low,
+                EffortArg::Medium => Effort::Medium,
+                EffortArg::High => Effort::High,
+            },
             rounds: self.rounds,
             early_stopping: self.early_stopping.map(usize::from),
             split: self.split.map(|scheme| match scheme {

@@ -49,7 +49,7 @@ pub use error::{CellFault, TaskError};
 pub use evaluate::{Evaluator, Scores};
 pub use input::{Input, IntoInput};
 pub use leak::Leak;
-pub use plan::{Callback, Plan, Progress, Stage, Valid};
+pub use plan::{Callback, Effort, Plan, Progress, Stage, Valid};
 pub use roles::Roles;
 pub use split::{Parts, Scheme};
 pub use trained::{Choices, FoldSample, Trained, Validation};

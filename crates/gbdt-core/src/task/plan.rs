@@ -5,9 +5,11 @@ use std::sync::atomic::AtomicBool;
 
 use boskage_tensor_core::Collective;
 use boskage_tensor_core::collective::Solo;
+use serde::Serialize;
 
 use super::{Scheme, Task, TaskError};
 use crate::device::Device;
+use crate::model::Format;
 use crate::train::ThreadPool;
 use crate::{
     BoxError, Checkpoint, CustomMetric, CustomObjective, MemoryLimit, Model, Options, Params, Round,
@@ -27,6 +29,10 @@ pub struct Plan<'a> {
     pub valid: Option<Valid<'a>>,
     /// How rows are held out. Default: by a serial number if there is one, else [`Task::scheme`].
     pub scheme: Option<Scheme>,
+    /// How much work may go into what the parameters leave open.
+    pub effort: Effort,
+    /// Choose only what this format can hold. Default: our own, which holds everything.
+    pub format: Option<Format>,
     /// A model to add rounds to, for a task from [`Task::for_model`]. Held-out rows give an honest
     /// score only if it never trained on them either.
     pub continuing: Option<&'a Model>,
@@ -93,6 +99,20 @@ impl<'a> Plan<'a> {
             other => self.collective().abort(&other.to_string()),
         })
     }
+}
+
+/// How much work training may spend on its choices. Work is counted and never timed, so the model
+/// is the same on any machine.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Effort {
+    /// A few trials, and one model of the best.
+    Low,
+    /// More trials, and an average of a few unlike models if held-out rows favour it.
+    #[default]
+    Medium,
+    /// More folds and more models, for the last percent.
+    High,
 }
 
 /// Evaluation data.

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use boskage_gbdt_core::model::Format;
-use boskage_gbdt_core::task::{Plan, Scheme};
+use boskage_gbdt_core::task::{Effort, Plan, Scheme};
 use boskage_gbdt_core::{Absent, MemoryLimit, Model, Params};
 
 use crate::{ColumnSource, Context, Data, Error, ErrorKind, ReadOptions, Result, RoleOptions};
@@ -34,6 +34,8 @@ pub struct TrainOptions {
 
     /// The parameters.
     pub params: Params,
+    /// How much work may go into what the parameters leave open.
+    pub effort: Effort,
     /// Choose only what this format can hold.
     pub format: Format,
     /// Exactly this many rounds or, with `early_stopping`, at most this many.
@@ -82,6 +84,7 @@ impl Default for TrainOptions {
             absent: None,
             reading: ReadOptions::default(),
             params: Params::builder().build().expect("the default parameters are valid"),
+            effort: Effort::default(),
             format: Format::Boskage,
             rounds: None,
             early_stopping: None,
@@ -139,6 +142,8 @@ impl TrainOptions {
             rounds: self.rounds,
             early_stopping: self.early_stopping,
             scheme: self.split,
+            effort: self.effort,
+            format: Some(self.format),
             device: context.device,
             cancel: context.cancelled,
             on_round: context.on_progress,

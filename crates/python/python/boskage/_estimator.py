@@ -32,6 +32,9 @@ PARAMETERS = """
         Train exactly this many rounds, or at most this many with `early_stopping_rounds`. By
         default rows are held out to choose the rounds, the rate and the size of the trees, and the
         model is then trained on all rows.
+    effort : {"low", "medium", "high"}, optional
+        How much work may go into those choices, and into an average of unlike models. The default
+        is "medium"; "low" is several times as quick, and gives one small model.
     learning_rate, max_depth, max_leaves, min_child_weight, subsample, colsample_bytree, \
 reg_alpha, reg_lambda : optional
         As in XGBoost. One that is None has Boskage's default, or is chosen from the data.
@@ -90,6 +93,7 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         self,
         *,
         n_estimators: int | None = None,
+        effort: str | None = None,
         learning_rate: float | None = None,
         max_depth: int | None = None,
         max_leaves: int | None = None,
@@ -113,6 +117,7 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         **parameters: Any,
     ) -> None:
         self.n_estimators = n_estimators
+        self.effort = effort
         self.learning_rate = learning_rate
         self.max_depth = max_depth
         self.max_leaves = max_leaves
