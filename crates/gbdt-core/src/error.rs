@@ -49,8 +49,10 @@ pub enum Error {
     NoLoss,
     #[error("cannot continue from the model: {reason}")]
     CannotContinue { reason: String },
-    #[error("target encodings cannot be made of sparse rows; give a table or an array")]
+    #[error("features cannot be derived from sparse rows; give a table or an array")]
     SparseStatistics,
+    #[error("the text of {column:?} cannot be learnt from {reason}; leave the column out")]
+    UnreadText { column: String, reason: &'static str },
     #[error("in the metric {name:?}")]
     CustomMetric { name: String, source: BoxError },
     #[error("in the custom objective")]

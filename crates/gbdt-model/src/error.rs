@@ -3,6 +3,7 @@
 use std::io;
 use std::path::PathBuf;
 
+use crate::inputs::first_of;
 use crate::{CellError, TableError};
 
 /// A model that cannot be built, read or written, or rows that it cannot score.
@@ -34,6 +35,8 @@ pub enum ModelError {
         .crosses.join(", ")
     )]
     Crossed { crosses: Vec<String> },
+    #[error("XGBoost's format cannot hold the derived features {}", first_of(.features, 3))]
+    Derived { features: Vec<String> },
     #[error("cannot export the column {column:?}: {reason}")]
     Export { column: String, reason: &'static str },
     #[error("the model is inconsistent: {reason}")]
@@ -49,6 +52,8 @@ pub enum ModelError {
     AbsentCell { column: String },
     #[error("column {column:?}: cannot read {value}: {fault}")]
     Cell { column: String, value: String, fault: CellError },
+    #[error("the model reads the text of {column:?}; give it a table or rows by name, not numbers")]
+    NeedsText { column: String },
     #[error("cannot read the row: {reason}")]
     Row { reason: String },
     #[error(transparent)]

@@ -27,11 +27,12 @@ pub use error::{ModelError, TreeFault};
 pub use explain::Importance;
 pub use formats::{ExportNote, Format, XgboostHeader};
 pub use inputs::{
-    Absent, Assumption, FeatureData, Features, HeaderMatch, IndexBase, IntoFeatures,
-    NARROW_COLUMNS, Positions, TargetEncoding,
+    Absent, Assumption, DatePart, Derived, FeatureData, Features, HeaderMatch, IndexBase,
+    IntoFeatures, Linear, NARROW_COLUMNS, Operation, Positions, TargetEncoding, Term, TextScore,
+    Vocabulary, whole_seconds,
 };
 #[doc(hidden)]
-pub use inputs::{Lookup, category_key};
+pub use inputs::{Lookup, NGRAM_BUCKETS, category_key, for_each_ngram, is_word_ngram, words_in};
 pub use model::Model;
 pub use ndarray;
 pub use outputs::{Link, Objective, RankGain};

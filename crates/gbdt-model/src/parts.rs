@@ -6,8 +6,7 @@ use boskage_tensor_core::cell::{Coding, MAX_WORDS, Notation};
 use boskage_tensor_core::{Field, Kind, Levels, MAX_LEVELS, Schema};
 
 use crate::{
-    Absent, ColumnSummary, HeldOut, Link, ModelError, Objective, Positions, Split, TargetEncoding,
-    Tree,
+    Absent, ColumnSummary, Derived, HeldOut, Link, ModelError, Objective, Positions, Split, Tree,
 };
 
 /// LightGBM takes every value of at most this magnitude for zero.
@@ -64,12 +63,12 @@ pub enum Origin {
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct ModelParts {
-    /// The features that trees test: those that rows have, then those of each statistic in turn.
+    /// The features that trees test: those that rows have, then the derived ones in turn.
     pub schema: Schema,
     /// Where the inputs lie in a wide numbered matrix, if they are only some of its columns.
     pub positions: Option<Positions>,
-    /// What the model looks up by category before the trees see a row.
-    pub statistics: Vec<TargetEncoding>,
+    /// What the model computes from its inputs before the trees see a row.
+    pub derived: Vec<Derived>,
     /// The loss that training minimised.
     pub objective: Objective,
     /// How margins become predictions: the objective's link, unless the model was imported.
@@ -109,7 +108,7 @@ impl ModelParts {
     pub fn new(schema: Schema, objective: Objective, intercepts: Vec<f32>) -> Self {
         Self {
             schema,
-            statistics: Vec::new(),
+            derived: Vec::new(),
             link: objective.link(),
             objective,
             intercepts,
@@ -163,7 +162,7 @@ impl ModelParts {
         let checks = [
             Self::output_fault,
             Self::feature_fault,
-            Self::statistics_fault,
+            Self::derived_fault,
             Self::exact_thresholds_fault,
         ];
         if let Some(reason) = checks.iter().find_map(|fault| fault(self)) {
@@ -233,6 +232,8 @@ fn rule_fault(field: &Field) -> Option<String> {
         Some(format!("over {MAX_LEVELS} categories"))
     } else if markers.added().len() + markers.removed().len() > MAX_MARKERS {
         Some(format!("over {MAX_MARKERS} missing markers"))
+    } else if field.notation.text.is_some() && !matches!(field.kind, Kind::Category(_)) {
+        Some("text among numbers or dates".to_owned())
     } else if field.notation.words.len() > MAX_WORDS {
         Some(format!("over {MAX_WORDS} words among its numbers"))
     } else if field.notation.first_year.is_some_and(|year| !(0..=9999).contains(&year)) {

@@ -20,12 +20,23 @@ pub fn format_timestamp(days: f64) -> String {
     let near = 1970 + (days as f64 / 365.2425) as i64;
     let year = (near - 2..=near + 1).rfind(|&year| days_from_civil(year, 1, 1) <= days);
     let year = year.unwrap_or(near);
-    let month = (1..=12).rfind(|&month| days_from_civil(year, month, 1) <= days).unwrap_or(1);
-    let date = format!("{year:04}-{month:02}-{:02}", days - days_from_civil(year, month, 1) + 1);
+    let (month, day) = month_and_day(days);
+    let date = format!("{year:04}-{month:02}-{day:02}");
     match (time / 3600, time / 60 % 60, time % 60) {
         (0, 0, 0) => date,
         (hour, minute, second) => format!("{date}T{hour:02}:{minute:02}:{second:02}Z"),
     }
+}
+
+/// The month, from 1, and the day of the month of so many days since 1970.
+#[inline]
+pub fn month_and_day(days: i64) -> (i64, i64) {
+    // The inverse of `days_from_civil`, within a cycle of 400 years that starts in March.
+    let in_cycle = (days + 719_468).rem_euclid(146_097);
+    let year = (in_cycle - in_cycle / 1460 + in_cycle / 36_524 - in_cycle / 146_096) / 365;
+    let in_year = in_cycle - (365 * year + year / 4 - year / 100);
+    let from_march = (5 * in_year + 2) / 153;
+    ((from_march + 2) % 12 + 1, in_year - (153 * from_march + 2) / 5 + 1)
 }
 
 fn days_in_month(year: i64, month: i64) -> i64 {

@@ -135,6 +135,6 @@ impl Sandbox {
 
     pub fn assert_crossed(&self, model: &str) {
         let model = boskage_gbdt_core::Model::load(self.path(model)).unwrap();
-        assert!(model.parts().statistics.iter().any(|statistic| statistic.sources().len() == 2));
+        assert!(model.parts().derived.iter().any(|statistic| statistic.sources().len() == 2));
     }
 }

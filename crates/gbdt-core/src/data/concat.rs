@@ -28,9 +28,9 @@ impl Concatenation {
         Self { schema: schema.clone(), columns, keeps_exact: true }
     }
 
-    /// Keeps only what decides the values that trees see.
-    pub(super) fn for_binning(self) -> Self {
-        Self { keeps_exact: false, ..self }
+    /// Without exact values, it keeps only what decides those that trees see.
+    pub(super) fn keeping_exact(self, keeps_exact: bool) -> Self {
+        Self { keeps_exact, ..self }
     }
 
     pub(super) fn append(&mut self, table: &Table) {

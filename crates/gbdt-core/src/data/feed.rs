@@ -18,12 +18,14 @@ pub struct Feed<'a> {
     /// The current batch, and its next row.
     current: Option<(Batch, usize)>,
     rows_read: usize,
+    /// Whether pages keep whole the numbers and moments that trees see rounded.
+    pub(super) keeps_exact: bool,
 }
 
 impl<'a> Feed<'a> {
     pub(crate) fn new(streamed: &'a Streamed, inspect: &'a mut Inspector<'a>) -> Self {
         let batches = Box::new(streamed.batches());
-        Self { streamed, batches, inspect, current: None, rows_read: 0 }
+        Self { streamed, batches, inspect, current: None, rows_read: 0, keeps_exact: false }
     }
 
     /// The number of rows in all.
@@ -68,7 +70,8 @@ impl<'a> Feed<'a> {
         if self.current_batch()?.is_none() {
             return Ok(None);
         }
-        let mut page = Concatenation::new(self.streamed.schema(), most_rows).for_binning();
+        let mut page =
+            Concatenation::new(self.streamed.schema(), most_rows).keeping_exact(self.keeps_exact);
         let mut rows = 0;
         while rows < most_rows {
             let Some((Batch { table, .. }, next_row)) = self.current_batch()? else { break };

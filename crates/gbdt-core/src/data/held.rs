@@ -50,6 +50,7 @@ impl Held<'_> {
     pub(crate) fn gathered(streamed: &Streamed) -> Result<Held<'static>> {
         let mut as_they_are = |_, _: Features<'_>| Ok(());
         let mut feed = Feed::new(streamed, &mut as_they_are);
+        feed.keeps_exact = true;
         let mut all = None;
         // Only the call that finds no more rows tells whether the source has changed.
         while let Some(page) = feed.next_page(usize::MAX, usize::MAX)? {

@@ -37,6 +37,19 @@ impl Held<'_> {
         Ok(Held::from(mapping(0, &table)?))
     }
 
+    /// Shows `visit` each batch as a table of `schema`, with the number of its first row.
+    pub(crate) fn for_each_table(
+        &self,
+        schema: &Schema,
+        mut visit: impl FnMut(usize, &Table) -> Result<()>,
+    ) -> Result<()> {
+        self.aligned(schema)?.for_each_batch(|first, batch| match batch {
+            Features::Table(table) => visit(first, table),
+            Features::Dense(array) => visit(first, &table_of_array(array, schema)?),
+            Features::Sparse(_) => Err(Error::SparseStatistics),
+        })
+    }
+
     /// Sparse features of `columns` columns, which `mapping` makes of each batch of these ones.
     pub(super) fn mapped_sparse(
         &self,

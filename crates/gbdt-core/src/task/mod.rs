@@ -44,6 +44,7 @@ use boskage_tensor_core::{Collective, Levels, batch};
 use crate::data::Held;
 use crate::model::Columns;
 use crate::{Dataset, Error, Objective};
+pub use auto::may_be_text;
 pub use cv::{CrossValidation, Fold};
 pub use error::{CellFault, TaskError};
 pub use evaluate::{Evaluator, Scores};

@@ -32,8 +32,10 @@ impl BaseModel {
         if !parts.zero_is_missing.is_empty() {
             return Err(refusal("it takes zeros for missing values (LightGBM's zero_as_missing)"));
         }
-        if !parts.statistics.is_empty() {
-            return Err(refusal("it has target encodings, which only a `Task` can carry on"));
+        if !parts.derived.is_empty() {
+            return Err(refusal(
+                "it has derived features, such as target encodings, which only a `Task` can carry on",
+            ));
         }
         if parts.link != parts.objective.link() {
             return Err(refusal(format!("no objective here has its link, {:?}", parts.link)));
@@ -100,6 +102,7 @@ pub(crate) fn joint_schema(model: &Model, rows: &Dataset<'_>) -> Result<Schema> 
         let at =
             if let Features::Table(table) = features { table.position(name)? } else { position };
         match (&field.kind, &given.fields()[at].kind) {
+            (Kind::Category(known), _) if known.is_empty() && field.is_free_text() => {}
             (Kind::Category(known), Kind::Category(levels)) => {
                 // Another spelling of a level, such as `TRUE` for `true`, is that level.
                 let encoder = Encoder::new(field.clone());

@@ -40,8 +40,8 @@ impl Model {
         used.into_iter().map(|of| (of.feature, of.total_gain / all)).collect()
     }
 
-    /// The importance of every feature, in the schema's order. A split on a statistic counts for
-    /// its feature; on a cross it counts for both, which share its gain and cover.
+    /// The importance of every feature, in the schema's order. A split on a derived feature
+    /// counts for each of its inputs, which share its gain and cover.
     pub fn importance(&self) -> Vec<Importance> {
         let unused = |feature| Importance { feature, splits: 0, total_gain: 0.0, total_cover: 0.0 };
         let mut all: Vec<_> =
@@ -49,11 +49,10 @@ impl Model {
         let sources = self.parts().sources();
         for node in self.trees().flat_map(|tree| &tree.nodes) {
             let Some(split) = &node.split else { continue };
-            let sources = &sources[split.feature as usize];
-            for &source in sources {
+            for &(source, share) in &sources[split.feature as usize] {
                 all[source].splits += 1;
-                all[source].total_gain += f64::from(split.gain) / sources.len() as f64;
-                all[source].total_cover += f64::from(node.cover) / sources.len() as f64;
+                all[source].total_gain += f64::from(split.gain) * f64::from(share);
+                all[source].total_cover += f64::from(node.cover) * f64::from(share);
             }
         }
         all

@@ -20,7 +20,7 @@ use shap::Explainer;
 
 impl Scorer<'_> {
     /// Exact TreeSHAP values: rows by outputs by features, and then the bias as one more feature.
-    /// A row's values for an output sum to its margin. Two crossed features share the cross's value.
+    /// A row's values for an output sum to its margin. A derived feature's value goes to its inputs.
     ///
     /// # Errors
     /// As [`Scorer::predict`], and when the model has no covers.

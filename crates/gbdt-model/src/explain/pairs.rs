@@ -31,14 +31,14 @@ impl Pairs {
     }
 
     /// Adds the credits to both halves of each row's squares, which are `width` a side. `sources`
-    /// are the inputs that each feature stands for.
-    pub fn write(&self, squares: &mut [f32], width: usize, sources: &[Vec<usize>]) {
+    /// are the inputs that each feature stands for, with their shares.
+    pub fn write(&self, squares: &mut [f32], width: usize, sources: &[Vec<(usize, f32)>]) {
         let outputs = self.positions.len() / (self.features * self.features).max(1);
         for (credit, &[output, a, b]) in self.credits.iter().zip(&self.owners) {
             let (a, b) = (&sources[a], &sources[b]);
-            let share = 1.0 / (a.len() * b.len()) as f32;
             let cells = a.iter().flat_map(|&a| b.iter().map(move |&b| (a, b)));
-            for (a, b) in cells.filter(|(a, b)| a != b) {
+            for ((a, of_a), (b, of_b)) in cells.filter(|(a, b)| a.0 != b.0) {
+                let share = of_a * of_b;
                 let own = squares.chunks_mut(width * width).skip(output).step_by(outputs);
                 for (square, value) in own.zip(credit.0) {
                     square[a * width + b] += share * value;

@@ -15,8 +15,8 @@ pub(super) struct Explainer<'m> {
     tours: Vec<Tour<'m>>,
     /// The quadrature rules that the trees need, by their number of points.
     rules: BTreeMap<usize, Vec<(f32, f32)>>,
-    /// The inputs that each feature stands for, and how many inputs there are.
-    sources: Vec<Vec<usize>>,
+    /// The inputs that each feature stands for with their shares, and how many inputs there are.
+    sources: Vec<Vec<(usize, f32)>>,
     inputs: usize,
     /// The features that some split uses or is credited to, ascending.
     used: Vec<usize>,
@@ -51,11 +51,12 @@ impl<'m> Explainer<'m> {
     pub fn new(model: &'m Model, trees: Range<usize>) -> Result<Self, ModelError> {
         let trees: Vec<&Tree> = model.trees().take(trees.end).skip(trees.start).collect();
         let (parts, sources) = (model.parts(), model.parts().sources());
-        // A feature's statistics are that feature, as they are in an export. A cross is one player.
+        // What is derived from one input is that input, as a target encoding is in an export. What
+        // is derived from several is one player.
         let mut players = Vec::from_iter(0..parts.schema.len());
-        for (statistic, features) in parts.derived() {
+        for (derived, features) in parts.derived_features() {
             let player =
-                if let [only] = *statistic.sources() { only as usize } else { features.start };
+                if let [only] = derived.sources()[..] { only as usize } else { features.start };
             players[features].fill(player);
         }
         let tours: Vec<Tour<'m>> = parallel::map(&trees, |tree| Tour::new(tree, &players))
@@ -63,8 +64,9 @@ impl<'m> Explainer<'m> {
             .collect::<Result<_, _>>()?;
         let mut positions = vec![usize::MAX; players.len()];
         for feature in trees.iter().flat_map(|tree| tree.splits()).map(|s| s.feature as usize) {
-            let involved =
-                [feature, players[feature]].into_iter().chain(sources[feature].iter().copied());
+            let involved = [feature, players[feature]]
+                .into_iter()
+                .chain(sources[feature].iter().map(|&(source, _)| source));
             involved.for_each(|feature| positions[feature] = 0);
         }
         let used: Vec<usize> = (0..positions.len()).filter(|&f| positions[f] == 0).collect();
@@ -155,16 +157,16 @@ impl<'m> Explainer<'m> {
         }
     }
 
-    /// Divides what each cross earned evenly between its two features.
+    /// Divides what each derived feature earned among its inputs.
     fn of_inputs(&self, mut values: Vec<Lanes>) -> Credits<'_> {
         let inputs = self.used.partition_point(|&feature| feature < self.inputs);
         if inputs < self.used.len() {
             for values in values.chunks_mut(self.used.len()) {
                 for (at, &feature) in self.used.iter().enumerate().skip(inputs) {
                     let (earned, sources) = (values[at], &self.sources[feature]);
-                    for &source in sources {
+                    for &(source, share) in sources {
                         let own = values[self.positions[source]].0.iter_mut().zip(earned.0);
-                        own.for_each(|(own, earned)| *own += earned / sources.len() as f32);
+                        own.for_each(|(own, earned)| *own += earned * share);
                     }
                 }
             }

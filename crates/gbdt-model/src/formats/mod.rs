@@ -45,8 +45,8 @@ impl Model {
     /// # Errors
     /// When the format cannot express the model.
     pub fn export(&self, format: Format) -> Result<Vec<u8>, ModelError> {
-        if format != Format::Boskage && !self.parts().statistics.is_empty() {
-            return Self::new(self.parts().with_sets_for_statistics()?)?.export(format);
+        if format != Format::Boskage && !self.parts().derived.is_empty() {
+            return Self::new(self.parts().without_derived()?)?.export(format);
         }
         Ok(match format {
             Format::Boskage => self.to_bytes(),

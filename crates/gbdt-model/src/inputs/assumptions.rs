@@ -108,7 +108,11 @@ impl fmt::Display for Assumption {
 
 /// The names, of which a long list shows only the first.
 pub(crate) fn listed(names: &[String]) -> String {
-    const SHOWN: usize = 20;
-    let shown = names[..names.len().min(SHOWN)].join(", ");
-    if names.len() > SHOWN { format!("{shown} and {} more", names.len() - SHOWN) } else { shown }
+    first_of(names, 20)
+}
+
+/// At most so many of the names, and a count of the rest.
+pub(crate) fn first_of(names: &[String], most: usize) -> String {
+    let shown = names[..names.len().min(most)].join(", ");
+    if names.len() > most { format!("{shown} and {} more", names.len() - most) } else { shown }
 }

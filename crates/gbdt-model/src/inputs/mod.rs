@@ -1,33 +1,36 @@
 //! From a user's columns to the features that trees test.
 //!
 //! Each input has one stored rule, its [`Field`](crate::Field), which an [`Encoder`] applies to
-//! tables, arrays, sparse rows and single rows alike. Target encodings then add derived features.
+//! tables, arrays, sparse rows and single rows alike. [`Derived`] features are then added.
 
 mod assumptions;
 mod convert;
+mod derived;
 mod features;
 mod matching;
 mod positions;
 mod precision;
-mod target_encoding;
 
 use std::ops::Index;
 use std::sync::OnceLock;
 
-use boskage_tensor_core::cell::Encoder;
+use boskage_tensor_core::cell::{Cell, Encoder};
 use boskage_tensor_core::table::Aligner;
-use boskage_tensor_core::{Field, MAX_LEVELS, Number, Schema};
+use boskage_tensor_core::{Field, Kind, MAX_LEVELS, Number, Schema};
 
 use crate::{ModelParts, Origin};
-pub(crate) use assumptions::listed;
 pub use assumptions::{Assumption, IndexBase};
+pub(crate) use assumptions::{first_of, listed};
 pub(crate) use convert::Given;
 pub use convert::IntoFeatures;
+pub use derived::{
+    DatePart, Derived, Linear, Lookup, NGRAM_BUCKETS, Operation, TargetEncoding, Term, TextScore,
+    Vocabulary, category_key, for_each_ngram, is_word_ngram, whole_seconds, words_in,
+};
 pub use features::{Absent, FeatureData, Features};
 pub use matching::HeaderMatch;
 pub use positions::{NARROW_COLUMNS, Positions};
 pub(crate) use precision::{least_above, short_decimal, strict_threshold};
-pub use target_encoding::{Lookup, TargetEncoding, category_key};
 
 /// The rules of a model's inputs, ready to apply.
 pub(crate) struct Inputs {
@@ -38,19 +41,35 @@ pub(crate) struct Inputs {
     altered: Vec<(usize, Encoder)>,
     /// What the encoders give for a category that training did not see.
     pub unseen_code: f32,
+    /// For each input, whether a derived feature reads its exact moment or its text. Empty if none does.
+    pub needs_original: Vec<bool>,
+    /// The first input of free text that is read, for which no number can stand.
+    pub free_text: Option<usize>,
     aligner: OnceLock<Aligner>,
 }
 
 impl Inputs {
     pub fn new(parts: &ModelParts) -> Self {
         let fields = &parts.schema.fields()[..parts.inputs()];
-        let schema = if parts.statistics.is_empty() {
+        let schema = if parts.derived.is_empty() {
             parts.schema.clone()
         } else {
             Schema::new(fields.to_vec())
         };
         let encoders = fields.iter().cloned().map(Encoder::new).enumerate();
+        let mut needs_original = Vec::new();
+        for derived in &parts.derived {
+            let of_dates =
+                matches!(derived, Derived::DatePart { .. } | Derived::DateDifference { .. });
+            if of_dates || derived.is_text() {
+                needs_original.resize(fields.len(), false);
+                derived.sources().into_iter().for_each(|at| needs_original[at as usize] = true);
+            }
+        }
+        let is_free_text = |&at: &usize| needs_original[at] && fields[at].is_free_text();
         Self {
+            free_text: (0..needs_original.len()).find(is_free_text),
+            needs_original,
             schema,
             are_named: parts.positions.is_none() && !are_numbered(fields),
             altered: encoders.filter(|(_, encoder)| encoder.alters_numbers()).collect(),
@@ -68,14 +87,15 @@ impl Inputs {
         &self.altered
     }
 
-    /// Encodes a full-width row of the user's numbers into the front of `features`.
+    /// Turns a full-width row of the user's numbers into the features, derived ones included.
     #[inline]
     pub fn encode_row<N: Number>(
         &self,
-        positions: Option<&Positions>,
+        parts: &ModelParts,
         row: &(impl Index<usize, Output = N> + ?Sized),
         features: &mut [f32],
     ) {
+        let positions = parts.positions.as_ref();
         let column_of = |input: usize| positions.map_or(input, |at| at.columns[input] as usize);
         for (input, feature) in features[..self.schema.len()].iter_mut().enumerate() {
             *feature = row[column_of(input)].to_f64() as f32;
@@ -83,6 +103,21 @@ impl Inputs {
         for (input, encoder) in &self.altered {
             features[*input] = encoder.encode_number(row[column_of(*input)].to_f64());
         }
+        let (inputs, derived) = features.split_at_mut(self.schema.len());
+        let original = |input: usize| self.moment(input, row[column_of(input)]);
+        parts.derive(|input| inputs[input], original, derived);
+    }
+
+    /// The moment that a matrix's number stands for, if the input holds dates. An `f32` is too
+    /// coarse for seconds, so it stands for the whole minute that rounds to it, if there is one.
+    #[inline]
+    pub fn moment<N: Number>(&self, input: usize, number: N) -> Option<Cell<'static>> {
+        const MINUTES_PER_DAY: f64 = 1440.0;
+        let Kind::Timestamp { origin } = self.schema.fields()[input].kind else { return None };
+        let days = number.to_f64();
+        let minute = (days * MINUTES_PER_DAY).round() / MINUTES_PER_DAY;
+        let days = if N::FITS_F32 && minute as f32 == days as f32 { minute } else { days };
+        Some(Cell::Days(f64::from(origin) + days))
     }
 }
 

@@ -2,7 +2,7 @@
 
 use boskage_tensor_core::{Csr, CsrView, Field, Kind, Schema};
 
-use super::{are_numbered, spells};
+use super::{Derived, are_numbered, spells};
 use crate::ModelParts;
 
 /// A numbered matrix of up to this many columns keeps them all as inputs, used or not.
@@ -76,7 +76,7 @@ impl ModelParts {
             None => return,
         };
         let splits = self.rounds.iter().flatten().flat_map(|tree| tree.splits());
-        let sources = self.statistics.iter().flat_map(|encoding| encoding.sources.iter().copied());
+        let sources = self.derived.iter().flat_map(Derived::sources);
         let derived = inputs as u32..self.schema.len() as u32;
         let mut kept =
             Vec::from_iter(splits.map(|split| split.feature).chain(sources).chain(derived));
@@ -112,12 +112,12 @@ impl ModelParts {
     }
 
     /// Moves each feature to its new place, which keeps their order. All in use must have one.
-    fn renumber_features(&mut self, place: impl Fn(u32) -> Option<u32>) {
+    pub(super) fn renumber_features(&mut self, place: impl Fn(u32) -> Option<u32>) {
         let renumber = |feature: &mut u32| place(*feature).map(|new| *feature = new).is_some();
         for split in self.splits_mut() {
             renumber(&mut split.feature);
         }
-        for source in self.statistics.iter_mut().flat_map(|encoding| &mut encoding.sources) {
+        for source in self.derived.iter_mut().flat_map(Derived::sources_mut) {
             renumber(source);
         }
         self.zero_is_missing.retain_mut(renumber);

@@ -85,15 +85,15 @@ impl Scorer<'_> {
         let model = if N::FITS_F32 { self.model } else { self.model.for_f64_input() };
         model.check_width(row.len())?;
         with_row_buffer(model, |features, sums| {
-            model.inputs().encode_row(model.parts().positions.as_ref(), row, features);
+            model.inputs().encode_row(model.parts(), row, features);
             Self { model, ..*self }.score_inputs(features, &self.start(1, None)?, link, sums, out)
         })
     }
 
-    /// Scores a row whose encoded inputs are at the front of `features`.
+    /// Scores a row of features, derived ones included.
     pub(super) fn score_inputs<T: Output>(
         &self,
-        features: &mut [f32],
+        features: &[f32],
         start: &Start<'_>,
         link: Link,
         sums: &mut [f32],
@@ -105,7 +105,6 @@ impl Scorer<'_> {
             return Err(model.infinite(self.first_row, feature));
         }
         check_shape("output", [1, model.outputs()], [1, out.len()])?;
-        model.parts().derive(features);
         start.fill(0, sums);
         model.walker().add_margins(model.parts(), trees, features, sums);
         T::finish(start, link, sums, out);

@@ -51,7 +51,10 @@ impl<'a> Rows<'a> {
                     let model = if has_f64 { model.for_f64_input() } else { model };
                     (model, Source::Table(model.align(table)?.table))
                 }
-                Features::Sparse(matrix) => (model, Source::Sparse(matrix)),
+                Features::Sparse(matrix) => {
+                    model.check_numbers_suffice()?;
+                    (model, Source::Sparse(matrix))
+                }
             },
         };
         Ok(Self { model, source, first_row, first_index })
@@ -87,7 +90,7 @@ impl<'a> Rows<'a> {
     /// These rows as the trees see them. They are copied only if the model changes or adds to them.
     pub fn block(&self, rows: Range<usize>) -> Result<Block<'_>, ModelError> {
         let (parts, inputs) = (self.model.parts(), self.model.inputs());
-        let derives = !parts.statistics.is_empty();
+        let derives = !parts.derived.is_empty();
         let is_direct = !derives && parts.positions.is_none() && inputs.altered().is_empty();
         let values = match &self.source {
             Source::F32(array) if is_direct => {
@@ -98,8 +101,10 @@ impl<'a> Rows<'a> {
             Source::Table(table) if !derives => Values::Table(table),
             Source::Table(table) => {
                 let columns = Vec::from_iter((0..inputs.schema.len()).map(|at| table.encoded(at)));
-                self.with_derived(rows.clone(), |row, features| {
-                    features.iter_mut().zip(&columns).for_each(|(to, from)| *to = from[row]);
+                self.dense(rows.clone(), |row, features| {
+                    let (inputs, derived) = features.split_at_mut(columns.len());
+                    inputs.iter_mut().zip(&columns).for_each(|(to, from)| *to = from[row]);
+                    parts.derive(|at| inputs[at], |at| table.original(at, row), derived);
                 })
             }
             Source::Sparse(matrix) if is_direct && self.first_index == 0 => {
@@ -119,21 +124,20 @@ impl<'a> Rows<'a> {
     }
 
     fn encode_dense<N: Number>(&self, array: &ArrayView2<'_, N>, rows: Range<usize>) -> Values<'_> {
-        let (inputs, positions) = (self.model.inputs(), self.model.parts().positions.as_ref());
-        self.with_derived(rows, |row, features| match array.row(row).to_slice() {
-            Some(values) => inputs.encode_row(positions, values, features),
-            None => inputs.encode_row(positions, &array.row(row), features),
+        let (inputs, parts) = (self.model.inputs(), self.model.parts());
+        self.dense(rows, |row, features| match array.row(row).to_slice() {
+            Some(values) => inputs.encode_row(parts, values, features),
+            None => inputs.encode_row(parts, &array.row(row), features),
         })
     }
 
-    /// The rows with every feature, given what fills in a row's inputs.
-    fn with_derived(&self, rows: Range<usize>, fill: impl Fn(usize, &mut [f32])) -> Values<'_> {
+    /// The rows with every feature, given what fills in one row.
+    fn dense(&self, rows: Range<usize>, fill: impl Fn(usize, &mut [f32])) -> Values<'_> {
         let parts = self.model.parts();
         let mut all = Array2::zeros((rows.len(), parts.schema.len()));
         for (row, features) in rows.zip(super::flat(&mut all).chunks_mut(parts.schema.len().max(1)))
         {
             fill(row, features);
-            parts.derive(features);
         }
         Values::Dense(all.into())
     }
@@ -156,6 +160,7 @@ impl<'a> Rows<'a> {
 
         let (mut offsets, mut features, mut values) = (vec![0], Vec::new(), Vec::new());
         let mut entries = Vec::new();
+        let mut derived = vec![0.0; parts.schema.len() - inputs as usize];
         for row in 0..matrix.rows() {
             let (columns, stored) = matrix.row(row);
             entries.clear();
@@ -172,7 +177,9 @@ impl<'a> Rows<'a> {
                 let found = entries.binary_search_by_key(&(input as u32), |&(input, _)| input);
                 found.map_or(absent, |at| entries[at].1)
             };
-            let derived = parts.statistics.iter().flat_map(|encoding| encoding.values(value_of));
+            let original = |input: usize| self.model.inputs().moment(input, value_of(input));
+            parts.derive(value_of, original, &mut derived);
+            let derived = derived.iter().copied();
             for (feature, value) in entries.iter().copied().chain((inputs..).zip(derived)) {
                 features.push(feature);
                 values.push(value);
@@ -185,8 +192,14 @@ impl<'a> Rows<'a> {
 
 impl Model {
     pub(super) fn check_width(&self, found: usize) -> Result<(), ModelError> {
+        self.check_numbers_suffice()?;
         let expected = self.width();
         if found == expected { Ok(()) } else { Err(ModelError::FeatureCount { expected, found }) }
+    }
+
+    fn check_numbers_suffice(&self) -> Result<(), ModelError> {
+        let column = self.inputs().free_text.map(|at| self.schema().fields()[at].name.clone());
+        column.map_or(Ok(()), |column| Err(ModelError::NeedsText { column }))
     }
 
     pub(super) fn infinite(&self, row: usize, feature: usize) -> ModelError {

@@ -115,7 +115,7 @@ fn a_split_lists_only_the_categories_that_come_to_it() {
     let mut parts = ModelParts::new(schema, Objective::SquaredError, vec![0.0]);
     let values = (0..LEVELS).map(|code| (code * 389 % LEVELS) as f32 / LEVELS as f32).collect();
     let table = Lookup { width: 1, keys: (0..LEVELS.into()).collect(), values, default: vec![0.4] };
-    parts.statistics = vec![TargetEncoding { sources: vec![0], table }];
+    parts.derived = vec![TargetEncoding { sources: vec![0], table }.into()];
     // A full tree that halves the range of the mean at each level.
     let split = |at: u32| {
         let first = 1 << (at + 1).ilog2();

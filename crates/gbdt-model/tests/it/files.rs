@@ -93,7 +93,7 @@ fn version_1_files_score_to_the_bits_of_their_release_and_again_once_rewritten()
         let stored = Model::from_bytes(&fixture(&format!("version-1-{case}.bsk"))).unwrap();
         let scored = fixture(&format!("version-1-{case}.scored"));
         let Scored { rows, bits } = serde_json::from_slice(&scored).unwrap();
-        assert_eq!(stored.parts().statistics.len(), derived, "{case}");
+        assert_eq!(stored.parts().derived.len(), derived, "{case}");
         let rewritten = Model::from_bytes(&stored.to_bytes()).unwrap();
         assert_eq!(rewritten, stored, "{case}");
         for model in [stored.for_decimal_input(), stored, rewritten] {
@@ -126,7 +126,7 @@ fn with_everything() -> ModelParts {
     parts.schema = Schema::new(fields);
 
     let table = Lookup { width: 1, keys: vec![0, 2], values: vec![0.5, -0.5], default: vec![0.25] };
-    parts.statistics = vec![TargetEncoding { sources: vec![1], table }];
+    parts.derived = vec![TargetEncoding { sources: vec![1], table }.into()];
     parts.label_origins = vec![0.5];
     parts.adds_intercept_to_offset = true;
     parts.settings = vec![("eta".into(), "0.1".into())];

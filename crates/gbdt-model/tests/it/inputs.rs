@@ -41,7 +41,7 @@ fn readings(names: [&str; 3]) -> Model {
     let mut parts = answers(vec![depth, second, site, Field::new("mean", Kind::Number)], tests);
     let table =
         Lookup { width: 1, keys: vec![0, 1, 2], values: vec![0.0, 0.0, 1.0], default: vec![0.7] };
-    parts.statistics = vec![TargetEncoding { sources: vec![2], table }];
+    parts.derived = vec![TargetEncoding { sources: vec![2], table }.into()];
     Model::new(parts).unwrap()
 }
 

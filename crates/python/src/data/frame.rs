@@ -208,7 +208,8 @@ fn columns_for(model: &Model, names: &[String]) -> Vec<(usize, Usage)> {
             continue;
         };
         // Levels such as 0 and 1 are matched by truth values as numbers.
-        let names_truths = !levels.iter().all(|level| level.parse::<f64>().is_ok());
+        let names_truths =
+            field.is_free_text() || !levels.iter().all(|level| level.parse::<f64>().is_ok());
         usages[at] = Some(Usage { names_truths, names_integers: true, ..numbers });
     }
     usages.into_iter().enumerate().filter_map(|(at, usage)| Some((at, usage?))).collect()

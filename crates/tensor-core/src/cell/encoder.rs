@@ -159,6 +159,11 @@ impl Encoder {
         self.index().has_numbers()
     }
 
+    /// Whether a number can be a cell of this column of categories, and not just the code of one.
+    pub fn takes_numbers(&self) -> bool {
+        self.field.is_free_text() || self.has_numeric_levels()
+    }
+
     #[inline]
     fn code(&self, cell: Cell<'_>) -> Result<Option<f32>, CellError> {
         Ok(match cell {

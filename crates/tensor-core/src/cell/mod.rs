@@ -13,6 +13,8 @@ mod markers;
 mod number;
 mod spelling;
 
+use std::borrow::Cow;
+
 pub use clock::{Clock, parse_clock};
 pub use coding::{Coding, CodingSample};
 pub use date::{
@@ -61,6 +63,18 @@ pub struct Notation {
     pub unit: Option<String>,
     /// The words that recur among the numbers or dates. Each is encoded as its [`word_code`].
     pub words: Vec<String>,
+    /// Whether a model reads the words in the cells of a column of categories.
+    pub text: Option<TextUse>,
+}
+
+/// What a column whose words are read is besides. A table keeps the text of its every cell, whether
+/// or not that is one of the levels.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum TextUse {
+    /// Nothing: it is free text, of which a model stores no levels.
+    Free,
+    /// A category too, such as a job title.
+    Category,
 }
 
 /// The most [words](Notation::words) that a column can have.
@@ -82,6 +96,12 @@ impl Notation {
             Some(None) if cell.contains(number::is_unit) => None,
             _ => parse_number(cell, decimal),
         }
+    }
+
+    /// A cell of text in its canonical spelling, unless it is missing.
+    pub fn plain_text<'t>(&self, cell: &'t str) -> Option<Cow<'t, str>> {
+        let text = levels::canonical(cell, self.decimal.unwrap_or(Decimal::Point));
+        (!text.is_empty() && !self.markers.is_missing(&text)).then_some(text)
     }
 
     /// The position of a trimmed cell among the words, in any letter case.

@@ -127,10 +127,11 @@ impl Recoder<'_> {
         match (&from.kind, &to.kind) {
             _ if is_alike && from.notation.words == to.notation.words => Ok(self.column.clone()),
             (Kind::Number | Kind::Code, Kind::Category(_))
-                if !self.encoder.has_numeric_levels() && self.has_values() =>
+                if !self.encoder.takes_numbers() && self.has_values() =>
             {
                 Err(self.wrong_kind())
             }
+            (_, Kind::Category(_)) if to.notation.text.is_some() => self.with_texts(),
             (_, Kind::Category(_)) => self.codes(unseen),
             (_, Kind::Timestamp { .. }) => self.wide(|cell| self.encoder.days(cell)),
             (_, Kind::Number | Kind::Code) => self.wide(|cell| {
@@ -160,6 +161,30 @@ impl Recoder<'_> {
         Ok(Column::plain(codes.iter().map(|code| code.unwrap_or(self.unseen_code)).collect()))
     }
 
+    /// The codes, beside every cell's text. A text that the levels lack is still read, so it does
+    /// not count as unseen.
+    fn with_texts(&self) -> Result<Column, TableError> {
+        let rows = self.column.encoded.len();
+        let texts = match (&self.column.texts, &self.from.kind) {
+            (Some(texts), _) => texts.clone(),
+            (None, Kind::Category(levels)) => (levels.clone(), self.column.encoded.clone()),
+            (None, Kind::Timestamp { .. }) if self.has_values() => return Err(self.wrong_kind()),
+            (None, _) => {
+                let spelt = (0..rows).map(|row| Some(self.text(row)).filter(|own| !own.is_empty()));
+                let table = Table::builder().categories("", spelt).build()?;
+                let (levels, _) = table.texts(0).expect("they are categories");
+                (levels.clone(), table.columns[0].encoded.clone())
+            }
+        };
+        let codes = match &self.encoder.field().kind {
+            Kind::Category(levels) if levels.is_empty() => {
+                Column::plain(vec![f32::NAN; rows].into())
+            }
+            _ => self.codes(&mut Vec::new())?,
+        };
+        Ok(codes.with_texts(texts))
+    }
+
     /// Reads every cell, and each distinct category or id only once.
     fn map<T: Copy>(
         &self,
@@ -168,7 +193,7 @@ impl Recoder<'_> {
         let read = |row: usize| read(self.cell(row)).map_err(|fault| self.refusal(row, fault));
         let rows = self.column.encoded.iter().enumerate();
         let repeats = self.from.kind.is_categorical() || self.encoder.field().kind.is_categorical();
-        if !repeats || self.column.exact.is_some() {
+        if !repeats || self.column.exact.is_some() || self.column.texts.is_some() {
             return rows.map(|(row, _)| read(row)).collect();
         }
         let mut known = HashMap::default();
@@ -181,6 +206,12 @@ impl Recoder<'_> {
 
     #[inline]
     fn cell(&self, row: usize) -> Cell<'_> {
+        if let Some((texts, codes)) = &self.column.texts {
+            return Some(codes[row])
+                .filter(|code| !code.is_nan())
+                .map(|code| &texts[code as usize])
+                .into();
+        }
         let value = self.column.encoded[row];
         if let Some(word) = self.from.notation.word_of(value.into()) {
             return Cell::Text(word);

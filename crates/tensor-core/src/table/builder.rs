@@ -5,7 +5,7 @@ use std::time::{SystemTime, UNIX_EPOCH};
 
 use super::{Buffer, Column, Field, Kind, Levels, MAX_LEVELS, Schema, Table, TableError};
 use crate::calendar::SECONDS_PER_DAY;
-use crate::cell::CodingSample;
+use crate::cell::{CodingSample, TextUse};
 
 /// A value of a numeric column: a float, an integer, a `bool`, or an `Option` of one.
 pub trait Number: Copy {
@@ -184,6 +184,18 @@ impl TableBuilder {
         let values = cells.iter().map(|cell| cell.level().map_or(f32::NAN, |level| codes[level]));
         let levels: Levels = codes.keys().map(|&level| level.to_string()).collect();
         self.column(name, Kind::Category(levels), values.collect())
+    }
+
+    /// Adds a column of free text, whose words a model learns from; `None` is missing.
+    pub fn texts(
+        self,
+        name: impl Into<String>,
+        values: impl IntoIterator<Item = impl Category>,
+    ) -> Self {
+        let mut table = self.categories(name, values);
+        let (field, _) = table.columns.last_mut().expect("it was just added");
+        field.notation.text = Some(TextUse::Free);
+        table
     }
 
     /// Adds another builder's columns, which may have been made on another thread.

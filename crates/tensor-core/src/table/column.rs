@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::{Buffer, Field, Kind};
+use super::{Buffer, Field, Kind, Levels};
 use crate::cell::Coding;
 
 #[derive(Clone, Debug)]
@@ -12,11 +12,13 @@ pub(super) struct Column {
     pub exact: Option<Buffer<f64>>,
     /// The numbers rounded to `f32`, where a coding or a word makes `encoded` something else.
     rounded: Option<Buffer<f32>>,
+    /// Of a column of text whose levels may lack some cells, all the texts and each row's among them.
+    pub texts: Option<(Levels, Buffer<f32>)>,
 }
 
 impl Column {
     pub fn plain(encoded: Buffer<f32>) -> Self {
-        Self { encoded, exact: None, rounded: None }
+        Self { encoded, exact: None, rounded: None, texts: None }
     }
 
     /// Encodes numbers, or days since 1970, in which NaN has taken the place of any marker and a
@@ -35,7 +37,16 @@ impl Column {
             false => given.iter().map(|&v| if is_word(v) { f64::NAN } else { v }).collect(),
         };
         let rounded = || exact.iter().map(|&value| (value - origin) as f32).collect();
-        Self { encoded, rounded: (!field.only_rounds()).then(rounded), exact: Some(exact) }
+        Self {
+            encoded,
+            rounded: (!field.only_rounds()).then(rounded),
+            exact: Some(exact),
+            texts: None,
+        }
+    }
+
+    pub fn with_texts(self, texts: (Levels, Buffer<f32>)) -> Self {
+        Self { texts: Some(texts), ..self }
     }
 
     #[inline]
@@ -47,7 +58,8 @@ impl Column {
         Self {
             encoded: self.encoded.slice(rows.clone()),
             exact: self.exact.as_ref().map(|values| values.slice(rows.clone())),
-            rounded: self.rounded.as_ref().map(|values| values.slice(rows)),
+            rounded: self.rounded.as_ref().map(|values| values.slice(rows.clone())),
+            texts: self.texts.as_ref().map(|(all, codes)| (all.clone(), codes.slice(rows))),
         }
     }
 
@@ -56,6 +68,7 @@ impl Column {
             encoded: self.encoded.take(rows),
             exact: self.exact.as_ref().map(|values| values.take(rows)),
             rounded: self.rounded.as_ref().map(|values| values.take(rows)),
+            texts: self.texts.as_ref().map(|(all, codes)| (all.clone(), codes.take(rows))),
         }
     }
 }

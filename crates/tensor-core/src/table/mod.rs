@@ -14,6 +14,7 @@ mod schema;
 use std::collections::HashSet;
 use std::ops::Range;
 
+use crate::cell::Cell;
 pub use align::{Aligned, Aligner, Unseen};
 pub use buffer::Buffer;
 pub use builder::{Category, Number, TableBuilder};
@@ -71,6 +72,36 @@ impl Table {
     /// When there is no such column.
     pub fn exact(&self, column: usize) -> Option<&[f64]> {
         self.columns[column].exact.as_deref()
+    }
+
+    /// A categorical column's texts, and each row's position among them or NaN. A column of
+    /// [text](crate::cell::TextUse) keeps those that its levels lack.
+    ///
+    /// # Panics
+    /// When there is no such column.
+    pub fn texts(&self, column: usize) -> Option<(&Levels, &[f32])> {
+        match (&self.columns[column].texts, &self.schema.fields()[column].kind) {
+            (Some((texts, codes)), _) => Some((texts, codes)),
+            (None, Kind::Category(levels)) => Some((levels, self.encoded(column))),
+            (None, _) => None,
+        }
+    }
+
+    /// A cell's exact moment or its text, if the column keeps more than [`encoded`](Self::encoded).
+    ///
+    /// # Panics
+    /// When there is no such cell.
+    #[inline]
+    pub fn original(&self, column: usize, row: usize) -> Option<Cell<'_>> {
+        if matches!(self.schema.fields()[column].kind, Kind::Timestamp { .. }) {
+            return self.exact(column).map(|days| Cell::Days(days[row]));
+        }
+        let (texts, codes) = self.columns[column].texts.as_ref()?;
+        Some(if codes[row].is_nan() {
+            Cell::Missing
+        } else {
+            Cell::Text(&texts[codes[row] as usize])
+        })
     }
 
     /// The columns at these positions, in this order.

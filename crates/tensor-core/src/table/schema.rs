@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::Names;
-use crate::cell::{Coding, Notation};
+use crate::cell::{Coding, Notation, TextUse};
 
 /// The names of a column's categories; a name's position is its code.
 pub type Levels = Arc<[String]>;
@@ -61,6 +61,11 @@ impl Field {
     /// A column in the usual notation, whose numbers are just rounded to `f32`.
     pub fn new(name: impl Into<String>, kind: Kind) -> Self {
         Self { name: name.into(), kind, notation: Notation::default(), coding: Coding::Plain }
+    }
+
+    /// Whether the column is [free text](TextUse::Free).
+    pub fn is_free_text(&self) -> bool {
+        self.notation.text == Some(TextUse::Free)
     }
 
     /// Whether trees see the column's values as they are, with no coding and no words among them.

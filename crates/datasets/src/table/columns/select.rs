@@ -74,7 +74,12 @@ impl Wanted {
         notation.markers.extend(&options.markers);
         notation.date_format = options.date_format.clone().or(notation.date_format);
         let (name, stored) = (field.name.clone(), Some(field.clone()));
-        Self { name, given: Some(given), stored, notation, keeps_spellings: false }
+        let mut wanted =
+            Self { name, given: Some(given), stored, notation, keeps_spellings: false };
+        if let (Kind::Category(levels), Some(_)) = (&field.kind, field.notation.text) {
+            wanted.open_levels(levels, options);
+        }
+        wanted
     }
 
     /// Has a schema's categories read with the levels that turn up, of which none that it knows is

@@ -2,6 +2,7 @@
 
 use boskage_tensor_core::Schema;
 
+use super::derive::Recipe;
 use super::target_sums::EncodedTargets;
 use crate::task::{Choices, Task, Trained, Validation};
 use crate::{Model, Params, Result};
@@ -24,13 +25,15 @@ pub(super) struct Configuration {
     pub(super) many_valued: Vec<(usize, CategoryMode)>,
     /// Each pair in ascending order.
     pub(super) crosses: Vec<[usize; 2]>,
+    /// What is derived besides the target encodings.
+    pub(super) derived: Vec<Recipe>,
 }
 
 /// All that a configuration's binned rows depend on.
 #[derive(PartialEq)]
 pub(super) struct Binning {
     max_bin: usize,
-    statistics: Vec<Vec<u32>>,
+    recipes: Vec<Recipe>,
     replaced: Vec<usize>,
 }
 
@@ -54,6 +57,7 @@ impl Configuration {
             many_valued: many_valued.collect(),
             schema,
             crosses: Vec::new(),
+            derived: Vec::new(),
         })
     }
 
@@ -70,6 +74,11 @@ impl Configuration {
             .collect()
     }
 
+    pub(super) fn recipes(&self) -> Vec<Recipe> {
+        let encodings = self.statistics().into_iter().map(Recipe::TargetEncoding);
+        encodings.chain(self.derived.iter().cloned()).collect()
+    }
+
     /// The features that a target encoding empties.
     pub(super) fn replaced(&self) -> Vec<usize> {
         if self.statistics().is_empty() {
@@ -81,7 +90,7 @@ impl Configuration {
 
     pub(super) fn binning(&self) -> Binning {
         let max_bin = self.params.settings.max_bin;
-        Binning { max_bin, statistics: self.statistics(), replaced: self.replaced() }
+        Binning { max_bin, recipes: self.recipes(), replaced: self.replaced() }
     }
 
     pub(super) fn trained(

@@ -1,15 +1,13 @@
 //! One fit of a configuration: from a task's rows to bins, and from trees to a whole model.
 
 use std::ops::ControlFlow;
-use std::sync::Arc;
 
 use super::configuration::{CategoryMode, Configuration};
+use super::derive::{Extension, Fitted, without_derived};
 use super::schedule::Schedule;
-use super::target_encoding::TargetEncoder;
-use crate::model::TargetEncoding;
 use crate::task::{InputRows, Plan, Progress, Stage, Task};
 use crate::train::{self, in_set};
-use crate::{Binned, Error, EvalSet, Fit, Model, Options, Params, Result, Trainer};
+use crate::{Binned, Error, EvalSet, Fit, Options, Params, Result, Trainer};
 
 pub(super) const VALID: &str = "valid";
 
@@ -19,29 +17,24 @@ pub(super) struct Run<'a> {
     pub(super) plan: Plan<'a>,
     pub(super) schedule: Schedule,
     pub(super) stage: Stage,
+    /// What other fits of the same training rows have derived.
+    pub(super) fitted: Option<&'a Fitted>,
 }
 
-/// This rank's share of the rows of a fit, target-encoded and binned.
+/// This rank's share of the rows of a fit, extended and binned.
 pub(super) struct BinnedRows<'a> {
     train: Binned<'a>,
     valid: Option<EvalSet<'a>>,
-    encoded: Encoded,
+    extension: Extension,
     /// Where the training and the evaluation rows stood in the input.
     input_rows: [InputRows; 2],
 }
 
-/// What the target encoding, if any, leaves for the trainer and the model.
-#[derive(Clone, Default)]
-struct Encoded {
-    replaced: Vec<usize>,
-    statistics: Arc<Vec<TargetEncoding>>,
-}
-
 impl BinnedRows<'_> {
     fn into_owned(self) -> BinnedRows<'static> {
-        let Self { train, valid, encoded, input_rows } = self;
+        let Self { train, valid, extension, input_rows } = self;
         let valid = valid.map(EvalSet::into_owned);
-        BinnedRows { train: train.into_owned(), valid, encoded, input_rows }
+        BinnedRows { train: train.into_owned(), valid, extension, input_rows }
     }
 }
 
@@ -52,9 +45,9 @@ impl Run<'_> {
         train: &Task<'_>,
         valid: Option<&Task<'_>>,
     ) -> Result<Fit> {
-        let boost = |rows: BinnedRows<'_>| Ok((self.boost(config, &rows)?, rows.encoded));
-        let (fit, encoded) = self.with_bins(config, train, valid, boost)?;
-        with_statistics(fit, encoded)
+        let boost = |rows: BinnedRows<'_>| Ok((self.boost(config, &rows)?, rows.extension));
+        let (fit, extension) = self.with_bins(config, train, valid, boost)?;
+        Ok(Fit { model: extension.attach(fit.model)?, ..fit })
     }
 
     /// Bins the rows for any configurations that [bin alike](Configuration::binning).
@@ -69,7 +62,7 @@ impl Run<'_> {
 
     pub(super) fn fit_binned(self, config: &Configuration, rows: &BinnedRows<'_>) -> Result<Fit> {
         let fit = train::run(&config.params, &self.plan.options(), || self.boost(config, rows))?;
-        with_statistics(fit, rows.encoded.clone())
+        Ok(Fit { model: rows.extension.clone().attach(fit.model)?, ..fit })
     }
 
     fn with_bins<T: Send>(
@@ -81,21 +74,24 @@ impl Run<'_> {
     ) -> Result<T> {
         let plan = &self.plan;
         train::run(&config.params, &plan.options(), || {
-            let encoding = match plan.continuing {
-                Some(model) => TargetEncoder::of_model(model, train, &config.params, plan),
-                None => TargetEncoder::of_config(config, train, plan),
+            let extension = match plan.continuing {
+                Some(model) => Extension::of_model(model, train, &config.params, plan),
+                None => {
+                    let (own, replaced) = (Fitted::new(&config.params), config.replaced());
+                    let fitted = self.fitted.unwrap_or(&own);
+                    fitted.extension(&config.recipes(), &replaced, &config.schema, train, plan)
+                }
             };
-            let Some(encoding) = encoding.map_err(|error| train.relocated(error))? else {
-                return self.bin_shares(config, train, valid, Encoded::default(), visit);
+            let Some(extension) = extension.map_err(|error| train.relocated(error))? else {
+                return self.bin_shares(config, train, valid, Extension::default(), visit);
             };
-            let rows = encoding.for_training(train).map_err(|error| train.relocated(error))?;
+            let rows = extension.for_training(train).map_err(|error| train.relocated(error))?;
             let valid = valid
-                .map(|valid| encoding.for_scoring(valid).map_err(|error| in_valid(valid, error)));
-            let plain = plan.continuing.map(without_statistics).transpose()?;
+                .map(|valid| extension.for_scoring(valid).map_err(|error| in_valid(valid, error)));
+            let plain = plan.continuing.map(without_derived).transpose()?;
             let run = Run { plan: Plan { continuing: plain.as_ref(), ..*plan }, ..self };
             let valid = valid.transpose()?;
-            let encoded = Encoded { replaced: encoding.replaced, statistics: encoding.statistics };
-            run.bin_shares(config, &rows, valid.as_ref(), encoded, visit)
+            run.bin_shares(config, &rows, valid.as_ref(), extension.without_folds(), visit)
         })
     }
 
@@ -104,7 +100,7 @@ impl Run<'_> {
         config: &Configuration,
         train: &Task<'_>,
         valid: Option<&Task<'_>>,
-        encoded: Encoded,
+        extension: Extension,
         visit: impl FnOnce(BinnedRows<'_>) -> Result<T>,
     ) -> Result<T> {
         let options = self.plan.options();
@@ -124,13 +120,13 @@ impl Run<'_> {
             Ok((valid.transpose()?, train))
         };
         let (valid, train) = bins().map_err(|error| relocated(error, &input_rows))?;
-        visit(BinnedRows { train, valid, encoded, input_rows })
+        visit(BinnedRows { train, valid, extension, input_rows })
     }
 
     fn boost(self, config: &Configuration, rows: &BinnedRows<'_>) -> Result<Fit> {
-        let Self { plan, schedule, stage } = self;
+        let Self { plan, schedule, stage, .. } = self;
         let params = config.params.ignoring(config.features(CategoryMode::Ignored));
-        let params = params.replacing(rows.encoded.replaced.clone());
+        let params = params.replacing(rows.extension.replaced.clone());
         let rounds = schedule.early_stopping.is_none().then_some(schedule.rounds);
         let mut trainer = self.trainer(&params, plan.options()).try_on_round(move |&round| {
             let progress = Progress { fold: None, stage, round, rounds };
@@ -148,22 +144,6 @@ impl Run<'_> {
         trainer.early_stopping = self.schedule.early_stopping;
         trainer
     }
-}
-
-fn with_statistics(fit: Fit, encoded: Encoded) -> Result<Fit> {
-    if encoded.statistics.is_empty() {
-        return Ok(fit);
-    }
-    let mut parts = fit.model.into_parts();
-    parts.statistics = Arc::unwrap_or_clone(encoded.statistics);
-    Ok(Fit { model: Model::new(parts)?, ..fit })
-}
-
-/// The model that takes the derived features as given.
-fn without_statistics(model: &Model) -> Result<Model> {
-    let mut parts = model.parts().clone();
-    parts.statistics.clear();
-    Ok(Model::new(parts)?)
 }
 
 fn relocated(error: Error, [train, valid]: &[InputRows; 2]) -> Error {

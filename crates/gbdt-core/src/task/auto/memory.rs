@@ -30,7 +30,11 @@ pub(super) fn check(
     plan: &Plan<'_>,
 ) -> Result<()> {
     let has_statistics = config.features(CategoryMode::TargetEncoded).next().is_some();
-    let Some(limit) = plan.memory.filter(|_| has_statistics) else { return Ok(()) };
+    let Some(limit) = plan.memory else { return Ok(()) };
+    let derived: usize = config.derived.iter().map(|own| own.bytes(task, &config.schema)).sum();
+    if !has_statistics && derived == 0 {
+        return Ok(());
+    }
     let rows = task.rows();
     let schedule = Schedule::asked(plan);
     let mut all = Vec::from_iter(categories.iter().map(|&count| entries(count, rows)));
@@ -44,7 +48,7 @@ pub(super) fn check(
     let holds_out =
         schedule.early_stopping.is_some() || matches!(plan.valid, Some(Valid::Share(_)));
     let tables = summed * bytes(SUMMING_BYTES) + sum * bytes(TABLE_BYTES);
-    let beside = tables + if holds_out { HELD_OUT_BYTES * rows } else { 0 };
+    let beside = tables + derived + if holds_out { HELD_OUT_BYTES * rows } else { 0 };
 
     let share = task.share(plan.collective())?;
     let mut trainer = Trainer::with_options(&config.params, plan.options());

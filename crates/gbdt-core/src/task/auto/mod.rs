@@ -8,12 +8,12 @@
 //! same on any device, page size and rank count.
 
 mod configuration;
+mod derive;
 mod fit;
 mod memory;
 mod schedule;
 mod search;
 mod survey;
-mod target_encoding;
 mod target_sums;
 mod tiny;
 mod validator;
@@ -23,6 +23,7 @@ use crate::data::fingerprint;
 use crate::train::ranks;
 use crate::{Error, Objective, Params};
 use configuration::Configuration;
+pub use derive::may_be_text;
 use fit::Run;
 use schedule::Schedule;
 pub(super) use survey::{Survey, is_named_as_an_id};
@@ -40,6 +41,8 @@ impl Task<'_> {
             self.check_that_ranks_hold_all(plan)?;
             let weighted = self.without_weightless_rows()?;
             let task = weighted.as_ref().unwrap_or(self);
+            let marked = task.with_texts_marked(&params, plan)?;
+            let task = marked.as_ref().unwrap_or(task);
             let trained = match task.in_canonical_form(&params, plan)? {
                 Some(tiny) => {
                     Trained { rows: task.rows(), ..tiny.train_without_ids(&params, plan)? }
@@ -125,7 +128,8 @@ impl Task<'_> {
             plan.options().check_cancelled()?;
             let rest = (!ids.is_empty()).then(|| self.without(&ids)).transpose()?;
             let task = rest.as_ref().unwrap_or(self);
-            let config = Configuration::new(task, params, &many_valued)?;
+            let mut config = Configuration::new(task, params, &many_valued)?;
+            config.derived = derive::usual(task, params, plan)?;
             memory::check(task, &config, &categories, plan)?;
             if let Some(name) = task.useless_serial_number(&config, plan)? {
                 ids.push(name);
@@ -206,7 +210,12 @@ impl Task<'_> {
         rounds: usize,
         validation: Option<Validation>,
     ) -> Result<Trained, TaskError> {
-        let run = Run { plan: *plan, schedule: Schedule::exactly(rounds), stage: Stage::Training };
+        let run = Run {
+            plan: *plan,
+            schedule: Schedule::exactly(rounds),
+            stage: Stage::Training,
+            fitted: None,
+        };
         let fit = run.fit(config, self, None)?;
         let validation = validation.map(|scored| Validation { retrained: true, ..scored });
         Ok(config.trained(fit.model, self.rows(), validation))

@@ -43,7 +43,8 @@ impl Survey {
             Kind::Category(levels) => levels.len() > limit,
             kind => *kind == Kind::Code && limit < usize::MAX,
         };
-        let fields = schema.fields().iter().enumerate().filter(|(at, _)| !ignored.contains(at));
+        let fields = schema.fields().iter().enumerate();
+        let fields = fields.filter(|(at, field)| !ignored.contains(at) && !field.is_free_text());
         let suspects = fields.filter(|(_, field)| may_be_id(field) || may_be_many(field));
         let column_of = |(at, field)| Column { at, field, counts: Counts::default() };
         let mut columns = Vec::from_iter(suspects.map(column_of));

@@ -206,7 +206,7 @@ impl<'a> Validator<'a> {
             .then(|| Configuration { params: config.params.on_one_thread(), ..config.clone() });
         let fits = self.each_fold(|fold| {
             let plan = Plan { on_round: self.plan.on_round.filter(|_| fold == 0), ..*self.plan };
-            let run = Run { plan, schedule, stage };
+            let run = Run { plan, schedule, stage, fitted: None };
             self.fit(fold, run, on_one_thread.as_ref().unwrap_or(&config))
         })?;
         let history = Vec::from_iter((0..fits[0].history.len()).map(|at| mean_curve(&fits, at)));

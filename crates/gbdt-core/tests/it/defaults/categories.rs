@@ -21,7 +21,7 @@ fn a_many_valued_category_is_learnt_through_its_statistics() {
                 .unwrap()
                 .model
                 .parts()
-                .statistics
+                .derived
                 .is_empty()
         );
     }

@@ -28,7 +28,7 @@ fn sales(seed: u64, shops: std::ops::Range<u64>, sign: f32) -> Table {
 fn rows_of_some_categories_leave_the_target_encodings_as_they_are() {
     let all = sales(0, 0..60, 1.0);
     let model = task(&all).train(&ours(""), &rounds(40)).unwrap().model;
-    assert_eq!(model.parts().statistics.len(), 1);
+    assert_eq!(model.parts().derived.len(), 1);
     for shops in [1, 3, 33, 60] {
         let own = all.take(&Vec::from_iter((0..all.rows()).filter(|row| row % 60 < shops)));
         for rows in [own, sales(1, 0..shops as u64, 1.0)] {

@@ -54,7 +54,7 @@ fn an_array_of_codes_gives_the_trees_of_the_table() {
     let roles = Roles { categorical: vec!["1".into()], ..Roles::label("2") };
     let [by_name, by_code] = [task(&table), Task::new(&array, &roles, None).unwrap()]
         .map(|task| task.train(&ours(""), &rounds(5)).unwrap().model);
-    assert_eq!(by_name.parts().statistics.len(), 1);
+    assert_eq!(by_name.parts().derived.len(), 1);
     assert_eq!(by_name.parts().rounds, by_code.parts().rounds);
 }
 
@@ -75,6 +75,6 @@ fn a_model_with_statistics_is_continued_on_the_same_rows_or_on_others() {
     let afresh = task(&grown).train(&params, &rounds(100)).unwrap().model;
     assert!(loss(&continued(&grown, 92), &fresh) < 1.01 * loss(&afresh, &fresh));
     let topped_up = continued(&few, 8);
-    assert_eq!(topped_up.parts().statistics, half.parts().statistics);
+    assert_eq!(topped_up.parts().derived, half.parts().derived);
     assert!(loss(&topped_up, &fresh) < 0.95 * loss(&half, &fresh));
 }

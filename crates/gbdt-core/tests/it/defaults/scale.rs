@@ -110,7 +110,7 @@ fn a_new_category_among_many_goes_with_the_bulk() {
         let table = with_names(Table::builder(), "street", &streets).numbers("y", price);
         let table = table.build().unwrap();
         let model = task(&table).train(&ours(""), &rounds(60)).unwrap().model;
-        assert_eq!(model.parts().statistics.len(), 1);
+        assert_eq!(model.parts().derived.len(), 1);
         assert!(model.predict(&new).unwrap().iter().all(|price| price.abs() < 2.0));
     }
 }

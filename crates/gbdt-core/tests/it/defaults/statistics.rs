@@ -9,7 +9,7 @@ use super::{Draws, ours, pairs, rounds, shops, task, train};
 
 fn crossed() -> Model {
     let model = train(&pairs(Draws { seed: 0, rows: 6000 }), "max_leaves=5 eta=0.7").model;
-    assert_eq!(model.parts().statistics.last().unwrap().sources(), [0, 1]);
+    assert_eq!(model.parts().derived.last().unwrap().sources(), [0, 1]);
     model
 }
 
@@ -88,8 +88,8 @@ fn an_export_has_sets_for_statistics_and_the_same_margins_and_shap() {
 fn statistics_that_do_not_suit_the_features_are_refused() {
     let sound = crossed().into_parts();
     let (mut too_many, mut shifted) = (sound.clone(), sound);
-    too_many.statistics.push(too_many.statistics[0].clone());
-    shifted.statistics.pop();
+    too_many.derived.push(too_many.derived[0].clone());
+    shifted.derived.pop();
     shifted.schema = boskage_tensor_core::Schema::numbered(shifted.schema.len());
     for parts in [too_many, shifted] {
         assert!(Model::new(parts).unwrap_err().to_string().contains("does not suit the features"));
@@ -103,7 +103,7 @@ fn a_stored_model_with_statistics_and_a_cross_still_scores_the_same() {
         "/../gbdt-model/tests/it/fixtures/version-1-statistics.bsk"
     );
     let model = Model::load(path).unwrap();
-    let sources = Vec::from_iter(model.parts().statistics.iter().map(|known| known.sources()));
+    let sources = Vec::from_iter(model.parts().derived.iter().map(|known| known.sources()));
     assert_eq!(sources, [&[0][..], &[1], &[0, 1]]);
     let margins =
         model.margins(&array![[0.0, 0.0], [3.0, 11.0], [7.0, 2.0], [f32::NAN, 2.0]]).unwrap();

@@ -8,6 +8,7 @@
 //! | 4 | the CRC-32 of the body |
 //! | the rest | the body: [sections](version2), or the one record of [`version1`] |
 
+mod derived;
 mod vectors;
 mod version1;
 mod version2;

@@ -63,7 +63,7 @@ pub(super) fn read(body: &[u8]) -> Result<ModelParts, ModelError> {
         let (Encoding { sources, width, keys, values }, later) =
             postcard::take_from_bytes(rest).map_err(damaged)?;
         let table = Lookup { width, keys, values, default: Vec::new() };
-        parts.statistics.push(TargetEncoding { sources, table });
+        parts.derived.push(TargetEncoding { sources, table }.into());
         rest = later;
     }
     parts.exact_thresholds = exact_thresholds(&stored.decimal_shifts);

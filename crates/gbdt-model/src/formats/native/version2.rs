@@ -10,6 +10,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use super::damaged;
+use super::derived::{self, Derived};
 use super::vectors::LeafVectors;
 use super::wire::{self, ColumnRule};
 use crate::formats::unsupported;
@@ -22,6 +23,7 @@ const OUTPUTS: &str = "outputs";
 const TREES: &str = "trees";
 const VECTORS: &str = "leaf-vectors";
 const DERIVED: &str = "derived";
+const TEXTS: &str = "texts";
 const NOTATIONS: &str = "notations";
 const SETTINGS: &str = "settings";
 const HELD_OUT: &str = "held-out";
@@ -103,12 +105,6 @@ struct Trees {
     rounds: Vec<Vec<wire::Tree>>,
 }
 
-/// A way of deriving features, with their names. They follow the inputs, in this order.
-#[derive(Serialize, Deserialize)]
-enum Derived {
-    TargetEncoding(Vec<String>, wire::TargetEncoding),
-}
-
 pub(super) fn write(parts: &ModelParts) -> Vec<u8> {
     let outputs = Outputs {
         objective: parts.objective.clone().into(),
@@ -121,9 +117,9 @@ pub(super) fn write(parts: &ModelParts) -> Vec<u8> {
     let rounds = parts.rounds.iter().map(|round| round.iter().map(Into::into).collect()).collect();
     let leaf_width = parts.rounds.iter().flatten().map(|tree| tree.width()).max().unwrap_or(1);
     let trees = Trees { leaf_width: leaf_width as u32, best_rounds: parts.best_rounds, rounds };
-    let derived = Vec::from_iter(parts.derived().map(|(encoding, features)| {
+    let derived = Vec::from_iter(parts.derived_features().map(|(derived, features)| {
         let names = parts.schema.fields()[features].iter().map(|field| field.name.clone());
-        Derived::TargetEncoding(names.collect(), encoding.clone().into())
+        Derived::new(names.collect(), derived.clone())
     }));
     let held_out: Option<wire::HeldOut> = wire::optional(parts.held_out.clone());
     let summaries: Vec<wire::ColumnSummary> = wire::each(parts.summaries.clone());
@@ -134,6 +130,7 @@ pub(super) fn write(parts: &ModelParts) -> Vec<u8> {
         (TREES, true, encode(&trees)),
         (VECTORS, true, encode(&LeafVectors::of(&parts.rounds))),
         (DERIVED, true, encode(&derived)),
+        (TEXTS, true, encode(&derived::texts(&parts.schema))),
         (NOTATIONS, true, encode(&Notations::of(&parts.columns.notations))),
         (SETTINGS, false, encode(&parts.settings)),
         (HELD_OUT, false, encode(&held_out)),
@@ -181,21 +178,22 @@ pub(super) fn read(body: &[u8]) -> Result<ModelParts, ModelError> {
     let (inputs, outputs): (Inputs, Outputs) =
         (sections.require(INPUTS)?, sections.require(OUTPUTS)?);
     let (mut fields, positions) = fields(inputs.names, inputs.rules)?;
-    let mut statistics = Vec::new();
-    for Derived::TargetEncoding(names, encoding) in sections.or_default::<Vec<Derived>>(DERIVED)? {
-        let encoding = crate::TargetEncoding::from(encoding);
-        if names.len() != encoding.width() {
+    derived::mark_texts(sections.or_default(TEXTS)?, &mut fields)?;
+    let mut derived = Vec::new();
+    for stored in sections.or_default::<Vec<Derived>>(DERIVED)? {
+        let (names, own) = stored.into_parts();
+        if names.len() != own.width() {
             return Err(damaged("its derived features and their names differ in number"));
         }
         fields.extend(names.into_iter().map(|name| Field::new(name, Kind::Number)));
-        statistics.push(encoding);
+        derived.push(own);
     }
     let notations: Option<Notations> = sections.or_default(NOTATIONS)?;
     let notations = notations.map(Notations::read).transpose()?.unwrap_or_default();
     Ok(ModelParts {
         schema: Schema::new(fields),
         positions,
-        statistics,
+        derived,
         objective: outputs.objective.into(),
         link: outputs.link.into(),
         intercepts: outputs.intercepts,
@@ -247,7 +245,8 @@ impl<'a> Sections<'a> {
         while !body.is_empty() {
             let ((name, is_required, bytes), rest): ((&str, bool, &[u8]), _) =
                 postcard::take_from_bytes(body).map_err(damaged)?;
-            if is_required && ![INPUTS, OUTPUTS, TREES, VECTORS, DERIVED, NOTATIONS].contains(&name)
+            if is_required
+                && ![INPUTS, OUTPUTS, TREES, VECTORS, DERIVED, TEXTS, NOTATIONS].contains(&name)
             {
                 return Err(newer(format!("the section {name:?}")));
             }

@@ -104,6 +104,8 @@ impl ColumnRule {
             clock,
             unit,
             words,
+            // It has a section of its own.
+            text: _,
         } = &field.notation;
         Self {
             kind: field.kind.clone().into(),
@@ -226,6 +228,11 @@ mirror_struct!(CategorySet { words: Box<[(u32, u32)]>, });
 // Derived features.
 mirror_struct!(TargetEncoding { sources: Vec<u32>, table: Lookup, });
 mirror_struct!(Lookup { width: usize, keys: Vec<u64>, values: Vec<f32>, default: Vec<f32>, });
+mirror_enum!(DatePart of public { TimeOfDay, Weekday, DayOfMonth, DayOfYear, });
+mirror_enum!(Operation of public { Sum, Difference, Product, Ratio, });
+mirror_struct!(Term { source: u32, level: Option<u32>, centre: f32, scale: f32, });
+mirror_struct!(Linear { terms: Vec<Term> as each, width: usize, weights: Vec<f32>, });
+mirror_enum!(TextUse of cell { Free, Category, });
 
 // The record of training.
 mirror_struct!(HeldOut { method: String, rows: u64, scores: Vec<(String, f64)>, });

@@ -84,7 +84,7 @@ impl Model {
         }
 
         // With no intercepts, the export leaves the trees as they are.
-        let mut trees = self.parts().with_sets_for_statistics()?;
+        let mut trees = self.parts().without_derived()?;
         trees.intercepts.fill(0.0);
         trees.label_origins.clear();
         let mut document = export(&Self::new(trees)?)?;

@@ -1,6 +1,7 @@
 //! Scoring one row that is given by name, as a service receives it.
 
 mod header;
+mod originals;
 mod serialize;
 
 use std::ops::RangeBounds;
@@ -14,6 +15,7 @@ use super::Scorer;
 use super::row::{Output, with_row_buffer};
 use crate::{Link, Model, ModelError};
 use header::Header;
+use originals::Originals;
 
 /// How many ways of naming the columns a scorer remembers. Any further one is matched on each call.
 const REMEMBERED_HEADERS: usize = 8;
@@ -137,7 +139,7 @@ impl RowScorer {
 
     fn score<T: Output>(&self, feed: Feed<'_>, out: &mut [T]) -> Result<(), ModelError> {
         with_row_buffer(&self.model, |features, sums| {
-            let offset = self.read(feed, &mut features[..self.model.schema().len()])?;
+            let offset = self.read(feed, features)?;
             let offset = offset.map(|offset| [[offset]]);
             let base_margins = offset.as_ref().map(|offset| ndarray::aview2(offset));
             let scorer = Scorer { rounds: self.rounds, base_margins, ..self.model.scorer() };
@@ -145,11 +147,25 @@ impl RowScorer {
         })
     }
 
-    /// Encodes the row's inputs, and returns its offset.
-    fn read(&self, feed: Feed<'_>, inputs: &mut [f32]) -> Result<Option<f32>, ModelError> {
+    /// Fills in the row's features, derived ones included, and returns its offset.
+    fn read(&self, feed: Feed<'_>, features: &mut [f32]) -> Result<Option<f32>, ModelError> {
+        let (inputs, derived) = features.split_at_mut(self.model.schema().len());
+        Originals::with(|originals| {
+            let offset = self.read_inputs(feed, inputs, originals)?;
+            self.model.parts().derive(|at| inputs[at], |at| originals.get(at), derived);
+            Ok(offset)
+        })
+    }
+
+    fn read_inputs(
+        &self,
+        feed: Feed<'_>,
+        inputs: &mut [f32],
+        originals: &mut Originals,
+    ) -> Result<Option<f32>, ModelError> {
         let headers = &self.columns.headers;
         for header in headers.iter().map_while(OnceLock::get) {
-            match self.read_as(header, feed, inputs) {
+            match self.read_as(header, feed, inputs, originals) {
                 Err(Stop::OtherHeader) => {}
                 read => return Ok(read?),
             }
@@ -159,7 +175,7 @@ impl RowScorer {
         let offset = self.columns.offset.as_ref().map(|offset| offset.field().name.as_str());
         let header =
             Header::new(names, &Vec::from_iter(self.model.schema().names().chain(offset)))?;
-        let read = self.read_as(&header, feed, inputs);
+        let read = self.read_as(&header, feed, inputs, originals);
         if let Some(free) = headers.iter().find(|known| known.get().is_none()) {
             free.get_or_init(|| header);
         }
@@ -171,12 +187,15 @@ impl RowScorer {
         header: &Header,
         feed: Feed<'_>,
         inputs: &mut [f32],
+        originals: &mut Originals,
     ) -> Result<Option<f32>, Stop> {
         inputs.fill(f32::from_bits(UNSET));
         let mut row = EncodedRow {
             encoders: self.model.inputs().aligner().encoders(),
             offset_encoder: self.columns.offset.as_ref(),
             unseen_code: self.model.inputs().unseen_code,
+            needs_original: &self.model.inputs().needs_original,
+            originals,
             header,
             position: 0,
             unset: inputs.len() + usize::from(self.columns.offset.is_some()),
@@ -248,6 +267,8 @@ struct EncodedRow<'a> {
     encoders: &'a [Encoder],
     offset_encoder: Option<&'a Encoder>,
     unseen_code: f32,
+    needs_original: &'a [bool],
+    originals: &'a mut Originals,
     header: &'a Header,
     /// How many names have come.
     position: usize,
@@ -274,7 +295,7 @@ impl Sink for EncodedRow<'_> {
         let value = match (encoder.encode(cell), cell) {
             (Ok(Some(value)), _) => value,
             // A category's code is no name for it.
-            (Ok(None), Cell::Number(_) | Cell::Integer(_)) if !encoder.has_numeric_levels() => {
+            (Ok(None), Cell::Number(_) | Cell::Integer(_)) if !encoder.takes_numbers() => {
                 return Err(bad_cell(encoder, cell, CellError::NotACategory));
             }
             (Ok(None), _) => self.unseen_code,
@@ -283,6 +304,9 @@ impl Sink for EncodedRow<'_> {
         let place = self.inputs.get_mut(slot).unwrap_or(&mut self.offset);
         if std::mem::replace(place, value).to_bits() != UNSET {
             return Err(header::named_twice(&self.field(slot).name).into());
+        }
+        if self.needs_original.get(slot) == Some(&true) {
+            self.originals.set(slot, &self.encoders[slot], cell);
         }
         self.unset -= 1;
         Ok(())

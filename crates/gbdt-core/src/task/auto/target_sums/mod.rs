@@ -40,10 +40,15 @@ impl Folds {
         (first..first + rows).map(|row| self.of(row)).collect()
     }
 
-    fn of(&self, row: usize) -> u8 {
+    pub(super) fn of(&self, row: usize) -> u8 {
+        self.among(row, FOLDS) as u8
+    }
+
+    /// A row's fold where there are so many.
+    pub(super) fn among(&self, row: usize, folds: u64) -> u64 {
         let unit =
             self.group_ends.as_ref().map_or(row, |ends| ends.partition_point(|&end| end <= row));
-        self.key.below(unit as u64, FOLDS) as u8
+        self.key.below(unit as u64, folds)
     }
 }
 
@@ -71,12 +76,16 @@ impl<'t> EncodedTargets<'t> {
     }
 
     pub(super) fn new(task: &'t Task<'_>) -> Self {
+        Self::at_most(task, MOST_TARGETS)
+    }
+
+    pub(super) fn at_most(task: &'t Task<'_>, most: usize) -> Self {
         let all = task.dataset.targets();
         let classes = match task.objective {
-            Objective::Softmax { classes } => Some(commonest_classes(all, classes)),
+            Objective::Softmax { classes } => Some(commonest_classes(all, classes, most)),
             _ => None,
         };
-        let count = classes.as_ref().map_or(all.labels().ncols().min(MOST_TARGETS), Vec::len);
+        let count = classes.as_ref().map_or(all.labels().ncols().min(most), Vec::len);
         // With these means and this weight, the methods below give plain labels and weights.
         let plain = Self {
             rows: all,
@@ -98,12 +107,21 @@ impl<'t> EncodedTargets<'t> {
         self.means.len()
     }
 
-    fn weight(&self, row: usize) -> f64 {
+    /// The class or the label column that a target is, unless it is the only one.
+    pub(super) fn name(&self, target: usize, task: &Task<'_>) -> Option<String> {
+        match (&self.classes, task.classes()) {
+            (Some(classes), Some(names)) => Some(names[classes[target]].clone()),
+            _ if self.len() == 1 => None,
+            _ => Some(task.columns().labels.get(target).cloned().unwrap_or(target.to_string())),
+        }
+    }
+
+    pub(super) fn weight(&self, row: usize) -> f64 {
         self.weights.map_or(1.0, |weights| f64::from(weights[row]) / self.mean_weight)
     }
 
     /// How far a row lies above the mean.
-    fn excess(&self, row: usize, target: usize) -> f64 {
+    pub(super) fn excess(&self, row: usize, target: usize) -> f64 {
         let value = match &self.classes {
             Some(classes) => f64::from(self.rows.labels()[[row, 0]] == classes[target] as f32),
             None => exact_label(self.rows, row, target),
@@ -113,7 +131,7 @@ impl<'t> EncodedTargets<'t> {
 }
 
 /// Ascending.
-fn commonest_classes(targets: &Targets<'_>, classes: usize) -> Vec<usize> {
+fn commonest_classes(targets: &Targets<'_>, classes: usize, most: usize) -> Vec<usize> {
     let mut rows = vec![0_usize; classes];
     for &class in targets.labels() {
         if let Some(count) = rows.get_mut(class as usize) {
@@ -122,7 +140,7 @@ fn commonest_classes(targets: &Targets<'_>, classes: usize) -> Vec<usize> {
     }
     let mut commonest = Vec::from_iter(0..classes);
     commonest.sort_by_key(|&class| Reverse(rows[class]));
-    commonest.truncate(MOST_TARGETS);
+    commonest.truncate(most);
     commonest.sort_unstable();
     commonest
 }

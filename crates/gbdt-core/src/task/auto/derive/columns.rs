@@ -1,0 +1,237 @@
+//! Which columns are text, and what is derived from dates and texts unless held-out rows object.
+
+use boskage_tensor_core::calendar::SECONDS_PER_DAY;
+use boskage_tensor_core::cell::{Cell, TextUse};
+use boskage_tensor_core::{Field, Kind, Schema, Table};
+
+use super::Recipe;
+use crate::model::{DatePart, Operation, whole_seconds, words_in};
+use crate::task::auto::target_sums::EncodedTargets;
+use crate::task::{Plan, Task};
+use crate::{Error, Features, Monotone, Params, Result};
+
+/// A column with fewer different cells is not taken for text.
+const FEWEST_TEXTS: usize = 20;
+/// Among fewer categories, words tell nothing that the categories do not.
+const FEWEST_NAMES: usize = 50;
+/// A category of fewer rows is rare, so that others with its words can help.
+const RARE_ROWS: u32 = 10;
+/// Texts of this many words are sentences, however often they recur.
+const SENTENCE_WORDS: f64 = 8.0;
+/// Each bounds the features that a very wide table gets.
+const MOST_DATES: usize = 16;
+const MOST_SUBTRACTED: usize = 6;
+const MOST_GUESSED_TEXTS: usize = 16;
+
+/// The inputs that features may be derived from. A derived feature would escape its input's
+/// monotone constraint, belong to no group of interacting features, and have no weight.
+pub(in crate::task::auto) fn open_columns(schema: &Schema, params: &Params) -> Result<Vec<u32>> {
+    let settings = &params.settings;
+    let is_free =
+        settings.interaction_constraints.is_empty() && settings.feature_weights.is_empty();
+    let mut is_open = vec![is_free; schema.len()];
+    let monotone = settings.monotone_constraints.iter().filter(|(_, way)| *way != Monotone::Free);
+    for feature in monotone.map(|(feature, _)| feature).chain(&settings.ignored_features) {
+        is_open[feature.find(schema)?] = false;
+    }
+    Ok((0..).zip(is_open).filter_map(|(at, is_open)| is_open.then_some(at)).collect())
+}
+
+/// Whether training may read the words of this column. Rows to validate on should then keep the
+/// cells that its levels lack.
+pub fn may_be_text(field: &Field) -> bool {
+    field.notation.text.is_some() || mean_words(field).is_some()
+}
+
+/// The mean number of words in a level, if many levels have several.
+fn mean_words(field: &Field) -> Option<f64> {
+    const EXAMINED: usize = 1000;
+    let Kind::Category(levels) = &field.kind else { return None };
+    let sample = levels.iter().step_by(1 + levels.len() / EXAMINED);
+    let words = Vec::from_iter(sample.map(|level| words_in(level)));
+    let phrases = words.iter().filter(|&&words| words > 1).count();
+    let is_wordy = levels.len() >= FEWEST_TEXTS && 4 * phrases >= words.len();
+    is_wordy.then(|| words.iter().sum::<usize>() as f64 / words.len() as f64)
+}
+
+/// What a column of phrases is, given the rows of each level.
+fn text_use(mean_words: f64, rows: &[u32]) -> Option<TextUse> {
+    let distinct = rows.iter().filter(|&&rows| rows > 0).count();
+    let cells: usize = rows.iter().map(|&rows| rows as usize).sum();
+    let rare: usize = rows.iter().filter(|&&rows| rows < RARE_ROWS).map(|&n| n as usize).sum();
+    let are_sentences = distinct >= FEWEST_NAMES && mean_words >= SENTENCE_WORDS;
+    if (distinct >= FEWEST_TEXTS && 2 * distinct > cells) || are_sentences {
+        Some(TextUse::Free)
+    } else {
+        (distinct >= FEWEST_NAMES && 20 * rare >= cells).then_some(TextUse::Category)
+    }
+}
+
+impl Task<'_> {
+    /// The same rows with the columns that look like text marked as such, if there are any.
+    pub(in crate::task::auto) fn with_texts_marked(
+        &self,
+        params: &Params,
+        plan: &Plan<'_>,
+    ) -> Result<Option<Task<'_>>> {
+        let is_table = matches!(self.dataset.features(), Features::Table(_));
+        if !(is_table && params.are_ours() && EncodedTargets::suit(self))
+            || plan.continuing.is_some()
+        {
+            return Ok(None);
+        }
+        let schema = self.dataset.schema()?;
+        let guess = |at: u32| {
+            let field = &schema.fields()[at as usize];
+            let words = mean_words(field).filter(|_| field.notation.text.is_none())?;
+            Some((at as usize, words, Vec::new()))
+        };
+        let mut wordy =
+            Vec::from_iter(open_columns(&schema, params)?.into_iter().filter_map(guess));
+        if wordy.is_empty() {
+            return Ok(None);
+        }
+        self.dataset.features.for_each_table(&schema, |_, table| {
+            for (at, _, rows) in &mut wordy {
+                let (texts, codes) = table.texts(*at).expect("it has levels");
+                rows.resize(texts.len(), 0_u32);
+                for code in codes.iter().filter(|code| !code.is_nan()) {
+                    rows[*code as usize] = rows[*code as usize].saturating_add(1);
+                }
+            }
+            plan.options().check_cancelled_if_alone()
+        })?;
+        wordy.sort_by(|a, b| b.1.total_cmp(&a.1));
+        let texts =
+            wordy.iter().filter_map(|(at, words, rows)| Some((*at, text_use(*words, rows)?)));
+        let mut fields = schema.fields().to_vec();
+        texts.take(MOST_GUESSED_TEXTS).for_each(|(at, text)| fields[at].notation.text = Some(text));
+        let marked = Schema::new(fields);
+        Ok(Some(self.with_features(self.dataset.features.aligned(&marked)?)))
+    }
+}
+
+/// The recipes for a new model's texts and, with our defaults, for its dates and clock times.
+pub(in crate::task::auto) fn usual(
+    task: &Task<'_>,
+    params: &Params,
+    plan: &Plan<'_>,
+) -> Result<Vec<Recipe>> {
+    if plan.continuing.is_some() || !matches!(task.dataset.features(), Features::Table(_)) {
+        return Ok(Vec::new());
+    }
+    let schema = task.dataset.schema()?;
+    check_that_text_is_read(task, &schema, params)?;
+    let open = open_columns(&schema, params)?;
+    let field = |at: u32| &schema.fields()[at as usize];
+    let such =
+        |is_meant: fn(&Field) -> bool| open.iter().copied().filter(move |&at| is_meant(field(at)));
+    let mut recipes = Vec::new();
+    if params.are_ours() {
+        let dates = such(|field| matches!(field.kind, Kind::Timestamp { .. })).take(MOST_DATES);
+        recipes = of_dates(task, &schema, dates.collect(), plan)?;
+        let clocks = such(|field| field.notation.clock.is_some() && field.only_rounds());
+        let difference = |pair| Recipe::Pair(pair, Operation::Difference);
+        recipes.extend(later_and_earlier(&Vec::from_iter(clocks)).map(difference));
+    }
+    for at in such(|field| field.notation.text.is_some()) {
+        recipes.push(Recipe::TextScore(at));
+        recipes.extend(field(at).is_free_text().then_some(Recipe::TextLength(at)));
+    }
+    Ok(recipes)
+}
+
+/// A column that the user calls text must not be left out in silence.
+fn check_that_text_is_read(task: &Task<'_>, schema: &Schema, params: &Params) -> Result<()> {
+    let Some(text) = schema.fields().iter().find(|field| field.is_free_text()) else {
+        return Ok(());
+    };
+    let reason = if !params.settings.interaction_constraints.is_empty() {
+        "under interaction_constraints"
+    } else if !params.settings.feature_weights.is_empty() {
+        "under feature_weights"
+    } else if !EncodedTargets::suit(task) {
+        "for survival times"
+    } else {
+        return Ok(());
+    };
+    Err(Error::UnreadText { column: text.name.clone(), reason })
+}
+
+fn later_and_earlier(columns: &[u32]) -> impl Iterator<Item = [u32; 2]> {
+    let later = 1..columns.len().min(MOST_SUBTRACTED);
+    later.flat_map(move |at| columns[..at].iter().map(move |&earlier| [columns[at], earlier]))
+}
+
+/// The parts that vary and come round again, and the differences. It takes a pass.
+fn of_dates(
+    task: &Task<'_>,
+    schema: &Schema,
+    mut dates: Vec<u32>,
+    plan: &Plan<'_>,
+) -> Result<Vec<Recipe>> {
+    if dates.is_empty() {
+        return Ok(Vec::new());
+    }
+    let mut spreads = vec![Spread::default(); dates.len()];
+    task.dataset.features.for_each_table(schema, |_, table| {
+        spreads.iter_mut().zip(&dates).for_each(|(spread, &at)| spread.add(table, at as usize));
+        plan.options().check_cancelled_if_alone()
+    })?;
+    let mut recipes = Vec::new();
+    for (spread, &at) in spreads.iter().zip(&dates) {
+        recipes.extend(spread.telling_parts().map(|part| Recipe::DatePart(at, part)));
+    }
+    let mut varies = spreads.iter().map(|spread| spread.days() > 0.0);
+    dates.retain(|_| varies.next() == Some(true));
+    recipes.extend(later_and_earlier(&dates).map(Recipe::DateDifference));
+    Ok(recipes)
+}
+
+/// How a column's moments vary.
+#[derive(Clone, Default)]
+struct Spread {
+    /// The least and the most seconds.
+    range: Option<[f64; 2]>,
+    /// Each part of the first moment, until another moment differs in it.
+    constant: [Option<f32>; DatePart::ALL.len()],
+}
+
+impl Spread {
+    fn add(&mut self, table: &Table, at: usize) {
+        let Kind::Timestamp { origin } = table.schema().fields()[at].kind else { return };
+        for (row, &encoded) in table.encoded(at).iter().enumerate() {
+            let seconds = whole_seconds(match table.original(at, row) {
+                Some(Cell::Days(days)) => days,
+                _ => f64::from(origin) + f64::from(encoded),
+            });
+            if seconds.is_nan() {
+                continue;
+            }
+            let [least, most] = self.range.get_or_insert_with(|| {
+                self.constant = DatePart::ALL.map(|part| Some(part.of(seconds)));
+                [seconds; 2]
+            });
+            (*least, *most) = (least.min(seconds), most.max(seconds));
+            for (constant, part) in self.constant.iter_mut().zip(DatePart::ALL) {
+                constant.take_if(|first| *first != part.of(seconds));
+            }
+        }
+    }
+
+    fn days(&self) -> f64 {
+        self.range.map_or(0.0, |[least, most]| (most - least) / SECONDS_PER_DAY)
+    }
+
+    /// Until a part has come round again, it says no more than the moment itself.
+    fn telling_parts(&self) -> impl Iterator<Item = DatePart> {
+        let fewest_days = |part| match part {
+            DatePart::TimeOfDay => 1.0,
+            DatePart::Weekday => 7.0,
+            DatePart::DayOfMonth => 59.0,
+            DatePart::DayOfYear => 366.0,
+        };
+        let varying = DatePart::ALL.into_iter().zip(self.constant).filter(|(_, own)| own.is_none());
+        varying.map(|(part, _)| part).filter(move |&part| self.days() >= fewest_days(part))
+    }
+}

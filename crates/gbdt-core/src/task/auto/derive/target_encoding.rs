@@ -1,0 +1,107 @@
+//! Target encoding: statistics of the labels, to stand in the place of many-valued categories.
+
+use rayon::prelude::*;
+
+use super::{Derivation, OutOfFold, Rows};
+use crate::data::column;
+use crate::model::{Derived, Lookup, TargetEncoding, category_key};
+use crate::task::auto::memory;
+use crate::task::auto::target_sums::{EncodedTargets, TargetSums, in_fold};
+use crate::{Features, Result};
+
+/// One encoding for each list of sources.
+pub(super) fn fit(
+    rows: &Rows<'_>,
+    sources: &[Vec<u32>],
+    with_bulk: bool,
+) -> Result<Vec<Derivation>> {
+    if sources.is_empty() {
+        return Ok(Vec::new());
+    }
+    let targets = EncodedTargets::new(rows.task);
+    tables(rows, sources, &targets, |sums| sums.finish(&targets, with_bulk))
+}
+
+/// Has the encodings among a continued model's `stored` features take in these rows.
+pub(super) fn carry_on(rows: &Rows<'_>, stored: &mut [Derivation]) -> Result<()> {
+    let targets = EncodedTargets::new(rows.task);
+    // Other rows may have other commonest classes.
+    let mut own = Vec::from_iter(stored.iter_mut().filter(|own| {
+        matches!(&*own.derived, Derived::TargetEncoding(encoding)
+            if own.is_named(&names(rows, &encoding.sources, &targets)))
+    }));
+    let sources = Vec::from_iter(own.iter().map(|own| own.derived.sources()));
+    let finish = |sums: TargetSums| {
+        let known = own.iter().find_map(|own| match &*own.derived {
+            Derived::TargetEncoding(known) if known.sources == sums.sources => Some(&known.table),
+            _ => None,
+        });
+        sums.continuing(known.expect("the sources are the model's"), &targets)
+    };
+    let continued = tables(rows, &sources, &targets, finish)?;
+    for (own, Derivation { derived, out_of_fold, .. }) in own.iter_mut().zip(continued) {
+        (own.derived, own.out_of_fold) = (derived, out_of_fold);
+    }
+    Ok(())
+}
+
+/// What `finish` makes of the sums of each source. It takes one pass over all the task's rows, or
+/// under a memory limit as many as keep it small.
+fn tables(
+    rows: &Rows<'_>,
+    mut sources: &[Vec<u32>],
+    targets: &EncodedTargets<'_>,
+    finish: impl Fn(TargetSums) -> (TargetEncoding, Lookup) + Sync,
+) -> Result<Vec<Derivation>> {
+    let mut tables = Vec::new();
+    while !sources.is_empty() {
+        rows.plan.options().check_cancelled()?;
+        let count = match rows.plan.memory {
+            Some(_) => memory::summed_together(sources, rows.inputs, rows.task.rows()),
+            None => sources.len(),
+        };
+        let together = sources.split_off(..count).expect("they were counted");
+        let mut sums = Vec::from_iter(together.iter().cloned().map(TargetSums::new));
+        add_rows(&mut sums, rows, targets)?;
+        tables.par_extend(sums.into_par_iter().map(&finish));
+    }
+    let derivation = |(encoding, by_fold): (TargetEncoding, Lookup)| {
+        let names = names(rows, &encoding.sources, targets);
+        let out_of_fold = OutOfFold::Lookup(rows.folds.clone(), by_fold);
+        Derivation::new(encoding.into(), names, Some(out_of_fold))
+    };
+    Ok(tables.into_iter().map(derivation).collect())
+}
+
+fn add_rows(
+    all_sums: &mut [TargetSums],
+    rows: &Rows<'_>,
+    targets: &EncodedTargets<'_>,
+) -> Result<()> {
+    rows.task.dataset.features.aligned(rows.inputs)?.for_each_batch(|first, batch| {
+        if batch.columns() != rows.inputs.len() || matches!(batch, Features::Sparse(_)) {
+            // Deriving the columns refuses these.
+            return Ok(());
+        }
+        let folds = rows.folds.of_rows(first, batch.rows());
+        all_sums.par_iter_mut().for_each(|sums| {
+            let columns = Vec::from_iter(sums.sources.iter().map(|&at| column(batch, at as usize)));
+            let places = &[0, 1][..columns.len()];
+            for (row, &fold) in folds.iter().enumerate() {
+                if let Some(key) = category_key(places, |at| columns[at][row]) {
+                    sums.add(in_fold(key, fold), first + row, targets);
+                }
+            }
+        });
+        Ok(())
+    })
+}
+
+/// Such as `mean(shop)` and `count(shop × day)`.
+fn names(rows: &Rows<'_>, sources: &[u32], targets: &EncodedTargets<'_>) -> Vec<String> {
+    let sources = Vec::from_iter(sources.iter().map(|&at| rows.name(at))).join(" × ");
+    let has_classes = targets.classes.is_some() && rows.task.classes().is_some();
+    let mut names = rows.score_names(targets, if has_classes { "share" } else { "mean" }, &sources);
+    names.push(format!("count({sources})"));
+    names
+}

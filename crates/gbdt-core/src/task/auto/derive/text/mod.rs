@@ -1,0 +1,262 @@
+//! The linear score of a text: a ridge model of the TF-IDF vector of its n-grams, for each target.
+//!
+//! Equal texts are one row of the [`matrix`], which carries the sums of their labels by fold. The
+//! models without each fold, and that of all rows, are [`solve`]d together.
+//!
+//! Invariant: every sum over rows or texts is one of integers or an exact one, so the score does
+//! not depend on threads, on batches or on the order of the levels.
+
+mod matrix;
+mod solve;
+
+use std::borrow::Cow;
+use std::cmp::Reverse;
+
+use boskage_tensor_core::random::Key;
+use boskage_tensor_core::{ExactSum, Field, Kind, Levels};
+use rayon::prelude::*;
+
+use super::extension::by_row;
+use super::{Derivation, MOST_SCORES, OutOfFold, Rows};
+use crate::Result;
+use crate::model::{Derived, NGRAM_BUCKETS, TextScore, Vocabulary};
+use crate::task::Task;
+use crate::task::auto::target_sums::EncodedTargets;
+use matrix::{LANES, Lanes, MOST_TERMS, Matrix};
+
+/// A lane for each fold leaves the last for all rows.
+const FOLDS: usize = LANES - 1;
+/// No more texts are learnt from, nor more of their bytes, counted once for every two targets.
+const MOST_TEXTS: usize = 1 << 18;
+const MOST_BYTES: usize = 1 << 25;
+/// The terms times the targets, which bounds a model's size.
+const MOST_WEIGHTS: usize = 1 << 20;
+/// Stands for a missing text, or for one that is not learnt from.
+const NONE: u32 = u32::MAX;
+
+/// About the most bytes that fitting takes.
+pub(super) fn bytes(field: &Field, task: &Task<'_>) -> usize {
+    /// A byte of text gives up to two terms of two bytes.
+    const PER_BYTE: usize = 4;
+    const PER_TEXT: usize = 320;
+    const PER_TERM: usize = 256;
+    let Kind::Category(levels) = &field.kind else { return 0 };
+    let width = EncodedTargets::at_most(task, MOST_SCORES).len();
+    let text = levels.iter().map(String::len).sum::<usize>().min(MOST_BYTES / width.div_ceil(2));
+    let terms = text.min(MOST_TERMS);
+    let per_term = PER_TERM + 8 * width + 8 * LANES * rayon::current_num_threads();
+    let by_row = 4 * (1 + width) * task.rows() + 12 * levels.len();
+    let by_text = PER_BYTE * text + PER_TEXT * levels.len().min(MOST_TEXTS);
+    4 * NGRAM_BUCKETS + per_term * terms + by_text + by_row
+}
+
+pub(super) fn fit(rows: &Rows<'_>, source: u32) -> Result<Derivation> {
+    let targets = EncodedTargets::at_most(rows.task, MOST_SCORES);
+    let (score, columns) = Corpus::read(rows, source)?.fit(rows, &targets)?;
+    let names = rows.score_names(&targets, "score", rows.name(source));
+    Ok(Derivation::new(Derived::TextScore(score), names, Some(OutOfFold::Columns(columns))))
+}
+
+/// A continued model keeps its score. Rows that it was fitted to would see their own labels in it,
+/// so if it fits these too well they are trained on scores out of fold instead.
+pub(super) fn carry_on(rows: &Rows<'_>, stored: &mut Derivation) -> Result<()> {
+    let Derived::TextScore(score) = &*stored.derived else { return Ok(()) };
+    let targets = EncodedTargets::at_most(rows.task, MOST_SCORES);
+    let corpus = Corpus::read(rows, score.source)?;
+    let mut columns = corpus.scores(score, |_| true);
+    // Other rows may have other commonest classes.
+    if stored.is_named(&rows.score_names(&targets, "score", rows.name(score.source))) {
+        let (own, out_of_fold) = corpus.fit(rows, &targets)?;
+        if own == *score || fits_too_well(score, &columns, &targets) {
+            columns = out_of_fold;
+        }
+    }
+    stored.out_of_fold = Some(OutOfFold::Columns(columns).into());
+    Ok(())
+}
+
+/// For each row that has a text, the weighted squares of its errors and of its labels' excesses.
+fn squares<'a>(
+    columns: &'a [Vec<f32>],
+    targets: &'a EncodedTargets<'_>,
+) -> impl Iterator<Item = [f64; 2]> + Clone {
+    (0..columns[0].len()).filter(|&row| !columns[0][row].is_nan()).map(|row| {
+        let mut sums = [0.0; 2];
+        for (target, column) in columns.iter().enumerate() {
+            let excess = targets.excess(row, target);
+            sums[0] += targets.weight(row) * (excess - f64::from(column[row])).powi(2);
+            sums[1] += targets.weight(row) * excess.powi(2);
+        }
+        sums
+    })
+}
+
+fn exact_sum(terms: impl Iterator<Item = f64>) -> f64 {
+    terms.collect::<ExactSum>().value()
+}
+
+/// Whether the errors lie below those of rows that the score had not seen, by more than chance.
+fn fits_too_well(score: &TextScore, columns: &[Vec<f32>], targets: &EncodedTargets<'_>) -> bool {
+    const LEAST_SHARE: f64 = 0.1;
+    const STANDARD_ERRORS: f64 = 3.0;
+    let expected = f64::from(score.held_out_error);
+    let gains = squares(columns, targets).map(|[error, excess]| expected * excess - error);
+    let gain = exact_sum(gains.clone());
+    gain > STANDARD_ERRORS * exact_sum(gains.map(|gain| gain * gain)).sqrt()
+        && gain > LEAST_SHARE * expected * exact_sum(squares(columns, targets).map(|own| own[1]))
+}
+
+/// One column's texts.
+struct Corpus<'a> {
+    source: u32,
+    field: &'a Field,
+    levels: Levels,
+    /// Each row's level, or [`NONE`].
+    of_row: Vec<u32>,
+}
+
+impl<'a> Corpus<'a> {
+    fn read(rows: &Rows<'a>, source: u32) -> Result<Self> {
+        let field = &rows.inputs.fields()[source as usize];
+        let (mut levels, mut of_row) = (Levels::default(), Vec::with_capacity(rows.task.rows()));
+        rows.for_each_table(|_, table| {
+            // The batches of a source share their levels.
+            let (texts, codes) = table.texts(source as usize).expect("a text is categorical");
+            levels = texts.clone();
+            of_row.extend(codes.iter().map(|&code| if code.is_nan() { NONE } else { code as u32 }));
+        })?;
+        let is_missing: Vec<bool> =
+            levels.par_iter().map(|level| field.notation.plain_text(level).is_none()).collect();
+        let is_missing = |level: &&mut u32| is_missing.get(**level as usize) == Some(&true);
+        of_row.iter_mut().filter(is_missing).for_each(|level| *level = NONE);
+        Ok(Self { source, field, levels, of_row })
+    }
+
+    fn text(&self, level: u32) -> Option<Cow<'_, str>> {
+        self.field.notation.plain_text(self.levels.get(level as usize)?)
+    }
+
+    /// The levels to learn from, with their rows: the commonest, and of those alike any.
+    fn sample(&self, targets: usize) -> Vec<(u32, u32)> {
+        let mut rows = vec![0_u32; self.levels.len()];
+        for &level in self.of_row.iter().filter(|&&level| level != NONE) {
+            rows[level as usize] = rows[level as usize].saturating_add(1);
+        }
+        let mut sample = Vec::from_iter((0..).zip(rows).filter(|&(_, rows)| rows > 0));
+        let bytes = |&(level, _): &(u32, u32)| self.levels[level as usize].len();
+        let most_bytes = MOST_BYTES / targets.div_ceil(2);
+        if sample.len() > MOST_TEXTS || sample.iter().map(bytes).sum::<usize>() > most_bytes {
+            sample.par_sort_by_cached_key(|&(level, rows)| {
+                let text = self.text(level).unwrap_or_default();
+                let key = text.bytes().fold(Key::new(0), |key, byte| key.child(byte.into()));
+                (Reverse(rows), key.bits(0))
+            });
+            let mut taken = 0;
+            let fitting = sample.iter().take(MOST_TEXTS).take_while(|own| {
+                taken += bytes(own);
+                taken <= most_bytes
+            });
+            sample.truncate(fitting.count());
+        }
+        sample
+    }
+
+    /// The scores of the rows whose levels are wanted, by target. Other rows get NaN.
+    fn scores(&self, score: &TextScore, is_wanted: impl Fn(u32) -> bool + Sync) -> Vec<Vec<f32>> {
+        by_row(self.of_row.len(), score.width, |row, out| {
+            let level = Some(self.of_row[row]).filter(|&level| level != NONE && is_wanted(level));
+            match level.and_then(|level| self.text(level)) {
+                Some(text) => score.evaluate(&text, out),
+                None => out.fill(f32::NAN),
+            }
+        })
+    }
+
+    /// The score of all rows, and each row's scores by the model without its fold.
+    fn fit(
+        &self,
+        rows: &Rows<'_>,
+        targets: &EncodedTargets<'_>,
+    ) -> Result<(TextScore, Vec<Vec<f32>>)> {
+        let width = targets.len();
+        let sample = self.sample(width);
+        let texts =
+            sample.iter().map(|&(level, rows)| (self.text(level).unwrap_or_default(), rows));
+        let matrix = Matrix::new(&Vec::from_iter(texts), MOST_WEIGHTS / width);
+        let mut places = vec![NONE; self.levels.len()];
+        sample.iter().zip(0..).for_each(|(&(level, _), place)| places[level as usize] = place);
+        // The number of each row that is learnt from, its place in the matrix and its fold.
+        let learnt = self.of_row.iter().enumerate().filter_map(|(row, &level)| {
+            let place = *places.get(level as usize).filter(|&&place| place != NONE)?;
+            Some((row, place as usize, rows.folds.among(row, FOLDS as u64) as usize))
+        });
+        let sums = |value: &dyn Fn(usize) -> f64| {
+            let values = learnt.clone().map(|(row, place, fold)| (value(row), place, fold));
+            sums_without_each_fold(values, sample.len())
+        };
+
+        let (weight_unit, mut weights) = sums(&|row| targets.weight(row));
+        weights.as_flattened_mut().iter_mut().for_each(|weight| *weight *= weight_unit as f32);
+        let mut coefficients = vec![0.0; matrix.sizes.len() * width];
+        let mut columns = vec![vec![f32::NAN; self.of_row.len()]; width];
+        for (target, column) in columns.iter_mut().enumerate() {
+            rows.plan.options().check_cancelled()?;
+            let (unit, labels) = sums(&|row| targets.weight(row) * targets.excess(row, target));
+            // Labels that overflow here are the trainer's to refuse.
+            let unscaled =
+                |value: f32| Some((f64::from(value) * unit) as f32).filter(|own| own.is_finite());
+            let solution = solve::ridge(&matrix, &weights, &labels);
+            for (term, (own, size)) in solution.weights.iter().zip(&matrix.sizes).enumerate() {
+                coefficients[term * width + target] = unscaled(own[FOLDS] * size).unwrap_or(0.0);
+            }
+            for (row, place, fold) in learnt.clone() {
+                column[row] = unscaled(solution.scores[place][fold]).unwrap_or(0.0);
+            }
+        }
+
+        let [error, excess] =
+            [0, 1].map(|at| exact_sum(squares(&columns, targets).map(|own| own[at])));
+        let Matrix { mut vocabulary, mut sizes, .. } = matrix;
+        if coefficients.iter().all(|&coefficient| coefficient == 0.0) {
+            (vocabulary, sizes, coefficients) =
+                (Vocabulary::new(Vec::new()), Vec::new(), Vec::new());
+        }
+        let score = TextScore {
+            source: self.source,
+            width,
+            vocabulary,
+            sizes: sizes.into(),
+            weights: coefficients.into(),
+            held_out_error: Some((error / excess) as f32)
+                .filter(|own| own.is_finite())
+                .unwrap_or(1.0),
+        };
+        if learnt.count() < self.of_row.iter().filter(|&&level| level != NONE).count() {
+            let others = self.scores(&score, |level| places[level as usize] == NONE);
+            for (own, other) in columns.iter_mut().flatten().zip(others.into_iter().flatten()) {
+                *own = if own.is_nan() { other } else { *own };
+            }
+        }
+        Ok((score, columns))
+    }
+}
+
+/// From each row's value, text and fold: the largest magnitude, and in that unit each text's sum
+/// without each fold, and then with all.
+fn sums_without_each_fold(
+    values: impl Iterator<Item = (f64, usize, usize)> + Clone,
+    texts: usize,
+) -> (f64, Vec<Lanes>) {
+    /// 2^32 rows of this many steps fit an `i64`.
+    const STEPS: f64 = (1 << 30) as f64;
+    let unit = values.clone().map(|(value, ..)| value.abs()).fold(f64::MIN_POSITIVE, f64::max);
+    let mut by_fold = vec![[0_i64; LANES]; texts];
+    values.for_each(|(value, text, fold)| {
+        by_fold[text][fold] += (value / unit * STEPS).round() as i64
+    });
+    let without_each = |folds: [i64; LANES]| {
+        let all: i64 = folds.iter().sum();
+        folds.map(|own| ((all - own) as f64 / STEPS) as f32)
+    };
+    (unit, by_fold.into_iter().map(without_each).collect())
+}

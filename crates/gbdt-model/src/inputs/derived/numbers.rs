@@ -1,0 +1,127 @@
+//! Combinations of numeric inputs. Each takes an input as trees see it, an `f32`.
+
+use std::collections::BTreeMap;
+
+use crate::Field;
+
+/// How two numbers are combined, in `f32`. A result that is not finite is missing.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[allow(missing_docs)]
+pub enum Operation {
+    Sum,
+    Difference,
+    Product,
+    Ratio,
+}
+
+impl Operation {
+    /// Every operation.
+    pub const ALL: [Self; 4] = [Self::Sum, Self::Difference, Self::Product, Self::Ratio];
+
+    /// Its sign in the name of a feature.
+    pub fn symbol(self) -> char {
+        match self {
+            Self::Sum => '+',
+            Self::Difference => '-',
+            Self::Product => '*',
+            Self::Ratio => '/',
+        }
+    }
+
+    #[inline]
+    pub(super) fn of(self, first: f32, second: f32) -> f32 {
+        let result = match self {
+            Self::Sum => first + second,
+            Self::Difference => first - second,
+            Self::Product => first * second,
+            Self::Ratio => first / second,
+        };
+        if result.is_finite() { result } else { f32::NAN }
+    }
+}
+
+/// One standardised input of a [`Linear`].
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Term {
+    /// The input's position in the schema.
+    pub source: u32,
+    /// Of a categorical input, the code that counts as 1. Any other counts as 0.
+    pub level: Option<u32>,
+    /// What is subtracted.
+    pub centre: f32,
+    /// What the difference is multiplied by.
+    pub scale: f32,
+}
+
+impl Term {
+    /// Standardised values are clipped to this size, so that an outlier cannot swamp a sum.
+    pub const LIMIT: f64 = 5.0;
+
+    /// `(value - centre) * scale` in `f64`, clipped; 0 for a missing value.
+    #[inline]
+    pub fn standardised(&self, value: f32) -> f64 {
+        if value.is_nan() {
+            return 0.0;
+        }
+        let value = self.level.map_or(value, |level| f32::from(value == level as f32));
+        let distance = f64::from(value) - f64::from(self.centre);
+        (distance * f64::from(self.scale)).clamp(-Self::LIMIT, Self::LIMIT)
+    }
+}
+
+/// `width` weighted sums of the same terms, such as a random projection or a ridge model's scores.
+/// Each is added in `f64` in the order of the terms, and then rounded to `f32`.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Linear {
+    /// What is summed.
+    pub terms: Vec<Term>,
+    /// How many sums there are.
+    pub width: usize,
+    /// For each term, its weight in each sum.
+    pub weights: Vec<f32>,
+}
+
+impl Linear {
+    #[inline]
+    pub(super) fn evaluate(&self, value: impl Fn(usize) -> f32, out: &mut [f32]) {
+        const TOGETHER: usize = 32;
+        for (first, out) in (0..).step_by(TOGETHER).zip(out.chunks_mut(TOGETHER)) {
+            let mut sums = [0.0; TOGETHER];
+            for (term, weights) in self.terms.iter().zip(self.weights.chunks_exact(self.width)) {
+                let standardised = term.standardised(value(term.source as usize));
+                for (sum, &weight) in sums.iter_mut().zip(&weights[first..]) {
+                    *sum += standardised * f64::from(weight);
+                }
+            }
+            out.iter_mut().zip(sums).for_each(|(out, sum)| *out = sum as f32);
+        }
+    }
+
+    /// The sources, ascending, each with its share of the squared weights. That is its share of the
+    /// sums' variance if the terms are independent.
+    pub(super) fn shares(&self) -> Vec<(u32, f32)> {
+        let mut squares = BTreeMap::<u32, f64>::new();
+        for (term, weights) in self.terms.iter().zip(self.weights.chunks(self.width.max(1))) {
+            let own: f64 = weights.iter().map(|&weight| f64::from(weight).powi(2)).sum();
+            // With no weights at all, the sources share alike.
+            *squares.entry(term.source).or_default() += own + f64::MIN_POSITIVE;
+        }
+        let total: f64 = squares.values().sum();
+        squares.into_iter().map(|(source, own)| (source, (own / total) as f32)).collect()
+    }
+
+    pub(super) fn is_sound(&self, inputs: &[Field]) -> bool {
+        let suits = |term: &Term| {
+            let field = inputs.get(term.source as usize);
+            field.is_some_and(|field| field.kind.is_categorical() == term.level.is_some())
+                && term.centre.is_finite()
+                && term.scale.is_finite()
+        };
+        let sizes: f64 = self.weights.iter().map(|&weight| f64::from(weight.abs())).sum();
+        !self.terms.is_empty()
+            && self.terms.iter().all(suits)
+            && self.width > 0
+            && self.terms.len().checked_mul(self.width) == Some(self.weights.len())
+            && sizes * Term::LIMIT < f64::from(f32::MAX)
+    }
+}
