@@ -90,7 +90,10 @@ fn statistics_that_do_not_suit_the_features_are_refused() {
     let (mut too_many, mut shifted) = (sound.clone(), sound);
     too_many.derived.push(too_many.derived[0].clone());
     shifted.derived.pop();
-    shifted.schema = boskage_tensor_core::Schema::numbered(shifted.schema.len());
+    // Whole numbers may be encoded as categories, but dates may not.
+    let mut fields = shifted.schema.fields().to_vec();
+    fields[0].kind = boskage_tensor_core::Kind::Timestamp { origin: 0 };
+    shifted.schema = boskage_tensor_core::Schema::new(fields);
     for parts in [too_many, shifted] {
         assert!(Model::new(parts).unwrap_err().to_string().contains("does not suit the features"));
     }
