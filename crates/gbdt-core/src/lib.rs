@@ -5,8 +5,8 @@ pub use data::*;
 
 mod params;
 pub use params::{
-    DropSampling, DropScaling, FeatureRef, GpuApi, GpuRequest, GrowPolicy, Monotone, PairMethod,
-    ParamInfo, Params, ParamsBuilder, Sampling,
+    DropSampling, DropScaling, FeatureRef, GpuApi, GpuRequest, GrowPolicy, Monotone, MultiStrategy,
+    PairMethod, ParamInfo, Params, ParamsBuilder, Sampling,
 };
 
 mod train;

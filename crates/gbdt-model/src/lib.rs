@@ -35,6 +35,8 @@ pub use inputs::{
 pub use inputs::{Lookup, NGRAM_BUCKETS, category_key, for_each_ngram, is_word_ngram, words_in};
 pub use model::Model;
 pub use ndarray;
+#[doc(hidden)]
+pub use outputs::largest;
 pub use outputs::{Link, Objective, RankGain};
 pub use parts::{Columns, LIGHTGBM_ZERO, ModelParts, Origin, RoleNotations};
 pub use record::{ColumnSummary, HeldOut};

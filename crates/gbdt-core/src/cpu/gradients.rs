@@ -51,36 +51,17 @@ impl PageGradients {
 
     #[inline(always)]
     fn evaluate(&mut self, loss: Loss, output: usize, all_margins: &Margins, labels: &[f32]) {
-        if loss == Loss::Softmax && output == 0 {
+        if loss != Loss::Softmax {
+            return loss.evaluate(&all_margins.of(output), labels, &mut self.pairs);
+        } else if output == 0 {
             all_margins.normalise();
         }
         let margins = &all_margins.of(output)[..];
-        macro_rules! fill {
-            ($formula:ident $(, $setting:expr)?) => {
-                for (pair, (&margin, &label)) in self.pairs.iter_mut().zip(margins.iter().zip(labels)) {
-                    (pair.grad, pair.hess) = formulas::$formula(margin, label $(, $setting)?);
-                }
-            };
-        }
-        match loss {
-            Loss::SquaredError => fill!(squared_error),
-            Loss::SquaredLogError => fill!(squared_log_error),
-            Loss::PseudoHuber { slope } => fill!(pseudo_huber, slope),
-            Loss::ScaleFreeLogError => fill!(scale_free_log_error),
-            Loss::ScaleFreeHuber { slope } => fill!(scale_free_huber, slope),
-            Loss::Quantile { alpha } => fill!(quantile, alpha),
-            Loss::Logistic => fill!(logistic),
-            Loss::Hinge => fill!(hinge),
-            Loss::Poisson { max_delta_step } => fill!(poisson, max_delta_step),
-            Loss::Tweedie { power } => fill!(tweedie, power),
-            Loss::Softmax => {
-                let [tops, totals] = &*all_margins.norms();
-                let rows = margins.iter().zip(labels).zip(tops.iter().zip(totals));
-                for (pair, ((&margin, &label), (&top, &total))) in self.pairs.iter_mut().zip(rows) {
-                    let is_label = label == output as f32;
-                    (pair.grad, pair.hess) = formulas::softmax(margin, is_label, top, total);
-                }
-            }
+        let [tops, totals] = &*all_margins.norms();
+        let rows = margins.iter().zip(labels).zip(tops.iter().zip(totals));
+        for (pair, ((&margin, &label), (&top, &total))) in self.pairs.iter_mut().zip(rows) {
+            let is_label = label == output as f32;
+            (pair.grad, pair.hess) = formulas::softmax(margin, is_label, top, total);
         }
     }
 

@@ -149,6 +149,10 @@ impl Scorer for CpuLearner<'_> {
         self.scorer.add_tree(tree, output)
     }
 
+    fn find_leaves(&mut self, tree: &BinnedTree) -> Result<Vec<NodeId>> {
+        self.scorer.find_leaves(tree)
+    }
+
     fn margins(&mut self) -> Result<Array2<f32>> {
         self.scorer.margins()
     }

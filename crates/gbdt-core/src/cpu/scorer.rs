@@ -85,6 +85,11 @@ impl Scorer for CpuScorer<'_> {
         self.add_leaves(tree, output, false)
     }
 
+    fn find_leaves(&mut self, tree: &BinnedTree) -> Result<Vec<NodeId>> {
+        parallel::for_each(&mut self.partitioners, RowPartitioner::reset);
+        self.leaves(tree)
+    }
+
     fn margins(&mut self) -> Result<Array2<f32>> {
         let outputs = self.outputs;
         let mut all = Array2::zeros((self.matrix.rows(), outputs));

@@ -4,6 +4,8 @@ use std::ops::{Add, Sub};
 
 use bytemuck::{Pod, Zeroable};
 
+use crate::formulas;
+
 /// One row's gradient and hessian, with its weight multiplied in.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Pod, Zeroable)]
 #[repr(C, align(8))]
@@ -57,6 +59,33 @@ pub enum Loss {
     Poisson { max_delta_step: f32 },
     Tweedie { power: f32 },
     Softmax,
+}
+
+impl Loss {
+    /// Sets one output's unweighted pairs on the host. Softmax needs the other outputs too.
+    #[inline(always)]
+    pub(crate) fn evaluate(self, margins: &[f32], labels: &[f32], pairs: &mut [Pair]) {
+        macro_rules! fill {
+            ($formula:ident $(, $setting:expr)?) => {
+                for (pair, (&margin, &label)) in pairs.iter_mut().zip(margins.iter().zip(labels)) {
+                    (pair.grad, pair.hess) = formulas::$formula(margin, label $(, $setting)?);
+                }
+            };
+        }
+        match self {
+            Self::SquaredError => fill!(squared_error),
+            Self::SquaredLogError => fill!(squared_log_error),
+            Self::PseudoHuber { slope } => fill!(pseudo_huber, slope),
+            Self::ScaleFreeLogError => fill!(scale_free_log_error),
+            Self::ScaleFreeHuber { slope } => fill!(scale_free_huber, slope),
+            Self::Quantile { alpha } => fill!(quantile, alpha),
+            Self::Logistic => fill!(logistic),
+            Self::Hinge => fill!(hinge),
+            Self::Poisson { max_delta_step } => fill!(poisson, max_delta_step),
+            Self::Tweedie { power } => fill!(tweedie, power),
+            Self::Softmax => unreachable!("it is evaluated by whole rows"),
+        }
+    }
 }
 
 /// Where one output's pairs come from.

@@ -120,12 +120,18 @@ pub trait Scorer: Send {
 
     /// The margins as they stand: rows by outputs, in row-major order.
     fn margins(&mut self) -> Result<Array2<f32>>;
+
+    /// The leaf of every row in a finished tree.
+    fn find_leaves(&mut self, tree: &BinnedTree) -> Result<Vec<NodeId>>;
 }
 
 /// The state of one training. Every method fails only when the device or another rank does.
 ///
 /// A round takes the outputs in ascending order. Each gets [`gradients`](Self::gradients) and then
 /// one or more trees: `begin_tree`, `search_root`, any number of `expand`, `finish_tree`.
+///
+/// With vector leaves the host keeps the margins. The learner then has one output, is given its
+/// gradients, and ends each tree with `leaves` in place of `finish_tree`.
 ///
 /// # Errors
 /// Each method fails when the device, its storage or another rank does.

@@ -13,6 +13,12 @@ pub(crate) struct GrownTree {
 }
 
 impl GrownTree {
+    /// The nodes that rows can reach, in the order that [`to_tree`](Self::to_tree) gives them.
+    pub(crate) fn reached(&self) -> impl Iterator<Item = NodeId> {
+        let branches = self.splits.iter().filter_map(|&(id, _)| self.nodes[id].branch.as_ref());
+        [0].into_iter().chain(branches.flat_map(|&(_, left)| [left, left + 1]))
+    }
+
     /// Nodes are numbered in the order of splitting, which batching does not affect.
     pub(crate) fn to_tree(&self, output: usize, cuts: &Cuts) -> Tree {
         let leaf =

@@ -3,7 +3,7 @@
 
 use boskage_tensor_core::Collective;
 use boskage_tensor_core::random::Key;
-use ndarray::ArrayView2;
+use ndarray::{Array2, ArrayView2};
 
 use super::aft::Aft;
 use super::cox::Cox;
@@ -11,7 +11,7 @@ use super::custom::CustomLoss;
 use super::rank::Ranker;
 use super::{CustomObjective, Objective, Weights};
 use crate::data::Shard;
-use crate::device::{Gradients, Learner, Loss, Pair};
+use crate::device::{Gradients, Loss, Pair};
 use crate::params::Settings;
 use crate::{Error, Result, Targets, formulas};
 
@@ -75,11 +75,15 @@ impl<'a> GradientSource<'a> {
         Ok(Self::Host { loss, pairs: vec![Pair::default(); rows * outputs], rows })
     }
 
-    /// Starts a round from the learner's present margins.
-    pub(crate) fn begin_round(&mut self, learner: &mut dyn Learner, key: Key) -> Result<()> {
+    /// Starts a round from the present margins.
+    pub(crate) fn begin_round(
+        &mut self,
+        margins: impl FnOnce() -> Result<Array2<f32>>,
+        key: Key,
+    ) -> Result<()> {
         match self {
             Self::Device(_) => Ok(()),
-            Self::Host { loss, pairs, .. } => loss.fill(learner.margins()?.view(), key, pairs),
+            Self::Host { loss, pairs, .. } => loss.fill(margins()?.view(), key, pairs),
         }
     }
 

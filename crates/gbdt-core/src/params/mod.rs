@@ -16,7 +16,9 @@ pub use feature::FeatureRef;
 pub(crate) use settings::Settings;
 pub use text::ParamInfo;
 use values::{DeviceName, TreeMethod};
-pub use values::{DropSampling, DropScaling, GpuApi, GrowPolicy, Monotone, PairMethod, Sampling};
+pub use values::{
+    DropSampling, DropScaling, GpuApi, GrowPolicy, Monotone, MultiStrategy, PairMethod, Sampling,
+};
 
 /// Checked training parameters. They compare, serialise and can be [read by name](Self::get).
 ///

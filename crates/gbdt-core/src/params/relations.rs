@@ -1,7 +1,7 @@
 //! What parameters mean together. One that would change nothing is refused, not ignored.
 
 use super::values::Booster;
-use super::{DropSampling, DropScaling, PairMethod, Settings};
+use super::{DropSampling, DropScaling, Monotone, MultiStrategy, PairMethod, Settings};
 use crate::{Error, NamedMetric, Objective, RankGain, Result, objective};
 
 /// How many of a query's top rows are paired, unless told.
@@ -133,6 +133,32 @@ impl Settings {
                 expected: format!("{outputs}, as the labels and the objective have it"),
             }),
             _ => Ok(()),
+        }
+    }
+
+    pub(crate) fn has_vector_leaves(&self, outputs: usize) -> bool {
+        self.multi_strategy == MultiStrategy::MultiOutputTree && outputs > 1
+    }
+
+    /// The first parameter that vector leaves cannot honour.
+    pub(crate) fn against_vector_leaves(&self) -> Option<&'static str> {
+        let is_monotone = self.monotone_constraints.iter().any(|(_, way)| *way != Monotone::Free);
+        let given = [
+            ("monotone_constraints", is_monotone),
+            ("rate_drop", self.rate_drop > 0.0),
+            ("one_drop", self.one_drop),
+        ];
+        given.into_iter().find_map(|(name, is_given)| is_given.then_some(name))
+    }
+
+    pub(crate) fn check_vector_leaves(&self, outputs: usize) -> Result<()> {
+        match self.against_vector_leaves().filter(|_| self.has_vector_leaves(outputs)) {
+            Some(name) => Err(Error::BadParam {
+                name: "multi_strategy",
+                value: "multi_output_tree".to_owned(),
+                expected: format!("one_output_per_tree, which {name} needs"),
+            }),
+            None => Ok(()),
         }
     }
 

@@ -8,7 +8,7 @@ use boskage_metrics::NamedMetric;
 
 use super::values::{
     Booster, DeviceName, DropSampling, DropScaling, GpuApi, GrowNewTrees, GrowPolicy, Monotone,
-    OneOutputPerTree, PairMethod, Sampling, TreeMethod, Value,
+    MultiStrategy, PairMethod, Sampling, TreeMethod, Value,
 };
 use super::{FeatureRef, ParamInfo, ParamsBuilder};
 use crate::data::MAX_BINS;
@@ -143,6 +143,8 @@ settings! {
         max_bin: usize = 256, 2..=MAX_BINS;
         /// The trees grown for each output in a round, which share the learning rate.
         num_parallel_tree: usize = 1, 1..=1 << 20;
+        /// Either one_output_per_tree, or multi_output_tree, whose leaves hold a value for every output.
+        multi_strategy: MultiStrategy = MultiStrategy::OneOutputPerTree;
 
         /// Features with fewer categories than this split one category from the rest.
         max_cat_to_onehot: usize = 4, 1..=usize::MAX;
@@ -231,8 +233,6 @@ settings! {
         [neutral] disable_default_eval_metric: bool = false;
         /// Either gbtree or dart. Trees are dropped only with rate_drop or one_drop.
         [neutral] booster: Booster = Booster::Trees;
-        /// Only one_output_per_tree.
-        [neutral] multi_strategy: OneOutputPerTree = OneOutputPerTree;
         /// Only default, which grows new trees.
         [neutral] process_type: GrowNewTrees = GrowNewTrees;
 

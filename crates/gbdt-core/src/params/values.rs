@@ -67,9 +67,14 @@ pub(super) enum Booster {
     Dart,
 }
 
-/// XGBoost's `multi_strategy`, of which only the default exists here.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub(super) struct OneOutputPerTree;
+/// How trees serve several classes, targets or quantiles.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum MultiStrategy {
+    /// Each output has trees of its own.
+    OneOutputPerTree,
+    /// Vector leaves: the outputs share each tree, whose leaves hold a value for every one.
+    MultiOutputTree,
+}
 
 /// XGBoost's `process_type`, of which only the default exists here.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -159,7 +164,7 @@ named! {
     DropSampling { "uniform" => Self::Uniform, "weighted" => Self::Weighted }
     DropScaling { "tree" => Self::Tree, "forest" => Self::Forest }
     Booster { "gbtree" => Self::Trees, "dart" => Self::Dart }
-    OneOutputPerTree { "one_output_per_tree" => Self }
+    MultiStrategy { "one_output_per_tree" => Self::OneOutputPerTree, "multi_output_tree" => Self::MultiOutputTree }
     GrowNewTrees { "default" => Self }
     GpuApi { "cuda" => Self::Cuda, "vulkan" => Self::Vulkan }
     TreeMethod { "hist" => Self::Hist, "auto" => Self::Hist, "gpu_hist" => Self::GpuHist }

@@ -3,12 +3,14 @@
 use std::ops::Range;
 
 use boskage_tensor_core::random::Key;
+use ndarray::Array2;
 
 use super::Curve;
 use super::dropout::Dropout;
 use super::evaluation::Evaluation;
 use super::refit::Refit;
 use super::setup::Inputs;
+use super::vector::VectorLeaves;
 use crate::device::{
     BinRule, BinSplit, BinnedNode, BinnedTree, Cuts, GradientProbe, Gradients, Learner, Pair,
 };
@@ -32,6 +34,8 @@ pub(super) struct Booster<'a> {
     pub(super) learner: Box<dyn Learner + 'a>,
     /// They take some of a round's outputs off the learner.
     pub(super) forks: Vec<Box<dyn Learner + 'a>>,
+    /// With vector leaves, it has the margins in the learner's place.
+    pub(super) vectors: Option<VectorLeaves<'a>>,
     pub(super) evaluation: Evaluation<'a>,
 }
 
@@ -45,11 +49,21 @@ impl Booster<'_> {
     }
 
     /// Adds a round that was grown before to all margins.
-    pub(super) fn replay_round(&mut self, round: usize, trees: Vec<Vec<BinnedNode>>) -> Result<()> {
+    pub(super) fn replay_round(
+        &mut self,
+        round: usize,
+        trees: &[Tree],
+        binned: Vec<Vec<BinnedNode>>,
+    ) -> Result<()> {
         let settings = &self.inputs.settings;
         // Position biases are the one thing that a loss carries from round to round.
         self.begin_round(round, settings.lambdarank_unbiased)?;
-        for (at, nodes) in trees.into_iter().enumerate() {
+        for (at, nodes) in binned.into_iter().enumerate() {
+            if let Some(vectors) = &mut self.vectors {
+                self.evaluation.add_vectors(&nodes, &trees[at].vectors)?;
+                vectors.add_tree(self.learner.find_leaves(&nodes)?, trees[at].vectors.clone());
+                continue;
+            }
             let output = at / settings.num_parallel_tree;
             let nodes = self.admit(nodes, output);
             self.learner.add_tree(&nodes, output)?;
@@ -63,7 +77,13 @@ impl Booster<'_> {
     }
 
     pub(super) fn trees_per_round(&self) -> usize {
-        self.inputs.outputs * self.inputs.settings.num_parallel_tree
+        let groups = if self.vectors.is_some() { 1 } else { self.inputs.outputs };
+        groups * self.inputs.settings.num_parallel_tree
+    }
+
+    /// The training rows' margins as they stand.
+    pub(super) fn margins(&mut self) -> Result<Array2<f32>> {
+        margins(&mut *self.learner, &mut self.vectors)
     }
 
     /// Drops trees, has the loss compute its gradients if asked, and returns the round's key.
@@ -74,7 +94,8 @@ impl Booster<'_> {
             dropout.begin_round(&mut *self.learner, new_trees, key.child(DROPOUT_DRAWS))?;
         }
         if let Some(source) = self.source.as_mut().filter(|_| computes_gradients) {
-            source.begin_round(&mut *self.learner, key.child(LOSS_DRAWS))?;
+            let margins = || margins(&mut *self.learner, &mut self.vectors);
+            source.begin_round(margins, key.child(LOSS_DRAWS))?;
         }
         Ok(key)
     }
@@ -98,7 +119,7 @@ impl Booster<'_> {
         let (outputs, rows) = (self.inputs.outputs, self.inputs.rows.rows());
         let mut refit = self.refit.as_mut().filter(|_| given.is_none());
         if let Some(refit) = &mut refit {
-            refit.begin_round(&mut *self.learner)?;
+            refit.begin_round(margins(&mut *self.learner, &mut self.vectors)?.view());
         }
         let of_output = |output: usize| match (given, &self.source) {
             (Some(pairs), _) => Ok(Gradients::Given(&pairs[output * rows..][..rows])),
@@ -106,6 +127,14 @@ impl Booster<'_> {
             (None, None) => Err(Error::NoLoss),
         };
         let gradients: Vec<_> = (0..outputs).map(of_output).collect::<Result<_>>()?;
+        if let Some(vectors) = &mut self.vectors {
+            let learner = &mut *self.learner;
+            let grown = vectors.grow_round(learner, &gradients, refit.as_deref(), round, key)?;
+            for (tree, nodes) in &grown {
+                self.evaluation.add_vectors(nodes, &tree.vectors)?;
+            }
+            return Ok(grown.into_iter().map(|(tree, _)| tree).collect());
+        }
         let context = RoundContext {
             round,
             key,
@@ -133,6 +162,13 @@ impl Booster<'_> {
         }
         Ok(trees)
     }
+}
+
+fn margins(
+    learner: &mut dyn Learner,
+    vectors: &mut Option<VectorLeaves<'_>>,
+) -> Result<Array2<f32>> {
+    vectors.as_mut().map_or_else(|| learner.margins(), |vectors| Ok(vectors.margins().to_owned()))
 }
 
 /// What the learners of one round have in common.
@@ -171,7 +207,8 @@ impl RoundContext<'_> {
                 options.check_cancelled_if_alone()?;
                 let mut grown = self.grower.grow(learner, &summary, self.key.child(at as u64))?;
                 if let Some(refit) = self.refit {
-                    refit.apply(&mut grown, output, learner)?;
+                    let leaves = learner.leaves(&grown.nodes)?;
+                    refit.apply(&mut grown, output, &leaves)?;
                 }
                 if rows.bins.only_zeros_absent {
                     send_missing_with_zero(&mut grown.nodes, &rows.bins.cuts);
@@ -187,7 +224,7 @@ impl RoundContext<'_> {
 
 /// XGBoost reads an absent entry as missing. Where no training row decides the side of missing
 /// values, sending them with zero lets it score the same sparse rows as we do.
-fn send_missing_with_zero(tree: &mut BinnedTree, cuts: &Cuts) {
+pub(super) fn send_missing_with_zero(tree: &mut BinnedTree, cuts: &Cuts) {
     for (BinSplit { feature, rule }, _) in tree.iter_mut().filter_map(|node| node.branch.as_mut()) {
         if let BinRule::AtMost { bin, missing } = rule {
             let zero = cuts.features[*feature as usize].bin(0.0);

@@ -194,7 +194,7 @@ impl<'a> Recorder<'a> {
             trees.iter().map(|tree| to_binned(tree, &rows.bins.cuts)).collect();
         let binned = binned.filter(|binned| binned.len() == booster.trees_per_round());
         let misfit = || self.checkpoint.failure("its trees do not fit these rows; delete it");
-        booster.replay_round(round, binned.ok_or_else(misfit)?).map(|()| trees)
+        booster.replay_round(round, &trees, binned.ok_or_else(misfit)?).map(|()| trees)
     }
 }
 

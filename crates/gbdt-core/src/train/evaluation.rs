@@ -4,6 +4,7 @@ use boskage_tensor_core::Collective;
 use ndarray::Array2;
 
 use super::metrics::Metrics;
+use super::vector::add_vectors;
 use crate::device::{BinnedTree, Scorer};
 use crate::{Error, Result, Targets};
 
@@ -25,6 +26,8 @@ pub struct Curve {
 pub(super) struct Watched<'a> {
     pub(super) name: &'a str,
     pub(super) scorer: Box<dyn Scorer + 'a>,
+    /// With vector leaves the margins are here, and the scorer only finds each row's leaf.
+    pub(super) on_host: Option<Array2<f32>>,
     pub(super) targets: &'a Targets<'a>,
 }
 
@@ -59,8 +62,18 @@ impl<'a> Evaluation<'a> {
         self.sets.iter_mut().try_for_each(|set| set.scorer.add_tree(tree, output))
     }
 
+    /// Adds a tree whose leaves are these vectors, by node.
+    pub(super) fn add_vectors(&mut self, tree: &BinnedTree, vectors: &[Vec<f32>]) -> Result<()> {
+        for Watched { scorer, on_host, .. } in &mut self.sets {
+            let margins = on_host.as_mut().expect("vector leaves have their margins on the host");
+            add_vectors(margins, &scorer.find_leaves(tree)?, vectors);
+        }
+        Ok(())
+    }
+
     pub(super) fn margins(&mut self, set: usize) -> Result<Array2<f32>> {
-        self.sets[set].scorer.margins()
+        let Watched { scorer, on_host, .. } = &mut self.sets[set];
+        on_host.clone().map_or_else(|| scorer.margins(), Ok)
     }
 
     /// Adds each metric's present value to its curve.
@@ -70,8 +83,11 @@ impl<'a> Evaluation<'a> {
         collective: &dyn Collective,
     ) -> Result<()> {
         let mut values = Vec::with_capacity(history.len());
-        for Watched { name, scorer, targets } in &mut self.sets {
-            let own = self.metrics.evaluate(scorer.margins()?, targets, collective);
+        for Watched { name, scorer, on_host, targets } in &mut self.sets {
+            let own = match on_host {
+                Some(margins) => self.metrics.evaluate_in_place(margins, targets, collective),
+                None => self.metrics.evaluate(scorer.margins()?, targets, collective),
+            };
             values.extend(own.map_err(|error| in_set(name, error))?);
         }
         history.iter_mut().zip(values).for_each(|(curve, value)| curve.values.push(value));

@@ -5,7 +5,7 @@ use std::fmt;
 use boskage_metrics::{NamedMetric, Scored};
 use boskage_tensor_core::Collective;
 use boskage_tensor_core::collective::gather_values;
-use ndarray::Array2;
+use ndarray::{Array2, aview2};
 use rayon::prelude::*;
 
 use super::centring;
@@ -94,6 +94,38 @@ impl<'a> Metrics<'a> {
             values.push(evaluate_custom(metric, &rows, collective)?);
         }
         Ok(values)
+    }
+
+    /// [`evaluate`](Self::evaluate) for margins that are kept, and checked labels. Log loss needs only
+    /// the label's probability, which spares a copy of every class's.
+    pub(crate) fn evaluate_in_place(
+        &self,
+        margins: &Array2<f32>,
+        targets: &Targets<'_>,
+        collective: &dyn Collective,
+    ) -> Result<Vec<f64>> {
+        let is_log_loss = self.named == [NamedMetric::MultiLogLoss] && self.custom.is_empty();
+        if !is_log_loss || self.link != Link::Softmax {
+            return self.evaluate(margins.clone(), targets, collective);
+        }
+        let (rows, classes) = margins.dim();
+        let (labels, tile_rows) = (targets.labels(), LINK_ROWS.div_ceil(classes));
+        // The label's class comes first, and all the others second.
+        let mut shares = vec![[0.0; 2]; rows];
+        let tiles =
+            margins.as_slice().expect("margins are row-major").par_chunks(tile_rows * classes);
+        let tiles = tiles.zip(shares.par_chunks_mut(tile_rows)).enumerate();
+        tiles.for_each_init(Vec::new, |tile, (at, (margins, shares))| {
+            margins.clone_into(tile);
+            self.link.apply(tile, classes);
+            for ((row, all), shares) in (at * tile_rows..).zip(tile.chunks(classes)).zip(shares) {
+                let share = all[labels[[row, 0]] as usize];
+                *shares = [share, 1.0 - share];
+            }
+        });
+        let first_class = Array2::<f32>::zeros((rows, 1));
+        let scored = Scored::new(aview2(&shares), first_class.view()).weights(targets.weights());
+        Ok(vec![self.named[0].evaluate(&scored, collective)?])
     }
 
     /// Shows `visit` each named metric's position and input, for rows that come in batches.

@@ -18,6 +18,7 @@ mod refit;
 mod session;
 mod setup;
 mod thread_pool;
+mod vector;
 
 use std::ops::ControlFlow;
 use std::sync::atomic::AtomicBool;

@@ -3,9 +3,9 @@
 //! Their gradients hold only a sign, which is enough to choose splits but says nothing of how far
 //! to step. So each leaf is set to the quantile of the residuals of all its rows, sampled or not.
 
-use ndarray::{Axis, Zip};
+use ndarray::{ArrayView2, Axis, Zip};
 
-use crate::device::{Learner, NodeId};
+use crate::device::NodeId;
 use crate::grow::GrownTree;
 use crate::objective::{LossInputs, Quantiles};
 use crate::params::Settings;
@@ -50,8 +50,7 @@ impl<'a> Refit<'a> {
         }))
     }
 
-    pub(super) fn begin_round(&mut self, learner: &mut dyn Learner) -> Result<()> {
-        let margins = learner.margins()?;
+    pub(super) fn begin_round(&mut self, margins: ArrayView2<'_, f32>) {
         for (output, residuals) in self.residuals.iter_mut().enumerate() {
             let labels = *self.labels.get(output).unwrap_or(&self.labels[0]);
             let margins = margins.column(output);
@@ -62,19 +61,17 @@ impl<'a> Refit<'a> {
                 rows.for_each(|residual, label, margin| *residual = label - margin);
             });
         }
-        Ok(())
     }
 
-    /// Replaces the values of the tree that the learner has just grown.
+    /// Replaces the values of a tree, given each row's leaf.
     pub(super) fn apply(
         &self,
         grown: &mut GrownTree,
         output: usize,
-        learner: &mut dyn Learner,
+        leaves: &[NodeId],
     ) -> Result<()> {
-        let leaves = learner.leaves(&grown.nodes)?;
         let (alpha, residuals) = (self.alphas[output], &self.residuals[output]);
-        let steps = self.quantiles.by_group(alpha, grown.nodes.len(), &leaves, residuals)?;
+        let steps = self.quantiles.by_group(alpha, grown.nodes.len(), leaves, residuals)?;
         let mut steps: Vec<f64> = steps.into_iter().map(f64::from).collect();
 
         // A child's number is above its parent's, so this goes from the leaves up.

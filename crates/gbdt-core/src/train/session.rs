@@ -140,9 +140,8 @@ impl<'a> Session<'a> {
     /// # Errors
     /// When the device fails.
     pub fn margins(&mut self) -> Result<Array2<f32>> {
-        let mut margins = self.run(|state| {
-            state.booster.with_dependent_mut(|_, booster| booster.learner.margins())
-        })?;
+        let mut margins =
+            self.run(|state| state.booster.with_dependent_mut(|_, booster| booster.margins()))?;
         centring::add_origins(&mut margins, &self.state.parts.label_origins);
         Ok(margins)
     }
@@ -237,7 +236,7 @@ impl<'a> State<'a> {
 
     fn set_params(&mut self, params: &Params) -> Result<()> {
         let margins = self.booster.with_dependent_mut(|_, booster| {
-            let training = booster.learner.margins()?;
+            let training = booster.margins()?;
             let sets = 0..booster.inputs.eval_sets.len();
             let evaluation = sets.map(|set| booster.evaluation.margins(set));
             Ok::<_, Error>(Margins { training, evaluation: evaluation.collect::<Result<_>>()? })

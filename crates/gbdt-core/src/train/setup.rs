@@ -4,13 +4,14 @@
 //! Devices and losses borrow their inputs, so there are three layers, each borrowing from the one
 //! before: [`Inputs`], [`Setup`], and the [`Booster`] that a setup starts.
 
-use ndarray::{Array2, ArrayView2, Axis, ShapeBuilder};
+use ndarray::{Array2, ArrayView2, Axis, CowArray, ShapeBuilder};
 
 use super::booster::Booster;
 use super::dropout::Dropout;
 use super::evaluation::{Evaluation, Watched, in_set};
 use super::metrics::Metrics;
 use super::refit::Refit;
+use super::vector::{VectorLeaves, row_major, unused_margins};
 use super::{Binned, EvalSet, Options, centring, intercepts, ranks};
 use crate::device::Job;
 use crate::grow::{Grower, PROBES};
@@ -26,7 +27,7 @@ pub(super) struct Inputs<'a> {
     pub(super) options: Options<'a>,
     pub(super) rows: Binned<'a>,
     pub(super) eval_sets: Vec<EvalSet<'a>>,
-    objective: Objective,
+    pub(super) objective: Objective,
     pub(super) outputs: usize,
     intercepts: Vec<f32>,
     /// The first margins of rows whose offsets are added to the intercepts.
@@ -98,6 +99,7 @@ impl<'a> Inputs<'a> {
         if let Some(base) = &rows.bins.base_model {
             settings.inherit(&base.given, &parts.schema)?;
         }
+        settings.check_vector_leaves(outputs)?;
         parts.settings = settings.record(&parts.schema)?;
         settings.ignore_replaced_features();
 
@@ -187,19 +189,23 @@ impl<'a> Setup<'a> {
         };
         let evaluation = self.evaluation(parts)?;
 
+        let start = inputs.first_margins()?;
+        let vectors = settings.has_vector_leaves(*outputs);
+        let vectors = vectors.then(|| VectorLeaves::new(inputs, grower, loss, start));
+        let start = if vectors.is_some() { unused_margins(start.nrows()) } else { start };
         let learner = bins.matrix.learner(Job {
-            start: inputs.first_margins()?,
-            labels,
+            start,
+            labels: if vectors.is_some() { &labels[..1] } else { labels },
             weights: weights.of(0),
             first_row: bins.shard.first_row,
             probes: &self.probes,
             rules: &grower.rules,
             collective,
         })?;
-        let forks = (1..rayon::current_num_threads().min(*outputs)).map(|_| learner.fork());
+        let forks = (1..rayon::current_num_threads().min(start.ncols())).map(|_| learner.fork());
         let forks = forks.map_while(Result::transpose).collect::<Result<_>>()?;
         let dropout = Dropout::new(settings);
-        Ok(Booster { inputs, grower, source, refit, dropout, learner, forks, evaluation })
+        Ok(Booster { inputs, grower, source, refit, dropout, learner, forks, vectors, evaluation })
     }
 
     fn evaluation(&'a self, parts: &ModelParts) -> Result<Evaluation<'a>> {
@@ -208,14 +214,19 @@ impl<'a> Setup<'a> {
         for (at, set) in eval_sets.iter().enumerate() {
             let (name, targets) = (set.name(), &*set.targets);
             let resumed = self.inputs.resumed.as_ref().map(|margins| &margins.evaluation[at]);
-            let scorer = match resumed.or(set.bins.base_margins.as_ref()) {
-                Some(start) => set.bins.matrix.scorer(start.view())?,
+            let start: CowArray<'_, f32, _> = match resumed.or(set.bins.base_margins.as_ref()) {
+                Some(start) => start.view().into(),
                 None => {
-                    let start = intercepts::first_margins(parts, targets);
-                    set.bins.matrix.scorer(start.map_err(|error| in_set(name, error))?.view())?
+                    intercepts::first_margins(parts, targets).map_err(|e| in_set(name, e))?.into()
                 }
             };
-            sets.push(Watched { name, scorer, targets });
+            let (scorer, on_host) = if settings.has_vector_leaves(self.inputs.outputs) {
+                let scorer = set.bins.matrix.scorer(unused_margins(start.nrows()))?;
+                (scorer, Some(row_major(start.view())))
+            } else {
+                (set.bins.matrix.scorer(start.view())?, None)
+            };
+            sets.push(Watched { name, scorer, on_host, targets });
         }
         let named = settings.metrics(&parts.objective);
         Ok(Evaluation::new(sets, Metrics::new(parts, named, &options.metrics)))

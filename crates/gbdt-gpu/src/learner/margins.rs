@@ -18,6 +18,8 @@ pub(crate) struct Margins<'a> {
     pub(super) pages: Vec<Buffer>,
     pub(super) outputs: usize,
     tree: Buffer,
+    /// For one page's leaves, once they are asked for.
+    leaves: Option<Buffer>,
 }
 
 impl<'a> Margins<'a> {
@@ -34,7 +36,7 @@ impl<'a> Margins<'a> {
         }
         let page_buffer = PageBuffer::new(matrix)?;
         let tree = card.buffer::<u32>("a tree", 0)?;
-        Ok(Self { queue, matrix, page_buffer, pages, outputs, tree })
+        Ok(Self { queue, matrix, page_buffer, pages, outputs, tree, leaves: None })
     }
 
     /// The leaf of every row. Each page's are gathered in its `scratch`, which has a word a row.
@@ -84,6 +86,16 @@ impl Scorer for Margins<'_> {
             self.walk(index, &self.pages[index].clone(), output * page.rows.len(), ADD_VALUE)?;
         }
         Ok(())
+    }
+
+    fn find_leaves(&mut self, tree: &BinnedTree) -> boskage_gbdt_core::Result<Vec<NodeId>> {
+        let Matrix { card, pages, .. } = self.matrix;
+        if self.leaves.is_none() {
+            let rows = pages.iter().map(|page| page.rows.len()).max().unwrap_or(0);
+            self.leaves = Some(card.buffer::<u32>("the leaves", rows)?);
+        }
+        let scratch = self.leaves.clone().expect("it was just made");
+        Ok(self.leaves(tree, &vec![&scratch; pages.len()])?)
     }
 
     fn margins(&mut self) -> boskage_gbdt_core::Result<Array2<f32>> {

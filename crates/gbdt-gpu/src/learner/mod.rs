@@ -138,6 +138,10 @@ impl Scorer for Learner<'_> {
         self.margins.add_tree(tree, output)
     }
 
+    fn find_leaves(&mut self, tree: &BinnedTree) -> Result<Vec<NodeId>> {
+        device::Learner::leaves(self, tree)
+    }
+
     fn margins(&mut self) -> Result<Array2<f32>> {
         self.margins.margins()
     }

@@ -21,9 +21,14 @@ fn a_trained_model_with_every_option_and_form_of_rows() {
     let mut x = values(2003, 7, 0.2);
     let y = classes(&x, 3);
     x.column_mut(1).mapv_inplace(|unit| (unit * 70.0).floor());
-    for absent in [Absent::Zero, Absent::Missing] {
+    for (absent, strategy) in [
+        (Absent::Zero, "one_output_per_tree"),
+        (Absent::Missing, "one_output_per_tree"),
+        (Absent::Zero, "multi_output_tree"),
+    ] {
         let rows = Dataset::new(x.slice(s![..300, ..]), &y[..300]).categorical(&[1]).absent(absent);
-        let model = fit("objective=multi:softprob", &rows, 4).model;
+        let model =
+            fit(&format!("objective=multi:softprob multi_strategy={strategy}"), &rows, 4).model;
         assert_same(model.scorer(), &x);
         assert_same(model.scorer(), x.slice(s![..0, ..]));
         assert_same(model.scorer(), x.t().as_standard_layout().t());

@@ -118,11 +118,22 @@ fn sigmoid(margin: f32) -> f32 {
     1.0 / (1.0 + exp(-margin))
 }
 
+/// The largest margin, found among integers in the same order because that vectorises.
+#[inline(always)]
+pub fn largest(margins: &[f32]) -> f32 {
+    let flip = |bits: i32| bits ^ ((bits >> 31).cast_unsigned() >> 1).cast_signed();
+    let mut largest = i32::MIN;
+    for margin in margins {
+        largest = largest.max(flip(margin.to_bits().cast_signed()));
+    }
+    f32::from_bits(flip(largest).cast_unsigned())
+}
+
 /// Three passes, so that the costly one runs over whole vectors however few the classes are.
 #[inline(always)]
 fn softmax(margins: &mut [f32], classes: usize) {
     for row in margins.chunks_mut(classes) {
-        let largest = row.iter().copied().fold(f32::NEG_INFINITY, f32::max);
+        let largest = largest(row);
         map(row, |margin| margin - largest);
     }
     map(margins, exp);

@@ -4,5 +4,5 @@ mod link;
 mod names;
 mod objective;
 
-pub use link::Link;
+pub use link::{Link, largest};
 pub use objective::{Objective, RankGain};

@@ -178,6 +178,11 @@ fn xgboost_models_agree_here_and_again_when_written_back() {
     let rows = |given: Expected| json!({ "rows": given.rows, "table": given.table });
     let (_, model, named) = cases.iter().find(|(name, ..)| name == "named-json").unwrap();
     let mut exports = own_exports(model, named);
+    let named = |wanted| cases.iter().find(|(name, ..)| name == wanted).unwrap();
+    let (_, vectors, given) = named("vector-classes");
+    let mut mixed = vectors.parts().clone();
+    mixed.rounds.extend(named("classes").1.parts().rounds.clone());
+    exports.push(("mixed".into(), Model::new(mixed).unwrap(), json!({ "rows": given.rows })));
     exports.extend(cases.into_iter().map(|(name, model, given)| (name, model, rows(given))));
     exports.extend(awkward_exports());
     check_exports(&exports);

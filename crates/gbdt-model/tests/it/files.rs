@@ -2,8 +2,8 @@
 
 use boskage_gbdt_model::cell::{Clock, DateOrder, Decimal};
 use boskage_gbdt_model::{
-    Coding, ColumnSummary, Field, HeldOut, Kind, Lookup, Model, ModelParts, Objective, Positions,
-    Rule, Schema, Side, Split, TargetEncoding,
+    Coding, ColumnSummary, Field, HeldOut, Kind, Lookup, Model, ModelParts, Node, Objective,
+    Positions, Rule, Schema, Side, Split, TargetEncoding, Tree,
 };
 use ndarray::array;
 
@@ -192,4 +192,36 @@ fn numbered_inputs_take_a_byte_each_and_unused_sparse_ones_none() {
     };
     assert!(size(10_000) < size(1) + 10_010);
     assert!(size(100_000) < size(1) + 10);
+}
+
+#[test]
+fn vector_leaves_are_saved_whole_or_in_bytes_and_checked() {
+    let mut parts = towns();
+    parts.intercepts = vec![0.0; 100];
+    for tree in parts.rounds.iter_mut().flatten() {
+        let vector = |node: &Node| {
+            let width = if node.split.is_none() { 100 } else { 0 };
+            Vec::from_iter((0..width).map(|output| node.value * (output as f32 - 30.0) / 7.0))
+        };
+        tree.vectors = tree.nodes.iter().map(vector).collect();
+    }
+    let saved_size = |parts: &ModelParts| {
+        let bytes = Model::new(parts.clone()).unwrap().to_bytes();
+        assert_eq!(Model::from_bytes(&bytes).unwrap().parts(), parts);
+        bytes.len()
+    };
+    let mut rounded = parts.clone();
+    let vectors = rounded.rounds.iter_mut().flatten().flat_map(|tree| &mut tree.vectors);
+    vectors.for_each(|vector| boskage_gbdt_model::round_to_steps(vector));
+    assert!(2 * saved_size(&rounded) < saved_size(&parts));
+
+    let refused = |edit: fn(&mut Tree), words| {
+        let mut parts = parts.clone();
+        edit(&mut parts.rounds[0][0]);
+        assert_refused(Model::new(parts), words);
+    };
+    refused(|tree| tree.vectors[1].truncate(99), "node 1: its leaves are vectors");
+    refused(|tree| tree.vectors.truncate(2), "each of 100 outputs");
+    refused(|tree| tree.output = 1, "each of 100 outputs");
+    refused(|tree| tree.vectors[1][5] = f32::NAN, "not a finite number");
 }

@@ -120,7 +120,6 @@ def train_xgboost(folder: Path) -> None:
             data.set_info(label_lower_bound=label, label_upper_bound=label)
         booster = xgboost.train({"max_depth": 4, "nthread": 1} | params, data, 6)
         save_xgboost(booster, folder, name, ["json", "ubj"][index % 2])
-        scalar = not name.startswith("vector")
         record(
             folder,
             name,
@@ -131,9 +130,9 @@ def train_xgboost(folder: Path) -> None:
             sparse_margins=booster.inplace_predict(csr_matrix(QUERY), predict_type="margin"),
             shap=booster.predict(query, pred_contribs=True),
             interactions=booster.predict(query, pred_interactions=True),
-            leaves=booster.predict(query, pred_leaf=True) if scalar else None,
-            gains=booster.get_score(importance_type="total_gain") if scalar else None,
-            covers=booster.get_score(importance_type="cover") if scalar else None,
+            leaves=booster.predict(query, pred_leaf=True),
+            gains=booster.get_score(importance_type="total_gain"),
+            covers=booster.get_score(importance_type="cover"),
         )
     for spelling in "json", "ubj":
         train_named(folder, f"named-{spelling}", spelling, CITIES, 6)

@@ -150,6 +150,11 @@ impl Forest {
         self.model.trees().count()
     }
 
+    #[getter]
+    fn has_vector_leaves(&self) -> bool {
+        self.model.trees().any(|tree| tree.width() > 1)
+    }
+
     /// The columns that SHAP values are given for, unless those are all.
     #[getter]
     fn used_columns(&self) -> Option<Vec<u32>> {

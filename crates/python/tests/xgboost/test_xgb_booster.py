@@ -19,6 +19,7 @@ TASKS = {
     "regression": ({"grow_policy": "lossguide", "max_leaves": 9, "max_depth": 0}, Y),
     "binary": ({"objective": "binary:logistic"}, BINARY),
     "softmax": ({"objective": "multi:softmax", "num_class": 3, "num_parallel_tree": 2}, CLASSES),
+    "vectors": ({"multi_strategy": "multi_output_tree"}, np.column_stack([Y, 10 + X[:, 3]])),
 }
 
 
@@ -43,6 +44,11 @@ def test_files_load_in_either_library(task, writer, extension, tmp_path):
     outputs = ["training", "output_margin", "pred_leaf", "pred_contribs", "pred_interactions"]
     for output in outputs:
         for options in ({}, {"strict_shape": True}, {"iteration_range": (0, 1)}):
+            if (task, output, options) == ("vectors", "pred_leaf", {"strict_shape": True}):
+                for library, booster in zip(BOTH, boosters, strict=True):
+                    with pytest.raises(library.core.XGBoostError, match="strict_shape"):
+                        booster.predict(library.DMatrix(FRAME), pred_leaf=True, strict_shape=True)
+                continue
 
             def predictions(library, options=options | {output: True}):
                 return boosters[BOTH.index(library)].predict(library.DMatrix(FRAME[:50]), **options)

@@ -112,3 +112,10 @@ def test_a_ranker_takes_queries_in_any_form():
     assert by_size.score(FRAME.assign(qid=qid), CLASSES) > 0.9
     with pytest.raises(ValueError, match="sorted"):
         by_size.fit(FRAME, CLASSES, qid=qid[::-1])
+
+
+def test_a_classifier_with_vector_leaves_has_one_tree_a_round():
+    settings = {"multi_strategy": "multi_output_tree", "n_estimators": 40, "max_depth": 3}
+    ours, theirs = (library.XGBClassifier(**settings).fit(X, CLASSES) for library in BOTH)
+    assert ours.apply(X).shape == theirs.apply(X).shape == (len(X), 40)
+    assert ours.score(X, CLASSES) > theirs.score(X, CLASSES) - 0.03

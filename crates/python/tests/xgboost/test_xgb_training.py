@@ -226,7 +226,6 @@ def test_unused_parameters_warn_and_lacking_ones_are_named():
         xgb.train({"tree_method": "exact"}, rows, 1)
     lacking = {
         "booster": "gblinear",
-        "multi_strategy": "multi_output_tree",
         "process_type": "update",
         "updater": "prune",
         "scale_pos_weight": 2,

@@ -4,7 +4,7 @@ use boskage_tensor_core::collective::run_in_process;
 
 use super::{Sample, Shape, fit, with_settings};
 use crate::device::Device;
-use crate::{Absent, Cpu, Dataset, Fit, Params, ParamsBuilder, Trainer};
+use crate::{Absent, Cpu, Dataset, Fit, Objective, Params, ParamsBuilder, Trainer};
 
 /// XGBoost's defaults and the sample's objective, changed by settings like `eta=0.1 max_depth=3`.
 pub(super) fn params(sample: &Sample, settings: &str) -> ParamsBuilder {
@@ -29,6 +29,8 @@ pub fn assert_same_as_cpu(device: &dyn Device, sample: &Sample, settings: &str) 
     let case = format!("{:?} with {settings:?}", sample.features.dim());
     assert_same(&train(device, &rows), &train(&Cpu::new(), &rows), &case);
 }
+
+const VECTOR_LEAVES: &str = "multi_strategy=multi_output_tree";
 
 const GROWTH_OPTIONS: [&str; 19] = [
     "",
@@ -118,6 +120,23 @@ pub fn sparse_rows_match_the_cpu(device: &dyn Device) {
     assert_same_as_cpu(device, &Sample::new(Shape::Gaps, 5), "max_depth=4");
 }
 
+/// Vector leaves, for classes, targets and quantiles.
+pub fn vector_leaves_match_the_cpu(device: &dyn Device) {
+    let mut many = Sample::new(Shape::Binary, 8);
+    many.objective = Objective::Softmax { classes: 1100 };
+    many.labels.iter_mut().zip(0..).for_each(|(label, row)| *label += (row % 1099) as f32);
+    let quantiles = "objective=reg:quantileerror quantile_alpha=0.2,0.9";
+    for (sample, settings) in [
+        (Sample::new(Shape::Classes, 8).weighted().offset(), GROWTH_OPTIONS[8]),
+        (Sample::new(Shape::Targets, 8).offset(), GROWTH_OPTIONS[7]),
+        (Sample::new(Shape::Mixed, 8), quantiles),
+        (Sample::new(Shape::Sparse(Absent::Zero), 8), "objective=multi:softprob max_depth=3"),
+        (many, "scale_free=true max_depth=2"),
+    ] {
+        assert_same_as_cpu(device, &sample, &format!("{VECTOR_LEAVES} {settings}"));
+    }
+}
+
 /// Three ranks, one of them empty, each get the model of one process.
 pub fn ranks_match_one_process(device: &dyn Device) {
     let mut outlier = Sample::new(Shape::Mixed, 6).weighted();
@@ -134,6 +153,8 @@ pub fn ranks_match_one_process(device: &dyn Device) {
         ),
         (Sample::new(Shape::Classes, 6).offset(), "grow_policy=lossguide max_leaves=6"),
         (Sample::new(Shape::Sparse(Absent::Zero), 6), GROWTH_OPTIONS[8]),
+        (Sample::new(Shape::Classes, 6).weighted(), VECTOR_LEAVES),
+        (Sample::new(Shape::Targets, 6), VECTOR_LEAVES),
     ] {
         let all = sample.dataset();
         let expected = fit(&Cpu::new(), params(&sample, settings), &all, 3);

@@ -18,7 +18,7 @@ pub use categories::{
 pub use equality::{
     assert_same_as_cpu, growth_options_match_the_cpu, objectives_match_the_cpu,
     outliers_match_the_cpu, ragged_sizes_match_the_cpu, ranks_match_one_process,
-    sparse_rows_match_the_cpu,
+    sparse_rows_match_the_cpu, vector_leaves_match_the_cpu,
 };
 pub use rounds::host_steps_match_the_cpu;
 pub use samples::{Sample, Shape, uniform};
@@ -32,7 +32,7 @@ macro_rules! conformance_tests {
             categories_match_their_expansion thirty_two_categories codes_may_be_sparse
             invalid_codes_are_refused growth_options_match_the_cpu objectives_match_the_cpu
             outliers_match_the_cpu ragged_sizes_match_the_cpu sparse_rows_match_the_cpu
-            ranks_match_one_process host_steps_match_the_cpu
+            ranks_match_one_process host_steps_match_the_cpu vector_leaves_match_the_cpu
         );
     };
     (@each $attributes:tt $device:expr; $($check:ident)*) => {

@@ -5,7 +5,7 @@ use boskage_tensor_core::{Kind, Schema};
 use crate::data::{Held, most_bins};
 use crate::device::{Device, DeviceBudget, Footprint, KnownBins, Workload};
 use crate::model::{Node, Rule, Tree};
-use crate::train::Trainer;
+use crate::train::{Trainer, vector};
 use crate::{Dataset, Features, Objective, objective};
 
 /// For code that has not run yet, and for each thread's stack and small buffers.
@@ -98,12 +98,15 @@ impl Needs {
             TreeBounds::new(trainer, schema, rows.rows() * options.collective.ranks(), outputs);
         // Of the last level that is searched, one sibling of each pair is built.
         let built_nodes = trees.leaves.div_ceil(4);
+        let has_vectors = settings.has_vector_leaves(outputs);
+        let vector_state =
+            vector::bytes(settings, rows.rows(), watched_rows, outputs, trees.leaves);
         let workload = Workload {
             rows: rows.rows(),
             scored_rows: watched_rows,
             features: schema.len(),
             is_sparse: matches!(rows.features(), Features::Sparse(_)),
-            outputs,
+            outputs: if has_vectors { 1 } else { outputs },
             sampling: (settings.subsample < 1.0).then_some(settings.sampling_method),
             threads,
             built_nodes,
@@ -118,7 +121,7 @@ impl Needs {
                 + base_model,
             pass: passes.max().unwrap_or(0),
             loss_state: rows.rows() * loss_bytes(trainer, outputs),
-            round_state: watched_rows * evaluated_row + recording,
+            round_state: watched_rows * evaluated_row + recording + vector_state,
             // Margins, predictions and the baseline's, and two orders of them.
             closing: watched_rows * (3 * MARGIN_BYTES * outputs + 2 * SORTING_BYTES) + saving,
             trees,
@@ -208,10 +211,16 @@ impl TreeBounds {
             if settings.unseen_with_bulk { usize::MAX } else { settings.max_cat_threshold };
         let set = words.map_or(0, |words| set_bytes(words.min(members)));
         let tree = TREE_BYTES + leaves * (2 * size_of::<Node>() + set);
+        let vectors = leaves * (2 * size_of::<Vec<f32>>() + MARGIN_BYTES * outputs);
+        let for_all_outputs = if settings.has_vector_leaves(outputs) {
+            tree + vectors
+        } else {
+            tree.saturating_mul(outputs)
+        };
         Self {
             leaves,
             are_leaves_limited: leaves < by_depth,
-            round_bytes: tree.saturating_mul(outputs * settings.num_parallel_tree),
+            round_bytes: for_all_outputs.saturating_mul(settings.num_parallel_tree),
             copies: 1 + usize::from(settings.drops_trees()),
         }
     }

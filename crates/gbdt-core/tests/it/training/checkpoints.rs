@@ -33,6 +33,10 @@ fn a_file_cut_or_damaged_anywhere_resumes_to_the_same_bytes() {
         ("subsample=0.7 colsample_bynode=0.5 num_parallel_tree=2", mixed.dataset()),
         ("booster=dart rate_drop=0.5", mixed.dataset()),
         ("objective=reg:quantileerror quantile_alpha=0.2,0.8", mixed.dataset()),
+        (
+            "objective=multi:softprob multi_strategy=multi_output_tree num_parallel_tree=2",
+            binary.dataset(),
+        ),
         ("objective=rank:ndcg lambdarank_unbiased=true", queries),
     ] {
         let (expected, _) = fit(settings, &rows, None).unwrap();

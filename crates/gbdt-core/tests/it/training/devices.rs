@@ -24,6 +24,7 @@ fn every_instruction_set_gives_the_same_model() {
     for cpu in Cpu::instruction_sets() {
         conformance::growth_options_match_the_cpu(&cpu);
         conformance::objectives_match_the_cpu(&cpu);
+        conformance::vector_leaves_match_the_cpu(&cpu);
         conformance::outliers_match_the_cpu(&cpu);
     }
 }
@@ -81,6 +82,7 @@ fn threads_do_not_change_a_model_of_several_outputs() {
         (Shape::Classes, "objective=multi:softprob max_depth=3 num_parallel_tree=2 subsample=0.8"),
         (Shape::Classes, "objective=multi:softprob max_depth=2 rate_drop=0.2 booster=dart"),
         (Shape::Targets, "objective=reg:absoluteerror max_depth=2"),
+        (Shape::Classes, "objective=multi:softprob max_depth=3 multi_strategy=multi_output_tree"),
     ] {
         let sample = Sample::new(shape, 1);
         let rows = sample.dataset();

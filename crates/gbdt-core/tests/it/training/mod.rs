@@ -12,6 +12,7 @@ mod sessions;
 mod shaping;
 mod streaming;
 mod unseen;
+mod vector_leaves;
 mod vectors;
 mod xgboost;
 

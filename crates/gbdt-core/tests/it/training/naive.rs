@@ -92,6 +92,10 @@ impl Scorer for State<'_> {
         Ok(())
     }
 
+    fn find_leaves(&mut self, tree: &BinnedTree) -> Result<Vec<NodeId>> {
+        Ok((0..self.margins.nrows()).map(|row| self.matrix.leaf(tree, row)).collect())
+    }
+
     fn margins(&mut self) -> Result<Array2<f32>> {
         Ok(self.margins.clone())
     }
@@ -258,7 +262,7 @@ impl Learner for State<'_> {
     }
 
     fn leaves(&mut self, tree: &BinnedTree) -> Result<Vec<NodeId>> {
-        Ok((0..self.margins.nrows()).map(|row| self.matrix.leaf(tree, row)).collect())
+        self.find_leaves(tree)
     }
 
     fn finish_tree(&mut self, tree: &BinnedTree, output: usize) -> Result<()> {

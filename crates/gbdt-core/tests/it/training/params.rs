@@ -29,7 +29,7 @@ fn values_out_of_range_are_refused_by_name() {
         ("grow_policy", "leafwise"),
         ("tree_method", "exact"),
         ("booster", "gblinear"),
-        ("multi_strategy", "multi_output_tree"),
+        ("multi_strategy", "one_tree"),
         ("process_type", "update"),
         ("rate_drop", "1.5"),
         ("lambdarank_num_pair_per_sample", "0"),

@@ -85,6 +85,7 @@ fn pages_on_disk_give_the_model_and_history_of_memory() {
         (Shape::Mixed, "subsample=0.5 sampling_method=gradient_based colsample_bytree=0.5"),
         (Shape::Mixed, "objective=reg:absoluteerror booster=dart rate_drop=0.5"),
         (Shape::Classes, "max_depth=3"),
+        (Shape::Classes, "max_depth=3 multi_strategy=multi_output_tree subsample=0.7"),
         (Shape::Binary, "objective=rank:ndcg"),
         (Shape::Sparse(Absent::Zero), ""),
         (Shape::Sparse(Absent::Missing), ""),

@@ -117,6 +117,13 @@ def made_up() -> Iterator[tuple[str, Case]]:
     yield "dart", Case("binary:logistic", flags, {"rate_drop": 0.1}, random=True)
     forest = {"num_parallel_tree": 4, "subsample": 0.8, "colsample_bynode": 0.8}
     yield "forest", Case("binary:logistic", flags, forest, random=True)
+    # Splits follow a projection here and every output there, so the losses differ.
+    vectors = {"multi_strategy": "multi_output_tree"}
+    grades = split(np.digitize(noisy, [-2, -1, 0, 1]))
+    yield "vector-classes", Case("multi:softprob", grades, vectors | {"num_class": 5}, random=True)
+    far = split(np.stack([noisy, signal + 1e7], axis=1), weighted=False)
+    yield "vector-targets", Case("reg:squarederror", far, vectors, random=True)
+    yield "vector-continued", Case("binary:logistic", tags, vectors, continued=True, random=True)
     yield "continued", Case("count:poisson", split(counts), continued=True)
 
 

@@ -29,6 +29,7 @@ class Forest:
     outputs: int
     rounds: int
     trees: int
+    has_vector_leaves: bool
     def __init__(self, model: bytes, base_score: Sequence[float]) -> None: ...
     def to_bytes(self) -> bytes: ...
     @staticmethod

@@ -19,7 +19,6 @@ _OWN_NAMES = _engine.parameter_names()
 _HISTOGRAM_UPDATERS = ("grow_quantile_histmaker", "grow_gpu_hist")
 _LACKING_VALUES = {
     "booster": "gblinear",
-    "multi_strategy": "multi_output_tree",
     "objective": "reg:expectileerror",
     "process_type": "update",
 }

@@ -80,7 +80,8 @@ class Split:
 
 class Node(NamedTuple):
     split: Split | None
-    value: float
+    # A list in a tree whose leaves are vectors.
+    value: float | list[float]
     cover: float
 
 
@@ -112,10 +113,12 @@ def _nodes(arrays: Mapping[str, Any], legend: Legend) -> Iterator[Node]:
         node: arrays["categories"][start : start + size]
         for node, start, size in zip(*lists, strict=True)
     }
+    width = int(arrays["tree_param"]["size_leaf_vector"])
     for number, left in enumerate(arrays["left_children"]):
         value, cover = arrays["split_conditions"][number], arrays["sum_hessian"][number]
         if left < 0:
-            yield Node(None, value, cover)
+            vector = arrays["base_weights"][number * width : (number + 1) * width]
+            yield Node(None, vector if width > 1 else value, cover)
             continue
         right, column = arrays["right_children"][number], arrays["split_indices"][number]
         missing, present = (left, right) if arrays["default_left"][number] else (right, left)
@@ -134,6 +137,10 @@ def _nodes(arrays: Mapping[str, Any], legend: Legend) -> Iterator[Node]:
 def _number(value: float) -> str:
     """With the nine digits that tell any two float32 apart."""
     return f"{float(np.float32(value)):.9g}"
+
+
+def _leaf(value: float | list[float]) -> str:
+    return f"[{', '.join(map(_number, value))}]" if isinstance(value, list) else _number(value)
 
 
 def write(tree: Tree, dump_format: str, with_stats: bool) -> str:
@@ -160,7 +167,7 @@ def _branches(split: Split) -> dict[str, str]:
 
 def _text_line(number: int, depth: int, node: Node, with_stats: bool) -> str:
     question = f"[{node.split.question()}] " if node.split else ""
-    facts = _branches(node.split) if node.split else {"leaf": _number(node.value)}
+    facts = _branches(node.split) if node.split else {"leaf": _leaf(node.value)}
     facts |= _statistics(node, with_stats)
     listed = ",".join(f"{name}={value}" for name, value in facts.items())
     return "\t" * depth + f"{number}:{question}{listed}\n"
@@ -179,7 +186,7 @@ def _json(tree: Tree, number: int, depth: int, with_stats: bool) -> str:
         children = [_json(tree, at, depth + 1, with_stats) for at in (split.left, split.right)]
         facts["children"] = "[\n" + ",\n".join(children) + f"\n{indent}]"
     else:
-        facts |= {"leaf": _number(node.value)} | _statistics(node, with_stats)
+        facts |= {"leaf": _leaf(node.value)} | _statistics(node, with_stats)
     listed = ", ".join(f'"{name}": {value}' for name, value in facts.items())
     return f"{indent}{{ {listed} }}"
 
@@ -197,7 +204,7 @@ def to_dot(
     lines = [f"graph {attributes('graph')}"]
     for number, _, node in tree.depth_first():
         split = node.split
-        label = [split.question() if split else f"leaf={_number(node.value)}"]
+        label = [split.question() if split else f"leaf={_leaf(node.value)}"]
         label += [f"{name}={value}" for name, value in _statistics(node, with_stats).items()]
         text = "\\n".join(label)
         lines.append(f"{number} {attributes('split' if split else 'leaf', label=text)}")
@@ -213,15 +220,17 @@ def to_frame(trees: list[Tree]) -> Any:
 
     rows = []
     for index, tree in enumerate(trees):
+        has_vectors = any(isinstance(node.value, list) for node in tree.nodes)
         for number, (split, value, cover) in enumerate(tree.nodes):
-            row: list[Any] = [index, tree.output, number, f"{index}-{number}"]
+            row: list[Any] = [number, f"{index}-{number}"]
             if split:
                 children = [f"{index}-{child}" for child in (split.yes, split.no, split.missing)]
                 row += [split.feature, split.threshold, *children]
                 row += [split.gain, cover, split.categories]
-            else:
-                row += ["Leaf", None, None, None, None, value, cover, None]
-            rows.append(row)
+                rows.append([index, None if has_vectors else tree.output, *row])
+                continue
+            for output, own in enumerate(value if isinstance(value, list) else [value], tree.output):
+                rows.append([index, output, *row, "Leaf", None, None, None, None, own, cover, None])
     return pd.DataFrame(rows, columns=list(_FRAME_TYPES)).astype(_FRAME_TYPES)
 
 

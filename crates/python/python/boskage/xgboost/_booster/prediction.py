@@ -7,7 +7,7 @@ import numpy as np
 
 from .. import _engine, _parameters
 from .._dmatrix import DMatrix
-from .._errors import lacking
+from .._errors import XGBoostError, lacking
 from .._features import Features, Floats, as_columns, by_row, to_features
 from .state import State
 
@@ -51,6 +51,8 @@ class Prediction(State):
             if not strict_shape:
                 return leaves[:, 0] if leaves.shape[1] == 1 else leaves
             model = self._model()
+            if model.has_vector_leaves:
+                raise XGBoostError("pred_leaf has no strict_shape for trees with vector leaves")
             per_output = max(model.trees // max(model.rounds * model.outputs, 1), 1)
             rounds = leaves.shape[1] // (model.outputs * per_output)
             return leaves.reshape(len(leaves), rounds, model.outputs, per_output)
