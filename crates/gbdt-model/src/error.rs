@@ -71,6 +71,31 @@ pub enum ModelError {
     BaseMargin { row: usize },
     #[error("the model was trained with the offset {column:?}; give that column or base margins")]
     NeedsOffset { column: String },
+    #[error("the model was trained with the exposure {column:?}; give that column")]
+    NeedsExposure { column: String },
+    #[error("row {row}: the exposure must be a number above 0")]
+    Exposure { row: usize },
+    #[error("{reason}")]
+    Threshold { reason: String },
+    #[error("the model cannot give intervals: {reason}")]
+    NoIntervals { reason: &'static str },
+    #[error(
+        "the model cannot give intervals: they are calibrated on held-out rows, and it has no \
+         record of any; train it again with some rows held out"
+    )]
+    NothingHeldOut,
+    #[error("an interval cannot have the level {level}: {}", match .highest {
+        Some(highest) => {
+            format!("the held-out rows vouch for {} at most", (highest * 1e3 + 1e-6).floor() / 1e3)
+        }
+        None => "give a share between 0 and 1, such as 0.9".to_owned(),
+    })]
+    Level { level: f64, highest: Option<f64> },
+    #[error(
+        "the model holds no summary of its training columns to compare with; imported models and \
+         those of release 0.1 have none, so train it again"
+    )]
+    NoSummaries,
     #[error("SHAP values need each node's cover, which this model's file did not hold")]
     NoCover,
     #[error("a result of shape {shape:?} does not fit in memory; give fewer rows at a time")]

@@ -2,10 +2,12 @@
 
 #[cfg(test)]
 mod arbitrary;
+mod drift;
 mod error;
 mod explain;
 mod formats;
 mod inputs;
+mod intervals;
 mod model;
 mod outputs;
 mod parallel;
@@ -23,6 +25,7 @@ pub use boskage_tensor_core::{
     AftDistribution, Csr, CsrView, Field, Kind, Levels, Number, Schema, Table, TableBuilder,
     TableError,
 };
+pub use drift::{Change, ColumnDrift, ColumnSummary, Drift, DriftMonitor, field_value};
 pub use error::{ModelError, TreeFault};
 pub use explain::Importance;
 pub use formats::{ExportNote, Format, XgboostHeader};
@@ -33,13 +36,14 @@ pub use inputs::{
 };
 #[doc(hidden)]
 pub use inputs::{Lookup, NGRAM_BUCKETS, category_key, for_each_ngram, is_word_ngram, words_in};
+pub use intervals::{Intervals, ResidualBand};
 pub use model::Model;
 pub use ndarray;
 #[doc(hidden)]
 pub use outputs::largest;
 pub use outputs::{Link, Objective, RankGain};
 pub use parts::{Columns, LIGHTGBM_ZERO, ModelParts, Origin, RoleNotations};
-pub use record::{ColumnSummary, HeldOut};
+pub use record::HeldOut;
 pub use score::{Accelerator, Output, Pair, RowScorer, Scorer};
 #[doc(hidden)]
 pub use tree::round_to_steps;

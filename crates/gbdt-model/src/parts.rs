@@ -6,7 +6,8 @@ use boskage_tensor_core::cell::{Coding, MAX_WORDS, Notation};
 use boskage_tensor_core::{Field, Kind, Levels, MAX_LEVELS, Schema};
 
 use crate::{
-    Absent, ColumnSummary, Derived, HeldOut, Link, ModelError, Objective, Positions, Split, Tree,
+    Absent, ColumnSummary, Derived, HeldOut, Intervals, Link, ModelError, Objective, Positions,
+    Split, Tree,
 };
 
 /// LightGBM takes every value of at most this magnitude for zero.
@@ -28,10 +29,20 @@ pub struct Columns {
     pub weight: Option<String>,
     /// The base margins, which scoring then needs too.
     pub offset: Option<String>,
+    /// Whether that column is an exposure, whose logarithm is the base margin.
+    pub offset_is_exposure: bool,
     /// The query groups.
     pub group: Option<String>,
     /// How they were written, so that new files are read the same way.
     pub notations: RoleNotations,
+}
+
+impl Columns {
+    /// The base margin that a cell of the offset column stands for. That of an exposure which is
+    /// not above 0 is not finite.
+    pub fn base_margin(&self, cell: f32) -> f32 {
+        if self.offset_is_exposure { Link::Exp.margin_of(cell.into()) as f32 } else { cell }
+    }
 }
 
 /// How the labels, weights and offsets of training were written. Each goes with its role, whichever
@@ -79,6 +90,8 @@ pub struct ModelParts {
     pub label_origins: Vec<f64>,
     /// Whether base margins or an offset are added to the intercepts, and do not replace them.
     pub adds_intercept_to_offset: bool,
+    /// The probability from which a row has the positive class. `None` is any above a half.
+    pub threshold: Option<f32>,
     /// The trees of each boosting round.
     pub rounds: Vec<Vec<Tree>>,
     /// The columns that were not features.
@@ -95,8 +108,12 @@ pub struct ModelParts {
     pub best_rounds: Option<usize>,
     /// The parameters that trained it, each as its name and its value in text.
     pub settings: Vec<(String, String)>,
+    /// The options and parameters that were given, by name, which would train it again.
+    pub recipe: Vec<(String, String)>,
     /// How it did on held-out rows.
     pub held_out: Option<HeldOut>,
+    /// What those rows showed of its errors.
+    pub intervals: Option<Intervals>,
     /// What its training columns held.
     pub summaries: Vec<ColumnSummary>,
     /// The user's own notes, by name.
@@ -123,10 +140,19 @@ impl ModelParts {
             label_origins: Vec::new(),
             adds_intercept_to_offset: false,
             settings: Vec::new(),
+            recipe: Vec::new(),
             held_out: None,
+            intervals: None,
+            threshold: None,
             summaries: Vec::new(),
             attributes: BTreeMap::new(),
         }
+    }
+
+    /// Whether the trees were fitted to the logarithm of the label, which the link undoes.
+    pub fn has_log_label(&self) -> bool {
+        matches!(self.link, Link::Exp | Link::ExpMinusOne)
+            && self.objective.link() == Link::Identity
     }
 
     /// The value that the splits see, which differs from the given one only by LightGBM's rules.
@@ -164,6 +190,9 @@ impl ModelParts {
             Self::feature_fault,
             Self::derived_fault,
             Self::exact_thresholds_fault,
+            Self::threshold_fault,
+            Self::intervals_fault,
+            Self::summaries_fault,
         ];
         if let Some(reason) = checks.iter().find_map(|fault| fault(self)) {
             return Err(ModelError::Inconsistent { reason });

@@ -26,6 +26,11 @@ pub enum Error {
     Mismatch,
     #[error("there is no metric {name:?}; {advice}")]
     UnknownMetric { name: String, advice: String },
+    #[error(
+        "cannot read the threshold {text:?}; give a probability such as 0.2, a metric of decisions \
+         such as f1, f2, mcc or balanced_accuracy, or a goal such as precision@0.8 or recall@0.9"
+    )]
+    BadThreshold { text: String },
     #[error("cannot read the metric {text:?}; write it like {example}")]
     BadArgument { text: String, example: &'static str },
     #[error("there is no reduction {name:?}; use sum, mean, cat, min, max or none")]

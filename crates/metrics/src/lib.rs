@@ -37,7 +37,9 @@ pub use ranking::Ranking;
 // Metrics chosen at run time.
 mod collection;
 mod named;
+mod threshold;
 pub use collection::{AnyMetric, Collection};
 pub use named::{Accumulator, NamedMetric, Scored};
+pub use threshold::{OperatingPoint, Threshold};
 
 pub use boskage_tensor_core::collective::{self, Collective, Solo};

@@ -13,7 +13,7 @@ use crate::stored::{checked_serde, intact};
 use crate::tally::mean_of_defined;
 use crate::{Batch, Error, Metric};
 
-/// R², explained variance or Pearson's correlation, in constant memory.
+/// R², explained variance, Pearson's correlation or actual over expected, in constant memory.
 ///
 /// Several label columns are scored apart and averaged. Against constant labels R² is negative
 /// infinity, or NaN if the predictions are perfect.
@@ -31,6 +31,7 @@ enum Statistic {
     R2,
     ExplainedVariance,
     Pearson,
+    ActualOverExpected,
 }
 
 impl Moments {
@@ -47,6 +48,11 @@ impl Moments {
     /// The linear correlation of predictions and labels.
     pub fn pearson() -> Self {
         Self { statistic: Statistic::Pearson, columns: Vec::new() }
+    }
+
+    /// The total of the labels over the total of the predictions.
+    pub fn actual_over_expected() -> Self {
+        Self { statistic: Statistic::ActualOverExpected, columns: Vec::new() }
     }
 
     fn checked(self) -> Result<Self, Error> {
@@ -99,6 +105,7 @@ impl Metric for Moments {
             Statistic::R2 => sums.explained(&ExactSum::new()),
             Statistic::ExplainedVariance => sums.explained(&difference(&sums.y, &sums.p)),
             Statistic::Pearson => sums.correlation(),
+            Statistic::ActualOverExpected => sums.y.value() / sums.p.value(),
         };
         mean_of_defined(self.columns.iter().map(|sums| (score(sums), 1.0)))
     }

@@ -17,7 +17,8 @@ use crate::{Batch, Error, Metric};
 /// The keys of a prediction and its label, and the bits of its weight.
 type Row = [u64; 3];
 
-/// Spearman's correlation, Cox's partial likelihood or the approximate median significance.
+/// Spearman's correlation, the Gini coefficient, Cox's partial likelihood or the approximate median
+/// significance.
 ///
 /// These depend on how all the rows rank, so each row is kept, in 24 bytes.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -34,12 +35,20 @@ enum Statistic {
     Spearman,
     Cox,
     Ams { fraction: f64 },
+    Gini,
 }
 
 impl Ordered {
     /// The correlation of ranks. Ties share their middle rank, and a weight acts as repetition.
     pub fn spearman() -> Self {
         Self { statistic: Statistic::Spearman, rows: Vec::new() }
+    }
+
+    /// The normalised Gini coefficient: the area between the diagonal and the Lorenz curve of the
+    /// labels in the order of the predictions, over that area in their own order. For two classes
+    /// it is `2 * AUC - 1`.
+    pub fn gini() -> Self {
+        Self { statistic: Statistic::Gini, rows: Vec::new() }
     }
 
     /// The negative log partial likelihood per event, with Breslow's ties. A prediction is a
@@ -81,7 +90,7 @@ impl Metric for Ordered {
         let Some(rows) = batch.rows()? else { return Ok(()) };
         rows.width.require(rows.width == Width::SINGLE, "one of each")?;
         let (predictions, labels) = match self.statistic {
-            Statistic::Spearman => (Domain::ANY, Domain::FINITE),
+            Statistic::Spearman | Statistic::Gini => (Domain::ANY, Domain::FINITE),
             Statistic::Cox => (Domain::UP_TO_INFINITY, Domain::FINITE),
             Statistic::Ams { .. } => (Domain::ANY, Domain::classes(2)),
         };
@@ -104,6 +113,7 @@ impl Metric for Ordered {
     fn compute(&self) -> f64 {
         match self.statistic {
             Statistic::Spearman => spearman(&self.rows),
+            Statistic::Gini => gini(&self.rows),
             Statistic::Cox => cox(&self.rows),
             Statistic::Ams { fraction } => ams(&self.rows, fraction),
         }
@@ -136,6 +146,19 @@ fn rank_and_swap(rows: &[Row]) -> Vec<Row> {
         before += size;
     }
     rows
+}
+
+fn gini(rows: &[Row]) -> f64 {
+    let all: f64 = sorted(&[rows]).iter().map(weight).sum();
+    // A row of `rank_and_swap` is its label's key, its rank and its weight.
+    let area = |rows: &[Row]| {
+        let term =
+            |row: &Row| weight(row) * score_of(row[0]) * (all / 2.0 - f64::from_bits(row[1]));
+        rank_and_swap(rows).iter().map(term).sum::<f64>()
+    };
+    let by_label = Vec::from_iter(rows.iter().map(|&[_, label, weight]| [label, label, weight]));
+    // Adding 0 turns -0 into 0.
+    area(rows) / area(&by_label) + 0.0
 }
 
 fn cox(rows: &[Row]) -> f64 {

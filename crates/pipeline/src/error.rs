@@ -9,6 +9,7 @@ use boskage_gbdt_core::{Error as TrainError, ModelError};
 use boskage_tensor_core::atomic::WriteError;
 use boskage_tensor_core::{TableError, TensorError};
 
+use crate::setting::{option, option_with};
 use crate::{Setting, Spell};
 
 /// The result of anything here that can fail.
@@ -155,7 +156,17 @@ impl From<ModelError> for Error {
             | ModelError::Table(_)
             | ModelError::Infinite { .. }
             | ModelError::BaseMargin { .. }
+            | ModelError::Exposure { .. }
+            | ModelError::NeedsExposure { .. }
             | ModelError::NeedsOffset { .. } => ErrorKind::Data,
+            ModelError::Threshold { .. } | ModelError::Level { .. } => ErrorKind::Options,
+            ModelError::NothingHeldOut => {
+                return Self::advising(ErrorKind::Model, move |spell| {
+                    let (rounds, valid) =
+                        (option(spell, "rounds"), option_with(spell, "valid", 0.2));
+                    format!("{error}: without {rounds}, or with {valid}")
+                });
+            }
             ModelError::TooLarge { .. } => ErrorKind::Memory,
             ModelError::Accelerator(_) => ErrorKind::System,
             _ => ErrorKind::Model,
@@ -199,6 +210,12 @@ impl From<TaskError> for Error {
             TaskError::Train(error) => return error.into(),
             TaskError::NoLabel
             | TaskError::TwoRoles { .. }
+            | TaskError::ExposureAndOffset
+            | TaskError::ExposureObjective { .. }
+            | TaskError::LogLabel { .. }
+            | TaskError::NoProbability { .. }
+            | TaskError::ThresholdNeedsRows { .. }
+            | TaskError::RatioGuides
             | TaskError::Share { .. }
             | TaskError::Scheme { .. } => ErrorKind::Options,
             _ => ErrorKind::Data,

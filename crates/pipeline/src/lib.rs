@@ -8,9 +8,14 @@ pub use context::Context;
 pub use data::{ColumnSource, Data, ReadOptions, RoleOptions};
 
 // The work.
+mod info;
 mod scoring;
 mod training;
-pub use scoring::{FeatureImportance, ScoreOptions, Scoring, importance, select_rounds};
+pub use info::{HeldOutInfo, InputInfo, ModelInfo, Recipe};
+pub use scoring::{
+    Breakdown, EvalOptions, Evaluation, Explanation, FeatureImportance, Reason, ScoreOptions,
+    Scoring, Segment, importance, segments, select_rounds,
+};
 pub use training::{
     CrossValidated, Overview, TrainOptions, Training, ValidData, cross_validate, train,
 };

@@ -3,7 +3,7 @@
 use std::fmt;
 
 use boskage_datasets::table;
-use boskage_gbdt_core::model::{Assumption, ExportNote};
+use boskage_gbdt_core::model::{Assumption, ColumnDrift, ExportNote};
 use boskage_gbdt_core::task::{Leak, Warning};
 
 use crate::setting::{option, option_with};
@@ -22,6 +22,8 @@ pub enum Note {
     Resumed { rounds: usize },
     PastBestRound { rounds: usize, best: usize },
     Unseen { column: String, cells: usize },
+    Drifted(ColumnDrift),
+    UnloggedOffset { column: String },
     RolesLast { columns: Vec<String> },
     WeightFile { file: String },
     Assumed(Assumption),
@@ -62,6 +64,14 @@ impl Note {
             Self::Unseen { column, cells } => format!(
                 "column {column:?}: {cells} cell{} with a category that training never saw",
                 plural(*cells)
+            ),
+            Self::Drifted(ColumnDrift { column, change, .. }) => {
+                format!("column {column:?} is not as it was in training: {change}")
+            }
+            Self::UnloggedOffset { column } => format!(
+                "the offset {column:?} looks like an exposure that was not logged, which would make \
+                 every prediction wrong; if it is one, give it as {} instead",
+                option(spell, "exposure")
             ),
             Self::RolesLast { columns } => format!(
                 "the data has no header, so it is taken to hold the model's features in order and \

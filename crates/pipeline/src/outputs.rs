@@ -63,6 +63,18 @@ pub fn check_distinct(outputs: &[(&str, Option<&Path>)]) -> Result<()> {
     Ok(())
 }
 
+/// Checks that the name of a report promises no other format than HTML.
+///
+/// # Errors
+/// When it has another extension.
+pub fn check_page_name(target: &Path) -> Result<()> {
+    let is_html = has_extension(target, "html") || has_extension(target, "htm");
+    if is_html || target.extension().is_none() {
+        return Ok(());
+    }
+    refusal(format!("cannot write {}: the report is HTML; name it so", target.display()))
+}
+
 /// The format that a model file's name promises: XGBoost's for `.json` and `.ubj`, else Boskage's.
 ///
 /// # Errors

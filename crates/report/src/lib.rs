@@ -1,16 +1,19 @@
 #![doc = include_str!("../README.md")]
 #![deny(clippy::print_stdout, clippy::print_stderr)]
 
+mod description;
 pub mod figures;
 mod folds;
 mod inspection;
+mod monitoring;
 mod page;
 mod scores;
 mod summary;
 
 pub use boskage_pipeline as pipeline;
+pub use description::Description;
 pub use inspection::SEPARATORS;
-pub use page::html;
+pub use page::{evaluation_html, html};
 pub use summary::Summary;
 
 /// A result that people and programs can read.

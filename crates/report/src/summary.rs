@@ -3,7 +3,9 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use boskage_gbdt_core::task::{Choices, Leak, Scheme, Scores, Warning};
+use boskage_gbdt_core::task::{
+    Choices, Continued, Leak, QuantileCoverage, Scheme, Scores, Warning,
+};
 use boskage_pipeline::{Overview, Training};
 use serde::Serialize;
 
@@ -27,6 +29,12 @@ pub struct Summary {
     trained_rows: usize,
     choices: Choices,
     validation: Option<Validation>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    threshold: Option<f32>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    coverage: Vec<QuantileCoverage>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    continued: Option<Continued>,
     top_features: Vec<Feature>,
     leak: Option<Leak>,
     warnings: Vec<Warning>,
@@ -74,6 +82,9 @@ impl Summary {
             trained_rows: trained.rows,
             choices: trained.choices.clone(),
             validation,
+            threshold: trained.model.parts().threshold,
+            coverage: trained.coverage.clone(),
+            continued: trained.continued.clone(),
             top_features: top
                 .map(|(feature, gain_share)| Feature { feature, gain_share })
                 .collect(),
@@ -135,6 +146,7 @@ impl Summary {
             let of = self.overview.baseline;
             lines.push(("Baseline", format!("{baseline} ({of}, on the same rows)")));
         }
+        lines.extend(self.calibration());
         let top =
             self.top_features.iter().take(TOP_IN_TEXT).filter(|top| top.gain_share >= LEAST_SHARE);
         let top = top.zip([" of the gain"].into_iter().chain(std::iter::repeat("")));
@@ -144,6 +156,50 @@ impl Summary {
         lines.extend((!top.is_empty()).then_some(("Features", top)));
         lines.extend(self.model.clone().map(|path| ("Model", path)));
         lines.extend(self.report.clone().map(|path| ("Report", path)));
+        lines
+    }
+
+    /// The threshold, the coverage of quantiles, and the scores of a continued model.
+    pub(crate) fn calibration(&self) -> Vec<(&'static str, String)> {
+        let mut lines = Vec::new();
+        match &self.continued {
+            Some(Continued { before, held_out: true, .. }) => {
+                let before = figures::scores(before);
+                lines.push(("Before", format!("{before} (the continued model, on the same rows)")));
+            }
+            Some(Continued { before, after, .. }) => {
+                let [before, after] = [before, after].map(figures::scores);
+                lines.push((
+                    "Before",
+                    format!("{before} (the continued model, on the training rows)"),
+                ));
+                lines.push(("After", format!("{after} (on the same rows, so optimistic)")));
+            }
+            None => {}
+        }
+        let positive = self.overview.positive.as_deref().unwrap_or("positive");
+        let rule =
+            |threshold| format!("{threshold} (a row is {positive} from this probability on)");
+        lines.extend(self.threshold.map(|threshold| ("Threshold", rule(threshold))));
+        if let (Some(low), Some(high)) = (self.coverage.first(), self.coverage.last()) {
+            let is_band = self.coverage.len() > 1;
+            let percent = |low: f64, high: f64| {
+                format!("{:.1}%", 100.0 * if is_band { high - low } else { high })
+            };
+            let place = match is_band {
+                true => format!("between the quantiles {} and {}", low.alpha, high.alpha),
+                false => format!("at or below the quantile {}", high.alpha),
+            };
+            let fitted = percent(low.covered, high.covered);
+            let line = match low.calibrated.zip(high.calibrated) {
+                Some((low, high)) => format!(
+                    "{} of held-out rows lie {place} ({fitted} before calibration)",
+                    percent(low, high)
+                ),
+                None => format!("{fitted} of held-out rows lie {place}"),
+            };
+            lines.push(("Coverage", line));
+        }
         lines
     }
 

@@ -24,10 +24,10 @@ pub struct Args {
     /// The number of folds
     #[arg(long, value_name = "N", default_value_t = 5, value_parser = clap::value_parser!(u32).range(2..))]
     folds: u32,
-    /// Write each row's out-of-fold prediction to this CSV or .npy file
+    /// Write each row's out-of-fold prediction to this CSV, .parquet or .npy file
     #[arg(short, long, value_name = "FILE", visible_alias = "out-of-fold")]
     output: Option<PathBuf>,
-    /// Copy these columns into that CSV file
+    /// Copy these columns into that file
     #[arg(long, value_name = "COLS", requires = "output")]
     keep: Vec<String>,
     #[command(flatten)]

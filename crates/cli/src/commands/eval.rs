@@ -5,6 +5,8 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use boskage_metrics::NamedMetric;
+use boskage_pipeline::{ColumnSource, Data, EvalOptions, ScoreOptions, outputs};
+use boskage_tensor_core::atomic;
 
 use crate::flags::{RoleArgs, ScoringArgs};
 use crate::{device, output};
@@ -12,13 +14,14 @@ use crate::{device, output};
 /// Measure a model on labelled rows
 #[derive(clap::Args)]
 #[command(after_help = format!("\
-The label, weight, offset and group columns are the ones that training used, unless named here.
+The label, weight, offset, exposure and group columns are the ones that training used, unless named here.
 
 Metrics:
 {}
 
 Examples:
   boskage eval delay.bsk holdout.csv --metric rmse,mae --json
+  boskage eval delay.bsk march.csv --by origin --report march.html
   boskage eval xgboost.json x.npy --labels y.npy --metric auc,error@0.7", metric_names()))]
 pub struct Args {
     /// A Boskage, XGBoost (JSON or UBJSON) or LightGBM (text) model
@@ -29,6 +32,15 @@ pub struct Args {
     /// What to measure [default: the objective's loss, and a few that are easier to read]
     #[arg(long, value_name = "NAMES", value_delimiter = ',', visible_alias = "metrics")]
     metric: Vec<String>,
+    /// Give the positive class from this probability on [default: the model's threshold, else 0.5]
+    #[arg(long, value_name = "T")]
+    threshold: Option<f32>,
+    /// Also score each value, or band of values, of this column or array file
+    #[arg(long, value_name = "COL")]
+    by: Option<String>,
+    /// Write a page of charts on how well the model does on these rows
+    #[arg(long, value_name = "FILE.html")]
+    report: Option<PathBuf>,
     /// Print the scores as JSON
     #[arg(long)]
     json: bool,
@@ -48,8 +60,30 @@ impl Args {
     pub fn run(self, out: &mut dyn Write) -> Result<()> {
         let context = device::context(None);
         let roles = self.roles.options();
-        let scoring = self.scoring.open(&self.model, &self.data, roles, &[], &context)?;
-        let scores = scoring.evaluate(&Vec::from_iter(self.metric.iter().map(String::as_str)))?;
-        output::report(out, &scores, self.json)
+        let by = self.by.as_deref().map(ColumnSource::name_or_array_file);
+        if let Some(page) = &self.report {
+            let by = by.iter().filter_map(ColumnSource::values).flat_map(Data::files);
+            outputs::check(
+                page,
+                self.data.iter().chain([&self.model]).chain(roles.files()).chain(by),
+            )?;
+            outputs::check_page_name(page)?;
+        }
+        let options = ScoreOptions { roles, threshold: self.threshold, ..ScoreOptions::default() };
+        let scoring = self.scoring.open(&self.model, &self.data, options, &context)?;
+        if by.is_none() && self.report.is_none() {
+            let scores =
+                scoring.evaluate(&Vec::from_iter(self.metric.iter().map(String::as_str)))?;
+            return output::report(out, &scores, self.json);
+        }
+        let options = EvalOptions { metrics: self.metric, by, keep_sample: self.report.is_some() };
+        let evaluation = scoring.examine(&options)?;
+        if let Some(page) = &self.report {
+            atomic::write(page, boskage_report::evaluation_html(&evaluation)?.as_bytes())?;
+        }
+        match evaluation.by {
+            Some(_) => output::report_beside(&self.report, out, &evaluation, self.json),
+            None => output::report_beside(&self.report, out, &evaluation.scores, self.json),
+        }
     }
 }

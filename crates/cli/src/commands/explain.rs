@@ -14,9 +14,13 @@ A row's values, with the bias last, add up to its margin. An array is rows x (fe
 an axis of outputs after the first if there are several.
 
 Examples:
+  boskage explain delay.bsk new.csv --top 5
   boskage explain delay.bsk new.csv --keep id -o shap.csv
   boskage explain delay.bsk new.csv --interactions -o pairs.npy")]
 pub struct Args {
+    /// Give the prediction, and only the N features that moved it most, with their values
+    #[arg(long, value_name = "N", conflicts_with = "interactions")]
+    top: Option<std::num::NonZeroUsize>,
     /// Give a value for every pair of features
     #[arg(long)]
     interactions: bool,
@@ -27,6 +31,6 @@ pub struct Args {
 impl Args {
     pub fn run(self, out: &mut dyn Write) -> Result<()> {
         let output = if self.interactions { Output::Interactions } else { Output::Shap };
-        self.rows.write(output, None, out)
+        self.rows.write(self.top.map_or(output, |most| Output::Top(most.get())), None, out)
     }
 }

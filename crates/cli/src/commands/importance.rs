@@ -4,7 +4,7 @@ use std::io::Write;
 use std::path::PathBuf;
 
 use anyhow::Result;
-use boskage_pipeline::{ColumnSource, FeatureImportance, Model, RoleOptions};
+use boskage_pipeline::{ColumnSource, FeatureImportance, Model, RoleOptions, ScoreOptions};
 
 use crate::flags::ScoringArgs;
 use crate::{device, output};
@@ -80,7 +80,8 @@ impl Args {
         } else {
             let offset = self.offset.as_deref().map(ColumnSource::name_or_array_file);
             let roles = RoleOptions { offset, ..RoleOptions::default() };
-            let scoring = self.scoring.open(&self.model, &self.data, roles, &[], &context)?;
+            let options = ScoreOptions { roles, ..ScoreOptions::default() };
+            let scoring = self.scoring.open(&self.model, &self.data, options, &context)?;
             (scoring.importance()?, Measure::Shap)
         };
         let measure = self.by.unwrap_or(default);

@@ -5,10 +5,12 @@ mod completions;
 mod convert;
 mod cv;
 mod dataset;
+mod drift;
 mod dump;
 mod eval;
 mod explain;
 mod importance;
+mod info;
 mod inspect;
 mod predict;
 mod row_results;
@@ -23,9 +25,11 @@ pub enum Command {
     Train(train::Args),
     Predict(predict::Args),
     Eval(eval::Args),
+    Drift(drift::Args),
     Cv(cv::Args),
     Explain(explain::Args),
     Importance(importance::Args),
+    Info(info::Args),
     Dump(dump::Args),
     Convert(convert::Args),
     Tensor(tensor::Args),
@@ -42,6 +46,8 @@ impl Command {
             }
             Self::Predict(args) => args.run(out),
             Self::Eval(args) => args.run(out),
+            Self::Drift(args) => args.run(out),
+            Self::Info(args) => args.run(out),
             Self::Cv(args) => args.run(out),
             Self::Explain(args) => args.run(out),
             Self::Importance(args) => args.run(out),

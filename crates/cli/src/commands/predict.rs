@@ -14,13 +14,17 @@ Columns are matched by name, in any order; an array's by position.
 
 Examples:
   boskage predict delay.bsk new.csv --keep id -o scored.csv
+  boskage predict prices.bsk new.csv --interval 0.9 -o scored.parquet
   boskage predict xgboost.json x.npy --margin -o margins.npy")]
 pub struct Args {
+    /// Add the columns lower and upper, between which this share of new labels lie, such as 0.9
+    #[arg(long, value_name = "LEVEL", conflicts_with_all = ["margin", "leaves", "threshold"])]
+    interval: Option<f64>,
     /// Give raw scores, before the link
-    #[arg(long)]
+    #[arg(long, conflicts_with = "threshold")]
     margin: bool,
     /// Give the leaf that each row reaches in each tree
-    #[arg(long, conflicts_with = "margin")]
+    #[arg(long, conflicts_with_all = ["margin", "threshold"])]
     leaves: bool,
     /// Where to score: cpu, gpu, gpu:N or vulkan; it never changes the scores
     #[arg(long, conflicts_with = "leaves")]
@@ -36,7 +40,7 @@ impl Args {
         let output = match (self.leaves, self.margin) {
             (true, _) => Output::Leaves,
             (_, true) => Output::Margins,
-            _ => Output::Predictions,
+            _ => self.interval.map_or(Output::Predictions, Output::Intervals),
         };
         self.rows.write(output, card.as_deref(), out)
     }

@@ -1,10 +1,10 @@
-//! What `predict` and `explain` share: numbers for each row, from a model to CSV or an array.
+//! What `predict` and `explain` share: numbers for each row, from a model to a table or an array.
 
 use std::io::Write;
 use std::path::PathBuf;
 
 use anyhow::{Result, bail};
-use boskage_pipeline::{ColumnSource, Destination, Output, RoleOptions, outputs};
+use boskage_pipeline::{ColumnSource, Destination, Output, RoleOptions, ScoreOptions, outputs};
 
 use crate::device::{self, Card};
 use crate::flags::ScoringArgs;
@@ -17,12 +17,21 @@ pub struct RowResults {
     /// The rows: tables, LIBSVM files or one array; `-` is standard input
     #[arg(required = true)]
     data: Vec<PathBuf>,
-    /// Write to this CSV or .npy file [default: CSV on standard output]
+    /// Write to this CSV, .parquet or .npy file [default: CSV on standard output]
     #[arg(short, long, value_name = "FILE")]
     output: Option<PathBuf>,
-    /// Copy these columns into CSV output
+    /// Copy these columns into the output
     #[arg(long, value_name = "COLS")]
     keep: Vec<String>,
+    /// Copy them untouched, with no apostrophe before cells that a spreadsheet would run, such as @id
+    #[arg(long, requires = "keep")]
+    verbatim: bool,
+    /// Give the positive class from this probability on [default: the model's threshold, else 0.5]
+    #[arg(long, value_name = "T")]
+    threshold: Option<f32>,
+    /// The exposures: a column, or an array file [default: the column that training used]
+    #[arg(long, value_name = "COL", conflicts_with = "offset")]
+    exposure: Option<String>,
     /// The base margins: a column, or an array file [default: the column that training used]
     #[arg(long, value_name = "COL")]
     offset: Option<String>,
@@ -32,8 +41,9 @@ pub struct RowResults {
 
 impl RowResults {
     pub fn write(self, output: Output, card: Option<&dyn Card>, out: &mut dyn Write) -> Result<()> {
-        let offset = self.offset.as_deref().map(ColumnSource::name_or_array_file);
-        let roles = RoleOptions { offset, ..RoleOptions::default() };
+        let [offset, exposure] = [&self.offset, &self.exposure]
+            .map(|flag| flag.as_deref().map(ColumnSource::name_or_array_file));
+        let roles = RoleOptions { offset, exposure, ..RoleOptions::default() };
         let inputs = self.data.iter().chain([&self.model]).chain(roles.files());
         let destination = match self.output.as_deref() {
             Some(target) if !outputs::is_standard_stream(target) => {
@@ -50,7 +60,9 @@ impl RowResults {
             }
         };
         let context = device::context(card);
-        let scoring = self.scoring.open(&self.model, &self.data, roles, &self.keep, &context)?;
+        let Self { keep, verbatim, threshold, .. } = self;
+        let options = ScoreOptions { keep, verbatim, threshold, roles, ..ScoreOptions::default() };
+        let scoring = self.scoring.open(&self.model, &self.data, options, &context)?;
         Ok(scoring.write(output, destination)?)
     }
 }

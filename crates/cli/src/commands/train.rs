@@ -3,9 +3,9 @@
 use std::io::Write;
 use std::path::PathBuf;
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 use boskage_pipeline::gbdt::task::Progress;
-use boskage_pipeline::outputs::{self, has_extension};
+use boskage_pipeline::outputs;
 use boskage_pipeline::{ColumnSource, Format, Model, RoleOptions, TrainOptions, ValidData};
 use boskage_report::Summary;
 use boskage_tensor_core::{Collective, atomic};
@@ -125,10 +125,6 @@ impl Args {
             ("report", self.report.as_deref()),
             ("model", self.output.as_deref()),
         ])?;
-        if let Some(report) = self.report.as_ref().filter(|report| report.extension().is_some()) {
-            let is_html = has_extension(report, "html") || has_extension(report, "htm");
-            ensure!(is_html, "cannot write {}: the report is HTML; name it so", report.display());
-        }
-        Ok(())
+        Ok(self.report.iter().try_for_each(|page| outputs::check_page_name(page))?)
     }
 }

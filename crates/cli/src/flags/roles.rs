@@ -22,6 +22,9 @@ pub struct RoleArgs {
     /// The base margins: a column, or an array file
     #[arg(long, value_name = "COL")]
     offset: Option<String>,
+    /// The time or size that each count or amount is for, not logged: a column, or an array file
+    #[arg(long, value_name = "COL", conflicts_with = "offset")]
+    exposure: Option<String>,
     /// Each row's query, or whatever must not span a split: a column, or an array file
     #[arg(long, value_name = "COL")]
     group: Option<String>,
@@ -40,6 +43,7 @@ impl RoleArgs {
             weight: source(&self.weight),
             unweighted: self.unweighted,
             offset: source(&self.offset),
+            exposure: source(&self.exposure),
             group: source(&self.group),
             drop_missing_labels: self.drop_missing_labels,
         }

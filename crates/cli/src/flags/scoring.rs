@@ -1,10 +1,10 @@
-//! The flags that `predict`, `eval`, `explain` and `importance` share.
+//! The flags that `predict`, `eval`, `explain`, `drift` and `importance` share.
 
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
-use boskage_pipeline::{Context, Model, RoleOptions, ScoreOptions, Scoring};
+use boskage_pipeline::{Context, Model, ScoreOptions, Scoring};
 
 use super::{Reading, Threads, refuse_models};
 
@@ -28,13 +28,12 @@ fn parse_rounds(text: &str) -> Result<Range<usize>> {
 }
 
 impl ScoringArgs {
-    /// Starts the threads, and opens the files for the model.
+    /// Starts the threads, and opens the files for the model. The flags complete the `options`.
     pub fn open<'a>(
         &self,
         model: &Path,
         files: &[PathBuf],
-        roles: RoleOptions,
-        keep: &[String],
+        options: ScoreOptions,
         context: &'a Context<'a>,
     ) -> Result<Scoring<'a>> {
         self.threads.start()?;
@@ -42,9 +41,8 @@ impl ScoringArgs {
         let options = ScoreOptions {
             rounds: self.rounds.clone(),
             drop: self.drop.clone(),
-            keep: keep.to_vec(),
-            roles,
             reading: self.reading.options(),
+            ..options
         };
         Ok(Scoring::new(&Model::load(model)?, files.to_vec(), &options, context)?)
     }

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use anyhow::{Result, anyhow};
-use boskage_pipeline::gbdt::task::{Effort, Scheme};
+use boskage_pipeline::gbdt::task::{Effort, Scheme, Threshold};
 use boskage_pipeline::{Absent, Format, Params, TrainOptions};
 
 use super::threads::start_threads;
@@ -50,6 +50,13 @@ pub struct TrainingArgs {
     /// How rows are held out [default: time with --time, group with --group, else by the task]
     #[arg(long, value_name = "SCHEME", help_heading = "Training")]
     split: Option<SchemeArg>,
+    /// Give the positive class from this probability on; or choose it on held-out rows, by a
+    /// metric such as f1 or a goal such as precision@0.8 or recall@0.9
+    #[arg(long, value_name = "T", help_heading = "Training")]
+    threshold: Option<Threshold>,
+    /// Fit the logarithm of a skewed amount; predictions and scores stay on its own scale
+    #[arg(long, help_heading = "Training")]
+    log_label: bool,
     /// Whose defaults to start from
     #[arg(long, default_value = "boskage", help_heading = "Training")]
     preset: Preset,
@@ -151,6 +158,8 @@ impl TrainingArgs {
                 SchemeArg::Group => Scheme::ByGroup,
                 SchemeArg::Time => Scheme::ByTime,
             }),
+            threshold: self.threshold.clone(),
+            log_label: self.log_label,
             ..TrainOptions::default()
         })
     }

@@ -47,7 +47,7 @@ pub use libsvm::{LABEL, QUERY};
 pub use locator::RowLocator;
 pub use note::Note;
 #[cfg(feature = "parquet")]
-pub use parquet::silence_parquet_panics;
+pub use parquet::{ParquetType, ParquetWriter, silence_parquet_panics};
 pub use place::Place;
 pub use reader::TableReader;
 pub use setting::Setting;

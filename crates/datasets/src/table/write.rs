@@ -31,8 +31,19 @@ impl<W: Write> CsvWriter<W> {
     /// # Errors
     /// When the output fails.
     pub fn text(&mut self, text: &str) -> io::Result<()> {
+        self.guarded(if is_formula(text) { "'" } else { "" }, text)
+    }
+
+    /// Adds a text cell that reads back as it is, even if a spreadsheet would run it as a formula.
+    ///
+    /// # Errors
+    /// When the output fails.
+    pub fn verbatim(&mut self, text: &str) -> io::Result<()> {
+        self.guarded("", text)
+    }
+
+    fn guarded(&mut self, guard: &str, text: &str) -> io::Result<()> {
         self.start_cell(text.is_empty())?;
-        let guard = if is_formula(text) { "'" } else { "" };
         // Spreadsheets in many countries split at semicolons, which could uncover a formula.
         let splits = text.bytes().any(|byte| matches!(byte, b',' | b';' | b'"' | b'\t'..=b'\r'));
         if splits || text.trim() != text {

@@ -186,6 +186,12 @@ impl<'a> Dataset<'a> {
         self.with_contents(self.features.borrowed(), self.targets.centred(origins))
     }
 
+    /// The same rows with other labels.
+    pub(crate) fn relabelled(&self, labels: Vec<f64>) -> Dataset<'_> {
+        let targets = Targets { labels: labels.into(), ..self.targets.borrowed() };
+        self.with_contents(self.features.borrowed(), targets)
+    }
+
     /// The same rows, with a copy of whatever was borrowed. Tables and streams are shared.
     pub fn into_owned(self) -> Dataset<'static> {
         let Self { features, targets, categorical, markers, occupied, ragged, absent, columns } =

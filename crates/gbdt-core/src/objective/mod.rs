@@ -117,7 +117,11 @@ pub(crate) fn complete_metric(objective: &Objective, mut metric: NamedMetric) ->
         (NamedMetric::Mphe { slope: open @ None }, Objective::PseudoHuber { slope }) => {
             *open = Some(*slope);
         }
-        (NamedMetric::TweedieNll { power: open @ None }, Objective::Tweedie { variance_power }) => {
+        (
+            NamedMetric::TweedieNll { power: open @ None }
+            | NamedMetric::TweedieDeviance { power: open @ None },
+            Objective::Tweedie { variance_power },
+        ) => {
             *open = Some(*variance_power);
         }
         (NamedMetric::AftNll { noise: open @ None }, Objective::Aft { distribution, scale }) => {

@@ -68,7 +68,12 @@ impl Task<'_> {
         }
         // The hinge loss starts from 0, but the log-odds have the commoner class's sign.
         let fitted = if *objective == Objective::Hinge { &Objective::Logistic } else { objective };
-        intercepts::estimate(fitted, model.outputs(), None, &targets, 1.0, collective)
+        let mut best =
+            intercepts::estimate(fitted, model.outputs(), None, &targets, 1.0, collective)?;
+        if model.parts().has_log_label() {
+            best[0] = model.parts().link.margin_of(best[0].into()) as f32;
+        }
+        Ok(best)
     }
 
     /// The metric's value for `model` after each of these ascending numbers of rounds. It scores

@@ -8,7 +8,7 @@ use boskage_tensor_core::{Kind, Levels};
 use ndarray::{Array2, ShapeBuilder};
 
 use super::input::{Column, IntoInput, position};
-use super::{CellFault, Input, Roles, Task, TaskError, labels, offset};
+use super::{CellFault, Input, Roles, Task, TaskError, Timeline, exposure, labels, offset};
 use crate::data::{Label, PerRow};
 use crate::model::{Columns, RoleNotations};
 use crate::{Dataset, Error, Model, Objective};
@@ -17,7 +17,8 @@ impl<'a> Task<'a> {
     /// A task to learn afresh.
     ///
     /// With no `objective`, a label that is text or has two values means classification, and any
-    /// other means regression. Classes are in sorted order, numbers by value.
+    /// other means regression. With an exposure, counts mean Poisson, amounts with zeros Tweedie, and
+    /// other amounts gamma. Classes are in sorted order, numbers by value.
     ///
     /// # Errors
     /// When a column does not exist, or the labels are missing or do not suit the objective.
@@ -33,6 +34,11 @@ impl<'a> Task<'a> {
                 label.kind = Kind::Code;
             }
         }
+        let by_exposure = match (objective, &roles.exposure) {
+            (None, Some(_)) => Some(exposure::objective(&labels[0])?),
+            _ => None,
+        };
+        let objective = objective.or(by_exposure.as_ref());
         let (objective, classes) = labels::choose(&labels, objective, roles.positive.as_deref())?;
         let label_kind = Some(match &labels[0].kind {
             // A predicted date is read by people, so it counts from 1970 whatever the column's origin.
@@ -89,7 +95,13 @@ impl<'a> Task<'a> {
         let labels = label_columns(&input, roles, &columns.notations.labels)?;
         let find = |role: &Option<String>| role.as_deref().map(|n| input.column(n)).transpose();
         let weight = find(&roles.weight)?;
-        let offset = find(&roles.offset)?;
+        let offset = find(&roles.offset_column().cloned())?;
+        columns.offset_is_exposure = roles.exposure.is_some();
+        match (&roles.exposure, &roles.offset) {
+            (Some(_), Some(_)) => return Err(TaskError::ExposureAndOffset),
+            (Some(_), None) => exposure::check_objective(&objective)?,
+            (None, _) => {}
+        }
         let group = find(&roles.group)?;
         if let ([label], Some(offset)) = (&labels[..], &offset) {
             offset::check_precision(label, offset, &objective)?;
@@ -118,10 +130,12 @@ impl<'a> Task<'a> {
             dataset = dataset.weights(amounts(weight)?);
         }
         if let Some(offset) = &offset {
-            dataset = dataset.base_margins(amounts(offset)?);
+            dataset = dataset.base_margins(base_margins(amounts(offset)?, &columns, &unlabelled)?);
         }
         let times = find(&roles.time)?.map(|time| time_order(&time, &unlabelled)).transpose()?;
-        let task = Self { dataset: dataset.columns(columns), objective, times, input_rows: None };
+        let (times, timeline) = times.unzip();
+        let dataset = dataset.columns(columns);
+        let task = Self { dataset, objective, times, timeline, input_rows: None };
         let ids = group.map(|group| filled(&group, group.values(), &unlabelled));
         task.arranged(&unlabelled, ids.transpose()?)
     }
@@ -232,13 +246,34 @@ fn collect_labels<T: Label + 'static>(
     Ok((array.expect("every column has a value for each row").into(), unlabelled))
 }
 
+/// The offsets as they are, or the logarithms of exposures.
+fn base_margins(
+    mut cells: Vec<f32>,
+    columns: &Columns,
+    dropped: &[usize],
+) -> Result<Vec<f32>, TaskError> {
+    let Some(column) = columns.offset.clone().filter(|_| columns.offset_is_exposure) else {
+        return Ok(cells);
+    };
+    dropped.iter().for_each(|&row| cells[row] = 1.0);
+    for (row, cell) in cells.iter_mut().enumerate() {
+        let value = std::mem::replace(cell, columns.base_margin(*cell));
+        if !cell.is_finite() {
+            return Err(TaskError::Cell { row, column, fault: CellFault::Exposure { value } });
+        }
+    }
+    Ok(cells)
+}
+
 /// Each row's place among the distinct times, which `f32` holds where the times themselves merge.
-fn time_order(time: &Column, dropped: &[usize]) -> Result<Arc<[f32]>, TaskError> {
+fn time_order(time: &Column, dropped: &[usize]) -> Result<(Arc<[f32]>, Arc<Timeline>), TaskError> {
     let times = filled(time, labels::encode(time, None)?, dropped)?;
     let mut distinct = times.clone();
     distinct.sort_unstable_by(f64::total_cmp);
     distinct.dedup();
-    Ok(times.iter().map(|&time| distinct.partition_point(|&other| other < time) as f32).collect())
+    let ranks = times.iter().map(|&time| distinct.partition_point(|&other| other < time) as f32);
+    let are_dates = matches!(time.kind, Kind::Timestamp { .. });
+    Ok((ranks.collect(), Timeline::new(time.name.clone(), are_dates, &distinct)))
 }
 
 /// Refuses a missing value, except in rows that are about to be dropped.

@@ -5,6 +5,7 @@
 
 use std::ops::ControlFlow;
 
+use boskage_metrics::NamedMetric;
 use boskage_tensor_core::collective::Solo;
 use ndarray::Array2;
 
@@ -63,7 +64,11 @@ impl Task<'_> {
             let scheme = seen.scheme_for(plan)?;
             let divisions = Splitter::new(seen, scheme, params.seed())?.folds(folds)?.enumerate();
             let folds = divisions.map(|(at, division)| self.fold(params, plan, at, &division));
-            let folds = folds.collect::<Result<Vec<_>, _>>()?;
+            let mut folds = folds.collect::<Result<Vec<_>, _>>()?;
+            let shared = Scores::over(&Vec::from_iter(folds.iter().map(|of| &of.scores)), mean);
+            for scores in folds.iter_mut().flat_map(|of| [&mut of.scores, &mut of.baseline]) {
+                scores.0.retain(|(name, _)| shared.get(name).is_some());
+            }
             let warnings = Vec::from_iter(warning(&folds, params, plan));
             Ok(CrossValidation { folds, scheme, warnings })
         })
@@ -142,7 +147,8 @@ fn warning(folds: &[Fold], params: &Params, plan: &Plan<'_>) -> Option<Warning> 
         Some(custom) => (custom.name(), custom.higher_is_better()),
         None => {
             let is_asked = !params.settings.eval_metric.is_empty();
-            let metric = if is_asked { named.last() } else { named.first() }?;
+            let mut usual = named.iter().filter(|own| **own != NamedMetric::AveragePrecision);
+            let metric = if is_asked { named.last() } else { usual.next() }?;
             (metric.to_string(), metric.higher_is_better())
         }
     };

@@ -36,6 +36,28 @@ pub enum TaskError {
          train on the difference without an offset, and add it to the predictions"
     )]
     CoarseOffset { column: String, step: f32, spread: f64 },
+    #[error("an exposure is an offset, so give one or the other")]
+    ExposureAndOffset,
+    #[error(
+        "an exposure needs an objective with a log link, which {objective} lacks; use \
+         count:poisson, reg:tweedie or reg:gamma"
+    )]
+    ExposureObjective { objective: &'static str },
+    #[error("a fit on the log scale needs {needs}")]
+    LogLabel { needs: &'static str },
+    #[error(
+        "a threshold needs the probability of one of two classes, which {objective} lacks here"
+    )]
+    NoProbability { objective: &'static str },
+    #[error(
+        "the threshold {rule} is chosen on held-out rows, and there are none; hold some out, or \
+         give the threshold as a number"
+    )]
+    ThresholdNeedsRows { rule: String },
+    #[error("no threshold gives {rule} on the held-out rows; ask for less, or give a number")]
+    NoSuchThreshold { rule: String },
+    #[error("the last metric guides training, which actual_over_expected cannot; put another last")]
+    RatioGuides,
     #[error("a positive class can be chosen only for one label with two classes")]
     NotTwoClasses,
     #[error("there is no class {name:?}; the classes are {shown}")]
@@ -61,6 +83,10 @@ pub enum CellFault {
     Missing,
     #[error("{value:?} is not a number; correct it or leave the cell empty")]
     NotANumber { value: String },
+    #[error(
+        "the exposure is {value}, but must be above 0 and not logged; correct or remove the row"
+    )]
+    Exposure { value: f32 },
     #[error("the model knows no class {value:?}, only numbers from 0; give the labels as those")]
     UnnamedClasses { value: String },
     #[error("unknown labels {unknown}; the classes are {classes}")]
@@ -79,8 +105,8 @@ pub(super) fn relocate(mut error: Error, input_row: impl Fn(usize) -> usize) -> 
     | Error::BadTarget { row, .. }
     | Error::MissingLabels { row, .. }
     | Error::OutOfOrder { row }
-    | Error::Model(ModelError::Infinite { row, .. } | ModelError::BaseMargin { row }) =
-        &mut error
+    | Error::Model(ModelError::Infinite { row, .. } | ModelError::BaseMargin { row })
+    | Error::Model(ModelError::Exposure { row }) = &mut error
     {
         *row = input_row(*row);
     }

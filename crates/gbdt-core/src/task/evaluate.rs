@@ -4,6 +4,7 @@ use std::ops::Index;
 
 use boskage_metrics::{Accumulator, Metric, NamedMetric};
 use boskage_tensor_core::Collective;
+use boskage_tensor_core::math::exp;
 use ndarray::Array2;
 use serde::{Serialize, Serializer};
 
@@ -39,13 +40,13 @@ impl Scores {
         Ok(Self(names.zip(metrics.evaluate(margins, targets, collective)?).collect()))
     }
 
-    /// A statistic of each metric over some folds, of which there is one at least.
+    /// A statistic of each metric that some folds share. There is one fold at least.
     pub(super) fn over(folds: &[&Self], statistic: impl Fn(&[f64]) -> f64) -> Self {
         let summarise = |(name, _): &(String, f64)| {
-            let values = Vec::from_iter(folds.iter().map(|scores| scores[name]));
-            (name.clone(), statistic(&values))
+            let values: Option<Vec<f64>> = folds.iter().map(|scores| scores.get(name)).collect();
+            Some((name.clone(), statistic(&values?)))
         };
-        Self(folds[0].0.iter().map(summarise).collect())
+        Self(folds[0].0.iter().filter_map(summarise).collect())
     }
 }
 
@@ -143,15 +144,39 @@ impl Task<'_> {
 }
 
 fn usual_metrics(model: &Model) -> Vec<NamedMetric> {
-    let accuracy = NamedMetric::Accuracy { threshold: 0.5 };
-    let named = model.parts().columns.classes.is_some();
-    let readable = match model.objective() {
+    use NamedMetric::*;
+    let (parts, objective) = (model.parts(), model.objective());
+    let accuracy = Accuracy { threshold: 0.5 };
+    // Without classes the labels may be shares, which metrics of classes refuse.
+    let is_binary = objective.has_two_classes() && parts.columns.classes.is_some();
+    let readable = match objective {
         Objective::Softmax { .. } => vec![accuracy],
-        // Without classes the labels may be shares, which these two refuse.
-        binary if binary.has_two_classes() && named => vec![accuracy, NamedMetric::Auc],
-        Objective::SquaredError => vec![NamedMetric::Mae, NamedMetric::R2],
-        Objective::Custom => vec![NamedMetric::Rmse],
+        _ if parts.threshold.is_some() => {
+            let f1 = FBeta { beta: 1.0, average: None };
+            vec![accuracy, Auc, Precision { average: None }, Recall { average: None }, f1]
+        }
+        _ if is_binary => vec![accuracy, Auc],
+        _ if parts.has_log_label() && *objective == Objective::SquaredError => vec![Mae, R2, Rmsle],
+        Objective::SquaredError => vec![Mae, R2],
+        Objective::Poisson => vec![PoissonDeviance, Gini, ActualOverExpected],
+        Objective::Gamma => vec![Gini, ActualOverExpected],
+        &Objective::Tweedie { variance_power } => {
+            vec![TweedieDeviance { power: Some(variance_power) }, Gini, ActualOverExpected]
+        }
+        Objective::Custom => vec![Rmse],
         _ => Vec::new(),
     };
-    objective::default_metric(model.objective()).into_iter().chain(readable).collect()
+    let leading = (is_binary && has_rare_class(model)).then_some(AveragePrecision);
+    leading.into_iter().chain(objective::default_metric(objective)).chain(readable).collect()
+}
+
+/// Whether the positive class was rare in training, as the intercept tells. Accuracy and AUC then
+/// look good even where few of the flagged rows are right.
+fn has_rare_class(model: &Model) -> bool {
+    const RARE: f64 = 0.15;
+    let parts = model.parts();
+    let weight = parts.settings.iter().find(|(name, _)| name == "scale_pos_weight");
+    let weight = weight.and_then(|(_, value)| value.parse().ok()).unwrap_or(1.0);
+    let odds = exp(parts.intercepts[0].into()) / weight;
+    parts.takes_threshold() && parts.columns.offset.is_none() && odds < RARE / (1.0 - RARE)
 }

@@ -21,10 +21,12 @@
 mod auto;
 mod baseline;
 mod build;
+mod calibration;
 mod copies;
 mod cv;
 mod error;
 mod evaluate;
+mod exposure;
 mod input;
 mod labels;
 mod leak;
@@ -34,6 +36,7 @@ mod roles;
 mod sample;
 mod serial;
 mod split;
+mod timeline;
 mod trained;
 mod warning;
 
@@ -45,6 +48,8 @@ use crate::data::Held;
 use crate::model::Columns;
 use crate::{Dataset, Error, Objective};
 pub use auto::may_be_text;
+pub use boskage_metrics::Threshold;
+pub use calibration::{Continued, QuantileCoverage};
 pub use cv::{CrossValidation, Fold};
 pub use error::{CellFault, TaskError};
 pub use evaluate::{Evaluator, Scores};
@@ -53,6 +58,7 @@ pub use leak::Leak;
 pub use plan::{Callback, Effort, Plan, Progress, Stage, Valid};
 pub use roles::Roles;
 pub use split::{Parts, Scheme};
+pub use timeline::Timeline;
 pub use trained::{Choices, FoldSample, Trained, Validation};
 pub use warning::Warning;
 
@@ -62,6 +68,7 @@ pub struct Task<'a> {
     dataset: Dataset<'a>,
     objective: Objective,
     times: Option<Arc<[f32]>>,
+    timeline: Option<Arc<Timeline>>,
     /// Once rows have left their places in the input: the first row of each run that stood together
     /// there, and its place.
     input_rows: Option<Arc<[(usize, usize)]>>,
@@ -139,6 +146,7 @@ impl<'a> Task<'a> {
             dataset: self.dataset.with_features(features),
             objective: self.objective.clone(),
             times: self.times.clone(),
+            timeline: self.timeline.clone(),
             input_rows: self.input_rows.clone(),
         }
     }
@@ -148,6 +156,7 @@ impl<'a> Task<'a> {
             dataset: self.dataset.take(rows).map_err(|error| self.relocated(error))?,
             objective: self.objective.clone(),
             times: self.times.as_ref().map(|times| rows.iter().map(|&row| times[row]).collect()),
+            timeline: self.timeline.clone(),
             input_rows: Some(self.input_runs(rows).into()),
         })
     }

@@ -7,7 +7,7 @@ use boskage_tensor_core::Collective;
 use boskage_tensor_core::collective::Solo;
 use serde::Serialize;
 
-use super::{Scheme, Task, TaskError};
+use super::{Scheme, Task, TaskError, Threshold};
 use crate::device::Device;
 use crate::model::Format;
 use crate::train::ThreadPool;
@@ -33,6 +33,12 @@ pub struct Plan<'a> {
     pub effort: Effort,
     /// Choose only what this format can hold. Default: our own, which holds everything.
     pub format: Option<Format>,
+    /// For two classes: the probability from which a row has the positive one, or how the held-out
+    /// rows choose it. The model keeps it.
+    pub threshold: Option<&'a Threshold>,
+    /// Fit the logarithm of the label, or of 1 more if there are zeros. The model predicts the label
+    /// itself, and is scored on it.
+    pub log_label: bool,
     /// A model to add rounds to, for a task from [`Task::for_model`]. Held-out rows give an honest
     /// score only if it never trained on them either.
     pub continuing: Option<&'a Model>,

@@ -18,6 +18,9 @@ pub struct Roles {
     pub weight: Option<String>,
     /// Each row's base margin.
     pub offset: Option<String>,
+    /// The time or size that each count or amount is for. Its logarithm is the base margin, so it
+    /// excludes an offset.
+    pub exposure: Option<String>,
     /// Each row's query, or whatever else must not span a split. A group's rows may stand apart.
     pub group: Option<String>,
     /// What orders the rows in a split by time. It stays a feature unless it is dropped.
@@ -42,12 +45,18 @@ impl Roles {
     pub fn label(name: impl Into<String>) -> Self {
         Self { labels: vec![name.into()], ..Self::default() }
     }
+
+    /// The column that gives the base margins: the exposure, or else the offset.
+    pub fn offset_column(&self) -> Option<&String> {
+        self.exposure.as_ref().or(self.offset.as_ref())
+    }
 }
 
 /// The roles that a model remembers.
 impl From<&Columns> for Roles {
     fn from(columns: &Columns) -> Self {
-        let Columns { labels, weight, offset, group, .. } = columns.clone();
-        Self { labels, weight, offset, group, ..Self::default() }
+        let Columns { labels, weight, mut offset, group, .. } = columns.clone();
+        let exposure = offset.take_if(|_| columns.offset_is_exposure);
+        Self { labels, weight, offset, exposure, group, ..Self::default() }
     }
 }

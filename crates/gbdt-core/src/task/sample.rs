@@ -27,6 +27,12 @@ impl Task<'_> {
         self.in_memory(&rows)
     }
 
+    /// As many rows as were asked for, or all, whatever they take.
+    pub(super) fn sample_of(&self, size: usize) -> Result<Task<'static>, Error> {
+        let key = Key::new(0).child(u64::from_le_bytes(*b"a sample"));
+        self.in_memory(&one_from_each_stretch(self.rows(), size.min(self.rows()), key))
+    }
+
     /// The first rows in memory, as many as a [sample](Self::sample) would have.
     pub(super) fn first_rows(&self, most: usize) -> Result<Task<'static>, Error> {
         self.in_memory(&Vec::from_iter(0..self.sample_size(most)?))

@@ -2,9 +2,9 @@
 
 use serde::Serialize;
 
-use super::{Scheme, Scores, Task, Warning};
-use crate::model::HeldOut;
-use crate::{Curve, Error, Model};
+use super::calibration::FoldMargins;
+use super::{Continued, QuantileCoverage, Scheme, Scores, Task, Warning};
+use crate::{Curve, Model};
 
 /// The outcome of [`Task::train`].
 #[derive(Clone, Debug)]
@@ -20,26 +20,10 @@ pub struct Trained {
     pub choices: Choices,
     /// Reasons to doubt it.
     pub warnings: Vec<Warning>,
-}
-
-impl Trained {
-    /// Has the model keep its held-out scores.
-    pub(super) fn with_scores_recorded(self) -> Result<Self, Error> {
-        let Some(validation) = &self.validation else { return Ok(self) };
-        let method = match (validation.scheme, validation.folds) {
-            (None, _) => "separate evaluation rows".to_owned(),
-            (Some(scheme), 1) => format!("held out {scheme}"),
-            (Some(scheme), folds) => format!("held out {scheme}, in {folds} folds"),
-        };
-        let mut scores = validation.scores.0.clone();
-        if let Some(leading) = scores.get_mut(..=validation.guiding_score()) {
-            leading.rotate_right(1);
-        }
-        scores.retain(|(_, score)| score.is_finite());
-        let mut parts = self.model.into_parts();
-        parts.held_out = Some(HeldOut { method, rows: validation.rows as u64, scores });
-        Ok(Self { model: Model::new(parts)?, ..self })
-    }
+    /// For a model of quantiles, how each did on the held-out rows.
+    pub coverage: Vec<QuantileCoverage>,
+    /// If a model was continued, its scores beside this one's.
+    pub continued: Option<Continued>,
 }
 
 /// The settings that training may choose from the data, and the columns that it treats apart.
@@ -81,6 +65,8 @@ pub struct Validation {
     pub history: Vec<Curve>,
     /// Whether the scored model then gave way to one trained on all rows.
     pub retrained: bool,
+    /// Each fold's, until they have calibrated the model.
+    pub(super) margins: Vec<FoldMargins>,
 }
 
 /// A model that was validated, with a [sample](Task::sample) of the rows on each side.

@@ -46,7 +46,8 @@ impl BaseModel {
         }
         parts.columns = joint_columns(&parts.columns, &rows.columns)?;
         parts.best_rounds = None;
-        parts.held_out = None;
+        (parts.held_out, parts.intervals) = (None, None);
+        (parts.summaries, parts.recipe) = (Vec::new(), Vec::new());
         parts.label_origins.clear();
         Ok(Self { given: given.clone(), model: Model::new(parts)? })
     }
@@ -81,6 +82,7 @@ impl BaseModel {
             return Err(refusal("it keeps its own intercept; leave base_score out"));
         }
         parts.objective = objective.clone();
+        parts.threshold.take_if(|_| !objective.has_two_classes());
         Ok(parts)
     }
 }
@@ -132,6 +134,7 @@ fn joint_columns(own: &Columns, given: &Columns) -> Result<Columns> {
     Ok(Columns {
         classes: own.classes.clone().or_else(|| given.classes.clone()),
         offset: given.offset.clone().or_else(|| own.offset.clone()),
+        offset_is_exposure: if given.offset.is_some() { given } else { own }.offset_is_exposure,
         ..given.clone()
     })
 }

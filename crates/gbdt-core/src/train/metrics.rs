@@ -3,8 +3,8 @@
 use std::fmt;
 
 use boskage_metrics::{NamedMetric, Scored};
-use boskage_tensor_core::Collective;
 use boskage_tensor_core::collective::gather_values;
+use boskage_tensor_core::{Collective, math32};
 use ndarray::{Array2, aview2};
 use rayon::prelude::*;
 
@@ -39,6 +39,8 @@ pub(crate) struct Metrics<'a> {
     objective: Objective,
     link: Link,
     label_origins: Vec<f64>,
+    threshold: Option<f32>,
+    has_exposure: bool,
 }
 
 impl fmt::Debug for Metrics<'_> {
@@ -54,6 +56,32 @@ struct Forms<'t> {
     margins: Option<Array2<f32>>,
     /// The predictions and targets less the label origins, if there are any.
     centred: Option<(Array2<f32>, Targets<'t>)>,
+    /// 1 where the model's threshold gives the positive class, and else 0, if it has one.
+    decisions: Option<Array2<f32>>,
+    rates: Option<Rates>,
+}
+
+/// Rows with an exposure as the Gini coefficient ranks them: for each unit of it, and weighted by it.
+/// By their totals, a constant would seem to know that longer policies have more claims.
+struct Rates {
+    scores: Array2<f32>,
+    labels: Array2<f32>,
+    weights: Vec<f32>,
+}
+
+impl Rates {
+    fn new(margins: &Array2<f32>, targets: &Targets<'_>) -> Option<Self> {
+        /// Equal rates must tie, despite the rounding of margins that include the exposure.
+        const STEPS: f32 = 4096.0;
+        let offsets = targets.base_margins().filter(|own| own.dim() == targets.labels().dim())?;
+        let exposures = offsets.mapv(math32::exp);
+        let weight = |row: usize| targets.weights().map_or(1.0, |weights| weights[row]);
+        Some(Self {
+            scores: (margins - &offsets).mapv(|rate| (rate * STEPS).round()),
+            labels: &targets.labels() / &exposures,
+            weights: exposures.column(0).indexed_iter().map(|(row, e)| e * weight(row)).collect(),
+        })
+    }
 }
 
 impl<'a> Metrics<'a> {
@@ -67,7 +95,9 @@ impl<'a> Metrics<'a> {
         let is_usual = objective.metric_link() == objective.link();
         let link = if is_usual { model.link } else { objective.metric_link() };
         let label_origins = model.label_origins.clone();
-        Self { named, custom: custom.to_vec(), objective, link, label_origins }
+        let (threshold, has_exposure) = (model.threshold, model.columns.offset_is_exposure);
+        let custom = custom.to_vec();
+        Self { named, custom, objective, link, label_origins, threshold, has_exposure }
     }
 
     /// A named metric with the values that it takes from the objective.
@@ -147,7 +177,11 @@ impl<'a> Metrics<'a> {
         centring::add_origins(&mut margins, &self.label_origins);
         let takes_margins = |metric| objective::scores_margins(&self.objective, metric);
         let kept = self.named.iter().any(takes_margins).then(|| margins.clone());
-        Forms { predictions: linked(margins, self.link), margins: kept, centred }
+        let ranks_rates = self.has_exposure && self.named.contains(&NamedMetric::Gini);
+        let rates = ranks_rates.then(|| Rates::new(&margins, targets)).flatten();
+        let predictions = linked(margins, self.link);
+        let decisions = self.threshold.map(|least| predictions.mapv(|own| f32::from(own >= least)));
+        Forms { predictions, margins: kept, centred, decisions, rates }
     }
 
     fn input<'f>(
@@ -156,6 +190,11 @@ impl<'a> Metrics<'a> {
         forms: &'f Forms<'_>,
         targets: &'f Targets<'_>,
     ) -> Scored<'f> {
+        if let (Some(rates), NamedMetric::Gini) = (&forms.rates, metric) {
+            return Scored::new(rates.scores.view(), rates.labels.view())
+                .weights(&rates.weights[..]);
+        }
+        let decisions = forms.decisions.as_ref().filter(|_| metric.counts_decisions());
         let rows = match (&forms.margins, &forms.centred) {
             (Some(margins), _) if objective::scores_margins(&self.objective, metric) => {
                 scored(margins, targets)
@@ -163,7 +202,7 @@ impl<'a> Metrics<'a> {
             (_, Some((predictions, targets))) if ignores_shifts(metric) => {
                 scored(predictions, targets)
             }
-            _ => scored(&forms.predictions, targets),
+            _ => scored(decisions.unwrap_or(&forms.predictions), targets),
         };
         let is_by_query = objective::scores_by_query(&self.objective, metric);
         rows.groups(targets.groups().filter(|_| is_by_query))

@@ -29,6 +29,8 @@ pub enum Link {
     SignedSquare,
     /// `ln(1 + e^m)` (LightGBM's `cross_entropy_lambda`).
     Softplus,
+    /// `e^m - 1`, but not below 0: for labels with zeros that were fitted on the log scale.
+    ExpMinusOne,
 }
 
 impl Objective {
@@ -72,6 +74,7 @@ impl Link {
             Self::Sigmoid => map(margins, sigmoid),
             Self::Softmax => softmax(margins, outputs),
             Self::Exp => map(margins, exp),
+            Self::ExpMinusOne => map(margins, |m| (exp(m) - 1.0).max(0.0)),
             Self::Step => map(margins, |m| f32::from(m > 0.0)),
             Self::ScaledSigmoid(scale) => map(margins, |m| sigmoid(scale * m)),
             Self::SignedSquare => map(margins, |m| m * m.abs()),
@@ -90,6 +93,7 @@ impl Link {
             Self::Sigmoid => logit(),
             Self::ScaledSigmoid(scale) => logit() / f64::from(scale),
             Self::Exp => ln(prediction),
+            Self::ExpMinusOne => ln(prediction + 1.0),
             Self::SignedSquare => prediction.abs().sqrt().copysign(prediction),
             Self::Softplus => prediction + ln(1.0 - f64::from(exp(-prediction as f32))),
         }

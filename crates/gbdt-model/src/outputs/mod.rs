@@ -3,6 +3,7 @@
 mod link;
 mod names;
 mod objective;
+mod threshold;
 
 pub use link::{Link, largest};
 pub use objective::{Objective, RankGain};

@@ -2,8 +2,7 @@
 
 use boskage_tensor_core::Levels;
 
-use crate::Objective;
-use crate::{Link, Model};
+use crate::{Model, Objective};
 
 impl Model {
     /// The classes, if the model picks one for each row; of two, the positive one is second. They
@@ -19,10 +18,10 @@ impl Model {
     }
 
     /// Which of the [`classes`](Self::classes) one row's predictions favour; a tie goes to the first.
+    /// Of two, any [threshold](Self::with_threshold) decides.
     pub fn class_of(&self, predictions: &[f32]) -> usize {
         match predictions {
-            [margin] if self.parts().link == Link::Identity => usize::from(*margin > 0.0),
-            [probability] => usize::from(*probability > 0.5),
+            [only] => usize::from(self.parts().is_positive(*only)),
             _ => (0..predictions.len())
                 .reduce(
                     |best, class| if predictions[class] > predictions[best] { class } else { best },

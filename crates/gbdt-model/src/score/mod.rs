@@ -5,6 +5,7 @@
 
 mod accelerator;
 mod block;
+mod intervals;
 mod layouts;
 mod named;
 mod row;

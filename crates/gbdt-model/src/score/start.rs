@@ -2,7 +2,7 @@
 
 use boskage_tensor_core::Kind;
 use boskage_tensor_core::table::Names;
-use ndarray::{ArrayView2, Axis, aview1};
+use ndarray::{Axis, CowArray, Ix2, aview1};
 
 use super::{Scorer, check_shape};
 use crate::{Link, ModelError, Table};
@@ -12,7 +12,7 @@ pub enum Start<'a> {
     /// Leaves are added to the intercepts in `f32`, and the label origins, if any, last.
     Intercepts { intercepts: &'a [f32], origins: &'a [f64] },
     /// Each row's own margins, and the intercepts that are added to them, if any.
-    Base(ArrayView2<'a, f32>, &'a [f32]),
+    Base(CowArray<'a, f32, Ix2>, &'a [f32]),
 }
 
 impl Scorer<'_> {
@@ -23,8 +23,8 @@ impl Scorer<'_> {
         table: Option<&'a Table>,
     ) -> Result<Start<'a>, ModelError> {
         let parts = self.model.parts();
-        let base = match (self.base_margins, &parts.columns.offset) {
-            (Some(base), _) => base.reborrow(),
+        let base: CowArray<'a, f32, Ix2> = match (self.base_margins, &parts.columns.offset) {
+            (Some(base), _) => base.reborrow().into(),
             (None, None) => {
                 let (intercepts, origins) = (&parts.intercepts, &parts.label_origins);
                 return Ok(Start::Intercepts { intercepts, origins });
@@ -35,12 +35,22 @@ impl Scorer<'_> {
                     let at = Names::new(table.schema().names()).find_all(wanted)[0]?;
                     (table.schema().fields()[at].kind == Kind::Number).then(|| table.values(at))
                 });
-                let absent = || ModelError::NeedsOffset { column: name.clone() };
-                aview1(offsets.ok_or_else(absent)?).insert_axis(Axis(1))
+                let column = name.clone();
+                match (offsets, parts.columns.offset_is_exposure) {
+                    (None, false) => return Err(ModelError::NeedsOffset { column }),
+                    (None, true) => return Err(ModelError::NeedsExposure { column }),
+                    (Some(cells), _) => {
+                        let cells = aview1(cells).insert_axis(Axis(1));
+                        cells.mapv(|cell| parts.columns.base_margin(cell)).into()
+                    }
+                }
             }
         };
         check_shape("base margins", [rows, self.model.outputs()], base.dim().into())?;
         match base.iter().position(|margin| !margin.is_finite()) {
+            Some(at) if parts.columns.offset_is_exposure => {
+                Err(ModelError::Exposure { row: self.first_row + at / base.ncols() })
+            }
             Some(at) => Err(ModelError::BaseMargin { row: self.first_row + at / base.ncols() }),
             None if parts.adds_intercept_to_offset => Ok(Start::Base(base, &parts.intercepts)),
             None => Ok(Start::Base(base, &[])),

@@ -132,8 +132,7 @@ fn with_everything() -> ModelParts {
     parts.settings = vec![("eta".into(), "0.1".into())];
     let scores = vec![("auc".into(), 0.75)];
     parts.held_out = Some(HeldOut { method: "5 folds".into(), rows: 40, scores });
-    let quantiles = vec![18.0, 90.0];
-    parts.summaries = vec![ColumnSummary { column: "age".into(), quantiles, ..Default::default() }];
+    parts.summaries = vec![ColumnSummary::new(0, &parts.schema.fields()[0], &[18.0, 90.0], 2)];
     parts.attributes.insert("owner".into(), "sales".into());
     parts
 }

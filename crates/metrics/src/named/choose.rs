@@ -40,6 +40,8 @@ impl NamedMetric {
             Self::ExplainedVariance => Moments::explained_variance().into(),
             Self::Pearson => Moments::pearson().into(),
             Self::Spearman => Ordered::spearman().into(),
+            Self::Gini => Ordered::gini().into(),
+            Self::ActualOverExpected => Moments::actual_over_expected().into(),
             Self::PoissonNll => Mean::negative_log_likelihood(1.0)?.into(),
             Self::GammaNll => Mean::negative_log_likelihood(2.0)?.into(),
             Self::TweedieNll { power } => Mean::negative_log_likelihood(or(power, 1.5))?.into(),

@@ -52,6 +52,11 @@ pub enum NamedMetric {
     Pearson,
     /// `spearman`
     Spearman,
+    /// `gini`, the normalised Gini coefficient.
+    Gini,
+    /// `actual_over_expected`, the total of the labels over that of the predictions. It is best at
+    /// 1, so it cannot guide early stopping.
+    ActualOverExpected,
     /// `poisson-nloglik`
     PoissonNll,
     /// `gamma-nloglik`
@@ -130,8 +135,8 @@ impl NamedMetric {
             PoissonNll | GammaNll | TweedieNll { .. } | CoxNll | AftNll { .. } => false,
             PoissonDeviance | GammaDeviance | TweedieDeviance { .. } => false,
             LogLoss | MultiLogLoss | Brier | CalibrationError { .. } => false,
-            Error { .. } | MultiError => false,
-            R2 | ExplainedVariance | Pearson | Spearman | IntervalAccuracy => true,
+            Error { .. } | MultiError | ActualOverExpected => false,
+            R2 | ExplainedVariance | Pearson | Spearman | Gini | IntervalAccuracy => true,
             Accuracy { .. } | TopKAccuracy { .. } | BalancedAccuracy | Mcc | Kappa => true,
             Precision { .. } | Recall { .. } | FBeta { .. } | Iou { .. } => true,
             Auc | AucPr | AveragePrecision | Ams { .. } => true,

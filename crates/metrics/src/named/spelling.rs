@@ -33,7 +33,7 @@ const ALIASES: [(&str, &str); 10] = [
 const LONGEST_NAME: usize = 64;
 
 /// Each name with its default settings.
-fn table() -> [(&'static str, NamedMetric); 44] {
+fn table() -> [(&'static str, NamedMetric); 46] {
     use NamedMetric::*;
     [
         ("rmse", Rmse),
@@ -47,6 +47,8 @@ fn table() -> [(&'static str, NamedMetric); 44] {
         ("explained_variance", ExplainedVariance),
         ("pearson", Pearson),
         ("spearman", Spearman),
+        ("gini", Gini),
+        ("actual_over_expected", ActualOverExpected),
         ("poisson-nloglik", PoissonNll),
         ("gamma-nloglik", GammaNll),
         ("tweedie-nloglik", TweedieNll { power: None }),

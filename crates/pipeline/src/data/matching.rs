@@ -69,6 +69,7 @@ impl Opened {
         options: &RoleOptions,
         context: &Context<'_>,
     ) -> Result<Roles> {
+        options.check_exposure(model)?;
         let mut known = Roles::from(&model.parts().columns);
         known.weight.take_if(|_| options.unweighted);
         let is_ranking = matches!(model.objective(), Objective::Rank(_));
@@ -85,6 +86,7 @@ impl Opened {
             ("label", label, Some("labels")),
             ("weight", roles.weight.as_ref(), Some("unweighted")),
             ("offset", roles.offset.as_ref(), None),
+            ("exposure", roles.exposure.as_ref(), None),
             ("group", roles.group.as_ref(), None),
         ] {
             if let Some(name) = name.filter(|name| !self.may_have(name)).cloned() {
@@ -208,9 +210,10 @@ impl Opened {
                     _ => reader.categorical([name]).notation(name, notation),
                 };
             }
-            for (role, notation) in
-                [(&roles.weight, &notations.weight), (&roles.offset, &notations.offset)]
-            {
+            for (role, notation) in [
+                (roles.weight.as_ref(), &notations.weight),
+                (roles.offset_column(), &notations.offset),
+            ] {
                 if let Some(name) = role {
                     reader = reader.notation(name, notation.clone());
                 }
@@ -243,7 +246,7 @@ impl Opened {
 fn has_training_layout(model: &Model, roles: &Roles, columns: usize) -> bool {
     let is_number = |name: &String| name.parse::<usize>().is_ok();
     let trained = Roles::from(&model.parts().columns);
-    let has_numbered_roles = target_columns(&trained).chain(&roles.offset).any(is_number);
+    let has_numbered_roles = target_columns(&trained).chain(roles.offset_column()).any(is_number);
     columns > model.width()
         && model.schema().fields().iter().all(|field| is_number(&field.name))
         && (model.has_feature_names() || has_numbered_roles)

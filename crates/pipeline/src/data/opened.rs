@@ -186,6 +186,12 @@ impl Opened {
         Ok(names)
     }
 
+    /// The column of this name, if the data is a table in memory.
+    pub fn column_in_memory(&self, name: &str) -> Result<Option<Table>> {
+        let DataSource::Rows(_, rows) = &self.source else { return Ok(None) };
+        rows.table().map(|table| Ok(table.select([table.position(name)?]))).transpose()
+    }
+
     /// Adds other data as further columns, and returns their names. Those of a table in memory
     /// stay, and any others are named after their role.
     pub fn attach(&mut self, role: &str, data: Data, context: &Context<'_>) -> Result<Vec<String>> {
@@ -204,6 +210,20 @@ impl Opened {
         Ok(self.attach_opened("weight", weights, false, context)?.pop())
     }
 
+    /// All of the data, as columns that are to have this role beside other data.
+    pub fn into_columns(self, role: &str, context: &Context<'_>) -> Result<(Table, Places)> {
+        Ok(match self.source.matrix()? {
+            Some(ids) if role == "group" => (array::id_table(&ids)?, self.source.places()),
+            Some(matrix) => (array::numbered_table(&matrix)?, self.source.places()),
+            None => {
+                let (rows, places) = self.whole(context)?;
+                let sparse =
+                    Error::new(ErrorKind::Data, "a sparse matrix cannot serve as a column");
+                (rows.table().cloned().ok_or_else(|| places.in_file(sparse))?, places)
+            }
+        })
+    }
+
     fn attach_opened(
         &mut self,
         role: &str,
@@ -211,16 +231,7 @@ impl Opened {
         is_named: bool,
         context: &Context<'_>,
     ) -> Result<Vec<String>> {
-        let (mut columns, places) = match other.source.matrix()? {
-            Some(ids) if role == "group" => (array::id_table(&ids)?, other.source.places()),
-            Some(matrix) => (array::numbered_table(&matrix)?, other.source.places()),
-            None => {
-                let (rows, places) = other.whole(context)?;
-                let sparse =
-                    Error::new(ErrorKind::Data, "a sparse matrix cannot serve as a column");
-                (rows.table().cloned().ok_or_else(|| places.in_file(sparse))?, places)
-            }
-        };
+        let (mut columns, places) = other.into_columns(role, context)?;
         let mut names = Vec::from_iter(columns.schema().names().map(String::from));
         if !is_named {
             let count = names.len();

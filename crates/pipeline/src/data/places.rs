@@ -80,7 +80,7 @@ impl Places {
         let role = |what: &str| match what {
             "label" => label,
             "weight" => roles.weight.as_ref(),
-            "base margin" => roles.offset.as_ref(),
+            "base margin" => roles.offset_column(),
             _ => None,
         };
         let error = match error.into() {
@@ -130,6 +130,11 @@ impl Places {
             TrainError::Model(ModelError::Infinite { row, column }) => {
                 let fault = "the value is infinite; use a number or leave it missing";
                 at(*row, Some(column), fault.to_owned())
+            }
+            TrainError::Model(ModelError::BaseMargin { row } | ModelError::Exposure { row })
+                if roles.exposure.is_some() =>
+            {
+                at(*row, roles.offset_column(), "the exposure must be a number above 0".to_owned())
             }
             TrainError::Model(ModelError::BaseMargin { row }) => {
                 at(*row, roles.offset.as_ref(), "the offset is missing or infinite".to_owned())

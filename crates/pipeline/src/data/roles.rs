@@ -3,11 +3,13 @@
 use std::path::PathBuf;
 
 use boskage_datasets::table::LABEL;
-use boskage_gbdt_core::task::Roles;
+use boskage_gbdt_core::Model;
+use boskage_gbdt_core::model::{Link, Origin};
+use boskage_gbdt_core::task::{Roles, TaskError};
 
 use super::{Data, Opened, is_array};
 use crate::setting::option;
-use crate::{Context, Error, ErrorKind, Result};
+use crate::{Context, Error, ErrorKind, Result, Spell};
 
 /// Where the labels, weights, offsets or groups are. Text converts into a column's name.
 #[derive(Clone, Debug)]
@@ -57,6 +59,8 @@ pub struct RoleOptions {
     pub unweighted: bool,
     /// Each row's base margin.
     pub offset: Option<ColumnSource>,
+    /// The time or size that each count or amount is for, not logged. It excludes an offset.
+    pub exposure: Option<ColumnSource>,
     /// Each row's query, or whatever else must not span a split.
     pub group: Option<ColumnSource>,
     /// Leave out rows that have no label. Otherwise they are an error.
@@ -71,7 +75,29 @@ impl RoleOptions {
     }
 
     pub(crate) fn beside_labels(&self) -> impl Iterator<Item = &ColumnSource> {
-        [&self.weight, &self.offset, &self.group].into_iter().flatten()
+        [&self.weight, &self.offset, &self.exposure, &self.group].into_iter().flatten()
+    }
+
+    /// Refuses an exposure or an offset that the model would take for something else.
+    pub(crate) fn check_exposure(&self, model: &Model) -> Result<()> {
+        let parts = model.parts();
+        // An imported model does not say whether it had base margins.
+        let may_have_one = parts.columns.offset.is_some() || parts.origin != Origin::Boskage;
+        let advice: fn(Spell<'_>) -> String = match (&self.exposure, &self.offset) {
+            (_, Some(_)) if parts.columns.offset_is_exposure => |spell| {
+                let [exposure, offset] = ["exposure", "offset"].map(|name| option(spell, name));
+                format!("the model was trained with an exposure; give {exposure}, and not {offset}")
+            },
+            (Some(_), Some(_)) => return Err(TaskError::ExposureAndOffset.into()),
+            (Some(_), _) if parts.link != Link::Exp || !may_have_one => |spell| {
+                format!(
+                    "the model was trained with no exposure; leave {} out",
+                    option(spell, "exposure")
+                )
+            },
+            _ => return Ok(()),
+        };
+        Err(Error::advising(ErrorKind::Options, advice))
     }
 
     pub(super) fn names_its_labels(&self) -> bool {
@@ -98,9 +124,11 @@ impl Opened {
                 ColumnSource::Values(data) => self.attach(LABEL, data.clone(), context)?,
             });
         }
+        known.offset.take_if(|_| options.exposure.is_some());
         for (role, source, name) in [
             ("weight", &options.weight, &mut known.weight),
             ("offset", &options.offset, &mut known.offset),
+            ("exposure", &options.exposure, &mut known.exposure),
             ("group", &options.group, &mut known.group),
         ] {
             match source {
@@ -171,7 +199,7 @@ impl Opened {
         columns.sort_unstable();
         self.array_rule.role_columns = columns;
 
-        let numbers = self.own([&roles.weight, &roles.offset].into_iter().flatten());
+        let numbers = self.own(roles.weight.iter().chain(roles.offset_column()));
         let names = self.own(&roles.group);
         self.configure(|reader| reader.numeric(numbers).categorical(names))
     }
@@ -195,7 +223,7 @@ impl Opened {
     }
 }
 
-/// The labels, weight, offset and group.
+/// The labels, weight, offset or exposure, and group.
 pub(crate) fn target_columns(roles: &Roles) -> impl Iterator<Item = &String> + Clone {
-    roles.labels.iter().chain([&roles.weight, &roles.offset, &roles.group].into_iter().flatten())
+    roles.labels.iter().chain(&roles.weight).chain(roles.offset_column()).chain(&roles.group)
 }

@@ -1,22 +1,28 @@
 //! The shape of one row's results, and the names of their columns.
 
+#[cfg(feature = "parquet")]
+use boskage_datasets::table::ParquetType;
 use boskage_gbdt_core::model::Link;
 use boskage_gbdt_core::{Model, Objective};
 use boskage_tensor_core::{DType, Levels};
 
 use super::Output;
 
+/// The columns of one reason.
+const REASON: [&str; 3] = ["feature", "value", "shap"];
+
 /// What a row of results holds.
 pub struct ResultLayout {
     pub(super) model: Model,
-    output: Output,
+    pub(super) output: Output,
     /// The classes, where the one that a row's numbers favour stands before them in CSV.
     pub(super) classes: Option<Levels>,
 }
 
 impl ResultLayout {
     pub fn new(model: &Model, output: Output) -> Self {
-        let classes = model.classes().filter(|_| output == Output::Predictions);
+        let classes =
+            model.classes().filter(|_| matches!(output, Output::Predictions | Output::Top(_)));
         Self { model: model.clone(), output, classes }
     }
 
@@ -26,7 +32,8 @@ impl ResultLayout {
         let terms = self.model.schema().len() + 1;
         let mut shape = match self.output {
             Output::Leaves => return vec![self.model.trees().count()],
-            Output::Predictions | Output::Margins => vec![outputs],
+            Output::Predictions | Output::Margins | Output::Top(_) => vec![outputs],
+            Output::Intervals(_) => vec![outputs + 2],
             Output::Shap => vec![outputs, terms],
             Output::Interactions => vec![outputs, terms, terms],
         };
@@ -53,13 +60,52 @@ impl ResultLayout {
             && self.model.parts().label_origins.iter().any(|&origin| origin != 0.0)
     }
 
-    /// The names of the CSV columns. An array needs none, and can have millions.
+    /// The names of the columns. An array needs none, and can have millions.
     pub(super) fn header(&self) -> Vec<String> {
         match self.output {
             Output::Predictions => self.prediction_names(),
+            Output::Intervals(_) => {
+                [self.prediction_names(), vec!["lower".to_owned(), "upper".to_owned()]].concat()
+            }
+            Output::Top(_) => [self.prediction_names(), self.reason_names()].concat(),
             Output::Margins => prefixed("margin", &self.model.output_names()),
             Output::Leaves => (0..self.width()).map(|tree| format!("tree_{tree}")).collect(),
             Output::Shap | Output::Interactions => self.term_names(),
+        }
+    }
+
+    /// Each column's name and type, for Parquet.
+    #[cfg(feature = "parquet")]
+    pub(super) fn columns(&self) -> Vec<(String, ParquetType)> {
+        let number = match self.dtype() {
+            DType::I32 => ParquetType::Integer,
+            DType::F64 => ParquetType::Double,
+            _ => ParquetType::Float,
+        };
+        let header = self.header();
+        let first_reason = header.len() - self.reason_names().len();
+        let kind = |at: usize| match at.checked_sub(first_reason) {
+            None if at == 0 && self.classes.is_some() => ParquetType::Text,
+            None => number,
+            Some(at) if at % REASON.len() == REASON.len() - 1 => ParquetType::Float,
+            Some(_) => ParquetType::Text,
+        };
+        header.into_iter().enumerate().map(|(at, name)| (name, kind(at))).collect()
+    }
+
+    /// How many reasons a row has for each output that is explained.
+    pub(super) fn reasons(&self) -> usize {
+        if let Output::Top(most) = self.output { most.min(self.model.schema().len()) } else { 0 }
+    }
+
+    /// Of classes only the predicted one is explained, and otherwise each output.
+    fn reason_names(&self) -> Vec<String> {
+        let ranks = 1..=self.reasons();
+        let names =
+            Vec::from_iter(ranks.flat_map(|rank| REASON.map(|part| format!("{part}_{rank}"))));
+        match self.classes.is_none() && self.model.outputs() > 1 {
+            true => product(&self.model.output_names(), ':', &names),
+            false => names,
         }
     }
 

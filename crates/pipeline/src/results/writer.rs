@@ -1,30 +1,37 @@
-//! Writes results batch by batch, as CSV or as an `.npy` array.
+//! Writes results batch by batch, as CSV, Parquet or an `.npy` array.
 
 use std::io::{self, Write};
 use std::ops::Range;
 
 use boskage_datasets::table::CsvWriter;
+#[cfg(feature = "parquet")]
+use boskage_datasets::table::{ParquetType, ParquetWriter};
 use boskage_gbdt_core::model::Link;
 use boskage_tensor_core::Tensor;
 use boskage_tensor_core::atomic::AtomicFile;
 use boskage_tensor_io::npy::Appender;
 use rayon::prelude::*;
 
-use super::{Destination, ResultLayout};
+use super::{Destination, Output, ResultLayout};
 use crate::data::DataRows;
 use crate::outputs::has_extension;
-use crate::{Error, Result};
+use crate::{Error, ErrorKind, Explanation, Result};
 
 /// The results of some rows, row after row.
 pub enum ResultValues {
     Single(Vec<f32>),
     Double(Vec<f64>),
+    /// Predictions, and each row's class where the layout's model cannot tell it.
+    Decided(Vec<f32>, Vec<usize>),
+    Explained(Vec<Explanation>),
 }
 
 /// Takes batches of results. A file appears on [`finish`](Self::finish).
 pub struct ResultWriter<'a> {
     layout: ResultLayout,
     sink: Sink<'a>,
+    /// Whether kept cells go without the apostrophe that guards a spreadsheet.
+    verbatim: bool,
     has_header: bool,
 }
 
@@ -32,61 +39,129 @@ enum Sink<'a> {
     Array(Box<Appender>),
     CsvFile(AtomicFile),
     Csv(&'a mut dyn Write),
+    /// The file, which becomes a writer once the kept columns are known.
+    #[cfg(feature = "parquet")]
+    Parquet(Option<AtomicFile>, Option<Box<ParquetWriter<AtomicFile>>>),
+}
+
+#[derive(Clone, Copy)]
+enum Cell<'a> {
+    Kept(&'a str),
+    Text(&'a str),
+    Single(f32),
+    Double(f64),
 }
 
 impl<'a> ResultWriter<'a> {
-    pub fn new(layout: ResultLayout, destination: Destination<'a>) -> Result<Self> {
+    pub fn new(layout: ResultLayout, destination: Destination<'a>, verbatim: bool) -> Result<Self> {
+        let refuse = |message: &str| Err(Error::new(ErrorKind::Options, message));
         let sink = match destination {
             Destination::File(path) if has_extension(path, "npy") => {
+                if let Output::Top(_) = layout.output {
+                    return refuse(
+                        "an array cannot hold the names of features; write CSV or Parquet",
+                    );
+                }
                 Sink::Array(Appender::create(path, layout.dtype(), &layout.shape())?.into())
+            }
+            Destination::File(path)
+                if has_extension(path, "parquet") || has_extension(path, "pq") =>
+            {
+                #[cfg(not(feature = "parquet"))]
+                return refuse(
+                    "this build cannot write Parquet; build it with the feature parquet",
+                );
+                #[cfg(feature = "parquet")]
+                match layout.width() {
+                    0 => return refuse("there are no results to write as Parquet"),
+                    _ => Sink::Parquet(Some(AtomicFile::create(path)?), None),
+                }
             }
             Destination::File(path) => Sink::CsvFile(AtomicFile::create(path)?),
             Destination::Writer(out) => Sink::Csv(out),
         };
-        Ok(Self { layout, sink, has_header: false })
+        Ok(Self { layout, sink, verbatim, has_header: false })
     }
 
     /// Adds the results of these rows.
     pub fn push(&mut self, rows: &DataRows, values: ResultValues) -> Result<()> {
         /// Formatting numbers costs as much as scoring them, so threads take this many at a time.
         const VALUES_PER_TASK: usize = 1 << 14;
-        let layout = &self.layout;
+        self.start(rows.kept_names()).map_err(write_error)?;
+        let (layout, verbatim) = (&self.layout, self.verbatim);
         let out: &mut dyn Write = match &mut self.sink {
             Sink::Array(array) => {
                 let shape = [vec![rows.len()], layout.shape()].concat();
                 let batch = match values {
-                    ResultValues::Single(values) => Tensor::from_vec(&shape, values)?,
+                    ResultValues::Single(values) | ResultValues::Decided(values, _) => {
+                        Tensor::from_vec(&shape, values)?
+                    }
                     ResultValues::Double(values) => Tensor::from_vec(&shape, values)?,
+                    ResultValues::Explained(_) => unreachable!("an array was refused for these"),
                 };
                 return Ok(array.append(batch.cast(layout.dtype())?)?);
+            }
+            #[cfg(feature = "parquet")]
+            Sink::Parquet(_, parquet) => {
+                let parquet = parquet.as_mut().expect("it was started");
+                return parquet_rows(parquet, layout, rows, &values).map_err(write_error);
             }
             Sink::CsvFile(file) => file,
             Sink::Csv(out) => out,
         };
-        if !std::mem::replace(&mut self.has_header, true) {
-            write_header(out, rows.kept_names(), layout).map_err(write_error)?;
-        }
         let step = (VALUES_PER_TASK / layout.width().max(1)).max(1);
-        let format = |first| csv_rows(layout, rows, &values, first..rows.len().min(first + step));
+        let format =
+            |first| csv_rows(layout, rows, &values, first..rows.len().min(first + step), verbatim);
         let texts: Vec<_> = (0..rows.len()).into_par_iter().step_by(step).map(format).collect();
         texts.into_iter().try_for_each(|text| out.write_all(&text?)).map_err(write_error)
     }
 
     /// Completes the results. With no rows, they are a header that starts with `keep`.
     pub fn finish(mut self, keep: &[String]) -> Result<()> {
-        let out: &mut dyn Write = match self.sink {
-            Sink::Array(array) => return Ok(array.finish()?),
-            Sink::CsvFile(ref mut file) => file,
-            Sink::Csv(ref mut out) => out,
-        };
-        if !self.has_header {
-            write_header(out, keep.iter().map(String::as_str), &self.layout)
-                .map_err(write_error)?;
-        }
-        if let Sink::CsvFile(file) = self.sink {
-            file.commit()?;
+        self.start(keep.iter().map(String::as_str)).map_err(write_error)?;
+        match self.sink {
+            Sink::Array(array) => array.finish()?,
+            Sink::CsvFile(file) => file.commit()?,
+            Sink::Csv(_) => {}
+            #[cfg(feature = "parquet")]
+            Sink::Parquet(_, parquet) => {
+                parquet.expect("it was started").finish().map_err(write_error)?.commit()?;
+            }
         }
         Ok(())
+    }
+
+    /// Writes the header, once. A kept column whose name the results use too is renamed, as readers
+    /// refuse duplicates.
+    fn start<'k>(&mut self, kept: impl Iterator<Item = &'k str>) -> io::Result<()> {
+        if std::mem::replace(&mut self.has_header, true) || matches!(self.sink, Sink::Array(_)) {
+            return Ok(());
+        }
+        let header = self.layout.header();
+        let kept = kept.map(|name| match header.iter().any(|taken| taken == name) {
+            true => format!("{name}_input"),
+            false => name.to_owned(),
+        });
+        let out: &mut dyn Write = match &mut self.sink {
+            Sink::Array(_) => return Ok(()),
+            Sink::CsvFile(file) => file,
+            Sink::Csv(out) => out,
+            #[cfg(feature = "parquet")]
+            Sink::Parquet(file, parquet) => {
+                let kept = kept.map(|name| (name, ParquetType::Text));
+                let columns = Vec::from_iter(kept.chain(self.layout.columns()));
+                let file = file.take().expect("it is started once");
+                *parquet = Some(ParquetWriter::new(file, &columns)?.into());
+                return Ok(());
+            }
+        };
+        let mut csv = CsvWriter::new(out);
+        for name in kept {
+            if self.verbatim { csv.verbatim(&name) } else { csv.text(&name) }?;
+        }
+        header.iter().try_for_each(|name| csv.text(name))?;
+        csv.end_row()?;
+        csv.finish().map(drop)
     }
 }
 
@@ -94,63 +169,98 @@ fn write_error(error: io::Error) -> Error {
     Error::from(error).within("cannot write the results")
 }
 
-/// A kept column whose name the results use too is renamed, as readers refuse duplicates.
-fn write_header<'k>(
-    out: &mut dyn Write,
-    kept: impl Iterator<Item = &'k str>,
-    layout: &ResultLayout,
-) -> io::Result<()> {
-    let mut csv = CsvWriter::new(out);
-    let header = layout.header();
-    for name in kept {
-        let is_taken = header.iter().any(|taken| taken == name);
-        csv.text(&if is_taken { format!("{name}_input") } else { name.to_owned() })?;
-    }
-    header.iter().try_for_each(|name| csv.text(name))?;
-    csv.end_row()?;
-    csv.finish().map(drop)
-}
-
 fn csv_rows(
     layout: &ResultLayout,
     rows: &DataRows,
     values: &ResultValues,
     range: Range<usize>,
+    verbatim: bool,
 ) -> io::Result<Vec<u8>> {
     let mut csv = CsvWriter::new(Vec::new());
     let width = layout.width();
     for row in range {
-        rows.kept(row).try_for_each(|cell| csv.text(cell))?;
-        match values {
-            ResultValues::Single(all) => {
-                write_cells(&mut csv, layout, &all[row * width..][..width])?
-            }
-            ResultValues::Double(all) => write_wide_cells(&mut csv, &all[row * width..][..width])?,
-        }
+        for_each_cell(layout, width, (rows, values, row), &mut |cell| match cell {
+            Cell::Kept(text) if verbatim => csv.verbatim(text),
+            Cell::Kept(text) | Cell::Text(text) => csv.text(text),
+            Cell::Single(value) => csv.number(value),
+            Cell::Double(value) if value.is_nan() => csv.text(""),
+            Cell::Double(value) => csv.text(&value.to_string()),
+        })?;
         csv.end_row()?;
     }
     csv.finish()
 }
 
-fn write_cells(
-    csv: &mut CsvWriter<Vec<u8>>,
+#[cfg(feature = "parquet")]
+fn parquet_rows(
+    parquet: &mut ParquetWriter<AtomicFile>,
+    layout: &ResultLayout,
+    rows: &DataRows,
+    values: &ResultValues,
+) -> io::Result<()> {
+    let width = layout.width();
+    (0..rows.len()).try_for_each(|row| {
+        for_each_cell(layout, width, (rows, values, row), &mut |cell| {
+            match cell {
+                Cell::Kept(text) | Cell::Text(text) => parquet.text(text),
+                Cell::Single(value) => parquet.number(value.into()),
+                Cell::Double(value) => parquet.number(value),
+            }
+            Ok(())
+        })?;
+        parquet.end_row()
+    })
+}
+
+/// Gives `put` one row's cells in the order of the header. `width` is the layout's.
+fn for_each_cell(
+    layout: &ResultLayout,
+    width: usize,
+    (rows, values, row): (&DataRows, &ResultValues, usize),
+    put: &mut impl FnMut(Cell<'_>) -> io::Result<()>,
+) -> io::Result<()> {
+    rows.kept(row).try_for_each(|cell| put(Cell::Kept(cell)))?;
+    let own = row * width..(row + 1) * width;
+    match values {
+        ResultValues::Single(all) => put_single(layout, &all[own], None, put),
+        ResultValues::Decided(all, classes) => {
+            put_single(layout, &all[own], Some(classes[row]), put)
+        }
+        ResultValues::Double(all) => {
+            all[own].iter().try_for_each(|&value| put(Cell::Double(value)))
+        }
+        ResultValues::Explained(all) => {
+            let Explanation { predictions, reasons, .. } = &all[row];
+            if layout.is_wide() {
+                predictions.iter().try_for_each(|&value| put(Cell::Double(value)))?;
+            } else {
+                let narrow = Vec::from_iter(predictions.iter().map(|&value| value as f32));
+                put_single(layout, &narrow, None, put)?;
+            }
+            let cells = reasons.iter().flat_map(|reason| {
+                [Cell::Text(&reason.feature), Cell::Text(&reason.value), Cell::Single(reason.shap)]
+            });
+            cells.into_iter().try_for_each(put)
+        }
+    }
+}
+
+fn put_single(
     layout: &ResultLayout,
     values: &[f32],
+    class: Option<usize>,
+    put: &mut impl FnMut(Cell<'_>) -> io::Result<()>,
 ) -> io::Result<()> {
     if let Some(classes) = &layout.classes {
+        let class = class.unwrap_or_else(|| layout.model.class_of(values));
         // Cross-validation leaves some rows unscored.
-        csv.text(if values[0].is_nan() { "" } else { &classes[layout.model.class_of(values)] })?;
+        put(Cell::Text(if values[0].is_nan() { "" } else { &classes[class] }))?;
         match (layout.model.parts().link, values) {
             (Link::Step, _) => return Ok(()),
             (Link::Identity, _) => {}
-            (_, [positive]) => csv.number(1.0 - positive)?,
+            (_, [positive]) => put(Cell::Single(1.0 - positive))?,
             _ => {}
         }
     }
-    values.iter().try_for_each(|&value| csv.number(value))
-}
-
-fn write_wide_cells(csv: &mut CsvWriter<Vec<u8>>, values: &[f64]) -> io::Result<()> {
-    let text = |value: f64| if value.is_nan() { String::new() } else { value.to_string() };
-    values.iter().try_for_each(|&value| csv.text(&text(value)))
+    values.iter().try_for_each(|&value| put(Cell::Single(value)))
 }

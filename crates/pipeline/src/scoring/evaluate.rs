@@ -1,10 +1,12 @@
 //! Measuring a model on labelled rows.
 
 use boskage_gbdt_core::Error as TrainError;
-use boskage_gbdt_core::task::{Evaluator, Scores, Task, TaskError};
+use boskage_gbdt_core::task::{Evaluator, Roles, Scores, Task, TaskError};
 use boskage_metrics::NamedMetric;
+use ndarray::Array2;
 
 use super::{Scoring, batch_rows};
+use crate::data::DataRows;
 use crate::{Error, ErrorKind, Note, Result};
 
 impl Scoring<'_> {
@@ -14,7 +16,16 @@ impl Scoring<'_> {
     /// # Errors
     /// When a metric is unknown or does not suit the model, a row is broken or has no label, or the
     /// work is cancelled.
-    pub fn evaluate(mut self, metrics: &[&str]) -> Result<Scores> {
+    pub fn evaluate(self, metrics: &[&str]) -> Result<Scores> {
+        self.measure(metrics, |_, _, _| Ok(()))
+    }
+
+    /// As [`evaluate`](Self::evaluate). `visit` sees each batch, its task and its predictions.
+    pub(super) fn measure(
+        mut self,
+        metrics: &[&str],
+        mut visit: impl FnMut(&DataRows, &Task<'_>, &Array2<f32>) -> Result<()>,
+    ) -> Result<Scores> {
         let names = metrics.iter().map(|name| name.trim());
         let metrics: Vec<NamedMetric> = names.clone().map(str::parse).collect::<Result<_, _>>()?;
         let model = self.model.clone();
@@ -23,14 +34,21 @@ impl Scoring<'_> {
         roles.missing = self.data.markers_for_roles(&self.missing);
         let mut evaluator = Evaluator::new(&model, &metrics);
         // A group's rows may stand anywhere in the data, so grouped data is one batch.
-        let most = roles.group.is_none().then(|| batch_rows(model.outputs()));
+        let most =
+            (roles.group.is_none() && !self.reads_whole).then(|| batch_rows(model.outputs()));
+        let time = model.parts().recipe.iter().find(|(name, _)| name == "time" && self.reads_whole);
+        let timed = time.map(|(_, column)| Roles { time: Some(column.clone()), ..roles.clone() });
         let mut scored = 0;
         let mut unlabelled = 0;
         let mut first_unlabelled = None;
         self.batches(&roles, most, |rows, places| {
-            let batch = Task::for_model(&model, rows.input(), &roles);
-            match batch.and_then(|batch| evaluator.update(&batch)) {
-                Ok(predictions) => {
+            // Times serve only to draw by, so the rows may lack them.
+            let batch =
+                timed.iter().find_map(|own| Task::for_model(&model, rows.input(), own).ok());
+            let batch = batch.map_or_else(|| Task::for_model(&model, rows.input(), &roles), Ok);
+            match batch.and_then(|batch| Ok((evaluator.update(&batch)?, batch))) {
+                Ok((predictions, batch)) => {
+                    visit(rows, &batch, &predictions)?;
                     scored += predictions.nrows();
                     unlabelled += rows.len() - predictions.nrows();
                 }

@@ -1,14 +1,18 @@
 //! A model, and new rows that are read its way.
 
+mod drift;
 mod evaluate;
+mod examine;
 mod importance;
 mod predict;
+mod reasons;
+mod segments;
 
 use std::collections::BTreeMap;
 use std::ops::Range;
 use std::path::PathBuf;
 
-use boskage_gbdt_core::model::{Origin, Scorer};
+use boskage_gbdt_core::model::{Columns, Origin, Scorer};
 use boskage_gbdt_core::task::Roles;
 use boskage_gbdt_core::{Features, Model, ModelError};
 use ndarray::{ArrayView1, Axis};
@@ -16,7 +20,11 @@ use ndarray::{ArrayView1, Axis};
 use crate::data::{DataRows, Opened, Places, Unused};
 use crate::setting::{option, option_with};
 use crate::{Context, Data, Error, ErrorKind, Note, ReadOptions, Result, RoleOptions};
+use drift::GrossDrift;
+pub use examine::{Breakdown, EvalOptions, Evaluation, Segment};
 pub use importance::{FeatureImportance, importance};
+pub use reasons::{Explanation, Reason};
+pub use segments::segments;
 
 /// How to score. The default reads the rows as the model's training rows were read.
 #[derive(Clone, Debug, Default)]
@@ -25,8 +33,13 @@ pub struct ScoreOptions {
     pub rounds: Option<Range<usize>>,
     /// Columns to skip where a model without feature names takes them by position.
     pub drop: Vec<String>,
-    /// Columns of a table file to copy, as they were typed, into CSV results.
+    /// Columns of a table file to copy, as they were typed, into CSV or Parquet results.
     pub keep: Vec<String>,
+    /// Copy them untouched even where a spreadsheet would run them as formulas, as it would ids that
+    /// start with `-` or `@`. Otherwise CSV has an apostrophe before those.
+    pub verbatim: bool,
+    /// Give the positive class from this probability on, whatever threshold the model has.
+    pub threshold: Option<f32>,
     /// The roles that differ from training's. Only evaluation needs more than the offset.
     pub roles: RoleOptions,
     /// How to read the data.
@@ -49,6 +62,14 @@ pub struct Scoring<'a> {
     keep: Vec<String>,
     missing: Vec<f64>,
     roles: RoleOptions,
+    verbatim: bool,
+    has_all_rounds: bool,
+    files: Vec<PathBuf>,
+    /// Whether a category that training never saw keeps its name.
+    own_levels: bool,
+    /// Whether all rows must be in memory at once, even if they could be streamed by group.
+    reads_whole: bool,
+    notes_drift: bool,
     context: &'a Context<'a>,
 }
 
@@ -77,6 +98,9 @@ pub fn select_rounds(
     let mut parts = model.parts().clone();
     parts.rounds = parts.rounds.drain(rounds).collect();
     parts.best_rounds = None;
+    if parts.rounds.len() < all {
+        (parts.held_out, parts.intervals) = (None, None);
+    }
     Ok(Model::new(parts)?)
 }
 
@@ -91,33 +115,60 @@ impl<'a> Scoring<'a> {
         options: &ScoreOptions,
         context: &'a Context<'a>,
     ) -> Result<Self> {
-        let model = select_rounds(model, options.rounds.clone(), context)?;
+        let all_rounds = model.rounds();
+        let mut model = select_rounds(model, options.rounds.clone(), context)?;
+        if let Some(threshold) = options.threshold {
+            model = model.with_threshold(threshold)?;
+        }
+        let data = data.into();
+        let files = data.files().to_vec();
         // The names that it expects help the reader to tell a header from data.
         let reader = options.reading.reader().schema(model.schema().clone());
-        let mut data = Opened::new(data.into(), &reader)?;
+        let mut data = Opened::new(data, &reader)?;
         let model = data.scoring_model(&model, &options.reading)?;
         data.expect_indices(&model, options.reading.first_index, context)?;
         let missing = options.reading.missing_numbers();
         let drop = data.column_names(&options.drop);
         let keep = data.keep(&options.keep)?;
-        Ok(Self { model, data, drop, keep, missing, roles: options.roles.clone(), context })
+        Ok(Self {
+            roles: options.roles.clone(),
+            verbatim: options.verbatim,
+            has_all_rounds: model.rounds() == all_rounds,
+            // XGBoost tells an unseen category from a missing one, so the model must see its name.
+            own_levels: model.parts().origin == Origin::Xgboost,
+            reads_whole: false,
+            notes_drift: true,
+            model,
+            data,
+            drop,
+            keep,
+            missing,
+            files,
+            context,
+        })
     }
 
-    /// The roles for scoring without labels: just the offset, if there is one.
+    /// The roles for scoring without labels: just the offset or exposure, if there is one.
     fn offset_role(&mut self) -> Result<Roles> {
-        let known = Roles { offset: self.model.parts().columns.offset.clone(), ..Roles::default() };
-        let given = RoleOptions { offset: self.roles.offset.clone(), ..RoleOptions::default() };
-        let offset = self.data.assign_roles(&given, known, self.context)?.offset;
-        if let Some(name) = offset.clone().filter(|name| !self.data.may_have(name)) {
+        self.roles.check_exposure(&self.model)?;
+        let Roles { offset, exposure, .. } = Roles::from(&self.model.parts().columns);
+        let known = Roles { offset, exposure, ..Roles::default() };
+        let RoleOptions { offset, exposure, .. } = self.roles.clone();
+        let given = RoleOptions { offset, exposure, ..RoleOptions::default() };
+        let Roles { offset, exposure, .. } = self.data.assign_roles(&given, known, self.context)?;
+        let roles = Roles { offset, exposure, ..Roles::default() };
+        if let Some(name) = roles.offset_column().filter(|name| !self.data.may_have(name)).cloned()
+        {
+            let role = if roles.exposure.is_some() { "exposure" } else { "offset" };
             return Err(Error::advising(ErrorKind::Data, move |spell| {
                 format!(
-                    "the model needs the offset {name:?}, which the data lacks; add that column, \
+                    "the model needs the {role} {name:?}, which the data lacks; add that column, \
                      or give another column or an array with {}",
-                    option(spell, "offset")
+                    option(spell, role)
                 )
             }));
         }
-        Ok(Roles { offset, ..Roles::default() })
+        Ok(roles)
     }
 
     /// Visits the rows with the columns of `roles`, in batches of at most `most` or else at once.
@@ -127,16 +178,20 @@ impl<'a> Scoring<'a> {
         most: Option<usize>,
         mut visit: impl FnMut(&DataRows, &Places) -> Result<()>,
     ) -> Result<()> {
-        let Self { model, mut data, drop, keep, context, .. } = self;
-        // XGBoost tells an unseen category from a missing one, so the model must see its name.
-        let own_levels = model.parts().origin == Origin::Xgboost;
+        let Self {
+            model, mut data, drop, keep, context, own_levels, reads_whole, notes_drift, ..
+        } = self;
         data.expect_model(&model, roles, Unused { drop: &drop, keep: &keep }, own_levels, context)?;
 
         let counts_unseen = model.schema().fields().iter().any(|field| field.kind.is_categorical())
             && (own_levels || !data.has_reader() || data.has_values_to_align());
         let mut unseen = BTreeMap::<String, usize>::new();
+        let mut drift = GrossDrift::default();
         let mut visit = |rows: &DataRows, places: &Places| {
             visit(rows, places)?;
+            if notes_drift {
+                drift.update(&model, rows);
+            }
             let Some(table) = rows.table().filter(|_| counts_unseen) else { return Ok(()) };
             // With labels among its columns, a table may not match a nameless model.
             for (column, cells) in model.unseen_categories(table).unwrap_or_default() {
@@ -147,7 +202,7 @@ impl<'a> Scoring<'a> {
         match most {
             Some(most) => data.batches(most, context, visit)?,
             None => {
-                let (rows, places) = match counts_unseen {
+                let (rows, places) = match counts_unseen || reads_whole {
                     true => data.whole(context)?,
                     false => data.for_groups(roles, context)?,
                 };
@@ -156,6 +211,7 @@ impl<'a> Scoring<'a> {
             }
         }
         unseen.into_iter().for_each(|(column, cells)| context.note(Note::Unseen { column, cells }));
+        drift.columns().for_each(|column| context.note(Note::Drifted(column)));
         Ok(())
     }
 
@@ -169,10 +225,13 @@ impl<'a> Scoring<'a> {
         let roles = self.offset_role()?;
         let model = self.model.clone();
         let accelerator = self.context.accelerator;
+        let columns =
+            Columns { offset_is_exposure: roles.exposure.is_some(), ..Columns::default() };
         self.batches(&roles, Some(batch_rows(width)), |rows, places| {
             let locate = |error| places.locate(error, rows.first, &roles);
-            let offsets = roles.offset.as_ref().map(|name| rows.input().numbers(name));
-            let offsets = offsets.transpose().map_err(locate)?;
+            let offsets = roles.offset_column().map(|name| rows.input().numbers(name));
+            let mut offsets = offsets.transpose().map_err(locate)?;
+            offsets.iter_mut().flatten().for_each(|cell| *cell = columns.base_margin(*cell));
             let mut scorer = model.scorer();
             if let Some(offsets) = &offsets {
                 scorer = scorer.base_margins(ArrayView1::from(offsets).insert_axis(Axis(1)));

@@ -6,7 +6,8 @@ use ndarray::{Array, Array2, Array3, Array4, Axis, Dimension, IntoDimension, Rem
 
 use super::Scoring;
 use crate::results::{ResultLayout, ResultValues, ResultWriter};
-use crate::{Destination, Output, Result};
+use crate::setting::option;
+use crate::{Destination, Error, ErrorKind, Output, Result};
 
 impl Scoring<'_> {
     /// The predictions, rows by outputs. Two classes have one output, the positive one's probability.
@@ -16,6 +17,27 @@ impl Scoring<'_> {
     pub fn predictions(self) -> Result<Array2<f64>> {
         let shape = [0, self.model.outputs()];
         self.collect(shape, |scorer, rows| scorer.predict_f64(rows))
+    }
+
+    /// Rows by 2: a lower and an upper end, between which the share `level` of new labels lie.
+    ///
+    /// # Errors
+    /// As [`predictions`](Self::predictions), and when the model has no intervals at that level.
+    pub fn intervals(self, level: f64) -> Result<Array2<f64>> {
+        self.check_level(level)?;
+        self.collect([0, 2], |scorer, rows| Ok(scorer.predict_with_intervals(rows, level)?.1))
+    }
+
+    fn check_level(&self, level: f64) -> Result<()> {
+        if !self.has_all_rounds {
+            return Err(Error::advising(ErrorKind::Options, |spell| {
+                format!(
+                    "intervals hold only for the whole model; leave {} out",
+                    option(spell, "rounds")
+                )
+            }));
+        }
+        Ok(self.model.check_interval_level(level)?)
     }
 
     /// The raw scores before the link, rows by outputs.
@@ -61,13 +83,20 @@ impl Scoring<'_> {
     /// # Errors
     /// As [`shap`](Self::shap), and when writing fails. A file is then as it was.
     pub fn write(mut self, output: Output, destination: Destination<'_>) -> Result<()> {
+        if let Output::Intervals(level) = output {
+            self.check_level(level)?;
+        }
         let layout = ResultLayout::new(&self.model, output);
         let width = layout.width();
         let is_wide = layout.is_wide();
         let explains = matches!(output, Output::Shap | Output::Interactions);
         let origins = if is_wide && explains { self.take_label_origins()? } else { Vec::new() };
         let keep = self.keep.clone();
-        let mut writer = ResultWriter::new(layout, destination)?;
+        let mut writer = ResultWriter::new(layout, destination, self.verbatim)?;
+        if let Output::Top(most) = output {
+            self.explain(most, |rows, all| writer.push(rows, ResultValues::Explained(all)))?;
+            return writer.finish(&keep);
+        }
         let score = |scorer: Scorer<'_>, rows: Features<'_>| -> Result<ResultValues, ModelError> {
             let values = match output {
                 Output::Predictions if is_wide => {
@@ -76,7 +105,15 @@ impl Scoring<'_> {
                 Output::Margins if is_wide => {
                     return Ok(ResultValues::Double(flat(scorer.margins_f64(rows)?)));
                 }
-                Output::Predictions => flat(scorer.predict(rows)?),
+                Output::Intervals(level) => {
+                    let (predictions, ends) = scorer.predict_with_intervals(rows, level)?;
+                    let both = flat(ndarray::concatenate![Axis(1), predictions, ends]);
+                    if is_wide {
+                        return Ok(ResultValues::Double(both));
+                    }
+                    both.into_iter().map(|value| value as f32).collect()
+                }
+                Output::Predictions | Output::Top(_) => flat(scorer.predict(rows)?),
                 Output::Margins => flat(scorer.margins(rows)?),
                 Output::Leaves => flat(scorer.leaves(rows)?.mapv(|leaf| leaf as f32)),
                 Output::Shap => flat(scorer.shap(rows)?),

@@ -85,9 +85,19 @@ impl CrossValidated {
         let predictions = self.predictions.iter().copied();
         let values = match layout.is_wide() {
             true => ResultValues::Double(predictions.collect()),
+            false if self.validation.folds[0].model.parts().threshold.is_some() => {
+                // Each fold may have chosen a threshold of its own.
+                let mut classes = vec![0; self.predictions.nrows()];
+                for fold in &self.validation.folds {
+                    for (&row, &own) in fold.rows.iter().zip(&fold.predictions) {
+                        classes[row] = fold.model.class_of(&[own]);
+                    }
+                }
+                ResultValues::Decided(predictions.map(|value| value as f32).collect(), classes)
+            }
             false => ResultValues::Single(predictions.map(|value| value as f32).collect()),
         };
-        let mut writer = ResultWriter::new(layout, destination)?;
+        let mut writer = ResultWriter::new(layout, destination, false)?;
         writer.push(&self.rows, values)?;
         writer.finish(&[])
     }

@@ -190,6 +190,7 @@ fn check_counterparts(training: &RoleOptions, valid: &RoleOptions, is_array: boo
     for (role, own, counterpart) in [
         ("weight", &training.weight, &valid.weight),
         ("offset", &training.offset, &valid.offset),
+        ("exposure", &training.exposure, &valid.exposure),
         ("group", &training.group, &valid.group),
     ] {
         if let (Some(ColumnSource::Values(values)), None) = (own, counterpart) {
@@ -239,7 +240,10 @@ impl TrainingRows {
         if let rows @ 1.. = self.rows.len() - task.rows() {
             context.note(Note::Unlabelled { rows });
         }
-        if params.objective().is_none() && continuing.is_none() {
+        if let Some(column) = self.roles.offset.clone().filter(|_| task.has_unlogged_offset()) {
+            context.note(Note::UnloggedOffset { column });
+        }
+        if params.objective().is_none() && continuing.is_none() && self.roles.exposure.is_none() {
             if self.rows.has_beside(QUERY) {
                 context.note(Note::MayBeRanking);
             } else if may_be_classes(&task) {

@@ -153,7 +153,7 @@ pub fn train(
 }
 
 /// How many rows a sample keeps. A chart takes a prediction for every class of each.
-fn sample_rows(task: &Task<'_>) -> usize {
+pub(crate) fn sample_rows(task: &Task<'_>) -> usize {
     const MOST_PREDICTIONS: usize = 1 << 20;
     (MOST_PREDICTIONS / task.classes().map_or(1, |classes| classes.len())).clamp(100, 20_000)
 }

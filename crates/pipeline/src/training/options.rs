@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use boskage_gbdt_core::model::Format;
-use boskage_gbdt_core::task::{Effort, Plan, Scheme};
+use boskage_gbdt_core::task::{Effort, Plan, Scheme, Threshold};
 use boskage_gbdt_core::{Absent, MemoryLimit, Model, Params};
 
 use crate::{ColumnSource, Context, Data, Error, ErrorKind, ReadOptions, Result, RoleOptions};
@@ -44,6 +44,11 @@ pub struct TrainOptions {
     pub early_stopping: Option<usize>,
     /// How rows are held out. Default: by time or by group where there is one, else by the task.
     pub split: Option<Scheme>,
+    /// For two classes: the probability from which a row has the positive one, or how held-out rows
+    /// choose it. The model keeps it.
+    pub threshold: Option<Threshold>,
+    /// Fit the logarithm of the label. The model still predicts the label itself.
+    pub log_label: bool,
     /// Evaluation data, which is never trained on.
     pub valid: Option<ValidData>,
     /// A model to add rounds to. Its features and classes hold.
@@ -89,6 +94,8 @@ impl Default for TrainOptions {
             rounds: None,
             early_stopping: None,
             split: None,
+            threshold: None,
+            log_label: false,
             valid: None,
             continue_from: None,
             keep_sample: false,
@@ -137,13 +144,15 @@ impl TrainOptions {
     }
 
     /// What training and cross-validation plan alike.
-    pub(super) fn plan<'a>(&self, context: &Context<'a>) -> Plan<'a> {
+    pub(super) fn plan<'a>(&'a self, context: &Context<'a>) -> Plan<'a> {
         Plan {
             rounds: self.rounds,
             early_stopping: self.early_stopping,
             scheme: self.split,
             effort: self.effort,
             format: Some(self.format),
+            threshold: self.threshold.as_ref(),
+            log_label: self.log_label,
             device: context.device,
             cancel: context.cancelled,
             on_round: context.on_progress,

@@ -55,6 +55,7 @@ impl Overview {
             classes,
             baseline: match objective {
                 Objective::Rank(_) => "a random order",
+                _ if roles.exposure.is_some() => "a constant rate",
                 _ if roles.offset.is_some() => "a constant and the offset",
                 _ => "a constant",
             },

@@ -1,6 +1,6 @@
 //! The page around the charts.
 
-use super::draw::{Ink, Plot, escape};
+use super::draw::{Ink, Plot, escape, fitted};
 
 /// A chart with its title and a line on how to read it.
 pub struct Card {
@@ -8,15 +8,27 @@ pub struct Card {
     caption: String,
     plot: Plot,
     legend: Vec<(Ink, String)>,
+    is_wide: bool,
 }
 
 impl Card {
     pub fn new(title: impl Into<String>, caption: impl Into<String>, plot: Plot) -> Self {
-        Self { title: title.into(), caption: caption.into(), plot, legend: Vec::new() }
+        Self {
+            title: title.into(),
+            caption: caption.into(),
+            plot,
+            legend: Vec::new(),
+            is_wide: false,
+        }
     }
 
     pub fn legend(self, legend: impl IntoIterator<Item = (Ink, impl Into<String>)>) -> Self {
         Self { legend: legend.into_iter().map(|(ink, name)| (ink, name.into())).collect(), ..self }
+    }
+
+    /// As wide as the page.
+    pub fn wide(self) -> Self {
+        Self { is_wide: true, ..self }
     }
 
     fn html(&self) -> String {
@@ -24,7 +36,8 @@ impl Card {
             format!("<li><i class=\"{ink}\"></i>{}</li>", escape(name))
         };
         format!(
-            "<figure><figcaption><h3>{}</h3><p>{}</p></figcaption>{}<ul class=\"legend\">{}</ul></figure>\n",
+            "<figure{}><figcaption><h3>{}</h3><p>{}</p></figcaption>{}<ul class=\"legend\">{}</ul></figure>\n",
+            if self.is_wide { " class=\"wide\"" } else { "" },
             escape(&self.title),
             escape(&self.caption),
             self.plot.finish(&self.title),
@@ -32,6 +45,49 @@ impl Card {
         )
     }
 }
+
+/// Lines of cells, of which the first has the headings.
+pub struct Table {
+    title: String,
+    caption: String,
+    lines: Vec<Vec<String>>,
+    /// Whether a column is set to the left.
+    is_text: fn(usize) -> bool,
+}
+
+impl Table {
+    pub fn new(
+        title: impl Into<String>,
+        caption: impl Into<String>,
+        lines: Vec<Vec<String>>,
+    ) -> Self {
+        Self { title: title.into(), caption: caption.into(), lines, is_text: |column| column == 0 }
+    }
+
+    pub fn with_text(self, is_text: fn(usize) -> bool) -> Self {
+        Self { is_text, ..self }
+    }
+
+    fn html(&self) -> String {
+        let line = |(number, cells): (usize, &Vec<String>)| {
+            let tag = if number == 0 { "th" } else { "td" };
+            let cell = |(column, text): (usize, &String)| {
+                let class = if (self.is_text)(column) { " class=\"text\"" } else { "" };
+                format!("<{tag}{class}>{}</{tag}>", escape(&fitted(text, WIDEST_CELL)))
+            };
+            format!("<tr>{}</tr>", String::from_iter(cells.iter().enumerate().map(cell)))
+        };
+        format!(
+            "<section><h3>{}</h3><p>{}</p><div><table>{}</table></div></section>\n",
+            escape(&self.title),
+            escape(&self.caption),
+            String::from_iter(self.lines.iter().enumerate().map(line)),
+        )
+    }
+}
+
+/// In pixels.
+const WIDEST_CELL: f64 = 600.0;
 
 /// How many cards stand side by side.
 pub enum Across {
@@ -45,13 +101,13 @@ pub struct Page {
 }
 
 impl Page {
-    pub fn new(title: &str, subtitle: &str) -> Self {
+    pub fn new(kind: &str, title: &str, subtitle: &str) -> Self {
         let title = escape(title);
         let subtitle = escape(subtitle);
         let body = format!(
-            "<header><p>Boskage training report</p><h1>{title} <span>{subtitle}</span></h1></header>\n"
+            "<header><p>Boskage {kind} report</p><h1>{title} <span>{subtitle}</span></h1></header>\n"
         );
-        Self { title, body }
+        Self { title: format!("{title}: Boskage {kind} report"), body }
     }
 
     pub fn facts(&mut self, facts: &[(&str, String)]) {
@@ -88,13 +144,17 @@ impl Page {
         self.body += &format!("<div class=\"{class}\">\n{cards}</div>\n");
     }
 
+    pub fn table(&mut self, table: &Table) {
+        self.body += &table.html();
+    }
+
     pub fn finish(self) -> String {
         let (Self { title, body }, style) = (self, include_str!("style.css"));
         format!(
             "<!doctype html>\n<html lang=\"en\"><head><meta charset=\"utf-8\"/>\n\
              <meta http-equiv=\"Content-Security-Policy\" content=\"default-src 'none'; style-src 'unsafe-inline'\"/>\n\
              <meta name=\"viewport\" content=\"width=device-width, initial-scale=1\"/>\n\
-             <title>{title}: Boskage training report</title>\n<style>\n{style}</style></head>\n\
+             <title>{title}</title>\n<style>\n{style}</style></head>\n\
              <body><main>\n{body}<footer>Boskage {}</footer></main></body></html>\n",
             env!("CARGO_PKG_VERSION")
         )

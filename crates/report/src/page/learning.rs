@@ -19,12 +19,15 @@ pub fn validated(validation: &Validation, earlier: usize, params: &Params) -> Re
         let held_out: Vec<Point> =
             (earlier + 1..).map(|round| round as f64).zip(curve.values.iter().copied()).collect();
         let scored = Vec::from_iter(validation.sample.iter().map(|of| (&of.model, &of.trained_on)));
-        let training = on_training_rows(&scored, metric)?;
+        // The history of a fit on the log scale is not on the scale that its model predicts.
+        let is_logged = first.model.parts().has_log_label();
+        let training = if is_logged { Vec::new() } else { on_training_rows(&scored, metric)? };
         let mut plot = frame(&curve.metric, &[&training[..], &held_out].concat());
         let mut legend = vec![
             (Ink::FIRST, "held-out rows".to_owned()),
             (Ink::SECOND, "training rows".to_owned()),
         ];
+        legend.truncate(if is_logged { 1 } else { 2 });
         if let Some(&(kept, _)) =
             training.last().filter(|last| held_out.last().is_some_and(|end| last.0 < end.0))
         {
@@ -33,10 +36,10 @@ pub fn validated(validation: &Validation, earlier: usize, params: &Params) -> Re
         }
         curve_on(&mut plot, Ink::SECOND, &training);
         curve_on(&mut plot, Ink::FIRST, &held_out);
-        let caption = format!(
-            "{} If held-out rows score far worse, the model is overfitting.",
-            direction(metric)
-        );
+        let advice =
+            "If held-out rows score far worse than training rows, the model is overfitting.";
+        let advice = if is_logged { "" } else { advice };
+        let caption = format!("{} {advice}", direction(curve.higher_is_better));
         cards.push(Card::new("Learning curve", caption, plot).legend(legend));
     }
     Ok(cards)
@@ -48,7 +51,7 @@ pub fn unvalidated(model: &Model, rows: &Task<'_>, params: &Params) -> Result<Ve
         let training = on_training_rows(&[(model, rows)], metric)?;
         let mut plot = frame(&metric.label(), &training);
         curve_on(&mut plot, Ink::SECOND, &training);
-        Ok(Card::new("Learning curve", direction(metric), plot)
+        Ok(Card::new("Learning curve", direction(metric.higher_is_better()), plot)
             .legend([(Ink::SECOND, "training rows")]))
     };
     params.metrics(model.objective()).iter().map(card).collect()
@@ -85,6 +88,6 @@ fn curve_on(plot: &mut Plot, ink: Ink, points: &[Point]) {
     }
 }
 
-fn direction(metric: &NamedMetric) -> &'static str {
-    if metric.higher_is_better() { "Higher is better." } else { "Lower is better." }
+fn direction(higher_is_better: bool) -> &'static str {
+    if higher_is_better { "Higher is better." } else { "Lower is better." }
 }

@@ -5,18 +5,22 @@
 
 mod dependence;
 mod draw;
+mod evaluation;
 mod features;
 mod fit;
 mod html;
 mod learning;
 mod shap;
 
+use std::path::PathBuf;
+
 use boskage_gbdt_core::Params;
-use boskage_gbdt_core::task::{Task, Trained, Validation};
+use boskage_gbdt_core::task::{Scheme, Task, Trained, Validation};
 use boskage_pipeline::{Result, Setting, Spell, Training};
 
 use crate::Summary;
 use crate::figures::{count, significant, tidy};
+pub use evaluation::evaluation_html;
 use fit::Outcomes;
 use html::{Across, Page};
 use shap::Shap;
@@ -32,8 +36,9 @@ use shap::Shap;
 /// When the sample cannot be scored or measured.
 pub fn html(training: &Training, spell: Spell<'_>) -> Result<String> {
     let summary = Summary::new(training);
-    let mut page = Page::new(&summary.labels(), &source(training));
-    page.facts(&summary.facts());
+    let mut page = Page::new("training", &summary.labels(), &source(&training.files));
+    let calibration = training.sample.iter().flat_map(|_| summary.calibration());
+    page.facts(&Vec::from_iter(summary.facts().into_iter().chain(calibration)));
     training.warnings().iter().for_each(|warning| page.warning(&warning.worded(spell)));
     let charts = Charts { training, trained: &training.trained, params: &training.params };
     match (&training.sample, &training.trained.validation) {
@@ -45,8 +50,8 @@ pub fn html(training: &Training, spell: Spell<'_>) -> Result<String> {
     Ok(page.finish())
 }
 
-fn source(training: &Training) -> String {
-    let Some((first, others)) = training.files.split_first() else { return String::new() };
+fn source(files: &[PathBuf]) -> String {
+    let Some((first, others)) = files.split_first() else { return String::new() };
     let name = first.file_name().unwrap_or_default().to_string_lossy();
     match others.len() {
         0 if name == "-" => "from standard input".to_owned(),
@@ -93,10 +98,16 @@ impl Charts<'_> {
                 format!("against {} for {constant}", figure(name, *baseline)),
             ]
         }));
-        let mut cards = learning::validated(validation, self.training.earlier_rounds, self.params)?;
-        cards.extend(outcomes.cards(&self.trained.model, self.params)?);
+        let model = &self.trained.model;
+        let mut cards = Vec::new();
+        if validation.scheme == Some(Scheme::ByTime) {
+            let earlier = validation.sample.iter().map(|of| (&of.model, &of.trained_on));
+            cards.extend(outcomes.over_time(Some(&Outcomes::new(earlier)?), model));
+        }
+        cards.extend(learning::validated(validation, self.training.earlier_rounds, self.params)?);
+        cards.extend(outcomes.cards(model, self.params)?);
         page.cards(Across::Two, &cards);
-        Ok(())
+        outcomes.details(page, model)
     }
 
     fn training_scores(&self, page: &mut Page, rows: &Task<'_>, spell: Spell<'_>) -> Result<()> {
@@ -109,9 +120,10 @@ impl Charts<'_> {
              on new rows. For that, pass {valid}.",
         ));
         let mut cards = learning::unvalidated(model, rows, self.params)?;
-        cards.extend(Outcomes::new([(model, rows)])?.cards(model, self.params)?);
+        let outcomes = Outcomes::new([(model, rows)])?;
+        cards.extend(outcomes.cards(model, self.params)?);
         page.cards(Across::Two, &cards);
-        Ok(())
+        outcomes.details(page, model)
     }
 
     fn features(&self, page: &mut Page, rows: &Task<'_>) -> Result<()> {
@@ -131,7 +143,7 @@ impl Charts<'_> {
         page.cards(Across::Two, &[features::importance(&shap), features::summary(&shap)]);
         page.heading(
             "How each feature acts",
-            "A dot is a row. Dots that share a value but not a SHAP value show other features at work.",
+            "A dot is a row. Where dots spread out above one value, the effect depends on other features too.",
         );
         page.cards(Across::Three, &dependence::cards(&shap));
         Ok(())

@@ -9,8 +9,10 @@ mod footer;
 mod guard;
 mod shared_file;
 mod values;
+mod writer;
 
 pub use decoder::{Decoder, RowBatch};
 pub use footer::Footer;
 pub use guard::silence_parquet_panics;
 pub use values::Values;
+pub use writer::{ParquetType, ParquetWriter};

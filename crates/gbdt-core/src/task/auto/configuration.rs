@@ -114,6 +114,14 @@ impl Configuration {
             crosses: self.crosses.iter().map(|pair| pair.map(name)).collect(),
         };
         let warnings = validation.as_ref().map(Validation::warnings).unwrap_or_default();
-        Trained { model, rows, validation, choices, warnings }
+        Trained {
+            model,
+            rows,
+            validation,
+            choices,
+            warnings,
+            coverage: Vec::new(),
+            continued: None,
+        }
     }
 }

@@ -43,13 +43,15 @@ impl Task<'_> {
             let task = weighted.as_ref().unwrap_or(self);
             let marked = task.with_texts_marked(&params, plan)?;
             let task = marked.as_ref().unwrap_or(task);
-            let trained = match task.in_canonical_form(&params, plan)? {
-                Some(tiny) => {
-                    Trained { rows: task.rows(), ..tiny.train_without_ids(&params, plan)? }
-                }
-                None => task.train_without_ids(&params, plan)?,
+            let train = |task: &Task<'_>| {
+                task.calibrated(&params, plan, |task, params, plan| {
+                    task.train_without_ids(params, plan)
+                })
             };
-            Ok(trained.with_scores_recorded()?)
+            match task.in_canonical_form(&params, plan)? {
+                Some(tiny) => Ok(Trained { rows: task.rows(), ..train(&tiny)? }),
+                None => train(task),
+            }
         })
     }
 

@@ -7,6 +7,7 @@ use rayon::prelude::*;
 use super::configuration::{Binning, Configuration};
 use super::fit::{BinnedRows, Run, in_valid};
 use super::schedule::Schedule;
+use crate::task::calibration::FoldMargins;
 use crate::task::evaluate::reported_metrics;
 use crate::task::split::{Division, Splitter};
 use crate::task::{FoldSample, Plan, Scheme, Scores, Stage, Task, TaskError, Valid, Validation};
@@ -231,9 +232,10 @@ impl<'a> Validator<'a> {
             trial = self.try_out(trial.config, Schedule::exactly(trial.rounds), Stage::Choosing)?;
         }
         self.folds.iter_mut().for_each(|fold| fold.binned = Mutex::default());
-        let folds = self.each_fold(|fold| {
+        let mut folds = self.each_fold(|fold| {
             self.with_rows(fold, |train, valid| self.score(&trial, fold, train, valid))
         })?;
+        let margins = folds.iter_mut().map(|fold| std::mem::take(&mut fold.margins)).collect();
         let mean_of = |scores: Vec<&Scores>| Scores::over(&scores, |values| mean(values.iter()));
         Ok(Validation {
             rows: folds.iter().map(|fold| fold.rows).sum(),
@@ -244,6 +246,7 @@ impl<'a> Validator<'a> {
             sample: folds.into_iter().filter_map(|fold| fold.sample).collect(),
             history: trial.history,
             retrained: false,
+            margins,
         })
     }
 
@@ -260,9 +263,12 @@ impl<'a> Validator<'a> {
         let own_train = own_train.as_ref().unwrap_or(train);
         let own_valid = own_valid.as_ref().unwrap_or(valid);
         let metrics = reported_metrics(model, params, self.plan.metrics);
-        let scores = own_valid.margins(model).and_then(|margins| {
-            Scores::of(&metrics, margins, own_valid.dataset.targets(), collective)
-        });
+        let margins = own_valid.margins(model).map_err(|error| in_valid(own_valid, error))?;
+        let kept = match &self.folds[fold].held_out {
+            HeldOut::OtherRows(_) => FoldMargins::new(model, 0..valid.rows(), &margins, self.plan),
+            HeldOut::OwnRows(rows) => FoldMargins::new(model, rows.test(), &margins, self.plan),
+        }?;
+        let scores = Scores::of(&metrics, margins, own_valid.dataset.targets(), collective);
         let sample = |most: usize| {
             let most = most.div_ceil(trial.models.len());
             let rows = valid.sample(most, self.seed)?;
@@ -271,6 +277,7 @@ impl<'a> Validator<'a> {
         };
         Ok(FoldScores {
             rows: valid.rows(),
+            margins: kept,
             scores: scores.map_err(|error| in_valid(own_valid, error))?,
             baseline: own_train.baseline_in(&metrics, own_valid, model, self.seed, collective)?,
             sample: self.plan.sample.map(sample).transpose()?,
@@ -280,6 +287,7 @@ impl<'a> Validator<'a> {
 
 struct FoldScores {
     rows: usize,
+    margins: FoldMargins,
     scores: Scores,
     baseline: Scores,
     sample: Option<FoldSample>,

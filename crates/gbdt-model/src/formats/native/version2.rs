@@ -25,7 +25,11 @@ const VECTORS: &str = "leaf-vectors";
 const DERIVED: &str = "derived";
 const TEXTS: &str = "texts";
 const NOTATIONS: &str = "notations";
+const EXPOSURE: &str = "exposure";
+const THRESHOLD: &str = "threshold";
 const SETTINGS: &str = "settings";
+const RECIPE: &str = "recipe";
+const INTERVALS: &str = "intervals";
 const HELD_OUT: &str = "held-out";
 const SUMMARIES: &str = "summaries";
 const ATTRIBUTES: &str = "attributes";
@@ -132,12 +136,16 @@ pub(super) fn write(parts: &ModelParts) -> Vec<u8> {
         (DERIVED, true, encode(&derived)),
         (TEXTS, true, encode(&derived::texts(&parts.schema))),
         (NOTATIONS, true, encode(&Notations::of(&parts.columns.notations))),
+        (EXPOSURE, true, encode(&parts.columns.offset_is_exposure)),
+        (THRESHOLD, true, encode(&parts.threshold)),
         (SETTINGS, false, encode(&parts.settings)),
+        (RECIPE, false, encode(&parts.recipe)),
+        (INTERVALS, false, encode(&wire::optional::<_, wire::Intervals>(parts.intervals.clone()))),
         (HELD_OUT, false, encode(&held_out)),
         (SUMMARIES, false, encode(&summaries)),
         (ATTRIBUTES, false, encode(&parts.attributes)),
     ];
-    /// An empty list or map, or `None`.
+    /// An empty list or map, `None` or `false`.
     const EMPTY: [u8; 1] = [0];
     let mut body = Vec::new();
     for (name, is_required, bytes) in sections.into_iter().filter(|(.., bytes)| *bytes != EMPTY) {
@@ -190,6 +198,7 @@ pub(super) fn read(body: &[u8]) -> Result<ModelParts, ModelError> {
     }
     let notations: Option<Notations> = sections.or_default(NOTATIONS)?;
     let notations = notations.map(Notations::read).transpose()?.unwrap_or_default();
+    let offset_is_exposure = sections.or_default(EXPOSURE)?;
     Ok(ModelParts {
         schema: Schema::new(fields),
         positions,
@@ -200,13 +209,16 @@ pub(super) fn read(body: &[u8]) -> Result<ModelParts, ModelError> {
         label_origins: outputs.label_origins,
         adds_intercept_to_offset: outputs.adds_intercept_to_offset,
         rounds: vectors.restore(rounds.into_iter().map(wire::each).collect())?,
-        columns: Columns { notations, ..outputs.columns.into() },
+        columns: Columns { notations, offset_is_exposure, ..outputs.columns.into() },
         absent: inputs.absent.into(),
         origin: inputs.origin.into(),
         zero_is_missing: inputs.zero_is_missing,
         exact_thresholds: inputs.exact_thresholds,
         best_rounds,
+        threshold: sections.or_default(THRESHOLD)?,
         settings: sections.or_default(SETTINGS)?,
+        recipe: sections.or_default(RECIPE)?,
+        intervals: wire::optional::<wire::Intervals, _>(sections.or_default(INTERVALS)?),
         held_out: wire::optional::<wire::HeldOut, _>(sections.or_default(HELD_OUT)?),
         summaries: wire::each::<wire::ColumnSummary, _>(sections.or_default(SUMMARIES)?),
         attributes: sections.or_default(ATTRIBUTES)?,
@@ -246,7 +258,10 @@ impl<'a> Sections<'a> {
             let ((name, is_required, bytes), rest): ((&str, bool, &[u8]), _) =
                 postcard::take_from_bytes(body).map_err(damaged)?;
             if is_required
-                && ![INPUTS, OUTPUTS, TREES, VECTORS, DERIVED, TEXTS, NOTATIONS].contains(&name)
+                && ![
+                    INPUTS, OUTPUTS, TREES, VECTORS, DERIVED, TEXTS, NOTATIONS, EXPOSURE, THRESHOLD,
+                ]
+                .contains(&name)
             {
                 return Err(newer(format!("the section {name:?}")));
             }

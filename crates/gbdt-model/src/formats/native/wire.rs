@@ -171,6 +171,7 @@ mirror_enum!(Link of public {
     ScaledSigmoid(scale: f32),
     SignedSquare,
     Softplus,
+    ExpMinusOne,
 });
 
 /// The columns without their notations, which have a section of their own.
@@ -213,6 +214,12 @@ impl From<&public::Tree> for Tree {
     }
 }
 
+impl From<public::Tree> for Tree {
+    fn from(tree: public::Tree) -> Self {
+        Self::from(&tree)
+    }
+}
+
 impl From<Tree> for public::Tree {
     fn from(tree: Tree) -> Self {
         Self::new(tree.output, each(tree.nodes))
@@ -236,4 +243,19 @@ mirror_enum!(TextUse of cell { Free, Category, });
 
 // The record of training.
 mirror_struct!(HeldOut { method: String, rows: u64, scores: Vec<(String, f64)>, });
-mirror_struct!(ColumnSummary { column: String, missing: f64, quantiles: Vec<f64>, shares: Vec<f32>, });
+mirror_struct!(ColumnSummary {
+    input: u32,
+    rows: u32,
+    missing: f32,
+    values: Vec<f32>,
+    shares: Vec<f32>,
+    unseen: f32,
+});
+mirror_struct!(Intervals {
+    inputs: Vec<u32>,
+    spread: Vec<Tree> as each,
+    bands: Vec<ResidualBand> as each,
+    bounds: [f64; 2],
+    are_whole: bool,
+});
+mirror_struct!(ResidualBand { from: f64, residuals: Vec<f32>, zeros: f32 });

@@ -20,6 +20,7 @@ pub(in crate::formats) fn export(model: &Model) -> Result<Value, ModelError> {
         link if link == parts.objective.link() => &parts.objective,
         Link::Identity => &Objective::SquaredError,
         Link::Sigmoid => &Objective::Logistic,
+        Link::Exp => &Objective::Gamma,
         link => return Err(refuse(&format!("a model with the link {link:?}"))),
     };
     let (base_score, rounds) = with_scalar_base_score(parts);

@@ -25,6 +25,8 @@ pub enum ExportNote {
     Dates { columns: Vec<String> },
     ClockTimes { columns: Vec<String> },
     Offset { column: String },
+    Exposure { column: String },
+    Threshold(f32),
     AbsentIsZero,
     OriginInLastRound,
 }
@@ -57,7 +59,13 @@ impl Model {
         notes.extend(dates.map(|columns| ExportNote::Dates { columns }));
         let clocks = names(|field| field.notation.clock.is_some());
         notes.extend(clocks.map(|columns| ExportNote::ClockTimes { columns }));
-        notes.extend(parts.columns.offset.clone().map(|column| ExportNote::Offset { column }));
+        notes.extend(parts.columns.offset.clone().map(|column| {
+            match parts.columns.offset_is_exposure {
+                true => ExportNote::Exposure { column },
+                false => ExportNote::Offset { column },
+            }
+        }));
+        notes.extend(parts.threshold.map(ExportNote::Threshold));
         if parts.absent == Absent::Zero && !self.has_feature_names() {
             notes.push(ExportNote::AbsentIsZero);
         }
@@ -86,6 +94,14 @@ impl fmt::Display for ExportNote {
                 write!(f, "give XGBoost {} as seconds", listed(columns))
             }
             Self::Offset { column } => write!(f, "give XGBoost {column} as its base_margin"),
+            Self::Exposure { column } => {
+                write!(f, "give XGBoost the logarithm of {column} as its base_margin")
+            }
+            Self::Threshold(threshold) => write!(
+                f,
+                "XGBoost's format holds no threshold; take the positive class from the probability \
+                 {threshold} on"
+            ),
             Self::AbsentIsZero => f.write_str(
                 "give XGBoost dense rows: it takes an absent sparse entry for missing, and this \
                  model takes it for 0",

@@ -115,7 +115,26 @@ impl RowScorer {
         row: &(impl Serialize + ?Sized),
         out: &mut [T],
     ) -> Result<(), ModelError> {
-        self.score(&|sink| serialize::feed(row, sink), out)
+        self.score(&|sink| serialize::feed(row, sink), out, |_, _| ())
+    }
+
+    /// As [`RowScorer::predict`], and returns the ends that [`Model::predict_intervals`] gives.
+    ///
+    /// # Errors
+    /// As those two, and when the scorer gives margins or uses only some rounds.
+    pub fn predict_with_interval(
+        &self,
+        row: &(impl Serialize + ?Sized),
+        level: f64,
+        out: &mut [f64],
+    ) -> Result<[f64; 2], ModelError> {
+        let parts = self.model.parts();
+        let intervals = Scorer { rounds: self.rounds, ..self.model.scorer() }.intervals(level)?;
+        if self.link != parts.link {
+            return Err(ModelError::NoIntervals { reason: "they are of predictions, not margins" });
+        }
+        let around = |inputs: &[f32], own: &[f64]| intervals.around(parts, inputs, own, level);
+        self.score(&|sink| serialize::feed(row, sink), out, around)
     }
 
     /// As [`RowScorer::predict`], for pairs such as `("age", Cell::from(31))`.
@@ -134,16 +153,23 @@ impl RowScorer {
                 None => Ok(()),
             })
         };
-        self.score(&feed, out)
+        self.score(&feed, out, |_, _| ())
     }
 
-    fn score<T: Output>(&self, feed: Feed<'_>, out: &mut [T]) -> Result<(), ModelError> {
+    /// `then` sees the row's encoded features and its predictions.
+    fn score<T: Output, R>(
+        &self,
+        feed: Feed<'_>,
+        out: &mut [T],
+        then: impl FnOnce(&[f32], &[T]) -> R,
+    ) -> Result<R, ModelError> {
         with_row_buffer(&self.model, |features, sums| {
             let offset = self.read(feed, features)?;
-            let offset = offset.map(|offset| [[offset]]);
+            let offset = offset.map(|cell| [[self.model.parts().columns.base_margin(cell)]]);
             let base_margins = offset.as_ref().map(|offset| ndarray::aview2(offset));
             let scorer = Scorer { rounds: self.rounds, base_margins, ..self.model.scorer() };
-            scorer.score_inputs(features, &scorer.start(1, None)?, self.link, sums, out)
+            scorer.score_inputs(features, &scorer.start(1, None)?, self.link, sums, out)?;
+            Ok(then(features, out))
         })
     }
 

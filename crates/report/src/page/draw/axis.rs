@@ -2,6 +2,8 @@
 
 use boskage_tensor_core::calendar::format_timestamp;
 
+use crate::figures::significant;
+
 pub struct Axis {
     pub(super) title: String,
     /// The values at the left or bottom end, and at the other.
@@ -33,6 +35,19 @@ impl Axis {
     /// From 0 to 1.
     pub fn shares(title: &str) -> Self {
         Self { ends: (0.0, 1.0), ..Self::numbers(title, [0.0, 1.0]) }
+    }
+
+    /// Shares, each given as its logarithm to the base 10.
+    pub fn log_shares(title: &str, logarithms: impl IntoIterator<Item = f64>) -> Self {
+        let (low, high) = extent(logarithms);
+        let ends = (low - 0.15, (high + 0.15).min(0.02));
+        let steps: &[f64] = if ends.1 - ends.0 > 2.0 { &[1.0, 3.0] } else { &[1.0, 2.0, 5.0] };
+        let shares =
+            (-9..=0).flat_map(|power| steps.iter().map(move |step| step * 10f64.powi(power)));
+        let ticks =
+            shares.map(|share| (share.log10(), format!("{}%", significant(100.0 * share, 1))));
+        let ticks = ticks.filter(|(at, _)| (ends.0..=ends.1).contains(at)).collect();
+        Self { title: title.to_owned(), ends, ticks, has_names: false }
     }
 
     /// Days since 1970.

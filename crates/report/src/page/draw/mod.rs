@@ -61,7 +61,7 @@ fn width(text: &str) -> f64 {
 }
 
 /// The text, or as much of its two ends as fits.
-fn fitted(text: &str, room: f64) -> String {
+pub fn fitted(text: &str, room: f64) -> String {
     let text = printable(text);
     if width(&text) <= room {
         return text;

@@ -9,6 +9,7 @@ pub type Point = (f64, f64);
 pub struct Size(pub f64, pub f64);
 
 impl Size {
+    pub const WHOLE: Self = Self(1054.0, 300.0);
     pub const HALF: Self = Self(500.0, 300.0);
     pub const THIRD: Self = Self(320.0, 240.0);
 

@@ -43,8 +43,11 @@ pub fn quantile_cards(outcomes: &Outcomes, alphas: &[f32]) -> Vec<Card> {
     );
     plot.diagonal();
     plot.knotted(Ink::FIRST, &coverage);
-    let coverage =
-        Card::new("Coverage", "On the diagonal, each quantile means what it says.", plot);
+    let coverage = Card::new(
+        "Coverage",
+        "On the diagonal, each quantile has the right share of the labels below it.",
+        plot,
+    );
 
     let middle = alphas.len() / 2;
     let pairs = outcomes.pairs(middle, 0);
@@ -82,7 +85,7 @@ fn trend(outcomes: &Outcomes, residuals: &[Point], of: &str) -> Card {
     plot.knotted(Ink::SECOND, &outcomes.by_tenths(residuals));
     Card::new(
         format!("Residuals{of}"),
-        "Where the mean leaves 0, the predictions are biased.",
+        "Where the line is above 0 the predictions are too low, and where it is below, too high.",
         plot,
     )
     .legend([(Ink::FIRST, "a row"), (Ink::SECOND, "mean of a tenth of the rows")])

@@ -4,9 +4,12 @@ use boskage_gbdt_core::{Model, Objective};
 use boskage_metrics::{Area, Batch, Curve, Curves, Metric};
 use boskage_pipeline::Result;
 
-use super::{Outcomes, confusion};
+use super::{Outcomes, confusion, thresholds};
 use crate::page::draw::{Axis, Ink, Plot, Point, Size};
 use crate::page::html::Card;
+
+/// Below this share of cases, most probabilities crowd into a corner of a linear chart.
+const RARE: f64 = 0.15;
 
 /// One class against all others, or one of several labels.
 struct Question {
@@ -39,7 +42,11 @@ pub fn cards(outcomes: &Outcomes, model: &Model) -> Result<Vec<Card>> {
             let sides = [first.name.as_str(), "the others"];
             let lines = questions.iter().map(|of| (of.ink, &of.pairs[..]));
             let legend = questions.iter().map(|of| (of.ink, &of.name));
-            cards.push(calibration(outcomes, lines, [x, "observed share"]).legend(legend));
+            let cases: f64 = first.pairs.iter().map(|pair| pair.1).sum();
+            cards.push(match model.outputs() == 1 && cases < RARE * outcomes.rows() as f64 {
+                true => thresholds::rare_calibration(outcomes, &first.pairs),
+                false => calibration(outcomes, lines, [x, "observed share"]).legend(legend),
+            });
             cards.push(separation(outcomes, &first.pairs, x, sides));
         }
     }
@@ -94,7 +101,7 @@ fn roc(questions: &[Question], which: &str) -> Card {
 
 fn precision_recall(questions: &[Question], which: &str, outcomes: &Outcomes) -> Card {
     let mut plot = Plot::new(Size::HALF, Axis::shares("recall"), Axis::shares("precision"));
-    let mut caption = "How many of the rows that are picked are right.".to_owned();
+    let mut caption = "Recall is the share of cases that are flagged, and precision the share of flags that are right.".to_owned();
     if let [only] = questions {
         let all: f64 = outcomes.weights.iter().copied().map(f64::from).sum();
         plot.horizontal(only.curve.true_positives.last().map_or(0.0, |yeses| yeses / all));
@@ -129,7 +136,7 @@ fn calibration<'a>(
     let mut plot = Plot::new(Size::HALF, Axis::shares(x), Axis::shares(y));
     plot.diagonal();
     lines.into_iter().for_each(|(ink, pairs)| plot.knotted(ink, &outcomes.by_tenths(pairs)));
-    Card::new("Calibration", "On the diagonal, probabilities mean what they say.", plot)
+    Card::new("Calibration", "On the diagonal, outcomes are as frequent as predicted.", plot)
 }
 
 /// How the probabilities of the rows on each of two `sides` are spread.

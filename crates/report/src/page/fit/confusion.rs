@@ -14,9 +14,10 @@ pub fn card(outcomes: &Outcomes, model: &Model) -> Result<Card> {
     let names =
         model.classes().map_or(vec!["0".to_owned(), "1".to_owned()], |names| names.to_vec());
     let actual = Vec::from_iter(outcomes.labels.column(0).iter().map(|&label| label as usize));
+    let threshold = model.parts().threshold;
     let predicted = outcomes.predictions.rows().into_iter().map(|row| match is_softmax {
         true => model.class_of(&row.to_vec()),
-        false => usize::from(row[0] > 0.5),
+        false => usize::from(threshold.map_or(row[0] > 0.5, |least| row[0] >= least)),
     });
     let (lines, names) = lines(&actual, names);
     let predicted = Vec::from_iter(predicted.map(|class| lines[class]));
@@ -55,8 +56,8 @@ pub fn card(outcomes: &Outcomes, model: &Model) -> Result<Card> {
     }
     let decision = match model.output_names().first() {
         _ if is_softmax => "Each row is given its likeliest class.".to_owned(),
-        Some(first) if model.outputs() > 1 => format!("For {first}, at even odds."),
-        _ => "At even odds.".to_owned(),
+        Some(first) if model.outputs() > 1 => format!("For {first}, at the threshold 0.5."),
+        _ => format!("At the threshold {}.", threshold.unwrap_or(0.5)),
     };
     Ok(Card::new(
         "Confusion matrix",

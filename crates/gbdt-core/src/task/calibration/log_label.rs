@@ -1,0 +1,143 @@
+//! Fitting the logarithm of a skewed amount, and predicting the amount itself.
+
+use boskage_tensor_core::math::{exp, ln};
+
+use super::{FoldMargins, HeldOutRows, MOST_ROWS};
+use crate::model::Link;
+use crate::task::{Plan, Task, TaskError, Trained, Valid};
+use crate::train::centring::exact_label;
+use crate::{Error, Model, Objective, Params};
+
+/// `ln(y)`, or `ln(1 + y)` for labels with zeros among them.
+#[derive(Clone, Copy)]
+pub(super) struct LogScale {
+    added: f64,
+}
+
+impl LogScale {
+    /// The scale that the plan asks for, or that its continued model was fitted on.
+    pub(super) fn of(task: &Task<'_>, plan: &Plan<'_>) -> Result<Option<Self>, TaskError> {
+        let refuse = |needs| Err(TaskError::LogLabel { needs });
+        let labels = task.dataset.targets().labels();
+        let is_plain = matches!(
+            task.objective,
+            Objective::SquaredError | Objective::AbsoluteError | Objective::PseudoHuber { .. }
+        );
+        match plan.continuing.map(Model::parts) {
+            Some(parts) if parts.has_log_label() => Ok(Some(Self::of_link(parts.link))),
+            _ if !plan.log_label => Ok(None),
+            Some(_) => refuse("a new model, or one that was fitted so too"),
+            None if !is_plain || labels.ncols() > 1 => {
+                refuse("one amount as the label, and squared, absolute or pseudo-Huber error")
+            }
+            None if task.dataset.targets().base_margins().is_some() => {
+                refuse("rows without an offset; reg:gamma and reg:tweedie take one on that scale")
+            }
+            None => {
+                let valid = if let Some(Valid::Rows(valid)) = plan.valid { valid } else { task };
+                let mut all = labels.into_iter().chain(valid.dataset.targets().labels());
+                Ok(Some(Self { added: f64::from(all.any(|&label| label == 0.0)) }))
+            }
+        }
+    }
+
+    fn of_link(link: Link) -> Self {
+        Self { added: f64::from(link == Link::ExpMinusOne) }
+    }
+
+    /// What `train` makes of the logarithms, with models and samples back on the labels' own scale.
+    pub(super) fn train(
+        self,
+        task: &Task<'_>,
+        params: &Params,
+        plan: &Plan<'_>,
+        train: impl FnOnce(&Task<'_>, &Params, &Plan<'_>) -> Result<Trained, TaskError>,
+    ) -> Result<Trained, TaskError> {
+        let valid = match plan.valid {
+            Some(Valid::Rows(valid)) => Some(self.logged(valid).map_err(in_valid)?),
+            _ => None,
+        };
+        let earlier = plan.continuing.map(|model| with_link(model, Link::Identity)).transpose()?;
+        // Metrics are reported on the labels' own scale, and the loss of the logarithms guides.
+        let mut params = params.clone();
+        params.settings.eval_metric.clear();
+        let plan = Plan {
+            valid: valid.as_ref().map(Valid::Rows).or(plan.valid),
+            continuing: earlier.as_ref(),
+            metrics: &[],
+            ..*plan
+        };
+        let mut trained = train(&self.logged(task)?, &params, &plan)?;
+
+        let link = if self.added == 0.0 { Link::Exp } else { Link::ExpMinusOne };
+        trained.change_models(|model| with_link(model, link))?;
+        let Some(validation) = &mut trained.validation else { return Ok(trained) };
+        validation.history.iter_mut().for_each(|curve| curve.metric += " of the logarithm");
+        for rows in validation.sample.iter_mut().flat_map(|of| [&mut of.rows, &mut of.trained_on]) {
+            let labels = Vec::from_iter(labels(rows).map(|label| exp(label) - self.added));
+            rows.dataset = rows.dataset.relabelled(labels).into_owned();
+        }
+        Ok(trained)
+    }
+
+    fn logged<'t>(self, task: &'t Task<'_>) -> Result<Task<'t>, Error> {
+        let is_bad = |(_, label): &(usize, f64)| label + self.added <= 0.0 || *label < 0.0;
+        if let Some((row, label)) = labels(task).enumerate().find(is_bad) {
+            let least = if label < 0.0 { "0 or more" } else { "above 0" };
+            let expected = format!("{least}, to be fitted on the log scale");
+            let row = task.input_row(row);
+            return Err(Error::BadTarget { what: "label", row, value: label as f32, expected });
+        }
+        let logarithms = Vec::from_iter(labels(task).map(|label| ln(label + self.added)));
+        let mut logged = task.without_features();
+        logged.dataset = task.dataset.relabelled(logarithms);
+        Ok(logged)
+    }
+}
+
+fn labels<'t>(task: &'t Task<'_>) -> impl Iterator<Item = f64> + 't {
+    (0..task.rows()).map(|row| exact_label(task.dataset.targets(), row, 0))
+}
+
+fn in_valid(error: Error) -> Error {
+    crate::train::in_set("valid", error)
+}
+
+/// Logarithms are small, so any label origin goes into the intercept.
+fn with_link(model: &Model, link: Link) -> Result<Model, Error> {
+    let mut parts = model.parts().clone();
+    parts.intercepts[0] += parts.label_origins.pop().unwrap_or(0.0) as f32;
+    parts.link = link;
+    Ok(Model::new(parts)?)
+}
+
+/// The exponential of a mean logarithm is below the mean. So squared error's predictions are scaled
+/// to the total of the held-out labels or, if there are none, of a sample of the training rows.
+pub(super) fn restore_mean(
+    task: &Task<'_>,
+    trained: &mut Trained,
+    held_out: &mut HeldOutRows<'_>,
+) -> Result<(), Error> {
+    if task.objective != Objective::SquaredError {
+        return Ok(());
+    }
+    let sample;
+    let (source, FoldMargins { rows, margins }) = if held_out.folds.is_empty() {
+        sample = task.sample(MOST_ROWS, 0)?;
+        let margins = sample.margins(&trained.model)?.mapv(f64::from);
+        (&sample, FoldMargins { rows: (0..sample.rows()).collect(), margins })
+    } else {
+        (held_out.source, FoldMargins::pooled(&held_out.folds, usize::MAX))
+    };
+    let targets = source.dataset.targets();
+    let added = LogScale::of_link(trained.model.parts().link).added;
+    let (mut actual, mut expected) = (0.0, 0.0);
+    for (&row, &margin) in rows.iter().zip(&margins) {
+        let weight = targets.weights().map_or(1.0, |weights| weights[row].into());
+        actual += weight * (exact_label(targets, row, 0) + added);
+        expected += weight * exp(margin);
+    }
+    let shift = [ln(actual / expected) as f32];
+    held_out.shift(&shift);
+    trained.shift(&shift)
+}

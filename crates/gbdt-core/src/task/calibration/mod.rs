@@ -1,0 +1,163 @@
+//! What follows the last fit: the held-out rows calibrate the model, and it gets its record.
+//!
+//! Invariant: every rank holds all held-out margins and does the same work on them alone, on the
+//! CPU, so the model is the same on any device and rank count.
+
+mod intervals;
+mod log_label;
+mod quantiles;
+mod record;
+mod scores;
+mod threshold;
+
+use boskage_metrics::NamedMetric;
+use boskage_tensor_core::collective::gather_values;
+use ndarray::{Array2, Axis};
+
+use super::{Plan, Task, TaskError, Trained, Valid};
+use crate::{Error, Model, Params};
+use log_label::LogScale;
+pub use quantiles::QuantileCoverage;
+pub use scores::Continued;
+
+/// Enough rows to place a tail within a third of a percent.
+const MOST_ROWS: usize = 12_000;
+
+/// What one fold's model made of rows that it never trained on.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct FoldMargins {
+    /// Ascending, in the task or else in the plan's evaluation rows.
+    rows: Vec<usize>,
+    /// Their margins, with any label origins added.
+    margins: Array2<f64>,
+}
+
+impl FoldMargins {
+    /// From all the held-out `rows`, and the [margins](Task::margins) of this rank's share of them.
+    /// It keeps only what calibration will need.
+    pub(super) fn new(
+        model: &Model,
+        rows: impl Iterator<Item = usize>,
+        margins: &Array2<f32>,
+        plan: &Plan<'_>,
+    ) -> Result<Self, Error> {
+        let keeps_all = plan.threshold.is_some() || plan.log_label || plan.continuing.is_some();
+        if !keeps_all && !model.parts().predicts_one_amount() {
+            return Ok(Self::default());
+        }
+        let own = Vec::from_iter(margins.iter().map(|margin| margin.to_bits()));
+        let all = gather_values(plan.collective(), &own)?.concat();
+        let (outputs, origins) = (model.outputs(), &model.parts().label_origins);
+        let step = if keeps_all { 1 } else { (all.len() / outputs).div_ceil(MOST_ROWS).max(1) };
+        let rows = Vec::from_iter(rows.step_by(step));
+        let margins = Array2::from_shape_fn((rows.len(), outputs), |(at, output)| {
+            let margin = f32::from_bits(all[at * step * outputs + output]);
+            f64::from(margin) + origins.get(output).unwrap_or(&0.0)
+        });
+        Ok(Self { rows, margins })
+    }
+
+    /// At most this many of the rows of all folds, each once.
+    fn pooled(folds: &[Self], most: usize) -> Self {
+        let pairs = folds.iter().flat_map(|fold| fold.rows.iter().zip(fold.margins.outer_iter()));
+        let mut pairs = Vec::from_iter(pairs);
+        pairs.sort_by_key(|pair| pair.0);
+        pairs.dedup_by_key(|pair| pair.0);
+        let step = pairs.len().div_ceil(most).max(1);
+        let (rows, margins): (Vec<usize>, Vec<_>) = pairs.into_iter().step_by(step).unzip();
+        Self { rows, margins: ndarray::stack(Axis(0), &margins).unwrap_or_default() }
+    }
+}
+
+/// A task's held-out rows.
+struct HeldOutRows<'t> {
+    /// The task that they are numbered in.
+    source: &'t Task<'t>,
+    folds: Vec<FoldMargins>,
+}
+
+impl HeldOutRows<'_> {
+    /// Adds to each output's margins what was added to its intercept.
+    fn shift(&mut self, shifts: &[f32]) {
+        for fold in &mut self.folds {
+            for (mut margins, &shift) in fold.margins.columns_mut().into_iter().zip(shifts) {
+                margins += f64::from(shift);
+            }
+        }
+    }
+}
+
+impl Task<'_> {
+    /// Has `train` fit these rows, or the logarithms of their labels, and then finishes the model.
+    pub(super) fn calibrated(
+        &self,
+        params: &Params,
+        plan: &Plan<'_>,
+        train: impl FnOnce(&Task<'_>, &Params, &Plan<'_>) -> Result<Trained, TaskError>,
+    ) -> Result<Trained, TaskError> {
+        let holds_out =
+            plan.rounds.is_none() || plan.early_stopping.is_some() || plan.valid.is_some();
+        let is_guided = plan.rounds.is_none() || plan.early_stopping.is_some();
+        let last_metric = params.settings.eval_metric.last().filter(|_| plan.metrics.is_empty());
+        if is_guided && last_metric == Some(&NamedMetric::ActualOverExpected) {
+            return Err(TaskError::RatioGuides);
+        }
+        plan.threshold.iter().try_for_each(|rule| threshold::check(self, rule, holds_out))?;
+        let scale = LogScale::of(self, plan)?;
+        let mut trained = match scale {
+            Some(scale) => scale.train(self, params, plan, train)?,
+            None => train(self, params, plan)?,
+        };
+
+        let folds = trained.validation.as_mut().map(|own| std::mem::take(&mut own.margins));
+        let source: &Task<'_> =
+            if let Some(Valid::Rows(valid)) = plan.valid { valid } else { self };
+        let mut held_out = HeldOutRows { source, folds: folds.unwrap_or_default() };
+        held_out.folds.retain(|fold| !fold.rows.is_empty());
+        if scale.is_some() && plan.continuing.is_none() {
+            log_label::restore_mean(self, &mut trained, &mut held_out)?;
+        }
+        if let Some(rule) = plan.threshold {
+            threshold::choose(rule, &mut trained, &held_out)?;
+        }
+        if scale.is_some() || plan.threshold.is_some() {
+            scores::measure_again(self, &mut trained, &held_out, params, plan)?;
+        }
+        trained.continued = scores::continued(self, &trained, &held_out, params, plan)?;
+        quantiles::calibrate(&mut trained, &mut held_out, params)?;
+
+        let intervals = intervals::calibrate(&trained.model, &held_out, params.seed())?;
+        let summaries = record::summaries(self, &trained.model)?;
+        let recipe = record::recipe(self, &trained, params, plan)?;
+        let mut parts = trained.model.into_parts();
+        (parts.intervals, parts.summaries, parts.recipe) = (intervals, summaries, recipe);
+        parts.held_out = trained.validation.as_ref().map(record::held_out);
+        Ok(Trained { model: Model::new(parts)?, ..trained })
+    }
+
+    /// The same targets with no features, which costs little to divide.
+    fn without_features(&self) -> Task<'_> {
+        self.with_features(Array2::zeros((self.rows(), 0)).into())
+    }
+}
+
+impl Trained {
+    /// Changes the final model and the validated ones alike.
+    fn change_models(
+        &mut self,
+        change: impl Fn(&Model) -> Result<Model, Error>,
+    ) -> Result<(), Error> {
+        let samples = self.validation.iter_mut().flat_map(|validation| &mut validation.sample);
+        let mut models = samples.map(|sample| &mut sample.model).chain([&mut self.model]);
+        models.try_for_each(|model| change(model).map(|changed| *model = changed))
+    }
+
+    /// Adds to the intercept of each output.
+    fn shift(&mut self, shifts: &[f32]) -> Result<(), Error> {
+        self.change_models(|model| {
+            let mut parts = model.parts().clone();
+            parts.intercepts.iter_mut().zip(shifts).for_each(|(own, shift)| *own += shift);
+            Ok(Model::new(parts)?)
+        })
+    }
+}

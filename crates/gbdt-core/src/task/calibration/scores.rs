@@ -1,0 +1,85 @@
+//! Scores that validation did not give: after calibration, and of the model that was continued.
+
+use boskage_tensor_core::collective::Solo;
+use ndarray::Array2;
+use serde::Serialize;
+
+use super::HeldOutRows;
+use crate::task::evaluate::reported_metrics;
+use crate::task::{Plan, Scores, Task, Trained};
+use crate::train::Metrics;
+use crate::{Error, Model, Params};
+
+/// A continued model's scores beside its successor's, on the same rows.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Continued {
+    /// The scores of the model that was continued.
+    pub before: Scores,
+    /// Those of the new one.
+    pub after: Scores,
+    /// Whether the rows were held out. If not, they are training rows, which flatter the new model.
+    pub held_out: bool,
+}
+
+/// Measures the held-out rows as the finished model reads their margins.
+pub(super) fn measure_again(
+    task: &Task<'_>,
+    trained: &mut Trained,
+    held_out: &HeldOutRows<'_>,
+    params: &Params,
+    plan: &Plan<'_>,
+) -> Result<(), Error> {
+    let (Some(validation), model) = (&mut trained.validation, &trained.model) else {
+        return Ok(());
+    };
+    let metrics = reported_metrics(model, params, plan.metrics);
+    let (all, source) = (task.without_features(), held_out.source.without_features());
+    let (mut scores, mut baselines) = (Vec::new(), Vec::new());
+    for fold in &held_out.folds {
+        let valid = source.select(&fold.rows)?;
+        let is_trained_on =
+            |row: &usize| validation.scheme.is_none() || fold.rows.binary_search(row).is_err();
+        let train = all.select(&Vec::from_iter((0..all.rows()).filter(is_trained_on)))?;
+        let margins = fold.margins.mapv(|margin| margin as f32);
+        scores.push(Scores::of(&metrics, margins, valid.dataset.targets(), &Solo)?);
+        baselines.push(train.baseline_in(&metrics, &valid, model, params.seed(), &Solo)?);
+    }
+    (validation.scores, validation.baseline) = (mean(&scores), mean(&baselines));
+    Ok(())
+}
+
+pub(super) fn continued(
+    task: &Task<'_>,
+    trained: &Trained,
+    held_out: &HeldOutRows<'_>,
+    params: &Params,
+    plan: &Plan<'_>,
+) -> Result<Option<Continued>, Error> {
+    const MOST_TRAINING_ROWS: usize = 1 << 16;
+    let Some(earlier) = plan.continuing else { return Ok(None) };
+    let named = reported_metrics(&trained.model, params, &[]).named;
+    let measure = |model: &Model, rows: &Task<'_>| {
+        let margins: Array2<f32> = rows.margins(model)?;
+        let metrics = Metrics::new(model.parts(), named.clone(), &[]);
+        Scores::of(&metrics, margins, rows.dataset.targets(), &Solo)
+    };
+    let Some(validation) = &trained.validation else {
+        // Training measured nothing, so a metric that does not suit these rows must not fail it.
+        let rows = task.sample(MOST_TRAINING_ROWS, params.seed())?;
+        let both = measure(earlier, &rows).ok().zip(measure(&trained.model, &rows).ok());
+        return Ok(both.map(|(before, after)| Continued { before, after, held_out: false }));
+    };
+    let folds = held_out.folds.iter();
+    let folds = folds.map(|fold| measure(earlier, &held_out.source.select(&fold.rows)?));
+    let before = mean(&folds.collect::<Result<Vec<_>, _>>()?);
+    Ok(Some(Continued { before, after: validation.scores.clone(), held_out: true }))
+}
+
+/// Of the values that are defined.
+fn mean(folds: &[Scores]) -> Scores {
+    Scores::over(&Vec::from_iter(folds), |values| {
+        let defined = Vec::from_iter(values.iter().copied().filter(|value| !value.is_nan()));
+        defined.iter().sum::<f64>() / defined.len() as f64
+    })
+}

@@ -1,0 +1,70 @@
+//! Counts and amounts that are each for a length of time or a size: the row's exposure.
+
+use boskage_tensor_core::math::{exp, ln};
+
+use super::input::Column;
+use super::{Task, TaskError, labels};
+use crate::Objective;
+use crate::model::Link;
+
+/// Beside zeros, whole numbers that are typically this large are amounts of money, not counts.
+const LARGE_COUNT: f64 = 50.0;
+
+/// Poisson for counts, Tweedie for amounts that can be zero, and else gamma.
+pub(super) fn objective(label: &Column) -> Result<Objective, TaskError> {
+    let (mut zeros, mut small, mut large, mut are_whole) = (0, 0, 0, true);
+    for value in labels::encode(label, None)?.filter(|value| !value.is_nan()) {
+        are_whole &= value.fract() == 0.0;
+        match value {
+            ..=0.0 => zeros += 1,
+            ..LARGE_COUNT => small += 1,
+            _ => large += 1,
+        }
+    }
+    Ok(match (are_whole, zeros) {
+        (true, _) if zeros <= large / 10 || small >= large => Objective::Poisson,
+        (_, 0) => Objective::Gamma,
+        _ => Objective::Tweedie { variance_power: 1.5 },
+    })
+}
+
+/// Only with a log link does a prediction grow in proportion to the exposure.
+pub(super) fn check_objective(objective: &Objective) -> Result<(), TaskError> {
+    match objective.link() {
+        Link::Exp => Ok(()),
+        _ => Err(TaskError::ExposureObjective { objective: objective.name() }),
+    }
+}
+
+impl Task<'_> {
+    /// Whether the offset is likely an exposure that was not logged: under a log link, the labels
+    /// are clearly closer to a multiple of the offset than to a multiple of its exponential.
+    pub fn has_unlogged_offset(&self) -> bool {
+        const MOST_ROWS: usize = 1 << 16;
+        /// The gain in quasi-likelihood that counts as clear.
+        const CLEAR_GAIN: f64 = 2.0;
+        let targets = self.dataset.targets();
+        let is_mean = matches!(
+            self.objective,
+            Objective::Poisson | Objective::Gamma | Objective::Tweedie { .. }
+        );
+        let offsets = targets.base_margins().filter(|offsets| offsets.iter().all(|&o| o > 0.0));
+        let Some(offsets) = offsets.filter(|_| is_mean && !self.columns().offset_is_exposure)
+        else {
+            return false;
+        };
+        let rows = (0..self.rows()).step_by(self.rows().div_ceil(MOST_ROWS));
+        let pair = |row| (f64::from(targets.labels()[[row, 0]]), f64::from(offsets[[row, 0]]));
+        let pairs = Vec::from_iter(rows.map(pair));
+        let sum =
+            |term: &dyn Fn(f64, f64) -> f64| pairs.iter().map(|&(y, o)| term(y, o)).sum::<f64>();
+
+        let (total, largest) = (sum(&|y, _| y), pairs.iter().fold(0.0, |most, p| p.1.max(most)));
+        let rate = total / sum(&|_, offset| offset);
+        let as_exposure = sum(&|y, offset| y * ln(rate * offset));
+        let level = ln(total / sum(&|_, offset| exp(offset - largest))) - largest;
+        let as_margin = sum(&|y, offset| y * (level + offset));
+        let pearson = sum(&|y, offset| (y - rate * offset) * (y - rate * offset) / (rate * offset));
+        as_exposure - as_margin > CLEAR_GAIN * pearson / pairs.len() as f64
+    }
+}

@@ -1,0 +1,158 @@
+//! Prediction intervals by split conformal prediction.
+//!
+//! A few small trees say how large a row's error is likely to be. Each held-out residual was divided
+//! by that spread, and the quantiles of these, times a new row's spread, bound its label. Rows with
+//! low and high predictions have their own residuals (Mondrian conformal prediction).
+
+use boskage_tensor_core::math::exp;
+
+use crate::{Field, Kind, Model, ModelError, ModelParts, Objective, Schema, Tree};
+
+/// What a model's held-out rows showed of its errors.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Intervals {
+    /// The inputs that the trees of `spread` test, after the [`Intervals::OWN_FEATURES`].
+    pub inputs: Vec<u32>,
+    /// Their sum is the logarithm of a row's spread.
+    pub spread: Vec<Tree>,
+    /// One at least, in the order of the predictions.
+    pub bands: Vec<ResidualBand>,
+    /// The least and the greatest possible label. Either may be infinite.
+    pub bounds: [f64; 2],
+    /// Whether every label was a whole number.
+    pub are_whole: bool,
+}
+
+/// The held-out rows whose predictions lay in one range.
+#[derive(Clone, Debug, PartialEq)]
+pub struct ResidualBand {
+    /// Where the range starts. The first one's is ignored.
+    pub from: f64,
+    /// Evenly spaced order statistics of the residuals over their spreads, ascending.
+    pub residuals: Vec<f32>,
+    /// For counts and amounts with a log link, the share of the labels that were zero.
+    pub zeros: f32,
+}
+
+impl ResidualBand {
+    /// How many residuals may lie beyond an end that leaves out this share. With `n` of them, a new
+    /// row takes each of `n + 1` places alike.
+    fn rank(&self, tail: f64) -> usize {
+        // 1 - 0.9 is a little below 0.1.
+        const SLACK: f64 = 1e-6;
+        ((self.residuals.len() + 1) as f64 * tail + SLACK) as usize
+    }
+}
+
+impl Intervals {
+    /// How many of the spread's features come from the predictions.
+    pub const OWN_FEATURES: usize = 2;
+
+    /// The centre of one row's predictions, and the spread's own features: that centre without the
+    /// label origin, and the distance between the outer quantiles.
+    pub fn centre(parts: &ModelParts, predictions: &[f64]) -> (f64, [f32; Self::OWN_FEATURES]) {
+        let last = predictions.len() - 1;
+        let centre = (predictions[last / 2] + predictions[last.div_ceil(2)]) / 2.0;
+        let origin = parts.label_origins.first().unwrap_or(&0.0);
+        let own = [centre - origin, predictions[last] - predictions[0]];
+        (centre, own.map(|value| value as f32))
+    }
+
+    /// The lower and the upper end for one row, given its encoded inputs and its predictions.
+    pub(crate) fn around(
+        &self,
+        parts: &ModelParts,
+        inputs: &[f32],
+        predictions: &[f64],
+        level: f64,
+    ) -> [f64; 2] {
+        let (centre, own) = Self::centre(parts, predictions);
+        let value_of = |feature: usize| match feature.checked_sub(Self::OWN_FEATURES) {
+            Some(at) => inputs[self.inputs[at] as usize],
+            None => own[feature],
+        };
+        let leaves = self.spread.iter().map(|tree| tree.nodes[tree.leaf(value_of)].value);
+        let spread = exp(leaves.map(f64::from).sum());
+        let band = &self.bands[self.bands[1..].partition_point(|band| band.from <= centre)];
+        let end = |at: usize| centre + spread * f64::from(band.residuals[at]);
+
+        let tail = (1.0 - level) / 2.0;
+        let count = band.residuals.len();
+        // Where zeros fill the lower tail, all the misses are left to the upper one.
+        let [mut lower, mut upper] = match f64::from(band.zeros) > tail {
+            true => [0.0, end(count - band.rank(2.0 * tail).min(count))],
+            false => [end(band.rank(tail) - 1), end(count - band.rank(tail))],
+        };
+        if self.are_whole {
+            (lower, upper) = (lower.ceil(), upper.floor());
+        }
+        // Adding 0 turns -0 into 0.
+        [lower.max(self.bounds[0]).min(centre) + 0.0, upper.min(self.bounds[1]).max(centre) + 0.0]
+    }
+
+    /// The highest level that the held-out rows can vouch for.
+    pub fn highest_level(&self) -> f64 {
+        let fewest = self.bands.iter().map(|band| band.residuals.len()).min().unwrap_or(0);
+        (fewest as f64 - 1.0) / (fewest as f64 + 1.0)
+    }
+
+    fn is_sound(&self, inputs: usize) -> bool {
+        let features = Self::OWN_FEATURES + self.inputs.len();
+        let codes = (0..features).map(|at| Field::new(at.to_string(), Kind::Code));
+        let schema = Schema::new(codes.collect());
+        let is_band_sound = |band: &ResidualBand| {
+            band.residuals.is_sorted() && band.residuals.iter().all(|value| value.is_finite())
+        };
+        self.inputs.iter().all(|&input| (input as usize) < inputs)
+            && self.spread.iter().all(|tree| tree.check(&schema).is_ok())
+            && self.bands.is_sorted_by(|a, b| a.from < b.from)
+            && self.bands.iter().all(is_band_sound)
+            && self.highest_level() > 0.0
+            && self.bounds[0] <= self.bounds[1]
+    }
+}
+
+impl ModelParts {
+    /// Whether the model predicts one amount for a row, or several quantiles of one.
+    pub fn predicts_one_amount(&self) -> bool {
+        match self.objective {
+            Objective::Quantile { .. } => true,
+            Objective::Softmax { .. } | Objective::Rank(_) => false,
+            Objective::Cox | Objective::Aft { .. } => false,
+            ref other => self.intercepts.len() == 1 && !other.has_two_classes(),
+        }
+    }
+
+    pub(crate) fn intervals_fault(&self) -> Option<String> {
+        let is_sound = self.intervals.as_ref()?.is_sound(self.inputs());
+        (!is_sound).then(|| "its prediction intervals are malformed".to_owned())
+    }
+}
+
+impl Model {
+    /// Checks that the model can give intervals that cover this share of new rows.
+    ///
+    /// # Errors
+    /// When it does not predict an amount, no rows were held out in its training, or the level is
+    /// not between 0 and 1 or is too high for the number of those rows.
+    pub fn check_interval_level(&self, level: f64) -> Result<(), ModelError> {
+        self.intervals_at(level).map(drop)
+    }
+
+    pub(crate) fn intervals_at(&self, level: f64) -> Result<&Intervals, ModelError> {
+        let parts = self.parts();
+        let refuse = |reason| Err(ModelError::NoIntervals { reason });
+        match &parts.intervals {
+            _ if !(level > 0.0 && level < 1.0) => Err(ModelError::Level { level, highest: None }),
+            Some(all) if all.bands.iter().any(|band| band.rank((1.0 - level) / 2.0) == 0) => {
+                Err(ModelError::Level { level, highest: Some(all.highest_level()) })
+            }
+            Some(intervals) => Ok(intervals),
+            None if !parts.predicts_one_amount() => refuse("it does not predict a single amount"),
+            None if parts.held_out.is_some() => {
+                refuse("too few rows were held out in its training")
+            }
+            None => Err(ModelError::NothingHeldOut),
+        }
+    }
+}
