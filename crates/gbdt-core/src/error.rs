@@ -51,7 +51,7 @@ pub enum Error {
     CannotContinue { reason: String },
     #[error("features cannot be derived from sparse rows; give a table or an array")]
     SparseStatistics,
-    #[error("the text of {column:?} cannot be learnt from {reason}; leave the column out")]
+    #[error("{column:?} cannot be read as text {reason}")]
     UnreadText { column: String, reason: &'static str },
     #[error("in the metric {name:?}")]
     CustomMetric { name: String, source: BoxError },

@@ -4,7 +4,7 @@ use boskage_tensor_core::random::Key;
 use boskage_tensor_core::{Csr, Field, Kind, Schema};
 use ndarray::{Array2, ArrayView1};
 
-use crate::{Absent, Objective};
+use crate::{Absent, Derived, Linear, Objective, Operation, Term};
 use crate::{Model, ModelParts, Node, Origin, Rule, Side, Split, Tree};
 
 /// Codes on both sides of each boundary of a word, and of the table of buckets.
@@ -74,6 +74,22 @@ impl Draws {
         Tree { vectors: tree.nodes.iter().map(vector).collect(), ..tree }
     }
 
+    /// The same trees, whose last two features, which must be numbers, are now derived from the
+    /// first three.
+    pub fn deriving(&mut self, model: &Model) -> Model {
+        let mut parts = model.parts().clone();
+        (parts.origin, parts.zero_is_missing) = (Origin::Boskage, Vec::new());
+        let mut term =
+            |source, level| Term { source, level, centre: self.number(&[0.0]), scale: 3.0 };
+        let terms = vec![term(1, None), term(2, Some(1)), term(0, None)];
+        let weights = (0..3).map(|_| self.number(&[0.0])).collect();
+        parts.derived = vec![
+            Derived::Pair { sources: [1, 0], operation: self.pick(&Operation::ALL) },
+            Derived::Linear(Linear { terms, width: 1, weights }),
+        ];
+        Model::new(parts).unwrap()
+    }
+
     fn tree(&mut self, output: u32, features: usize, leaves: usize) -> Tree {
         let mut nodes = vec![Node { split: None, value: 0.25, cover: 1024.0 }];
         let mut open = vec![0];
@@ -125,6 +141,31 @@ pub(crate) fn sparse(model: &Model, x: &Array2<f32>) -> Csr {
         offsets.push(values.len());
     }
     Csr::new(offsets, columns, values, x.ncols()).unwrap()
+}
+
+/// The rows beside the features that [`Draws::deriving`] adds, each computed as it is documented.
+pub(crate) fn with_derived_columns(model: &Model, x: &Array2<f32>) -> Array2<f32> {
+    let [Derived::Pair { operation, .. }, Derived::Linear(linear)] = &model.parts().derived[..]
+    else {
+        panic!("the model is not from `deriving`");
+    };
+    Array2::from_shape_fn((x.nrows(), x.ncols() + 2), |(row, feature)| {
+        let (a, b) = (x[[row, 1]], x[[row, 0]]);
+        let part = |(term, &weight): (&Term, &f32)| {
+            let given = f64::from(x[[row, term.source as usize]]);
+            let value = term.level.map_or(given, |level| f64::from(given == f64::from(level)));
+            let z = ((value - f64::from(term.centre)) * f64::from(term.scale)).clamp(-5.0, 5.0);
+            if given.is_nan() { 0.0 } else { z * f64::from(weight) }
+        };
+        match feature.checked_sub(x.ncols()) {
+            None => x[[row, feature]],
+            Some(0) => {
+                let value = [a + b, a - b, a * b, a / b][*operation as usize];
+                if value.is_infinite() { f32::NAN } else { value }
+            }
+            Some(_) => linear.terms.iter().zip(&linear.weights).map(part).sum::<f64>() as f32,
+        }
+    })
 }
 
 /// The leaf by the plainest walk, against which every fast path is tested.

@@ -29,6 +29,7 @@ pub fn options(json: &str, names: &[String]) -> PyResult<TrainOptions> {
     };
     let drop = columns("drop")?;
     let categorical = columns("categorical")?;
+    let text = columns("text")?;
     let numeric = columns("numeric")?;
 
     let schemes = [
@@ -43,6 +44,7 @@ pub fn options(json: &str, names: &[String]) -> PyResult<TrainOptions> {
     Ok(TrainOptions {
         drop,
         categorical,
+        text,
         positive: given.take("positive", "a class")?,
         time: given.take("time", "a column's name or position")?.map(named),
         absent: given.choose("absent", &[("zero", Absent::Zero), ("missing", Absent::Missing)])?,

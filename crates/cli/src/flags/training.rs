@@ -28,6 +28,9 @@ pub struct TrainingArgs {
     /// Columns whose numbers name categories; text columns are categorical anyway
     #[arg(long, value_name = "COLS", help_heading = "Columns")]
     categorical: Vec<String>,
+    /// Columns that are free text [default: those that look like it]
+    #[arg(long, value_name = "COLS", help_heading = "Columns")]
+    text: Vec<String>,
     /// The positive one of two classes [default: yes or true, else the second in sorted order]
     #[arg(long, value_name = "CLASS", allow_hyphen_values = true, help_heading = "Columns")]
     positive: Option<String>,
@@ -136,6 +139,7 @@ impl TrainingArgs {
             roles: self.roles.options(),
             drop: self.drop.clone(),
             categorical: self.categorical.clone(),
+            text: self.text.clone(),
             positive: self.positive.clone(),
             time: self.time.clone(),
             absent: self.absent.map(|absent| match absent {

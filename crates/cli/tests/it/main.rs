@@ -20,4 +20,5 @@ mod sandbox;
 mod score;
 mod shell;
 mod tensor;
+mod text;
 mod train;

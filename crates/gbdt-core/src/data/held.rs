@@ -126,7 +126,7 @@ impl Held<'_> {
         }
     }
 
-    pub(super) fn into_owned(self) -> Held<'static> {
+    pub(crate) fn into_owned(self) -> Held<'static> {
         match self {
             Self::InMemory(data) => data.into_owned().into(),
             Self::Streamed(streamed) => Held::Streamed(streamed),

@@ -3,8 +3,8 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use boskage_tensor_core::cell::Notation;
-use boskage_tensor_core::{Kind, Levels};
+use boskage_tensor_core::cell::{Notation, TextUse};
+use boskage_tensor_core::{Kind, Levels, Schema};
 use ndarray::{Array2, ShapeBuilder};
 
 use super::input::{Column, IntoInput, position};
@@ -305,7 +305,7 @@ fn features<'a>(
         return Err(TaskError::TwoRoles { name: taken[twice].clone() });
     }
     let gone = taken.iter().copied().chain(&roles.drop);
-    let dataset = if let Some(streamed) = input.streamed {
+    let mut dataset = if let Some(streamed) = input.streamed {
         let gone: Vec<&String> = gone.filter(|name| !input.is_beside(name)).collect();
         Dataset::streamed(streamed.without(&gone)?, labels)
     } else {
@@ -314,6 +314,10 @@ fn features<'a>(
             None => Dataset::new(input.data.clone(), labels),
         }
     };
+    if !roles.text.is_empty() {
+        let schema = with_free_texts(dataset.schema()?, input, &roles.text, &taken)?;
+        dataset.features = dataset.features.aligned(&schema)?.into_owned();
+    }
     let mut categorical = Vec::new();
     for name in roles.categorical.iter().filter(|name| !taken.contains(name)) {
         // The name must exist, but its column may have been dropped.
@@ -321,4 +325,27 @@ fn features<'a>(
         categorical.extend(position(dataset.features(), name));
     }
     Ok(dataset.categorical(&categorical))
+}
+
+/// The features with these columns marked as free text. Those that were dropped are passed over.
+fn with_free_texts(
+    features: Schema,
+    input: &Input<'_>,
+    names: &[String],
+    taken: &[&String],
+) -> Result<Schema, TaskError> {
+    let mut fields = features.fields().to_vec();
+    for name in names {
+        position(input.features(), name)?;
+        if taken.contains(&name) {
+            return Err(TaskError::TwoRoles { name: name.clone() });
+        }
+        let Some(field) = features.position(name).map(|at| &mut fields[at]) else { continue };
+        if !matches!(field.kind, Kind::Category(_)) {
+            let reason = "because it holds numbers or dates";
+            return Err(Error::UnreadText { column: name.clone(), reason }.into());
+        }
+        field.notation.text = Some(TextUse::Free);
+    }
+    Ok(Schema::new(fields))
 }

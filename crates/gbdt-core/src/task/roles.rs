@@ -29,6 +29,8 @@ pub struct Roles {
     pub drop: Vec<String>,
     /// Numeric columns that hold category codes. A label named here holds classes.
     pub categorical: Vec<String>,
+    /// Columns of strings that are free text, whatever they look like.
+    pub text: Vec<String>,
     /// The positive one of two classes. Default: yes or true, else the second in sorted order.
     pub positive: Option<String>,
     /// Whether rows with no label are left out. Otherwise they are an error.

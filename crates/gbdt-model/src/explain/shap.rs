@@ -8,7 +8,7 @@ use super::path::{Lanes, Path, ROWS};
 use super::quadrature::gauss_legendre;
 use super::tour::{Edge, Tour};
 use crate::score::{Block, Start};
-use crate::{Model, ModelError, Tree, parallel};
+use crate::{Derived, Model, ModelError, Tree, parallel};
 use boskage_tensor_core::simd::Simd;
 
 pub(super) struct Explainer<'m> {
@@ -52,12 +52,14 @@ impl<'m> Explainer<'m> {
         let trees: Vec<&Tree> = model.trees().take(trees.end).skip(trees.start).collect();
         let (parts, sources) = (model.parts(), model.parts().sources());
         // What is derived from one input is that input, as a target encoding is in an export. What
-        // is derived from several is one player.
+        // is derived from several is one player, but each weighted sum has shares of its own.
         let mut players = Vec::from_iter(0..parts.schema.len());
         for (derived, features) in parts.derived_features() {
-            let player =
-                if let [only] = derived.sources()[..] { only as usize } else { features.start };
-            players[features].fill(player);
+            match (derived, &derived.sources()[..]) {
+                (_, &[only]) => players[features].fill(only as usize),
+                (Derived::Linear(_), _) => {}
+                _ => players[features.clone()].fill(features.start),
+            }
         }
         let tours: Vec<Tour<'m>> = parallel::map(&trees, |tree| Tour::new(tree, &players))
             .into_iter()

@@ -4,7 +4,7 @@ use boskage_tensor_core::Table;
 use ndarray::{Array2, s};
 
 use super::{Rows, sliced};
-use crate::arbitrary::{Draws, plain_leaf, sparse};
+use crate::arbitrary::{Draws, plain_leaf, sparse, with_derived_columns};
 use crate::{Features, IntoFeatures, Model};
 use boskage_tensor_core::simd::Simd;
 
@@ -86,6 +86,24 @@ fn single_rows_and_leaf_indices_match_the_plain_walk() {
             let plain = model.trees().map(|tree| plain_leaf(&model, tree, row) as u32);
             assert!(plain.eq(leaves.row(at).iter().copied()), "seed {seed}");
         }
+    }
+}
+
+#[test]
+fn derived_features_are_as_documented_by_every_route_and_their_shap_values_add_up() {
+    for seed in 300..316 {
+        let mut draws = Draws::new(seed);
+        let plain = draws.model(5, 6, 30);
+        let (model, x) = (draws.deriving(&plain), draws.rows([9, 1100][seed as usize % 2], 3));
+        assert_eq!(Model::from_bytes(&model.to_bytes()).unwrap(), model);
+        let expected = plain_margins(&model, &with_derived_columns(&model, &x), 0..model.rounds());
+        assert_eq!(model.margins(&x).unwrap(), expected, "seed {seed}");
+        assert_eq!(model.margins(&sparse(&model, &x)).unwrap(), expected, "seed {seed}");
+        let mut margins = vec![0.0; model.outputs()];
+        model.margins_row(x.row(0).as_slice().unwrap(), &mut margins).unwrap();
+        assert_eq!(margins, expected.row(0).to_vec(), "seed {seed}");
+        let gaps = model.scorer().shap(&x).unwrap().sum_axis(ndarray::Axis(2)) - expected;
+        assert!(gaps.iter().all(|gap| gap.abs() < 1e-4), "seed {seed}");
     }
 }
 

@@ -48,6 +48,15 @@ fn only_the_first_single_row_allocates() {
 }
 
 #[test]
+fn only_the_first_row_with_text_and_dates_allocates() {
+    let scorer = Model::new(super::derived::with_every_kind()).unwrap().row_scorer();
+    let score = || scorer.predict_pairs(super::derived::rows()[0], &mut [0.0_f32]).unwrap();
+    assert!(allocated(score) > 0);
+    let row = super::derived::rows()[0];
+    assert_eq!(allocated(|| scorer.predict_pairs(row, &mut [0.0_f32]).unwrap()), 0);
+}
+
+#[test]
 fn a_wide_sparse_block_is_scored_without_densifying() {
     const COLUMNS: usize = 100_000;
     let mut parts = stump(Kind::Number, Rule::Below(3.0), Side::Left);

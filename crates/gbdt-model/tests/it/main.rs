@@ -2,6 +2,7 @@
 
 mod allocation;
 mod dates;
+mod derived;
 mod exchange;
 mod exports;
 mod files;

@@ -3,10 +3,10 @@
 use std::collections::BTreeSet;
 
 use boskage_datasets::table::QUERY;
-use boskage_gbdt_core::task::{Roles, Task, TaskError};
+use boskage_gbdt_core::task::{Roles, Task, TaskError, may_be_text};
 use boskage_gbdt_core::{Model, Params};
 use boskage_tensor_core::Schema;
-use boskage_tensor_core::cell::Coding;
+use boskage_tensor_core::cell::{Coding, TextUse};
 use boskage_tensor_core::table::Names;
 
 use super::TrainOptions;
@@ -40,6 +40,7 @@ impl Loader<'_> {
         let known = Roles {
             drop: data.column_names(&options.drop),
             categorical: data.column_names(&options.categorical),
+            text: data.column_names(&options.text),
             positive: options.positive.clone(),
             time: options.time.clone(),
             absent: options.absent.unwrap_or_default(),
@@ -50,7 +51,7 @@ impl Loader<'_> {
         data.expect_roles(&roles)?;
         if !data.has_reader() && data.header().is_some() {
             let named = roles.categorical.extract_if(.., |name| !data.is_attached(name));
-            let named = Vec::from_iter(named);
+            let named = Vec::from_iter(named.chain(roles.text.clone()));
             data.reread(&options.reading, &named)?;
         } else if data.has_reader() {
             // The reader drops what it can. A column with another role must be read, and the task
@@ -60,7 +61,10 @@ impl Loader<'_> {
             let is_text = |name: &str| !data.is_libsvm() && !data.is_attached(name);
             let dropped = Vec::from_iter(roles.drop.extract_if(.., |name| !is_needed(name)));
             let named = Vec::from_iter(roles.categorical.extract_if(.., |name| is_text(name)));
-            data.configure(|reader| reader.drop(dropped).categorical(named))?;
+            roles.text.retain(|name| !dropped.contains(name));
+            data.configure(|reader| {
+                reader.drop(dropped).categorical(named).categorical(&roles.text)
+            })?;
         }
         data.keep(keep)?;
 
@@ -113,11 +117,11 @@ impl Loader<'_> {
         task: &Task<'_>,
     ) -> Result<TrainingRows> {
         let options = self.options;
-        let schema = task.dataset().schema()?;
+        let schema = keeping_texts(&task.dataset().schema()?);
         let mut data = Opened::new(data, &options.reading.reader().schema(schema.clone()))?;
         let is_array = data.header().is_none() && !data.is_libsvm();
         check_counterparts(&options.roles, given, is_array)?;
-        let mut known = Roles { time: None, ..training.roles.clone() };
+        let mut known = Roles { time: None, text: Vec::new(), ..training.roles.clone() };
         // The weights of a `.weight` file are for that file's rows only.
         known.weight.take_if(|weight| training.rows.has_beside(weight));
         if data.header().is_some() {
@@ -154,6 +158,15 @@ impl Loader<'_> {
         self.context.check_cancelled()?;
         Ok(TrainingRows { rows, roles, places, header, first_index: 0 })
     }
+}
+
+/// The features, such that the reader keeps the unseen cells of any whose words may be learnt from.
+fn keeping_texts(features: &Schema) -> Schema {
+    let mut fields = features.fields().to_vec();
+    for field in fields.iter_mut().filter(|field| may_be_text(field)) {
+        field.notation.text.get_or_insert(TextUse::Category);
+    }
+    Schema::new(fields)
 }
 
 /// A file without a header is read as its features and then its roles. This refuses one that is

@@ -23,6 +23,8 @@ pub struct TrainOptions {
     pub drop: Vec<String>,
     /// Columns whose numbers name categories. Text columns are categorical anyway.
     pub categorical: Vec<String>,
+    /// Columns that are free text, whatever they look like. Default: those that look like it.
+    pub text: Vec<String>,
     /// The positive one of two classes. Default: yes or true, else the second in sorted order.
     pub positive: Option<String>,
     /// What orders the rows in time. Later rows are then held out.
@@ -84,6 +86,7 @@ impl Default for TrainOptions {
             roles: RoleOptions::default(),
             drop: Vec::new(),
             categorical: Vec::new(),
+            text: Vec::new(),
             positive: None,
             time: None,
             absent: None,

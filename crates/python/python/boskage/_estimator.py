@@ -46,6 +46,8 @@ reg_alpha, reg_lambda : optional
         Stop after this many rounds without gain on the held-out rows.
     categorical : list of names or positions, optional
         Columns whose numbers name categories. Text and `category` columns are categorical anyway.
+    text : list of names or positions, optional
+        Columns that are free text. Without it, those that look like it are.
     drop : list of names or positions, optional
         Columns to leave out.
     time : name or position, optional
@@ -106,6 +108,7 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         eval_metric: str | Sequence[str] | None = None,
         early_stopping_rounds: int | None = None,
         categorical: Columns = None,
+        text: Columns = None,
         drop: Columns = None,
         time: str | int | None = None,
         missing: Any = None,
@@ -130,6 +133,7 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         self.eval_metric = eval_metric
         self.early_stopping_rounds = early_stopping_rounds
         self.categorical = categorical
+        self.text = text
         self.drop = drop
         self.time = time
         self.missing = missing

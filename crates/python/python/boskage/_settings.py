@@ -22,7 +22,7 @@ _OPTIONS = {
     "numeric",
     "split",
 }
-_LISTS_OF_COLUMNS = {"categorical", "drop", "numeric"}
+_LISTS_OF_COLUMNS = {"categorical", "drop", "numeric", "text"}
 _LISTS_OF_TEXT = {"missing", "not_missing"}
 _CORES = os.cpu_count() or 1
 

@@ -91,6 +91,9 @@ impl Frame {
         }
         let time = options.time.clone();
         options.drop.retain(|name| !self.names.contains(name) || Some(name) == time.as_ref());
+        options
+            .text
+            .retain(|name| columns.iter().any(|own| own.0 == name) || !self.names.contains(name));
         let (mut others, mut texts, mut categories) = (Vec::new(), Vec::new(), Vec::new());
         for (at, (name, column, usage)) in columns.iter_mut().enumerate() {
             if !usage.names_integers && column.holds_close_ids() {
@@ -158,9 +161,9 @@ fn reader(texts: &Table, options: &TrainOptions, are_declared: bool) -> TableRea
     let mut reading = options.reading.clone();
     reading.numeric.retain(is_here);
     if !are_declared {
-        return reading
-            .reader()
-            .categorical(options.categorical.iter().filter(|name| is_here(name)));
+        return reading.reader().categorical(
+            options.categorical.iter().chain(&options.text).filter(|name| is_here(name)),
+        );
     }
     let usual = Markers::default();
     let levels = texts.schema().fields().iter().flat_map(|field| match &field.kind {

@@ -23,7 +23,7 @@ pub fn cards(shap: &Shap) -> Vec<Card> {
         let output = of.output.iter().map(|output| format!("Effect on {output}."));
         Card::new(&of.field.name, Vec::from_iter(output.chain(remark)).join(" "), plot)
     };
-    shap.features.iter().take(SHOWN).map(card).collect()
+    shap.features.iter().filter(|of| !of.is_free_text).take(SHOWN).map(card).collect()
 }
 
 fn effects(of: &Explained) -> Axis {

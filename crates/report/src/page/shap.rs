@@ -30,6 +30,8 @@ pub struct Shap {
 
 pub struct Explained {
     pub field: Field,
+    /// Whether the model reads it as free text, whose values no chart can order or list.
+    pub is_free_text: bool,
     pub gain_share: f64,
     /// The mean absolute value, summed over the outputs.
     pub size: f64,
@@ -65,7 +67,7 @@ impl Shap {
         }
 
         let names = model.output_names();
-        let explain = |(of, &(_, column, gain_share)): (
+        let explain = |(of, &(input, column, gain_share)): (
             ndarray::ArrayView2<'_, f32>,
             &(usize, usize, f64),
         )| {
@@ -75,6 +77,7 @@ impl Shap {
             let field = &schema.fields()[column];
             Explained {
                 field: field.clone(),
+                is_free_text: model.schema().fields()[input].is_free_text(),
                 gain_share,
                 size: sizes.sum(),
                 output: (outputs > 1).then(|| names[output].clone()),

@@ -3,11 +3,13 @@
 mod categories;
 mod choices;
 mod continuing;
+mod dates;
 mod honesty;
 mod plans;
 mod sameness;
 mod scale;
 mod statistics;
+mod text;
 
 use boskage_gbdt_core::task::{Plan, Roles, Task, Trained};
 use boskage_gbdt_core::{Model, Params};

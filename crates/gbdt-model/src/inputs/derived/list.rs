@@ -27,8 +27,10 @@ impl ModelParts {
     pub(crate) fn sources(&self) -> Vec<Vec<(usize, f32)>> {
         let mut all = Vec::from_iter((0..self.schema.len()).map(|feature| vec![(feature, 1.0)]));
         for (derived, features) in self.derived_features() {
-            let shares = derived.shares().into_iter();
-            all[features].fill(shares.map(|(source, share)| (source as usize, share)).collect());
+            for (at, own) in all[features].iter_mut().enumerate() {
+                let shares = derived.shares(at).into_iter();
+                *own = shares.map(|(source, share)| (source as usize, share)).collect();
+            }
         }
         all
     }

@@ -10,6 +10,8 @@ mod numbers;
 mod target_encoding;
 mod text;
 
+use std::collections::BTreeSet;
+
 use boskage_tensor_core::Table;
 use boskage_tensor_core::cell::Cell;
 
@@ -48,7 +50,9 @@ impl Derived {
             Self::TargetEncoding(encoding) => encoding.sources.clone(),
             Self::DatePart { source, .. } | Self::TextLength { source } => vec![*source],
             Self::DateDifference { sources } | Self::Pair { sources, .. } => sources.to_vec(),
-            Self::Linear(linear) => linear.shares().into_iter().map(|(at, _)| at).collect(),
+            Self::Linear(linear) => {
+                Vec::from_iter(BTreeSet::from_iter(linear.terms.iter().map(|term| term.source)))
+            }
             Self::TextScore(score) => vec![score.source],
         }
     }
@@ -131,10 +135,10 @@ impl Derived {
         }
     }
 
-    /// Each source's share of the credit for its features.
-    fn shares(&self) -> Vec<(u32, f32)> {
+    /// Each source's share of the credit for one of its features.
+    fn shares(&self, feature: usize) -> Vec<(u32, f32)> {
         if let Self::Linear(linear) = self {
-            return linear.shares();
+            return linear.shares(feature);
         }
         let sources = self.sources();
         sources.iter().map(|&source| (source, 1.0 / sources.len() as f32)).collect()

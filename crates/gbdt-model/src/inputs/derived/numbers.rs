@@ -97,12 +97,12 @@ impl Linear {
         }
     }
 
-    /// The sources, ascending, each with its share of the squared weights. That is its share of the
-    /// sums' variance if the terms are independent.
-    pub(super) fn shares(&self) -> Vec<(u32, f32)> {
+    /// The sources, ascending, each with its share of one sum's squared weights. That is its share
+    /// of the sum's variance if the terms are independent.
+    pub(super) fn shares(&self, sum: usize) -> Vec<(u32, f32)> {
         let mut squares = BTreeMap::<u32, f64>::new();
-        for (term, weights) in self.terms.iter().zip(self.weights.chunks(self.width.max(1))) {
-            let own: f64 = weights.iter().map(|&weight| f64::from(weight).powi(2)).sum();
+        for (term, weights) in self.terms.iter().zip(self.weights.chunks(self.width)) {
+            let own = f64::from(weights[sum]).powi(2);
             // With no weights at all, the sources share alike.
             *squares.entry(term.source).or_default() += own + f64::MIN_POSITIVE;
         }

@@ -1,0 +1,66 @@
+//! Free text and dates, from files to predictions.
+
+use boskage_pipeline::Model;
+use boskage_tensor_core::random::Key;
+
+use crate::sandbox::Sandbox;
+
+const WORDS: [&str; 12] = [
+    "broken", "Spät", "坏了", "parcel", "quick", "très", "again", "door", "thanks", "box", "left",
+    "driver",
+];
+
+/// A row's remark, the moment, and the label: 1 for each of the first three words and for an evening.
+fn row(id: u64) -> (String, String, usize) {
+    let draw = |part, bound| Key::new(id).below(part, bound) as usize;
+    let words = Vec::from_iter((0..5).map(|at| draw(at, 12)));
+    let (day, hour) = (1 + draw(8, 28), draw(9, 24));
+    let label = (0..3).filter(|word| words.contains(word)).count() + usize::from(hour >= 18);
+    let remark = Vec::from_iter(words.iter().map(|&at| WORDS[at])).join(", ");
+    (remark, format!("2024-05-{day:02} {hour:02}:00"), label)
+}
+
+fn with_remarks() -> Sandbox {
+    let sandbox = Sandbox::new();
+    for (name, ids) in [("train.csv", 0..1000), ("new.csv", 1000..1200)] {
+        let lines = ids.map(row).map(|(remark, at, label)| format!("\"{remark}\",{at},{label}\n"));
+        sandbox.write(name, format!("remark,at,y\n{}", String::from_iter(lines)));
+    }
+    sandbox
+}
+
+#[test]
+fn text_and_dates_are_learnt_and_read_alike_by_every_route() {
+    let sandbox = with_remarks();
+    let train = "train train.csv --label y --valid new.csv --rounds 40 --set eta=0.2";
+    let trained = sandbox.ok(&format!("{train} -o m.bsk --json")).json();
+    let scored = sandbox.ok("eval m.bsk new.csv --json");
+    let error = scored.json()["scores"]["rmse"].as_f64().unwrap();
+    assert!(error < 0.25 && scored.stderr.is_empty(), "{error} {}", scored.stderr);
+    assert_eq!(trained["validation"]["scores"]["rmse"], error);
+
+    sandbox.ok(&format!("{train} --memory-limit 200M -o streamed.bsk"));
+    sandbox.ok(&format!("{train} --text remark -o said.bsk"));
+    let [bytes, streamed, said] = ["m.bsk", "streamed.bsk", "said.bsk"]
+        .map(|name| std::fs::read(sandbox.path(name)).unwrap());
+    assert!(bytes == streamed && bytes == said);
+    assert!(!bytes.windows(6).any(|own| own == b"parcel"));
+
+    let (scorer, mut out) = (Model::from_bytes(&bytes).unwrap().row_scorer(), [0.0_f32]);
+    for ((remark, at, _), &expected) in
+        (1000..1200).map(row).zip(&sandbox.predictions("m.bsk new.csv"))
+    {
+        scorer.predict(&serde_json::json!({"at": at, "remark": remark}), &mut out).unwrap();
+        assert_eq!(out, [expected]);
+    }
+}
+
+#[test]
+fn what_cannot_be_text_or_be_exported_is_refused_by_name() {
+    let sandbox = with_remarks();
+    sandbox.ok("train train.csv --label y --rounds 5 -o m.bsk");
+    sandbox.refuses("convert m.bsk -o m.json", &["cannot hold the derived features hour(at)"]);
+    sandbox
+        .refuses("train train.csv --label y --text remrak -o m.bsk", &["did you mean \"remark\""]);
+    sandbox.refuses("train train.csv --label y --text y -o m.bsk", &["two roles"]);
+}

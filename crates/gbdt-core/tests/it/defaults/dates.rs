@@ -1,0 +1,65 @@
+//! Dates give their parts, and two dates their difference.
+
+use boskage_gbdt_core::task::{Input, Plan, Roles, Task};
+use boskage_gbdt_core::{Cpu, MemoryLimit, Model, Params, Streamed};
+use boskage_tensor_core::Table;
+
+use super::{Draws, loss, ours, rounds, task};
+
+/// Over ten years, the label has 1 for the minutes from 13:00 on, 1 for a weekend, and 1 if a
+/// second moment is over three days later.
+fn deliveries(draws: Draws) -> Table {
+    let (days, minutes, waits) = (draws.codes(0, 3650), draws.codes(1, 4), draws.codes(2, 6));
+    // Day 19,723 is a Monday.
+    let sent = |row: usize| ((19_723 + days[row]) * 1440 + 778 + minutes[row]) as f64 / 1440.0;
+    let y = draws.each(|row| {
+        [minutes[row] >= 2, days[row] % 7 >= 5, waits[row] > 3].map(f32::from).iter().sum()
+    });
+    let due = (0..draws.rows).map(|row| (19_723 + days[row] + waits[row]) as f64);
+    let table = Table::builder().days("sent", Vec::from_iter((0..draws.rows).map(sent)));
+    table.days("due", Vec::from_iter(due)).numbers("y", y).build().unwrap()
+}
+
+fn derived_names(model: &Model) -> Vec<&str> {
+    model.parts().schema.names().skip(model.schema().len()).collect()
+}
+
+#[test]
+fn the_hour_the_weekday_and_a_difference_are_learnt_exactly() {
+    let [table, fresh] = [0, 1].map(|seed| deliveries(Draws { seed, rows: 1500 }));
+    let model = task(&table).train(&ours("eta=0.5"), &rounds(40)).unwrap().model;
+    assert!(loss(&model, &fresh) < 0.05, "{}", loss(&model, &fresh));
+    let names = derived_names(&model);
+    assert!(names.contains(&"hour(sent)") && !names.contains(&"hour(due)"), "{names:?}");
+
+    let plain = task(&table).train(&Params::xgboost().build().unwrap(), &rounds(40)).unwrap().model;
+    assert!(derived_names(&plain).is_empty() && loss(&plain, &fresh) > 0.5);
+}
+
+#[test]
+fn a_constraint_on_a_date_is_not_escaped_through_its_parts() {
+    let table = deliveries(Draws { seed: 0, rows: 300 });
+    let model = task(&table).train(&ours("monotone_constraints=sent:1"), &rounds(5)).unwrap().model;
+    let names = derived_names(&model);
+    assert!(!names.is_empty() && names.iter().all(|name| !name.contains("sent")), "{names:?}");
+}
+
+#[test]
+fn streamed_dates_and_a_continued_model_give_the_same_bytes() {
+    // A tiny table is gathered into memory first, which must not round its moments.
+    for rows in [90, 700] {
+        let (table, params) = (deliveries(Draws { seed: 0, rows }), ours(""));
+        let [half, whole] =
+            [3, 6].map(|all| task(&table).train(&params, &rounds(all)).unwrap().model);
+        let source = Streamed::new(table.clone()).unwrap();
+        let streamed = Task::new(Input::streamed(&source, None), &Roles::label("y"), None).unwrap();
+        let (cpu, limit) = (Cpu::new().page_rows(200), MemoryLimit::new(8 << 30).spilling_all());
+        let plan = Plan { device: Some(&cpu), memory: Some(&limit), ..rounds(6) };
+        assert!(streamed.train(&params, &plan).unwrap().model == whole);
+
+        let again = Task::for_model(&half, &table, &Roles::label("y")).unwrap();
+        let continued = again.train(&params, &Plan { continuing: Some(&half), ..rounds(3) });
+        let margins = |model: &Model| model.margins(&table).unwrap();
+        assert_eq!(margins(&continued.unwrap().model), margins(&whole));
+    }
+}
