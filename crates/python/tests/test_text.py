@@ -31,7 +31,7 @@ def test_text_and_dates_score_alike_from_frames_files_and_single_rows(tmp_path):
         assert_array_equal(model.predict(new.iloc[[row]]), expected[[row]])
         assert_array_equal(model.predict(new.iloc[row].to_dict()), expected[[row]])
 
-    model.save(tmp_path / "m.bsk")
+    model.save_model(tmp_path / "m.bsk")
     new.to_csv(tmp_path / "new.csv", index=False)
     new.to_parquet(tmp_path / "new.parquet")
     for file in "new.csv", "new.parquet":
@@ -44,6 +44,6 @@ def test_a_column_that_is_named_as_text_is_not_stored(tmp_path):
     X = pd.DataFrame({"remark": ["broken parcel", "thanks"] * 50})
     y = X["remark"].str.len()
     model = BoskageRegressor(n_estimators=30, learning_rate=0.3, text="remark").fit(X, y)
-    model.save(tmp_path / "m.bsk")
+    model.save_model(tmp_path / "m.bsk")
     assert b"parcel" not in (tmp_path / "m.bsk").read_bytes()
     assert model.predict(pd.DataFrame({"remark": ["Parcel, broken"]}))[0] > 12

@@ -35,7 +35,7 @@ fn text_and_dates_are_learnt_and_read_alike_by_every_route() {
     let train = "train train.csv --label y --valid new.csv --rounds 40 --set eta=0.2";
     let trained = sandbox.ok(&format!("{train} -o m.bsk --json")).json();
     let scored = sandbox.ok("eval m.bsk new.csv --json");
-    let error = scored.json()["scores"]["rmse"].as_f64().unwrap();
+    let error = scored.json()["rmse"].as_f64().unwrap();
     assert!(error < 0.25 && scored.stderr.is_empty(), "{error} {}", scored.stderr);
     assert_eq!(trained["validation"]["scores"]["rmse"], error);
 
