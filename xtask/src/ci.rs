@@ -8,11 +8,11 @@ use std::time::Instant;
 use anyhow::{Context, Result, bail};
 
 use crate::workspace::{Run, Workspace};
-use crate::{layers, packages};
+use crate::{layers, packages, targets};
 
 type Step = fn(&Workspace) -> Result<()>;
 
-const STEPS: [(&str, Step); 12] = [
+const STEPS: [(&str, Step); 14] = [
     ("format", |workspace| workspace.cargo("fmt --all --check").run()),
     ("layers", layers::check),
     ("metadata", packages::metadata),
@@ -22,12 +22,14 @@ const STEPS: [(&str, Step); 12] = [
         workspace.cargo(&all("doc", "--no-deps")).env("RUSTDOCFLAGS", "-Dwarnings").run()
     }),
     ("features", packages::features),
-    ("wasm", layers::wasm),
+    ("wasm", targets::wasm),
+    ("systems", targets::systems),
     ("test", |workspace| workspace.cargo("test --workspace --locked --no-fail-fast").run()),
     ("ignored", |workspace| {
         workspace.cargo(&all("test", "--no-fail-fast -- --include-ignored")).run()
     }),
     ("examples", packages::examples),
+    ("deploy", targets::deploy),
     ("pytest", pytest),
 ];
 
@@ -63,7 +65,7 @@ pub fn run(workspace: &Workspace, chosen: &[String]) -> Result<()> {
     Ok(())
 }
 
-fn interpreter() -> Result<OsString> {
+pub fn interpreter() -> Result<OsString> {
     std::env::var_os("BOSKAGE_PYTHON").context(
         "set BOSKAGE_PYTHON to a Python with the packages of crates/python/tests/requirements.txt",
     )

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use anyhow::{Context, Result, bail, ensure};
 
@@ -11,13 +11,14 @@ use crate::workspace::{Dependency, Run, Workspace};
 const PREFIX: &str = "boskage-";
 
 /// Which of our crates each library may depend on. The command may depend on all.
-const ALLOWED: [(&str, &[&str]); 11] = [
+const ALLOWED: [(&str, &[&str]); 12] = [
     ("tensor-core", &[]),
     ("metrics", &["tensor-core"]),
     ("tensor-io", &["tensor-core"]),
     ("mem-arena", &["tensor-core", "tensor-io"]),
     ("datasets", &["tensor-core", "tensor-io"]),
     ("gbdt-model", &["tensor-core"]),
+    ("c-api", &["gbdt-model"]),
     ("gbdt-core", &["tensor-core", "gbdt-model", "metrics", "mem-arena"]),
     ("pipeline", &["tensor-core", "tensor-io", "datasets", "metrics", "gbdt-model", "gbdt-core"]),
     ("report", &["tensor-core", "metrics", "gbdt-model", "gbdt-core", "pipeline"]),
@@ -34,8 +35,9 @@ const CHARTS: &str = "plotters";
 const C_BUILDS: &str = "cc cmake bindgen pkg-config vcpkg autotools nasm-rs";
 
 /// What a library may not reach with all its features, even through other crates.
-const FORBIDDEN: [(&str, &[&str]); 4] = [
+const FORBIDDEN: [(&str, &[&str]); 5] = [
     ("gbdt-model", &[GPU, MPI, TERMINAL, FILE_READERS, CHARTS, C_BUILDS]),
+    ("c-api", &[GPU, MPI, TERMINAL, FILE_READERS, CHARTS, C_BUILDS]),
     ("gbdt-core", &[GPU, MPI, TERMINAL, FILE_READERS, CHARTS, C_BUILDS]),
     ("pipeline", &[GPU, MPI, TERMINAL]),
     ("report", &[GPU, MPI, TERMINAL]),
@@ -63,21 +65,6 @@ pub fn check(workspace: &Workspace) -> Result<()> {
     println!("crates/cli/src has {lines} lines");
     ensure!(lines < COMMAND_LINES_BELOW, "it must stay under {COMMAND_LINES_BELOW}");
     Ok(())
-}
-
-/// Builds gbdt-model for WebAssembly. Where rustup cannot add that target, `BOSKAGE_WASM_CARGO`
-/// names the cargo of a toolchain that has it.
-pub fn wasm(workspace: &Workspace) -> Result<()> {
-    let arguments = "build --locked --package boskage-gbdt-model --no-default-features \
-        --target wasm32-unknown-unknown --target-dir";
-    let mut build = workspace.cargo(arguments);
-    if let Some(cargo) = std::env::var_os("BOSKAGE_WASM_CARGO").map(PathBuf::from) {
-        build = workspace.command(&cargo, arguments);
-        build.env("RUSTC", cargo.with_file_name("rustc"));
-    }
-    // A second compiler would otherwise throw out the first one's build scripts and macros.
-    let built = build.arg(workspace.target.join("wasm")).run();
-    built.context("if the target is missing, run `rustup target add wasm32-unknown-unknown`")
 }
 
 /// A line for each use of a package in building a library, as its name and version.

@@ -6,6 +6,7 @@ mod fuzz;
 mod layers;
 mod packages;
 mod release;
+mod targets;
 mod workspace;
 
 use anyhow::{Result, bail};
@@ -18,6 +19,7 @@ cargo xtask bench [SHAPE...]   time training beside XGBoost, LightGBM and hessbo
 cargo xtask bench defaults     compare the models of no settings with CatBoost's (see --help)
 cargo xtask fuzz [TARGET...]   fuzz every parser, or the named ones
     --seconds N                for so long each (120)
+cargo xtask wasm               build the JavaScript package in target/js
 cargo xtask release [VERSION]  set the version, then package and try every crate
     --dry-run                  do it all in a copy, and change nothing
     --publish                  also commit, tag and upload";
@@ -29,6 +31,7 @@ fn main() -> Result<()> {
         Some(("ci", steps)) => ci::run(&workspace()?, steps),
         Some(("bench", options)) => bench::run(&workspace()?, options),
         Some(("fuzz", options)) => fuzz::run(&workspace()?, options),
+        Some(("wasm", [])) => targets::wasm(&workspace()?),
         Some(("release", options)) => release::run(&workspace()?, options),
         None | Some(("help" | "--help" | "-h", _)) => {
             println!("{USAGE}");

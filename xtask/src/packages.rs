@@ -12,6 +12,9 @@ const ARGUMENTS: [(&str, &str, &str); 2] = [
     ("mean_iou", "xtask/fuzz/seeds/images", "../train.json ../train.json"),
 ];
 
+/// The example of the crate whose users write C.
+pub const C_EXAMPLE: &str = "examples/score.c";
+
 /// What a registry shows and what the licences require.
 pub fn metadata(workspace: &Workspace) -> Result<()> {
     for package in workspace.crates() {
@@ -25,7 +28,7 @@ pub fn metadata(workspace: &Workspace) -> Result<()> {
             (package.license.is_some(), "a license"),
             (has_licence("LICENSE-MIT") && has_licence("LICENSE-APACHE"), "the root's licences"),
             (file("README.md").is_some(), "a README.md"),
-            (!examples_of(package)?.is_empty(), "an example"),
+            (!examples_of(package)?.is_empty() || file(C_EXAMPLE).is_some(), "an example"),
         ] {
             ensure!(holds, "{} needs {what}", package.name);
         }

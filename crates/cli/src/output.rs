@@ -16,6 +16,7 @@ pub fn flag(setting: &Setting) -> String {
     let name = setting.name.replace('_', "-");
     match (setting.name, &setting.value) {
         ("objective", _) => format!("--set {setting}"),
+        ("for_format", Some(format)) => format!("--for {format}"),
         (_, Some(value)) => format!("--{name} {value}"),
         (_, None) => format!("--{name}"),
     }

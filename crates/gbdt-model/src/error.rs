@@ -37,6 +37,8 @@ pub enum ModelError {
     Crossed { crosses: Vec<String> },
     #[error("XGBoost's format cannot hold the derived features {}", first_of(.features, 3))]
     Derived { features: Vec<String> },
+    #[error("ONNX cannot hold the free text of {}", first_of(.columns, 3))]
+    OnnxText { columns: Vec<String> },
     #[error("cannot export the column {column:?}: {reason}")]
     Export { column: String, reason: &'static str },
     #[error("the model is inconsistent: {reason}")]
@@ -54,6 +56,8 @@ pub enum ModelError {
     Cell { column: String, value: String, fault: CellError },
     #[error("the model reads the text of {column:?}; give it a table or rows by name, not numbers")]
     NeedsText { column: String },
+    #[error("row {row}: {fault}")]
+    InRow { row: usize, fault: Box<ModelError> },
     #[error("cannot read the row: {reason}")]
     Row { reason: String },
     #[error(transparent)]
@@ -102,6 +106,22 @@ pub enum ModelError {
     TooLarge { shape: Vec<usize> },
     #[error(transparent)]
     Accelerator(Box<dyn std::error::Error + Send + Sync>),
+}
+
+impl ModelError {
+    /// The same fault of a single row, which is this one among several.
+    #[must_use]
+    pub fn in_row(self, row: usize) -> Self {
+        match self {
+            Self::Infinite { column, .. } => Self::Infinite { row, column },
+            Self::BaseMargin { .. } => Self::BaseMargin { row },
+            Self::Exposure { .. } => Self::Exposure { row },
+            Self::AbsentCell { .. } | Self::Cell { .. } | Self::Row { .. } => {
+                Self::InRow { row, fault: Box::new(self) }
+            }
+            other => other,
+        }
+    }
 }
 
 /// What is wrong with a node of a tree.

@@ -42,6 +42,7 @@ pub use ndarray;
 #[doc(hidden)]
 pub use outputs::largest;
 pub use outputs::{Link, Objective, RankGain};
+pub use parallel::serially;
 pub use parts::{Columns, LIGHTGBM_ZERO, ModelParts, Origin, RoleNotations};
 pub use record::HeldOut;
 pub use score::{Accelerator, Output, Pair, RowScorer, Scorer};

@@ -38,6 +38,13 @@ pub struct Columns {
 }
 
 impl Columns {
+    /// The rule for the cells of the offset column, if there is one.
+    pub fn offset_field(&self) -> Option<Field> {
+        let mut field = Field::new(self.offset.as_ref()?, Kind::Number);
+        field.notation = self.notations.offset.clone();
+        Some(field)
+    }
+
     /// The base margin that a cell of the offset column stands for. That of an exposure which is
     /// not above 0 is not finite.
     pub fn base_margin(&self, cell: f32) -> f32 {

@@ -151,6 +151,16 @@ impl From<boskage_tensor_io::Error> for Error {
 
 impl From<ModelError> for Error {
     fn from(error: ModelError) -> Self {
+        let format = match error {
+            ModelError::OnnxText { .. } => Some("onnx"),
+            ModelError::Derived { .. } => Some("xgboost"),
+            _ => None,
+        };
+        if let Some(format) = format {
+            return Self::advising(ErrorKind::Model, move |spell| {
+                format!("{error}; train with {}", option_with(spell, "for_format", format))
+            });
+        }
         let kind = match error {
             ModelError::FeatureCount { .. }
             | ModelError::Table(_)

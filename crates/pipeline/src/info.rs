@@ -93,7 +93,7 @@ impl ModelInfo {
         let roles =
             [("weight", weight), ("offset", offset), ("exposure", exposure), ("group", group)];
         let roles = BTreeMap::from_iter(roles.into_iter().filter_map(|(r, name)| Some((r, name?))));
-        let exports = [("xgboost", Format::XgboostUbjson)];
+        let exports = [("xgboost", Format::XgboostUbjson), ("onnx", Format::Onnx)];
         let refusal = |(name, format)| Some((name, model.export(format).err()?.to_string()));
         let refused_formats = BTreeMap::from_iter(exports.into_iter().filter_map(refusal));
         let formats = ["boskage"].into_iter().chain(exports.map(|(name, _)| name));

@@ -75,21 +75,24 @@ pub fn check_page_name(target: &Path) -> Result<()> {
     refusal(format!("cannot write {}: the report is HTML; name it so", target.display()))
 }
 
-/// The format that a model file's name promises: XGBoost's for `.json` and `.ubj`, else Boskage's.
+/// The format that a model file's name promises: XGBoost's for `.json` and `.ubj`, ONNX for
+/// `.onnx`, and else Boskage's.
 ///
 /// # Errors
-/// When it promises one that models are not written in, as `.onnx` and `.csv` do.
+/// When it promises one that models are not written in, as `.pmml` and `.csv` do.
 pub fn model_format(target: &Path) -> Result<Format> {
-    const OTHERS: &str = "onnx pmml pkl pickle joblib cbm txt csv tsv parquet xlsx html htm xml \
+    const OTHERS: &str = "pmml pkl pickle joblib cbm txt csv tsv parquet xlsx html htm xml \
         yaml yml npy npz pt pth safetensors h5 gz zip zst bz2 xz";
     if has_extension(target, "json") {
         Ok(Format::XgboostJson)
     } else if has_extension(target, "ubj") {
         Ok(Format::XgboostUbjson)
+    } else if has_extension(target, "onnx") {
+        Ok(Format::Onnx)
     } else if let Some(other) = OTHERS.split_whitespace().find(|end| has_extension(target, end)) {
         refusal(format!(
-            "cannot write {}: a model cannot be written as .{other}; end the name in .bsk, or in \
-             .json or .ubj for XGBoost's formats",
+            "cannot write {}: a model cannot be written as .{other}; end the name in .bsk, in .onnx, \
+             or in .json or .ubj for XGBoost's formats",
             target.display()
         ))
     } else {
@@ -110,7 +113,7 @@ pub fn save_model(model: &Model, target: impl AsRef<Path>, format: Format) -> Re
     if format == Format::Boskage {
         return Ok(Vec::new());
     }
-    let mut notes = Vec::from_iter(model.export_notes().into_iter().map(Note::Export));
+    let mut notes = Vec::from_iter(format.notes(model).into_iter().map(Note::Export));
     let own_bytes = (bytes.len() > LARGE).then(|| model.to_bytes().len());
     if let Some(own_bytes) = own_bytes.filter(|own| bytes.len() > GROWTH * own) {
         notes.push(Note::LargeExport { bytes: bytes.len(), own_bytes });

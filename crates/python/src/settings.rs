@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use boskage_pipeline::gbdt::ParamInfo;
 use boskage_pipeline::gbdt::task::{Effort, Scheme};
-use boskage_pipeline::{Absent, DateOrder, Decimal, Params, ReadOptions, TrainOptions};
+use boskage_pipeline::{Absent, DateOrder, Decimal, Format, Params, ReadOptions, TrainOptions};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use serde::Deserialize;
@@ -39,6 +39,7 @@ pub fn options(json: &str, names: &[String]) -> PyResult<TrainOptions> {
         ("time", Scheme::ByTime),
     ];
     let efforts = [("low", Effort::Low), ("medium", Effort::Medium), ("high", Effort::High)];
+    let formats = [("xgboost", Format::XgboostJson), ("onnx", Format::Onnx)];
     let order =
         |is_day_first| if is_day_first { DateOrder::DayFirst } else { DateOrder::MonthFirst };
     Ok(TrainOptions {
@@ -49,6 +50,7 @@ pub fn options(json: &str, names: &[String]) -> PyResult<TrainOptions> {
         time: given.take("time", "a column's name or position")?.map(named),
         absent: given.choose("absent", &[("zero", Absent::Zero), ("missing", Absent::Missing)])?,
         effort: given.choose("effort", &efforts)?.unwrap_or_default(),
+        format: given.choose("for_format", &formats)?.unwrap_or(Format::Boskage),
         split: given.choose("split", &schemes)?,
         rounds: given.take("n_estimators", "a whole number from 0")?,
         early_stopping: given

@@ -49,6 +49,7 @@ fn exercise(bytes: &[u8]) -> Option<()> {
             model.schema().names().zip(["1", "01/02/03", "12:30", "a"].iter().cycle().copied());
         drop(model.row_scorer().predict_pairs(cells, &mut vec![0.0_f32; model.outputs()]));
         drop((model.export(Format::XgboostUbjson), model.export_notes()));
+        drop((model.export(Format::Onnx), Format::Onnx.notes(&model)));
         let saved = model.to_bytes();
         assert!(Model::from_bytes(&saved).unwrap().to_bytes() == saved);
     }

@@ -1,14 +1,16 @@
 //! Uses each packaged crate from outside the checkout.
 //!
 //! A library's program is the example that opens its README. The command is installed, and then
-//! trains and scores on the sample that it ships.
+//! trains and scores on the sample that it ships. The C library is linked into its example.
 
+use std::env::consts::DLL_SUFFIX;
 use std::fmt::Write;
 use std::fs;
 use std::path::Path;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 
+use crate::packages::C_EXAMPLE;
 use crate::workspace::{Package, Run, Workspace};
 
 /// Unpacks the packages from `build` into `scratch` and tries them there.
@@ -40,11 +42,29 @@ pub fn run(workspace: &Workspace, version: &str, scratch: &Path, build: &Path) -
                 let mut installed = workspace.command(scratch.join("bin/boskage"), arguments);
                 installed.current_dir(&source).run()?;
             }
+        } else if source.join(C_EXAMPLE).exists() {
+            cargo("build --quiet", &source).run()?;
+            try_from_c(workspace, &source, &build.join("debug"))?;
         } else {
             let program = scratch.join(format!("uses-{}", package.name));
             write_program(package, version, &source, &program)?;
             cargo("test --quiet --doc --all-features", &program).run()?;
         }
+    }
+    Ok(())
+}
+
+/// Links the example with the static library and with the shared one, and has each score a row.
+fn try_from_c(workspace: &Workspace, source: &Path, libraries: &Path) -> Result<()> {
+    let model = workspace.root.join("crates/c-api/tests/rooms.lightgbm");
+    fs::write(source.join("row.json"), r#"{"rooms": 5, "area": 140}"#)?;
+    for library in ["libboskage.a".to_owned(), format!("libboskage{DLL_SUFFIX}")] {
+        let mut compile = workspace.command("cc", &format!("{C_EXAMPLE} -Iinclude -o score"));
+        compile.arg(libraries.join(&library)).arg("-lm").current_dir(source).run()?;
+        let mut score = workspace.command("sh", "-c");
+        let printed =
+            score.arg("./score \"$0\" < row.json").arg(&model).current_dir(source).read()?;
+        ensure!(printed == "400\n", "with {library}, the example printed {printed:?}");
     }
     Ok(())
 }

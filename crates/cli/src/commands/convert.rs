@@ -8,10 +8,11 @@ use boskage_pipeline::{Format, Model, outputs};
 
 use crate::output;
 
-/// Convert a model between Boskage's format and XGBoost's
+/// Write a model in Boskage's format, in XGBoost's or as ONNX
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:
+  boskage convert delay.bsk -o delay.onnx
   boskage convert delay.bsk --to xgboost -o delay.json
   boskage convert lightgbm.txt -o theirs.bsk")]
 pub struct Args {
@@ -20,7 +21,7 @@ pub struct Args {
     /// The file to write
     #[arg(short, long, value_name = "FILE")]
     output: PathBuf,
-    /// The format to write [default: xgboost for .json and .ubj, else boskage]
+    /// The format to write [default: xgboost for .json and .ubj, onnx for .onnx, else boskage]
     #[arg(long, value_name = "FORMAT")]
     to: Option<Target>,
 }
@@ -30,23 +31,26 @@ enum Target {
     Boskage,
     /// UBJSON if the file ends in .ubj, else JSON
     Xgboost,
+    /// A graph that takes the table's own columns
+    Onnx,
 }
 
 impl Args {
     pub fn run(self, _: &mut dyn Write) -> Result<()> {
-        let format = match (self.to, outputs::model_format(&self.output)?) {
-            (Some(Target::Xgboost), Format::Boskage)
-                if !outputs::has_extension(&self.output, "bsk") =>
-            {
-                Format::XgboostJson
-            }
-            (Some(Target::Xgboost), Format::Boskage)
-            | (Some(Target::Boskage), Format::XgboostJson | Format::XgboostUbjson) => {
-                bail!("the name {} promises another format than --to", self.output.display())
-            }
-            (_, named) => named,
+        let named = outputs::model_format(&self.output)?;
+        let format = match self.to {
+            None => named,
+            Some(Target::Boskage) => Format::Boskage,
+            Some(Target::Xgboost) if named.is_xgboost() => named,
+            Some(Target::Xgboost) => Format::XgboostJson,
+            Some(Target::Onnx) => Format::Onnx,
         };
-        // XGBoost's formats hold less than the original may.
+        if format != named
+            && (named != Format::Boskage || outputs::has_extension(&self.output, "bsk"))
+        {
+            bail!("the name {} promises another format than --to", self.output.display());
+        }
+        // Other formats hold less than the original may.
         outputs::check(&self.output, (format != Format::Boskage).then_some(&self.model))?;
         let model = Model::load(&self.model)?;
         outputs::save_model(&model, &self.output, format)?.into_iter().for_each(output::tell);

@@ -28,7 +28,7 @@ Examples:
 // An automatic hold-out could hold rows that the continued model has trained on.
 #[command(group = clap::ArgGroup::new("length").args(["rounds", "valid"]).multiple(true))]
 pub struct Args {
-    /// Write the model to this file; a name in .json or .ubj gives XGBoost's format
+    /// Write the model to this file; a name in .json or .ubj gives XGBoost's format, and .onnx ONNX
     #[arg(short, long, value_name = "FILE")]
     output: Option<PathBuf>,
     /// Write a page of charts on how well the model does and what it relies on

@@ -96,6 +96,7 @@ enum EffortArg {
 #[derive(Clone, Copy, clap::ValueEnum)]
 enum FormatArg {
     Xgboost,
+    Onnx,
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]
@@ -148,7 +149,11 @@ impl TrainingArgs {
             }),
             reading: self.reading.options(),
             params: self.params()?,
-            format: self.format.map_or(Format::Boskage, |FormatArg::Xgboost| Format::XgboostJson),
+            format: match self.format {
+                None => Format::Boskage,
+                Some(FormatArg::Xgboost) => Format::XgboostJson,
+                Some(FormatArg::Onnx) => Format::Onnx,
+            },
             effort: match self.effort {
                 EffortArg::Low => Effort::Low,
                 EffortArg::Medium => Effort::Medium,

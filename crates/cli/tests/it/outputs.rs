@@ -8,6 +8,7 @@ use std::os::unix::process::ExitStatusExt;
 use std::process::{Child, Command, Stdio};
 
 use boskage_gbdt_core::Model;
+use boskage_gbdt_core::model::Format;
 use boskage_tensor_core::random::Key;
 use boskage_tensor_io::npy;
 use ndarray::Array2;
@@ -136,8 +137,15 @@ fn a_file_holds_what_its_name_says() {
         assert_eq!(fs::read(sandbox.path(name)).unwrap()[0], b'{');
         assert_eq!(Model::load(sandbox.path(name)).unwrap().rounds(), 3);
     }
-    sandbox.refuses("train x.npy --labels y.npy -o m.onnx", &[".onnx", ".bsk"]);
-    sandbox.refuses("convert m.bsk -o m.onnx", &[".onnx"]);
+    sandbox.ok("train x.npy --labels y.npy --rounds 3 -o m.onnx");
+    sandbox.ok("train x.npy --labels y.npy --rounds 3 --for onnx -o three.bsk");
+    sandbox.ok("convert three.bsk --to onnx -o graph");
+    let graph = Model::load(sandbox.path("three.bsk")).unwrap().export(Format::Onnx).unwrap();
+    assert!(["m.onnx", "graph"].iter().all(|name| fs::read(sandbox.path(name)).unwrap() == graph));
+    sandbox.refuses("predict m.onnx x.npy", &["ONNX, which is only written"]);
+    sandbox.refuses("train x.npy --labels y.npy -o m.pmml", &[".pmml", ".bsk"]);
+    sandbox.refuses("convert m.bsk -o m.pmml", &[".pmml"]);
+    sandbox.refuses("convert m.bsk --to xgboost -o n.onnx", &["another format"]);
     sandbox.refuses("convert m.bsk --to boskage -o n.json", &["another format"]);
     sandbox.refuses("convert m.bsk --to xgboost -o n.bsk", &["another format"]);
     sandbox.refuses("predict m.bsk x.npy -o p.parquet", &["CSV or .npy"]);

@@ -13,7 +13,7 @@ mod tour;
 use ndarray::{Array3, Array4};
 
 use crate::score::{Rows, flat, zeros};
-use crate::{IntoFeatures, ModelError, Scorer, parallel};
+use crate::{IntoFeatures, ModelError, Scorer, Table, parallel};
 pub use importance::Importance;
 use path::ROWS;
 use shap::Explainer;
@@ -26,8 +26,16 @@ impl Scorer<'_> {
     /// As [`Scorer::predict`], and when the model has no covers.
     pub fn shap<'a>(&self, features: impl IntoFeatures<'a>) -> Result<Array3<f32>, ModelError> {
         let given = features.into_given()?;
-        let rows = Rows::new(self, &given)?;
-        let start = self.start(rows.len(), given.table())?;
+        self.shap_of(&Rows::new(self, &given)?, given.table())
+    }
+
+    /// The rows' table, if any, may hold the offset.
+    pub(crate) fn shap_of(
+        &self,
+        rows: &Rows<'_>,
+        table: Option<&Table>,
+    ) -> Result<Array3<f32>, ModelError> {
+        let start = self.start(rows.len(), table)?;
         let explainer = Explainer::new(rows.model, self.trees()?)?;
         let (outputs, width) = (self.model.outputs(), self.model.schema().len() + 1);
         let mut values = zeros([rows.len(), outputs, width])?;

@@ -1,7 +1,9 @@
-//! Models as bytes and files: ours, XGBoost's and LightGBM's.
+//! Models as bytes and files: ours, XGBoost's, LightGBM's and ONNX.
 
 mod lightgbm;
 mod native;
+#[cfg(feature = "onnx")]
+mod onnx;
 mod xgboost;
 
 use std::fs;
@@ -22,6 +24,9 @@ pub enum Format {
     XgboostJson,
     /// XGBoost's binary format; it expects the extension `.ubj`.
     XgboostUbjson,
+    /// An ONNX graph that takes the user's own columns. It cannot be read back.
+    #[cfg(feature = "onnx")]
+    Onnx,
 }
 
 impl Format {
@@ -30,7 +35,27 @@ impl Format {
     /// # Errors
     /// When the format could not hold a tree that uses one of them.
     pub fn check_schema(self, features: &Schema) -> Result<(), ModelError> {
-        if self == Self::Boskage { Ok(()) } else { xgboost::check_schema(features) }
+        match self {
+            Self::Boskage => Ok(()),
+            Self::XgboostJson | Self::XgboostUbjson => xgboost::check_schema(features),
+            #[cfg(feature = "onnx")]
+            Self::Onnx => onnx::check_schema(features),
+        }
+    }
+
+    /// Whether it is one of XGBoost's two.
+    pub fn is_xgboost(self) -> bool {
+        matches!(self, Self::XgboostJson | Self::XgboostUbjson)
+    }
+
+    /// What a program that reads the model in this format must be given, to predict as we do.
+    pub fn notes(self, model: &Model) -> Vec<ExportNote> {
+        match self {
+            Self::Boskage => Vec::new(),
+            Self::XgboostJson | Self::XgboostUbjson => model.export_notes(),
+            #[cfg(feature = "onnx")]
+            Self::Onnx => onnx::notes(model),
+        }
     }
 }
 
@@ -40,18 +65,20 @@ impl Model {
         native::write(self.parts())
     }
 
-    /// The model in the given format. [`Model::export_notes`] says how XGBoost must then be used.
+    /// The model in the given format. [`Format::notes`] says how it must then be used.
     ///
     /// # Errors
     /// When the format cannot express the model.
     pub fn export(&self, format: Format) -> Result<Vec<u8>, ModelError> {
-        if format != Format::Boskage && !self.parts().derived.is_empty() {
+        if format.is_xgboost() && !self.parts().derived.is_empty() {
             return Self::new(self.parts().without_derived()?)?.export(format);
         }
         Ok(match format {
             Format::Boskage => self.to_bytes(),
             Format::XgboostJson => xgboost::export(self)?.to_json(),
             Format::XgboostUbjson => xgboost::export(self)?.to_ubjson(),
+            #[cfg(feature = "onnx")]
+            Format::Onnx => onnx::export(self)?,
         })
     }
 
@@ -73,6 +100,7 @@ impl Model {
                 return unknown(": a dump of trees lacks the intercept; use save_model");
             }
             [0xff, 0xfe, ..] | [0xfe, 0xff, ..] => return unknown(": it is UTF-16, not UTF-8"),
+            [8, 3..=20, 0x12, ..] => return unknown(": it is ONNX, which is only written"),
             _ => return unknown("; XGBoost's old binary format must be saved again as JSON"),
         })
     }

@@ -5,7 +5,7 @@
 
 mod assumptions;
 mod convert;
-mod derived;
+pub(crate) mod derived;
 mod features;
 mod matching;
 mod positions;

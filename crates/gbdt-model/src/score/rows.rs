@@ -22,6 +22,8 @@ pub(crate) struct Rows<'a> {
 enum Source<'a> {
     F32(ArrayView2<'a, f32>),
     F64(ArrayView2<'a, f64>),
+    /// Every feature as trees see it, derived ones included.
+    Features(ArrayView2<'a, f32>),
     /// Aligned, and so already encoded.
     Table(Table),
     /// It may have any number of columns, since a LIBSVM file does not state one.
@@ -60,9 +62,13 @@ impl<'a> Rows<'a> {
         Ok(Self { model, source, first_row, first_index })
     }
 
+    pub fn of_features(model: &'a Model, features: ArrayView2<'a, f32>) -> Self {
+        Self { model, source: Source::Features(features), first_row: 0, first_index: 0 }
+    }
+
     pub fn len(&self) -> usize {
         match &self.source {
-            Source::F32(array) => array.nrows(),
+            Source::F32(array) | Source::Features(array) => array.nrows(),
             Source::F64(array) => array.nrows(),
             Source::Table(table) => table.rows(),
             Source::Sparse(matrix) => matrix.rows(),
@@ -93,6 +99,9 @@ impl<'a> Rows<'a> {
         let derives = !parts.derived.is_empty();
         let is_direct = !derives && parts.positions.is_none() && inputs.altered().is_empty();
         let values = match &self.source {
+            Source::Features(array) => {
+                Values::Dense(array.slice_axis(Axis(0), rows.clone().into()).into())
+            }
             Source::F32(array) if is_direct => {
                 Values::Dense(array.slice_axis(Axis(0), rows.clone().into()).into())
             }

@@ -8,6 +8,8 @@ mod exports;
 mod files;
 mod imports;
 mod inputs;
+#[cfg(feature = "onnx")]
+mod onnx;
 mod rows_by_name;
 mod scoring;
 

@@ -13,7 +13,7 @@ use super::TrainOptions;
 use crate::data::{DataRows, Opened, Places, Unused, target_columns};
 use crate::setting::option;
 use crate::{
-    ColumnSource, Context, Data, Error, ErrorKind, Format, Note, ReadOptions, Result, RoleOptions,
+    ColumnSource, Context, Data, Error, ErrorKind, Note, ReadOptions, Result, RoleOptions,
 };
 
 /// Rows that have been read, with their roles.
@@ -69,7 +69,7 @@ impl Loader<'_> {
         data.keep(keep)?;
 
         let mut loaded = self.read(data, roles)?;
-        if options.format != Format::Boskage {
+        if options.format.is_xgboost() {
             loaded.round_features(self.context)?;
         }
         if loaded.roles.group.is_none() && loaded.rows.has_beside(QUERY) {

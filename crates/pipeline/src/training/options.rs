@@ -129,7 +129,7 @@ impl TrainOptions {
     pub(super) fn params_for_format(&self) -> Result<Params> {
         const CROSSES: &str = "max_crosses";
         let given = self.params.given();
-        if self.format == Format::Boskage {
+        if !self.format.is_xgboost() {
             return Ok(self.params.clone());
         } else if given.iter().any(|(name, value)| *name == CROSSES && value != "0") {
             let message = "XGBoost's format cannot hold crossed columns; leave max_crosses out";

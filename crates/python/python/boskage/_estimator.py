@@ -362,6 +362,8 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         """Write a file that `boskage.load` and the command read.
 
         A name that ends in .json or .ubj gives XGBoost's format, and any other, such as .bsk, ours.
+        One in .onnx gives a graph for ONNX Runtime that takes the frame's own columns; neither
+        reads that back. `for_format="onnx"` or `"xgboost"` keeps a fit to what the format holds.
         """
         self._fitted_model().save(path)
 

@@ -18,6 +18,7 @@ _OPTIONS = {
     "date_format",
     "day_first",
     "decimal",
+    "for_format",
     "not_missing",
     "numeric",
     "split",

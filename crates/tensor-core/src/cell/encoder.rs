@@ -154,6 +154,20 @@ impl Encoder {
         }
     }
 
+    /// The texts that programs usually give for a column of categories, for a format that can only
+    /// look text up: each level as it stands and in its canonical spelling, that also after a space,
+    /// a whole number also with `.0`, truth values and missing markers. Some repeat, or are unseen.
+    pub fn usual_spellings(&self) -> impl Iterator<Item = String> {
+        let levels = if let Kind::Category(levels) = &self.field.kind { &levels[..] } else { &[] };
+        let of_levels = levels.iter().flat_map(|level| {
+            let name = canonical(level, self.decimal()).into_owned();
+            let fraction = name.parse::<i64>().is_ok().then(|| format!("{name}.0"));
+            [level.clone(), format!(" {name}"), name].into_iter().chain(fraction)
+        });
+        let truths = ["True", "TRUE", "False", "FALSE"].map(String::from);
+        of_levels.chain(truths).chain(self.field.notation.markers.usual_spellings())
+    }
+
     /// Whether any of the column's levels spells a number.
     pub fn has_numeric_levels(&self) -> bool {
         self.index().has_numbers()

@@ -11,6 +11,8 @@ pub struct Markers {
     removed: Vec<String>,
 }
 
+/// Spelt just so, these are missing in every column. `Na` is sodium.
+const EXACT: [&str; 5] = ["", "NA", "na", "?", "\\N"];
 /// In any letter case, these are missing in every column.
 const ANYWHERE: [&str; 7] = ["n/a", "nan", "null", "#n/a", "<na>", "(null)", "<null>"];
 /// These are missing among numbers and dates, but can be the name of a category.
@@ -63,14 +65,26 @@ impl Markers {
     /// Whether a number is a marker, or is one that has been rounded to `f32`.
     #[inline]
     pub fn is_missing_number(&self, value: f64) -> bool {
-        self.numbers.iter().any(|&marker| marker == value || f64::from(marker as f32) == value)
+        self.missing_numbers().any(|marker| marker == value)
+    }
+
+    /// Every number for which [`is_missing_number`](Self::is_missing_number) holds. Some may repeat.
+    #[inline]
+    pub fn missing_numbers(&self) -> impl Iterator<Item = f64> {
+        self.numbers.iter().flat_map(|&marker| [marker, f64::from(marker as f32)])
+    }
+
+    /// The spellings that may be [missing](Self::is_missing), in their usual letter cases.
+    pub(super) fn usual_spellings(&self) -> impl Iterator<Item = String> {
+        let cased = ANYWHERE.into_iter().flat_map(|word| [word.to_owned(), word.to_uppercase()]);
+        let exact = EXACT.into_iter().chain(["NaN", "Null"]).map(String::from);
+        exact.chain(cased).chain(self.added.iter().cloned())
     }
 
     /// Whether a cell of a column of categories is missing.
     #[inline]
     pub fn is_missing(&self, cell: &str) -> bool {
-        // `Na` is sodium.
-        let usual = matches!(cell, "" | "NA" | "na" | "?" | "\\N") || is_among(cell, &ANYWHERE);
+        let usual = EXACT.contains(&cell) || is_among(cell, &ANYWHERE);
         if usual { !self.is_removed(cell) } else { self.added.iter().any(|added| added == cell) }
     }
 

@@ -29,6 +29,7 @@ pub enum ExportNote {
     Threshold(f32),
     AbsentIsZero,
     OriginInLastRound,
+    OnnxInput { column: String, needs: Vec<String> },
 }
 
 impl Model {
@@ -102,6 +103,9 @@ impl fmt::Display for ExportNote {
                 "XGBoost's format holds no threshold; take the positive class from the probability \
                  {threshold} on"
             ),
+            Self::OnnxInput { column, needs } => {
+                write!(f, "in {column}, give ONNX {}", needs.join(", "))
+            }
             Self::AbsentIsZero => f.write_str(
                 "give XGBoost dense rows: it takes an absent sparse entry for missing, and this \
                  model takes it for 0",

@@ -16,12 +16,13 @@ pub enum DatePart {
     DayOfYear,
 }
 
+pub(crate) const MOST_DAYS: f64 = 4e6;
+pub(crate) const SLACK: f64 = 0.0005;
+
 /// `floor(days * 86400 + 0.0005)`, or NaN beyond four million days from 1970, where words among
 /// dates lie. The half millisecond is more than the error of days in `f64`.
 #[inline]
 pub fn whole_seconds(days: f64) -> f64 {
-    const MOST_DAYS: f64 = 4e6;
-    const SLACK: f64 = 0.0005;
     if days.abs() <= MOST_DAYS { (days * SECONDS_PER_DAY + SLACK).floor() } else { f64::NAN }
 }
 

@@ -3,7 +3,7 @@
 //! Invariant: [`Derived::evaluate`] is the one evaluation. Training and every way of scoring call
 //! it, and it uses only IEEE arithmetic in a fixed order, so a row's route changes no bit.
 
-mod dates;
+pub(crate) mod dates;
 mod list;
 mod ngrams;
 mod numbers;

@@ -3,12 +3,13 @@
 mod header;
 mod originals;
 mod serialize;
+mod shap;
 
 use std::ops::RangeBounds;
 use std::sync::{Arc, OnceLock};
 
+use boskage_tensor_core::Field;
 use boskage_tensor_core::cell::{Cell, CellError, Encoder};
-use boskage_tensor_core::{Field, Kind};
 use serde::Serialize;
 
 use super::Scorer;
@@ -48,12 +49,8 @@ impl Model {
     /// A scorer of single rows that are given by name.
     pub fn row_scorer(&self) -> RowScorer {
         let (model, parts) = (self.for_f64_input().clone(), self.parts());
-        let offset = parts.columns.offset.as_ref().map(|name| {
-            let mut field = Field::new(name, Kind::Number);
-            field.notation = parts.columns.notations.offset.clone();
-            field
-        });
-        let columns = Columns { offset: offset.map(Encoder::new), headers: Default::default() };
+        let offset = parts.columns.offset_field().map(Encoder::new);
+        let columns = Columns { offset, headers: Default::default() };
         RowScorer {
             model,
             rounds: (0, self.rounds()),

@@ -77,6 +77,7 @@ impl Task<'_> {
         let is_table = matches!(self.dataset.features(), Features::Table(_));
         if !(is_table && params.are_ours() && EncodedTargets::suit(self))
             || plan.continuing.is_some()
+            || plan.format.is_some_and(|format| format != crate::model::Format::Boskage)
         {
             return Ok(None);
         }

@@ -1,0 +1,49 @@
+"""Times one row through our C library beside XGBoost's, on the models of scoring.py.
+
+Build our side first:
+    cargo build --release -p boskage-c-api
+Both libraries are linked into one_row.c, which scores 2,000 different rows one at a time, takes
+the best of 15 turns, and checks that the predictions agree.
+"""
+
+import argparse
+import os
+import subprocess
+from pathlib import Path
+
+import numpy as np
+import xgboost.libpath
+from scoring import SHAPES, prepare
+
+ROOT = Path(__file__).resolve().parent.parent
+USUAL_SHAPES = ["trees100", "depth6", "missing", "categories", "trees1000"]
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("shapes", nargs="*", default=USUAL_SHAPES, help="shapes with one output")
+    parser.add_argument("--library", type=Path, default=ROOT / "target/release/libboskage.so")
+    parser.add_argument("--data", type=Path, default=ROOT / "target/bench-one-row")
+    options = parser.parse_args()
+
+    options.data.mkdir(parents=True, exist_ok=True)
+    program, peer = options.data / "one_row", Path(xgboost.libpath.find_lib_path()[0])
+    include, source = ROOT / "crates/c-api/include", ROOT / "benches/one_row.c"
+    libraries = [options.library.resolve(), peer, f"-Wl,-rpath,{peer.parent}", "-lm"]
+    subprocess.run(["cc", "-O2", "-I", include, source, *libraries, "-o", program], check=True)
+
+    print(f"| One row, microseconds | Boskage | XGBoost {xgboost.__version__} | Ratio |")
+    print("|---|--:|--:|--:|")
+    for name in options.shapes:
+        folder, shape = options.data / name, SHAPES[name]
+        if not (folder / "x.f32").exists():
+            prepare(shape, folder)
+            np.load(folder / "x.npy").tofile(folder / "x.f32")
+        command = [program, folder / "model.ubj", folder / "x.f32", str(shape.features)]
+        printed = subprocess.check_output(command, env=os.environ | {"OMP_NUM_THREADS": "1"})
+        ours, theirs = map(float, printed.split())
+        print(f"| {name} | {ours:.2f} | {theirs:.1f} | {theirs / ours:.1f} |")
+
+
+if __name__ == "__main__":
+    main()
