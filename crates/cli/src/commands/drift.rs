@@ -33,6 +33,7 @@ pub struct Args {
 
 impl Args {
     pub fn run(self, out: &mut dyn Write) -> Result<()> {
+        self.scoring.threads.start()?;
         let context = device::context(None);
         let scoring =
             self.scoring.open(&self.model, &self.data, ScoreOptions::default(), &context)?;

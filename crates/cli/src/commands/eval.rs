@@ -58,6 +58,7 @@ fn metric_names() -> String {
 
 impl Args {
     pub fn run(self, out: &mut dyn Write) -> Result<()> {
+        self.scoring.threads.start()?;
         let context = device::context(None);
         let roles = self.roles.options();
         let by = self.by.as_deref().map(ColumnSource::name_or_array_file);

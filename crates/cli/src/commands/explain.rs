@@ -31,6 +31,6 @@ pub struct Args {
 impl Args {
     pub fn run(self, out: &mut dyn Write) -> Result<()> {
         let output = if self.interactions { Output::Interactions } else { Output::Shap };
-        self.rows.write(self.top.map_or(output, |most| Output::Top(most.get())), None, out)
+        self.rows.write(self.top.map_or(output, |most| Output::Top(most.get())), "cpu", out)
     }
 }

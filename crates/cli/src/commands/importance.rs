@@ -72,6 +72,7 @@ impl Measure {
 
 impl Args {
     pub fn run(self, out: &mut dyn Write) -> Result<()> {
+        self.scoring.threads.start()?;
         let context = device::context(None);
         let (mut features, default) = if self.data.is_empty() {
             let model = Model::load(&self.model)?;

@@ -3,7 +3,7 @@
 use std::io::Write;
 
 use anyhow::Result;
-use boskage_pipeline::{Output, Params};
+use boskage_pipeline::Output;
 
 use super::row_results::RowResults;
 
@@ -35,13 +35,11 @@ pub struct Args {
 
 impl Args {
     pub fn run(self, out: &mut dyn Write) -> Result<()> {
-        let device = self.device.as_deref().unwrap_or("cpu");
-        let card = crate::device::open(&Params::builder().set("device", device)?.build()?, 0)?;
         let output = match (self.leaves, self.margin) {
             (true, _) => Output::Leaves,
             (_, true) => Output::Margins,
             _ => self.interval.map_or(Output::Predictions, Output::Intervals),
         };
-        self.rows.write(output, card.as_deref(), out)
+        self.rows.write(output, self.device.as_deref().unwrap_or("cpu"), out)
     }
 }

@@ -4,9 +4,11 @@ use std::io::Write;
 use std::path::PathBuf;
 
 use anyhow::{Result, bail};
-use boskage_pipeline::{ColumnSource, Destination, Output, RoleOptions, ScoreOptions, outputs};
+use boskage_pipeline::{
+    ColumnSource, Destination, Output, Params, RoleOptions, ScoreOptions, outputs,
+};
 
-use crate::device::{self, Card};
+use crate::device;
 use crate::flags::ScoringArgs;
 use crate::output::STDOUT;
 
@@ -40,7 +42,7 @@ pub struct RowResults {
 }
 
 impl RowResults {
-    pub fn write(self, output: Output, card: Option<&dyn Card>, out: &mut dyn Write) -> Result<()> {
+    pub fn write(self, output: Output, device: &str, out: &mut dyn Write) -> Result<()> {
         let [offset, exposure] = [&self.offset, &self.exposure]
             .map(|flag| flag.as_deref().map(ColumnSource::name_or_array_file));
         let roles = RoleOptions { offset, exposure, ..RoleOptions::default() };
@@ -59,7 +61,10 @@ impl RowResults {
                 Destination::Writer(out)
             }
         };
-        let context = device::context(card);
+        // Opening a card uses the pool, which would then start at its default size.
+        self.scoring.threads.start()?;
+        let card = device::open(&Params::builder().set("device", device)?.build()?, 0)?;
+        let context = device::context(card.as_deref());
         let Self { keep, verbatim, threshold, .. } = self;
         let options = ScoreOptions { keep, verbatim, threshold, roles, ..ScoreOptions::default() };
         let scoring = self.scoring.open(&self.model, &self.data, options, &context)?;

@@ -17,7 +17,7 @@ pub struct ScoringArgs {
     #[arg(long, value_name = "COLS")]
     drop: Vec<String>,
     #[command(flatten)]
-    threads: Threads,
+    pub threads: Threads,
     #[command(flatten)]
     reading: Reading,
 }
@@ -28,7 +28,7 @@ fn parse_rounds(text: &str) -> Result<Range<usize>> {
 }
 
 impl ScoringArgs {
-    /// Starts the threads, and opens the files for the model. The flags complete the `options`.
+    /// Opens the files for the model. The flags complete the `options`.
     pub fn open<'a>(
         &self,
         model: &Path,
@@ -36,7 +36,6 @@ impl ScoringArgs {
         options: ScoreOptions,
         context: &'a Context<'a>,
     ) -> Result<Scoring<'a>> {
-        self.threads.start()?;
         refuse_models(files)?;
         let options = ScoreOptions {
             rounds: self.rounds.clone(),

@@ -41,7 +41,8 @@ fn the_label_keeps_its_missing_markers() {
         assert_eq!(eval("d.csv").stdout, told);
         npy::write(sandbox.path("y.npy"), Array1::from_iter((0..240).map(label))).unwrap();
         assert_eq!(eval("d.csv --labels y.npy").stdout, told);
-        sandbox.refuses("train d.csv --continue-from m.bsk -o n.bsk", &["24 rows have no label"]);
+        let continued = "train d.csv --continue-from m.bsk --rounds 1 -o n.bsk";
+        sandbox.refuses(continued, &["24 rows have no label"]);
     }
 }
 

@@ -21,6 +21,9 @@ fn ctrl_c_leaves_no_file_behind() {
     use std::os::unix::process::ExitStatusExt;
     use std::process::{Command, Stdio};
 
+    // A script's background job ignores SIGINT, and so would its children, unless it has a handler.
+    let always = std::sync::Arc::new(true.into());
+    signal_hook::flag::register_conditional_default(signal_hook::consts::SIGINT, always).unwrap();
     let sandbox = Sandbox::with_penguins();
     sandbox.ok("train penguins.csv --label species --rounds 200 -o m.bsk");
     let penguins = sandbox.read("penguins.csv");

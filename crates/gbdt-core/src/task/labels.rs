@@ -241,7 +241,8 @@ pub(super) fn encode<'c>(
     let fault = match classes {
         None => CellFault::NotANumber { value: column.text_of(first) },
         Some(classes) => {
-            let unknown = BTreeSet::from_iter(lost.map(|(_, value)| column.text_of(value)));
+            let unknown = lost.map(|(_, value)| column.text_of(value).trim().to_owned());
+            let unknown = BTreeSet::from_iter(unknown);
             let unknown = listed(&Vec::from_iter(unknown));
             CellFault::UnknownLabels { unknown, classes: listed(classes) }
         }

@@ -38,12 +38,14 @@ pub(super) fn check_precision(
     }
     let spread = f64::sqrt(squared_deviations / rows);
     let size = f64::sqrt(squared_offsets / rows);
-    let step = (size as f32).next_up() - size as f32;
+    let step_at = |size: f64| (size as f32).next_up() - size as f32;
+    let step = step_at(size);
+    let label_size = size + mean.abs();
 
     // A label that is the offset plus a constant differs from it by rounding alone.
     let noise = match label.is_exact() && offset.is_exact() {
-        true => 8.0 * f64::EPSILON * size,
-        false => f64::from(step).min(MOST_ROUNDING_NOISE),
+        true => 8.0 * f64::EPSILON * label_size,
+        false => f64::from(step_at(label_size)).min(MOST_ROUNDING_NOISE),
     };
     if rows >= LEAST_ROWS && spread > noise && spread < LEAST_STEPS_IN_SPREAD * f64::from(step) {
         return Err(TaskError::CoarseOffset { column: offset.name.clone(), step, spread });

@@ -77,7 +77,7 @@ fn row() -> impl Strategy<Value = Vec<String>> {
         number().boxed(),
         prop_oneof!["1700000[0-9]{3},[0-9]{1,12}", number()].boxed(),
         prop_oneof![others(&["some", " SOME"]), number()].boxed(),
-        prop_oneof!["[0-9]{1,3}(,5)? ?mm", number()].boxed(),
+        prop_oneof!["[0-9]{1,3}(,5)? ?mm", number().prop_map(|cell| cell.replace('€', ""))].boxed(),
         prop_oneof![
             "[12]?[1-8]/[1-9]/(19)?[0-9]{2}( 1[0-9]:30)?",
             "2024-?0[1-9]-?1[0-9]".prop_filter("one form", |d| d.len() != 9),
