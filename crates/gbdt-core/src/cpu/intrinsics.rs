@@ -10,7 +10,7 @@ use crate::simd::Simd;
 
 /// Asks for the cache line at `values[index]`, which need not exist.
 #[inline(always)]
-pub(super) fn prefetch<T>(values: &[T], index: usize) {
+pub(crate) fn prefetch<T>(values: &[T], index: usize) {
     #[cfg(target_arch = "x86_64")]
     // SAFETY: every x86-64 has SSE, and a prefetch of any address is harmless.
     unsafe {

@@ -26,7 +26,7 @@ mod footprint;
 mod gather;
 mod gradients;
 mod histograms;
-mod intrinsics;
+pub(crate) mod intrinsics;
 mod layout;
 mod learner;
 mod margins;

@@ -1,5 +1,6 @@
 //! Every output's gradient and hessian, for a few rows at a time so that they stay in cache.
 
+use crate::cpu::intrinsics::prefetch;
 use crate::device::{Gradients, Loss, Pair};
 use crate::formulas::{exp, larger};
 use crate::model::largest;
@@ -58,13 +59,14 @@ impl<'a> RowGradients<'a> {
         matches!(self.sources[0], Gradients::Of(Loss::Softmax))
     }
 
-    /// Sets the pairs of the rows from `first` on that have these margins.
+    /// Sets the pairs of the rows from `first` on that have these margins. The next tile will start
+    /// at the row `next`.
     #[inline(always)]
-    pub(super) fn fill(&self, first: usize, margins: &[f32], tile: &mut Tile) {
+    pub(super) fn fill(&self, first: usize, next: usize, margins: &[f32], tile: &mut Tile) {
         tile.grads.resize(margins.len(), 0.0);
         tile.hessians.resize(margins.len(), 0.0);
         if self.is_softmax() {
-            self.by_row(first, margins, tile);
+            self.by_row(first, next, margins, tile);
         } else {
             self.by_output(first, margins, tile);
         }
@@ -72,7 +74,7 @@ impl<'a> RowGradients<'a> {
 
     /// The pairs of [`softmax`](crate::formulas::softmax), with one `exp` for each class.
     #[inline(always)]
-    fn by_row(&self, first: usize, margins: &[f32], tile: &mut Tile) {
+    fn by_row(&self, first: usize, next: usize, margins: &[f32], tile: &mut Tile) {
         let classes = self.sources.len();
         let rows = tile.grads.chunks_exact_mut(classes).zip(margins.chunks_exact(classes));
         for (shifted, margins) in rows {
@@ -82,7 +84,16 @@ impl<'a> RowGradients<'a> {
             }
         }
         // One loop for the tile, so that it runs over whole vectors however few the classes are.
-        for shifted in &mut tile.grads {
+        // It is the costly one, and memory delivers the next tile meanwhile.
+        let ahead = next.wrapping_sub(first).wrapping_mul(classes);
+        let (vectors, rest) = tile.grads.as_chunks_mut::<LANES>();
+        for (at, vector) in vectors.iter_mut().enumerate() {
+            prefetch(margins, ahead.wrapping_add(at * LANES));
+            for shifted in vector {
+                *shifted = exp(*shifted);
+            }
+        }
+        for shifted in rest {
             *shifted = exp(*shifted);
         }
         let rows =

@@ -85,7 +85,7 @@ pub(super) fn project(
                     for Addition { leaves, vectors } in pending {
                         add_rows(margins, outputs, &leaves[first..], vectors);
                     }
-                    gradients.fill(first, margins, &mut tile);
+                    gradients.fill(first, first + tile_rows, margins, &mut tile);
                     for (pair, (grads, hessians)) in projected.iter_mut().zip(tile.rows(outputs)) {
                         pair.grad = sum_of(grads, signs, |grad, sign| grad * sign);
                         pair.hess = sum_of(hessians, hessians, |hess, _| hess);
@@ -163,9 +163,10 @@ pub(super) fn sum_by_leaf(
         Simd::detect().run(
             #[inline(always)]
             || {
-                for &first in firsts {
+                for (at, &first) in firsts.iter().enumerate() {
                     let end = leaves.len().min(first + tile_rows);
-                    gradients.fill(first, &all[first * outputs..end * outputs], &mut tile);
+                    let next = firsts.get(at + 1).copied().unwrap_or(first);
+                    gradients.fill(first, next, &all[first * outputs..end * outputs], &mut tile);
                     for (&leaf, (grads, hessians)) in leaves[first..].iter().zip(tile.rows(outputs))
                     {
                         if sums[leaf].is_empty() {
