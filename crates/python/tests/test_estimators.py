@@ -67,6 +67,16 @@ def test_the_model_has_its_classes_in_the_order_of_classes_(classes):
     assert_allclose(exported, model.predict_proba(X)[:, -exported.shape[1] :], atol=1e-6)
 
 
+@pytest.mark.parametrize("names", [("2", "10"), ("false", "True")])
+def test_classes_that_were_text_are_loaded_as_text(matrix, tmp_path, names):
+    X, y = matrix[0], np.where(matrix[1] > 0, *names)
+    model = BoskageClassifier(n_estimators=5).fit(X, y)
+    model.save_model(tmp_path / "m.bsk")
+    loaded = load(tmp_path / "m.bsk")
+    assert_array_equal(loaded.predict(X), model.predict(X))
+    assert_array_equal(loaded.predict_proba(X), model.predict_proba(X))
+
+
 def test_a_loaded_model_is_the_estimator_that_saved_it(matrix, tmp_path):
     X, shares = matrix[0], 1 / (1 + np.exp(-matrix[1]))
     for rows in (

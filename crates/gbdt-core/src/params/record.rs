@@ -10,6 +10,18 @@ use crate::{Model, Result};
 const INHERITED: [&str; 3] =
     ["monotone_constraints", "interaction_constraints", "ignored_features"];
 
+/// And so it does these, which define its loss, under the same objective.
+const OF_THE_LOSS: [&str; 8] = [
+    "scale_pos_weight",
+    "lambdarank_bias_norm",
+    "lambdarank_normalization",
+    "lambdarank_num_pair_per_sample",
+    "lambdarank_pair_method",
+    "lambdarank_score_normalization",
+    "lambdarank_unbiased",
+    "ndcg_exp_gain",
+];
+
 /// The model holds these in its objective already.
 const OF_THE_OBJECTIVE: [&str; 7] = [
     "objective",
@@ -37,6 +49,17 @@ impl Settings {
         let recorded = shaping.filter(|name| !OF_THE_OBJECTIVE.contains(name));
         let changed = recorded.filter(|name| settings.get(name) != defaults.get(name));
         Ok(changed.filter_map(|name| Some((name.to_owned(), settings.get(name)?))).collect())
+    }
+
+    /// Takes the settings of `model`'s loss, unless they are given.
+    pub(crate) fn inherit_loss(&mut self, model: &Model) -> Result<()> {
+        for (name, text) in &model.parts().settings {
+            let known = OF_THE_LOSS.into_iter().find(|known| known == name);
+            if let Some(name) = known.filter(|name| !self.is_given(name)) {
+                self.set(name, text)?;
+            }
+        }
+        Ok(())
     }
 
     /// Takes the constraints that `model` was trained under, unless they are given. `schema` is the

@@ -98,6 +98,9 @@ impl<'a> Inputs<'a> {
         }
         if let Some(base) = &rows.bins.base_model {
             settings.inherit(&base.given, &parts.schema)?;
+            if *base.given.objective() == objective {
+                settings.inherit_loss(&base.given)?;
+            }
         }
         settings.check_vector_leaves(outputs)?;
         parts.settings = settings.record(&parts.schema)?;

@@ -107,7 +107,8 @@ class BoskageClassifier(ClassifierMixin, Estimator):  # type: ignore[misc]
         order = None if labels.is_multi_label else self._find_classes(model, labels.names)
         if order is not None and order != sorted(order) and model.outputs > 1:
             model, order = model.with_classes_in_order(order), sorted(order)
-        self._keep(training, model, rows)
+        are_text = all(isinstance(label, str) for label in labels.classes)
+        self._keep(training, model, rows, text_classes=labels.names if are_text else None)
         self._set_classes(labels.classes, order)
         return self
 

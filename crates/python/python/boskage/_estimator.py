@@ -235,8 +235,10 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         finally:
             display.close()
 
-    def _keep(self, training: _native.Training, model: _native.Model, rows: Rows) -> None:
-        fitted = {"estimator": self._KIND, "names": rows.names, "width": rows.width}
+    def _keep(
+        self, training: _native.Training, model: _native.Model, rows: Rows, **for_load: Any
+    ) -> None:
+        fitted = {"estimator": self._KIND, "names": rows.names, "width": rows.width, **for_load}
         self._adopt(model.with_attribute(FITTED, json.dumps(fitted)), rows.names, rows.width)
         self._training = training
         self._summary, summary = training.summary()

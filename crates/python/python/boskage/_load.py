@@ -18,14 +18,17 @@ from boskage._regressor import BoskageRegressor
 def load(path: str | PathLike[str]) -> BoskageClassifier | BoskageRegressor | BoskageRanker:
     """Read a model file of Boskage, XGBoost (JSON or UBJSON) or LightGBM (text).
 
-    The estimator's kind follows from the model's objective. A file holds classes by their names, so
-    they come back as whole numbers or truth values if they all spell one, and otherwise as text.
+    The estimator's kind follows from the model's objective. Classes that an estimator was given as
+    text come back so. Others come back as whole numbers or truth values, if they all spell one.
     """
     model = _native.Model.load(path)
     fitted = json.loads(model.attributes.get(FITTED, "{}"))
     estimator: BoskageClassifier | BoskageRegressor | BoskageRanker
     if fitted.get("estimator") == "regressor" or model.predicts_shares:
         estimator = BoskageRegressor(objective=model.objective)
+    elif names := fitted.get("text_classes"):
+        estimator = BoskageClassifier()
+        estimator._set_classes(np.array(names, dtype=object), estimator._find_classes(model, names))
     elif model.classes is not None:
         labels = _labels(model.classes)
         estimator = BoskageClassifier()

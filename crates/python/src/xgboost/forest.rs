@@ -88,10 +88,7 @@ impl Forest {
     /// Also gives the file's header, and the parameters that a file records.
     #[staticmethod]
     #[allow(clippy::type_complexity)]
-    fn load(
-        py: Python<'_>,
-        contents: &[u8],
-    ) -> PyResult<(Self, Header, Vec<(&'static str, String)>)> {
+    fn load(py: Python<'_>, contents: &[u8]) -> PyResult<(Self, Header, Vec<(String, String)>)> {
         let (model, header) = py.detach(|| Model::from_xgboost(contents)).or_refuse()?;
         let model = numbered(model).or_refuse()?;
         let objective = model.objective();
@@ -105,6 +102,8 @@ impl Forest {
         if first_round > model.outputs() {
             params.push(("num_parallel_tree", (first_round / model.outputs()).to_string()));
         }
+        let params = params.into_iter().map(|(name, value)| (name.to_owned(), value));
+        let params = params.chain(model.parts().settings.clone()).collect();
         let XgboostHeader { attributes, feature_names, feature_types, predicts_class, base_score } =
             header;
         let header = (attributes, feature_names, feature_types, predicts_class);

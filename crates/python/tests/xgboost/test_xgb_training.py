@@ -1,5 +1,6 @@
 """`train`, `cv` and callbacks mean what they mean in XGBoost."""
 
+import json
 import os
 import pickle
 import signal
@@ -237,3 +238,29 @@ def test_unused_parameters_warn_and_lacking_ones_are_named():
         xgb.QuantileDMatrix(xgb.DataIter())
     with pytest.raises(xgb.core.XGBoostError, match="subsample"):
         xgb.train({"subsample": 2}, rows, 1)
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_of_two_aliases_the_one_that_xgboost_prefers_wins(order):
+    params = dict([("eta", 0.05), ("learning_rate", 0.5)][::order]) | SHALLOW
+    assert_agree(lambda library: library.train(params, library.DMatrix(X, Y), 3).inplace_predict(X))
+
+
+@pytest.mark.parametrize(
+    "params",
+    [
+        {"objective": "binary:logistic", "scale_pos_weight": 9},
+        {"objective": "count:poisson", "max_delta_step": 0.25},
+        {"objective": "rank:ndcg", "ndcg_exp_gain": False, "lambdarank_num_pair_per_sample": 3},
+    ],
+)
+def test_files_keep_the_settings_of_the_loss(params):
+    def objective(booster):
+        return json.loads(booster.save_config())["learner"]["objective"]
+
+    queries = {"qid": np.arange(len(X)) // 20} if "rank" in params["objective"] else {}
+    ours, theirs = (
+        library.train(params, library.DMatrix(X, BINARY, **queries), 2) for library in BOTH
+    )
+    assert objective(xgboost.Booster(model_file=ours.save_raw())) == objective(theirs)
+    assert objective(xgb.Booster(model_file=theirs.save_raw())) == objective(theirs)

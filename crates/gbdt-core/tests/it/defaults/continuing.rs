@@ -66,6 +66,24 @@ fn the_original_rows_do_not_see_their_own_labels_in_the_stored_encodings() {
 }
 
 #[test]
+fn the_weight_of_the_positive_class_is_kept_in_either_format() {
+    let draws = Draws { seed: 0, rows: 400 };
+    let y = draws.each(|row| f32::from(row % 10 == 0));
+    let table = Table::builder().numbers("x", draws.noise(0)).numbers("y", y).build().unwrap();
+    let model = task(&table).train(&ours("scale_pos_weight=9"), &rounds(2)).unwrap().model;
+    let folder = tempfile::tempdir().unwrap();
+    for name in ["m.bsk", "m.json"] {
+        let path = folder.path().join(name);
+        model.save(&path).unwrap();
+        let model = Model::load(&path).unwrap();
+        let mean =
+            |settings| continued(&model, &table, settings, 60).predict(&table).unwrap().mean();
+        assert!(mean("max_leaves=2").unwrap() > 0.4, "{name}");
+        assert!(mean("max_leaves=2 scale_pos_weight=1").unwrap() < 0.2, "{name}");
+    }
+}
+
+#[test]
 fn another_spelling_of_a_level_is_that_level() {
     let table = |levels: [&str; 4]| {
         let rows = || (0..200).map(|row| row % 4);

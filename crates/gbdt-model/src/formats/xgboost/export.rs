@@ -46,7 +46,7 @@ pub(in crate::formats) fn export(model: &Model) -> Result<Value, ModelError> {
         ("feature_types", Value::List(types.collect())),
         ("gradient_booster", booster),
         ("learner_model_param", settings),
-        ("objective", objective::write(objective)),
+        ("objective", objective::write(objective, &parts.settings)),
     ]);
     Ok(object([("learner", learner), ("version", integers([3, 4, 0]))]))
 }

@@ -61,7 +61,8 @@ pub(super) fn parts_of(document: Document) -> Result<ModelParts, ModelError> {
         }
     }
 
-    let objective = objective::read(&objective, outputs)?;
+    let named = objective;
+    let objective = objective::read(&named, outputs)?;
     let took_logit = objective == Objective::LogitRaw && before_1_3_3;
     let link = if took_logit { Link::Sigmoid } else { objective.link() };
     let NumberList(mut scores) = settings.require("base_score")?;
@@ -78,6 +79,7 @@ pub(super) fn parts_of(document: Document) -> Result<ModelParts, ModelError> {
         None => feature_names,
     };
     let mut parts = ModelParts::new(imported_schema(names, kinds), objective, intercepts);
+    parts.settings = objective::read_settings(&named, &parts.objective);
     // Attributes are free text, so one that is no round number is ignored.
     let best: Option<usize> = attributes.get("best_iteration").ok().flatten();
     parts.best_rounds = best.map(|best| best.saturating_add(1)).filter(|&best| best < rounds.len());

@@ -13,8 +13,50 @@ const DISTRIBUTIONS: [(&str, AftDistribution); 3] = [
     ("extreme", AftDistribution::Extreme),
 ];
 
+/// The block that XGBoost keeps settings in which change a loss but no prediction, with each one's
+/// default. Training that continues the model needs them.
+fn loss_block(objective: &Objective) -> (&'static str, &'static [(&'static str, &'static str)]) {
+    match objective {
+        Objective::Poisson => ("poisson_regression_param", &[("max_delta_step", "0.7")]),
+        Objective::Rank(_) => (
+            "lambdarank_param",
+            &[
+                ("lambdarank_bias_norm", "1"),
+                ("lambdarank_normalization", "1"),
+                ("lambdarank_num_pair_per_sample", "4294967295"),
+                ("lambdarank_pair_method", "topk"),
+                ("lambdarank_score_normalization", "1"),
+                ("lambdarank_unbiased", "0"),
+                ("ndcg_exp_gain", "1"),
+            ],
+        ),
+        _ => ("reg_loss_param", &[("scale_pos_weight", "1")]),
+    }
+}
+
+impl NamedObjective {
+    fn setting(&self, name: &str) -> Option<&str> {
+        self.blocks.values().find_map(|block| block.get(name)?.as_str())
+    }
+}
+
+/// The settings of the loss that differ from their defaults.
+pub(super) fn read_settings(
+    named: &NamedObjective,
+    objective: &Objective,
+) -> Vec<(String, String)> {
+    let changed = |&(name, default): &(&str, &str)| {
+        let value = named.setting(name)?;
+        let number = |text: &str| text.parse::<f32>().ok();
+        let is_default =
+            value == default || number(value).is_some_and(|v| Some(v) == number(default));
+        (!is_default).then(|| (name.to_owned(), value.to_owned()))
+    };
+    loss_block(objective).1.iter().filter_map(changed).collect()
+}
+
 pub(super) fn read(named: &NamedObjective, outputs: usize) -> Result<Objective, ModelError> {
-    let setting = |name| named.blocks.values().find_map(|block| block.get(name)?.as_str());
+    let setting = |name| named.setting(name);
     let numbers = |name, default: &'static str| {
         let list = setting(name).unwrap_or(default).parse::<NumberList>().ok();
         let finite = list.map(|list| list.0).filter(|list| list.iter().all(|n| n.is_finite()));
@@ -56,14 +98,24 @@ pub(super) fn read(named: &NamedObjective, outputs: usize) -> Result<Objective, 
     })
 }
 
-pub(super) fn write(objective: &Objective) -> Value {
+pub(super) fn write(objective: &Objective, settings: &[(String, String)]) -> Value {
+    let of_loss = || {
+        let (block, defaults) = loss_block(objective);
+        let entry = |&(name, default): &(&'static str, &str)| {
+            let recorded = settings.iter().find(|(recorded, _)| recorded == name);
+            (name, text(recorded.map_or(default, |(_, value)| value)))
+        };
+        Some((block, Value::Object(defaults.iter().map(entry).collect())))
+    };
     let one = |block, name, value| Some((block, object([(name, value)])));
     let block = match objective {
         Objective::SquaredError
         | Objective::Logistic
         | Objective::LogisticRegression
         | Objective::LogitRaw
-        | Objective::Gamma => one("reg_loss_param", "scale_pos_weight", text(1)),
+        | Objective::Gamma
+        | Objective::Poisson
+        | Objective::Rank(_) => of_loss(),
         Objective::PseudoHuber { slope } => one("pseudo_huber_param", "huber_slope", text(slope)),
         Objective::Quantile { alphas } => {
             one("quantile_loss_param", "quantile_alpha", number_list(alphas))
@@ -71,7 +123,6 @@ pub(super) fn write(objective: &Objective) -> Value {
         Objective::Softmax { classes } => {
             one("softmax_multiclass_param", "num_class", text(classes))
         }
-        Objective::Poisson => one("poisson_regression_param", "max_delta_step", text(0.7)),
         Objective::Tweedie { variance_power } => {
             one("tweedie_regression_param", "tweedie_variance_power", text(variance_power))
         }
@@ -82,12 +133,11 @@ pub(super) fn write(objective: &Objective) -> Value {
                 [("aft_loss_distribution", name), ("aft_loss_distribution_scale", text(scale))];
             Some(("aft_loss_param", object(settings)))
         }
-        Objective::Rank(_) => one("lambdarank_param", "lambdarank_pair_method", text("topk")),
         Objective::SquaredLogError
         | Objective::AbsoluteError
         | Objective::Hinge
         | Objective::Cox => None,
-        Objective::Custom => return write(&Objective::SquaredError),
+        Objective::Custom => return write(&Objective::SquaredError, &[]),
     };
     Value::Object(block.into_iter().chain([("name", text(objective.name()))]).collect())
 }

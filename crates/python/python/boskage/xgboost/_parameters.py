@@ -34,9 +34,12 @@ def pairs_of(params: Given) -> list[tuple[str, Any]]:
 
 
 def merged(params: dict[str, Any], changes: Given) -> dict[str, Any]:
-    """`params` with the changes, under the engine's names. Metrics add up, as in XGBoost."""
+    """`params` with the changes, under the engine's names.
+
+    As in XGBoost, metrics add up, and of two aliases the later in the alphabet wins.
+    """
     result = dict(params)
-    for name, value in pairs_of(changes):
+    for name, value in sorted(pairs_of(changes), key=lambda pair: pair[0]):
         if hasattr(value, "tolist"):
             value = value.tolist()
         if value is None:

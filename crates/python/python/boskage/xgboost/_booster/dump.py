@@ -229,7 +229,9 @@ def to_frame(trees: list[Tree]) -> Any:
                 row += [split.gain, cover, split.categories]
                 rows.append([index, None if has_vectors else tree.output, *row])
                 continue
-            for output, own in enumerate(value if isinstance(value, list) else [value], tree.output):
+            for output, own in enumerate(
+                value if isinstance(value, list) else [value], tree.output
+            ):
                 rows.append([index, output, *row, "Leaf", None, None, None, None, own, cover, None])
     return pd.DataFrame(rows, columns=list(_FRAME_TYPES)).astype(_FRAME_TYPES)
 
