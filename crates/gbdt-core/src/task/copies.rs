@@ -4,6 +4,8 @@
 //! rows count as copies only if the columns vary too much to explain them, and their labels agree.
 //! Copies may differ in columns that only tag them, such as a running number or an export's name.
 
+use std::collections::BTreeMap;
+
 use boskage_tensor_core::Kind;
 use boskage_tensor_core::random::Key;
 use rayon::prelude::*;
@@ -59,7 +61,7 @@ impl Task<'_> {
         self.copies_but_for(&[])
     }
 
-    /// The columns that hide copies: the serial number, and one other at most.
+    /// The columns that hide copies: the serial number, and one other tag at most.
     fn tags(&self) -> Result<Vec<usize>, Error> {
         if matches!(self.dataset.features(), Features::Sparse(_)) {
             return Ok(Vec::new());
@@ -75,7 +77,6 @@ impl Task<'_> {
     }
 
     fn tags_in_memory(&self, serial: Option<usize>) -> Result<Vec<usize>, Error> {
-        let schema = self.dataset.schema()?;
         let labels = self.with_labels(&vec![0; self.rows()]);
         let chance_to_disagree = 1.0 - chance_of_equal(labels);
         let serial = Vec::from_iter(serial);
@@ -90,24 +91,40 @@ impl Task<'_> {
                 && disagreeing() as f64 <= MOST_DISAGREEMENT * by_chance;
             if is_telling { equal_features } else { 0 }
         };
-        let copies_without = |at: usize| {
-            let values = self.feature(at);
-            let is_measured = schema.fields()[at].kind == Kind::Number
-                && values.iter().any(|value| value.fract().abs() > 0.0);
-            if is_measured || serial.contains(&at) {
-                return (0, at);
+        let copies_without = |tag: Vec<usize>| {
+            let mut rest = hashes.clone();
+            for &at in &tag {
+                let salt = salt(at);
+                let cells = rest.iter_mut().zip(self.feature(at));
+                cells.for_each(|(hash, value)| *hash = hash.wrapping_sub(cell(salt, value)));
             }
-            let salt = salt(at);
-            let rest = hashes.iter().zip(values);
-            (copies(rest.map(|(hash, value)| hash.wrapping_sub(cell(salt, value))).collect()), at)
+            (copies(rest), tag)
         };
-        let best = (0..schema.len()).into_par_iter().map(copies_without).max();
+        let best = self.possible_tags(&serial)?.into_par_iter().map(copies_without).max();
         let least = LEAST_TAG_GAIN * repeats(hashes.clone()) as f64;
         Ok(match best.filter(|&(copies, _)| copies as f64 > least) {
-            Some((_, tag)) => [serial, vec![tag]].concat(),
+            Some((_, tag)) => [serial, tag].concat(),
             None if !serial.is_empty() && copies(hashes) > 0 => serial,
             None => Vec::new(),
         })
+    }
+
+    /// Each column that is no measurement. Those that divide the rows into the same few batches,
+    /// such as an export's number and its file's name, are one tag.
+    fn possible_tags(&self, serial: &[usize]) -> Result<Vec<Vec<usize>>, Error> {
+        let schema = self.dataset.schema()?;
+        let mut by_batches = BTreeMap::<Vec<u8>, Vec<usize>>::new();
+        let mut others = Vec::new();
+        for at in (0..schema.len()).filter(|at| !serial.contains(at)) {
+            let values = self.feature(at);
+            let is_whole = || !values.iter().any(|value| value.fract().abs() > 0.0);
+            if let Some(batches) = batches(&values) {
+                by_batches.entry(batches).or_default().push(at);
+            } else if schema.fields()[at].kind != Kind::Number || is_whole() {
+                others.push(vec![at]);
+            }
+        }
+        Ok(by_batches.into_values().chain(others).collect())
     }
 
     /// The rows' hashes with their labels mixed in.
@@ -159,6 +176,19 @@ impl Task<'_> {
         };
         by_class.into_iter().map(share).reduce(f64::max)
     }
+}
+
+/// The values numbered by first appearance, if they are few enough to name batches of copies.
+fn batches(values: &[f32]) -> Option<Vec<u8>> {
+    let mut seen = Vec::new();
+    let number = |&value: &f32| {
+        let at = seen.iter().position(|&known| known == bits(value)).unwrap_or(seen.len());
+        if at == seen.len() {
+            seen.push(bits(value));
+        }
+        (at < MOST_TAGGED_COPIES).then_some(at as u8)
+    };
+    values.iter().map(number).collect()
 }
 
 /// Equal values have equal bits here, whatever the sign of a zero or the payload of a NaN.

@@ -4,9 +4,11 @@
 //! the same one, so the spread of their labels estimates the squared error of the best prediction
 //! from that feature alone. Nothing is fitted, so nothing can overfit.
 
+use std::collections::HashSet;
+
 use serde::Serialize;
 
-use super::Task;
+use super::{Scheme, Task};
 use crate::{Error, Model, Objective};
 
 /// A feature that explains this much of the label is a leak whatever the others do. Honest ones
@@ -46,12 +48,26 @@ impl Task<'_> {
     /// As [`Task::sample`].
     pub fn leak(&self, model: &Model) -> Result<Option<Leak>, Error> {
         let top = model.gain_shares();
-        let suspects = top.iter().take_while(|(_, share)| *share >= SUSPECT_GAIN).count();
-        if suspects == 0 || self.rows() < FEWEST_ROWS {
+        if top.first().is_none_or(|(_, share)| *share < SUSPECT_GAIN) {
             return Ok(None);
         }
-        let (rows, schema) = (self.sample(SAMPLE_ROWS, 0)?, self.dataset.schema()?);
-        let labels = Label::all_of(&rows);
+        let rows = self.sample(SAMPLE_ROWS, 0)?;
+        let Some(leak) = self.leak_among(&rows, &top)? else { return Ok(None) };
+        // A row stands next to its copies, which have its label whatever the feature is.
+        let Some(copies) = rows.copies(Scheme::Random)? else { return Ok(Some(leak)) };
+        let mut seen = HashSet::new();
+        let originals = (0..rows.rows()).filter(|&row| seen.insert(copies.hashes[row]));
+        self.leak_among(&rows.in_memory(&Vec::from_iter(originals))?, &top)
+    }
+
+    /// `top` has the features' shares of the gain, largest first.
+    fn leak_among(&self, rows: &Task<'_>, top: &[(String, f64)]) -> Result<Option<Leak>, Error> {
+        if rows.rows() < FEWEST_ROWS {
+            return Ok(None);
+        }
+        let suspects = top.iter().take_while(|(_, share)| *share >= SUSPECT_GAIN).count();
+        let schema = self.dataset.schema()?;
+        let labels = Label::all_of(rows);
         let explained = |(name, _): &(String, f64)| {
             let Some(at) = schema.position(name) else { return 0.0 };
             let (values, kind) = (rows.feature(at), &schema.fields()[at].kind);

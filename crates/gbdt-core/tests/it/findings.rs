@@ -61,6 +61,15 @@ fn leak(table: TableBuilder) -> Option<String> {
 }
 
 #[test]
+fn a_rows_copies_make_no_feature_a_leak() {
+    let table = Table::builder().numbers("y", noise(1)).numbers("x", noise(2));
+    let table = table.numbers("other", noise(3)).build().unwrap();
+    let table = table.take(&Vec::from_iter((0..ROWS).map(|row| row / 4)));
+    let task = Task::new(&table, &Roles::label("y"), None).unwrap();
+    assert_eq!(task.leak(&fitted(&task).0).unwrap(), None);
+}
+
+#[test]
 fn a_copied_or_derived_label_is_a_leak() {
     let (x, found) = (noise(1), Some("x".to_owned()));
     let of_x = |label: &dyn Fn(usize, f32) -> f32| {

@@ -89,6 +89,17 @@ pub fn deciding_cell<'a>(
     [&own[file]].into_iter().chain(in_file).chain(own).find_map(proof)
 }
 
+/// Whether, in a file with commas between its fields, only training says that `2.345` is thousands.
+/// Such files nearly always have decimal points.
+pub fn doubts_stored_comma(columns: &[Evidence<'_>], column: usize, file: usize) -> bool {
+    let Evidence { votes: Some(votes), stored: Some(stored) } = columns[column] else {
+        return false;
+    };
+    Decimal::BOTH[stored] == Decimal::Comma
+        && votes[file].open.first.as_ref().is_some_and(|first| first.1.contains('.'))
+        && columns.iter().all(|column| column.proof(file).0 == 0)
+}
+
 /// Refuses cells that contradict each other, or that need a convention where there is none.
 pub fn check(
     votes: &Votes,

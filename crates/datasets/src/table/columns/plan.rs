@@ -219,6 +219,11 @@ impl Plan {
                 if let (Some(votes), None) = (numbers[at].votes, reading.options.decimal) {
                     is_shown |= votes[file].open.count > 0;
                     decimal = decimal.or(conventions::usual_decimal(&votes[file], separator));
+                    let layout = reading.files()[file].layout();
+                    let has_commas = separator == b',' && layout.is_some_and(|own| own.width > 1);
+                    if has_commas && conventions::doubts_stored_comma(&numbers, at, file) {
+                        decimal = None;
+                    }
                     let ambiguous = |value| ErrorKind::AmbiguousNumber { value };
                     checked = conventions::check(
                         &votes[file],

@@ -33,6 +33,17 @@ fn trainings_conventions_decide_unless_the_file_or_an_option_does() {
 }
 
 #[test]
+fn a_point_between_commas_is_not_taken_for_thousands_on_trainings_word() {
+    let scorer = || trained_with(TableReader::new(), "kg;box\n0,5;1\n");
+    let folder = Folder::new();
+    let file = folder.file("new.csv", "kg,box\n2.345,1\n");
+    let read = scorer().open([&file]).and_then(|opened| opened.read());
+    assert_mentions(read.unwrap_err(), &["2.345", "decimal"]);
+    assert_eq!(cells(&read_with(scorer(), "kg;box\n2.345;1\n").table, "kg"), "2345");
+    assert_eq!(cells(&read_with(scorer(), "kg,box\n2.345,1.5\n").table, "kg"), "2.345");
+}
+
+#[test]
 fn one_file_settles_another_with_the_same_separator() {
     let folder = Folder::new();
     let open = folder.file("open.csv", "kg,day\n\"1,250\",02/01/1970\n");

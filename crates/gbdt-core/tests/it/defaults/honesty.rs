@@ -66,13 +66,15 @@ fn copies_stay_together_even_under_ids_of_their_own() {
 fn tagged_noise(rows: usize, tags: &[&str]) -> Table {
     let batch = (0..3 * rows).map(|row| ["A", "B", "C"][row / rows]);
     let all = Table::builder().categories("batch", batch).numbers("rec", 0..3 * rows);
-    let unwanted = Vec::from_iter(["batch", "rec"].into_iter().filter(|tag| !tags.contains(tag)));
+    let all = all.numbers("version", (0..3 * rows).map(|row| [1.1, 1.2, 2.5][row / rows]));
+    let unwanted = ["batch", "rec", "version"].into_iter().filter(|tag| !tags.contains(tag));
+    let unwanted = Vec::from_iter(unwanted);
     tripled_noise(rows).beside(&all.build().unwrap()).unwrap().without(&unwanted).unwrap()
 }
 
 #[test]
 fn copies_stay_together_under_a_batch_name_or_a_running_number() {
-    for tags in [&["batch"][..], &["rec"], &["batch", "rec"]] {
+    for tags in [&["batch"][..], &["rec"], &["batch", "rec"], &["batch", "version"]] {
         let table = tagged_noise(150, tags);
         let plan = Plan { valid: Some(Valid::Share(0.2)), ..rounds(40) };
         for plan in [Plan::default(), plan] {
