@@ -72,6 +72,24 @@ fn a_rows_own_label_never_reaches_its_score() {
 }
 
 #[test]
+fn one_huge_label_or_a_constant_one_does_not_spoil_the_score() {
+    let (table, fresh) = (sentences(0, 600), sentences(1, 600));
+    let relabelled = |label: &dyn Fn(usize, f32) -> f32| {
+        let labels = table.values(1).iter().enumerate().map(|(row, &own)| label(row, own));
+        let labels = Table::builder().numbers("y", labels).build().unwrap();
+        table.select([0]).beside(&labels).unwrap()
+    };
+    let spoilt = relabelled(&|row, own| if row == 7 { 300.0 } else { own });
+    let params = ours("objective=reg:absoluteerror max_leaves=6 eta=0.2");
+    let error = |rows: &Table| {
+        let task = Task::new(rows, &Roles::label("y"), params.objective()).unwrap();
+        loss(&task.train(&params, &rounds(20)).unwrap().model, &fresh)
+    };
+    assert!(error(&spoilt) < 1.1 * error(&table), "{} {}", error(&spoilt), error(&table));
+    assert!(error(&relabelled(&|_, _| 2.5)).is_finite());
+}
+
+#[test]
 fn a_dirty_category_stays_one_and_its_unseen_names_score_by_their_words() {
     let titles = |seed| remarks(Draws { seed, rows: 1500 }, LATIN, [2, 25], [1.0, 0.2]);
     let (table, fresh) = (titles(0), titles(1));

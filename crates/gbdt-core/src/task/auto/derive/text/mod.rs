@@ -6,6 +6,7 @@
 //! Invariant: every sum over rows or texts is one of integers or an exact one, so the score does
 //! not depend on threads, on batches or on the order of the levels.
 
+mod labels;
 mod matrix;
 mod solve;
 
@@ -22,6 +23,7 @@ use crate::Result;
 use crate::model::{Derived, NGRAM_BUCKETS, TextScore, Vocabulary};
 use crate::task::Task;
 use crate::task::auto::target_sums::EncodedTargets;
+use labels::Labels;
 use matrix::{LANES, Lanes, MOST_TERMS, Matrix};
 
 /// A lane for each fold leaves the last for all rows.
@@ -51,7 +53,7 @@ pub(super) fn bytes(field: &Field, task: &Task<'_>) -> usize {
 }
 
 pub(super) fn fit(rows: &Rows<'_>, source: u32) -> Result<Derivation> {
-    let targets = EncodedTargets::at_most(rows.task, MOST_SCORES);
+    let targets = Labels::new(rows.task);
     let (score, columns) = Corpus::read(rows, source)?.fit(rows, &targets)?;
     let names = rows.score_names(&targets, "score", rows.name(source));
     Ok(Derivation::new(Derived::TextScore(score), names, Some(OutOfFold::Columns(columns))))
@@ -61,7 +63,7 @@ pub(super) fn fit(rows: &Rows<'_>, source: u32) -> Result<Derivation> {
 /// so if it fits these too well they are trained on scores out of fold instead.
 pub(super) fn carry_on(rows: &Rows<'_>, stored: &mut Derivation) -> Result<()> {
     let Derived::TextScore(score) = &*stored.derived else { return Ok(()) };
-    let targets = EncodedTargets::at_most(rows.task, MOST_SCORES);
+    let targets = Labels::new(rows.task);
     let corpus = Corpus::read(rows, score.source)?;
     let mut columns = corpus.scores(score, |_| true);
     // Other rows may have other commonest classes.
@@ -75,17 +77,17 @@ pub(super) fn carry_on(rows: &Rows<'_>, stored: &mut Derivation) -> Result<()> {
     Ok(())
 }
 
-/// For each row that has a text, the weighted squares of its errors and of its labels' excesses.
+/// For each row that has a text, the weighted squares of its errors and of its labels.
 fn squares<'a>(
     columns: &'a [Vec<f32>],
-    targets: &'a EncodedTargets<'_>,
+    targets: &'a Labels<'_>,
 ) -> impl Iterator<Item = [f64; 2]> + Clone {
     (0..columns[0].len()).filter(|&row| !columns[0][row].is_nan()).map(|row| {
         let mut sums = [0.0; 2];
         for (target, column) in columns.iter().enumerate() {
-            let excess = targets.excess(row, target);
-            sums[0] += targets.weight(row) * (excess - f64::from(column[row])).powi(2);
-            sums[1] += targets.weight(row) * excess.powi(2);
+            let label = targets.value(row, target);
+            sums[0] += targets.weight(row) * (label - f64::from(column[row])).powi(2);
+            sums[1] += targets.weight(row) * label.powi(2);
         }
         sums
     })
@@ -96,11 +98,11 @@ fn exact_sum(terms: impl Iterator<Item = f64>) -> f64 {
 }
 
 /// Whether the errors lie below those of rows that the score had not seen, by more than chance.
-fn fits_too_well(score: &TextScore, columns: &[Vec<f32>], targets: &EncodedTargets<'_>) -> bool {
+fn fits_too_well(score: &TextScore, columns: &[Vec<f32>], targets: &Labels<'_>) -> bool {
     const LEAST_SHARE: f64 = 0.1;
     const STANDARD_ERRORS: f64 = 3.0;
     let expected = f64::from(score.held_out_error);
-    let gains = squares(columns, targets).map(|[error, excess]| expected * excess - error);
+    let gains = squares(columns, targets).map(|[error, label]| expected * label - error);
     let gain = exact_sum(gains.clone());
     gain > STANDARD_ERRORS * exact_sum(gains.map(|gain| gain * gain)).sqrt()
         && gain > LEAST_SHARE * expected * exact_sum(squares(columns, targets).map(|own| own[1]))
@@ -173,11 +175,7 @@ impl<'a> Corpus<'a> {
     }
 
     /// The score of all rows, and each row's scores by the model without its fold.
-    fn fit(
-        &self,
-        rows: &Rows<'_>,
-        targets: &EncodedTargets<'_>,
-    ) -> Result<(TextScore, Vec<Vec<f32>>)> {
+    fn fit(&self, rows: &Rows<'_>, targets: &Labels<'_>) -> Result<(TextScore, Vec<Vec<f32>>)> {
         let width = targets.len();
         let sample = self.sample(width);
         let texts =
@@ -201,20 +199,18 @@ impl<'a> Corpus<'a> {
         let mut columns = vec![vec![f32::NAN; self.of_row.len()]; width];
         for (target, column) in columns.iter_mut().enumerate() {
             rows.plan.options().check_cancelled()?;
-            let (unit, labels) = sums(&|row| targets.weight(row) * targets.excess(row, target));
-            // Labels that overflow here are the trainer's to refuse.
-            let unscaled =
-                |value: f32| Some((f64::from(value) * unit) as f32).filter(|own| own.is_finite());
+            let (unit, labels) = sums(&|row| targets.weight(row) * targets.value(row, target));
+            let unscaled = |value: f32| value * unit as f32;
             let solution = solve::ridge(&matrix, &weights, &labels);
             for (term, (own, size)) in solution.weights.iter().zip(&matrix.sizes).enumerate() {
-                coefficients[term * width + target] = unscaled(own[FOLDS] * size).unwrap_or(0.0);
+                coefficients[term * width + target] = unscaled(own[FOLDS] * size);
             }
             for (row, place, fold) in learnt.clone() {
-                column[row] = unscaled(solution.scores[place][fold]).unwrap_or(0.0);
+                column[row] = unscaled(solution.scores[place][fold]);
             }
         }
 
-        let [error, excess] =
+        let [error, label] =
             [0, 1].map(|at| exact_sum(squares(&columns, targets).map(|own| own[at])));
         let Matrix { mut vocabulary, mut sizes, .. } = matrix;
         if coefficients.iter().all(|&coefficient| coefficient == 0.0) {
@@ -227,7 +223,7 @@ impl<'a> Corpus<'a> {
             vocabulary,
             sizes: sizes.into(),
             weights: coefficients.into(),
-            held_out_error: Some((error / excess) as f32)
+            held_out_error: Some((error / label) as f32)
                 .filter(|own| own.is_finite())
                 .unwrap_or(1.0),
         };

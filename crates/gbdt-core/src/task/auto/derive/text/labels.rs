@@ -1,0 +1,52 @@
+//! What a text's score estimates.
+
+use std::ops::Deref;
+
+use boskage_tensor_core::math::ln;
+
+use super::exact_sum;
+use crate::task::Task;
+use crate::task::auto::derive::MOST_SCORES;
+use crate::task::auto::target_sums::EncodedTargets;
+
+/// The targets with their tails drawn in, and centred. A few huge labels would otherwise decide the
+/// weight of each of their words. The trees give the score its scale again.
+pub(super) struct Labels<'t> {
+    targets: EncodedTargets<'t>,
+    /// Each target's mean absolute deviation, and its mean once it is compressed.
+    spreads: Vec<f64>,
+    means: Vec<f64>,
+}
+
+impl<'t> Labels<'t> {
+    pub(super) fn new(task: &'t Task<'_>) -> Self {
+        let targets = EncodedTargets::at_most(task, MOST_SCORES);
+        let means = |value: &dyn Fn(f64, usize) -> f64| {
+            Vec::from_iter((0..targets.len()).map(|at| {
+                let weighted = |row| targets.weight(row) * value(targets.excess(row, at), at);
+                exact_sum((0..task.rows()).map(weighted)) / task.rows() as f64
+            }))
+        };
+        let spreads = means(&|excess, _| excess.abs());
+        let means = means(&|excess, at| compressed(excess / spreads[at]));
+        Self { targets, spreads, means }
+    }
+
+    pub(super) fn value(&self, row: usize, target: usize) -> f64 {
+        compressed(self.targets.excess(row, target) / self.spreads[target]) - self.means[target]
+    }
+}
+
+impl<'t> Deref for Labels<'t> {
+    type Target = EncodedTargets<'t>;
+
+    fn deref(&self) -> &Self::Target {
+        &self.targets
+    }
+}
+
+/// The inverse hyperbolic sine: linear near 0, and logarithmic far from it. A constant label gives 0.
+fn compressed(value: f64) -> f64 {
+    let size = ln(value.abs() + (value * value + 1.0).sqrt());
+    if size.is_finite() { size.copysign(value) } else { 0.0 }
+}
