@@ -62,5 +62,6 @@ fn what_cannot_be_text_or_be_exported_is_refused_by_name() {
     sandbox.refuses("convert m.bsk -o m.json", &["cannot hold the derived features hour(at)"]);
     sandbox
         .refuses("train train.csv --label y --text remrak -o m.bsk", &["did you mean \"remark\""]);
+    sandbox.refuses("train train.csv --label y --text remark -o m.onnx", &["to be exported"]);
     sandbox.refuses("train train.csv --label y --text y -o m.bsk", &["two roles"]);
 }

@@ -5,7 +5,7 @@ use boskage_tensor_core::cell::{Cell, TextUse};
 use boskage_tensor_core::{Field, Kind, Schema, Table};
 
 use super::Recipe;
-use crate::model::{DatePart, Operation, whole_seconds, words_in};
+use crate::model::{DatePart, Format, Operation, whole_seconds, words_in};
 use crate::task::auto::target_sums::EncodedTargets;
 use crate::task::{Plan, Task};
 use crate::{Error, Features, Monotone, Params, Result};
@@ -122,7 +122,7 @@ pub(in crate::task::auto) fn usual(
         return Ok(Vec::new());
     }
     let schema = task.dataset.schema()?;
-    check_that_text_is_read(task, &schema, params)?;
+    check_that_text_is_read(task, &schema, params, plan)?;
     let open = open_columns(&schema, params)?;
     let field = |at: u32| &schema.fields()[at as usize];
     let such =
@@ -143,7 +143,12 @@ pub(in crate::task::auto) fn usual(
 }
 
 /// A column that the user calls text must not be left out in silence.
-fn check_that_text_is_read(task: &Task<'_>, schema: &Schema, params: &Params) -> Result<()> {
+fn check_that_text_is_read(
+    task: &Task<'_>,
+    schema: &Schema,
+    params: &Params,
+    plan: &Plan<'_>,
+) -> Result<()> {
     let Some(text) = schema.fields().iter().find(|field| field.is_free_text()) else {
         return Ok(());
     };
@@ -153,6 +158,8 @@ fn check_that_text_is_read(task: &Task<'_>, schema: &Schema, params: &Params) ->
         "under feature_weights"
     } else if !EncodedTargets::suit(task) {
         "for survival times"
+    } else if plan.format.is_some_and(|format| format != Format::Boskage) {
+        "by a model that is to be exported"
     } else {
         return Ok(());
     };
