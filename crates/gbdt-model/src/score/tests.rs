@@ -98,7 +98,7 @@ fn derived_features_are_as_documented_by_every_route_and_their_shap_values_add_u
         assert_eq!(Model::from_bytes(&model.to_bytes()).unwrap(), model);
         let expected = plain_margins(&model, &with_derived_columns(&model, &x), 0..model.rounds());
         assert_eq!(model.margins(&x).unwrap(), expected, "seed {seed}");
-        assert_eq!(model.margins(&sparse(&model, &x)).unwrap(), expected, "seed {seed}");
+        assert_eq!(model.margins(sparse(&model, &x)).unwrap(), expected, "seed {seed}");
         let mut margins = vec![0.0; model.outputs()];
         model.margins_row(x.row(0).as_slice().unwrap(), &mut margins).unwrap();
         assert_eq!(margins, expected.row(0).to_vec(), "seed {seed}");

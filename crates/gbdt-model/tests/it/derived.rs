@@ -82,7 +82,7 @@ fn table() -> Table {
 }
 
 fn margins(parts: ModelParts) -> Vec<f32> {
-    Model::new(parts).unwrap().margins(&table()).unwrap().column(0).to_vec()
+    Model::new(parts).unwrap().margins(table()).unwrap().column(0).to_vec()
 }
 
 #[test]
@@ -118,14 +118,14 @@ fn an_array_gives_dates_their_parts_but_cannot_give_free_text() {
 #[test]
 fn credit_goes_to_the_columns_that_users_gave() {
     let model = Model::new(with_every_kind()).unwrap();
-    let values = model.scorer().shap(&table()).unwrap();
+    let values = model.scorer().shap(table()).unwrap();
     // Each stump's bit is half bias and half credit. The weights 3 and 1 share as 9 to 1.
     let expected = [0.5 + 1.0 + 1.0, 1.0, 2.0 + 7.2, 2.0 + 0.8, 16.0 + 32.0, 63.5];
     assert!(
         values.iter().zip(expected).all(|(own, expected)| (own - expected).abs() < 1e-4),
         "{values}"
     );
-    let squares = model.scorer().interactions(&table()).unwrap();
+    let squares = model.scorer().interactions(table()).unwrap();
     assert!((squares.sum_axis(Axis(3)) - values).iter().all(|gap| gap.abs() < 1e-4));
     assert!(model.importance().iter().map(|of| &of.feature).eq(INPUTS));
     assert!(model.dump_tree(1).unwrap().contains("weekday(sent) < 5?"));

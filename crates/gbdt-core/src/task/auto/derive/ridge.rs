@@ -164,3 +164,34 @@ fn solve(mut sums: Vec<f64>, terms: usize, targets: usize) -> Vec<f32> {
     // Labels that overflow here are the trainer's to refuse.
     weights.into_iter().map(|weight| if weight.is_finite() { weight as f32 } else { 0.0 }).collect()
 }
+
+#[cfg(test)]
+mod tests {
+    use boskage_tensor_core::Table;
+
+    use super::*;
+    use crate::task::{Plan, Roles, Task};
+
+    #[test]
+    fn the_score_recovers_a_linear_label_of_numbers_and_levels() {
+        let draws = |stream| (0..2000).map(move |row| Key::new(stream).unit(row));
+        let (a, b) = (Vec::from_iter(draws(0)), Vec::from_iter(draws(1)));
+        let is_red = Vec::from_iter(draws(2).map(|draw| draw < 0.3));
+        let label = |row: usize| 3.0 * a[row] - b[row] + f64::from(is_red[row]);
+        let table = Table::builder()
+            .numbers("a", a.iter().map(|a| 1e4 + 100.0 * a))
+            .numbers("a + b", a.iter().zip(&b).map(|(a, b)| a + b))
+            .categories("red", &is_red)
+            .numbers("y", (0..2000).map(label));
+        let (table, plan) = (table.build().unwrap(), Plan::default());
+        let task = Task::new(&table, &Roles::label("y"), None).unwrap();
+        let inputs = task.dataset.schema().unwrap();
+        let fitted = fit(&Rows::new(&task, &inputs, 0, &plan).unwrap(), &[0, 1, 2]).unwrap();
+        let mean = (0..2000).map(label).sum::<f64>() / 2000.0;
+        for row in 0..2000 {
+            let mut score = [0.0];
+            fitted.derived.evaluate_row(&table, row, &mut score);
+            assert!((mean + f64::from(score[0]) - label(row)).abs() < 0.02, "row {row}");
+        }
+    }
+}
