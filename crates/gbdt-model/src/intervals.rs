@@ -30,8 +30,9 @@ pub struct ResidualBand {
     pub from: f64,
     /// Evenly spaced order statistics of the residuals over their spreads, ascending.
     pub residuals: Vec<f32>,
-    /// For counts and amounts with a log link, the share of the labels that were zero.
-    pub zeros: f32,
+    /// For each of the [bounds](Intervals::bounds), whether so many labels lay on it that it is an
+    /// end of every interval.
+    pub pinned: [bool; 2],
 }
 
 impl ResidualBand {
@@ -78,10 +79,13 @@ impl Intervals {
 
         let tail = (1.0 - level) / 2.0;
         let count = band.residuals.len();
-        // Where zeros fill the lower tail, all the misses are left to the upper one.
-        let [mut lower, mut upper] = match f64::from(band.zeros) > tail {
-            true => [0.0, end(count - band.rank(2.0 * tail).min(count))],
-            false => [end(band.rank(tail) - 1), end(count - band.rank(tail))],
+        // No label lies beyond a bound, so all the misses are left to the other end.
+        let one_sided = band.rank(2.0 * tail).min(count);
+        let [mut lower, mut upper] = match band.pinned {
+            [false, false] => [end(band.rank(tail) - 1), end(count - band.rank(tail))],
+            [true, false] => [self.bounds[0], end(count - one_sided)],
+            [false, true] => [end(one_sided - 1), self.bounds[1]],
+            [true, true] => self.bounds,
         };
         if self.are_whole {
             (lower, upper) = (lower.ceil(), upper.floor());

@@ -159,6 +159,8 @@ impl Recipe {
         };
         options
             .extend(fields.iter().filter(are_numbers).map(|own| ("categorical", own.name.clone())));
+        let texts = fields.iter().filter(|field| field.is_free_text());
+        options.extend(texts.map(|field| ("text", field.name.clone())));
         let mut markers =
             Vec::from_iter(fields.iter().flat_map(|own| own.notation.markers.added()));
         markers.sort();

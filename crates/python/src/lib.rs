@@ -10,6 +10,7 @@ mod job;
 
 // The entry points.
 mod command;
+mod examine;
 mod model;
 mod score;
 mod settings;
@@ -26,7 +27,10 @@ fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<train::PyRows>()?;
     module.add_class::<train::PyTraining>()?;
     module.add_function(wrap_pyfunction!(train::train, module)?)?;
-    module.add_function(wrap_pyfunction!(train::evaluate, module)?)?;
+    module.add_function(wrap_pyfunction!(examine::evaluate, module)?)?;
+    module.add_function(wrap_pyfunction!(examine::examine, module)?)?;
+    module.add_function(wrap_pyfunction!(examine::drift, module)?)?;
+    module.add_function(wrap_pyfunction!(examine::explanations, module)?)?;
     module.add_function(wrap_pyfunction!(settings::check_parameter, module)?)?;
     module.add_function(wrap_pyfunction!(command::run_command, module)?)?;
 

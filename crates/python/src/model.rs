@@ -5,9 +5,9 @@ use std::path::PathBuf;
 
 use boskage_pipeline::gbdt::model::{Columns, Format, Number};
 use boskage_pipeline::ndarray::Ix2;
-use boskage_pipeline::{Model, Params, outputs};
+use boskage_pipeline::{Model, ModelInfo, Params, RoleOptions, outputs};
 use boskage_tensor_core::cell::{Decimal, level_name, trim};
-use boskage_tensor_core::{DType, Kind};
+use boskage_tensor_core::{DType, Kind, Tensor};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use pyo3::types::PyBytes;
@@ -69,9 +69,11 @@ impl PyModel {
         })
     }
 
-    /// Rows by outputs, and then by features for SHAP values.
+    /// Rows by outputs, and then by features for SHAP values. A `level` asks for intervals.
+    #[allow(clippy::too_many_arguments, reason = "they are Python's keywords")]
     #[pyo3(signature = (
-        data, output = "predictions", threads = None, device = None, rounds = None, base_margins = None
+        data, output = "predictions", threads = None, device = None, rounds = None, base_margins = None,
+        exposure = None, level = None
     ))]
     fn score<'py>(
         &self,
@@ -81,13 +83,15 @@ impl PyModel {
         device: Option<&str>,
         rounds: Option<(usize, usize)>,
         base_margins: Option<&Bound<'py, PyAny>>,
+        exposure: Option<&Bound<'py, PyAny>>,
+        level: Option<f64>,
     ) -> PyResult<Bound<'py, PyAny>> {
         /// So few rows take less time than waking a thread does.
         const FEW_ROWS: usize = 16;
         let (py, model) = (data.py(), &self.0);
-        let output: Output = output.parse()?;
+        let output = level.map_or_else(|| output.parse(), |level| Ok(Output::Intervals(level)))?;
         let device = device.filter(|&device| device != "cpu");
-        let is_plain = rounds.is_none() && base_margins.is_none() && device.is_none();
+        let is_plain = rounds.is_none() && base_margins.or(exposure).is_none() && device.is_none();
         if is_plain
             && let Some(Some(scores)) =
                 single_row::<f32, _>(data, |row| self.score_row(row, output))
@@ -97,12 +101,7 @@ impl PyModel {
         }
 
         let input = self.input(data)?;
-        let base_margins = base_margins.map(|base| Input::per_row(base, "base_margin"));
-        let base_margins = match base_margins.transpose()? {
-            Some(Input::Array(base)) => Some(base.cast_rounding(DType::F32).or_raise()?),
-            Some(_) => return Err(PyValueError::new_err("base_margin must hold numbers")),
-            None => None,
-        };
+        let base_margins = self.base_margins(base_margins, exposure)?;
         let work = |job: &Job| {
             let params = device.map(|device| Params::builder().set("device", device)?.build());
             let params = params.transpose().or_raise()?;
@@ -150,6 +149,21 @@ impl PyModel {
         let classes = self.0.classes()?;
         let find = |name: &str| classes.iter().position(|class| class == name);
         find(spelling).or_else(|| find(&level_name(trim(spelling), Decimal::Point)))
+    }
+
+    fn with_threshold(&self, threshold: f32) -> PyResult<Self> {
+        self.0.with_threshold(threshold).map(Self).or_raise()
+    }
+
+    #[getter]
+    fn threshold(&self) -> Option<f64> {
+        self.0.parts().threshold.and_then(|narrow| narrow.to_string().parse().ok())
+    }
+
+    /// What `boskage info` shows, as JSON.
+    fn info(&self, py: Python<'_>) -> PyResult<String> {
+        let info = job::run(py, None, |_| Ok(ModelInfo::new(&self.0)))?;
+        Ok(serde_json::to_string(&info).expect("every key is text"))
     }
 
     /// The same model with a note, which its own format keeps.
@@ -275,6 +289,30 @@ impl PyModel {
             Ok(rows) => Ok(rows.get().features.clone()),
             Err(_) => Input::new(data, Some(&self.0)),
         }
+    }
+
+    /// Each row's first margins in `f32`, from offsets or from exposures.
+    fn base_margins(
+        &self,
+        offset: Option<&Bound<'_, PyAny>>,
+        exposure: Option<&Bound<'_, PyAny>>,
+    ) -> PyResult<Option<Tensor>> {
+        let Some(given) = exposure.or(offset) else { return Ok(None) };
+        let name = if exposure.is_some() { "exposure" } else { "base_margin" };
+        let [offset, exposure] = [offset, exposure].map(|own| own.map(|_| name.into()));
+        let roles = RoleOptions { offset, exposure, ..RoleOptions::default() };
+        roles.check_exposure(&self.0).or_raise()?;
+        let Input::Array(cells) = Input::per_row(given, name)? else {
+            return Err(PyValueError::new_err(format!("{name} must hold numbers")));
+        };
+        let cells = cells.cast_rounding(DType::F32).or_raise()?;
+        if roles.exposure.is_none() {
+            return Ok(Some(cells));
+        }
+        let columns = Columns { offset_is_exposure: true, ..Columns::default() };
+        let view = cells.view::<f32, Ix2>().or_raise()?;
+        let margins = view.iter().map(|&cell| columns.base_margin(cell)).collect();
+        Tensor::from_vec(cells.shape(), margins).map(Some).or_raise()
     }
 
     /// Scores one row by the shortest way, unless the output is one that only batches give.

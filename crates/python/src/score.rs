@@ -17,7 +17,7 @@ use crate::error::{OrRaise, worded};
 use crate::job::Job;
 
 /// What to compute for each row. The shapes are those of [`Scorer`]'s methods.
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq)]
 pub enum Output {
     Predictions,
     PredictionsF64,
@@ -27,6 +27,8 @@ pub enum Output {
     Probabilities,
     /// The number of the likeliest class, in one column.
     Classes,
+    /// The two ends at this level.
+    Intervals(f64),
     Leaves,
     Shap,
     Interactions,
@@ -151,6 +153,11 @@ impl Request<'_> {
             let message = format!("there are {count} rows, but {found} base margins");
             return Err(PyValueError::new_err(message));
         }
+        let drifted = match rows {
+            Rows::Narrow(features) => self.model.gross_drift(features),
+            Rows::Wide(array) => self.model.gross_drift(array),
+        };
+        drifted.into_iter().for_each(|column| job.warn(worded(&Note::Drifted(column))));
         let mut batch_rows = match self.output {
             Output::Shap | Output::Interactions => 64 * rayon::current_num_threads(),
             _ if self.accelerator.is_some() => count,
@@ -213,6 +220,9 @@ impl Request<'_> {
                 let predictions = scorer.predict(rows)?;
                 let values = predictions.as_slice().expect("a model's results are row-major");
                 Scores::of_predictions(self.model, self.output, values)
+            }
+            Output::Intervals(level) => {
+                Scores::F64(scorer.predict_with_intervals(rows, level)?.1.into_dyn())
             }
             Output::Leaves => Scores::U32(scorer.leaves(rows)?.into_dyn()),
             Output::Shap => Scores::F32(scorer.shap(rows)?.into_dyn()),

@@ -3,8 +3,11 @@
 use std::collections::BTreeMap;
 
 use boskage_pipeline::gbdt::ParamInfo;
-use boskage_pipeline::gbdt::task::{Effort, Scheme};
-use boskage_pipeline::{Absent, DateOrder, Decimal, Format, Params, ReadOptions, TrainOptions};
+use boskage_pipeline::gbdt::task::{Effort, Scheme, Threshold};
+use boskage_pipeline::{
+    Absent, ColumnSource, DateOrder, Decimal, Format, Params, ReadOptions, RoleOptions,
+    TrainOptions,
+};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use serde::Deserialize;
@@ -19,7 +22,7 @@ pub fn check_parameter(name: &str) -> PyResult<()> {
     ParamInfo::find(name).map(drop).or_raise()
 }
 
-/// The options, without the roles. `names` are the columns', by which positions are resolved.
+/// The options, without the roles that are values. `names` are the columns', by which positions are resolved.
 pub fn options(json: &str, names: &[String]) -> PyResult<TrainOptions> {
     let mut given = Given(serde_json::from_str(json).map_err(refusal)?);
     let named = |column: ColumnRef| column.name(names);
@@ -65,6 +68,12 @@ pub fn options(json: &str, names: &[String]) -> PyResult<TrainOptions> {
             date_format: given.take("date_format", "text such as \"%d-%m-%y\"")?,
             ..ReadOptions::default()
         },
+        roles: RoleOptions {
+            exposure: given.take("exposure", "a column's name")?.map(ColumnSource::Name),
+            ..RoleOptions::default()
+        },
+        threshold: given.threshold()?,
+        log_label: given.take("log_label", "True or False")?.unwrap_or_default(),
         keep_sample: true,
         params: given.into_params()?,
         ..TrainOptions::default()
@@ -90,6 +99,11 @@ impl Given {
             }
         }
         Params::deserialize(Value::Object(self.0)).map_err(refusal)
+    }
+
+    fn threshold(&mut self) -> PyResult<Option<Threshold>> {
+        let text = |value: Value| value.as_str().map_or_else(|| value.to_string(), String::from);
+        self.0.remove("threshold").map(|value| text(value).parse()).transpose().or_raise()
     }
 
     fn take<T: DeserializeOwned>(&mut self, name: &str, expected: &str) -> PyResult<Option<T>> {

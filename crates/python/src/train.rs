@@ -6,8 +6,7 @@ use std::time::{Duration, Instant};
 
 use boskage_pipeline::gbdt::task::{Progress, Stage};
 use boskage_pipeline::{
-    ColumnSource, Context, Data, Note, RoleOptions, ScoreOptions, Scoring, TrainOptions, Training,
-    ValidData, outputs,
+    ColumnSource, Context, Data, Note, RoleOptions, TrainOptions, Training, ValidData, outputs,
 };
 use boskage_report::{Report, Summary};
 use boskage_tensor_core::{Table, atomic};
@@ -35,7 +34,8 @@ impl PyRows {
         Ok(Self { features: Input::new(features, None)?, beside: Mutex::default() })
     }
 
-    /// Gives the rows their `label`, `weight`, `offset` or `group`, under a name for messages.
+    /// Gives the rows their `label`, `weight`, `offset`, `exposure`, `group` or `by`, under a name
+    /// for messages.
     fn attach(&self, role: String, name: String, values: &Bound<'_, PyAny>) -> PyResult<()> {
         let values = Input::per_row(values, &name)?;
         let (rows, found) = (self.features.rows(), values.rows());
@@ -61,7 +61,7 @@ impl PyRows {
 }
 
 impl PyRows {
-    fn data(&self, table: impl FnOnce(&Frame) -> PyResult<Table>) -> PyResult<Data> {
+    pub fn data(&self, table: impl FnOnce(&Frame) -> PyResult<Table>) -> PyResult<Data> {
         Ok(match &self.features {
             Input::Array(array) => Data::Array(array.clone()),
             Input::Frame(frame) => table(frame)?.into(),
@@ -69,18 +69,24 @@ impl PyRows {
         })
     }
 
-    fn roles(&self) -> PyResult<RoleOptions> {
-        let mut roles = RoleOptions::default();
-        for (role, name, values) in job::lock(&self.beside).iter() {
-            let source = ColumnSource::Values(values.to_table(name)?.into());
-            match role.as_str() {
-                "weight" => roles.weight = Some(source),
-                "offset" => roles.offset = Some(source),
-                "group" => roles.group = Some(source),
-                _ => roles.label.push(source),
-            }
-        }
-        Ok(roles)
+    /// The values that were attached in this role.
+    pub fn attached(&self, role: &str) -> PyResult<Option<ColumnSource>> {
+        let beside = job::lock(&self.beside);
+        let found = beside.iter().find(|(own, ..)| own == role);
+        found
+            .map(|(_, name, values)| Ok(ColumnSource::Values(values.to_table(name)?.into())))
+            .transpose()
+    }
+
+    pub fn roles(&self) -> PyResult<RoleOptions> {
+        Ok(RoleOptions {
+            label: Vec::from_iter(self.attached("label")?),
+            weight: self.attached("weight")?,
+            offset: self.attached("offset")?,
+            exposure: self.attached("exposure")?,
+            group: self.attached("group")?,
+            ..RoleOptions::default()
+        })
     }
 }
 
@@ -93,11 +99,13 @@ pub enum Evaluation {
 
 /// Trains a model. `listener` hears of a round once `interval` seconds have passed since the last.
 #[pyfunction]
+#[allow(clippy::too_many_arguments, reason = "Python's own function takes them by position")]
 pub fn train(
     py: Python<'_>,
     rows: &PyRows,
     settings: &str,
     evaluation: Option<Evaluation>,
+    earlier: Option<&PyModel>,
     threads: Option<usize>,
     listener: Option<Py<PyAny>>,
     interval: f64,
@@ -117,7 +125,11 @@ pub fn train(
         let context =
             card.as_deref().into_iter().fold(context, |context, card| context.on(card, card));
 
-        let mut options = TrainOptions { roles: rows.roles()?, ..options };
+        let mut roles = rows.roles()?;
+        roles.exposure = roles.exposure.or(options.roles.exposure.clone());
+        roles.unweighted = roles.weight.is_none();
+        let continue_from = earlier.map(|model| model.0.clone());
+        let mut options = TrainOptions { roles, continue_from, ..options };
         let dropped = options.drop.clone();
         let data = rows.data(|frame| frame.for_training(&mut options, &tell))?;
         let valid = match &evaluation {
@@ -134,25 +146,6 @@ pub fn train(
         let training = boskage_pipeline::train(data, &options, &context).or_raise()?;
         training.warnings().into_iter().for_each(tell);
         Ok(PyTraining(training))
-    })
-}
-
-/// The value of one metric on labelled rows.
-#[pyfunction]
-pub fn evaluate(
-    py: Python<'_>,
-    model: &PyModel,
-    rows: &PyRows,
-    metric: &str,
-    threads: Option<usize>,
-) -> PyResult<f64> {
-    job::run(py, threads, |job| {
-        let roles = RoleOptions { unweighted: true, ..rows.roles()? };
-        let options = ScoreOptions { roles, ..ScoreOptions::default() };
-        let context = Context::new().cancelled_by(job.cancel_flag());
-        let data = rows.data(|frame| frame.for_model(&model.0))?;
-        let scoring = Scoring::new(&model.0, data, &options, &context).or_raise()?;
-        Ok(scoring.evaluate(&[metric]).or_raise()?.0[0].1)
     })
 }
 

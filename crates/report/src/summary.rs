@@ -224,6 +224,11 @@ pub(crate) fn overview_lines(overview: &Overview) -> Vec<(&'static str, String)>
     let rows = count(overview.rows, "row");
     let features = count(overview.features, "feature");
     let labels = listed(&overview.labels, NAMES_SHOWN);
+    let labels = match &overview.exposure {
+        Some(exposure) => format!("{labels} for an exposure of {exposure}"),
+        None if overview.log_label => format!("{labels}, fitted on the log scale"),
+        None => labels,
+    };
     let mut lines = vec![
         ("Data", format!("{rows}, {features} ({categorical} categorical)")),
         ("Task", format!("{task} of {labels} ({objective})")),

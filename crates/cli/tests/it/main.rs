@@ -1,12 +1,15 @@
 //! The command as its users run it.
 
 mod dataset;
+mod decisions;
 mod device;
 mod inspect;
+mod jobs;
 mod large;
 mod library;
 mod limits;
 mod manual;
+mod monitoring;
 #[cfg(feature = "mpi")]
 mod mpi;
 #[cfg(unix)]

@@ -28,8 +28,12 @@ fn timeless(text: &str) -> Vec<String> {
 
 /// Runs a page's commands in order. What follows one, up to the next, is its whole output.
 fn check(page: &str, commands: usize) {
+    check_in(&Sandbox::with_penguins(), page, commands);
+}
+
+fn check_in(sandbox: &Sandbox, page: &str, commands: usize) {
     let path = Path::new(env!("CARGO_MANIFEST_DIR")).join(page);
-    let (text, sandbox) = (std::fs::read_to_string(&path).unwrap(), Sandbox::with_penguins());
+    let text = std::fs::read_to_string(&path).unwrap();
     let (mut lines, mut true_text, mut ran) = (text.lines().peekable(), String::new(), 0);
     while let Some(line) = lines.next() {
         true_text += &format!("{line}\n");
@@ -61,6 +65,11 @@ fn the_readmes_are_true() {
 #[test]
 fn the_tutorial_is_true() {
     check("../../docs/tutorial.md", 10);
+}
+
+#[test]
+fn the_recipes_run() {
+    check_in(&Sandbox::with_recipes(), "../../docs/recipes.md", 16);
 }
 
 #[test]

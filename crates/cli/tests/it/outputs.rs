@@ -148,7 +148,7 @@ fn a_file_holds_what_its_name_says() {
     sandbox.refuses("convert m.bsk --to xgboost -o n.onnx", &["another format"]);
     sandbox.refuses("convert m.bsk --to boskage -o n.json", &["another format"]);
     sandbox.refuses("convert m.bsk --to xgboost -o n.bsk", &["another format"]);
-    sandbox.refuses("predict m.bsk x.npy -o p.parquet", &["CSV or .npy"]);
+    sandbox.refuses("predict m.bsk x.npy -o p.xlsx", &["CSV, .parquet or .npy"]);
     sandbox.refuses("train x.npy --labels y.npy --set max_crosses=2 -o n.json", &["max_crosses"]);
 }
 

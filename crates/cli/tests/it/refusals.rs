@@ -110,7 +110,7 @@ fn an_output_never_replaces_an_input_or_lies_about_its_format() {
     sandbox.refuses("train t.csv --label y -o nowhere/m.bsk", &["no folder"]);
     sandbox.ok("train t.csv --label y --rounds 2 -o m.bsk");
     sandbox.refuses("predict m.bsk t.csv -o t.csv", &["also an input"]);
-    sandbox.refuses("predict m.bsk t.csv -o p.parquet", &["CSV or .npy"]);
+    sandbox.refuses("predict m.bsk t.csv -o p.xlsx", &["CSV, .parquet or .npy"]);
     sandbox.refuses("predict m.bsk t.csv --keep x -o p.npy", &["--keep"]);
     assert_eq!(sandbox.read("t.csv"), PLAIN);
 }

@@ -9,9 +9,16 @@ use crate::sandbox::Sandbox;
 /// The texts of a report, which must be well formed and hold nothing that runs or fetches.
 #[track_caller]
 fn texts(sandbox: &Sandbox, arguments: &str) -> BTreeSet<String> {
+    page_texts(sandbox, &format!("train {arguments}"))
+}
+
+/// The same for any command that takes `--report`.
+#[track_caller]
+pub fn page_texts(sandbox: &Sandbox, arguments: &str) -> BTreeSet<String> {
     const ELEMENTS: &str = "html head meta title style body main header footer h1 h2 h3 p span b i dl dt dd \
-                            ul li div figure figcaption svg path polyline polygon circle rect text";
-    sandbox.ok(&format!("train {arguments} --report r.html"));
+                            ul li div figure figcaption svg path polyline polygon circle rect text \
+                            section table tr th td";
+    sandbox.ok(&format!("{arguments} --report r.html"));
     let html = sandbox.read("r.html");
     assert!(html.len() < 700_000 && !html.contains("NaN") && !html.contains("url("), "{arguments}");
     let page = roxmltree::Document::parse(html.strip_prefix("<!doctype html>").unwrap()).unwrap();
@@ -66,7 +73,7 @@ fn each_task_gets_its_own_charts() {
     of("grade", "--set objective=multi:softprob", &["ROC curve", "Confusion matrix", "Effect on"]);
     of("amount", "", &["Residuals", "Spread of residuals", "missing", "k2", "2024-03-"]);
     of("amount,grade", "", &["Residuals: amount", "Residuals: grade"]);
-    of("grade", "--set objective=count:poisson --offset amount --weight flat", &["Residuals"]);
+    of("grade", "--set objective=count:poisson --offset amount --weight flat", &["Lorenz"]);
     of("amount", "--set objective=reg:quantileerror --set quantile_alpha=0.1,0.9", &["Coverage"]);
     of("grade", "--set objective=rank:ndcg --group query", &["Quality of the top k"]);
     of("signed", "--set objective=survival:cox", &["Survival by predicted risk"]);

@@ -78,8 +78,11 @@ impl RoleOptions {
         [&self.weight, &self.offset, &self.exposure, &self.group].into_iter().flatten()
     }
 
-    /// Refuses an exposure or an offset that the model would take for something else.
-    pub(crate) fn check_exposure(&self, model: &Model) -> Result<()> {
+    /// Checks the exposure and the offset against a model's own.
+    ///
+    /// # Errors
+    /// When the model would take one of them for something else.
+    pub fn check_exposure(&self, model: &Model) -> Result<()> {
         let parts = model.parts();
         // An imported model does not say whether it had base margins.
         let may_have_one = parts.columns.offset.is_some() || parts.origin != Origin::Boskage;

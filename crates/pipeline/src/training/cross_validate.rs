@@ -53,8 +53,8 @@ pub fn cross_validate(
     context.check_cancelled()?;
     Ok(CrossValidated {
         predictions: out_of_fold(&task, &validation, loaded.rows.len())?,
+        overview: Overview::new(&task, &loaded.roles, &validation.folds[0].model)?,
         validation,
-        overview: Overview::new(&task, &loaded.roles)?,
         rows: loaded.rows.clone(),
     })
 }

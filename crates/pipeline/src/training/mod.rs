@@ -139,7 +139,7 @@ pub fn train(
     let is_first_rank = context.collective().rank() == 0;
     let sample_rows = sample_rows.filter(|_| is_first_rank);
     Ok(Training {
-        overview: Overview::new(&task, &loaded.roles)?,
+        overview: Overview::new(&task, &loaded.roles, &trained.model)?,
         leak: if is_first_rank { task.leak(&trained.model)? } else { None },
         sample: sample_rows.map(|rows| task.sample(rows, params.seed())).transpose()?,
         trained,

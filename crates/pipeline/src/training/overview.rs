@@ -3,7 +3,7 @@
 use boskage_gbdt_core::Objective;
 use boskage_gbdt_core::task::{Roles, Task};
 
-use crate::Result;
+use crate::{Model, Result};
 
 /// What was read, and what is learnt from it.
 #[derive(Clone, Debug, PartialEq, serde::Serialize)]
@@ -19,6 +19,12 @@ pub struct Overview {
     pub labels: Vec<String>,
     /// The kind of task in words, such as `binary classification`.
     pub task: &'static str,
+    /// The column of the exposures, if there is one.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub exposure: Option<String>,
+    /// Whether the trees fit the logarithm of the label.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub log_label: bool,
     /// The objective's name.
     pub objective: &'static str,
     /// The classes, if the labels are such.
@@ -33,7 +39,7 @@ pub struct Overview {
 }
 
 impl Overview {
-    pub(super) fn new(task: &Task<'_>, roles: &Roles) -> Result<Self> {
+    pub(super) fn new(task: &Task<'_>, roles: &Roles, model: &Model) -> Result<Self> {
         let schema = task.dataset().schema()?;
         let objective = task.objective();
         let classes = task.classes().map(|classes| classes.to_vec());
@@ -50,6 +56,8 @@ impl Overview {
                 _ if roles.labels.len() > 1 => "multi-label classification",
                 _ => "binary classification",
             },
+            exposure: roles.exposure.clone(),
+            log_label: model.parts().has_log_label(),
             objective: objective.name(),
             positive: classes.as_ref().filter(|all| all.len() == 2).map(|all| all[1].clone()),
             classes,

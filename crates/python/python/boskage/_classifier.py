@@ -8,16 +8,21 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn.base import ClassifierMixin
 from sklearn.utils.class_weight import compute_class_weight, compute_sample_weight
 
-from boskage import _data, _native, _targets
-from boskage._estimator import PARAMETERS, Callback, Estimator
+from boskage import _data, _native, _settings, _targets
+from boskage._estimator import PARAMETERS, Callback, Earlier
+from boskage._monitored import Monitored
 from boskage._rows import Rows
 
 
-class BoskageClassifier(ClassifierMixin, Estimator):  # type: ignore[misc]
+class BoskageClassifier(ClassifierMixin, Monitored):  # type: ignore[misc]
     __doc__ = f"""Gradient-boosted trees that predict classes, and choose their own settings.
 
     Labels may be of any type, and `classes_` holds them in sorted order. A matrix of zeros and ones
     is multi-label classification. `class_weight` is a dict from label to weight, or "balanced".
+
+    Of two classes, `predict` gives `classes_[1]` from the probability `threshold` on. Held-out rows
+    choose it if it is a metric such as "f1", or a goal such as "precision@0.8" or "recall@0.9".
+    `threshold_` then holds the number.
     {PARAMETERS}"""
 
     _KIND = "classifier"
@@ -27,10 +32,12 @@ class BoskageClassifier(ClassifierMixin, Estimator):  # type: ignore[misc]
         self,
         *,
         class_weight: Mapping[Any, float] | Literal["balanced"] | None = None,
+        threshold: float | str | None = None,
         **parameters: Any,
     ) -> None:
         super().__init__(**parameters)
         self.class_weight = class_weight
+        self.threshold = threshold
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -48,6 +55,7 @@ class BoskageClassifier(ClassifierMixin, Estimator):  # type: ignore[misc]
         groups: ArrayLike | None = None,
         offset: ArrayLike | None = None,
         eval_offset: ArrayLike | None = None,
+        continue_from: Earlier = None,
         callback: Callback = None,
     ) -> "BoskageClassifier":
         """Train a model.
@@ -67,6 +75,8 @@ class BoskageClassifier(ClassifierMixin, Estimator):  # type: ignore[misc]
             Each row's starting log-odds. Scoring then needs it too.
         eval_offset : vector, optional
             The same for the rows of `eval_set`.
+        continue_from : fitted estimator or path, optional
+            A model to add rounds to. The summary then has its scores beside the new ones.
         callback : function, optional
             Called with a `Progress` after each round. An exception in it ends the fit.
         """
@@ -101,7 +111,7 @@ class BoskageClassifier(ClassifierMixin, Estimator):  # type: ignore[misc]
         is_binary = len(labels.classes) == 2 and not labels.is_multi_label
         positive = labels.names[1] if is_binary else None
         training = self._train(
-            rows, eval_set, validation, callback, class_weight=None, positive=positive
+            rows, eval_set, validation, callback, continue_from, class_weight=None, positive=positive
         )
         model = training.model
         order = None if labels.is_multi_label else self._find_classes(model, labels.names)
@@ -150,9 +160,32 @@ class BoskageClassifier(ClassifierMixin, Estimator):  # type: ignore[misc]
         self._order = None if order is None or order == sorted(order) else order
         self._classes_by_number = classes if order is None else classes[np.argsort(order)]
 
-    def predict(self, X: Any, *, offset: ArrayLike | None = None) -> NDArray[Any]:
-        """The likeliest class of each row, as it was given in `y`."""
-        if getattr(self, "_is_multi_label", False):
+    @property
+    def threshold_(self) -> float | None:
+        """The threshold that the model holds, or None if it gives the likeliest class."""
+        return self._fitted_model().threshold
+
+    def _truth(self, y: Any) -> Any:
+        return _Labels(y).column()
+
+    def _prediction(self, explained: dict[str, Any]) -> dict[str, Any]:
+        number, values = explained["class"], explained["predictions"]
+        if number is None:
+            return super()._prediction(explained)
+        found = {"prediction": self._classes_by_number.tolist()[number]}
+        if self._model.objective in ("binary:logistic", "multi:softprob"):
+            found["probability"] = ([1 - values[0], *values] if len(values) == 1 else values)[number]
+        return found
+
+    def predict(
+        self, X: Any, *, offset: ArrayLike | None = None, threshold: float | None = None
+    ) -> NDArray[Any]:
+        """The class of each row, as it was given in `y`: the likeliest, or by the threshold."""
+        if threshold is not None:
+            model = self._fitted_model().with_threshold(threshold)
+            threads = _settings.threads(self.n_jobs)
+            numbers = model.score(self._inputs(X), "classes", threads, None, None, offset).ravel()
+        elif getattr(self, "_is_multi_label", False):
             numbers = (self._score(X, "probabilities", offset) > 0.5).astype(np.intp)
         else:
             numbers = self._score(X, "classes", offset).ravel()

@@ -218,11 +218,19 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         eval_set: Any,
         prepare: Callable[..., Rows],
         callback: Callback,
+        continue_from: "Earlier" = None,
         **replaced: Any,
     ) -> _native.Training:
         """`prepare` makes rows of `eval_set`'s items, and `replaced` overrides our arguments."""
-        arguments = self.get_params(deep=False) | replaced
-        arguments["objective"] = self.objective or self._DEFAULT_OBJECTIVE
+        if isinstance(continue_from, Estimator):
+            earlier = continue_from._fitted_model()
+        else:
+            earlier = None if continue_from is None else _native.Model.load(continue_from)
+        if earlier is not None and self.n_estimators is None and eval_set is None:
+            # Rows that are held out at random might be those that the model has trained on.
+            raise ValueError("continue_from needs n_estimators or an eval_set")
+        objective = self.objective or (None if earlier else self._DEFAULT_OBJECTIVE)
+        arguments = self.get_params(deep=False) | {"objective": objective} | replaced
         threads = _settings.threads(arguments.pop("n_jobs"))
         display = Display(arguments.pop("verbose"), callback)
         listener = display if display.is_needed else None
@@ -230,7 +238,7 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         evaluation = _evaluation(eval_set, rows, prepare)
         try:
             return _native.train(
-                rows.native, settings, evaluation, threads, listener, display.interval
+                rows.native, settings, evaluation, earlier, threads, listener, display.interval
             )
         finally:
             display.close()
@@ -304,17 +312,26 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
                 f"{self.n_features_in_} features as input."
             )
 
-    def _score(self, X: Any, output: "_native._Output", offset: Any = None) -> NDArray[Any]:
+    def _score(
+        self,
+        X: Any,
+        output: "_native._Output",
+        offset: Any = None,
+        exposure: Any = None,
+        level: float | None = None,
+    ) -> NDArray[Any]:
         if type(X) is not np.ndarray or X.ndim != 2 or X.shape[1] != self._direct_width:
             X = self._inputs(X)
         threads = None if self.n_jobs is None else _settings.threads(self.n_jobs)
-        return self._model.score(X, output, threads, None, None, offset)
+        return self._model.score(X, output, threads, None, None, offset, exposure, level)
 
     def apply(self, X: Any) -> NDArray[np.uint32]:
         """The leaf that each row reaches in each tree."""
         return self._score(X, "leaves")
 
-    def explain(self, X: Any, *, offset: ArrayLike | None = None) -> Any:
+    def explain(
+        self, X: Any, *, offset: ArrayLike | None = None, exposure: ArrayLike | None = None
+    ) -> Any:
         """Exact SHAP values: how far each feature moves each row's margin.
 
         Returns
@@ -327,7 +344,8 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         rows = self._inputs(X)
         if hasattr(rows, "__arrow_c_stream__") and not hasattr(rows, "shape"):
             rows = _native.Rows(rows)  # A stream can be read only once.
-        values = self._model.score(rows, "shap", _settings.threads(self.n_jobs), None, None, offset)
+        threads = _settings.threads(self.n_jobs)
+        values = self._model.score(rows, "shap", threads, None, None, offset, exposure)
         return _explanation.explain(self._model, rows, *self._by_output(values))
 
     def _by_output(self, margins: NDArray[Any]) -> tuple[NDArray[Any], list[str]]:
@@ -383,6 +401,9 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
     def _repr_html_(self) -> str:
         summary = self.summary() if self.__sklearn_is_fitted__() else ""
         return f"<pre><b>{html.escape(repr(self))}</b>\n{html.escape(summary)}</pre>"
+
+
+Earlier: TypeAlias = Estimator | str | PathLike[str] | None
 
 
 def _evaluation(

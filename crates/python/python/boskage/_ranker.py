@@ -7,12 +7,13 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from boskage import _native, _settings, _targets
-from boskage._estimator import PARAMETERS, Callback, Estimator
+from boskage._estimator import PARAMETERS, Callback
+from boskage._monitored import Monitored
 from boskage._rows import Rows
 from boskage._warnings import warn
 
 
-class BoskageRanker(Estimator):
+class BoskageRanker(Monitored):
     __doc__ = f"""Gradient-boosted trees that rank a query's rows, and choose their own settings.
 
     The objective is "rank:ndcg" unless another is given.

@@ -7,19 +7,25 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn.base import RegressorMixin
 
 from boskage import _targets
-from boskage._estimator import PARAMETERS, Callback, Estimator
+from boskage._estimator import PARAMETERS, Callback, Earlier
+from boskage._monitored import Monitored
 from boskage._rows import Rows
 
 
-class BoskageRegressor(RegressorMixin, Estimator):  # type: ignore[misc]
+class BoskageRegressor(RegressorMixin, Monitored):  # type: ignore[misc]
     __doc__ = f"""Gradient-boosted trees that predict amounts, and choose their own settings.
 
-    The objective is "reg:squarederror" unless another is given.
+    The objective is "reg:squarederror" unless another is given, or an exposure chooses one. With
+    `log_label=True` the trees fit the logarithm of y, and predictions stay on the scale of y.
     {PARAMETERS}"""
 
     _DEFAULT_OBJECTIVE = "reg:squarederror"
     _KIND = "regressor"
     __metadata_request__fit = {"groups": False}
+
+    def __init__(self, *, log_label: bool | None = None, **parameters: Any) -> None:
+        super().__init__(**parameters)
+        self.log_label = log_label
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -36,6 +42,9 @@ class BoskageRegressor(RegressorMixin, Estimator):  # type: ignore[misc]
         groups: ArrayLike | None = None,
         offset: ArrayLike | None = None,
         eval_offset: ArrayLike | None = None,
+        exposure: ArrayLike | str | None = None,
+        eval_exposure: ArrayLike | None = None,
+        continue_from: Earlier = None,
         callback: Callback = None,
     ) -> "BoskageRegressor":
         """Train a model.
@@ -52,35 +61,63 @@ class BoskageRegressor(RegressorMixin, Estimator):  # type: ignore[misc]
         groups : vector, optional
             Rows with the same value, such as one customer's, are held out together.
         offset : vector, optional
-            Each row's starting margin, such as the log of an exposure. Scoring then needs it too.
+            Each row's starting margin. Scoring then needs it too.
         eval_offset : vector, optional
             The same for the rows of `eval_set`.
+        exposure : vector, or name of a column of X, optional
+            The time or size that each count or amount is for, not logged. Counts then choose
+            Poisson, and a prediction is the expected total for the row's exposure.
+        eval_exposure : vector, optional
+            The same for the rows of `eval_set`, unless it is a column.
+        continue_from : fitted estimator or path, optional
+            A model to add rounds to. The summary then has its scores beside the new ones.
         callback : function, optional
             Called with a `Progress` after each round. An exception in it ends the fit.
         """
 
-        def prepare(X: Any, labels: Any, weights: Any, offset: Any) -> Rows:
+        def prepare(X: Any, labels: Any, weights: Any, offset: Any, exposure: Any) -> Rows:
             rows = self._rows(X, labels)
-            amounts = _targets.as_numbers(_targets.as_array(labels, "y"), "y")
-            rows.attach_labels(_targets.name_of(y), amounts)
+            rows.attach_labels(_targets.name_of(y), self._truth(labels))
             rows.attach_weights("sample_weight", weights)
             rows.attach_offset(offset)
+            rows.attach_exposure(exposure)
             return rows
 
         def validation(X: Any, labels: Any, weights: Any = None) -> Rows:
             if weights is None and sample_weight is not None:
                 weights = np.ones(len(labels))
-            rows = prepare(X, labels, weights, _targets.eval_offset(offset, eval_offset))
+            own_offset = _targets.eval_offset(offset, eval_offset)
+            own_exposure = _targets.eval_offset(exposure, eval_exposure, "exposure")
+            rows = prepare(X, labels, weights, own_offset, own_exposure)
             rows.attach_groups("groups", None if groups is None else range(rows.count))
             return rows
 
-        rows = prepare(X, y, sample_weight, offset)
+        rows = prepare(X, y, sample_weight, offset, exposure)
         rows.attach_groups("groups", groups)
-        training = self._train(rows, eval_set, validation, callback)
+        replaced: dict[str, Any] = {} if exposure is None else {"objective": self.objective}
+        if isinstance(exposure, str):
+            replaced["exposure"] = exposure
+        training = self._train(rows, eval_set, validation, callback, continue_from, **replaced)
         self._keep(training, training.model, rows)
         return self
 
-    def predict(self, X: Any, *, offset: ArrayLike | None = None) -> NDArray[np.float64]:
+    def predict(
+        self, X: Any, *, offset: ArrayLike | None = None, exposure: ArrayLike | None = None
+    ) -> NDArray[np.float64]:
         """A value for each row, or a column of them for each target or quantile."""
-        predictions = self._score(X, "predictions_f64", offset)
+        predictions = self._score(X, "predictions_f64", offset, exposure)
         return predictions.ravel() if predictions.shape[1] == 1 else predictions
+
+    def predict_interval(
+        self,
+        X: Any,
+        level: float = 0.9,
+        *,
+        offset: ArrayLike | None = None,
+        exposure: ArrayLike | None = None,
+    ) -> NDArray[np.float64]:
+        """Rows by 2: a lower and an upper end, between which the share `level` of new labels lie.
+
+        They are calibrated on the rows that the fit held out, so it must have held some out.
+        """
+        return self._score(X, "predictions_f64", offset, exposure, level)

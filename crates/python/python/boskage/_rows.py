@@ -39,6 +39,11 @@ class Rows:
         if offset is not None:
             self.native.attach("offset", "offset", offset)
 
+    def attach_exposure(self, exposure: Any) -> None:
+        """A column's name is a setting, and is not attached."""
+        if exposure is not None and not isinstance(exposure, str):
+            self.native.attach("exposure", "exposure", exposure)
+
     def attach_groups(self, name: str, groups: Any) -> None:
         if groups is not None:
             _, codes = _targets.distinct(_targets.as_vector(groups, name), name)

@@ -47,10 +47,10 @@ def as_numbers(array: NDArray[Any], what: str) -> NDArray[Any]:
     return numbers
 
 
-def eval_offset(of_training: Any, own: Any) -> Any:
-    """The offset of evaluation rows, which need one just when the training rows have one."""
-    if (of_training is None) != (own is None):
-        raise ValueError("with an eval_set, give both offset and eval_offset, or neither")
+def eval_offset(of_training: Any, own: Any, name: str = "offset") -> Any:
+    """The offset or exposure of evaluation rows, which need one just when the training rows do."""
+    if (of_training is None) != (own is None) and not isinstance(of_training, str):
+        raise ValueError(f"with an eval_set, give both {name} and eval_{name}, or neither")
     return own
 
 

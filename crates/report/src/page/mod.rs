@@ -92,11 +92,9 @@ impl Charts<'_> {
         let pairs = validation.scores.0.iter().zip(&validation.baseline.0);
         let constant = self.training.overview.baseline;
         page.tiles(pairs.map(|((name, score), (_, baseline))| {
-            [
-                name.clone(),
-                figure(name, *score),
-                format!("against {} for {constant}", figure(name, *baseline)),
-            ]
+            let against = format!("against {} for {constant}", figure(name, *baseline));
+            let against = if baseline.is_nan() { String::new() } else { against };
+            [name.clone(), figure(name, *score), against]
         }));
         let model = &self.trained.model;
         let mut cards = Vec::new();

@@ -111,6 +111,7 @@ fn unit(model: &Model) -> &'static str {
         (_, Link::Sigmoid) => "log-odds",
         (_, Link::Softmax) => "score for a class",
         (Objective::Cox, _) => "log hazard",
+        _ if model.parts().has_log_label() => "prediction, on a log scale",
         (_, Link::Exp) => "prediction, on a log scale",
         (Objective::Hinge | Objective::Rank(_), _) => "score",
         _ => "prediction",

@@ -26,12 +26,15 @@ const LEAST_SIZE: f64 = 0.02;
 /// A band has this many rows at least, which leaves 30 in each tail of a 90% interval.
 const BAND_ROWS: usize = 600;
 const MOST_BANDS: usize = 8;
+/// A bound that holds this share of a band's labels, as 0 does of rare counts, ends its intervals.
+const PINNING_SHARE: f64 = 0.25;
 /// The order statistics that a band keeps. The usual levels fall exactly on them.
 const MOST_RESIDUALS: usize = 399;
 
 pub(super) fn calibrate(
     model: &Model,
     held_out: &HeldOutRows<'_>,
+    is_forecast: bool,
     seed: u64,
 ) -> Result<Option<Intervals>, Error> {
     let parts = model.parts();
@@ -67,11 +70,13 @@ pub(super) fn calibrate(
     let coded = (0..inputs.len()).filter(|&at| fields[inputs[at] as usize].kind.is_categorical());
     let coded = Vec::from_iter(coded.map(|at| Intervals::OWN_FEATURES + at));
     let spread = fit_spread(&features, &coded, &folds(&rows), &mut residuals, seed)?;
-    let has_zeros = matches!(parts.objective, Objective::Poisson | Objective::Tweedie { .. });
-    let bands = bands(&centres, &residuals, |row| has_zeros && labels[row] == 0.0);
+    let bounds = bounds(source, &labels);
+    let mut bands = bands(&centres, &residuals, |row| bounds.map(|bound| labels[row] == bound));
+    if is_forecast {
+        bands.iter_mut().for_each(|band| widen_by_mirroring(&mut band.residuals));
+    }
     let are_whole = labels.iter().all(|label| label.fract() == 0.0);
     let is_finite = bands.iter().flat_map(|band| &band.residuals).all(|own| own.is_finite());
-    let bounds = bounds(source, &labels);
     Ok(is_finite.then_some(Intervals { inputs, spread, bands, bounds, are_whole }))
 }
 
@@ -152,7 +157,11 @@ fn fit_spread(
     Ok(trees)
 }
 
-fn bands(centres: &[f64], residuals: &[f64], is_zero: impl Fn(usize) -> bool) -> Vec<ResidualBand> {
+fn bands(
+    centres: &[f64],
+    residuals: &[f64],
+    is_on_bound: impl Fn(usize) -> [bool; 2],
+) -> Vec<ResidualBand> {
     let mut order = Vec::from_iter(0..centres.len());
     order.sort_by(|&a, &b| centres[a].total_cmp(&centres[b]));
     let size = order.len() / (order.len() / BAND_ROWS).clamp(1, MOST_BANDS);
@@ -166,13 +175,23 @@ fn bands(centres: &[f64], residuals: &[f64], is_zero: impl Fn(usize) -> bool) ->
         let rows = rest.split_off(..end).expect("the band is among the rest");
         let mut sorted = Vec::from_iter(rows.iter().map(|&row| residuals[row] as f32));
         sorted.sort_unstable_by(f32::total_cmp);
-        bands.push(ResidualBand {
-            from: centres[rows[0]],
-            residuals: thinned(sorted),
-            zeros: rows.iter().filter(|&&row| is_zero(row)).count() as f32 / rows.len() as f32,
-        });
+        let on_bound = |side: usize| rows.iter().filter(|&&row| is_on_bound(row)[side]).count();
+        let pinned = [0, 1].map(|side| on_bound(side) as f64 >= PINNING_SHARE * rows.len() as f64);
+        bands.push(ResidualBand { from: centres[rows[0]], residuals: thinned(sorted), pinned });
     }
     bands
+}
+
+/// Forecasts that ran high in the held-out period may as well run low in the next. So each tail
+/// reaches at least as far as it would if every residual also had the opposite sign.
+fn widen_by_mirroring(sorted: &mut [f32]) {
+    let mut sizes = Vec::from_iter(sorted.iter().map(|residual| residual.abs()));
+    sizes.sort_unstable_by(|a, b| b.total_cmp(a));
+    let last = sorted.len() - 1;
+    for at in 0..sorted.len() / 2 {
+        sorted[at] = sorted[at].min(-sizes[2 * at + 1]);
+        sorted[last - at] = sorted[last - at].max(sizes[2 * at + 1]);
+    }
 }
 
 /// Evenly spaced order statistics, each rounded towards its own tail.

@@ -112,7 +112,7 @@ fn with_link(model: &Model, link: Link) -> Result<Model, Error> {
 }
 
 /// The exponential of a mean logarithm is below the mean. So squared error's predictions are scaled
-/// to the total of the held-out labels or, if there are none, of a sample of the training rows.
+/// up by the gap that the held-out rows show or, if there are none, a sample of the training rows.
 pub(super) fn restore_mean(
     task: &Task<'_>,
     trained: &mut Trained,
@@ -131,13 +131,18 @@ pub(super) fn restore_mean(
     };
     let targets = source.dataset.targets();
     let added = LogScale::of_link(trained.model.parts().link).added;
-    let (mut actual, mut expected) = (0.0, 0.0);
+    let (mut actual, mut expected, mut bias, mut all) = (0.0, 0.0, 0.0, 0.0);
     for (&row, &margin) in rows.iter().zip(&margins) {
         let weight = targets.weights().map_or(1.0, |weights| weights[row].into());
-        actual += weight * (exact_label(targets, row, 0) + added);
+        let label = exact_label(targets, row, 0) + added;
+        actual += weight * label;
         expected += weight * exp(margin);
+        bias += weight * (ln(label) - margin);
+        all += weight;
     }
-    let shift = [ln(actual / expected) as f32];
+    // A bias of the held-out rows, such as a later period's, is theirs alone and is not passed on.
+    let bias = if held_out.folds.is_empty() { 0.0 } else { bias / all };
+    let shift = [(ln(actual / expected) - bias) as f32];
     held_out.shift(&shift);
     trained.shift(&shift)
 }

@@ -14,7 +14,7 @@ use boskage_metrics::NamedMetric;
 use boskage_tensor_core::collective::gather_values;
 use ndarray::{Array2, Axis};
 
-use super::{Plan, Task, TaskError, Trained, Valid};
+use super::{Plan, Scheme, Task, TaskError, Trained, Valid};
 use crate::{Error, Model, Params};
 use log_label::LogScale;
 pub use quantiles::QuantileCoverage;
@@ -126,7 +126,10 @@ impl Task<'_> {
         trained.continued = scores::continued(self, &trained, &held_out, params, plan)?;
         quantiles::calibrate(&mut trained, &mut held_out, params)?;
 
-        let intervals = intervals::calibrate(&trained.model, &held_out, params.seed())?;
+        let scheme = trained.validation.as_ref().and_then(|validation| validation.scheme);
+        let is_forecast = scheme.unwrap_or(self.scheme()) == Scheme::ByTime;
+        let intervals =
+            intervals::calibrate(&trained.model, &held_out, is_forecast, params.seed())?;
         let summaries = record::summaries(self, &trained.model)?;
         let recipe = record::recipe(self, &trained, params, plan)?;
         let mut parts = trained.model.into_parts();

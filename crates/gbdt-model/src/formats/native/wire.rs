@@ -258,4 +258,4 @@ mirror_struct!(Intervals {
     bounds: [f64; 2],
     are_whole: bool,
 });
-mirror_struct!(ResidualBand { from: f64, residuals: Vec<f32>, zeros: f32 });
+mirror_struct!(ResidualBand { from: f64, residuals: Vec<f32>, pinned: [bool; 2] });

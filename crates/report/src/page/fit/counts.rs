@@ -2,6 +2,7 @@
 
 use boskage_gbdt_core::Model;
 use boskage_pipeline::segments;
+use boskage_tensor_core::{Field, Kind};
 
 use super::Outcomes;
 use crate::page::draw::{Axis, Ink, Plot, Point, Size};
@@ -49,7 +50,7 @@ pub fn cards(outcomes: &Outcomes<'_>, model: &Model) -> Vec<Card> {
         lorenz.push((so_far.exposure / all.exposure, so_far.actual / all.actual));
     }
     let deciles = Vec::from_iter((1..).map(|number: u8| number.to_string()).zip(deciles));
-    let plot = compare(outcomes, model, &deciles, "tenths, from the lowest prediction", Size::HALF);
+    let plot = compare(outcomes, model, &deciles, "tenths, from the lowest prediction");
     let caption = "The two should agree in every tenth. The steeper they rise, the better the \
                    model tells low risks from high ones.";
     let by_decile = Card::new("Actual and expected, by decile", caption, plot).legend(LEGEND);
@@ -66,9 +67,13 @@ pub fn cards(outcomes: &Outcomes<'_>, model: &Model) -> Vec<Card> {
 
 /// A card for each of the features with the most gain.
 pub fn factor_cards(outcomes: &Outcomes<'_>, model: &Model) -> Vec<Card> {
-    let card = |(field, cells): (_, Vec<f32>)| {
-        let levels = segments(&field, &cells, MOST_LEVELS);
-        let plot = compare(outcomes, model, &levels, "", Size::HALF);
+    let card = |(field, cells): (Field, Vec<f32>)| {
+        let mut levels = segments(&field, &cells, MOST_LEVELS);
+        if field.kind == Kind::Number {
+            // An axis has little room.
+            levels.iter_mut().for_each(|(band, _)| *band = band.replace(" to ", "–"));
+        }
+        let plot = compare(outcomes, model, &levels, "");
         Card::new(field.name, "", plot).legend(LEGEND)
     };
     outcomes.top_columns(model, MOST_FACTORS).into_iter().map(card).collect()
@@ -82,7 +87,6 @@ fn compare(
     model: &Model,
     segments: &[(String, Vec<usize>)],
     title: &str,
-    size: Size,
 ) -> Plot {
     let totals = Vec::from_iter(segments.iter().map(|(_, rows)| Totals::of(outcomes, rows)));
     let rates = totals.iter().flat_map(|own| [own.actual, own.expected].map(|v| v / own.exposure));
@@ -90,7 +94,7 @@ fn compare(
     let unit = columns.offset.as_ref().filter(|_| columns.offset_is_exposure);
     let y = unit.map_or("mean".to_owned(), |exposure| format!("per unit of {exposure}"));
     let x = Axis::names(title, segments.iter().map(|(name, _)| name.clone()));
-    let mut plot = Plot::new(size, x, Axis::numbers(&y, rates.chain([0.0])));
+    let mut plot = Plot::new(Size::HALF, x, Axis::numbers(&y, rates.chain([0.0])));
     let mut expected: Vec<Point> = Vec::new();
     for ((own, (name, rows)), at) in totals.iter().zip(segments).zip((0..).map(f64::from)) {
         let ratio = own.actual / own.expected;

@@ -1,0 +1,222 @@
+//! Watching a model, and reading it: drift, scores by segment, reasons, `info` and Parquet results.
+
+use serde_json::json;
+
+use crate::jobs::{self, changed, column, mean, numbers};
+use crate::report::page_texts;
+use crate::sandbox::Sandbox;
+
+fn with_house_model() -> Sandbox {
+    let sandbox = Sandbox::with_job(jobs::houses, 800);
+    sandbox.ok("train train.csv --label price --drop id --rounds 30 --valid 0.2 -o m.bsk");
+    sandbox
+}
+
+fn times(factor: f64) -> impl Fn(&str) -> String {
+    move |cell| cell.parse::<f64>().map_or(String::new(), |value| (factor * value).to_string())
+}
+
+#[test]
+fn drift_names_the_columns_that_moved_and_no_others() {
+    let sandbox = with_house_model();
+    let drifted = |csv: &str| {
+        sandbox.write("march.csv", csv);
+        sandbox.ok("drift m.bsk march.csv --json").json()["drifted"].clone()
+    };
+    for rows in [800..1600, 2000..2040, 3000..3005, 4000..24_000] {
+        assert_eq!(drifted(&jobs::houses(rows)), json!([]));
+    }
+    let new = sandbox.read("new.csv");
+    assert_eq!(sandbox.ok("predict m.bsk new.csv").stderr, "");
+    let in_feet = changed(&new, "area", times(10.76));
+    assert_eq!(drifted(&in_feet), json!(["area"]));
+    for command in ["predict", "eval"] {
+        assert!(
+            sandbox.ok(&format!("{command} m.bsk march.csv")).stderr.contains("\"area\" is not as")
+        );
+    }
+    assert!(page_texts(&sandbox, "eval m.bsk march.csv").contains("Drift"));
+    let renamed = changed(&in_feet, "district", |name| name.replace("park", "gardens"));
+    assert_eq!(drifted(&renamed), json!(["area", "district"]));
+    assert!(sandbox.ok("drift m.bsk march.csv").stdout.contains("that training never saw"));
+    assert_eq!(drifted(&changed(&new, "built", |_| String::new())), json!(["built"]));
+    assert!(sandbox.ok("predict m.bsk march.csv").stderr.contains("100% missing"));
+    assert_eq!(
+        drifted(&changed(&new, "district", |name| name.replace("park", "docks"))),
+        json!(["district"])
+    );
+
+    sandbox.ok("convert m.bsk -o m.json");
+    sandbox.refuses("drift m.json new.csv", &["no summary"]);
+}
+
+#[test]
+fn later_dates_are_no_drift_and_a_mostly_zero_column_can_drift() {
+    let sandbox = Sandbox::with_job(jobs::sales, 600);
+    sandbox.ok("train train.csv --label shop --rounds 2 -o m.bsk");
+    assert_eq!(sandbox.ok("drift m.bsk new.csv --json").json()["drifted"], json!([]));
+
+    let rows = (0..2000).map(|row| format!("{},{}\n", u32::from(row % 20 == 0) * row, row % 7));
+    let csv = format!("gain,y\n{}", String::from_iter(rows));
+    sandbox.write("cents.csv", changed(&csv, "gain", times(100.0)));
+    sandbox.write("train.csv", csv);
+    sandbox.ok("train train.csv --label y --rounds 2 -o m.bsk");
+    assert_eq!(sandbox.ok("drift m.bsk cents.csv --json").json()["drifted"], json!(["gain"]));
+}
+
+#[test]
+fn each_segment_scores_as_its_rows_do_alone() {
+    let sandbox = with_house_model();
+    let found = sandbox.ok("eval m.bsk new.csv --by district --json").json();
+    assert_eq!(found["scores"], sandbox.ok("eval m.bsk new.csv --json").json());
+    let new = sandbox.read("new.csv");
+    let lines =
+        new.split_inclusive('\n').filter(|line| line.contains("park") || line.contains("id,"));
+    let park = String::from_iter(lines);
+    sandbox.write("park.csv", &park);
+    let segment = &found["by"]["segments"][2];
+    assert_eq!(segment["value"], "park");
+    assert_eq!(segment["scores"], sandbox.ok("eval m.bsk park.csv --json").json());
+    assert!((segment["actual"].as_f64().unwrap() - mean(numbers(&park, "price"))).abs() < 0.01);
+
+    // Neither the label nor the id is an input.
+    let bands = sandbox.ok("eval m.bsk new.csv --by price --json").json()["by"]["segments"].clone();
+    assert!(bands.as_array().unwrap().iter().map(|band| &band["rows"]).eq([&json!(80); 10]));
+    assert!(sandbox.ok("eval m.bsk new.csv --by id").stdout.contains("(601 others)"));
+    sandbox.refuses("eval m.bsk new.csv --by town", &["town"]);
+    sandbox.refuses("eval m.bsk new.csv --report new.csv", &["also an input"]);
+    sandbox.write("odd.csv", changed(&new, "district", |name| format!("<script>{name}")));
+    assert!(page_texts(&sandbox, "eval m.bsk odd.csv --by district").contains("<script>park"));
+
+    sandbox.write("sales.csv", jobs::sales(0..300));
+    sandbox.ok("train sales.csv --label units --drop day --rounds 3 -o s.bsk");
+    assert!(sandbox.ok("eval s.bsk sales.csv --by day").stdout.contains("\n2023-02 "));
+}
+
+#[test]
+fn a_continued_model_is_scored_beside_its_successor() {
+    let sandbox = with_house_model();
+    sandbox.write("test.csv", jobs::houses(5000..5300));
+    let train = "train new.csv --continue-from m.bsk --rounds 10 --valid test.csv -o next.bsk";
+    assert!(sandbox.ok(train).stdout.contains("\nBefore      rmse"));
+    let both = sandbox.ok(&format!("{train} --json")).json()["continued"].clone();
+    for (when, model) in [("before", "m.bsk"), ("after", "next.bsk")] {
+        assert_eq!(both[when], sandbox.ok(&format!("eval {model} test.csv --json")).json());
+    }
+}
+
+#[test]
+fn the_top_reasons_are_the_largest_shap_values_with_the_rows_own_values() {
+    let sandbox = with_house_model();
+    sandbox.write("one.csv", "area,built,district\n190.5,1999,moor\n");
+    let (top, all) =
+        (sandbox.ok("explain m.bsk one.csv --top 9"), sandbox.ok("explain m.bsk one.csv"));
+    let cell = |name: &str| column(&top.stdout, name)[0];
+    assert_eq!(
+        cell("prediction"),
+        column(&sandbox.ok("predict m.bsk one.csv").stdout, "prediction")[0]
+    );
+    assert_eq!((cell("feature_1"), cell("value_1")), ("area", "190.5"));
+    assert!(top.stdout.contains("district,moor,") && !top.stdout.contains("feature_4"));
+    let sizes = [1, 2, 3].map(|rank| {
+        let shap = cell(&format!("shap_{rank}"));
+        assert_eq!(shap, column(&all.stdout, cell(&format!("feature_{rank}")))[0]);
+        shap.parse::<f64>().unwrap().abs()
+    });
+    assert!(sizes.is_sorted_by(|a, b| a >= b));
+    sandbox.refuses("explain m.bsk one.csv --top 2 -o why.npy", &["CSV or Parquet"]);
+
+    let penguins = Sandbox::with_penguins();
+    penguins.ok("train penguins.csv --label species --rounds 10 -o m.bsk");
+    let (top, all) = (
+        penguins.ok("explain m.bsk penguins.csv --top 1"),
+        penguins.ok("explain m.bsk penguins.csv"),
+    );
+    let cell = |name: &str| column(&top.stdout, name)[343];
+    let name = format!("{}:{}", cell("prediction"), cell("feature_1"));
+    assert_eq!(cell("shap_1"), column(&all.stdout, &name)[343]);
+}
+
+#[test]
+fn the_command_that_info_gives_trains_the_same_model() {
+    let sandbox = Sandbox::with_job(jobs::payments, 300);
+    for flags in [
+        "--label fraud --positive no --categorical hour --threshold f1 --effort low --set subsample=0.9",
+        "--label amount --log-label --time id --rounds 4 --valid 0.25 --missing=-1",
+        "--label hour --exposure amount --preset xgboost --rounds 3 --set monotone_constraints=id:1",
+    ] {
+        sandbox.ok(&format!("train train.csv {flags} -o m.bsk"));
+        let info = sandbox.ok("info m.bsk --json").json();
+        assert!(info["formats"].as_array().unwrap().contains(&json!("xgboost")));
+        let again =
+            info["command"].as_str().unwrap().replace("boskage train DATA", "train train.csv");
+        sandbox.ok(&format!("{} -o again.bsk", again.replace('\'', "")));
+        let [first, second] =
+            ["m.bsk", "again.bsk"].map(|m| sandbox.ok(&format!("dump {m}")).stdout);
+        assert!(first == second, "{flags}\n{again}");
+    }
+    sandbox.ok("convert m.bsk -o m.json");
+    let text = sandbox.ok("info m.json").stdout;
+    assert!(
+        text.contains("by xgboost") && text.contains("channel") && !text.contains("Retrain"),
+        "{text}"
+    );
+}
+
+#[test]
+#[cfg(feature = "parquet")]
+fn parquet_results_hold_what_csv_does_and_ids_can_stay_untouched() {
+    use parquet::file::reader::{FileReader, SerializedFileReader};
+    use parquet::record::Field;
+
+    let sandbox = with_house_model();
+    assert_eq!(column(&sandbox.ok("predict m.bsk new.csv --keep id").stdout, "id")[0], "'@h800");
+    sandbox.ok("train train.csv --label district --drop id --rounds 2 -o classes.bsk");
+    for command in
+        ["predict m.bsk --interval 0.8", "predict m.bsk --leaves", "explain classes.bsk --top 2"]
+    {
+        let csv = sandbox.ok(&format!("{command} new.csv --keep id --verbatim")).stdout;
+        assert_eq!(column(&csv, "id")[0], "@h800");
+        sandbox.ok(&format!("{command} new.csv --keep id -o out.parquet"));
+        let file =
+            SerializedFileReader::new(std::fs::File::open(sandbox.path("out.parquet")).unwrap());
+        let rows =
+            Vec::from_iter(file.as_ref().unwrap().get_row_iter(None).unwrap().map(Result::unwrap));
+        assert_eq!(rows.len(), 800);
+        for (name, cell) in rows[799].get_column_iter() {
+            let written = column(&csv, name)[799];
+            match cell {
+                Field::Str(text) => assert_eq!(text, written),
+                Field::Float(number) => assert_eq!(Ok(*number), written.parse()),
+                Field::Int(number) => assert_eq!(Ok(*number), written.parse()),
+                other => panic!("{name} holds {other:?}"),
+            }
+        }
+    }
+}
+
+#[test]
+#[ignore = "needs real tables"]
+fn real_tables_drift_only_where_they_are_changed() {
+    for (variable, file, label, number) in [
+        (
+            "BOSKAGE_TEST_DATA",
+            "tables/california_housing.csv",
+            "median_house_value",
+            "median_income",
+        ),
+        ("BOSKAGE_DOWNLOADS", "diamonds.csv", "price", "carat"),
+        ("BOSKAGE_DOWNLOADS", "flights.csv", "distance", "air_time"),
+    ] {
+        let sandbox = Sandbox::with_real(variable, file, if label == "distance" { 31 } else { 3 });
+        sandbox.ok(&format!("train train.csv --label {label} --rounds 5 -o m.bsk"));
+        assert_eq!(sandbox.ok("drift m.bsk new.csv --json").json()["drifted"], json!([]), "{file}");
+        sandbox.write("other.csv", changed(&sandbox.read("new.csv"), number, times(1.6)));
+        assert_eq!(sandbox.ok("drift m.bsk other.csv --json").json()["drifted"], json!([number]));
+        assert!(
+            page_texts(&sandbox, &format!("eval m.bsk other.csv --by {number}")).contains("Drift")
+        );
+        let top = sandbox.ok("explain m.bsk new.csv --top 1").stdout;
+        assert!(column(&top, "feature_1").contains(&number));
+    }
+}
