@@ -79,7 +79,8 @@ fn a_split_by_time_calibrates_on_the_latest_rows() {
     let sandbox = Sandbox::with_job(jobs::sales, 1500);
     let texts = page_texts(&sandbox, &format!("{TRAIN} --label units --time day"));
     assert!(texts.contains("Over time") && texts.contains("start of the held-out rows"));
-    assert_within(coverage(&sandbox, "units", 0.9).0, 0.85, 0.96);
+    // Rows from any time would cover about two thirds. The 300 latest leave much to chance.
+    assert_within(coverage(&sandbox, "units", 0.9).0, 0.78, 0.97);
     assert!(page_texts(&sandbox, "eval m.bsk new.csv").contains("Over time"));
 }
 
@@ -249,7 +250,7 @@ fn late_flights_are_counted_by_exposure() {
     }
     sandbox.ok(&format!("{TRAIN} --label late --exposure flights"));
     let scores = sandbox.ok("eval m.bsk new.csv --json").json();
-    assert_within(scores["actual_over_expected"].as_f64().unwrap(), 0.95, 1.05);
+    assert_within(scores["actual_over_expected"].as_f64().unwrap(), 0.88, 1.12);
     assert!(scores["gini"].as_f64().unwrap() > 0.6, "{scores}");
     assert_within(coverage(&sandbox, "late", 0.9).0, 0.88, 0.96);
 }

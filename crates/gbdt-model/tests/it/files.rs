@@ -2,8 +2,8 @@
 
 use boskage_gbdt_model::cell::{Clock, DateOrder, Decimal};
 use boskage_gbdt_model::{
-    Coding, ColumnSummary, Field, HeldOut, Kind, Lookup, Model, ModelParts, Node, Objective,
-    Positions, Rule, Schema, Side, Split, TargetEncoding, Tree,
+    Coding, ColumnSummary, Field, HeldOut, Intervals, Kind, Lookup, Model, ModelParts, Node,
+    Objective, Positions, ResidualBand, Rule, Schema, Side, Split, TargetEncoding, Tree,
 };
 use ndarray::array;
 
@@ -133,6 +133,11 @@ fn with_everything() -> ModelParts {
     let scores = vec![("auc".into(), 0.75)];
     parts.held_out = Some(HeldOut { method: "5 folds".into(), rows: 40, scores });
     parts.summaries = vec![ColumnSummary::new(0, &parts.schema.fields()[0], &[18.0, 90.0], 2)];
+    parts.recipe = vec![("preset".into(), "boskage".into())];
+    let band = ResidualBand { from: 0.0, residuals: vec![-1.0, 0.5, 2.0], pinned: [true, false] };
+    let spread = parts.rounds[0].clone();
+    let (inputs, bands, bounds) = (vec![0], vec![band], [0.0, f64::INFINITY]);
+    parts.intervals = Some(Intervals { inputs, spread, bands, bounds, are_whole: true });
     parts.attributes.insert("owner".into(), "sales".into());
     parts
 }

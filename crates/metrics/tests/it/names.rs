@@ -53,6 +53,8 @@ fn the_direction_agrees_with_the_values() {
     let need_other_scores = ["merror", "top_k_accuracy", "gamma-deviance", "gamma-nloglik"];
     for name in NamedMetric::names()
         .filter(|n| !need_other_labels.contains(n) && !need_other_scores.contains(n))
+        // It is best at 1, and so has no direction.
+        .filter(|&name| name != "actual_over_expected")
     {
         let metric = parse(if name == "pre" { "pre@2" } else { name });
         let [good, bad] = [&good, &bad].map(|predictions| {

@@ -111,7 +111,13 @@ class BoskageClassifier(ClassifierMixin, Monitored):  # type: ignore[misc]
         is_binary = len(labels.classes) == 2 and not labels.is_multi_label
         positive = labels.names[1] if is_binary else None
         training = self._train(
-            rows, eval_set, validation, callback, continue_from, class_weight=None, positive=positive
+            rows,
+            eval_set,
+            validation,
+            callback,
+            continue_from,
+            class_weight=None,
+            positive=positive,
         )
         model = training.model
         order = None if labels.is_multi_label else self._find_classes(model, labels.names)
@@ -174,7 +180,9 @@ class BoskageClassifier(ClassifierMixin, Monitored):  # type: ignore[misc]
             return super()._prediction(explained)
         found = {"prediction": self._classes_by_number.tolist()[number]}
         if self._model.objective in ("binary:logistic", "multi:softprob"):
-            found["probability"] = ([1 - values[0], *values] if len(values) == 1 else values)[number]
+            found["probability"] = ([1 - values[0], *values] if len(values) == 1 else values)[
+                number
+            ]
         return found
 
     def predict(
