@@ -222,15 +222,12 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         **replaced: Any,
     ) -> _native.Training:
         """`prepare` makes rows of `eval_set`'s items, and `replaced` overrides our arguments."""
-        if isinstance(continue_from, Estimator):
-            earlier = continue_from._fitted_model()
-        else:
-            earlier = None if continue_from is None else _native.Model.load(continue_from)
+        earlier = _model_of(continue_from)
         if earlier is not None and self.n_estimators is None and eval_set is None:
             # Rows that are held out at random might be those that the model has trained on.
             raise ValueError("continue_from needs n_estimators or an eval_set")
         objective = self.objective or (None if earlier else self._DEFAULT_OBJECTIVE)
-        arguments = self.get_params(deep=False) | {"objective": objective} | replaced
+        arguments: dict[str, Any] = {**self.get_params(False), "objective": objective, **replaced}
         threads = _settings.threads(arguments.pop("n_jobs"))
         display = Display(arguments.pop("verbose"), callback)
         listener = display if display.is_needed else None
@@ -404,6 +401,12 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
 
 
 Earlier: TypeAlias = Estimator | str | PathLike[str] | None
+
+
+def _model_of(earlier: Earlier) -> _native.Model | None:
+    if isinstance(earlier, Estimator):
+        return earlier._fitted_model()
+    return None if earlier is None else _native.Model.load(earlier)
 
 
 def _evaluation(
