@@ -149,7 +149,7 @@ fn fit_spread(
             (features.select(Axis(0), &others), others.iter().map(|&at| sizes[at]));
         let rows = Dataset::new(&rows, Vec::from_iter(labels)).categorical(coded);
         let model = Trainer::new(&params).fit(&rows, ROUNDS)?.model;
-        let spreads = model.predict(&features.select(Axis(0), &own))?;
+        let spreads = model.predict(features.select(Axis(0), &own))?;
         own.iter().zip(&spreads).for_each(|(&row, &spread)| residuals[row] /= f64::from(spread));
         trees.extend(model.into_parts().rounds.into_iter().flatten());
     }
