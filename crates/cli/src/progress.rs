@@ -1,15 +1,22 @@
 //! The progress bar of training, drawn on standard error when that is a terminal.
 
+use std::sync::{Mutex, PoisonError};
+
 use boskage_pipeline::gbdt::task::{Progress, Stage};
 use boskage_report::figures;
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
 use crate::output;
 
+/// The steps of a search's bar.
+const STEPS: u64 = 1000;
+
 /// It clears itself when dropped.
 pub struct Bar {
     bar: ProgressBar,
     verbosity: u8,
+    /// If the bar is that of a search, its fold in a cross-validation.
+    shown: Mutex<Option<Option<usize>>>,
 }
 
 impl Bar {
@@ -17,7 +24,7 @@ impl Bar {
     pub fn new(verbosity: u8) -> Self {
         let verbosity = if crate::ranks::is_first() { verbosity } else { 0 };
         let bar = if verbosity == 1 { ProgressBar::no_length() } else { ProgressBar::hidden() };
-        Self { bar: bar.with_finish(ProgressFinish::AndClear), verbosity }
+        Self { bar: bar.with_finish(ProgressFinish::AndClear), verbosity, shown: Mutex::default() }
     }
 
     /// Takes the bar off the screen while something else is printed.
@@ -41,23 +48,37 @@ impl Bar {
         if self.verbosity >= 2 {
             return output::say(format_args!("{}, round {round}{latest}", title(progress)));
         }
-        if round == 1 {
-            let template = match progress.rounds {
-                Some(_) => "{prefix} [{bar:30}] {pos}/{len}, {eta} left{wide_msg}",
-                None => "{prefix}: round {pos}, {elapsed}{wide_msg}",
+        let total = progress.rounds.map(|rounds| rounds as u64);
+        let steps = if progress.done.is_some() { Some(STEPS) } else { total };
+        // A search has one bar for all its fits.
+        let mut shown = self.shown.lock().unwrap_or_else(PoisonError::into_inner);
+        let search = progress.done.map(|_| progress.fold);
+        if round == 1 && (search.is_none() || search != *shown) {
+            let template = match (search, steps) {
+                (Some(_), _) => "{prefix} [{bar:30}] {wide_msg}",
+                (None, Some(_)) => "{prefix} [{bar:30}] {pos}/{len}, {eta} left{wide_msg}",
+                (None, None) => "{prefix}: round {pos}, {elapsed}{wide_msg}",
             };
             let style = ProgressStyle::with_template(template).expect("the templates are valid");
             self.bar.set_style(style.progress_chars("=> "));
-            self.bar.set_prefix(title(progress));
-            self.bar.set_length(progress.rounds.unwrap_or(0) as u64);
+            self.bar.set_length(steps.unwrap_or(0));
             self.bar.reset();
+            *shown = search;
         }
-        self.bar.set_position(round as u64);
-        self.bar.set_message(latest);
+        self.bar.set_prefix(title(progress));
+        self.bar
+            .set_position(progress.done.map_or(round as u64, |done| (done * STEPS as f64) as u64));
+        let left = progress.time_left(self.bar.elapsed());
+        let left = left.map(|left| format!("about {} s left", left.as_secs() + 1));
+        self.bar.set_message(left.unwrap_or_default() + &latest);
     }
 }
 
 fn title(progress: Progress<'_>) -> String {
-    let doing = if progress.stage == Stage::Choosing { "choosing the rounds" } else { "training" };
+    let doing = match (progress.stage, progress.done) {
+        (Stage::Choosing, Some(_)) => "choosing settings",
+        (Stage::Choosing, None) => "choosing the rounds",
+        _ => "training",
+    };
     progress.fold.map_or(doing.to_owned(), |fold| format!("fold {}, {doing}", fold + 1))
 }

@@ -114,6 +114,7 @@ pub fn train(
     let listener = listener.map(|callable| Listener {
         callable,
         interval: Duration::from_secs_f64(interval),
+        start: Instant::now(),
         last_call: Mutex::new(Instant::now()),
     });
     job::run(py, threads, |job| {
@@ -152,6 +153,7 @@ pub fn train(
 struct Listener {
     callable: Py<PyAny>,
     interval: Duration,
+    start: Instant,
     last_call: Mutex<Instant>,
 }
 
@@ -167,7 +169,9 @@ impl Listener {
         let scores =
             Vec::from_iter(curves.filter_map(|own| Some((&own.metric, own.values.last()?))));
         let round = progress.round.index + 1;
-        job.call(|py| self.callable.call1(py, (stage, round, progress.rounds, scores)).map(drop));
+        let left = progress.time_left(self.start.elapsed()).map(|left| left.as_secs_f64());
+        let arguments = (stage, round, progress.rounds, scores, left);
+        job.call(|py| self.callable.call1(py, arguments).map(drop));
     }
 }
 

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 use boskage_gbdt_core::task::{
-    Choices, Continued, Leak, QuantileCoverage, Scheme, Scores, Warning,
+    Choices, Continued, Leak, Member, QuantileCoverage, Scheme, Scores, Warning,
 };
 use boskage_pipeline::{Overview, Training};
 use serde::Serialize;
@@ -108,23 +108,29 @@ impl Summary {
         let mut lines = overview_lines(&self.overview);
         let rounds = count(self.rounds, "round");
         let rows = count(self.trained_rows, "row");
-        let Choices { learning_rate, max_leaves, ids, unhelpful, by_statistics, crosses, .. } =
-            &self.choices;
+        let Choices {
+            ids, unhelpful, by_statistics, crosses, dates, texts, codes, members, ..
+        } = &self.choices;
         let crosses = Vec::from_iter(crosses.iter().map(|pair| pair.join(" × ")));
         let treated = [
             ("Left out", ids, "ids, serial numbers or free text, which say nothing of new rows"),
             ("Left out", unhelpful, "held-out rows score better without"),
             ("Encoded", by_statistics, "many categories, each seen as its mean label and count"),
             ("Crossed", &crosses, "held-out rows score better with these pairs"),
+            ("Dates", dates, "seen by their parts or differences too"),
+            ("Text", texts, "seen by a score of the words"),
+            ("Codes", codes, "whole numbers, seen as categories too"),
         ];
         let treated = treated.into_iter().filter(|(_, columns, _)| !columns.is_empty());
         lines.extend(treated.map(|(heading, columns, why)| {
             (heading, format!("{} ({why})", listed(columns, TOP_IN_TEXT)))
         }));
-        let size =
-            if *max_leaves > 0 { format!(", up to {max_leaves} leaves") } else { String::new() };
-        let how = format!("rate {learning_rate}{size}");
+        let how = match &members[..] {
+            [only] => settings(only),
+            _ => format!("an average of {} models", members.len()),
+        };
         lines.push(("Trained", format!("{rounds} on {rows} in {:.2} s ({how})", self.seconds)));
+        lines.extend((members.len() > 1).then(|| ("Averaged", shares_by_kind(members))));
         lines
     }
 
@@ -216,6 +222,28 @@ impl Report for Summary {
     fn json(&self) -> String {
         crate::json(self)
     }
+}
+
+fn settings(member: &Member) -> String {
+    let mut text = format!("rate {}", member.learning_rate);
+    if member.max_leaves > 0 {
+        text += &format!(", up to {} leaves", member.max_leaves);
+    }
+    text + if member.vector_leaves { ", vector leaves" } else { "" }
+}
+
+/// Such as `plain (50%), pairs (33%), few features (17%)`.
+fn shares_by_kind(members: &[Member]) -> String {
+    let mut kinds = Vec::<(&str, f64)>::new();
+    for member in members {
+        match kinds.iter_mut().find(|(kind, _)| *kind == member.kind) {
+            Some((_, share)) => *share += member.weight,
+            None => kinds.push((member.kind, member.weight)),
+        }
+    }
+    kinds.sort_by(|a, b| b.1.total_cmp(&a.1));
+    let shares = kinds.iter().map(|(kind, share)| format!("{kind} ({:.0}%)", 100.0 * share));
+    Vec::from_iter(shares).join(", ")
 }
 
 /// The opening of a summary, each line under its heading.

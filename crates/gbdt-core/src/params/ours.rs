@@ -3,7 +3,7 @@
 //! Parameters that act together go back to XGBoost's together: whoever sets `max_depth` gets the
 //! tree that XGBoost would grow, not that depth under a limit on leaves which they never saw.
 
-use super::values::{GrowPolicy, Sampling};
+use super::values::{GrowPolicy, MultiStrategy, Sampling};
 use super::{FeatureRef, Params, Settings};
 
 const COLUMN_SAMPLING: [&str; 3] = ["colsample_bytree", "colsample_bylevel", "colsample_bynode"];
@@ -104,15 +104,53 @@ impl Params {
         Self { settings }
     }
 
-    pub(crate) fn on_one_thread(&self) -> Self {
-        Self { settings: Settings { threads: 1, ..self.settings.clone() } }
+    pub(crate) fn on_threads(&self, threads: usize) -> Self {
+        Self { settings: Settings { threads: threads as i32, ..self.settings.clone() } }
+    }
+
+    pub(crate) fn with_seed(&self, seed: u64) -> Self {
+        Self { settings: Settings { seed, ..self.settings.clone() } }
+    }
+
+    /// With these shares of the features for a tree and for a node, unless any is given.
+    pub(crate) fn sampling_features(&self, by_tree: f64, by_node: f64) -> Option<Self> {
+        let mut settings = self.settings.clone();
+        (settings.colsample_bytree, settings.colsample_bynode) = (by_tree, by_node);
+        settings.colsample_bylevel = 1.0;
+        settings.gives_none(&COLUMN_SAMPLING).then_some(Self { settings })
+    }
+
+    /// Unless the bins are given.
+    pub(crate) fn with_bins(&self, bins: usize) -> Self {
+        let max_bin = if self.settings.is_given("max_bin") { self.settings.max_bin } else { bins };
+        Self { settings: Settings { max_bin, ..self.settings.clone() } }
+    }
+
+    /// With vector leaves if it has none, and else without, if that is a choice. One such tree does
+    /// the work of several, so it takes longer steps under a smaller penalty.
+    pub(crate) fn with_other_leaves(&self, outputs: usize) -> Option<Self> {
+        let mut settings = self.settings.clone();
+        let (strategy, faster, lambda) = match settings.has_vector_leaves(outputs) {
+            false => (MultiStrategy::MultiOutputTree, 2.0, 0.1),
+            true => (MultiStrategy::OneOutputPerTree, 0.5, Settings::xgboost().reg_lambda),
+        };
+        settings.multi_strategy = strategy;
+        settings.learning_rate *= faster;
+        if settings.gives_none(&["reg_lambda"]) {
+            settings.reg_lambda = lambda;
+        }
+        let is_open =
+            settings.gives_none(&["multi_strategy"]) && settings.against_vector_leaves().is_none();
+        (is_open && outputs > 1).then_some(Self { settings })
     }
 
     pub(crate) fn with_rate(&self, learning_rate: f64) -> Self {
         Self { settings: Settings { learning_rate, ..self.settings.clone() } }
     }
 
-    pub(crate) fn with_leaves(&self, max_leaves: usize) -> Self {
+    /// Unless the size is given.
+    pub(crate) fn with_leaves(&self, leaves: usize) -> Self {
+        let max_leaves = if self.may_choose_size() { leaves } else { self.settings.max_leaves };
         Self { settings: Settings { max_leaves, ..self.settings.clone() } }
     }
 

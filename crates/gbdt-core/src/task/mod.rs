@@ -59,7 +59,7 @@ pub use plan::{Callback, Effort, Plan, Progress, Stage, Valid};
 pub use roles::Roles;
 pub use split::{Parts, Scheme};
 pub use timeline::Timeline;
-pub use trained::{Choices, FoldSample, Trained, Validation};
+pub use trained::{Choices, FoldSample, Member, Trained, Validation};
 pub use warning::Warning;
 
 /// Labelled rows together with what is to be learnt from them.

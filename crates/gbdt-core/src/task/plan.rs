@@ -2,6 +2,7 @@
 
 use std::ops::ControlFlow;
 use std::sync::atomic::AtomicBool;
+use std::time::Duration;
 
 use boskage_tensor_core::Collective;
 use boskage_tensor_core::collective::Solo;
@@ -62,7 +63,8 @@ pub struct Plan<'a> {
     pub cancel: Option<&'a AtomicBool>,
     /// How many rows [`Validation::sample`](super::Validation::sample) may keep, to plot or look into. Default: none.
     pub sample: Option<usize>,
-    /// Called after every round of every fit; of a small table's folds, only the first.
+    /// Called after every round of one fit at a time: of folds the first, and of fits that run side
+    /// by side, those of one thread.
     pub on_round: Option<&'a (dyn Fn(Progress<'_>) + Sync)>,
     /// Called after every round of every fit and fold, perhaps on several threads at once. Breaking
     /// ends that fit and keeps its rounds, and an error ends all training.
@@ -75,6 +77,15 @@ pub type Callback<'a> = dyn Fn(Progress<'_>) -> Result<ControlFlow<()>, BoxError
 impl<'a> Plan<'a> {
     pub(super) fn collective(&self) -> &'a dyn Collective {
         self.collective.unwrap_or(&Solo)
+    }
+
+    pub(super) fn is_for_xgboost(&self) -> bool {
+        self.format.is_some_and(Format::is_xgboost)
+    }
+
+    /// Whether its format holds the score of a text.
+    pub(super) fn may_read_text(&self) -> bool {
+        self.format.is_none_or(|format| format == Format::Boskage)
     }
 
     pub(super) fn options(&self) -> Options<'a> {
@@ -152,4 +163,14 @@ pub struct Progress<'a> {
     pub round: Round<'a>,
     /// How many rounds the fit will run, unless it may stop early.
     pub rounds: Option<usize>,
+    /// In a search, the share of all its fits' work that is done. It is an estimate, and may fall.
+    pub done: Option<f64>,
+}
+
+impl Progress<'_> {
+    /// About how long a search that has run this long will still take, once that can be told.
+    pub fn time_left(&self, elapsed: Duration) -> Option<Duration> {
+        let done = self.done.filter(|&done| done >= 0.01)?;
+        Some(elapsed.mul_f64((1.0 - done) / done))
+    }
 }

@@ -30,18 +30,45 @@ pub struct Trained {
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct Choices {
-    /// The learning rate.
+    /// The learning rate, of an average its first member's.
     pub learning_rate: f64,
-    /// The most leaves of a tree; 0 is no limit.
+    /// The most leaves of a tree; 0 is no limit. Of an average, its first member's.
     pub max_leaves: usize,
     /// Ids, serial numbers and free text, whose values hardly ever repeat. The model lacks them.
     pub ids: Vec<String>,
-    /// Many-valued categories that no tree uses, because held-out rows scored better without them.
+    /// Many-valued categories, or the time, that no tree tests, because held-out rows scored better
+    /// without them.
     pub unhelpful: Vec<String>,
     /// Many-valued categories that the trees see by target encoding: each one's mean label and count.
     pub by_statistics: Vec<String>,
     /// Pairs of categorical columns whose combinations the trees see in the same way.
     pub crosses: Vec<[String; 2]>,
+    /// Dates and times whose parts or differences the trees see.
+    pub dates: Vec<String>,
+    /// Columns whose words they see, by a linear score.
+    pub texts: Vec<String>,
+    /// Columns of whole numbers that they see as categories too.
+    pub codes: Vec<String>,
+    /// The models that were averaged, the heaviest kind first; or the only one.
+    pub members: Vec<Member>,
+}
+
+/// One of the models whose margins were averaged.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Member {
+    /// What sets it apart, such as `pairs` or `few features`; else `plain`.
+    pub kind: &'static str,
+    /// Its share of the average.
+    pub weight: f64,
+    /// Its boosting rounds.
+    pub rounds: usize,
+    /// Its learning rate.
+    pub learning_rate: f64,
+    /// The most leaves of its trees; 0 is no limit.
+    pub max_leaves: usize,
+    /// Whether each of its trees serves all outputs.
+    pub vector_leaves: bool,
 }
 
 /// Scores on rows that the scored model did not train on. A small table is validated in several
@@ -61,7 +88,7 @@ pub struct Validation {
     pub baseline: Scores,
     /// Each scored model with some of its rows, if [`Plan::sample`](super::Plan::sample) asks.
     pub sample: Vec<FoldSample>,
-    /// The watched metrics after every round that was run.
+    /// The watched metrics after every round that was run. Of an average, its first member's.
     pub history: Vec<Curve>,
     /// Whether the scored model then gave way to one trained on all rows.
     pub retrained: bool,

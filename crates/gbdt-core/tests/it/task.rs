@@ -8,6 +8,8 @@ use boskage_tensor_core::random::Key;
 use boskage_tensor_core::{Table, TableBuilder};
 use ndarray::array;
 
+use crate::low_effort;
+
 fn with_feature(rows: usize) -> TableBuilder {
     Table::builder().numbers("x", Vec::from_iter((0..rows).map(|row| row as f32)))
 }
@@ -146,7 +148,7 @@ fn labels_of_pure_noise_never_validate_better_than_chance() {
     assert!(folds.mean()["auc"] < 0.58, "{:?}", folds.mean());
     assert!(folds.predictions(600).iter().all(|p| (0.0..=1.0).contains(p)));
 
-    let chosen = task.train(&params, &Plan::default()).unwrap();
+    let chosen = task.train(&params, &low_effort()).unwrap();
     let validation = chosen.validation.unwrap();
     assert!(validation.retrained && chosen.rows == 600 && chosen.model.rounds() < 10);
     assert!(validation.scores["logloss"] > 0.65, "{:?}", validation.scores);
@@ -160,7 +162,7 @@ fn a_batch_of_one_class_is_read_with_the_models_classes() {
     let (training, roles) = (table(&["b", "b", "a", "a"]), Roles::label("y"));
     let params = Params::xgboost().min_child_weight(0.0).build().unwrap();
     let task = Task::new(&training, &roles, None).unwrap();
-    let model = task.train(&params, &Plan::default()).unwrap().model;
+    let model = task.train(&params, &low_effort()).unwrap().model;
 
     let mut evaluator = Evaluator::new(&model, &["accuracy".parse().unwrap()]);
     for labels in [&["b", "b"][..], &["a", "a", "a"]] {
@@ -175,7 +177,7 @@ fn a_hold_out_that_cannot_judge_does_not_choose_the_rounds() {
     let table = with_feature(100).numbers("y", rare).numbers("site", [1.0; 100]).build().unwrap();
     let params = Params::builder().set("eval_metric", "auc").unwrap().build().unwrap();
     let train = |roles: Roles| {
-        Task::new(&table, &roles, None).unwrap().train(&params, &Plan::default()).unwrap()
+        Task::new(&table, &roles, None).unwrap().train(&params, &low_effort()).unwrap()
     };
     let one_group = Roles { group: Some("site".to_owned()), ..Roles::label("y") };
     let no_late_positive = Roles { time: Some("x".to_owned()), ..Roles::label("y") };
@@ -195,7 +197,7 @@ fn early_stopping_watches_the_auc_that_is_reported_when_rows_are_grouped() {
     let table = table.numbers("patient", patients).build().unwrap();
     let roles = Roles { group: Some("patient".to_owned()), ..Roles::label("y") };
     let params = Params::builder().set("eval_metric", "auc").unwrap().build().unwrap();
-    let trained = Task::new(&table, &roles, None).unwrap().train(&params, &Plan::default());
+    let trained = Task::new(&table, &roles, None).unwrap().train(&params, &low_effort());
 
     let validation = trained.unwrap().validation.unwrap();
     let best = validation.history[0].values.iter().copied().fold(f64::NAN, f64::max);

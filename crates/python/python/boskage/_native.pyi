@@ -15,7 +15,9 @@ _Output: TypeAlias = Literal[
     "shap",
     "interactions",
 ]
-_Listener: TypeAlias = Callable[[str, int, int | None, list[tuple[str, float]]], object]
+_Listener: TypeAlias = Callable[
+    [str, int, int | None, list[tuple[str, float]], float | None], object
+]
 
 __version__: str
 

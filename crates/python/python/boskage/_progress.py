@@ -18,6 +18,8 @@ class Progress:
     """The rounds that it will have, unless it may stop early."""
     scores: dict[str, float]
     """The metrics on held-out rows, if there are any."""
+    seconds_left: float | None = None
+    """About how long a fit that chooses its settings will still take, once that can be told."""
 
 
 class Display:
@@ -37,17 +39,23 @@ class Display:
         self.interval = 0.0 if callback or verbose else self._SECONDS_BETWEEN_LINES
 
     def __call__(
-        self, stage: str, round: int, rounds: int | None, scores: list[tuple[str, float]]
+        self,
+        stage: str,
+        round: int,
+        rounds: int | None,
+        scores: list[tuple[str, float]],
+        seconds_left: float | None,
     ) -> None:
         if self._callback is not None:
-            self._callback(Progress(stage, round, rounds, dict(scores)))
+            self._callback(Progress(stage, round, rounds, dict(scores), seconds_left))
         now = time.monotonic()
         if self._is_shown and now >= self._next_line:
             self._next_line = now + self._SECONDS_BETWEEN_LINES
             doing = "choosing settings" if stage == "choosing" else stage
             total = f" of {rounds}" if rounds else ""
             latest = "".join(f", {name} {score:.5g}" for name, score in scores)
-            self._write(f"{doing}: round {round}{total}{latest} ({now - self._start:.0f} s)")
+            left = "" if seconds_left is None else f", about {seconds_left:.0f} s left"
+            self._write(f"{doing}: round {round}{total}{latest} ({now - self._start:.0f} s{left})")
 
     def close(self) -> None:
         """Clear the line."""

@@ -1,6 +1,6 @@
 //! Learning curves.
 
-use boskage_gbdt_core::task::{Task, Validation};
+use boskage_gbdt_core::task::{Task, Trained, Validation};
 use boskage_gbdt_core::{Model, Params};
 use boskage_metrics::NamedMetric;
 use boskage_pipeline::Result;
@@ -12,16 +12,28 @@ use super::html::Card;
 const STAGES: usize = 60;
 
 /// A card for each watched metric. The history of a continued model starts after its `earlier` rounds.
-pub fn validated(validation: &Validation, earlier: usize, params: &Params) -> Result<Vec<Card>> {
+pub fn validated(
+    trained: &Trained,
+    validation: &Validation,
+    earlier: usize,
+    params: &Params,
+) -> Result<Vec<Card>> {
     let mut cards = Vec::new();
     let Some(first) = validation.sample.first() else { return Ok(cards) };
     for (metric, curve) in params.metrics(first.model.objective()).iter().zip(&validation.history) {
-        let held_out: Vec<Point> =
-            (earlier + 1..).map(|round| round as f64).zip(curve.values.iter().copied()).collect();
         let scored = Vec::from_iter(validation.sample.iter().map(|of| (&of.model, &of.trained_on)));
         // The history of a fit on the log scale is not on the scale that its model predicts.
         let is_logged = first.model.parts().has_log_label();
-        let training = if is_logged { Vec::new() } else { on_training_rows(&scored, metric)? };
+        // That of an average is its first member's.
+        let held_out = if trained.choices.members.len() > 1 && !is_logged {
+            by_round(
+                &Vec::from_iter(validation.sample.iter().map(|of| (&of.model, &of.rows))),
+                metric,
+            )?
+        } else {
+            (earlier + 1..).map(|round| round as f64).zip(curve.values.iter().copied()).collect()
+        };
+        let training = if is_logged { Vec::new() } else { by_round(&scored, metric)? };
         let mut plot = frame(&curve.metric, &[&training[..], &held_out].concat());
         let mut legend = vec![
             (Ink::FIRST, "held-out rows".to_owned()),
@@ -48,7 +60,7 @@ pub fn validated(validation: &Validation, earlier: usize, params: &Params) -> Re
 /// The same where no rows were held out.
 pub fn unvalidated(model: &Model, rows: &Task<'_>, params: &Params) -> Result<Vec<Card>> {
     let card = |metric: &NamedMetric| {
-        let training = on_training_rows(&[(model, rows)], metric)?;
+        let training = by_round(&[(model, rows)], metric)?;
         let mut plot = frame(&metric.label(), &training);
         curve_on(&mut plot, Ink::SECOND, &training);
         Ok(Card::new("Learning curve", direction(metric.higher_is_better()), plot)
@@ -58,7 +70,7 @@ pub fn unvalidated(model: &Model, rows: &Task<'_>, params: &Params) -> Result<Ve
 }
 
 /// The mean over the models. One that ends before the others stays at its last value.
-fn on_training_rows(scored: &[(&Model, &Task<'_>)], metric: &NamedMetric) -> Result<Vec<Point>> {
+fn by_round(scored: &[(&Model, &Task<'_>)], metric: &NamedMetric) -> Result<Vec<Point>> {
     let last = scored.iter().map(|(model, _)| model.rounds()).max().unwrap_or(0);
     // The curve bends most at its start.
     let mut rounds =

@@ -83,10 +83,12 @@ impl Charts<'_> {
         if validation.retrained {
             let Trained { model, choices, .. } = self.trained;
             let rounds = count(model.rounds(), "round");
-            let rate = choices.learning_rate;
-            remark += &format!(
-                " The final model was then trained on all rows, for {rounds} at rate {rate}."
-            );
+            let how = match choices.members.len() {
+                0 | 1 => format!("at rate {}", choices.learning_rate),
+                members => format!("as an average of {members} models"),
+            };
+            remark +=
+                &format!(" The final model was then trained on all rows, for {rounds} {how}.");
         }
         page.heading("How well it predicts", &remark);
         let pairs = validation.scores.0.iter().zip(&validation.baseline.0);
@@ -102,7 +104,12 @@ impl Charts<'_> {
             let earlier = validation.sample.iter().map(|of| (&of.model, &of.trained_on));
             cards.extend(outcomes.over_time(Some(&Outcomes::new(earlier)?), model));
         }
-        cards.extend(learning::validated(validation, self.training.earlier_rounds, self.params)?);
+        cards.extend(learning::validated(
+            self.trained,
+            validation,
+            self.training.earlier_rounds,
+            self.params,
+        )?);
         cards.extend(outcomes.cards(model, self.params)?);
         page.cards(Across::Two, &cards);
         outcomes.details(page, model)

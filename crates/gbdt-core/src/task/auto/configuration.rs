@@ -3,8 +3,9 @@
 use boskage_tensor_core::Schema;
 
 use super::derive::Recipe;
+use super::members::Variation;
 use super::target_sums::EncodedTargets;
-use crate::task::{Choices, Task, Trained, Validation};
+use crate::task::{Choices, Member, Task, Trained, Validation};
 use crate::{Model, Params, Result};
 
 /// How the trees see a many-valued categorical feature.
@@ -27,6 +28,12 @@ pub(super) struct Configuration {
     pub(super) crosses: Vec<[usize; 2]>,
     /// What is derived besides the target encodings.
     pub(super) derived: Vec<Recipe>,
+    /// Other features that held-out rows score better without.
+    pub(super) unhelpful: Vec<usize>,
+    /// Numbers that the trees see only through what is derived from them.
+    pub(super) hidden: Vec<usize>,
+    /// How it differs from the best single model, if it was made as a member of an average.
+    pub(super) variation: Option<Variation>,
 }
 
 /// All that a configuration's binned rows depend on.
@@ -58,7 +65,62 @@ impl Configuration {
             schema,
             crosses: Vec::new(),
             derived: Vec::new(),
+            unhelpful: Vec::new(),
+            hidden: Vec::new(),
+            variation: None,
         })
+    }
+
+    /// No tree tests it any more, though one may test what is derived from it.
+    pub(super) fn leave_out(&mut self, feature: usize) {
+        match self.many_valued.iter_mut().find(|(many, _)| *many == feature) {
+            Some((_, mode)) => *mode = CategoryMode::Ignored,
+            None => self.unhelpful.push(feature),
+        }
+    }
+
+    /// The features that were [left out](Self::leave_out), ascending.
+    pub(super) fn ignored(&self) -> Vec<usize> {
+        let mut all =
+            Vec::from_iter(self.features(CategoryMode::Ignored).chain(self.unhelpful.clone()));
+        all.sort_unstable();
+        all
+    }
+
+    /// Those and the hidden ones.
+    pub(super) fn left_out(&self) -> Vec<usize> {
+        [self.ignored(), self.hidden.clone()].concat()
+    }
+
+    /// Adds the recipes that it lacks.
+    pub(super) fn derive(&mut self, recipes: impl IntoIterator<Item = Recipe>) {
+        for recipe in recipes {
+            if !self.derived.contains(&recipe) {
+                self.derived.push(recipe);
+            }
+        }
+    }
+
+    /// Gives these columns of whole numbers a target encoding.
+    pub(super) fn encode(&mut self, codes: &[u32]) {
+        self.derive(codes.iter().map(|&at| Recipe::TargetEncoding(vec![at])));
+    }
+
+    /// The same with other random draws, unless `number` is 0.
+    pub(super) fn reseeded(&self, number: u64) -> Self {
+        let shifted = |seed: u64| seed.wrapping_add(number << 16);
+        let mut config =
+            Self { params: self.params.with_seed(shifted(self.params.seed())), ..self.clone() };
+        for recipe in &mut config.derived {
+            if let Recipe::Directions(_, _, seed) = recipe {
+                *seed = shifted(*seed);
+            }
+        }
+        config
+    }
+
+    pub(super) fn fits_xgboost(&self) -> bool {
+        self.crosses.is_empty() && self.derived.is_empty()
     }
 
     pub(super) fn features(&self, mode: CategoryMode) -> impl Iterator<Item = usize> {
@@ -93,25 +155,36 @@ impl Configuration {
         Binning { max_bin, recipes: self.recipes(), replaced: self.replaced() }
     }
 
+    /// The outcome of a training whose best single model had this configuration.
     pub(super) fn trained(
         &self,
-        model: Model,
+        (model, members): (Model, Vec<Member>),
         rows: usize,
         validation: Option<Validation>,
     ) -> Trained {
         let name = |feature: usize| self.schema.fields()[feature].name.clone();
-        let names = |mode| {
-            let mut features = Vec::from_iter(self.features(mode));
+        let names = |mut features: Vec<usize>| {
             features.sort_unstable();
+            features.dedup();
             features.into_iter().map(name).collect()
         };
+        let sources = |is_meant: fn(&Recipe) -> bool| {
+            let sources = self.derived.iter().filter(|own| is_meant(own)).flat_map(Recipe::sources);
+            names(sources.map(|at| at as usize).collect())
+        };
         let choices = Choices {
-            learning_rate: self.params.settings.learning_rate,
-            max_leaves: self.params.settings.max_leaves,
+            learning_rate: members[0].learning_rate,
+            max_leaves: members[0].max_leaves,
             ids: Vec::new(),
-            unhelpful: names(CategoryMode::Ignored),
-            by_statistics: names(CategoryMode::TargetEncoded),
+            unhelpful: names(self.ignored()),
+            by_statistics: names(self.features(CategoryMode::TargetEncoded).collect()),
             crosses: self.crosses.iter().map(|pair| pair.map(name)).collect(),
+            dates: sources(|own| {
+                matches!(own, Recipe::DatePart(..) | Recipe::DateDifference(_) | Recipe::Pair(..))
+            }),
+            texts: sources(Recipe::is_text),
+            codes: sources(|own| matches!(own, Recipe::TargetEncoding(_))),
+            members,
         };
         let warnings = validation.as_ref().map(Validation::warnings).unwrap_or_default();
         Trained {

@@ -2,7 +2,8 @@
 
 use std::ops::ControlFlow;
 
-use super::configuration::{CategoryMode, Configuration};
+use super::budget::{Budget, Price};
+use super::configuration::Configuration;
 use super::derive::{Extension, Fitted, without_derived};
 use super::schedule::Schedule;
 use crate::task::{InputRows, Plan, Progress, Stage, Task};
@@ -18,7 +19,11 @@ pub(super) struct Run<'a> {
     pub(super) schedule: Schedule,
     pub(super) stage: Stage,
     /// What other fits of the same training rows have derived.
-    pub(super) fitted: Option<&'a Fitted>,
+    pub(super) fitted: &'a Fitted,
+    pub(super) budget: &'a Budget,
+    pub(super) price: Price,
+    /// The fit ends once it has no hope of this loss.
+    pub(super) to_reach: Option<f64>,
 }
 
 /// This rank's share of the rows of a fit, extended and binned.
@@ -76,11 +81,13 @@ impl Run<'_> {
         train::run(&config.params, &plan.options(), || {
             let extension = match plan.continuing {
                 Some(model) => Extension::of_model(model, train, &config.params, plan),
-                None => {
-                    let (own, replaced) = (Fitted::new(&config.params), config.replaced());
-                    let fitted = self.fitted.unwrap_or(&own);
-                    fitted.extension(&config.recipes(), &replaced, &config.schema, train, plan)
-                }
+                None => self.fitted.extension(
+                    &config.recipes(),
+                    &config.replaced(),
+                    &config.schema,
+                    train,
+                    plan,
+                ),
             };
             let Some(extension) = extension.map_err(|error| train.relocated(error))? else {
                 return self.bin_shares(config, train, valid, Extension::default(), visit);
@@ -124,16 +131,22 @@ impl Run<'_> {
     }
 
     fn boost(self, config: &Configuration, rows: &BinnedRows<'_>) -> Result<Fit> {
-        let Self { plan, schedule, stage, .. } = self;
-        let params = config.params.ignoring(config.features(CategoryMode::Ignored));
-        let params = params.replacing(rows.extension.replaced.clone());
+        let Self { plan, schedule, stage, budget, price, to_reach, .. } = self;
+        let params = config.params.ignoring(config.ignored().into_iter());
+        let params = params.replacing([&rows.extension.replaced[..], &config.hidden].concat());
+        budget.spend(price.start);
         let rounds = schedule.early_stopping.is_none().then_some(schedule.rounds);
         let mut trainer = self.trainer(&params, plan.options()).try_on_round(move |&round| {
-            let progress = Progress { fold: None, stage, round, rounds };
+            budget.spend(price.round);
+            let progress = Progress { fold: None, stage, round, rounds, done: budget.done() };
             if let Some(on_round) = plan.on_round {
                 on_round(progress);
             }
-            plan.callback.map_or(Ok(ControlFlow::Continue(())), |callback| callback(progress))
+            let flow = plan.callback.map_or(Ok(ControlFlow::Continue(())), |own| own(progress))?;
+            let watched = round.history.last().zip(to_reach);
+            let is_hopeless =
+                watched.is_some_and(|(curve, loss)| schedule.cannot_reach(curve, loss));
+            Ok(if is_hopeless { ControlFlow::Break(()) } else { flow })
         });
         let fit = trainer.boost(&rows.train, rows.valid.as_slice(), schedule.rounds);
         fit.map_err(|error| relocated(error, &rows.input_rows))

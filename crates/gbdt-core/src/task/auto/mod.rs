@@ -1,32 +1,45 @@
 //! Training that chooses from the data whatever the user left open. docs/defaults.md has the why.
 //!
 //! A [`survey`] finds ids and many-valued categories. A [`search`] then tries [`configuration`]s,
-//! which a [`validator`] scores on held-out rows at a quick [`schedule`]. The best is trained slowly
-//! on all rows.
+//! which a [`validator`] scores on held-out rows at a quick [`schedule`]. An [`ensemble`] of unlike
+//! [`members`] may do better than the best. What is chosen is trained slowly in the [`last_fit`], all
+//! within a [`budget`].
 //!
 //! Invariant: every choice follows from the rows in their order and from exact scores, so it is the
 //! same on any device, page size and rank count.
 
+mod average;
+mod budget;
+mod columns;
 mod configuration;
 mod derive;
+mod ensemble;
 mod fit;
+mod folds;
+mod lanes;
+mod last_fit;
+mod members;
 mod memory;
 mod schedule;
 mod search;
 mod survey;
 mod target_sums;
 mod tiny;
+mod trial;
 mod validator;
 
-use super::{Plan, Scheme, Stage, Task, TaskError, Trained, Valid, Validation};
+use super::{Effort, Plan, Scheme, Stage, Task, TaskError, Trained, Valid, Validation};
 use crate::data::fingerprint;
 use crate::train::ranks;
-use crate::{Error, Objective, Params};
+use crate::{Error, Model, Objective, Params};
+use budget::{Budget, USUAL_HELD_OUT};
 use configuration::Configuration;
 pub use derive::may_be_text;
-use fit::Run;
+use last_fit::Finalist;
 use schedule::Schedule;
+use search::Search;
 pub(super) use survey::{Survey, is_named_as_an_id};
+use trial::Attempt;
 use validator::Validator;
 
 impl Task<'_> {
@@ -138,6 +151,12 @@ impl Task<'_> {
                 continue;
             }
             let mut trained = task.train_as(config, plan)?;
+            // After a given number of rounds, later ones may still want what no tree has tested.
+            if may_search(params, plan) {
+                let mut parts = trained.model.into_parts();
+                ids.extend(parts.prune());
+                trained.model = Model::new(parts).map_err(Error::from)?;
+            }
             trained.choices.ids = ids;
             return Ok(trained);
         }
@@ -154,8 +173,11 @@ impl Task<'_> {
         }
         let Some(feature) = self.serial_number()? else { return Ok(None) };
         let valid = plan.valid.filter(|valid| matches!(valid, Valid::Rows(_)));
-        let plan = Plan { scheme: Some(Scheme::BySerialNumber), valid, ..*plan };
-        let Some(validator) = Validator::new(self, &plan, config.params.seed())? else {
+        let plan =
+            Plan { scheme: Some(Scheme::BySerialNumber), valid, effort: Effort::Low, ..*plan };
+        let budget = Budget::new(self, plan.effort)?;
+        let Some(validator) = Validator::new(self, &plan, &config.params, &budget, USUAL_HELD_OUT)?
+        else {
             return Ok(None);
         };
         let is_useless = search::is_useless(&validator, config, feature)?;
@@ -170,58 +192,75 @@ impl Task<'_> {
         {
             schedule = Schedule::exactly(schedule::fallback_rounds(plan));
         }
+        let (given, budget) = (config.params.clone(), Budget::new(self, plan.effort)?);
+        let on_all_rows = |config: &Configuration, finalists: Vec<_>, validation: Option<_>| {
+            let fitted = self.fit_all_rows(&finalists, &given, &budget, plan)?;
+            let validation = validation.map(|scored| Validation { retrained: true, ..scored });
+            Ok(config.trained(fitted, self.rows(), validation))
+        };
+        let alone = |config: &Configuration, rounds, validation| {
+            on_all_rows(config, Finalist::alone(config.clone(), rounds), validation)
+        };
         if plan.valid.is_none() && schedule.early_stopping.is_none() {
-            return self.train_on_all_rows(&config, plan, schedule.rounds, None);
+            return alone(&config, schedule.rounds, None);
         }
-        let Some(validator) = Validator::new(self, plan, config.params.seed())? else {
-            return self.train_on_all_rows(&config, plan, schedule::fallback_rounds(plan), None);
+        let may_average =
+            may_search(&given, plan) && given.may_choose_rate() && plan.early_stopping.is_none();
+        let wanted_rows =
+            if may_average { budget.wanted_rows(&config, self.rows()) } else { USUAL_HELD_OUT };
+        let Some(validator) = Validator::new(self, plan, &given, &budget, wanted_rows)? else {
+            return alone(&config, schedule::fallback_rounds(plan), None);
         };
 
-        if may_search(&config.params, plan) {
-            let best = search::best(&validator, &config)?;
-            let params = best.config.params.with_rate(config.params.settings.learning_rate);
-            config = Configuration { params, ..best.config.clone() };
-            if config.params.may_choose_rate() && best.is_defined() {
-                let (rate, rounds) = schedule::slowed(&best, plan, self.rows());
-                config.params = config.params.with_rate(rate);
-                if plan.valid.is_none() && plan.early_stopping.is_none() {
-                    let validation = validator.validation(best)?;
-                    return self.train_on_all_rows(&config, plan, rounds, Some(validation));
+        if may_search(&given, plan) {
+            let search = Search::run(&validator, &config)?;
+            config = search.best.config.clone();
+            if may_average && search.best.is_defined() {
+                let members = search.into_members()?;
+                let finalists = Finalist::of(&members, &budget, plan, self.rows());
+                if plan.valid.is_none() {
+                    return on_all_rows(&config, finalists, Some(validator.validation(members)?));
                 }
-                schedule = Schedule::around(rounds, rate, plan);
+                let around = |own: &Finalist| {
+                    Schedule::around(own.rounds, own.config.params.settings.learning_rate)
+                };
+                return train_beside_valid(validator, &config, &finalists, around);
             }
+            let rate = match given.may_choose_rate() && search.best.is_defined() {
+                true => schedule::slowed(&search.best, plan, self.rows(), 1.0, usize::MAX).0,
+                false => given.settings.learning_rate,
+            };
+            config.params = config.params.with_rate(rate);
+            budget.expect_unknown();
         }
 
-        let stage = if plan.valid.is_some() { Stage::Training } else { Stage::Choosing };
-        let trial = validator.try_out(config.clone(), schedule, stage)?;
         if plan.valid.is_some() {
-            let (model, rows) = (trial.model().clone(), validator.trained_rows());
-            return Ok(config.trained(model, rows, Some(validator.validation(trial)?)));
-        } else if !trial.is_defined() {
-            drop(validator);
-            return self.train_on_all_rows(&config, plan, schedule::fallback_rounds(plan), None);
+            let finalists = Finalist::alone(config.clone(), schedule.rounds);
+            return train_beside_valid(validator, &config, &finalists, |_| schedule);
         }
-        let rounds = trial.rounds;
-        self.train_on_all_rows(&config, plan, rounds, Some(validator.validation(trial)?))
+        let trial = validator.try_out(config.clone(), schedule, Stage::Choosing)?;
+        if !trial.is_defined() {
+            drop(validator);
+            return alone(&config, schedule::fallback_rounds(plan), None);
+        }
+        alone(&config, trial.rounds, Some(validator.validation(vec![(trial, 1.0)])?))
     }
+}
 
-    fn train_on_all_rows(
-        &self,
-        config: &Configuration,
-        plan: &Plan<'_>,
-        rounds: usize,
-        validation: Option<Validation>,
-    ) -> Result<Trained, TaskError> {
-        let run = Run {
-            plan: *plan,
-            schedule: Schedule::exactly(rounds),
-            stage: Stage::Training,
-            fitted: None,
-        };
-        let fit = run.fit(config, self, None)?;
-        let validation = validation.map(|scored| Validation { retrained: true, ..scored });
-        Ok(config.trained(fit.model, self.rows(), validation))
-    }
+/// The last fit of a plan with evaluation data, which it watches and never trains on.
+fn train_beside_valid(
+    validator: Validator<'_>,
+    best: &Configuration,
+    finalists: &[Finalist],
+    schedule: impl Fn(&Finalist) -> Schedule,
+) -> Result<Trained, TaskError> {
+    let attempts = finalists.iter().map(|own| Attempt::new(own.config.clone(), schedule(own)));
+    let trials = validator.try_all(attempts.collect(), Stage::Training)?;
+    let described =
+        finalists.iter().zip(&trials).map(|(own, trial)| own.described(trial.model())).collect();
+    let members = Vec::from_iter(trials.into_iter().zip(finalists.iter().map(|own| own.weight)));
+    let (model, rows) = (validator.model(&members, 0)?, validator.trained_rows());
+    Ok(best.trained((model, described), rows, Some(validator.validation(members)?)))
 }
 
 fn has_metric(params: &Params, plan: &Plan<'_>) -> bool {

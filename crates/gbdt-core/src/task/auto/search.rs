@@ -1,14 +1,20 @@
-//! Tries a few configurations, one change at a time, and keeps each change that held-out rows favour.
+//! Tries configurations, one change at a time, and keeps each change that held-out rows favour.
 
 use boskage_tensor_core::Kind;
 
+use super::columns::{Columns, pairs};
 use super::configuration::{CategoryMode, Configuration};
-use super::schedule::{Schedule, is_large};
-use super::validator::{Trial, Validator};
-use crate::task::{Stage, TaskError};
+use super::derive::Recipe;
+use super::members::Variation;
+use super::schedule::{self, Schedule, is_large};
+use super::trial::{Attempt, Trial};
+use super::validator::Validator;
+use crate::Objective;
+use crate::model::Format;
+use crate::task::{Effort, Stage, TaskError};
 
 /// The sizes of tree that are tried, in leaves.
-const SIZES: [usize; 5] = [6, 16, 40, 100, 250];
+const SIZES: [usize; 6] = [3, 6, 16, 40, 100, 250];
 /// No larger size is tried than leaves this many rows to a leaf.
 const ROWS_TO_A_LEAF: usize = 30;
 /// Rounds times rate, from which a trial has gone on gaining for long.
@@ -17,13 +23,16 @@ const LONG_DISTANCE: f64 = 15.0;
 const MOST_LEFT_OUT: usize = 3;
 
 /// A change must lower the loss by this share, or it may be chance.
-const CLEAR_GAIN: f64 = 0.002;
-/// Crosses make a model larger and slower, and no other library can score it.
-const GAIN_OF_CROSSES: f64 = 0.02;
-/// Sets of many categories overfit more readily than their target encoding.
-const GAIN_OF_SETS: f64 = 0.005;
+pub(super) const CLEAR_GAIN: f64 = 0.002;
+/// What a model must gain for XGBoost's format no longer to hold it.
+const GAIN_OF_NO_EXPORT: f64 = 0.02;
+/// Crosses make a model larger and slower, and sets of many categories overfit more readily than
+/// their target encoding.
+const GAIN_OF_CROSSES_OR_SETS: f64 = 0.005;
 /// Combinations of many-valued categories do not recur in fewer rows.
 const FEWEST_ROWS_TO_CROSS: usize = 5000;
+/// Under this many rows no codes or combinations are tried, since chance would often keep them.
+pub(super) const FEWEST_ROWS_TO_COMBINE: usize = 1000;
 /// The most combinations that all crosses together may have, which bounds their memory.
 pub(super) const MOST_COMBINATIONS: usize = 1 << 22;
 
@@ -32,17 +41,14 @@ pub(super) const MOST_COMBINATIONS: usize = 1 << 22;
 const GAIN_OF_SERIAL_NUMBER: f64 = 0.02;
 /// Smaller tables start from smaller trees.
 const FEW_ROWS: usize = 3000;
-
-/// The best trial, which ran at the quick schedule and rate.
-pub(super) fn best(validator: &Validator<'_>, config: &Configuration) -> Result<Trial, TaskError> {
-    let mut search = Search::start(validator, config)?;
-    if search.best.is_defined() {
-        search.leave_out_noise()?;
-        search.cross_or_split()?;
-        search.resize()?;
-    }
-    Ok(search.best)
-}
+/// From this many outputs on, the first trial has vector leaves. Beyond the most, a tree for each
+/// costs too much even to try.
+const FEWEST_VECTOR_OUTPUTS: usize = 4;
+const MOST_SCALAR_OUTPUTS: usize = 32;
+/// A trial is dropped once it has no hope of coming within this share of the best loss.
+const SLACK: f64 = 0.05;
+/// About how many trials follow the first, before any members of an average.
+const USUAL_TRIALS: usize = 5;
 
 /// Whether held-out rows score about as well without this serial number.
 pub(super) fn is_useless(
@@ -56,27 +62,93 @@ pub(super) fn is_useless(
     Ok(with.is_defined() && !with.beats(&without, GAIN_OF_SERIAL_NUMBER))
 }
 
-/// The position in [`SIZES`] of the first trial's.
-fn first_size(rows: usize) -> usize {
-    if rows < FEW_ROWS { 1 } else { 2 }
-}
-
-struct Search<'a> {
-    validator: &'a Validator<'a>,
-    schedule: Schedule,
-    best: Trial,
+pub(super) struct Search<'a> {
+    pub(super) validator: &'a Validator<'a>,
+    pub(super) schedule: Schedule,
+    /// It ran at the quick schedule and rate.
+    pub(super) best: Trial,
+    /// The trials that came near it, if an average may want them.
+    pub(super) others: Vec<Trial>,
+    /// What gained, but too little to give up the export for on its own.
+    pub(super) spare: Vec<Recipe>,
+    /// About how many trials are still to come.
+    pub(super) trials_left: usize,
 }
 
 impl<'a> Search<'a> {
+    pub(super) fn run(
+        validator: &'a Validator<'a>,
+        config: &Configuration,
+    ) -> Result<Self, TaskError> {
+        let mut search = Self::start(validator, config)?;
+        if search.best.is_defined() {
+            search.leave_out_time()?;
+            search.leave_out_derived()?;
+            search.leave_out_noise()?;
+            search.cross_or_split()?;
+            search.resize()?;
+            search.change_leaves()?;
+            search.encode_codes()?;
+        }
+        Ok(search)
+    }
+
     fn start(validator: &'a Validator<'a>, config: &Configuration) -> Result<Self, TaskError> {
-        let rows = validator.task.rows();
+        let (budget, rows) = (validator.budget, validator.task.rows());
         let (schedule, rate) = Schedule::quick(&config.params, validator.plan, rows);
         let mut params = config.params.suited_to(rows).with_rate(rate);
-        if params.may_choose_size() {
-            params = params.with_leaves(SIZES[first_size(rows)]);
+        if budget.outputs >= FEWEST_VECTOR_OUTPUTS && may_share_trees(validator) {
+            params = params.with_other_leaves(budget.outputs).unwrap_or(params);
         }
-        let first = Configuration { params, ..config.clone() };
-        Ok(Self { best: validator.try_out(first, schedule, Stage::Choosing)?, validator, schedule })
+        let params = params.with_leaves(SIZES[first_size(rows, budget.outputs)]);
+        let mut first = Configuration { params, ..config.clone() };
+        let price = validator.price(&first);
+        let schedule = schedule.hurried(&mut first, price.rounds_within(budget.limit() / 3));
+
+        let trials_left = USUAL_TRIALS + 2 * Variation::tried_at(budget.effort).len();
+        budget.expect(price.of(schedule.rounds / 2).saturating_mul(2 * trials_left as u64));
+        let best = validator.try_out(first, schedule, Stage::Choosing)?;
+        Ok(Self { validator, schedule, best, others: Vec::new(), spare: Vec::new(), trials_left })
+    }
+
+    /// Tries as many of these side by side as the budget allows, beside the last fit. Each is
+    /// dropped once it has no hope of coming within the share `slack` of the best loss.
+    pub(super) fn try_all(
+        &mut self,
+        mut configs: Vec<Configuration>,
+        slack: f64,
+    ) -> Result<Vec<Trial>, TaskError> {
+        let Self { validator, best, .. } = &*self;
+        let (budget, rows) = (validator.budget, validator.task.rows());
+        let (_, rounds) = schedule::slowed(best, validator.plan, rows, 1.0, usize::MAX);
+        // An average's members share the rounds of the last fit only in part.
+        let fits = if budget.effort == Effort::Low { 1 } else { 2 };
+        let last_fits = budget.price(&best.config, rows).of(fits * rounds).min(budget.limit() / 2);
+        let usual = validator.price(&best.config).of(best.rounds_run());
+        let mut left = budget.left().saturating_sub(last_fits);
+        budget.expect(usual.saturating_mul(self.trials_left.max(1) as u64).min(left) + last_fits);
+
+        let most_rounds = |config: &Configuration| {
+            let affordable = validator.price(config).rounds_within(budget.left() / 2);
+            self.schedule.rounds.min(affordable.max(best.rounds_run()))
+        };
+        configs.retain(|config| {
+            let work = validator.price(config).of(best.rounds_run());
+            left.checked_sub(work).map(|rest| left = rest).is_some()
+        });
+        let attempts = Vec::from_iter(configs.into_iter().map(|config| Attempt {
+            schedule: Schedule { rounds: most_rounds(&config), ..self.schedule },
+            to_reach: best.losses_within(slack),
+            config,
+        }));
+        self.trials_left = self.trials_left.saturating_sub(attempts.len());
+        self.validator.try_all(attempts, Stage::Choosing)
+    }
+
+    fn changed(&self, change: impl FnOnce(&mut Configuration)) -> Configuration {
+        let mut config = self.best.config.clone();
+        change(&mut config);
+        config
     }
 
     /// Makes the change if it lowers the loss by the share `gain`, and says whether it did.
@@ -85,14 +157,61 @@ impl<'a> Search<'a> {
         gain: f64,
         change: impl FnOnce(&mut Configuration),
     ) -> Result<bool, TaskError> {
-        let mut config = self.best.config.clone();
-        change(&mut config);
-        let trial = self.validator.try_out(config, self.schedule, Stage::Choosing)?;
-        let is_better = trial.beats(&self.best, gain);
-        if is_better {
-            self.best = trial;
+        let trial = self.try_all(vec![self.changed(change)], SLACK)?.pop();
+        Ok(trial.is_some_and(|trial| self.consider(trial, gain)))
+    }
+
+    fn consider(&mut self, trial: Trial, gain: f64) -> bool {
+        let ends_export = self.best.config.fits_xgboost() && !trial.config.fits_xgboost();
+        let needed = if ends_export { gain.max(self.gain_of_no_export()) } else { gain };
+        let is_better = trial.beats(&self.best, needed);
+        if !is_better && trial.beats(&self.best, gain) {
+            self.spare.clone_from(&trial.config.derived);
         }
-        Ok(is_better)
+        let loser = if is_better { std::mem::replace(&mut self.best, trial) } else { trial };
+        if self.validator.budget.effort > Effort::Low && !self.best.beats(&loser, 4.0 * SLACK) {
+            self.others.push(loser);
+        }
+        is_better
+    }
+
+    /// Whoever asks for the best model, or for another format, has no use for XGBoost's.
+    pub(super) fn gain_of_no_export(&self) -> f64 {
+        let plan = self.validator.plan;
+        let may_export =
+            plan.effort < Effort::High && plan.format.is_none_or(|own| own == Format::Boskage);
+        if may_export { GAIN_OF_NO_EXPORT } else { CLEAR_GAIN }
+    }
+
+    /// Trees take every later time for the last that they saw, so the time itself must earn its place.
+    fn leave_out_time(&mut self) -> Result<(), TaskError> {
+        let Configuration { params, schema, derived, .. } = &self.best.config;
+        let may_go = params.may_drop_features() && schema.len() + derived.len() > 1;
+        let time = self.validator.task.timeline().and_then(|own| schema.position(&own.column));
+        let Some(time) = time.filter(|_| may_go) else { return Ok(()) };
+        if self.offer(-CLEAR_GAIN, |config| config.leave_out(time))? {
+            self.others.clear();
+        }
+        Ok(())
+    }
+
+    /// Tries the table without what is derived from its texts, from its dates, and from both.
+    fn leave_out_derived(&mut self) -> Result<(), TaskError> {
+        let all = self.best.config.derived.clone();
+        let (texts, dates): (Vec<_>, Vec<_>) = all.iter().cloned().partition(Recipe::is_text);
+        let mut fewer = if all.is_empty() { Vec::new() } else { vec![Vec::new()] };
+        if !texts.is_empty() && !dates.is_empty() {
+            fewer.extend([dates, texts]);
+        }
+        let configs = fewer.into_iter().map(|own| self.changed(|config| config.derived = own));
+        let mut trials = self.try_all(configs.collect(), SLACK)?.into_iter();
+        let Some(plain) = trials.next() else { return Ok(()) };
+        for trial in trials {
+            self.consider(trial, 0.0);
+        }
+        let with = std::mem::replace(&mut self.best, plain);
+        self.consider(with, CLEAR_GAIN);
+        Ok(())
     }
 
     /// The more categories a feature has, the likelier it is to be only noise. One must stay.
@@ -100,7 +219,9 @@ impl<'a> Search<'a> {
         let Configuration { params, schema, many_valued, .. } = &self.best.config;
         let most = if params.may_drop_features() { MOST_LEFT_OUT } else { 0 };
         for at in 0..most.min(many_valued.len()).min(schema.len() - 1) {
-            if !self.offer(CLEAR_GAIN, |config| config.many_valued[at].1 = CategoryMode::Ignored)? {
+            let (feature, mode) = self.best.config.many_valued[at];
+            let is_in = mode != CategoryMode::Ignored;
+            if is_in && !self.offer(CLEAR_GAIN, |config| config.leave_out(feature))? {
                 break;
             }
         }
@@ -110,78 +231,162 @@ impl<'a> Search<'a> {
     /// A category that matters only together with another feature has no telling mean. Crosses
     /// find it where the other is a category too, and sets wherever it is.
     fn cross_or_split(&mut self) -> Result<(), TaskError> {
-        if self.best.config.features(CategoryMode::TargetEncoded).next().is_none() {
+        if self.best.config.features(CategoryMode::TargetEncoded).next().is_none()
+            || self.cross(&[])?
+        {
             return Ok(());
         }
-        let crosses = self.promising_crosses();
-        if !crosses.is_empty() && self.offer(GAIN_OF_CROSSES, |config| config.crosses = crosses)? {
-            return Ok(());
-        }
-        self.offer(GAIN_OF_SETS, |config| {
-            let encoded = config
-                .many_valued
-                .iter_mut()
-                .filter(|(_, mode)| *mode == CategoryMode::TargetEncoded);
-            encoded.for_each(|(_, mode)| *mode = CategoryMode::Sets);
+        self.offer(GAIN_OF_CROSSES_OR_SETS, |config| {
+            let modes = config.many_valued.iter_mut().map(|(_, mode)| mode);
+            let encoded = modes.filter(|mode| **mode == CategoryMode::TargetEncoded);
+            encoded.for_each(|mode| *mode = CategoryMode::Sets);
         })?;
         Ok(())
     }
 
-    /// The pairs of the categorical features that the trees use most, one at least many-valued.
-    fn promising_crosses(&self) -> Vec<[usize; 2]> {
+    /// Offers pairs of the categories and `codes` that the trees use most, one at least many-valued
+    /// or a code, and says whether they were taken.
+    fn cross(&mut self, codes: &[u32]) -> Result<bool, TaskError> {
         let (config, rows) = (&self.best.config, self.validator.task.rows());
         let (importance, fields) = (self.best.model().importance(), config.schema.fields());
-        let is_used =
-            |&at: &usize| fields[at].kind.is_categorical() && importance[at].total_gain > 0.0;
-        let mut used = Vec::from_iter((0..fields.len()).filter(is_used));
-        used.sort_by(|&a, &b| importance[b].total_gain.total_cmp(&importance[a].total_gain));
+        let (gain, left_out) = (|at: u32| importance[at as usize].total_gain, config.left_out());
+        let is_discrete = |(at, field): &(u32, &boskage_tensor_core::Field)| {
+            let is_category = field.kind.is_categorical() && !field.is_free_text();
+            (is_category || codes.contains(at))
+                && gain(*at) > 0.0
+                && !left_out.contains(&(*at as usize))
+        };
+        let mut used = Vec::from_iter((0..).zip(fields).filter(is_discrete).map(|(at, _)| at));
+        used.sort_by(|&a, &b| gain(b).total_cmp(&gain(a)));
 
-        let many = Vec::from_iter(config.features(CategoryMode::TargetEncoded));
-        let pairs = (1..used.len()).flat_map(|later| (0..later).map(move |at| [at, later]));
-        let pairs = pairs.map(|[a, b]| [used[a].min(used[b]), used[a].max(used[b])]);
-        let levels = |at: usize| {
-            if let Kind::Category(levels) = &fields[at].kind { levels.len() } else { rows }
+        let encoded = config.features(CategoryMode::TargetEncoded).map(|at| at as u32);
+        let many = Vec::from_iter(encoded.chain(codes.iter().copied()));
+        let levels = |at: u32| match &fields[at as usize].kind {
+            Kind::Category(levels) => levels.len(),
+            _ => rows,
         };
         let mut combinations = 0;
-        let fits = |&[a, b]: &[usize; 2]| {
+        let fits = |&[a, b]: &[u32; 2]| {
             combinations += rows.min(levels(a).saturating_mul(levels(b)));
             rows >= FEWEST_ROWS_TO_CROSS && combinations <= MOST_COMBINATIONS
         };
-        let pairs = pairs.filter(|pair| pair.iter().any(|feature| many.contains(feature)));
-        pairs.take_while(fits).take(config.params.settings.max_crosses).collect()
+        let crosses = pairs(&used).filter(|pair| pair.iter().any(|feature| many.contains(feature)));
+        let crosses = crosses.take_while(fits).take(config.params.settings.max_crosses);
+        let crosses = Vec::from_iter(crosses.map(|pair| pair.map(|at| at as usize)));
+        if crosses.is_empty() || crosses == config.crosses || self.validator.plan.is_for_xgboost() {
+            return Ok(false);
+        }
+        self.offer(GAIN_OF_CROSSES_OR_SETS, |config| {
+            config.encode(codes);
+            config.crosses = crosses;
+        })
     }
 
-    /// Walks from the first size for as long as that pays. Trees that went on gaining for long
-    /// can only be too small.
+    /// Trees that went on gaining for long can only be too small. Otherwise all smaller sizes are
+    /// tried, since under a weak signal each step gains too little to show the way.
     fn resize(&mut self) -> Result<(), TaskError> {
         if !self.best.config.params.may_choose_size() {
             return Ok(());
         }
-        let rows = self.validator.task.rows();
-        let start = first_size(rows);
-        let rate = self.best.config.params.settings.learning_rate;
-        let larger = SIZES[start + 1..].iter().filter(|&&leaves| leaves * ROWS_TO_A_LEAF <= rows);
-        let larger = Vec::from_iter(larger);
-        let smaller = Vec::from_iter(SIZES[..start].iter().rev());
-        let is_long = self.best.rounds as f64 * rate > LONG_DISTANCE;
-        let ways = match (is_long, is_large(rows)) {
-            (true, _) if !larger.is_empty() => vec![larger],
-            (_, true) => vec![smaller],
-            (_, false) => vec![smaller, larger],
-        };
-        for way in ways {
-            let before = self.best.loss;
-            for &leaves in way {
-                if !self
-                    .offer(CLEAR_GAIN, |config| config.params = config.params.with_leaves(leaves))?
-                {
+        let (rows, settings) = (self.validator.task.rows(), &self.best.config.params.settings);
+        let (smaller, larger) = SIZES.split_at(first_size(rows, self.validator.budget.outputs));
+        let larger = larger[1..].iter().filter(|&&leaves| leaves * ROWS_TO_A_LEAF <= rows);
+        let is_long = self.best.rounds as f64 * settings.learning_rate > LONG_DISTANCE;
+        let resized =
+            |leaves| move |own: &mut Configuration| own.params = own.params.with_leaves(leaves);
+        let before = self.best.loss;
+        if !is_long || larger.clone().next().is_none() {
+            for &leaves in smaller.iter().rev() {
+                let Some(trial) = self.try_all(vec![self.changed(resized(leaves))], SLACK)?.pop()
+                else {
+                    break;
+                };
+                let is_past_best = self.best.beats(&trial, CLEAR_GAIN);
+                self.consider(trial, 0.0);
+                if is_past_best {
                     break;
                 }
             }
-            if self.best.loss < before {
-                break;
+        }
+        if self.best.loss == before && (is_long || !is_large(rows)) {
+            for &leaves in larger {
+                if !self.offer(CLEAR_GAIN, resized(leaves))? {
+                    break;
+                }
             }
         }
         Ok(())
+    }
+
+    /// Vector leaves cost less to train and to score, so only trees for each output must gain.
+    fn change_leaves(&mut self) -> Result<(), TaskError> {
+        let (params, outputs) = (&self.best.config.params, self.validator.budget.outputs);
+        let gain = if params.settings.has_vector_leaves(outputs) { CLEAR_GAIN } else { 0.0 };
+        let is_open = outputs <= MOST_SCALAR_OUTPUTS && may_share_trees(self.validator);
+        if let Some(params) = params.with_other_leaves(outputs).filter(|_| is_open) {
+            self.offer(gain, |config| config.params = params)?;
+        }
+        Ok(())
+    }
+
+    /// Whole numbers may name categories. They get target encodings beside them, then crosses, and
+    /// then lose their order if it says nothing.
+    fn encode_codes(&mut self) -> Result<(), TaskError> {
+        /// Each adds a feature for every class.
+        const MOST_CODES: [usize; 2] = [12, 4];
+        let Validator { task, plan, budget, .. } = self.validator;
+        if plan.effort == Effort::Low
+            || plan.is_for_xgboost()
+            || task.rows() < FEWEST_ROWS_TO_COMBINE
+        {
+            return Ok(());
+        }
+        let mut codes = Columns::new(task, &self.best)?.codes;
+        codes.truncate(MOST_CODES[usize::from(budget.outputs > 2)]);
+        if codes.is_empty() {
+            return Ok(());
+        }
+        let encoded = self.changed(|config| config.encode(&codes));
+        let Some(trial) = self.try_all(vec![encoded], SLACK)?.pop() else { return Ok(()) };
+        let does_harm = self.best.beats(&trial, GAIN_OF_CROSSES_OR_SETS);
+        let is_encoded = self.consider(trial, CLEAR_GAIN);
+        if (!does_harm && self.cross(&codes)?) || is_encoded {
+            self.offer(CLEAR_GAIN, |config| {
+                config.hidden.extend(codes.iter().map(|&at| at as usize))
+            })?;
+        }
+        Ok(())
+    }
+}
+
+/// A target of far larger spread than another would decide every split of their shared trees, and
+/// the score too, which would hide the harm.
+fn may_share_trees(validator: &Validator<'_>) -> bool {
+    const MOST_UNLIKE_VARIANCES: f64 = 10.0;
+    let labels = validator.task.dataset.targets().labels();
+    let variances = labels.columns().into_iter().map(|labels| {
+        let mean = labels.iter().map(|&label| f64::from(label)).sum::<f64>() / labels.len() as f64;
+        labels
+            .iter()
+            .map(|&label| (f64::from(label) - mean) * (f64::from(label) - mean))
+            .sum::<f64>()
+    });
+    let [least, most] =
+        variances.fold([f64::INFINITY, 0.0], |[a, b], own| [own.min(a), own.max(b)]);
+    labels.ncols() == 1
+        || validator.task.objective == Objective::Logistic
+        || most <= MOST_UNLIKE_VARIANCES * least
+}
+
+/// The position in [`SIZES`] of the first trial's.
+fn first_size(rows: usize, outputs: usize) -> usize {
+    /// Among so many classes, a large tree has leaves with a row or two of each.
+    const MANY_OUTPUTS: usize = 200;
+    if outputs >= MANY_OUTPUTS && rows < 50 * outputs {
+        1
+    } else if rows < FEW_ROWS {
+        2
+    } else {
+        3
     }
 }

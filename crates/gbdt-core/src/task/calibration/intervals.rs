@@ -140,7 +140,7 @@ fn fit_spread(
         ("max_delta_step", "2"),
         ("max_bin", "64"),
     ])?;
-    let params = params.set("seed", seed)?.build()?.on_one_thread();
+    let params = params.set("seed", seed)?.build()?.on_threads(1);
 
     let mut trees = Vec::new();
     for fold in 0..FOLDS {

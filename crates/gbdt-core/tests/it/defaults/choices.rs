@@ -5,6 +5,7 @@ use boskage_gbdt_core::{Model, Params};
 use boskage_tensor_core::Table;
 
 use super::{Draws, ours, rounds, task, train};
+use crate::low_effort;
 
 fn table(rows: usize, label: impl Fn([f32; 4]) -> f32) -> Table {
     let draws = Draws { seed: 0, rows };
@@ -27,7 +28,7 @@ fn most_leaves(model: &Model) -> usize {
 fn a_noisy_sum_gets_small_trees_and_a_clean_product_large_ones() {
     let sum = train(&table(3000, |[a, b, _, noise]| a + b + 2.0 * noise), "");
     let product = train(&table(3000, |[a, b, c, _]| (5.0 * a * b * c).sin()), "");
-    assert_eq!((sum.choices.max_leaves, most_leaves(&sum.model)), (6, 6));
+    assert_eq!((sum.choices.max_leaves, most_leaves(&sum.model)), (3, 3));
     assert!(product.choices.max_leaves >= 40, "{:?}", product.choices);
     assert!(product.model.rounds() > 2 * sum.model.rounds());
     assert!(sum.choices.learning_rate < 0.1 && sum.rows == 3000);
@@ -65,7 +66,7 @@ fn with_evaluation_data_the_scored_model_is_the_one_returned() {
     let [rows, held_out] =
         [0..1000, 1000..1500].map(|rows| task(&table).take(&Vec::from_iter(rows)).unwrap());
     for early_stopping in [None, Some(7)] {
-        let plan = Plan { valid: Some(Valid::Rows(&held_out)), early_stopping, ..Plan::default() };
+        let plan = Plan { valid: Some(Valid::Rows(&held_out)), early_stopping, ..low_effort() };
         let trained = rows.train(&ours(""), &plan).unwrap();
         let validation = trained.validation.unwrap();
         assert_eq!(validation.scores, held_out.evaluate(&trained.model, &[]).unwrap());

@@ -5,6 +5,7 @@ use boskage_gbdt_core::task::{Input, Plan, Roles, Scheme, Task, Valid, Warning};
 use boskage_gbdt_core::{Objective, Streamed, Table};
 
 use super::{Draws, effect, ours, rounds, task, train};
+use crate::low_effort;
 
 /// Claims are numbered in steps of 3, and filed in batches of 20 that share their label.
 fn claims(draws: Draws) -> Table {
@@ -77,7 +78,7 @@ fn copies_stay_together_under_a_batch_name_or_a_running_number() {
     for tags in [&["batch"][..], &["rec"], &["batch", "rec"], &["batch", "version"]] {
         let table = tagged_noise(150, tags);
         let plan = Plan { valid: Some(Valid::Share(0.2)), ..rounds(40) };
-        for plan in [Plan::default(), plan] {
+        for plan in [low_effort(), plan] {
             let trained = task(&table).train(&ours("max_leaves=16"), &plan).unwrap();
             assert!(trained.validation.unwrap().scores["r2"] < 0.1, "{tags:?}");
         }
@@ -147,9 +148,9 @@ fn streams_and_ranks_find_the_same_copies_and_serial_numbers() {
         let source = Streamed::new(table.clone()).unwrap();
         let streamed = Task::new(Input::streamed(&source, None), &Roles::label("y"), None).unwrap();
         let on_ranks = run_in_process(2, |job| {
-            bytes(&streamed, Plan { collective: Some(job), ..Plan::default() })
+            bytes(&streamed, Plan { collective: Some(job), ..low_effort() })
         });
-        assert!(on_ranks == vec![bytes(&task(&table), Plan::default()); 2]);
+        assert!(on_ranks == vec![bytes(&task(&table), low_effort()); 2]);
     }
 }
 

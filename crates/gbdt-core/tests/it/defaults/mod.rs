@@ -1,5 +1,6 @@
 //! Training with no settings.
 
+mod averages;
 mod categories;
 mod choices;
 mod continuing;
@@ -8,6 +9,7 @@ mod honesty;
 mod plans;
 mod sameness;
 mod scale;
+mod search;
 mod statistics;
 mod text;
 
@@ -77,7 +79,7 @@ fn task(table: &Table) -> Task<'_> {
 }
 
 fn train(table: &Table, settings: &str) -> Trained {
-    task(table).train(&ours(settings), &Plan::default()).unwrap()
+    task(table).train(&ours(settings), &crate::low_effort()).unwrap()
 }
 
 fn rounds(rounds: usize) -> Plan<'static> {

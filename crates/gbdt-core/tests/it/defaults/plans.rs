@@ -12,6 +12,7 @@ use boskage_gbdt_core::{
 };
 
 use super::{Draws, ours, rounds, shops, task, train};
+use crate::low_effort;
 
 fn line(draws: Draws) -> Table {
     let (x, noise) = (draws.noise(0), draws.noise(1));
@@ -64,7 +65,7 @@ fn cancelling_or_a_failing_callback_ends_a_cross_validation() {
     let on_round = |_: Progress<'_>| {
         cancel.store(seen.fetch_add(1, Ordering::Relaxed) == 2, Ordering::Relaxed);
     };
-    let plan = Plan { cancel: Some(&cancel), on_round: Some(&on_round), ..Plan::default() };
+    let plan = Plan { cancel: Some(&cancel), on_round: Some(&on_round), ..low_effort() };
     let error = task(&table).cross_validate(&ours(""), &plan, 3).unwrap_err();
     assert!(matches!(error, TaskError::Train(Error::Cancelled)) && seen.into_inner() == 3);
 
@@ -92,7 +93,7 @@ fn trials_of_other_tree_sizes_share_their_bins() {
     }
     let table = line(Draws { seed: 0, rows: 300 });
     let device = Counting(AtomicUsize::new(0));
-    let plan = Plan { device: Some(&device), ..Plan::default() };
+    let plan = Plan { device: Some(&device), ..low_effort() };
     let trained = task(&table).train(&ours(""), &plan).unwrap();
     assert_eq!(device.0.into_inner(), 2 * trained.validation.unwrap().folds + 1);
 }

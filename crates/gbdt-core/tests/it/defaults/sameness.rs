@@ -7,6 +7,7 @@ use boskage_tensor_core::collective::run_in_process;
 use ndarray::Array2;
 
 use super::{Draws, loss, ours, pairs, rounds, shops, task, with_names};
+use crate::low_effort;
 
 #[test]
 fn threads_pages_ranks_and_checkpoints_give_one_model() {
@@ -21,7 +22,7 @@ fn threads_pages_ranks_and_checkpoints_give_one_model() {
             assert!(!(choices.ids.is_empty() && choices.crosses.is_empty()), "{choices:?}");
             (trained.model.to_bytes(), trained.validation.unwrap().scores)
         };
-        let (in_memory, plan) = (task(&table), Plan::default());
+        let (in_memory, plan) = (task(&table), low_effort());
         let expected = bytes(&in_memory, 1, plan);
         assert!(bytes(&in_memory, 3, plan) == expected);
 

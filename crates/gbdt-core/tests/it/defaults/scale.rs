@@ -6,6 +6,7 @@ use boskage_gbdt_core::{Checkpoint, Dataset, Objective, Params, Table, Trainer};
 use ndarray::Array2;
 
 use super::{Draws, effect, ours, rounds, shops, task, with_names};
+use crate::low_effort;
 
 fn with_column(table: &Table, name: &str, values: Vec<f64>) -> Table {
     table.beside(&Table::builder().numbers(name, values).build().unwrap()).unwrap()
@@ -124,6 +125,6 @@ fn in_a_tiny_table_a_weight_is_a_count_and_the_order_does_not_matter() {
     let weighted = with_column(&table, "w", counts.iter().map(|&count| count as f64).collect());
     let roles = Roles { weight: Some("w".into()), ..Roles::label("y") };
     let [by_weight, by_copies] = [Task::new(&weighted, &roles, None).unwrap(), task(&repeated)]
-        .map(|task| task.train(&ours(""), &Plan::default()).unwrap().model.into_parts().rounds);
+        .map(|task| task.train(&ours(""), &low_effort()).unwrap().model.into_parts().rounds);
     assert_eq!(by_weight, by_copies);
 }

@@ -3,10 +3,11 @@
 use std::ops::Range;
 
 use boskage_gbdt_core::collective::run_in_process;
-use boskage_gbdt_core::task::{Input, Plan, Roles, Task};
+use boskage_gbdt_core::task::{Input, Roles, Task};
 use boskage_gbdt_core::{Csr, Dataset, Model, Params, Table, Trainer};
 
 use super::fit;
+use crate::low_effort;
 
 const ROWS: usize = 600;
 const COLUMNS: u32 = 60;
@@ -49,7 +50,7 @@ fn nor_do_they_when_the_settings_are_chosen() {
     assert_alike(|spacing| {
         let rows = matrix(0..ROWS, spacing);
         let task = Task::new(Input::new(&rows, &beside), &Roles::label("y"), None).unwrap();
-        task.train(&Params::builder().build().unwrap(), &Plan::default()).unwrap().model
+        task.train(&Params::builder().build().unwrap(), &low_effort()).unwrap().model
     });
 }
 

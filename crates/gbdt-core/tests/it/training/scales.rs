@@ -6,6 +6,8 @@ use boskage_gbdt_core::{Dataset, Objective, Params, Table, Trainer};
 use boskage_tensor_core::random::Key;
 use ndarray::Array2;
 
+use crate::low_effort;
+
 /// The mean of `|ln(prediction / truth)|` on new rows, where the truth is `unit * e^(width * x)`.
 fn log_error(objective: &str, unit: f32, width: f32) -> f32 {
     let [x, new] = [0, 1].map(|seed| uniform((500, 2), -1.0, 1.0, Key::new(seed)));
@@ -91,7 +93,7 @@ fn a_task_learns_tiny_tweedie_amounts_among_zeros() {
     let table = Table::builder().numbers("x", x).numbers("y", y).build().unwrap();
     let params = with_settings(Params::builder(), "objective=reg:tweedie").build().unwrap();
     let task = Task::new(&table, &Roles::label("y"), params.objective()).unwrap();
-    let found = task.train(&params, &Plan::default()).unwrap().model.predict(&table).unwrap();
+    let found = task.train(&params, &low_effort()).unwrap().model.predict(&table).unwrap();
     let error: f32 = found.iter().zip(truth).map(|(found, truth)| (found / truth).ln().abs()).sum();
     // A constant has an error of 0.5.
     assert!(error / 600.0 < 0.3, "{error}");

@@ -77,7 +77,7 @@ impl Task<'_> {
         let is_table = matches!(self.dataset.features(), Features::Table(_));
         if !(is_table && params.are_ours() && EncodedTargets::suit(self))
             || plan.continuing.is_some()
-            || plan.format.is_some_and(|format| format != crate::model::Format::Boskage)
+            || !plan.may_read_text()
         {
             return Ok(None);
         }
@@ -128,14 +128,14 @@ pub(in crate::task::auto) fn usual(
     let such =
         |is_meant: fn(&Field) -> bool| open.iter().copied().filter(move |&at| is_meant(field(at)));
     let mut recipes = Vec::new();
-    if params.are_ours() {
+    if params.are_ours() && !plan.is_for_xgboost() {
         let dates = such(|field| matches!(field.kind, Kind::Timestamp { .. })).take(MOST_DATES);
         recipes = of_dates(task, &schema, dates.collect(), plan)?;
         let clocks = such(|field| field.notation.clock.is_some() && field.only_rounds());
         let difference = |pair| Recipe::Pair(pair, Operation::Difference);
         recipes.extend(later_and_earlier(&Vec::from_iter(clocks)).map(difference));
     }
-    for at in such(|field| field.notation.text.is_some()) {
+    for at in such(|field| field.notation.text.is_some()).filter(|_| plan.may_read_text()) {
         recipes.push(Recipe::TextScore(at));
         recipes.extend(field(at).is_free_text().then_some(Recipe::TextLength(at)));
     }

@@ -3,9 +3,11 @@
 //! A [`Recipe`] says what to derive, [`Fitted`] fits each once, and an [`Extension`] adds their
 //! columns to rows in memory or streamed.
 //!
-//! Invariant: no row's label has a part in the features that the row is trained with.
+//! Invariant: no row's label has a part in the features that the row is trained with, except as one
+//! of thousands in the few weights of learnt [`directions`].
 
 mod columns;
+mod directions;
 mod extension;
 mod ridge;
 mod target_encoding;
@@ -22,7 +24,8 @@ use crate::model::{DatePart, Derived, Lookup, Operation};
 use crate::task::{Plan, Task};
 use crate::{Params, Result};
 pub use columns::may_be_text;
-pub(super) use columns::usual;
+pub(super) use columns::{open_columns, usual};
+pub(super) use directions::Directions;
 pub(super) use extension::{Extension, without_derived};
 
 /// The most outputs that get a linear score. Of more classes, the commonest do.
@@ -30,7 +33,6 @@ const MOST_SCORES: usize = 32;
 
 /// What to derive from which inputs, by their positions.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-#[allow(dead_code, reason = "the search is yet to offer combinations")]
 pub(super) enum Recipe {
     /// Of one feature or, ascending, two. Each holds categories or whole numbers from 0 to 2^24.
     TargetEncoding(Vec<u32>),
@@ -39,16 +41,41 @@ pub(super) enum Recipe {
     Pair([u32; 2], Operation),
     /// A ridge model's score for each output, from numbers and the commonest levels of categories.
     Ridge(Vec<u32>),
+    /// Sums of these numbers along which the labels change, found with this seed.
+    Directions(Vec<u32>, Directions, u64),
     TextScore(u32),
     TextLength(u32),
 }
 
 impl Recipe {
+    pub(super) fn sources(&self) -> Vec<u32> {
+        match self {
+            Self::TargetEncoding(all) | Self::Ridge(all) | Self::Directions(all, ..) => all.clone(),
+            Self::DateDifference(both) | Self::Pair(both, _) => both.to_vec(),
+            Self::DatePart(only, _) | Self::TextScore(only) | Self::TextLength(only) => vec![*only],
+        }
+    }
+
+    pub(super) fn is_text(&self) -> bool {
+        matches!(self, Self::TextScore(_) | Self::TextLength(_))
+    }
+
+    /// About how many features it adds, for a task of this many encoded targets.
+    pub(super) fn width(&self, targets: usize) -> usize {
+        match self {
+            Self::TargetEncoding(_) => targets + 1,
+            Self::Ridge(_) | Self::TextScore(_) => targets,
+            Self::Directions(..) => directions::WIDTH,
+            _ => 1,
+        }
+    }
+
     /// About the most bytes that fitting it takes, unless it is a target encoding.
     pub(super) fn bytes(&self, task: &Task<'_>, inputs: &Schema) -> usize {
         match self {
             Self::TextScore(source) => text::bytes(&inputs.fields()[*source as usize], task),
             Self::Ridge(_) => ridge::BYTES,
+            Self::Directions(..) => directions::BYTES,
             _ => 0,
         }
     }
@@ -102,6 +129,11 @@ impl Fitted {
         self.known.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
+    /// Forgets the recipes that are not to be kept.
+    pub(super) fn retain(&self, is_kept: impl Fn(&Recipe) -> bool) {
+        self.known().retain(|recipe, _| is_kept(recipe));
+    }
+
     /// The extension by these recipes, which are fitted unless they have been. Trees will not test
     /// the `replaced` inputs. `None` if the rows are to stay as they are.
     pub(super) fn extension(
@@ -152,6 +184,9 @@ impl<'a> Rows<'a> {
             let (derived, name) = match *recipe {
                 Recipe::TargetEncoding(_) => return Ok(encodings.next().expect("each was fitted")),
                 Recipe::Ridge(ref sources) => return ridge::fit(self, sources),
+                Recipe::Directions(ref sources, how, seed) => {
+                    return directions::fit(self, sources, how, seed);
+                }
                 Recipe::TextScore(source) => return text::fit(self, source),
                 Recipe::DatePart(source, part) => (
                     Derived::DatePart { source, part },

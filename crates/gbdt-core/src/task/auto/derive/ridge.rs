@@ -141,7 +141,7 @@ fn products(
 
 /// The weights, term by term, from the [`products`]. The equations are symmetric and positive
 /// definite, so Gaussian elimination needs no pivots and only their upper half.
-fn solve(mut sums: Vec<f64>, terms: usize, targets: usize) -> Vec<f32> {
+pub(super) fn solve(mut sums: Vec<f64>, terms: usize, targets: usize) -> Vec<f32> {
     /// That of a prior under which the terms explain four fifths of the labels' variance.
     const PENALTY_PER_TERM: f64 = 0.25;
     let width = terms + targets;

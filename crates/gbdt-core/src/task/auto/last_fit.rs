@@ -1,0 +1,107 @@
+//! Trains the chosen members slowly, and makes one model of them.
+
+use super::average::merge;
+use super::budget::Budget;
+use super::configuration::Configuration;
+use super::derive::Fitted;
+use super::ensemble::Members;
+use super::fit::Run;
+use super::lanes;
+use super::schedule::{self, Schedule};
+use crate::task::{Effort, Member, Plan, Stage, Task};
+use crate::{Model, Params, Result};
+
+/// At high effort, a member is trained with another seed for each such share of the weight.
+const WEIGHT_TO_A_SEED: f64 = 0.125;
+
+/// One model of the last fit.
+pub(super) struct Finalist {
+    pub(super) config: Configuration,
+    pub(super) rounds: usize,
+    pub(super) weight: f64,
+}
+
+impl Finalist {
+    pub(super) fn alone(config: Configuration, rounds: usize) -> Vec<Self> {
+        vec![Self { config, rounds, weight: 1.0 }]
+    }
+
+    /// The members at the slowest rates that what is left of the budget allows.
+    pub(super) fn of(
+        members: &Members,
+        budget: &Budget,
+        plan: &Plan<'_>,
+        rows: usize,
+    ) -> Vec<Self> {
+        let left = budget.left().max(budget.limit() / 3) as f64;
+        let mut all = Vec::new();
+        for (trial, weight) in members {
+            let has_seeds = plan.effort == Effort::High && members.len() > 1;
+            let seeds = if has_seeds { (weight / WEIGHT_TO_A_SEED).round().max(1.0) } else { 1.0 };
+            let weight = weight / seeds;
+            // A light member needs as many rounds as a heavy one to get anywhere.
+            let share = (weight + 1.0 / (members.len() as f64 * seeds)) / 2.0;
+            let most = budget.price(&trial.config, rows).rounds_within((left * share) as u64);
+            let (rate, rounds) = schedule::slowed(trial, plan, rows, weight, most);
+            for seed in 0..seeds as u64 {
+                let mut config = trial.config.reseeded(seed);
+                config.params = config.params.with_rate(rate);
+                all.push(Self { config, rounds, weight });
+            }
+        }
+        let work = all.iter().map(|own| budget.price(&own.config, rows).of(own.rounds));
+        budget.expect(work.fold(0, u64::saturating_add));
+        all
+    }
+
+    pub(super) fn described(&self, model: &Model) -> Member {
+        let settings = &self.config.params.settings;
+        Member {
+            kind: self.config.variation.map_or("plain", |variation| variation.name()),
+            weight: self.weight,
+            rounds: model.rounds(),
+            learning_rate: settings.learning_rate,
+            max_leaves: settings.max_leaves,
+            vector_leaves: settings.has_vector_leaves(model.outputs()),
+        }
+    }
+}
+
+impl Task<'_> {
+    /// The model of all rows, and its members. `params` are the given ones.
+    pub(super) fn fit_all_rows(
+        &self,
+        finalists: &[Finalist],
+        params: &Params,
+        budget: &Budget,
+        plan: &Plan<'_>,
+    ) -> Result<(Model, Vec<Member>)> {
+        let shared = Fitted::new(params);
+        let at_once = finalists.len() > 1 && budget.runs_side_by_side(plan, self.rows());
+        if at_once {
+            // Or else each lane would fit them.
+            let mut common = finalists[0].config.recipes();
+            common.retain(|own| finalists[1].config.recipes().contains(own));
+            let fitted = shared.extension(&common, &[], &finalists[0].config.schema, self, plan);
+            fitted.map_err(|error| self.relocated(error))?;
+        }
+        let models = lanes::run(finalists.len(), at_once, params, |at, lane| {
+            let Finalist { config, rounds, .. } = &finalists[at];
+            let own = Fitted::new(params);
+            let run = Run {
+                plan: Plan { on_round: plan.on_round.filter(|_| lane.is_first), ..*plan },
+                schedule: Schedule::exactly(*rounds),
+                stage: Stage::Training,
+                fitted: if plan.memory.is_some() || finalists.len() == 1 { &own } else { &shared },
+                budget,
+                price: budget.price(config, self.rows()),
+                to_reach: None,
+            };
+            Ok(run.fit(&lane.confine(config), self, None)?.model)
+        })?;
+        let members =
+            finalists.iter().zip(&models).map(|(own, model)| own.described(model)).collect();
+        let weighted = models.into_iter().zip(finalists.iter().map(|own| own.weight));
+        Ok((merge(weighted.collect(), params.seed())?, members))
+    }
+}

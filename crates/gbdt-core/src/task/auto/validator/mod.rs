@@ -1,0 +1,265 @@
+//! Scores configurations on rows that they do not train on.
+
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+
+use ndarray::Array2;
+
+use super::budget::{Budget, Price};
+use super::configuration::{Binning, Configuration};
+use super::derive::{Fitted, Recipe};
+use super::fit::{BinnedRows, Run, in_valid};
+use super::folds::own_divisions;
+use super::lanes::{self, Lane};
+use super::schedule::Schedule;
+use super::trial::{Attempt, Trial, mean};
+use crate::task::split::{Division, Splitter};
+use crate::task::{Plan, Scheme, Stage, Task, TaskError, Valid};
+use crate::train::Metrics;
+use crate::{Error, Fit, Params, Targets};
+
+mod scores;
+
+/// Up to this share, copies may well recur among new rows too, and a model that knows them gains.
+/// So settings are chosen as if there were none, and only the score keeps them together.
+const NATURAL_SHARE_OF_COPIES: f64 = 1.0 / 3.0;
+
+pub(super) struct Validator<'a> {
+    pub(super) task: &'a Task<'a>,
+    pub(super) plan: &'a Plan<'a>,
+    pub(super) budget: &'a Budget,
+    /// The given ones, whose seed divides the rows.
+    params: Params,
+    folds: Vec<Fold<'a>>,
+    /// Other divisions for the final score, if those of the folds separate copies.
+    for_scoring: Vec<Division>,
+    /// `None` if the plan gives the evaluation rows.
+    scheme: Option<Scheme>,
+}
+
+struct Fold<'a> {
+    held_out: HeldOut<'a>,
+    /// How many rows it trains on, and how many it holds out.
+    rows: [usize; 2],
+    /// The bins of an earlier trial, which later ones may share.
+    binned: Mutex<Option<(Binning, Arc<BinnedRows<'static>>)>>,
+    fitted: Fitted,
+    /// Of this rank's share of the held-out rows, once a trial's margins have been asked for.
+    targets: OnceLock<Targets<'static>>,
+}
+
+impl<'a> Fold<'a> {
+    fn new(held_out: HeldOut<'a>, task: &Task<'_>, params: &Params) -> Self {
+        let rows = match &held_out {
+            HeldOut::OtherRows(valid) => [task.rows(), valid.rows()],
+            HeldOut::OwnRows(division) => [division.train().count(), division.test().count()],
+        };
+        let (binned, targets) = Default::default();
+        Self { held_out, rows, binned, fitted: Fitted::new(params), targets }
+    }
+}
+
+enum HeldOut<'a> {
+    OtherRows(&'a Task<'a>),
+    OwnRows(Division),
+}
+
+impl<'a> Validator<'a> {
+    /// `None` if the plan gives no evaluation data, and the task has too few rows, groups or events
+    /// to spare. It holds out `wanted_rows` in all if five folds have them.
+    pub(super) fn new(
+        task: &'a Task<'a>,
+        plan: &'a Plan<'a>,
+        params: &Params,
+        budget: &'a Budget,
+        wanted_rows: usize,
+    ) -> Result<Option<Self>, TaskError> {
+        let mut for_scoring = Vec::new();
+        let (held_out, scheme) = if let Some(Valid::Rows(valid)) = plan.valid {
+            (vec![HeldOut::OtherRows(valid)], None)
+        } else {
+            let mut splitter = Splitter::new(task, task.scheme_for(plan)?, params.seed())?;
+            let mut divisions = match plan.valid {
+                Some(Valid::Share(share)) => vec![splitter.hold_out(share)?],
+                _ => own_divisions(&splitter, wanted_rows)?,
+            };
+            let copies = splitter.copies.take();
+            let are_few = copies.is_some_and(|copies| copies.share < NATURAL_SHARE_OF_COPIES);
+            if are_few && plan.valid.is_none() && !divisions.is_empty() {
+                for_scoring =
+                    std::mem::replace(&mut divisions, own_divisions(&splitter, wanted_rows)?);
+            }
+            (divisions.into_iter().map(HeldOut::OwnRows).collect(), Some(splitter.scheme))
+        };
+        let folds = Vec::from_iter(held_out.into_iter().map(|own| Fold::new(own, task, params)));
+        let params = params.clone();
+        Ok((!folds.is_empty()).then_some(Self {
+            task,
+            plan,
+            budget,
+            params,
+            folds,
+            for_scoring,
+            scheme,
+        }))
+    }
+
+    /// How many rows the first fold trains on.
+    pub(super) fn trained_rows(&self) -> usize {
+        self.folds[0].rows[0]
+    }
+
+    /// Of all folds together.
+    pub(super) fn held_out_rows(&self) -> usize {
+        self.folds.iter().map(|fold| fold.rows[1]).sum()
+    }
+
+    /// The work of a trial in all folds.
+    pub(super) fn price(&self, config: &Configuration) -> Price {
+        self.budget.price(config, self.trained_rows()).times(self.folds.len())
+    }
+
+    /// Whether bins stay from one trial to the next. A memory limit is divided anew for each fit,
+    /// and a card may have memory for only one fold.
+    fn keeps_bins(&self) -> bool {
+        let is_on_gpu = self.plan.device.is_some_and(|device| device.is_gpu());
+        self.plan.memory.is_none() && (self.folds.len() == 1 || !is_on_gpu)
+    }
+
+    /// The results of `visit` on the numbers up to `jobs`.
+    fn each<T: Send>(
+        &self,
+        jobs: usize,
+        visit: impl Fn(usize, Lane) -> Result<T, Error> + Sync,
+    ) -> Result<Vec<T>, TaskError> {
+        let at_once = self.budget.runs_side_by_side(self.plan, self.task.rows());
+        Ok(lanes::run(jobs, at_once, &self.params, visit).map_err(|error| match error {
+            // Both parts come from one input, so an error needs no word of which holds the row.
+            Error::EvalSet { source, .. } if self.scheme.is_some() => *source,
+            other => other,
+        })?)
+    }
+
+    /// Shows `visit` a fold's training rows and held-out rows, which are copied for the purpose.
+    fn with_rows<T>(
+        &self,
+        fold: usize,
+        visit: impl FnOnce(&Task<'_>, &Task<'_>) -> Result<T, Error>,
+    ) -> Result<T, Error> {
+        match &self.folds[fold].held_out {
+            HeldOut::OtherRows(valid) => visit(self.task, valid),
+            HeldOut::OwnRows(division) => {
+                let train = self.task.select(&Vec::from_iter(division.train()))?;
+                let test = self.task.select(&Vec::from_iter(division.test()))?;
+                visit(&train, &test)
+            }
+        }
+    }
+
+    /// Its bins are kept for later trials if `keeps` says so.
+    fn fit(
+        &self,
+        fold: usize,
+        run: Run<'_>,
+        config: &Configuration,
+        keeps: bool,
+    ) -> Result<Fit, Error> {
+        if !self.keeps_bins() {
+            return self.with_rows(fold, |train, valid| run.fit(config, train, Some(valid)));
+        }
+        let bin =
+            || self.with_rows(fold, |train, valid| run.bin(config, train, valid)).map(Arc::new);
+        let binning = config.binning();
+        let mut kept = self.folds[fold].binned.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut rows = kept.as_ref().filter(|own| own.0 == binning).map(|own| Arc::clone(&own.1));
+        if rows.is_none() && keeps {
+            // Other bins are freed before the new ones are made.
+            *kept = None;
+            rows = Some(Arc::clone(&kept.insert((binning, bin()?)).1));
+        }
+        drop(kept);
+        run.fit_binned(config, &*rows.map_or_else(bin, Ok)?)
+    }
+
+    pub(super) fn try_out(
+        &self,
+        config: Configuration,
+        schedule: Schedule,
+        stage: Stage,
+    ) -> Result<Trial, TaskError> {
+        Ok(self.try_all(vec![Attempt::new(config, schedule)], stage)?.remove(0))
+    }
+
+    /// A trial for each attempt. Small ones run side by side.
+    pub(super) fn try_all(
+        &self,
+        mut attempts: Vec<Attempt>,
+        stage: Stage,
+    ) -> Result<Vec<Trial>, TaskError> {
+        let folds = self.folds.len();
+        for Attempt { config, schedule, .. } in &mut attempts {
+            // Folds that each kept their own best round would flatter the score. But trees that
+            // dropout has reweighed cannot be cut back to a common one.
+            if let Some(early_stopping) = &mut schedule.early_stopping {
+                early_stopping.keeps_all = folds > 1 && !config.params.settings.drops_trees();
+            }
+        }
+        // A text's score takes long to fit, and little to keep.
+        let wanted = Vec::from_iter(attempts.iter().flat_map(|own| own.config.recipes()));
+        let is_kept = |recipe: &Recipe| recipe.is_text() || wanted.contains(recipe);
+        self.folds.iter().for_each(|fold| fold.fitted.retain(is_kept));
+
+        let fits = self.each(attempts.len() * folds, |job, lane| {
+            let (Attempt { config, schedule, to_reach }, fold) =
+                (&attempts[job / folds], job % folds);
+            let is_shown = lane.is_first && (fold == 0 || !lane.is_alone);
+            let own = Fitted::new(&self.params);
+            let run = Run {
+                plan: Plan { on_round: self.plan.on_round.filter(|_| is_shown), ..*self.plan },
+                schedule: *schedule,
+                stage,
+                fitted: if self.plan.memory.is_some() { &own } else { &self.folds[fold].fitted },
+                budget: self.budget,
+                price: self.budget.price(config, self.folds[fold].rows[0]),
+                to_reach: to_reach.get(fold).copied(),
+            };
+            self.fit(fold, run, &lane.confine(config), config.variation.is_none())
+        })?;
+        let (mut fits, earlier) =
+            (fits.into_iter(), self.plan.continuing.map_or(0, |own| own.rounds()));
+        let trial = |attempt| Trial::new(attempt, fits.by_ref().take(folds).collect(), earlier);
+        Ok(attempts.into_iter().map(trial).collect::<Result<_, _>>()?)
+    }
+
+    /// A trial's margins for this rank's share of each fold's held-out rows.
+    pub(super) fn margins(&self, trial: &Trial) -> Result<Vec<Array2<f32>>, TaskError> {
+        self.each(self.folds.len(), |at, _| {
+            let fold = &self.folds[at];
+            let copy;
+            let valid: &Task<'_> = match &fold.held_out {
+                HeldOut::OtherRows(valid) => valid,
+                HeldOut::OwnRows(division) => {
+                    copy = self.task.select(&Vec::from_iter(division.test()))?;
+                    &copy
+                }
+            };
+            let share = valid.share(self.plan.collective())?;
+            let own = share.as_ref().unwrap_or(valid);
+            fold.targets.get_or_init(|| own.dataset.targets().borrowed().into_owned());
+            own.margins(&trial.models[at]).map_err(|error| in_valid(own, error))
+        })
+    }
+
+    /// The loss of such [margins](Self::margins), by the metric that `trial` watched.
+    pub(super) fn loss(&self, trial: &Trial, margins: Vec<Array2<f32>>) -> Result<f64, TaskError> {
+        let (parts, custom) = (trial.model().parts(), self.plan.metrics.last());
+        let named = self.params.metrics(&parts.objective).pop().filter(|_| custom.is_none());
+        let metrics = Metrics::new(parts, Vec::from_iter(named), custom.copied().as_slice());
+        let mut values = Vec::new();
+        for (fold, margins) in self.folds.iter().zip(margins) {
+            let targets = fold.targets.get().expect("they came with the margins");
+            values.extend(metrics.evaluate(margins, targets, self.plan.collective())?);
+        }
+        let higher_is_better = trial.history.last().is_some_and(|curve| curve.higher_is_better);
+        Ok(if higher_is_better { -mean(values.iter()) } else { mean(values.iter()) })
+    }
+}

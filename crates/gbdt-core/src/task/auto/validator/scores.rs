@@ -1,0 +1,103 @@
+//! The scores in full of what was chosen.
+
+use super::super::average::merge;
+use super::super::ensemble::Members;
+use super::super::fit::in_valid;
+use super::super::schedule::Schedule;
+use super::super::trial::{Attempt, mean};
+use super::{Fold, HeldOut, Validator};
+use crate::task::calibration::FoldMargins;
+use crate::task::evaluate::reported_metrics;
+use crate::task::{FoldSample, Scores, Stage, Task, TaskError, Validation};
+use crate::{Error, Model};
+
+impl Validator<'_> {
+    /// The members' average as one model, as it was trained in this fold.
+    pub(in crate::task::auto) fn model(
+        &self,
+        members: &Members,
+        fold: usize,
+    ) -> Result<Model, Error> {
+        let models = members.iter().map(|(trial, weight)| (trial.models[fold].clone(), *weight));
+        merge(models.collect(), self.params.seed())
+    }
+
+    pub(in crate::task::auto) fn validation(
+        mut self,
+        mut members: Members,
+    ) -> Result<Validation, TaskError> {
+        if !self.for_scoring.is_empty() {
+            let fold = |division| Fold::new(HeldOut::OwnRows(division), self.task, &self.params);
+            self.folds = self.for_scoring.drain(..).map(fold).collect();
+            let (trials, weights): (Vec<_>, Vec<_>) = members.into_iter().unzip();
+            let again = trials
+                .into_iter()
+                .map(|own| Attempt::new(own.config, Schedule::exactly(own.rounds)));
+            members =
+                self.try_all(again.collect(), Stage::Choosing)?.into_iter().zip(weights).collect();
+        }
+        for fold in &mut self.folds {
+            fold.binned = Default::default();
+            fold.fitted.retain(|_| false);
+        }
+        let mut folds = self.each(self.folds.len(), |fold, _| {
+            let model = self.model(&members, fold)?;
+            self.with_rows(fold, |train, valid| self.score(&model, fold, train, valid))
+        })?;
+        let margins = folds.iter_mut().map(|fold| std::mem::take(&mut fold.margins)).collect();
+        let mean_of = |scores: Vec<&Scores>| Scores::over(&scores, |values| mean(values.iter()));
+        Ok(Validation {
+            rows: folds.iter().map(|fold| fold.rows).sum(),
+            folds: folds.len(),
+            scheme: self.scheme,
+            scores: mean_of(folds.iter().map(|fold| &fold.scores).collect()),
+            baseline: mean_of(folds.iter().map(|fold| &fold.baseline).collect()),
+            sample: folds.into_iter().filter_map(|fold| fold.sample).collect(),
+            history: members.remove(0).0.history,
+            retrained: false,
+            margins,
+        })
+    }
+
+    fn score(
+        &self,
+        model: &Model,
+        fold: usize,
+        train: &Task<'_>,
+        valid: &Task<'_>,
+    ) -> Result<FoldScores, Error> {
+        let (params, seed) = (&self.params, self.params.seed());
+        let collective = self.plan.collective();
+        let (own_train, own_valid) = (train.share(collective)?, valid.share(collective)?);
+        let own_train = own_train.as_ref().unwrap_or(train);
+        let own_valid = own_valid.as_ref().unwrap_or(valid);
+        let metrics = reported_metrics(model, params, self.plan.metrics);
+        let margins = own_valid.margins(model).map_err(|error| in_valid(own_valid, error))?;
+        let kept = match &self.folds[fold].held_out {
+            HeldOut::OtherRows(_) => FoldMargins::new(model, 0..valid.rows(), &margins, self.plan),
+            HeldOut::OwnRows(rows) => FoldMargins::new(model, rows.test(), &margins, self.plan),
+        }?;
+        let scores = Scores::of(&metrics, margins, own_valid.dataset.targets(), collective);
+        let sample = |most: usize| {
+            let most = most.div_ceil(self.folds.len());
+            let rows = valid.sample(most, seed)?;
+            let trained_on = train.sample(most, seed)?;
+            Ok::<_, Error>(FoldSample { model: model.clone(), rows, trained_on })
+        };
+        Ok(FoldScores {
+            rows: valid.rows(),
+            margins: kept,
+            scores: scores.map_err(|error| in_valid(own_valid, error))?,
+            baseline: own_train.baseline_in(&metrics, own_valid, model, seed, collective)?,
+            sample: self.plan.sample.map(sample).transpose()?,
+        })
+    }
+}
+
+struct FoldScores {
+    rows: usize,
+    margins: FoldMargins,
+    scores: Scores,
+    baseline: Scores,
+    sample: Option<FoldSample>,
+}
