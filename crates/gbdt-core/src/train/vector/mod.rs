@@ -127,7 +127,7 @@ impl<'a> VectorLeaves<'a> {
     fn signs(&self, key: Key) -> Vec<f32> {
         let (outputs, key) = (self.inputs.outputs, key.child(SIGN_DRAWS));
         let size = (outputs as f32).sqrt();
-        let signed = |bits: u64| if bits % 2 == 0 { size } else { -size };
+        let signed = |bits: u64| if bits.is_multiple_of(2) { size } else { -size };
         let draws = 0..outputs as u64;
         if !self.has_classes() {
             return draws.map(|output| signed(key.bits(output))).collect();
