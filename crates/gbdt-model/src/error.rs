@@ -96,8 +96,8 @@ pub enum ModelError {
     })]
     Level { level: f64, highest: Option<f64> },
     #[error(
-        "the model holds no summary of its training columns to compare with; imported models and \
-         those of release 0.1 have none, so train it again"
+        "the model holds no summary of its training columns to compare with; imported models, \
+         those of release 0.1 and those of free text alone have none"
     )]
     NoSummaries,
     #[error("SHAP values need each node's cover, which this model's file did not hold")]
