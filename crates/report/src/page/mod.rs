@@ -146,11 +146,14 @@ impl Charts<'_> {
         );
         page.heading(title, &remark);
         page.cards(Across::Two, &[features::importance(&shap), features::summary(&shap)]);
-        page.heading(
+        let cards = dependence::cards(&shap);
+        if !cards.is_empty() {
+            page.heading(
             "How each feature acts",
             "A dot is a row. Where dots spread out above one value, the effect depends on other features too.",
         );
-        page.cards(Across::Three, &dependence::cards(&shap));
+            page.cards(Across::Three, &cards);
+        }
         Ok(())
     }
 }
