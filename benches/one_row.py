@@ -16,7 +16,7 @@ import xgboost.libpath
 from scoring import SHAPES, prepare
 
 ROOT = Path(__file__).resolve().parent.parent
-USUAL_SHAPES = ["trees100", "depth6", "missing", "categories", "trees1000"]
+USUAL_SHAPES = ["trees100", "depth6", "categories", "trees1000"]
 
 
 def main() -> None:
@@ -29,8 +29,10 @@ def main() -> None:
     options.data.mkdir(parents=True, exist_ok=True)
     program, peer = options.data / "one_row", Path(xgboost.libpath.find_lib_path()[0])
     include, source = ROOT / "crates/c-api/include", ROOT / "benches/one_row.c"
-    libraries = [options.library.resolve(), peer, f"-Wl,-rpath,{peer.parent}", "-lm"]
+    libraries = [options.library.resolve(), peer, "-lm"]
     subprocess.run(["cc", "-O2", "-I", include, source, *libraries, "-o", program], check=True)
+    # The wheel's library has no file under the name that the loader would look for.
+    environment = os.environ | {"LD_PRELOAD": str(peer), "OMP_NUM_THREADS": "1"}
 
     print(f"| One row, microseconds | Boskage | XGBoost {xgboost.__version__} | Ratio |")
     print("|---|--:|--:|--:|")
@@ -40,7 +42,7 @@ def main() -> None:
             prepare(shape, folder)
             np.load(folder / "x.npy").tofile(folder / "x.f32")
         command = [program, folder / "model.ubj", folder / "x.f32", str(shape.features)]
-        printed = subprocess.check_output(command, env=os.environ | {"OMP_NUM_THREADS": "1"})
+        printed = subprocess.check_output(command, env=environment)
         ours, theirs = map(float, printed.split())
         print(f"| {name} | {ours:.2f} | {theirs:.1f} | {theirs / ours:.1f} |")
 

@@ -17,10 +17,11 @@ jobs:
       - uses: mamba-org/setup-micromamba@v2
       - run: rustup toolchain install 1.95 --component clippy,rustfmt && rustup default 1.95
       - run: bash .ci/run install
-      # The `ignored` step is left out: it reads real data that the repository does not hold.
-      - run: cargo xtask ci format layers metadata python clippy docs features test examples pytest
+      # The steps `ignored` and `deploy` are left out: they read real data that the repository does not hold.
+      - run: cargo xtask ci format layers metadata python clippy docs features wasm systems test examples pytest
         env:
           BOSKAGE_PYTHON: /home/runner/.cache/boskage-ci/peers/bin/python
+          BOSKAGE_WASM_CARGO: /home/runner/.cache/boskage-ci/wasm/bin/cargo
           VK_DRIVER_FILES: /home/runner/.cache/boskage-ci/lavapipe/share/vulkan/icd.d/lvp_icd.x86_64.json
 
   # One wheel for each system serves every Python from 3.10 on. Nothing is published.

@@ -31,7 +31,8 @@ pub fn wasm(workspace: &Workspace) -> Result<()> {
     let build = format!(
         "rustc --locked --package boskage-c-api --crate-type cdylib --profile wasm --target {WASM}"
     );
-    let built = cross(workspace, &build).run();
+    // The linker would leave five bytes for every address.
+    let built = cross(workspace, &build).args(["--", "-Clink-arg=--compress-relocations"]).run();
     built.with_context(|| format!("if the target is missing, run `rustup target add {WASM}`"))?;
 
     let (source, package) = (workspace.root.join("crates/c-api"), workspace.target.join("js"));

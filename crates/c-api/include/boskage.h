@@ -17,272 +17,175 @@
 #include <stddef.h>
 #include <stdint.h>
 
-/**
- * What a column holds.
- */
+// What a column holds.
 typedef enum BoskageKind {
-  /**
-   * Numbers.
-   */
+  // Numbers.
   BOSKAGE_KIND_NUMBER = 0,
-  /**
-   * Named categories. In an array, a category is its position among the levels.
-   */
+  // Named categories. In an array, a category is its position among the levels.
   BOSKAGE_KIND_CATEGORY = 1,
-  /**
-   * Categories that are only whole numbers from 0.
-   */
+  // Categories that are only whole numbers from 0.
   BOSKAGE_KIND_CODE = 2,
-  /**
-   * Dates or moments. In an array, they are days since the input's `origin`.
-   */
+  // Dates or moments. In an array, they are days since the input's `origin`.
   BOSKAGE_KIND_DATE = 3,
-  /**
-   * Free text, which only rows by name can hold.
-   */
+  // Free text, which only rows by name can hold.
   BOSKAGE_KIND_TEXT = 4,
 } BoskageKind;
 
-/**
- * A loaded model. It never changes, so threads can share it.
- */
+// A loaded model. It never changes, so threads can share it.
 typedef struct BoskageModel BoskageModel;
 
-/**
- * One column that a model needs.
- */
+// One column that a model needs.
 typedef struct BoskageInput {
-  /**
-   * Its name. A model that was trained on an array has "0", "1" and so on.
-   */
+  // Its name. A model that was trained on an array has "0", "1" and so on.
   const char *name;
-  /**
-   * Its position in a row of an array.
-   */
+  // Its position in a row of an array.
   size_t column;
-  /**
-   * How many named categories it has.
-   */
+  // How many named categories it has.
   size_t levels;
-  /**
-   * What it holds.
-   */
+  // What it holds.
   enum BoskageKind kind;
-  /**
-   * The day that an array counts its dates from, in days since 1970-01-01 UTC.
-   */
+  // The day that an array counts its dates from, in days since 1970-01-01 UTC.
   int32_t origin;
 } BoskageInput;
 
-/**
- * A sparse matrix in compressed rows (CSR). An absent entry is zero or missing, as in training.
- */
+// A sparse matrix in compressed rows (CSR). An absent entry is zero or missing, as in training.
 typedef struct BoskageSparse {
-  /**
-   * The number of rows.
-   */
+  // The number of rows.
   size_t count;
-  /**
-   * The number of columns, which is boskage_model_columns.
-   */
+  // The number of columns, which is boskage_model_columns.
   size_t columns;
-  /**
-   * The number of entries.
-   */
+  // The number of entries.
   size_t entries;
-  /**
-   * `count + 1` positions from 0 to `entries`: where each row starts, and where the last ends.
-   */
+  // `count + 1` positions from 0 to `entries`: where each row starts, and where the last ends.
   const size_t *starts;
-  /**
-   * Each entry's column, ascending within its row.
-   */
+  // Each entry's column, ascending within its row.
   const uint32_t *indices;
-  /**
-   * Each entry's value.
-   */
+  // Each entry's value.
   const float *values;
 } BoskageSparse;
 
-/**
- * What to compute for each row.
- */
+// What to compute for each row.
 typedef uint32_t BoskageQuantity;
 
-/**
- * What the boskage_score calls compute. All zeros, or NULL in its place, asks for predictions.
- */
+// What the boskage_score calls compute. All zeros, or NULL in its place, asks for predictions.
+// Their `out_length` must be the number of rows times boskage_score_width, and 0 means success.
 typedef struct BoskageRequest {
-  /**
-   * One of the quantities above.
-   */
+  // BOSKAGE_PREDICTIONS, BOSKAGE_MARGINS, BOSKAGE_CLASS, BOSKAGE_INTERVAL or BOSKAGE_SHAP.
   BoskageQuantity quantity;
-  /**
-   * For BOSKAGE_INTERVAL, a share such as 0.9.
-   */
+  // For BOSKAGE_INTERVAL, a share such as 0.9.
   double level;
-  /**
-   * For an array, each row's value of the boskage_model_offset column; else NULL. Rows by name
-   * hold it under its name.
-   */
+  // For an array, each row's value of the boskage_model_offset column; else NULL. Rows by name
+  // hold it under its name.
   const double *offsets;
 } BoskageRequest;
 
-/**
- * One value of a row, under its column's name.
- */
+// One value of a row, under its column's name.
 typedef struct BoskageCell {
-  /**
-   * The column's name.
-   */
+  // The column's name.
   const char *name;
-  /**
-   * A category, a date or a number, which is read as in a file; or NULL, to use `number`.
-   */
+  // A category, a date or a number, which is read as in a file; or NULL, to use `number`.
   const char *text;
-  /**
-   * NaN is a missing value.
-   */
+  // NaN is a missing value.
   double number;
 } BoskageCell;
 
-/**
- * Each output's value or probability.
- */
+// Each output's value or probability.
 #define BOSKAGE_PREDICTIONS 0
 
-/**
- * Each output's raw score, before the link.
- */
+// Each output's raw score, before the link.
 #define BOSKAGE_MARGINS 1
 
-/**
- * The number of the predicted class, by the model's threshold if it stores one.
- */
+// The number of the predicted class, by the model's threshold if it stores one.
 #define BOSKAGE_CLASS 2
 
-/**
- * The lower and upper ends of an interval that covers the share `level` of new rows.
- */
+// The lower and upper ends of an interval that covers the share `level` of new rows.
 #define BOSKAGE_INTERVAL 3
 
-/**
- * For each output, a SHAP value for each input and then the bias. They sum to its margin.
- */
+// For each output, a SHAP value for each input and then the bias. They sum to its margin.
 #define BOSKAGE_SHAP 4
 
 #ifdef __cplusplus
 extern "C" {
 #endif // __cplusplus
 
-/**
- * Why the latest failed call on this thread failed, or "" if none has. The text lasts until the
- * next failure on this thread.
- */
+// Why the latest failed call on this thread failed, or "" if none has. The text lasts until the
+// next failure on this thread.
 const char *boskage_last_error(void);
 
-/**
- * The library's version, such as "0.1.0".
- */
+// The library's version, such as "0.1.0".
 const char *boskage_version(void);
 
-/**
- * Reads a model file of Boskage, XGBoost (JSON or UBJSON) or LightGBM (text). NULL on failure.
- */
-struct BoskageModel *boskage_model_load(const char *path);
-
-/**
- * As boskage_model_load, from the contents of such a file.
- */
+// Reads a model from the contents of a file that boskage_model_load takes. NULL on failure.
 struct BoskageModel *boskage_model_from_bytes(const void *bytes, size_t length);
 
-/**
- * Frees a model that no thread is using. NULL is ignored.
- */
+// Frees a model that no thread is using. NULL is ignored.
 void boskage_model_free(struct BoskageModel *model);
 
-/**
- * How many inputs the model has.
- */
+// How many inputs the model has.
 size_t boskage_model_inputs(const struct BoskageModel *model);
 
-/**
- * How many columns an array must have. That is more than the inputs only if training had over
- * 65,536 numbered columns, of which the model keeps those that it uses.
- */
+// How many columns an array must have. That is more than the inputs only if training had over
+// 65,536 numbered columns, of which the model keeps those that it uses.
 size_t boskage_model_columns(const struct BoskageModel *model);
 
-/**
- * Describes an input, counted from 0. 0 on success.
- */
+// Describes an input, counted from 0. 0 on success.
 int boskage_model_input(const struct BoskageModel *model, size_t input, struct BoskageInput *out);
 
-/**
- * The name of one of an input's categories, counted from 0.
- */
+// The name of one of an input's categories, counted from 0.
 const char *boskage_model_level(const struct BoskageModel *model, size_t input, size_t level);
 
-/**
- * The name of the offset or exposure column that rows need beside the inputs, or NULL if the
- * model has none.
- */
+// The name of the offset or exposure column that rows need beside the inputs, or NULL if the
+// model has none.
 const char *boskage_model_offset(const struct BoskageModel *model);
 
-/**
- * How many values it predicts for a row: one for each target, quantile or class. Two classes have
- * only one, the probability of the second.
- */
+// How many values it predicts for a row: one for each target, quantile or class. Two classes have
+// only one, the probability of the second.
 size_t boskage_model_outputs(const struct BoskageModel *model);
 
-/**
- * The class, quantile or label that an output is for, counted from 0.
- */
+// The class, quantile or label that an output is for, counted from 0.
 const char *boskage_model_output_name(const struct BoskageModel *model, size_t output);
 
-/**
- * How many classes it chooses among; 0 if it is no classifier.
- */
+// How many classes it chooses among; 0 if it is no classifier.
 size_t boskage_model_classes(const struct BoskageModel *model);
 
-/**
- * The name of a class, counted from 0.
- */
+// The name of a class, counted from 0.
 const char *boskage_model_class_name(const struct BoskageModel *model, size_t index);
 
-/**
- * Predicts `count` rows of `columns` numbers each, which lie one after another. NaN is a missing
- * value. `out` gets boskage_model_outputs values for each row. 0 on success.
- */
+// Reads a model file of Boskage, XGBoost (JSON or UBJSON) or LightGBM (text). NULL on failure.
+struct BoskageModel *boskage_model_load(const char *path);
+
+// Predicts `count` rows of `columns` numbers each, which lie one after another. NaN is a missing
+// value. `out` gets boskage_model_outputs values for each row. 0 on success.
 int boskage_predict_dense(const struct BoskageModel *model,
                           const float *rows,
                           size_t count,
                           size_t columns,
                           float *out);
 
-/**
- * As boskage_predict_dense, for a sparse matrix.
- */
+// As boskage_predict_dense, for a sparse matrix.
 int boskage_predict_sparse(const struct BoskageModel *model,
                            const struct BoskageSparse *rows,
                            float *out);
 
-/**
- * Predicts one row by column name, such as {"carrier": "UA", "date": "2024-01-31", "miles": null}.
- * Every input and any offset must be named, and other names are ignored. `out` gets
- * boskage_model_outputs values. 0 on success.
- */
+// Predicts one row by column name, such as {"carrier": "UA", "date": "2024-01-31", "miles": null}.
+// Every input and any offset must be named, and other names are ignored. `out` gets
+// boskage_model_outputs values. 0 on success.
 int boskage_predict_json(const struct BoskageModel *model, const char *object, float *out);
 
-/**
- * How many values of a quantity each row has.
- */
+// Computes a quantity for `count` rows of `columns` named cells each, with no JSON to write.
+int boskage_score_cells(const struct BoskageModel *model,
+                        const struct BoskageRequest *request,
+                        const struct BoskageCell *cells,
+                        size_t count,
+                        size_t columns,
+                        double *out,
+                        size_t out_length);
+
+// How many values of a quantity each row has.
 size_t boskage_score_width(const struct BoskageModel *model, BoskageQuantity quantity);
 
-/**
- * Computes a quantity for `count` rows of `columns` numbers each. Here and below, `out_length` must
- * be the number of rows times boskage_score_width, and 0 means success. As `double`, inputs and
- * labels such as Unix seconds keep their digits.
- */
+// Computes a quantity for `count` rows of `columns` numbers each. As `double`, inputs and labels
+// such as Unix seconds keep their digits.
 int boskage_score_dense(const struct BoskageModel *model,
                         const struct BoskageRequest *request,
                         const double *rows,
@@ -291,34 +194,19 @@ int boskage_score_dense(const struct BoskageModel *model,
                         double *out,
                         size_t out_length);
 
-/**
- * Computes a quantity for a sparse matrix.
- */
+// Computes a quantity for a sparse matrix.
 int boskage_score_sparse(const struct BoskageModel *model,
                          const struct BoskageRequest *request,
                          const struct BoskageSparse *rows,
                          double *out,
                          size_t out_length);
 
-/**
- * Computes a quantity for a JSON object as boskage_predict_json takes it, or for an array of them.
- */
+// Computes a quantity for a JSON object as boskage_predict_json takes it, or for an array of them.
 int boskage_score_json(const struct BoskageModel *model,
                        const struct BoskageRequest *request,
                        const char *json,
                        double *out,
                        size_t out_length);
-
-/**
- * Computes a quantity for `count` rows of `columns` named cells each, with no JSON to write.
- */
-int boskage_score_cells(const struct BoskageModel *model,
-                        const struct BoskageRequest *request,
-                        const struct BoskageCell *cells,
-                        size_t count,
-                        size_t columns,
-                        double *out,
-                        size_t out_length);
 
 #ifdef __cplusplus
 }  // extern "C"

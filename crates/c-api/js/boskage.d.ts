@@ -61,8 +61,8 @@ export class Model {
   private constructor();
 
   /**
-   * Reads a model of Boskage, XGBoost (JSON or UBJSON) or LightGBM (text). `wasm` is needed only
-   * where `boskage.wasm` does not lie beside this module.
+   * Reads a `.bsk` file, which `boskage convert` also makes of XGBoost's and LightGBM's models.
+   * `wasm` is needed only where `boskage.wasm` does not lie beside this module.
    */
   static load(source: Source, options?: { wasm?: Source | WebAssembly.Module }): Promise<Model>;
 

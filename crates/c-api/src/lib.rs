@@ -6,6 +6,8 @@
 mod boundary;
 mod model;
 mod named;
+#[cfg(not(target_arch = "wasm32"))]
+mod native;
 mod request;
 mod score;
 #[cfg(test)]

@@ -60,7 +60,7 @@ pub struct BoskageInput {
 }
 
 impl BoskageModel {
-    fn into_raw(model: Model) -> *mut Self {
+    pub(crate) fn into_raw(model: Model) -> *mut Self {
         let all = |names: &[String]| names.iter().map(|name| c_text(name)).collect();
         let input = |name| InputNames { name: c_text(name), levels: OnceLock::new() };
         let predictions = model.row_scorer();
@@ -107,17 +107,7 @@ pub extern "C" fn boskage_version() -> *const c_char {
     concat!(env!("CARGO_PKG_VERSION"), "\0").as_ptr().cast()
 }
 
-/// Reads a model file of Boskage, XGBoost (JSON or UBJSON) or LightGBM (text). NULL on failure.
-#[unsafe(no_mangle)]
-pub unsafe extern "C" fn boskage_model_load(path: *const c_char) -> *mut BoskageModel {
-    guard(null_mut(), || {
-        // SAFETY: the header's rule for pointers.
-        let path = unsafe { boundary::text("path", path) }?;
-        Ok(BoskageModel::into_raw(Model::load(path)?))
-    })
-}
-
-/// As boskage_model_load, from the contents of such a file.
+/// Reads a model from the contents of a file that boskage_model_load takes. NULL on failure.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn boskage_model_from_bytes(
     bytes: *const c_void,
@@ -126,7 +116,10 @@ pub unsafe extern "C" fn boskage_model_from_bytes(
     guard(null_mut(), || {
         // SAFETY: the header's rule for pointers.
         let bytes = unsafe { boundary::slice("bytes", bytes.cast(), length) }?;
-        Ok(BoskageModel::into_raw(Model::from_bytes(bytes)?))
+        // The other libraries' readers would take the module past 1 MB.
+        let is_wasm = cfg!(target_arch = "wasm32");
+        let read = if is_wasm { Model::from_native_bytes } else { Model::from_bytes };
+        Ok(BoskageModel::into_raw(read(bytes)?))
     })
 }
 

@@ -13,14 +13,6 @@ pub struct NamedRow<K, V>(pub Vec<(K, V)>);
 
 pub type JsonRow = NamedRow<String, Value>;
 
-/// A cell that C gave.
-#[derive(Serialize)]
-#[serde(untagged)]
-pub enum TextOrNumber<'a> {
-    Text(&'a str),
-    Number(f64),
-}
-
 /// The one row of a JSON object.
 pub fn json_row(json: &str) -> Result<JsonRow> {
     parse(json)

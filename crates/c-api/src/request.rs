@@ -22,6 +22,7 @@ pub const BOSKAGE_INTERVAL: BoskageQuantity = 3;
 pub const BOSKAGE_SHAP: BoskageQuantity = 4;
 
 /// What the boskage_score calls compute. All zeros, or NULL in its place, asks for predictions.
+/// Their `out_length` must be the number of rows times boskage_score_width, and 0 means success.
 #[repr(C)]
 #[derive(Clone, Copy, Debug)]
 pub struct BoskageRequest {

@@ -1,4 +1,4 @@
-//! The scoring calls: short ones for predictions as `float`, and general ones for any quantity.
+//! The calls that compute any quantity, as `double`.
 
 #![allow(unsafe_code)]
 
@@ -9,20 +9,8 @@ use boskage_gbdt_model::{CsrView, Model, ModelError};
 
 use crate::boundary::{self, Result, deliver, guard, size, status};
 use crate::model::BoskageModel;
-use crate::named::{self, NamedRow, TextOrNumber};
+use crate::named;
 use crate::request::{BoskageQuantity, BoskageRequest, Quantity};
-
-/// One value of a row, under its column's name.
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct BoskageCell {
-    /// The column's name.
-    pub name: *const c_char,
-    /// A category, a date or a number, which is read as in a file; or NULL, to use `number`.
-    pub text: *const c_char,
-    /// NaN is a missing value.
-    pub number: f64,
-}
 
 /// A sparse matrix in compressed rows (CSR). An absent entry is zero or missing, as in training.
 #[repr(C)]
@@ -53,7 +41,7 @@ fn check_width(model: &Model, found: usize) -> Result<()> {
 
 /// # Safety
 /// The header's rule for pointers.
-unsafe fn dense<'a, T>(
+pub unsafe fn dense<'a, T>(
     model: &Model,
     rows: *const T,
     count: usize,
@@ -67,7 +55,7 @@ unsafe fn dense<'a, T>(
 
 /// # Safety
 /// The header's rule for pointers.
-unsafe fn sparse<'a>(model: &Model, rows: *const BoskageSparse) -> Result<CsrView<'a>> {
+pub unsafe fn sparse<'a>(model: &Model, rows: *const BoskageSparse) -> Result<CsrView<'a>> {
     // SAFETY: the caller's promise, which covers the pointers in the matrix.
     unsafe {
         let rows = boundary::reference("rows", rows)?;
@@ -83,7 +71,7 @@ unsafe fn sparse<'a>(model: &Model, rows: *const BoskageSparse) -> Result<CsrVie
 ///
 /// # Safety
 /// The header's rule for pointers.
-unsafe fn asked<'a>(
+pub unsafe fn asked<'a>(
     model: &Model,
     request: *const BoskageRequest,
     count: Option<usize>,
@@ -102,66 +90,6 @@ unsafe fn asked<'a>(
     Ok((Quantity::new(model, request.quantity, request.level)?, offsets))
 }
 
-/// Predicts `count` rows of `columns` numbers each, which lie one after another. NaN is a missing
-/// value. `out` gets boskage_model_outputs values for each row. 0 on success.
-#[unsafe(no_mangle)]
-pub unsafe extern "C" fn boskage_predict_dense(
-    model: *const BoskageModel,
-    rows: *const f32,
-    count: usize,
-    columns: usize,
-    out: *mut f32,
-) -> c_int {
-    // SAFETY: the header's rule for pointers.
-    status(|| unsafe {
-        let model = &boundary::reference("model", model)?.model;
-        let rows = dense(model, rows, count, columns)?;
-        let predictions = match rows.to_slice() {
-            Some(row) if count == 1 => {
-                let mut predictions = vec![0.0; model.outputs()];
-                model.predict_row(row, &mut predictions)?;
-                predictions
-            }
-            _ => model.predict(rows)?.into_raw_vec_and_offset().0,
-        };
-        deliver(&predictions, out, predictions.len())
-    })
-}
-
-/// As boskage_predict_dense, for a sparse matrix.
-#[unsafe(no_mangle)]
-pub unsafe extern "C" fn boskage_predict_sparse(
-    model: *const BoskageModel,
-    rows: *const BoskageSparse,
-    out: *mut f32,
-) -> c_int {
-    // SAFETY: the header's rule for pointers.
-    status(|| unsafe {
-        let model = &boundary::reference("model", model)?.model;
-        let predictions = model.predict(sparse(model, rows)?)?.into_raw_vec_and_offset().0;
-        deliver(&predictions, out, predictions.len())
-    })
-}
-
-/// Predicts one row by column name, such as {"carrier": "UA", "date": "2024-01-31", "miles": null}.
-/// Every input and any offset must be named, and other names are ignored. `out` gets
-/// boskage_model_outputs values. 0 on success.
-#[unsafe(no_mangle)]
-pub unsafe extern "C" fn boskage_predict_json(
-    model: *const BoskageModel,
-    object: *const c_char,
-    out: *mut f32,
-) -> c_int {
-    // SAFETY: the header's rule for pointers.
-    status(|| unsafe {
-        let handle = boundary::reference("model", model)?;
-        let row = named::json_row(boundary::text("object", object)?)?;
-        let mut predictions = vec![0.0; handle.model.outputs()];
-        handle.predictions.predict(&row, &mut predictions)?;
-        deliver(&predictions, out, predictions.len())
-    })
-}
-
 /// How many values of a quantity each row has.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn boskage_score_width(
@@ -175,9 +103,8 @@ pub unsafe extern "C" fn boskage_score_width(
     })
 }
 
-/// Computes a quantity for `count` rows of `columns` numbers each. Here and below, `out_length` must
-/// be the number of rows times boskage_score_width, and 0 means success. As `double`, inputs and
-/// labels such as Unix seconds keep their digits.
+/// Computes a quantity for `count` rows of `columns` numbers each. As `double`, inputs and labels
+/// such as Unix seconds keep their digits.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn boskage_score_dense(
     model: *const BoskageModel,
@@ -229,40 +156,6 @@ pub unsafe extern "C" fn boskage_score_json(
         let handle = boundary::reference("model", model)?;
         let (quantity, _) = asked(&handle.model, request, None)?;
         let rows = named::json_rows(boundary::text("json", json)?)?;
-        deliver(&quantity.of_named(handle, &rows)?, out, out_length)
-    })
-}
-
-/// Computes a quantity for `count` rows of `columns` named cells each, with no JSON to write.
-#[unsafe(no_mangle)]
-pub unsafe extern "C" fn boskage_score_cells(
-    model: *const BoskageModel,
-    request: *const BoskageRequest,
-    cells: *const BoskageCell,
-    count: usize,
-    columns: usize,
-    out: *mut f64,
-    out_length: usize,
-) -> c_int {
-    // SAFETY: the header's rule for pointers, which covers those in the cells.
-    status(|| unsafe {
-        let handle = boundary::reference("model", model)?;
-        let (quantity, _) = asked(&handle.model, request, None)?;
-        let cells = boundary::slice("cells", cells, size(count, columns)?)?;
-        if columns == 0 {
-            return Err("a row needs at least one cell".into());
-        }
-        let pair = |cell: &BoskageCell| {
-            let value = if cell.text.is_null() {
-                TextOrNumber::Number(cell.number)
-            } else {
-                TextOrNumber::Text(boundary::text("text", cell.text)?)
-            };
-            Ok((boundary::text("name", cell.name)?, value))
-        };
-        let row =
-            |cells: &[BoskageCell]| cells.iter().map(pair).collect::<Result<_>>().map(NamedRow);
-        let rows = cells.chunks(columns).map(row).collect::<Result<Vec<_>>>()?;
         deliver(&quantity.of_named(handle, &rows)?, out, out_length)
     })
 }

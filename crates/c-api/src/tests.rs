@@ -10,6 +10,7 @@ use boskage_gbdt_model::{Kind, Link, Model, ModelParts, Schema};
 
 use crate::boundary::{boskage_last_error, status};
 use crate::model::*;
+use crate::native::*;
 use crate::request::*;
 use crate::score::*;
 

@@ -62,6 +62,7 @@ async function checkMisuse(model, bytes, row) {
   refused(() => model.interval(row ?? new Dense([], model.columns), 90), "interval");
   assert.deepEqual(model.predict([]), []);
   await assert.rejects(Model.load(bytes.subarray(0, bytes.length >> 1)), /damaged/);
+  await assert.rejects(Model.load(Buffer.from("{}")), /converted to .bsk/);
 }
 
 assert.ok(folders.length > 0);

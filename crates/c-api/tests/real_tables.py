@@ -162,7 +162,7 @@ def write_expectations(case: Case, folder: Path, rows: pd.DataFrame) -> None:
         scores(folder, arguments, rows, case).astype(np.float32).tofile(folder / f"{name}.f32")
     if case.has_intervals:
         command(folder, f"predict model.bsk new.csv --interval {LEVEL} -o scores.csv")
-        ends = pd.read_csv(folder / "scores.csv", float_precision="round_trip")[["lower", "upper"]]
+        ends = pd.read_csv(folder / "scores.csv")[["lower", "upper"]]
         ends.to_numpy(np.float32).tofile(folder / "intervals.f32")
     if case.labels in (["late"], ["species"]):
         command(folder, "predict model.bsk new.csv -o scores.csv")

@@ -21,6 +21,10 @@ pub enum ModelError {
     #[error("this is not a Boskage, XGBoost (JSON or UBJSON) or LightGBM (text) model{hint}")]
     UnknownFormat { hint: &'static str },
     #[error(
+        "this is not a Boskage model; one of XGBoost or LightGBM must first be converted to .bsk"
+    )]
+    NotNative,
+    #[error(
         "the file has format version {found}, but this release reads up to {supported}; upgrade"
     )]
     Version { found: u32, supported: u32 },

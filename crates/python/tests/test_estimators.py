@@ -2,6 +2,7 @@ import pickle
 
 import lightgbm
 import numpy as np
+import onnxruntime
 import pandas as pd
 import pytest
 import xgboost
@@ -159,6 +160,21 @@ def test_a_saved_model_scores_the_same(frame, amounts, tmp_path, name):
     assert_allclose(loaded.predict_proba(X), model.predict_proba(X), atol=1e-6)
     assert_array_equal(loaded.predict(X), model.predict(X))
     assert list(loaded.feature_names_in_) == list(X)
+
+
+def test_an_onnx_file_scores_the_frames_own_columns(frame, amounts, tmp_path):
+    X = frame[["age", "city", "member", "joined"]]
+    model = BoskageClassifier(n_estimators=30, for_format="onnx").fit(X, amounts > 12)
+    model.save_model(tmp_path / "m.onnx")
+    session = onnxruntime.InferenceSession(tmp_path / "m.onnx")
+    raw = X.assign(joined=(X.joined - pd.Timestamp(0)).dt.total_seconds())
+    feed = {
+        it.name: raw[[it.name]].astype("string").fillna("").to_numpy(object)
+        if it.type == "tensor(string)"
+        else raw[[it.name]].to_numpy(float)
+        for it in session.get_inputs()
+    }
+    assert_allclose(session.run(["probabilities"], feed)[0], model.predict_proba(X), atol=1e-6)
 
 
 def test_a_pickle_holds_the_model_and_no_rows(frame, amounts):

@@ -162,6 +162,22 @@ fn training_for_xgboost_crosses_no_columns() {
 }
 
 #[test]
+fn training_for_onnx_reads_no_text() {
+    let sandbox = Sandbox::new();
+    let row = |at: usize| {
+        format!("order {at} was {} to us all,{},{}\n", ["poor", "fine"][at % 2], at % 7, at % 2)
+    };
+    sandbox.write("r.csv", format!("remark,x,y\n{}", String::from_iter((0..300).map(row))));
+    let train = "train r.csv --label y --rounds 5";
+    sandbox.ok(&format!("{train} -o text.bsk"));
+    let refusal = "ONNX cannot hold the free text of \"remark\"; train with --for onnx";
+    sandbox.refuses("convert text.bsk -o m.onnx", &[refusal]);
+    sandbox.refuses(&format!("{train} --text remark -o m.onnx"), &["remark", "text"]);
+    sandbox.ok(&format!("{train} --for onnx -o m.bsk"));
+    sandbox.ok("convert m.bsk -o m.onnx");
+}
+
+#[test]
 fn a_hang_up_or_a_size_limit_leaves_no_part_of_a_file() {
     let sandbox = with_model(200_000);
     let files = sandbox.files();

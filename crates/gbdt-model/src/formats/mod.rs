@@ -105,6 +105,18 @@ impl Model {
         })
     }
 
+    /// As [`Model::from_bytes`], for our own format alone. A program that calls only this is smaller
+    /// by the other readers.
+    ///
+    /// # Errors
+    /// When the bytes are no model of ours, or a damaged one.
+    pub fn from_native_bytes(bytes: &[u8]) -> Result<Self, ModelError> {
+        if !bytes.starts_with(native::MAGIC) {
+            return Err(ModelError::NotNative);
+        }
+        Self::new(native::read(bytes)?)
+    }
+
     /// Writes the model in our own format. A file at that path is replaced whole or not at all.
     ///
     /// # Errors

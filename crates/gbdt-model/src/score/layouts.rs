@@ -3,6 +3,7 @@
 use std::ops::Range;
 use std::sync::OnceLock;
 
+use super::single::Single;
 use super::sliced::{self, Sliced};
 use super::walker::Walker;
 use crate::{Model, ModelParts};
@@ -12,6 +13,7 @@ pub(crate) struct Layouts {
     round_starts: Vec<usize>,
     /// The fewest rows for which slicing a block is quicker than walking them.
     break_even: usize,
+    single: OnceLock<Option<Single>>,
     walker: OnceLock<Walker>,
     sliced: OnceLock<Sliced>,
 }
@@ -25,6 +27,7 @@ impl Layouts {
         Self {
             round_starts,
             break_even: break_even(parts),
+            single: OnceLock::new(),
             walker: OnceLock::new(),
             sliced: OnceLock::new(),
         }
@@ -57,6 +60,10 @@ fn break_even(parts: &ModelParts) -> usize {
 }
 
 impl Model {
+    pub(super) fn single(&self) -> Option<&Single> {
+        self.0.layouts.single.get_or_init(|| Single::new(self.parts())).as_ref()
+    }
+
     pub(super) fn walker(&self) -> &Walker {
         self.0.layouts.walker.get_or_init(|| Walker::new(self.parts()))
     }

@@ -1,7 +1,8 @@
 //! Scoring rows.
 //!
 //! A few rows [walk](walker) down the trees. Many rows are [sliced] into bit masks, so that one
-//! instruction takes hundreds of them through a split. Both add the same leaves in the same order.
+//! instruction takes hundreds of them through a split. A [single] row has a walk of its own.
+//! All add the same leaves in the same order.
 
 mod accelerator;
 mod block;
@@ -10,6 +11,7 @@ mod layouts;
 mod named;
 mod row;
 mod rows;
+mod single;
 mod sliced;
 mod start;
 #[cfg(test)]

@@ -106,7 +106,10 @@ impl Scorer<'_> {
         }
         check_shape("output", [1, model.outputs()], [1, out.len()])?;
         start.fill(0, sums);
-        model.walker().add_margins(model.parts(), trees, features, sums);
+        match model.single() {
+            Some(single) => single.add_margins(trees, features, sums),
+            None => model.walker().add_margins(model.parts(), trees, features, sums),
+        }
         T::finish(start, link, sums, out);
         Ok(())
     }

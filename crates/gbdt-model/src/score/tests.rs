@@ -90,6 +90,30 @@ fn single_rows_and_leaf_indices_match_the_plain_walk() {
 }
 
 #[test]
+fn the_single_walk_matches_the_plain_one_over_many_groups_of_trees() {
+    let mut tried = 0;
+    for seed in 400..440 {
+        let mut draws = Draws::new(seed);
+        let (features, leaves) = (2 + draws.below(9), [1, 9, 60][draws.below(3)]);
+        let (model, x) = (draws.model(features, 150, leaves), draws.rows(30, features));
+        let Some(single) = model.single() else { continue };
+        tried += 1;
+        for rounds in [0..150, 3..141] {
+            let expected = plain_margins(&model, &x, rounds.clone());
+            for (row, expected) in x.outer_iter().zip(expected.outer_iter()) {
+                let (trees, mut margins) = (
+                    model.scorer().rounds(rounds.clone()).trees(),
+                    model.parts().intercepts.clone(),
+                );
+                single.add_margins(trees.unwrap(), row.as_slice().unwrap(), &mut margins);
+                assert_eq!(margins, expected.to_vec(), "seed {seed}");
+            }
+        }
+    }
+    assert!(tried >= 8, "{tried}");
+}
+
+#[test]
 fn derived_features_are_as_documented_by_every_route_and_their_shap_values_add_up() {
     for seed in 300..316 {
         let mut draws = Draws::new(seed);

@@ -207,7 +207,7 @@ impl Case {
     /// Every feature is the root of some trees. The last trees are single leaves.
     fn grow(&mut self, random: &mut Random, leaf_width: usize) {
         let (features, outputs) = (self.features(), self.parts.intercepts.len());
-        let trees = 6 * features.len();
+        let trees = 18 * features.len();
         for tree in 0..trees + 2 {
             let splits = if tree < trees { 7 } else { 0 };
             let mut nodes = Vec::new();
@@ -388,11 +388,11 @@ fn onnx_runtime_predicts_as_we_do() {
         assert_eq!(scored.output, *output, "case {at}");
         let expected = case.expected(model, *output == "probabilities float32 2");
         assert_eq!(scored.scores.len(), expected.len(), "case {at}");
-        let origin = case.parts.label_origins.first().unwrap_or(&0.0);
+        let is_margin = matches!(case.parts.link, Link::Identity | Link::Sorted);
         for (place, pair) in scored.scores.into_iter().zip(expected).enumerate() {
             let agree = match pair {
-                (Some(theirs), Some(ours)) => {
-                    (theirs - ours).abs() <= 1e-5 * (ours - origin).abs().max(1.0)
+                (Some(theirs), Some(ours)) if !is_margin => {
+                    (theirs - ours).abs() <= 1e-5 * ours.abs().max(1.0)
                 }
                 (theirs, ours) => theirs == ours,
             };

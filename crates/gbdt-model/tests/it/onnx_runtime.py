@@ -1,4 +1,4 @@
-"""ONNX Runtime's side of onnx.rs: runs each NAME.onnx of a folder on NAME.rows, into NAME.scored."""
+"""ONNX Runtime's side of onnx.rs: runs a folder's NAME.onnx on NAME.rows, into NAME.scored."""
 
 import json
 import sys

@@ -1,5 +1,5 @@
-//! Builds a graph from nested expressions. Every value that depends on the rows is a matrix with
-//! one row for each.
+//! Builds a graph from nested expressions. Every value that depends on the rows has them as its
+//! first axis.
 
 use std::cell::RefCell;
 use std::collections::HashMap;
@@ -45,7 +45,7 @@ impl Graph {
     }
 
     pub fn input(&self, name: &str, elements: DataType, columns: usize) -> Value {
-        let info = ValueInfo::rows(name.to_owned(), elements, Some(columns));
+        let info = ValueInfo::rows(name.to_owned(), elements, columns);
         self.state.borrow_mut().inputs.push(info);
         self.named(Some(name))
     }
@@ -127,7 +127,7 @@ impl Graph {
     /// Each row of a matrix of so many columns in ascending order.
     pub fn sort(&self, matrix: Value, columns: usize) -> Value {
         let (sorted, positions) = (self.named(None), self.named(None));
-        // With no rows, the `TopK` of ONNX Runtime 1.23 to 1.26 ends the process, so it gets one more.
+        // With no rows, the `TopK` of ONNX Runtime 1.26 ends the process, so it gets one more.
         let padded = self.op("Pad", &[matrix, self.vector([0_i64, 0, 1, 0])]);
         let inputs = [padded, self.vector([columns as i64])];
         self.push("TopK", &inputs, vec![Attribute::int("largest", 0)], &[sorted, positions]);
@@ -147,27 +147,11 @@ impl Graph {
         rank
     }
 
-    /// Adds to `start` the row of `table` that each column of `positions` names, a column at a time,
-    /// so that memory does not grow with their number.
-    pub fn add_rows(&self, start: Value, table: Value, positions: Value, width: usize) -> Value {
-        let first_node = self.state.borrow().nodes.len();
-        let (before, position) = (self.named(None), self.named(None));
-        let after = self.op("Add", &[before, self.op("Gather", &[table, position])]);
-        let node = self.state.borrow_mut().nodes.split_off(first_node);
-        let sums = |value| ValueInfo::rows(self.name(value), DataType::Float, Some(width));
-        let body = proto::Graph {
-            node,
-            name: "add_row".to_owned(),
-            initializer: Vec::new(),
-            input: vec![sums(before), ValueInfo::rows(self.name(position), DataType::Int64, None)],
-            output: vec![sums(after)],
-        };
-        let attributes = vec![
-            Attribute::graph("body", body),
-            Attribute::int("num_scan_inputs", 1),
-            Attribute::ints("scan_input_axes", vec![1]),
-        ];
-        self.op_with("Scan", &[start, positions], attributes)
+    /// The same values, with each row's in this shape.
+    pub fn reshape(&self, value: Value, shape: &[usize]) -> Value {
+        // The operator takes 0 for the length that the axis has.
+        let shape = [0].iter().chain(shape).map(|&length| length as i64);
+        self.op("Reshape", &[value, self.vector(shape)])
     }
 
     /// The graph whose one output is `result`.

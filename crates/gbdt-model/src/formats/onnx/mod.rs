@@ -1,7 +1,7 @@
 //! Writes a model as an ONNX graph that takes the user's own columns.
 //!
-//! Invariant: up to the trees, the graph rounds where we round, so a row reaches the same leaves.
-//! Only the sums of the leaves and the link may differ, in their last digits.
+//! Invariant: the graph rounds where we round, so a row reaches the same leaves and has the same
+//! margin. Only exponentials and logarithms are the runtime's own, and may differ in a last digit.
 
 mod derived;
 mod features;
@@ -49,8 +49,7 @@ pub(super) fn export(model: &Model) -> Result<Vec<u8>, ModelError> {
     let origins = if base.is_some() { &[][..] } else { &parts.label_origins };
     let has_intercepts = base.is_none() || parts.adds_intercept_to_offset;
     let intercepts = if has_intercepts { &parts.intercepts[..] } else { &[0.0] };
-    let sums = trees::sums(&graph, model, &matrix, intercepts)?;
-    let margins = base.map_or(sums, |base| graph.op("Add", &[base, sums]));
+    let margins = trees::sums(&graph, model, &matrix, base, intercepts)?;
     let (result, output) = outputs::finish(&graph, model, margins, origins, inputs.refusals(base));
 
     let operator_set =

@@ -38,7 +38,7 @@ pub fn finish(
     if let Some(refusals) = refusals {
         output = graph.op("Add", &[output, graph.cast(refusals, elements)]);
     }
-    (output, ValueInfo::rows(name.to_owned(), elements, Some(columns)))
+    (output, ValueInfo::rows(name.to_owned(), elements, columns))
 }
 
 /// What [`Link::apply`] gives.

@@ -70,8 +70,6 @@ pub struct Attribute {
     pub i: Option<i64>,
     #[prost(message, optional, tag = "5")]
     pub t: Option<Tensor>,
-    #[prost(message, optional, tag = "6")]
-    pub g: Option<Graph>,
     #[prost(float, repeated, tag = "7")]
     pub floats: Vec<f32>,
     #[prost(int64, repeated, tag = "8")]
@@ -180,11 +178,11 @@ impl Tensor {
 }
 
 impl ValueInfo {
-    /// A tensor with any number of rows: a vector, or a matrix of so many columns.
-    pub fn rows(name: String, elements: DataType, columns: Option<usize>) -> Self {
+    /// A matrix with any number of rows.
+    pub fn rows(name: String, elements: DataType, columns: usize) -> Self {
         let rows = Dimension { dim_value: None, dim_param: Some("N".to_owned()) };
-        let fixed = |length| Dimension { dim_value: Some(length as i64), dim_param: None };
-        let shape = Shape { dim: [rows].into_iter().chain(columns.map(fixed)).collect() };
+        let columns = Dimension { dim_value: Some(columns as i64), dim_param: None };
+        let shape = Shape { dim: vec![rows, columns] };
         let tensor = TensorType { elem_type: elements as i32, shape: Some(shape) };
         Self { name, r#type: Some(Type { tensor_type: Some(tensor) }) }
     }
@@ -205,10 +203,6 @@ impl Attribute {
 
     pub fn vector<T: Element>(name: &str, values: &[T]) -> Self {
         Self { t: Some(Tensor::new(&[values.len()], values)), ..Self::empty(name, 4) }
-    }
-
-    pub fn graph(name: &str, graph: Graph) -> Self {
-        Self { g: Some(graph), ..Self::empty(name, 5) }
     }
 
     pub fn floats(name: &str, floats: Vec<f32>) -> Self {

@@ -1,4 +1,8 @@
 //! The trees as `TreeEnsemble` operators.
+//!
+//! A runtime adds an operator's leaves in an order that depends on its threads, which over thousands
+//! of trees moves the fifth digit. So each tree gets a target of its own, and `CumSum` adds those in
+//! our order, some hundreds at a step.
 
 use boskage_tensor_core::MAX_LEVELS;
 
@@ -6,37 +10,90 @@ use super::features::Matrix;
 use super::graph::{Graph, Value};
 use super::proto::{Attribute, DataType};
 use crate::formats::unsupported;
-use crate::{Model, ModelError, ModelParts, Rule, Side, Tree};
+use crate::{Model, ModelError, ModelParts, Node, Rule, Side, Tree};
 
 const BRANCH_LT: u8 = 1;
 const BRANCH_MEMBER: u8 = 6;
 
-/// The intercepts plus the leaves, rows by outputs.
+/// About how many leaf values of a row one step holds in memory.
+const STEP_VALUES: usize = 512;
+
+/// Any base margins, then the intercepts, then the leaves, added up: rows by outputs.
 pub fn sums(
     graph: &Graph,
     model: &Model,
     matrix: &Matrix,
+    base_margins: Option<Value>,
     intercepts: &[f32],
 ) -> Result<Value, ModelError> {
     let (parts, outputs) = (model.parts(), model.outputs());
-    let (scalar, vector): (Vec<&Tree>, Vec<_>) = model.trees().partition(|tree| tree.width() == 1);
+    let most_terms = (STEP_VALUES / outputs).max(1);
+    let leaf = |(output, &value)| Tree::new(output, vec![Node { value, ..Node::default() }]);
+    let intercepts = Vec::from_iter((0..).zip(intercepts).map(leaf));
+    let trees = Vec::from_iter(intercepts.iter().chain(model.trees()));
 
-    // As first trees, the intercepts start each sum, which is then rounded as ours is.
-    let mut ensemble = Ensemble::default();
-    for (output, &intercept) in intercepts.iter().enumerate() {
-        ensemble.push_constant(output, intercept);
+    let mut steps = Vec::new();
+    for run in trees.chunk_by(|a, b| a.width() == b.width()) {
+        if run[0].width() > 1 {
+            for trees in run.chunks(most_terms) {
+                steps.push(vector_leaves(graph, parts, matrix, trees)?);
+            }
+            continue;
+        }
+        let mut rest = run;
+        while !rest.is_empty() {
+            steps.push(scalar_leaves(graph, parts, matrix, &mut rest, most_terms));
+        }
     }
-    for tree in scalar {
-        ensemble.push(parts, matrix, tree, tree.output as usize, |leaf| tree.values(leaf)[0]);
-    }
-    let sums = ensemble.apply(graph, matrix, outputs);
-    if vector.is_empty() {
-        return Ok(sums);
-    }
+    let add = |sums: Option<Value>, terms| {
+        let joined = sums.map_or(terms, |sums| graph.concat(&[sums, terms]));
+        let running = graph.op("CumSum", &[joined, graph.scalar(1_i64)]);
+        Some(graph.op_with(
+            "Gather",
+            &[running, graph.vector([-1_i64])],
+            vec![Attribute::int("axis", 1)],
+        ))
+    };
+    let start = base_margins.map(|base| graph.reshape(base, &[1, 1]));
+    let sums = steps.into_iter().fold(start, add).expect("there is an intercept");
+    Ok(graph.reshape(sums, &[outputs]))
+}
 
-    // The operator's leaves hold one number. Here that is the leaf's row in a table of vectors.
-    let (mut ensemble, mut table) = (Ensemble::default(), Vec::new());
-    for (target, tree) in vector.iter().enumerate() {
+/// Takes trees from the front until an output has `most_terms`. The result is their leaves, rows by
+/// terms by outputs, with zeros where an output has fewer terms than another.
+fn scalar_leaves(
+    graph: &Graph,
+    parts: &ModelParts,
+    matrix: &Matrix,
+    trees: &mut &[&Tree],
+    most_terms: usize,
+) -> Value {
+    let outputs = parts.intercepts.len();
+    let (mut ensemble, mut terms) = (Ensemble::default(), vec![0; outputs]);
+    while let [tree, rest @ ..] = *trees
+        && let output = tree.output as usize
+        && terms[output] < most_terms
+    {
+        let target = terms[output] * outputs + output;
+        ensemble.push(parts, matrix, tree, target, |leaf| tree.values(leaf)[0]);
+        terms[output] += 1;
+        *trees = rest;
+    }
+    let terms = terms.into_iter().max().unwrap_or(0);
+    graph.reshape(ensemble.apply(graph, matrix, terms * outputs), &[terms, outputs])
+}
+
+/// Rows by trees by outputs. The operator's leaves hold one number, which here is the leaf's row in
+/// a table of vectors.
+fn vector_leaves(
+    graph: &Graph,
+    parts: &ModelParts,
+    matrix: &Matrix,
+    trees: &[&Tree],
+) -> Result<Value, ModelError> {
+    let outputs = parts.intercepts.len();
+    let (mut ensemble, mut table) = (Ensemble::default(), Vec::<f32>::new());
+    for (target, tree) in trees.iter().enumerate() {
         ensemble.push(parts, matrix, tree, target, |leaf| {
             table.extend(tree.values(leaf));
             (table.len() / outputs - 1) as f32
@@ -44,10 +101,10 @@ pub fn sums(
     }
     let leaves = table.len() / outputs;
     if leaves > MAX_LEVELS {
-        return Err(unsupported(format!("writing over {MAX_LEVELS} vector leaves as ONNX")));
+        return Err(unsupported("writing trees with so many vector leaves as ONNX"));
     }
-    let rows = graph.cast(ensemble.apply(graph, matrix, vector.len()), DataType::Int64);
-    Ok(graph.add_rows(sums, graph.constant::<f32>(&[leaves, outputs], &table), rows, outputs))
+    let rows = graph.cast(ensemble.apply(graph, matrix, trees.len()), DataType::Int64);
+    Ok(graph.op("Gather", &[graph.constant(&[leaves, outputs], &table), rows]))
 }
 
 /// The attributes of one operator, which numbers its inner nodes and its leaves apart.
@@ -142,7 +199,7 @@ impl Ensemble {
         }
     }
 
-    /// The sum of each target's leaves.
+    /// Rows by targets.
     fn apply(self, graph: &Graph, matrix: &Matrix, targets: usize) -> Value {
         let Self { roots, nodes, members, leaves } = self;
         let of_nodes = |name, value: fn(&Branch) -> usize| {
