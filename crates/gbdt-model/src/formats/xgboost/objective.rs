@@ -14,7 +14,8 @@ const DISTRIBUTIONS: [(&str, AftDistribution); 3] = [
 ];
 
 /// The block that XGBoost keeps settings in which change a loss but no prediction, with each one's
-/// default. Training that continues the model needs them.
+/// default. Training that continues the model needs them. `lambdarank_unbiased` is left out, since
+/// XGBoost refuses it without the position biases, which a model does not keep.
 fn loss_block(objective: &Objective) -> (&'static str, &'static [(&'static str, &'static str)]) {
     match objective {
         Objective::Poisson => ("poisson_regression_param", &[("max_delta_step", "0.7")]),
@@ -26,7 +27,6 @@ fn loss_block(objective: &Objective) -> (&'static str, &'static [(&'static str, 
                 ("lambdarank_num_pair_per_sample", "4294967295"),
                 ("lambdarank_pair_method", "topk"),
                 ("lambdarank_score_normalization", "1"),
-                ("lambdarank_unbiased", "0"),
                 ("ndcg_exp_gain", "1"),
             ],
         ),
