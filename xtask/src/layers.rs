@@ -35,7 +35,8 @@ const CHARTS: &str = "plotters";
 const C_BUILDS: &str = "cc cmake bindgen pkg-config vcpkg autotools nasm-rs";
 
 /// What a library may not reach with all its features, even through other crates.
-const FORBIDDEN: [(&str, &[&str]); 5] = [
+const FORBIDDEN: [(&str, &[&str]); 6] = [
+    ("tensor-io", &[C_BUILDS]),
     ("gbdt-model", &[GPU, MPI, TERMINAL, FILE_READERS, CHARTS, C_BUILDS]),
     ("c-api", &[GPU, MPI, TERMINAL, FILE_READERS, CHARTS, C_BUILDS]),
     ("gbdt-core", &[GPU, MPI, TERMINAL, FILE_READERS, CHARTS, C_BUILDS]),

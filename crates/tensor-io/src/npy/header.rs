@@ -1,10 +1,10 @@
-//! The header of an npy file. npyz parses it; this bounds its work and maps its types to ours.
+//! The header of an npy file: a Python dictionary, which is respelt as JSON to be parsed.
 
 use std::io::Read;
 
 use boskage_tensor_core::tensor::{ByteOrder, Layout};
 use boskage_tensor_core::{DType, Shape};
-use npyz::{Endianness, NpyHeader, Order};
+use serde_json::Value;
 
 use crate::index::Refusal;
 use crate::{Error, ErrorKind, Result};
@@ -13,9 +13,6 @@ pub(crate) const MAGIC: &[u8] = b"\x93NUMPY";
 
 /// NumPy's own limit.
 const MAX_HEADER_BYTES: usize = 10_000;
-
-/// A plain array needs 2. The parser backtracks, so its time grows exponentially with depth.
-const MAX_NESTING: usize = 4;
 
 /// NumPy leaves room for the first axis to grow to this many digits.
 const GROWTH_DIGITS: usize = 21;
@@ -59,11 +56,10 @@ impl Header {
             let what = "the length of the npy header in bytes";
             return Err(ErrorKind::Limit { what, limit: MAX_HEADER_BYTES }.into());
         }
-        let parsed = parse(&take(length)?)?;
-        let layout = layout(&parsed)?;
+        let (descr, layout) = parse(&take(length)?)?;
         match layout.as_ref().map(|layout| len + layout.size()) {
             Some(needed) if needed > file_len => Err(Error::cut_short(needed, file_len)),
-            _ => Ok(Self { descr: parsed.dtype().descr(), layout, len }),
+            _ => Ok(Self { descr, layout, len }),
         }
     }
 
@@ -85,89 +81,66 @@ impl Header {
     }
 }
 
-fn parse(text: &[u8]) -> Result<NpyHeader> {
-    let text = prepare(text)?;
-    let file = [MAGIC, &[2, 0], &(text.len() as u32).to_le_bytes(), &text].concat();
-    NpyHeader::from_reader(&file[..]).map_err(|error| {
-        // A syntax error goes on to draw the whole header.
-        let reason = error.to_string();
-        let reason = reason.split(": ").next().unwrap_or_default();
-        Error::damaged(format_args!("its npy header cannot be read ({})", reason.escape_debug()))
-    })
+fn parse(text: &[u8]) -> Result<(String, Option<Layout>)> {
+    let bad =
+        |reason: &str| Error::damaged(format_args!("its npy header cannot be read ({reason})"));
+    let header: Value =
+        serde_json::from_str(&as_json(text)).map_err(|error| bad(&error.to_string()))?;
+    let lengths = header["shape"].as_array().and_then(|lengths| {
+        lengths.iter().map(|len| usize::try_from(len.as_u64()?).ok()).collect::<Option<Vec<_>>>()
+    });
+    let lengths = lengths.ok_or_else(|| bad("its shape is no tuple of lengths"))?;
+    let is_fortran = header["fortran_order"].as_bool().ok_or_else(|| bad("it has no order"))?;
+    let name = match &header["descr"] {
+        Value::String(name) => name,
+        fields @ Value::Array(_) => return Ok((fields.to_string(), None)),
+        _ => return Err(bad("it has no type")),
+    };
+    let descr = format!("'{name}'");
+    let (order, own_code) = match name.split_at_checked(1) {
+        Some(("<" | "|", code)) => (ByteOrder::Little, code),
+        Some((">", code)) => (ByteOrder::Big, code),
+        Some(("=", code)) => (ByteOrder::NATIVE, code),
+        _ => (ByteOrder::NATIVE, name.as_str()),
+    };
+    let Some(dtype) = DType::ALL.into_iter().find(|&dtype| code(dtype) == Some(own_code)) else {
+        return Ok((descr, None));
+    };
+    let layout = if is_fortran { Layout::fortran_order } else { Layout::c_order };
+    Ok((descr, Some(layout(dtype, Shape::new(lengths)?).with_byte_order(order))))
 }
 
-/// Rewrites what NumPy accepts and npyz does not (Python 2's `3L`, the byte order `=`, line
-/// breaks), and refuses what would make npyz overflow or run for hours.
-fn prepare(text: &[u8]) -> Result<Vec<u8>> {
-    let mut prepared: Vec<u8> = Vec::with_capacity(text.len());
+/// Tuples become lists. Whatever is not plain ASCII in a string becomes `?`, since it occurs only
+/// in the field names of structured types, which are refused.
+fn as_json(text: &[u8]) -> String {
+    let mut json = String::with_capacity(text.len());
     let mut quote = None;
-    let mut depth = 0usize;
-    let mut unquoted = String::new();
-    let mut bytes = text.trim_ascii().iter().copied();
-    while let Some(mut byte) = bytes.next() {
-        let previous = prepared.last().copied();
+    let mut bytes = text.iter().copied();
+    while let Some(byte) = bytes.next() {
         match (quote, byte) {
-            (Some(_), b'\\') => {
-                // Escapes occur only in the field names of structured types, which are refused.
-                bytes.next();
-                byte = b'?';
+            (Some(open), _) if byte == open => {
+                quote = None;
+                json.push('"');
             }
-            (Some(_), 0x80..) => byte = b'?',
-            (Some(_), b'=') if previous == quote => byte = order_mark(ByteOrder::NATIVE) as u8,
-            (Some(open), _) if byte == open => quote = None,
-            (Some(_), _) => {}
-            (None, b'\'' | b'"') => quote = Some(byte),
-            (None, b'(' | b'[' | b'{') => depth += 1,
-            (None, b')' | b']' | b'}') => depth = depth.saturating_sub(1),
-            (None, b'L') if previous.is_some_and(|digit| digit.is_ascii_digit()) => continue,
-            (None, b'\n' | b'\r') => byte = b' ',
-            (None, _) => {}
+            (Some(_), b'\\') => json.extend(bytes.next().map(|_| '?')),
+            (Some(_), ..b' ' | b'"' | 0x7f..) => json.push('?'),
+            (Some(_), _) => json.push(byte.into()),
+            (None, b'\'' | b'"') => {
+                quote = Some(byte);
+                json.push('"');
+            }
+            (None, b'(') => json.push('['),
+            (None, b')' | b']' | b'}') => {
+                let last = json.trim_end();
+                json.truncate(last.strip_suffix(',').unwrap_or(last).len());
+                json.push(if byte == b'}' { '}' } else { ']' });
+            }
+            // Python 2 wrote `3L`.
+            (None, b'L') if json.ends_with(|last: char| last.is_ascii_digit()) => {}
+            (None, _) => json.push(byte.to_ascii_lowercase().into()),
         }
-        if depth > MAX_NESTING {
-            let what = "the nesting of the npy header, as in a nested structured type,";
-            return Err(ErrorKind::Limit { what, limit: MAX_NESTING }.into());
-        }
-        prepared.push(byte);
-        unquoted.push(if quote.is_none() { byte.into() } else { ' ' });
     }
-    check_numbers(&unquoted)?;
-    Ok(prepared)
-}
-
-/// npyz multiplies the lengths unchecked, and evaluates sums and other bases.
-fn check_numbers(unquoted: &str) -> Result<()> {
-    let mut product = 1u64;
-    for word in unquoted.split(|c| " \t'\",:()[]{}".contains(c)) {
-        if matches!(word, "" | "True" | "False") {
-            continue;
-        }
-        if !word.bytes().all(|byte| byte.is_ascii_digit()) {
-            return Err(Error::damaged(format_args!("its npy header holds {word:.20?}")));
-        }
-        let next = word.parse().ok().and_then(|len: u64| product.checked_mul(len.max(1)));
-        product = next.ok_or_else(|| Error::damaged("its shape is larger than any file"))?;
-    }
-    Ok(())
-}
-
-fn layout(header: &NpyHeader) -> Result<Option<Layout>> {
-    let npyz::DType::Plain(type_str) = header.dtype() else { return Ok(None) };
-    let name = type_str.to_string();
-    let Some(dtype) = DType::ALL.into_iter().find(|&dtype| code(dtype) == Some(&name[1..])) else {
-        return Ok(None);
-    };
-    let lengths = header.shape().iter().map(|&len| usize::try_from(len).unwrap_or(usize::MAX));
-    let shape = Shape::new(lengths.collect::<Vec<_>>())?;
-    let layout = match header.order() {
-        Order::C => Layout::c_order(dtype, shape),
-        Order::Fortran => Layout::fortran_order(dtype, shape),
-    };
-    let is_big = type_str.endianness() == Endianness::Big;
-    Ok(Some(layout.with_byte_order(if is_big { ByteOrder::Big } else { ByteOrder::Little })))
-}
-
-fn order_mark(order: ByteOrder) -> char {
-    if order == ByteOrder::Big { '>' } else { '<' }
+    json
 }
 
 fn code(dtype: DType) -> Option<&'static str> {

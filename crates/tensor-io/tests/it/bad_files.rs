@@ -44,11 +44,11 @@ fn npy_headers_cannot_claim_more_than_there_is() {
     let deep = format!("{}{}", "[".repeat(2000), "]".repeat(2000));
     for (file, words) in [
         (npy_of("'<f8'", "(1000000000000,)"), "needs 8000000000"),
-        (npy_of("'<f8'", "(4294967296, 4294967296)"), "larger than any file"),
+        (npy_of("'<f8'", "(4294967296, 4294967296)"), "more elements than memory"),
         (npy_of("'<f8'", "(0, 2305843009213693952)"), "more elements than memory"),
-        (npy_of("'<f8'", "(-1,)"), "holds \"-1\""),
+        (npy_of("'<f8'", "(-1,)"), "no tuple of lengths"),
         (npy_of("'<f8'", &format!("({})", "1,".repeat(65))), "65 axes"),
-        (npy_of(&deep, "()"), "nesting"),
+        (npy_of(&deep, "()"), "recursion limit"),
         (npy_of("'|O'", "(1,)"), "the pickled object type '|O'"),
         (npy_of("'<M8[ns]'", "(1,)"), "the date or time type '<M8[ns]'"),
         (b"\x93NUMPY\x02\0\xff\xff\xff\xff".to_vec(), "limit of 10000"),

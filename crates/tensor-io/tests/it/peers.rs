@@ -71,7 +71,7 @@ fn other_projects_files_read_as_numpy_and_torch_read_them() {
     let folder = variable("BOSKAGE_TEST_DATA").join("tensors");
     let mut expected = peer("describe", &folder);
     for (name, words) in [
-        ("npyz/structured.npy", "the structured type [("),
+        ("npyz/structured.npy", "the structured type [["),
         ("ndarray-npy/example_c64_little_endian_standard.npy", "the complex type '<c16'"),
     ] {
         expected.remove(name).unwrap();
