@@ -1,5 +1,6 @@
 //! Opened files, and reading them whole.
 
+use std::io::Read;
 use std::path::Path;
 
 use boskage_tensor_core::cell::is_date_format;
@@ -41,6 +42,23 @@ impl TableReader {
     /// When the file is unreadable, broken or ambiguous, or lacks a column that an option names.
     pub fn read(&self, path: impl AsRef<Path>) -> Result<Loaded, Error> {
         self.open([path])?.read()
+    }
+
+    /// Reads a table of any format from a reader, such as a socket or a `&[u8]`. A file is read more
+    /// than once, so the bytes are first copied: to memory, or past 256 MiB to a temporary file.
+    ///
+    /// # Errors
+    /// As [`read`](Self::read).
+    pub fn read_from(&self, reader: impl Read) -> Result<Loaded, Error> {
+        self.open_from(reader)?.read()
+    }
+
+    /// As [`open`](Self::open), for the bytes of [a reader](Self::read_from).
+    ///
+    /// # Errors
+    /// When the reader fails or holds no table.
+    pub fn open_from(&self, reader: impl Read) -> Result<TableFiles, Error> {
+        TableFiles::examine(self.clone(), vec![Input::from_reader(reader).map_err(ErrorKind::Io)?])
     }
 
     /// Reads the text that a program holds, such as a data frame's strings, as the same columns of a

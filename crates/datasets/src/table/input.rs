@@ -1,7 +1,8 @@
 //! A file or a pipe, as bytes and as text, any number of times.
 
+use std::fmt;
 use std::fs::File;
-use std::io::{self, BufRead, BufReader, Read, Seek, SeekFrom};
+use std::io::{self, BufRead, BufReader, Read, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::SystemTime;
@@ -15,6 +16,19 @@ use super::error::ErrorKind;
 /// The first bytes of a gzip file.
 pub const GZIP_MAGIC: [u8; 2] = [0x1f, 0x8b];
 
+/// A reader's bytes are kept in memory up to this many, and in an unnamed temporary file beyond.
+const MOST_HELD_BYTES: usize = 256 << 20;
+
+trait Seekable: Read + Seek + Send {}
+
+impl<T: Read + Seek + Send> Seekable for T {}
+
+impl fmt::Debug for dyn Seekable {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("bytes")
+    }
+}
+
 /// Something to read. A pipe is first copied to an unnamed temporary file, so that it can be
 /// replayed without being held in memory.
 #[derive(Clone, Debug)]
@@ -26,14 +40,14 @@ pub struct Input {
     pub magic: Vec<u8>,
     /// How many folders lie between it and the folder that was given, if one was.
     pub folder_depth: usize,
-    spool: Option<Arc<Mutex<File>>>,
+    spool: Option<Arc<Mutex<dyn Seekable>>>,
     modified: Option<SystemTime>,
 }
 
 /// A position of its own in a file that other readers share.
 #[derive(Clone, Debug)]
 pub struct Cursor {
-    file: Arc<Mutex<File>>,
+    file: Arc<Mutex<dyn Seekable>>,
     pub position: u64,
 }
 
@@ -53,32 +67,34 @@ impl Input {
     }
 
     pub fn open(path: &Path) -> io::Result<Self> {
-        let spool = |pipe: &mut dyn Read| -> io::Result<_> {
-            let mut file = tempfile::tempfile()?;
-            let len = io::copy(pipe, &mut file)?;
-            Ok((len, Some(Arc::new(Mutex::new(file)))))
-        };
-        let mut modified = None;
-        let (len, spool) = if path == "-" {
-            spool(&mut io::stdin().lock())?
-        } else {
-            let mut file = File::open(path)?;
-            let metadata = file.metadata()?;
-            modified = metadata.modified().ok();
-            if metadata.is_file() { (metadata.len(), None) } else { spool(&mut file)? }
-        };
-        let name = Self::name_of(path);
-        let mut input = Self {
-            name,
-            path: path.to_owned(),
-            len,
-            magic: Vec::new(),
-            folder_depth: 0,
-            spool,
-            modified,
-        };
-        input.bytes()?.take(8).read_to_end(&mut input.magic)?;
-        Ok(input)
+        let named = Self { name: Self::name_of(path), path: path.to_owned(), ..Self::in_memory() };
+        if path == "-" {
+            return named.spool(io::stdin().lock(), tempfile::tempfile()?);
+        }
+        let file = File::open(path)?;
+        let metadata = file.metadata()?;
+        if !metadata.is_file() {
+            return named.spool(file, tempfile::tempfile()?);
+        }
+        Self { len: metadata.len(), modified: metadata.modified().ok(), ..named }.with_magic()
+    }
+
+    pub fn from_reader(reader: impl Read) -> io::Result<Self> {
+        Self::in_memory().spool(reader, tempfile::spooled_tempfile(MOST_HELD_BYTES))
+    }
+
+    fn spool(
+        self,
+        mut pipe: impl Read,
+        mut copy: impl Seekable + Write + 'static,
+    ) -> io::Result<Self> {
+        let len = io::copy(&mut pipe, &mut copy)?;
+        Self { len, spool: Some(Arc::new(Mutex::new(copy))), ..self }.with_magic()
+    }
+
+    fn with_magic(mut self) -> io::Result<Self> {
+        self.bytes()?.take(8).read_to_end(&mut self.magic)?;
+        Ok(self)
     }
 
     /// A stand-in for rows that are in memory, and have no bytes to read.

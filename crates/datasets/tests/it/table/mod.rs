@@ -8,6 +8,7 @@ mod libsvm;
 #[cfg(feature = "parquet")]
 mod parquet;
 mod precision;
+mod readers;
 mod real;
 mod remembered;
 mod scoring;
