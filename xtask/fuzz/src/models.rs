@@ -1,7 +1,7 @@
 //! Model files: ours, XGBoost's and LightGBM's.
 
 use boskage_gbdt_core::Model;
-use boskage_gbdt_core::model::Format;
+use boskage_gbdt_core::model::{Error, Format};
 use ndarray::Array2;
 
 use crate::{Target, files, seeds};
@@ -42,7 +42,10 @@ fn exercise(bytes: &[u8]) -> Option<()> {
         let rows = if crc32fast::hash(bytes).is_multiple_of(8) { 512 } else { 2 };
         let value = |(row, column)| (row * column % 40) as f32;
         let x = Array2::from_shape_fn((rows, model.width()), value);
-        assert_eq!(model.predict(&x).unwrap().nrows(), rows);
+        match model.predict(&x) {
+            Err(Error::NeedsText { .. }) => {}
+            predicted => assert_eq!(predicted.unwrap().nrows(), rows),
+        }
         drop((model.scorer().shap(&x), model.dump_tree(0), model.for_decimal_input()));
         drop(model.predict_f64(x.mapv(f64::from)));
         let cells =

@@ -17,10 +17,10 @@ fn with_table(header: &str, row: impl Fn(i64) -> String) -> Sandbox {
 #[test]
 fn the_roles_keep_the_decimal_mark_of_training() {
     // A point groups thousands here, and the weights have it in some rows only.
-    let sandbox = with_table("x,w,o,y,z", |at| {
+    let sandbox = with_table("x\tw\to\ty\tz", |at| {
         let weight = if at % 2 == 0 { "1.000" } else { "900" };
         let offset = 100 + at * 3;
-        format!("{},{weight},1.{offset},1.{},2.{offset}", at % 7, offset + at % 7 + at % 2 * 9)
+        format!("{}\t{weight}\t1.{offset}\t1.{}\t2.{offset}", at % 7, offset + at % 7 + at % 2 * 9)
     });
     for roles in ["--label y,z", "--label y --weight w --offset o"] {
         sandbox.ok(&format!("train d.csv {roles} --decimal comma {TRAIN}"));
