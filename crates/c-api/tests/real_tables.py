@@ -72,7 +72,7 @@ def cases() -> dict[str, Case]:
         "access": Case(access, ["ACTION"], f"{low} --categorical {codes}"),
         "quantiles": Case(houses, ["median_house_value"], f"--rounds 30 {quantiles}"),
         "array": Case(higgs.rename(columns=str), ["0"], low, is_array=True),
-        "text": Case(titanic, ["Survived"], f"{low} --text Name", has_text=True),
+        "text": Case(titanic, ["Survived"], "--rounds 30 --text Name", has_text=True),
     }
 
 

@@ -212,6 +212,8 @@ def test_callbacks_of_xgboosts_own_classes_run(tmp_path, capsys):
 @pytest.mark.skipif(os.name != "posix", reason="sends itself a signal")
 def test_ctrl_c_ends_a_long_round():
     rows = xgb.DMatrix(X, Y)
+    # A script's background job starts with the signal ignored.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     threading.Timer(0.3, os.kill, (os.getpid(), signal.SIGINT)).start()
     started = time.monotonic()
     with pytest.raises(KeyboardInterrupt):
