@@ -1,5 +1,8 @@
 #![doc = include_str!("../README.md")]
 
+/// The version of ndarray that this crate's arrays are of.
+pub use ndarray;
+
 // Arrays.
 mod csr;
 mod dtype;

@@ -9,6 +9,7 @@ use std::ops::Range;
 use boskage_tensor_core::tensor::{Buffer, Bytes};
 use flate2::Crc;
 use flate2::bufread::DeflateDecoder;
+use rayon::prelude::*;
 use zip::result::ZipError;
 use zip::write::SimpleFileOptions;
 use zip::{CompressionMethod, ZipArchive, ZipWriter};
@@ -35,8 +36,10 @@ pub(crate) struct Packed {
     /// Its length once unpacked.
     pub len: usize,
     pub is_deflated: bool,
-    /// `None` where the format does not promise one.
+    /// `None` where the writer left it out.
     pub checksum: Option<u32>,
+    /// Whether many tensors may each be a small part of it, which must not each pay for the whole.
+    pub is_shared: bool,
 }
 
 /// Lists the files of an archive, less folders and the resource forks that macOS adds.
@@ -75,7 +78,8 @@ pub(crate) fn members(source: &InputBytes) -> Result<Vec<Member>> {
             let lie = format!("{} packed bytes cannot hold the {len} that it claims", range.len());
             return Err(Error::damaged(lie).in_entry(&name));
         }
-        let packed = Packed { range, len, is_deflated, checksum: Some(file.crc32()) };
+        let packed =
+            Packed { range, len, is_deflated, checksum: Some(file.crc32()), is_shared: false };
         members.push(Member { name, packed });
     }
     Ok(members)
@@ -90,38 +94,58 @@ impl Packed {
 
     /// A range of the unpacked bytes. The checksum is compared unless they are left mapped.
     pub fn get(&self, source: &InputBytes, range: Range<usize>, access: Access) -> Result<Bytes> {
+        let checksum = self.checksum_for(range.len());
         if !self.is_deflated {
             let start = self.range.start;
             let bytes = source.get(start + range.start..start + range.end, access)?;
-            if access == Access::InMemory && self.checksum.is_some() {
+            if access == Access::InMemory {
                 let member = &source.bytes()[self.range.clone()];
-                self.compare(&[&member[..range.start], &bytes, &member[range.end..]])?;
+                compare(checksum, &[&member[..range.start], &bytes, &member[range.end..]])?;
             }
             return Ok(bytes);
         }
-        let end = if self.checksum.is_some() { self.len } else { range.end };
+        let end = if checksum.is_some() { self.len } else { range.end };
         // The padding puts the wanted bytes, rather than the member's first, at an aligned address.
         let padding = range.start.next_multiple_of(8) - range.start;
         let mut buffer = Buffer::zeroed(padding + end)?;
         let unpacked = &mut buffer[padding..];
         let broken = |error| Error::damaged(format_args!("it cannot be decompressed ({error})"));
         self.reader(source).read_exact(unpacked).map_err(broken)?;
-        self.compare(&[unpacked])?;
+        compare(checksum, &[unpacked])?;
         let wanted = Bytes::new(buffer).slice(padding + range.start..padding + range.end);
         Ok(wanted.expect("the range lies within the member"))
     }
 
-    /// Compares the checksum of a member that [`get`](Self::get) would leave mapped.
-    pub fn verify_stored(&self, source: &InputBytes) -> Result<()> {
-        if self.is_deflated { Ok(()) } else { self.compare(&[&source.bytes()[self.range.clone()]]) }
+    /// Compares the checksum of a member whose `wanted` bytes [`get`](Self::get) would leave mapped.
+    pub fn verify_stored(&self, source: &InputBytes, wanted: usize) -> Result<()> {
+        let checksum = self.checksum_for(wanted).filter(|_| !self.is_deflated);
+        compare(checksum, &[&source.bytes()[self.range.clone()]])
     }
 
-    fn compare(&self, parts: &[&[u8]]) -> Result<()> {
-        let Some(expected) = self.checksum else { return Ok(()) };
-        let mut crc = Crc::new();
-        parts.iter().for_each(|part| crc.update(part));
-        if crc.sum() == expected { Ok(()) } else { Err(Error::damaged("its checksum is wrong")) }
+    fn checksum_for(&self, wanted: usize) -> Option<u32> {
+        self.checksum.filter(|_| !self.is_shared || wanted == self.len)
     }
+}
+
+fn compare(expected: Option<u32>, parts: &[&[u8]]) -> Result<()> {
+    const TASK: usize = 4 << 20;
+    let Some(expected) = expected else { return Ok(()) };
+    let crc_of = |bytes| {
+        let mut crc = Crc::new();
+        crc.update(bytes);
+        crc
+    };
+    let mut crc = Crc::new();
+    for part in parts {
+        match part.len() {
+            ..=TASK => crc.update(part),
+            _ => {
+                let pieces: Vec<Crc> = part.par_chunks(TASK).map(crc_of).collect();
+                pieces.iter().for_each(|piece| crc.combine(piece));
+            }
+        }
+    }
+    if crc.sum() == expected { Ok(()) } else { Err(Error::damaged("its checksum is wrong")) }
 }
 
 pub(crate) struct Writer<W: Write + Seek>(ZipWriter<W>);

@@ -41,6 +41,9 @@ impl<'a> Conversion<'a> {
     }
 
     /// Casts each tensor. Floats round to a narrower float; any other change is an error.
+    ///
+    /// A float of 16 bits or fewer cannot hold ids and counters, so a cast to one leaves alone the
+    /// integers and booleans that stand beside floats, such as a BERT's `position_ids`.
     pub fn dtype(self, dtype: impl Into<Option<DType>>) -> Self {
         Self { dtype: dtype.into(), ..self }
     }
@@ -71,7 +74,12 @@ impl<'a> Conversion<'a> {
     pub fn write_to(self, mut writer: impl Write + Seek, format: Format) -> Result<()> {
         let entries = self.entries(format)?;
         self.file.check_together(entries)?;
-        let mut items = entries.iter().map(|entry| self.item(entry)).collect::<Result<Vec<_>>>()?;
+        let is_short_float = self.dtype.is_some_and(|dtype| dtype.is_float() && dtype.size() <= 2);
+        let casts_only_floats = is_short_float && entries.iter().any(Entry::is_float);
+        let items = entries.iter().map(|entry| {
+            self.item(entry, self.dtype.filter(|_| !casts_only_floats || entry.is_float()))
+        });
+        let mut items = items.collect::<Result<Vec<_>>>()?;
         if self.picked.is_some() && format == Format::Torch {
             items[0].name.clear();
         }
@@ -96,11 +104,11 @@ impl<'a> Conversion<'a> {
         }
     }
 
-    fn item(self, entry: &'a Entry) -> Result<Item<'a>> {
+    fn item(self, entry: &'a Entry, cast_to: Option<DType>) -> Result<Item<'a>> {
         let file = self.file;
         let name = entry.name();
         let layout = entry.layout()?;
-        let dtype = self.dtype.unwrap_or(layout.dtype());
+        let dtype = cast_to.unwrap_or(layout.dtype());
         let shape = match layout.shape()[..] {
             [rows] if self.vectors_as_columns => Shape::new([rows, 1])?,
             _ => layout.shape().clone(),

@@ -55,6 +55,10 @@ pub enum ErrorKind {
     DuplicateName(String),
     #[error("NumPy has no bfloat16 type; cast to float32, which holds every value exactly")]
     NumpyLacksBf16,
+    #[error("NumPy has no 8-bit floats; cast to float32, which holds every value exactly")]
+    NumpyLacksFloat8,
+    #[error("no tensor's name starts with {prefix:?}; the file holds {present}")]
+    NoSuchPrefix { prefix: String, present: String },
 }
 
 impl Error {

@@ -8,27 +8,30 @@ use boskage_tensor_core::tensor::Bytes;
 use crate::error::in_file;
 use crate::index::{Index, Region, Stored};
 use crate::source::InputBytes;
-use crate::{Access, Entry, Error, ErrorKind, Format, Result, Tensor, Value, format};
+use crate::{Access, Entry, Error, ErrorKind, Format, Result, Tensor, Value, format, shards};
 
-/// An npy, npz, torch or safetensors file. Opening it reads names and shapes, but no tensor.
+/// An npy, npz, torch or safetensors file, or a checkpoint in shards. Opening it reads names and
+/// shapes, but no tensor.
 #[derive(Debug)]
 pub struct TensorFile {
     path: Option<PathBuf>,
     format: Format,
-    source: InputBytes,
+    /// The file, or each shard.
+    sources: Vec<InputBytes>,
     index: Index,
     positions: HashMap<String, usize>,
     expansion_limit: usize,
 }
 
 impl TensorFile {
-    /// Opens a file, whose format is told from its content and not its name.
+    /// Opens a file, whose format is told from its content and not its name. An index such as
+    /// `model.safetensors.index.json` opens all its shards as one file.
     ///
     /// # Errors
     /// When it cannot be read, is of no known format, or is damaged.
     pub fn open(path: impl AsRef<Path>) -> Result<Self> {
         let path = path.as_ref();
-        in_file(path, || Self::new(InputBytes::open(path)?, Some(path.to_owned())))
+        in_file(path, || Self::of_source(InputBytes::open(path)?))
     }
 
     /// As [`open`](Self::open), for a file that is in memory.
@@ -36,21 +39,74 @@ impl TensorFile {
     /// # Errors
     /// As [`open`](Self::open).
     pub fn from_bytes(bytes: impl AsRef<[u8]> + Send + Sync + 'static) -> Result<Self> {
-        Self::new(Bytes::new(bytes).into(), None)
+        Self::of_source(Bytes::new(bytes).into())
     }
 
-    fn new(source: InputBytes, path: Option<PathBuf>) -> Result<Self> {
-        let (format, mut index) = format::recognise(&source)?;
-        let mut positions = HashMap::with_capacity(index.entries.len());
-        for (position, entry) in index.entries.iter_mut().enumerate() {
-            // The key "a.b" and the key "b" within "a" spell the same name.
-            while positions.contains_key(&entry.name) {
-                entry.name = format!("{}~{position}", entry.name);
-            }
-            positions.insert(entry.name.clone(), position);
+    fn of_source(source: InputBytes) -> Result<Self> {
+        let path = source.path.clone();
+        if let Some(folder) = path.as_deref().and_then(Path::parent)
+            && shards::is_index(source.bytes())
+        {
+            let (format, sources, index) = shards::open(source.bytes(), folder)?;
+            return Ok(Self::new(path, format, sources, index));
         }
-        let expansion_limit = source.bytes().len().saturating_mul(100).saturating_add(1 << 30);
-        Ok(Self { path, format, source, index, positions, expansion_limit })
+        let (format, index) = format::recognise(&source)?;
+        Ok(Self::new(path, format, vec![source], index))
+    }
+
+    fn new(
+        path: Option<PathBuf>,
+        format: Format,
+        sources: Vec<InputBytes>,
+        mut index: Index,
+    ) -> Self {
+        let positions = index.make_names_unique();
+        let len: usize = sources.iter().map(|source| source.bytes().len()).sum();
+        let expansion_limit = len.saturating_mul(100).saturating_add(1 << 30);
+        Self { path, format, sources, index, positions, expansion_limit }
+    }
+
+    /// The part of the file whose names start with `prefix`, such as `encoder.`, as a file of its
+    /// own. A checkpoint's [values](Self::values) are picked alike; safetensors metadata all stays.
+    ///
+    /// # Errors
+    /// When no tensor has such a name.
+    pub fn keep_prefix(self, prefix: &str) -> Result<Self> {
+        self.pick_prefix(prefix, 0)
+    }
+
+    /// As [`keep_prefix`](Self::keep_prefix), with the prefix taken off the names.
+    ///
+    /// # Errors
+    /// When no tensor has such a name.
+    pub fn strip_prefix(self, prefix: &str) -> Result<Self> {
+        self.pick_prefix(prefix, prefix.len())
+    }
+
+    fn pick_prefix(mut self, prefix: &str, stripped: usize) -> Result<Self> {
+        if !self.entries().iter().any(|entry| entry.name.starts_with(prefix)) {
+            let absent = ErrorKind::NoSuchPrefix { prefix: prefix.into(), present: self.summary() };
+            return self.locate("", || Err(absent.into()));
+        }
+        let pick = |name: &mut String| {
+            let is_picked = name.starts_with(prefix);
+            if is_picked {
+                name.drain(..stripped);
+            }
+            is_picked
+        };
+        self.index.entries.retain_mut(|entry| pick(&mut entry.name));
+        if self.format != Format::Safetensors {
+            self.index.values.retain_mut(|(name, _)| pick(name));
+        }
+        self.positions = self.index.make_names_unique();
+        Ok(self)
+    }
+
+    /// The files that an index named, or none if this is one file.
+    pub fn shards(&self) -> impl Iterator<Item = &PathBuf> {
+        let paths = self.sources.iter().map(|source| &source.path);
+        paths.filter(|&path| *path != self.path).flatten()
     }
 
     /// Sets the most bytes that one read or one conversion may yield.
@@ -124,7 +180,7 @@ impl TensorFile {
         self.get(name, Access::InMemory)
     }
 
-    /// Maps one tensor without reading it, or comparing an npz member's checksum; see
+    /// Maps one tensor without reading it, or comparing a zip member's checksum; see
     /// [`Access::Mapped`].
     ///
     /// # Errors
@@ -147,26 +203,24 @@ impl TensorFile {
 
     /// For callers that will go on to read every element, and so can afford the checksum.
     pub(crate) fn map_verified(&self, name: &str) -> Result<Tensor> {
-        #[cfg(feature = "npz")]
-        self.locate(name, || match &self.entry(name)?.stored()?.region {
-            Region::Member(packed) => packed.verify_stored(&self.source),
+        #[cfg(any(feature = "npz", feature = "torch"))]
+        self.in_source(self.entry(name)?, |source, stored| match &stored.region {
+            Region::Member(packed) => packed.verify_stored(source, stored.layout.span()),
             Region::Plain(_) => Ok(()),
         })?;
         self.map(name)
     }
 
     pub(crate) fn get(&self, name: &str, access: Access) -> Result<Tensor> {
-        let entry = self.entry(name)?;
-        self.locate(name, || {
-            let stored = entry.stored()?;
+        self.in_source(self.entry(name)?, |source, stored| {
             self.check_expansion(expanded_size(stored))?;
             let Stored { layout, region, offset } = stored;
             let tensor = |access| -> Result<Tensor> {
                 let (start, end) = (*offset, offset + layout.span());
                 let bytes = match region {
-                    Region::Plain(at) => self.source.get(at.start + start..at.start + end, access),
+                    Region::Plain(at) => source.get(at.start + start..at.start + end, access),
                     #[cfg(any(feature = "npz", feature = "torch"))]
-                    Region::Member(packed) => packed.get(&self.source, start..end, access),
+                    Region::Member(packed) => packed.get(source, start..end, access),
                 };
                 Ok(Tensor::new(layout.clone(), &bytes?)?)
             };
@@ -176,6 +230,16 @@ impl TensorFile {
                 _ => tensor(access)?.to_native()?,
             })
         })
+    }
+
+    /// Runs `work` on the file or shard that holds an entry, and names both in its error.
+    fn in_source<T>(
+        &self,
+        entry: &Entry,
+        work: impl FnOnce(&InputBytes, &Stored) -> Result<T>,
+    ) -> Result<T> {
+        let source = &self.sources[entry.shard];
+        locate(source.path.as_deref(), &entry.name, || work(source, entry.stored()?))
     }
 
     pub(crate) fn entry(&self, name: &str) -> Result<&Entry> {
@@ -205,11 +269,7 @@ impl TensorFile {
 
     /// Runs `work`, and names this file and the entry in its error.
     pub(crate) fn locate<T>(&self, name: &str, work: impl FnOnce() -> Result<T>) -> Result<T> {
-        let work = || work().map_err(|error| error.in_entry(name));
-        match &self.path {
-            Some(path) => in_file(path, work),
-            None => work(),
-        }
+        locate(self.path.as_deref(), name, work)
     }
 
     fn summary(&self) -> String {
@@ -223,6 +283,14 @@ impl TensorFile {
                 names.chain(more).collect::<Vec<_>>().join(", ")
             }
         }
+    }
+}
+
+fn locate<T>(path: Option<&Path>, name: &str, work: impl FnOnce() -> Result<T>) -> Result<T> {
+    let work = || work().map_err(|error| error.in_entry(name));
+    match path {
+        Some(path) => in_file(path, work),
+        None => work(),
     }
 }
 

@@ -129,6 +129,7 @@ fn describe(bytes: &[u8]) -> &'static str {
     match bytes {
         [] => "an empty file",
         [0x1f, 0x8b, ..] => "a gzip file; decompress it first",
+        [b'{', ..] => "JSON; an index of shards is opened by its path",
         _ if bytes.starts_with(b"version https://git-lfs") => {
             "a Git LFS pointer; fetch the file with `git lfs pull`"
         }

@@ -1,5 +1,6 @@
 //! What every format's parser produces: the names in a file, and where their bytes lie.
 
+use std::collections::HashMap;
 use std::fmt;
 use std::ops::Range;
 
@@ -13,16 +14,33 @@ pub(crate) struct Index {
     pub is_nested: bool,
 }
 
+impl Index {
+    /// Returns the position of each name.
+    pub fn make_names_unique(&mut self) -> HashMap<String, usize> {
+        let mut positions = HashMap::with_capacity(self.entries.len());
+        for (position, entry) in self.entries.iter_mut().enumerate() {
+            // The key "a.b" and the key "b" within "a" spell the same name.
+            while positions.contains_key(&entry.name) {
+                entry.name = format!("{}~{position}", entry.name);
+            }
+            positions.insert(entry.name.clone(), position);
+        }
+        positions
+    }
+}
+
 /// One tensor of a file, or an object in its place that cannot be read.
 #[derive(Debug)]
 pub struct Entry {
     pub(crate) name: String,
+    /// Which of a checkpoint's files holds it.
+    pub(crate) shard: usize,
     content: Result<Stored, Refusal>,
 }
 
 impl Entry {
     pub(crate) fn new(name: impl Into<String>, content: Result<Stored, Refusal>) -> Self {
-        Self { name: name.into(), content }
+        Self { name: name.into(), shard: 0, content }
     }
 
     /// Empty for a file that is one bare tensor. Nested keys and positions are joined by dots.
@@ -36,6 +54,11 @@ impl Entry {
     /// When this is not a tensor of a supported type; the error names what it is.
     pub fn layout(&self) -> Result<&Layout> {
         Ok(&self.stored()?.layout)
+    }
+
+    /// Whether this is a tensor of floating-point numbers.
+    pub fn is_float(&self) -> bool {
+        self.content.as_ref().is_ok_and(|stored| stored.layout.dtype().is_float())
     }
 
     pub(crate) fn stored(&self) -> Result<&Stored> {

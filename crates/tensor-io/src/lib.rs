@@ -23,11 +23,14 @@ mod index;
 mod item;
 mod matrix;
 mod replace;
+mod shards;
 mod single;
 mod source;
 
-pub use boskage_tensor_core::tensor::{ByteOrder, Layout, bf16, f16};
+pub use boskage_tensor_core::tensor::{ByteOrder, F8E4M3, F8E5M2, Layout, bf16, f16};
 pub use boskage_tensor_core::{AsTensor, Csr, CsrView, DType, Shape, Tensor, TensorError};
+/// The version of ndarray that this crate's arrays are of.
+pub use ndarray;
 
 pub use crate::convert::Conversion;
 pub use crate::error::{Error, ErrorKind, Result};

@@ -3,7 +3,7 @@
 use std::fs::File;
 use std::io::{self, BufReader, Read, Seek, SeekFrom};
 use std::ops::Range;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
 use boskage_tensor_core::tensor::{Buffer, Bytes};
@@ -27,6 +27,8 @@ pub enum Access {
 #[derive(Debug)]
 pub(crate) struct InputBytes {
     bytes: Bytes,
+    /// `None` for bytes that came from memory.
+    pub path: Option<PathBuf>,
     file: Option<File>,
     stamp: Option<Stamp>,
 }
@@ -47,13 +49,14 @@ impl Stamp {
 impl InputBytes {
     pub fn open(path: &Path) -> Result<Self> {
         let mut file = File::open(path)?;
+        let path = Some(path.to_owned());
         if !file.metadata()?.is_file() {
             let mut piped = Vec::new();
             file.read_to_end(&mut piped)?;
-            return Ok(Self::from(Bytes::new(piped)));
+            return Ok(Self { path, ..Bytes::new(piped).into() });
         }
         let stamp = Some(Stamp::of(&file)?);
-        Ok(Self { bytes: Bytes::new(map(&file)?), file: Some(file), stamp })
+        Ok(Self { bytes: Bytes::new(map(&file)?), path, file: Some(file), stamp })
     }
 
     /// The file as it was when it was opened.
@@ -141,7 +144,7 @@ impl Seek for Section<'_> {
 
 impl From<Bytes> for InputBytes {
     fn from(bytes: Bytes) -> Self {
-        Self { bytes, file: None, stamp: None }
+        Self { bytes, path: None, file: None, stamp: None }
     }
 }
 

@@ -4,11 +4,14 @@ peer.py fixtures DIR    writes the files that tests/fixtures holds
 peer.py variety DIR     writes every type in every layout, and describes them
 peer.py describe DIR    prints, as JSON, what those libraries read from each file under DIR
 peer.py check-ours DIR  as describe, but torch files must map, and everything must be in C order
+peer.py float8 DIR      writes torch's casts to and from the 8-bit floats
+peer.py model DIR       writes torch's casts of the downloaded BERT, and shards it
 """
 
 import argparse
 import collections
 import json
+import os
 import sys
 import warnings
 import zipfile
@@ -59,7 +62,9 @@ def load(path: Path, ours: bool) -> Any:
     if ours:
         return torch.load(path, weights_only=True, mmap=True)
     # torch's restricted loader knows only protocol 2, and these files are the tests' own.
-    return torch.load(path, weights_only=not path.stem.startswith("protocol"), map_location="cpu")
+    return torch.load(
+        path, weights_only=not path.stem.startswith(("protocol", "scalars")), map_location="cpu"
+    )
 
 
 def describe(folder: Path, ours: bool) -> str:
@@ -106,6 +111,19 @@ def checkpoint() -> dict[Any, Any]:
     }
 
 
+def scalars() -> dict[Any, Any]:
+    return {
+        "weight": torch.ones(2),
+        "miou": np.float64(0.75),
+        "loss": np.float32(0.5),
+        "rate": np.float16(-0.25),
+        "step": np.int32(-7),
+        "seed": np.uint64(2**64 - 1),
+        "best": np.True_,
+        "names": {np.int64(3): np.str_("naïve")},
+    }
+
+
 def write_fixtures(folder: Path) -> None:
     matrix = np.array([[1, 0, 4], [0, 5, 3]])
     np.save(folder / "matrix.npy", matrix)
@@ -125,6 +143,7 @@ def write_fixtures(folder: Path) -> None:
     torch.save(checkpoint(), folder / "checkpoint.pt")
     torch.save(checkpoint(), folder / "protocol5.pt", pickle_protocol=5)
     torch.save(checkpoint(), folder / "legacy.pt", _use_new_zipfile_serialization=False)
+    torch.save(scalars(), folder / "scalars.pt")
     mixed = {
         "good": torch.ones(2),
         "args": argparse.Namespace(rate=0.1),
@@ -157,6 +176,8 @@ def write_variety(folder: Path) -> None:
 
     typed = {code: torch.from_numpy(noise.astype(code)) for code in NUMPY_TYPES}
     typed["bf16"] = typed["f4"].bfloat16()
+    typed["e4m3"] = typed["f4"].to(torch.float8_e4m3fn)
+    typed["e5m2"] = typed["f4"].to(torch.float8_e5m2)
     safetensors.torch.save_file(typed, folder / "types.safetensors")
     tagged = torch.ones(2)
     tagged.tag = "an attribute"
@@ -175,11 +196,13 @@ def write_variety(folder: Path) -> None:
         "grouped": collections.defaultdict(list, a=[torch.ones(1)]),
         "plain": [{1, 2}, frozenset("a"), b"\xff", b"", torch.Size([2]), torch.float16],
         "device": torch.device("cuda:1"),
+        "scalars": scalars(),
     }
     for protocol in range(2, 6):
         torch.save(content, folder / f"protocol{protocol}.pt", pickle_protocol=protocol)
     # torch cannot load its own legacy files of the types that have no storage class.
-    content["types"] = {c: views(t) for c, t in typed.items() if c not in ("u2", "u4", "u8")}
+    classless = ("u2", "u4", "u8", "e4m3", "e5m2")
+    content["types"] = {c: views(t) for c, t in typed.items() if c not in classless}
     for protocol in range(2, 6):
         path = folder / f"protocol{protocol}_legacy.pt"
         torch.save(content, path, pickle_protocol=protocol, _use_new_zipfile_serialization=False)
@@ -191,12 +214,45 @@ def write_variety(folder: Path) -> None:
         for name in stored.namelist():
             if not name.endswith(".format_version"):
                 packed.writestr(name, stored.read(name))
+    torch.serialization.set_crc32_options(False)
+    torch.save(typed["f4"], folder / "no_checksums.pt")
+
+
+def write_float8(folder: Path) -> None:
+    """Every code as float32, and the codes of the floats at and around every tie."""
+    for dtype in (torch.float8_e4m3fn, torch.float8_e5m2):
+        codes = torch.arange(256, dtype=torch.uint8).view(dtype)
+        halves = torch.arange(-(2**15), 2**15, dtype=torch.int16).view(torch.float16).float()
+        floats = torch.cat([halves, halves.nextafter(2 * halves), halves.nextafter(0 * halves)])
+        floats = floats[floats.abs() <= torch.finfo(dtype).max]
+        casts = {"codes": codes, "values": codes.float(), "floats": floats}
+        name = str(dtype).removeprefix("torch.")
+        torch.save({**casts, "rounded": floats.to(dtype)}, folder / f"{name}.pt")
+
+
+def write_model(folder: Path) -> None:
+    source = Path(os.environ["BOSKAGE_DOWNLOADS"], "all-MiniLM-L6-v2.safetensors")
+    tensors = safetensors.torch.load_file(source)
+    for name in ("bfloat16", "float16"):
+        dtype = getattr(torch, name)
+        cast = {key: t.to(dtype) if t.is_floating_point() else t for key, t in tensors.items()}
+        safetensors.torch.save_file(cast, folder / f"{name}.safetensors", {"format": "pt"})
+    shard_of = {key: f"part-{at % 3}.bin" for at, key in enumerate(tensors)}
+    for shard in set(shard_of.values()):
+        torch.save({key: t for key, t in tensors.items() if shard_of[key] == shard}, folder / shard)
+    (folder / "pytorch_model.bin.index.json").write_text(json.dumps({"weight_map": shard_of}))
 
 
 if __name__ == "__main__":
     warnings.simplefilter("ignore")
     task, where = sys.argv[1], Path(sys.argv[2])
-    if task in ("fixtures", "variety"):
-        (write_fixtures if task == "fixtures" else write_variety)(where)
-    if task != "fixtures":
-        print(describe(where, ours=task == "check-ours"))
+    writers = {
+        "fixtures": write_fixtures,
+        "variety": write_variety,
+        "float8": write_float8,
+        "model": write_model,
+    }
+    if task in writers:
+        writers[task](where)
+    is_described = task in ("variety", "describe", "check-ours")
+    print(describe(where, ours=task == "check-ours") if is_described else "{}")

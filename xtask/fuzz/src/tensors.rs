@@ -15,9 +15,13 @@ pub const TARGETS: &[Target] = &[
     Target { name: "pickle", seeds: || unpacked(TORCH_ZIPS), run: exercise_members },
     Target { name: "legacy-torch", seeds: || fixtures(&["legacy.pt"]), run: exercise },
     Target { name: "safetensors", seeds: || fixtures(&[".safetensors"]), run: exercise },
+    Target { name: "shard-index", seeds: || vec![INDEX.into()], run: exercise_index },
 ];
 
-const TORCH_ZIPS: &[&str] = &["matrix.pt", "checkpoint.pt", "protocol5.pt", "objects.pt"];
+const INDEX: &str = r#"{"metadata": {}, "weight_map": {"w": "a", "b": "a", "x": "b", "y": "b"}}"#;
+
+const TORCH_ZIPS: &[&str] =
+    &["matrix.pt", "checkpoint.pt", "protocol5.pt", "objects.pt", "scalars.pt"];
 
 /// Stands before each member's name and data in an unpacked archive.
 const DIVIDER: &[u8] = b"\xfe\xfd\xfc";
@@ -52,6 +56,16 @@ fn exercise_members(bytes: &[u8]) -> Option<()> {
         zip.write_all(data).unwrap();
     }
     exercise(&zip.finish().ok()?.into_inner())
+}
+
+fn exercise_index(bytes: &[u8]) -> Option<()> {
+    let folder = tempfile::tempdir().unwrap();
+    let [first, second] = [".safetensors", "stored.npz"].map(|end| fixtures(&[end]).remove(0));
+    for (name, bytes) in [("a", &first[..]), ("b", &second), ("index.json", bytes)] {
+        std::fs::write(folder.path().join(name), bytes).unwrap();
+    }
+    let file = TensorFile::open(folder.path().join("index.json")).ok()?;
+    file.read_all().map(drop).ok()
 }
 
 /// Whatever can be read must convert to a file that reads the same.

@@ -4,6 +4,7 @@ use bytemuck::{CheckedBitPattern, NoUninit};
 use half::{bf16, f16};
 
 use self::private::{Convert, Number};
+use super::{F8E4M3, F8E5M2};
 use crate::DType;
 
 /// A Rust type that tensors can hold.
@@ -45,7 +46,7 @@ impl Number {
     #[inline]
     fn accepts(self, rounded: f64, may_round: bool) -> bool {
         match self {
-            Self::Float(value) if !value.is_finite() => true,
+            Self::Float(value) if !value.is_finite() => value.is_nan() || value == rounded,
             _ if may_round => rounded.is_finite(),
             Self::Float(value) => value == rounded,
             integer => integer.as_integer() == Some(rounded as i128),
@@ -116,6 +117,8 @@ macro_rules! floats {
 
 // The short floats round by way of `f32`, as torch does, which gives one result on every CPU.
 floats! {
+    F8E4M3: F8E4M3, |value| F8E4M3::from_f32(value as f32);
+    F8E5M2: F8E5M2, |value| F8E5M2::from_f32(value as f32);
     f16: F16, |value| f16::from_f32(value as f32);
     bf16: BF16, |value| bf16::from_f32(value as f32);
     f32: F32, |value| value as f32;
@@ -160,6 +163,8 @@ macro_rules! for_dtype {
             DType::BF16 => $function::<bf16>,
             DType::F32 => $function::<f32>,
             DType::F64 => $function::<f64>,
+            DType::F8E4M3 => $function::<F8E4M3>,
+            DType::F8E5M2 => $function::<F8E5M2>,
         }
     };
 }

@@ -7,6 +7,7 @@ mod borrowed;
 mod bytes;
 mod element;
 mod error;
+mod float8;
 mod layout;
 mod reorder;
 #[cfg(test)]
@@ -23,6 +24,7 @@ pub use self::bytes::{Buffer, Bytes};
 use self::element::Cast;
 pub use self::element::Element;
 pub use self::error::TensorError;
+pub use self::float8::{F8E4M3, F8E5M2};
 pub use self::layout::{ByteOrder, Layout};
 use self::reorder::{Reorder, TASK_BYTES};
 use crate::{DType, Shape};

@@ -103,7 +103,7 @@ fn parse(text: &[u8]) -> Result<(String, Option<Layout>)> {
         Some(("=", code)) => (ByteOrder::NATIVE, code),
         _ => (ByteOrder::NATIVE, name.as_str()),
     };
-    let Some(dtype) = DType::ALL.into_iter().find(|&dtype| code(dtype) == Some(own_code)) else {
+    let Some(dtype) = dtype_named(own_code) else {
         return Ok((descr, None));
     };
     let layout = if is_fortran { Layout::fortran_order } else { Layout::c_order };
@@ -143,6 +143,11 @@ fn as_json(text: &[u8]) -> String {
     json
 }
 
+/// The type that NumPy spells `name`, such as `f4`.
+pub(crate) fn dtype_named(name: &str) -> Option<DType> {
+    DType::ALL.into_iter().find(|&dtype| code(dtype) == Some(name))
+}
+
 fn code(dtype: DType) -> Option<&'static str> {
     Some(match dtype {
         DType::Bool => "b1",
@@ -155,7 +160,7 @@ fn code(dtype: DType) -> Option<&'static str> {
         DType::U32 => "u4",
         DType::U64 => "u8",
         DType::F16 => "f2",
-        DType::BF16 => return None,
+        DType::BF16 | DType::F8E4M3 | DType::F8E5M2 => return None,
         DType::F32 => "f4",
         DType::F64 => "f8",
     })
@@ -164,7 +169,10 @@ fn code(dtype: DType) -> Option<&'static str> {
 /// The header that NumPy writes for a little-endian array in C order, byte for byte. Its length
 /// does not depend on the first axis, so a stream can rewrite it in place.
 pub(crate) fn encode(dtype: DType, shape: &Shape) -> Result<Vec<u8>> {
-    let code = code(dtype).ok_or(ErrorKind::NumpyLacksBf16)?;
+    let code = code(dtype).ok_or(match dtype {
+        DType::BF16 => ErrorKind::NumpyLacksBf16,
+        _ => ErrorKind::NumpyLacksFloat8,
+    })?;
     let mark = if dtype.size() == 1 { '|' } else { '<' };
     Ok(encode_descr(&format!("{mark}{code}"), shape))
 }

@@ -3,6 +3,7 @@
 //! The reader recognises tensors and plain containers and runs nothing. What is written opens
 //! with `torch.load(weights_only=True, mmap=True)`.
 
+mod numpy;
 mod opcode;
 mod pickle;
 mod read;

@@ -42,6 +42,7 @@ pub enum Object<'a> {
         items: Vec<Id>,
         /// Whether the result was also appended to or given a state.
         is_altered: bool,
+        state: Option<Id>,
     },
     /// Something that the pickle leaves to its container; in torch, a storage.
     Persistent(Id),
@@ -107,6 +108,25 @@ impl<'a> Pickle<'a> {
     pub fn sequence(&self, id: Id) -> Option<&[Id]> {
         match &self[id] {
             Object::Tuple(items) | Object::List(items) => Some(items),
+            _ => None,
+        }
+    }
+
+    /// A string of bytes, unless the pickle spends more than `most` bytes on it.
+    pub fn bytes(&self, id: Id, most: usize) -> Option<Vec<u8>> {
+        match self[id] {
+            Object::Bytes(bytes) | Object::Text(bytes) if bytes.len() <= most => {
+                Some(bytes.to_vec())
+            }
+            // Protocol 2 has no bytes, so Python stores them as text with a character for each.
+            Object::Call { callee, arguments, .. } => {
+                let &[text, codec] = self.sequence(arguments)? else { return None };
+                let Object::Text(text) = self[text] else { return None };
+                let is_latin1 =
+                    self.global(callee)? == ("_codecs", "encode") && self.text(codec)? == "latin1";
+                (is_latin1 && text.len() <= most)
+                    .then(|| String::from_utf8_lossy(text).chars().map(|byte| byte as u8).collect())
+            }
             _ => None,
         }
     }
@@ -197,9 +217,9 @@ impl<'a> Machine<'a> {
                 }
             }
             BUILD => {
-                self.pop()?;
-                let Object::Call { is_altered, .. } = self.top_mut()? else { return None };
-                *is_altered = true;
+                let new = self.pop()?;
+                let Object::Call { is_altered, state, .. } = self.top_mut()? else { return None };
+                (*is_altered, *state) = (true, Some(new));
             }
             _ => {
                 let object = self.object(opcode)?;
@@ -243,7 +263,13 @@ impl<'a> Machine<'a> {
             REDUCE | NEWOBJ | NEWOBJ_EX => {
                 let is_altered = opcode == NEWOBJ_EX;
                 let parts = self.pop_last(2 + usize::from(is_altered))?;
-                Object::Call { callee: parts[0], arguments: parts[1], items: vec![], is_altered }
+                Object::Call {
+                    callee: parts[0],
+                    arguments: parts[1],
+                    items: vec![],
+                    is_altered,
+                    state: None,
+                }
             }
             BINPERSID => Object::Persistent(self.pop()?),
             _ => return None,

@@ -18,17 +18,19 @@ const LEGACY_VERSION: usize = 1001;
 /// The zip form, since torch 1.6: `folder/data.pkl`, and `folder/data/KEY` for each storage.
 pub fn index_zip(source: &InputBytes, members: &[Member], folder: &str) -> Result<Index> {
     let inside = members.iter().filter_map(|Member { name, packed }| {
-        // torch ignores checksums, leaves them out on request, and can edit storages in place.
         let mut packed = packed.clone();
-        packed.checksum = None;
+        // torch writes 0 when it is asked to compute no checksums.
+        packed.checksum = packed.checksum.filter(|&checksum| checksum != 0);
+        packed.is_shared = true;
         Some((name.strip_prefix(folder)?.strip_prefix('/')?, packed))
     });
     let inside: HashMap<&str, Packed> = inside.collect();
     if inside.contains_key("constants.pkl") {
         return Err(Error::unsupported("a TorchScript module", "save its `state_dict()`"));
     }
-    let read =
-        |packed: &Packed, most: usize| packed.get(source, 0..packed.len.min(most), Access::Mapped);
+    let read = |packed: &Packed, most: usize| {
+        packed.get(source, 0..packed.len.min(most), Access::InMemory)
+    };
     let byte_order = match inside.get("byteorder").map(|m| read(m, 8)).transpose()?.as_deref() {
         None | Some(b"little") => ByteOrder::Little,
         Some(b"big") => ByteOrder::Big,

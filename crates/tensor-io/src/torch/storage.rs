@@ -72,7 +72,7 @@ pub fn class_of(dtype: DType) -> Option<&'static str> {
         DType::I32 => "IntStorage",
         DType::I64 => "LongStorage",
         DType::U8 => "ByteStorage",
-        DType::U16 | DType::U32 | DType::U64 => return None,
+        DType::U16 | DType::U32 | DType::U64 | DType::F8E4M3 | DType::F8E5M2 => return None,
         DType::F16 => "HalfStorage",
         DType::BF16 => "BFloat16Storage",
         DType::F32 => "FloatStorage",

@@ -50,7 +50,7 @@ pub fn recognise(
 /// The callee and arguments of a call whose result was left as it was.
 fn plain_call(pickle: &Pickle<'_>, object: Id) -> Option<(Id, Id)> {
     match &pickle[object] {
-        Object::Call { callee, arguments, items, is_altered: false } if items.is_empty() => {
+        Object::Call { callee, arguments, items, is_altered: false, .. } if items.is_empty() => {
             Some((*callee, *arguments))
         }
         _ => None,

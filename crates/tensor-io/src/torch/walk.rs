@@ -4,7 +4,7 @@ use std::fmt::Write;
 
 use super::pickle::{Id, Object, Pickle, long_value};
 use super::storage::Storages;
-use super::tensor;
+use super::{numpy, tensor};
 use crate::index::Index;
 use crate::{DType, Entry, Error, ErrorKind, Result, Value};
 
@@ -126,7 +126,8 @@ impl<'p> Walk<'p> {
             },
             Object::Call { callee, arguments, items, .. } => {
                 let call = pickle.global(*callee).zip(pickle.sequence(*arguments));
-                let plain = call.and_then(|(callee, all)| plain_call(pickle, callee, all, items));
+                let plain =
+                    call.and_then(|(callee, all)| plain_call(pickle, id, callee, all, items));
                 plain.unwrap_or(Node::Other)
             }
             Object::Persistent(_) => Node::Other,
@@ -158,6 +159,7 @@ impl<'p> Walk<'p> {
 /// Whatever this looks at must end up in its result, which is what the walk is charged for.
 fn plain_call<'p>(
     pickle: &'p Pickle<'p>,
+    call: Id,
     callee: (&str, &str),
     arguments: &[Id],
     items: &[Id],
@@ -185,11 +187,9 @@ fn plain_call<'p>(
             Node::Sequence(pickle.sequence(members)?)
         }
         ("builtins", "bytes", []) => Node::Value(Value::Bytes(Vec::new())),
-        // Protocol 2 has no bytes, so Python stores them as text with a character for each.
-        ("_codecs", "encode", &[text, codec]) if pickle.text(codec) == Some("latin1") => {
-            let Object::Text(text) = pickle[text] else { return None };
-            let text = String::from_utf8_lossy(text);
-            Node::Value(Value::Bytes(text.chars().map(|byte| byte as u8).collect()))
+        ("_codecs", "encode", _) => Node::Value(Value::Bytes(pickle.bytes(call, usize::MAX)?)),
+        ("numpy.core.multiarray" | "numpy._core.multiarray", "scalar", &[dtype, bytes]) => {
+            Node::Value(numpy::scalar(pickle, dtype, bytes)?)
         }
         ("torch", "device", &[kind]) => Node::Value(Value::Text(pickle.text(kind)?.to_owned())),
         ("torch", "device", &[kind, number]) => {

@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use boskage_tensor_io::{Conversion, Format, TensorFile, npy, read_matrix};
+use boskage_tensor_io::{Conversion, Format, TensorFile, npy, read_matrix, torch};
 use zip::CompressionMethod::{Deflated, Stored};
 
 use crate::samples::{
@@ -140,6 +140,31 @@ fn a_zip_member_cannot_lie_about_its_size_or_content() {
 }
 
 #[test]
+fn a_torch_storage_is_checked_wherever_all_of_it_is_read() {
+    // Large enough for its checksum to be worked out in pieces.
+    let mut large = std::io::Cursor::new(Vec::new());
+    torch::write_to(&mut large, Vec::from_iter((0..=250u8).cycle().take(9 << 20))).unwrap();
+    let mut large = large.into_inner();
+    read_everything(large.clone()).unwrap();
+    large[5 << 20] ^= 1;
+    let file = TensorFile::from_bytes(large).unwrap();
+    assert_refused(file.read(""), "its checksum is wrong");
+    let sink = std::io::Cursor::new(Vec::new());
+    assert_refused(Conversion::new(&file).write_to(sink, Format::Npy), "its checksum is wrong");
+    file.map("").unwrap();
+
+    let flipped = |elements, pattern: &[u8]| {
+        let mut bytes = torch_file(&tensor_pickle(0, &[elements], &[1]), "little");
+        let at = bytes.windows(pattern.len()).position(|window| window == pattern).unwrap();
+        bytes[at] ^= 1;
+        read_everything(bytes)
+    };
+    assert_refused(flipped(4, &[4, 5, 6, 7]), "checksum");
+    assert_refused(flipped(2, b"cpu"), "checksum");
+    flipped(2, &[4, 5, 6, 7]).unwrap();
+}
+
+#[test]
 fn a_sparse_matrix_must_fit_together() {
     let sparse = |format: &[u8], shape: [i64; 2], offsets: &[i64], indices: &[i64]| {
         let [shape, offsets, indices, data] = [&shape, offsets, indices, &[1, 2]].map(|values| {
@@ -178,6 +203,6 @@ fn a_safetensors_header_must_match_its_data() {
     assert_refused(file("I16", 4, &[0; 3]), "cut short");
     assert_refused(file("I16", 4, &[0; 5]), "bytes follow");
     assert_refused(file("I16", u64::MAX, &[0; 4]), "header is bad");
-    assert_refused(file("F8_E4M3", 2, &[0; 2]), "the type F8_E4M3");
+    assert_refused(file("F8_E8M0", 2, &[0; 2]), "the type F8_E8M0");
     assert_refused(read_everything(b"\xff\xff\xff\xff\0\0\0\0{}".to_vec()), "limit of 100000000");
 }

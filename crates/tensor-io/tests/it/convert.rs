@@ -1,7 +1,8 @@
 use std::collections::BTreeMap;
 use std::fs;
+use std::io::Cursor;
 
-use boskage_tensor_io::{Conversion, DType, Format, TensorFile, npy, safetensors};
+use boskage_tensor_io::{Conversion, DType, F8E4M3, Format, Tensor, TensorFile, npy, safetensors};
 use ndarray::{Ix2, array};
 
 use crate::samples::{assert_refused, fixture, names_in, open};
@@ -51,4 +52,40 @@ fn safetensors_keep_their_metadata_and_the_same_bytes() {
     assert_eq!(fs::read(first).unwrap(), fs::read(second).unwrap());
     assert_eq!(Conversion::new(&file).left_out(Format::Safetensors), []);
     assert_eq!(Conversion::new(&file).left_out(Format::Npz).len(), 20);
+}
+
+#[test]
+fn a_cast_to_short_floats_leaves_integer_buffers_alone() {
+    let file = open("checkpoint.pt");
+    let types = |conversion: Conversion<'_>, names: &[&str]| {
+        let mut bytes = Cursor::new(Vec::new());
+        conversion.write_to(&mut bytes, Format::Safetensors).unwrap();
+        let written = TensorFile::from_bytes(bytes.into_inner()).unwrap();
+        Vec::from_iter(names.iter().map(|name| written.map(name).unwrap().dtype()))
+    };
+    let (all, names) = (Conversion::new(&file), ["model.weight", "views.whole", "state.0.0"]);
+    for short in [DType::F16, DType::BF16, DType::F8E4M3] {
+        assert_eq!(types(all.dtype(short), &names), [short, DType::I16, DType::Bool]);
+    }
+    assert_eq!(types(all.dtype(DType::F32), &names), [DType::F32; 3]);
+    assert_eq!(types(all.pick("views.whole").dtype(DType::F16), &["views.whole"]), [DType::F16]);
+}
+
+#[test]
+fn eight_bit_floats_round_to_even_and_refuse_to_overflow() {
+    let cast = |value: f32, to| {
+        let short = Tensor::from_vec(&[], vec![value]).unwrap().cast_rounding(to).ok()?;
+        Some(short.cast(DType::F32).unwrap().to_vec::<f32>().unwrap()[0])
+    };
+    let values = [17.0, -19.0, 464.0, 465.0, f32::INFINITY];
+    assert_eq!(
+        values.map(|v| cast(v, DType::F8E4M3)),
+        [Some(16.0), Some(-20.0), Some(448.0), None, None]
+    );
+    let values = [9.0, 61439.0, 61440.0, f32::INFINITY];
+    assert_eq!(
+        values.map(|v| cast(v, DType::F8E5M2)),
+        [Some(8.0), Some(57344.0), None, Some(f32::INFINITY)]
+    );
+    assert_refused(npy::write_to(Vec::new(), vec![F8E4M3::from_f32(1.0)]), "no 8-bit floats");
 }

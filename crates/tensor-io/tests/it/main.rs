@@ -7,4 +7,5 @@ mod npy;
 mod peers;
 mod reading;
 mod samples;
+mod shards;
 mod single;

@@ -129,3 +129,46 @@ fn every_type_and_layout_goes_there_and_back() {
         assert_eq!(written, fs::read(theirs.path().join(name)).unwrap(), "{name}");
     }
 }
+
+#[test]
+#[ignore = "needs BOSKAGE_TORCH_PYTHON"]
+fn eight_bit_floats_cast_as_torch_casts_them() {
+    let folder = tempfile::tempdir().unwrap();
+    peer("float8", folder.path());
+    for dtype in [DType::F8E4M3, DType::F8E5M2] {
+        let file = TensorFile::open(folder.path().join(format!("{dtype}.pt"))).unwrap();
+        let read = |name| file.read(name).unwrap();
+        let shown = |floats: Tensor| format!("{:?}", floats.to_vec::<f32>().unwrap());
+        assert_eq!(shown(read("codes").cast(DType::F32).unwrap()), shown(read("values")));
+        let (ours, theirs) = (read("floats").cast_rounding(dtype).unwrap(), read("rounded"));
+        assert!(theirs.bytes().len() > 100_000 && ours.bytes() == theirs.bytes(), "{dtype}");
+    }
+}
+
+#[test]
+#[ignore = "needs BOSKAGE_TORCH_PYTHON and BOSKAGE_DOWNLOADS"]
+fn a_published_bert_casts_and_comes_back_from_shards_as_in_torch() {
+    let folder = tempfile::tempdir().unwrap();
+    peer("model", folder.path());
+    let open = |name: &str| TensorFile::open(folder.path().join(name)).unwrap();
+    let assert_same = |ours: &TensorFile, theirs: &TensorFile| {
+        assert_eq!((ours.entries().len(), theirs.entries().len()), (104, 104));
+        for (name, ours) in ours.read_all().unwrap() {
+            let theirs = theirs.map(&name).unwrap();
+            assert_eq!((ours.dtype(), ours.shape()), (theirs.dtype(), theirs.shape()), "{name}");
+            assert!(ours.bytes() == theirs.bytes(), "{name}");
+        }
+    };
+    let path = variable("BOSKAGE_DOWNLOADS").join("all-MiniLM-L6-v2.safetensors");
+    let (published, shards) =
+        (TensorFile::open(path).unwrap(), open("pytorch_model.bin.index.json"));
+    assert_same(&shards, &published);
+    for (file, dtype) in [(&published, DType::BF16), (&shards, DType::F16)] {
+        let conversion = Conversion::new(file).dtype(dtype);
+        conversion.write(folder.path().join("ours"), Format::Safetensors).unwrap();
+        assert_same(&open("ours"), &open(&format!("{dtype}.safetensors")));
+    }
+    let layer = published.strip_prefix("encoder.layer.5.").unwrap();
+    assert_eq!(layer.entries().len(), 16);
+    assert_eq!(*layer.map("output.dense.weight").unwrap().shape(), [384, 1536]);
+}

@@ -25,6 +25,43 @@ fn a_checkpoint_keeps_its_order_and_its_plain_values() {
 }
 
 #[test]
+fn numpy_scalars_are_values() {
+    let file = open("scalars.pt");
+    let values = [
+        ("miou", Value::Float(0.75)),
+        ("loss", Value::Float(0.5)),
+        ("rate", Value::Float(-0.25)),
+        ("step", Value::Int(-7)),
+        ("seed", Value::Int(u64::MAX.into())),
+        ("best", Value::Bool(true)),
+        ("names.3", Value::Text("naïve".into())),
+    ];
+    assert_eq!(file.values(), values.map(|(name, value)| (name.to_owned(), value)));
+    assert_eq!(file.read_all().unwrap().len(), 1);
+}
+
+#[test]
+fn a_prefix_picks_a_part_and_leaves_unreadable_objects_behind() {
+    let names = |file: &TensorFile| {
+        Vec::from_iter(file.read_all().unwrap().into_iter().map(|(name, _)| name))
+    };
+    let model = open("checkpoint.pt").keep_prefix("model.").unwrap();
+    assert_eq!(names(&model), ["model.weight", "model.bias"]);
+    assert_eq!(model.values(), []);
+    let bias = model.read("model.bias").unwrap();
+    let model = model.strip_prefix("model.").unwrap();
+    assert_eq!(names(&model), ["weight", "bias"]);
+    assert_eq!(model.read("bias").unwrap().bytes(), bias.bytes());
+
+    assert_eq!(names(&open("refused_objects.pt").keep_prefix("go").unwrap()), ["good"]);
+    assert_eq!(open("weights.safetensors").keep_prefix("w").unwrap().values().len(), 1);
+    assert_refused(
+        open("checkpoint.pt").keep_prefix("net."),
+        "starts with \"net.\"; the file holds",
+    );
+}
+
+#[test]
 fn other_objects_are_named_and_leave_the_tensors_readable() {
     let file = open("refused_objects.pt");
     assert_eq!(file.read("good").unwrap().to_vec::<f32>().unwrap(), [1.0, 1.0]);
