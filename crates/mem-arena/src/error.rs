@@ -21,11 +21,13 @@ pub enum Error {
     DuplicateName { name: String },
     #[error("the name {name:?} starts with \"d_\", which is kept for gradients; choose another")]
     ReservedName { name: String },
-    #[error("a merged arena cannot grow, move or be merged again; do that before merging")]
+    #[error("a merged arena cannot grow or move, and only `nest` takes it as a child")]
     Sealed,
     #[error("two of the handles name the same memory; borrow each once")]
     Overlap,
-    #[error("the handle is from another arena, or from before this one was cleared")]
+    #[error(
+        "the handle is from another arena, from before this one was cleared, or shared by clones that it merged"
+    )]
     ForeignHandle,
     #[error("no slot is in the group {name:?}")]
     NoSuchGroup { name: String },

@@ -56,7 +56,7 @@ impl<T: Pod> Builder<T> {
             slots: Vec::new(),
             names: HashMap::new(),
             owner: Owner::unique(),
-            merged_owners: HashMap::new(),
+            former_owners: HashMap::new(),
             members: HashMap::new(),
             runs: None,
         })

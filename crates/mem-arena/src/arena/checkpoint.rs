@@ -1,23 +1,54 @@
-//! An arena's weights as a safetensors file: one tensor for each slot, under its name.
+//! An arena as a safetensors file: one tensor for each slot, under its name.
+//!
+//! An optimiser's state is cut up likewise, as `optimizer.<state>.<slot>`, so that it follows its
+//! slot into an arena of another order or alignment.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 use std::fmt::Display;
 use std::path::Path;
 
-use boskage_tensor_core::Element;
+use boskage_tensor_core::{AsTensor, Element, Tensor};
 use boskage_tensor_io::{Entry, TensorFile, Value, safetensors};
 use bytemuck::Pod;
-use ndarray::IxDyn;
+use ndarray::{ArrayViewD, Ix1};
 
-use super::{Arena, Handle, Row};
+use super::{Arena, Slot};
 use crate::Error;
 
 const VERSION_KEY: &str = "boskage_arena_format";
-const VERSION: &str = "1";
+const WEIGHTS_ONLY: &str = "1";
+const WITH_STATE: &str = "2";
 /// The format keeps no order, so this lists each slot's position, in the order of their names.
 const ORDER_KEY: &str = "boskage_arena_order";
+const STATE_PREFIX: &str = "optimizer.";
 
-/// Checkpoints, with the `checkpoint` feature. They hold weights; gradients and groups stay out.
+type Notes = BTreeMap<String, String>;
+
+/// Checkpoints, with the `checkpoint` feature. Gradients and groups stay out.
+///
+/// Any file that [`TensorFile`] opens can be read. Tensors of another type are cast if no value
+/// changes, so `bf16` weights fill an `f32` arena. An arena of floats passes over the integers and
+/// booleans that stand beside a file's floats: such buffers, like `position_ids`, are not trained.
+///
+/// ```
+/// use boskage_mem_arena::Arena;
+///
+/// let path = std::env::temp_dir().join("boskage-backbone.safetensors");
+/// let mut old = Arena::<f32>::new();
+/// old.add("body", 2)?;
+/// old.set_weights(&[1.0, 2.0])?;
+/// let (mut m, mut v) = (vec![0.5f32; old.used()], vec![0.25; old.used()]);
+/// old.save_with_state(&path, &[("step", "9")], &[("m", &m), ("v", &v)])?;
+/// let notes = old.restore_with_state(&path, &mut [("m", &mut m), ("v", &mut v)])?;
+/// assert_eq!(notes["step"], "9");
+///
+/// let mut new = Arena::<f32>::new();
+/// new.add("head", 1)?;
+/// new.add("backbone.body", 2)?;
+/// new.restore_part(&path, |slot| slot.strip_prefix("backbone.").map(String::from))?;
+/// assert_eq!(new.weights(), [0.0, 1.0, 2.0]);
+/// # Ok::<(), boskage_mem_arena::Error>(())
+/// ```
 impl<T: Pod + Element> Arena<T> {
     /// Replaces `path` atomically with the weights and any named text, such as an epoch or a
     /// metric's state.
@@ -25,90 +56,218 @@ impl<T: Pod + Element> Arena<T> {
     /// # Errors
     /// When writing fails.
     pub fn save(&self, path: impl AsRef<Path>, notes: &[(&str, &str)]) -> Result<(), Error> {
+        self.save_with_state::<T>(path, notes, &[])
+    }
+
+    /// As [`save`](Self::save), with an optimiser's named rows of state, such as Adam's two
+    /// moments. Each is indexed as [`weights`](Self::weights) is.
+    ///
+    /// # Errors
+    /// When a row has another length, a slot's name starts with `optimizer.`, or writing fails.
+    pub fn save_with_state<S: Element>(
+        &self,
+        path: impl AsRef<Path>,
+        notes: &[(&str, &str)],
+        state: &[(&str, &[S])],
+    ) -> Result<(), Error> {
+        state.iter().try_for_each(|(_, row)| self.check_row(row.len()))?;
+        let is_ambiguous = |slot: &&Slot| !state.is_empty() && slot.name.starts_with(STATE_PREFIX);
+        if let Some(Slot { name, .. }) = self.slots.iter().find(is_ambiguous) {
+            let problem =
+                format!("the slot {name:?} would pass for an optimiser's state; rename it");
+            return Err(Error::Checkpoint { path: path.as_ref().to_owned(), problem });
+        }
         let mut order: Vec<usize> = (0..self.slots.len()).collect();
         order.sort_by_key(|&index| &self.slots[index].name);
         let order = order.iter().map(usize::to_string).collect::<Vec<_>>().join(" ");
-        let ours = [(VERSION_KEY, VERSION), (ORDER_KEY, &order)];
+        let version = if state.is_empty() { WEIGHTS_ONLY } else { WITH_STATE };
+        let ours = [(VERSION_KEY, version), (ORDER_KEY, &order)];
         let notes = notes.iter().chain(&ours);
         let notes = notes.map(|&(name, text)| (name.to_owned(), text.to_owned())).collect();
-        let tensors = self.slots.iter().enumerate().map(|(index, slot)| {
-            (&slot.name, self.view(Handle::<IxDyn>::new(self.owner, index, Row::Weights)))
-        });
-        Ok(safetensors::write(path, tensors, &notes)?)
+
+        let mut tensors: Vec<(String, Box<dyn AsTensor>)> = Vec::new();
+        for slot in &self.slots {
+            tensors.push((slot.name.clone(), Box::new(slot.part_of(self.weights()))));
+            for (name, row) in state {
+                tensors.push((slot.state_name(name), Box::new(slot.part_of(row))));
+            }
+        }
+        Ok(safetensors::write(path, tensors.iter().map(|(name, part)| (name, &**part)), &notes)?)
     }
 
-    /// A new arena with a slot for each tensor of a file, in the order that they were saved.
+    /// A new arena with a slot for each of a file's parameters, in the order that they were saved.
     ///
     /// # Errors
-    /// When the file cannot be read, or holds another element type or a later format.
+    /// When the file cannot be read, or holds a value that `T` cannot or a later format.
     pub fn load(path: impl AsRef<Path>) -> Result<Self, Error> {
-        let file = TensorFile::open(&path)?;
-        let mut arena = Self::with_capacity(0)?;
-        let len = |entry: &Entry| entry.layout().map_or(0, |layout| layout.shape().elements());
-        arena.set_capacity(file.entries().iter().map(len).fold(0, usize::saturating_add))?;
-        for entry in in_saved_order(&file) {
-            arena.add(entry.name(), &entry.layout()?.shape()[..])?;
+        let checkpoint = Checkpoint::open(path.as_ref())?;
+        let entries = checkpoint.parameters::<T>();
+        let len = |entry: &&Entry| entry.layout().map_or(0, |layout| layout.shape().elements());
+        let mut arena =
+            Self::with_capacity(entries.iter().map(len).fold(0, usize::saturating_add))?;
+        for entry in entries {
+            let shape = &entry.layout()?.shape()[..];
+            let slot = arena.add(entry.name(), shape)?;
+            let tensor = checkpoint.read::<T>(entry.name(), shape)?;
+            copy(&tensor, arena.view_mut(slot).into_slice().expect("a slot is contiguous"));
         }
-        arena.fill(&file, path.as_ref()).map(|_| arena)
+        Ok(arena)
     }
 
     /// Overwrites each slot with the file's tensor of its name, and returns the file's notes.
     ///
     /// # Errors
-    /// Unless the file holds exactly the arena's names, shapes and element type. Nothing is then
+    /// Unless the file's parameters have exactly the arena's names and shapes. Nothing is then
     /// overwritten.
-    pub fn restore(&mut self, path: impl AsRef<Path>) -> Result<BTreeMap<String, String>, Error> {
-        self.fill(&TensorFile::open(&path)?, path.as_ref())
+    pub fn restore(&mut self, path: impl AsRef<Path>) -> Result<Notes, Error> {
+        self.restore_with_state::<T>(path, &mut [])
     }
 
-    fn fill(&mut self, file: &TensorFile, path: &Path) -> Result<BTreeMap<String, String>, Error> {
-        let refuse = |problem: String| Error::Checkpoint { path: path.to_owned(), problem };
-        let mut notes = notes_of(file);
-        notes.remove(ORDER_KEY);
-        if let Some(found) = notes.remove(VERSION_KEY).filter(|found| found != VERSION) {
-            return Err(refuse(format!(
-                "it is of format {found}, but this release reads {VERSION}"
+    /// As [`restore`](Self::restore), and overwrites the named rows of an optimiser's state with
+    /// what [`save_with_state`](Self::save_with_state) wrote.
+    ///
+    /// # Errors
+    /// As `restore`, and when a row is not in the file or has another length than the weights.
+    pub fn restore_with_state<S: Element>(
+        &mut self,
+        path: impl AsRef<Path>,
+        state: &mut [(&str, &mut [S])],
+    ) -> Result<Notes, Error> {
+        state.iter().try_for_each(|(_, row)| self.check_row(row.len()))?;
+        let checkpoint = Checkpoint::open(path.as_ref())?;
+        let slots: HashSet<_> = self.slots.iter().map(Slot::name).collect();
+        let mut names = checkpoint.parameters::<T>().into_iter().map(Entry::name);
+        if let Some(stray) = names.find(|name| !slots.contains(name)) {
+            return Err(
+                checkpoint.refuse(format_args!("the arena has no slot for its tensor {stray:?}"))
+            );
+        }
+        let weights = checkpoint.read_row::<T>(&self.slots, |slot| Some(slot.name.clone()))?;
+        let rows = state.iter().map(|(name, _)| {
+            checkpoint.read_row::<S>(&self.slots, |slot| Some(slot.state_name(name)))
+        });
+        let rows = rows.collect::<Result<Vec<_>, _>>()?;
+        overwrite(self.rows_mut().0, &weights);
+        state.iter_mut().zip(rows).for_each(|((_, row), parts)| overwrite(row, &parts));
+        Ok(checkpoint.into_notes())
+    }
+
+    /// Overwrites only some slots, as for a new head on an old backbone. `source` is given each
+    /// slot's name, and returns the name of its tensor in the file, or `None` to leave it as it is.
+    ///
+    /// # Errors
+    /// When a tensor that it names is absent or has another shape, or it names none. Nothing is
+    /// then overwritten.
+    pub fn restore_part(
+        &mut self,
+        path: impl AsRef<Path>,
+        mut source: impl FnMut(&str) -> Option<String>,
+    ) -> Result<Notes, Error> {
+        let checkpoint = Checkpoint::open(path.as_ref())?;
+        let weights = checkpoint.read_row::<T>(&self.slots, |slot| source(&slot.name))?;
+        if weights.is_empty() {
+            return Err(checkpoint.refuse("no slot was chosen to restore; check the names"));
+        }
+        overwrite(self.rows_mut().0, &weights);
+        Ok(checkpoint.into_notes())
+    }
+}
+
+impl Slot {
+    fn part_of<'a, T>(&self, row: &'a [T]) -> ArrayViewD<'a, T> {
+        ArrayViewD::from_shape(self.shape(), &row[self.span.clone()])
+            .expect("the span fits the shape")
+    }
+
+    fn state_name(&self, state: &str) -> String {
+        format!("{STATE_PREFIX}{state}.{}", self.name)
+    }
+}
+
+/// Puts each flat tensor at its offset.
+fn overwrite<T: Element>(row: &mut [T], parts: &[(usize, Tensor)]) {
+    parts.iter().for_each(|(offset, tensor)| copy(tensor, &mut row[*offset..]));
+}
+
+fn copy<T: Element>(flat: &Tensor, target: &mut [T]) {
+    let view = flat.view::<T, Ix1>().ok().and_then(|view| view.to_slice());
+    let values = view.expect("`read` gives a flat tensor of this type");
+    target[..values.len()].copy_from_slice(values);
+}
+
+/// An open file whose format is known.
+struct Checkpoint<'a> {
+    path: &'a Path,
+    file: TensorFile,
+    notes: Notes,
+}
+
+impl<'a> Checkpoint<'a> {
+    fn open(path: &'a Path) -> Result<Self, Error> {
+        let file = TensorFile::open(path)?;
+        let text = |(name, value): &(String, Value)| (name.clone(), value.to_string());
+        let checkpoint = Self { path, notes: file.values().iter().map(text).collect(), file };
+        match checkpoint.version() {
+            WEIGHTS_ONLY | WITH_STATE => Ok(checkpoint),
+            later => Err(checkpoint.refuse(format_args!(
+                "it is of format {later}, but this release reads up to {WITH_STATE}"
+            ))),
+        }
+    }
+
+    fn version(&self) -> &str {
+        self.notes.get(VERSION_KEY).map_or(WEIGHTS_ONLY, String::as_str)
+    }
+
+    /// The tensors that an arena of `T` has slots for, in the order that they were saved.
+    fn parameters<T: Element>(&self) -> Vec<&Entry> {
+        let skips_buffers = T::DTYPE.is_float() && self.file.entries().iter().any(Entry::is_float);
+        let is_buffer =
+            |entry: &Entry| skips_buffers && entry.layout().is_ok() && !entry.is_float();
+        let is_state =
+            |entry: &Entry| self.version() == WITH_STATE && entry.name().starts_with(STATE_PREFIX);
+        let entries = self.file.entries().iter().filter(|&e| !is_buffer(e) && !is_state(e));
+        // A safetensors file lists its tensors by name. Another program's states no other order.
+        let order = self.notes.get(ORDER_KEY).map_or("", String::as_str);
+        let mut positions = order.split(' ').map(|position| position.parse::<usize>().ok());
+        let mut entries: Vec<_> =
+            entries.map(|entry| (positions.next().flatten(), entry)).collect();
+        entries.sort_by_key(|&(position, _)| position);
+        entries.into_iter().map(|(_, entry)| entry).collect()
+    }
+
+    /// The offset and the tensor of each slot for which `source` names one.
+    fn read_row<T: Element>(
+        &self,
+        slots: &[Slot],
+        mut source: impl FnMut(&Slot) -> Option<String>,
+    ) -> Result<Vec<(usize, Tensor)>, Error> {
+        let named = slots.iter().filter_map(|slot| Some((slot, source(slot)?)));
+        named
+            .map(|(slot, name)| Ok((slot.offset(), self.read::<T>(&name, slot.shape())?)))
+            .collect()
+    }
+
+    /// A tensor of this shape, made flat.
+    fn read<T: Element>(&self, name: &str, shape: &[usize]) -> Result<Tensor, Error> {
+        let misfit = |why: &dyn Display| self.refuse(format_args!("tensor {name:?}: {why}"));
+        let tensor = self.file.read(name)?;
+        let found = &tensor.shape()[..];
+        if found != shape {
+            return Err(misfit(&format_args!(
+                "its shape is {found:?}, but the slot's is {shape:?}"
             )));
         }
-        let is_slot = |name| matches!(self.lookup(name), Some((_, Row::Weights)));
-        if let Some(stray) = file.entries().iter().map(Entry::name).find(|name| !is_slot(name)) {
-            return Err(refuse(format!("the arena has no slot for its tensor {stray:?}")));
-        }
-        let tensors: Vec<_> =
-            self.slots.iter().map(|slot| file.read(&slot.name)).collect::<Result<_, _>>()?;
-        let mut arrays = Vec::new();
-        for (slot, tensor) in self.slots.iter().zip(&tensors) {
-            let misfit = |why: &dyn Display| refuse(format!("tensor {:?}: {why}", slot.name));
-            let array = tensor.array::<T, IxDyn>().map_err(|error| misfit(&error))?;
-            if array.shape() != slot.shape() {
-                let found = array.shape();
-                let expected = slot.shape();
-                return Err(misfit(&format!(
-                    "its shape is {found:?}, but the slot's is {expected:?}"
-                )));
-            }
-            arrays.push(array);
-        }
-        self.iter_mut().zip(arrays).for_each(|((_, mut weights, _), array)| weights.assign(&array));
-        Ok(notes)
+        let flat = tensor.cast(T::DTYPE).and_then(|cast| cast.reshape(&[cast.shape().elements()]));
+        flat.map_err(|error| misfit(&error))
     }
-}
 
-fn notes_of(file: &TensorFile) -> BTreeMap<String, String> {
-    let text = |(name, value): &(String, Value)| match value {
-        Value::Text(text) => Some((name.clone(), text.clone())),
-        _ => None,
-    };
-    file.values().iter().filter_map(text).collect()
-}
+    fn refuse(&self, problem: impl Display) -> Error {
+        Error::Checkpoint { path: self.path.to_owned(), problem: problem.to_string() }
+    }
 
-/// Another program's file states no order, and keeps that of its names.
-fn in_saved_order(file: &TensorFile) -> impl Iterator<Item = &Entry> {
-    let order = notes_of(file).remove(ORDER_KEY).unwrap_or_default();
-    let mut positions = order.split(' ').map(|position| position.parse::<usize>().ok());
-    let mut entries: Vec<_> = file.entries().iter().map(|entry| (None, entry)).collect();
-    entries.sort_by_key(|(_, entry)| entry.name());
-    entries.iter_mut().for_each(|(position, _)| *position = positions.next().flatten());
-    entries.sort_by_key(|&(position, _)| position);
-    entries.into_iter().map(|(_, entry)| entry)
+    fn into_notes(mut self) -> Notes {
+        self.notes.retain(|name, _| name != VERSION_KEY && name != ORDER_KEY);
+        self.notes
+    }
 }

@@ -28,7 +28,8 @@ impl Owner {
 
 /// The weights or the gradient of one slot, with its number of axes as ndarray's type `D`.
 ///
-/// It stays valid while its arena grows, and in an arena that its own is merged into.
+/// It stays valid while its arena grows, in a clone of that, and in an arena that its own is
+/// merged into.
 #[derive(PartialEq, Eq, Hash)]
 pub struct Handle<D = IxDyn> {
     pub(super) owner: Owner,

@@ -27,7 +27,8 @@ impl<T> From<MergeError<T>> for Error {
 
 impl<T: Pod> Arena<T> {
     /// Moves named children's slots, with their values, behind this arena's own. Unless there are
-    /// none, the arena is then sealed: it cannot grow, move or be merged again.
+    /// none, the arena is then sealed: it cannot grow or move, and only [`nest`](Self::nest) takes
+    /// it as a child.
     ///
     /// A child's handles work on this arena. Its slot `W` is now `<child>.W`, or `W` through
     /// [`member`](Self::member). The child itself is gone, so nothing can be added to it:
@@ -42,6 +43,26 @@ impl<T: Pod> Arena<T> {
     /// # Errors
     /// When any of the arenas is sealed, names collide, or the size is refused.
     pub fn merge(
+        &mut self,
+        children: impl IntoIterator<Item = (impl Into<String>, Self)>,
+    ) -> Result<(), MergeError<T>> {
+        let children: Vec<_> =
+            children.into_iter().map(|(name, child)| (name.into(), child)).collect();
+        match children.iter().try_for_each(|(_, child)| child.check_resizable()) {
+            Ok(()) => self.nest(children),
+            Err(error) => Err(MergeError { error, children }),
+        }
+    }
+
+    /// As [`merge`](Self::merge), but the children may be merged arenas themselves, to any depth:
+    /// a slot is then `encoder.layer0.W`, and a member `encoder.layer0`.
+    ///
+    /// A handle that two children share, because they are clones, would be ambiguous and is
+    /// refused from then on. [`Member::handle`] gives each one's own.
+    ///
+    /// # Errors
+    /// When this arena is sealed, names collide, or the size is refused.
+    pub fn nest(
         &mut self,
         children: impl IntoIterator<Item = (impl Into<String>, Self)>,
     ) -> Result<(), MergeError<T>> {
@@ -73,10 +94,11 @@ impl<T: Pod> Arena<T> {
         let mut spans = Vec::new();
         let mut prefixed = HashSet::new();
         for (prefix, child) in children {
-            child.check_resizable()?;
-            // The empty name stands for the child itself.
-            let names = child.names.keys().map(String::as_str).filter(|name| !name.is_empty());
-            for name in names.chain([""]).map(|name| format!("{prefix}.{name}")) {
+            // A name that ends in a dot stands for a member, and the empty one for the child itself.
+            let members = child.members.keys().map(|member| format!("{member}."));
+            let names: HashSet<_> =
+                child.names.keys().cloned().chain(members).chain([String::new()]).collect();
+            for name in names.iter().map(|name| format!("{prefix}.{name}")) {
                 self.check_name(&name)?;
                 if let Some(name) = prefixed.replace(name) {
                     return Err(Error::DuplicateName { name: name.trim_end_matches('.').into() });
@@ -94,17 +116,27 @@ impl<T: Pod> Arena<T> {
     fn adopt(&mut self, (prefix, child): (String, Self), span: Range<usize>) {
         let first = self.slots.len();
         self.storage.copy_from(span.start, &child.storage, span.len());
+        for (owner, slots) in child.owners() {
+            let known = self.former_owners.entry(owner).and_modify(|ambiguous| *ambiguous = 0..0);
+            known.or_insert(shifted(slots, first));
+        }
         for mut slot in child.slots {
             slot.name = format!("{prefix}.{}", slot.name);
-            slot.span = span.start + slot.span.start..span.start + slot.span.end;
+            slot.span = shifted(slot.span, span.start);
             self.record(slot);
         }
         for (name, (index, row)) in child.names {
             self.names.insert(format!("{prefix}.{name}"), (first + index, row));
         }
-        self.merged_owners.insert(child.owner, first);
+        for (name, part) in child.members {
+            self.members.insert(format!("{prefix}.{name}"), shifted(part, span.start));
+        }
         self.members.insert(prefix, span);
     }
+}
+
+fn shifted(range: Range<usize>, by: usize) -> Range<usize> {
+    range.start + by..range.end + by
 }
 
 /// A merged child's part of its parent, under the names that the child used.

@@ -52,8 +52,8 @@ pub struct Arena<T = f32> {
     slots: Vec<Slot>,
     names: HashMap<String, (usize, Row)>,
     owner: Owner,
-    /// For each arena merged into this one, the position of its first slot.
-    merged_owners: HashMap<Owner, usize>,
+    /// The positions of the slots of each arena that this one merged or is a clone of.
+    former_owners: HashMap<Owner, Range<usize>>,
     members: HashMap<String, Range<usize>>,
     /// The spans that an optimiser steps over, each beside its first slot; `None` when outdated.
     runs: Option<Vec<(usize, Range<usize>)>>,
@@ -215,7 +215,7 @@ impl<T: Pod> Arena<T> {
         self.layout.clear();
         self.slots.clear();
         self.names.clear();
-        self.merged_owners.clear();
+        self.former_owners.clear();
         self.members.clear();
         (self.owner, self.runs) = (Owner::unique(), None);
     }
@@ -256,8 +256,31 @@ impl<T: Pod> Arena<T> {
         if handle.owner == self.owner {
             return Ok(handle.index);
         }
-        let first = self.merged_owners.get(&handle.owner).ok_or(Error::ForeignHandle)?;
-        Ok(first + handle.index)
+        let slots = self.former_owners.get(&handle.owner);
+        slots.and_then(|slots| slots.clone().nth(handle.index)).ok_or(Error::ForeignHandle)
+    }
+
+    /// Every owner whose handles work here, with the positions of its slots.
+    fn owners(&self) -> HashMap<Owner, Range<usize>> {
+        let mut owners = self.former_owners.clone();
+        owners.insert(self.owner, 0..self.slots.len());
+        owners
+    }
+}
+
+/// The handles that exist so far work on both arenas; a later one works only on its own.
+impl<T: Pod> Clone for Arena<T> {
+    fn clone(&self) -> Self {
+        Self {
+            storage: self.storage.duplicate(self.used()),
+            layout: self.layout,
+            slots: self.slots.clone(),
+            names: self.names.clone(),
+            owner: Owner::unique(),
+            former_owners: self.owners(),
+            members: self.members.clone(),
+            runs: None,
+        }
     }
 }
 

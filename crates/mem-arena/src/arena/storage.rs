@@ -64,6 +64,14 @@ impl<T: Pod> Storage<T> {
         Ok(())
     }
 
+    /// A copy of the first `used` elements of each row. Like a `Vec`, it panics if memory runs out.
+    pub(super) fn duplicate(&self, used: usize) -> Self {
+        let copy = Self::new(self.capacity, self.alignment, self.byte_limit);
+        let mut copy = copy.unwrap_or_else(|error| panic!("cannot clone the arena: {error}"));
+        copy.copy_from(0, self, used);
+        copy
+    }
+
     /// Writes the start of each of another storage's rows at an offset.
     pub(super) fn copy_from(&mut self, offset: usize, other: &Self, len: usize) {
         for row in [Row::Weights, Row::Gradients] {

@@ -42,7 +42,8 @@ impl<T: Pod> Arena<T> {
         handles.borrow(self)
     }
 
-    /// Whether the handle is from this arena since it was last cleared, or one merged into it.
+    /// Whether the handle is from this arena since it was last cleared, or one that it merged or is
+    /// a clone of.
     pub fn holds<D>(&self, handle: Handle<D>) -> bool {
         self.position(handle).is_ok()
     }
@@ -89,9 +90,7 @@ impl<T: Pod> Arena<T> {
     /// # Errors
     /// Unless there are [`used`](Self::used) of them.
     pub fn set_weights(&mut self, weights: &[T]) -> Result<(), Error> {
-        if weights.len() != self.used() {
-            return Err(Error::Length { expected: self.used(), found: weights.len() });
-        }
+        self.check_row(weights.len())?;
         self.rows_mut().0.copy_from_slice(weights);
         Ok(())
     }
@@ -99,6 +98,14 @@ impl<T: Pod> Arena<T> {
     /// Sets every gradient to zero.
     pub fn zero_gradients(&mut self) {
         bytemuck::fill_zeroes(self.rows_mut().1);
+    }
+
+    pub(super) fn check_row(&self, len: usize) -> Result<(), Error> {
+        if len == self.used() {
+            Ok(())
+        } else {
+            Err(Error::Length { expected: self.used(), found: len })
+        }
     }
 
     /// Where a handle's elements lie in the buffer, and their shape.

@@ -1,7 +1,7 @@
 //! Weights in files.
 
 use boskage_mem_arena::Arena;
-use boskage_tensor_io::safetensors;
+use boskage_tensor_io::{Tensor, TensorFile, bf16, safetensors};
 
 fn with_slots<T: bytemuck::Pod>(slots: &[(&str, &[usize])]) -> Arena<T> {
     let mut arena = Arena::new();
@@ -45,7 +45,7 @@ fn a_checkpoint_that_does_not_fit_is_named_and_overwrites_nothing() {
     assert!(refusal(&[]).ends_with(r#"the arena has no slot for its tensor "a""#));
     assert!(refusal(&[("a", &[1])]).ends_with(r#""a": its shape is [], but the slot's is [1]"#));
     assert!(refusal(&[("a", &[]), ("extra", &[1])]).contains(r#""extra""#));
-    assert!(Arena::<f64>::load(&path).unwrap_err().to_string().contains("float32"));
+    assert!(Arena::<i16>::load(&path).unwrap_err().to_string().contains("inf at index [1, 0]"));
 }
 
 #[test]
@@ -54,9 +54,9 @@ fn other_programs_files_load_but_a_later_format_does_not() {
     let path = folder.path().join("weights.safetensors");
     safetensors::write(&path, [("b", vec![4i16, 5])], &[].into()).unwrap();
     assert_eq!(Arena::<i16>::load(&path).unwrap().weights(), [4, 5]);
-    let later = [("boskage_arena_format".into(), "2".into())].into();
+    let later = [("boskage_arena_format".into(), "3".into())].into();
     safetensors::write(&path, [("b", vec![4i16, 5])], &later).unwrap();
-    assert!(Arena::<i16>::load(&path).unwrap_err().to_string().contains("format 2"));
+    assert!(Arena::<i16>::load(&path).unwrap_err().to_string().contains("format 3"));
 }
 
 #[test]
@@ -66,4 +66,77 @@ fn a_checkpoint_of_format_1_still_loads() {
     assert!(loaded.slots().iter().map(|slot| slot.name()).eq(["z", "empty", "a"]));
     assert_eq!(loaded.weights(), [1.0, f32::INFINITY, 3.0]);
     assert_eq!(trained().restore(path).unwrap()["epoch"], "7");
+}
+
+#[test]
+fn short_floats_are_widened_and_integer_buffers_passed_over() {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    let tensors = [
+        ("ids", Tensor::from_vec(&[1], vec![7i64]).unwrap()),
+        ("w", Tensor::from_vec(&[2], vec![bf16::ONE, bf16::from_f32(-2.5)]).unwrap()),
+    ];
+    safetensors::write(&file, tensors, &[].into()).unwrap();
+    assert_eq!(Arena::<f32>::load(&file).unwrap().weights(), [1.0, -2.5]);
+    let mut built = with_slots::<f32>(&[("w", &[2])]);
+    built.restore(&file).unwrap();
+    assert_eq!(built.weights(), [1.0, -2.5]);
+}
+
+#[test]
+fn a_new_head_keeps_its_weights_on_an_old_backbone() {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    trained().save(&file, &[]).unwrap();
+    let mut model = with_slots::<f32>(&[("a", &[2]), ("backbone.z", &[2, 1])]);
+    model.set_weights(&[9.0; 4]).unwrap();
+    let mut refusal = |source: fn(&str) -> Option<String>| {
+        let message = model.restore_part(&file, source).unwrap_err().to_string();
+        assert_eq!(model.weights(), [9.0; 4]);
+        message
+    };
+    assert!(refusal(|_| None).contains("no slot was chosen"));
+    assert!(refusal(|slot| Some(slot.replace("backbone.", ""))).contains("its shape is []"));
+    assert!(refusal(|slot| (slot != "a").then(|| slot.into())).contains("\"backbone.z\""));
+    model.restore_part(&file, |slot| slot.strip_prefix("backbone.").map(String::from)).unwrap();
+    assert_eq!(model.weights(), [9.0, 9.0, 1.0, f32::INFINITY]);
+}
+
+#[test]
+fn an_optimisers_state_follows_its_slots_and_format_2_stays_as_it_is() {
+    let stored = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures/version-2.safetensors");
+    let file = tempfile::NamedTempFile::new().unwrap();
+    let state = [("m", &[4.0, 5.0, 6.0f64][..]), ("v", &[7.0, 8.0, 9.0])];
+    trained().save_with_state(&file, &[("step", "12")], &state).unwrap();
+    assert_eq!(std::fs::read(&file).unwrap(), std::fs::read(stored).unwrap());
+    assert_eq!(Arena::<f32>::load(stored).unwrap().weights(), trained().weights());
+    assert_eq!(trained().restore(stored).unwrap(), [("step".into(), "12".into())].into());
+
+    let mut reordered = with_slots::<f32>(&[("a", &[]), ("z", &[2, 1]), ("empty", &[0])]);
+    let (mut m, mut v) = ([0.0f64; 3], [0.0; 3]);
+    let absent = reordered.restore_with_state(stored, &mut [("m", &mut m), ("u", &mut v)]);
+    assert!(absent.unwrap_err().to_string().contains("optimizer.u.a"));
+    assert_eq!((reordered.weights(), m), (&[0.0; 3][..], [0.0; 3]));
+    reordered.restore_with_state(stored, &mut [("m", &mut m), ("v", &mut v)]).unwrap();
+    assert_eq!((reordered.weights()[0], m, v), (3.0, [6.0, 4.0, 5.0], [9.0, 7.0, 8.0]));
+
+    assert!(trained().save_with_state(&file, &[], &[("m", &m[..2])]).is_err());
+    let ambiguous = with_slots::<f32>(&[("optimizer.w", &[3])]);
+    assert!(ambiguous.save_with_state(&file, &[], &state).is_err());
+}
+
+#[test]
+#[ignore = "needs BOSKAGE_DOWNLOADS"]
+fn a_published_bert_loads_and_takes_a_new_head() {
+    let folder = std::env::var("BOSKAGE_DOWNLOADS").expect("set BOSKAGE_DOWNLOADS");
+    let path = folder + "/all-MiniLM-L6-v2.safetensors";
+    let bert = Arena::<f32>::load(&path).unwrap();
+    assert_eq!((bert.slots().len(), bert.used()), (103, 22_713_216));
+    let name = "encoder.layer.3.output.dense.weight";
+    let stored = TensorFile::open(&path).unwrap().read(name).unwrap();
+    assert_eq!(bert.get(name).unwrap(), stored.view::<f32, ndarray::IxDyn>().unwrap());
+
+    let slots = Vec::from_iter(bert.slots().iter().map(|slot| (slot.name(), slot.shape())));
+    let mut model = with_slots::<f32>(&[("head", &[2, 384])]);
+    model.merge([("bert", with_slots(&slots))]).unwrap();
+    model.restore_part(&path, |slot| slot.strip_prefix("bert.").map(String::from)).unwrap();
+    assert!(model.member("bert").unwrap().weights() == bert.weights());
 }

@@ -86,3 +86,43 @@ fn a_refused_merge_hands_the_children_back() {
     }
     assert!(parent.is_resizable() && parent.used() == 1);
 }
+
+#[test]
+fn merged_arenas_nest_with_their_names_members_and_handles() {
+    let mut layer = with_w(5, 1, 3.0);
+    let bias = layer.add("b", 2).unwrap();
+    let mut encoder = with_w(5, 2, 2.0);
+    encoder.merge([("layer", layer)]).unwrap();
+    let mut model = with_w(5, 1, 1.0);
+    let collision = model.nest([("encoder", encoder), ("encoder.layer", arena(0))]).unwrap_err();
+    assert!(matches!(collision.error, Error::DuplicateName { .. }));
+    model.nest(collision.children.into_iter().take(1)).unwrap();
+
+    model.view_mut(bias).fill(4.0);
+    assert_eq!(model.weights(), [1.0, 2.0, 0.0, 3.0, 4.0, 4.0]);
+    assert_eq!(model.member("encoder.layer").unwrap().weights(), [3.0, 4.0, 4.0]);
+    assert_eq!(model.member("encoder").unwrap().get("layer.W").unwrap()[0], 3.0);
+    assert_eq!(model.get("encoder.layer.b").unwrap()[1], 4.0);
+}
+
+#[test]
+fn a_clone_is_independent_and_shares_only_the_earlier_handles() {
+    let mut original = Arena::<f32>::builder().alignment(256).build().unwrap();
+    let w = original.add("W", 1).unwrap();
+    original.rows_mut().1[0] = 7.0;
+    let mut clone = original.clone();
+    clone.view_mut(w)[0] = 1.0;
+    assert_eq!(
+        (original.weights(), clone.weights(), clone.gradients()),
+        (&[0.0][..], &[1.0][..], &[7.0][..])
+    );
+
+    let (ours, theirs) = (original.add("b", 2).unwrap(), clone.add("c", 3).unwrap());
+    assert!(!clone.holds(ours) && !original.holds(theirs));
+    assert_eq!(clone.view(theirs).as_ptr().addr() % 256, 0);
+
+    let mut model = arena(0);
+    model.merge([("0", original.clone()), ("1", clone), ("2", original.clone())]).unwrap();
+    assert!(!model.holds(w) && model.clone().holds(theirs));
+    assert_eq!(model.member("1").unwrap().get("W").unwrap()[0], 1.0);
+}
