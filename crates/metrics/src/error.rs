@@ -17,6 +17,16 @@ pub enum Error {
     NeedsGroups,
     #[error("a row has {predictions} predictions and {labels} labels, but needs {expected}")]
     Columns { predictions: usize, labels: usize, expected: String },
+    #[error(
+        "predictions of shape {predictions:?} with classes on axis {axis} do not fit labels of \
+         shape {labels:?}; the labels have the same shape without that axis"
+    )]
+    ClassAxis { axis: usize, predictions: Vec<usize>, labels: Vec<usize> },
+    #[error(
+        "the labels have fractions and the predictions have none, so they look swapped; \
+         predictions come first, and `Batch::predictions(..).labels(..)` skips this check"
+    )]
+    Swapped,
     /// `row` counts from 0.
     #[error("the {what} at row index {row} is {value}, but must be {expected}")]
     Value { what: &'static str, row: usize, value: f64, expected: String },

@@ -10,7 +10,7 @@ mod stored;
 pub use cached::Cached;
 pub use custom::{Custom, Definition, Reduction, StateDict, States};
 pub use error::Error;
-pub use input::{Batch, Element, Scores, Values};
+pub use input::{Batch, Element, Predictions, Scores, Values};
 pub use metric::Metric;
 
 // The catalogue.
@@ -37,9 +37,13 @@ pub use ranking::Ranking;
 // Metrics chosen at run time.
 mod collection;
 mod named;
+mod summary;
 mod threshold;
-pub use collection::{AnyMetric, Collection};
+pub use collection::{AnyMetric, Collection, Member};
 pub use named::{Accumulator, NamedMetric, Scored};
+pub use summary::{Summary, Value};
 pub use threshold::{OperatingPoint, Threshold};
 
 pub use boskage_tensor_core::collective::{self, Collective, Solo};
+/// The version of ndarray that this crate's arrays are of.
+pub use ndarray;

@@ -6,7 +6,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::{Error, Metric};
 
-const VERSION: u32 = 1;
+/// Version 2 gave collections more kinds of members. All else reads as in version 1.
+const VERSION: u32 = 2;
 
 #[derive(Serialize, Deserialize)]
 struct Saved<M> {
@@ -20,7 +21,7 @@ pub(crate) fn to_json(metric: &impl Serialize) -> Result<String, Error> {
 
 pub(crate) fn from_json<M: DeserializeOwned>(json: &str) -> Result<M, Error> {
     let Saved { version, metric: IgnoredAny } = serde_json::from_str(json).map_err(failure)?;
-    if version != VERSION {
+    if !(1..=VERSION).contains(&version) {
         return Err(Error::Version { found: version, supported: VERSION });
     }
     serde_json::from_str(json).map(|saved: Saved<M>| saved.metric).map_err(failure)
@@ -32,14 +33,23 @@ pub(crate) fn merge_ranks<M: Metric + Serialize + DeserializeOwned>(
     local: Result<&M, &Error>,
     collective: &dyn Collective,
 ) -> Result<M, Error> {
+    merge_ranks_as(local, collective, Ok)
+}
+
+/// [`merge_ranks`] for a metric that is read as an `S`, and then made whole by `complete`.
+pub(crate) fn merge_ranks_as<M: Metric + Serialize, S: DeserializeOwned>(
+    local: Result<&M, &Error>,
+    collective: &dyn Collective,
+    complete: impl Fn(S) -> Result<M, Error>,
+) -> Result<M, Error> {
     let offer = postcard::to_allocvec(&local.map_err(Error::to_string)).map_err(failure);
     let parts = collective.all_gather(offer.as_deref().unwrap_or_default());
     local.map_err(Error::clone)?;
     offer?;
     let mut metrics = parts?.into_iter().enumerate().map(|(rank, bytes)| {
-        let part: Result<M, String> =
+        let part: Result<S, String> =
             postcard::from_bytes(&bytes).map_err(|_| CollectiveError::OutOfStep)?;
-        part.map_err(|reason| Error::OtherRank { rank, reason })
+        complete(part.map_err(|reason| Error::OtherRank { rank, reason })?)
     });
     let mut merged = metrics.next().ok_or(CollectiveError::OutOfStep)??;
     metrics.try_for_each(|part| merged.merge(&part?))?;

@@ -9,7 +9,7 @@ use crate::{Target, files};
 
 pub const TARGETS: &[Target] = &[Target { name: "metric-state", seeds: states, run: carry_on }];
 
-/// Each member of each stored collection, in a collection of its own.
+/// Each member of each stored collection, in a collection of its own, and then the later states whole.
 fn states() -> Vec<Vec<u8>> {
     let mut states = Vec::new();
     for stored in files("crates/metrics/tests/fixtures", "_v1.json") {
@@ -20,6 +20,7 @@ fn states() -> Vec<Vec<u8>> {
             states.push(stored.to_string().into_bytes());
         }
     }
+    states.extend(files("crates/metrics/tests/fixtures", "_v2.json"));
     states
 }
 
@@ -28,6 +29,6 @@ fn carry_on(bytes: &[u8]) -> Option<()> {
     metrics.merge(&metrics.clone()).unwrap();
     // Damage may have changed the columns that a member expects.
     let _ = metrics.update(&Batch::new(&[0.125, 0.625], &[0, 1]).groups(&[2]));
-    metrics.compute();
+    metrics.summary().to_string();
     metrics.to_json().map(drop).ok()
 }

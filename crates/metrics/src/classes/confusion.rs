@@ -34,6 +34,10 @@ impl ConfusionMatrix {
     fn checked(self) -> Result<Self, Error> {
         intact(self.pairs.has_len(cells(&self.task)?)).map(|()| self)
     }
+
+    pub(crate) fn fits(&self, other: &Self) -> bool {
+        self.task == other.task
+    }
 }
 
 fn cells(task: &Task) -> Result<usize, Error> {
@@ -59,7 +63,7 @@ impl Metric for ConfusionMatrix {
     }
 
     fn merge(&mut self, other: &Self) -> Result<(), Error> {
-        mismatch_unless(self.task == other.task).map(|()| self.pairs.merge(&other.pairs))
+        mismatch_unless(self.fits(other)).map(|()| self.pairs.merge(&other.pairs))
     }
 
     fn compute(&self) -> Array2<f64> {

@@ -1,6 +1,7 @@
 //! Metrics that count decisions: which class was predicted, and which was right.
 
 mod confusion;
+mod lines;
 mod report;
 mod score;
 mod task;

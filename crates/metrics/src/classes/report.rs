@@ -21,7 +21,7 @@ use crate::{Average, Batch, Error, Metric, Task};
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(remote = "Self")]
 pub struct ClassReport {
-    pub(super) task: Task,
+    task: Task,
     /// For each question: each class's hits, then its misses, then how often it was predicted.
     totals: Tally,
 }
@@ -38,6 +38,10 @@ impl ClassReport {
 
     fn checked(self) -> Result<Self, Error> {
         intact(self.totals.has_len(cells(&self.task)?)).map(|()| self)
+    }
+
+    pub(crate) fn fits(&self, other: &Self) -> bool {
+        self.task == other.task
     }
 }
 
@@ -62,7 +66,7 @@ impl Metric for ClassReport {
     }
 
     fn merge(&mut self, other: &Self) -> Result<(), Error> {
-        mismatch_unless(self.task == other.task).map(|()| self.totals.merge(&other.totals))
+        mismatch_unless(self.fits(other)).map(|()| self.totals.merge(&other.totals))
     }
 
     fn compute(&self) -> Report {
@@ -80,7 +84,7 @@ impl Metric for ClassReport {
                 }
             }
         }
-        Report { scored, pooled }
+        Report { scored, pooled, names: Vec::new() }
     }
 }
 
@@ -106,15 +110,33 @@ impl Totals {
 }
 
 /// The scores of a classifier's decisions. A class whose score is 0/0 is left out of averages.
+///
+/// It prints as a table, and serialises, with a line for each class and each average.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Report {
     /// What averages run over: the classes, or each label's positive class.
     scored: Vec<Totals>,
     /// Every class, with the labels of a multi-label task added together.
     pooled: Vec<Totals>,
+    names: Vec<String>,
 }
 
 impl Report {
+    /// Names the classes, in order, for printing and serialising. Any others keep their numbers.
+    #[must_use]
+    pub fn named(self, names: impl IntoIterator<Item = impl ToString>) -> Self {
+        Self { names: names.into_iter().map(|name| name.to_string()).collect(), ..self }
+    }
+
+    /// The name of each class that is scored.
+    pub(super) fn names(&self) -> impl Iterator<Item = String> {
+        (0..self.scored.len()).map(|class| match self.names.get(class) {
+            Some(name) => name.clone(),
+            None if self.scored.len() == 1 => "positive".to_owned(),
+            None => class.to_string(),
+        })
+    }
+
     /// The share of predictions of a class that were right.
     pub fn precision(&self, average: Average) -> f64 {
         self.average(average, |class| class.hits / class.predicted)
@@ -176,6 +198,7 @@ impl Report {
     fn average(&self, average: Average, score: impl Fn(&Totals) -> f64) -> f64 {
         let scores = self.scored.iter().map(|class| (score(class), class.actual));
         match average {
+            Average::Class(class) => self.scored.get(class).map_or(f64::NAN, &score),
             Average::Micro => score(&Totals::of_all(&self.scored)),
             _ => average.combine(scores),
         }

@@ -78,7 +78,7 @@ impl ClassScore {
     }
 
     pub(crate) fn fits(&self, other: &Self) -> bool {
-        self.score == other.score && self.report.task == other.report.task
+        self.score == other.score && self.report.fits(&other.report)
     }
 }
 

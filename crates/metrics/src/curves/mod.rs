@@ -108,7 +108,7 @@ impl Curves {
         }
     }
 
-    fn fits(&self, other: &Self) -> bool {
+    pub(crate) fn fits(&self, other: &Self) -> bool {
         self.bins() == other.bins() && Width::agree(self.width, other.width)
     }
 
@@ -196,7 +196,7 @@ impl Metric for Curves {
 }
 
 /// What a classifier finds as its threshold falls.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct Curve {
     /// The distinct scores, or the lower edges of the bins that hold any, from the greatest.

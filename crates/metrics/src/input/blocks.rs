@@ -9,7 +9,7 @@ use super::{Domain, Domains, Values, Width};
 use crate::Error;
 
 /// Several buffers of this many `f64`s fit the first-level cache together.
-const BLOCK_CELLS: usize = 512;
+pub(super) const BLOCK_CELLS: usize = 512;
 /// Fewer cells than this are done sooner than another thread wakes.
 const TASK_CELLS: usize = 1 << 14;
 
@@ -21,6 +21,9 @@ pub(crate) struct Rows<'a> {
     pub(crate) group_sizes: Option<&'a [usize]>,
     pub(crate) width: Width,
     pub(crate) count: usize,
+    /// The label of the rows that no block holds.
+    pub(super) ignored: Option<f64>,
+    pub(super) may_be_swapped: bool,
 }
 
 /// Consecutive rows whose values are all within their domains.
@@ -59,6 +62,23 @@ impl Rows<'_> {
         self.count * self.width.predictions
     }
 
+    /// For metrics that take shares as labels, and so would score swapped sides without complaint.
+    pub(crate) fn refuse_swapped_shares(&self) -> Result<(), Error> {
+        let is_decision = |prediction| prediction == 0.0 || prediction == 1.0;
+        self.refuse_swapped_if(|| self.cells() > 1 && !self.predictions.any(|p| !is_decision(p)))
+    }
+
+    pub(super) fn refuse_swapped_if(
+        &self,
+        look_like_labels: impl Fn() -> bool,
+    ) -> Result<(), Error> {
+        let is_swapped = self.may_be_swapped
+            && self.labels.has_float_type()
+            && look_like_labels()
+            && self.labels.any(|label| label.fract().abs() > 0.0);
+        if is_swapped { Err(Error::Swapped) } else { Ok(()) }
+    }
+
     /// Shows every block to one of several partial results, which come back in row order.
     pub(crate) fn fold<S: Send>(
         &self,
@@ -66,9 +86,19 @@ impl Rows<'_> {
         start: impl Fn() -> S + Sync,
         visit: impl Fn(&mut S, &Block<'_>) -> Result<(), Error> + Sync,
     ) -> Result<Vec<S>, Error> {
-        let step = (BLOCK_CELLS / self.width.predictions).max(1);
-        let span = |block: usize| block * step..self.count.min((block + 1) * step);
-        self.fold_spans(self.count.div_ceil(step), &span, domains, start, visit)
+        self.fold_spans(self.blocks(), &|block| self.span(block), domains, start, visit)
+    }
+
+    pub(super) fn blocks(&self) -> usize {
+        self.count.div_ceil(self.block_rows())
+    }
+
+    pub(super) fn span(&self, block: usize) -> Range<usize> {
+        block * self.block_rows()..self.count.min((block + 1) * self.block_rows())
+    }
+
+    fn block_rows(&self) -> usize {
+        (BLOCK_CELLS / self.width.predictions).max(1)
     }
 
     /// [`fold`](Self::fold) with the rows of each block chosen by the caller.
@@ -89,6 +119,16 @@ impl Rows<'_> {
         self.divide(blocks, run).into_iter().collect()
     }
 
+    /// The runs of consecutive rows whose one label is another than this.
+    fn runs_without(&self, ignored: f64, rows: Range<usize>) -> Vec<Range<usize>> {
+        let (mut runs, mut start) = (Vec::new(), rows.start);
+        for run in self.labels.read(rows, &mut Vec::new()).split(|&label| label == ignored) {
+            runs.extend((!run.is_empty()).then_some(start..start + run.len()));
+            start += run.len() + 1;
+        }
+        runs
+    }
+
     /// Shares out `0..units` among as many threads as the batch is worth.
     pub(super) fn divide<S: Send>(
         &self,
@@ -103,13 +143,21 @@ impl Rows<'_> {
         (0..tasks).into_par_iter().map(share).collect()
     }
 
-    fn walk(
+    pub(super) fn walk(
         &self,
         spans: &mut dyn Iterator<Item = Range<usize>>,
         domains: Domains,
         visit: &mut dyn FnMut(&Block<'_>) -> Result<(), Error>,
     ) -> Result<(), Error> {
         let [predictions, labels, weights] = &mut [const { Vec::new() }; 3];
+        let mut kept;
+        let spans: &mut dyn Iterator<Item = _> = match self.ignored {
+            None => spans,
+            Some(label) => {
+                kept = spans.flat_map(move |rows| self.runs_without(label, rows));
+                &mut kept
+            }
+        };
         for rows in spans {
             let block = Block {
                 predictions: self.predictions.read(rows.clone(), predictions),

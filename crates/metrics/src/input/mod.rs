@@ -9,8 +9,8 @@ mod domain;
 mod pairs;
 mod values;
 
-pub use batch::Batch;
 pub(crate) use batch::Width;
+pub use batch::{Batch, Predictions};
 pub(crate) use blocks::{Block, Rows};
 pub use domain::Scores;
 pub(crate) use domain::{Domain, Domains, argmax, whole};

@@ -15,7 +15,8 @@ impl Rows<'_> {
         classes: usize,
         ignored: Option<i64>,
     ) -> Option<impl Iterator<Item = (u32, u32, u64)>> {
-        if self.weights.is_some() || !self.width.is_paired() || self.cells() / classes < classes {
+        let is_plain = self.weights.is_none() && self.ignored.is_none() && self.width.is_paired();
+        if !is_plain || self.cells() / classes < classes {
             return None;
         }
         let tables = self.divide(self.cells(), |span| {

@@ -4,7 +4,9 @@ use std::borrow::Cow;
 use std::ops::Range;
 
 use boskage_tensor_core::simd::vectorised;
-use ndarray::{ArrayBase, ArrayView, Data, Dimension};
+use ndarray::{ArrayBase, ArrayView, Data, Dimension, IxDyn};
+
+use super::blocks::BLOCK_CELLS;
 
 /// Rows of numbers, made with `into()` from a slice, a `Vec`, an array or an ndarray.
 ///
@@ -15,6 +17,10 @@ pub struct Values<'a> {
     pub(super) cells: Cells<'a>,
     pub(crate) rows: usize,
     pub(crate) columns: usize,
+    /// The shape that it was given in.
+    pub(super) axes: IxDyn,
+    /// The distance between the cells of a row: more than 1 if other axes follow the classes'.
+    stride: usize,
 }
 
 /// The types that predictions, labels and weights may have: floats, integers and `bool`.
@@ -40,6 +46,15 @@ macro_rules! elements {
             fn widen(&self, span: Range<usize>, wide: &mut [f64]) {
                 match self {
                     $(Self::$variant(cells) => widen(&cells[span], wide, $widen),)*
+                }
+            }
+
+            fn widen_every(&self, first: usize, stride: usize, wide: &mut [f64]) {
+                match self {
+                    $(Self::$variant(cells) => {
+                        let cells = cells[first..].iter().step_by(stride).copied().map($widen);
+                        wide.iter_mut().zip(cells).for_each(|(wide, cell)| *wide = cell);
+                    })*
                 }
             }
         }
@@ -75,7 +90,40 @@ fn widen<T: Copy>(cells: &[T], wide: &mut [f64], convert: impl Fn(T) -> f64) {
 impl<'a> Values<'a> {
     pub(crate) fn new<T: Element>(cells: Cow<'a, [T]>, shape: &[usize]) -> Self {
         let (&rows, others) = shape.split_first().unwrap_or((&1, &[]));
-        Self { cells: T::erase(cells), rows, columns: others.iter().product() }
+        Self {
+            cells: T::erase(cells),
+            rows,
+            columns: others.iter().product(),
+            axes: IxDyn(shape),
+            stride: 1,
+        }
+    }
+
+    /// Makes a row of each lane along an axis or, with none, of each cell.
+    pub(super) fn with_columns_on(self, axis: Option<usize>) -> Self {
+        let axes = self.axes.slice();
+        let (before, columns, after) = match axis {
+            Some(axis) if axis < axes.len() => (&axes[..axis], axes[axis], &axes[axis + 1..]),
+            _ => (axes, 1, &[][..]),
+        };
+        let stride: usize = after.iter().product();
+        let rows = before.iter().product::<usize>() * stride;
+        Self { rows, columns, stride: if columns == 1 { 1 } else { stride }, ..self }
+    }
+
+    pub(super) fn has_float_type(&self) -> bool {
+        matches!(self.cells, Cells::F32(_) | Cells::F64(_))
+    }
+
+    /// Whether any cell passes the test.
+    pub(super) fn any(&self, test: impl Fn(f64) -> bool) -> bool {
+        let step = (BLOCK_CELLS / self.columns).max(1);
+        let mut buffer = Vec::new();
+        (0..self.rows).step_by(step).any(|start| {
+            self.read(start..self.rows.min(start + step), &mut buffer)
+                .iter()
+                .any(|&cell| test(cell))
+        })
     }
 
     /// The rows and columns.
@@ -86,11 +134,18 @@ impl<'a> Values<'a> {
     /// The cells of some rows, converted in `buffer` if they are not `f64` already.
     pub(crate) fn read<'s>(&'s self, rows: Range<usize>, buffer: &'s mut Vec<f64>) -> &'s [f64] {
         let span = rows.start * self.columns..rows.end * self.columns;
-        if let Cells::F64(cells) = &self.cells {
+        if let (Cells::F64(cells), 1) = (&self.cells, self.stride) {
             return &cells[span];
         }
         buffer.resize(span.len(), 0.0);
-        self.cells.widen(span, buffer);
+        if self.stride == 1 {
+            self.cells.widen(span, buffer);
+        } else {
+            for (row, wide) in rows.zip(buffer.chunks_exact_mut(self.columns)) {
+                let within = row % self.stride;
+                self.cells.widen_every((row - within) * self.columns + within, self.stride, wide);
+            }
+        }
         buffer
     }
 }

@@ -104,6 +104,16 @@ impl Formula {
         Ok(Domains { predictions, labels })
     }
 
+    pub(super) fn takes_shares_on_both_sides(&self) -> bool {
+        match *self {
+            Self::LogLoss { scores, .. } | Self::Brier { scores } => {
+                scores == Scores::Probabilities
+            }
+            Self::Threshold { .. } => true,
+            _ => false,
+        }
+    }
+
     fn check_width(&self, width: Width) -> Result<(), Error> {
         match self {
             Self::Pinball { quantiles } => width.require(

@@ -182,6 +182,9 @@ impl Metric for Mean {
         let Some(rows) = batch.rows()? else { return Ok(()) };
         let domains = self.formula.domains(rows.width)?;
         rows.width.require_same(self.width)?;
+        if self.formula.takes_shares_on_both_sides() {
+            rows.refuse_swapped_shares()?;
+        }
         let start = || (WeightedMean::default(), Vec::new(), Vec::new());
         let parts = rows.fold(domains, start, |(sums, buffer, terms), block| {
             self.formula.terms(block, buffer, terms).map(|()| sums.add_all(terms, block.weights))

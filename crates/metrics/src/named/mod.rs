@@ -202,7 +202,7 @@ impl<'a> Scored<'a> {
 
     /// The same rows, for any metric of the catalogue.
     pub fn batch(&self) -> Batch<'a> {
-        let batch = Batch::new(self.predictions, self.labels);
+        let batch = Batch::predictions(self.predictions).labels(self.labels);
         let batch = self.weights.into_iter().fold(batch, Batch::weights);
         self.group_sizes.into_iter().fold(batch, Batch::groups)
     }

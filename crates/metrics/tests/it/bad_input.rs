@@ -172,3 +172,26 @@ fn sizes_past_the_limits_are_refused_before_they_are_allocated() {
         assert!(matches!(refusal, Some(Error::Setting { .. })), "{refusal:?}");
     }
 }
+
+#[test]
+fn swapped_sides_are_refused_wherever_their_values_show_it() -> Result<(), Error> {
+    let scores = [0.1f32, 0.8, 0.4];
+    let classifiers: [AnyMetric; 6] = [
+        Mean::log_loss(Scores::Probabilities).into(),
+        Mean::brier(Scores::Probabilities).into(),
+        Mean::binary_accuracy(0.5)?.into(),
+        Area::roc_auc().into(),
+        Calibration::new(5, Scores::Probabilities, Norm::Mean)?.into(),
+        ClassScore::new(Task::binary(0.5), Score::Precision(Average::Macro))?.into(),
+    ];
+    for metric in classifiers {
+        assert_eq!(metric.of(&Batch::new(&[0, 1, 1], &scores)), Err(Error::Swapped));
+        assert!(metric.of(&Batch::new(&[0.0, 1.0, 1.0], &scores)).is_err(), "{metric:?}");
+    }
+    assert_eq!(Moments::r2().of(&Batch::new(&[3, 1, 4], &scores)), Err(Error::Swapped));
+
+    // What is meant can be said, and neither a baseline of zeros nor new logits look swapped.
+    assert_eq!(Mean::mae().of(&Batch::predictions(&[1]).labels(&[0.25]))?, 0.75);
+    Mean::mae().of(&Batch::new(&[0.0; 3], &scores))?;
+    Mean::log_loss(Scores::Logits).of(&Batch::new(&[0.0; 3], &scores)).map(drop)
+}

@@ -28,7 +28,7 @@ struct StoredTable {
 
 #[derive(Debug, Deserialize)]
 pub struct Case {
-    table: String,
+    pub table: String,
     weighted: bool,
     pub metric: String,
     pub expected: Vec<f64>,

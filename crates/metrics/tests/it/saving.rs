@@ -50,6 +50,21 @@ fn a_state_of_format_1_gives_its_result_and_carries_on() {
 }
 
 #[test]
+fn a_state_of_format_2_gives_its_result_and_carries_on() -> Result<(), Error> {
+    let mut unbroken = Collection::new()
+        .with("mae", Mean::mae())?
+        .with("confusion", ConfusionMatrix::new(Task::binary(0.5))?)?
+        .with("curves", Curves::exact())?
+        .with("report", ClassReport::new(Task::binary(0.5))?)?;
+    unbroken.update(&first_rows())?;
+    let mut restored = Collection::from_json(include_str!("../fixtures/state_v2.json"))?;
+    assert_eq!(restored.summary()["confusion"], ndarray::array![[1.0, 0.5], [0.5, 2.0]].into());
+    unbroken.update(&later_rows()).and(restored.update(&later_rows()))?;
+    assert_eq!(restored.summary(), unbroken.summary());
+    Ok(())
+}
+
+#[test]
 fn every_metric_carries_on_after_a_round_trip() {
     for (case, mut metric) in catalogue() {
         let table = case.table();
@@ -73,8 +88,8 @@ fn infinities_survive() {
 
 #[test]
 fn a_later_version_and_another_kind_are_refused() {
-    let later = Mean::from_json(r#"{"version": 2, "metric": []}"#);
-    assert_eq!(later, Err(Error::Version { found: 2, supported: 1 }));
+    let later = Mean::from_json(r#"{"version": 3, "metric": []}"#);
+    assert_eq!(later, Err(Error::Version { found: 3, supported: 2 }));
     let matrix = ConfusionMatrix::new(Task::multiclass(3)).unwrap().to_json().unwrap();
     assert!(matches!(ClassReport::from_json(&matrix), Err(Error::Stored { .. })));
     let resized = matrix.replace(r#""classes":3"#, r#""classes":4"#);

@@ -1,0 +1,107 @@
+//! A metric of the user's, with its type erased.
+
+use std::any::Any;
+use std::fmt;
+
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Deserializer, Serialize, Serializer, de, ser};
+
+use crate::{Batch, Error, Metric, Value};
+
+/// What a [`Collection`](super::Collection) can hold: every metric that takes a [`Batch`], can be
+/// cloned and stored, and whose result converts into a [`Value`].
+pub trait Member:
+    for<'a> Metric<Input<'a> = Batch<'a>, Output: Into<Value>>
+    + Clone
+    + Serialize
+    + DeserializeOwned
+    + Send
+    + Sync
+    + 'static
+{
+}
+
+impl<M> Member for M where
+    M: for<'a> Metric<Input<'a> = Batch<'a>, Output: Into<Value>>
+        + Clone
+        + Serialize
+        + DeserializeOwned
+        + Send
+        + Sync
+        + 'static
+{
+}
+
+pub(super) type Own = Box<dyn Erased>;
+
+/// Each change gives a new metric, so that a collection can wait until every member has agreed.
+pub(super) trait Erased: Any + Send + Sync {
+    fn copied(&self) -> Own;
+    fn emptied(&self) -> Own;
+    fn updated(&self, batch: &Batch<'_>) -> Result<Own, Error>;
+    fn merged(&self, other: &dyn Erased) -> Result<Own, Error>;
+    fn restored(&self, json: &str) -> Result<Own, Error>;
+    fn saved(&self) -> Result<String, Error>;
+    fn value(&self) -> Value;
+}
+
+impl<M: Member> Erased for M {
+    fn copied(&self) -> Own {
+        Box::new(self.clone())
+    }
+
+    fn emptied(&self) -> Own {
+        Box::new(self.fresh())
+    }
+
+    fn updated(&self, batch: &Batch<'_>) -> Result<Own, Error> {
+        let mut copy = self.clone();
+        copy.update(batch)?;
+        Ok(Box::new(copy))
+    }
+
+    fn merged(&self, other: &dyn Erased) -> Result<Own, Error> {
+        let mut copy = self.clone();
+        copy.merge((other as &dyn Any).downcast_ref().ok_or(Error::Mismatch)?)?;
+        Ok(Box::new(copy))
+    }
+
+    fn restored(&self, json: &str) -> Result<Own, Error> {
+        Ok(Box::new(M::from_json(json)?))
+    }
+
+    fn saved(&self) -> Result<String, Error> {
+        self.to_json()
+    }
+
+    fn value(&self) -> Value {
+        self.compute().into()
+    }
+}
+
+impl Clone for Own {
+    fn clone(&self) -> Self {
+        (**self).copied()
+    }
+}
+
+impl fmt::Debug for dyn Erased {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("..")
+    }
+}
+
+/// As the text of its JSON, which can be read later, once its type is known.
+impl Serialize for dyn Erased {
+    fn serialize<S: Serializer>(&self, to: S) -> Result<S::Ok, S::Error> {
+        to.serialize_str(&self.saved().map_err(ser::Error::custom)?)
+    }
+}
+
+impl<'de> Deserialize<'de> for Own {
+    fn deserialize<D: Deserializer<'de>>(_: D) -> Result<Self, D::Error> {
+        Err(de::Error::custom(
+            "it holds a metric of your own; build the collection again and call `restore_json`",
+        ))
+    }
+}
