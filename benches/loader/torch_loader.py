@@ -122,7 +122,7 @@ class Folder:
 
     def __getitem__(self, index: int) -> Pair:
         path = self.images[index % len(self.images)]
-        image = cv2.imread(str(path))
+        image = cv2.imread(str(path), cv2.IMREAD_COLOR | cv2.IMREAD_IGNORE_ORIENTATION)
         mask = np.asarray(Image.open(Path(self.config["ann_dir"], path.stem + ".png")))
         for step in self.config["pipeline"][2:]:
             image, mask = STEPS[step["type"]](image, mask, step)
@@ -135,8 +135,9 @@ def main() -> None:
     # The workers are the parallelism; more threads would only compete with them.
     cv2.setNumThreads(0)
     torch.set_num_threads(1)
+    context = "fork" if workers else None
     loader = torch.utils.data.DataLoader(
-        folder, batch_size, shuffle=True, num_workers=workers, multiprocessing_context="fork"
+        folder, batch_size, shuffle=True, num_workers=workers, multiprocessing_context=context
     )
     batches = iter(loader)
     for _ in itertools.islice(batches, 2 * workers + 2):

@@ -6,6 +6,9 @@ pub mod loader;
 pub mod segmentation;
 pub mod table;
 
+/// The version of ndarray that this crate's arrays are of.
+pub use ndarray;
+
 /// Compiles the manual's examples.
 #[cfg(all(doctest, feature = "image"))]
 #[doc = include_str!("../../../docs/loaders.md")]

@@ -28,8 +28,8 @@ fn load(bytes: &[u8]) -> Option<()> {
 /// Huge images are slow because they were asked for. No number in `value` may pass `most`.
 fn makes_small_images(value: &Value, most: f64) -> bool {
     let most_for = |key: &str| match key {
-        "ratio_range" | "img_ratios" => 3.0,
-        "img_scale" | "size" | "size_divisor" => 300.0,
+        "ratio_range" | "img_ratios" | "scale_factor" => 3.0,
+        "img_scale" | "scale" | "scales" | "size" | "size_divisor" => 300.0,
         _ => f64::INFINITY,
     };
     match value {

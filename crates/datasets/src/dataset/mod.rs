@@ -3,17 +3,23 @@
 //! A data set holds no random state: whoever asks for a sample passes the [`Key`] that its
 //! augmentation draws from. Ordering, batching and threads belong to [`crate::loader`].
 
+mod arrays;
+mod class_folder;
 mod combine;
 pub(crate) mod config;
 mod error;
 mod fan_out;
+pub(crate) mod listing;
 mod registry;
 
 use std::any::Any;
 use std::fmt;
 use std::sync::Arc;
 
+pub(crate) use arrays::for_tuples;
+pub use arrays::{Arrays, Rows};
 pub use boskage_tensor_core::random::Key;
+pub use class_folder::ClassFolder;
 pub use combine::{ConcatDataset, RepeatDataset, Subset, random_split};
 pub use config::read_config;
 pub(crate) use error::guarded;

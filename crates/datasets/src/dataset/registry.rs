@@ -131,6 +131,9 @@ struct Concat {
     /// Tells mmsegmentation how to score; it has no bearing on loading.
     #[serde(default, rename = "separate_eval")]
     _separate_eval: bool,
+    /// Those of mmengine's descriptions that members need not share; only the first's are used.
+    #[serde(default, rename = "ignore_keys")]
+    _ignore_keys: Value,
 }
 
 #[derive(Deserialize)]

@@ -2,7 +2,7 @@
 
 use ndarray::{Array, Array1, Axis, Dimension, RemoveAxis};
 
-use crate::dataset::{Error, Result};
+use crate::dataset::{Error, Result, for_tuples};
 
 /// A sample that can be gathered with others into a batch.
 pub trait Collate: Sized + 'static {
@@ -53,13 +53,30 @@ where
     }
 }
 
-/// A pair, such as features and label, becomes a pair of batches.
-impl<A: Collate, B: Collate> Collate for (A, B) {
-    type Batch = (A::Batch, B::Batch);
-    type Shared = (A::Shared, B::Shared);
+/// Lists may differ in length, as tokens and boxes do, so they stay as they are. To be stacked, a
+/// list must be an `Array1`.
+impl<T: Send + 'static> Collate for Vec<T> {
+    type Batch = Vec<Self>;
+    type Shared = ();
 
-    fn collate(samples: Vec<Self>, shared: &Self::Shared) -> Result<Self::Batch> {
-        let (first, second) = samples.into_iter().unzip();
-        Ok((A::collate(first, &shared.0)?, B::collate(second, &shared.1)?))
+    fn collate(samples: Vec<Self>, (): &()) -> Result<Self::Batch> {
+        Ok(samples)
     }
 }
+
+macro_rules! collate_tuple {
+    ($($part:ident $at:tt),+) => {
+        /// A tuple, such as features and label, becomes a tuple of batches.
+        impl<$($part: Collate),+> Collate for ($($part,)+) {
+            type Batch = ($($part::Batch,)+);
+            type Shared = ($($part::Shared,)+);
+
+            fn collate(samples: Vec<Self>, shared: &Self::Shared) -> Result<Self::Batch> {
+                let parts: ($(Vec<$part>,)+) = samples.into_iter().collect();
+                Ok(($($part::collate(parts.$at, &shared.$at)?,)+))
+            }
+        }
+    };
+}
+
+for_tuples!(collate_tuple);

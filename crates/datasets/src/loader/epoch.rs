@@ -9,12 +9,14 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::{Receiver, sync_channel};
 use std::thread::{self, JoinHandle};
 
+use serde::{Deserialize, Serialize};
+
 use super::{Collate, Loader, Sampler, streams};
 use crate::dataset::{Error, Key, Result, SharedDataset, guarded};
 
 /// A place in training. Keep it with a checkpoint and pass it to [`Loader::resume`] on a loader
 /// with the same data, seed, sampler and batch size.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Position {
     /// The epoch's number.
     pub epoch: u64,

@@ -27,7 +27,8 @@ impl Batch {
         self.images.array.view()
     }
 
-    /// Sample x 1 x height x width, if the samples have masks.
+    /// Sample x 1 x height x width, if the samples have masks. Those that were loaded after a
+    /// resize have their stored size.
     pub fn masks(&self) -> Option<ArrayView4<'_, i64>> {
         self.masks.as_ref().map(|masks| masks.array.view())
     }
@@ -54,8 +55,11 @@ impl Collate for Sample {
             size = size.covering(sample.size().map_err(|e| Error::content(&sample.meta.path, e))?);
         }
         let size = size.checked()?;
-        let labelled = samples.iter().any(|sample| sample.mask.is_some());
-        if labelled && let Some(bare) = samples.iter().find(|sample| sample.mask.is_none()) {
+        let mask_sizes = samples.iter().filter_map(|sample| Some(sample.mask.as_ref()?.size));
+        let mask_size = mask_sizes.reduce(Size::covering).map(Size::checked).transpose()?;
+        if mask_size.is_some()
+            && let Some(bare) = samples.iter().find(|sample| sample.mask.is_none())
+        {
             return Err(Error::content(&bare.meta.path, "no mask, unlike others in its batch"));
         }
 
@@ -63,9 +67,9 @@ impl Collate for Sample {
         for (sample, out) in samples.iter().zip(images.samples_mut()) {
             sample.image()?.write(size, out);
         }
-        let mut masks = labelled.then(|| Reusable::take(&spare.masks, samples.len(), 1, size));
+        let mut masks = mask_size.map(|size| Reusable::take(&spare.masks, samples.len(), 1, size));
         for (sample, out) in samples.iter().zip(masks.iter_mut().flat_map(Reusable::samples_mut)) {
-            let Some(mask) = &sample.mask else { continue };
+            let Some((mask, size)) = sample.mask.as_ref().zip(mask_size) else { continue };
             vectorised(
                 #[inline(always)]
                 || mask.write_channel(0, size, out, 0, i64::from),

@@ -5,7 +5,6 @@ use std::sync::Arc;
 
 use serde::Deserialize;
 use serde_json::{Value, json};
-use walkdir::WalkDir;
 
 use super::decode::ColourTable;
 use super::labels::{DEFAULT_IGNORE_INDEX, LabelMap};
@@ -13,6 +12,7 @@ use super::source::{Rules, Source};
 use super::transform::{Pipeline, Transform, Transforms};
 use super::{Exif, Sample};
 use crate::dataset::config::{read_text, unknown};
+use crate::dataset::listing::{files_below, has_suffix};
 use crate::dataset::{Classes, Dataset, Error, Key, Result};
 
 /// The keys of a `CustomDataset` config. Relative paths lie under `data_root`.
@@ -117,6 +117,13 @@ impl CustomDataset {
         let rules = Arc::new(Rules { labels, colours: config.colours()?, exif, test_mode });
         let (images, masks) = config.files()?;
         Ok(Self { images, masks, classes, rules, pipeline })
+    }
+
+    /// Keeps only the samples at these positions, in this order.
+    pub(super) fn keep(&mut self, indices: &[usize]) {
+        for paths in self.masks.iter_mut().chain([&mut self.images]) {
+            *paths = indices.iter().map(|&index| paths[index].clone()).collect();
+        }
     }
 
     fn unloaded(&self, index: usize) -> Result<(Sample, Source)> {
@@ -263,37 +270,16 @@ fn read_lines(path: &Path) -> Result<Vec<String>> {
     if lines.is_empty() { Err(Error::content(path, "the file lists no names")) } else { Ok(lines) }
 }
 
-/// The sorted names, relative to `folder`, that end in `suffix` in any letter case. Hidden files
-/// are passed over: macOS leaves a `._name.jpg` beside each image that it copies.
+/// The sorted names, relative to `folder`, that end in `suffix` in any letter case.
 fn find_images(folder: &Path, suffix: &str) -> Result<Vec<String>> {
-    let walk = WalkDir::new(folder).min_depth(1).follow_links(true).sort_by_file_name();
-    let visible =
-        |entry: &walkdir::DirEntry| !entry.file_name().as_encoded_bytes().starts_with(b".");
-    let lower_suffix = suffix.to_ascii_lowercase();
-    let (mut names, mut other) = (Vec::new(), None);
-    for entry in walk.into_iter().filter_entry(visible) {
-        let entry = entry.map_err(|error| {
-            let path = error.path().unwrap_or(folder).to_owned();
-            match error.into_io_error() {
-                Some(cause) => Error::Io { path, cause },
-                None => Error::content(&path, "the link leads to a folder that contains it"),
-            }
-        })?;
-        if entry.file_type().is_dir() {
-            continue;
-        }
-        let name = entry.path().strip_prefix(folder).unwrap_or(entry.path());
-        if name.to_string_lossy().to_ascii_lowercase().ends_with(&lower_suffix) {
-            let not_text = || Error::content(entry.path(), "the name is not UTF-8; rename it");
-            names.push(name.to_str().ok_or_else(not_text)?.to_owned());
-        } else {
-            other.get_or_insert_with(|| name.to_owned());
-        }
-    }
+    let (names, others): (Vec<_>, Vec<_>) =
+        files_below(folder)?.into_iter().partition(|name| has_suffix(name, suffix));
     if names.is_empty() {
-        let hint = other.map(|name| format!("; to use {}, set `img_suffix`", name.display()));
+        let hint =
+            others.first().map(|name| format!("; to use {}, set `img_suffix`", name.display()));
         let problem = format!("no file's name ends in `{suffix}`{}", hint.unwrap_or_default());
         return Err(Error::content(folder, problem));
     }
-    Ok(names)
+    let not_text = |name| Error::content(&folder.join(name), "the name is not UTF-8; rename it");
+    names.into_iter().map(|name| name.into_os_string().into_string().map_err(not_text)).collect()
 }

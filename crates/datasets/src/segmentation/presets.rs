@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::transform::Transforms;
-use super::{CustomDataset, Sample};
+use super::{Sample, mmseg1};
 use crate::dataset::{Registry, Result, SharedDataset};
 
 /// Builds a data set from a config that uses only built-in types and steps.
@@ -14,7 +14,7 @@ pub fn build_dataset(config: &Value) -> Result<SharedDataset<Sample>> {
     registry(Transforms::default()).build(config)
 }
 
-/// A registry of `CustomDataset`, `PascalVOCDataset` and `CityscapesDataset`, whose pipelines
+/// A registry of `CustomDataset` (`BaseSegDataset` in 1.x), `PascalVOCDataset` and `CityscapesDataset`, whose pipelines
 /// take their steps from `transforms`.
 pub fn registry(transforms: Transforms) -> Registry<Sample> {
     let voc = json!({
@@ -37,7 +37,10 @@ pub fn registry(transforms: Transforms) -> Registry<Sample> {
     });
     let mut registry = Registry::default();
     registry
-        .register("CustomDataset", move |config| CustomDataset::new(config, &transforms))
+        .register("CustomDataset", move |args| mmseg1::build(args, &transforms))
+        .and_then(|()| {
+            registry.register_preset("BaseSegDataset", &json!({"type": "CustomDataset"}))
+        })
         .and_then(|()| registry.register_preset("PascalVOCDataset", &voc))
         .and_then(|()| registry.register_preset("CityscapesDataset", &cityscapes))
         .expect("the built-in names differ");

@@ -37,6 +37,8 @@ pub struct Sample {
     pub(super) mask: Option<Planes<u16>>,
     /// Whether pixels have changed place, so that a mask loaded now would not line up.
     pub(super) moved: bool,
+    /// Whether the mask keeps its stored size beside a resized image, as 1.x evaluates.
+    pub(super) mask_is_stored: bool,
 }
 
 impl Sample {
@@ -54,7 +56,7 @@ impl Sample {
     pub(super) fn unloaded(path: PathBuf, ignore_index: u16) -> Self {
         let (original_size, unpadded_size) = Default::default();
         let meta = Meta { path, original_size, unpadded_size, flips: Vec::new(), ignore_index };
-        Self { meta, source: None, image: None, mask: None, moved: false }
+        Self { meta, source: None, image: None, mask: None, moved: false, mask_is_stored: false }
     }
 
     /// Puts in a new image and mask, as a step that changes their size must.
@@ -68,6 +70,7 @@ impl Sample {
         });
         agreed_size(&image, mask.as_ref())?;
         self.meta.unpadded_size = image.size();
+        self.mask_is_stored = false;
         (self.image, self.mask, self.moved) = (Some(image), mask, true);
         Ok(())
     }
@@ -100,16 +103,21 @@ impl Sample {
         ArrayViewMut2::from_shape((size.height, size.width), values).ok()
     }
 
-    /// The size of both the image and the mask.
+    /// The size of the image, and of the mask unless that was loaded after a resize.
     ///
     /// # Errors
     /// When no step has loaded the image, or one has resized it without the mask.
     pub fn size(&self) -> Result<Size> {
-        agreed_size(self.image()?, self.mask.as_ref())
+        agreed_size(self.image()?, self.mask.as_ref().filter(|_| !self.mask_is_stored))
     }
 
     /// [`size`](Self::size), for a step that may move pixels.
     pub(super) fn size_before_moving(&mut self) -> Result<Size> {
+        if self.mask_is_stored {
+            return Err(Error::other(
+                "the mask was loaded after a resize, and cannot move with the image",
+            ));
+        }
         self.moved = true;
         self.size()
     }

@@ -69,11 +69,11 @@ impl Source {
     }
 
     fn compare_sizes(&self, sample: &Sample) -> Result<()> {
-        if let (Some(image), Some(mask), Some(path)) =
-            (&sample.image, &sample.mask, &self.mask_path)
-            && image.size() != mask.size
+        if let (Some(_), Some(mask), Some(path)) = (&sample.image, &sample.mask, &self.mask_path)
+            && sample.meta.original_size != mask.size
         {
-            let (mask, image, name) = (mask.size, image.size(), sample.meta.path.display());
+            let (mask, image, name) =
+                (mask.size, sample.meta.original_size, sample.meta.path.display());
             let problem = format!("the mask is {mask}, but its image {name} is {image}");
             return Err(Error::content(path, problem));
         }

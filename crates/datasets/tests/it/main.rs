@@ -4,4 +4,5 @@ mod loader;
 mod registry;
 #[cfg(feature = "image")]
 mod segmentation;
+mod sources;
 mod table;

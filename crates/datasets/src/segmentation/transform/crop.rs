@@ -1,9 +1,9 @@
-//! A window at a random place.
+//! A window at a random place, or in the middle.
 
 use serde::Deserialize;
 
 use super::resample::Resizing;
-use super::{Transform, require};
+use super::{Pair, Transform, require};
 use crate::dataset::{Key, Result};
 use crate::segmentation::Sample;
 use crate::segmentation::labels::Tally;
@@ -14,14 +14,14 @@ const REDRAWS: u64 = 10;
 #[derive(Deserialize)]
 pub(super) struct RandomCrop {
     /// Height and width.
-    crop_size: [usize; 2],
+    crop_size: Pair<usize>,
     cat_max_ratio: Option<f64>,
     ignore_index: Option<u16>,
 }
 
 impl RandomCrop {
     pub fn checked(self) -> Result<Self> {
-        require(!self.crop_size.contains(&0), "crop_size", "each side must be at least 1")?;
+        require_sides(&self.crop_size)?;
         let is_share = self.cat_max_ratio.is_none_or(|ratio| ratio > 0.0 && ratio <= 1.0);
         require(is_share, "cat_max_ratio", "must be above 0 and at most 1")?;
         Ok(self)
@@ -44,7 +44,7 @@ impl RandomCrop {
 
     fn window(&self, size: Size, key: Key) -> Window {
         let [rows, columns] = [(0, size.height), (1, size.width)].map(|(axis, extent)| {
-            let len = self.crop_size[axis].min(extent);
+            let len = self.crop_size.both()[axis].min(extent);
             let start = key.below(axis as u64, (extent - len) as u64 + 1) as usize;
             start..start + len
         });
@@ -57,6 +57,37 @@ impl Transform for RandomCrop {
         let size = sample.size_before_moving()?;
         self.apply_resized(sample, Resizing::none(size), key)
     }
+}
+
+#[derive(Deserialize)]
+pub(super) struct CenterCrop {
+    /// Width and height, as in mmcv.
+    crop_size: Pair<usize>,
+}
+
+impl CenterCrop {
+    pub fn checked(self) -> Result<Self> {
+        require_sides(&self.crop_size).map(|()| self)
+    }
+}
+
+impl Transform for CenterCrop {
+    fn apply(&self, sample: &mut Sample, _key: Key) -> Result<()> {
+        let size = sample.size_before_moving()?;
+        let middle = |extent: usize, wanted: usize| {
+            // mmcv and torchvision both round as Python does.
+            let start = (extent.saturating_sub(wanted) as f64 / 2.0).round_ties_even() as usize;
+            start..start + wanted.min(extent)
+        };
+        let [width, height] = self.crop_size.both();
+        let window =
+            Window { rows: middle(size.height, height), columns: middle(size.width, width) };
+        Resizing::none(size).keep(sample, &window)
+    }
+}
+
+fn require_sides(crop_size: &Pair<usize>) -> Result<()> {
+    require(!crop_size.both().contains(&0), "crop_size", "each side must be at least 1")
 }
 
 /// Whether the largest class holds less than `most` of the pixels that count. As `most` is below

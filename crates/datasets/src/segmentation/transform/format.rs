@@ -49,29 +49,93 @@ impl Pad {
         require(self.size_divisor != Some(0), "size_divisor", "must be at least 1")?;
         Ok(self)
     }
+
+    fn padded(&self, size: Size) -> Result<Size> {
+        let divisor = self.size_divisor.unwrap_or(1) as usize;
+        let rounded_up = [size.height, size.width].map(|side| side.next_multiple_of(divisor));
+        let [height, width] = self.size.unwrap_or(rounded_up);
+        size.covering(Size { height, width }).checked()
+    }
 }
 
 impl Transform for Pad {
     fn apply(&self, sample: &mut Sample, _key: Key) -> Result<()> {
-        let size = sample.size_before_moving()?;
-        let divisor = self.size_divisor.unwrap_or(1) as usize;
-        let rounded_up = [size.height, size.width].map(|side| side.next_multiple_of(divisor));
-        let [height, width] = self.size.unwrap_or(rounded_up);
-        let padded = size.covering(Size { height, width }).checked()?;
+        let padded = self.padded(sample.size()?)?;
+        sample.moved = true;
         sample.image_mut()?.pad(padded, self.pad_val);
-        if let Some(mask) = &mut sample.mask {
+        if let Some(mask) = sample.mask.as_mut().filter(|_| !sample.mask_is_stored) {
             mask.pad(padded, self.seg_pad_val.unwrap_or(sample.meta.ignore_index));
         }
         Ok(())
     }
 }
 
-/// `DefaultFormatBundle` and `ImageToTensor`. Collation writes their layout whether or not a
-/// config asks, so the step only confirms that there is something to write.
+/// What 1.x does to a batch within the model, as a last step.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub(super) struct PreprocessorKeys {
+    mean: Option<[f32; 3]>,
+    std: Option<[f32; 3]>,
+    bgr_to_rgb: bool,
+    rgb_to_bgr: bool,
+    size: Option<[usize; 2]>,
+    size_divisor: Option<u32>,
+    pad_val: f32,
+    seg_pad_val: Option<u16>,
+    test_cfg: Option<TestPadding>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct TestPadding {
+    size: Option<[usize; 2]>,
+    size_divisor: Option<u32>,
+}
+
+pub(super) struct Preprocessor {
+    normalize: Normalize,
+    training: Option<Pad>,
+    evaluation: Option<Pad>,
+}
+
+impl PreprocessorKeys {
+    pub fn build(self) -> Result<Preprocessor> {
+        let Self { mean, std, pad_val, seg_pad_val, .. } = self;
+        require(mean.is_some() == std.is_some(), "", "give both `mean` and `std`, or neither")?;
+        let to_rgb = self.bgr_to_rgb || self.rgb_to_bgr;
+        let normalize =
+            Normalize { mean: mean.unwrap_or([0.0; 3]), std: std.unwrap_or([1.0; 3]), to_rgb };
+        let pad = |size: Option<_>, size_divisor: Option<_>| {
+            let is_set = size.is_some() || size_divisor.is_some();
+            is_set.then(|| Pad { size, size_divisor, pad_val, seg_pad_val }.checked()).transpose()
+        };
+        let test = self.test_cfg.unwrap_or_default();
+        Ok(Preprocessor {
+            normalize: normalize.checked()?,
+            training: pad(self.size, self.size_divisor)?,
+            evaluation: pad(test.size, test.size_divisor)
+                .map_err(|error| error.within("test_cfg"))?,
+        })
+    }
+}
+
+impl Transform for Preprocessor {
+    fn apply(&self, sample: &mut Sample, key: Key) -> Result<()> {
+        self.normalize.apply(sample, key)?;
+        let is_training = sample.mask.is_some() && !sample.mask_is_stored;
+        let pad = if is_training { &self.training } else { &self.evaluation };
+        pad.iter().try_for_each(|pad| pad.apply(sample, key))
+    }
+}
+
+/// `DefaultFormatBundle`, `ImageToTensor` and `PackSegInputs`. Collation writes their layout whether
+/// or not a config asks, so the step only confirms that there is something to write.
 #[derive(Deserialize)]
 pub(super) struct Format {
     #[serde(default, rename = "keys")]
     _keys: Vec<String>,
+    #[serde(default, rename = "meta_keys")]
+    _meta_keys: Vec<String>,
 }
 
 impl Transform for Format {

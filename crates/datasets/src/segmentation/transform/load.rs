@@ -42,10 +42,14 @@ pub(super) struct LoadAnnotations {
     pub reduce_zero_label: bool,
     #[serde(rename = "imdecode_backend")]
     _backend: String,
+    /// Whether it may follow a resize, and then leave the mask at its stored size.
+    #[serde(skip)]
+    pub may_follow_resize: bool,
 }
 
 impl Transform for LoadAnnotations {
     fn apply(&self, sample: &mut Sample, _key: Key) -> Result<()> {
+        sample.mask_is_stored = sample.moved && self.may_follow_resize;
         let source = source(sample)?;
         if source.rules.test_mode { Ok(()) } else { source.load_mask(sample) }
     }
@@ -54,7 +58,7 @@ impl Transform for LoadAnnotations {
 fn source(sample: &Sample) -> Result<Source> {
     match &sample.source {
         None => Err(Error::other("the sample was made in memory and has no files to load")),
-        Some(_) if sample.moved => {
+        Some(_) if sample.moved && !sample.mask_is_stored => {
             Err(Error::other("must come before the steps that resize, crop, flip, turn or pad"))
         }
         Some(source) => Ok(source.clone()),

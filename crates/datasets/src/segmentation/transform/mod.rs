@@ -8,6 +8,7 @@ mod flip;
 mod format;
 mod jitter;
 mod load;
+mod mmseg1;
 mod resample;
 mod resize;
 mod rotate;
@@ -62,6 +63,28 @@ impl Pipeline {
         let mut loads = self.steps.iter().filter_map(Step::as_type::<LoadAnnotations>);
         loads.any(|load| load.reduce_zero_label)
     }
+
+    /// The same steps, for an image that is in memory already.
+    pub(super) fn without_loading(mut self) -> Self {
+        self.steps.retain(|step| step.as_type::<load::LoadImageFromFile>().is_none());
+        self
+    }
+
+    /// 1.x evaluates against the mask as it is stored. A prediction can be scaled back to that, but
+    /// not after a crop or a turn, so those must still follow the mask.
+    fn allow_mask_after_resize(&mut self) {
+        for step in &mut self.steps {
+            if let Some(load) =
+                (&mut *step.transform as &mut dyn Any).downcast_mut::<LoadAnnotations>()
+            {
+                load.may_follow_resize = true;
+            } else if ["RandomCrop", "CenterCrop", "RandomFlip", "RandomRotate"]
+                .contains(&&*step.name)
+            {
+                break;
+            }
+        }
+    }
 }
 
 impl Transform for Pipeline {
@@ -106,7 +129,11 @@ impl Default for Transforms {
         let added = [
             all.register("LoadImageFromFile", load::LoadImageFromFile::checked),
             all.register("LoadAnnotations", Ok::<LoadAnnotations, _>),
-            all.register("Resize", Resize::checked),
+            all.register("Resize", resize::ResizeKeys::build),
+            all.register("RandomResize", resize::RandomResize::build),
+            all.register("RandomChoiceResize", resize::RandomChoiceResize::build),
+            all.register("ResizeShortestEdge", resize::ResizeShortestEdge::build),
+            all.register("CenterCrop", crop::CenterCrop::checked),
             all.register("RandomCrop", RandomCrop::checked),
             all.register("RandomFlip", flip::RandomFlip::checked),
             all.register("RandomRotate", rotate::RandomRotate::checked),
@@ -115,6 +142,8 @@ impl Default for Transforms {
             all.register("Pad", format::Pad::checked),
             all.register("DefaultFormatBundle", Ok::<format::Format, _>),
             all.register("ImageToTensor", Ok::<format::Format, _>),
+            all.register("PackSegInputs", Ok::<format::Format, _>),
+            all.register("SegDataPreProcessor", format::PreprocessorKeys::build),
             all.register("Collect", format::Collect::checked),
             all.types.insert("MultiScaleFlipAug", Entry::MultiScaleFlipAug),
         ];
@@ -144,39 +173,49 @@ impl Transforms {
     /// When a type or key is unknown, or a value is wrong.
     pub fn build(&self, configs: &Value) -> Result<Pipeline> {
         let not_a_list = || Error::config("", "expected a list of steps");
-        let mut steps = Vec::new();
-        self.add_all(configs.as_array().ok_or_else(not_a_list)?, None, &mut steps)?;
-        Ok(Pipeline { steps })
+        let configs = configs.as_array().ok_or_else(not_a_list)?;
+        let is_mmseg1 = configs.iter().any(mmseg1::is_marker);
+        let mut pipeline = Pipeline { steps: Vec::new() };
+        let context = if is_mmseg1 { Context::Mmseg1 } else { Context::Mmseg0 };
+        self.add_all(configs, context, &mut pipeline.steps)?;
+        if is_mmseg1 {
+            pipeline.allow_mask_after_resize();
+        }
+        Ok(pipeline)
     }
 
-    fn add_all(
-        &self,
-        configs: &[Value],
-        view: Option<&TestView>,
-        to: &mut Vec<Step>,
-    ) -> Result<()> {
+    fn add_all(&self, configs: &[Value], context: Context<'_>, to: &mut Vec<Step>) -> Result<()> {
         configs.iter().enumerate().try_for_each(|(place, config)| {
-            self.add(config, view, to).map_err(|error| error.within(&format!("[{place}]")))
+            self.add(config, context, to).map_err(|error| error.within(&format!("[{place}]")))
         })
     }
 
-    fn add(&self, config: &Value, view: Option<&TestView>, to: &mut Vec<Step>) -> Result<()> {
+    fn add(&self, config: &Value, context: Context<'_>, to: &mut Vec<Step>) -> Result<()> {
         let (name, mut args) = split_type(config, &Args::new())?;
-        match (name.as_str(), view) {
-            ("RandomFlip", Some(_)) => return Ok(()),
-            ("Resize", Some(view)) => args.extend(view.resize_args()),
+        match (name.as_str(), context) {
+            ("RandomFlip", Context::Within(_)) => return Ok(()),
+            ("Resize", Context::Within(view)) => args.extend(view.resize_args()),
+            (name, Context::Mmseg1) => mmseg1::translate(name, &mut args),
             _ => {}
         }
         match self.types.get(&name)? {
             Entry::Registered(build) => to.push(Step { transform: build(args)?, name }),
             Entry::MultiScaleFlipAug => {
                 let view = parse::<TestView>(args)?.checked()?;
-                let added = self.add_all(&view.transforms, Some(&view), to);
+                let added = self.add_all(&view.transforms, Context::Within(&view), to);
                 added.map_err(|error| error.within("transforms"))?;
             }
         }
         Ok(())
     }
+}
+
+/// What decides the meaning of a step, beside its own keys.
+#[derive(Clone, Copy)]
+enum Context<'a> {
+    Mmseg0,
+    Mmseg1,
+    Within(&'a TestView),
 }
 
 /// `MultiScaleFlipAug` as most test pipelines use it: one scale, for the `Resize` inside, and no
@@ -220,6 +259,23 @@ impl<T> OneOrMany<T> {
         match self {
             Self::One(value) => std::slice::from_ref(value),
             Self::Many(values) => values,
+        }
+    }
+}
+
+/// Two numbers, or one for both.
+#[derive(Deserialize)]
+#[serde(untagged, expecting = "expected one number of the right kind, or two")]
+enum Pair<T> {
+    Same(T),
+    Each([T; 2]),
+}
+
+impl<T: Copy> Pair<T> {
+    fn both(&self) -> [T; 2] {
+        match *self {
+            Self::Same(value) => [value; 2],
+            Self::Each(values) => values,
         }
     }
 }

@@ -3,20 +3,44 @@
 use serde::Deserialize;
 
 use super::resample::{Nearest, Resizing};
-use super::{OneOrMany, Transform, between, on, require, require_range};
-use crate::dataset::{Key, Result};
+use super::{OneOrMany, Pair, Transform, between, require, require_range};
+use crate::dataset::{Error, Key, Result};
 use crate::segmentation::Sample;
 use crate::segmentation::planes::{Size, Window};
 
-#[derive(Deserialize)]
+/// A width and a height.
+type Scale = [f64; 2];
+
+/// The step behind every kind of resize.
 pub(super) struct Resize {
-    /// Each is a width and a height.
+    draw: Draw,
+    keep_ratio: bool,
+    nearest: Nearest,
+}
+
+/// How the scale is chosen.
+enum Draw {
+    OneOf(Vec<Scale>),
+    /// A scale, or else the image's own, times a ratio from a range.
+    Ratio(Option<Scale>, [f64; 2]),
+    /// Each side from between those of two scales.
+    Between(Scale, Scale),
+    /// The image's own sides, each times a factor.
+    Factors([f64; 2]),
+    /// One of some lengths for the short side, unless the long one would then pass a limit.
+    ShortSide(Vec<f64>, f64),
+}
+
+/// `Resize`, with the keys of 0.x or of 1.x.
+#[derive(Deserialize)]
+pub(super) struct ResizeKeys {
     img_scale: Option<OneOrMany<[u32; 2]>>,
     #[serde(default)]
     multiscale_mode: Mode,
     ratio_range: Option<[f64; 2]>,
-    #[serde(default = "on")]
-    keep_ratio: bool,
+    scale: Option<Pair<u32>>,
+    scale_factor: Option<Pair<f64>>,
+    keep_ratio: Option<bool>,
     #[serde(default)]
     nearest: Nearest,
 }
@@ -29,31 +53,140 @@ enum Mode {
     Value,
 }
 
-impl Resize {
-    pub fn checked(self) -> Result<Self> {
-        let count = self.scales().len();
-        let positive = self.scales().as_flattened().iter().all(|&side| side > 0);
-        require(positive, "img_scale", "a width and a height must be at least 1")?;
+impl ResizeKeys {
+    pub fn build(self) -> Result<Resize> {
+        let new_draw = match (&self.scale, &self.scale_factor) {
+            (Some(scale), _) => Some(Draw::OneOf(scales("scale", &[scale.both()])?)),
+            (None, Some(factors)) => {
+                let positive = factors.both().iter().all(|&factor| factor > 0.0);
+                require(positive, "scale_factor", "must be above 0")?;
+                Some(Draw::Factors(factors.both()))
+            }
+            (None, None) => None,
+        };
+        let is_mixed =
+            new_draw.is_some() && (self.img_scale.is_some() || self.ratio_range.is_some());
+        require(
+            !is_mixed,
+            "",
+            "mixes the keys of 0.x and 1.x; for a ratio in 1.x, use RandomResize",
+        )?;
+        // 0.x keeps the ratio unless told otherwise, and 1.x does not.
+        let keep_ratio = self.keep_ratio.unwrap_or(new_draw.is_none());
+        let draw = new_draw.map_or_else(|| self.old_draw(), Ok)?;
+        Ok(Resize { draw, keep_ratio, nearest: self.nearest })
+    }
+
+    fn old_draw(&self) -> Result<Draw> {
+        let scales = scales("img_scale", self.img_scale.as_ref().map_or(&[], OneOrMany::as_slice))?;
         if let Some(range) = self.ratio_range {
             require_range("ratio_range", range)?;
-            require(count <= 1, "img_scale", "give one scale with `ratio_range`")?;
-        } else {
-            require(count > 0, "", "give `img_scale` as [width, height], or `ratio_range`")?;
-            let problem =
-                "a range has two ends; to pick one scale, set `multiscale_mode` to \"value\"";
-            require(count <= 2 || self.multiscale_mode == Mode::Value, "img_scale", problem)?;
+            require(scales.len() <= 1, "img_scale", "give one scale with `ratio_range`")?;
+            return Ok(Draw::Ratio(scales.first().copied(), range));
         }
-        Ok(self)
+        require(
+            !scales.is_empty(),
+            "",
+            "give `img_scale` or `scale` as [width, height], or `ratio_range`",
+        )?;
+        let is_range = self.multiscale_mode == Mode::Range;
+        let problem = "a range has two ends; to pick one scale, set `multiscale_mode` to \"value\"";
+        require(scales.len() <= 2 || !is_range, "img_scale", problem)?;
+        Ok(match scales[..] {
+            [one, other] if is_range => Draw::Between(long_first(one), long_first(other)),
+            _ => Draw::OneOf(scales),
+        })
     }
+}
 
-    fn scales(&self) -> &[[u32; 2]] {
-        self.img_scale.as_ref().map_or(&[], OneOrMany::as_slice)
+#[derive(Deserialize)]
+pub(super) struct RandomResize {
+    scale: OneOrMany<[u32; 2]>,
+    ratio_range: Option<[f64; 2]>,
+    #[serde(default)]
+    keep_ratio: bool,
+    #[serde(default)]
+    nearest: Nearest,
+}
+
+impl RandomResize {
+    pub fn build(self) -> Result<Resize> {
+        let draw = match (&scales("scale", self.scale.as_slice())?[..], self.ratio_range) {
+            (&[scale], Some(range)) => {
+                require_range("ratio_range", range)?;
+                Draw::Ratio(Some(scale), range)
+            }
+            (&[one, other], _) => Draw::Between(one, other),
+            _ => return Err(Error::config("scale", "give one with `ratio_range`, or two")),
+        };
+        Ok(Resize { draw, keep_ratio: self.keep_ratio, nearest: self.nearest })
     }
+}
 
+#[derive(Deserialize)]
+pub(super) struct RandomChoiceResize {
+    scales: Vec<Pair<u32>>,
+    #[serde(default)]
+    resize_type: ResizeType,
+    max_size: Option<u32>,
+    #[serde(default)]
+    keep_ratio: bool,
+    #[serde(default)]
+    nearest: Nearest,
+}
+
+#[derive(Default, Deserialize)]
+enum ResizeType {
+    #[default]
+    Resize,
+    ResizeShortestEdge,
+}
+
+impl RandomChoiceResize {
+    pub fn build(self) -> Result<Resize> {
+        let scales = scales("scales", &Vec::from_iter(self.scales.iter().map(Pair::both)))?;
+        require(!scales.is_empty(), "scales", "the list is empty")?;
+        let Self { keep_ratio, nearest, .. } = self;
+        match (self.resize_type, self.max_size) {
+            (ResizeType::Resize, None) => {
+                Ok(Resize { draw: Draw::OneOf(scales), keep_ratio, nearest })
+            }
+            (ResizeType::ResizeShortestEdge, Some(most)) => short_side(&scales, most, nearest),
+            _ => Err(Error::config("max_size", "goes with the `resize_type` ResizeShortestEdge")),
+        }
+    }
+}
+
+#[derive(Deserialize)]
+pub(super) struct ResizeShortestEdge {
+    scale: Pair<u32>,
+    max_size: u32,
+    #[serde(default)]
+    nearest: Nearest,
+}
+
+impl ResizeShortestEdge {
+    pub fn build(self) -> Result<Resize> {
+        short_side(&scales("scale", &[self.scale.both()])?, self.max_size, self.nearest)
+    }
+}
+
+fn short_side(scales: &[Scale], max_size: u32, nearest: Nearest) -> Result<Resize> {
+    require(max_size > 0, "max_size", "must be at least 1")?;
+    let lengths = scales.iter().map(|&scale| long_first(scale)[1]).collect();
+    Ok(Resize { draw: Draw::ShortSide(lengths, max_size.into()), keep_ratio: true, nearest })
+}
+
+fn scales(key: &str, scales: &[[u32; 2]]) -> Result<Vec<Scale>> {
+    require(!scales.as_flattened().contains(&0), key, "a width and a height must be at least 1")?;
+    Ok(scales.iter().map(|scale| scale.map(f64::from)).collect())
+}
+
+impl Resize {
     pub fn draw(&self, sample: &mut Sample, key: Key) -> Result<Resizing> {
         let from = sample.size_before_moving()?;
         let sides = [from.width as f64, from.height as f64];
-        let mut target = self.draw_scale(sides, key);
+        let mut target = self.draw.scale(sides, key);
         if self.keep_ratio {
             let ([long, short], [most_long, most_short]) = (long_first(sides), long_first(target));
             let factor = (most_long / long).min(most_short / short);
@@ -62,21 +195,27 @@ impl Resize {
         let [width, height] = target.map(|side| (side as usize).max(1));
         Ok(Resizing { from, to: Size { height, width }.checked()?, nearest: self.nearest })
     }
+}
 
-    fn draw_scale(&self, own: [f64; 2], key: Key) -> [f64; 2] {
-        let scales = self.scales();
-        let scale = |index: usize| scales.get(index).map_or(own, |scale| scale.map(f64::from));
-        if let Some(range) = self.ratio_range {
-            let ratio = between(key, 0, range);
-            scale(0).map(|side| (side * ratio).floor())
-        } else if scales.len() == 2 && self.multiscale_mode == Mode::Range {
-            let (one, other) = (long_first(scale(0)), long_first(scale(1)));
-            [0, 1].map(|side| {
+impl Draw {
+    fn scale(&self, own: Scale, key: Key) -> Scale {
+        let pick = |count: usize| key.below(0, count as u64) as usize;
+        match self {
+            Self::OneOf(scales) => scales[pick(scales.len())],
+            &Self::Ratio(scale, range) => {
+                let ratio = between(key, 0, range);
+                scale.unwrap_or(own).map(|side| (side * ratio).floor())
+            }
+            Self::Between(one, other) => [0, 1].map(|side| {
                 let [high, low] = long_first([one[side], other[side]]);
                 low + key.below(side as u64, (high - low) as u64 + 1) as f64
-            })
-        } else {
-            scale(key.below(0, scales.len() as u64) as usize)
+            }),
+            Self::Factors(factors) => [0, 1].map(|side| (own[side] * factors[side]).round()),
+            Self::ShortSide(lengths, most) => {
+                let [long, short] = long_first(own);
+                let factor = (lengths[pick(lengths.len())] / short).min(most / long);
+                own.map(|side| (side * factor).round())
+            }
         }
     }
 }

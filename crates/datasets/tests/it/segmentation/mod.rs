@@ -5,5 +5,6 @@ mod decode;
 mod folder;
 mod labels;
 mod loading;
+mod mmseg1;
 mod peers;
 mod transforms;

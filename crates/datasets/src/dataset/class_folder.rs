@@ -1,0 +1,106 @@
+//! A folder with a folder for each class, as torchvision's `ImageFolder` reads.
+
+use std::collections::BTreeSet;
+use std::fmt;
+use std::path::{Path, PathBuf};
+
+use super::config::unknown;
+use super::listing::{files_below, has_suffix};
+use super::{Classes, Dataset, Error, Key, Result};
+
+type Load<T> = Box<dyn Fn(&Path, Key) -> Result<T> + Send + Sync>;
+
+/// Files such as `root/cat/1.jpg`, each with the number of its class. The classes are the folders
+/// that hold any, in the order of their names.
+pub struct ClassFolder<T> {
+    files: Vec<(PathBuf, usize)>,
+    classes: Classes,
+    load: Load<T>,
+}
+
+impl<T> ClassFolder<T> {
+    /// Lists the files whose names have one of the `suffixes`, in any letter case and at any depth
+    /// below their class. `load` makes a sample of one, with draws from the key.
+    ///
+    /// # Errors
+    /// When the folder cannot be read, or has no such file in a folder of its own.
+    pub fn new(
+        root: impl AsRef<Path>,
+        suffixes: &[&str],
+        load: impl Fn(&Path, Key) -> Result<T> + Send + Sync + 'static,
+    ) -> Result<Self> {
+        let root = root.as_ref();
+        let (mut files, mut names) = (Vec::new(), Vec::new());
+        for name in files_below(root)? {
+            let class = name.parent().and_then(|folders| folders.iter().next());
+            if let Some(class) = class.map(|class| class.to_string_lossy().into_owned())
+                && suffixes.iter().any(|suffix| has_suffix(&name, suffix))
+            {
+                if names.last() != Some(&class) {
+                    names.push(class);
+                }
+                files.push((root.join(name), names.len() - 1));
+            }
+        }
+        if files.is_empty() {
+            let problem = format!(
+                "no folder in it has a file that ends in {suffixes:?}; give each class a folder"
+            );
+            return Err(Error::content(root, problem));
+        }
+        Ok(Self { files, classes: Classes { names, palette: None }, load: Box::new(load) })
+    }
+
+    /// Numbers the classes in this order. Give a validation folder the training folder's, or a
+    /// class that it lacks would shift the others.
+    ///
+    /// # Errors
+    /// When a name repeats, or the folder has a class that is not among them.
+    pub fn with_classes(mut self, names: &[impl AsRef<str>]) -> Result<Self> {
+        let names = names.iter().map(AsRef::as_ref);
+        if BTreeSet::from_iter(names.clone()).len() < names.len() {
+            return Err(Error::config("classes", "a name is listed twice"));
+        }
+        let renumber = |own: &String| {
+            let absent = || Error::config("classes", unknown("class", own, names.clone()));
+            names.clone().position(|name| name == own).ok_or_else(absent)
+        };
+        let numbers = self.classes.names.iter().map(renumber).collect::<Result<Vec<_>>>()?;
+        self.files.iter_mut().for_each(|(_, class)| *class = numbers[*class]);
+        self.classes.names = names.map(String::from).collect();
+        Ok(self)
+    }
+
+    /// Each file and its class, as for the weights of a sampler.
+    pub fn files(&self) -> &[(PathBuf, usize)] {
+        &self.files
+    }
+}
+
+impl<T: 'static> Dataset for ClassFolder<T> {
+    type Item = (T, usize);
+
+    fn len(&self) -> usize {
+        self.files.len()
+    }
+
+    fn get(&self, index: usize, key: Key) -> Result<(T, usize)> {
+        let (path, class) = self.files.get(index).ok_or(Error::Index { index, len: self.len() })?;
+        Ok(((self.load)(path, key)?, *class))
+    }
+
+    fn name(&self, index: usize) -> String {
+        let file = self.files.get(index);
+        file.map_or_else(|| format!("sample {index}"), |(path, _)| path.display().to_string())
+    }
+
+    fn classes(&self) -> Option<&Classes> {
+        Some(&self.classes)
+    }
+}
+
+impl<T> fmt::Debug for ClassFolder<T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("ClassFolder").field("classes", &self.classes).finish_non_exhaustive()
+    }
+}

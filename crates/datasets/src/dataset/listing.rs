@@ -1,0 +1,33 @@
+//! The files below a folder.
+
+use std::path::{Path, PathBuf};
+
+use walkdir::{DirEntry, WalkDir};
+
+use super::{Error, Result};
+
+/// Their sorted paths, relative to `folder`. Hidden files are passed over: macOS leaves a
+/// `._name.jpg` beside each image that it copies.
+pub(crate) fn files_below(folder: &Path) -> Result<Vec<PathBuf>> {
+    let walk = WalkDir::new(folder).min_depth(1).follow_links(true).sort_by_file_name();
+    let visible = |entry: &DirEntry| !entry.file_name().as_encoded_bytes().starts_with(b".");
+    let mut names = Vec::new();
+    for entry in walk.into_iter().filter_entry(visible) {
+        let entry = entry.map_err(|error| {
+            let path = error.path().unwrap_or(folder).to_owned();
+            match error.into_io_error() {
+                Some(cause) => Error::Io { path, cause },
+                None => Error::content(&path, "the link leads to a folder that contains it"),
+            }
+        })?;
+        if !entry.file_type().is_dir() {
+            names.push(entry.path().strip_prefix(folder).unwrap_or(entry.path()).to_owned());
+        }
+    }
+    Ok(names)
+}
+
+/// Whether a name ends so, in any letter case.
+pub(crate) fn has_suffix(name: &Path, suffix: &str) -> bool {
+    name.to_string_lossy().to_ascii_lowercase().ends_with(&suffix.to_ascii_lowercase())
+}
