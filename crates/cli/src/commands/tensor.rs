@@ -47,7 +47,7 @@ Examples:
   boskage tensor info weights.pt
   boskage tensor info arrays.npz --json")]
 struct Info {
-    /// An npy, npz, torch or safetensors file
+    /// An npy, npz, torch or safetensors file, or an index of shards
     file: PathBuf,
     /// Print JSON
     #[arg(long)]
@@ -158,7 +158,7 @@ Examples:
   boskage tensor convert weights.pt w.npy --name encoder.weight --dtype float32
   boskage tensor convert ages.npy ages.npy --feature")]
 struct Convert {
-    /// An npy, npz, torch or safetensors file
+    /// An npy, npz, torch or safetensors file, or an index of shards
     #[arg(value_name = "IN")]
     input: PathBuf,
     /// The file to write, which may be IN: .npy, .npz, .safetensors, or for torch .pt, .pth,
@@ -168,10 +168,17 @@ struct Convert {
     /// Convert only this tensor, named as `tensor info` shows it
     #[arg(long)]
     name: Option<String>,
+    /// Convert only the tensors whose names start with this, such as encoder.
+    #[arg(long, value_name = "TEXT", conflicts_with = "name")]
+    prefix: Option<String>,
+    /// Take --prefix off the names
+    #[arg(long, requires = "prefix")]
+    strip: bool,
     /// Turn a vector into a column
     #[arg(long)]
     feature: bool,
-    /// Cast to this type, such as float32. Floats are rounded; any other change is an error
+    /// Cast to this type, such as float32. Floats are rounded; any other change is an error. A cast
+    /// to 16-bit or 8-bit floats leaves the integers beside them alone
     #[arg(long, value_name = "TYPE")]
     dtype: Option<DType>,
     /// Compress an npz archive
@@ -192,8 +199,11 @@ impl Convert {
         if self.compress && format != Format::Npz {
             bail!("only npz files are compressed; drop --compress, or end {target} in .npz");
         }
-        outputs::check(&self.output, [])?;
         let mut file = TensorFile::open(&self.input)?;
+        outputs::check(&self.output, file.shards())?;
+        if let Some(prefix) = &self.prefix {
+            file = if self.strip { file.strip_prefix(prefix) } else { file.keep_prefix(prefix) }?;
+        }
         if let Some(gibibytes) = self.expansion_limit {
             file = file.with_expansion_limit(gibibytes.saturating_mul(1 << 30));
         }
@@ -226,7 +236,7 @@ impl Convert {
 fn flag_for(error: &ErrorKind) -> &'static str {
     match error {
         ErrorKind::NeedsName { .. } => "; pick one with --name",
-        ErrorKind::NumpyLacksBf16 => " (--dtype float32)",
+        ErrorKind::NumpyLacksBf16 | ErrorKind::NumpyLacksFloat8 => " (--dtype float32)",
         ErrorKind::Expansion { .. } => "; if you trust the file, raise --expansion-limit",
         _ => "",
     }

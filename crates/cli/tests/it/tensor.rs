@@ -47,6 +47,16 @@ fn an_object_that_is_no_tensor_is_named_and_the_rest_can_be_picked() {
 }
 
 #[test]
+fn a_prefix_picks_a_part_of_a_checkpoint() {
+    let sandbox = sandbox_with(&["checkpoint.pt"]);
+    for (flag, name) in [("", "model.weight"), (" --strip", "weight")] {
+        sandbox.ok(&format!("tensor convert checkpoint.pt a.pt --prefix model.{flag}"));
+        let tensors = sandbox.ok("tensor info a.pt --json").json()["tensors"].take();
+        assert_eq!((tensors.as_array().unwrap().len(), &tensors[0]["name"]), (2, &json!(name)));
+    }
+}
+
+#[test]
 fn converting_through_every_format_and_in_place_gives_numpys_bytes() {
     let sandbox = sandbox_with(&["fortran_big.npy", "matrix.npy"]);
     sandbox.ok("tensor convert fortran_big.npy fortran_big.npy");
@@ -64,6 +74,7 @@ fn convert_names_the_fix_and_loses_nothing_in_silence() {
     sandbox.refuses("tensor convert checkpoint.pt a.npy", &["model.weight", "--name"]);
     sandbox.refuses("tensor convert checkpoint.pt a.npy --name bias", &["model.bias"]);
     sandbox.refuses("tensor convert checkpoint.pt a.npy --name parameter", &["--dtype float32"]);
+    sandbox.refuses("tensor convert checkpoint.pt a.npz --prefix decoder.", &["model.weight"]);
     sandbox.refuses("tensor convert checkpoint.pt a.csv", &["a.csv", ".safetensors"]);
     sandbox.refuses("tensor convert checkpoint.pt ./checkpoint.pt", &["another file"]);
     sandbox
