@@ -202,6 +202,7 @@ impl Convert {
         let mut file = TensorFile::open(&self.input)?;
         outputs::check(&self.output, file.shards())?;
         if let Some(prefix) = &self.prefix {
+            outputs::check(&self.output, [&self.input])?;
             file = if self.strip { file.strip_prefix(prefix) } else { file.keep_prefix(prefix) }?;
         }
         if let Some(gibibytes) = self.expansion_limit {

@@ -54,6 +54,7 @@ fn a_prefix_picks_a_part_of_a_checkpoint() {
         let tensors = sandbox.ok("tensor info a.pt --json").json()["tensors"].take();
         assert_eq!((tensors.as_array().unwrap().len(), &tensors[0]["name"]), (2, &json!(name)));
     }
+    sandbox.refuses("tensor convert a.pt a.pt --prefix bias", &["another file"]);
 }
 
 #[test]
