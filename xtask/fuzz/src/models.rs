@@ -1,7 +1,7 @@
 //! Model files: ours, XGBoost's and LightGBM's.
 
 use boskage_gbdt_core::Model;
-use boskage_gbdt_core::model::{Error, Format};
+use boskage_gbdt_core::model::{Format, ModelError};
 use ndarray::Array2;
 
 use crate::{Target, files, seeds};
@@ -43,7 +43,7 @@ fn exercise(bytes: &[u8]) -> Option<()> {
         let value = |(row, column)| (row * column % 40) as f32;
         let x = Array2::from_shape_fn((rows, model.width()), value);
         match model.predict(&x) {
-            Err(Error::NeedsText { .. }) => {}
+            Err(ModelError::NeedsText { .. }) => {}
             predicted => assert_eq!(predicted.unwrap().nrows(), rows),
         }
         drop((model.scorer().shap(&x), model.dump_tree(0), model.for_decimal_input()));

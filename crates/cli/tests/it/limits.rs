@@ -90,7 +90,7 @@ fn numpy_and_safetensors_files() {
     };
     refuses(64, CONVERT, npy("'<f4'", &"1,".repeat(65)), "limit of 64");
     refuses(64, CONVERT, npy("'<f4'", &" ".repeat(10_000)), "limit of 10000");
-    refuses(64, CONVERT, npy(&"[".repeat(4000), ""), "limit of 4");
+    refuses(64, CONVERT, npy(&"[".repeat(4000), ""), "recursion limit");
     refuses(64, CONVERT, npy("'<f4'", "1000000000000,"), "cut short");
     refuses(64, CONVERT, [&100_000_001_u64.to_le_bytes()[..], b"{}"].concat(), "of 100000000");
 
