@@ -25,9 +25,10 @@ function positions(name, values) {
   return Uint32Array.from(values);
 }
 
-/** A typed array would take null for 0. */
+/** A typed array would take null and empty text for 0. */
 function numbers(Type, values) {
-  return values instanceof Type ? values : Type.from(values, (value) => value ?? NaN);
+  const number = (value) => (value === "" ? NaN : (value ?? NaN));
+  return values instanceof Type ? values : Type.from(values, number);
 }
 
 class Matrix {
@@ -60,7 +61,8 @@ export class Sparse extends Matrix {
 }
 
 /** JSON has no big integers, would drop `undefined`, and would make an infinity a missing value. */
-function jsonCell(_, value) {
+function jsonCell(name, value) {
+  check(!(this[name] instanceof Date && value === null), `"${name}" holds an invalid date`);
   const isInfinite = value === Infinity || value === -Infinity;
   return typeof value === "bigint" || isInfinite ? String(value) : (value ?? null);
 }

@@ -57,6 +57,8 @@ async function checkMisuse(model, bytes, row) {
   }
   refused(() => model.predict(7), "an object");
   refused(() => model.predict(new Dense(Array(model.columns + 1), model.columns + 1)), "expects");
+  refused(() => model.predict({ at: new Date("x") }), "invalid date");
+  assert.deepEqual([...new Dense(["", null], 2).values], [NaN, NaN]);
   refused(() => new Dense([1, 2, 3], 2), "rows of 2");
   refused(() => new Sparse([0, 1], [-1], [1], model.columns), "indices");
   refused(() => model.interval(row ?? new Dense([], model.columns), 90), "interval");

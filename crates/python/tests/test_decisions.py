@@ -111,3 +111,20 @@ def test_the_top_reasons_are_the_largest_shap_values(frame, amounts):
         order = np.argsort(-abs(values))[:2]
         assert [own["feature"] for own in row["reasons"]] == list(frame.columns[order])
         assert_allclose([own["shap"] for own in row["reasons"]], values[order])
+
+
+def test_a_loaded_model_keeps_its_positive_class_and_explains_towards_the_second(
+    python, tmp_path, frame, amounts
+):
+    X = frame[["age", "visits"]]
+    X.assign(y=np.where(amounts > amounts.median(), "yes", "no")).to_csv(
+        tmp_path / "d.csv", index=False
+    )
+    python("-m", "boskage", *"train d.csv --label y --positive no --rounds 9 -o m.bsk".split())
+    model = load(tmp_path / "m.bsk")
+    assert list(model.classes_) == ["no", "yes"] and model.positive_class_ == "no"
+    flagged = model.predict(X, threshold=0.45) == "no"
+    assert np.array_equal(flagged, model.predict_proba(X)[:, 0] >= 0.45)
+    [reason] = model.explain_top(X[:1], 1)[0]["reasons"]
+    own = model.explain(X[:1]).values[0, list(X).index(reason["feature"])]
+    assert reason["shap"] == pytest.approx(own) and own != 0

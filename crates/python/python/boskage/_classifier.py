@@ -171,11 +171,25 @@ class BoskageClassifier(ClassifierMixin, Monitored):  # type: ignore[misc]
         """The threshold that the model holds, or None if it gives the likeliest class."""
         return self._fitted_model().threshold
 
+    @property
+    def positive_class_(self) -> Any:
+        """Of two classes, the one that thresholds and `evaluate` are about.
+
+        It is `classes_[1]`, except in a loaded model that was trained with another.
+        """
+        self._fitted_model()
+        if self._is_multi_label or len(self.classes_) != 2:
+            raise AttributeError("only a model of two classes has a positive one")
+        return self._classes_by_number[1]
+
     def _truth(self, y: Any) -> Any:
         return _Labels(y).column()
 
     def _prediction(self, explained: dict[str, Any]) -> dict[str, Any]:
         number, values = explained["class"], explained["predictions"]
+        if self._order is not None and len(values) == 1:
+            for reason in explained["reasons"]:
+                reason["shap"] = -reason["shap"]
         if number is None:
             return super()._prediction(explained)
         found = {"prediction": self._classes_by_number.tolist()[number]}

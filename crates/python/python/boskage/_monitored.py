@@ -56,7 +56,7 @@ class Monitored(Estimator):
         report : path, optional
             Where to write a page of charts.
         threshold : float, optional
-            For two classes, the probability from which a row has the positive one.
+            For two classes, the probability from which a row has `positive_class_`.
         groups : vector, optional
             For a ranker, each row's query.
 
@@ -96,7 +96,7 @@ class Monitored(Estimator):
         list of dict
             Each has the "prediction", a classifier's "probability" of it, and the "reasons" by
             falling size: a "feature", its "value" as text, and its "shap" value. Of two classes
-            these are towards the positive one, and of more towards the predicted one.
+            these are towards `classes_[1]`, as in `explain`, and of more towards the predicted one.
         """
         if top < 1:
             raise ValueError(f"top should be a whole number from 1, not {top}")
