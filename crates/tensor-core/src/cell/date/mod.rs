@@ -43,6 +43,16 @@ const MONTHS: [&str; 12] = [
 const WEEKDAYS: [&str; 7] =
     ["monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"];
 
+/// Minutes east of UTC. The American ones are those of RFC 5322; `IST` has too many meanings.
+#[rustfmt::skip]
+const ZONES: [(&str, i64); 26] = [
+    ("pst", -480), ("pdt", -420), ("mst", -420), ("mdt", -360), ("cst", -360), ("cdt", -300),
+    ("est", -300), ("edt", -240), ("wet", 0), ("west", 60), ("bst", 60), ("cet", 60), ("cest", 120),
+    ("eet", 120), ("eest", 180), ("msk", 180), ("hkt", 480), ("awst", 480), ("jst", 540),
+    ("kst", 540), ("acst", 570), ("acdt", 630), ("aest", 600), ("aedt", 660), ("nzst", 720),
+    ("nzdt", 780),
+];
+
 /// A date or a moment that was read from text.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Date {
@@ -132,6 +142,10 @@ impl Cursor<'_> {
         Some(first)
     }
 
+    fn symbol(&mut self, symbol: &str) -> bool {
+        self.rest.strip_prefix(symbol.as_bytes()).map(|rest| self.rest = rest).is_some()
+    }
+
     fn skip(&mut self, bytes: &[u8]) {
         while self.one_of(bytes).is_some() {}
     }
@@ -174,6 +188,10 @@ impl Cursor<'_> {
             8 if self.rest.starts_with(b"T") => {
                 Some((first / 10_000, first / 100 % 100, first % 100))
             }
+            4 if self.symbol("年") => {
+                let month = self.short_number().filter(|_| self.symbol("月"))?;
+                Some((first, month, self.short_number().filter(|_| self.symbol("日"))?))
+            }
             4 => {
                 let mark = self.one_of(b"-/.")?;
                 let month = self.word(&MONTHS).map(|m| m + 1).or_else(|| self.short_number())?;
@@ -203,7 +221,8 @@ impl Cursor<'_> {
 
     /// The seconds from midnight UTC.
     fn time(&mut self) -> Option<f64> {
-        self.one_of(b"Tt, ")?;
+        // Web servers and SAS write a colon before the time.
+        self.one_of(b"Tt,: ")?;
         self.skip(b" ");
         let (mut hour, minute, second) = match self.digits()? {
             (all, 6) => (all / 10_000, all / 100 % 100, all % 100),
@@ -227,6 +246,9 @@ impl Cursor<'_> {
 
     /// The seconds east of UTC.
     fn offset(&mut self) -> Option<i64> {
+        if let Some(zone) = self.word(&ZONES.map(|(name, _)| name)) {
+            return Some(60 * ZONES[zone as usize].1);
+        }
         self.word(&["z", "utc", "gmt"]);
         let Some(sign) = self.one_of(b"+-") else { return Some(0) };
         let (hours, minutes) = match self.digits()? {
@@ -252,10 +274,12 @@ mod tests {
     #[test]
     fn spellings_of_one_moment_agree() {
         let dates = "2024-02-09|2024/2/9|09.02.2024|09.02.24|9 Feb 2024|9-FEB-24|09Feb2024|\
-                     February 9th, 2024|Fri, 9 Feb 2024 00:00:00 GMT|2024-02-09 12:00 AM";
+                     February 9th, 2024|Fri, 9 Feb 2024 00:00:00 GMT|2024-02-09 12:00 AM|2024年2月9日";
         let moments = "2024-02-09T15:30:00Z|2024-02-09 15:30|2024-02-09 15:30:00.000 UTC|\
                        2024-02-09T21:00:00+05:30|2024-02-09 10:30:00 -0500|20240209T153000Z|\
-                       Feb 9, 2024, 3:30 PM|2024-02-09 16:30:00+01";
+                       Feb 9, 2024, 3:30 PM|2024-02-09 16:30:00+01|2024年02月09日 15:30|\
+                       09/Feb/2024:16:30:00 +0100|09FEB2024:15:30:00|2024-02-10 02:30:00 AEDT|\
+                       Feb 9, 2024 10:30 AM EST";
         for (cells, expected) in [(dates, "2024-02-09"), (moments, "2024-02-09T15:30:00Z")] {
             for cell in cells.split('|') {
                 assert_eq!(iso(cell), [Some(expected.into()), Some(expected.into())], "{cell}");
