@@ -84,7 +84,11 @@ impl Draws {
         let terms = vec![term(1, None), term(2, Some(1)), term(0, None)];
         let weights = (0..3).map(|_| self.number(&[0.0])).collect();
         parts.derived = vec![
-            Derived::Pair { sources: [1, 0], operation: self.pick(&Operation::ALL) },
+            Derived::Pair {
+                sources: [1, 0],
+                operation: self.pick(&Operation::ALL),
+                first_share: 0.5,
+            },
             Derived::Linear(Linear { terms, width: 1, weights }),
         ];
         Model::new(parts).unwrap()

@@ -15,6 +15,9 @@ pub struct Intervals {
     pub inputs: Vec<u32>,
     /// Their sum is the logarithm of a row's spread.
     pub spread: Vec<Tree>,
+    /// Above this prediction, the spread also grows in proportion to it. Trees level off beyond
+    /// their rows, but a larger exposure takes predictions and their errors far past those.
+    pub growth_from: Option<f64>,
     /// One at least, in the order of the predictions.
     pub bands: Vec<ResidualBand>,
     /// The least and the greatest possible label. Either may be infinite.
@@ -59,6 +62,11 @@ impl Intervals {
         (centre, own.map(|value| value as f32))
     }
 
+    /// What [`Intervals::growth_from`] multiplies the spread by.
+    pub fn growth(from: Option<f64>, centre: f64) -> f64 {
+        from.map_or(1.0, |from| (centre / from).max(1.0))
+    }
+
     /// The lower and the upper end for one row, given its encoded inputs and its predictions.
     pub(crate) fn around(
         &self,
@@ -73,7 +81,7 @@ impl Intervals {
             None => own[feature],
         };
         let leaves = self.spread.iter().map(|tree| tree.nodes[tree.leaf(value_of)].value);
-        let spread = exp(leaves.map(f64::from).sum());
+        let spread = exp(leaves.map(f64::from).sum()) * Self::growth(self.growth_from, centre);
         let band = &self.bands[self.bands[1..].partition_point(|band| band.from <= centre)];
         let end = |at: usize| centre + spread * f64::from(band.residuals[at]);
 
@@ -111,6 +119,7 @@ impl Intervals {
             && self.spread.iter().all(|tree| tree.check(&schema).is_ok())
             && self.bands.is_sorted_by(|a, b| a.from < b.from)
             && self.bands.iter().all(is_band_sound)
+            && self.growth_from.is_none_or(|from| from > 0.0)
             && self.highest_level() > 0.0
             && self.bounds[0] <= self.bounds[1]
     }

@@ -50,6 +50,16 @@ impl Columns {
     pub fn base_margin(&self, cell: f32) -> f32 {
         if self.offset_is_exposure { Link::Exp.margin_of(cell.into()) as f32 } else { cell }
     }
+
+    /// What a column's summary holds for a base margin: the offset or the exposure again, rounded so
+    /// that the way through a logarithm does not show.
+    pub fn summarised_offset(&self, margin: f32) -> f32 {
+        if !self.offset_is_exposure {
+            return margin;
+        }
+        let exposure = boskage_tensor_core::math::exp(margin.into());
+        format!("{exposure:.3e}").parse().unwrap_or(f32::NAN)
+    }
 }
 
 /// How the labels, weights and offsets of training were written. Each goes with its role, whichever

@@ -112,12 +112,14 @@ impl Summary {
             ids, unhelpful, by_statistics, crosses, dates, texts, codes, members, ..
         } = &self.choices;
         let crosses = Vec::from_iter(crosses.iter().map(|pair| pair.join(" × ")));
+        let is_unseen = |column: &&String| !dates.contains(column) && !texts.contains(column);
+        let unhelpful = &Vec::from_iter(unhelpful.iter().filter(is_unseen).cloned());
         let treated = [
             ("Left out", ids, "ids, serial numbers or free text, which say nothing of new rows"),
             ("Left out", unhelpful, "held-out rows score better without"),
             ("Encoded", by_statistics, "many categories, each seen as its mean label and count"),
             ("Crossed", &crosses, "held-out rows score better with these pairs"),
-            ("Dates", dates, "seen by their parts or differences too"),
+            ("Dates", dates, "seen by their parts or differences"),
             ("Text", texts, "seen by a score of the words"),
             ("Codes", codes, "whole numbers, seen as categories too"),
         ];
@@ -130,7 +132,8 @@ impl Summary {
             _ => format!("an average of {} models", members.len()),
         };
         lines.push(("Trained", format!("{rounds} on {rows} in {:.2} s ({how})", self.seconds)));
-        lines.extend((members.len() > 1).then(|| ("Averaged", shares_by_kind(members))));
+        let has_kinds = members.iter().any(|member| member.kind != members[0].kind);
+        lines.extend(has_kinds.then(|| ("Averaged", shares_by_kind(members))));
         lines
     }
 

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use boskage_gbdt_core::Model;
+use serde_json::json;
 
 use crate::jobs::{self, changed, column, mean, numbers};
 use crate::report::page_texts;
@@ -159,6 +160,18 @@ fn an_exposure_scales_the_prediction_and_an_unlogged_offset_is_noted() {
     let texts = page_texts(&sandbox, "eval m.bsk new.csv");
     let wanted = ["Actual and expected, by decile", "Actual and expected, by factor", "north"];
     assert!(wanted.iter().all(|text| texts.contains(*text)), "{texts:?}");
+
+    let months = |years: &str| (12.0 * years.parse::<f64>().unwrap()).to_string();
+    sandbox.write("months.csv", changed(&sandbox.read("new.csv"), "years", months));
+    let drifted =
+        |file| sandbox.ok(&format!("drift m.bsk {file} --json")).json()["drifted"].clone();
+    assert_eq!([drifted("new.csv"), drifted("months.csv")], [json!([]), json!(["years"])]);
+    assert!(sandbox.ok("predict m.bsk months.csv").stderr.contains("years"));
+    sandbox.write("bare.csv", "age,region\n22,north\n");
+    assert_eq!(drifted("bare.csv"), json!([]));
+    sandbox.write("fleet.csv", "age,region,years\n22,north,1000\n");
+    let fleet = sandbox.ok("predict m.bsk fleet.csv --interval 0.9").stdout;
+    assert!(numbers(&fleet, "upper")[0] > 1.2 * numbers(&fleet, "prediction")[0], "{fleet}");
 
     let offset = "--label claims --set objective=count:poisson --offset years --rounds 1";
     assert!(sandbox.ok(&format!("train train.csv {offset}")).stderr.contains("--exposure"));

@@ -62,6 +62,10 @@ fn later_dates_are_no_drift_and_a_mostly_zero_column_can_drift() {
     sandbox.write("train.csv", csv);
     sandbox.ok("train train.csv --label y --rounds 2 -o m.bsk");
     assert_eq!(sandbox.ok("drift m.bsk cents.csv --json").json()["drifted"], json!(["gain"]));
+    assert!(sandbox.ok("drift m.bsk cents.csv").stdout.contains("where not 0, typically"));
+    let rows = (0..2000).map(|row| format!("{},{}\n", u32::from(row % 4 == 0) * row, row % 7));
+    sandbox.write("more.csv", format!("gain,y\n{}", String::from_iter(rows)));
+    assert!(sandbox.ok("drift m.bsk more.csv").stdout.contains("75% are 0, against 95%"));
 }
 
 #[test]

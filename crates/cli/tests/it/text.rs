@@ -65,3 +65,29 @@ fn what_cannot_be_text_or_be_exported_is_refused_by_name() {
     sandbox.refuses("train train.csv --label y --text remark -o m.onnx", &["to be exported"]);
     sandbox.refuses("train train.csv --label y --text y -o m.bsk", &["two roles"]);
 }
+
+#[test]
+fn a_model_that_cannot_read_free_text_does_not_store_it() {
+    let sandbox = Sandbox::new();
+    // A fifth of the remarks recur, so they are no ids.
+    let line = |id: u64| format!("\"{}\",{},{}\n", row(id.min(800)).0, id % 9, id % 9 + id % 2);
+    sandbox.write("d.csv", format!("remark,x,y\n{}", String::from_iter((0..1000).map(line))));
+    for format in ["onnx", "xgboost"] {
+        sandbox.ok(&format!("train d.csv --label y --rounds 5 --for {format} -o m.bsk"));
+        let bytes = std::fs::read(sandbox.path("m.bsk")).unwrap();
+        assert!(!bytes.windows(6).any(|own| own == b"parcel"), "{format}");
+    }
+}
+
+#[test]
+fn a_rising_forecast_does_not_fall_at_new_year() {
+    let sandbox = Sandbox::new();
+    let date = |day: u32| boskage_tensor_core::calendar::format_timestamp(f64::from(19_690 + day));
+    let line = |day| format!("{},{}\n", date(day), day + Key::new(day.into()).below(0, 20) as u32);
+    let table =
+        |days: std::ops::Range<u32>| format!("day,y\n{}", String::from_iter(days.map(line)));
+    sandbox.write("d.csv", table(0..390));
+    sandbox.write("new.csv", table(390..420));
+    sandbox.ok("train d.csv --label y --time day -o m.bsk");
+    assert!(sandbox.predictions("m.bsk new.csv").iter().all(|&forecast| forecast > 370.0));
+}

@@ -2,6 +2,7 @@
 
 mod summary;
 
+use std::borrow::Cow;
 use std::cmp::Ordering;
 use std::collections::HashMap;
 use std::fmt;
@@ -58,8 +59,10 @@ pub enum Change {
     MissingOrNew { before: f64, now: f64 },
     /// The share of cells in categories that training never saw.
     NewCategories { share: f64 },
-    /// The medians. If one value filled most of the column, they may be of the others.
-    Numbers { before: f64, now: f64 },
+    /// The medians, perhaps of the numbers apart from one that filled most of the column.
+    Numbers { before: f64, now: f64, apart_from: Option<f64> },
+    /// The share of the number that is still the median.
+    Value { value: f64, before: f64, now: f64 },
     /// The share of the category that moved most; `None` stands for all the rare ones.
     Categories { category: Option<String>, before: f64, now: f64 },
 }
@@ -80,11 +83,15 @@ impl fmt::Display for Change {
             Self::NewCategories { share } => {
                 write!(f, "{} in categories that training never saw", percent(share))
             }
-            Self::Numbers { before, now } if before == now => {
-                write!(f, "spread differently around the same median, {now}")
+            Self::Numbers { before, now, apart_from } => {
+                apart_from.iter().try_for_each(|usual| write!(f, "where not {usual}, "))?;
+                match before == now {
+                    true => write!(f, "spread differently around the same median, {now}"),
+                    false => write!(f, "typically {now}, against {before} in training"),
+                }
             }
-            Self::Numbers { before, now } => {
-                write!(f, "typically {now}, against {before} in training")
+            Self::Value { value, before, now } => {
+                write!(f, "{} are {value}, against {} in training", percent(now), percent(before))
             }
             Self::Categories { category, before, now } => {
                 let name = category.as_ref().map(|name| format!("are {name:?}"));
@@ -156,15 +163,15 @@ impl<'m> DriftMonitor<'m> {
         let rows = Vec::from_iter((0..given.rows()).filter(|row| depth(first + row) >= least));
         let sampled = self.model.summarised_cells(&given, &rows, first)?;
         self.depths.extend(rows.iter().map(|row| depth(first + row)));
-        self.cells.iter_mut().zip(sampled.rows()).for_each(|(cells, new)| cells.extend(new));
+        self.cells.iter_mut().zip(sampled).for_each(|(cells, new)| cells.extend(new));
         Ok(())
     }
 
     /// The comparison of the rows so far.
     pub fn drift(&self) -> Drift {
-        let compare = |((summary, field), cells): ((&ColumnSummary, &Field), &Vec<f32>)| {
+        let compare = |((summary, field), cells): ((&ColumnSummary, Cow<'_, Field>), &Vec<f32>)| {
             let unseen = self.unseen.get(&field.name).map_or(0.0, |&cells| cells as f64);
-            (!cells.is_empty()).then(|| summary.compare(field, cells, unseen / self.rows as f64))
+            (!cells.is_empty()).then(|| summary.compare(&field, cells, unseen / self.rows as f64))
         };
         let mut columns =
             Vec::from_iter(self.model.summarised().zip(&self.cells).filter_map(compare));
@@ -197,18 +204,18 @@ impl Model {
         let count = given.rows().min(MOST_ROWS);
         let rows = Vec::from_iter((0..count).map(|at| at * given.rows() / count));
         let Ok(cells) = self.summarised_cells(&given, &rows, 0) else { return Vec::new() };
-        let columns = cells.as_slice().expect("a new array is row-major").chunks(count);
-        let far = self.summarised().zip(columns);
+        let far = self.summarised().zip(&cells);
         let far = far.filter(|((summary, field), cells)| summary.is_far_from(field, cells));
-        let describe = |((summary, field), cells): ((&ColumnSummary, &Field), &[f32])| {
-            let mut drift = summary.compare(field, cells, 0.0);
-            if let (Kind::Category(_), Change::Missing { before, now }) =
-                (&field.kind, &drift.change)
-            {
-                drift.change = Change::MissingOrNew { before: *before, now: *now };
-            }
-            drift
-        };
+        let describe =
+            |((summary, field), cells): ((&ColumnSummary, Cow<'_, Field>), &Vec<f32>)| {
+                let mut drift = summary.compare(&field, cells, 0.0);
+                if let (Kind::Category(_), Change::Missing { before, now }) =
+                    (&field.kind, &drift.change)
+                {
+                    drift.change = Change::MissingOrNew { before: *before, now: *now };
+                }
+                drift
+            };
         far.map(describe).collect()
     }
 
@@ -242,19 +249,23 @@ impl Model {
         Ok(cells)
     }
 
-    fn summarised(&self) -> impl Iterator<Item = (&ColumnSummary, &Field)> {
-        let fields = self.schema().fields();
-        self.parts().summaries.iter().map(move |own| (own, &fields[own.input as usize]))
+    fn summarised(&self) -> impl Iterator<Item = (&ColumnSummary, Cow<'_, Field>)> {
+        let parts = self.parts();
+        parts.summaries.iter().filter_map(|own| Some((own, parts.summarised_field(own)?)))
     }
 
     /// The summarised columns of some of the rows, of which errors count the first as `first`.
+    /// An offset that the rows lack has no cells.
     fn summarised_cells(
         &self,
         given: &Given<'_>,
         rows: &[usize],
         first: usize,
-    ) -> Result<Array2<f32>, ModelError> {
-        let inputs = Vec::from_iter(self.parts().summaries.iter().map(|own| own.input));
+    ) -> Result<Vec<Vec<f32>>, ModelError> {
+        let (summaries, columns) = (&self.parts().summaries, &self.parts().columns);
+        let is_input = |input: u32| (input as usize) < self.schema().len();
+        let inputs =
+            Vec::from_iter(summaries.iter().map(|own| own.input).filter(|&at| is_input(at)));
         let taken = match given {
             Given::Wide(array) => Given::Wide(array.select(Axis(0), rows).into()),
             Given::Narrow(data) => Given::Narrow(match data.view() {
@@ -263,12 +274,20 @@ impl Model {
                 Features::Sparse(matrix) => FeatureData::Sparse(matrix.take(rows).into()),
             }),
         };
-        self.encode_given(&taken, &inputs).map_err(|error| match error {
+        let encoded = self.encode_given(&taken, &inputs).map_err(|error| match error {
             ModelError::Infinite { row, column } => {
                 ModelError::Infinite { row: first + rows[row], column }
             }
             other => other,
-        })
+        })?;
+        let offsets = taken.table().and_then(|table| self.offset_cells(table)).unwrap_or_default();
+        let offset = |&cell: &f32| columns.summarised_offset(columns.base_margin(cell));
+        let mut encoded = encoded.outer_iter();
+        let cells = |own: &ColumnSummary| match is_input(own.input) {
+            true => encoded.next().expect("each input was encoded").to_vec(),
+            false => offsets.iter().map(offset).collect(),
+        };
+        Ok(summaries.iter().map(cells).collect())
     }
 }
 
@@ -282,10 +301,16 @@ impl Given<'_> {
 }
 
 impl ModelParts {
+    fn summarised_field(&self, summary: &ColumnSummary) -> Option<Cow<'_, Field>> {
+        match (summary.input as usize).cmp(&self.inputs()) {
+            Ordering::Less => Some(Cow::Borrowed(&self.schema.fields()[summary.input as usize])),
+            Ordering::Equal => self.columns.offset_field().map(Cow::Owned),
+            Ordering::Greater => None,
+        }
+    }
+
     pub(crate) fn summaries_fault(&self) -> Option<String> {
-        let inputs = &self.schema.fields()[..self.inputs()];
-        let suits =
-            |own: &ColumnSummary| inputs.get(own.input as usize).is_some_and(|f| own.suits(f));
+        let suits = |own: &ColumnSummary| self.summarised_field(own).is_some_and(|f| own.suits(&f));
         (!self.summaries.iter().all(suits))
             .then(|| "a column's summary does not suit it".to_owned())
     }

@@ -21,7 +21,7 @@ const LEAST_DISTANCE_OF_THE_REST: f64 = 0.25;
 /// The distribution of one training column, against which new data is compared. It holds no row.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct ColumnSummary {
-    /// The column's position among the model's inputs.
+    /// The column's position among the model's inputs. The one after the last is the offset's.
     pub input: u32,
     /// How many rows were sampled.
     pub rows: u32,
@@ -125,13 +125,14 @@ impl ColumnSummary {
             if field.kind.is_categorical() {
                 found.push(self.compare_categories(field, &bins));
             } else {
-                found.push(self.compare_numbers(field, &bins, &present));
+                found.push(self.compare_numbers(field, &bins, &present, None));
                 if let Some(bin) = self.dominant_bin() {
                     let usual = self.values[bin / 2];
                     let rest = Vec::from_iter(present.iter().copied().filter(|&v| v != usual));
                     bins[bin] = (0.0, 0.0);
                     if !rest.is_empty() && self.values.len() > 1 {
-                        let (distance, chance, change) = self.compare_numbers(field, &bins, &rest);
+                        let (distance, chance, change) =
+                            self.compare_numbers(field, &bins, &rest, Some(usual));
                         found.push((distance, chance.max(LEAST_DISTANCE_OF_THE_REST), change));
                     }
                 }
@@ -147,7 +148,13 @@ impl ColumnSummary {
     }
 
     /// The Kolmogorov-Smirnov distance, and how far chance takes it.
-    fn compare_numbers(&self, field: &Field, bins: &[Bin], sorted: &[f32]) -> (f64, f64, Change) {
+    fn compare_numbers(
+        &self,
+        field: &Field,
+        bins: &[Bin],
+        sorted: &[f32],
+        apart_from: Option<f32>,
+    ) -> (f64, f64, Change) {
         let (totals, noise) = totals(bins);
         let (mut before, mut now, mut distance) = (0.0, 0.0, 0.0_f64);
         let mut median = None;
@@ -157,9 +164,21 @@ impl ColumnSummary {
             distance = distance.max((now - before).abs());
             median = median.or((before >= 0.5).then_some(at / 2));
         }
-        let median = self.values[median.unwrap_or(usize::MAX).min(self.values.len() - 1)];
-        let [before, now] = [median, sorted[sorted.len() / 2]].map(|own| number(field, own));
-        (distance, CHANCE * noise, Change::Numbers { before, now })
+        let at = median.unwrap_or(usize::MAX).min(self.values.len() - 1);
+        let [before, now] =
+            [self.values[at], sorted[sorted.len() / 2]].map(|own| number(field, own));
+        let shares = |at: usize| (bins[2 * at + 1].0 / totals.0, bins[2 * at + 1].1 / totals.1);
+        let (was, is) = shares(at);
+        let change =
+            match before == now && apart_from.is_none() && (is - was).abs() >= distance / 2.0 {
+                true => Change::Value { value: now, before: was, now: is },
+                false => Change::Numbers {
+                    before,
+                    now,
+                    apart_from: apart_from.map(|own| number(field, own)),
+                },
+            };
+        (distance, CHANCE * noise, change)
     }
 
     /// The total variation distance, and how far chance takes it.

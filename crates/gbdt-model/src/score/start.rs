@@ -5,7 +5,7 @@ use boskage_tensor_core::table::Names;
 use ndarray::{Axis, CowArray, Ix2, aview1};
 
 use super::{Scorer, check_shape};
-use crate::{Link, ModelError, Table};
+use crate::{Link, Model, ModelError, Table};
 
 /// The margins before any tree.
 pub enum Start<'a> {
@@ -13,6 +13,16 @@ pub enum Start<'a> {
     Intercepts { intercepts: &'a [f32], origins: &'a [f64] },
     /// Each row's own margins, and the intercepts that are added to them, if any.
     Base(CowArray<'a, f32, Ix2>, &'a [f32]),
+}
+
+impl Model {
+    /// The table's column of offsets or exposures, if the model has one and the table too.
+    pub(crate) fn offset_cells<'t>(&self, table: &'t Table) -> Option<&'t [f32]> {
+        let name = self.parts().columns.offset.as_deref()?;
+        let wanted = [name].into_iter().chain(self.schema().names());
+        let at = Names::new(table.schema().names()).find_all(wanted)[0]?;
+        (table.schema().fields()[at].kind == Kind::Number).then(|| table.values(at))
+    }
 }
 
 impl Scorer<'_> {
@@ -30,11 +40,7 @@ impl Scorer<'_> {
                 return Ok(Start::Intercepts { intercepts, origins });
             }
             (None, Some(name)) => {
-                let offsets = table.and_then(|table| {
-                    let wanted = [name.as_str()].into_iter().chain(self.model.schema().names());
-                    let at = Names::new(table.schema().names()).find_all(wanted)[0]?;
-                    (table.schema().fields()[at].kind == Kind::Number).then(|| table.values(at))
-                });
+                let offsets = table.and_then(|table| self.model.offset_cells(table));
                 let column = name.clone();
                 match (offsets, parts.columns.offset_is_exposure) {
                     (None, false) => return Err(ModelError::NeedsOffset { column }),

@@ -40,7 +40,11 @@ pub fn with_every_kind() -> ModelParts {
         ("hour(sent)", 13.0, Derived::DatePart { source: 0, part: DatePart::TimeOfDay }),
         ("weekday(sent)", 5.0, Derived::DatePart { source: 0, part: DatePart::Weekday }),
         ("days(due - sent)", 2.0, Derived::DateDifference { sources: [1, 0] }),
-        ("price / area", 3.0, Derived::Pair { sources: [2, 3], operation: Operation::Ratio }),
+        (
+            "price / area",
+            3.0,
+            Derived::Pair { sources: [2, 3], operation: Operation::Ratio, first_share: 0.5 },
+        ),
         ("score(2 columns)", 5.0, Derived::Linear(linear)),
         ("score(remark)", -1.5, Derived::TextScore(text_score())),
         ("length(remark)", 5.0, Derived::TextLength { source: 4 }),
@@ -149,7 +153,7 @@ fn a_derivation_that_does_not_suit_its_inputs_is_refused() {
     let unsound = [
         Derived::DatePart { source: 2, part: DatePart::Weekday },
         Derived::DateDifference { sources: [0, 0] },
-        Derived::Pair { sources: [2, 5], operation: Operation::Sum },
+        Derived::Pair { sources: [2, 5], operation: Operation::Sum, first_share: 0.5 },
         Derived::TextLength { source: 0 },
         linear(4, vec![1.0]),
         linear(2, vec![]),
@@ -185,4 +189,15 @@ fn members_share_their_derived_features_and_an_export_refuses_only_those_in_use(
     let export = |rounds| Model::new(member(rounds)).unwrap().export(Format::XgboostJson);
     assert_refused(export(1..7), "weekday(sent), days(due - sent), price / area and 3 more");
     assert!(export(0..0).is_ok());
+}
+
+#[test]
+fn a_pair_credits_each_number_by_how_far_it_moves_the_result() {
+    let spread = |from: f32, step: f32| Vec::from_iter((0..100).map(|at| from + step * at as f32));
+    let share = |operation: Operation, both| operation.first_share(both);
+    assert!(share(Operation::Sum, [spread(900.0, 1.0), spread(0.0, 0.01)]) > 0.999);
+    assert_eq!(share(Operation::Difference, [spread(900.0, 1.0), spread(0.0, 1.0)]), 0.5);
+    assert!(share(Operation::Ratio, [spread(900.0, 1.0), spread(1.0, 0.01)]) < 0.05);
+    assert_eq!(share(Operation::Product, [spread(1.0, 1.0), spread(-55.0, 1.0)]), 0.5);
+    assert_eq!(share(Operation::Sum, [vec![f32::NAN], spread(0.0, 1.0)]), 0.5);
 }

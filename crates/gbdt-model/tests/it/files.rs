@@ -137,7 +137,8 @@ fn with_everything() -> ModelParts {
     let band = ResidualBand { from: 0.0, residuals: vec![-1.0, 0.5, 2.0], pinned: [true, false] };
     let spread = parts.rounds[0].clone();
     let (inputs, bands, bounds) = (vec![0], vec![band], [0.0, f64::INFINITY]);
-    parts.intervals = Some(Intervals { inputs, spread, bands, bounds, are_whole: true });
+    parts.intervals =
+        Some(Intervals { inputs, spread, growth_from: Some(8.0), bands, bounds, are_whole: true });
     parts.attributes.insert("owner".into(), "sales".into());
     parts
 }

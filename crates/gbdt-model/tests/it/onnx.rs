@@ -118,7 +118,11 @@ fn derivations(random: &mut Random) -> Vec<Derived> {
         all.extend(DatePart::ALL.map(|part| Derived::DatePart { source, part }));
     }
     all.push(Derived::DateDifference { sources: [6, 5] });
-    all.extend(Operation::ALL.map(|operation| Derived::Pair { sources: [1, 0], operation }));
+    all.extend(Operation::ALL.map(|operation| Derived::Pair {
+        sources: [1, 0],
+        operation,
+        first_share: 0.5,
+    }));
     let terms = [(0, None), (1, None), (2, None), (3, Some(0)), (3, Some(2)), (4, Some(5))];
     let terms = terms.map(|(source, level)| Term { source, level, centre: 0.3, scale: 0.7 });
     let weights = (0..3 * terms.len()).map(|_| random.number() as f32).collect();

@@ -17,7 +17,10 @@ impl Scoring<'_> {
         (self.own_levels, self.notes_drift) = (true, false);
         let model = self.model.clone();
         let mut monitor = DriftMonitor::new(&model)?;
-        let roles = Roles::default();
+        let Roles { offset, exposure, .. } = Roles::from(&model.parts().columns);
+        let [offset, exposure] =
+            [offset, exposure].map(|name| name.filter(|n| self.data.may_have(n)));
+        let roles = Roles { offset, exposure, ..Roles::default() };
         self.batches(&roles, Some(batch_rows(1)), |rows, places| {
             monitor.update(rows.features()).map_err(|error| places.locate(error, 0, &roles))
         })?;

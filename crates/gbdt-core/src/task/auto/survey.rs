@@ -6,6 +6,7 @@ use boskage_tensor_core::{Field, Kind};
 use foldhash::HashMap;
 use rayon::prelude::*;
 
+use super::may_be_text;
 use crate::data::{check_features, column};
 use crate::task::serial::FEWEST_IDS;
 use crate::task::{Plan, Task};
@@ -59,7 +60,9 @@ impl Survey {
             Ok(())
         })?;
 
-        let is_id = |column: &Column<'_>| may_be_id(column.field) && column.counts.are_ids();
+        let is_id = |column: &Column<'_>| {
+            may_be_id(column.field) && (column.counts.are_ids() || column.is_unread_text())
+        };
         let (mut ids, mut rest): (Vec<_>, Vec<_>) = columns.into_iter().partition(is_id);
         if ids.len() == schema.len() {
             rest.append(&mut ids);
@@ -86,6 +89,12 @@ impl Column<'_> {
     /// How many different ones it has.
     fn values(&self) -> usize {
         self.counts.0.len()
+    }
+
+    /// Whether it is free text that cannot be read. As a category, a model would store its cells.
+    fn is_unread_text(&self) -> bool {
+        let cells: usize = self.counts.0.values().map(|&count| count as usize).sum();
+        may_be_text(self.field) && 2 * self.values() > cells
     }
 }
 

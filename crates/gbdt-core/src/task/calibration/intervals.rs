@@ -61,7 +61,11 @@ pub(super) fn calibrate(
         centres.push(centre);
     }
     let labels = Vec::from_iter((0..count).map(|row| exact_label(rows.dataset.targets(), row, 0)));
-    let mut residuals = Vec::from_iter(labels.iter().zip(&centres).map(|(y, centre)| y - centre));
+    let is_scaled = parts.link == Link::Exp && source.dataset.targets().base_margins().is_some();
+    let growth_from = is_scaled.then(|| high_prediction(centres.clone())).filter(|&at| at > 0.0);
+    let residual =
+        |(y, &centre): (&f64, &f64)| (y - centre) / Intervals::growth(growth_from, centre);
+    let mut residuals = Vec::from_iter(labels.iter().zip(&centres).map(residual));
     if !residuals.iter().all(|residual| (*residual as f32).is_finite()) {
         return Ok(None);
     }
@@ -77,7 +81,13 @@ pub(super) fn calibrate(
     }
     let are_whole = labels.iter().all(|label| label.fract() == 0.0);
     let is_finite = bands.iter().flat_map(|band| &band.residuals).all(|own| own.is_finite());
-    Ok(is_finite.then_some(Intervals { inputs, spread, bands, bounds, are_whole }))
+    Ok(is_finite.then_some(Intervals { inputs, spread, growth_from, bands, bounds, are_whole }))
+}
+
+/// The 95th percentile, above which too few rows lie to learn a spread from.
+fn high_prediction(mut centres: Vec<f64>) -> f64 {
+    let at = centres.len() * 19 / 20;
+    *centres.select_nth_unstable_by(at, f64::total_cmp).1
 }
 
 /// What a model predicts from one row's margins, with the digits that it keeps in `f64`.

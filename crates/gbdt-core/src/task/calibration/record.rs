@@ -54,7 +54,16 @@ pub(super) fn summaries(task: &Task<'_>, model: &Model) -> Result<Vec<ColumnSumm
     let summarise = |(at, &input): (usize, &u32)| {
         ColumnSummary::new(input, &fields[input as usize], &cells.row(at).to_vec(), task.rows())
     };
-    Ok(inputs.par_iter().enumerate().map(summarise).collect())
+    let mut summaries: Vec<_> = inputs.par_iter().enumerate().map(summarise).collect();
+    let columns = &model.parts().columns;
+    if let Some((field, margins)) =
+        columns.offset_field().zip(sample.dataset.targets().base_margins())
+    {
+        let cells =
+            Vec::from_iter(margins.column(0).iter().map(|&own| columns.summarised_offset(own)));
+        summaries.push(ColumnSummary::new(fields.len() as u32, &field, &cells, task.rows()));
+    }
+    Ok(summaries)
 }
 
 /// What was asked for, apart from what the model shows anyway: its roles, and its rounds if they

@@ -46,6 +46,7 @@ pub(super) fn measure_again(
         baselines.push(train.baseline_in(&metrics, &valid, model, params.seed(), &Solo)?);
     }
     (validation.scores, validation.baseline) = (mean(&scores), mean(&baselines));
+    trained.warnings = validation.warnings();
     Ok(())
 }
 

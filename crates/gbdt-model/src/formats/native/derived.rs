@@ -13,7 +13,7 @@ pub(super) enum Derived {
     TargetEncoding(Vec<String>, wire::TargetEncoding),
     DatePart(Vec<String>, u32, wire::DatePart),
     DateDifference(Vec<String>, [u32; 2]),
-    Pair(Vec<String>, [u32; 2], wire::Operation),
+    Pair(Vec<String>, [u32; 2], wire::Operation, f32),
     Linear(Vec<String>, wire::Linear),
     TextScore(Vec<String>, TextScore),
     TextLength(Vec<String>, u32),
@@ -57,7 +57,9 @@ impl Derived {
             Public::TargetEncoding(encoding) => Self::TargetEncoding(names, encoding.into()),
             Public::DatePart { source, part } => Self::DatePart(names, source, part.into()),
             Public::DateDifference { sources } => Self::DateDifference(names, sources),
-            Public::Pair { sources, operation } => Self::Pair(names, sources, operation.into()),
+            Public::Pair { sources, operation, first_share } => {
+                Self::Pair(names, sources, operation.into(), first_share)
+            }
             Public::Linear(linear) => Self::Linear(names, linear.into()),
             Public::TextScore(score) => Self::TextScore(names, score.into()),
             Public::TextLength { source } => Self::TextLength(names, source),
@@ -71,8 +73,8 @@ impl Derived {
                 (names, Public::DatePart { source, part: part.into() })
             }
             Self::DateDifference(names, sources) => (names, Public::DateDifference { sources }),
-            Self::Pair(names, sources, operation) => {
-                (names, Public::Pair { sources, operation: operation.into() })
+            Self::Pair(names, sources, operation, first_share) => {
+                (names, Public::Pair { sources, operation: operation.into(), first_share })
             }
             Self::Linear(names, linear) => (names, Public::Linear(linear.into())),
             Self::TextScore(names, score) => (names, Public::TextScore(score.into())),

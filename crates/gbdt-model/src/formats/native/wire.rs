@@ -254,6 +254,7 @@ mirror_struct!(ColumnSummary {
 mirror_struct!(Intervals {
     inputs: Vec<u32>,
     spread: Vec<Tree> as each,
+    growth_from: Option<f64>,
     bands: Vec<ResidualBand> as each,
     bounds: [f64; 2],
     are_whole: bool,

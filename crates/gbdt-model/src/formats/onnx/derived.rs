@@ -23,7 +23,7 @@ pub fn features(inputs: &mut Inputs<'_>, derived: &Derived) -> Option<Value> {
             let difference = graph.op("Sub", &sources.map(|source| seconds(inputs, source)));
             graph.cast(graph.by("Div", difference, SECONDS_PER_DAY), DataType::Float)
         }
-        Derived::Pair { sources, operation } => {
+        Derived::Pair { sources, operation, .. } => {
             let operator = match operation {
                 Operation::Sum => "Add",
                 Operation::Difference => "Sub",

@@ -33,8 +33,9 @@ pub enum Derived {
     /// The days from the second date to the first: the difference of their [`whole_seconds`],
     /// divided by 86,400 in `f64`.
     DateDifference { sources: [u32; 2] },
-    /// The first number combined with the second.
-    Pair { sources: [u32; 2], operation: Operation },
+    /// The first number combined with the second. In explanations, the first gets the share
+    /// [`first_share`](Operation::first_share) of the credit, and the second the rest.
+    Pair { sources: [u32; 2], operation: Operation, first_share: f32 },
     /// Weighted sums of standardised inputs.
     Linear(Linear),
     /// Weighted sums of a text's n-grams.
@@ -121,7 +122,7 @@ impl Derived {
             Self::DateDifference { sources: [first, second] } => {
                 out[0] = dates::days_between(seconds(*first), seconds(*second));
             }
-            Self::Pair { sources: [first, second], operation } => {
+            Self::Pair { sources: [first, second], operation, .. } => {
                 out[0] = operation.of(value(*first as usize), value(*second as usize));
             }
             Self::Linear(linear) => linear.evaluate(&value, out),
@@ -137,11 +138,16 @@ impl Derived {
 
     /// Each source's share of the credit for one of its features.
     fn shares(&self, feature: usize) -> Vec<(u32, f32)> {
-        if let Self::Linear(linear) = self {
-            return linear.shares(feature);
+        match *self {
+            Self::Linear(ref linear) => linear.shares(feature),
+            Self::Pair { sources: [first, second], first_share, .. } => {
+                vec![(first, first_share), (second, 1.0 - first_share)]
+            }
+            _ => {
+                let sources = self.sources();
+                sources.iter().map(|&source| (source, 1.0 / sources.len() as f32)).collect()
+            }
         }
-        let sources = self.sources();
-        sources.iter().map(|&source| (source, 1.0 / sources.len() as f32)).collect()
     }
 
     pub(super) fn sources_mut(&mut self) -> Vec<&mut u32> {
@@ -166,8 +172,10 @@ impl Derived {
             Self::TargetEncoding(encoding) => encoding.is_sound(inputs),
             Self::DatePart { source, .. } => all(&[*source], is_date),
             Self::DateDifference { sources } => sources[0] != sources[1] && all(sources, is_date),
-            Self::Pair { sources, .. } => {
-                sources[0] != sources[1] && all(sources, |field| !field.kind.is_categorical())
+            Self::Pair { sources, first_share, .. } => {
+                (0.0..=1.0).contains(first_share)
+                    && sources[0] != sources[1]
+                    && all(sources, |field| !field.kind.is_categorical())
             }
             Self::Linear(linear) => linear.is_sound(inputs),
             Self::TextScore(score) => score.is_sound() && all(&[score.source], is_text),

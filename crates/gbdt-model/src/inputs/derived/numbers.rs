@@ -28,6 +28,31 @@ impl Operation {
         }
     }
 
+    /// The first number's share in the variation of the result, given a sample of each. Each is
+    /// varied alone, with the other near its median. So a column that hardly moves the result, as
+    /// small noise added to a price, gets hardly any credit.
+    pub fn first_share(self, [first, second]: [Vec<f32>; 2]) -> f32 {
+        /// The 5th, 15th and further percentiles, which leave out outliers.
+        fn typical(mut values: Vec<f32>) -> Vec<f32> {
+            values.retain(|value| !value.is_nan());
+            values.sort_unstable_by(f32::total_cmp);
+            (0..10).filter_map(|at| values.get(values.len() * (2 * at + 1) / 20).copied()).collect()
+        }
+        let variation = |results: Vec<f32>| {
+            let results = typical(results);
+            let distances = results.iter().map(|&own| f64::from(own) - f64::from(results[5]));
+            let spread: f64 = distances.map(f64::abs).sum();
+            spread * spread
+        };
+        let (first, second) = (typical(first), typical(second));
+        let (Some(&a), Some(&b)) = (first.get(5), second.get(5)) else { return 0.5 };
+        let of_first = variation(first.iter().map(|&own| self.of(own, b)).collect());
+        let of_second = variation(second.iter().map(|&own| self.of(a, own)).collect());
+        // A median of 0 hides the other factor of a product, which does matter.
+        let is_told = of_first > 0.0 && of_second > 0.0;
+        if is_told { (of_first / (of_first + of_second)) as f32 } else { 0.5 }
+    }
+
     #[inline]
     pub(super) fn of(self, first: f32, second: f32) -> f32 {
         let result = match self {

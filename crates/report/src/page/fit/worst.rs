@@ -31,6 +31,8 @@ pub fn table(outcomes: &Outcomes<'_>, model: &Model) -> Option<Table> {
 
     let columns = outcomes.top_columns(model, FEATURES);
     let places = Vec::from_iter(outcomes.input_rows());
+    let roles = &model.parts().columns;
+    let exposure = roles.offset.as_deref().filter(|_| roles.offset_is_exposure);
     let line = |&row: &usize| {
         let (actual, predicted) = match &classes {
             Some(names) => {
@@ -39,10 +41,15 @@ pub fn table(outcomes: &Outcomes<'_>, model: &Model) -> Option<Table> {
             None => (significant(labels[[row, 0]], 5), significant(predicted(row), 4)),
         };
         let values = columns.iter().map(|(field, cells)| field_value(field, cells[row]));
-        [(places[row] + 1).to_string(), actual, predicted].into_iter().chain(values).collect()
+        let exposure = exposure.map(|_| significant(outcomes.exposures[row], 4));
+        let first = [(places[row] + 1).to_string(), actual, predicted];
+        first.into_iter().chain(exposure).chain(values).collect()
     };
     let heads = ["row", "actual", if classes.is_some() { "its probability" } else { "predicted" }];
-    let heads = heads.into_iter().chain(columns.iter().map(|(field, _)| field.name.as_str()));
+    let heads = heads
+        .into_iter()
+        .chain(exposure)
+        .chain(columns.iter().map(|(field, _)| field.name.as_str()));
     let lines =
         [heads.map(String::from).collect()].into_iter().chain(rows.iter().take(ROWS).map(line));
     let caption = "The largest errors among the charted rows, which are counted from 1 below the \

@@ -20,7 +20,6 @@ const RARE_ROWS: u32 = 10;
 const SENTENCE_WORDS: f64 = 8.0;
 /// Each bounds the features that a very wide table gets.
 const MOST_DATES: usize = 16;
-const MOST_SUBTRACTED: usize = 6;
 const MOST_GUESSED_TEXTS: usize = 16;
 
 /// The inputs that features may be derived from. A derived feature would escape its input's
@@ -167,7 +166,7 @@ fn check_that_text_is_read(
 }
 
 fn later_and_earlier(columns: &[u32]) -> impl Iterator<Item = [u32; 2]> {
-    let later = 1..columns.len().min(MOST_SUBTRACTED);
+    let later = 1..columns.len().min(MOST_DATES);
     later.flat_map(move |at| columns[..at].iter().map(move |&earlier| [columns[at], earlier]))
 }
 
@@ -186,9 +185,12 @@ fn of_dates(
         spreads.iter_mut().zip(&dates).for_each(|(spread, &at)| spread.add(table, at as usize));
         plan.options().check_cancelled_if_alone()
     })?;
+    // Over one cycle a part can stand in for a trend, and a forecast then falls back when it wraps.
+    // Half a cycle more lets the trees, and the latest rows that are held out, tell the two apart.
+    let cycles = if task.timeline().is_some() { 1.5 } else { 1.0 };
     let mut recipes = Vec::new();
     for (spread, &at) in spreads.iter().zip(&dates) {
-        recipes.extend(spread.telling_parts().map(|part| Recipe::DatePart(at, part)));
+        recipes.extend(spread.telling_parts(cycles).map(|part| Recipe::DatePart(at, part)));
     }
     let mut varies = spreads.iter().map(|spread| spread.days() > 0.0);
     dates.retain(|_| varies.next() == Some(true));
@@ -232,7 +234,7 @@ impl Spread {
     }
 
     /// Until a part has come round again, it says no more than the moment itself.
-    fn telling_parts(&self) -> impl Iterator<Item = DatePart> {
+    fn telling_parts(&self, cycles: f64) -> impl Iterator<Item = DatePart> {
         let fewest_days = |part| match part {
             DatePart::TimeOfDay => 1.0,
             DatePart::Weekday => 7.0,
@@ -240,6 +242,6 @@ impl Spread {
             DatePart::DayOfYear => 366.0,
         };
         let varying = DatePart::ALL.into_iter().zip(self.constant).filter(|(_, own)| own.is_none());
-        varying.map(|(part, _)| part).filter(move |&part| self.days() >= fewest_days(part))
+        varying.map(|(part, _)| part).filter(move |&part| self.days() >= cycles * fewest_days(part))
     }
 }

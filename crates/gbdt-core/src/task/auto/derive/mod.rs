@@ -30,6 +30,8 @@ pub(super) use extension::{Extension, without_derived};
 
 /// The most outputs that get a linear score. Of more classes, the commonest do.
 const MOST_SCORES: usize = 32;
+/// The sample that says how two numbers share the credit for their pair.
+const ROWS_FOR_SHARES: usize = 1024;
 
 /// What to derive from which inputs, by their positions.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -180,6 +182,8 @@ impl<'a> Rows<'a> {
             _ => None,
         }));
         let mut encodings = target_encoding::fit(self, &encoded, unseen_with_bulk)?.into_iter();
+        let has_pairs = recipes.iter().any(|recipe| matches!(recipe, Recipe::Pair(..)));
+        let sample = has_pairs.then(|| self.task.sample(ROWS_FOR_SHARES, 0)).transpose()?;
         let fit = |recipe: &Recipe| {
             let (derived, name) = match *recipe {
                 Recipe::TargetEncoding(_) => return Ok(encodings.next().expect("each was fitted")),
@@ -196,10 +200,14 @@ impl<'a> Rows<'a> {
                     Derived::DateDifference { sources },
                     format!("days({})", sources.map(|at| self.name(at)).join(" - ")),
                 ),
-                Recipe::Pair(sources, operation) => (
-                    Derived::Pair { sources, operation },
-                    sources.map(|at| self.name(at)).join(&format!(" {} ", operation.symbol())),
-                ),
+                Recipe::Pair(sources, operation) => {
+                    let sample = sample.as_ref().expect("it was taken for the pairs");
+                    let first_share =
+                        operation.first_share(sources.map(|at| sample.feature(at as usize)));
+                    let name =
+                        sources.map(|at| self.name(at)).join(&format!(" {} ", operation.symbol()));
+                    (Derived::Pair { sources, operation, first_share }, name)
+                }
                 Recipe::TextLength(source) => {
                     (Derived::TextLength { source }, format!("length({})", self.name(source)))
                 }
