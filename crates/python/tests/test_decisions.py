@@ -120,7 +120,8 @@ def test_a_loaded_model_keeps_its_positive_class_and_explains_towards_the_second
     X.assign(y=np.where(amounts > amounts.median(), "yes", "no")).to_csv(
         tmp_path / "d.csv", index=False
     )
-    python("-m", "boskage", *"train d.csv --label y --positive no --rounds 9 -o m.bsk".split())
+    command = "-m boskage train d.csv --label y --positive no --rounds 9 -o m.bsk"
+    python(*command.split())
     model = load(tmp_path / "m.bsk")
     assert list(model.classes_) == ["no", "yes"] and model.positive_class_ == "no"
     flagged = model.predict(X, threshold=0.45) == "no"
