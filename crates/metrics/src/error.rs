@@ -23,6 +23,11 @@ pub enum Error {
     )]
     ClassAxis { axis: usize, predictions: Vec<usize>, labels: Vec<usize> },
     #[error(
+        "predictions of shape {predictions:?} cannot be paired with labels of shape {labels:?}; \
+         put their axes in the same order"
+    )]
+    Shapes { predictions: Vec<usize>, labels: Vec<usize> },
+    #[error(
         "the labels have fractions and the predictions have none, so they look swapped; \
          predictions come first, and `Batch::predictions(..).labels(..)` skips this check"
     )]

@@ -83,7 +83,9 @@ impl Metric for Moments {
     }
 
     fn update(&mut self, batch: &Batch<'_>) -> Result<(), Error> {
-        let Some(rows) = batch.rows()? else { return Ok(()) };
+        let Some(rows) = batch.rows_for(self.statistic == Statistic::Pearson)? else {
+            return Ok(());
+        };
         rows.width.require_paired()?;
         rows.width.require_same(self.width())?;
         let domains = Domains { predictions: Domain::FINITE, labels: Domain::FINITE };

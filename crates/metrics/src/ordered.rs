@@ -87,7 +87,9 @@ impl Metric for Ordered {
     }
 
     fn update(&mut self, batch: &Batch<'_>) -> Result<(), Error> {
-        let Some(rows) = batch.rows()? else { return Ok(()) };
+        let Some(rows) = batch.rows_for(self.statistic == Statistic::Spearman)? else {
+            return Ok(());
+        };
         rows.width.require(rows.width == Width::SINGLE, "one of each")?;
         let (predictions, labels) = match self.statistic {
             Statistic::Spearman | Statistic::Gini => (Domain::ANY, Domain::FINITE),

@@ -123,6 +123,7 @@ pub struct Report {
 
 impl Report {
     /// Names the classes, in order, for printing and serialising. Any others keep their numbers.
+    /// A binary task takes both names, or only that of its positive class.
     #[must_use]
     pub fn named(self, names: impl IntoIterator<Item = impl ToString>) -> Self {
         Self { names: names.into_iter().map(|name| name.to_string()).collect(), ..self }
@@ -130,7 +131,11 @@ impl Report {
 
     /// The name of each class that is scored.
     pub(super) fn names(&self) -> impl Iterator<Item = String> {
-        (0..self.scored.len()).map(|class| match self.names.get(class) {
+        let names = match &self.names[..] {
+            [_negative, positive] if self.scored.len() == 1 => std::slice::from_ref(positive),
+            all => all,
+        };
+        (0..self.scored.len()).map(|class| match names.get(class) {
             Some(name) => name.clone(),
             None if self.scored.len() == 1 => "positive".to_owned(),
             None => class.to_string(),

@@ -6,6 +6,7 @@ use std::fmt;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de, ser};
 
+use super::Collection;
 use crate::{Batch, Error, Metric, Value};
 
 /// What a [`Collection`](super::Collection) can hold: every metric that takes a [`Batch`], can be
@@ -67,7 +68,11 @@ impl<M: Member> Erased for M {
     }
 
     fn restored(&self, json: &str) -> Result<Own, Error> {
-        Ok(Box::new(M::from_json(json)?))
+        let Some(mut nested) = (self as &dyn Any).downcast_ref().map(Collection::fresh) else {
+            return Ok(Box::new(M::from_json(json)?));
+        };
+        nested.restore_json(json)?;
+        Ok(Box::new(nested))
     }
 
     fn saved(&self) -> Result<String, Error> {
@@ -75,7 +80,11 @@ impl<M: Member> Erased for M {
     }
 
     fn value(&self) -> Value {
-        self.compute().into()
+        // A collection's `compute` leaves out the results that are not one number.
+        match (self as &dyn Any).downcast_ref::<Collection>() {
+            Some(nested) => nested.summary().into(),
+            None => self.compute().into(),
+        }
     }
 }
 

@@ -48,7 +48,8 @@ impl<'a> Batch<'a> {
     ///
     /// Predictions come first, as in torch and unlike in scikit-learn. Labels with fractions are
     /// refused as swapped beside predictions of an integer type and, by the metrics that take
-    /// shares as labels, beside several predictions that are all 0 or 1.
+    /// shares as labels, beside a mix of exact 0s and 1s. Metrics whose value a swap does not
+    /// change, such as RMSE and the correlations, refuse neither.
     pub fn new(predictions: impl Into<Values<'a>>, labels: impl Into<Values<'a>>) -> Self {
         let predictions = predictions.into();
         let labels = labels.into();
@@ -120,6 +121,11 @@ impl<'a> Batch<'a> {
 
     /// The rows, once their counts agree; `None` if there are none, whatever their columns.
     pub(crate) fn rows(&self) -> Result<Option<Rows<'_>>, Error> {
+        self.rows_for(false)
+    }
+
+    /// As [`rows`](Self::rows). A symmetric metric has the same value whichever side is which.
+    pub(crate) fn rows_for(&self, is_symmetric: bool) -> Result<Option<Rows<'_>>, Error> {
         let Self { predictions, labels, group_sizes, .. } = self;
         self.check_class_axis()?;
         let count = predictions.rows;
@@ -138,7 +144,8 @@ impl<'a> Batch<'a> {
         if count == 0 || !self.has_rows_to_keep(width)? {
             return Ok(None);
         }
-        let may_be_swapped = self.may_be_swapped;
+        self.check_pairing(width)?;
+        let may_be_swapped = self.may_be_swapped && !is_symmetric;
         let rows = Rows {
             predictions,
             labels,
@@ -163,6 +170,17 @@ impl<'a> Batch<'a> {
             return Ok(());
         }
         Err(Error::ClassAxis { axis, predictions: predictions.to_vec(), labels: labels.to_vec() })
+    }
+
+    /// Cells are paired in C order, which would pair H x W with W x H and give a wrong number.
+    fn check_pairing(&self, width: Width) -> Result<(), Error> {
+        let sides = [&self.predictions, &self.labels].map(|side| side.axes.slice());
+        let [ours, theirs] = sides.map(|axes| axes.iter().filter(|&&len| len != 1));
+        if width.is_paired() && ours.clone().count() == theirs.clone().count() && ours.ne(theirs) {
+            let [predictions, labels] = sides.map(<[usize]>::to_vec);
+            return Err(Error::Shapes { predictions, labels });
+        }
+        Ok(())
     }
 
     fn has_rows_to_keep(&self, width: Width) -> Result<bool, Error> {

@@ -64,8 +64,11 @@ impl Rows<'_> {
 
     /// For metrics that take shares as labels, and so would score swapped sides without complaint.
     pub(crate) fn refuse_swapped_shares(&self) -> Result<(), Error> {
-        let is_decision = |prediction| prediction == 0.0 || prediction == 1.0;
-        self.refuse_swapped_if(|| self.cells() > 1 && !self.predictions.any(|p| !is_decision(p)))
+        // One value alone is no sign of a swap: a baseline or a saturated sigmoid gives that.
+        let has = |decision| self.predictions.any(|p| p == decision);
+        self.refuse_swapped_if(|| {
+            !self.predictions.any(|p| p != 0.0 && p != 1.0) && has(0.0) && has(1.0)
+        })
     }
 
     pub(super) fn refuse_swapped_if(

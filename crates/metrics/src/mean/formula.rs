@@ -114,6 +114,16 @@ impl Formula {
         }
     }
 
+    pub(super) fn is_symmetric(&self) -> bool {
+        matches!(
+            self,
+            Self::Squared { .. }
+                | Self::SquaredLog { .. }
+                | Self::Absolute
+                | Self::PseudoHuber { .. }
+        )
+    }
+
     fn check_width(&self, width: Width) -> Result<(), Error> {
         match self {
             Self::Pinball { quantiles } => width.require(

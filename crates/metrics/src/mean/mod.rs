@@ -179,7 +179,7 @@ impl Metric for Mean {
     }
 
     fn update(&mut self, batch: &Batch<'_>) -> Result<(), Error> {
-        let Some(rows) = batch.rows()? else { return Ok(()) };
+        let Some(rows) = batch.rows_for(self.formula.is_symmetric())? else { return Ok(()) };
         let domains = self.formula.domains(rows.width)?;
         rows.width.require_same(self.width)?;
         if self.formula.takes_shares_on_both_sides() {

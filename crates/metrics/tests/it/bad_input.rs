@@ -191,7 +191,32 @@ fn swapped_sides_are_refused_wherever_their_values_show_it() -> Result<(), Error
     assert_eq!(Moments::r2().of(&Batch::new(&[3, 1, 4], &scores)), Err(Error::Swapped));
 
     // What is meant can be said, and neither a baseline of zeros nor new logits look swapped.
-    assert_eq!(Mean::mae().of(&Batch::predictions(&[1]).labels(&[0.25]))?, 0.75);
+    assert_eq!(Mean::mape().of(&Batch::predictions(&[1]).labels(&[0.25]))?, 3.0);
     Mean::mae().of(&Batch::new(&[0.0; 3], &scores))?;
     Mean::log_loss(Scores::Logits).of(&Batch::new(&[0.0; 3], &scores)).map(drop)
+}
+
+#[test]
+fn whole_predictions_are_taken_where_a_swap_changes_nothing() -> Result<(), Error> {
+    let (counts, amounts) = ([3, 1, 4], [2.5, 1.5, 4.25]);
+    let symmetric: [AnyMetric; 6] = [
+        Mean::rmse().into(),
+        Mean::rmsle().into(),
+        Mean::mae().into(),
+        Mean::pseudo_huber(1.0)?.into(),
+        Moments::pearson().into(),
+        Ordered::spearman().into(),
+    ];
+    for metric in symmetric {
+        let (one, other) = (Batch::new(&counts, &amounts), Batch::new(&amounts, &counts));
+        crate::cases::assert_close(metric.of(&one)?, metric.of(&other)?);
+    }
+    Ok(())
+}
+
+#[test]
+fn a_saturated_or_constant_classifier_is_scored_against_shares() {
+    let brier = Mean::brier(Scores::Probabilities);
+    assert_eq!(brier.of(&Batch::new(&[1f32; 2], &[0.75; 2])), Ok(0.0625));
+    assert_eq!(brier.of(&Batch::new(&[0f32; 2], &[0.5, 0.0])), Ok(0.125));
 }

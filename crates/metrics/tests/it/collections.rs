@@ -115,3 +115,21 @@ fn a_member_of_your_own_is_restored_and_synced() -> Result<(), Error> {
     assert_eq!(ranks, [Ok(whole.summary()), Ok(whole.summary())]);
     Ok(())
 }
+
+#[test]
+fn a_binary_report_bears_the_name_of_the_positive_class() -> Result<(), Error> {
+    let report = ClassReport::new(Task::binary(0.5))?.of(&Batch::new(&[0.9, 0.1], &[1, 0]))?;
+    for names in [&["ham", "spam"][..], &["spam"]] {
+        assert_eq!(json!(report.clone().named(names))["classes"][0]["name"], "spam");
+    }
+    Ok(())
+}
+
+#[test]
+fn a_nested_collection_reports_and_restores_all_its_members() -> Result<(), Error> {
+    let outer = Collection::new().with("valid", fed()?)?;
+    let mut restored = outer.fresh();
+    restored.restore_json(&outer.to_json()?)?;
+    assert_eq!(json!(restored.summary())["valid"], json!(fed()?.summary()));
+    Ok(())
+}

@@ -88,3 +88,25 @@ fn a_wrong_axis_and_a_bad_label_are_named() {
     let in_queries = Batch::new(&[0.5, 0.1], &[1, 0]).groups(&[2]).ignoring(PADDING);
     assert!(matches!(Ranking::map().of(&in_queries), Err(Error::Setting { .. })));
 }
+
+#[test]
+fn masks_whose_axes_lie_in_another_order_are_refused() {
+    let mask = array![[[0, 1, 1], [1, 0, 0]]];
+    let turned = Batch::new(&mask, mask.view().permuted_axes([0, 2, 1]));
+    for batch in [turned.clone().flatten(), turned] {
+        assert!(matches!(Mean::accuracy().of(&batch), Err(Error::Shapes { .. })));
+    }
+    let with_channel = Batch::new(&mask, mask.view().insert_axis(Axis(1)));
+    for batch in [with_channel, Batch::new(&mask, &[0, 1, 1, 1, 0, 0]).flatten()] {
+        assert_eq!(Mean::accuracy().of(&batch), Ok(1.0));
+    }
+}
+
+#[test]
+fn a_class_masked_with_the_least_logit_counts_for_nothing() -> Result<(), Error> {
+    let logits = array![[1.0, f32::MIN, 1.0]];
+    let batch = Batch::new(&logits, &[0]);
+    assert_close(Mean::log_loss(Scores::Logits).of(&batch)?, 2f64.ln());
+    assert_close(Mean::brier(Scores::Logits).of(&batch)?, 0.5);
+    Ok(())
+}
