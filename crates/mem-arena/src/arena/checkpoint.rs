@@ -29,6 +29,7 @@ type Notes = BTreeMap<String, String>;
 /// Any file that [`TensorFile`] opens can be read. Tensors of another type are cast if no value
 /// changes, so `bf16` weights fill an `f32` arena. An arena of floats passes over the integers and
 /// booleans that stand beside a file's floats: such buffers, like `position_ids`, are not trained.
+/// Integers whose name ends in `weight` are quantised parameters, and are cast with no scale.
 ///
 /// ```
 /// use boskage_mem_arena::Arena;
@@ -222,13 +223,17 @@ impl<'a> Checkpoint<'a> {
     /// The tensors that an arena of `T` has slots for, in the order that they were saved.
     fn parameters<T: Element>(&self) -> Vec<&Entry> {
         let skips_buffers = T::DTYPE.is_float() && self.file.entries().iter().any(Entry::is_float);
-        let is_buffer =
-            |entry: &Entry| skips_buffers && entry.layout().is_ok() && !entry.is_float();
+        let is_buffer = |entry: &Entry| {
+            let is_whole = entry.layout().is_ok() && !entry.is_float();
+            skips_buffers && is_whole && !entry.name().ends_with("weight")
+        };
         let is_state =
             |entry: &Entry| self.version() == WITH_STATE && entry.name().starts_with(STATE_PREFIX);
         let entries = self.file.entries().iter().filter(|&e| !is_buffer(e) && !is_state(e));
         // A safetensors file lists its tensors by name. Another program's states no other order.
         let order = self.notes.get(ORDER_KEY).map_or("", String::as_str);
+        // A part cut from a checkpoint keeps the list of the whole, which no longer fits it.
+        let order = if order.split(' ').count() == entries.clone().count() { order } else { "" };
         let mut positions = order.split(' ').map(|position| position.parse::<usize>().ok());
         let mut entries: Vec<_> =
             entries.map(|entry| (positions.next().flatten(), entry)).collect();

@@ -1,7 +1,7 @@
 //! Weights in files.
 
 use boskage_mem_arena::Arena;
-use boskage_tensor_io::{Tensor, TensorFile, bf16, safetensors};
+use boskage_tensor_io::{Conversion, Format, Tensor, TensorFile, bf16, safetensors};
 
 fn with_slots<T: bytemuck::Pod>(slots: &[(&str, &[usize])]) -> Arena<T> {
     let mut arena = Arena::new();
@@ -80,6 +80,31 @@ fn short_floats_are_widened_and_integer_buffers_passed_over() {
     let mut built = with_slots::<f32>(&[("w", &[2])]);
     built.restore(&file).unwrap();
     assert_eq!(built.weights(), [1.0, -2.5]);
+}
+
+#[test]
+fn quantised_weights_are_not_passed_over_as_buffers() {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    let tensors = [
+        ("fc.weight", Tensor::from_vec(&[2], vec![-7i8, 9]).unwrap()),
+        ("fc.weight_scale", Tensor::from_vec(&[1], vec![0.5f32]).unwrap()),
+    ];
+    safetensors::write(&file, tensors, &[].into()).unwrap();
+    assert_eq!(Arena::<f32>::load(&file).unwrap().weights(), [-7.0, 9.0, 0.5]);
+    let refusal = with_slots::<f32>(&[("fc.weight_scale", &[1])]).restore(&file).unwrap_err();
+    assert!(refusal.to_string().contains("no slot for its tensor \"fc.weight\""));
+}
+
+#[test]
+fn a_part_cut_from_a_checkpoint_is_not_shuffled_by_the_order_of_the_whole() {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    with_slots::<f32>(&[("body.a", &[1]), ("body.b", &[1]), ("adapter", &[1])])
+        .save(&file, &[])
+        .unwrap();
+    let body = TensorFile::open(&file).unwrap().strip_prefix("body.").unwrap();
+    Conversion::new(&body).write(&file, Format::Safetensors).unwrap();
+    let loaded = Arena::<f32>::load(&file).unwrap();
+    assert!(loaded.slots().iter().map(|slot| slot.name()).eq(["a", "b"]));
 }
 
 #[test]
