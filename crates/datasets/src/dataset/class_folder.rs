@@ -5,13 +5,13 @@ use std::fmt;
 use std::path::{Path, PathBuf};
 
 use super::config::unknown;
-use super::listing::{files_below, has_suffix};
+use super::listing::{files_below, folders_in, has_suffix};
 use super::{Classes, Dataset, Error, Key, Result};
 
 type Load<T> = Box<dyn Fn(&Path, Key) -> Result<T> + Send + Sync>;
 
 /// Files such as `root/cat/1.jpg`, each with the number of its class. The classes are the folders
-/// that hold any, in the order of their names.
+/// that hold any, and the empty ones, in the order of their names.
 pub struct ClassFolder<T> {
     files: Vec<(PathBuf, usize)>,
     classes: Classes,
@@ -31,15 +31,15 @@ impl<T> ClassFolder<T> {
     ) -> Result<Self> {
         let root = root.as_ref();
         let (mut files, mut names) = (Vec::new(), Vec::new());
-        for name in files_below(root)? {
-            let class = name.parent().and_then(|folders| folders.iter().next());
-            if let Some(class) = class.map(|class| class.to_string_lossy().into_owned())
-                && suffixes.iter().any(|suffix| has_suffix(&name, suffix))
-            {
-                if names.last() != Some(&class) {
-                    names.push(class);
-                }
-                files.push((root.join(name), names.len() - 1));
+        for folder in folders_in(root)? {
+            let all = files_below(&root.join(&folder))?;
+            let is_sample = |name: &&PathBuf| suffixes.iter().any(|end| has_suffix(name, end));
+            let before = files.len();
+            let paths = all.iter().filter(is_sample).map(|name| root.join(&folder).join(name));
+            files.extend(paths.map(|path| (path, names.len())));
+            // A class with no samples keeps its number, or the later ones would shift.
+            if all.is_empty() || files.len() > before {
+                names.push(folder.to_string_lossy().into_owned());
             }
         }
         if files.is_empty() {

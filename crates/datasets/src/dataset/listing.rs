@@ -9,7 +9,18 @@ use super::{Error, Result};
 /// Their sorted paths, relative to `folder`. Hidden files are passed over: macOS leaves a
 /// `._name.jpg` beside each image that it copies.
 pub(crate) fn files_below(folder: &Path) -> Result<Vec<PathBuf>> {
-    let walk = WalkDir::new(folder).min_depth(1).follow_links(true).sort_by_file_name();
+    list(folder, usize::MAX, |entry| !entry.file_type().is_dir())
+}
+
+/// The sorted names of the folders right below `folder`, less the hidden ones and that in which
+/// macOS's archives keep only hidden files.
+pub(crate) fn folders_in(folder: &Path) -> Result<Vec<PathBuf>> {
+    list(folder, 1, |entry| entry.file_type().is_dir() && entry.file_name() != "__MACOSX")
+}
+
+fn list(folder: &Path, depth: usize, is_wanted: fn(&DirEntry) -> bool) -> Result<Vec<PathBuf>> {
+    let walk =
+        WalkDir::new(folder).min_depth(1).max_depth(depth).follow_links(true).sort_by_file_name();
     let visible = |entry: &DirEntry| !entry.file_name().as_encoded_bytes().starts_with(b".");
     let mut names = Vec::new();
     for entry in walk.into_iter().filter_entry(visible) {
@@ -20,7 +31,7 @@ pub(crate) fn files_below(folder: &Path) -> Result<Vec<PathBuf>> {
                 None => Error::content(&path, "the link leads to a folder that contains it"),
             }
         })?;
-        if !entry.file_type().is_dir() {
+        if is_wanted(&entry) {
             names.push(entry.path().strip_prefix(folder).unwrap_or(entry.path()).to_owned());
         }
     }

@@ -68,3 +68,15 @@ fn a_folders_classes_are_sorted_or_follow_another_folders() {
     );
     assert!(open(".wav").unwrap_err().to_string().contains("give each class a folder"));
 }
+
+#[test]
+fn an_empty_class_keeps_its_number() {
+    let root = tempfile::tempdir().unwrap();
+    for name in ["__MACOSX/cow/._1.txt", "bee/.gitkeep", "cow/1.txt"] {
+        let path = root.path().join(name);
+        fs::create_dir_all(path.parent().unwrap()).and(fs::write(&path, "")).unwrap();
+    }
+    let folder = ClassFolder::new(&root, &[".txt"], |_, _| Ok(())).unwrap();
+    assert_eq!(folder.classes().unwrap().names, ["bee", "cow"]);
+    assert_eq!(folder.files(), [(root.path().join("cow/1.txt"), 1)]);
+}

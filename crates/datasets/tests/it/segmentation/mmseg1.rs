@@ -140,3 +140,11 @@ fn a_folder_of_classes_gives_images_and_labels() {
     assert_eq!((batch.images().dim(), labels), ((2, 3, 10, 10), array![0, 1]));
     assert_refused(epoch.next().unwrap(), &["c.jpg", "not a JPEG"]);
 }
+
+#[test]
+fn a_class_of_images_that_cannot_be_decoded_is_not_left_out() {
+    let folder = Folder::new();
+    folder.write("cat/a.WEBP", "RIFF");
+    folder.write("dog/b.jpg", jpeg(&gradient(30, 16), None));
+    assert_refused(image_folder(folder.path(""), &json!([])), &["a.WEBP", "only JPEG and PNG"]);
+}
