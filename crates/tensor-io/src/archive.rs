@@ -122,6 +122,17 @@ impl Packed {
         compare(checksum, &[&source.bytes()[self.range.clone()]])
     }
 
+    /// Where it lies, which tells it from the file's other members.
+    pub fn start(&self) -> usize {
+        self.range.start
+    }
+
+    /// Compares the checksum of all of it.
+    pub fn verify(&self, source: &InputBytes) -> Result<()> {
+        self.verify_stored(source, self.len)?;
+        self.get(source, 0..self.len, Access::Mapped).map(drop)
+    }
+
     fn checksum_for(&self, wanted: usize) -> Option<u32> {
         self.checksum.filter(|_| !self.is_shared || wanted == self.len)
     }

@@ -251,7 +251,8 @@ impl TensorFile {
         })
     }
 
-    /// Checks that the entries can all be read, within the limit.
+    /// Checks that the entries can all be read, within the limit, and that the storages which they
+    /// divide among them are intact.
     pub(crate) fn check_together(&self, entries: &[Entry]) -> Result<()> {
         self.locate("", || {
             let mut total = 0usize;
@@ -259,7 +260,29 @@ impl TensorFile {
                 total = total.saturating_add(expanded_size(entry.stored()?));
             }
             self.check_expansion(total)
-        })
+        })?;
+        #[cfg(any(feature = "npz", feature = "torch"))]
+        self.verify_divided(entries)?;
+        Ok(())
+    }
+
+    /// No part of a storage pays for its checksum, so it is compared here once the parts add up to
+    /// the whole, as the flattened weights of a recurrent layer do.
+    #[cfg(any(feature = "npz", feature = "torch"))]
+    fn verify_divided(&self, entries: &[Entry]) -> Result<()> {
+        let mut unread = HashMap::new();
+        for entry in entries {
+            self.in_source(entry, |source, Stored { layout, region, .. }| match region {
+                Region::Member(packed) if packed.is_shared && layout.span() < packed.len => {
+                    let left = unread.entry((entry.shard, packed.start())).or_insert(packed.len);
+                    let completes = (1..=layout.size()).contains(left);
+                    *left = left.saturating_sub(layout.size());
+                    if completes { packed.verify(source) } else { Ok(()) }
+                }
+                _ => Ok(()),
+            })?;
+        }
+        Ok(())
     }
 
     pub(crate) fn check_expansion(&self, bytes: usize) -> Result<()> {

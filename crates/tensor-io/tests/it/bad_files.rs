@@ -165,6 +165,19 @@ fn a_torch_storage_is_checked_wherever_all_of_it_is_read() {
 }
 
 #[test]
+fn a_storage_that_several_tensors_divide_is_checked_when_all_are_read() {
+    let halves = [0, 2].map(|offset| tensor_pickle(offset, &[2], &[1])).concat();
+    let mut bytes = torch_file(&[b"(", &halves[..], b"t"].concat(), "little");
+    read_everything(bytes.clone()).unwrap();
+    let at = bytes.windows(4).position(|window| window == [4, 5, 6, 7]).unwrap();
+    bytes[at] ^= 1;
+    let file = TensorFile::from_bytes(bytes).unwrap();
+    assert_refused(file.read_all(), "its checksum is wrong");
+    let sink = std::io::Cursor::new(Vec::new());
+    assert_refused(Conversion::new(&file).write_to(sink, Format::Torch), "its checksum is wrong");
+}
+
+#[test]
 fn a_sparse_matrix_must_fit_together() {
     let sparse = |format: &[u8], shape: [i64; 2], offsets: &[i64], indices: &[i64]| {
         let [shape, offsets, indices, data] = [&shape, offsets, indices, &[1, 2]].map(|values| {
