@@ -19,6 +19,7 @@ pub mod search;
 #[doc(hidden)]
 pub mod transpose;
 mod tree;
+mod vector;
 
 pub use boskage_tensor_core::cell::{self, Cell, CellError, Coding, Notation};
 pub use boskage_tensor_core::{

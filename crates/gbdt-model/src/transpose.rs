@@ -1,8 +1,11 @@
 //! Copying columns out of a row-major array, which both binning and scoring do.
 
+use boskage_tensor_core::simd::Simd;
 use ndarray::{ArrayView2, s};
 
-/// The side of the squares in which an array is turned.
+use crate::vector::{Kernel, LANES, Vector};
+
+/// The neighbouring columns that are turned together.
 const QUAD: usize = 4;
 
 /// Copies each of the array's `columns` to the front of its run.
@@ -11,29 +14,59 @@ pub fn copy_dense<const N: usize>(
     columns: &[usize],
     runs: &mut [[f32; N]],
 ) {
-    let (quads, run_quads) = (columns.as_chunks::<QUAD>().0, runs.as_chunks_mut::<QUAD>().0);
     let (values, width) = (array.as_slice().unwrap_or_default(), array.ncols().max(1));
-    // Squares of neighbouring columns compile to a few vector shuffles.
-    for (at, rows) in values.chunks_exact(QUAD * width).take(N / QUAD).enumerate() {
-        let rows: [&[f32]; QUAD] = std::array::from_fn(|row| &rows[row * width..][..width]);
-        for (quad, runs) in quads.iter().zip(&mut *run_quads) {
-            let mut put = |square: [[f32; QUAD]; QUAD]| {
-                for (column, run) in runs.iter_mut().enumerate() {
-                    run.as_chunks_mut().0[at] = square.map(|row| row[column]);
-                }
-            };
-            if quad.iter().copied().eq(quad[0]..quad[0] + QUAD) {
-                put(rows.map(|row| *row[quad[0]..].first_chunk().expect("the last is in range")));
-            } else {
-                put(rows.map(|row| quad.map(|column| row[column])));
-            }
-        }
-    }
-    let squared_rows = values.len() / width / QUAD * QUAD;
+    CopyQuads { values, width, columns, runs }.run_on(Simd::detect());
+    let whole_rows = values.len() / width / LANES * LANES;
     for (at, (run, &column)) in runs.iter_mut().zip(columns).enumerate() {
-        let done = if at < QUAD * quads.len() { squared_rows } else { 0 };
+        let done = if at < columns.len() / QUAD * QUAD { whole_rows } else { 0 };
         if done < array.nrows() {
             array.slice(s![done.., column]).assign_to(&mut run[done..array.nrows()]);
         }
     }
+}
+
+/// Copies whole quads of columns, and whole vectors of rows.
+struct CopyQuads<'a, const N: usize> {
+    values: &'a [f32],
+    width: usize,
+    columns: &'a [usize],
+    runs: &'a mut [[f32; N]],
+}
+
+impl<const N: usize> Kernel for CopyQuads<'_, N> {
+    type Output = ();
+
+    #[inline(always)]
+    fn run<V: Vector>(self) {
+        let Self { values, width, columns, runs } = self;
+        let (quads, run_quads) = (columns.as_chunks::<QUAD>().0, runs.as_chunks_mut::<QUAD>().0);
+        for (at, rows) in values.chunks_exact(LANES * width).take(N / LANES).enumerate() {
+            for (&quad, runs) in quads.iter().zip(&mut *run_quads) {
+                let first = quad[0];
+                if quad == [first, first + 1, first + 2, first + 3] {
+                    for (run, column) in runs.iter_mut().zip(turn::<V>(&rows[first..], width)) {
+                        run.as_chunks_mut::<LANES>().0[at] = bytemuck::must_cast(column);
+                    }
+                    continue;
+                }
+                for (lane, row) in rows.chunks_exact(width).take(LANES).enumerate() {
+                    (0..QUAD).for_each(|run| runs[run][at * LANES + lane] = row[quad[run]]);
+                }
+            }
+        }
+    }
+}
+
+/// The first four columns of a vector's worth of rows.
+#[inline(always)]
+fn turn<V: Vector>(rows: &[f32], width: usize) -> [V; QUAD] {
+    #[inline(always)]
+    fn every_fourth<V: Vector>(rows: &[f32], width: usize, first: usize) -> V {
+        let quad = |row: usize| *rows[(first + row) * width..].first_chunk().expect("in the row");
+        V::from_quads([quad(0), quad(4), quad(8), quad(12)])
+    }
+    let [a, c] = every_fourth::<V>(rows, width, 0).interleave(every_fourth(rows, width, 2));
+    let [b, d] = every_fourth::<V>(rows, width, 1).interleave(every_fourth(rows, width, 3));
+    let ([first, second], [third, fourth]) = (a.interleave(b), c.interleave(d));
+    [first, second, third, fourth]
 }

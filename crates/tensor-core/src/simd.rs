@@ -5,6 +5,8 @@
 
 #![allow(unsafe_code)]
 
+use std::sync::LazyLock;
+
 /// Proof that this processor has an instruction set.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Simd(Level);
@@ -21,9 +23,22 @@ pub enum Level {
 }
 
 impl Simd {
-    /// The widest set that this processor has.
+    /// The widest set that this processor has, but no wider than the environment variable
+    /// `BOSKAGE_SIMD` allows, if that is `avx2` or `plain`.
     #[inline]
     pub fn detect() -> Self {
+        static CHOSEN: LazyLock<Level> = LazyLock::new(|| {
+            let limit = match std::env::var("BOSKAGE_SIMD").as_deref() {
+                Ok("plain") => Level::Plain,
+                Ok("avx2") => Level::Avx2,
+                _ => Level::Avx512,
+            };
+            Simd::widest().0.min(limit)
+        });
+        if cfg!(target_arch = "x86_64") { Self(*CHOSEN) } else { Self(Level::Plain) }
+    }
+
+    fn widest() -> Self {
         #[cfg(target_arch = "x86_64")]
         {
             use std::arch::is_x86_feature_detected as has;
@@ -38,7 +53,7 @@ impl Simd {
 
     /// Every set that this processor has, from the plain one up.
     pub fn available() -> impl Iterator<Item = Self> {
-        let widest = Self::detect().0;
+        let widest = Self::widest().0;
         [Level::Plain, Level::Avx2, Level::Avx512]
             .into_iter()
             .filter(move |&l| l <= widest)
@@ -55,6 +70,16 @@ impl Simd {
     /// be `#[inline(always)]`, or they keep the plain instructions.
     #[inline(always)]
     pub fn run<T>(self, work: impl FnOnce() -> T) -> T {
+        self.run_with(
+            #[inline(always)]
+            |_| work(),
+        )
+    }
+
+    /// As [`run`](Self::run), and hands `work` the token as a constant, so that its choices by
+    /// [`level`](Self::level) cost nothing.
+    #[inline(always)]
+    pub fn run_with<T>(self, work: impl FnOnce(Self) -> T) -> T {
         match self.0 {
             // SAFETY: a token of this level is made only after the features were detected.
             #[cfg(target_arch = "x86_64")]
@@ -74,18 +99,18 @@ pub fn vectorised<T>(work: impl FnOnce() -> T) -> T {
 }
 
 #[inline(never)]
-fn plain<T>(work: impl FnOnce() -> T) -> T {
-    work()
+fn plain<T>(work: impl FnOnce(Simd) -> T) -> T {
+    work(Simd(Level::Plain))
 }
 
 #[cfg(target_arch = "x86_64")]
 #[target_feature(enable = "avx2,bmi1,bmi2,popcnt,lzcnt")]
-fn with_avx2<T>(work: impl FnOnce() -> T) -> T {
-    work()
+fn with_avx2<T>(work: impl FnOnce(Simd) -> T) -> T {
+    work(Simd(Level::Avx2))
 }
 
 #[cfg(target_arch = "x86_64")]
 #[target_feature(enable = "avx2,bmi1,bmi2,popcnt,lzcnt,avx512f,avx512bw,avx512dq,avx512vl")]
-fn with_avx512<T>(work: impl FnOnce() -> T) -> T {
-    work()
+fn with_avx512<T>(work: impl FnOnce(Simd) -> T) -> T {
+    work(Simd(Level::Avx512))
 }

@@ -95,17 +95,33 @@ impl Inputs {
         row: &(impl Index<usize, Output = N> + ?Sized),
         features: &mut [f32],
     ) {
-        let positions = parts.positions.as_ref();
-        let column_of = |input: usize| positions.map_or(input, |at| at.columns[input] as usize);
-        for (input, feature) in features[..self.schema.len()].iter_mut().enumerate() {
-            *feature = row[column_of(input)].to_f64() as f32;
+        self.encode_inputs(parts, row, features);
+        let (inputs, derived) = features.split_at_mut(self.schema.len());
+        let original =
+            |input: usize| self.moment(input, row[parts.column_of(input as u32) as usize]);
+        parts.derive(|input| inputs[input], original, derived);
+    }
+
+    /// As [`Inputs::encode_row`], without the derived features.
+    #[inline]
+    pub fn encode_inputs<N: Number>(
+        &self,
+        parts: &ModelParts,
+        row: &(impl Index<usize, Output = N> + ?Sized),
+        features: &mut [f32],
+    ) {
+        let inputs = features[..self.schema.len()].iter_mut().enumerate();
+        // Kept apart, since only the loop without positions vectorises.
+        match &parts.positions {
+            None => inputs.for_each(|(input, to)| *to = row[input].to_f64() as f32),
+            Some(_) => inputs.for_each(|(at, to)| {
+                *to = row[parts.column_of(at as u32) as usize].to_f64() as f32
+            }),
         }
         for (input, encoder) in &self.altered {
-            features[*input] = encoder.encode_number(row[column_of(*input)].to_f64());
+            features[*input] =
+                encoder.encode_number(row[parts.column_of(*input as u32) as usize].to_f64());
         }
-        let (inputs, derived) = features.split_at_mut(self.schema.len());
-        let original = |input: usize| self.moment(input, row[column_of(input)]);
-        parts.derive(|input| inputs[input], original, derived);
     }
 
     /// The moment that a matrix's number stands for, if the input holds dates. An `f32` is too

@@ -57,6 +57,7 @@ impl Positions {
 
 impl ModelParts {
     /// The column of an array or sparse matrix that holds this input.
+    #[inline]
     pub(crate) fn column_of(&self, input: u32) -> u32 {
         let column = self.positions.as_ref().and_then(|at| at.columns.get(input as usize));
         column.copied().unwrap_or(input)

@@ -5,7 +5,7 @@ use std::sync::OnceLock;
 
 use super::single::Single;
 use super::sliced::{self, Sliced};
-use super::walker::Walker;
+use super::walker::{self, Walker};
 use crate::{Model, ModelParts};
 
 pub(crate) struct Layouts {
@@ -36,10 +36,6 @@ impl Layouts {
     pub(super) fn trees_of(&self, rounds: Range<usize>) -> Range<usize> {
         self.round_starts[rounds.start]..self.round_starts[rounds.end]
     }
-
-    pub(super) fn slicing_pays(&self, rows: usize) -> bool {
-        rows.min(sliced::BLOCK) >= self.break_even
-    }
 }
 
 /// A walk costs by the level and by the row. A sliced block costs by the split, however few rows
@@ -59,7 +55,28 @@ fn break_even(parts: &ModelParts) -> usize {
     (block + 400 * parts.schema.len().min(splits)).div_ceil(walk).max(2)
 }
 
+/// A way to score a batch.
+#[derive(Clone, Copy)]
+pub(super) enum Layout<'a> {
+    Sliced(&'a Sliced),
+    Single(&'a Single),
+    Walker(&'a Walker),
+}
+
 impl Model {
+    /// The quickest for this many rows.
+    pub(super) fn layout_for(&self, rows: usize) -> Layout<'_> {
+        let (in_block, break_even) = (rows.min(sliced::BLOCK), self.0.layouts.break_even);
+        // Shallow trees take half the time of a walk. Many rows share a deep tree while it is in cache.
+        let single = (rows / 2 < break_even.min(sliced::BLOCK)).then(|| self.single()).flatten();
+        match single {
+            Some(single) if single.is_shallow() => Layout::Single(single),
+            _ if in_block >= break_even => Layout::Sliced(self.sliced()),
+            Some(single) if rows < walker::BLOCK => Layout::Single(single),
+            _ => Layout::Walker(self.walker()),
+        }
+    }
+
     pub(super) fn single(&self) -> Option<&Single> {
         self.0.layouts.single.get_or_init(|| Single::new(self.parts())).as_ref()
     }

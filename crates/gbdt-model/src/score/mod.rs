@@ -1,7 +1,7 @@
 //! Scoring rows.
 //!
-//! A few rows [walk](walker) down the trees. Many rows are [sliced] into bit masks, so that one
-//! instruction takes hundreds of them through a split. A [single] row has a walk of its own.
+//! Many rows are [sliced] into bit masks, so that one instruction takes hundreds of them through a
+//! split. A few are scored one [single] row at a time, and the [walker] takes what suits neither.
 //! All add the same leaves in the same order.
 
 mod accelerator;
@@ -27,6 +27,7 @@ use crate::inputs::Given;
 use crate::{IntoFeatures, Link, Model, ModelError, parallel};
 pub use accelerator::Accelerator;
 pub(crate) use block::Block;
+use layouts::Layout;
 pub(crate) use layouts::Layouts;
 pub use named::{Pair, RowScorer};
 pub use row::Output;
@@ -245,13 +246,18 @@ impl<'m> Scorer<'m> {
             return Ok(sums);
         }
         // A layout is built before the threads start, so that none of them waits for it.
-        let sliced = model.0.layouts.slicing_pays(rows.len()).then(|| model.sliced());
-        let block_rows = if sliced.is_some() { sliced::BLOCK } else { walker::BLOCK };
+        let layout = model.layout_for(rows.len());
+        let block_rows = if let Layout::Sliced(_) = layout { sliced::BLOCK } else { walker::BLOCK };
+        let (simd, outputs) = (Simd::detect(), model.outputs());
         rows.for_each_block(block_rows, flat(&mut sums), |block, sums| {
             start.fill(block.rows.start, sums);
-            match sliced {
-                Some(sliced) => sliced.add_margins(Simd::detect(), trees.clone(), block, sums),
-                None => model.walker().add_block(trees.clone(), block, sums),
+            match layout {
+                Layout::Sliced(sliced) => sliced.add_margins(simd, trees.clone(), block, sums),
+                Layout::Single(single) => block.for_each_row(|row, values| {
+                    let sums = &mut sums[row * outputs..][..outputs];
+                    single.add_margins(simd, trees.clone(), values, sums);
+                }),
+                Layout::Walker(walker) => walker.add_block(trees.clone(), block, sums),
             }
             finish(sums);
         })?;

@@ -3,6 +3,7 @@
 use std::cell::Cell;
 
 use boskage_tensor_core::Number;
+use boskage_tensor_core::simd::Simd;
 
 use super::block::any_infinite;
 use super::{Scorer, Start, check_shape};
@@ -107,7 +108,7 @@ impl Scorer<'_> {
         check_shape("output", [1, model.outputs()], [1, out.len()])?;
         start.fill(0, sums);
         match model.single() {
-            Some(single) => single.add_margins(trees, features, sums),
+            Some(single) => single.add_margins(Simd::detect(), trees, features, sums),
             None => model.walker().add_margins(model.parts(), trees, features, sums),
         }
         T::finish(start, link, sums, out);

@@ -7,7 +7,7 @@ use ndarray::{Array2, ArrayView2, Axis};
 
 use super::block::{Block, Values};
 use crate::inputs::Given;
-use crate::{Features, Model, ModelError, Scorer, parallel};
+use crate::{Cell, Features, Model, ModelError, Scorer, parallel};
 
 pub(crate) struct Rows<'a> {
     /// The model to score them with, which for `f64` values is [`Model::for_f64_input`].
@@ -110,11 +110,10 @@ impl<'a> Rows<'a> {
             Source::Table(table) if !derives => Values::Table(table),
             Source::Table(table) => {
                 let columns = Vec::from_iter((0..inputs.schema.len()).map(|at| table.encoded(at)));
-                self.dense(rows.clone(), |row, features| {
-                    let (inputs, derived) = features.split_at_mut(columns.len());
+                let fill = |row: usize, inputs: &mut [f32]| {
                     inputs.iter_mut().zip(&columns).for_each(|(to, from)| *to = from[row]);
-                    parts.derive(|at| inputs[at], |at| table.original(at, row), derived);
-                })
+                };
+                self.dense(rows.clone(), fill, |row, input| table.original(input, row))
             }
             Source::Sparse(matrix) if is_direct && self.first_index == 0 => {
                 Values::Sparse(matrix.slice(rows.clone()))
@@ -134,19 +133,34 @@ impl<'a> Rows<'a> {
 
     fn encode_dense<N: Number>(&self, array: &ArrayView2<'_, N>, rows: Range<usize>) -> Values<'_> {
         let (inputs, parts) = (self.model.inputs(), self.model.parts());
-        self.dense(rows, |row, features| match array.row(row).to_slice() {
-            Some(values) => inputs.encode_row(parts, values, features),
-            None => inputs.encode_row(parts, &array.row(row), features),
+        let fill = |row: usize, features: &mut [f32]| match array.row(row).to_slice() {
+            Some(values) => inputs.encode_inputs(parts, values, features),
+            None => inputs.encode_inputs(parts, &array.row(row), features),
+        };
+        self.dense(rows, fill, |row, input| {
+            inputs.moment(input, array[[row, parts.column_of(input as u32) as usize]])
         })
     }
 
-    /// The rows with every feature, given what fills in one row.
-    fn dense(&self, rows: Range<usize>, fill: impl Fn(usize, &mut [f32])) -> Values<'_> {
+    /// The rows with every feature, given what fills in one row's inputs, and a row's `original` of
+    /// an input.
+    fn dense<'s>(
+        &'s self,
+        rows: Range<usize>,
+        fill: impl Fn(usize, &mut [f32]),
+        original: impl Fn(usize, usize) -> Option<Cell<'s>>,
+    ) -> Values<'s> {
         let parts = self.model.parts();
-        let mut all = Array2::zeros((rows.len(), parts.schema.len()));
-        for (row, features) in rows.zip(super::flat(&mut all).chunks_mut(parts.schema.len().max(1)))
-        {
-            fill(row, features);
+        let (fields, width) = (parts.schema.fields(), parts.schema.len().max(1));
+        let mut all = Array2::zeros((rows.len(), fields.len()));
+        let values = super::flat(&mut all);
+        rows.clone().zip(values.chunks_mut(width)).for_each(|(row, features)| fill(row, features));
+        // One derivation at a time, so that its tables stay in cache from row to row.
+        for (derived, own) in parts.derived_features() {
+            for (row, features) in rows.clone().zip(values.chunks_mut(width)) {
+                let (inputs, out) = features[..own.end].split_at_mut(own.start);
+                derived.evaluate(fields, |at| inputs[at], |at| original(row, at), out);
+            }
         }
         Values::Dense(all.into())
     }

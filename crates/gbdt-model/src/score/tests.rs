@@ -3,10 +3,10 @@
 use boskage_tensor_core::Table;
 use ndarray::{Array2, s};
 
-use super::{Rows, sliced};
+use super::{Layout, Rows, sliced};
 use crate::arbitrary::{Draws, plain_leaf, sparse, with_derived_columns};
 use crate::{Features, IntoFeatures, Model};
-use boskage_tensor_core::simd::Simd;
+use boskage_tensor_core::simd::{Level, Simd};
 
 fn plain_margins(model: &Model, x: &Array2<f32>, rounds: std::ops::Range<usize>) -> Array2<f32> {
     Array2::from_shape_fn((x.nrows(), model.outputs()), |(row, output)| {
@@ -91,26 +91,30 @@ fn single_rows_and_leaf_indices_match_the_plain_walk() {
 
 #[test]
 fn the_single_walk_matches_the_plain_one_over_many_groups_of_trees() {
-    let mut tried = 0;
-    for seed in 400..440 {
+    let (mut tried, mut by_tops) = (0, 0);
+    for seed in 400..460 {
         let mut draws = Draws::new(seed);
-        let (features, leaves) = (2 + draws.below(9), [1, 9, 60][draws.below(3)]);
+        // Two features have no categories, and the finest thresholds need several rankers.
+        let features = [2, 2, 5, 10][draws.below(4)];
+        let leaves = [1, 6, 60][draws.below(3)];
         let (model, x) = (draws.model(features, 150, leaves), draws.rows(30, features));
         let Some(single) = model.single() else { continue };
         tried += 1;
-        for rounds in [0..150, 3..141] {
+        by_tops += usize::from(single.has_tops());
+        for rounds in [0..150, 3..141, 70..70] {
             let expected = plain_margins(&model, &x, rounds.clone());
+            let trees = model.scorer().rounds(rounds).trees().unwrap();
             for (row, expected) in x.outer_iter().zip(expected.outer_iter()) {
-                let (trees, mut margins) = (
-                    model.scorer().rounds(rounds.clone()).trees(),
-                    model.parts().intercepts.clone(),
-                );
-                single.add_margins(trees.unwrap(), row.as_slice().unwrap(), &mut margins);
-                assert_eq!(margins, expected.to_vec(), "seed {seed}");
+                for simd in Simd::available() {
+                    let mut margins = model.parts().intercepts.clone();
+                    single.add_margins(simd, trees.clone(), row.as_slice().unwrap(), &mut margins);
+                    assert_eq!(margins, expected.to_vec(), "seed {seed}, {simd:?}");
+                }
             }
         }
     }
-    assert!(tried >= 8, "{tried}");
+    assert!(tried - by_tops >= 8, "{tried} {by_tops}");
+    assert!(by_tops >= 6 || Simd::detect().level() == Level::Plain, "{by_tops}");
 }
 
 #[test]
@@ -134,7 +138,7 @@ fn derived_features_are_as_documented_by_every_route_and_their_shap_values_add_u
 #[test]
 fn large_trees_are_walked_in_groups_of_rows_and_then_singly() {
     let mut draws = Draws::new(3);
-    let (model, x) = (draws.model(5, 10, 4000), draws.rows(100, 5));
-    assert!(!model.0.layouts.slicing_pays(x.nrows()));
+    let (model, x) = (draws.model(5, 10, 4000), draws.rows(140, 5));
+    assert!(matches!(model.layout_for(x.nrows()), Layout::Walker(_)));
     assert_eq!(model.margins(&x).unwrap(), plain_margins(&model, &x, 0..10));
 }

@@ -3,7 +3,7 @@
 //! As in QuickScorer (Lucchese et al., 2015), the work goes feature by feature on bit vectors and
 //! never follows a branch. There a bit stands for a leaf; here it stands for a row.
 //!
-//! First every distinct question of the model is answered for the whole block, as a [`Mask`].
+//! First every distinct question of the model is answered for the whole block, as a [mask].
 //! Then each tree takes one bitwise select per split, whatever its shape, to turn those masks into
 //! the bits of each row's leaf number.
 
@@ -16,12 +16,14 @@ mod unions;
 use std::ops::Range;
 use std::sync::{Mutex, PoisonError};
 
+use boskage_tensor_core::simd::Simd;
+use bytemuck::{cast_mut, cast_slice_mut, zeroed_vec};
+
 use super::Block;
 use crate::ModelParts;
-use crate::search::LANES;
-use boskage_tensor_core::simd::Simd;
+use crate::search::VECTORS;
+use crate::vector::{Kernel, LANES, Plain, Vector};
 pub(super) use mask::BLOCK;
-use mask::{Mask, Numbers, Values};
 use questions::{Questions, Tile};
 pub(super) use trees::MAX_LEAVES;
 use trees::Trees;
@@ -35,12 +37,11 @@ pub(super) struct Sliced {
 
 /// What one thread needs for a block.
 struct Scratch {
-    answers: Vec<Mask>,
-    tails: Vec<Mask>,
+    answers: Vec<Plain>,
+    tails: Vec<Plain>,
     tile: Tile,
-    numbers: Numbers,
     /// The margins of each output.
-    sums: Vec<Values>,
+    sums: Vec<[Plain; VECTORS]>,
 }
 
 impl Sliced {
@@ -61,30 +62,49 @@ impl Sliced {
         let spare = || self.spare.lock().unwrap_or_else(PoisonError::into_inner);
         let kept = spare().pop();
         let mut scratch = kept.unwrap_or_else(|| self.scratch(outputs));
-        let Scratch { answers, tails, tile, numbers, sums } = &mut *scratch;
-
-        for (output, sums) in sums.iter_mut().enumerate() {
-            let rows = sums.0.as_flattened_mut().iter_mut().zip(margins.chunks_exact(outputs));
-            rows.for_each(|(sum, row)| *sum = row[output]);
+        for (output, sums) in scratch.sums.iter_mut().enumerate() {
+            let sums: &mut [f32; BLOCK] = cast_mut(sums);
+            sums.iter_mut()
+                .zip(margins.chunks_exact(outputs))
+                .for_each(|(sum, row)| *sum = row[output]);
         }
-        let vectors = block.len().div_ceil(LANES);
-        let any_missing = self.questions.answer(simd, block, tile, numbers, answers);
-        let codes = &mut numbers.0[..vectors];
-        self.trees.add_leaves(simd, trees, answers, any_missing, tails, codes, sums);
-        for (output, sums) in sums.iter().enumerate() {
-            let rows = sums.0.as_flattened().iter().zip(margins.chunks_exact_mut(outputs));
-            rows.for_each(|(sum, row)| row[output] = *sum);
+        ScoreBlock { sliced: self, trees, block, scratch: &mut scratch }.run_on(simd);
+        for (output, sums) in scratch.sums.iter_mut().enumerate() {
+            let sums: &mut [f32; BLOCK] = cast_mut(sums);
+            sums.iter()
+                .zip(margins.chunks_exact_mut(outputs))
+                .for_each(|(sum, row)| row[output] = *sum);
         }
         spare().push(scratch);
     }
 
     fn scratch(&self, outputs: usize) -> Box<Scratch> {
         Box::new(Scratch {
-            answers: vec![Mask::NONE; self.questions.slots()],
-            tails: vec![Mask::NONE; self.trees.most_leaves() + 1],
+            answers: zeroed_vec(self.questions.slots()),
+            tails: zeroed_vec(self.trees.tails()),
             tile: bytemuck::Zeroable::zeroed(),
-            numbers: bytemuck::Zeroable::zeroed(),
-            sums: bytemuck::zeroed_vec(outputs),
+            sums: zeroed_vec(outputs),
         })
+    }
+}
+
+struct ScoreBlock<'a, 'b> {
+    sliced: &'a Sliced,
+    trees: Range<usize>,
+    block: &'a Block<'b>,
+    scratch: &'a mut Scratch,
+}
+
+impl Kernel for ScoreBlock<'_, '_> {
+    type Output = ();
+
+    #[inline(always)]
+    fn run<V: Vector>(self) {
+        let Self { sliced, trees, block, scratch: Scratch { answers, tails, tile, sums } } = self;
+        let answers = cast_slice_mut::<_, V>(answers);
+        let any_missing = sliced.questions.answer(block, tile, answers);
+        let (tails, sums) = (cast_slice_mut(tails), cast_slice_mut(sums));
+        let vectors = block.len().div_ceil(LANES);
+        sliced.trees.add_leaves(trees, answers, any_missing, tails, vectors, sums);
     }
 }

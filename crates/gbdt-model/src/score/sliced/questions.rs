@@ -9,13 +9,13 @@ use std::ops::Range;
 use boskage_tensor_core::CsrView;
 use bytemuck::Zeroable;
 
-use super::mask::{BLOCK, Mask, Numbers};
+use super::mask::{BLOCK, Mask};
 use super::thresholds::Thresholds;
 use super::unions::Unions;
 use crate::score::Block;
-use crate::search::{LANES, lanes};
+use crate::search::VECTORS;
+use crate::vector::{LANES, Vector};
 use crate::{CategorySet, Features, ModelParts, Rule, Side, Split};
-use boskage_tensor_core::simd::Simd;
 
 /// The features that are copied out of the rows together: one cache line of each row.
 const TILE_FEATURES: usize = 16;
@@ -116,35 +116,22 @@ impl Questions {
 
     /// Fills every slot, and says whether any value was missing. The bits past the block's last
     /// row mean nothing.
-    pub fn answer(
-        &self,
-        simd: Simd,
-        block: &Block<'_>,
-        tile: &mut Tile,
-        numbers: &mut Numbers,
-        slots: &mut [Mask],
-    ) -> bool {
-        simd.run(
-            #[inline(always)]
-            || {
-                match block.features() {
-                    Features::Sparse(matrix) => self.answer_sparse(block.parts, matrix, slots),
-                    _ => self.answer_dense(simd, block, tile, numbers, slots),
-                }
-                self.features.iter().any(|feature| !slots[feature.missing].is_empty())
-            },
-        )
+    #[inline(always)]
+    pub fn answer<V: Vector>(&self, block: &Block<'_>, tile: &mut Tile, slots: &mut [V]) -> bool {
+        match block.features() {
+            Features::Sparse(matrix) => self.answer_sparse(block.parts, matrix, slots),
+            _ => self.answer_dense(block, tile, slots),
+        }
+        let mut missing = V::none();
+        for feature in &self.features {
+            missing = missing | slots[feature.missing];
+        }
+        bytemuck::must_cast::<_, [u32; LANES]>(missing) != [0; LANES]
     }
 
     #[inline(always)]
-    fn answer_dense(
-        &self,
-        simd: Simd,
-        block: &Block<'_>,
-        tile: &mut Tile,
-        numbers: &mut Numbers,
-        slots: &mut [Mask],
-    ) {
+    fn answer_dense<V: Vector>(&self, block: &Block<'_>, tile: &mut Tile, slots: &mut [V]) {
+        let mut paths = [V::none(); VECTORS];
         for (used, features) in
             self.used.chunks(TILE_FEATURES).zip(self.features.chunks(TILE_FEATURES))
         {
@@ -153,11 +140,11 @@ impl Questions {
                 let vectors = &column.as_chunks().0[..block.len().div_ceil(LANES)];
                 slots[feature.missing] = missing_rows(vectors);
                 if let Some((by_threshold, own)) = &feature.by_threshold {
-                    by_threshold.fill_tails(simd, vectors, numbers, &mut slots[own.clone()]);
+                    by_threshold.fill_tails(vectors, &mut paths, &mut slots[own.clone()]);
                 }
                 if let Some((unions, own)) = &feature.unions {
                     let slots = &mut slots[own.clone()];
-                    slots[..unions.buckets()].fill(Mask::NONE);
+                    slots[..unions.buckets()].fill(V::none());
                     for (row, &value) in column[..block.len()].iter().enumerate() {
                         slots[unions.bucket(value)].insert(row);
                     }
@@ -169,8 +156,8 @@ impl Questions {
 
     /// Drops each stored entry into its bucket or into its tail, and then all absent ones at once.
     #[inline(always)]
-    fn answer_sparse(&self, parts: &ModelParts, matrix: CsrView<'_>, slots: &mut [Mask]) {
-        slots.fill(Mask::NONE);
+    fn answer_sparse<V: Vector>(&self, parts: &ModelParts, matrix: CsrView<'_>, slots: &mut [V]) {
+        slots.fill(V::none());
         for row in 0..matrix.rows() {
             let (columns, values) = matrix.row(row);
             for (&column, &value) in columns.iter().zip(values) {
@@ -182,12 +169,16 @@ impl Questions {
             }
         }
         for (feature, &column) in self.features.iter().zip(&self.used) {
-            let mut stored = Mask::NONE;
+            let mut stored = V::none();
             for &rows in &slots[feature.sorting_slots()] {
                 stored = stored | rows;
             }
             let absent = parts.value_seen(column, parts.absent.value());
-            feature.for_each_slot(absent, |slot| slots[slot] = slots[slot] | !stored);
+            feature.for_each_slot(
+                absent,
+                #[inline(always)]
+                |slot| slots[slot] = slots[slot] | stored.others(),
+            );
             if let Some((_, own)) = &feature.by_threshold {
                 Thresholds::fill_down(&mut slots[own.clone()]);
             }
@@ -225,11 +216,12 @@ impl Feature {
 }
 
 #[inline(always)]
-fn missing_rows(values: &[[f32; LANES]]) -> Mask {
-    let mut missing = Mask::NONE;
-    // Shifting all that came before stops the compiler from gathering each lane across vectors.
-    for values in values.iter().rev() {
-        missing = Mask(lanes(|lane| missing.0[lane] << 1 | u32::from(values[lane].is_nan())));
+fn missing_rows<V: Vector>(values: &[[f32; LANES]]) -> V {
+    let (mut missing, mut bit) = (V::none(), V::splat(1));
+    for &values in values {
+        let is_number = V::of(values).at_least(V::of(values));
+        missing = missing | is_number.and_not(bit);
+        bit = bit.shift_left(1);
     }
     missing
 }

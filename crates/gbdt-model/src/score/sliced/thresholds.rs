@@ -3,9 +3,9 @@
 //! Tail `i` is the set of rows at or above `i` thresholds, so each tail holds the next. The first
 //! has every row and the last has none.
 
-use super::mask::{Mask, Numbers};
-use crate::search::{LANES, SearchTree};
-use boskage_tensor_core::simd::Simd;
+use super::mask::Mask;
+use crate::search::SearchTree;
+use crate::vector::{LANES, Vector};
 
 pub(super) struct Thresholds {
     /// Ascending and distinct.
@@ -30,18 +30,12 @@ impl Thresholds {
 
     /// Fills the tails by a binary search of all rows at once. NaN reaches only the first.
     #[inline(always)]
-    pub fn fill_tails(
-        &self,
-        simd: Simd,
-        values: &[[f32; LANES]],
-        paths: &mut Numbers,
-        tails: &mut [Mask],
-    ) {
+    pub fn fill_tails<V: Vector>(&self, values: &[[f32; LANES]], paths: &mut [V], tails: &mut [V]) {
         let top = tails.len() - 1;
-        (tails[0], tails[top]) = (Mask::ALL, Mask::NONE);
-        paths.0[..values.len()].fill([0; LANES]);
+        (tails[0], tails[top]) = (V::all(), V::none());
+        paths[..values.len()].fill(V::none());
         for level in 0..self.search.depth() {
-            let went_up = Mask(self.search.descend(simd, level, values, &mut paths.0));
+            let went_up = self.search.descend(level, values, paths);
             // Of the rows between two known tails, those that went up reach the one halfway.
             let half = 1 << (self.search.depth() - 1 - level);
             for tail in (half..top).step_by(2 * half) {
@@ -52,8 +46,8 @@ impl Thresholds {
 
     /// Fills the tails, given that each row is so far only in the highest that it reaches.
     #[inline(always)]
-    pub fn fill_down(tails: &mut [Mask]) {
-        let mut above = Mask::NONE;
+    pub fn fill_down<V: Vector>(tails: &mut [V]) {
+        let mut above = V::none();
         for tail in tails.iter_mut().rev() {
             above = above | *tail;
             *tail = above;

@@ -59,15 +59,15 @@ impl Unions {
 
     /// Fills the sets' masks, which follow the buckets' in `slots`. Every row must be in a bucket.
     #[inline(always)]
-    pub fn unite(&self, slots: &mut [Mask]) {
+    pub fn unite<V: Mask>(&self, slots: &mut [V]) {
         let (filled, members) = slots.split_at_mut(self.buckets());
         let mut rest = &self.buckets[..];
         for (members, &(count, inverted)) in members.iter_mut().zip(&self.sets) {
-            let mut union = Mask::NONE;
+            let mut union = V::none();
             for &bucket in &rest[..count] {
                 union = union | filled[bucket as usize];
             }
-            (*members, rest) = (if inverted { !union } else { union }, &rest[count..]);
+            (*members, rest) = (if inverted { union.others() } else { union }, &rest[count..]);
         }
     }
 }

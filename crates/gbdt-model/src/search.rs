@@ -3,25 +3,13 @@
 //! All values take one level before any takes the next. A level is then a lookup in one small table,
 //! which vector permutes do without touching memory.
 
-mod lookup;
-
 use boskage_tensor_core::simd::Simd;
-pub use lookup::{MIN_TABLE, Pass, look_up};
 
-/// The values of a vector.
-pub const LANES: usize = 16;
+pub use crate::vector::LANES;
+use crate::vector::{Kernel, MIN_TABLE, Vector};
+
 /// The most vectors that are searched together: one for each bit of a lane.
 pub const VECTORS: usize = 32;
-
-/// `array::from_fn`, but certain to be inlined into the caller's instruction set.
-#[inline(always)]
-pub fn lanes<T: Copy + Default>(mut lane: impl FnMut(usize) -> T) -> [T; LANES] {
-    let mut all = [T::default(); LANES];
-    for (at, place) in all.iter_mut().enumerate() {
-        *place = lane(at);
-    }
-    all
-}
 
 /// Ascending thresholds in the order that a search meets them: level `k` starts at `2^k`.
 pub struct SearchTree {
@@ -45,58 +33,58 @@ impl SearchTree {
     }
 
     /// Counts the thresholds that each value of up to [`VECTORS`] vectors reaches. NaN reaches none.
-    #[inline(always)]
     pub fn count_reached(&self, simd: Simd, values: &[[f32; LANES]], counts: &mut [[u32; LANES]]) {
-        counts.fill([0; LANES]);
-        for level in 0..self.depth {
-            self.descend(simd, level, values, counts);
-        }
-        // Infinity reaches the padding too.
-        let most = self.thresholds;
-        for count in counts.as_flattened_mut() {
-            *count = most.min(*count);
-        }
+        CountReached { search: self, values, counts }.run_on(simd);
     }
 
     /// Appends this level's turn to each value's path, which starts as 0. Bit `v` of each returned
     /// lane says that its value in vector `v` went up.
     #[inline(always)]
-    pub fn descend(
+    pub(crate) fn descend<V: Vector>(
         &self,
-        simd: Simd,
         level: u32,
         values: &[[f32; LANES]],
-        paths: &mut [[u32; LANES]],
-    ) -> [u32; LANES] {
-        let search = Search { values, paths: &mut paths[..values.len()], went_up: [0; LANES] };
-        look_up(simd, &self.levels[1 << level..], level, search).went_up
+        paths: &mut [V],
+    ) -> V {
+        let (mut went_up, mut bit) = (V::splat(0), V::splat(1));
+        V::look_up(
+            &self.levels[1 << level..],
+            level,
+            &mut paths[..values.len()],
+            #[inline(always)]
+            |vector, path, thresholds| {
+                let up = V::of(values[vector]).at_least(thresholds);
+                *path = path.shift_left(1).wrapping_sub(up);
+                went_up = went_up | (up & bit);
+                bit = bit.shift_left(1);
+            },
+        );
+        went_up
     }
 }
 
-/// One level of the search.
-struct Search<'a> {
+struct CountReached<'a> {
+    search: &'a SearchTree,
     values: &'a [[f32; LANES]],
-    paths: &'a mut [[u32; LANES]],
-    went_up: [u32; LANES],
+    counts: &'a mut [[u32; LANES]],
 }
 
-impl Pass for Search<'_> {
-    #[inline(always)]
-    fn vectors(&self) -> usize {
-        self.values.len()
-    }
+impl Kernel for CountReached<'_> {
+    type Output = ();
 
     #[inline(always)]
-    fn positions(&self, vector: usize) -> [u32; LANES] {
-        self.paths[vector]
-    }
-
-    #[inline(always)]
-    fn receive(&mut self, vector: usize, thresholds: [f32; LANES]) {
-        let (values, paths, went_up) = (self.values[vector], self.paths[vector], self.went_up);
-        let up = lanes(|lane| u32::from(values[lane] >= thresholds[lane]));
-        self.paths[vector] = lanes(|lane| paths[lane] << 1 | up[lane]);
-        self.went_up = lanes(|lane| went_up[lane] | up[lane] << vector);
+    fn run<V: Vector>(self) {
+        let Self { search, values, counts } = self;
+        let mut paths = [V::splat(0); VECTORS];
+        for level in 0..search.depth {
+            search.descend(level, values, &mut paths);
+        }
+        // Infinity reaches the padding too.
+        let most = search.thresholds;
+        for (count, &path) in counts.as_flattened_mut().iter_mut().zip(bytemuck::cast_slice(&paths))
+        {
+            *count = most.min(path);
+        }
     }
 }
 
