@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use super::column::{Column, PageRow};
+use super::intrinsics::pick;
 use super::scattered::{consecutive, preload};
 use crate::device::{Bin, BinRule, BinSplit, Cuts, NodeId};
 use crate::model::Side;
@@ -85,6 +86,12 @@ impl BinTest<'_> {
     #[inline(always)]
     fn apply<T: Copy + Into<Bin>>(&self, bins: &[T], rows: TestedRows<'_>, sides: &mut [u8]) {
         match self {
+            // In bytes, a vector takes its bins straight from memory.
+            &Self::Run { first, count } if size_of::<T>() == 1 && count <= u8::MAX.into() => {
+                let (first, count) = (first as u8, count as u8);
+                let is_right = move |bin: T| (bin.into() as u8).wrapping_sub(first) >= count;
+                rows.mark(bins, sides, |bin| is_right(bin).into());
+            }
             &Self::Run { first, count } => {
                 rows.mark(bins, sides, |bin| Self::Run { first, count }.side(bin.into()));
             }
@@ -111,11 +118,7 @@ impl TestedRows<'_> {
             return sides.iter_mut().zip(bins).for_each(|(place, &bin)| *place = side(bin));
         }
         let groups = &self.rows.as_chunks::<ROW_GROUP>().0[..self.count.div_ceil(ROW_GROUP)];
-        for (places, group) in sides.as_chunks_mut::<ROW_GROUP>().0.iter_mut().zip(groups) {
-            let mut picked = [bins[0]; ROW_GROUP];
-            (0..ROW_GROUP).for_each(|at| picked[at] = bins[usize::from(group[at])]);
-            (0..ROW_GROUP).for_each(|at| places[at] = side(picked[at]));
-        }
+        pick(bins, groups, sides.as_chunks_mut().0, side);
     }
 }
 

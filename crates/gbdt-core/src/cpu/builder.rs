@@ -255,10 +255,11 @@ impl<'a> HistogramBuilder<'a> {
                     words[cell] = bytemuck::cast(NarrowSum::of(wide));
                 }
             }
-            self.simd.run(
+            self.simd.run_with(
                 #[inline(always)]
-                || {
+                |simd| {
                     self.scan_block::<NarrowSum>(
+                        simd,
                         task,
                         bytemuck::cast_slice_mut(sums),
                         prefix_buffer,
@@ -267,10 +268,11 @@ impl<'a> HistogramBuilder<'a> {
                 },
             )
         } else {
-            self.simd.run(
+            self.simd.run_with(
                 #[inline(always)]
-                || {
+                |simd| {
                     self.scan_block::<Sum>(
+                        simd,
                         task,
                         bytemuck::cast_slice_mut(sums),
                         prefix_buffer,
@@ -287,14 +289,14 @@ impl<'a> HistogramBuilder<'a> {
     #[inline(always)]
     fn scan_block<C: HistogramCell>(
         &self,
+        simd: Simd,
         task: BuildTask<'_>,
         cells: &mut [C],
         prefix_buffer: &mut AlignedBuffer,
         buffers: &mut ScanBuffers,
     ) -> BestSplits {
         let (block, active) = &self.blocks[task.block];
-        let evaluator =
-            |search| SplitEvaluator::new(search, self.job.rules, self.smoothing, self.simd);
+        let evaluator = |search| SplitEvaluator::new(search, self.job.rules, self.smoothing, simd);
         let mut evaluators = task.searches.map(|search| search.map(evaluator));
         let inputs = task.inputs(active);
         let [mut own, mut parent] = [task.own_cells, task.parent_cells]
@@ -317,7 +319,7 @@ impl<'a> HistogramBuilder<'a> {
                 Some(own) => &mut own[stored.clone()],
                 None => prefix_buffer.first(cells.len()),
             };
-            C::prefix_sums(cells, prefix, self.simd);
+            C::prefix_sums(cells, prefix, simd);
             let sibling = parent.as_mut().map_or(&mut [][..], |parent| &mut parent[stored]);
             for (cell, &built) in sibling.iter_mut().zip(&*prefix) {
                 *cell = *cell - built;

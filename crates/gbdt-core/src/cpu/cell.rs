@@ -50,6 +50,14 @@ impl NarrowSum {
         Self(i64::from(grad) << 32 | i64::from(hess as u32))
     }
 
+    /// Written as two numbers, for the reason of [`halves`](Self::halves).
+    #[inline(always)]
+    pub(super) fn set(&mut self, grad: i32, hess: i32) {
+        let [first, second]: &mut [i32; 2] = bytemuck::cast_mut(self);
+        (*first, *second) =
+            if cfg!(target_endian = "little") { (hess, grad) } else { (grad, hess) };
+    }
+
     /// Read as two numbers, since a loop that holds an `i64` gets vectors of half the length.
     #[inline(always)]
     fn halves(&self) -> (i32, i32) {

@@ -111,13 +111,16 @@ impl GatheredGradients {
                 self.chunks.last().map_or(0, |last| last.first_unit + last.places.len());
             let rows = &order[places.clone()];
             let units = &mut self.units[first_unit..][..places.len()];
-            let mut mass = 0;
+            // In two halves, since a loop that holds a `u64` gets vectors of half the length.
+            let (mut low, mut high) = (0, 0);
             for (place, pair) in units.iter_mut().zip(gather_rows(pairs, rows, &mut self.picked)) {
                 let grad = truncate(grad_units(pair.grad, scale.grad));
                 let hess = truncate(hess_units(pair.hess, scale.hess));
-                *place = NarrowSum::new(grad, hess);
-                mass += u64::from(grad.unsigned_abs().max(hess as u32));
+                place.set(grad, hess);
+                let mass = grad.unsigned_abs().max(hess as u32);
+                (low, high) = (low + (mass & 0xffff), high + (mass >> 16));
             }
+            let mut mass = (u64::from(high) << 16) + u64::from(low);
             if mass >= NARROW_MASS {
                 mass = set_heavy_rows_aside(rows, units, pairs, scale, &mut self.heavy);
             }

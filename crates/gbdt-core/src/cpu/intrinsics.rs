@@ -48,6 +48,27 @@ pub(super) fn prefix_sums(simd: Simd, groups: &mut [[i64; 8]], prefix: &mut [[i6
             }
         };
     }
+    #[cfg(target_arch = "x86_64")]
+    if simd.level() == Level::Avx2 {
+        // SAFETY: the token proves AVX2.
+        return unsafe {
+            use std::arch::x86_64::*;
+            let mut before = _mm256_setzero_si256();
+            let cleared = std::hint::black_box([0; 4]);
+            let fours = groups.as_flattened_mut().as_chunks_mut().0;
+            for (four, prefix) in
+                fours.iter_mut().zip(prefix.as_flattened_mut().as_chunks_mut::<4>().0)
+            {
+                let mut sums: __m256i = bytemuck::cast(std::mem::replace(four, cleared));
+                sums = _mm256_add_epi64(sums, _mm256_slli_si256(sums, 8));
+                let seconds = _mm256_unpackhi_epi64(sums, sums);
+                let crossed = _mm256_permute2x128_si256(seconds, seconds, 1);
+                let carried = _mm256_blend_epi32(_mm256_setzero_si256(), crossed, 0xf0);
+                *prefix = bytemuck::cast(_mm256_add_epi64(_mm256_add_epi64(sums, carried), before));
+                before = _mm256_add_epi64(before, _mm256_add_epi64(seconds, crossed));
+            }
+        };
+    }
     let mut sum = 0i64;
     for (group, prefix) in groups.iter().zip(prefix) {
         for (number, prefix) in group.iter().zip(prefix) {
@@ -94,6 +115,31 @@ pub(super) fn truncate(value: f32) -> i32 {
     let clamped = if capped > -MAX_TRUNCATED { capped } else { -MAX_TRUNCATED };
     // SAFETY: the comparisons leave a number within the bounds, also for NaN, and that fits an i32.
     unsafe { clamped.to_int_unchecked() }
+}
+
+/// Writes what `map` makes of each row's value to the row's place. One vector pass checks all the
+/// rows, which costs much less than a check of each.
+#[inline(always)]
+pub(super) fn pick<T: Copy, U>(
+    values: &[T],
+    groups: &[[PageRow; 8]],
+    places: &mut [[U; 8]],
+    map: impl Fn(T) -> U,
+) {
+    let mut last = 0;
+    for &row in groups.as_flattened() {
+        last = last.max(row);
+    }
+    let mut picked = [values[usize::from(last)]; 8];
+    for (places, rows) in places.iter_mut().zip(groups) {
+        for (value, &row) in picked.iter_mut().zip(rows) {
+            // SAFETY: no row is past the last, whose value was read above.
+            *value = unsafe { *values.get_unchecked(usize::from(row)) };
+        }
+        for (place, value) in places.iter_mut().zip(picked) {
+            *place = map(value);
+        }
+    }
 }
 
 /// Moves the rows whose bit of `keep` is set to the front, in order. The rest is unspecified.

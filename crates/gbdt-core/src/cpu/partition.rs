@@ -250,7 +250,6 @@ impl<'a> RowPartitioner<'a> {
     /// Moves the span's rows whose side is 0 to its front, keeping the order on each side, and
     /// returns where the others start.
     fn partition(&mut self, span: Range<usize>) -> usize {
-        let simd = self.simd;
         let count = span.len();
         let rows = &mut self.order[span.start..];
         let spare = &mut self.spare[..];
@@ -258,19 +257,20 @@ impl<'a> RowPartitioner<'a> {
         // then put back.
         self.sides[count..][..ROW_GROUP].fill(0);
         let groups = &self.sides.as_chunks::<ROW_GROUP>().0[..count.div_ceil(ROW_GROUP)];
-        simd.run(
+        self.simd.run_with(
             #[inline(always)]
-            move || {
+            move |simd| {
                 let following: [PageRow; ROW_GROUP] = rows[count..].as_chunks().0[0];
-                let mut rights = 0;
+                let own = &mut rows[..ROW_GROUP * groups.len()];
+                let (mut lefts, mut rights) = (0, 0);
                 for (index, sides) in groups.iter().enumerate() {
                     let mask = (u64::from_le_bytes(*sides).wrapping_mul(COLLECT_BITS) >> 56) as u8;
-                    let group = rows.as_chunks().0[index];
+                    let group = own.as_chunks().0[index];
                     // Writing a whole group is safe: it reaches only places that have been read.
-                    let lefts = ROW_GROUP * index - rights;
-                    rows[lefts..][..ROW_GROUP].copy_from_slice(&compress(simd, group, !mask));
-                    spare[rights..][..ROW_GROUP].copy_from_slice(&compress(simd, group, mask));
-                    rights += mask.count_ones() as usize;
+                    own[lefts..lefts + ROW_GROUP].copy_from_slice(&compress(simd, group, !mask));
+                    spare[rights..rights + ROW_GROUP].copy_from_slice(&compress(simd, group, mask));
+                    let going_right = mask.count_ones() as usize;
+                    (lefts, rights) = (lefts + ROW_GROUP - going_right, rights + going_right);
                 }
                 rows[count - rights..count].copy_from_slice(&spare[..rights]);
                 rows[count..][..ROW_GROUP].copy_from_slice(&following);

@@ -2,7 +2,7 @@
 
 use super::aligned::CACHE_LINE;
 use super::column::PageRow;
-use super::intrinsics::prefetch;
+use super::intrinsics::{pick, prefetch};
 
 /// Asks for the first few cache lines of `values`.
 #[inline(always)]
@@ -18,7 +18,8 @@ pub(super) fn prefetch_start<T>(values: &[T], lines: usize) {
 pub(super) fn preload<T: bytemuck::Pod>(values: &[T], reads: usize) {
     let lines = bytemuck::cast_slice::<T, u8>(values).as_chunks::<CACHE_LINE>().0;
     if reads >= lines.len() {
-        std::hint::black_box(lines.iter().fold(0, |all, line| all ^ line[0]));
+        // With the rotation it stays one load a line; a vectorised loop would assemble bytes.
+        std::hint::black_box(lines.iter().fold(0_u8, |all, line| all.rotate_left(1) ^ line[0]));
     }
 }
 
@@ -40,11 +41,9 @@ pub(super) fn gather_rows<'a, T: Copy>(
         return values;
     }
     let buffer = &mut buffer[..rows.len()];
-    let (groups, rest) = rows.as_chunks::<4>();
-    let (places, last_places) = buffer.as_chunks_mut::<4>();
-    for (places, group) in places.iter_mut().zip(groups) {
-        (0..4).for_each(|at| places[at] = values[usize::from(group[at])]);
-    }
+    let (groups, rest) = rows.as_chunks::<8>();
+    let (places, last_places) = buffer.as_chunks_mut::<8>();
+    pick(values, groups, places, |value| value);
     last_places.iter_mut().zip(rest).for_each(|(place, &row)| *place = values[usize::from(row)]);
     buffer
 }
