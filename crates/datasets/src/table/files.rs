@@ -164,6 +164,15 @@ impl TableFiles {
         self.locator.files[0].is_sparse()
     }
 
+    /// The size of the files, if all are delimited text that is not compressed. A table of them takes
+    /// at most a few times as much.
+    pub fn text_bytes(&self) -> Option<u64> {
+        let bytes = |file: &DataFile| {
+            (file.layout().is_some() && !file.input.is_gzip()).then_some(file.input.len)
+        };
+        self.locator.files.iter().map(bytes).sum()
+    }
+
     /// The rows' weights as a table of one column, if each file has them beside it in `FILE.weight`,
     /// as LightGBM keeps them.
     ///

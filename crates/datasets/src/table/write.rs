@@ -62,7 +62,13 @@ impl<W: Write> CsvWriter<W> {
         self.start_cell(value.is_nan())?;
         match value.abs() {
             size if size.is_nan() => Ok(()),
-            0.0 | 1e-5..1e16 => write!(self.out, "{value}"),
+            // Several times as quick as `write!`, and in this range never with an exponent.
+            1e-5..1e7 => {
+                let mut buffer = zmij::Buffer::new();
+                let digits = buffer.format_finite(value);
+                self.out.write_all(digits.strip_suffix(".0").unwrap_or(digits).as_bytes())
+            }
+            0.0 | 1e7..1e16 => write!(self.out, "{value}"),
             _ => write!(self.out, "{value:e}"),
         }
     }

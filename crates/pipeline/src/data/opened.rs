@@ -272,13 +272,15 @@ impl Opened {
         Ok((self.complete(rows)?, places))
     }
 
-    /// Visits the rows in order, at most `most` at a time, in memory that does not grow with them.
+    /// Visits the rows in order, at most `most` at a time, in memory that has a bound.
     pub fn batches(
         self,
         most: usize,
         context: &Context<'_>,
         mut visit: impl FnMut(&DataRows, &Places) -> Result<()>,
     ) -> Result<()> {
+        /// A stream parses its text twice: once to check it all, and once for the batches.
+        const MOST_HELD_TEXT: u64 = 128 << 20;
         let mut visit = |rows: DataRows, places: &Places| {
             rows.windows(most).try_for_each(|rows| {
                 context.check_cancelled()?;
@@ -292,7 +294,9 @@ impl Opened {
             DataSource::Array(_, all) => {
                 self.array_batches(all.shape()[0], |rows| Ok(all.rows(rows)?), visit)
             }
-            DataSource::TableFiles(files) => {
+            DataSource::TableFiles(files)
+                if files.text_bytes().is_none_or(|bytes| bytes > MOST_HELD_TEXT) =>
+            {
                 let stream = files.stream()?;
                 context.note_reading(stream.notes());
                 let places = Places::of_tables(stream.origin().clone());
@@ -306,7 +310,7 @@ impl Opened {
                 }
                 Ok(())
             }
-            DataSource::Rows(..) => {
+            DataSource::TableFiles(_) | DataSource::Rows(..) => {
                 self.whole(context).and_then(|(rows, places)| visit(rows, &places))
             }
         }

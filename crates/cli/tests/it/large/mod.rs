@@ -100,6 +100,13 @@ fn every_kind_of_file_streams_to_the_model_of_memory() {
     for input in inputs {
         assert_same_under_a_limit(&sandbox, &format!("{input} --rounds 2"));
     }
+
+    // Plain text of this size is scored whole, and compressed text in batches.
+    sandbox.write("t.csv", format!("y,x,town\n{text}"));
+    sandbox.ok("train t.csv --label y --preset xgboost --rounds 2 -o town.bsk");
+    sandbox.ok("predict town.bsk t.csv --keep town -o whole.csv");
+    sandbox.ok("predict town.bsk t.csv.gz --keep town -o batches.csv");
+    assert!(sandbox.read("whole.csv") == sandbox.read("batches.csv"));
 }
 
 #[test]

@@ -3,10 +3,10 @@
 //! These are fast paths to what an `Encoder` gives for the same cell, and the tests compare them.
 
 use std::hash::BuildHasher;
-use std::ops::Range;
 
 use boskage_tensor_core::cell::{self, Cell, Clock, Date, DateOrder, Decimal, Notation};
 use boskage_tensor_core::cell::{ShortYears, level_name, trim, word_code};
+use boskage_tensor_core::simd::vectorised;
 
 use super::column::{Column, KnownLevels, Parsed};
 use super::dictionary::Dictionary;
@@ -148,9 +148,9 @@ impl Numbers<'_> {
         let markers = &self.plan.notation.markers;
         match cells {
             Cells::Text(text) if self.plan.is_wide || markers.has_numbers() => {
-                self.fill_from_text(text, values, parse_plain_exactly)?;
+                self.fill_from_text::<true>(text, values)?;
             }
-            Cells::Text(text) => self.fill_from_text(text, values, parse_plain)?,
+            Cells::Text(text) => self.fill_from_text::<false>(text, values)?,
             #[cfg(feature = "parquet")]
             Cells::Parquet(stored)
                 if stored.copy_numbers(self.plan.notation.clock.is_some(), values) => {}
@@ -168,21 +168,29 @@ impl Numbers<'_> {
         Ok(())
     }
 
-    fn fill_from_text(
+    fn fill_from_text<const EXACTLY: bool>(
         &self,
         text: TextCells<'_>,
         values: &mut [f64],
-        fast: impl Fn(&[u8], Range<usize>, Option<u8>) -> Option<f64>,
     ) -> Result<(), usize> {
         let (bytes, spans) = text.spans();
         let (point, mut scratch) = (self.decimal.map(Decimal::mark), String::new());
-        for (row, (value, span)) in values.iter_mut().zip(spans).enumerate() {
-            *value = match fast(bytes, span, point) {
-                Some(value) => value,
-                None => self.parse(text.get(row, &mut scratch)).ok_or(row)?,
-            };
-        }
-        Ok(())
+        vectorised(
+            #[inline(always)]
+            move || {
+                for (row, (value, span)) in values.iter_mut().zip(spans).enumerate() {
+                    let plain = match EXACTLY {
+                        true => parse_plain_exactly(bytes, span, point),
+                        false => parse_plain(bytes, span, point),
+                    };
+                    *value = match plain {
+                        Some(value) => value,
+                        None => self.parse(text.get(row, &mut scratch)).ok_or(row)?,
+                    };
+                }
+                Ok(())
+            },
+        )
     }
 
     #[inline(never)]

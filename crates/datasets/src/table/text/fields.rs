@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use boskage_tensor_core::cell::trim;
+use boskage_tensor_core::simd::vectorised;
 
 use super::scan::{Dialect, Scanner, positions};
 
@@ -20,7 +21,11 @@ impl Fields {
     /// Finds the fields of `text`, which ends with a line end. The error is the position of a
     /// field whose quote swallows later lines.
     pub fn find(&mut self, text: &[u8], dialect: Dialect) -> Result<(), usize> {
-        let quotes = self.scan(text, dialect);
+        // The wider sets count and clear bits in one instruction.
+        let quotes = vectorised(
+            #[inline(always)]
+            || self.scan(text, dialect),
+        );
         if dialect.aligned {
             self.join_runs();
         }
@@ -43,6 +48,7 @@ impl Fields {
         (self.starts, self.record_ends) = (starts, record_ends);
     }
 
+    #[inline(always)]
     fn scan(&mut self, text: &[u8], dialect: Dialect) -> Result<(), usize> {
         let Self { starts, record_ends, spans_lines } = self;
         record_ends.clear();

@@ -95,4 +95,7 @@ fn written_numbers_are_short_and_exact() {
     let mut csv = CsvWriter::new(Vec::new());
     [0.1, 0.0, f32::NAN, 1e-30, 16_777_216.0].into_iter().for_each(|x| csv.number(x).unwrap());
     assert_eq!(csv.finish().unwrap(), b"0.1,0,,1e-30,16777216");
+    let mut csv = CsvWriter::new(Vec::new());
+    [-3.0, 1.5e-5, 9e-6, 9_999_999.0, 100.5].into_iter().for_each(|x| csv.number(x).unwrap());
+    assert_eq!(csv.finish().unwrap(), b"-3,0.000015,9e-6,9999999,100.5");
 }
