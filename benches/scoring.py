@@ -1,11 +1,10 @@
 """Times scoring, SHAP and loading beside XGBoost, hessboost and oneDAL, on XGBoost's own models.
 
-Build our side first:
-    cargo build --release -p boskage -p boskage-gbdt-core --bin boskage --example time_scoring
+`cargo xtask bench scoring` builds the programs and runs this. Boskage and hessboost score arrays
+from Rust, and the column "level 2" is ours built with `opt-level = 2`. XGBoost's and oneDAL's times
+include the call from Python; oneDAL is timed if scikit-learn-intelex is installed.
 The tasks npy and csv go from file to file: the whole `boskage predict` process, against a peer that
 loads the model, reads with NumPy or polars, scores and writes in a Python that is already running.
-oneDAL is timed if scikit-learn-intelex is installed. The peers' times include the call from
-Python; the growth from one small batch to the next shows their cost without it.
 """
 
 import argparse
@@ -25,13 +24,14 @@ import xgboost
 
 TRAINING_ROWS = 50_000
 ROWS = 200_000
+FEW = ["predict:1", "predict:16"]
 
 
 @dataclass
 class Shape:
     rounds: int
     params: dict[str, Any]
-    tasks: list[str] = field(default_factory=lambda: [f"predict:{ROWS}"])
+    tasks: list[str] = field(default_factory=lambda: [*FEW, f"predict:{ROWS}"])
     features: int = 28
     missing: float = 0.0
     levels: tuple[int, ...] = ()
@@ -41,11 +41,11 @@ class Shape:
 LEAFWISE = {"grow_policy": "lossguide", "max_depth": 0, "max_leaves": 127}
 BATCHES = [f"predict:{ROWS}", "npy"]
 FILES = {"npy": "x.npy", "csv": "x.csv"}
-SMALL_BATCHES = ["predict:1", "predict:16", "predict:64", "predict:256"]
+SMALL_BATCHES = [f"predict:{rows}" for rows in (1, 4, 16, 64, 256)]
 SHAPES = {
-    "depth6": Shape(300, {"max_depth": 6}, [*BATCHES, "csv"]),
-    "depth8": Shape(300, {"max_depth": 8}, BATCHES),
-    "leaves127": Shape(300, LEAFWISE, BATCHES),
+    "depth6": Shape(300, {"max_depth": 6}, [*FEW, *BATCHES, "csv"]),
+    "depth8": Shape(300, {"max_depth": 8}, [*FEW, *BATCHES]),
+    "leaves127": Shape(300, LEAFWISE, [*FEW, *BATCHES]),
     "depth12": Shape(100, {"max_depth": 12}),
     "missing": Shape(300, {"max_depth": 6}, missing=0.2),
     "categories": Shape(300, {"max_depth": 6}, levels=(3, 8, 16, 40, 100, 1000)),
@@ -58,8 +58,11 @@ SHAPES = {
 }
 
 
-def prepare(shape: Shape, folder: Path) -> None:
-    """Writes the rows and the model."""
+def prepared(name: str, data: Path) -> Path:
+    """The folder of a shape's rows and model, which are written once."""
+    shape, folder = SHAPES[name], data / "scoring" / name
+    if (folder / "x.f32").exists():
+        return folder
     random = np.random.default_rng(0)
     x = random.standard_normal((TRAINING_ROWS + ROWS, shape.features), dtype=np.float32)
     effects = x.copy()
@@ -73,22 +76,23 @@ def prepare(shape: Shape, folder: Path) -> None:
 
     types = ["c" if column < len(shape.levels) else "q" for column in range(shape.features)]
     train = slice(TRAINING_ROWS)
-    data = xgboost.DMatrix(x[train], labels[train], feature_types=types, enable_categorical=True)
+    rows = xgboost.DMatrix(x[train], labels[train], feature_types=types, enable_categorical=True)
     many = {"objective": "multi:softprob", "num_class": shape.classes}
     params = (many if shape.classes > 2 else {"objective": "binary:logistic"}) | {"eta": 0.1}
     folder.mkdir(parents=True, exist_ok=True)
-    booster = xgboost.train(params | shape.params, data, shape.rounds)
+    booster = xgboost.train(params | shape.params, rows, shape.rounds)
     booster.save_model(folder / "model.ubj")
     np.save(folder / "x.npy", x[TRAINING_ROWS:])
+    x[TRAINING_ROWS:].tofile(folder / "x.f32")
     if "csv" in shape.tasks:
         polars.from_numpy(x[TRAINING_ROWS:]).write_csv(folder / "x.csv")
+    return folder
 
 
 def calls(tool: str, path: Path, threads: int) -> dict[str, Callable[[Any], Any]]:
     """What a peer can do with a model, by task."""
     if tool == "hessboost":
-        hess = hessboost.Booster(path)
-        return {"predict": lambda x: hess.predict_row(x[0]) if len(x) == 1 else hess.predict(x)}
+        return {"predict": hessboost.Booster(path).predict}
     booster = xgboost.Booster({"nthread": threads}, model_file=path)
     if tool == "xgboost":
         return {
@@ -106,7 +110,7 @@ def calls(tool: str, path: Path, threads: int) -> dict[str, Callable[[Any], Any]
 
 
 def fastest(work: Callable[[Any], object], x: Any, rows: int) -> float:
-    """As `fastest` in time_scoring.rs, but a slow call runs only twice."""
+    """As `fastest` in time_scoring/timing.rs, but a slow call runs only twice."""
     batches = [x[start : start + rows] for start in range(0, len(x) - rows + 1, rows)]
     times: list[float] = []
     count = 0
@@ -119,7 +123,13 @@ def fastest(work: Callable[[Any], object], x: Any, rows: int) -> float:
     return min(times)
 
 
-def peer_seconds(tool: str, task: str, folder: Path, threads: int) -> float | None:
+def rust_seconds(timer: Path, task: str, folder: Path) -> float:
+    return float(subprocess.check_output([timer, folder / "model.ubj", folder / "x.f32", task]))
+
+
+def peer_seconds(tool: str, task: str, folder: Path, options: argparse.Namespace) -> float | None:
+    threads = options.threads
+
     def file_to_file(_: object) -> None:
         predict = calls(tool, folder / "model.ubj", threads)["predict"]
         if task == "npy":
@@ -131,43 +141,42 @@ def peer_seconds(tool: str, task: str, folder: Path, threads: int) -> float | No
     if task in FILES:
         return fastest(file_to_file, [0], 1) if calls(tool, folder / "model.ubj", threads) else None
     name, _, rows = task.partition(":")
+    if tool == "hessboost" and name == "predict":
+        return rust_seconds(options.target / "release/time_hessboost", task, folder)
     work = calls(tool, folder / "model.ubj", threads).get(name)
     return fastest(work, np.load(folder / "x.npy"), int(rows or 1)) if work else None
 
 
-def own_seconds(task: str, folder: Path, options: argparse.Namespace) -> float:
-    model = folder / "model.ubj"
+def own_seconds(profile: str, task: str, folder: Path, options: argparse.Namespace) -> float | None:
     if task not in FILES:
-        return float(subprocess.check_output([options.timer, model, folder / "x.npy", task]))
-    files = [model, folder / FILES[task], "-o", folder / f"out.{task}"]
+        return rust_seconds(options.target / profile / "examples/time_scoring", task, folder)
+    if profile != "release":
+        return None
+    files = [folder / "model.ubj", folder / FILES[task], "-o", folder / f"out.{task}"]
     command: list[Any] = [options.binary, "predict", *files, "--threads", str(options.threads)]
     return fastest(lambda _: subprocess.run(command, check=True, capture_output=True), [0], 1)
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = argparse.ArgumentParser("cargo xtask bench scoring", description=__doc__)
     parser.add_argument("shapes", nargs="*", metavar="SHAPE", help=f"of {', '.join(SHAPES)}")
-    parser.add_argument("--data", type=Path, default="target/bench/scoring")
-    parser.add_argument("--timer", default="target/release/examples/time_scoring")
+    parser.add_argument("--data", type=Path, default="target/bench")
+    parser.add_argument("--target", type=Path, default="target", help="holds the built timers")
     parser.add_argument("--binary", default="target/release/boskage")
     parser.add_argument("--peers", type=str.split, default=["xgboost", "hessboost", "onedal"])
     parser.add_argument("--threads", type=int, default=2)
     options = parser.parse_args()
     os.environ["RAYON_NUM_THREADS"] = os.environ["POLARS_MAX_THREADS"] = str(options.threads)
 
-    heads = ["boskage", *options.peers, "ratio"]
+    heads = ["boskage", "level 2", *options.peers, "ratio"]
     print(f"{'microseconds a call':<30}" + "".join(f"{head:>12}" for head in heads))
     for name in options.shapes or SHAPES:
-        folder, tasks = options.data / name, SHAPES[name].tasks
-        if not (folder / "x.npy").exists():
-            prepare(SHAPES[name], folder)
-        ours = [own_seconds(task, folder, options) for task in tasks]
-        peers = [
-            [peer_seconds(tool, task, folder, options.threads) for task in tasks]
-            for tool in options.peers
-        ]
-        for task, own, *theirs in zip(tasks, ours, *peers, strict=True):
-            cells = ["" if value is None else f"{value * 1e6:.2f}" for value in (own, *theirs)]
+        folder = prepared(name, options.data)
+        for task in SHAPES[name].tasks:
+            own, level_2 = (own_seconds(it, task, folder, options) for it in ("release", "level-2"))
+            theirs = [peer_seconds(tool, task, folder, options) for tool in options.peers]
+            assert own is not None
+            cells = ["" if it is None else f"{it * 1e6:.2f}" for it in (own, level_2, *theirs)]
             best = min((value for value in theirs if value is not None), default=float("nan"))
             line = "".join(f"{cell:>12}" for cell in [*cells, f"{best / own:.1f}x"])
             print(f"{name + ' ' + task:<30}{line}", flush=True)

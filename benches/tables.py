@@ -1,9 +1,8 @@
 """Time `boskage inspect` and the library's reader beside polars' `read_csv`.
 
-    cargo build --release -p boskage -p boskage-datasets --bins --example read_table
-    python benches/tables.py FOLDER [SHAPE_OR_FILE ...]
+`cargo xtask bench tables [SHAPE_OR_FILE ...]` builds the programs and runs this.
 
-The shapes are generated in FOLDER once. Ours are timed as whole processes, and polars as
+The shapes are generated once. Ours are timed as whole processes, and polars as
 the call alone, after its import. Each figure is the median of the runs after a first one,
 which brings the file into the page cache.
 """
@@ -20,7 +19,6 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-RELEASE = Path(__file__).parent.parent / "target" / "release"
 POLARS = """
 import sys, time, polars
 start = time.perf_counter()
@@ -86,10 +84,11 @@ def run(command: list[str], threads: int) -> tuple[float, str]:
     return time.perf_counter() - start, done.stdout.decode()
 
 
-def compare(path: Path, runs: int, threads: int) -> None:
+def compare(path: Path, args: argparse.Namespace) -> None:
+    runs, threads = args.runs, args.threads
     commands = {
-        "inspect": [str(RELEASE / "boskage"), "inspect", str(path)],
-        "read": [str(RELEASE / "examples" / "read_table"), str(path)],
+        "inspect": [args.binary, "inspect", str(path)],
+        "read": [str(args.target / "release/examples/read_table"), str(path)],
         "polars": [sys.executable, "-c", POLARS, str(path)],
     }
     megabytes = path.stat().st_size / 1e6
@@ -104,19 +103,21 @@ def compare(path: Path, runs: int, threads: int) -> None:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("folder", type=Path)
+    parser = argparse.ArgumentParser("cargo xtask bench tables", description=__doc__)
     parser.add_argument("inputs", nargs="*", default=list(SHAPES))
+    parser.add_argument("--data", type=Path, default="target/bench", help="holds the files")
+    parser.add_argument("--target", type=Path, default="target", help="holds the build")
+    parser.add_argument("--binary", default="target/release/boskage")
     parser.add_argument("--runs", type=int, default=5)
     parser.add_argument("--threads", type=int, default=2)
     args = parser.parse_args()
-    args.folder.mkdir(parents=True, exist_ok=True)
+    args.data.mkdir(parents=True, exist_ok=True)
     for name in args.inputs:
-        path = args.folder / f"{name}.csv" if name in SHAPES else Path(name)
+        path = args.data / f"{name}.csv" if name in SHAPES else Path(name)
         if name in SHAPES and not path.exists():
             SHAPES[name](np.random.default_rng(0)).write_csv(path)
         if args.runs > 0:
-            compare(path, args.runs, args.threads)
+            compare(path, args)
 
 
 if __name__ == "__main__":

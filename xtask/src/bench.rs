@@ -1,4 +1,4 @@
-//! Builds the command and installs its peers; a script in `benches` does the timing.
+//! Builds what a benchmark times and installs its peers; a script in `benches` does the timing.
 
 use std::path::{Path, PathBuf};
 
@@ -6,25 +6,49 @@ use anyhow::{Context, Result};
 
 use crate::workspace::{Run, Workspace};
 
+const COMMAND: &str = "--release --package boskage";
+const SCORING: &[&str] = &[
+    COMMAND,
+    "--release --package boskage-gbdt-model --example time_scoring",
+    "--profile level-2 --package boskage-gbdt-model --example time_scoring",
+    "--release --manifest-path benches/hessboost/Cargo.toml",
+];
+const TABLES: &[&str] = &[COMMAND, "--release --package boskage-datasets --example read_table"];
+
 pub fn run(workspace: &Workspace, options: &[String]) -> Result<()> {
-    let (script, requirements, options) = match options.split_first() {
-        Some((first, rest)) if first == "defaults" => {
-            ("benches/defaults/no_settings.py", "benches/defaults/requirements.txt", rest)
-        }
-        _ => ("benches/training/compare.py", "benches/requirements.txt", options),
+    let first = options.first().map_or("", String::as_str);
+    let (script, builds, options): (_, &[&str], _) = match first {
+        "c" => ("one_row.py", &["--release --package boskage-c-api"], &options[1..]),
+        "cv" => ("training/cv.py", &[COMMAND], &options[1..]),
+        "defaults" => ("defaults/no_settings.py", &[COMMAND], &options[1..]),
+        "scoring" => ("scoring.py", SCORING, &options[1..]),
+        "tables" => ("tables.py", TABLES, &options[1..]),
+        _ => ("training/compare.py", &[COMMAND], options),
+    };
+    let requirements = match first {
+        "defaults" => "benches/defaults/requirements.txt",
+        _ => "benches/requirements.txt",
     };
     let folder = workspace.target.join("bench");
     let python = match std::env::var_os("BOSKAGE_PYTHON") {
         Some(python) => python.into(),
         None => install_peers(workspace, &folder.join("python"), requirements)?,
     };
-    if !options.iter().any(|option| option.starts_with("--binary") || option == "--help") {
-        workspace.cargo("build --release --package boskage").run()?;
+    let has = |flag| options.iter().any(|option| option.starts_with(flag));
+    for &build in
+        builds.iter().filter(|&&build| !(has("--help") || build == COMMAND && has("--binary")))
+    {
+        workspace.cargo(&format!("build {build} --target-dir")).arg(&workspace.target).run()?;
     }
     // The user's options come last, where they override ours, and keep their working folder.
     let mut compare = std::process::Command::new(python);
-    compare.arg(workspace.root.join(script));
-    compare.arg("--binary").arg(workspace.target.join("release/boskage"));
+    compare.arg(workspace.root.join("benches").join(script));
+    if builds.contains(&COMMAND) {
+        compare.arg("--binary").arg(workspace.target.join("release/boskage"));
+    }
+    if builds != [COMMAND] {
+        compare.arg("--target").arg(&workspace.target);
+    }
     compare.arg("--data").arg(folder).args(options).run()
 }
 

@@ -17,6 +17,9 @@ const USAGE: &str = "\
 cargo xtask ci [STEP...]       run every check, or the named ones
 cargo xtask bench [SHAPE...]   time training beside XGBoost, LightGBM and hessboost (see --help)
 cargo xtask bench defaults     compare the models of no settings with CatBoost's (see --help)
+cargo xtask bench scoring      time scoring and SHAP; `c` times one row through the C library
+cargo xtask bench tables       time the reading of tables beside polars
+cargo xtask bench cv           time cross-validation beside XGBoost's
 cargo xtask fuzz [TARGET...]   fuzz every parser, or the named ones
     --seconds N                for so long each (120)
 cargo xtask wasm               build the JavaScript package in target/js
