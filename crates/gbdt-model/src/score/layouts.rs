@@ -66,6 +66,10 @@ pub(super) enum Layout<'a> {
 impl Model {
     /// The quickest for this many rows.
     pub(super) fn layout_for(&self, rows: usize) -> Layout<'_> {
+        // With no vector instructions, slicing takes twice as long as a walk.
+        if cfg!(all(target_family = "wasm", not(target_feature = "simd128"))) {
+            return self.single().map_or_else(|| Layout::Walker(self.walker()), Layout::Single);
+        }
         let (in_block, break_even) = (rows.min(sliced::BLOCK), self.0.layouts.break_even);
         // Shallow trees take half the time of a walk. Many rows share a deep tree while it is in cache.
         let single = (rows / 2 < break_even.min(sliced::BLOCK)).then(|| self.single()).flatten();
