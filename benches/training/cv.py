@@ -2,6 +2,7 @@
 
 import argparse
 import time
+from dataclasses import replace
 from pathlib import Path
 
 import xgboost
@@ -32,7 +33,7 @@ def main() -> None:
     for shape in options.shapes:
         if not (options.data / SHAPES[shape]["data"] / "about.json").exists():
             run(script("make_data.py", options.data, SHAPES[shape]["data"]), options.threads)
-        job = Job.load(options.data, shape)
+        job = replace(Job.load(options.data, shape), watch=False)
         flags = ["--folds", FOLDS, "--threads", options.threads]
         ours = run([options.binary, "cv", *train_arguments(job), *flags], options.threads)[1]
         theirs = peer_seconds(job, options.threads)
