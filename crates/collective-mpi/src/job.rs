@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use boskage_tensor_core::{Collective, CollectiveError};
 use mpi::collective::SystemOperation;
-use mpi::datatype::PartitionMut;
+use mpi::datatype::{Partition, PartitionMut};
 use mpi::topology::SimpleCommunicator;
 use mpi::traits::{Communicator, CommunicatorCollectives};
 use mpi::{Count, Threading};
@@ -111,6 +111,11 @@ impl Mpi {
     }
 }
 
+/// Where each of some consecutive parts starts.
+fn starts_of(counts: &[Count]) -> Vec<Count> {
+    counts.iter().scan(0, |end, count| Some(std::mem::replace(end, *end + count))).collect()
+}
+
 impl Collective for Mpi {
     fn rank(&self) -> usize {
         self.rank
@@ -131,9 +136,7 @@ impl Collective for Mpi {
                 ));
             }
             let counts: Vec<Count> = lengths.iter().map(|&length| length as Count).collect();
-            let starts =
-                counts.iter().scan(0, |end, count| Some(std::mem::replace(end, *end + count)));
-            let starts: Vec<Count> = starts.collect();
+            let starts = starts_of(&counts);
             let mut all = vec![0u8; total as usize];
             if total > 0 {
                 world.all_gather_varcount_into(
@@ -145,6 +148,39 @@ impl Collective for Mpi {
                 all[start as usize..][..count as usize].to_vec()
             };
             Ok(starts.iter().zip(&counts).map(part).collect())
+        })
+    }
+
+    fn all_to_all(&self, parts: &[&[u8]]) -> Result<Vec<Vec<u8>>, CollectiveError> {
+        // MPI counts in 32 bits, and each step copies what it sends.
+        const STEP_BYTES: usize = 1 << 26;
+        self.call(|world| {
+            let longest = parts.iter().map(|part| part.len()).max().unwrap_or(0);
+            let told = parts.iter().flat_map(|part| [part.len() as u64, longest as u64]);
+            let mut heard = vec![0_u64; 2 * self.ranks];
+            world.all_to_all_into(&Vec::from_iter(told)[..], &mut heard[..]);
+            let lengths = Vec::from_iter(heard.iter().step_by(2).map(|&length| length as usize));
+            let mut received = Vec::from_iter(lengths.iter().map(|&own| Vec::with_capacity(own)));
+
+            let step = STEP_BYTES / self.ranks;
+            for done in (0..heard.into_iter().max().unwrap_or(0) as usize).step_by(step) {
+                let piece = |length: usize| done.min(length)..(done + step).min(length);
+                let pieces = Vec::from_iter(parts.iter().map(|part| &part[piece(part.len())]));
+                let sent = Vec::from_iter(pieces.iter().map(|piece| piece.len() as Count));
+                let counts = Vec::from_iter(lengths.iter().map(|&own| piece(own).len() as Count));
+                let starts = starts_of(&counts);
+                // Each has a spare byte, as Open MPI takes an empty vector's address for `MPI_IN_PLACE`.
+                let own = [&pieces[..], &[&[0]]].concat().concat();
+                let mut all = vec![0_u8; counts.iter().sum::<Count>() as usize + 1];
+                world.all_to_all_varcount_into(
+                    &Partition::new(&own[..], &sent[..], starts_of(&sent)),
+                    &mut PartitionMut::new(&mut all[..], &counts[..], &starts[..]),
+                );
+                for ((part, start), count) in received.iter_mut().zip(starts).zip(counts) {
+                    part.extend_from_slice(&all[start as usize..][..count as usize]);
+                }
+            }
+            Ok(received)
         })
     }
 

@@ -78,7 +78,7 @@ pub enum Error {
     )]
     ObjectiveClash { task: String, params: String },
     #[error(
-        "rank {rank} has other rows than rank 0; give every rank the whole task, or each its share with `Trainer`"
+        "rank {rank} has other rows than rank 0; give every rank the whole task, or each its share with `Input::share_of`"
     )]
     PartialTask { rank: usize },
     #[error("the parameters ask for a GPU, but the trainer was not given one")]

@@ -8,7 +8,7 @@ use boskage_gbdt_core::device::Device;
 use boskage_gbdt_core::model::Accelerator;
 use boskage_gbdt_core::task::Progress;
 use boskage_tensor_core::Collective;
-use boskage_tensor_core::collective::Solo;
+use boskage_tensor_core::collective::{Ranks, Solo};
 
 use crate::{Error, ErrorKind, Note, Result};
 
@@ -22,6 +22,8 @@ pub struct Context<'a> {
     pub(crate) accelerator: Option<&'a dyn Accelerator>,
     pub(crate) on_progress: Option<&'a (dyn Fn(Progress<'_>) + Sync)>,
     collective: Option<&'a dyn Collective>,
+    /// Whether data in memory is only this rank's share.
+    pub(crate) holds_a_share: bool,
     on_note: Option<&'a (dyn Fn(Note) + Sync)>,
     pub(crate) cancelled: Option<&'a AtomicBool>,
     notes: Mutex<Vec<Note>>,
@@ -38,9 +40,15 @@ impl<'a> Context<'a> {
         Self { device: Some(device), accelerator: Some(accelerator), ..self }
     }
 
-    /// Trains as one rank of this job. Every rank names all the data, and takes its own share.
+    /// Trains as one rank of this job. Every rank names all the data, and reads its own share.
     pub fn as_rank_of(self, collective: &'a dyn Collective) -> Self {
-        Self { collective: Some(collective), ..self }
+        Self { collective: Some(collective), holds_a_share: false, ..self }
+    }
+
+    /// The same where data in memory, with any values beside it, is this rank's share already. The
+    /// shares stand in rank order, and tables must have one schema, dictionaries included.
+    pub fn with_share_of(self, collective: &'a dyn Collective) -> Self {
+        Self { collective: Some(collective), holds_a_share: true, ..self }
     }
 
     /// Hands over each note as it arises, in place of keeping it.
@@ -65,6 +73,11 @@ impl<'a> Context<'a> {
 
     pub(crate) fn collective(&self) -> &'a dyn Collective {
         self.collective.unwrap_or(&Solo)
+    }
+
+    /// The ranks that each have a part of any data in memory.
+    pub(crate) fn sharing_memory(&self) -> Ranks<'a> {
+        if self.holds_a_share { Ranks(self.collective()) } else { Ranks::default() }
     }
 
     pub(crate) fn note(&self, note: Note) {

@@ -123,11 +123,18 @@ errors_of_one_kind!(
     boskage_metrics::Error => Options
 );
 
+impl From<boskage_tensor_core::CollectiveError> for Error {
+    fn from(error: boskage_tensor_core::CollectiveError) -> Self {
+        TrainError::from(error).into()
+    }
+}
+
 impl From<table::Error> for Error {
     fn from(error: table::Error) -> Self {
-        use table::ErrorKind::{CategoriesOverLimit, ColumnsOverLimit, Io};
+        use table::ErrorKind::{CategoriesOverLimit, ColumnsOverLimit, Io, Job};
         let kind = match error.kind() {
             Io(call) => ErrorKind::Io(call.kind()),
+            Job(_) => ErrorKind::System,
             CategoriesOverLimit { .. } | ColumnsOverLimit { .. } => ErrorKind::Memory,
             _ => ErrorKind::Data,
         };

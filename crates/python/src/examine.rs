@@ -20,7 +20,7 @@ fn with_scoring<T: Send>(
     work: impl FnOnce(Scoring<'_>) -> PyResult<T> + Send,
 ) -> PyResult<T> {
     job::run(py, threads, |job| {
-        let roles = RoleOptions { unweighted: true, ..rows.roles()? };
+        let roles = RoleOptions { unweighted: true, ..rows.roles(Default::default())? };
         let options = ScoreOptions { roles, ..ScoreOptions::default() };
         let tell = |note: Note| {
             if let Note::Drifted(_) = note {
@@ -60,8 +60,11 @@ pub fn examine(
 ) -> PyResult<String> {
     with_scoring(py, (model, rows), threads, |scoring| {
         report.iter().try_for_each(|path| outputs::check(path, [])).or_raise()?;
-        let options =
-            EvalOptions { metrics, by: rows.attached("by")?, keep_sample: report.is_some() };
+        let options = EvalOptions {
+            metrics,
+            by: rows.attached("by", Default::default())?,
+            keep_sample: report.is_some(),
+        };
         let evaluation = scoring.examine(&options).or_raise()?;
         if let Some(path) = report {
             let page = boskage_report::evaluation_html(&evaluation).or_raise()?;

@@ -3,6 +3,7 @@
 //! It only translates. Every rule about data and models is in the libraries below it.
 
 // What every entry point uses.
+mod collective;
 mod data;
 mod device;
 mod error;

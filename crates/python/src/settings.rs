@@ -74,6 +74,7 @@ pub fn options(json: &str, names: &[String]) -> PyResult<TrainOptions> {
         },
         threshold: given.threshold()?,
         log_label: given.take("log_label", "True or False")?.unwrap_or_default(),
+        checkpoint: given.take("checkpoint", "a file's path")?,
         keep_sample: true,
         params: given.into_params()?,
         ..TrainOptions::default()

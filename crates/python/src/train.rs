@@ -9,10 +9,12 @@ use boskage_pipeline::{
     ColumnSource, Context, Data, Note, RoleOptions, TrainOptions, Training, ValidData, outputs,
 };
 use boskage_report::{Report, Summary};
+use boskage_tensor_core::collective::Ranks;
 use boskage_tensor_core::{Table, atomic};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 
+use crate::collective::PyCollective;
 use crate::data::{Frame, Input};
 use crate::error::{OrRaise, spell, worded};
 use crate::job::{self, Job};
@@ -70,21 +72,21 @@ impl PyRows {
     }
 
     /// The values that were attached in this role.
-    pub fn attached(&self, role: &str) -> PyResult<Option<ColumnSource>> {
+    pub fn attached(&self, role: &str, ranks: Ranks<'_>) -> PyResult<Option<ColumnSource>> {
         let beside = job::lock(&self.beside);
         let found = beside.iter().find(|(own, ..)| own == role);
         found
-            .map(|(_, name, values)| Ok(ColumnSource::Values(values.to_table(name)?.into())))
+            .map(|(_, name, values)| Ok(ColumnSource::Values(values.to_table(name, ranks)?.into())))
             .transpose()
     }
 
-    pub fn roles(&self) -> PyResult<RoleOptions> {
+    pub fn roles(&self, ranks: Ranks<'_>) -> PyResult<RoleOptions> {
         Ok(RoleOptions {
-            label: Vec::from_iter(self.attached("label")?),
-            weight: self.attached("weight")?,
-            offset: self.attached("offset")?,
-            exposure: self.attached("exposure")?,
-            group: self.attached("group")?,
+            label: Vec::from_iter(self.attached("label", ranks)?),
+            weight: self.attached("weight", ranks)?,
+            offset: self.attached("offset", ranks)?,
+            exposure: self.attached("exposure", ranks)?,
+            group: self.attached("group", ranks)?,
             ..RoleOptions::default()
         })
     }
@@ -98,6 +100,7 @@ pub enum Evaluation {
 }
 
 /// Trains a model. `listener` hears of a round once `interval` seconds have passed since the last.
+/// With a `collective`, the rows are one rank's share.
 #[pyfunction]
 #[allow(clippy::too_many_arguments, reason = "Python's own function takes them by position")]
 pub fn train(
@@ -109,6 +112,7 @@ pub fn train(
     threads: Option<usize>,
     listener: Option<Py<PyAny>>,
     interval: f64,
+    collective: Option<Bound<'_, PyAny>>,
 ) -> PyResult<PyTraining> {
     let options = settings::options(settings, &rows.names())?;
     let listener = listener.map(|callable| Listener {
@@ -117,37 +121,42 @@ pub fn train(
         start: Instant::now(),
         last_call: Mutex::new(Instant::now()),
     });
-    job::run(py, threads, |job| {
+    let collective = collective.map(PyCollective::new).transpose()?;
+    let ranks = collective.as_ref().map(|own| Ranks(own)).unwrap_or_default();
+    let training = job::run(py, threads, |job| {
         let card = device::open(&options.params, job)?;
         let tell = |note: Note| job.warn(worded(&note));
         let show = |progress: Progress<'_>| listener.iter().for_each(|own| own.hear(progress, job));
         let context =
             Context::new().on_note(&tell).on_progress(&show).cancelled_by(job.cancel_flag());
+        let context = context.with_share_of(ranks.0);
         let context =
             card.as_deref().into_iter().fold(context, |context, card| context.on(card, card));
 
-        let mut roles = rows.roles()?;
+        let mut roles = rows.roles(ranks)?;
         roles.exposure = roles.exposure.or(options.roles.exposure.clone());
         roles.unweighted = roles.weight.is_none();
         let continue_from = earlier.map(|model| model.0.clone());
         let mut options = TrainOptions { roles, continue_from, ..options };
         let dropped = options.drop.clone();
-        let data = rows.data(|frame| frame.for_training(&mut options, &tell))?;
+        let data = rows.data(|frame| frame.for_training(&mut options, &tell, ranks))?;
         let valid = match &evaluation {
             None => None,
             Some(Evaluation::Share(share)) => Some(ValidData::Share(*share)),
             Some(Evaluation::Rows(valid)) => Some(ValidData::Rows {
                 data: valid.get().data(|frame| {
-                    frame.for_validation(&TrainOptions { drop: dropped, ..options.clone() })
+                    frame.for_validation(&TrainOptions { drop: dropped, ..options.clone() }, ranks)
                 })?,
-                roles: valid.get().roles()?.into(),
+                roles: valid.get().roles(ranks)?.into(),
             }),
         };
         options.valid = valid;
         let training = boskage_pipeline::train(data, &options, &context).or_raise()?;
         training.warnings().into_iter().for_each(tell);
+        training.remove_checkpoint().or_raise()?;
         Ok(PyTraining(training))
-    })
+    });
+    collective.and_then(PyCollective::into_exception).map_or(training, Err)
 }
 
 struct Listener {

@@ -72,6 +72,32 @@ fn ranks_write_the_model_of_one_process() {
 
 #[test]
 #[ignore = "needs Open MPI"]
+fn ranks_that_read_unlike_shares_write_the_model_of_one_process() {
+    let sandbox = Sandbox::with_loans();
+    let visit = |row: u32| {
+        let (shop, word, day) = (row / 8, row * row % 23, row / 3);
+        let spent =
+            shop * 37 % 11 + word % 5 * 3 + u32::from(day % 7 < 2) * 6 + row * row * 13 % 17;
+        let date = format!("2024-{:02}-{:02}", 1 + day / 28, 1 + day % 28);
+        format!("shop {shop},{date},\"it was word{word},\non visit {row}\",{},{spent}\n", row / 7)
+    };
+    let visits = String::from_iter((0..480).map(visit));
+    sandbox.write("visits.csv", format!("shop,day,review,g,y\n{visits}"));
+    for (ranks, arguments, more) in [
+        (2, "visits.csv --label y --drop g", ""),
+        (3, "visits.csv --label y --group g --rounds 3 --valid 0.2", ""),
+        (
+            3,
+            "visits.csv --label y --time day --rounds 3 --valid visits.csv",
+            "--memory-limit 200MB",
+        ),
+    ] {
+        assert_same_as_alone(&sandbox, ranks, arguments, &format!("--threads 1 {more}"));
+    }
+}
+
+#[test]
+#[ignore = "needs Open MPI"]
 fn ranks_write_the_report_of_one_process() {
     let sandbox = Sandbox::with_loans();
     let train = "train loans.csv --label repaid --rounds 5 --valid 0.2 --threads 1 --report";

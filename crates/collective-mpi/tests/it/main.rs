@@ -74,6 +74,12 @@ fn sums_and_gathers_agree_on_every_rank() {
 
         assert_eq!(gather_values(job, &vec![rank; 2 - job.rank()])?, [vec![0, 0], vec![1], vec![]]);
         assert_eq!(job.all_gather(&[])?, vec![Vec::<u8>::new(); 3]);
+        // The longest part takes two steps, and rank 0 sends nothing.
+        let part =
+            |from: usize, to: usize| vec![(3 * from + to) as u8; from * [0, 5, 12 << 20][to]];
+        let parts = [0, 1, 2].map(|to| part(job.rank(), to));
+        let received = job.all_to_all(&parts.each_ref().map(Vec::as_slice))?;
+        assert!(received == [0, 1, 2].map(|from| part(from, job.rank())));
         let mut sum = ExactSum::from_iter([[1e100, 1.0, -1e100][job.rank()]]);
         sum.sync(job)?;
         assert_eq!(sum.value(), 1.0);

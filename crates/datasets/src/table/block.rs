@@ -12,10 +12,11 @@ use super::folder::Partition;
 #[cfg(feature = "parquet")]
 use super::parquet;
 use super::place::Offset;
+use super::portions::Portion;
 use super::reader::TableReader;
 use super::text::{TextBlock, TextBlocks, TextCells};
 
-const MEMORY_BLOCK_ROWS: usize = 4096;
+pub const MEMORY_BLOCK_ROWS: usize = 4096;
 
 /// Consecutive whole rows of one file.
 #[derive(Debug, Default)]
@@ -174,6 +175,8 @@ enum OpenFile {
 /// The blocks of several files in turn. The same files always give the same blocks.
 pub struct BlockReader<'a> {
     files: &'a [DataFile],
+    /// One for each file, or none if all are read whole.
+    portions: &'a [Portion],
     file: usize,
     open: Option<OpenFile>,
     /// For each file, the columns that will be asked for.
@@ -187,15 +190,21 @@ impl<'a> BlockReader<'a> {
     /// A reader for counting rows, or for LIBSVM.
     pub fn new(files: &'a [DataFile]) -> Self {
         let wanted = vec![Vec::new(); files.len()];
-        Self { files, file: 0, open: None, wanted, decoding_budget: usize::MAX }
+        Self { files, portions: &[], file: 0, open: None, wanted, decoding_budget: usize::MAX }
     }
 
     pub fn of_columns(
         files: &'a [DataFile],
+        portions: &'a [Portion],
         wanted: Vec<Vec<usize>>,
         options: &TableReader,
     ) -> Self {
-        Self { wanted, decoding_budget: budget::decoding_budget(options), ..Self::new(files) }
+        Self {
+            portions,
+            wanted,
+            decoding_budget: budget::decoding_budget(options),
+            ..Self::new(files)
+        }
     }
 
     pub fn files(&self) -> &'a [DataFile] {
@@ -240,9 +249,15 @@ impl<'a> BlockReader<'a> {
 
     fn start(&self, file: &DataFile) -> Result<OpenFile, Fault> {
         let offset = Offset::whole(self.file);
-        if let Format::Memory(texts) = &file.format {
-            return Ok(OpenFile::Memory(offset, texts.clone()));
-        }
+        let part = match (self.portions.get(self.file), &file.format) {
+            (Some(Portion::Nothing), _) => return Ok(OpenFile::Memory(offset, Table::default())),
+            (Some(Portion::Held(first, texts)), _) => {
+                return Ok(OpenFile::Memory(offset.plus(*first as usize), texts.clone()));
+            }
+            (_, Format::Memory(texts)) => return Ok(OpenFile::Memory(offset, texts.clone())),
+            (Some(Portion::Part(part)), _) => Some(part.clone()),
+            _ => None,
+        };
         #[cfg(feature = "parquet")]
         if let Format::Parquet(footer) = &file.format {
             let wanted = &self.wanted[self.file];
@@ -252,10 +267,18 @@ impl<'a> BlockReader<'a> {
                 wanted,
                 self.decoding_budget,
                 offset,
+                part.unwrap_or(0..u64::MAX),
             )
             .map(OpenFile::Parquet);
         }
-        let blocks = file.text().and_then(|text| TextBlocks::new(text, offset, file.layout()));
+        let blocks = match part.zip(file.layout()) {
+            Some((bytes, layout)) => {
+                let first = bytes.start.max(layout.data_start as u64);
+                let text = file.input.text_within(first..bytes.end);
+                text.map(|text| TextBlocks::within(text, offset.plus(first as usize), Some(layout)))
+            }
+            None => file.text().and_then(|text| TextBlocks::new(text, offset, file.layout())),
+        };
         blocks.map(OpenFile::Text).map_err(|error| Fault::new(offset, ErrorKind::Io(error)))
     }
 }

@@ -2,8 +2,8 @@
 
 use std::{fmt, io};
 
-use boskage_tensor_core::MAX_LEVELS;
 use boskage_tensor_core::cell::DATE_DIRECTIVES;
+use boskage_tensor_core::{CollectiveError, MAX_LEVELS};
 
 use super::place::{Offset, Place};
 use super::setting::Setting;
@@ -135,6 +135,18 @@ impl From<ErrorKind> for Error {
     }
 }
 
+impl From<CollectiveError> for Error {
+    fn from(error: CollectiveError) -> Self {
+        ErrorKind::Job(error).into()
+    }
+}
+
+impl From<CollectiveError> for Fault {
+    fn from(error: CollectiveError) -> Self {
+        Self::new(Offset::default(), ErrorKind::Job(error))
+    }
+}
+
 impl fmt::Display for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&self.worded(&Setting::to_string))
@@ -238,6 +250,10 @@ pub enum ErrorKind {
     UnreadableColumn { what: &'static str },
     #[error("cannot read this Parquet file: {reason}")]
     Parquet { reason: String },
+    #[error("the ranks see files of different sizes; give all of them the same files")]
+    OtherFiles,
+    #[error(transparent)]
+    Job(CollectiveError),
 }
 
 /// So many broken rows are reported, at most.

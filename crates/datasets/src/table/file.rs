@@ -140,6 +140,12 @@ impl DataFile {
         matches!(self.format, Format::Libsvm)
     }
 
+    /// Whether it can be read from the middle. Blank lines are rows only if others came before them.
+    pub fn is_seekable(&self) -> bool {
+        let is_plain = self.encoding.is_none() && self.input.is_plain_text();
+        self.layout().map_or(!self.is_sparse(), |layout| is_plain && !layout.blank_lines_are_rows)
+    }
+
     pub fn has_lines(&self) -> bool {
         matches!(self.format, Format::Delimited(_) | Format::Libsvm)
     }

@@ -2,8 +2,10 @@
 
 use std::io::Read;
 use std::path::Path;
+use std::sync::Arc;
 
 use boskage_tensor_core::cell::is_date_format;
+use boskage_tensor_core::collective::{Ranks, Solo};
 use boskage_tensor_core::table::Names;
 use boskage_tensor_core::{Csr, Kind, Table, TableBuilder};
 
@@ -15,6 +17,7 @@ use super::input::Input;
 use super::libsvm;
 use super::locator::RowLocator;
 use super::note::Note;
+use super::portions::Portion;
 use super::reader::TableReader;
 use super::sidecar::{WEIGHTS, file_beside};
 use super::texts::Texts;
@@ -68,11 +71,12 @@ impl TableReader {
     /// # Errors
     /// When a column is ambiguous, or an option names one that is absent.
     pub fn read_texts(&self, table: &Table) -> Result<Loaded, Error> {
+        self.read_shared_texts(table, &Solo)
+    }
+
+    pub(super) fn open_texts(&self, texts: Table) -> Result<TableFiles, Error> {
         check_date_format(self)?;
-        let is_text = |&at: &usize| matches!(table.schema().fields()[at].kind, Kind::Category(_));
-        let texts = table.select((0..table.schema().len()).filter(is_text));
-        let locator = RowLocator { files: [DataFile::in_memory(texts)].into() };
-        TableFiles { options: self.clone(), locator }.read()
+        Ok(TableFiles::whole(self.clone(), vec![DataFile::in_memory(texts)]))
     }
 
     /// Opens files, or folders of Parquet files, that hold one table between them, and finds the
@@ -103,6 +107,8 @@ impl TableReader {
 pub struct TableFiles {
     pub(super) options: TableReader,
     pub(super) locator: RowLocator,
+    /// What is read of each file.
+    pub(super) portions: Arc<[Portion]>,
 }
 
 impl TableFiles {
@@ -131,7 +137,12 @@ impl TableFiles {
             Some(first) if first.is_sparse() || first.lacks_header() => {}
             Some(_) => add_partitions(&mut files, &options),
         }
-        Ok(Self { options, locator: RowLocator { files: files.into() } })
+        Ok(Self::whole(options, files))
+    }
+
+    fn whole(options: TableReader, files: Vec<DataFile>) -> Self {
+        let portions = vec![Portion::Whole; files.len()].into();
+        Self { options, locator: RowLocator { files: files.into() }, portions }
     }
 
     /// The same files under changed options, for those that depend on [`names`](Self::names).
@@ -197,13 +208,17 @@ impl TableFiles {
     /// # Errors
     /// When a row is broken, a column is ambiguous, or an option names a column that is absent.
     pub fn read(&self) -> Result<Loaded, Error> {
+        self.read_among(Ranks::default())
+    }
+
+    pub(super) fn read_among(&self, ranks: Ranks<'_>) -> Result<Loaded, Error> {
         let origin = self.locator.clone();
         if self.is_sparse() {
             let (table, sparse, notes) = libsvm::read(&self.locator, &self.options)?;
             return Ok(Loaded { table, sparse: Some(sparse), kept: Vec::new(), notes, origin });
         }
         let selection = self.select()?;
-        let reading = self.reading(&selection);
+        let reading = Reading { ranks, ..self.reading(&selection) };
         let (mut plan, outcome) = reading.run::<Values>()?;
         let mut table = Table::builder();
         for Finished { field, keeps_exact, mut sink, .. } in
@@ -226,8 +241,15 @@ impl TableFiles {
     }
 
     pub(super) fn reading<'a>(&'a self, selection: &'a Selection) -> Reading<'a> {
-        Reading { locator: &self.locator, options: &self.options, selection }
+        let Self { options, locator, portions } = self;
+        Reading { locator, options, selection, portions, ranks: Ranks::default() }
     }
+}
+
+/// The columns of categories.
+pub(super) fn texts_of(table: &Table) -> Table {
+    let is_text = |&at: &usize| matches!(table.schema().fields()[at].kind, Kind::Category(_));
+    table.select((0..table.schema().len()).filter(is_text))
 }
 
 fn check_date_format(options: &TableReader) -> Result<(), ErrorKind> {

@@ -3,6 +3,7 @@
 use std::fmt;
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, Read, Seek, SeekFrom, Write};
+use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::SystemTime;
@@ -126,6 +127,19 @@ impl Input {
             }
         };
         Ok(Cursor { file, position: 0 })
+    }
+
+    /// Whether its bytes are its text, but for a byte order mark.
+    pub fn is_plain_text(&self) -> bool {
+        !self.is_gzip()
+            && Encoding::for_bom(&self.magic).is_none_or(|(own, _)| own == encoding_rs::UTF_8)
+    }
+
+    /// These bytes of a [plain](Self::is_plain_text) file's [`text`](Self::text).
+    pub fn text_within(&self, bytes: Range<u64>) -> io::Result<Box<dyn Read + Send>> {
+        let mark = Encoding::for_bom(&self.magic).map_or(0, |(_, len)| len as u64);
+        let cursor = Cursor { position: mark + bytes.start, ..self.bytes()? };
+        Ok(Box::new(cursor.take(bytes.end.saturating_sub(bytes.start))))
     }
 
     /// The unpacked text. Bytes that claim to be UTF-8 pass through unchecked, so that the reader

@@ -6,7 +6,7 @@ use std::io::Read;
 use std::sync::Arc;
 
 use super::block::{Block, BlockReader};
-use super::error::{Error, Fault};
+use super::error::{Error, ErrorKind, Fault};
 use super::file::DataFile;
 use super::input::line_after;
 use super::place::{Offset, Place};
@@ -53,6 +53,7 @@ impl RowLocator {
     }
 
     pub(super) fn error(&self, fault: Fault) -> Error {
-        Error::new(Some(self.place(fault.offset)), fault.column, *fault.problem)
+        let has_place = !matches!(*fault.problem, ErrorKind::Job(_));
+        Error::new(has_place.then(|| self.place(fault.offset)), fault.column, *fault.problem)
     }
 }

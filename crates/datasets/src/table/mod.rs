@@ -27,15 +27,17 @@ mod text;
 mod block;
 mod file;
 mod locator;
+mod portions;
 mod waves;
 
 // Blocks as columns.
 mod columns;
 mod libsvm;
 
-// The three ways to read: whole, in batches, or for a summary.
+// The ways to read: whole or a rank's share, at once or in batches, or for a summary.
 mod files;
 mod memory;
+mod share;
 mod stream;
 mod summary;
 

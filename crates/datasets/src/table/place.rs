@@ -31,7 +31,18 @@ impl fmt::Display for Place {
 }
 
 /// A file and, unless the whole of it is meant, a byte of its text or one of its Parquet rows.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    Default,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    serde::Serialize,
+    serde::Deserialize,
+)]
 pub(super) struct Offset {
     pub file: usize,
     pub position: Option<u64>,

@@ -3,9 +3,10 @@
 use std::ops::Range;
 
 use boskage_tensor_core::batch::Batches;
+use boskage_tensor_core::collective::Ranks;
 use boskage_tensor_core::{Batch, BatchSource, Csr, Kind, Schema, Table};
 
-use super::columns::{Finished, Pass, Plan, Selection, Type, Values};
+use super::columns::{Finished, Pass, Plan, Reading, Selection, Type, Values};
 use super::error::{Error, ErrorKind, Fault};
 use super::files::{TableFiles, build};
 use super::locator::RowLocator;
@@ -70,6 +71,10 @@ impl TableFiles {
     /// # Errors
     /// As [`read`](Self::read).
     pub fn stream(&self) -> Result<Stream, Error> {
+        self.stream_among(Ranks::default())
+    }
+
+    pub(super) fn stream_among(&self, ranks: Ranks<'_>) -> Result<Stream, Error> {
         if self.is_sparse() {
             let survey = libsvm::Survey::take(&self.locator, &self.options, |_| ())?;
             let block_starts = running_totals(&survey.block_rows);
@@ -79,7 +84,7 @@ impl TableFiles {
         }
         let selection = self.select()?;
         memory::check_decoders(self).map_err(|fault| self.locator.error(fault))?;
-        let reading = self.reading(&selection);
+        let reading = Reading { ranks, ..self.reading(&selection) };
         let (mut plan, outcome) =
             reading.run::<()>().map_err(|error| memory::for_all_rows(error, self))?;
         let finished = reading.finish(&mut plan, outcome.columns)?;

@@ -34,6 +34,8 @@ pub(super) struct ActiveFeature {
     input: InputMask,
     /// Its first cell, unless it has a byte to itself.
     first_cell: Option<usize>,
+    /// Its own id or, in a bundle, that of the first feature there.
+    pub(super) lead: u32,
 }
 
 /// A byte of several features.
@@ -41,6 +43,7 @@ struct Bundle {
     input: InputMask,
     /// Each digit's radix, and the cell of its 0.
     digits: Vec<(usize, usize)>,
+    lead: u32,
 }
 
 impl ActiveBlock {
@@ -50,6 +53,7 @@ impl ActiveBlock {
             feature,
             input,
             first_cell: Some(feature.offset),
+            lead: feature.id,
         };
         match &block.kind {
             BlockKind::Bytes(bytes) => active.add_bytes(bytes, &block.features, used),
@@ -91,17 +95,23 @@ impl ActiveBlock {
                     feature: feature_of(alone),
                     input,
                     first_cell: None,
+                    lead: alone.feature,
                 });
                 continue;
             }
-            let mut digits = Vec::new();
+            let (mut digits, lead) = (Vec::new(), bytes[usize::from(place)][0].feature);
             for digit in &bytes[usize::from(place)] {
                 let feature = feature_of(digit);
-                self.features.push(ActiveFeature { feature, input, first_cell: Some(self.cells) });
+                self.features.push(ActiveFeature {
+                    feature,
+                    input,
+                    first_cell: Some(self.cells),
+                    lead,
+                });
                 digits.push((digit.radix, self.cells + digit.least_bin));
                 self.cells += feature.cells();
             }
-            self.bundles.push(Bundle { input, digits });
+            self.bundles.push(Bundle { input, digits, lead });
         }
         self.features.sort_unstable_by_key(|active| active.feature.id);
     }
@@ -115,6 +125,26 @@ impl ActiveBlock {
             active.input * InputMask::from(wanted.contains(active.feature.id))
         };
         self.features.iter().fold(0, |inputs, active| inputs | input(active))
+    }
+
+    /// The cells that rows are added to for the `wanted` features, by [lead](ActiveFeature::lead).
+    pub(super) fn added_cells(
+        &self,
+        wanted: &FeatureSet,
+    ) -> impl Iterator<Item = (u32, Range<usize>)> {
+        let inputs = self.inputs(wanted);
+        let bundled = self.bundles.iter().fold(0, |all, bundle| all | bundle.input);
+        let bundles =
+            self.bundles.iter().filter(move |own| own.input & inputs != 0).map(move |own| {
+                let first = first_cell_of_byte(own.input, inputs);
+                (
+                    own.lead,
+                    first..first + own.digits.iter().map(|&(radix, _)| radix).product::<usize>(),
+                )
+            });
+        let others = self.features.iter().filter(move |own| own.input & bundled == 0);
+        let others = others.filter(move |own| wanted.contains(own.feature.id));
+        others.filter_map(move |own| Some((own.lead, own.cells(inputs)?))).chain(bundles)
     }
 
     /// Where these inputs are in a row.
@@ -132,7 +162,7 @@ impl ActiveBlock {
     #[inline(always)]
     pub(super) fn unbundle<C: HistogramCell>(&self, inputs: InputMask, cells: &mut [C]) {
         let byte_cells = self.places.len() * BYTE_CELLS;
-        for Bundle { input, digits } in
+        for Bundle { input, digits, .. } in
             self.bundles.iter().filter(|bundle| bundle.input & inputs != 0)
         {
             let (bytes, features) = cells.split_at_mut(byte_cells);

@@ -1,9 +1,12 @@
 //! Runs a step's tasks. Each goes from rows to split candidates while its cells are in cache.
 
+use boskage_tensor_core::collective::Ranks;
+
 use super::active::ActiveBlock;
 use super::aligned::AlignedBuffer;
 use super::cell::{HistogramCell, NarrowSum};
 use super::layout::{Block, BlockKind};
+use super::owners;
 use super::passes::PagePasses;
 use super::scan::{ScanBuffers, SplitEvaluator};
 use super::scratch::{ScratchPool, ThreadScratch};
@@ -12,7 +15,7 @@ use crate::device::{FeatureSet, Job, Sum, TreePlan};
 use crate::simd::Simd;
 use crate::{Result, parallel};
 
-/// About the most integers in one all-reduce.
+/// About the most integers that are summed over the ranks at once.
 const MAX_REDUCED_WORDS: usize = 4 << 20;
 
 /// A quarter of a millisecond of adding, so that no thread waits long for the last part of a step.
@@ -40,6 +43,8 @@ pub(super) struct HistogramBuilder<'a> {
     is_unlimited: bool,
     passes: PagePasses,
     max_reduced_words: usize,
+    /// With no memory limit, the last step's sums, whose memory the next one takes.
+    spare_sums: Vec<i64>,
 }
 
 impl<'a> HistogramBuilder<'a> {
@@ -56,6 +61,7 @@ impl<'a> HistogramBuilder<'a> {
             is_unlimited: step_bytes == usize::MAX,
             passes: PagePasses::new(3 * quarter),
             max_reduced_words: (quarter / size_of::<i64>()).clamp(1, MAX_REDUCED_WORDS),
+            spare_sums: Vec::new(),
         }
     }
 
@@ -139,15 +145,17 @@ impl<'a> HistogramBuilder<'a> {
         parts
     }
 
-    /// A rank or a stored page holds only a part of every histogram, so all parts are added up, with
-    /// an all-reduce over the ranks, before anything is scanned.
+    /// A rank or a stored page holds only a part of every histogram, so all parts are added up
+    /// before anything is scanned.
     fn run_reduced(
         &mut self,
         tasks: Vec<BuildTask<'_>>,
         pages: &[PageInput<'_>],
         grain: usize,
     ) -> Result<Vec<(usize, BestSplits)>> {
-        let mut sums = vec![0; tasks.iter().map(|task| self.words(task)).sum()];
+        let mut sums = std::mem::take(&mut self.spare_sums);
+        sums.clear();
+        sums.resize(tasks.iter().map(|task| self.words(task)).sum(), 0);
         let mut rest = sums.as_mut_slice();
         let parts =
             tasks.iter().filter_map(|task| Some((task, rest.split_off_mut(..self.words(task))?)));
@@ -164,7 +172,9 @@ impl<'a> HistogramBuilder<'a> {
                 self.scratch_pool.put_back(scratch);
             });
         }
-        self.job.collective.all_sum(&mut sums)?;
+        if self.job.collective.ranks() > 1 {
+            owners::reduce(&tasks, &self.blocks, &mut sums, Ranks(self.job.collective))?;
+        }
 
         let mut rest = sums.as_mut_slice();
         let parts = tasks
@@ -176,7 +186,11 @@ impl<'a> HistogramBuilder<'a> {
             self.scratch_pool.put_back(scratch);
             found
         });
-        Ok(found.collect())
+        let found = found.collect();
+        if self.is_unlimited {
+            self.spare_sums = sums;
+        }
+        Ok(found)
     }
 
     fn words(&self, task: &BuildTask<'_>) -> usize {
@@ -301,13 +315,15 @@ impl<'a> HistogramBuilder<'a> {
         let inputs = task.inputs(active);
         let [mut own, mut parent] = [task.own_cells, task.parent_cells]
             .map(|words| words.map(bytemuck::cast_slice_mut::<_, C>));
+        let (ranks, is_alone) = (Ranks(self.job.collective), self.job.collective.ranks() == 1);
+        let is_anothers = |lead| !is_alone && owners::owner(lead, ranks) != ranks.rank();
         active.unbundle(inputs, cells);
         for active in &active.features {
             let Some(added) = active.cells(inputs) else { continue };
             let feature = &active.feature;
             let cells = &mut cells[added];
             let stored = feature.offset..feature.offset + feature.cells();
-            if !task.wanted.contains(feature.id) {
+            if !task.wanted.contains(feature.id) || is_anothers(active.lead) {
                 cells.fill(C::default());
                 continue;
             }

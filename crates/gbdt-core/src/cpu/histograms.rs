@@ -5,10 +5,12 @@
 //! difference is ready to scan.
 
 use boskage_mem_arena::{Pool, SlotId};
+use boskage_tensor_core::collective::Ranks;
 
 use super::builder::HistogramBuilder;
 use super::cell::NARROW_MASS;
 use super::matrix::CpuMatrix;
+use super::owners;
 use super::task::{BestSplits, BuildTask, PageInput};
 use crate::device::{Build, Candidate, FeatureSet, Job, NodeId, Search, Sum, TreePlan};
 use crate::{Error, Result};
@@ -54,7 +56,7 @@ impl<'a> HistogramCache<'a> {
         let cells = blocks.iter().map(|block| block.cells).sum::<usize>().max(1);
         let row_cost = blocks.iter().map(|block| block.row_cost).sum::<usize>().max(1);
         let pool = Pool::new(2 * cells, (bytes / size_of::<Sum>() / cells).min(MAX_KEPT));
-        // Ranks must also all-reduce each histogram that is built, so subtraction always pays there.
+        // Ranks must also send each histogram that is built, so subtraction always pays there.
         let is_alone = job.collective.ranks() == 1;
         Ok(Self {
             pool: pool.map_err(|error| Error::Device(error.into()))?,
@@ -128,6 +130,9 @@ impl<'a> HistogramCache<'a> {
         }
         let mut best: Vec<BestSplits> = vec![[None, None]; builds.len()];
         for (build, found) in self.builder.run(tasks, pages)? {
+            best[build].iter_mut().zip(found).for_each(|(best, found)| keep_better(best, found));
+        }
+        for (build, found) in owners::found_elsewhere(&best, Ranks(self.builder.job.collective))? {
             best[build].iter_mut().zip(found).for_each(|(best, found)| keep_better(best, found));
         }
 

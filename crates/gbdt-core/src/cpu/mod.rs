@@ -31,6 +31,7 @@ mod layout;
 mod learner;
 mod margins;
 mod matrix;
+mod owners;
 mod page;
 mod paginate;
 mod partition;

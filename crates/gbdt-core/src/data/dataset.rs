@@ -4,6 +4,7 @@ use std::borrow::Cow;
 use std::sync::{Arc, OnceLock};
 
 use boskage_tensor_core::cell::Markers;
+use boskage_tensor_core::collective::Ranks;
 use boskage_tensor_core::{Kind, Schema, Table};
 use ndarray::{Array2, s};
 
@@ -112,10 +113,15 @@ impl<'a> Dataset<'a> {
 
     /// The numeric columns whose values are category codes: whole numbers from 0, below 2^24. In
     /// a table or an `f64` array they may be larger.
-    pub fn categorical(mut self, columns: &[usize]) -> Self {
+    pub fn categorical(self, columns: &[usize]) -> Self {
+        self.categorical_among(columns, Ranks::default())
+    }
+
+    /// The same for one rank's share of the rows, so that an id has one code on all ranks.
+    pub(crate) fn categorical_among(mut self, columns: &[usize], ranks: Ranks<'_>) -> Self {
         self.categorical = columns.to_vec();
         // A source that fails here fails again, and is reported, when it is trained on.
-        if let Ok(Some(coded)) = self.features.with_coded_ids(columns) {
+        if let Ok(Some(coded)) = self.features.with_coded_ids(columns, ranks) {
             self.features = coded;
         }
         self
@@ -201,7 +207,11 @@ impl<'a> Dataset<'a> {
     }
 
     /// Other rows of the same columns.
-    fn with_contents<'t>(&self, features: Held<'t>, targets: Targets<'t>) -> Dataset<'t> {
+    pub(super) fn with_contents<'t>(
+        &self,
+        features: Held<'t>,
+        targets: Targets<'t>,
+    ) -> Dataset<'t> {
         Dataset {
             features,
             targets,

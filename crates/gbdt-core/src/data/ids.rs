@@ -1,6 +1,7 @@
 //! Ids that are too large to be category codes.
 
 use boskage_tensor_core::cell::Coding;
+use boskage_tensor_core::collective::Ranks;
 use boskage_tensor_core::{Field, Kind, MAX_LEVELS, Schema, Table};
 
 use super::{Features, Held};
@@ -8,7 +9,11 @@ use crate::Result;
 
 impl Held<'_> {
     /// A table in which those of `columns` that hold such ids are coded, if any does.
-    pub(super) fn with_coded_ids(&self, columns: &[usize]) -> Result<Option<Held<'static>>> {
+    pub(super) fn with_coded_ids(
+        &self,
+        columns: &[usize],
+        ranks: Ranks<'_>,
+    ) -> Result<Option<Held<'static>>> {
         let Features::Table(table) = self.features() else { return Ok(None) };
         // A stream is read only for ids that rounding would merge. Others are refused as codes.
         let is_in_memory = matches!(self, Self::InMemory(_));
@@ -22,12 +27,13 @@ impl Held<'_> {
             Self::InMemory(_) => table.select(columns.iter().copied()),
             Self::Streamed(rows) => {
                 let header = table.select(columns.iter().copied());
-                rows.read(&Vec::from_iter(header.schema().names()))?
+                let read = rows.read(&Vec::from_iter(header.schema().names()));
+                read.inspect_err(|error| ranks.abort(&error.to_string()))?
             }
         };
         let mut fields = table.schema().fields().to_vec();
         for (place, &at) in columns.iter().enumerate() {
-            if let Some(coding) = coding_of_ids(&values, place) {
+            if let Some(coding) = coding_of_ids(&values, place, ranks)? {
                 fields[at].coding = coding;
             }
         }
@@ -39,18 +45,21 @@ impl Held<'_> {
 }
 
 /// Gives each id an odd code. The even ones between them are for ids that training never saw.
-fn coding_of_ids(table: &Table, at: usize) -> Option<Coding> {
+fn coding_of_ids(table: &Table, at: usize, ranks: Ranks<'_>) -> Result<Option<Coding>> {
     let exact = table.exact(at);
     let value = |row: usize| exact.map_or_else(|| table.values(at)[row].into(), |all| all[row]);
     let values = (0..table.rows()).map(value).filter(|value| !value.is_nan());
     let has_large = values.clone().any(|value| value >= MAX_LEVELS as f64);
-    if !has_large || values.clone().any(|value| value.fract() != 0.0) {
-        return None;
+    if !ranks.any(has_large)? || ranks.any(values.clone().any(|value| value.fract() != 0.0))? {
+        return Ok(None);
     }
-    let mut edges = Vec::from_iter(values);
-    edges.sort_unstable_by(f64::total_cmp);
-    edges.dedup();
+    let distinct = |mut ids: Vec<f64>| {
+        ids.sort_unstable_by(f64::total_cmp);
+        ids.dedup();
+        ids
+    };
+    let mut edges = distinct(ranks.gather(&distinct(values.collect()))?);
     edges = edges.into_iter().flat_map(|id| [id, id.next_up()]).collect();
     edges.dedup();
-    Some(Coding::Ranks(edges.into()))
+    Ok(Some(Coding::Ranks(edges.into())))
 }

@@ -13,6 +13,7 @@ mod fingerprint;
 mod held;
 mod ids;
 mod mapped;
+mod moved;
 mod occupied;
 mod parsed_cache;
 mod per_row;

@@ -27,6 +27,14 @@ impl Dataset<'_> {
         Ok(self.occupied.get())
     }
 
+    /// Gives one rank's share the occupied columns of the whole.
+    pub(crate) fn occupy_as_a_share(&mut self, collective: &dyn Collective) -> Result<()> {
+        if let (_, Some(joint)) = self.inputs(collective)? {
+            self.occupied = std::sync::Arc::new(joint.into());
+        }
+        Ok(())
+    }
+
     /// The schema and positions of a new model, which cover the rows of all ranks.
     pub(crate) fn inputs(
         &self,

@@ -17,7 +17,9 @@ pub struct Pair {
 }
 
 /// Gradients and hessians of some rows, quantized to the integer units of one tree.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Pod, Zeroable)]
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, Pod, Zeroable, serde::Serialize, serde::Deserialize,
+)]
 #[repr(C)]
 pub struct Sum {
     /// The gradients' units.

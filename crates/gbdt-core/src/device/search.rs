@@ -89,7 +89,7 @@ pub struct Expansion {
 }
 
 /// The best split that a [`Search`] found.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
 pub struct Candidate {
     /// Its `split_score`.
     pub score: f64,

@@ -1,5 +1,7 @@
 //! Trees over bins, as devices partition rows by them.
 
+use serde::{Deserialize, Serialize};
+
 use super::Bin;
 use crate::model::Side;
 
@@ -7,7 +9,7 @@ use crate::model::Side;
 pub type NodeId = usize;
 
 /// Which bins of a feature go left.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum BinRule {
     /// Bins 1 to `bin` go left.
     AtMost {
@@ -21,7 +23,7 @@ pub enum BinRule {
 }
 
 /// A test on one feature's bin.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct BinSplit {
     /// The feature's column.
     pub feature: u32,

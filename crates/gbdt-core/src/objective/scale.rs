@@ -7,6 +7,7 @@
 use std::borrow::Cow;
 
 use boskage_tensor_core::Collective;
+use boskage_tensor_core::collective::Ranks;
 use boskage_tensor_core::math::pow;
 
 use super::statistics::LabelColumn;
@@ -63,14 +64,16 @@ fn positive_label(labels: &LabelColumn<'_>) -> Result<f64> {
 }
 
 /// A slope for the pseudo-Huber loss of about a typical residual: half the labels' median absolute
-/// deviation, to one digit. `targets` must be those of all rows.
-pub(crate) fn typical_slope(targets: &Targets<'_>) -> Option<f32> {
-    let labels = targets.labels();
-    let labels = labels.columns().into_iter().next()?;
-    let mut sample: Vec<f32> = match targets.weighted_rows() {
-        Some(rows) => spaced(rows.len()).map(|at| labels[rows[at]]).collect(),
-        None => spaced(labels.len()).map(|row| labels[row]).collect(),
-    };
+/// deviation, to one digit.
+pub(crate) fn typical_slope(targets: &Targets<'_>, ranks: Ranks<'_>) -> Result<Option<f32>> {
+    let (labels, weighted) = (targets.labels(), targets.weighted_rows());
+    let Some(labels) = labels.columns().into_iter().next() else { return Ok(None) };
+    let span = ranks.span(weighted.as_ref().map_or(labels.len(), Vec::len))?;
+    let label = |at: usize| labels[weighted.as_ref().map_or(at, |rows| rows[at])];
+    Ok(slope_of(ranks.gather(&Vec::from_iter(span.among(spaced(span.total)).map(label)))?))
+}
+
+fn slope_of(mut sample: Vec<f32>) -> Option<f32> {
     let centre = median(&mut sample)?;
     // Most labels may be equal, and then the others give the scale.
     sample.retain(|&label| label != centre);

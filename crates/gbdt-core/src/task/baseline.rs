@@ -2,13 +2,12 @@
 
 use boskage_metrics::NamedMetric;
 use boskage_tensor_core::Collective;
-use boskage_tensor_core::collective::Solo;
+use boskage_tensor_core::collective::Ranks;
 use boskage_tensor_core::random::Key;
 use ndarray::Array2;
 
 use super::evaluate::reported_metrics;
 use super::{Scores, Task};
-use crate::data::Shard;
 use crate::train::{Metrics, centring, intercepts};
 use crate::{Error, Model, Objective, Params};
 
@@ -27,7 +26,9 @@ impl Task<'_> {
         collective: &dyn Collective,
     ) -> Result<Scores, Error> {
         let metrics = reported_metrics(model, params, &[]);
-        self.baseline_in(&metrics, valid, model, params.seed(), collective)
+        let [train, valid] = [self.without_features(), valid.without_features()];
+        let (train, valid) = (train.among(Ranks(collective))?, valid.among(Ranks(collective))?);
+        train.baseline_in(&metrics, &valid, model, params.seed())
     }
 
     pub(super) fn baseline_in(
@@ -36,26 +37,27 @@ impl Task<'_> {
         valid: &Task<'_>,
         model: &Model,
         seed: u64,
-        collective: &dyn Collective,
     ) -> Result<Scores, Error> {
         let targets = valid.dataset.targets();
-        targets.check(valid.rows())?;
-        let shape = (valid.rows(), model.outputs());
+        targets.check(valid.own_rows())?;
+        let shape = (valid.own_rows(), model.outputs());
         let margins = if let Objective::Rank(_) = model.objective() {
             // Equal scores would keep the file's order, which may be the best or the worst.
-            let first = Shard::new(valid.rows(), collective)?.first_row;
             let key = Key::new(seed).child(u64::from_le_bytes(*b"baseline"));
-            Array2::from_shape_fn(shape, |(row, _)| key.unit(first + row as u64) as f32)
+            Array2::from_shape_fn(shape, |(row, _)| {
+                key.unit((valid.span.first + row) as u64) as f32
+            })
         } else {
-            intercepts::added_to_offsets(&self.best_constant(model, collective)?, targets)?
+            intercepts::added_to_offsets(&self.best_constant(model)?, targets)?
         };
-        Scores::of(metrics, margins, targets, collective)
+        Scores::of(metrics, margins, valid)
     }
 
     /// Its margins, counted from the model's label origins.
-    fn best_constant(&self, model: &Model, collective: &dyn Collective) -> Result<Vec<f32>, Error> {
+    fn best_constant(&self, model: &Model) -> Result<Vec<f32>, Error> {
+        let collective = self.ranks.0;
         let targets = centring::centred(self.dataset.targets(), &model.parts().label_origins);
-        targets.check(self.rows())?;
+        targets.check(self.own_rows())?;
         let objective = model.objective();
         if targets.base_margins().is_some() {
             return intercepts::beside_offsets(
@@ -89,7 +91,7 @@ impl Task<'_> {
     ) -> Result<Vec<f64>, Error> {
         let metrics = Metrics::new(model.parts(), vec![metric.clone()], &[]);
         let targets = self.dataset.targets();
-        targets.check(self.rows())?;
+        targets.check(self.own_rows())?;
         let mut margins = intercepts::first_margins(model.parts(), targets)?;
         let trees = centring::trees_alone(model)?;
         let mut done = 0;
@@ -97,7 +99,7 @@ impl Task<'_> {
             let scorer = trees.scorer().rounds(done..round).base_margins(margins.view());
             margins = scorer.margins(self.dataset.features())?;
             done = round;
-            Ok(metrics.evaluate(margins.clone(), targets, &Solo)?[0])
+            Ok(metrics.evaluate(margins.clone(), targets, self.ranks.0)?[0])
         };
         rounds.iter().map(score_after).collect()
     }

@@ -1,9 +1,9 @@
 //! Gives each column its role, and makes the learner's data set of them.
 
-use std::collections::HashMap;
 use std::sync::Arc;
 
 use boskage_tensor_core::cell::{Notation, TextUse};
+use boskage_tensor_core::collective::Span;
 use boskage_tensor_core::{Kind, Levels, Schema};
 use ndarray::{Array2, ShapeBuilder};
 
@@ -27,7 +27,29 @@ impl<'a> Task<'a> {
         roles: &Roles,
         objective: Option<&Objective>,
     ) -> Result<Self, TaskError> {
+        Self::of_input(input, roles, |input, span| Self::afresh(input, span, roles, objective))
+    }
+
+    /// What `make` makes of the input and its place among all ranks' rows. A failure ends the job.
+    fn of_input(
+        input: impl IntoInput<'a>,
+        roles: &Roles,
+        make: impl FnOnce(Input<'a>, Span) -> Result<Unarranged<'a>, TaskError>,
+    ) -> Result<Self, TaskError> {
         let input = input.into_input()?;
+        let ranks = input.ranks;
+        input.agree(roles)?;
+        let span = ranks.span(input.rows())?;
+        let made = make(input, span).map_err(|error| error.counted_from(span.first));
+        made.and_then(Unarranged::arranged).inspect_err(|error| ranks.abort(&error.to_string()))
+    }
+
+    fn afresh(
+        input: Input<'a>,
+        span: Span,
+        roles: &Roles,
+        objective: Option<&Objective>,
+    ) -> Result<Unarranged<'a>, TaskError> {
         let mut labels = label_columns(&input, roles, &[])?;
         for label in labels.iter_mut().filter(|label| label.kind == Kind::Number) {
             if roles.categorical.contains(&label.name) {
@@ -35,17 +57,19 @@ impl<'a> Task<'a> {
             }
         }
         let by_exposure = match (objective, &roles.exposure) {
-            (None, Some(_)) => Some(exposure::objective(&labels[0])?),
+            (None, Some(_)) => Some(exposure::objective(&labels[0], input.ranks)?),
             _ => None,
         };
         let objective = objective.or(by_exposure.as_ref());
-        let (objective, classes) = labels::choose(&labels, objective, roles.positive.as_deref())?;
+        let positive = roles.positive.as_deref();
+        let (objective, classes) = labels::choose(&labels, objective, positive, input.ranks)?;
         let label_kind = Some(match &labels[0].kind {
             // A predicted date is read by people, so it counts from 1970 whatever the column's origin.
             Kind::Timestamp { .. } => Kind::Timestamp { origin: 0 },
             other => other.clone(),
         });
-        Self::build(input, roles, objective, Columns { label_kind, classes, ..Columns::default() })
+        let columns = Columns { label_kind, classes, ..Columns::default() };
+        Self::build(input, span, roles, objective, columns)
     }
 
     /// Other rows under this task's objective and classes, to validate on.
@@ -57,12 +81,10 @@ impl<'a> Task<'a> {
         input: impl IntoInput<'b>,
         roles: &Roles,
     ) -> Result<Task<'b>, TaskError> {
-        Task::build(
-            input.into_input()?,
-            roles,
-            self.objective.clone(),
-            self.dataset.columns.clone(),
-        )
+        let (objective, columns) = (self.objective.clone(), self.dataset.columns.clone());
+        Task::of_input(input, roles, |rows, span| {
+            Task::build(rows, span, roles, objective, columns)
+        })
     }
 
     /// Rows under a model's objective and classes, to evaluate it on or to continue it with.
@@ -76,7 +98,8 @@ impl<'a> Task<'a> {
     ) -> Result<Self, TaskError> {
         let roles = Roles { absent: model.parts().absent, ..roles.clone() };
         let (objective, columns) = (model.objective().clone(), model.parts().columns.clone());
-        Self::build(input.into_input()?, &roles, objective, columns).map_err(|error| match error {
+        let build = |input, span| Self::build(input, span, &roles, objective, columns);
+        Self::of_input(input, &roles, build).map_err(|error| match error {
             TaskError::Cell { row, column, fault: CellFault::NotANumber { value } }
                 if model.classes().is_some() && roles.labels.contains(&column) =>
             {
@@ -88,10 +111,12 @@ impl<'a> Task<'a> {
 
     fn build(
         input: Input<'a>,
+        span: Span,
         roles: &Roles,
         objective: Objective,
         mut columns: Columns,
-    ) -> Result<Self, TaskError> {
+    ) -> Result<Unarranged<'a>, TaskError> {
+        let ranks = input.ranks;
         let labels = label_columns(&input, roles, &columns.notations.labels)?;
         let find = |role: &Option<String>| role.as_deref().map(|n| input.column(n)).transpose();
         let weight = find(&roles.weight)?;
@@ -104,7 +129,7 @@ impl<'a> Task<'a> {
         }
         let group = find(&roles.group)?;
         if let ([label], Some(offset)) = (&labels[..], &offset) {
-            offset::check_precision(label, offset, &objective)?;
+            offset::check_precision(label, offset, &objective, ranks)?;
         }
         record_notations(&mut columns, &labels, weight.as_ref(), offset.as_ref());
         let name = |role: &Option<Column>| role.as_ref().map(|column| column.name.clone());
@@ -113,11 +138,11 @@ impl<'a> Task<'a> {
         columns.offset = name(&offset);
         columns.group = name(&group);
 
-        let rows = labels[0].rows();
         let (labels, unlabelled) = label_array(&labels, &columns)?;
-        if let (Some(&row), false) = (unlabelled.first(), roles.drop_missing_labels) {
-            return Err(Error::MissingLabels { count: unlabelled.len(), row }.into());
-        } else if unlabelled.len() == rows {
+        let Span { first: earlier, total: count, .. } = ranks.span(unlabelled.len())?;
+        if let (Some(&row), 0, false) = (unlabelled.first(), earlier, roles.drop_missing_labels) {
+            return Err(Error::MissingLabels { count, row }.into());
+        } else if ranks.count(span.len - unlabelled.len())? == 0 {
             return Err(TaskError::NoRows);
         }
         let amounts = |column: &Column| {
@@ -132,35 +157,39 @@ impl<'a> Task<'a> {
         if let Some(offset) = &offset {
             dataset = dataset.base_margins(base_margins(amounts(offset)?, &columns, &unlabelled)?);
         }
-        let times = find(&roles.time)?.map(|time| time_order(&time, &unlabelled)).transpose()?;
+        let times = find(&roles.time)?.map(|time| times(&time, &unlabelled)).transpose()?;
         let (times, timeline) = times.unzip();
-        let dataset = dataset.columns(columns);
-        let task = Self { dataset, objective, times, timeline, input_rows: None };
-        let ids = group.map(|group| filled(&group, group.values(), &unlabelled));
-        task.arranged(&unlabelled, ids.transpose()?)
+        let mut dataset = dataset.columns(columns);
+        if !ranks.is_alone() {
+            dataset.occupy_as_a_share(ranks.0)?;
+        }
+        let input_rows = (span.first > 0).then(|| [(0, span.first)].into());
+        let task = Self { dataset, objective, times, timeline, input_rows, ranks, span };
+        let ids = group.map(|group| filled(&group, group.values(), &unlabelled)).transpose()?;
+        Ok(Unarranged { task, unlabelled, ids })
     }
+}
 
+/// A task with every row of the input in its place.
+struct Unarranged<'a> {
+    task: Task<'a>,
+    unlabelled: Vec<usize>,
+    /// Each row's group.
+    ids: Option<Vec<f64>>,
+}
+
+impl<'a> Unarranged<'a> {
     /// The task without the unlabelled rows, and with the rows of each group together.
-    fn arranged(mut self, unlabelled: &[usize], ids: Option<Vec<f64>>) -> Result<Self, TaskError> {
-        if unlabelled.is_empty() && ids.is_none() {
-            return Ok(self);
+    fn arranged(self) -> Result<Task<'a>, TaskError> {
+        let Self { task, unlabelled, ids } = self;
+        if ids.is_none() && task.ranks.all(unlabelled.is_empty())? {
+            return Ok(task);
         }
-        let labelled = (0..self.rows()).filter(|row| unlabelled.binary_search(row).is_err());
-        let mut rows: Vec<usize> = labelled.collect();
-        let sizes = ids.map(|ids| {
-            let mut first_row = HashMap::new();
-            rows.sort_by_cached_key(|&row| {
-                *first_row.entry((ids[row] + 0.0).to_bits()).or_insert(row)
-            });
-            rows.chunk_by(|&a, &b| ids[a] == ids[b]).map(<[usize]>::len).collect::<Vec<_>>()
-        });
-        if !(unlabelled.is_empty() && rows.is_sorted()) {
-            self = self.take(&rows)?;
-        }
-        if let Some(sizes) = sizes {
-            self.dataset = self.dataset.groups(sizes);
-        }
-        Ok(self)
+        let labelled = (0..task.own_rows()).filter(|row| unlabelled.binary_search(row).is_err());
+        let rows = Vec::from_iter(labelled);
+        let Some(ids) = ids else { return Ok(task.keeping(&rows)?) };
+        let ids = Vec::from_iter(rows.iter().map(|&row| (ids[row] + 0.0).to_bits()));
+        Ok(task.grouped(rows, &ids)?)
     }
 }
 
@@ -265,15 +294,11 @@ fn base_margins(
     Ok(cells)
 }
 
-/// Each row's place among the distinct times, which `f32` holds where the times themselves merge.
-fn time_order(time: &Column, dropped: &[usize]) -> Result<(Arc<[f32]>, Arc<Timeline>), TaskError> {
-    let times = filled(time, labels::encode(time, None)?, dropped)?;
-    let mut distinct = times.clone();
-    distinct.sort_unstable_by(f64::total_cmp);
-    distinct.dedup();
-    let ranks = times.iter().map(|&time| distinct.partition_point(|&other| other < time) as f32);
+fn times(time: &Column, dropped: &[usize]) -> Result<(Arc<[f64]>, Arc<Timeline>), TaskError> {
+    // Adding 0 makes -0 and 0 one time.
+    let times = filled(time, labels::encode(time, None)?.map(|time| time + 0.0), dropped)?;
     let are_dates = matches!(time.kind, Kind::Timestamp { .. });
-    Ok((ranks.collect(), Timeline::new(time.name.clone(), are_dates, &distinct)))
+    Ok((times.into(), Timeline { column: time.name.clone(), are_dates }.into()))
 }
 
 /// Refuses a missing value, except in rows that are about to be dropped.
@@ -324,7 +349,7 @@ fn features<'a>(
         position(input.features(), name)?;
         categorical.extend(position(dataset.features(), name));
     }
-    Ok(dataset.categorical(&categorical))
+    Ok(dataset.categorical_among(&categorical, input.ranks))
 }
 
 /// The features with these columns marked as free text. Those that were dropped are passed over.

@@ -10,7 +10,7 @@ use boskage_tensor_core::Kind;
 use boskage_tensor_core::random::Key;
 use rayon::prelude::*;
 
-use super::{Scheme, Task};
+use super::{Scheme, Task, ordering};
 use crate::data::visit_columns;
 use crate::{Error, Features};
 
@@ -51,7 +51,7 @@ impl Task<'_> {
         if !matches!(scheme, Scheme::Random | Scheme::Stratified | Scheme::BySerialNumber) {
             return Ok(None);
         }
-        self.dataset.targets().check(self.rows()).map_err(|error| self.relocated(error))?;
+        self.dataset.targets().check(self.own_rows()).map_err(|error| self.relocated(error))?;
         let tags = self.tags()?;
         if !tags.is_empty()
             && let Some(copies) = self.copies_but_for(&tags)?
@@ -135,7 +135,7 @@ impl Task<'_> {
     }
 
     fn copies_but_for(&self, tags: &[usize]) -> Result<Option<Copies>, Error> {
-        let mut hashes = vec![0; self.rows()];
+        let mut hashes = vec![0; self.own_rows()];
         self.dataset.features.for_each_batch(|first, batch| {
             let chunks = hashes[first..first + batch.rows()].par_chunks_mut(CHUNK_ROWS);
             chunks
@@ -143,18 +143,18 @@ impl Task<'_> {
                 .for_each(|(at, chunk)| hash_rows(batch, tags, at * CHUNK_ROWS, chunk));
             Ok(())
         })?;
-        let equal_features = repeats(hashes.clone());
+        let equal_features = self.all_repeats(hashes.clone())?;
         let originals = self.rows() - equal_features;
         let are_kinds = !tags.is_empty() && self.rows() > MOST_TAGGED_COPIES * originals;
         if equal_features == 0 || originals < FEWEST_ORIGINALS || are_kinds {
             return Ok(None);
         }
-        let equal_rows = repeats(self.with_labels(&hashes)) as f64;
+        let equal_rows = self.all_repeats(self.with_labels(&hashes))? as f64;
         if equal_rows < LEAST_AGREEMENT * equal_features as f64 {
             return Ok(None);
         }
         let share =
-            self.largest_share_of_repeats(&hashes).unwrap_or(equal_rows / self.rows() as f64);
+            self.largest_share_of_repeats(&hashes)?.unwrap_or(equal_rows / self.rows() as f64);
         if share < LEAST_SHARE {
             return Ok(None);
         }
@@ -164,17 +164,26 @@ impl Task<'_> {
         Ok((equal_rows > BEYOND_CHANCE * by_chance).then_some(Copies { hashes, share }))
     }
 
+    /// The [`repeats`] among the rows of all ranks.
+    fn all_repeats(&self, hashes: Vec<u64>) -> Result<usize, Error> {
+        let originals = ordering::distinct(hashes, |&hash| hash, self.ranks)?.len();
+        Ok(self.rows() - self.ranks.count(originals)?)
+    }
+
     /// `None` without classes. Oversampling copies few rows, but all those of a rare class.
-    fn largest_share_of_repeats(&self, hashes: &[u64]) -> Option<f64> {
-        let mut by_class = vec![Vec::new(); self.classes()?.len()];
-        for (&hash, &class) in hashes.iter().zip(self.dataset.targets().labels()) {
-            by_class[class as usize].push(hash);
-        }
-        let share = |class: Vec<u64>| {
-            let rows = class.len().max(1);
-            repeats(class) as f64 / rows as f64
+    fn largest_share_of_repeats(&self, hashes: &[u64]) -> Result<Option<f64>, Error> {
+        let Some(classes) = self.classes() else { return Ok(None) };
+        let by_class = |rows: &[[u64; 2]]| {
+            let mut counts = vec![0; classes.len()];
+            rows.iter().for_each(|&[_, class]| counts[class as usize] += 1);
+            self.ranks.add_counts(&mut counts).map(|()| counts)
         };
-        by_class.into_iter().map(share).reduce(f64::max)
+        let rows = hashes.iter().zip(self.dataset.targets().labels());
+        let rows = Vec::from_iter(rows.map(|(&hash, &class)| [hash, class as u64]));
+        let all = by_class(&rows)?;
+        let originals = by_class(&ordering::distinct(rows, |row| row[0], self.ranks)?)?;
+        let share = |(all, originals): (usize, usize)| (all - originals) as f64 / all.max(1) as f64;
+        Ok(all.into_iter().zip(originals).map(share).reduce(f64::max))
     }
 }
 

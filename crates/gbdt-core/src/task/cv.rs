@@ -6,7 +6,6 @@
 use std::ops::ControlFlow;
 
 use boskage_metrics::NamedMetric;
-use boskage_tensor_core::collective::Solo;
 use ndarray::Array2;
 
 use super::auto::Survey;
@@ -54,6 +53,7 @@ impl Task<'_> {
         plan: &Plan<'_>,
         folds: usize,
     ) -> Result<CrossValidation, TaskError> {
+        let plan = &plan.among(self);
         plan.run(params, || {
             // Folds are scored by one metric only if they have one slope.
             let params = &self.with_huber_slope(params, plan)?;
@@ -69,7 +69,8 @@ impl Task<'_> {
             for scores in folds.iter_mut().flat_map(|of| [&mut of.scores, &mut of.baseline]) {
                 scores.0.retain(|(name, _)| shared.get(name).is_some());
             }
-            let warnings = Vec::from_iter(warning(&folds, params, plan));
+            let rows = self.ranks.count(folds.iter().map(|fold| fold.rows.len()).sum())?;
+            let warnings = Vec::from_iter(warning(&folds, rows, params, plan));
             Ok(CrossValidation { folds, scheme, warnings })
         })
     }
@@ -90,15 +91,15 @@ impl Task<'_> {
             None => Ok(ControlFlow::Continue(())),
         };
         let plan = Plan { on_round: Some(&on_round), callback: Some(&callback), ..*plan };
-        let train = self.take(&Vec::from_iter(division.train()))?;
+        let train = self.select(&Vec::from_iter(division.train()))?;
         let model = train.train(params, &plan)?.model;
 
-        let test = self.take(&Vec::from_iter(division.test()))?;
+        let test = self.select(&Vec::from_iter(division.test()))?;
         let margins = test.margins(&model).map_err(|error| test.relocated(error))?;
         let metrics = reported_metrics(&model, params, plan.metrics);
         Ok(Fold {
-            scores: Scores::of(&metrics, margins.clone(), test.dataset.targets(), &Solo)?,
-            baseline: train.baseline_in(&metrics, &test, &model, params.seed(), &Solo)?,
+            scores: Scores::of(&metrics, margins.clone(), &test)?,
+            baseline: train.baseline_in(&metrics, &test, &model, params.seed())?,
             predictions: predictions(&model, margins),
             rows: division.test().map(|row| self.input_row(row)).collect(),
             model,
@@ -141,7 +142,7 @@ impl CrossValidation {
 }
 
 /// By the metric that guides training: the last that was asked for, or else the objective's own.
-fn warning(folds: &[Fold], params: &Params, plan: &Plan<'_>) -> Option<Warning> {
+fn warning(folds: &[Fold], rows: usize, params: &Params, plan: &Plan<'_>) -> Option<Warning> {
     let named = reported_metrics(&folds[0].model, params, &[]).named;
     let (metric, higher_is_better) = match plan.metrics.last() {
         Some(custom) => (custom.name(), custom.higher_is_better()),
@@ -154,7 +155,6 @@ fn warning(folds: &[Fold], params: &Params, plan: &Plan<'_>) -> Option<Warning> 
     };
     let score = mean(&Vec::from_iter(folds.iter().map(|fold| fold.scores[&metric])));
     let baseline = mean(&Vec::from_iter(folds.iter().map(|fold| fold.baseline[&metric])));
-    let rows = folds.iter().map(|fold| fold.rows.len()).sum();
     Warning::of_score(metric, score, baseline, higher_is_better, rows)
 }
 

@@ -1,6 +1,6 @@
 //! Why rows do not make a task.
 
-use boskage_tensor_core::TableError;
+use boskage_tensor_core::{CollectiveError, TableError};
 
 use super::Scheme;
 use super::labels::MAX_CLASSES;
@@ -96,6 +96,23 @@ pub enum CellFault {
 impl From<ModelError> for TaskError {
     fn from(error: ModelError) -> Self {
         Self::Train(error.into())
+    }
+}
+
+impl From<CollectiveError> for TaskError {
+    fn from(error: CollectiveError) -> Self {
+        Self::Train(error.into())
+    }
+}
+
+impl TaskError {
+    /// The error of an input whose rows are numbered from `first`.
+    pub(super) fn counted_from(self, first: usize) -> Self {
+        match self {
+            Self::Cell { row, column, fault } => Self::Cell { row: first + row, column, fault },
+            Self::Train(error) => Self::Train(relocate(error, |row| first + row)),
+            other => other,
+        }
     }
 }
 

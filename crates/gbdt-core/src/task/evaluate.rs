@@ -3,14 +3,13 @@
 use std::ops::Index;
 
 use boskage_metrics::{Accumulator, Metric, NamedMetric};
-use boskage_tensor_core::Collective;
 use boskage_tensor_core::math::exp;
 use ndarray::Array2;
 use serde::{Serialize, Serializer};
 
 use super::{Task, TaskError};
 use crate::train::{Metrics, centring, linked};
-use crate::{CustomMetric, Error, Model, Objective, Params, Targets, objective};
+use crate::{CustomMetric, Error, Model, Objective, Params, objective};
 
 /// Metrics' names and values, in the order asked for. It serialises as a map.
 ///
@@ -32,12 +31,13 @@ impl Scores {
     pub(super) fn of(
         metrics: &Metrics<'_>,
         margins: Array2<f32>,
-        targets: &Targets<'_>,
-        collective: &dyn Collective,
+        rows: &Task<'_>,
     ) -> Result<Self, Error> {
         let named = metrics.named.iter().map(NamedMetric::to_string);
         let names = named.chain(metrics.custom.iter().map(|metric| metric.name()));
-        Ok(Self(names.zip(metrics.evaluate(margins, targets, collective)?).collect()))
+        Ok(Self(
+            names.zip(metrics.evaluate(margins, rows.dataset.targets(), rows.ranks.0)?).collect(),
+        ))
     }
 
     /// A statistic of each metric that some folds share. There is one fold at least.
@@ -126,7 +126,7 @@ pub(super) fn predictions(model: &Model, mut margins: Array2<f32>) -> Array2<f32
 }
 
 impl Task<'_> {
-    /// A model's scores on these rows; see [`Evaluator::new`] for the metrics.
+    /// A model's scores on this rank's rows; see [`Evaluator::new`] for the metrics.
     ///
     /// # Errors
     /// When the rows do not suit the model or a metric.
@@ -138,7 +138,7 @@ impl Task<'_> {
 
     /// The model's margins for these rows, counted from its label origins.
     pub(super) fn margins(&self, model: &Model) -> Result<Array2<f32>, Error> {
-        self.dataset.targets().check(self.rows())?;
+        self.dataset.targets().check(self.own_rows())?;
         self.dataset.margins(&centring::without_origins(model)?)
     }
 }

@@ -1,10 +1,12 @@
 //! Rows as users hold them: features, and columns that play other roles.
 
 use boskage_tensor_core::cell::{Markers, Notation};
-use boskage_tensor_core::{Field, Kind, Schema, Table, TableBuilder, TableError};
+use boskage_tensor_core::collective::Ranks;
+use boskage_tensor_core::{Collective, Field, Kind, Schema, Table, TableBuilder, TableError};
 
 use super::TaskError;
-use crate::{FeatureData, Features, IntoFeatures, Streamed};
+use crate::train::ranks::agree;
+use crate::{Error, FeatureData, Features, IntoFeatures, Streamed};
 
 /// Features, and perhaps a table of further columns for the same rows.
 ///
@@ -15,6 +17,7 @@ pub struct Input<'a> {
     /// The rows, where `data` only shows their columns.
     pub(super) streamed: Option<&'a Streamed>,
     beside: Option<&'a Table>,
+    pub(super) ranks: Ranks<'a>,
 }
 
 /// What a task can be made of: an [`Input`], or features in [any form](IntoFeatures).
@@ -34,13 +37,13 @@ impl<'a> IntoInput<'a> for Input<'a> {
 
 impl<'a, F: IntoFeatures<'a>> IntoInput<'a> for F {
     fn into_input(self) -> Result<Input<'a>, TaskError> {
-        Ok(Input { data: self.into_features()?, streamed: None, beside: None })
+        Ok(Input::of(self.into_features()?))
     }
 }
 
 impl<'a, F: Into<Features<'a>>> From<F> for Input<'a> {
     fn from(features: F) -> Self {
-        Self { data: FeatureData::Borrowed(features.into()), streamed: None, beside: None }
+        Self::of(FeatureData::Borrowed(features.into()))
     }
 }
 
@@ -122,14 +125,39 @@ impl<'a> Input<'a> {
     /// Rows that stay in their source, and any further columns. Each of the source's columns that
     /// has a role costs a pass, unless it is [held](Streamed::holding).
     pub fn streamed(rows: &'a Streamed, beside: Option<&'a Table>) -> Self {
-        Self { data: FeatureData::Borrowed(rows.header()), streamed: Some(rows), beside }
+        Self { streamed: Some(rows), beside, ..rows.header().into() }
+    }
+
+    /// These rows as one rank's share of a job's, which may be empty. The ranks' shares stand in
+    /// rank order, and train the model that one process would make of them all.
+    ///
+    /// The shares must have one schema, dictionaries and codings included. A group's rows may lie
+    /// on several ranks unless they are streamed. An error counts its row among those of all ranks.
+    #[must_use]
+    pub fn share_of(self, job: &'a dyn Collective) -> Self {
+        Self { ranks: Ranks(job), ..self }
+    }
+
+    fn of(data: FeatureData<'a>) -> Self {
+        Self { data, streamed: None, beside: None, ranks: Ranks::default() }
+    }
+
+    /// Refuses shares whose columns or `settings` differ.
+    pub(super) fn agree(&self, settings: &dyn std::fmt::Debug) -> Result<(), Error> {
+        let features = self.features();
+        let table = if let Features::Table(table) = features { Some(table) } else { None };
+        let form = (std::mem::discriminant(&features), features.columns(), self.streamed.is_some());
+        agree(
+            &(form, [table, self.beside].map(|own| own.map(Table::schema)), settings),
+            self.ranks.0,
+        )
     }
 
     pub(super) fn features(&self) -> Features<'_> {
         self.data.view()
     }
 
-    fn rows(&self) -> usize {
+    pub(super) fn rows(&self) -> usize {
         self.streamed.map_or(self.features().rows(), Streamed::rows)
     }
 

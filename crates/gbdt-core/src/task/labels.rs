@@ -4,6 +4,7 @@ use std::borrow::Cow;
 use std::collections::BTreeSet;
 
 use boskage_tensor_core::cell::{Decimal, level_name, parse_bool, trim};
+use boskage_tensor_core::collective::Ranks;
 use boskage_tensor_core::{Kind, Levels};
 
 use super::input::Column;
@@ -21,10 +22,11 @@ pub(super) fn choose(
     labels: &[Column],
     asked: Option<&Objective>,
     positive: Option<&str>,
+    ranks: Ranks<'_>,
 ) -> Result<(Objective, Option<Levels>), TaskError> {
     let mut classes = match labels {
         [] => return Err(TaskError::NoLabel),
-        [label] => classes(label, asked)?,
+        [label] => classes(label, asked, ranks)?,
         _ => None,
     };
     let objective = match (asked, classes.as_ref().map(Vec::len)) {
@@ -33,7 +35,9 @@ pub(super) fn choose(
         }
         (Some(asked), _) => asked.clone(),
         (None, Some(_)) => Objective::Logistic,
-        (None, None) if labels.len() > 1 && labels.iter().all(is_flag) => Objective::Logistic,
+        (None, None) if labels.len() > 1 && ranks.all(labels.iter().all(is_flag))? => {
+            Objective::Logistic
+        }
         (None, None) => Objective::SquaredError,
     };
     match (classes.as_deref_mut(), positive) {
@@ -44,11 +48,15 @@ pub(super) fn choose(
     Ok((objective, classes.map(Levels::from)))
 }
 
-fn classes(label: &Column, asked: Option<&Objective>) -> Result<Option<Vec<String>>, TaskError> {
+fn classes(
+    label: &Column,
+    asked: Option<&Objective>,
+    ranks: Ranks<'_>,
+) -> Result<Option<Vec<String>>, TaskError> {
     let (column, named) = (label.name.clone(), label.kind.is_categorical());
     let is_softmax = matches!(asked, Some(Objective::Softmax { .. }));
     let is_binary = asked.is_some_and(Objective::has_two_classes);
-    let found = distinct(label, if named || is_softmax { usize::MAX } else { 2 });
+    let found = distinct(label, if named || is_softmax { usize::MAX } else { 2 }, ranks)?;
     let all_numbers =
         |fit: &dyn Fn(f64) -> bool| found.iter().all(|name| number(name).is_some_and(fit));
     // Labels that are class numbers already keep them, even if a class has no rows.
@@ -61,7 +69,7 @@ fn classes(label: &Column, asked: Option<&Objective>) -> Result<Option<Vec<Strin
     match asked {
         None if !named && found.len() != 2 => return Ok(None),
         None if !named => {}
-        None => check_plausible(label, &found)?,
+        None => check_plausible(label, &found, ranks.count(label.rows())?)?,
         Some(&Objective::Softmax { classes: expected @ 1..=MAX_CLASSES })
             if found.len() != expected =>
         {
@@ -89,34 +97,40 @@ fn classes(label: &Column, asked: Option<&Objective>) -> Result<Option<Vec<Strin
 }
 
 /// Refuses to guess classification from amounts with stray text among them, or from ids.
-fn check_plausible(label: &Column, found: &[String]) -> Result<(), TaskError> {
+fn check_plausible(label: &Column, found: &[String], rows: usize) -> Result<(), TaskError> {
     let numbers = found.iter().filter(|name| number(name).is_some()).count();
     if numbers > FEW_CLASSES && numbers > found.len() / 2 {
         drop(encode(label, None)?);
     }
-    if found.len() > FEW_CLASSES.max(label.rows() / 2) {
+    if found.len() > FEW_CLASSES.max(rows / 2) {
         return Err(TaskError::TooManyClasses { column: label.name.clone(), found: found.len() });
     }
     Ok(())
 }
 
-/// The names of the values that occur, sorted, numbers by value. It stops once past `limit`.
-fn distinct(label: &Column, limit: usize) -> Vec<String> {
-    let mut seen = BTreeSet::new();
+/// The values that occur, in the order in which they first do. It stops once past `limit`.
+fn first_values(values: impl IntoIterator<Item = f64>, limit: usize) -> Vec<f64> {
+    let (mut seen, mut found) = (BTreeSet::new(), Vec::new());
     // Two classes are the common case, and remembering two values spares them the set.
     let mut recent = [f64::NAN; 2];
-    for value in label.values() {
+    for value in values {
         if (value == recent[0]) | (value == recent[1]) | value.is_nan() {
             continue;
         }
         recent = [value, recent[0]];
         // Adding 0 makes -0 and 0 one value.
-        seen.insert((value + 0.0).to_bits());
-        if seen.len() > limit {
+        found.extend(seen.insert((value + 0.0).to_bits()).then_some(value + 0.0));
+        if found.len() > limit {
             break;
         }
     }
-    let spelt = Vec::from_iter(seen.into_iter().map(|bits| label.text_of(f64::from_bits(bits))));
+    found
+}
+
+/// The names of the [`first_values`] of all ranks, sorted, numbers by value.
+fn distinct(label: &Column, limit: usize, ranks: Ranks<'_>) -> Result<Vec<String>, TaskError> {
+    let found = first_values(ranks.gather(&first_values(label.values(), limit))?, limit);
+    let spelt = Vec::from_iter(found.into_iter().map(|value| label.text_of(value)));
     // A class has one name however the labels were saved, unless two would then share it.
     let canonical: BTreeSet<String> = spelt.iter().map(|name| canonical(name).into()).collect();
     let mut names = if canonical.len() == spelt.len() { Vec::from_iter(canonical) } else { spelt };
@@ -124,7 +138,7 @@ fn distinct(label: &Column, limit: usize) -> Vec<String> {
     if names.iter().all(|name| number(name).is_some()) {
         names.sort_by(|a, b| number(a).partial_cmp(&number(b)).expect("numbers are finite"));
     }
-    names
+    Ok(names)
 }
 
 fn canonical(name: &str) -> Cow<'_, str> {

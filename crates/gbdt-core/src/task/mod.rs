@@ -31,10 +31,12 @@ mod input;
 mod labels;
 mod leak;
 mod offset;
+mod ordering;
 mod plan;
 mod roles;
 mod sample;
 mod serial;
+mod share;
 mod split;
 mod timeline;
 mod trained;
@@ -42,7 +44,9 @@ mod warning;
 
 use std::sync::Arc;
 
-use boskage_tensor_core::{Collective, Levels, batch};
+use boskage_tensor_core::Levels;
+use boskage_tensor_core::collective::{Ranks, Span};
+use ndarray::Array2;
 
 use crate::data::Held;
 use crate::model::Columns;
@@ -63,15 +67,21 @@ pub use trained::{Choices, FoldSample, Member, Trained, Validation};
 pub use warning::Warning;
 
 /// Labelled rows together with what is to be learnt from them.
+///
+/// It may be [one rank's share](Input::share_of) of them. All ranks then make the same calls, which
+/// answer for the whole, while the rows that a call takes or lists are the rank's own.
 #[derive(Clone, Debug)]
 pub struct Task<'a> {
     dataset: Dataset<'a>,
     objective: Objective,
-    times: Option<Arc<[f32]>>,
+    times: Option<Arc<[f64]>>,
     timeline: Option<Arc<Timeline>>,
     /// Once rows have left their places in the input: the first row of each run that stood together
     /// there, and its place.
     input_rows: Option<Arc<[(usize, usize)]>>,
+    ranks: Ranks<'a>,
+    /// Where this rank's rows stand among those of all ranks.
+    span: Span,
 }
 
 impl<'a> Task<'a> {
@@ -95,8 +105,17 @@ impl<'a> Task<'a> {
         self.dataset.columns.classes.as_ref()
     }
 
-    /// The number of labelled rows.
+    /// The number of labelled rows, on all ranks together.
     pub fn rows(&self) -> usize {
+        self.span.total
+    }
+
+    /// The ranks that share the rows.
+    pub fn ranks(&self) -> Ranks<'a> {
+        self.ranks
+    }
+
+    fn own_rows(&self) -> usize {
         self.dataset.rows()
     }
 
@@ -113,21 +132,7 @@ impl<'a> Task<'a> {
     /// # Panics
     /// When a row does not exist.
     pub fn take(&self, rows: &[usize]) -> Result<Task<'static>, TaskError> {
-        Ok(self.select(rows)?)
-    }
-
-    /// This rank's consecutive share of the rows, in whole groups; `None` if it is the only one.
-    fn share(&self, collective: &dyn Collective) -> Result<Option<Task<'static>>, Error> {
-        if collective.ranks() == 1 {
-            return Ok(None);
-        }
-        let even = batch::share(self.rows(), collective.rank(), collective.ranks());
-        let sizes = self.dataset.targets().groups().unwrap_or_default();
-        let [start, end] = [even.start, even.end].map(|row| {
-            let whole = sizes.iter().fold(0, |end, size| if end < row { end + size } else { end });
-            whole.max(row)
-        });
-        self.select(&Vec::from_iter(start..end)).map(Some)
+        Ok(self.alone(rows)?)
     }
 
     /// The same rows less some columns of their table.
@@ -136,7 +141,8 @@ impl<'a> Task<'a> {
         let kept = schema.fields().iter().filter(|field| !names.contains(&field.name));
         let coded = kept.enumerate().filter(|(_, field)| field.kind.is_categorical());
         let mut task = self.with_features(self.dataset.features.without(names)?);
-        task.dataset = task.dataset.categorical(&Vec::from_iter(coded.map(|(at, _)| at)));
+        let coded = Vec::from_iter(coded.map(|(at, _)| at));
+        task.dataset = task.dataset.categorical_among(&coded, self.ranks);
         Ok(task)
     }
 
@@ -148,23 +154,39 @@ impl<'a> Task<'a> {
             times: self.times.clone(),
             timeline: self.timeline.clone(),
             input_rows: self.input_rows.clone(),
+            ranks: self.ranks,
+            span: self.span,
         }
     }
 
-    fn select(&self, rows: &[usize]) -> Result<Task<'static>, Error> {
+    /// The same targets with no features, which costs little to divide.
+    fn without_features(&self) -> Task<'_> {
+        self.with_features(Array2::zeros((self.own_rows(), 0)).into())
+    }
+
+    /// The task of the rows that each rank selects from its own.
+    fn select(&self, rows: &[usize]) -> Result<Task<'a>, Error> {
+        self.alone(rows)?.among(self.ranks)
+    }
+
+    /// The same, without a copy where a rank keeps all its rows in their order.
+    fn keeping(self, rows: &[usize]) -> Result<Self, Error> {
+        let keeps_all = rows.len() == self.own_rows() && rows.is_sorted();
+        let ranks = self.ranks;
+        if keeps_all { self.among(ranks) } else { self.select(rows) }
+    }
+
+    /// Some of this rank's rows, as a task of its own.
+    fn alone(&self, rows: &[usize]) -> Result<Task<'static>, Error> {
         Ok(Task {
             dataset: self.dataset.take(rows).map_err(|error| self.relocated(error))?,
             objective: self.objective.clone(),
             times: self.times.as_ref().map(|times| rows.iter().map(|&row| times[row]).collect()),
             timeline: self.timeline.clone(),
-            input_rows: Some(self.input_runs(rows).into()),
+            input_rows: Some(input_runs(rows.iter().map(|&row| self.input_row(row)))),
+            ranks: Ranks::default(),
+            span: Span::whole(rows.len()),
         })
-    }
-
-    fn input_runs(&self, rows: &[usize]) -> Vec<(usize, usize)> {
-        let mut expected = None;
-        let places = rows.iter().map(|&row| self.input_row(row)).enumerate();
-        places.filter(|&(_, place)| expected.replace(place + 1) != Some(place)).collect()
     }
 
     fn input_rows(&self) -> InputRows {
@@ -184,6 +206,13 @@ impl InputRows {
     fn relocated(&self, error: Error) -> Error {
         error::relocate(error, |row| input_row(self.0.as_deref(), row))
     }
+}
+
+/// The runs of rows that had these places in the input.
+fn input_runs(places: impl IntoIterator<Item = usize>) -> Arc<[(usize, usize)]> {
+    let mut expected = None;
+    let places = places.into_iter().enumerate();
+    places.filter(|&(_, place)| expected.replace(place + 1) != Some(place)).collect()
 }
 
 fn input_row(runs: Option<&[(usize, usize)]>, row: usize) -> usize {

@@ -1,5 +1,7 @@
 //! Refuses an offset so large that `f32` margins would lose what there is to learn beside it.
 
+use boskage_tensor_core::collective::Ranks;
+
 use super::input::Column;
 use super::{TaskError, labels};
 use crate::Objective;
@@ -17,27 +19,22 @@ pub(super) fn check_precision(
     label: &Column,
     offset: &Column,
     objective: &Objective,
+    ranks: Ranks<'_>,
 ) -> Result<(), TaskError> {
     use Objective::{AbsoluteError, PseudoHuber, Quantile, SquaredError};
     // The other losses have margins on another scale than their labels.
     if !matches!(objective, SquaredError | AbsoluteError | PseudoHuber { .. } | Quantile { .. }) {
         return Ok(());
     }
-    let pairs = labels::encode(label, None).ok().zip(labels::encode(offset, None).ok());
-    let pairs = pairs.into_iter().flat_map(|(labels, offsets)| labels.zip(offsets));
-    let mut rows = 0.0;
-    let mut mean = 0.0;
-    let mut squared_deviations = 0.0;
-    let mut squared_offsets = 0.0;
-    for (label, offset) in pairs.filter(|(label, offset)| (label - offset).is_finite()) {
-        let deviation = label - offset - mean;
-        rows += 1.0;
-        mean += deviation / rows;
-        squared_deviations += deviation * (label - offset - mean);
-        squared_offsets += offset * offset;
-    }
-    let spread = f64::sqrt(squared_deviations / rows);
-    let size = f64::sqrt(squared_offsets / rows);
+    let pairs = || {
+        let pairs = labels::encode(label, None).ok().zip(labels::encode(offset, None).ok());
+        let pairs = pairs.into_iter().flat_map(|(labels, offsets)| labels.zip(offsets));
+        pairs.map(|(label, offset)| (label - offset, offset)).filter(|(gap, _)| gap.is_finite())
+    };
+    let rows = ranks.count(pairs().count())? as f64;
+    let mean = ranks.sum(pairs().map(|(gap, _)| gap))? / rows;
+    let spread = f64::sqrt(ranks.sum(pairs().map(|(gap, _)| (gap - mean).powi(2)))? / rows);
+    let size = f64::sqrt(ranks.sum(pairs().map(|(_, offset)| offset * offset))? / rows);
     let step_at = |size: f64| (size as f32).next_up() - size as f32;
     let step = step_at(size);
     let label_size = size + mean.abs();

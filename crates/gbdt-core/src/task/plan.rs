@@ -45,9 +45,8 @@ pub struct Plan<'a> {
     pub continuing: Option<&'a Model>,
     /// Where to train. Default: the CPU.
     pub device: Option<&'a dyn Device>,
-    /// The ranks that train together. Each fit sees only this rank's own rows, as a
-    /// [`Trainer`](crate::Trainer) does. But hold-outs and target encodings are made from all rows,
-    /// so every rank passes the whole task, and the plan cuts the shares. Anything else is an error.
+    /// The ranks that train together on a task that each has whole, and of which the plan cuts the
+    /// shares. A task that is [a share already](super::Input::share_of) brings its own ranks.
     pub collective: Option<&'a dyn Collective>,
     /// The most memory that a task of streamed rows may take.
     pub memory: Option<&'a MemoryLimit>,
@@ -77,6 +76,12 @@ pub type Callback<'a> = dyn Fn(Progress<'_>) -> Result<ControlFlow<()>, BoxError
 impl<'a> Plan<'a> {
     pub(super) fn collective(&self) -> &'a dyn Collective {
         self.collective.unwrap_or(&Solo)
+    }
+
+    /// The plan on the ranks of a task, if that is a share.
+    pub(super) fn among(&self, task: &Task<'a>) -> Self {
+        let own = Some(task.ranks).filter(|ranks| !ranks.is_alone());
+        Self { collective: own.map(|ranks| ranks.0).or(self.collective), ..*self }
     }
 
     pub(super) fn is_for_xgboost(&self) -> bool {

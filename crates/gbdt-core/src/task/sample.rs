@@ -1,8 +1,9 @@
 //! A few of a task's rows in memory, to look at whatever the size of the task.
 
+use boskage_tensor_core::collective::Span;
 use boskage_tensor_core::random::Key;
 
-use super::Task;
+use super::{Task, ordering};
 use crate::data::{Held, column};
 use crate::{Error, Features, Objective};
 
@@ -20,8 +21,8 @@ impl Task<'_> {
     pub fn sample(&self, most: usize, seed: u64) -> Result<Task<'static>, Error> {
         let size = self.sample_size(most)?;
         let key = Key::new(seed).child(u64::from_le_bytes(*b"a sample"));
-        let rows = match (&self.objective, self.dataset.targets().group_ends()) {
-            (Objective::Rank(_), Some(ends)) => whole_groups(&ends, size, key),
+        let rows = match (&self.objective, self.group_span()?) {
+            (Objective::Rank(_), Some(groups)) => self.whole_groups(groups, size, key)?,
             _ => one_from_each_stretch(self.rows(), size, key),
         };
         self.in_memory(&rows)
@@ -68,7 +69,9 @@ impl Task<'_> {
     /// An entry of a sparse row counts twice, for its column.
     fn values_in_a_row(&self) -> Result<usize, Error> {
         Ok(match self.dataset.features() {
-            Features::Sparse(matrix) if matrix.rows() > 0 => 2 * matrix.entries() / matrix.rows(),
+            Features::Sparse(matrix) if matches!(self.dataset.features, Held::InMemory(_)) => {
+                2 * self.ranks.count(matrix.entries())? / self.rows().max(1)
+            }
             Features::Sparse(_) if self.rows() > 0 => {
                 let first = Vec::from_iter(0..self.rows().min(FEWEST_ROWS));
                 self.in_memory(&first)?.values_in_a_row()?
@@ -77,12 +80,22 @@ impl Task<'_> {
         })
     }
 
-    pub(super) fn in_memory(&self, rows: &[usize]) -> Result<Task<'static>, Error> {
-        let mut taken = self.select(rows)?;
-        if let Held::Streamed(streamed) = &taken.dataset.features {
-            taken.dataset.features = Held::gathered(streamed)?;
+    /// Only a group that is larger than the whole sample is cut.
+    fn whole_groups(&self, groups: Span, size: usize, key: Key) -> Result<Vec<usize>, Error> {
+        let ends = self.dataset.targets().group_ends().unwrap_or_default();
+        let spans = [0].iter().chain(&ends).zip(&ends).zip(ordering::shuffled_places(groups, key));
+        let first = self.span.first;
+        let spans = spans.map(|((start, end), place)| [place, first + start, first + end]);
+        let mut spans = self.ranks.gather(&Vec::from_iter(spans.filter(|span| span[0] < size)))?;
+        spans.sort_unstable();
+        let mut rows = Vec::new();
+        for [_, start, end] in spans {
+            if rows.is_empty() || rows.len() + end - start <= size {
+                rows.extend((start..end).take(size));
+            }
         }
-        Ok(taken)
+        rows.sort_unstable();
+        Ok(rows)
     }
 }
 
@@ -91,19 +104,4 @@ fn one_from_each_stretch(rows: usize, size: usize, key: Key) -> Vec<usize> {
     let draw =
         |at: usize| start(at) + key.below(at as u64, (start(at + 1) - start(at)) as u64) as usize;
     (0..size).map(draw).collect()
-}
-
-/// Only a group that is larger than the whole sample is cut.
-fn whole_groups(ends: &[usize], size: usize, key: Key) -> Vec<usize> {
-    let spans = [0].iter().chain(ends).zip(ends).map(|(&start, &end)| start..end);
-    let mut spans = Vec::from_iter(spans);
-    let mut rows = Vec::new();
-    key.shuffle(&mut spans);
-    for span in spans {
-        if rows.is_empty() || rows.len() + span.len() <= size {
-            rows.extend(span.take(size));
-        }
-    }
-    rows.sort_unstable();
-    rows
 }

@@ -2,15 +2,17 @@
 //!
 //! Every scheme first puts the rows in strata, each an ordered list of blocks that must stay
 //! together. A hold-out or a fold is then a share of each stratum, so the same rows and seed always
-//! give the same parts.
+//! give the same parts. A rank knows only which block each of its own rows is in.
 
 use std::fmt;
+use std::iter::repeat_n;
+use std::ops::Range;
 
+use boskage_tensor_core::collective::{Ranks, Span};
 use boskage_tensor_core::random::Key;
-use foldhash::HashMap;
 
 use super::copies::Copies;
-use super::{Plan, Task, TaskError};
+use super::{Plan, Task, TaskError, ordering};
 use crate::data::column;
 use crate::{Error, Objective};
 
@@ -89,8 +91,9 @@ impl Division {
         self.0[row] == Use::Test
     }
 
-    fn has_both_parts(&self) -> bool {
-        self.0.contains(&Use::Train) && self.0.contains(&Use::Test)
+    /// How many rows all ranks train on, and how many they score.
+    pub(super) fn sizes(&self, ranks: Ranks<'_>) -> Result<[usize; 2], Error> {
+        Ok(ranks.counts([self.train().count(), self.test().count()])?)
     }
 
     fn parts(self) -> Parts {
@@ -138,23 +141,23 @@ impl Task<'_> {
 
     /// The rows that tell most about a model, if they are few: those of the rarer of two classes,
     /// with an amount other than zero, or with a survival time that was not censored.
-    pub(super) fn rare_events(&self) -> Option<Vec<usize>> {
+    pub(super) fn rare_events(&self) -> Result<Option<Vec<usize>>, Error> {
         let labels = self.dataset.targets().labels();
         let is_event = |&row: &usize| match self.objective {
             Objective::Cox => labels[[row, 0]] > 0.0,
             Objective::Aft { .. } => labels.row(row).iter().all(|bound| bound.is_finite()),
             _ => labels.row(row).iter().any(|&label| label != 0.0),
         };
-        let rows = 0..self.rows();
-        let events = rows.clone().filter(is_event).count();
+        let rows = 0..self.own_rows();
+        let events = self.ranks.count(rows.clone().filter(is_event).count())?;
         let is_rare = |count: usize| count > 0 && count * RARE < self.rows();
-        match self.classes().map(|classes| classes.len()) {
+        Ok(match self.classes().map(|classes| classes.len()) {
             None | Some(2) if is_rare(events) => Some(rows.filter(is_event).collect()),
             Some(2) if is_rare(self.rows() - events) => {
                 Some(rows.filter(|row| !is_event(row)).collect())
             }
             _ => None,
-        }
+        })
     }
 }
 
@@ -167,16 +170,18 @@ impl<'t> Splitter<'t> {
         if !(share > 0.0 && share < 1.0) {
             return Err(TaskError::Share { share });
         }
-        let mut division = Division(vec![Use::Train; self.task.rows()]);
+        let mut division = Division(vec![Use::Train; self.task.own_rows()]);
         for stratum in self.strata()? {
-            let blocks = stratum.starts.len();
+            let blocks = stratum.blocks;
             let wanted = (blocks as f64 * share).round() as usize;
             // A class of one row is of more use in training.
             let least = usize::from(self.scheme != Scheme::Stratified);
             let first = blocks.saturating_sub(wanted.max(least)).max(1);
-            stratum.rows_from(first).iter().for_each(|&row| division.0[row] = Use::Test);
+            let tested = stratum.placed().filter(|&(_, block)| block >= first);
+            tested.for_each(|(row, _)| division.0[row] = Use::Test);
         }
-        division.has_both_parts().then_some(division).ok_or(TaskError::TooFewToSplit { parts: 2 })
+        let has_both_parts = !division.sizes(self.task.ranks)?.contains(&0);
+        has_both_parts.then_some(division).ok_or(TaskError::TooFewToSplit { parts: 2 })
     }
 
     pub(super) fn folds(
@@ -189,20 +194,23 @@ impl<'t> Splitter<'t> {
         }
         let by_time = self.scheme == Scheme::ByTime;
         let parts = count + usize::from(by_time);
-        let mut part_of = vec![0; self.task.rows()];
-        let mut is_filled = vec![false; parts];
+        let in_ranges = by_time || self.scheme == Scheme::BySerialNumber;
+        let mut part_of = vec![0; self.task.own_rows()];
         let mut dealt = 0;
         for stratum in self.strata()? {
-            let blocks = stratum.starts.len();
-            for block in 0..blocks {
-                let in_ranges = by_time || self.scheme == Scheme::BySerialNumber;
-                let part = if in_ranges { block * parts / blocks } else { dealt % parts };
-                stratum.block(block).iter().for_each(|&row| part_of[row] = part);
-                is_filled[part] = true;
-                dealt += 1;
+            for (row, block) in stratum.placed() {
+                part_of[row] = if in_ranges {
+                    block * parts / stratum.blocks
+                } else {
+                    (dealt + block) % parts
+                };
             }
+            dealt += stratum.blocks;
         }
-        if is_filled.contains(&false) {
+        let mut sizes = vec![0; parts];
+        part_of.iter().for_each(|&part| sizes[part] += 1);
+        self.task.ranks.add_counts(&mut sizes)?;
+        if sizes.contains(&0) {
             return too_few;
         }
         Ok((parts - count..parts).map(move |tested| {
@@ -216,119 +224,126 @@ impl<'t> Splitter<'t> {
     }
 
     fn strata(&self) -> Result<Vec<Stratum>, TaskError> {
-        self.task
-            .dataset
-            .targets()
-            .check(self.task.rows())
-            .map_err(|error| self.task.relocated(error))?;
+        let task = self.task;
+        task.dataset.targets().check(task.own_rows()).map_err(|error| task.relocated(error))?;
         let key = Key::new(self.seed).child(u64::from_le_bytes(*b"division"));
-        let all_rows = || Vec::from_iter(0..self.task.rows());
+        let all_rows = || Vec::from_iter(0..task.own_rows());
         let unsuitable = |needs| Err(TaskError::Scheme { scheme: self.scheme, needs });
         let by_group = |sizes: &[usize]| {
-            let draws = sizes.iter().zip(0..).flat_map(|(&size, at)| vec![key.bits(at); size]);
-            let draws = Vec::from_iter(draws);
-            vec![Stratum::sorted(all_rows(), |row| draws[row])]
+            let draws = task.ranks.span(sizes.len())?.own().map(|group| key.bits(group as u64));
+            let (places, blocks) = ordering::places(draws, task.ranks)?;
+            let of_rows = places.into_iter().zip(sizes).flat_map(|(at, &size)| repeat_n(at, size));
+            Ok(vec![Stratum { rows: all_rows(), block_of: of_rows.collect(), blocks }])
         };
-        Ok(match (self.scheme, self.task.dataset.targets().groups()) {
+        Ok(match (self.scheme, task.dataset.targets().groups()) {
             (Scheme::ByGroup, None) => return unsuitable("a group column"),
-            (Scheme::ByGroup, Some(sizes)) => by_group(sizes),
+            (Scheme::ByGroup, Some(sizes)) => return by_group(sizes),
             (Scheme::ByTime, groups) => {
-                let mut times = match &self.task.times {
-                    Some(times) => Vec::from_iter(times.iter().copied().map(f64::from)),
-                    None => Vec::from_iter((0..self.task.rows()).map(|row| row as f64)),
+                let mut times = match &task.times {
+                    Some(times) => times.to_vec(),
+                    None => Vec::from_iter(task.span.own().map(|row| row as f64)),
                 };
                 match groups {
-                    Some(sizes) if !is_panel(&times, sizes) => date_by_last_row(&mut times, sizes),
+                    Some(sizes) if !is_panel(task, &times, sizes)? => {
+                        date_by_last_row(&mut times, sizes);
+                    }
                     // A query cannot be scored in part.
-                    Some(sizes) if matches!(self.task.objective, Objective::Rank(_)) => {
-                        return Ok(by_group(sizes));
+                    Some(sizes) if matches!(task.objective, Objective::Rank(_)) => {
+                        return by_group(sizes);
                     }
                     _ => {}
                 }
-                vec![Stratum::sorted(all_rows(), |row| times[row])]
+                vec![Stratum::sorted(all_rows(), |row| ordering::key_of(times[row]), task.ranks)?]
             }
             (_, Some(_)) => return unsuitable("rows that are not in groups"),
-            (Scheme::BySerialNumber, None) => match self.task.serial_number()? {
+            (Scheme::BySerialNumber, None) => match task.serial_number()? {
                 Some(feature) => self.halves_by(feature)?,
                 None => return unsuitable("a feature that numbers the rows"),
             },
             (Scheme::Random, None) => {
-                let events = self.task.rare_events().unwrap_or_default();
+                let events = task.rare_events()?.unwrap_or_default();
                 let mut others = all_rows();
                 others.retain(|row| events.binary_search(row).is_err());
-                self.shuffled([(others, key), (events, key.child(0))])
+                self.shuffled(vec![others, events], [key, key.child(0)])?
             }
             (Scheme::Stratified, None) => {
-                let Some(classes) = self.task.classes() else { return unsuitable("classes") };
+                let Some(classes) = task.classes() else { return unsuitable("classes") };
                 let mut members = vec![Vec::new(); classes.len()];
-                for (row, &class) in self.task.dataset.targets().labels().iter().enumerate() {
+                for (row, &class) in task.dataset.targets().labels().iter().enumerate() {
                     members[class as usize].push(row);
                 }
-                members.retain(|rows| !rows.is_empty());
-                self.shuffled(members.into_iter().zip((0..).map(|at| key.child(at))))
+                let mut sizes = Vec::from_iter(members.iter().map(Vec::len));
+                task.ranks.add_counts(&mut sizes)?;
+                let mut sizes = sizes.into_iter();
+                members.retain(|_| sizes.next() != Some(0));
+                self.shuffled(members, (0..).map(|at| key.child(at)))?
             }
         })
     }
 
     /// A stratum of each list of rows, in the random order that its key gives.
-    fn shuffled(&self, lists: impl IntoIterator<Item = (Vec<usize>, Key)>) -> Vec<Stratum> {
-        let stratum = |(mut rows, key): (Vec<usize>, Key)| match &self.copies {
-            Some(Copies { hashes, .. }) => Stratum::sorted(rows, |row| key.bits(hashes[row])),
+    fn shuffled(
+        &self,
+        lists: Vec<Vec<usize>>,
+        keys: impl IntoIterator<Item = Key>,
+    ) -> Result<Vec<Stratum>, Error> {
+        let ranks = self.task.ranks;
+        let spans = ranks.spans(&Vec::from_iter(lists.iter().map(Vec::len)))?;
+        let stratum = |((rows, span), key): ((_, Span), Key)| match &self.copies {
+            Some(Copies { hashes, .. }) => {
+                Stratum::sorted(rows, |row| key.bits(hashes[row]), ranks)
+            }
             None => {
-                key.shuffle(&mut rows);
-                Stratum { starts: (0..rows.len()).collect(), rows }
+                let block_of = ordering::shuffled_places(span, key);
+                Ok(Stratum { rows, block_of, blocks: span.total })
             }
         };
-        lists.into_iter().map(stratum).collect()
+        lists.into_iter().zip(spans).zip(keys).map(stratum).collect()
     }
 
     /// The lower and the upper half of the rows, each in the order of a feature. A part then has
     /// two ranges, which are wide, but still cover more than one class of a sorted file.
     fn halves_by(&self, feature: usize) -> Result<Vec<Stratum>, Error> {
-        let mut values = Vec::with_capacity(self.task.rows());
-        self.task.dataset.features.for_each_batch(|_, batch| {
+        let Task { dataset, ranks, span, .. } = self.task;
+        let mut values = Vec::with_capacity(span.len);
+        dataset.features.for_each_batch(|_, batch| {
             values.extend_from_slice(&column(batch, feature));
             Ok(())
         })?;
-        let mut lower = Vec::from_iter(0..self.task.rows());
-        lower.sort_by(|&a, &b| values[a].total_cmp(&values[b]));
-        let Some(Copies { hashes, .. }) = &self.copies else {
-            let upper = lower.split_off(self.task.rows() / 2);
-            let halves = [lower, upper];
-            return Ok(halves
-                .map(|rows| Stratum { starts: (0..rows.len()).collect(), rows })
-                .into());
-        };
-        // Each row takes the rank of the first of its copies.
-        let mut ranks = HashMap::default();
-        for &row in &lower {
-            let next = ranks.len();
-            ranks.entry(hashes[row]).or_insert(next);
+        let key = |(value, row): (f32, usize)| [ordering::key_of(value.into()), row as u64];
+        let (mut places, mut blocks) =
+            ordering::places(values.into_iter().zip(span.own()).map(key), *ranks)?;
+        if let Some(Copies { hashes, .. }) = &self.copies {
+            // Each row takes the place of the first of its copies.
+            ordering::least_by_key(hashes, &mut places, *ranks)?;
+            (places, blocks) = ordering::places(places.into_iter(), *ranks)?;
         }
-        let rank_of = Vec::from_iter(hashes.iter().map(|hash| ranks[hash]));
-        let (lower, upper): (Vec<_>, Vec<_>) =
-            lower.into_iter().partition(|&row| rank_of[row] < ranks.len() / 2);
-        Ok([lower, upper].map(|rows| Stratum::sorted(rows, |row| rank_of[row])).into())
+        let half = |half: Range<usize>| {
+            let own = places.iter().enumerate().filter(|(_, place)| half.contains(place));
+            let (rows, block_of) = own.map(|(row, place)| (row, place - half.start)).unzip();
+            Stratum { rows, block_of, blocks: half.len() }
+        };
+        Ok([0..blocks / 2, blocks / 2..blocks].map(half).into())
     }
 }
 
 /// Whether the groups have no order in time: most rows are in groups that span the middle time, or
 /// that go on to the last.
-fn is_panel(times: &[f64], sizes: &[usize]) -> bool {
-    let mut sorted = times.to_vec();
-    let middle = *sorted.select_nth_unstable_by((times.len() - 1) / 2, f64::total_cmp).1;
-    let last = times.iter().copied().fold(middle, f64::max);
+fn is_panel(task: &Task<'_>, times: &[f64], sizes: &[usize]) -> Result<bool, Error> {
+    let keys = times.iter().copied().map(ordering::key_of).collect();
+    let middle = ordering::nth(keys, (task.rows() - 1) / 2, task.ranks)?;
+    let is_late = |&time: &f64| ordering::key_of(time) > middle;
+    let [_, last] = task.ranks.extremes(times.iter().copied())?;
     let mut rest = times;
     let mut unordered = 0;
     for &size in sizes {
         let group = rest.split_off(..size).expect("the groups cover the rows");
-        let spans_middle =
-            group.iter().any(|&time| time <= middle) && group.iter().any(|&time| time > middle);
+        let spans_middle = group.iter().any(is_late) && !group.iter().all(is_late);
         if spans_middle || group.contains(&last) {
             unordered += size;
         }
     }
-    2 * unordered > times.len()
+    Ok(2 * task.ranks.count(unordered)? > task.rows())
 }
 
 /// Gives the rows of each group the time of its last.
@@ -339,29 +354,27 @@ fn date_by_last_row(mut times: &mut [f64], sizes: &[usize]) {
     }
 }
 
-/// Rows in the order in which they are dealt, and where each block of them starts.
+/// This rank's rows of a stratum, whose blocks are numbered in the order in which they are dealt.
 struct Stratum {
     rows: Vec<usize>,
-    starts: Vec<usize>,
+    block_of: Vec<usize>,
+    /// On all ranks together.
+    blocks: usize,
 }
 
 impl Stratum {
     /// Rows with equal keys form a block.
-    fn sorted<K: PartialOrd>(mut rows: Vec<usize>, key: impl Fn(usize) -> K) -> Self {
-        rows.sort_by(|&a, &b| key(a).partial_cmp(&key(b)).expect("no key is NaN"));
-        let is_start = |&at: &usize| at == 0 || key(rows[at]) != key(rows[at - 1]);
-        Self { starts: (0..rows.len()).filter(is_start).collect(), rows }
+    fn sorted(
+        rows: Vec<usize>,
+        key: impl Fn(usize) -> u64,
+        ranks: Ranks<'_>,
+    ) -> Result<Self, Error> {
+        let (block_of, blocks) = ordering::places(rows.iter().map(|&row| key(row)), ranks)?;
+        Ok(Self { rows, block_of, blocks })
     }
 
-    fn start(&self, block: usize) -> usize {
-        self.starts.get(block).copied().unwrap_or(self.rows.len())
-    }
-
-    fn block(&self, block: usize) -> &[usize] {
-        &self.rows[self.start(block)..self.start(block + 1)]
-    }
-
-    fn rows_from(&self, block: usize) -> &[usize] {
-        &self.rows[self.start(block)..]
+    /// Each row with its block.
+    fn placed(&self) -> impl Iterator<Item = (usize, usize)> {
+        self.rows.iter().copied().zip(self.block_of.iter().copied())
     }
 }

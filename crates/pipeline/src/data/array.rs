@@ -6,6 +6,7 @@ use std::ops::Range;
 use boskage_gbdt_core::Model;
 use boskage_tensor_core::batch::{Batches, SourceError};
 use boskage_tensor_core::cell::{Coding, CodingSample};
+use boskage_tensor_core::collective::Ranks;
 use boskage_tensor_core::{Batch, BatchSource, DType, Field, Kind, Number, Schema, Table, Tensor};
 use boskage_tensor_io::{DenseMatrix, npy};
 use ndarray::{ArrayView1, ArrayView2, Axis, Ix2, s};
@@ -37,9 +38,10 @@ pub fn is_wide(dtype: DType) -> bool {
 
 impl ArrayRule {
     /// A matrix as rows: an `f32` matrix where that loses nothing that matters, and else a table.
-    pub fn rows(&self, matrix: &Tensor) -> Result<DataRows> {
+    /// It is this rank's share of what the `ranks` have.
+    pub fn rows(&self, matrix: &Tensor, ranks: Ranks<'_>) -> Result<DataRows> {
         let columns = matrix.shape()[1];
-        let is_wide = is_wide(matrix.dtype());
+        let is_wide = ranks.any(is_wide(matrix.dtype()))?;
         let rounded = || Ok(DataRows::of_array(DenseMatrix::new(matrix)?));
         if self.is_numbered {
             return Ok(DataRows::of_table(numbered_table(matrix)?));
@@ -53,8 +55,10 @@ impl ArrayRule {
             }
             Some(_) => return rounded(),
             None => {
-                let mut samples = vec![CodingSample::default(); columns];
+                let first_row = ranks.span(matrix.view().nrows())?.first;
+                let mut samples = vec![CodingSample::starting_at(first_row); columns];
                 push_rows(&mut samples, matrix.view());
+                samples.iter_mut().try_for_each(|sample| sample.join(ranks))?;
                 coded_fields(0, &samples)
             }
         };

@@ -53,7 +53,7 @@ impl Opened {
         if found != expected {
             return Err(ModelError::FeatureCount { expected, found }.into());
         }
-        let dense = self.array_rule.rows(&dense(matrix, self.absent)?)?;
+        let dense = self.array_rule.rows(&dense(matrix, self.absent)?, Default::default())?;
         Ok(dense.table().map(|table| rows.with_table(table.clone())).unwrap_or(rows))
     }
 }

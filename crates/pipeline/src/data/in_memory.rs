@@ -1,12 +1,18 @@
 //! The reader's options, for a table that is in memory and so has no reader.
 
+use boskage_tensor_core::collective::Ranks;
 use boskage_tensor_core::{Field, Kind, Levels, Schema, Table};
 
 use super::ReadOptions;
 use crate::Result;
 
-/// The table as a reader with these options would have given it.
-pub fn reread(table: &Table, options: &ReadOptions, categorical: &[String]) -> Result<Table> {
+/// The table as a reader with these options would have given it. The `ranks` share its rows.
+pub fn reread(
+    table: &Table,
+    options: &ReadOptions,
+    categorical: &[String],
+    ranks: Ranks<'_>,
+) -> Result<Table> {
     let mut fields = table.schema().fields().to_vec();
     for name in &options.numeric {
         let field = &mut fields[table.position(name)?];
@@ -17,7 +23,8 @@ pub fn reread(table: &Table, options: &ReadOptions, categorical: &[String]) -> R
     for name in categorical {
         let at = table.position(name)?;
         if fields[at].kind == Kind::Number {
-            let mut field = Field::new(fields[at].name.clone(), Kind::Category(levels(table, at)));
+            let mut field =
+                Field::new(fields[at].name.clone(), Kind::Category(levels(table, at, ranks)?));
             field.notation.markers = fields[at].notation.markers.clone();
             fields[at] = field;
         }
@@ -35,16 +42,19 @@ pub fn reread(table: &Table, options: &ReadOptions, categorical: &[String]) -> R
 }
 
 /// The distinct numbers of a column, in order and in their shortest spelling.
-fn levels(table: &Table, column: usize) -> Levels {
+fn levels(table: &Table, column: usize, ranks: Ranks<'_>) -> Result<Levels> {
     let exact = table.exact(column);
     let rounded = || table.values(column).iter().copied().map(f64::from).collect();
-    let mut numbers: Vec<f64> = exact.map_or_else(rounded, <[f64]>::to_vec);
-    numbers.retain(|number| !number.is_nan());
-    numbers.sort_unstable_by(f64::total_cmp);
-    numbers.dedup();
+    let distinct = |mut numbers: Vec<f64>| {
+        numbers.retain(|number| !number.is_nan());
+        numbers.sort_unstable_by(f64::total_cmp);
+        numbers.dedup();
+        numbers
+    };
+    let numbers = distinct(ranks.gather(&distinct(exact.map_or_else(rounded, <[f64]>::to_vec)))?);
     let name = |number: f64| match exact.is_some() || number.fract() == 0.0 {
         true => number.to_string(),
         false => (number as f32).to_string(),
     };
-    numbers.into_iter().map(name).collect()
+    Ok(numbers.into_iter().map(name).collect())
 }

@@ -13,6 +13,7 @@ mod places;
 mod reading;
 mod roles;
 mod rows;
+mod share;
 mod streaming;
 
 use std::path::{Path, PathBuf};

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use boskage_datasets::table::{TableFiles, TableReader};
 use boskage_gbdt_core::{Absent, Features};
+use boskage_tensor_core::collective::Ranks;
 use boskage_tensor_core::table::Names;
 use boskage_tensor_core::{BatchSource, DType, Schema, Table, Tensor};
 use boskage_tensor_io::{DenseMatrix, Format, TensorFile, npy};
@@ -119,11 +120,16 @@ impl Opened {
     }
 
     /// Gives a table in memory what these options give a file.
-    pub fn reread(&mut self, options: &ReadOptions, categorical: &[String]) -> Result<()> {
+    pub fn reread(
+        &mut self,
+        options: &ReadOptions,
+        categorical: &[String],
+        ranks: Ranks<'_>,
+    ) -> Result<()> {
         if let DataSource::Rows(_, rows) = &mut self.source
             && let Some(table) = rows.table()
         {
-            *rows = rows.with_table(in_memory::reread(table, options, categorical)?);
+            *rows = rows.with_table(in_memory::reread(table, options, categorical, ranks)?);
         }
         Ok(())
     }
@@ -335,7 +341,9 @@ impl Opened {
     }
 
     fn array_rows(&self, matrix: &Tensor) -> Result<DataRows> {
-        self.array_rule.rows(matrix).map_err(|error| self.source.places().in_file(error))
+        self.array_rule
+            .rows(matrix, Ranks::default())
+            .map_err(|error| self.source.places().in_file(error))
     }
 
     /// The rows under the model's names, with their share of the attached columns.

@@ -4,7 +4,8 @@ use std::collections::HashSet;
 
 use boskage_gbdt_core::task::Roles;
 use boskage_gbdt_core::{MemoryLimit, Streamed};
-use boskage_tensor_core::{BatchSource, Table};
+use boskage_tensor_core::collective::Ranks;
+use boskage_tensor_core::{BatchSource, Table, batch};
 use boskage_tensor_io::npy;
 
 use super::array::is_wide;
@@ -20,22 +21,27 @@ struct StreamedFiles {
 }
 
 impl Opened {
-    /// Every row. Files are streamed under a memory limit, where ranks share them, and where an
-    /// array would not fit in memory.
+    /// The rows to train on, and whether they are only this rank's share. Files are streamed under
+    /// a memory limit, where an array would not fit in memory, and where every rank must read them all.
     pub fn for_training(
         mut self,
         roles: &Roles,
         limit: Option<(usize, &MemoryLimit)>,
         context: &Context<'_>,
-    ) -> Result<(DataRows, Places)> {
-        let is_shared = context.collective().ranks() > 1;
+    ) -> Result<((DataRows, Places), bool)> {
+        let ranks = Ranks(context.collective());
         let bytes = limit.map(|(bytes, _)| bytes);
+        let must_stream = bytes.is_some() || ranks.any(self.is_huge_array())?;
+        let is_share = self.can_be_shared(roles, must_stream, context);
         match bytes {
             Some(bytes) => self.configure(|reader| reader.memory_limit(bytes))?,
-            None if is_shared || self.is_huge_array() => {}
-            None => return self.whole(context),
+            None if must_stream => {}
+            None if is_share => return Ok((self.share(context)?, true)),
+            None if ranks.is_alone() => return Ok((self.whole(context)?, false)),
+            None => {}
         }
-        let Some(StreamedFiles { rows, places, notes }) = self.stream(bytes)? else {
+        let sharing = if is_share { ranks } else { Ranks::default() };
+        let Some(StreamedFiles { rows, places, notes }) = self.stream(bytes, sharing)? else {
             if limit.is_some() && self.has_values_to_align() {
                 return Err(Error::advising(ErrorKind::Options, |spell| {
                     let limit = option(spell, "memory_limit");
@@ -45,7 +51,11 @@ impl Opened {
             let name = (!self.has_reader()).then(|| {
                 self.source.places().file().unwrap_or_else(|| "data in memory".to_owned())
             });
-            return if limit.is_none() { self.whole(context) } else { Err(not_streamable(name)) };
+            return if limit.is_none() {
+                Ok((self.whole(context)?, false))
+            } else {
+                Err(not_streamable(name))
+            };
         };
         context.note_reading(&notes);
 
@@ -55,16 +65,18 @@ impl Opened {
         let rows = match limit.filter(|_| self.has_reader()) {
             None => rows.holding(&held)?,
             // A rank reads the roles of all rows, but spools only its share.
-            Some((_, limit)) if is_shared => limit.spool(rows.holding(&held)?)?,
+            Some((_, limit)) if !is_share && !ranks.is_alone() => {
+                limit.spool(rows.holding(&held)?)?
+            }
             Some((_, limit)) => limit.spool(rows)?.holding(&held)?,
         };
-        Ok((self.complete(DataRows::of_stream(rows))?, places))
+        Ok((self.completed(DataRows::of_stream(rows), places, sharing)?, is_share))
     }
 
     /// Every row at once, to score by group. Files are streamed if each group's rows are together.
     pub fn for_groups(self, roles: &Roles, context: &Context<'_>) -> Result<(DataRows, Places)> {
         let streams = self.has_reader() || self.is_huge_array();
-        let stream = if streams { self.stream(None)? } else { None };
+        let stream = if streams { self.stream(None, Ranks::default())? } else { None };
         let (Some(StreamedFiles { rows, places, notes }), Some(group)) = (stream, &roles.group)
         else {
             return self.whole(context);
@@ -78,11 +90,15 @@ impl Opened {
             return self.whole(context);
         }
         context.note_reading(&notes);
-        Ok((self.complete(DataRows::of_stream(rows))?, places))
+        self.completed(DataRows::of_stream(rows), places, Ranks::default())
     }
 
-    /// The rows as a stream, if they are in files that allow it.
-    fn stream(&self, memory_limit: Option<usize>) -> Result<Option<StreamedFiles>> {
+    /// This rank's share of the rows as a stream, if they are in files that allow it.
+    fn stream(
+        &self,
+        memory_limit: Option<usize>,
+        ranks: Ranks<'_>,
+    ) -> Result<Option<StreamedFiles>> {
         /// The share of a memory limit that the samples of an array's columns may take.
         const SAMPLING_SHARE: usize = 8;
         const SAMPLING_BYTES: usize = 256 << 20;
@@ -94,9 +110,10 @@ impl Opened {
         }
         let mut places = self.source.places();
         let mut notes = Vec::new();
-        let rows = match &self.source {
+        let mut rows = match &self.source {
             DataSource::TableFiles(files) => {
-                let stream = files.stream()?;
+                let stream =
+                    if ranks.is_alone() { files.stream()? } else { files.stream_share(ranks.0)? };
                 notes = stream.notes().to_vec();
                 places = Places::of_tables(stream.origin().clone());
                 Streamed::new(stream)?
@@ -108,7 +125,9 @@ impl Opened {
             DataSource::Npy(_, file) => Streamed::new(file.clone())?,
             _ => return Ok(None),
         };
-        let places = self.with_attached_places(places, rows.rows())?;
+        if !self.has_reader() && !ranks.is_alone() {
+            rows = rows.take(batch::share(rows.rows(), ranks.rank(), ranks.ranks()))?;
+        }
         Ok(Some(StreamedFiles { rows, places, notes }))
     }
 

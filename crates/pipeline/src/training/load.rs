@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use boskage_datasets::table::QUERY;
-use boskage_gbdt_core::task::{Roles, Task, TaskError, may_be_text};
+use boskage_gbdt_core::task::{Input, Roles, Task, TaskError, may_be_text};
 use boskage_gbdt_core::{Model, Params};
 use boskage_tensor_core::Schema;
 use boskage_tensor_core::cell::{Coding, TextUse};
@@ -20,6 +20,8 @@ use crate::{
 pub struct TrainingRows {
     pub rows: DataRows,
     pub roles: Roles,
+    /// Whether the rows are only this rank's share.
+    pub is_share: bool,
     places: Places,
     header: Option<Vec<String>>,
     /// The index that a LIBSVM file gave the first column.
@@ -52,7 +54,7 @@ impl Loader<'_> {
         if !data.has_reader() && data.header().is_some() {
             let named = roles.categorical.extract_if(.., |name| !data.is_attached(name));
             let named = Vec::from_iter(named.chain(roles.text.clone()));
-            data.reread(&options.reading, &named)?;
+            data.reread(&options.reading, &named, self.context.sharing_memory())?;
         } else if data.has_reader() {
             // The reader drops what it can. A column with another role must be read, and the task
             // leaves it out, as it does an array's.
@@ -146,7 +148,11 @@ impl Loader<'_> {
     /// Makes the markers missing in a table in memory, whose kinds a schema decides.
     fn apply_markers(&self, data: &mut Opened) -> Result<()> {
         let missing = self.options.reading.missing.clone();
-        data.reread(&ReadOptions { missing, ..ReadOptions::default() }, &[])
+        data.reread(
+            &ReadOptions { missing, ..ReadOptions::default() },
+            &[],
+            self.context.sharing_memory(),
+        )
     }
 
     fn read(&self, data: Opened, roles: Roles) -> Result<TrainingRows> {
@@ -154,9 +160,9 @@ impl Loader<'_> {
         let memory = self.options.memory();
         let limit = self.options.memory_limit.zip(memory.as_ref());
         let header = data.header();
-        let (rows, places) = data.for_training(&roles, limit, self.context)?;
+        let ((rows, places), is_share) = data.for_training(&roles, limit, self.context)?;
         self.context.check_cancelled()?;
-        Ok(TrainingRows { rows, roles, places, header, first_index: 0 })
+        Ok(TrainingRows { rows, roles, is_share, places, header, first_index: 0 })
     }
 }
 
@@ -223,6 +229,11 @@ impl TrainingRows {
         self.places.locate(error, 0, &self.roles)
     }
 
+    pub fn input<'a>(&'a self, context: &Context<'a>) -> Input<'a> {
+        let input = self.rows.input();
+        if self.is_share { input.share_of(context.collective()) } else { input }
+    }
+
     /// Leaves every feature in memory as `f32` holds it, which is all that XGBoost will see of it.
     fn round_features(&mut self, context: &Context<'_>) -> Result<()> {
         let Some(table) = self.rows.table() else { return Ok(()) };
@@ -239,18 +250,18 @@ impl TrainingRows {
         Ok(())
     }
 
-    pub fn task(
-        &self,
+    pub fn task<'a>(
+        &'a self,
         params: &Params,
         continuing: Option<&Model>,
-        context: &Context<'_>,
-    ) -> Result<Task<'_>> {
+        context: &Context<'a>,
+    ) -> Result<Task<'a>> {
         let task = match continuing {
-            Some(model) => Task::for_model(model, self.rows.input(), &self.roles),
-            None => Task::new(self.rows.input(), &self.roles, params.objective()),
+            Some(model) => Task::for_model(model, self.input(context), &self.roles),
+            None => Task::new(self.input(context), &self.roles, params.objective()),
         };
         let task = task.map_err(|error| self.locate(error))?;
-        if let rows @ 1.. = self.rows.len() - task.rows() {
+        if let rows @ 1.. = task.ranks().count(self.rows.len())? - task.rows() {
             context.note(Note::Unlabelled { rows });
         }
         if let Some(column) = self.roles.offset.clone().filter(|_| task.has_unlogged_offset()) {
@@ -259,7 +270,7 @@ impl TrainingRows {
         if params.objective().is_none() && continuing.is_none() && self.roles.exposure.is_none() {
             if self.rows.has_beside(QUERY) {
                 context.note(Note::MayBeRanking);
-            } else if may_be_classes(&task) {
+            } else if may_be_classes(&task)? {
                 context.note(Note::MayBeClasses);
             }
         }
@@ -268,7 +279,7 @@ impl TrainingRows {
 }
 
 /// Whether a regression's labels are a few whole numbers that each recur, as digits do.
-fn may_be_classes(task: &Task<'_>) -> bool {
+fn may_be_classes(task: &Task<'_>) -> Result<bool> {
     const MOST_CLASSES: usize = 30;
     const ROWS_PER_CLASS: usize = 10;
     let targets = task.dataset().targets();
@@ -282,5 +293,7 @@ fn may_be_classes(task: &Task<'_>) -> bool {
         Some(exact) => exact.iter().copied().all(is_one_of_few),
         None => targets.labels().iter().all(|&label| is_one_of_few(label.into())),
     };
-    are_few && task.classes().is_none() && targets.labels().ncols() == 1
+    let all = BTreeSet::from_iter(task.ranks().gather(&Vec::from_iter(seen))?);
+    let are_few = task.ranks().all(are_few)? && all.len() <= most;
+    Ok(are_few && task.classes().is_none() && targets.labels().ncols() == 1)
 }

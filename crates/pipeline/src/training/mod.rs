@@ -26,7 +26,7 @@ pub struct Training {
     pub trained: Trained,
     /// What was read, and what was learnt from it.
     pub overview: Overview,
-    /// A feature that all but gives the label away. Of several ranks, only the first looks for one.
+    /// A feature that all but gives the label away. Of several ranks, the first is sure to look for one.
     pub leak: Option<Leak>,
     /// Some of the rows, if [`TrainOptions::keep_sample`] asked for them.
     pub sample: Option<Task<'static>>,
@@ -64,8 +64,16 @@ impl Training {
         let format = outputs::model_format(path.as_ref())?;
         let saved = self.is_first_rank.then(|| outputs::save_model(self.model(), path, format));
         let notes = saved.transpose()?.unwrap_or_default();
-        self.checkpoint.iter().try_for_each(Checkpoint::remove)?;
+        self.remove_checkpoint()?;
         Ok(notes)
+    }
+
+    /// Removes any checkpoint, once the model is safe.
+    ///
+    /// # Errors
+    /// When the system refuses.
+    pub fn remove_checkpoint(&self) -> Result<()> {
+        Ok(self.checkpoint.iter().try_for_each(Checkpoint::remove)?)
     }
 }
 
@@ -79,8 +87,13 @@ pub fn train(
     options: &TrainOptions,
     context: &Context<'_>,
 ) -> Result<Training> {
+    let trained = read_and_train(data.into(), options, context);
+    // Other ranks would wait for this one for ever.
+    trained.inspect_err(|error| context.collective().abort(&error.to_string()))
+}
+
+fn read_and_train(data: Data, options: &TrainOptions, context: &Context<'_>) -> Result<Training> {
     let start = Instant::now();
-    let data = data.into();
     let params = &options.params_for_format()?;
     if let Some(folder) = options.cache_dir.clone().filter(|folder| !folder.is_dir()) {
         return Err(Error::advising(ErrorKind::Options, move |spell| {
@@ -103,7 +116,7 @@ pub fn train(
         _ => None,
     };
     let valid_task = valid.as_ref().map(|valid| {
-        task.sibling(valid.rows.input(), &valid.roles).map_err(|error| valid.locate(error))
+        task.sibling(valid.input(context), &valid.roles).map_err(|error| valid.locate(error))
     });
     let valid_task = valid_task.transpose()?;
 
@@ -137,10 +150,12 @@ pub fn train(
         context.note(Note::Resumed { rounds });
     }
     let is_first_rank = context.collective().rank() == 0;
-    let sample_rows = sample_rows.filter(|_| is_first_rank);
+    // A sample of shares takes every rank.
+    let takes_samples = is_first_rank || loaded.is_share;
+    let sample_rows = sample_rows.filter(|_| takes_samples);
     Ok(Training {
         overview: Overview::new(&task, &loaded.roles, &trained.model)?,
-        leak: if is_first_rank { task.leak(&trained.model)? } else { None },
+        leak: if takes_samples { task.leak(&trained.model)? } else { None },
         sample: sample_rows.map(|rows| task.sample(rows, params.seed())).transpose()?,
         trained,
         params: params.clone(),

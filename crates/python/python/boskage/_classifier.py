@@ -11,6 +11,7 @@ from sklearn.utils.class_weight import compute_class_weight, compute_sample_weig
 from boskage import _data, _native, _settings, _targets
 from boskage._estimator import PARAMETERS, Callback, Earlier
 from boskage._monitored import Monitored
+from boskage._ranks import ALONE, Ranks
 from boskage._rows import Rows
 
 
@@ -83,7 +84,7 @@ class BoskageClassifier(ClassifierMixin, Monitored):  # type: ignore[misc]
         if "positive" in self._other_parameters:
             raise ValueError("the positive class is always classes_[1]; leave positive out")
         rows = self._rows(X, y)
-        labels = _Labels(y)
+        labels = _Labels(y, self._ranks)
         if len(labels.classes) < 2:
             raise ValueError(
                 f"y has one class, {labels.names[0]!r}; a classifier needs two or more"
@@ -97,13 +98,14 @@ class BoskageClassifier(ClassifierMixin, Monitored):  # type: ignore[misc]
         rows.attach_groups("groups", groups)
 
         def validation(X: Any, y: Any, own_weights: Any = None) -> Rows:
-            rows, labels = self._rows(X, y), _Labels(y)
+            rows, labels = self._rows(X, y), _Labels(y, self._ranks)
             if own_weights is None and weights is not None:
                 own_weights = np.ones(rows.count)
             rows.attach_labels(name, labels.column())
             rows.attach_weights("sample_weight", self._weights(labels, by_class, own_weights))
             rows.attach_offset(_targets.eval_offset(offset, eval_offset))
-            rows.attach_groups("groups", None if groups is None else range(rows.count))
+            if groups is not None:
+                rows.attach_own_groups()
             return rows
 
         # The model's classes are in the order of `classes_`, so that constraints, offsets and
@@ -132,12 +134,18 @@ class BoskageClassifier(ClassifierMixin, Monitored):  # type: ignore[misc]
         if self.class_weight is None or labels.is_multi_label:
             return None
         classes = labels.classes
-        weights = compute_class_weight(self.class_weight, classes=classes, y=classes[labels.codes])
+        if self.class_weight == "balanced":
+            counts = self._ranks.sum(np.bincount(labels.codes, minlength=len(classes)))
+            weights = counts.sum() / (len(classes) * counts)
+        else:
+            weights = compute_class_weight(self.class_weight, classes=classes, y=classes)
         return dict(zip(labels.names, weights, strict=True))
 
     def _weights(self, labels: "_Labels", by_class: dict[Any, float] | None, given: Any) -> Any:
         if self.class_weight is None:
             return given
+        if by_class is None and self._ranks.collective is not None:
+            raise ValueError("on several ranks, weigh the rows of a multi-label y by sample_weight")
         if by_class is None:
             weights = compute_sample_weight(self.class_weight, labels.codes)
         else:
@@ -237,7 +245,7 @@ class BoskageClassifier(ClassifierMixin, Monitored):  # type: ignore[misc]
 class _Labels:
     """The sorted classes, their spellings, and each row's position among them."""
 
-    def __init__(self, y: Any) -> None:
+    def __init__(self, y: Any, ranks: Ranks = ALONE) -> None:
         labels = _targets.as_array(y, "y")
         self.is_multi_label = labels.ndim == 2
         if self.is_multi_label:
@@ -245,7 +253,7 @@ class _Labels:
                 raise ValueError("a y of several columns must hold only zeros and ones")
             self.classes, self.codes = np.array([0, 1], labels.dtype), labels
         else:
-            self.classes, self.codes = _targets.distinct(labels, "y")
+            self.classes, self.codes = ranks.distinct(labels, "y")
         self.names = [_spelling(label) for label in self.classes]
 
     def column(self) -> Any:

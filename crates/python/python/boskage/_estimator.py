@@ -16,6 +16,7 @@ from sklearn.exceptions import NotFittedError
 
 from boskage import _data, _explanation, _native, _settings
 from boskage._progress import Display, Progress
+from boskage._ranks import ALONE
 from boskage._rows import Rows
 
 Columns: TypeAlias = str | int | Sequence[str | int] | None
@@ -90,6 +91,8 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
     # The width of arrays that go to the model as they are; none do before a fit.
     _direct_width = -1
     _training: _native.Training | None = None
+    # Those that share the rows, while `train_share` runs a fit.
+    _ranks = ALONE
 
     def __init__(
         self,
@@ -210,7 +213,7 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         if y is None:
             name = type(self).__name__
             raise ValueError(f"{name} requires y to be passed, but the target y is None")
-        return Rows(X)
+        return Rows(X, self._ranks)
 
     def _train(
         self,
@@ -235,7 +238,14 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         evaluation = _evaluation(eval_set, rows, prepare)
         try:
             return _native.train(
-                rows.native, settings, evaluation, earlier, threads, listener, display.interval
+                rows.native,
+                settings,
+                evaluation,
+                earlier,
+                threads,
+                listener,
+                display.interval,
+                self._ranks.collective,
             )
         finally:
             display.close()

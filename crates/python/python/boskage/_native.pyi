@@ -106,6 +106,7 @@ def train(
     threads: int | None,
     listener: _Listener | None,
     interval: float,
+    collective: object | None,
 ) -> Training: ...
 def evaluate(model: Model, rows: Rows, metric: str, threads: int | None) -> float: ...
 def examine(

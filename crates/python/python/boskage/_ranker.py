@@ -57,7 +57,7 @@ class BoskageRanker(Monitored):
             if qid is not None:
                 raise ValueError("give the queries by qid or by group, not by both")
             sizes = _targets.as_vector(group, "group")
-            qid = np.repeat(np.arange(len(sizes)), sizes)
+            qid = np.repeat(self._ranks.numbered(len(sizes)), sizes)
 
         def validation(X: Any, labels: Any, qid: Any = None) -> Rows:
             rows = self._queries(X, labels, qid, _targets.name_of(y))

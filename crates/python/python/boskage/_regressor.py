@@ -89,7 +89,8 @@ class BoskageRegressor(RegressorMixin, Monitored):  # type: ignore[misc]
             own_offset = _targets.eval_offset(offset, eval_offset)
             own_exposure = _targets.eval_offset(exposure, eval_exposure, "exposure")
             rows = prepare(X, labels, weights, own_offset, own_exposure)
-            rows.attach_groups("groups", None if groups is None else range(rows.count))
+            if groups is not None:
+                rows.attach_own_groups()
             return rows
 
         rows = prepare(X, y, sample_weight, offset, exposure)

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from boskage import _data, _native, _targets
+from boskage._ranks import ALONE, Ranks
 
 # A tree keeps sums of weights in float32.
 _MOST_WEIGHT = 1e30
@@ -13,11 +14,12 @@ _MOST_WEIGHT = 1e30
 class Rows:
     """Features that have been checked, to which labels and the like are attached."""
 
-    def __init__(self, X: Any) -> None:
-        self.native = _native.Rows(X)
-        self.count, self.width = shape = self.native.shape
+    def __init__(self, X: Any, ranks: Ranks = ALONE) -> None:
+        self.native, self.ranks = _native.Rows(X), ranks
+        self.count, self.width = self.native.shape
+        shape = ranks.sum(self.count), self.width
         if 0 in shape:
-            what = "feature" if self.count else "sample"
+            what = "feature" if shape[0] else "sample"
             raise ValueError(f"X has 0 {what}(s) (shape={shape}) while a minimum of 1 is required.")
         self.is_sparse = _data.is_sparse(X)
         self.names = self.native.names if _data.has_names(X) else []
@@ -30,9 +32,9 @@ class Rows:
             return
         weights = _targets.as_numbers(_targets.as_vector(weights, name), name)
         self.native.attach("weight", name, weights)
-        if not weights.any():
+        if not self.ranks.sum(bool(weights.any())):
             raise ValueError(f"every weight in {name} is zero; give some rows a positive one")
-        if _MOST_WEIGHT < weights.sum(dtype=np.float64) < np.inf:
+        if _MOST_WEIGHT < self.ranks.sum(weights.sum(dtype=np.float64)) < np.inf:
             raise ValueError(f"{name} sums to more than {_MOST_WEIGHT}; divide it by its mean")
 
     def attach_offset(self, offset: Any) -> None:
@@ -46,8 +48,12 @@ class Rows:
 
     def attach_groups(self, name: str, groups: Any) -> None:
         if groups is not None:
-            _, codes = _targets.distinct(_targets.as_vector(groups, name), name)
-            self.native.attach("group", name, codes)
+            ids = self.ranks.ids(_targets.as_vector(groups, name), name)
+            self.native.attach("group", name, ids)
+
+    def attach_own_groups(self) -> None:
+        """Make each row a group of its own."""
+        self.attach_groups("groups", self.ranks.numbered(self.count))
 
     def counterpart(self, X: Any) -> Any:
         """Evaluation rows in a form whose columns are matched as scoring would match them."""

@@ -15,6 +15,7 @@ from boskage._rows import Rows
 # Arguments that are neither parameters of the trees nor named in a constructor.
 _OPTIONS = {
     "absent",
+    "checkpoint",
     "date_format",
     "day_first",
     "decimal",
@@ -97,6 +98,8 @@ def _plain(name: str, value: Any) -> Any:
     """The value in JSON's types. A dict is written as monotone constraints are."""
     if isinstance(value, np.generic):
         value = value.item()
+    if isinstance(value, os.PathLike):
+        value = os.fspath(value)
     if isinstance(value, float) and not math.isfinite(value):
         return str(value)
     if isinstance(value, str | int | float):

@@ -4,9 +4,12 @@ use std::sync::Arc;
 
 use boskage_tensor_core::calendar::format_timestamp;
 use boskage_tensor_core::cell::CodingSample;
+use boskage_tensor_core::collective::Ranks;
 use boskage_tensor_core::table::Buffer;
-use boskage_tensor_core::{Field, Kind, Levels, TableBuilder};
+use boskage_tensor_core::{CollectiveError, Field, Kind, Levels, TableBuilder};
 use foldhash::HashMap;
+
+use super::shares::distinct;
 
 /// NaN is a missing value. Clones share the values.
 #[derive(Clone)]
@@ -94,12 +97,13 @@ impl Column {
     }
 
     /// Whether these are integers of which `f64` would merge most, so that they can only be ids.
-    pub fn holds_close_ids(&self) -> bool {
-        let Self::LargeIntegers(values) = self else { return false };
-        let mut distinct = Vec::from_iter(values.iter().flatten().copied());
-        distinct.sort_unstable();
-        distinct.dedup();
-        2 * distinct.chunk_by(|&a, &b| a as f64 == b as f64).count() <= distinct.len()
+    pub fn holds_close_ids(&self, ranks: Ranks<'_>) -> Result<bool, CollectiveError> {
+        let Self::LargeIntegers(values) = self else { return Ok(false) };
+        let ids = distinct(values.iter().flatten().copied());
+        let ids = distinct(ranks.shuffle(ids, |&id| (id as f64).to_bits())?);
+        let rounded = ids.chunk_by(|&a, &b| a as f64 == b as f64).count();
+        let [rounded, ids] = ranks.counts([rounded, ids.len()])?;
+        Ok(2 * rounded <= ids)
     }
 
     /// A row's value as a file would spell it, unless it is missing.

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use boskage_pipeline::table::TableReader;
 use boskage_pipeline::{Model, Note, TrainOptions};
 use boskage_tensor_core::cell::{Markers, trim};
+use boskage_tensor_core::collective::Ranks;
 use boskage_tensor_core::table::Buffer;
 use boskage_tensor_core::{Kind, Table, TableBuilder};
 use foldhash::HashSet;
@@ -15,7 +16,7 @@ use rayon::prelude::*;
 
 use super::arrow::{self, Chunks};
 use super::column::{Column, Usage};
-use super::{borrowed, objects};
+use super::{borrowed, objects, shares};
 use crate::error::OrRaise;
 
 /// The columns of a pandas, polars or Arrow frame, or of an array of objects. Clones share them.
@@ -72,20 +73,25 @@ impl Frame {
     }
 
     /// Every column, with no guesses. Declared categories keep the frame's order.
-    pub(super) fn as_given(&self) -> PyResult<Table> {
+    pub(super) fn as_given(&self, ranks: Ranks<'_>) -> PyResult<Table> {
         let usage = Usage { names_truths: false, names_integers: false, needs_coding: true };
-        self.table((0..self.names.len()).map(|at| (at, usage)).collect())
+        self.table((0..self.names.len()).map(|at| (at, usage)).collect(), ranks)
     }
 
     /// The columns that a model needs, for it to read by its own rules.
     pub fn for_model(&self, model: &Model) -> PyResult<Table> {
-        self.table(columns_for(model, &self.names))
+        self.table(columns_for(model, &self.names), Ranks::default())
     }
 
     /// The table that a Parquet file of these columns would give. The options lose the columns that
     /// are dropped here, and gain those that are found to be categorical.
-    pub fn for_training(&self, options: &mut TrainOptions, tell: &dyn Fn(Note)) -> PyResult<Table> {
-        let mut columns = self.columns(&self.kept(options))?;
+    pub fn for_training(
+        &self,
+        options: &mut TrainOptions,
+        tell: &dyn Fn(Note),
+        ranks: Ranks<'_>,
+    ) -> PyResult<Table> {
+        let mut columns = self.columns(&self.kept(options), ranks)?;
         if columns.is_empty() {
             return Err(PyValueError::new_err("every column is dropped; keep one to learn from"));
         }
@@ -96,7 +102,7 @@ impl Frame {
             .retain(|name| columns.iter().any(|own| own.0 == name) || !self.names.contains(name));
         let (mut others, mut texts, mut categories) = (Vec::new(), Vec::new(), Vec::new());
         for (at, (name, column, usage)) in columns.iter_mut().enumerate() {
-            if !usage.names_integers && column.holds_close_ids() {
+            if !usage.names_integers && column.holds_close_ids(ranks).or_raise()? {
                 usage.names_integers = true;
                 options.categorical.push((*name).to_owned());
             }
@@ -107,12 +113,15 @@ impl Frame {
             }
         }
 
-        let given = build(columns)?;
+        // Only the reader knows which texts are categories, and so need the levels of all ranks.
+        let given = build(columns, |column| !matches!(column, Column::Texts(..)), ranks)?;
         let mut joined = given.select(others.iter().copied());
         for (positions, are_declared) in [(&texts, false), (&categories, true)] {
             if !positions.is_empty() {
                 let part = given.select(positions.iter().copied());
-                let read = reader(&part, options, are_declared).read_texts(&part).or_raise()?;
+                let read = reader(&part, options, are_declared)
+                    .read_shared_texts(&part, ranks.0)
+                    .or_raise()?;
                 read.notes.into_iter().map(Note::Reading).for_each(tell);
                 joined = joined.beside(&read.table).or_raise()?;
             }
@@ -123,8 +132,8 @@ impl Frame {
     }
 
     /// The columns as they are, to be read by the rules that training finds.
-    pub fn for_validation(&self, options: &TrainOptions) -> PyResult<Table> {
-        self.table(self.kept(options))
+    pub fn for_validation(&self, options: &TrainOptions, ranks: Ranks<'_>) -> PyResult<Table> {
+        self.table(self.kept(options), ranks)
     }
 
     /// The columns that training needs.
@@ -140,16 +149,28 @@ impl Frame {
         kept.map(|(at, name)| (at, usage(name))).collect()
     }
 
-    fn table(&self, columns: Vec<(usize, Usage)>) -> PyResult<Table> {
-        build(self.columns(&columns)?)
+    fn table(&self, columns: Vec<(usize, Usage)>, ranks: Ranks<'_>) -> PyResult<Table> {
+        build(self.columns(&columns, ranks)?, |_| true, ranks)
     }
 
-    fn columns(&self, wanted: &[(usize, Usage)]) -> PyResult<Vec<(&str, Column, Usage)>> {
+    fn columns(
+        &self,
+        wanted: &[(usize, Usage)],
+        ranks: Ranks<'_>,
+    ) -> PyResult<Vec<(&str, Column, Usage)>> {
         let convert = |&(at, usage): &(usize, Usage)| {
             let name = self.names[at].as_str();
             Ok((name, self.sources[at].to_column(name, self.rows)?, usage))
         };
-        map(wanted, self.rows, convert).into_iter().collect()
+        let columns = map(wanted, self.rows, convert).into_iter();
+        if ranks.is_alone() {
+            return columns.collect();
+        }
+        shares::check_names(&self.names, ranks)?;
+        let agree = |(name, column, usage): (_, Column, _)| {
+            Ok((name, column.in_common_type(name, ranks)?, usage))
+        };
+        columns.map(|column| column.and_then(agree)).collect()
     }
 }
 
@@ -176,12 +197,25 @@ fn reader(texts: &Table, options: &TrainOptions, are_declared: bool) -> TableRea
     reading.reader().not_missing(kept).categorical(texts.schema().names())
 }
 
-fn build(columns: Vec<(&str, Column, Usage)>) -> PyResult<Table> {
+/// Shares get the rules of the whole, and its levels in the columns that `shares_levels`.
+fn build(
+    mut columns: Vec<(&str, Column, Usage)>,
+    shares_levels: impl Fn(&Column) -> bool,
+    ranks: Ranks<'_>,
+) -> PyResult<Table> {
+    for (_, column, usage) in columns.iter_mut().filter(|_| !ranks.is_alone()) {
+        usage.needs_coding = false;
+        if shares_levels(column) {
+            *column = column.clone().with_common_levels(*usage, ranks)?;
+        }
+    }
     let rows = columns.first().map_or(0, |(_, column, _)| column.len());
     let encoded = map(&columns, rows, |(name, column, usage)| {
         column.clone().add_to(Table::builder(), name, *usage)
     });
-    encoded.into_iter().fold(Table::builder(), TableBuilder::append).build().or_raise()
+    let table =
+        encoded.into_iter().fold(Table::builder(), TableBuilder::append).build().or_raise()?;
+    if ranks.is_alone() { Ok(table) } else { shares::with_common_rules(&table, ranks) }
 }
 
 /// Works on each column, on all of a job's threads if the columns are long.

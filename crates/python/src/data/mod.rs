@@ -7,14 +7,16 @@ mod borrowed;
 mod column;
 mod frame;
 mod objects;
+mod shares;
 
 use std::sync::Arc;
 
 use boskage_pipeline::Model;
 use boskage_pipeline::gbdt::model::{FeatureData, IntoFeatures};
 use boskage_pipeline::ndarray::Ix2;
+use boskage_tensor_core::collective::Ranks;
 use boskage_tensor_core::table::Buffer;
-use boskage_tensor_core::{Csr, CsrView, DType, Table, Tensor};
+use boskage_tensor_core::{Csr, CsrView, DType, Field, Kind, Table, Tensor};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;
@@ -119,17 +121,17 @@ impl Input {
                 array.view::<f32, Ix2>().or_raise()?.into_features().or_raise()
             }
             Self::Array(array) => array.view::<f64, Ix2>().or_raise()?.into_features().or_raise(),
-            Self::Frame(frame) => frame.as_given().map(FeatureData::Table),
+            Self::Frame(frame) => frame.as_given(Ranks::default()).map(FeatureData::Table),
             Self::Sparse(matrix) => matrix.view()?.into_features().or_raise(),
         }
     }
 
     /// The values of [`per_row`](Self::per_row) as columns. Those of an array are named after
     /// `what`. Call it inside a [job](crate::job::run).
-    pub fn to_table(&self, what: &str) -> PyResult<Table> {
+    pub fn to_table(&self, what: &str, ranks: Ranks<'_>) -> PyResult<Table> {
         let array = match self {
             Self::Array(array) => array.cast(DType::F64).or_raise()?,
-            Self::Frame(frame) => return frame.as_given(),
+            Self::Frame(frame) => return frame.as_given(ranks),
             Self::Sparse(_) => {
                 return Err(PyValueError::new_err(format!("{what} cannot be sparse")));
             }
@@ -138,8 +140,12 @@ impl Input {
         let mut table = Table::builder();
         for (at, column) in array.columns().into_iter().enumerate() {
             let name = if array.ncols() == 1 { what.to_owned() } else { format!("{what}_{at}") };
-            table = table.numbers(name, column);
+            let is_rounded = |&value: &f64| f64::from(value as f32) != value && !value.is_nan();
+            table = match ranks.any(column.iter().any(is_rounded)).or_raise()? {
+                true => table.exact(Field::new(name, Kind::Number), column.to_vec()),
+                false => table.numbers(name, column.iter().map(|&value| value as f32)),
+            };
         }
-        table.build().or_raise()
+        shares::with_common_rules(&table.build().or_raise()?, ranks)
     }
 }

@@ -2,6 +2,9 @@
 
 use std::sync::Arc;
 
+use crate::CollectiveError;
+use crate::collective::Ranks;
+
 /// How a number becomes an `f32`. Every coding keeps the order of the values.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub enum Coding {
@@ -89,6 +92,27 @@ pub struct CodingSample {
 impl CodingSample {
     const MAX_VALUES: usize = 1 << 14;
 
+    /// The sample of one rank's share of a column, which starts at this row.
+    pub fn starting_at(row: usize) -> Self {
+        Self { rows: row as u64, ..Self::default() }
+    }
+
+    /// Becomes the sample of all ranks' shares.
+    ///
+    /// # Errors
+    /// When another rank has stopped the job.
+    pub fn join(&mut self, ranks: Ranks<'_>) -> Result<(), CollectiveError> {
+        if ranks.is_alone() {
+            return Ok(());
+        }
+        let halvings = ranks.gather(&[self.halvings])?.into_iter().fold(0, u8::max);
+        while self.halvings < halvings || ranks.count(self.values.len())? > Self::MAX_VALUES {
+            self.halve();
+        }
+        (self.values, self.depths) = (ranks.gather(&self.values)?, ranks.gather(&self.depths)?);
+        Ok(())
+    }
+
     /// Shows the sample the column's next rows.
     pub fn push(&mut self, values: &[f64]) {
         // Multiples of the golden ratio spread evenly, and follow no period that the rows may have.
@@ -98,7 +122,7 @@ impl CodingSample {
             if depth >= self.halvings && value.is_finite() {
                 self.values.push(value);
                 self.depths.push(depth);
-                if self.values.len() > Self::MAX_VALUES {
+                while self.values.len() > Self::MAX_VALUES {
                     self.halve();
                 }
             }

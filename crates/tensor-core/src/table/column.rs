@@ -3,7 +3,9 @@
 use std::ops::Range;
 
 use super::{Buffer, Field, Kind, Levels};
+use crate::CollectiveError;
 use crate::cell::Coding;
+use crate::collective::Route;
 
 #[derive(Clone, Debug)]
 pub(super) struct Column {
@@ -61,6 +63,27 @@ impl Column {
             rounded: self.rounded.as_ref().map(|values| values.slice(rows.clone())),
             texts: self.texts.as_ref().map(|(all, codes)| (all.clone(), codes.slice(rows))),
         }
+    }
+
+    /// The cells that arrive by a route. A rank with no rows may not know what else is kept of them.
+    pub fn moved(&self, field: &Field, route: &Route<'_>) -> Result<Self, CollectiveError> {
+        let carry = |values: &Buffer<f32>| route.carry(|row| [values[row]]).map(Buffer::from);
+        let has_exact = self.exact.is_some() && !(self.encoded.is_empty() && field.only_rounds());
+        let is_kept = [has_exact || !field.only_rounds(), self.texts.is_none()].map(usize::from);
+        let [with_exact, without_texts] = route.ranks().counts(is_kept)?;
+        let origin = if let Kind::Timestamp { origin } = field.kind { origin.into() } else { 0.0 };
+        let exact = |row: usize| match &self.exact {
+            Some(exact) => [exact[row]],
+            None => [origin + f64::from(self.encoded[row])],
+        };
+        let rounded = || route.carry(|row| [self.rounded()[row]]).map(Buffer::from);
+        let texts = self.texts.as_ref().filter(|_| without_texts == 0);
+        Ok(Self {
+            encoded: carry(&self.encoded)?,
+            exact: (with_exact > 0).then(|| route.carry(exact)).transpose()?.map(Buffer::from),
+            rounded: (!field.only_rounds()).then(rounded).transpose()?,
+            texts: texts.map(|(all, codes)| Ok((all.clone(), carry(codes)?))).transpose()?,
+        })
     }
 
     pub fn take(&self, rows: &[usize]) -> Self {

@@ -14,7 +14,9 @@ mod schema;
 use std::collections::HashSet;
 use std::ops::Range;
 
+use crate::CollectiveError;
 use crate::cell::Cell;
+use crate::collective::Route;
 pub use align::{Aligned, Aligner, Unseen};
 pub use buffer::Buffer;
 pub use builder::{Category, Number, TableBuilder};
@@ -167,6 +169,17 @@ impl Table {
     pub fn take(&self, rows: &[usize]) -> Self {
         let columns = self.columns.iter().map(|column| column.take(rows)).collect();
         Self { schema: self.schema.clone(), columns, rows: rows.len() }
+    }
+
+    /// The rows that arrive by a route, from tables of this schema and these [texts](Self::texts).
+    ///
+    /// # Errors
+    /// When another rank has stopped the job.
+    pub fn moved(&self, route: &Route<'_>) -> Result<Self, CollectiveError> {
+        let columns = self.columns.iter().zip(self.schema.fields());
+        let columns = columns.map(|(column, field)| column.moved(field, route));
+        let columns = columns.collect::<Result<_, _>>()?;
+        Ok(Self { schema: self.schema.clone(), columns, rows: route.arriving() })
     }
 
     /// A range of the rows, without copying.

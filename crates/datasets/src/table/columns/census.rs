@@ -8,7 +8,9 @@ use boskage_tensor_core::cell::{compact_date, parse_bool, parse_clock, parse_num
 use foldhash::HashMap;
 use foldhash::fast::FixedState;
 use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
 
+use super::join;
 use super::precision::{Magnitudes, has_cluster};
 use super::select::{Reading, Type, Wanted};
 use super::totals::Totals;
@@ -28,7 +30,7 @@ pub const COLUMN_FORMATS: [&str; 9] =
     ["%d-%m-%y", "%m-%d-%y", "%y-%m-%d", "%Y-%m", "%Y/%m", "%m/%Y", "%b %Y", "%b-%Y", "%b-%y"];
 
 /// How many cells are of one sort, and the first of them.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Tally {
     pub count: u64,
     pub first: Option<Box<(Offset, String)>>,
@@ -39,6 +41,10 @@ impl Tally {
         self.count += 1;
         self.first
             .get_or_insert_with(|| Box::new((cell.block.offset(cell.row), excerpt(cell.text))));
+    }
+
+    fn merge(&mut self, later: &Self) {
+        *self = Self::sum([self, later].into_iter());
     }
 
     pub fn sum<'a>(tallies: impl Iterator<Item = &'a Self> + Clone) -> Self {
@@ -55,7 +61,7 @@ struct Located<'a> {
 }
 
 /// The numbers, the dates or the times of a column. Each has two conventions.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Votes {
     pub all: Tally,
     /// The cells that only the first convention can read, and only the second.
@@ -76,10 +82,20 @@ impl Votes {
         }
         Some(value)
     }
+
+    fn merge(&mut self, later: &Self) {
+        self.all.merge(&later.all);
+        self.open.merge(&later.open);
+        self.only.iter_mut().zip(&later.only).for_each(|(own, later)| own.merge(later));
+    }
+
+    fn merge_by_file(all: &mut [Self], later: &[Self]) {
+        all.iter_mut().zip(later).for_each(|(own, later)| own.merge(later));
+    }
 }
 
 /// How a column's numbers are spelt, which tells codes from measurements.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Digits {
     /// How many are nothing but digits.
     pub count: u64,
@@ -100,6 +116,13 @@ impl Digits {
         self.lengths.is_power_of_two().then(|| self.lengths.ilog2())
     }
 
+    fn merge(&mut self, later: &Self) {
+        self.count += later.count;
+        self.lengths |= later.lengths;
+        self.padded += later.padded;
+        self.unrounded += later.unrounded;
+    }
+
     fn add(&mut self, cell: &str) {
         if cell.bytes().all(|byte| byte.is_ascii_digit()) {
             self.count += 1;
@@ -111,7 +134,7 @@ impl Digits {
 }
 
 /// What one column holds.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Census {
     pub rows: u64,
     /// One for each file.
@@ -156,6 +179,45 @@ impl Census {
 
     pub fn distinct_values(&self) -> usize {
         self.spellings.len()
+    }
+
+    /// Adds the census of the rows that follow. Values and words stay exact within the limits up to
+    /// which they are counted, and past those no rule asks for more.
+    fn merge(&mut self, later: Self) {
+        self.rows += later.rows;
+        Votes::merge_by_file(&mut self.numbers, &later.numbers);
+        Votes::merge_by_file(&mut self.dates, &later.dates);
+        self.times.merge(&later.times);
+        self.passes_midnight |= later.passes_midnight;
+        self.numeric_dates += later.numeric_dates;
+        self.has_format |= later.has_format;
+        self.short_years.merge(later.short_years);
+        self.digits.merge(&later.digits);
+        self.magnitudes.merge(later.magnitudes);
+        self.has_synonyms |= later.has_synonyms;
+        for (value, spelling) in later.spellings {
+            if self.spellings.len() <= Self::MAX_DISTINCT {
+                self.has_synonyms |= *self.spellings.entry(value).or_insert(spelling) != spelling;
+            }
+        }
+        self.words.merge(&later.words);
+        for (word, tally) in later.distinct_words {
+            let words = &mut self.distinct_words;
+            match words.iter().position(|(known, _)| known.eq_ignore_ascii_case(&word)) {
+                Some(at) => words[at].1.merge(&tally),
+                None if words.len() <= FEW => words.push((word, tally)),
+                None => {}
+            }
+        }
+        self.unmet_formats |= later.unmet_formats;
+        self.lettered_codes += later.lettered_codes;
+        match (&mut self.unit, later.unit) {
+            (Some((first, all)), Some((unit, votes))) if *first == unit => {
+                Votes::merge_by_file(all, &votes);
+            }
+            (none @ None, unit) => *none = unit,
+            _ => {}
+        }
     }
 
     fn count(
@@ -309,7 +371,7 @@ impl<'a> Censuses<'a> {
     /// Counts the first rows of each file.
     pub fn of_heads(reading: Reading<'a>) -> Result<Self, Fault> {
         let mut censuses = Self::new(reading);
-        let (mut reader, mut block) = (reading.blocks(), Block::default());
+        let (mut reader, mut block) = (reading.whole().blocks(), Block::default());
         while reader.fill(&mut block)? {
             block.split(reading.files()).into_iter().next().map_or(Ok(()), Err)?;
             censuses.count(std::slice::from_ref(&block), HEAD_ROWS);
@@ -326,6 +388,24 @@ impl<'a> Censuses<'a> {
             blocks.iter().for_each(|block| censuses.totals.watch(reading, block));
         }
         Ok(censuses)
+    }
+
+    /// Those of all ranks together.
+    pub fn joined(self) -> Result<Vec<Census>, Fault> {
+        let Self { reading, columns, .. } = self;
+        let mut all = join::fold(columns, reading.ranks, |all, later| {
+            all.iter_mut().zip(later).for_each(|(all, later)| all.merge(later));
+        })?;
+        // Clusters are looked for in the files' first block, of which rank 0 may have only a part.
+        let (mut first, mut block) = (Self::new(reading), Block::default());
+        if !reading.ranks.is_alone() && reading.whole().blocks().fill(&mut block)? {
+            block.split(reading.files());
+            first.count(&[block], usize::MAX);
+            all.iter_mut()
+                .zip(first.columns)
+                .for_each(|(all, own)| all.has_cluster = own.has_cluster);
+        }
+        Ok(all)
     }
 
     fn count(&mut self, blocks: &[Block], rows: usize) {

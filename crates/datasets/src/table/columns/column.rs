@@ -1,6 +1,8 @@
 //! One column while it is being read, and its field afterwards.
 
-use boskage_tensor_core::cell::{Decimal, Encoder, Markers, ShortYears, trim};
+use std::borrow::Cow;
+
+use boskage_tensor_core::cell::{CodingSample, Decimal, Encoder, Markers, ShortYears, trim};
 use boskage_tensor_core::{Field, Kind, Levels, MAX_LEVELS};
 
 use super::dictionary::Dictionary;
@@ -52,10 +54,10 @@ pub struct Column<S> {
     pub known: Option<KnownLevels>,
     pub precision: Precision,
     pub short_years: ShortYears,
-    /// The day that times of day will count from.
-    origin: Option<i32>,
+    /// The day that times of day will count from, if `f32` rounds any.
+    pub origin: Option<i32>,
     /// How many cells a known set of levels lacked, and the first of them.
-    unseen: Option<(usize, String)>,
+    pub unseen: Option<(usize, String)>,
 }
 
 /// A column that has been read.
@@ -68,14 +70,14 @@ pub struct Finished<S> {
 }
 
 impl<S: Sink> Column<S> {
-    pub fn new(plan: &ColumnPlan, options: &Markers) -> Self {
+    pub fn new(plan: &ColumnPlan, options: &Markers, first_row: usize) -> Self {
         let levels = if let Type::Known(levels) = &plan.read_as { Some(levels) } else { None };
         let chooses_coding = plan.read_as == Type::Number && plan.coding.is_none();
         Self {
             sink: S::new(plan),
             dictionary: levels.map(|levels| Dictionary::of(levels)).unwrap_or_default(),
             known: levels.map(|levels| KnownLevels::new(levels, plan, options)),
-            precision: Precision::new(plan.is_wide, chooses_coding),
+            precision: Precision::new(plan.is_wide, chooses_coding, first_row),
             short_years: ShortYears::default(),
             origin: None,
             unseen: None,
@@ -103,22 +105,21 @@ impl<S: Sink> Column<S> {
                         1 + new_names.len();
                 }
             }
-            Type::Number | Type::Date if plan.notation.words.is_empty() => {
-                self.precision.add(values)
-            }
-            Type::Number | Type::Date => {
-                let number =
-                    |&value: &f64| plan.notation.word_of(value).map_or(value, |_| f64::NAN);
-                self.precision.add(&Vec::from_iter(values.iter().map(number)));
-            }
+            Type::Number | Type::Date => self.precision.add(&without_words(values, plan)),
         }
         if plan.read_as == Type::Date {
             self.short_years.merge(short_years);
-            if self.origin.is_none() && self.precision.is_rounded {
+            if self.origin.is_none() {
                 self.origin = values.iter().find_map(|&days| Kind::origin_for(days));
             }
         }
         self.sink.push(values);
+    }
+
+    /// Draws its sample again from the sink's values, whose first row has this number.
+    pub fn resample(&mut self, plan: &ColumnPlan, first_row: usize) {
+        let sample = self.precision.sample.insert(CodingSample::starting_at(first_row));
+        self.sink.replay(|values| sample.push(&without_words(values, plan)));
     }
 
     /// Takes the spellings that were found, as levels.
@@ -148,7 +149,8 @@ impl<S: Sink> Column<S> {
             (Some(stored), _) => field = stored.clone(),
             (None, Type::Number) => field.coding = self.precision.coding(),
             (None, Type::Date) => {
-                field.kind = Kind::Timestamp { origin: self.origin.unwrap_or(0) };
+                let origin = self.origin.filter(|_| self.precision.is_rounded);
+                field.kind = Kind::Timestamp { origin: origin.unwrap_or(0) };
                 field.notation.first_year =
                     plan.notation.first_year.or(self.century_around_dates());
             }
@@ -179,4 +181,12 @@ impl<S: Sink> Column<S> {
         let fits = (0.0..99.0).contains(&(last - first)) && (100.0..9900.0).contains(&first);
         fits.then(|| f64::midpoint(first, last).round() as i32 - 50)
     }
+}
+
+/// The values, with NaN in place of each word.
+fn without_words<'v>(values: &'v [f64], plan: &ColumnPlan) -> Cow<'v, [f64]> {
+    if plan.notation.words.is_empty() {
+        return values.into();
+    }
+    values.iter().map(|&value| plan.notation.word_of(value).map_or(value, |_| f64::NAN)).collect()
 }

@@ -8,6 +8,7 @@ mod column;
 mod conventions;
 mod convert;
 mod dictionary;
+mod join;
 mod joined;
 mod levels;
 mod pass;

@@ -11,7 +11,6 @@ use super::totals::Totals;
 use crate::table::block::Block;
 use crate::table::budget::{ALWAYS_READ_BYTES, CATEGORY_BYTES};
 use crate::table::error::{ErrorKind, Fault};
-use crate::table::file::DataFile;
 use crate::table::place::Offset;
 use crate::table::texts::Texts;
 use crate::table::waves::Waves;
@@ -35,9 +34,18 @@ pub struct Pass<'a, S> {
 
 impl<'a, S: Sink> Pass<'a, S> {
     pub fn new(reading: Reading<'a>, plan: &'a Plan) -> Self {
+        Self::starting_at(0, reading, plan)
+    }
+
+    /// A pass over a share whose first row has this number.
+    pub fn starting_at(first_row: usize, reading: Reading<'a>, plan: &'a Plan) -> Self {
         let markers = &reading.options.markers;
         let outcome = Outcome {
-            columns: plan.columns.iter().map(|column| Column::new(column, markers)).collect(),
+            columns: plan
+                .columns
+                .iter()
+                .map(|column| Column::new(column, markers, first_row))
+                .collect(),
             kept: reading.selection.kept.iter().map(|name| Texts::named(name)).collect(),
             block_rows: Vec::new(),
             totals: Totals::new(reading),
@@ -72,7 +80,8 @@ impl<'a, S: Sink> Pass<'a, S> {
     }
 
     pub fn finish(mut self) -> Result<Outcome<S>, Fault> {
-        let rows = self.reading.files().iter().map(DataFile::rows_hint).sum();
+        let portions = self.reading.portions.iter().zip(self.reading.files());
+        let rows = portions.map(|(portion, file)| portion.rows_hint(file)).sum();
         self.outcome.columns.iter_mut().for_each(|column| column.sink.expect_rows(rows));
         while self.advance()?.is_some() {
             if S::KEEPS_NAMES {

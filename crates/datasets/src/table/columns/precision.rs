@@ -16,7 +16,7 @@ pub fn is_rounded(value: f64) -> bool {
 }
 
 /// How far from zero a column's values lie.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, serde::Serialize, serde::Deserialize)]
 pub struct Magnitudes {
     pub min: f64,
     pub max: f64,
@@ -70,6 +70,17 @@ impl Magnitudes {
         self.present += present.iter().sum::<u64>();
     }
 
+    /// Adds the rows that follow these.
+    pub fn merge(&mut self, later: Self) {
+        if self.compact_dates == self.present {
+            self.compact_dates += later.compact_dates;
+        }
+        (self.min, self.max) = (self.min.min(later.min), self.max.max(later.max));
+        self.rows += later.rows;
+        self.present += later.present;
+        self.large_rounded += later.large_rounded;
+    }
+
     fn size(&self) -> f64 {
         self.max.max(-self.min)
     }
@@ -110,12 +121,12 @@ pub struct Precision {
     is_wide: bool,
     /// Of a wide column, whether any value is rounded.
     pub is_rounded: bool,
-    sample: Option<CodingSample>,
+    pub sample: Option<CodingSample>,
 }
 
 impl Precision {
-    pub fn new(is_wide: bool, chooses_coding: bool) -> Self {
-        let sample = (is_wide && chooses_coding).then(CodingSample::default);
+    pub fn new(is_wide: bool, chooses_coding: bool, first_row: usize) -> Self {
+        let sample = (is_wide && chooses_coding).then(|| CodingSample::starting_at(first_row));
         Self { is_wide, sample, ..Self::default() }
     }
 
@@ -133,6 +144,11 @@ impl Precision {
     pub fn was_misjudged(&self) -> bool {
         const OUTLIERS: u64 = 64;
         !self.is_wide && OUTLIERS * self.magnitudes.large_rounded > self.magnitudes.present
+    }
+
+    /// Whether its coding follows from its sample.
+    pub fn needs_sample(&self) -> bool {
+        self.is_rounded && self.sample.is_some()
     }
 
     pub fn coding(&self) -> Coding {

@@ -8,7 +8,7 @@ use super::pass::{Outcome, Pass};
 use super::plan::Plan;
 use super::select::{Reading, Type};
 use super::sink::Sink;
-use super::{joined, levels};
+use super::{join, joined, levels};
 use crate::table::error::{Error, ErrorKind, Fault};
 use crate::table::note::Note;
 use crate::table::place::Offset;
@@ -73,31 +73,48 @@ impl Reading<'_> {
         let (mut plan, mut outcome) = match self.guess()? {
             Some(done) => done,
             None => {
-                let censuses =
-                    Censuses::of_all(self, &mut Waves::new(self.blocks(), self.options))?;
-                let plan =
-                    Plan::decide(self, &censuses.columns).map_err(|mut faults| faults.remove(0))?;
-                let outcome = Pass::new(self, &plan).finish()?;
+                let mut waves = Waves::new(self.blocks(), self.options);
+                let censuses = self.on_all_ranks(Censuses::of_all(self, &mut waves))?.joined()?;
+                drop(waves);
+                let plan = Plan::decide(self, &censuses).map_err(|mut faults| faults.remove(0))?;
+                let outcome = self.pass(&plan)?;
                 (plan, outcome)
             }
         };
         if self.settle_centuries(&mut plan, &outcome.columns)? {
             drop(outcome);
-            outcome = Pass::new(self, &plan).finish()?;
+            outcome = self.pass(&plan)?;
         }
         joined::check(self, &plan, &outcome.columns)?;
         let totals = outcome.totals.faults(self).next();
         totals.map_or(Ok((plan, outcome)), Err)
     }
 
+    fn pass<S: Sink>(self, plan: &Plan) -> Result<Outcome<S>, Fault> {
+        self.joined(self.on_all_ranks(Pass::new(self, plan).finish())?, plan)
+    }
+
+    /// Fails unless every rank got through, and with the first fault in the files.
+    fn on_all_ranks<T>(self, outcome: Result<T, Fault>) -> Result<T, Fault> {
+        Ok(join::unless_misfit(outcome, false, self.ranks)?.expect("no misfit is allowed"))
+    }
+
+    fn joined<S: Sink>(self, mut outcome: Outcome<S>, plan: &Plan) -> Result<Outcome<S>, Fault> {
+        if !self.ranks.is_alone() {
+            outcome.join(self, plan)?;
+        }
+        Ok(outcome)
+    }
+
     /// The reading under the first rows' plan, if the rest bear it out.
     fn guess<S: Sink>(self) -> Result<Option<(Plan, Outcome<S>)>, Fault> {
         let plan = Plan::decide(self, &Censuses::of_heads(self)?.columns);
         let Some(plan) = plan.ok().filter(|plan| !plan.needs_all_rows) else { return Ok(None) };
-        let outcome = match Pass::<S>::new(self, &plan).finish() {
-            Err(fault) if matches!(*fault.problem, ErrorKind::Misfit { .. }) => return Ok(None),
-            outcome => outcome?,
+        let outcome = Pass::<S>::new(self, &plan).finish();
+        let Some(outcome) = join::unless_misfit(outcome, true, self.ranks)? else {
+            return Ok(None);
         };
+        let outcome = self.joined(outcome, &plan)?;
         let is_doubtful = |(at, column): (usize, &Column<S>)| {
             let (wanted, planned) = (&self.selection.columns[at], &plan.columns[at]);
             let is_guessed = wanted.given.is_none() && !planned.declared.categories;

@@ -3,6 +3,7 @@
 use std::collections::{HashMap, HashSet};
 
 use boskage_tensor_core::cell::{Decimal, Notation, trim};
+use boskage_tensor_core::collective::Ranks;
 use boskage_tensor_core::table::{Names, fold_name};
 use boskage_tensor_core::{Field, Kind, Levels};
 
@@ -12,6 +13,7 @@ use crate::table::file::DataFile;
 use crate::table::locator::RowLocator;
 use crate::table::note::Note;
 use crate::table::place::Offset;
+use crate::table::portions::Portion;
 use crate::table::reader::TableReader;
 
 /// How a column's cells are read.
@@ -104,6 +106,9 @@ pub struct Reading<'a> {
     pub locator: &'a RowLocator,
     pub options: &'a TableReader,
     pub selection: &'a Selection,
+    /// What this rank reads of each file, or none for all of them whole.
+    pub portions: &'a [Portion],
+    pub ranks: Ranks<'a>,
 }
 
 impl<'a> Reading<'a> {
@@ -112,7 +117,13 @@ impl<'a> Reading<'a> {
     }
 
     pub fn blocks(self) -> BlockReader<'a> {
-        BlockReader::of_columns(self.files(), self.selection.positions.clone(), self.options)
+        let wanted = self.selection.positions.clone();
+        BlockReader::of_columns(self.files(), self.portions, wanted, self.options)
+    }
+
+    /// The reading of one process alone.
+    pub fn whole(self) -> Self {
+        Self { portions: &[], ranks: Ranks::default(), ..self }
     }
 }
 

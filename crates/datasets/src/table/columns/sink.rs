@@ -30,6 +30,9 @@ pub trait Sink: Send + Sync {
 
     /// Replaces each code that it was given by the one at that position.
     fn recode(&mut self, _codes: &[f32]) {}
+
+    /// Shows `visit` the values that it was given, in parts, if it keeps them.
+    fn replay(&self, _visit: impl FnMut(&[f64])) {}
 }
 
 impl Sink for () {
@@ -71,6 +74,12 @@ impl Sink for Values {
     fn recode(&mut self, codes: &[f32]) {
         let present = self.narrow.iter_mut().filter(|value| !value.is_nan());
         present.for_each(|value| *value = codes[*value as usize]);
+    }
+
+    fn replay(&self, mut visit: impl FnMut(&[f64])) {
+        const PART: usize = 1 << 12;
+        self.narrow.chunks(PART).for_each(|part| visit(&widen(part.to_vec())));
+        self.exact.iter().flat_map(|exact| exact.chunks(PART)).for_each(visit);
     }
 }
 

@@ -5,6 +5,7 @@ use crate::table::block::Block;
 use crate::table::error::{ErrorKind, Fault};
 use crate::table::note::Note;
 use crate::table::place::Offset;
+use crate::table::portions::Portion;
 
 /// For each file, its last row so far if that is headed "Total".
 pub struct Totals(Vec<Option<Offset>>);
@@ -16,7 +17,10 @@ impl Totals {
 
     /// Looks at a file's next block.
     pub fn watch(&mut self, reading: Reading<'_>, block: &Block) {
-        if reading.files()[block.file()].layout().is_some_and(|layout| layout.width > 1) {
+        let may_be_last = reading.portions.get(block.file()).is_none_or(Portion::is_last);
+        if may_be_last
+            && reading.files()[block.file()].layout().is_some_and(|layout| layout.width > 1)
+        {
             self.0[block.file()] = last_row(block);
         }
     }

@@ -81,7 +81,7 @@ impl Survey {
         };
         let mut waves = Waves::new(BlockReader::new(&locator.files), options);
         let mut file_rows = vec![0; locator.files.len()];
-        let mut precision = Precision::new(true, true);
+        let mut precision = Precision::new(true, true, 0);
         while let (blocks @ [_, ..], parsed) =
             waves.next(|block, rows: &mut SparseRows| rows.fill(block, &filter))?
         {

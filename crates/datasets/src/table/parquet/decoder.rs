@@ -4,6 +4,7 @@
 //! slab of blocks and is dropped, and the next slab starts with new ones.
 
 use std::collections::VecDeque;
+use std::ops::Range;
 use std::sync::Arc;
 
 use parquet::basic::Type;
@@ -55,6 +56,8 @@ pub struct Decoder {
     group: usize,
     row: usize,
     next: Offset,
+    /// How many more rows are wanted.
+    left: usize,
 }
 
 impl Decoder {
@@ -65,32 +68,34 @@ impl Decoder {
         columns: &[usize],
         most_bytes: usize,
         start: Offset,
+        rows: Range<u64>,
     ) -> Result<Self, Fault> {
         let file = Arc::new(SharedFile::open(input).map_err(|problem| Fault::new(start, problem))?);
         let mut wanted = vec![false; footer.columns.len()];
         columns.iter().filter(|&&at| at < footer.columns.len()).for_each(|&at| wanted[at] = true);
         let (decoders, ready) = (wanted.iter().map(|_| None).collect(), VecDeque::new());
-        let (footer, next) = (footer.clone(), start.plus(0));
-        Ok(Self { footer, file, wanted, most_bytes, decoders, ready, group: 0, row: 0, next })
+        let (footer, next) = (footer.clone(), start.plus(rows.start as usize));
+        let (row, left) = (rows.start as usize, (rows.end - rows.start) as usize);
+        Ok(Self { footer, file, wanted, most_bytes, decoders, ready, group: 0, row, next, left })
     }
 
     pub fn next(&mut self) -> Result<Option<RowBatch>, Fault> {
         let metadata = Arc::clone(&self.footer.metadata);
-        while self.ready.is_empty() {
+        while self.ready.is_empty() && self.left > 0 {
             let Some(group) = metadata.row_groups().get(self.group) else { break };
             let rows = guarded(|| Ok(usize::try_from(group.num_rows())?))
                 .map_err(|problem| Fault::new(Offset::whole(self.next.file), problem))?;
             if self.row < rows {
-                self.decode(group, rows)?;
+                self.decode(group, rows.min(self.row.saturating_add(self.left)))?;
             } else {
                 self.decoders.fill_with(|| None);
-                (self.group, self.row) = (self.group + 1, 0);
+                (self.group, self.row) = (self.group + 1, self.row - rows);
             }
         }
         Ok(self.ready.pop_front())
     }
 
-    /// Decodes the next block of a group of `rows`, or the next slab.
+    /// Decodes the next block among the first `rows` of a group, or the next slab.
     fn decode(&mut self, group: &RowGroupMetaData, rows: usize) -> Result<(), Fault> {
         let wanted = self.footer.columns.iter().zip(&self.wanted).filter(|(_, wanted)| **wanted);
         let chunks = wanted.filter_map(|(column, _)| group.columns().get(column.position));
@@ -132,6 +137,7 @@ impl Decoder {
                 columns.iter_mut().map(|own| own.next().unwrap_or(Values::Floats(Vec::new())));
             self.ready.push_back(RowBatch { start: self.next, len, columns: columns.collect() });
             (self.next, self.row) = (self.next.plus(len), self.row + len);
+            self.left -= len;
         }
         Ok(())
     }

@@ -78,6 +78,11 @@ impl Footer {
         self.metadata.row_groups().iter().map(group).max().unwrap_or(0)
     }
 
+    pub fn rows(&self) -> u64 {
+        let groups = self.metadata.row_groups().iter();
+        groups.map(|group| group.num_rows().max(0) as u64).fold(0, u64::saturating_add)
+    }
+
     pub fn names(&self) -> Vec<String> {
         self.columns.iter().map(|column| column.name.clone()).collect()
     }

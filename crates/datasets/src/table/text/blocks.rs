@@ -65,6 +65,8 @@ pub struct TextBlocks {
     carry: Vec<u8>,
     next: Offset,
     ended: bool,
+    /// Whether the text may end in the middle of a row.
+    is_cut_off: bool,
 }
 
 impl TextBlocks {
@@ -75,17 +77,37 @@ impl TextBlocks {
     ) -> io::Result<Self> {
         let start = layout.map_or(0, |layout| layout.data_start);
         io::copy(&mut text.by_ref().take(start as u64), &mut io::sink())?;
+        Ok(Self::within(text, file.plus(start), layout))
+    }
+
+    /// Of text that starts with the row at `start`.
+    pub fn within(text: Box<dyn Read + Send>, start: Offset, layout: Option<&Layout>) -> Self {
         let dialect = layout.map(|layout| layout.dialect);
         let blank_lines_are_rows = layout.is_some_and(|layout| layout.blank_lines_are_rows);
-        Ok(Self {
+        Self {
             text,
             dialect,
             blank_lines_are_rows,
             has_gaps: false,
             carry: Vec::new(),
-            next: file.plus(start),
+            next: start,
             ended: false,
-        })
+            is_cut_off: false,
+        }
+    }
+
+    /// The end of the last whole row, in text that may stop anywhere.
+    pub fn rows_end(mut self) -> Offset {
+        self.is_cut_off = true;
+        let mut spare = TextBlock::default();
+        while let Ok(Some(block)) = self.next(spare) {
+            spare = block;
+        }
+        self.next
+    }
+
+    fn is_at_end_of_file(&self) -> bool {
+        self.ended && !self.is_cut_off
     }
 
     /// The next block, in the buffers of `block`.
@@ -99,7 +121,9 @@ impl TextBlocks {
             let len = (2 * bytes.len()).clamp(BLOCK_BYTES, MAX_RECORD_BYTES);
             self.ended = top_up(&mut self.text, bytes, len)
                 .map_err(|error| Fault::new(Offset::whole(self.next.file), ErrorKind::Io(error)))?;
-            if self.ended && bytes.last().is_some_and(|last| !matches!(last, b'\n' | b'\r')) {
+            if self.is_at_end_of_file()
+                && bytes.last().is_some_and(|last| !matches!(last, b'\n' | b'\r'))
+            {
                 bytes.push(b'\n');
             }
             if self.dialect.is_some_and(|dialect| dialect.aligned) {
@@ -126,13 +150,14 @@ impl TextBlocks {
     /// next block, because they are records only if data follows.
     fn cut(&self, bytes: &[u8]) -> usize {
         // A block never ends between CR and LF, where the LF would look like a blank line.
-        let bytes = bytes.strip_suffix(b"\r").filter(|_| !self.ended).unwrap_or(bytes);
+        let bytes =
+            bytes.strip_suffix(b"\r").filter(|_| !self.is_at_end_of_file()).unwrap_or(bytes);
         let mut end = line_start(bytes);
         let Some(dialect) = self.dialect else { return end };
         if dialect.quotes && memchr::memchr(b'"', bytes).is_some() {
             let mut scanner = Scanner::new(bytes, dialect);
             let last = scanner.by_ref().filter(|window| window.line_ends != 0).last();
-            if self.ended && scanner.is_inside_quotes() {
+            if self.is_at_end_of_file() && scanner.is_inside_quotes() {
                 return bytes.len();
             }
             end = last.map_or(0, |last| last.start + 64 - last.line_ends.leading_zeros() as usize);

@@ -12,6 +12,7 @@ mod readers;
 mod real;
 mod remembered;
 mod scoring;
+mod shares;
 mod stream;
 mod summary;
 mod times;

@@ -8,7 +8,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 use super::configuration::Configuration;
 use super::derive::Recipe;
-use super::target_sums::EncodedTargets;
+use super::target_sums::{EncodedTargets, MOST_TARGETS};
 use crate::task::{Effort, Plan, Task};
 use crate::{Features, Objective, Result, objective};
 
@@ -67,7 +67,7 @@ impl Budget {
             Effort::High => 5 * for_rows.max(80 * SECOND),
         };
         let (spent, expected) = (AtomicU64::new(0), AtomicU64::new(0));
-        let targets = EncodedTargets::new(task).len();
+        let targets = EncodedTargets::count(task, MOST_TARGETS);
         Ok(Self { effort, limit, spent, expected, values, outputs: outputs.max(1), targets })
     }
 

@@ -111,10 +111,6 @@ impl Run<'_> {
         visit: impl FnOnce(BinnedRows<'_>) -> Result<T>,
     ) -> Result<T> {
         let options = self.plan.options();
-        let own_train = train.share(options.collective)?;
-        let own_valid = valid.map(|valid| valid.share(options.collective)).transpose()?.flatten();
-        let train = own_train.as_ref().unwrap_or(train);
-        let valid = own_valid.as_ref().or(valid);
         let input_rows = [train.input_rows(), valid.map(Task::input_rows).unwrap_or_default()];
 
         let mut trainer = self.trainer(&config.params, options.clone());

@@ -21,9 +21,9 @@ pub(super) fn own_divisions(
     if task.rows() < FEWEST_ROWS {
         return Ok(Vec::new());
     }
-    let events = task.rare_events();
+    let events = task.rare_events()?;
     let telling_rows = match &events {
-        Some(events) => task.rows().min(ROWS_PER_EVENT * events.len()),
+        Some(events) => task.rows().min(ROWS_PER_EVENT * task.ranks.count(events.len())?),
         None => task.rows(),
     };
     let folds = (wanted_rows * FOLDS).div_ceil(telling_rows.max(1)).min(FOLDS);
@@ -42,5 +42,5 @@ pub(super) fn own_divisions(
     };
     // Held-out rows without an event would favour the model that predicts none.
     let has_event = events.is_none_or(|events| events.iter().any(|&row| division.tests(row)));
-    Ok(if has_event { vec![division] } else { Vec::new() })
+    Ok(if task.ranks.any(has_event)? { vec![division] } else { Vec::new() })
 }

@@ -8,7 +8,7 @@ use super::configuration::{CategoryMode, Configuration};
 use super::fit::VALID;
 use super::schedule::Schedule;
 use super::search::MOST_COMBINATIONS;
-use super::target_sums::{EncodedTargets, FOLDS};
+use super::target_sums::{EncodedTargets, FOLDS, MOST_TARGETS};
 use crate::task::{Plan, Task, Valid};
 use crate::{Result, Trainer};
 
@@ -42,21 +42,20 @@ pub(super) fn check(
         all.append(&mut largest_crosses(config, categories, rows));
     }
     let sum: usize = all.iter().sum();
-    let targets = EncodedTargets::new(task).len();
+    let targets = EncodedTargets::count(task, MOST_TARGETS);
     let summed = all.into_iter().fold(sum.min(ENTRIES_TOGETHER), usize::max);
     let bytes = |[entry, target]: [usize; 2]| entry + target * targets;
     let holds_out =
         schedule.early_stopping.is_some() || matches!(plan.valid, Some(Valid::Share(_)));
     let tables = summed * bytes(SUMMING_BYTES) + sum * bytes(TABLE_BYTES);
-    let beside = tables + derived + if holds_out { HELD_OUT_BYTES * rows } else { 0 };
+    let beside = tables + derived + if holds_out { HELD_OUT_BYTES * task.own_rows() } else { 0 };
 
-    let share = task.share(plan.collective())?;
     let mut trainer = Trainer::with_options(&config.params, plan.options());
     trainer.early_stopping = schedule.early_stopping;
     if let Some(Valid::Rows(valid)) = plan.valid {
         trainer = trainer.watch(VALID, &valid.dataset);
     }
-    limit.admit(&trainer, &share.as_ref().unwrap_or(task).dataset, schedule.rounds, beside)
+    limit.admit(&trainer, &task.dataset, schedule.rounds, beside)
 }
 
 /// How many of the first statistics, by their sources, share a pass under a limit.

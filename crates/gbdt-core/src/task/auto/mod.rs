@@ -28,13 +28,15 @@ mod tiny;
 mod trial;
 mod validator;
 
+use boskage_tensor_core::collective::Ranks;
+
 use super::{Effort, Plan, Scheme, Stage, Task, TaskError, Trained, Valid, Validation};
-use crate::data::fingerprint;
-use crate::train::ranks;
+use crate::train::in_set;
 use crate::{Error, Model, Objective, Params};
 use budget::{Budget, USUAL_HELD_OUT};
 use configuration::Configuration;
 pub use derive::may_be_text;
+use fit::VALID;
 use last_fit::Finalist;
 use schedule::Schedule;
 use search::Search;
@@ -49,23 +51,33 @@ impl Task<'_> {
     /// When the rows hold a bad value, do not suit the parameters, or cannot be divided as asked.
     /// The parameters may name another objective than the task's only for a continued model.
     pub fn train(&self, params: &Params, plan: &Plan<'_>) -> Result<Trained, TaskError> {
+        let plan = plan.among(self);
         plan.run(params, || {
-            let params = self.with_huber_slope(&self.with_objective(params, plan)?, plan)?;
-            self.check_that_ranks_hold_all(plan)?;
-            let weighted = self.without_weightless_rows()?;
-            let task = weighted.as_ref().unwrap_or(self);
-            let marked = task.with_texts_marked(&params, plan)?;
-            let task = marked.as_ref().unwrap_or(task);
-            let train = |task: &Task<'_>| {
-                task.calibrated(&params, plan, |task, params, plan| {
-                    task.train_without_ids(params, plan)
-                })
+            let ranks = Ranks(plan.collective());
+            let share = self.share(ranks)?;
+            let valid = match plan.valid {
+                Some(Valid::Rows(rows)) => rows.share(ranks).map_err(|own| in_set(VALID, own))?,
+                _ => None,
             };
-            match task.in_canonical_form(&params, plan)? {
-                Some(tiny) => Ok(Trained { rows: task.rows(), ..train(&tiny)? }),
-                None => train(task),
-            }
+            let valid = valid.as_ref().map(Valid::Rows).or(plan.valid);
+            share.as_ref().unwrap_or(self).train_share(params, &Plan { valid, ..plan })
         })
+    }
+
+    /// From here on, the task and any evaluation rows are shares on the plan's ranks.
+    fn train_share(&self, params: &Params, plan: &Plan<'_>) -> Result<Trained, TaskError> {
+        let params = self.with_huber_slope(&self.with_objective(params, plan)?, plan)?;
+        let weighted = self.without_weightless_rows()?;
+        let task = weighted.as_ref().unwrap_or(self);
+        let marked = task.with_texts_marked(&params, plan)?;
+        let task = marked.as_ref().unwrap_or(task);
+        let train = |task: &Task<'_>| {
+            task.calibrated(&params, plan, |task, params, plan| {
+                task.train_without_ids(params, plan)
+            })
+        };
+        let Some(tiny) = task.in_canonical_form(&params, plan)? else { return train(task) };
+        Ok(Trained { rows: task.rows(), ..train(&tiny.share(task.ranks)?.unwrap_or(tiny))? })
     }
 
     fn with_objective(&self, params: &Params, plan: &Plan<'_>) -> Result<Params, Error> {
@@ -111,29 +123,20 @@ impl Task<'_> {
         }
         let slope = match plan.continuing.map(|model| model.objective()) {
             Some(&Objective::PseudoHuber { slope }) => Some(slope),
-            _ => crate::objective::typical_slope(self.dataset.targets()),
+            _ => crate::objective::typical_slope(self.dataset.targets(), self.ranks)?,
         };
         params.to_builder().set("huber_slope", slope.unwrap_or(1.0))?.build()
     }
 
-    /// Ranks that each passed their own share would silently train on a part of the rows.
-    fn check_that_ranks_hold_all(&self, plan: &Plan<'_>) -> Result<(), Error> {
-        if plan.collective().ranks() == 1 {
-            return Ok(());
-        }
-        let labels = fingerprint(self.dataset.targets().labels().into(), 0);
-        ranks::agree(&(self.rows(), labels), plan.collective()).map_err(|error| match error {
-            Error::RanksDisagree { rank } => Error::PartialTask { rank },
-            other => other,
-        })
-    }
-
     /// They would still move hold-outs, samples and counts of categories.
-    fn without_weightless_rows(&self) -> Result<Option<Task<'static>>, Error> {
-        self.dataset.targets().check(self.rows()).map_err(|error| self.relocated(error))?;
-        match self.dataset.targets().weighted_rows() {
-            Some(rows) if rows.is_empty() => Err(Error::NoWeight),
-            rows => rows.map(|rows| self.select(&rows)).transpose(),
+    fn without_weightless_rows(&self) -> Result<Option<Task<'_>>, Error> {
+        let (targets, own_rows) = (self.dataset.targets(), self.own_rows());
+        targets.check(own_rows).map_err(|error| self.relocated(error))?;
+        let weighted = targets.weighted_rows();
+        match self.ranks.count(weighted.as_ref().map_or(own_rows, Vec::len))? {
+            all if all == self.rows() => Ok(None),
+            0 => Err(Error::NoWeight),
+            _ => self.select(&weighted.unwrap_or_else(|| (0..own_rows).collect())).map(Some),
         }
     }
 

@@ -97,7 +97,7 @@ impl<'a> Search<'a> {
         let (budget, rows) = (validator.budget, validator.task.rows());
         let (schedule, rate) = Schedule::quick(&config.params, validator.plan, rows);
         let mut params = config.params.suited_to(rows).with_rate(rate);
-        if budget.outputs >= FEWEST_VECTOR_OUTPUTS && may_share_trees(validator) {
+        if budget.outputs >= FEWEST_VECTOR_OUTPUTS && may_share_trees(validator)? {
             params = params.with_other_leaves(budget.outputs).unwrap_or(params);
         }
         let params = params.with_leaves(SIZES[first_size(rows, budget.outputs)]);
@@ -322,7 +322,7 @@ impl<'a> Search<'a> {
     fn change_leaves(&mut self) -> Result<(), TaskError> {
         let (params, outputs) = (&self.best.config.params, self.validator.budget.outputs);
         let gain = if params.settings.has_vector_leaves(outputs) { CLEAR_GAIN } else { 0.0 };
-        let is_open = outputs <= MOST_SCALAR_OUTPUTS && may_share_trees(self.validator);
+        let is_open = outputs <= MOST_SCALAR_OUTPUTS && may_share_trees(self.validator)?;
         if let Some(params) = params.with_other_leaves(outputs).filter(|_| is_open) {
             self.offer(gain, |config| config.params = params)?;
         }
@@ -361,21 +361,21 @@ impl<'a> Search<'a> {
 
 /// A target of far larger spread than another would decide every split of their shared trees, and
 /// the score too, which would hide the harm.
-fn may_share_trees(validator: &Validator<'_>) -> bool {
+fn may_share_trees(validator: &Validator<'_>) -> Result<bool, TaskError> {
     const MOST_UNLIKE_VARIANCES: f64 = 10.0;
-    let labels = validator.task.dataset.targets().labels();
-    let variances = labels.columns().into_iter().map(|labels| {
-        let mean = labels.iter().map(|&label| f64::from(label)).sum::<f64>() / labels.len() as f64;
-        labels
-            .iter()
-            .map(|&label| (f64::from(label) - mean) * (f64::from(label) - mean))
-            .sum::<f64>()
-    });
-    let [least, most] =
-        variances.fold([f64::INFINITY, 0.0], |[a, b], own| [own.min(a), own.max(b)]);
-    labels.ncols() == 1
-        || validator.task.objective == Objective::Logistic
-        || most <= MOST_UNLIKE_VARIANCES * least
+    let (task, ranks) = (validator.task, validator.task.ranks);
+    let labels = task.dataset.targets().labels();
+    if labels.ncols() == 1 || task.objective == Objective::Logistic {
+        return Ok(true);
+    }
+    let (mut least, mut most) = (f64::INFINITY, 0.0_f64);
+    for column in labels.columns() {
+        let labels = || column.iter().map(|&label| f64::from(label));
+        let mean = ranks.sum(labels())? / task.rows() as f64;
+        let variance = ranks.sum(labels().map(|label| (label - mean).powi(2)))?;
+        (least, most) = (least.min(variance), most.max(variance));
+    }
+    Ok(most <= MOST_UNLIKE_VARIANCES * least)
 }
 
 /// The position in [`SIZES`] of the first trial's.

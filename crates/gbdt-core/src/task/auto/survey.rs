@@ -2,6 +2,7 @@
 
 use std::cmp::Reverse;
 
+use boskage_tensor_core::collective::Ranks;
 use boskage_tensor_core::{Field, Kind};
 use foldhash::HashMap;
 use rayon::prelude::*;
@@ -47,54 +48,66 @@ impl Survey {
         let fields = schema.fields().iter().enumerate();
         let fields = fields.filter(|(at, field)| !ignored.contains(at) && !field.is_free_text());
         let suspects = fields.filter(|(_, field)| may_be_id(field) || may_be_many(field));
-        let column_of = |(at, field)| Column { at, field, counts: Counts::default() };
-        let mut columns = Vec::from_iter(suspects.map(column_of));
-        if columns.is_empty() {
+        let mut counted = Vec::from_iter(suspects.map(|(at, _)| (at, Counts::default())));
+        if counted.is_empty() {
             return Ok(Self::default());
         }
         // The trainer may never see these columns, so it cannot be left to check them.
         task.dataset.features.for_each_batch(|first, batch| {
             plan.options().check_cancelled_if_alone()?;
             check_features(batch, &schema, first).map_err(|error| task.relocated(error))?;
-            columns.par_iter_mut().for_each(|own| own.counts.add(&column(batch, own.at)));
+            counted.par_iter_mut().for_each(|(at, counts)| counts.add(&column(batch, *at)));
             Ok(())
         })?;
+        let columns = counted.into_iter();
+        let columns = columns.map(|(at, own)| Column::new(&schema.fields()[at], own, task.ranks));
+        let columns = columns.collect::<Result<Vec<_>>>()?;
 
-        let is_id = |column: &Column<'_>| {
-            may_be_id(column.field) && (column.counts.are_ids() || column.is_unread_text())
-        };
+        let is_id = |column: &Column<'_>| may_be_id(column.field) && column.holds_ids;
         let (mut ids, mut rest): (Vec<_>, Vec<_>) = columns.into_iter().partition(is_id);
         if ids.len() == schema.len() {
             rest.append(&mut ids);
         }
-        rest.retain(|column| column.field.kind.is_categorical() && column.values() > limit);
-        rest.sort_by_key(|column| Reverse(column.values()));
+        rest.retain(|column| column.field.kind.is_categorical() && column.values > limit);
+        rest.sort_by_key(|column| Reverse(column.values));
         let name = |column: &Column<'_>| column.field.name.clone();
         Ok(Self {
             ids: ids.iter().map(name).collect(),
             many_valued: rest.iter().map(name).collect(),
-            categories: rest.iter().map(Column::values).collect(),
+            categories: rest.iter().map(|column| column.values).collect(),
         })
     }
 }
 
 /// A column that may be an id or have many categories.
 struct Column<'a> {
-    at: usize,
     field: &'a Field,
-    counts: Counts,
+    /// How many different ones it has.
+    values: usize,
+    holds_ids: bool,
 }
 
-impl Column<'_> {
-    /// How many different ones it has.
-    fn values(&self) -> usize {
-        self.counts.0.len()
-    }
-
-    /// Whether it is free text that cannot be read. As a category, a model would store its cells.
-    fn is_unread_text(&self) -> bool {
-        let cells: usize = self.counts.0.values().map(|&count| count as usize).sum();
-        may_be_text(self.field) && 2 * self.values() > cells
+impl<'a> Column<'a> {
+    fn new(field: &'a Field, Counts(mut counts): Counts, ranks: Ranks<'_>) -> Result<Self> {
+        if !ranks.is_alone() {
+            let own = counts.drain().map(<[u32; 2]>::from).collect();
+            for [bits, count] in ranks.shuffle(own, |entry| entry[0].into())? {
+                let all = counts.entry(bits).or_default();
+                *all = all.saturating_add(count);
+            }
+        }
+        let each = || counts.values().map(|&count| count as usize);
+        let [values, cells, recurring, fractions] = ranks.counts([
+            counts.len(),
+            each().sum(),
+            each().filter(|&count| count > 1).sum(),
+            counts.keys().filter(|&&bits| f32::from_bits(bits).fract() != 0.0).count(),
+        ])?;
+        let hardly_recur = recurring as f64 <= MOST_RECURRING * cells as f64;
+        let are_ids = values >= FEWEST_IDS && hardly_recur && fractions == 0;
+        // Free text that cannot be read goes too. As a category, a model would store its cells.
+        let is_unread_text = may_be_text(field) && 2 * values > cells;
+        Ok(Self { field, values, holds_ids: are_ids || is_unread_text })
     }
 }
 
@@ -108,15 +121,6 @@ impl Counts {
             let count = self.0.entry((value + 0.0).to_bits()).or_default();
             *count = count.saturating_add(1);
         }
-    }
-
-    fn are_ids(&self) -> bool {
-        let recurring: f64 =
-            self.0.values().filter(|&&count| count > 1).map(|&count| f64::from(count)).sum();
-        let cells: f64 = self.0.values().map(|&count| f64::from(count)).sum();
-        self.0.len() >= FEWEST_IDS
-            && recurring <= MOST_RECURRING * cells
-            && self.0.keys().all(|&bits| f32::from_bits(bits).fract() == 0.0)
     }
 }
 

@@ -23,10 +23,9 @@ impl Task<'_> {
         if !is_ours || is_ordered || self.rows() > MOST_ROWS {
             return Ok(None);
         }
-        let ones = vec![1.0; self.rows()];
-        let Some(counts) = counts(targets.weights().unwrap_or(&ones), params) else {
-            return Ok(None);
-        };
+        let ones = vec![1.0; self.own_rows()];
+        let weights = self.ranks.gather(targets.weights().unwrap_or(&ones))?;
+        let Some(counts) = counts(&weights, params) else { return Ok(None) };
         let all = self.in_memory(&Vec::from_iter(0..self.rows()))?;
         let mut order = Vec::from_iter(0..self.rows());
         order.sort_by_cached_key(|&row| all.contents(row));

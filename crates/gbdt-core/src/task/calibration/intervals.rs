@@ -74,7 +74,7 @@ pub(super) fn calibrate(
     let coded = (0..inputs.len()).filter(|&at| fields[inputs[at] as usize].kind.is_categorical());
     let coded = Vec::from_iter(coded.map(|at| Intervals::OWN_FEATURES + at));
     let spread = fit_spread(&features, &coded, &folds(&rows), &mut residuals, seed)?;
-    let bounds = bounds(source, &labels);
+    let bounds = bounds(source, &labels)?;
     let mut bands = bands(&centres, &residuals, |row| bounds.map(|bound| labels[row] == bound));
     if is_forecast {
         bands.iter_mut().for_each(|band| widen_by_mirroring(&mut band.residuals));
@@ -220,14 +220,15 @@ fn thinned(sorted: Vec<f32>) -> Vec<f32> {
 
 /// An extreme that many held-out labels share is a limit of the scale, and so is 0 below labels that
 /// are never negative.
-fn bounds(source: &Task<'_>, labels: &[f64]) -> [f64; 2] {
+fn bounds(source: &Task<'_>, labels: &[f64]) -> Result<[f64; 2], Error> {
     const FEWEST_AT_A_LIMIT: usize = 5;
-    let all = (0..source.rows()).map(|row| exact_label(source.dataset.targets(), row, 0));
-    let (least, most) = all.fold((f64::MAX, f64::MIN), |(l, m), y| (l.min(y), m.max(y)));
+    let all = (0..source.own_rows()).map(|row| exact_label(source.dataset.targets(), row, 0));
+    let [least, most] = source.ranks.extremes(all)?;
     let is_limit = |extreme: f64| {
         let at_it = labels.iter().filter(|&&label| label == extreme).count();
         at_it >= FEWEST_AT_A_LIMIT.max(labels.len() / 100)
     };
     let floor = if least >= 0.0 { 0.0 } else { f64::NEG_INFINITY };
-    [if is_limit(least) { least } else { floor }, if is_limit(most) { most } else { f64::INFINITY }]
+    let ceiling = if is_limit(most) { most } else { f64::INFINITY };
+    Ok([if is_limit(least) { least } else { floor }, ceiling])
 }

@@ -36,7 +36,7 @@ impl LogScale {
             None => {
                 let valid = if let Some(Valid::Rows(valid)) = plan.valid { valid } else { task };
                 let mut all = labels.into_iter().chain(valid.dataset.targets().labels());
-                Ok(Some(Self { added: f64::from(all.any(|&label| label == 0.0)) }))
+                Ok(Some(Self { added: f64::from(task.ranks.any(all.any(|&label| label == 0.0))?) }))
             }
         }
     }
@@ -96,7 +96,7 @@ impl LogScale {
 }
 
 fn labels<'t>(task: &'t Task<'_>) -> impl Iterator<Item = f64> + 't {
-    (0..task.rows()).map(|row| exact_label(task.dataset.targets(), row, 0))
+    (0..task.own_rows()).map(|row| exact_label(task.dataset.targets(), row, 0))
 }
 
 fn in_valid(error: Error) -> Error {
@@ -121,18 +121,18 @@ pub(super) fn restore_mean(
     if task.objective != Objective::SquaredError {
         return Ok(());
     }
-    let sample;
-    let (source, FoldMargins { rows, margins }) = if held_out.folds.is_empty() {
-        sample = task.sample(MOST_ROWS, 0)?;
+    let (rows, margins) = if held_out.folds.is_empty() {
+        let sample = task.sample(MOST_ROWS, 0)?;
         let margins = sample.margins(&trained.model)?.mapv(f64::from);
-        (&sample, FoldMargins { rows: (0..sample.rows()).collect(), margins })
+        (sample, margins)
     } else {
-        (held_out.source, FoldMargins::pooled(&held_out.folds, usize::MAX))
+        let FoldMargins { rows, margins } = FoldMargins::pooled(&held_out.folds, usize::MAX);
+        (held_out.source.targets_in_memory(&rows)?, margins)
     };
-    let targets = source.dataset.targets();
+    let targets = rows.dataset.targets();
     let added = LogScale::of_link(trained.model.parts().link).added;
     let (mut actual, mut expected, mut bias, mut all) = (0.0, 0.0, 0.0, 0.0);
-    for (&row, &margin) in rows.iter().zip(&margins) {
+    for (row, &margin) in margins.iter().enumerate() {
         let weight = targets.weights().map_or(1.0, |weights| weights[row].into());
         let label = exact_label(targets, row, 0) + added;
         actual += weight * label;

@@ -1,7 +1,7 @@
 //! What follows the last fit: the held-out rows calibrate the model, and it gets its record.
 //!
-//! Invariant: every rank holds all held-out margins and does the same work on them alone, on the
-//! CPU, so the model is the same on any device and rank count.
+//! Invariant: every rank holds the held-out margins that count and does the same work on them
+//! alone, on the CPU, so the model is the same on any device and rank count.
 
 mod intervals;
 mod log_label;
@@ -11,7 +11,6 @@ mod scores;
 mod threshold;
 
 use boskage_metrics::NamedMetric;
-use boskage_tensor_core::collective::gather_values;
 use ndarray::{Array2, Axis};
 
 use super::{Plan, Scheme, Task, TaskError, Trained, Valid};
@@ -26,17 +25,18 @@ const MOST_ROWS: usize = 12_000;
 /// What one fold's model made of rows that it never trained on.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct FoldMargins {
-    /// Ascending, in the task or else in the plan's evaluation rows.
+    /// Ascending, among all ranks' rows of the task or else of the plan's evaluation rows.
     rows: Vec<usize>,
     /// Their margins, with any label origins added.
     margins: Array2<f64>,
 }
 
 impl FoldMargins {
-    /// From all the held-out `rows`, and the [margins](Task::margins) of this rank's share of them.
+    /// From this rank's held-out `rows` of `source`, and their [margins](Task::margins).
     /// It keeps only what calibration will need.
     pub(super) fn new(
         model: &Model,
+        source: &Task<'_>,
         rows: impl Iterator<Item = usize>,
         margins: &Array2<f32>,
         plan: &Plan<'_>,
@@ -45,13 +45,16 @@ impl FoldMargins {
         if !keeps_all && !model.parts().predicts_one_amount() {
             return Ok(Self::default());
         }
-        let own = Vec::from_iter(margins.iter().map(|margin| margin.to_bits()));
-        let all = gather_values(plan.collective(), &own)?.concat();
+        let (ranks, span) = (source.ranks, source.ranks.span(margins.nrows())?);
+        let step = if keeps_all { 1 } else { span.total.div_ceil(MOST_ROWS).max(1) };
+        let skipped = span.first.next_multiple_of(step) - span.first;
+        let rows = rows.skip(skipped).step_by(step).map(|row| source.span.first + row);
+        let rows = ranks.gather(&Vec::from_iter(rows))?;
+        let kept = margins.outer_iter().skip(skipped).step_by(step).flatten();
+        let all = ranks.gather(&Vec::from_iter(kept.copied()))?;
         let (outputs, origins) = (model.outputs(), &model.parts().label_origins);
-        let step = if keeps_all { 1 } else { (all.len() / outputs).div_ceil(MOST_ROWS).max(1) };
-        let rows = Vec::from_iter(rows.step_by(step));
         let margins = Array2::from_shape_fn((rows.len(), outputs), |(at, output)| {
-            let margin = f32::from_bits(all[at * step * outputs + output]);
+            let margin = all[at * outputs + output];
             f64::from(margin) + origins.get(output).unwrap_or(&0.0)
         });
         Ok(Self { rows, margins })
@@ -136,11 +139,6 @@ impl Task<'_> {
         (parts.intervals, parts.summaries, parts.recipe) = (intervals, summaries, recipe);
         parts.held_out = trained.validation.as_ref().map(record::held_out);
         Ok(Trained { model: Model::new(parts)?, ..trained })
-    }
-
-    /// The same targets with no features, which costs little to divide.
-    fn without_features(&self) -> Task<'_> {
-        self.with_features(Array2::zeros((self.rows(), 0)).into())
     }
 }
 

@@ -36,15 +36,20 @@ pub(super) fn calibrate(
     };
     let has_intercept = parts.columns.offset.is_none() || parts.adds_intercept_to_offset;
     let may_move = validation.retrained && params.are_ours() && has_intercept;
-    let targets = held_out.source.dataset.targets();
-    let weight = |row: usize| targets.weights().map_or(1.0, |weights| f64::from(weights[row]));
+    let mut targets = Vec::new();
+    for fold in &held_out.folds {
+        let rows = held_out.source.targets_in_memory(&fold.rows)?;
+        let own = rows.dataset.targets();
+        let weight = |row: usize| own.weights().map_or(1.0, |weights| f64::from(weights[row]));
+        targets.extend((0..rows.rows()).map(|row| (exact_label(own, row, 0), weight(row))));
+    }
     // Each held-out label less its predictions, and its weight.
     let residuals = |folds: &[FoldMargins]| {
-        let rows = folds.iter().flat_map(|fold| fold.rows.iter().zip(fold.margins.outer_iter()));
-        Vec::from_iter(rows.map(|(&row, margins)| {
+        let rows = folds.iter().flat_map(|fold| fold.margins.outer_iter()).zip(&targets);
+        Vec::from_iter(rows.map(|(margins, &(label, weight))| {
             let mut own = predictions(Link::Sorted, margins.to_vec());
-            own.iter_mut().for_each(|own| *own = exact_label(targets, row, 0) - *own);
-            (own, weight(row))
+            own.iter_mut().for_each(|own| *own = label - *own);
+            (own, weight)
         }))
     };
     let coverage = |rows: &[(Vec<f64>, f64)], output: usize| {

@@ -1,6 +1,5 @@
 //! Scores that validation did not give: after calibration, and of the model that was continued.
 
-use boskage_tensor_core::collective::Solo;
 use ndarray::Array2;
 use serde::Serialize;
 
@@ -34,16 +33,17 @@ pub(super) fn measure_again(
         return Ok(());
     };
     let metrics = reported_metrics(model, params, plan.metrics);
-    let (all, source) = (task.without_features(), held_out.source.without_features());
+    let all = task.without_features();
     let (mut scores, mut baselines) = (Vec::new(), Vec::new());
     for fold in &held_out.folds {
-        let valid = source.select(&fold.rows)?;
+        let valid = held_out.source.targets_in_memory(&fold.rows)?;
         let is_trained_on =
             |row: &usize| validation.scheme.is_none() || fold.rows.binary_search(row).is_err();
-        let train = all.select(&Vec::from_iter((0..all.rows()).filter(is_trained_on)))?;
+        let train =
+            all.select(&Vec::from_iter(all.span.among(all.span.own().filter(is_trained_on))))?;
         let margins = fold.margins.mapv(|margin| margin as f32);
-        scores.push(Scores::of(&metrics, margins, valid.dataset.targets(), &Solo)?);
-        baselines.push(train.baseline_in(&metrics, &valid, model, params.seed(), &Solo)?);
+        scores.push(Scores::of(&metrics, margins, &valid)?);
+        baselines.push(train.baseline_in(&metrics, &valid, model, params.seed())?);
     }
     (validation.scores, validation.baseline) = (mean(&scores), mean(&baselines));
     trained.warnings = validation.warnings();
@@ -63,7 +63,7 @@ pub(super) fn continued(
     let measure = |model: &Model, rows: &Task<'_>| {
         let margins: Array2<f32> = rows.margins(model)?;
         let metrics = Metrics::new(model.parts(), named.clone(), &[]);
-        Scores::of(&metrics, margins, rows.dataset.targets(), &Solo)
+        Scores::of(&metrics, margins, rows)
     };
     let Some(validation) = &trained.validation else {
         // Training measured nothing, so a metric that does not suit these rows must not fail it.
@@ -71,8 +71,10 @@ pub(super) fn continued(
         let both = measure(earlier, &rows).ok().zip(measure(&trained.model, &rows).ok());
         return Ok(both.map(|(before, after)| Continued { before, after, held_out: false }));
     };
-    let folds = held_out.folds.iter();
-    let folds = folds.map(|fold| measure(earlier, &held_out.source.select(&fold.rows)?));
+    let folds = held_out.folds.iter().map(|fold| {
+        let own = held_out.source.span.among(fold.rows.iter().copied());
+        measure(earlier, &held_out.source.select(&Vec::from_iter(own))?)
+    });
     let before = mean(&folds.collect::<Result<Vec<_>, _>>()?);
     Ok(Some(Continued { before, after: validation.scores.clone(), held_out: true }))
 }

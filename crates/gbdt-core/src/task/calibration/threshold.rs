@@ -33,10 +33,10 @@ pub(super) fn choose(
             let FoldMargins { rows, margins } = FoldMargins::pooled(&held_out.folds, usize::MAX);
             let mut probabilities = Vec::from_iter(margins.iter().map(|&margin| margin as f32));
             Link::Sigmoid.apply(&mut probabilities, 1);
-            let targets = held_out.source.dataset.targets();
-            let labels = Vec::from_iter(rows.iter().map(|&row| targets.labels()[[row, 0]]));
-            let weight = |&row: &usize| targets.weights().map_or(1.0, |weights| weights[row]);
-            let weights = Vec::from_iter(rows.iter().map(weight));
+            let rows = held_out.source.targets_in_memory(&rows)?;
+            let targets = rows.dataset.targets();
+            let labels = targets.labels().column(0).to_vec();
+            let weights = targets.weights().map_or(vec![1.0; labels.len()], <[f32]>::to_vec);
             let batch = Batch::new(&probabilities, &labels).weights(&weights);
             let curves = Curves::exact().of(&batch).map_err(Error::from)?;
             let chosen = curves.first().and_then(|curve| rule.choose(curve));

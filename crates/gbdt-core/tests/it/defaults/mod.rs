@@ -10,6 +10,7 @@ mod plans;
 mod sameness;
 mod scale;
 mod search;
+mod shares;
 mod statistics;
 mod text;
 

@@ -7,7 +7,7 @@ const USUAL_FIRST_YEAR: i32 = 1940;
 const CLEAR_GAP: usize = 10;
 
 /// The two-digit years that a column holds.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub struct ShortYears(u128);
 
 impl ShortYears {

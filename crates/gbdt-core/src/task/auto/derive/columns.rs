@@ -2,6 +2,7 @@
 
 use boskage_tensor_core::calendar::SECONDS_PER_DAY;
 use boskage_tensor_core::cell::{Cell, TextUse};
+use boskage_tensor_core::collective::Ranks;
 use boskage_tensor_core::{Field, Kind, Schema, Table};
 
 use super::Recipe;
@@ -15,7 +16,7 @@ const FEWEST_TEXTS: usize = 20;
 /// Among fewer categories, words tell nothing that the categories do not.
 const FEWEST_NAMES: usize = 50;
 /// A category of fewer rows is rare, so that others with its words can help.
-const RARE_ROWS: u32 = 10;
+const RARE_ROWS: usize = 10;
 /// Texts of this many words are sentences, however often they recur.
 const SENTENCE_WORDS: f64 = 8.0;
 /// Each bounds the features that a very wide table gets.
@@ -54,10 +55,10 @@ fn mean_words(field: &Field) -> Option<f64> {
 }
 
 /// What a column of phrases is, given the rows of each level.
-fn text_use(mean_words: f64, rows: &[u32]) -> Option<TextUse> {
+fn text_use(mean_words: f64, rows: &[usize]) -> Option<TextUse> {
     let distinct = rows.iter().filter(|&&rows| rows > 0).count();
-    let cells: usize = rows.iter().map(|&rows| rows as usize).sum();
-    let rare: usize = rows.iter().filter(|&&rows| rows < RARE_ROWS).map(|&n| n as usize).sum();
+    let cells: usize = rows.iter().sum();
+    let rare: usize = rows.iter().filter(|&&rows| rows < RARE_ROWS).sum();
     let are_sentences = distinct >= FEWEST_NAMES && mean_words >= SENTENCE_WORDS;
     if (distinct >= FEWEST_TEXTS && 2 * distinct > cells) || are_sentences {
         Some(TextUse::Free)
@@ -84,7 +85,8 @@ impl Task<'_> {
         let guess = |at: u32| {
             let field = &schema.fields()[at as usize];
             let words = mean_words(field).filter(|_| field.notation.text.is_none())?;
-            Some((at as usize, words, Vec::new()))
+            let Kind::Category(levels) = &field.kind else { return None };
+            Some((at as usize, words, vec![0; levels.len()]))
         };
         let mut wordy =
             Vec::from_iter(open_columns(&schema, params)?.into_iter().filter_map(guess));
@@ -93,14 +95,12 @@ impl Task<'_> {
         }
         self.dataset.features.for_each_table(&schema, |_, table| {
             for (at, _, rows) in &mut wordy {
-                let (texts, codes) = table.texts(*at).expect("it has levels");
-                rows.resize(texts.len(), 0_u32);
-                for code in codes.iter().filter(|code| !code.is_nan()) {
-                    rows[*code as usize] = rows[*code as usize].saturating_add(1);
-                }
+                let codes = table.encoded(*at).iter().filter(|code| !code.is_nan());
+                codes.for_each(|&code| rows[code as usize] += 1);
             }
             plan.options().check_cancelled_if_alone()
         })?;
+        wordy.iter_mut().try_for_each(|(.., rows)| self.ranks.add_counts(rows))?;
         wordy.sort_by(|a, b| b.1.total_cmp(&a.1));
         let texts =
             wordy.iter().filter_map(|(at, words, rows)| Some((*at, text_use(*words, rows)?)));
@@ -185,6 +185,7 @@ fn of_dates(
         spreads.iter_mut().zip(&dates).for_each(|(spread, &at)| spread.add(table, at as usize));
         plan.options().check_cancelled_if_alone()
     })?;
+    spreads.iter_mut().try_for_each(|spread| spread.join(task.ranks))?;
     // Over one cycle a part can stand in for a trend, and a forecast then falls back when it wraps.
     // Half a cycle more lets the trees, and the latest rows that are held out, tell the two apart.
     let cycles = if task.timeline().is_some() { 1.5 } else { 1.0 };
@@ -227,6 +228,17 @@ impl Spread {
                 constant.take_if(|first| *first != part.of(seconds));
             }
         }
+    }
+
+    /// Becomes that of all ranks.
+    fn join(&mut self, ranks: Ranks<'_>) -> Result<()> {
+        for constant in &mut self.constant {
+            let all = ranks.gather(self.range.map(|_| constant.unwrap_or(f32::NAN)).as_slice())?;
+            *constant = all.first().copied().filter(|first| all.iter().all(|own| own == first));
+        }
+        let [least, most] = ranks.extremes(self.range.into_iter().flatten())?;
+        self.range = (least <= most).then_some([least, most]);
+        Ok(())
     }
 
     fn days(&self) -> f64 {

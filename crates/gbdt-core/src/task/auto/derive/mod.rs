@@ -172,8 +172,8 @@ struct Rows<'a> {
 
 impl<'a> Rows<'a> {
     fn new(task: &'a Task<'a>, inputs: &'a Schema, seed: u64, plan: &'a Plan<'a>) -> Result<Self> {
-        task.dataset.targets().check(task.rows())?;
-        Ok(Self { task, inputs, folds: Arc::new(Folds::new(task, seed)), plan })
+        task.dataset.targets().check(task.own_rows())?;
+        Ok(Self { task, inputs, folds: Arc::new(Folds::new(task, seed)?), plan })
     }
 
     fn fit(&self, recipes: &[Recipe], unseen_with_bulk: bool) -> Result<Vec<Derivation>> {

@@ -6,6 +6,7 @@ use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 use boskage_tensor_core::ExactSum;
+use boskage_tensor_core::collective::Ranks;
 use boskage_tensor_core::random::Key;
 use boskage_tensor_core::simd::vectorised;
 use rayon::prelude::*;
@@ -29,12 +30,13 @@ pub(super) const BYTES: usize = (FOLDS as usize + 1) * (MOST_TERMS + MOST_SCORES
 
 pub(super) fn fit(rows: &Rows<'_>, sources: &[u32]) -> Result<Derivation> {
     let terms = terms(rows, sources)?;
-    let targets = EncodedTargets::at_most(rows.task, MOST_SCORES);
-    let spreads = Vec::from_iter((0..targets.len()).map(|target| {
+    let targets = EncodedTargets::at_most(rows.task, MOST_SCORES)?;
+    let spread = |target| {
         let square = |row| targets.weight(row) * targets.excess(row, target).powi(2);
-        let squares: ExactSum = (0..rows.task.rows()).map(square).collect();
-        (squares.value() / rows.task.rows() as f64).sqrt().max(f64::MIN_POSITIVE)
-    }));
+        let squares = rows.task.ranks.sum((0..rows.task.own_rows()).map(square))?;
+        Ok((squares / rows.task.rows() as f64).sqrt().max(f64::MIN_POSITIVE))
+    };
+    let spreads = (0..targets.len()).map(spread).collect::<Result<Vec<_>>>()?;
     let by_fold = products(rows, &terms, &targets, &spreads)?;
     let without = |left_out: Option<usize>| {
         let kept = || by_fold.iter().enumerate().filter(|(fold, _)| Some(*fold) != left_out);
@@ -58,6 +60,20 @@ struct Moments {
     levels: BTreeMap<u32, usize>,
 }
 
+impl Moments {
+    /// Becomes those of all ranks.
+    fn join(&mut self, ranks: Ranks<'_>) -> Result<()> {
+        self.present = ranks.count(self.present)?;
+        self.sum.sync(ranks.0)?;
+        self.squares.sync(ranks.0)?;
+        let own = std::mem::take(&mut self.levels).into_iter();
+        for [code, rows] in ranks.gather(&Vec::from_iter(own.map(|own| [own.0 as usize, own.1])))? {
+            *self.levels.entry(code as u32).or_default() += rows;
+        }
+        Ok(())
+    }
+}
+
 /// A standardised term for each number, and for the commonest levels of each category.
 pub(super) fn terms(rows: &Rows<'_>, sources: &[u32]) -> Result<Vec<Term>> {
     let field = |source: u32| &rows.inputs.fields()[source as usize];
@@ -77,7 +93,8 @@ pub(super) fn terms(rows: &Rows<'_>, sources: &[u32]) -> Result<Vec<Term>> {
         });
     })?;
     let mut terms = Vec::new();
-    for (source, own) in all {
+    for (source, mut own) in all {
+        own.join(rows.task.ranks)?;
         let present = own.present.max(1) as f64;
         let term = |level, sum: f64, squares: f64| {
             let mean = sum / present;
@@ -109,7 +126,9 @@ fn products(
     let width = terms.len() + spreads.len();
     let sample = (MOST_PRODUCTS / (terms.len() * width).max(1)).min(MOST_ROWS);
     let key = Key::new(u64::from_le_bytes(*b"ridgefit"));
-    let is_drawn = |row: usize| key.below(row as u64, rows.task.rows() as u64) < sample as u64;
+    let span = rows.task.span;
+    let is_drawn =
+        |row: usize| key.below((span.first + row) as u64, span.total as u64) < sample as u64;
     let mut by_fold = vec![vec![0.0; terms.len() * width]; FOLDS as usize];
     rows.for_each_table(|first, table| {
         let columns = Vec::from_iter(terms.iter().map(|term| table.encoded(term.source as usize)));
@@ -136,6 +155,11 @@ fn products(
             }
         });
     })?;
+    for sums in &mut by_fold {
+        let mut whole = Vec::from_iter(sums.iter().map(|&sum| sum as i64));
+        rows.task.ranks.all_sum(&mut whole)?;
+        *sums = whole.into_iter().map(|sum| sum as f64).collect();
+    }
     Ok(by_fold)
 }
 

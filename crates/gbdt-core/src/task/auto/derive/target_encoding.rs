@@ -6,7 +6,7 @@ use super::{Derivation, OutOfFold, Rows};
 use crate::data::column;
 use crate::model::{Derived, Lookup, TargetEncoding, category_key};
 use crate::task::auto::memory;
-use crate::task::auto::target_sums::{EncodedTargets, TargetSums, in_fold};
+use crate::task::auto::target_sums::{EncodedTargets, Grid, TargetSums, in_fold};
 use crate::{Features, Result};
 
 /// One encoding for each list of sources.
@@ -18,13 +18,13 @@ pub(super) fn fit(
     if sources.is_empty() {
         return Ok(Vec::new());
     }
-    let targets = EncodedTargets::new(rows.task);
+    let targets = EncodedTargets::new(rows.task)?;
     tables(rows, sources, &targets, |sums| sums.finish(&targets, with_bulk))
 }
 
 /// Has the encodings among a continued model's `stored` features take in these rows.
 pub(super) fn carry_on(rows: &Rows<'_>, stored: &mut [Derivation]) -> Result<()> {
-    let targets = EncodedTargets::new(rows.task);
+    let targets = EncodedTargets::new(rows.task)?;
     // Other rows may have other commonest classes.
     let mut own = Vec::from_iter(stored.iter_mut().filter(|own| {
         matches!(&*own.derived, Derived::TargetEncoding(encoding)
@@ -53,7 +53,7 @@ fn tables(
     targets: &EncodedTargets<'_>,
     finish: impl Fn(TargetSums) -> (TargetEncoding, Lookup) + Sync,
 ) -> Result<Vec<Derivation>> {
-    let mut tables = Vec::new();
+    let (mut tables, grids) = (Vec::new(), Grid::of_targets(targets, rows.task)?);
     while !sources.is_empty() {
         rows.plan.options().check_cancelled()?;
         let count = match rows.plan.memory {
@@ -62,7 +62,8 @@ fn tables(
         };
         let together = sources.split_off(..count).expect("they were counted");
         let mut sums = Vec::from_iter(together.iter().cloned().map(TargetSums::new));
-        add_rows(&mut sums, rows, targets)?;
+        add_rows(&mut sums, rows, targets, &grids)?;
+        sums.iter_mut().try_for_each(|own| own.join(targets.len(), rows.task.ranks))?;
         tables.par_extend(sums.into_par_iter().map(&finish));
     }
     let derivation = |(encoding, by_fold): (TargetEncoding, Lookup)| {
@@ -77,6 +78,7 @@ fn add_rows(
     all_sums: &mut [TargetSums],
     rows: &Rows<'_>,
     targets: &EncodedTargets<'_>,
+    grids: &[Grid],
 ) -> Result<()> {
     rows.task.dataset.features.aligned(rows.inputs)?.for_each_batch(|first, batch| {
         if batch.columns() != rows.inputs.len() || matches!(batch, Features::Sparse(_)) {
@@ -89,7 +91,7 @@ fn add_rows(
             let places = &[0, 1][..columns.len()];
             for (row, &fold) in folds.iter().enumerate() {
                 if let Some(key) = category_key(places, |at| columns[at][row]) {
-                    sums.add(in_fold(key, fold), first + row, targets);
+                    sums.add(in_fold(key, fold), first + row, targets, grids);
                 }
             }
         });

@@ -1,25 +1,26 @@
 //! The sums behind a target encoding: the labels by category, apart for each fold of the rows.
 //!
-//! Invariant: no row's label has a part in the statistics that the row is trained with. Sums run in
-//! row order, so they do not depend on batches or threads.
+//! Invariant: no row's label has a part in the statistics that the row is trained with. Every term is
+//! rounded to a [`Grid`] on which sums are exact, so they do not depend on batches or ranks.
 
 mod continued;
 
 use std::cmp::Reverse;
 
+use boskage_tensor_core::collective::Ranks;
 use boskage_tensor_core::random::Key;
 use foldhash::HashMap;
 
 use crate::model::{Lookup, TargetEncoding};
 use crate::task::Task;
 use crate::train::centring::exact_label;
-use crate::{Objective, Targets};
+use crate::{Objective, Result, Targets};
 
 pub(super) const FOLDS: u64 = 5;
 /// A category's mean is drawn towards that of all rows as if by this many of them.
 const PRIOR_ROWS: f64 = 3.0;
 /// Each costs a feature for every statistic.
-const MOST_TARGETS: usize = 8;
+pub(super) const MOST_TARGETS: usize = 8;
 /// From this many training rows whose category is missing or new to their fold, the trees learn
 /// what such a category means.
 const TELLING_UNSEEN_ROWS: f64 = 20.0;
@@ -28,12 +29,15 @@ const TELLING_UNSEEN_ROWS: f64 = 20.0;
 pub(super) struct Folds {
     key: Key,
     group_ends: Option<Vec<usize>>,
+    /// The rows, or the groups, of the earlier ranks.
+    first: usize,
 }
 
 impl Folds {
-    pub(super) fn new(task: &Task<'_>, seed: u64) -> Self {
+    pub(super) fn new(task: &Task<'_>, seed: u64) -> Result<Self> {
         let key = Key::new(seed).child(u64::from_le_bytes(*b"tallying"));
-        Self { key, group_ends: task.dataset.targets().group_ends() }
+        let first = task.group_span()?.unwrap_or(task.span).first;
+        Ok(Self { key, group_ends: task.dataset.targets().group_ends(), first })
     }
 
     pub(super) fn of_rows(&self, first: usize, rows: usize) -> Vec<u8> {
@@ -48,7 +52,7 @@ impl Folds {
     pub(super) fn among(&self, row: usize, folds: u64) -> u64 {
         let unit =
             self.group_ends.as_ref().map_or(row, |ends| ends.partition_point(|&end| end <= row));
-        self.key.below(unit as u64, folds)
+        self.key.below((self.first + unit) as u64, folds)
     }
 }
 
@@ -75,17 +79,25 @@ impl<'t> EncodedTargets<'t> {
         !matches!(task.objective, Objective::Cox | Objective::Aft { .. })
     }
 
-    pub(super) fn new(task: &'t Task<'_>) -> Self {
+    pub(super) fn new(task: &'t Task<'_>) -> Result<Self> {
         Self::at_most(task, MOST_TARGETS)
     }
 
-    pub(super) fn at_most(task: &'t Task<'_>, most: usize) -> Self {
+    /// How many targets there are, of at most this many.
+    pub(super) fn count(task: &Task<'_>, most: usize) -> usize {
+        match task.objective {
+            Objective::Softmax { classes } => classes.min(most),
+            _ => task.dataset.targets().labels().ncols().min(most),
+        }
+    }
+
+    pub(super) fn at_most(task: &'t Task<'_>, most: usize) -> Result<Self> {
         let all = task.dataset.targets();
         let classes = match task.objective {
-            Objective::Softmax { classes } => Some(commonest_classes(all, classes, most)),
+            Objective::Softmax { classes } => Some(commonest_classes(task, classes, most)?),
             _ => None,
         };
-        let count = classes.as_ref().map_or(all.labels().ncols().min(most), Vec::len);
+        let count = Self::count(task, most);
         // With these means and this weight, the methods below give plain labels and weights.
         let plain = Self {
             rows: all,
@@ -95,12 +107,12 @@ impl<'t> EncodedTargets<'t> {
             mean_weight: 1.0,
             weighted_rows: 0,
         };
-        let rows = || 0..task.rows();
-        let weight: f64 = rows().map(|row| plain.weight(row)).sum();
-        let weighted_rows = rows().filter(|&row| plain.weight(row) > 0.0).count();
-        let sum = |at| rows().map(|row| plain.weight(row) * plain.excess(row, at)).sum::<f64>();
-        let means = (0..count).map(|target| sum(target) / weight).collect();
-        Self { means, mean_weight: weight / weighted_rows as f64, weighted_rows, ..plain }
+        let (rows, ranks) = (|| 0..task.own_rows(), task.ranks);
+        let weight = ranks.sum(rows().map(|row| plain.weight(row)))?;
+        let weighted_rows = ranks.count(rows().filter(|&row| plain.weight(row) > 0.0).count())?;
+        let sum = |at| ranks.sum(rows().map(|row| plain.weight(row) * plain.excess(row, at)));
+        let means = (0..count).map(|target| Ok(sum(target)? / weight)).collect::<Result<_>>()?;
+        Ok(Self { means, mean_weight: weight / weighted_rows as f64, weighted_rows, ..plain })
     }
 
     pub(super) fn len(&self) -> usize {
@@ -131,18 +143,52 @@ impl<'t> EncodedTargets<'t> {
 }
 
 /// Ascending.
-fn commonest_classes(targets: &Targets<'_>, classes: usize, most: usize) -> Vec<usize> {
+fn commonest_classes(task: &Task<'_>, classes: usize, most: usize) -> Result<Vec<usize>> {
     let mut rows = vec![0_usize; classes];
-    for &class in targets.labels() {
+    for &class in task.dataset.targets().labels() {
         if let Some(count) = rows.get_mut(class as usize) {
             *count += 1;
         }
     }
+    task.ranks.add_counts(&mut rows)?;
     let mut commonest = Vec::from_iter(0..classes);
     commonest.sort_by_key(|&class| Reverse(rows[class]));
     commonest.truncate(most);
     commonest.sort_unstable();
-    commonest
+    Ok(commonest)
+}
+
+/// The multiples of a power of two that is so fine that any sum of some terms is exact on it.
+#[derive(Clone, Copy)]
+pub(super) struct Grid {
+    /// Adding this rounds a term to the grid.
+    anchor: f64,
+}
+
+impl Grid {
+    /// Those of the weights, and then of each target's weighted excess.
+    pub(super) fn of_targets(targets: &EncodedTargets<'_>, task: &Task<'_>) -> Result<Vec<Self>> {
+        let mut grids = vec![Self::for_sum(targets.weighted_rows as f64)];
+        for target in 0..targets.len() {
+            let size = |row| targets.weight(row) * targets.excess(row, target).abs();
+            grids.push(Self::for_sum(task.ranks.sum((0..task.own_rows()).map(size))?));
+        }
+        Ok(grids)
+    }
+
+    /// For terms whose magnitudes have this sum, which is then under 2^51 steps.
+    fn for_sum(sum: f64) -> Self {
+        let power_of_two = f64::from_bits(sum.to_bits() & f64::INFINITY.to_bits());
+        Self { anchor: 6.0 * power_of_two }
+    }
+
+    fn round(self, term: f64) -> f64 {
+        (term + self.anchor) - self.anchor
+    }
+
+    fn step(self) -> f64 {
+        self.anchor.next_up() - self.anchor
+    }
 }
 
 /// The sums for one feature or one cross.
@@ -160,16 +206,58 @@ impl TargetSums {
     }
 
     /// Takes in a row whose category and fold have this key.
-    pub(super) fn add(&mut self, key: u64, row: usize, targets: &EncodedTargets<'_>) {
+    pub(super) fn add(
+        &mut self,
+        key: u64,
+        row: usize,
+        targets: &EncodedTargets<'_>,
+        grids: &[Grid],
+    ) {
         let weight = targets.weight(row);
         if weight > 0.0 {
-            let place = *self.places.entry(key).or_insert(self.sums.len());
-            self.sums.resize(self.sums.len().max(place + 2 + targets.len()), 0.0);
-            self.sums[place] += 1.0;
-            self.sums[place + 1] += weight;
-            (0..targets.len()).for_each(|target| {
-                self.sums[place + 2 + target] += weight * targets.excess(row, target)
-            });
+            let sums = self.entry(key, 2 + targets.len());
+            sums[0] += 1.0;
+            sums[1] += grids[0].round(weight).max(grids[0].step());
+            for (target, (sum, grid)) in sums[2..].iter_mut().zip(&grids[1..]).enumerate() {
+                *sum += grid.round(weight * targets.excess(row, target));
+            }
+        }
+    }
+
+    #[inline]
+    fn entry(&mut self, key: u64, width: usize) -> &mut [f64] {
+        let place = *self.places.entry(key).or_insert(self.sums.len());
+        self.sums.resize(self.sums.len().max(place + width), 0.0);
+        &mut self.sums[place..place + width]
+    }
+
+    /// Becomes the sums of all ranks. Each adds up some of the keys, so none is sent to all twice.
+    pub(super) fn join(&mut self, targets: usize, ranks: Ranks<'_>) -> Result<()> {
+        if ranks.is_alone() {
+            return Ok(());
+        }
+        let width = 2 + targets;
+        let mut parts = vec![Vec::new(); ranks.ranks()];
+        for entry in self.take_words(width).chunks(1 + width) {
+            parts[ranks.owner(entry[0])].extend_from_slice(entry);
+        }
+        self.add_words(&ranks.exchange(parts)?.concat(), width);
+        let all = ranks.gather(&self.take_words(width))?;
+        self.add_words(&all, width);
+        Ok(())
+    }
+
+    /// Each key and then the bits of its sums, which it no longer has.
+    fn take_words(&mut self, width: usize) -> Vec<u64> {
+        let sums = std::mem::take(&mut self.sums);
+        let bits = |place: usize| sums[place..place + width].iter().map(|sum| sum.to_bits());
+        self.places.drain().flat_map(|(key, place)| [key].into_iter().chain(bits(place))).collect()
+    }
+
+    fn add_words(&mut self, words: &[u64], width: usize) {
+        for entry in words.chunks(1 + width) {
+            let sums = self.entry(entry[0], width).iter_mut().zip(&entry[1..]);
+            sums.for_each(|(sum, &bits)| *sum += f64::from_bits(bits));
         }
     }
 

@@ -48,13 +48,13 @@ struct Fold<'a> {
 }
 
 impl<'a> Fold<'a> {
-    fn new(held_out: HeldOut<'a>, task: &Task<'_>, params: &Params) -> Self {
+    fn new(held_out: HeldOut<'a>, task: &Task<'_>, params: &Params) -> Result<Self, Error> {
         let rows = match &held_out {
             HeldOut::OtherRows(valid) => [task.rows(), valid.rows()],
-            HeldOut::OwnRows(division) => [division.train().count(), division.test().count()],
+            HeldOut::OwnRows(division) => division.sizes(task.ranks)?,
         };
         let (binned, targets) = Default::default();
-        Self { held_out, rows, binned, fitted: Fitted::new(params), targets }
+        Ok(Self { held_out, rows, binned, fitted: Fitted::new(params), targets })
     }
 }
 
@@ -90,7 +90,8 @@ impl<'a> Validator<'a> {
             }
             (divisions.into_iter().map(HeldOut::OwnRows).collect(), Some(splitter.scheme))
         };
-        let folds = Vec::from_iter(held_out.into_iter().map(|own| Fold::new(own, task, params)));
+        let folds = held_out.into_iter().map(|own| Fold::new(own, task, params));
+        let folds = folds.collect::<Result<Vec<_>, _>>()?;
         let params = params.clone();
         Ok((!folds.is_empty()).then_some(Self {
             task,
@@ -242,10 +243,8 @@ impl<'a> Validator<'a> {
                     &copy
                 }
             };
-            let share = valid.share(self.plan.collective())?;
-            let own = share.as_ref().unwrap_or(valid);
-            fold.targets.get_or_init(|| own.dataset.targets().borrowed().into_owned());
-            own.margins(&trial.models[at]).map_err(|error| in_valid(own, error))
+            fold.targets.get_or_init(|| valid.dataset.targets().borrowed().into_owned());
+            valid.margins(&trial.models[at]).map_err(|error| in_valid(valid, error))
         })
     }
 

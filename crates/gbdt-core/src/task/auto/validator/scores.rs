@@ -28,7 +28,7 @@ impl Validator<'_> {
     ) -> Result<Validation, TaskError> {
         if !self.for_scoring.is_empty() {
             let fold = |division| Fold::new(HeldOut::OwnRows(division), self.task, &self.params);
-            self.folds = self.for_scoring.drain(..).map(fold).collect();
+            self.folds = self.for_scoring.drain(..).map(fold).collect::<Result<_, _>>()?;
             let (trials, weights): (Vec<_>, Vec<_>) = members.into_iter().unzip();
             let again = trials
                 .into_iter()
@@ -67,17 +67,17 @@ impl Validator<'_> {
         valid: &Task<'_>,
     ) -> Result<FoldScores, Error> {
         let (params, seed) = (&self.params, self.params.seed());
-        let collective = self.plan.collective();
-        let (own_train, own_valid) = (train.share(collective)?, valid.share(collective)?);
-        let own_train = own_train.as_ref().unwrap_or(train);
-        let own_valid = own_valid.as_ref().unwrap_or(valid);
         let metrics = reported_metrics(model, params, self.plan.metrics);
-        let margins = own_valid.margins(model).map_err(|error| in_valid(own_valid, error))?;
+        let margins = valid.margins(model).map_err(|error| in_valid(valid, error))?;
         let kept = match &self.folds[fold].held_out {
-            HeldOut::OtherRows(_) => FoldMargins::new(model, 0..valid.rows(), &margins, self.plan),
-            HeldOut::OwnRows(rows) => FoldMargins::new(model, rows.test(), &margins, self.plan),
+            HeldOut::OtherRows(_) => {
+                FoldMargins::new(model, valid, 0..valid.own_rows(), &margins, self.plan)
+            }
+            HeldOut::OwnRows(rows) => {
+                FoldMargins::new(model, self.task, rows.test(), &margins, self.plan)
+            }
         }?;
-        let scores = Scores::of(&metrics, margins, own_valid.dataset.targets(), collective);
+        let scores = Scores::of(&metrics, margins, valid);
         let sample = |most: usize| {
             let most = most.div_ceil(self.folds.len());
             let rows = valid.sample(most, seed)?;
@@ -87,8 +87,8 @@ impl Validator<'_> {
         Ok(FoldScores {
             rows: valid.rows(),
             margins: kept,
-            scores: scores.map_err(|error| in_valid(own_valid, error))?,
-            baseline: own_train.baseline_in(&metrics, own_valid, model, seed, collective)?,
+            scores: scores.map_err(|error| in_valid(valid, error))?,
+            baseline: train.baseline_in(&metrics, valid, model, seed)?,
             sample: self.plan.sample.map(sample).transpose()?,
         })
     }

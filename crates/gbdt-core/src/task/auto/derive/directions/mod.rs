@@ -57,7 +57,7 @@ pub(super) fn fit(
     let inputs_of = |row: usize| {
         terms.iter().zip(&columns).map(|(term, own)| term.standardised(own[row]) as f32).collect()
     };
-    let encoded = EncodedTargets::at_most(&task, MOST_SCORES);
+    let encoded = EncodedTargets::at_most(&task, MOST_SCORES)?;
     let are_classes =
         matches!(task.objective, Objective::Softmax { .. }) || task.objective.has_two_classes();
     let spreads = Vec::from_iter((0..encoded.len()).map(|at| {

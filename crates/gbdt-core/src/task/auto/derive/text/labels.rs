@@ -4,7 +4,7 @@ use std::ops::Deref;
 
 use boskage_tensor_core::math::ln;
 
-use super::exact_sum;
+use crate::Result;
 use crate::task::Task;
 use crate::task::auto::derive::MOST_SCORES;
 use crate::task::auto::target_sums::EncodedTargets;
@@ -19,17 +19,18 @@ pub(super) struct Labels<'t> {
 }
 
 impl<'t> Labels<'t> {
-    pub(super) fn new(task: &'t Task<'_>) -> Self {
-        let targets = EncodedTargets::at_most(task, MOST_SCORES);
+    pub(super) fn new(task: &'t Task<'_>) -> Result<Self> {
+        let targets = EncodedTargets::at_most(task, MOST_SCORES)?;
         let means = |value: &dyn Fn(f64, usize) -> f64| {
-            Vec::from_iter((0..targets.len()).map(|at| {
+            let mean = |at| {
                 let weighted = |row| targets.weight(row) * value(targets.excess(row, at), at);
-                exact_sum((0..task.rows()).map(weighted)) / task.rows() as f64
-            }))
+                Ok(task.ranks.sum((0..task.own_rows()).map(weighted))? / task.rows() as f64)
+            };
+            (0..targets.len()).map(mean).collect::<Result<Vec<_>>>()
         };
-        let spreads = means(&|excess, _| excess.abs());
-        let means = means(&|excess, at| compressed(excess / spreads[at]));
-        Self { targets, spreads, means }
+        let spreads = means(&|excess, _| excess.abs())?;
+        let means = means(&|excess, at| compressed(excess / spreads[at]))?;
+        Ok(Self { targets, spreads, means })
     }
 
     pub(super) fn value(&self, row: usize, target: usize) -> f64 {

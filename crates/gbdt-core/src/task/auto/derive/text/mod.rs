@@ -4,7 +4,7 @@
 //! models without each fold, and that of all rows, are [`solve`]d together.
 //!
 //! Invariant: every sum over rows or texts is one of integers or an exact one, so the score does
-//! not depend on threads, on batches or on the order of the levels.
+//! not depend on threads, on batches, on ranks or on the order of the levels.
 
 mod labels;
 mod matrix;
@@ -13,16 +13,17 @@ mod solve;
 use std::borrow::Cow;
 use std::cmp::Reverse;
 
+use boskage_tensor_core::collective::Ranks;
 use boskage_tensor_core::random::Key;
-use boskage_tensor_core::{ExactSum, Field, Kind, Levels};
+use boskage_tensor_core::{Field, Kind, Levels};
 use rayon::prelude::*;
 
 use super::extension::by_row;
 use super::{Derivation, MOST_SCORES, OutOfFold, Rows};
-use crate::Result;
 use crate::model::{Derived, NGRAM_BUCKETS, TextScore, Vocabulary};
 use crate::task::Task;
 use crate::task::auto::target_sums::EncodedTargets;
+use crate::{Features, Result};
 use labels::Labels;
 use matrix::{LANES, Lanes, MOST_TERMS, Matrix};
 
@@ -43,17 +44,17 @@ pub(super) fn bytes(field: &Field, task: &Task<'_>) -> usize {
     const PER_TEXT: usize = 320;
     const PER_TERM: usize = 256;
     let Kind::Category(levels) = &field.kind else { return 0 };
-    let width = EncodedTargets::at_most(task, MOST_SCORES).len();
+    let width = EncodedTargets::count(task, MOST_SCORES);
     let text = levels.iter().map(String::len).sum::<usize>().min(MOST_BYTES / width.div_ceil(2));
     let terms = text.min(MOST_TERMS);
     let per_term = PER_TERM + 8 * width + 8 * LANES * rayon::current_num_threads();
-    let by_row = 4 * (1 + width) * task.rows() + 12 * levels.len();
+    let by_row = 4 * (1 + width) * task.own_rows() + 12 * levels.len();
     let by_text = PER_BYTE * text + PER_TEXT * levels.len().min(MOST_TEXTS);
     4 * NGRAM_BUCKETS + per_term * terms + by_text + by_row
 }
 
 pub(super) fn fit(rows: &Rows<'_>, source: u32) -> Result<Derivation> {
-    let targets = Labels::new(rows.task);
+    let targets = Labels::new(rows.task)?;
     let (score, columns) = Corpus::read(rows, source)?.fit(rows, &targets)?;
     let names = rows.score_names(&targets, "score", rows.name(source));
     Ok(Derivation::new(Derived::TextScore(score), names, Some(OutOfFold::Columns(columns))))
@@ -63,13 +64,13 @@ pub(super) fn fit(rows: &Rows<'_>, source: u32) -> Result<Derivation> {
 /// so if it fits these too well they are trained on scores out of fold instead.
 pub(super) fn carry_on(rows: &Rows<'_>, stored: &mut Derivation) -> Result<()> {
     let Derived::TextScore(score) = &*stored.derived else { return Ok(()) };
-    let targets = Labels::new(rows.task);
+    let targets = Labels::new(rows.task)?;
     let corpus = Corpus::read(rows, score.source)?;
     let mut columns = corpus.scores(score, |_| true);
     // Other rows may have other commonest classes.
     if stored.is_named(&rows.score_names(&targets, "score", rows.name(score.source))) {
         let (own, out_of_fold) = corpus.fit(rows, &targets)?;
-        if own == *score || fits_too_well(score, &columns, &targets) {
+        if own == *score || fits_too_well(score, &columns, &targets, rows.task.ranks)? {
             columns = out_of_fold;
         }
     }
@@ -93,19 +94,21 @@ fn squares<'a>(
     })
 }
 
-fn exact_sum(terms: impl Iterator<Item = f64>) -> f64 {
-    terms.collect::<ExactSum>().value()
-}
-
 /// Whether the errors lie below those of rows that the score had not seen, by more than chance.
-fn fits_too_well(score: &TextScore, columns: &[Vec<f32>], targets: &Labels<'_>) -> bool {
+fn fits_too_well(
+    score: &TextScore,
+    columns: &[Vec<f32>],
+    targets: &Labels<'_>,
+    ranks: Ranks<'_>,
+) -> Result<bool> {
     const LEAST_SHARE: f64 = 0.1;
     const STANDARD_ERRORS: f64 = 3.0;
     let expected = f64::from(score.held_out_error);
     let gains = squares(columns, targets).map(|[error, label]| expected * label - error);
-    let gain = exact_sum(gains.clone());
-    gain > STANDARD_ERRORS * exact_sum(gains.map(|gain| gain * gain)).sqrt()
-        && gain > LEAST_SHARE * expected * exact_sum(squares(columns, targets).map(|own| own[1]))
+    let gain = ranks.sum(gains.clone())?;
+    Ok(gain > STANDARD_ERRORS * ranks.sum(gains.map(|gain| gain * gain))?.sqrt()
+        && gain
+            > LEAST_SHARE * expected * ranks.sum(squares(columns, targets).map(|own| own[1]))?)
 }
 
 /// One column's texts.
@@ -120,7 +123,13 @@ struct Corpus<'a> {
 impl<'a> Corpus<'a> {
     fn read(rows: &Rows<'a>, source: u32) -> Result<Self> {
         let field = &rows.inputs.fields()[source as usize];
-        let (mut levels, mut of_row) = (Levels::default(), Vec::with_capacity(rows.task.rows()));
+        // An empty share has no batch to show the levels.
+        let mut levels = match rows.task.dataset.features.aligned(rows.inputs)?.features() {
+            Features::Table(table) => table.texts(source as usize).map(|own| own.0.clone()),
+            _ => None,
+        }
+        .unwrap_or_default();
+        let mut of_row = Vec::with_capacity(rows.task.own_rows());
         rows.for_each_table(|_, table| {
             // The batches of a source share their levels.
             let (texts, codes) = table.texts(source as usize).expect("a text is categorical");
@@ -139,11 +148,11 @@ impl<'a> Corpus<'a> {
     }
 
     /// The levels to learn from, with their rows: the commonest, and of those alike any.
-    fn sample(&self, targets: usize) -> Vec<(u32, u32)> {
-        let mut rows = vec![0_u32; self.levels.len()];
-        for &level in self.of_row.iter().filter(|&&level| level != NONE) {
-            rows[level as usize] = rows[level as usize].saturating_add(1);
-        }
+    fn sample(&self, targets: usize, ranks: Ranks<'_>) -> Result<Vec<(u32, u32)>> {
+        let mut rows = vec![0; self.levels.len()];
+        self.of_row.iter().filter(|&&level| level != NONE).for_each(|&at| rows[at as usize] += 1);
+        ranks.add_counts(&mut rows)?;
+        let rows = rows.into_iter().map(|rows| u32::try_from(rows).unwrap_or(u32::MAX));
         let mut sample = Vec::from_iter((0..).zip(rows).filter(|&(_, rows)| rows > 0));
         let bytes = |&(level, _): &(u32, u32)| self.levels[level as usize].len();
         let most_bytes = MOST_BYTES / targets.div_ceil(2);
@@ -160,7 +169,7 @@ impl<'a> Corpus<'a> {
             });
             sample.truncate(fitting.count());
         }
-        sample
+        Ok(sample)
     }
 
     /// The scores of the rows whose levels are wanted, by target. Other rows get NaN.
@@ -176,8 +185,8 @@ impl<'a> Corpus<'a> {
 
     /// The score of all rows, and each row's scores by the model without its fold.
     fn fit(&self, rows: &Rows<'_>, targets: &Labels<'_>) -> Result<(TextScore, Vec<Vec<f32>>)> {
-        let width = targets.len();
-        let sample = self.sample(width);
+        let (width, ranks) = (targets.len(), rows.task.ranks);
+        let sample = self.sample(width, ranks)?;
         let texts =
             sample.iter().map(|&(level, rows)| (self.text(level).unwrap_or_default(), rows));
         let matrix = Matrix::new(&Vec::from_iter(texts), MOST_WEIGHTS / width);
@@ -190,16 +199,16 @@ impl<'a> Corpus<'a> {
         });
         let sums = |value: &dyn Fn(usize) -> f64| {
             let values = learnt.clone().map(|(row, place, fold)| (value(row), place, fold));
-            sums_without_each_fold(values, sample.len())
+            sums_without_each_fold(values, sample.len(), ranks)
         };
 
-        let (weight_unit, mut weights) = sums(&|row| targets.weight(row));
+        let (weight_unit, mut weights) = sums(&|row| targets.weight(row))?;
         weights.as_flattened_mut().iter_mut().for_each(|weight| *weight *= weight_unit as f32);
         let mut coefficients = vec![0.0; matrix.sizes.len() * width];
         let mut columns = vec![vec![f32::NAN; self.of_row.len()]; width];
         for (target, column) in columns.iter_mut().enumerate() {
             rows.plan.options().check_cancelled()?;
-            let (unit, labels) = sums(&|row| targets.weight(row) * targets.value(row, target));
+            let (unit, labels) = sums(&|row| targets.weight(row) * targets.value(row, target))?;
             let unscaled = |value: f32| value * unit as f32;
             let solution = solve::ridge(&matrix, &weights, &labels);
             for (term, (own, size)) in solution.weights.iter().zip(&matrix.sizes).enumerate() {
@@ -210,8 +219,8 @@ impl<'a> Corpus<'a> {
             }
         }
 
-        let [error, label] =
-            [0, 1].map(|at| exact_sum(squares(&columns, targets).map(|own| own[at])));
+        let sum = |at: usize| ranks.sum(squares(&columns, targets).map(|own| own[at]));
+        let (error, label) = (sum(0)?, sum(1)?);
         let Matrix { mut vocabulary, mut sizes, .. } = matrix;
         if coefficients.iter().all(|&coefficient| coefficient == 0.0) {
             (vocabulary, sizes, coefficients) =
@@ -242,17 +251,20 @@ impl<'a> Corpus<'a> {
 fn sums_without_each_fold(
     values: impl Iterator<Item = (f64, usize, usize)> + Clone,
     texts: usize,
-) -> (f64, Vec<Lanes>) {
+    ranks: Ranks<'_>,
+) -> Result<(f64, Vec<Lanes>)> {
     /// 2^32 rows of this many steps fit an `i64`.
     const STEPS: f64 = (1 << 30) as f64;
-    let unit = values.clone().map(|(value, ..)| value.abs()).fold(f64::MIN_POSITIVE, f64::max);
+    let [_, largest] = ranks.extremes(values.clone().map(|(value, ..)| value.abs()))?;
+    let unit = largest.max(f64::MIN_POSITIVE);
     let mut by_fold = vec![[0_i64; LANES]; texts];
     values.for_each(|(value, text, fold)| {
         by_fold[text][fold] += (value / unit * STEPS).round() as i64
     });
+    ranks.all_sum(by_fold.as_flattened_mut())?;
     let without_each = |folds: [i64; LANES]| {
         let all: i64 = folds.iter().sum();
         folds.map(|own| ((all - own) as f64 / STEPS) as f32)
     };
-    (unit, by_fold.into_iter().map(without_each).collect())
+    Ok((unit, by_fold.into_iter().map(without_each).collect()))
 }

@@ -5,8 +5,10 @@
 
 use std::array::from_fn;
 
+use boskage_tensor_core::ExactSum;
+
+use super::FOLDS;
 use super::matrix::{LANES, Lanes, Matrix};
-use super::{FOLDS, exact_sum};
 
 /// For texts of length 1 and rows of mean weight 1.
 const PENALTY: f32 = 1.0;
@@ -60,7 +62,7 @@ pub(super) fn ridge(matrix: &Matrix, rows: &[Lanes], labels: &[Lanes]) -> Soluti
 
 /// How far the scores lower the squared error of the rows that each lane left out.
 fn gain_out_of_fold(scores: &[Lanes], rows: &[Lanes], labels: &[Lanes]) -> f64 {
-    exact_sum(scores.iter().zip(rows).zip(labels).map(|((scores, rows), labels)| {
+    ExactSum::from_iter(scores.iter().zip(rows).zip(labels).map(|((scores, rows), labels)| {
         let gain = |fold: usize| {
             let left_out = |sums: &Lanes| f64::from(sums[FOLDS]) - f64::from(sums[fold]);
             let score = f64::from(scores[fold]);
@@ -68,6 +70,7 @@ fn gain_out_of_fold(scores: &[Lanes], rows: &[Lanes], labels: &[Lanes]) -> f64 {
         };
         (0..FOLDS).map(gain).sum()
     }))
+    .value()
 }
 
 fn dot(a: &[Lanes], b: &[Lanes]) -> [f64; LANES] {

@@ -3,7 +3,16 @@
 //! Every rank must make the same calls in the same order. Only integers are reduced, because
 //! their sum does not depend on the order in which ranks arrive.
 
+mod ranks;
+mod route;
+
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
+
+pub use ranks::{Ranks, Span};
+pub use route::Route;
+
+/// Summing more values than this takes two calls, in which far less is sent.
+const MOST_GATHERED_TO_SUM: usize = 1 << 12;
 
 /// A collective call could not finish.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -36,29 +45,56 @@ pub trait Collective: Send + Sync {
     /// When another rank has stopped the job.
     fn all_gather(&self, bytes: &[u8]) -> Result<Vec<Vec<u8>>, CollectiveError>;
 
+    /// Sends each rank its own of the `parts`, and returns what each sent this one, in rank order.
+    /// The default shows every rank every part, so a real transport should replace it.
+    ///
+    /// # Errors
+    /// When another rank has stopped the job.
+    fn all_to_all(&self, parts: &[&[u8]]) -> Result<Vec<Vec<u8>>, CollectiveError> {
+        let mut received = Vec::new();
+        for (rank, part) in parts.iter().enumerate() {
+            let all = self.all_gather(part)?;
+            received = if rank == self.rank() { all } else { received };
+        }
+        Ok(received)
+    }
+
     /// Replaces each value by its wrapping sum over the ranks.
     ///
     /// # Errors
     /// When another rank has stopped the job or passed another length.
     fn all_sum(&self, values: &mut [i64]) -> Result<(), CollectiveError> {
-        if self.ranks() == 1 {
+        let (count, ranks) = (values.len(), self.ranks());
+        if ranks == 1 {
             return Ok(());
+        } else if count <= MOST_GATHERED_TO_SUM {
+            return add_parts(values, &self.all_gather(bytemuck::cast_slice(values))?);
         }
-        let parts = self.all_gather(bytemuck::cast_slice(values))?;
-        if parts.iter().any(|part| part.len() != size_of_val(values)) {
-            return Err(CollectiveError::OutOfStep);
-        }
-        values.fill(0);
-        for part in &parts {
-            for (value, bytes) in values.iter_mut().zip(part.as_chunks().0) {
-                *value = value.wrapping_add(i64::from_ne_bytes(*bytes));
-            }
-        }
-        Ok(())
+        let share = |rank| crate::batch::share(count, rank, ranks);
+        let parts = Vec::from_iter((0..ranks).map(|to| bytemuck::cast_slice(&values[share(to)])));
+        let received = self.all_to_all(&parts)?;
+        let own = &mut values[share(self.rank())];
+        add_parts(own, &received)?;
+        let sums = self.all_gather(bytemuck::cast_slice(own))?;
+        (0..ranks).try_for_each(|rank| add_parts(&mut values[share(rank)], &sums[rank..=rank]))
     }
 
     /// Ends the job after a failure on this rank alone, so that the others do not wait for ever.
     fn abort(&self, reason: &str);
+}
+
+/// Overwrites the `sums` with those of the integers in some parts of their length.
+fn add_parts(sums: &mut [i64], parts: &[Vec<u8>]) -> Result<(), CollectiveError> {
+    if parts.iter().any(|part| part.len() != size_of_val(sums)) {
+        return Err(CollectiveError::OutOfStep);
+    }
+    sums.fill(0);
+    for part in parts {
+        for (sum, bytes) in sums.iter_mut().zip(part.as_chunks().0) {
+            *sum = sum.wrapping_add(i64::from_ne_bytes(*bytes));
+        }
+    }
+    Ok(())
 }
 
 /// [`Collective::all_gather`] for plain values.
@@ -194,6 +230,28 @@ mod tests {
     fn gathers_unequal_parts_in_rank_order() {
         let results = run_in_process(3, |job| gather_values(job, &vec![7u32; job.rank()]));
         assert_eq!(results, vec![Ok(vec![vec![], vec![7], vec![7, 7]]); 3]);
+    }
+
+    #[test]
+    fn a_long_sum_is_shared_out() {
+        let long = 0..MOST_GATHERED_TO_SUM as i64 + 2;
+        let results = run_in_process(4, |job| {
+            let mut values = Vec::from_iter(long.clone().map(|at| at * job.rank() as i64));
+            job.all_sum(&mut values).map(|()| values)
+        });
+        assert_eq!(results, vec![Ok(Vec::from_iter(long.map(|at| 6 * at))); 4]);
+    }
+
+    #[test]
+    fn each_rank_gets_the_sum_of_its_parts_whether_they_are_even_or_not() {
+        for lens in [[4, 5, 4], [0, 11, 2]] {
+            let part =
+                |rank: usize, times| (0..lens[rank]).map(|at| times * (at + rank as i64)).collect();
+            let sums = run_in_process(3, |job| {
+                Ranks(job).sum_parts((0..3).map(|to| part(to, job.rank() as i64 + 1)).collect())
+            });
+            assert_eq!(sums, [0, 1, 2].map(|rank| Ok(part(rank, 6))));
+        }
     }
 
     #[test]
