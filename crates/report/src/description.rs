@@ -57,7 +57,7 @@ impl Description {
             info.refused_formats.iter().map(|(name, why)| ("", format!("not {name}: {why}"))),
         );
         if let Some(command) = &self.command {
-            let rest = "(also drop any column that is not an input and has no role)";
+            let rest = "(add any --drop that it was trained with)";
             facts.extend([("Retrain", command.clone()), ("", rest.to_owned())]);
         }
         facts

@@ -25,7 +25,7 @@ pub struct RowResults {
     /// Copy these columns into the output
     #[arg(long, value_name = "COLS")]
     keep: Vec<String>,
-    /// Copy them untouched, with no apostrophe before cells that a spreadsheet would run, such as @id
+    /// Copy the --keep columns untouched, with no apostrophe before cells that a spreadsheet would run, such as @id
     #[arg(long, requires = "keep")]
     verbatim: bool,
     /// Give the positive class from this probability on [default: the model's threshold, else 0.5]

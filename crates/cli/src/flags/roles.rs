@@ -22,10 +22,10 @@ pub struct RoleArgs {
     /// The base margins: a column, or an array file
     #[arg(long, value_name = "COL")]
     offset: Option<String>,
-    /// The time or size that each count or amount is for, not logged: a column, or an array file
+    /// The time or size that each count or amount is for, not its log: a column, or an array file
     #[arg(long, value_name = "COL", conflicts_with = "offset")]
     exposure: Option<String>,
-    /// Each row's query, or whatever must not span a split: a column, or an array file
+    /// Each row's query, or a group whose rows are held out together: a column, or an array file
     #[arg(long, value_name = "COL")]
     group: Option<String>,
     /// Leave out rows that have no label

@@ -34,7 +34,7 @@ pub struct TrainingArgs {
     /// The positive one of two classes [default: yes or true, else the second in sorted order]
     #[arg(long, value_name = "CLASS", allow_hyphen_values = true, help_heading = "Columns")]
     positive: Option<String>,
-    /// What orders the rows in time; later rows are then held out
+    /// The column that orders the rows in time; later rows are then held out
     #[arg(long, value_name = "COL", help_heading = "Columns")]
     time: Option<String>,
     /// What an entry that a sparse row lacks stands for [default: zero]
@@ -63,7 +63,7 @@ pub struct TrainingArgs {
     /// Whose defaults to start from
     #[arg(long, default_value = "boskage", help_heading = "Training")]
     preset: Preset,
-    /// Choose only what this format can hold [default: by the name of `train`'s model file]
+    /// Train a model that this format can hold [default: by the name of `train`'s model file]
     #[arg(long = "for", value_name = "FORMAT", help_heading = "Training")]
     format: Option<FormatArg>,
     /// Set a parameter by its XGBoost name or alias; repeatable

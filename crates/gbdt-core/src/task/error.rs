@@ -84,7 +84,7 @@ pub enum CellFault {
     #[error("{value:?} is not a number; correct it or leave the cell empty")]
     NotANumber { value: String },
     #[error(
-        "the exposure is {value}, but must be above 0 and not logged; correct or remove the row"
+        "the exposure is {value}, but must be above 0, and no logarithm; correct or remove the row"
     )]
     Exposure { value: f32 },
     #[error("the model knows no class {value:?}, only numbers from 0; give the labels as those")]

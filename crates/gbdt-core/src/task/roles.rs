@@ -23,7 +23,7 @@ pub struct Roles {
     pub exposure: Option<String>,
     /// Each row's query, or whatever else must not span a split. A group's rows may stand apart.
     pub group: Option<String>,
-    /// What orders the rows in a split by time. It stays a feature unless it is dropped.
+    /// The column that orders the rows in a split by time. A search may stop using it as a feature.
     pub time: Option<String>,
     /// Columns to leave out.
     pub drop: Vec<String>,

@@ -59,7 +59,7 @@ pub struct RoleOptions {
     pub unweighted: bool,
     /// Each row's base margin.
     pub offset: Option<ColumnSource>,
-    /// The time or size that each count or amount is for, not logged. It excludes an offset.
+    /// The time or size that each count or amount is for, not its log. It excludes an offset.
     pub exposure: Option<ColumnSource>,
     /// Each row's query, or whatever else must not span a split.
     pub group: Option<ColumnSource>,

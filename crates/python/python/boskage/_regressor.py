@@ -65,7 +65,7 @@ class BoskageRegressor(RegressorMixin, Monitored):  # type: ignore[misc]
         eval_offset : vector, optional
             The same for the rows of `eval_set`.
         exposure : vector, or name of a column of X, optional
-            The time or size that each count or amount is for, not logged. Counts then choose
+            The time or size that each count or amount is for, not its log. Counts then choose
             Poisson, and a prediction is the expected total for the row's exposure.
         eval_exposure : vector, optional
             The same for the rows of `eval_set`, unless it is a column.

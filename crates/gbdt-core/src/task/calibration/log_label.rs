@@ -28,7 +28,7 @@ impl LogScale {
             _ if !plan.log_label => Ok(None),
             Some(_) => refuse("a new model, or one that was fitted so too"),
             None if !is_plain || labels.ncols() > 1 => {
-                refuse("one amount as the label, and squared, absolute or pseudo-Huber error")
+                refuse("one numeric label, and squared, absolute or pseudo-Huber error")
             }
             None if task.dataset.targets().base_margins().is_some() => {
                 refuse("rows without an offset; reg:gamma and reg:tweedie take one on that scale")
