@@ -24,8 +24,13 @@ pub fn flag(setting: &Setting) -> String {
 
 /// Prints an error with its causes.
 pub fn error(error: &anyhow::Error) {
+    faults(error).iter().for_each(|fault| say(format_args!("error: {fault}")));
+}
+
+/// An error in the command's own words. `inspect` gives one for each of a file's faults.
+pub fn faults(error: &anyhow::Error) -> Vec<String> {
     let Some(error) = error.downcast_ref::<boskage_pipeline::Error>() else {
-        return say(format_args!("error: {error:#}"));
+        return vec![format!("{error:#}")];
     };
     let tip = match error.kind() {
         ErrorKind::SeveralArrays => {
@@ -33,15 +38,15 @@ pub fn error(error: &anyhow::Error) {
         }
         _ => "",
     };
-    // `inspect` gives a line for each of a file's faults.
-    error.worded(&flag).lines().for_each(|fault| say(format_args!("error: {fault}{tip}")));
+    error.worded(&flag).lines().map(|fault| format!("{fault}{tip}")).collect()
 }
 
 /// Prints a line on standard error, once for all ranks.
 pub fn say(line: impl Display) {
     if crate::ranks::is_first() {
-        // There is nowhere left to report that standard error is closed.
-        let _ = writeln!(io::stderr(), "{line}");
+        // One write, so that a launcher cannot mix other output in. There is nowhere left to report
+        // that standard error is closed.
+        let _ = io::stderr().write_all(format!("{line}\n").as_bytes());
     }
 }
 

@@ -32,10 +32,7 @@ pub fn join(
     #[cfg(feature = "mpi")]
     Ok(boskage_collective_mpi::run(|job| {
         IS_FIRST.store(job.rank() == 0, Ordering::Relaxed);
-        if is_first() {
-            train(out, job, job.local_rank())
-        } else {
-            train(&mut std::io::sink(), job, job.local_rank())
-        }
+        let out = if is_first() { out } else { &mut std::io::sink() };
+        train(out, job, job.local_rank()).map_err(|error| crate::output::faults(&error).join("\n"))
     })?)
 }

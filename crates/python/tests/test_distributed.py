@@ -8,6 +8,7 @@ import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 
+import dask
 import dask.dataframe as dd
 import distributed
 import numpy as np
@@ -243,6 +244,23 @@ def test_dask_names_a_bad_partition(client, visits, partition, price, words):
         boskage.dask.train(BoskageClassifier(**QUICK), frame, "y")
 
 
+@pytest.mark.parametrize("workers", [1, 2])
+def test_dask_takes_partitions_whose_gaps_change_a_type(client, visits, workers):
+    def load(at):
+        rows = visits[120 * at :][:120][["price", "y"]]
+        is_dear, shelf = rows.price > 0, (rows.price * 2).astype(int).astype("category")
+        if at == 1:
+            is_dear, shelf = is_dear.astype(object).where(rows.price < 1, None), np.nan
+        return rows.assign(is_dear=is_dear, shelf=shelf)
+
+    with dask.config.set({"dataframe.convert-string": False}):
+        frame = dd.from_map(load, range(4), meta=load(0)[:0], enforce_metadata=False)
+    model = boskage.dask.train(BoskageClassifier(**QUICK), frame, "y", workers=workers)
+    rows = pd.concat(map(load, range(4))).astype({"shelf": "category"})
+    expected = BoskageClassifier(**QUICK).fit(rows.drop(columns="y"), rows.y)
+    assert model_bytes(model) == model_bytes(expected)
+
+
 def test_dask_refuses_to_wait_for_workers_that_are_absent_or_busy(client, visits):
     frame = client.persist(dd.from_pandas(visits, npartitions=2))
     with pytest.raises(RuntimeError, match="needs 3 workers, but the cluster has 2"):
@@ -329,13 +347,17 @@ def test_spark_trains_the_model_of_one_process_and_scores_lazily(spark, visits, 
 
 
 def test_spark_takes_an_empty_partition_and_refuses_bad_rows_and_too_many_tasks(spark, visits):
-    frame = spark_frame(spark, visits, 2)
+    dotted = visits.rename(columns={"price": "price.eur"})
+    frame = spark_frame(spark, dotted, 2)
     late = frame.filter(functions.col("day") > "2024-04-20")
     model = boskage.spark.train(BoskageClassifier(**QUICK), late, "y")
-    rows = visits[visits.day > "2024-04-20"]
+    rows = dotted[dotted.day > "2024-04-20"]
     assert model_bytes(model) == model_bytes(
         BoskageClassifier(**QUICK).fit(rows.drop(columns="y"), rows.y)
     )
+    scored = boskage.spark.predict(model, late).toArrow()
+    assert scored.column_names == [*dotted, "prediction"]
+    assert scored["prediction"].to_pylist() == list(model.predict(rows))
 
     bad = visits.assign(price=np.where(visits.index == 400, np.inf, 1.0))
     with pytest.raises(ValueError, match="row index 400"):

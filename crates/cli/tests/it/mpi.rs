@@ -135,6 +135,8 @@ fn a_bad_row_or_another_setting_on_one_rank_ends_the_job() {
     sandbox.write("bad.csv", sandbox.read("loans.csv") + "600,inf,Oslo,1,no\n");
     let job = "-n 2 boskage train bad.csv --label repaid --rounds 5 -o m.bsk";
     assert_fails(&sandbox, mpirun(&sandbox, job).output().unwrap(), "bad.csv, line 602");
+    sandbox.write("bad.csv", sandbox.read("loans.csv") + "600,1,Oslo,1,\n");
+    assert_fails(&sandbox, mpirun(&sandbox, job).output().unwrap(), "--drop-missing-labels");
 
     let rank = "-n 1 boskage train loans.csv --label repaid --rounds 5 -o m.bsk";
     let job = format!("{rank} : {rank} --set eta=0.5");

@@ -172,11 +172,15 @@ def _joined(partitions: list[Any]) -> Any:
                 "partitions; give it one type in every partition"
             )
         columns[name] = pd.concat(parts, ignore_index=True)
-        if all(part.dtype == "category" for part in parts) and columns[name].dtype != "category":
+        filled = [part for part in parts if not differ or part.notna().any()] or parts
+        if all(part.dtype == "category" for part in filled) and columns[name].dtype != "category":
             columns[name] = columns[name].astype("category")
     return pd.DataFrame(columns, copy=False)
 
 
 def _kind(column: Any) -> str:
+    """What a column holds. One of objects may hold truth values or numbers, beside gaps."""
+    if column.dtype == object:
+        column = column.dropna().infer_objects()
     kinds = {"b": "truth values", "M": "dates", "m": "durations"} | dict.fromkeys("iuf", "numbers")
     return kinds.get(column.dtype.kind, "text")

@@ -59,6 +59,7 @@ def train(
         )
     job = _cluster.Job(estimator, frame.columns, label, ranks, timeout, arguments)
     no_rows = frame.limit(0).toArrow()
+    frame = _numbered(frame)
     if partitions != ranks:
         ordered = frame.withColumn(_ORDER, functions.monotonically_increasing_id())
         frame = ordered.repartitionByRange(ranks, _ORDER).sortWithinPartitions(_ORDER).drop(_ORDER)
@@ -69,7 +70,7 @@ def train(
         # A shuffle of very few rows makes fewer partitions than it was asked for.
         job.ranks = len(tasks)
         own = list(batches)
-        rows = pa.Table.from_batches(own) if own else no_rows
+        rows = pa.Table.from_batches(own).rename_columns(no_rows.column_names) if own else no_rows
         host = tasks[number].address.rpartition(":")[0].strip("[]")
         outcome = job.run(number, lambda: rows, host, context.allGather, context.cpus())
         yield pa.record_batch({"rank": [number], "outcome": [pickle.dumps(outcome)]})
@@ -100,14 +101,22 @@ def predict(estimator: Any, frame: Any, method: str = "predict", **options: Any)
     }
     shared = frame.sparkSession.sparkContext.broadcast(estimator)
 
+    names = frame.columns
+
     def score(batches: Iterator[Any]) -> Iterator[Any]:
-        for batch in batches:
+        for numbered in batches:
+            batch = numbered.rename_columns(names)
             for name, values in _cluster.scores(shared.value, method, batch, options).items():
                 batch = batch.append_column(name, pa.array(values, types[name]))
             yield batch
 
     added = [StructField(name, from_arrow_type(own)) for name, own in types.items()]
-    return frame.mapInArrow(score, StructType([*frame.schema.fields, *added]))
+    return _numbered(frame).mapInArrow(score, StructType([*frame.schema.fields, *added]))
+
+
+def _numbered(frame: Any) -> Any:
+    """`mapInArrow` would take a dot in a column's name for a field of a struct."""
+    return frame.toDF(*(f"column_{at}" for at in range(len(frame.columns))))
 
 
 def _slots(frame: Any) -> int:
