@@ -7,7 +7,7 @@ use boskage_tensor_core::{Field, Kind};
 use foldhash::HashMap;
 use rayon::prelude::*;
 
-use super::may_be_text;
+use super::derive::{are_mostly_distinct, may_be_text};
 use crate::data::{check_features, column};
 use crate::task::serial::FEWEST_IDS;
 use crate::task::{Plan, Task};
@@ -106,7 +106,7 @@ impl<'a> Column<'a> {
         let hardly_recur = recurring as f64 <= MOST_RECURRING * cells as f64;
         let are_ids = values >= FEWEST_IDS && hardly_recur && fractions == 0;
         // Free text that cannot be read goes too. As a category, a model would store its cells.
-        let is_unread_text = may_be_text(field) && 2 * values > cells;
+        let is_unread_text = may_be_text(field) && are_mostly_distinct(values, cells);
         Ok(Self { field, values, holds_ids: are_ids || is_unread_text })
     }
 }

@@ -54,13 +54,18 @@ fn mean_words(field: &Field) -> Option<f64> {
     is_wordy.then(|| words.iter().sum::<usize>() as f64 / words.len() as f64)
 }
 
+/// Whether phrases recur so seldom that they are free text, and not the names of categories.
+pub(in crate::task::auto) fn are_mostly_distinct(distinct: usize, cells: usize) -> bool {
+    2 * distinct > cells
+}
+
 /// What a column of phrases is, given the rows of each level.
 fn text_use(mean_words: f64, rows: &[usize]) -> Option<TextUse> {
     let distinct = rows.iter().filter(|&&rows| rows > 0).count();
     let cells: usize = rows.iter().sum();
     let rare: usize = rows.iter().filter(|&&rows| rows < RARE_ROWS).sum();
     let are_sentences = distinct >= FEWEST_NAMES && mean_words >= SENTENCE_WORDS;
-    if (distinct >= FEWEST_TEXTS && 2 * distinct > cells) || are_sentences {
+    if (distinct >= FEWEST_TEXTS && are_mostly_distinct(distinct, cells)) || are_sentences {
         Some(TextUse::Free)
     } else {
         (distinct >= FEWEST_NAMES && 20 * rare >= cells).then_some(TextUse::Category)

@@ -24,7 +24,7 @@ use crate::model::{DatePart, Derived, Lookup, Operation};
 use crate::task::{Plan, Task};
 use crate::{Params, Result};
 pub use columns::may_be_text;
-pub(super) use columns::{open_columns, usual};
+pub(super) use columns::{are_mostly_distinct, open_columns, usual};
 pub(super) use directions::Directions;
 pub(super) use extension::{Extension, without_derived};
 
