@@ -12,7 +12,7 @@ pub(crate) const CACHE_LINE: usize = 64;
 
 /// A fixed number of elements. The system supplies a page only when it is first touched.
 pub(crate) struct Buffer<T> {
-    // Plain bytes, aligned by hand: the allocator clears an over-aligned block by writing to it.
+    // Aligned by hand, because the allocator zeroes an over-aligned block by touching every page.
     bytes: Box<[u8]>,
     used: Range<usize>,
     elements: PhantomData<T>,

@@ -26,7 +26,8 @@ pub enum Error {
     #[error("two of the handles name the same memory; borrow each once")]
     Overlap,
     #[error(
-        "the handle is from another arena, from before this one was cleared, or shared by clones that it merged"
+        "the handle is from another arena, from before `clear`, or shared by two merged clones; get \
+         a new one with `handle(name)`"
     )]
     ForeignHandle,
     #[error("no slot is in the group {name:?}")]

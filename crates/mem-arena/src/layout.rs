@@ -28,7 +28,7 @@ impl Layout {
         self.end
     }
 
-    /// The same slots, with later ones aligned as either layout would.
+    /// The same slots, with the greater of the two alignments for later ones.
     pub(crate) fn strictest(self, other: Self) -> Self {
         Self { step: self.step.max(other.step), ..self }
     }

@@ -38,7 +38,7 @@ pub(crate) struct Packed {
     pub is_deflated: bool,
     /// `None` where the writer left it out.
     pub checksum: Option<u32>,
-    /// Whether many tensors may each be a small part of it, which must not each pay for the whole.
+    /// Whether several tensors may be views of it. Reading one such view skips the checksum.
     pub is_shared: bool,
 }
 
@@ -74,9 +74,10 @@ pub(crate) fn members(source: &InputBytes) -> Result<Vec<Member>> {
             return Err(Error::cut_short(range.end, file_len).in_entry(&name));
         }
         let most = range.len().saturating_mul(MAX_DEFLATE_RATIO);
-        if if is_deflated { len > most } else { len != range.len() } {
-            let lie = format!("{} packed bytes cannot hold the {len} that it claims", range.len());
-            return Err(Error::damaged(lie).in_entry(&name));
+        let is_possible = if is_deflated { len <= most } else { len == range.len() };
+        if !is_possible {
+            let problem = format!("{} packed bytes cannot hold the {len} that it claims", range.len());
+            return Err(Error::damaged(problem).in_entry(&name));
         }
         let packed =
             Packed { range, len, is_deflated, checksum: Some(file.crc32()), is_shared: false };
@@ -100,7 +101,7 @@ impl Packed {
             let bytes = source.get(start + range.start..start + range.end, access)?;
             if access == Access::InMemory {
                 let member = &source.bytes()[self.range.clone()];
-                compare(checksum, &[&member[..range.start], &bytes, &member[range.end..]])?;
+                compare_checksum(checksum, &[&member[..range.start], &bytes, &member[range.end..]])?;
             }
             return Ok(bytes);
         }
@@ -111,7 +112,7 @@ impl Packed {
         let unpacked = &mut buffer[padding..];
         let broken = |error| Error::damaged(format_args!("it cannot be decompressed ({error})"));
         self.reader(source).read_exact(unpacked).map_err(broken)?;
-        compare(checksum, &[unpacked])?;
+        compare_checksum(checksum, &[unpacked])?;
         let wanted = Bytes::new(buffer).slice(padding + range.start..padding + range.end);
         Ok(wanted.expect("the range lies within the member"))
     }
@@ -119,10 +120,10 @@ impl Packed {
     /// Compares the checksum of a member whose `wanted` bytes [`get`](Self::get) would leave mapped.
     pub fn verify_stored(&self, source: &InputBytes, wanted: usize) -> Result<()> {
         let checksum = self.checksum_for(wanted).filter(|_| !self.is_deflated);
-        compare(checksum, &[&source.bytes()[self.range.clone()]])
+        compare_checksum(checksum, &[&source.bytes()[self.range.clone()]])
     }
 
-    /// Where it lies, which tells it from the file's other members.
+    /// Its offset in the file, which identifies it.
     pub fn start(&self) -> usize {
         self.range.start
     }
@@ -138,7 +139,7 @@ impl Packed {
     }
 }
 
-fn compare(expected: Option<u32>, parts: &[&[u8]]) -> Result<()> {
+fn compare_checksum(expected: Option<u32>, parts: &[&[u8]]) -> Result<()> {
     const TASK: usize = 4 << 20;
     let Some(expected) = expected else { return Ok(()) };
     let crc_of = |bytes| {
@@ -188,7 +189,7 @@ impl<W: Write + Seek> Writer<W> {
 
 impl<W: Write + Seek> Write for Writer<W> {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        // A piece that the write has just brought into the cache is checksummed from there.
+        // Short writes keep the bytes in the cache between the copy and the checksum.
         self.0.write(&bytes[..bytes.len().min(8 << 20)])
     }
 

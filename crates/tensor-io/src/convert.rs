@@ -42,8 +42,8 @@ impl<'a> Conversion<'a> {
 
     /// Casts each tensor. Floats round to a narrower float; any other change is an error.
     ///
-    /// A float of 16 bits or fewer cannot hold ids and counters, so a cast to one leaves alone the
-    /// integers and booleans that stand beside floats, such as a BERT's `position_ids`.
+    /// A float of 16 bits or fewer cannot hold ids and counters. So if the file has floats, a cast
+    /// to such a type skips its integer and boolean tensors, such as BERT's `position_ids`.
     pub fn dtype(self, dtype: impl Into<Option<DType>>) -> Self {
         Self { dtype: dtype.into(), ..self }
     }
@@ -73,7 +73,10 @@ impl<'a> Conversion<'a> {
     /// As [`write`](Self::write).
     pub fn write_to(self, mut writer: impl Write + Seek, format: Format) -> Result<()> {
         let entries = self.entries(format)?;
-        self.file.check_together(entries)?;
+        // One picked tensor must not cost a pass over the whole storage that it is a part of.
+        if self.picked.is_none() {
+            self.file.check_together(entries.iter().map(Entry::name))?;
+        }
         let is_short_float = self.dtype.is_some_and(|dtype| dtype.is_float() && dtype.size() <= 2);
         let casts_only_floats = is_short_float && entries.iter().any(Entry::is_float);
         let items = entries.iter().map(|entry| {

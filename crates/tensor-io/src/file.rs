@@ -24,7 +24,7 @@ pub struct TensorFile {
 }
 
 impl TensorFile {
-    /// Opens a file, whose format is told from its content and not its name. An index such as
+    /// Opens a file. Its format is detected from its content, not its name. An index such as
     /// `model.safetensors.index.json` opens all its shards as one file.
     ///
     /// # Errors
@@ -67,7 +67,7 @@ impl TensorFile {
     }
 
     /// The part of the file whose names start with `prefix`, such as `encoder.`, as a file of its
-    /// own. A checkpoint's [values](Self::values) are picked alike; safetensors metadata all stays.
+    /// own. A checkpoint's [values](Self::values) are filtered too, but safetensors metadata is not.
     ///
     /// # Errors
     /// When no tensor has such a name.
@@ -128,7 +128,7 @@ impl TensorFile {
         &self.index.entries
     }
 
-    /// The numbers and text beside the tensors, named as they are.
+    /// The numbers and text beside the tensors. Their names are formed as the tensors' are.
     pub fn values(&self) -> &[(String, Value)] {
         &self.index.values
     }
@@ -192,16 +192,46 @@ impl TensorFile {
     /// Reads every tensor into memory.
     ///
     /// # Errors
-    /// As [`read`](Self::read), with the limit on all of them together.
+    /// As [`read`](Self::read) and [`check_together`](Self::check_together).
     pub fn read_all(&self) -> Result<Vec<(String, Tensor)>> {
-        self.check_together(self.entries())?;
-        self.entries()
-            .iter()
-            .map(|entry| Ok((entry.name.clone(), self.read(&entry.name)?)))
-            .collect()
+        let names = self.entries().iter().map(Entry::name);
+        self.check_together(names.clone())?;
+        names.map(|name| Ok((name.to_owned(), self.read(name)?))).collect()
     }
 
-    /// For callers that will go on to read every element, and so can afford the checksum.
+    /// Makes the two checks that reading these tensors one at a time would miss. Their total size
+    /// must be within the [expansion limit](Self::with_expansion_limit), and each torch storage
+    /// that one of them is only a part of must match its checksum.
+    ///
+    /// # Errors
+    /// When a name is absent, its tensor is unsupported, or either check fails.
+    pub fn check_together<'a>(&self, names: impl IntoIterator<Item = &'a str>) -> Result<()> {
+        let entries = names.into_iter().map(|name| self.entry(name)).collect::<Result<Vec<_>>>()?;
+        self.locate("", || {
+            let mut total = 0usize;
+            for entry in &entries {
+                total = total.saturating_add(expanded_size(entry.stored()?));
+            }
+            self.check_expansion(total)
+        })?;
+        #[cfg(any(feature = "npz", feature = "torch"))]
+        {
+            let mut verified = std::collections::HashSet::new();
+            for entry in entries {
+                self.in_source(entry, |source, Stored { layout, region, .. }| {
+                    let Region::Member(packed) = region else { return Ok(()) };
+                    let is_part = packed.is_shared && layout.span().min(layout.size()) < packed.len;
+                    if is_part && verified.insert((entry.shard, packed.start())) {
+                        packed.verify(source)?;
+                    }
+                    Ok(())
+                })?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Maps a tensor and compares its checksum, for callers that go on to read every element.
     pub(crate) fn map_verified(&self, name: &str) -> Result<Tensor> {
         #[cfg(any(feature = "npz", feature = "torch"))]
         self.in_source(self.entry(name)?, |source, stored| match &stored.region {
@@ -249,40 +279,6 @@ impl TensorFile {
                 Err(ErrorKind::NoSuchName { name: name.into(), present: self.summary() }.into())
             }
         })
-    }
-
-    /// Checks that the entries can all be read, within the limit, and that the storages which they
-    /// divide among them are intact.
-    pub(crate) fn check_together(&self, entries: &[Entry]) -> Result<()> {
-        self.locate("", || {
-            let mut total = 0usize;
-            for entry in entries {
-                total = total.saturating_add(expanded_size(entry.stored()?));
-            }
-            self.check_expansion(total)
-        })?;
-        #[cfg(any(feature = "npz", feature = "torch"))]
-        self.verify_divided(entries)?;
-        Ok(())
-    }
-
-    /// No part of a storage pays for its checksum, so it is compared here once the parts add up to
-    /// the whole, as the flattened weights of a recurrent layer do.
-    #[cfg(any(feature = "npz", feature = "torch"))]
-    fn verify_divided(&self, entries: &[Entry]) -> Result<()> {
-        let mut unread = HashMap::new();
-        for entry in entries {
-            self.in_source(entry, |source, Stored { layout, region, .. }| match region {
-                Region::Member(packed) if packed.is_shared && layout.span() < packed.len => {
-                    let left = unread.entry((entry.shard, packed.start())).or_insert(packed.len);
-                    let completes = (1..=layout.size()).contains(left);
-                    *left = left.saturating_sub(layout.size());
-                    if completes { packed.verify(source) } else { Ok(()) }
-                }
-                _ => Ok(()),
-            })?;
-        }
-        Ok(())
     }
 
     pub(crate) fn check_expansion(&self, bytes: usize) -> Result<()> {

@@ -10,12 +10,12 @@ use crate::{Error, Layout, Result};
 pub(crate) struct Index {
     pub entries: Vec<Entry>,
     pub values: Vec<(String, Value)>,
-    /// Whether the names spell out containers, which a flat dictionary does not keep.
+    /// Whether the file has nested containers, whose structure a conversion loses.
     pub is_nested: bool,
 }
 
 impl Index {
-    /// Returns the position of each name.
+    /// Adds a suffix to each name that repeats, and returns the position of each name.
     pub fn make_names_unique(&mut self) -> HashMap<String, usize> {
         let mut positions = HashMap::with_capacity(self.entries.len());
         for (position, entry) in self.entries.iter_mut().enumerate() {
@@ -35,11 +35,11 @@ pub struct Entry {
     pub(crate) name: String,
     /// Which of a checkpoint's files holds it.
     pub(crate) shard: usize,
-    content: Result<Stored, Refusal>,
+    content: Result<Stored, Unsupported>,
 }
 
 impl Entry {
-    pub(crate) fn new(name: impl Into<String>, content: Result<Stored, Refusal>) -> Self {
+    pub(crate) fn new(name: impl Into<String>, content: Result<Stored, Unsupported>) -> Self {
         Self { name: name.into(), shard: 0, content }
     }
 
@@ -62,20 +62,27 @@ impl Entry {
     }
 
     pub(crate) fn stored(&self) -> Result<&Stored> {
-        self.content.as_ref().map_err(|refusal| Error::from(refusal.clone()).in_entry(&self.name))
+        self.content.as_ref().map_err(|unsupported| Error::from(unsupported.clone()).in_entry(&self.name))
     }
 }
 
 /// Why one entry cannot be read. The others still can.
 #[derive(Clone, Debug)]
-pub(crate) struct Refusal {
+pub(crate) struct Unsupported {
     pub what: String,
     pub fix: &'static str,
 }
 
-impl From<Refusal> for Error {
-    fn from(refusal: Refusal) -> Self {
-        Self::unsupported(refusal.what, refusal.fix)
+impl Unsupported {
+    /// An element type that tensors cannot hold.
+    pub fn of_type(what: String) -> Self {
+        Self { what, fix: "save it as booleans, integers, or real floats such as float32" }
+    }
+}
+
+impl From<Unsupported> for Error {
+    fn from(unsupported: Unsupported) -> Self {
+        Self::unsupported(unsupported.what, unsupported.fix)
     }
 }
 

@@ -1,5 +1,5 @@
 #![doc = include_str!("../README.md")]
-// Each format needs only some of what they share.
+// A build with only some formats leaves part of the shared code unused.
 #![cfg_attr(
     not(all(feature = "npz", feature = "safetensors", feature = "torch")),
     allow(dead_code)

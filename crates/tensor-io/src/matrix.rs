@@ -35,7 +35,7 @@ impl DenseMatrix {
     /// # Errors
     /// When it is neither a vector nor a matrix.
     pub fn shaped(tensor: &Tensor) -> Result<Tensor> {
-        // No data bounds the other side of an empty matrix, yet its users allocate by that side.
+        // The file's size does not bound the shape of an empty matrix, and callers allocate by it.
         let what = "the other side of an empty matrix";
         let limit = 1 << 20;
         if tensor.shape().elements() == 0 && tensor.shape().iter().any(|&side| side > limit) {

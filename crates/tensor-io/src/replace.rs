@@ -6,7 +6,7 @@ use crate::AtomicFile;
 use crate::error::{Result, in_file};
 
 /// Replaces `path` with what `write` produces, or leaves it as it was. The bytes are synced to
-/// the disk, which works on large ones while the rest are still being written.
+/// the disk. For a large file, syncing starts while the rest is still being written.
 ///
 /// # Errors
 /// When `write` fails, or as [`AtomicFile`] does.

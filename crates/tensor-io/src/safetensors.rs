@@ -9,7 +9,7 @@ use std::path::Path;
 
 use safetensors::tensor::{Dtype, Metadata, TensorInfo};
 
-use crate::index::{Index, Refusal, Region, Stored};
+use crate::index::{Index, Unsupported, Region, Stored};
 use crate::item::Item;
 use crate::source::InputBytes;
 use crate::{
@@ -100,9 +100,8 @@ pub(crate) fn index(source: &InputBytes) -> Result<Index> {
             region: Region::Plain(start..bytes.len()),
             offset: info.data_offsets.0,
         });
-        let fix = "save it as booleans, integers or real floats of 16 bits or more";
-        let refusal = || Refusal { what: format!("the type {}", info.dtype), fix };
-        index.entries.push(Entry::new(name, stored.ok_or_else(refusal)));
+        let unsupported = || Unsupported::of_type(format!("the type {}", info.dtype));
+        index.entries.push(Entry::new(name, stored.ok_or_else(unsupported)));
     }
     let metadata: BTreeMap<_, _> = header.metadata().iter().flatten().collect();
     let values = metadata.into_iter().map(|(key, text)| (key.clone(), Value::Text(text.clone())));

@@ -8,10 +8,11 @@ use crate::index::Index;
 use crate::source::InputBytes;
 use crate::{Error, ErrorKind, Format, Result, format};
 
-/// As much as a safetensors header, which lists as many names.
+/// The limit of a safetensors header, which lists the same names.
 const MAX_INDEX_BYTES: usize = 100_000_000;
 
-/// A safetensors file may start with a brace too, as part of a length whose high bytes are zero.
+/// Whether the file is JSON. A safetensors file can start with the byte of a brace too, but its
+/// first eight bytes are a length, whose high bytes are zero.
 pub(crate) fn is_index(bytes: &[u8]) -> bool {
     bytes.trim_ascii_start().starts_with(b"{") && !bytes.iter().take(8).any(|&byte| byte == 0)
 }

@@ -87,8 +87,8 @@ impl InputBytes {
         Ok(Bytes::new(buffer))
     }
 
-    /// Streams a range that lies within the file. Parsers that hop about use this, because each
-    /// touch of the map would bring far more than they asked for into the process.
+    /// Streams a range that lies within the file. Parsers that seek use this, because a page
+    /// fault in the map would load far more than they asked for.
     pub fn section(&self, range: Range<usize>) -> BufReader<Section<'_>> {
         BufReader::with_capacity(4096, Section { source: self, range, at: 0 })
     }

@@ -1,7 +1,7 @@
 //! An arena as a safetensors file: one tensor for each slot, under its name.
 //!
-//! An optimiser's state is cut up likewise, as `optimizer.<state>.<slot>`, so that it follows its
-//! slot into an arena of another order or alignment.
+//! An optimiser's state is also stored by slot, as `optimizer.<state>.<slot>`, so it can be restored
+//! into an arena with another slot order or alignment.
 
 use std::collections::{BTreeMap, HashSet};
 use std::fmt::Display;
@@ -18,18 +18,18 @@ use crate::Error;
 const VERSION_KEY: &str = "boskage_arena_format";
 const WEIGHTS_ONLY: &str = "1";
 const WITH_STATE: &str = "2";
-/// The format keeps no order, so this lists each slot's position, in the order of their names.
+/// Safetensors keeps no order, so this note lists the slots' positions, sorted by slot name.
 const ORDER_KEY: &str = "boskage_arena_order";
 const STATE_PREFIX: &str = "optimizer.";
 
 type Notes = BTreeMap<String, String>;
 
-/// Checkpoints, with the `checkpoint` feature. Gradients and groups stay out.
+/// Checkpoints, with the `checkpoint` feature. Gradients and groups are not saved.
 ///
 /// Any file that [`TensorFile`] opens can be read. Tensors of another type are cast if no value
-/// changes, so `bf16` weights fill an `f32` arena. An arena of floats passes over the integers and
-/// booleans that stand beside a file's floats: such buffers, like `position_ids`, are not trained.
-/// Integers whose name ends in `weight` are quantised parameters, and are cast with no scale.
+/// changes, so `bf16` weights fill an `f32` arena. If both the arena and the file hold floats, the
+/// file's integer and boolean tensors are skipped as untrained buffers, such as `position_ids`.
+/// Those whose name ends in `weight` are quantised parameters, and are cast with no scale.
 ///
 /// ```
 /// use boskage_mem_arena::Arena;
@@ -75,7 +75,7 @@ impl<T: Pod + Element> Arena<T> {
         let is_ambiguous = |slot: &&Slot| !state.is_empty() && slot.name.starts_with(STATE_PREFIX);
         if let Some(Slot { name, .. }) = self.slots.iter().find(is_ambiguous) {
             let problem =
-                format!("the slot {name:?} would pass for an optimiser's state; rename it");
+                format!("the slot {name:?} would be read back as optimiser state; rename it");
             return Err(Error::Checkpoint { path: path.as_ref().to_owned(), problem });
         }
         let mut order: Vec<usize> = (0..self.slots.len()).collect();
@@ -103,6 +103,7 @@ impl<T: Pod + Element> Arena<T> {
     pub fn load(path: impl AsRef<Path>) -> Result<Self, Error> {
         let checkpoint = Checkpoint::open(path.as_ref())?;
         let entries = checkpoint.parameters::<T>();
+        checkpoint.file.check_together(entries.iter().map(|entry| entry.name()))?;
         let len = |entry: &&Entry| entry.layout().map_or(0, |layout| layout.shape().elements());
         let mut arena =
             Self::with_capacity(entries.iter().map(len).fold(0, usize::saturating_add))?;
@@ -222,23 +223,23 @@ impl<'a> Checkpoint<'a> {
 
     /// The tensors that an arena of `T` has slots for, in the order that they were saved.
     fn parameters<T: Element>(&self) -> Vec<&Entry> {
-        let skips_buffers = T::DTYPE.is_float() && self.file.entries().iter().any(Entry::is_float);
-        let is_buffer = |entry: &Entry| {
-            let is_whole = entry.layout().is_ok() && !entry.is_float();
-            skips_buffers && is_whole && !entry.name().ends_with("weight")
-        };
-        let is_state =
-            |entry: &Entry| self.version() == WITH_STATE && entry.name().starts_with(STATE_PREFIX);
-        let entries = self.file.entries().iter().filter(|&e| !is_buffer(e) && !is_state(e));
-        // A safetensors file lists its tensors by name. Another program's states no other order.
+        let mut entries = Vec::from_iter(self.file.entries());
+        if self.version() == WITH_STATE {
+            entries.retain(|entry| !entry.name().starts_with(STATE_PREFIX));
+        }
+        if T::DTYPE.is_float() && entries.iter().any(|entry| entry.is_float()) {
+            let is_integer = |entry: &Entry| entry.layout().is_ok() && !entry.is_float();
+            entries.retain(|entry| !is_integer(entry) || entry.name().ends_with("weight"));
+        }
         let order = self.notes.get(ORDER_KEY).map_or("", String::as_str);
-        // A part cut from a checkpoint keeps the list of the whole, which no longer fits it.
-        let order = if order.split(' ').count() == entries.clone().count() { order } else { "" };
-        let mut positions = order.split(' ').map(|position| position.parse::<usize>().ok());
-        let mut entries: Vec<_> =
-            entries.map(|entry| (positions.next().flatten(), entry)).collect();
-        entries.sort_by_key(|&(position, _)| position);
-        entries.into_iter().map(|(_, entry)| entry).collect()
+        let positions = Vec::from_iter(order.split(' ').flat_map(str::parse::<usize>));
+        // Other programs' files have no such note, and a part of a checkpoint has that of the whole.
+        if positions.len() != entries.len() {
+            return entries;
+        }
+        let mut placed = Vec::from_iter(positions.into_iter().zip(entries));
+        placed.sort_by_key(|&(position, _)| position);
+        placed.into_iter().map(|(_, entry)| entry).collect()
     }
 
     /// The offset and the tensor of each slot for which `source` names one.
@@ -247,10 +248,12 @@ impl<'a> Checkpoint<'a> {
         slots: &[Slot],
         mut source: impl FnMut(&Slot) -> Option<String>,
     ) -> Result<Vec<(usize, Tensor)>, Error> {
-        let named = slots.iter().filter_map(|slot| Some((slot, source(slot)?)));
-        named
-            .map(|(slot, name)| Ok((slot.offset(), self.read::<T>(&name, slot.shape())?)))
-            .collect()
+        let named = Vec::from_iter(slots.iter().filter_map(|slot| Some((slot, source(slot)?))));
+        self.file.check_together(named.iter().map(|(_, name)| name.as_str()))?;
+        let read = |(slot, name): (&Slot, String)| {
+            Ok((slot.offset(), self.read::<T>(&name, slot.shape())?))
+        };
+        named.into_iter().map(read).collect()
     }
 
     /// A tensor of this shape, made flat.

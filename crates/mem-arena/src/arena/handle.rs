@@ -15,7 +15,7 @@ pub enum Row {
     Gradients,
 }
 
-/// Tells one arena, between two clearings, from every other.
+/// Identifies an arena. Clearing or cloning an arena gives it a new one.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(super) struct Owner(u64);
 
@@ -28,8 +28,7 @@ impl Owner {
 
 /// The weights or the gradient of one slot, with its number of axes as ndarray's type `D`.
 ///
-/// It stays valid while its arena grows, in a clone of that, and in an arena that its own is
-/// merged into.
+/// It stays valid when its arena grows, is cloned, or is merged into another.
 #[derive(PartialEq, Eq, Hash)]
 pub struct Handle<D = IxDyn> {
     pub(super) owner: Owner,
@@ -60,7 +59,7 @@ impl<D> Handle<D> {
     }
 }
 
-// Derived, these would ask the same of `D`.
+// A derive would require `D: Copy`.
 impl<D> Copy for Handle<D> {}
 
 impl<D> Clone for Handle<D> {

@@ -13,7 +13,7 @@ use crate::Error;
 #[derive(Debug, thiserror::Error)]
 #[error("{error}")]
 pub struct MergeError<T> {
-    /// Why.
+    /// The reason.
     pub error: Error,
     /// The children, as they were.
     pub children: Vec<(String, Arena<T>)>,
@@ -26,9 +26,8 @@ impl<T> From<MergeError<T>> for Error {
 }
 
 impl<T: Pod> Arena<T> {
-    /// Moves named children's slots, with their values, behind this arena's own. Unless there are
-    /// none, the arena is then sealed: it cannot grow or move, and only [`nest`](Self::nest) takes
-    /// it as a child.
+    /// Appends the slots and values of named child arenas. If there is any child, the arena is
+    /// then sealed: it cannot grow or move, and only [`nest`](Self::nest) accepts it as a child.
     ///
     /// A child's handles work on this arena. Its slot `W` is now `<child>.W`, or `W` through
     /// [`member`](Self::member). The child itself is gone, so nothing can be added to it:
@@ -46,19 +45,14 @@ impl<T: Pod> Arena<T> {
         &mut self,
         children: impl IntoIterator<Item = (impl Into<String>, Self)>,
     ) -> Result<(), MergeError<T>> {
-        let children: Vec<_> =
-            children.into_iter().map(|(name, child)| (name.into(), child)).collect();
-        match children.iter().try_for_each(|(_, child)| child.check_resizable()) {
-            Ok(()) => self.nest(children),
-            Err(error) => Err(MergeError { error, children }),
-        }
+        self.join(children, false)
     }
 
     /// As [`merge`](Self::merge), but the children may be merged arenas themselves, to any depth:
     /// a slot is then `encoder.layer0.W`, and a member `encoder.layer0`.
     ///
-    /// A handle that two children share, because they are clones, would be ambiguous and is
-    /// refused from then on. [`Member::handle`] gives each one's own.
+    /// If two children are clones, the handles that they share become ambiguous and are refused.
+    /// Get new ones from [`Member::handle`].
     ///
     /// # Errors
     /// When this arena is sealed, names collide, or the size is refused.
@@ -66,18 +60,7 @@ impl<T: Pod> Arena<T> {
         &mut self,
         children: impl IntoIterator<Item = (impl Into<String>, Self)>,
     ) -> Result<(), MergeError<T>> {
-        let children: Vec<_> =
-            children.into_iter().map(|(name, child)| (name.into(), child)).collect();
-        if children.is_empty() {
-            return Ok(());
-        }
-        match self.make_room(&children) {
-            Ok(spans) => {
-                children.into_iter().zip(spans).for_each(|(child, span)| self.adopt(child, span))
-            }
-            Err(error) => return Err(MergeError { error, children }),
-        }
-        Ok(())
+        self.join(children, true)
     }
 
     /// The child that was merged under this name.
@@ -86,8 +69,27 @@ impl<T: Pod> Arena<T> {
         Some(Member { arena: self, name, span: span.clone() })
     }
 
-    /// Does all of a merge that can fail, and returns where each child goes.
-    fn make_room(&mut self, children: &[(String, Self)]) -> Result<Vec<Range<usize>>, Error> {
+    fn join(
+        &mut self,
+        children: impl IntoIterator<Item = (impl Into<String>, Self)>,
+        may_nest: bool,
+    ) -> Result<(), MergeError<T>> {
+        let children = Vec::from_iter(children.into_iter().map(|(name, child)| (name.into(), child)));
+        if !may_nest && children.iter().any(|(_, child)| !child.is_resizable()) {
+            return Err(MergeError { error: Error::Sealed, children });
+        }
+        if !children.is_empty() {
+            let spans = match self.reserve(&children) {
+                Ok(spans) => spans,
+                Err(error) => return Err(MergeError { error, children }),
+            };
+            children.into_iter().zip(spans).for_each(|(child, span)| self.append(child, span));
+        }
+        Ok(())
+    }
+
+    /// Checks the names, grows the buffer and returns each child's span. The rest cannot fail.
+    fn reserve(&mut self, children: &[(String, Self)]) -> Result<Vec<Range<usize>>, Error> {
         self.check_resizable()?;
         let mut layout = self.layout;
         let mut alignment = 1;
@@ -113,7 +115,7 @@ impl<T: Pod> Arena<T> {
         Ok(spans)
     }
 
-    fn adopt(&mut self, (prefix, child): (String, Self), span: Range<usize>) {
+    fn append(&mut self, (prefix, child): (String, Self), span: Range<usize>) {
         let first = self.slots.len();
         self.storage.copy_from(span.start, &child.storage, span.len());
         for (owner, slots) in child.owners() {

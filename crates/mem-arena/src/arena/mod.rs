@@ -52,7 +52,7 @@ pub struct Arena<T = f32> {
     slots: Vec<Slot>,
     names: HashMap<String, (usize, Row)>,
     owner: Owner,
-    /// The positions of the slots of each arena that this one merged or is a clone of.
+    /// For each arena that this one merged or is a clone of, the indices of its slots here.
     former_owners: HashMap<Owner, Range<usize>>,
     members: HashMap<String, Range<usize>>,
     /// The spans that an optimiser steps over, each beside its first slot; `None` when outdated.
@@ -90,7 +90,7 @@ impl Slot {
         self.group.as_deref()
     }
 
-    /// Whether [`Arena::trainable`] passes over it.
+    /// Whether [`Arena::trainable`] skips it.
     pub fn is_frozen(&self) -> bool {
         self.frozen
     }

@@ -149,6 +149,36 @@ fn an_optimisers_state_follows_its_slots_and_format_2_stays_as_it_is() {
 }
 
 #[test]
+fn float_state_does_not_make_integer_weights_look_like_buffers() {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    let mut counts = with_slots::<i16>(&[("n", &[2])]);
+    counts.set_weights(&[3, 4]).unwrap();
+    counts.save_with_state(&file, &[], &[("m", &[0.5f32; 2][..])]).unwrap();
+    assert_eq!(Arena::<f32>::load(&file).unwrap().weights(), [3.0, 4.0]);
+}
+
+/// The file is from `x = torch.arange(1., 6.); torch.save({"a": x[:2], "b": x[3:]}, path)`.
+#[test]
+fn damage_to_a_storage_that_tensors_share_is_found() {
+    let mut bytes = include_bytes!("../fixtures/shared-storage.pt").to_vec();
+    let file = tempfile::NamedTempFile::new().unwrap();
+    std::fs::write(&file, &bytes).unwrap();
+    let mut arena = Arena::<f32>::load(&file).unwrap();
+
+    let at = bytes.windows(4).position(|window| window == 5f32.to_le_bytes()).unwrap();
+    bytes[at] ^= 1;
+    std::fs::write(&file, &bytes).unwrap();
+    for error in [
+        Arena::<f32>::load(&file).unwrap_err(),
+        arena.restore(&file).unwrap_err(),
+        arena.restore_part(&file, |slot| (slot == "b").then(|| slot.into())).unwrap_err(),
+    ] {
+        assert!(error.to_string().contains("its checksum is wrong"), "{error}");
+    }
+    assert_eq!(arena.weights(), [1.0, 2.0, 4.0, 5.0]);
+}
+
+#[test]
 #[ignore = "needs BOSKAGE_DOWNLOADS"]
 fn a_published_bert_loads_and_takes_a_new_head() {
     let folder = std::env::var("BOSKAGE_DOWNLOADS").expect("set BOSKAGE_DOWNLOADS");

@@ -17,9 +17,9 @@ use crate::{AtomicFile, Error, Result};
 pub struct Appender {
     file: AtomicFile,
     dtype: DType,
-    /// Of the rows so far.
+    /// The shape of the rows so far.
     shape: Shape,
-    /// Set while a batch is being written, so a failure cannot pass for a shorter file.
+    /// Set while a batch is being written, so that `finish` fails after a partial write.
     torn: bool,
 }
 

@@ -6,7 +6,7 @@ use boskage_tensor_core::tensor::{ByteOrder, Layout};
 use boskage_tensor_core::{DType, Shape};
 use serde_json::Value;
 
-use crate::index::Refusal;
+use crate::index::Unsupported;
 use crate::{Error, ErrorKind, Result};
 
 pub(crate) const MAGIC: &[u8] = b"\x93NUMPY";
@@ -48,7 +48,7 @@ impl Header {
             [2 | 3, 0] => 4,
             ref version => {
                 let what = format!("npy version {}.{}", version[0], version[1]);
-                return Err(Error::unsupported(what, "versions 1.0 to 3.0 are"));
+                return Err(Error::unsupported(what, "save it in a version from 1.0 to 3.0"));
             }
         };
         let length = take(length_bytes)?.iter().rfold(0, |n, &byte| n << 8 | usize::from(byte));
@@ -63,9 +63,8 @@ impl Header {
         }
     }
 
-    pub fn supported_layout(&self) -> Result<Layout, Refusal> {
-        let fix = "save an array of booleans, integers or real floats";
-        self.layout.clone().ok_or_else(|| Refusal { what: self.type_name(), fix })
+    pub fn supported_layout(&self) -> Result<Layout, Unsupported> {
+        self.layout.clone().ok_or_else(|| Unsupported::of_type(self.type_name()))
     }
 
     fn type_name(&self) -> String {
@@ -89,7 +88,7 @@ fn parse(text: &[u8]) -> Result<(String, Option<Layout>)> {
     let lengths = header["shape"].as_array().and_then(|lengths| {
         lengths.iter().map(|len| usize::try_from(len.as_u64()?).ok()).collect::<Option<Vec<_>>>()
     });
-    let lengths = lengths.ok_or_else(|| bad("its shape is no tuple of lengths"))?;
+    let lengths = lengths.ok_or_else(|| bad("its shape is not a tuple of lengths"))?;
     let is_fortran = header["fortran_order"].as_bool().ok_or_else(|| bad("it has no order"))?;
     let name = match &header["descr"] {
         Value::String(name) => name,

@@ -77,7 +77,7 @@ impl Rows {
     fn read(&self, source: &InputBytes, rows: Range<usize>) -> Result<Tensor> {
         let len = source.bytes().len();
         let header = Header::read(source.section(0..len), len)?;
-        // A coarse clock can give two writes one stamp.
+        // Two writes within one tick of the file system's clock have the same stamp.
         if header.layout.as_ref() != Some(&self.layout) {
             return Err(ErrorKind::Changed.into());
         }

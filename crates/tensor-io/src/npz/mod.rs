@@ -7,7 +7,7 @@ use std::path::Path;
 
 pub use self::sparse::write_sparse;
 use crate::archive::{self, Member};
-use crate::index::{Index, Refusal, Region, Stored};
+use crate::index::{Index, Unsupported, Region, Stored};
 use crate::item::Item;
 use crate::npy::header::Header;
 use crate::source::InputBytes;
@@ -69,8 +69,8 @@ pub(crate) fn index(source: &InputBytes, members: &[Member]) -> Result<Index> {
     for Member { name, packed } in members {
         let Some(name) = name.strip_suffix(".npy") else {
             let what = "a member that is not an npy file".to_owned();
-            let refusal = Refusal { what, fix: "remove it, or pick another by name" };
-            index.entries.push(Entry::new(name, Err(refusal)));
+            let unsupported = Unsupported { what, fix: "remove it, or pick another by name" };
+            index.entries.push(Entry::new(name, Err(unsupported)));
             continue;
         };
         let mut reader = packed.reader(source);

@@ -9,7 +9,7 @@ use ndarray::Ix1;
 use crate::item::Item;
 use crate::npy::header;
 use crate::{
-    Compression, DType, Error, ErrorKind, Result, Shape, Tensor, TensorFile, archive, replace_file,
+    Compression, DType, Entry, Error, ErrorKind, Result, Shape, Tensor, TensorFile, archive, replace_file,
 };
 
 /// Replaces `path` atomically with a matrix that `scipy.sparse.load_npz` opens.
@@ -49,7 +49,7 @@ pub(crate) fn read(file: &TensorFile) -> Result<Csr> {
         let what = format_args!("the sparse format {format}");
         return Err(Error::unsupported(what, "save the result of its `tocsr()`"));
     }
-    file.check_together(file.entries())?;
+    file.check_together(file.entries().iter().map(Entry::name))?;
     let [rows, columns] = offsets(file, "shape")?[..] else {
         return Err(Error::mismatch("a sparse matrix with two axes", "another number"));
     };

@@ -6,7 +6,7 @@ use super::pickle::{Id, Object, Pickle};
 use crate::npy::header::dtype_named;
 use crate::{ByteOrder, DType, Layout, Shape, Tensor, Value};
 
-/// A scalar is decoded once for each use, so its length must be bounded. A character takes 4.
+/// A scalar is decoded once for each use, so its length must be bounded. A character takes 4 bytes.
 const MAX_BYTES: usize = 4096;
 
 /// The value of `scalar(dtype, bytes)`, if it is a boolean, a real number or text.

@@ -10,7 +10,7 @@ use std::ops::Index;
 use super::opcode::*;
 use crate::{Error, ErrorKind, Result};
 
-/// A tensor takes about 20.
+/// The most objects in a pickle. A tensor takes about 20.
 const MAX_OBJECTS: usize = 1 << 23;
 
 #[derive(Clone, Copy, Debug)]

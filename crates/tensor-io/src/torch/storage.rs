@@ -58,12 +58,12 @@ impl<'a> StorageRef<'a> {
             (_, "QInt32Storage") => Ok(4),
             (_, "ComplexFloatStorage") => Ok(8),
             (_, "ComplexDoubleStorage") => Ok(16),
-            (_, class) => Err(Error::damaged(format_args!("{class:?} is no class of storage"))),
+            (_, class) => Err(Error::damaged(format_args!("{class:?} is not a storage class"))),
         }
     }
 }
 
-/// The types that came after torch stopped adding storage classes have none.
+/// The storage class of a type. torch's newer types have none, and use untyped storage.
 pub fn class_of(dtype: DType) -> Option<&'static str> {
     Some(match dtype {
         DType::Bool => "BoolStorage",

@@ -4,10 +4,10 @@ use boskage_tensor_core::MAX_RANK;
 
 use super::pickle::{Id, Object, Pickle};
 use super::storage::{StorageRef, Storages};
-use crate::index::{Refusal, Stored};
+use crate::index::{Unsupported, Stored};
 use crate::{DType, Error, Layout, Result, Shape};
 
-/// A parameter of a subclass needs 2.
+/// The most calls that may wrap a tensor. A parameter of a tensor subclass has 2.
 const MAX_WRAPPERS: usize = 8;
 
 /// The tensor that an object stands for, or what it is instead.
@@ -15,9 +15,9 @@ pub fn recognise(
     pickle: &Pickle<'_>,
     storages: &Storages<'_>,
     object: Id,
-) -> Result<Result<Stored, Refusal>> {
+) -> Result<Result<Stored, Unsupported>> {
     let Some((mut callee, mut arguments)) = plain_call(pickle, object) else {
-        return Ok(Err(foreign(pickle, object)));
+        return Ok(Err(unsupported_object(pickle, object)));
     };
     for _ in 0..MAX_WRAPPERS {
         let Some(("torch._utils" | "torch._tensor" | "torch.tensor", function)) =
@@ -29,7 +29,7 @@ pub fn recognise(
             ("_rebuild_parameter" | "_rebuild_parameter_with_state", &[data, ..]) => {
                 match plain_call(pickle, data) {
                     Some(call) => call,
-                    None => return Ok(Err(foreign(pickle, data))),
+                    None => return Ok(Err(unsupported_object(pickle, data))),
                 }
             }
             ("_rebuild_from_type" | "_rebuild_from_type_v2", &[inner, _class, arguments, _]) => {
@@ -44,7 +44,7 @@ pub fn recognise(
             _ => break,
         };
     }
-    Ok(Err(foreign(pickle, callee)))
+    Ok(Err(unsupported_object(pickle, callee)))
 }
 
 /// The callee and arguments of a call whose result was left as it was.
@@ -57,7 +57,7 @@ fn plain_call(pickle: &Pickle<'_>, object: Id) -> Option<(Id, Id)> {
     }
 }
 
-fn foreign(pickle: &Pickle<'_>, object: Id) -> Refusal {
+fn unsupported_object(pickle: &Pickle<'_>, object: Id) -> Unsupported {
     let name = pickle.describe(object);
     let (kind, fix) = match (&pickle[object], name.strip_prefix("torch._utils._rebuild_")) {
         (_, Some("sparse_tensor")) => ("a sparse tensor", "save its `to_dense()`"),
@@ -68,10 +68,10 @@ fn foreign(pickle: &Pickle<'_>, object: Id) -> Refusal {
         _ => {
             let fix = "nothing in a file is run, so save only tensors and plain containers, such \
                        as a model's `state_dict()`";
-            return Refusal { what: format!("the Python object {name}"), fix };
+            return Unsupported { what: format!("the Python object {name}"), fix };
         }
     };
-    Refusal { what: format!("{kind} ({name})"), fix }
+    Unsupported { what: format!("{kind} ({name})"), fix }
 }
 
 /// Reads the arguments `(storage, offset, shape, strides, ...)`.
@@ -81,27 +81,26 @@ fn view(
     arguments: &[Id],
     dtype: Option<Id>,
     flags: Option<Id>,
-) -> Result<Result<Stored, Refusal>> {
+) -> Result<Result<Stored, Unsupported>> {
     let malformed = || Error::damaged("the tensor's storage, offset, shape or strides are invalid");
     let counts = |id| -> Option<Vec<usize>> {
         let items = pickle.sequence(id).filter(|items| items.len() <= MAX_RANK)?;
         items.iter().map(|&item| pickle.count(item)).collect()
     };
     let Object::Persistent(storage) = pickle[arguments[0]] else {
-        return Ok(Err(foreign(pickle, arguments[0])));
+        return Ok(Err(unsupported_object(pickle, arguments[0])));
     };
     let storage = StorageRef::parse(pickle, storage).ok_or_else(malformed)?;
     let named =
         |id| DType::ALL.into_iter().find(|d| pickle.global(id) == Some(("torch", d.name())));
     let Some(dtype) = dtype.map_or(storage.dtype(), named) else {
         let name = dtype.map_or(storage.class.escape_debug().to_string(), |id| pickle.describe(id));
-        let fix = "save it as booleans, integers or real floats of 16 bits or more";
-        return Ok(Err(Refusal { what: format!("the type {name}"), fix }));
+        return Ok(Err(Unsupported::of_type(format!("the type {name}"))));
     };
     // torch lists a flag only when it is set, and a real tensor can have just this one.
     if flags.is_some_and(|id| matches!(&pickle[id], Object::Dict(items) if !items.is_empty())) {
         let what = "a tensor that is marked as negated".to_owned();
-        return Ok(Err(Refusal { what, fix: "save its `resolve_neg()`" }));
+        return Ok(Err(Unsupported { what, fix: "save its `resolve_neg()`" }));
     }
     let shape = Shape::new(counts(arguments[2]).ok_or_else(malformed)?)?;
     let layout = Layout::strided(dtype, shape, counts(arguments[3]).ok_or_else(malformed)?)?;
@@ -115,8 +114,8 @@ fn view(
     let claimed = storage.elements.saturating_mul(storage.element_size()?);
     let needed = offset.saturating_add(layout.span()).max(claimed);
     if needed > region.len() {
-        let lie = format!("the storage {key:?} should have {needed} bytes, not {}", region.len());
-        return Err(Error::damaged(lie));
+        let problem = format!("the storage {key:?} should have {needed} bytes, not {}", region.len());
+        return Err(Error::damaged(problem));
     }
     Ok(Ok(Stored { layout: layout.with_byte_order(storages.byte_order), region, offset }))
 }

@@ -8,7 +8,7 @@ use super::{numpy, tensor};
 use crate::index::Index;
 use crate::{DType, Entry, Error, ErrorKind, Result, Value};
 
-/// Also what stops a container that holds itself.
+/// The deepest nesting. It also stops the walk of a container that holds itself.
 const MAX_DEPTH: usize = 100;
 
 /// About the memory that a visited object leaves behind, beside its name and text.
@@ -77,7 +77,7 @@ impl<'p> Walk<'p> {
                 let content = content.map_err(|error| error.in_entry(&self.name))?;
                 let described = match &content {
                     Ok(stored) => 2 * size_of_val(stored.layout.strides()),
-                    Err(refusal) => refusal.what.len(),
+                    Err(unsupported) => unsupported.what.len(),
                 };
                 self.spend(ENTRY_BYTES + described, depth)?;
                 self.index.entries.push(Entry::new(self.name.clone(), content));
@@ -156,7 +156,7 @@ impl<'p> Walk<'p> {
 
 /// The plain containers and values that pickle spells as calls.
 ///
-/// Whatever this looks at must end up in its result, which is what the walk is charged for.
+/// The walk's budget counts only the result, so this must not read much more than it returns.
 fn plain_call<'p>(
     pickle: &'p Pickle<'p>,
     call: Id,

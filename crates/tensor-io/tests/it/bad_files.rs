@@ -46,7 +46,7 @@ fn npy_headers_cannot_claim_more_than_there_is() {
         (npy_of("'<f8'", "(1000000000000,)"), "needs 8000000000"),
         (npy_of("'<f8'", "(4294967296, 4294967296)"), "more elements than memory"),
         (npy_of("'<f8'", "(0, 2305843009213693952)"), "more elements than memory"),
-        (npy_of("'<f8'", "(-1,)"), "no tuple of lengths"),
+        (npy_of("'<f8'", "(-1,)"), "not a tuple of lengths"),
         (npy_of("'<f8'", &format!("({})", "1,".repeat(65))), "65 axes"),
         (npy_of(&deep, "()"), "recursion limit"),
         (npy_of("'|O'", "(1,)"), "the pickled object type '|O'"),
@@ -157,11 +157,14 @@ fn a_torch_storage_is_checked_wherever_all_of_it_is_read() {
         let mut bytes = torch_file(&tensor_pickle(0, &[elements], &[1]), "little");
         let at = bytes.windows(pattern.len()).position(|window| window == pattern).unwrap();
         bytes[at] ^= 1;
-        read_everything(bytes)
+        TensorFile::from_bytes(bytes)
     };
-    assert_refused(flipped(4, &[4, 5, 6, 7]), "checksum");
+    assert_refused(flipped(4, &[4, 5, 6, 7]).unwrap().read(""), "checksum");
     assert_refused(flipped(2, b"cpu"), "checksum");
-    flipped(2, &[4, 5, 6, 7]).unwrap();
+    let half = flipped(2, &[4, 5, 6, 7]).unwrap();
+    half.read("").unwrap();
+    Conversion::new(&half).pick("").write_to(std::io::Cursor::new(vec![]), Format::Npy).unwrap();
+    assert_refused(half.read_all(), "checksum");
 }
 
 #[test]
