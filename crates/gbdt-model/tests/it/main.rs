@@ -5,6 +5,7 @@ mod dates;
 mod derived;
 mod exchange;
 mod exports;
+mod file_sections;
 mod files;
 mod imports;
 mod inputs;

@@ -1,6 +1,9 @@
 //! States as JSON.
 
 use boskage_metrics::*;
+use ndarray::{arr0, array};
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
 
 use crate::cases::{assert_close, catalogue};
 
@@ -58,9 +61,70 @@ fn a_state_of_format_2_gives_its_result_and_carries_on() -> Result<(), Error> {
         .with("report", ClassReport::new(Task::binary(0.5))?)?;
     unbroken.update(&first_rows())?;
     let mut restored = Collection::from_json(include_str!("../fixtures/state_v2.json"))?;
-    assert_eq!(restored.summary()["confusion"], ndarray::array![[1.0, 0.5], [0.5, 2.0]].into());
+    assert_eq!(restored.summary()["confusion"], array![[1.0, 0.5], [0.5, 2.0]].into());
     unbroken.update(&later_rows()).and(restored.update(&later_rows()))?;
     assert_eq!(restored.summary(), unbroken.summary());
+    Ok(())
+}
+
+/// The sum of the batches' mean absolute errors.
+#[derive(Clone, Serialize, Deserialize)]
+struct TotalError;
+
+impl Definition for TotalError {
+    type Input<'a> = Batch<'a>;
+    type Output = f64;
+
+    fn declare(&self, states: &mut States) -> Result<(), Error> {
+        states.add("total", arr0(0.0), Reduction::Sum)
+    }
+
+    fn update(&self, states: &mut States, batch: &Batch<'_>) -> Result<(), Error> {
+        Mean::mae().of(batch).map(|error| states["total"] += error)
+    }
+
+    fn compute(&self, states: &States) -> f64 {
+        states["total"].sum()
+    }
+}
+
+/// Release 0.1.0 wrote one line for each kind of state that its collections could not hold.
+#[test]
+fn the_other_states_of_format_1_carry_on() -> Result<(), Error> {
+    fn compare<M>(json: &str, mut unbroken: M) -> Result<(), Error>
+    where
+        M: for<'a> Metric<Input<'a> = Batch<'a>, Output: PartialEq> + DeserializeOwned,
+    {
+        let mut restored = M::from_json(json)?;
+        unbroken.update(&first_rows())?;
+        unbroken.update(&later_rows()).and(restored.update(&later_rows()))?;
+        assert!(restored.compute() == unbroken.compute(), "{json}");
+        Ok(())
+    }
+    let lines = Vec::from_iter(include_str!("../fixtures/states_v1.jsonl").lines());
+    let [report, curves, custom, pair, named] = lines.try_into().unwrap();
+    compare(report, ClassReport::new(Task::binary(0.5))?)?;
+    compare(curves, Curves::exact())?;
+    compare(custom, Custom::new(TotalError)?)?;
+    let losses = Collection::new().with("mae", Mean::mae())?;
+    compare(pair, (losses, ConfusionMatrix::new(Task::binary(0.5))?))?;
+
+    let mut rmse = Accumulator::from_json(named)?;
+    assert_eq!(rmse.compute(), 1.0);
+    rmse.update(&Scored::new(array![[7.0]].view(), array![[0.0]].view()))?;
+    assert_eq!(rmse.compute(), 5.0);
+    Ok(())
+}
+
+#[test]
+fn a_state_of_format_2_holds_a_metric_of_your_own() -> Result<(), Error> {
+    let mut metrics = Collection::new()
+        .with("gini", Ordered::gini())?
+        .with("ratio", Moments::actual_over_expected())?
+        .with("total", Custom::new(TotalError)?)?;
+    metrics.restore_json(include_str!("../fixtures/state_v2_own.json"))?;
+    let expected = [("gini", 1.0 / 3.0), ("ratio", 40.0 / 39.0), ("total", 0.359375)];
+    expected.into_iter().for_each(|(name, value)| assert_close(metrics.compute()[name], value));
     Ok(())
 }
 

@@ -1,6 +1,7 @@
 mod bad_input;
 mod behaviour;
 mod changed_params;
+mod checkpoint_formats;
 mod checkpoints;
 mod devices;
 mod leaves_and_features;
