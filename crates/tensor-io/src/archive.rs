@@ -76,7 +76,8 @@ pub(crate) fn members(source: &InputBytes) -> Result<Vec<Member>> {
         let most = range.len().saturating_mul(MAX_DEFLATE_RATIO);
         let is_possible = if is_deflated { len <= most } else { len == range.len() };
         if !is_possible {
-            let problem = format!("{} packed bytes cannot hold the {len} that it claims", range.len());
+            let problem =
+                format!("{} packed bytes cannot hold the {len} that it claims", range.len());
             return Err(Error::damaged(problem).in_entry(&name));
         }
         let packed =
@@ -93,17 +94,22 @@ impl Packed {
         if self.is_deflated { Box::new(DeflateDecoder::new(section)) } else { Box::new(section) }
     }
 
-    /// A range of the unpacked bytes. The checksum is compared unless they are left mapped.
-    pub fn get(&self, source: &InputBytes, range: Range<usize>, access: Access) -> Result<Bytes> {
-        let checksum = self.checksum_for(range.len());
+    /// A range of the unpacked bytes. The checksum covers the whole member, so it is skipped for a
+    /// part of a shared one. Without `verify` it is also skipped for one that is not compressed.
+    pub fn get(
+        &self,
+        source: &InputBytes,
+        range: Range<usize>,
+        access: Access,
+        verify: bool,
+    ) -> Result<Bytes> {
+        let checksum = self.checksum.filter(|_| !self.is_shared || range.len() == self.len);
         if !self.is_deflated {
             let start = self.range.start;
             let bytes = source.get(start + range.start..start + range.end, access)?;
-            if access == Access::InMemory {
-                let member = &source.bytes()[self.range.clone()];
-                compare_checksum(checksum, &[&member[..range.start], &bytes, &member[range.end..]])?;
-            }
-            return Ok(bytes);
+            let member = &source.bytes()[self.range.clone()];
+            let parts = [&member[..range.start], &bytes, &member[range.end..]];
+            return compare_checksum(checksum.filter(|_| verify), &parts).map(|()| bytes);
         }
         let end = if checksum.is_some() { self.len } else { range.end };
         // The padding puts the wanted bytes, rather than the member's first, at an aligned address.
@@ -117,25 +123,9 @@ impl Packed {
         Ok(wanted.expect("the range lies within the member"))
     }
 
-    /// Compares the checksum of a member whose `wanted` bytes [`get`](Self::get) would leave mapped.
-    pub fn verify_stored(&self, source: &InputBytes, wanted: usize) -> Result<()> {
-        let checksum = self.checksum_for(wanted).filter(|_| !self.is_deflated);
-        compare_checksum(checksum, &[&source.bytes()[self.range.clone()]])
-    }
-
     /// Its offset in the file, which identifies it.
     pub fn start(&self) -> usize {
         self.range.start
-    }
-
-    /// Compares the checksum of all of it.
-    pub fn verify(&self, source: &InputBytes) -> Result<()> {
-        self.verify_stored(source, self.len)?;
-        self.get(source, 0..self.len, Access::Mapped).map(drop)
-    }
-
-    fn checksum_for(&self, wanted: usize) -> Option<u32> {
-        self.checksum.filter(|_| !self.is_shared || wanted == self.len)
     }
 }
 

@@ -91,17 +91,30 @@ impl Error {
         ErrorKind::Mismatch { expected: expected.to_string(), found: found.to_string() }.into()
     }
 
+    /// Fails if a length or count that a file states is past its limit.
+    pub(crate) fn check_limit(what: &'static str, found: usize, limit: usize) -> Result<()> {
+        if found <= limit { Ok(()) } else { Err(ErrorKind::Limit { what, limit }.into()) }
+    }
+
     pub(crate) fn cut_short(needed: usize, found: usize) -> Self {
         ErrorKind::CutShort { needed: needed as u64, found: found as u64 }.into()
     }
 }
 
-/// Runs `work`, and names `path` in its error unless that names a file already.
-pub(crate) fn in_file<T>(path: &Path, work: impl FnOnce() -> Result<T>) -> Result<T> {
+/// Runs `work`, and names the file and the entry in its error, unless that names them already.
+pub(crate) fn locate<T>(
+    path: Option<&Path>,
+    name: &str,
+    work: impl FnOnce() -> Result<T>,
+) -> Result<T> {
     work().map_err(|mut error| {
-        error.0.path.get_or_insert_with(|| path.to_owned());
-        error
+        error.0.path = error.0.path.take().or(path.map(Path::to_owned));
+        error.in_entry(name)
     })
+}
+
+pub(crate) fn in_file<T>(path: &Path, work: impl FnOnce() -> Result<T>) -> Result<T> {
+    locate(Some(path), "", work)
 }
 
 impl fmt::Display for Error {

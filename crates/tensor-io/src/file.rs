@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use boskage_tensor_core::tensor::Bytes;
 
-use crate::error::in_file;
+use crate::error::{in_file, locate};
 use crate::index::{Index, Region, Stored};
 use crate::source::InputBytes;
 use crate::{Access, Entry, Error, ErrorKind, Format, Result, Tensor, Value, format, shards};
@@ -177,7 +177,7 @@ impl TensorFile {
     /// When there is no such name, or its tensor is unsupported, damaged or past the
     /// [expansion limit](Self::with_expansion_limit).
     pub fn read(&self, name: &str) -> Result<Tensor> {
-        self.get(name, Access::InMemory)
+        self.get(name, Access::InMemory, true)
     }
 
     /// Maps one tensor without reading it, or comparing a zip member's checksum; see
@@ -186,7 +186,7 @@ impl TensorFile {
     /// # Errors
     /// As [`read`](Self::read).
     pub fn map(&self, name: &str) -> Result<Tensor> {
-        self.get(name, Access::Mapped)
+        self.get(name, Access::Mapped, false)
     }
 
     /// Reads every tensor into memory.
@@ -222,7 +222,7 @@ impl TensorFile {
                     let Region::Member(packed) = region else { return Ok(()) };
                     let is_part = packed.is_shared && layout.span().min(layout.size()) < packed.len;
                     if is_part && verified.insert((entry.shard, packed.start())) {
-                        packed.verify(source)?;
+                        packed.get(source, 0..packed.len, Access::Mapped, true)?;
                     }
                     Ok(())
                 })?;
@@ -233,15 +233,11 @@ impl TensorFile {
 
     /// Maps a tensor and compares its checksum, for callers that go on to read every element.
     pub(crate) fn map_verified(&self, name: &str) -> Result<Tensor> {
-        #[cfg(any(feature = "npz", feature = "torch"))]
-        self.in_source(self.entry(name)?, |source, stored| match &stored.region {
-            Region::Member(packed) => packed.verify_stored(source, stored.layout.span()),
-            Region::Plain(_) => Ok(()),
-        })?;
-        self.map(name)
+        self.get(name, Access::Mapped, true)
     }
 
-    pub(crate) fn get(&self, name: &str, access: Access) -> Result<Tensor> {
+    #[allow(unused_variables, reason = "only zip formats have checksums")]
+    pub(crate) fn get(&self, name: &str, access: Access, verify: bool) -> Result<Tensor> {
         self.in_source(self.entry(name)?, |source, stored| {
             self.check_expansion(expanded_size(stored))?;
             let Stored { layout, region, offset } = stored;
@@ -250,7 +246,7 @@ impl TensorFile {
                 let bytes = match region {
                     Region::Plain(at) => source.get(at.start + start..at.start + end, access),
                     #[cfg(any(feature = "npz", feature = "torch"))]
-                    Region::Member(packed) => packed.get(source, start..end, access),
+                    Region::Member(packed) => packed.get(source, start..end, access, verify),
                 };
                 Ok(Tensor::new(layout.clone(), &bytes?)?)
             };
@@ -302,14 +298,6 @@ impl TensorFile {
                 names.chain(more).collect::<Vec<_>>().join(", ")
             }
         }
-    }
-}
-
-fn locate<T>(path: Option<&Path>, name: &str, work: impl FnOnce() -> Result<T>) -> Result<T> {
-    let work = || work().map_err(|error| error.in_entry(name));
-    match path {
-        Some(path) => in_file(path, work),
-        None => work(),
     }
 }
 

@@ -62,7 +62,9 @@ impl Entry {
     }
 
     pub(crate) fn stored(&self) -> Result<&Stored> {
-        self.content.as_ref().map_err(|unsupported| Error::from(unsupported.clone()).in_entry(&self.name))
+        self.content
+            .as_ref()
+            .map_err(|unsupported| Error::from(unsupported.clone()).in_entry(&self.name))
     }
 }
 

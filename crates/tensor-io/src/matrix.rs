@@ -6,7 +6,7 @@ use boskage_tensor_core::{Csr, DType, Tensor};
 use ndarray::ArrayView2;
 
 use crate::error::in_file;
-use crate::{Error, ErrorKind, Result, TensorFile};
+use crate::{Error, Result, TensorFile};
 
 /// Rows of features.
 #[derive(Clone, Debug)]
@@ -36,10 +36,9 @@ impl DenseMatrix {
     /// When it is neither a vector nor a matrix.
     pub fn shaped(tensor: &Tensor) -> Result<Tensor> {
         // The file's size does not bound the shape of an empty matrix, and callers allocate by it.
-        let what = "the other side of an empty matrix";
-        let limit = 1 << 20;
-        if tensor.shape().elements() == 0 && tensor.shape().iter().any(|&side| side > limit) {
-            return Err(ErrorKind::Limit { what, limit }.into());
+        if tensor.shape().elements() == 0 {
+            let longest = tensor.shape().iter().copied().max().unwrap_or(0);
+            Error::check_limit("the other side of an empty matrix", longest, 1 << 20)?;
         }
         Ok(match tensor.shape()[..] {
             [rows] => tensor.reshape(&[rows, 1])?,

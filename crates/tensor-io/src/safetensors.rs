@@ -9,12 +9,10 @@ use std::path::Path;
 
 use safetensors::tensor::{Dtype, Metadata, TensorInfo};
 
-use crate::index::{Index, Unsupported, Region, Stored};
+use crate::index::{Index, Region, Stored, Unsupported};
 use crate::item::Item;
 use crate::source::InputBytes;
-use crate::{
-    AsTensor, ByteOrder, DType, Entry, Error, ErrorKind, Layout, Result, Shape, Value, replace_file,
-};
+use crate::{AsTensor, ByteOrder, DType, Entry, Error, Layout, Result, Shape, Value, replace_file};
 
 /// The format's own limit.
 const MAX_HEADER_BYTES: usize = 100_000_000;
@@ -109,13 +107,9 @@ pub(crate) fn index(source: &InputBytes) -> Result<Index> {
 }
 
 fn check_header_len(len: u64) -> Result<usize> {
-    let what = "the length of the safetensors header in bytes";
-    let limit = MAX_HEADER_BYTES;
-    if len <= limit as u64 {
-        Ok(len as usize)
-    } else {
-        Err(ErrorKind::Limit { what, limit }.into())
-    }
+    let len = usize::try_from(len).unwrap_or(usize::MAX);
+    Error::check_limit("the length of the safetensors header in bytes", len, MAX_HEADER_BYTES)?;
+    Ok(len)
 }
 
 fn official(dtype: DType) -> Dtype {

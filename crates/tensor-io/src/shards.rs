@@ -6,7 +6,7 @@ use std::path::{Component, Path};
 use crate::error::in_file;
 use crate::index::Index;
 use crate::source::InputBytes;
-use crate::{Error, ErrorKind, Format, Result, format};
+use crate::{Error, Format, Result, format};
 
 /// The limit of a safetensors header, which lists the same names.
 const MAX_INDEX_BYTES: usize = 100_000_000;
@@ -52,10 +52,7 @@ pub(crate) fn open(json: &[u8], folder: &Path) -> Result<(Format, Vec<InputBytes
 
 /// The shard of each tensor.
 fn weight_map(json: &[u8]) -> Result<BTreeMap<String, String>> {
-    if json.len() > MAX_INDEX_BYTES {
-        let what = "the length of an index of shards in bytes";
-        return Err(ErrorKind::Limit { what, limit: MAX_INDEX_BYTES }.into());
-    }
+    Error::check_limit("the length of an index of shards in bytes", json.len(), MAX_INDEX_BYTES)?;
     let mut keys: BTreeMap<String, serde_json::Value> = serde_json::from_slice(json)
         .map_err(|error| Error::damaged(format_args!("it is not valid JSON ({error})")))?;
     let map = keys.remove("weight_map").and_then(|map| serde_json::from_value(map).ok());

@@ -17,7 +17,7 @@ use crate::{
 /// When the file is of another format, is damaged, or holds several tensors.
 pub fn read(path: impl AsRef<Path>, format: Format, access: Access) -> Result<Tensor> {
     let file = open_as(path.as_ref(), format)?;
-    file.get(file.only_name()?, access)
+    file.get(file.only_name()?, access, access == Access::InMemory)
 }
 
 /// Replaces `path` atomically with one tensor in C order, and creates its folder if need be.

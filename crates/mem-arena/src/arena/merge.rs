@@ -74,7 +74,8 @@ impl<T: Pod> Arena<T> {
         children: impl IntoIterator<Item = (impl Into<String>, Self)>,
         may_nest: bool,
     ) -> Result<(), MergeError<T>> {
-        let children = Vec::from_iter(children.into_iter().map(|(name, child)| (name.into(), child)));
+        let children =
+            Vec::from_iter(children.into_iter().map(|(name, child)| (name.into(), child)));
         if !may_nest && children.iter().any(|(_, child)| !child.is_resizable()) {
             return Err(MergeError { error: Error::Sealed, children });
         }

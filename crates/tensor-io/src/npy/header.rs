@@ -52,10 +52,7 @@ impl Header {
             }
         };
         let length = take(length_bytes)?.iter().rfold(0, |n, &byte| n << 8 | usize::from(byte));
-        if length > MAX_HEADER_BYTES {
-            let what = "the length of the npy header in bytes";
-            return Err(ErrorKind::Limit { what, limit: MAX_HEADER_BYTES }.into());
-        }
+        Error::check_limit("the length of the npy header in bytes", length, MAX_HEADER_BYTES)?;
         let (descr, layout) = parse(&take(length)?)?;
         match layout.as_ref().map(|layout| len + layout.size()) {
             Some(needed) if needed > file_len => Err(Error::cut_short(needed, file_len)),

@@ -7,11 +7,11 @@ use std::path::Path;
 
 pub use self::sparse::write_sparse;
 use crate::archive::{self, Member};
-use crate::index::{Index, Unsupported, Region, Stored};
+use crate::index::{Index, Region, Stored, Unsupported};
 use crate::item::Item;
 use crate::npy::header::Header;
 use crate::source::InputBytes;
-use crate::{AsTensor, Compression, Entry, Error, ErrorKind, Result, Value, npy, replace_file};
+use crate::{AsTensor, Compression, Entry, Error, Result, Value, npy, replace_file};
 
 /// A zip states the length of a name in 16 bits.
 const MAX_NAME_BYTES: usize = u16::MAX as usize - ".npy".len();
@@ -55,10 +55,7 @@ fn add(
     item: &Item<'_>,
     compression: Compression,
 ) -> Result<()> {
-    if item.name.len() > MAX_NAME_BYTES {
-        let what = "the length of a name in bytes";
-        return Err(ErrorKind::Limit { what, limit: MAX_NAME_BYTES }.into());
-    }
+    Error::check_limit("the length of a name in bytes", item.name.len(), MAX_NAME_BYTES)?;
     npy::write_item(zip.start(&format!("{}.npy", item.name), item.size(), compression)?, item)
 }
 

@@ -9,7 +9,7 @@ use ndarray::Ix1;
 use crate::item::Item;
 use crate::npy::header;
 use crate::{
-    Compression, DType, Entry, Error, ErrorKind, Result, Shape, Tensor, TensorFile, archive, replace_file,
+    Compression, DType, Entry, Error, Result, Shape, Tensor, TensorFile, archive, replace_file,
 };
 
 /// Replaces `path` atomically with a matrix that `scipy.sparse.load_npz` opens.
@@ -53,10 +53,7 @@ pub(crate) fn read(file: &TensorFile) -> Result<Csr> {
     let [rows, columns] = offsets(file, "shape")?[..] else {
         return Err(Error::mismatch("a sparse matrix with two axes", "another number"));
     };
-    let limit = u32::MAX as usize;
-    if rows.max(columns) > limit {
-        return Err(ErrorKind::Limit { what: "a side of the sparse matrix", limit }.into());
-    }
+    Error::check_limit("a side of the sparse matrix", rows.max(columns), u32::MAX as usize)?;
     // The file need not hold an offset for each row or column, but users of the matrix will.
     file.check_expansion(rows.max(columns).saturating_mul(size_of::<usize>()))?;
 
@@ -64,15 +61,13 @@ pub(crate) fn read(file: &TensorFile) -> Result<Csr> {
     let mut values: Vec<f32> =
         file.locate("data", || Ok(data.cast_rounding(DType::F32)?.to_vec()?))?;
     let (offsets, mut indices) = if format == "coo" {
-        let row_of = positions(file, "row", rows)?;
-        let column_of = positions(file, "col", columns)?;
-        check_lengths(&[&row_of, &column_of], &values)?;
+        let row_of = positions(file, "row", rows, values.len())?;
+        let column_of = positions(file, "col", columns, values.len())?;
         group_by_row(rows, &row_of, column_of.into_iter(), &mut values)
     } else {
         let (lines, across) = if format == "csr" { (rows, columns) } else { (columns, rows) };
         let starts = offsets(file, "indptr")?;
-        let mut indices = positions(file, "indices", across)?;
-        check_lengths(&[&indices], &values)?;
+        let mut indices = positions(file, "indices", across, values.len())?;
         let ascends = starts.len() == lines + 1 && starts[0] == 0 && starts.is_sorted();
         if !ascends || starts[lines] > values.len() {
             let rule = format!("it needs {} offsets that ascend from 0 within the data", lines + 1);
@@ -111,28 +106,21 @@ fn offsets(file: &TensorFile, name: &str) -> Result<Vec<usize>> {
     })
 }
 
-/// Positions along an axis of length `len`.
-fn positions(file: &TensorFile, name: &str, len: usize) -> Result<Vec<u32>> {
+/// The position of each of `values` entries along an axis of length `len`.
+fn positions(file: &TensorFile, name: &str, len: usize, values: usize) -> Result<Vec<u32>> {
     file.locate(name, || {
         let positions: Vec<u32> = vector(file, name)?.cast(DType::U32)?.to_vec()?;
         match positions.iter().max() {
             Some(&highest) if highest as usize >= len => {
                 Err(Error::damaged(format_args!("index {highest} is outside an axis of {len}")))
             }
+            _ if positions.len() != values => Err(Error::damaged(format_args!(
+                "it has {} indices for {values} values",
+                positions.len()
+            ))),
             _ => Ok(positions),
         }
     })
-}
-
-fn check_lengths(positions: &[&[u32]], values: &[f32]) -> Result<()> {
-    match positions.iter().find(|positions| positions.len() != values.len()) {
-        Some(other) => Err(Error::damaged(format!(
-            "it has {} indices for {} values",
-            other.len(),
-            values.len()
-        ))),
-        None => Ok(()),
-    }
 }
 
 /// A stable counting sort of the entries, which gives the row offsets and the columns.

@@ -8,7 +8,7 @@ use std::collections::HashMap;
 use std::ops::Index;
 
 use super::opcode::*;
-use crate::{Error, ErrorKind, Result};
+use crate::{Error, Result};
 
 /// The most objects in a pickle. A tensor takes about 20.
 const MAX_OBJECTS: usize = 1 << 23;
@@ -84,10 +84,7 @@ impl<'a> Pickle<'a> {
                     after.unwrap_or_default()
                 )));
             }
-            if machine.size() > MAX_OBJECTS {
-                let what = "the number of pickled objects";
-                return Err(ErrorKind::Limit { what, limit: MAX_OBJECTS }.into());
-            }
+            Error::check_limit("the number of pickled objects", machine.size(), MAX_OBJECTS)?;
         }
     }
 

@@ -8,7 +8,7 @@ use super::walk::flatten;
 use crate::archive::{Member, Packed};
 use crate::index::{Index, Region};
 use crate::source::InputBytes;
-use crate::{Access, ByteOrder, Error, ErrorKind, Result};
+use crate::{Access, ByteOrder, Error, Result};
 
 const MAX_PICKLE_BYTES: usize = 256 << 20;
 
@@ -29,7 +29,7 @@ pub fn index_zip(source: &InputBytes, members: &[Member], folder: &str) -> Resul
         return Err(Error::unsupported("a TorchScript module", "save its `state_dict()`"));
     }
     let read = |packed: &Packed, most: usize| {
-        packed.get(source, 0..packed.len.min(most), Access::InMemory)
+        packed.get(source, 0..packed.len.min(most), Access::InMemory, true)
     };
     let byte_order = match inside.get("byteorder").map(|m| read(m, 8)).transpose()?.as_deref() {
         None | Some(b"little") => ByteOrder::Little,
@@ -39,10 +39,7 @@ pub fn index_zip(source: &InputBytes, members: &[Member], folder: &str) -> Resul
     let pickle = &inside["data.pkl"];
     // A compressed pickle is unpacked on opening, before a caller can set a limit of its own.
     let limit = source.bytes().len().saturating_mul(100).clamp(16 << 20, MAX_PICKLE_BYTES);
-    if pickle.len > limit {
-        let what = "the length of the pickle in bytes";
-        return Err(ErrorKind::Limit { what, limit }.into());
-    }
+    Error::check_limit("the length of the pickle in bytes", pickle.len, limit)?;
     let regions = inside.iter().filter_map(|(&name, packed)| {
         Some((name.strip_prefix("data/")?, Region::Member(packed.clone())))
     });

@@ -4,7 +4,7 @@ use boskage_tensor_core::MAX_RANK;
 
 use super::pickle::{Id, Object, Pickle};
 use super::storage::{StorageRef, Storages};
-use crate::index::{Unsupported, Stored};
+use crate::index::{Stored, Unsupported};
 use crate::{DType, Error, Layout, Result, Shape};
 
 /// The most calls that may wrap a tensor. A parameter of a tensor subclass has 2.
@@ -114,7 +114,8 @@ fn view(
     let claimed = storage.elements.saturating_mul(storage.element_size()?);
     let needed = offset.saturating_add(layout.span()).max(claimed);
     if needed > region.len() {
-        let problem = format!("the storage {key:?} should have {needed} bytes, not {}", region.len());
+        let problem =
+            format!("the storage {key:?} should have {needed} bytes, not {}", region.len());
         return Err(Error::damaged(problem));
     }
     Ok(Ok(Stored { layout: layout.with_byte_order(storages.byte_order), region, offset }))

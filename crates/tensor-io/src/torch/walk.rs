@@ -6,7 +6,7 @@ use super::pickle::{Id, Object, Pickle, long_value};
 use super::storage::Storages;
 use super::{numpy, tensor};
 use crate::index::Index;
-use crate::{DType, Entry, Error, ErrorKind, Result, Value};
+use crate::{DType, Entry, Error, Result, Value};
 
 /// The deepest nesting. It also stops the walk of a container that holds itself.
 const MAX_DEPTH: usize = 100;
@@ -143,14 +143,9 @@ impl<'p> Walk<'p> {
 
     fn spend(&mut self, bytes: usize, depth: usize) -> Result<()> {
         self.spent += VISIT_BYTES + bytes;
-        let (what, limit) = if depth > MAX_DEPTH {
-            ("the nesting of the pickle's containers", MAX_DEPTH)
-        } else if self.spent > self.limit {
-            ("the size in bytes of the pickle's containers, once unshared,", self.limit)
-        } else {
-            return Ok(());
-        };
-        Err(ErrorKind::Limit { what, limit }.into())
+        Error::check_limit("the nesting of the pickle's containers", depth, MAX_DEPTH)?;
+        let what = "the size in bytes of the pickle's containers, once unshared,";
+        Error::check_limit(what, self.spent, self.limit)
     }
 }
 

@@ -5,7 +5,7 @@ use std::io::{Seek, Write};
 use super::opcode::*;
 use super::storage::{UNTYPED, class_of};
 use crate::item::Item;
-use crate::{Compression, ErrorKind, Layout, Result, archive};
+use crate::{Compression, Error, Layout, Result, archive};
 
 /// Writes one bare tensor, or a state dict.
 pub fn write_items(writer: impl Write + Seek, items: &[Item<'_>], is_bare: bool) -> Result<()> {
@@ -75,11 +75,9 @@ impl Pickler {
     }
 
     fn text(&mut self, text: &str) -> Result<()> {
-        let what = "the length of a name in bytes";
-        let limit = u32::MAX as usize;
-        let len = u32::try_from(text.len()).map_err(|_| ErrorKind::Limit { what, limit })?;
+        Error::check_limit("the length of a name in bytes", text.len(), u32::MAX as usize)?;
         self.0.push(BINUNICODE);
-        self.0.extend(len.to_le_bytes().into_iter().chain(text.bytes()));
+        self.0.extend((text.len() as u32).to_le_bytes().into_iter().chain(text.bytes()));
         Ok(())
     }
 
