@@ -20,7 +20,7 @@ macro_rules! for_tuples {
 pub(crate) use for_tuples;
 
 /// What [`Arrays`] takes: an ndarray, whose first axis is its rows, a `Vec`, or a tuple of those.
-pub trait Rows: Send + Sync + 'static {
+pub trait ArrayRows: Send + Sync + 'static {
     /// One row.
     type Row: 'static;
 
@@ -31,7 +31,7 @@ pub trait Rows: Send + Sync + 'static {
     fn copy_row(&self, index: usize) -> Self::Row;
 }
 
-impl<A, S, D> Rows for ArrayBase<S, D>
+impl<A, S, D> ArrayRows for ArrayBase<S, D>
 where
     A: Clone + 'static,
     S: Data<Elem = A> + Send + Sync + 'static,
@@ -48,7 +48,7 @@ where
     }
 }
 
-impl<T: Clone + Send + Sync + 'static> Rows for Vec<T> {
+impl<T: Clone + Send + Sync + 'static> ArrayRows for Vec<T> {
     type Row = T;
 
     fn lens(&self) -> Vec<usize> {
@@ -62,7 +62,7 @@ impl<T: Clone + Send + Sync + 'static> Rows for Vec<T> {
 
 macro_rules! rows_of_tuple {
     ($($part:ident $at:tt),+) => {
-        impl<$($part: Rows),+> Rows for ($($part,)+) {
+        impl<$($part: ArrayRows),+> ArrayRows for ($($part,)+) {
             type Row = ($($part::Row,)+);
 
             fn lens(&self) -> Vec<usize> {
@@ -85,7 +85,7 @@ pub struct Arrays<R> {
     len: usize,
 }
 
-impl<R: Rows> Arrays<R> {
+impl<R: ArrayRows> Arrays<R> {
     /// Takes the arrays, without copying them.
     ///
     /// # Errors
@@ -94,16 +94,14 @@ impl<R: Rows> Arrays<R> {
         let lens = arrays.lens();
         let len = lens.first().copied().unwrap_or(0);
         if lens.iter().any(|&other| other != len) {
-            return Err(Error::config(
-                "",
-                format!("the arrays have {lens:?} rows, but need as many each"),
-            ));
+            let problem = format!("the arrays have {lens:?} rows, but all need the same number");
+            return Err(Error::config("", problem));
         }
         Ok(Self { arrays, len })
     }
 }
 
-impl<R: Rows> Dataset for Arrays<R> {
+impl<R: ArrayRows> Dataset for Arrays<R> {
     type Item = R::Row;
 
     fn len(&self) -> usize {

@@ -1,17 +1,16 @@
 //! A folder with a folder for each class, as torchvision's `ImageFolder` reads.
 
-use std::collections::BTreeSet;
 use std::fmt;
 use std::path::{Path, PathBuf};
 
-use super::config::unknown;
+use super::config::class_positions;
 use super::listing::{files_below, folders_in, has_suffix};
 use super::{Classes, Dataset, Error, Key, Result};
 
 type Load<T> = Box<dyn Fn(&Path, Key) -> Result<T> + Send + Sync>;
 
-/// Files such as `root/cat/1.jpg`, each with the number of its class. The classes are the folders
-/// that hold any, and the empty ones, in the order of their names.
+/// Files such as `root/cat/1.jpg`, each with the number of its class. Each subfolder is a class,
+/// in the order of their names, unless it holds only files of other types.
 pub struct ClassFolder<T> {
     files: Vec<(PathBuf, usize)>,
     classes: Classes,
@@ -20,7 +19,7 @@ pub struct ClassFolder<T> {
 
 impl<T> ClassFolder<T> {
     /// Lists the files whose names have one of the `suffixes`, in any letter case and at any depth
-    /// below their class. `load` makes a sample of one, with draws from the key.
+    /// below their class. `load` turns a file into a sample, taking any randomness from the key.
     ///
     /// # Errors
     /// When the folder cannot be read, or has no such file in a folder of its own.
@@ -57,17 +56,12 @@ impl<T> ClassFolder<T> {
     /// # Errors
     /// When a name repeats, or the folder has a class that is not among them.
     pub fn with_classes(mut self, names: &[impl AsRef<str>]) -> Result<Self> {
-        let names = names.iter().map(AsRef::as_ref);
-        if BTreeSet::from_iter(names.clone()).len() < names.len() {
-            return Err(Error::config("classes", "a name is listed twice"));
-        }
-        let renumber = |own: &String| {
-            let absent = || Error::config("classes", unknown("class", own, names.clone()));
-            names.clone().position(|name| name == own).ok_or_else(absent)
-        };
-        let numbers = self.classes.names.iter().map(renumber).collect::<Result<Vec<_>>>()?;
+        let names = Vec::from_iter(names.iter().map(|name| name.as_ref().to_owned()));
+        // Looking the names up among themselves finds any that repeats.
+        class_positions(&names, &names)?;
+        let numbers = class_positions(&names, &self.classes.names)?;
         self.files.iter_mut().for_each(|(_, class)| *class = numbers[*class]);
-        self.classes.names = names.map(String::from).collect();
+        self.classes.names = names;
         Ok(self)
     }
 

@@ -1,5 +1,6 @@
 //! Data sets made of other data sets. None of them copies a sample.
 
+use super::config::require;
 use super::{Classes, Dataset, Error, Key, Result, SharedDataset};
 
 /// Several data sets, end to end. It takes its classes from the first.
@@ -15,9 +16,7 @@ impl<T: 'static> ConcatDataset<T> {
     /// # Errors
     /// When there are none, or the result would have 2^32 samples or more.
     pub fn new(members: Vec<SharedDataset<T>>) -> Result<Self> {
-        if members.is_empty() {
-            return Err(Error::config("", "a concatenation needs at least one data set"));
-        }
+        require(!members.is_empty(), "", "a concatenation needs at least one data set")?;
         let mut ends = Vec::with_capacity(members.len());
         for member in &members {
             let end = member.len().checked_add(ends.last().copied().unwrap_or(0));
@@ -67,9 +66,7 @@ impl<T: 'static> RepeatDataset<T> {
     /// # Errors
     /// When `times` is 0, or the result would have 2^32 samples or more.
     pub fn new(inner: SharedDataset<T>, times: usize) -> Result<Self> {
-        if times == 0 {
-            return Err(Error::config("times", "must be at least 1"));
-        }
+        require(times > 0, "times", "must be at least 1")?;
         Ok(Self { len: within_limit(inner.len().checked_mul(times), "times")?, inner })
     }
 }
@@ -139,7 +136,7 @@ impl<T: 'static> Dataset for Subset<T> {
     }
 }
 
-/// Deals every sample to exactly one of `N` subsets, whose sizes are in proportion to `shares`:
+/// Assigns every sample to exactly one of `N` subsets, whose sizes are in proportion to `shares`:
 /// `[0.8, 0.2]` and, for 100 samples, `[80.0, 20.0]` mean the same.
 ///
 /// # Errors
@@ -150,9 +147,8 @@ pub fn random_split<T: 'static, const N: usize>(
     seed: u64,
 ) -> Result<[Subset<T>; N]> {
     let total: f64 = shares.iter().sum();
-    if !(total > 0.0 && total.is_finite() && shares.iter().all(|&share| share >= 0.0)) {
-        return Err(Error::config("shares", "must be finite, not negative and not all zero"));
-    }
+    let is_valid = total > 0.0 && total.is_finite() && shares.iter().all(|&share| share >= 0.0);
+    require(is_valid, "shares", "must be finite, not negative and not all zero")?;
     let mut order: Vec<usize> = (0..dataset.len()).collect();
     Key::new(seed).shuffle(&mut order);
     let (mut start, mut dealt) = (0, 0.0);

@@ -62,6 +62,11 @@ pub(crate) fn parse<T: DeserializeOwned>(args: Args) -> Result<T> {
     })
 }
 
+/// Fails with an error about the setting `key` unless the condition holds.
+pub(crate) fn require(holds: bool, key: &str, problem: &str) -> Result<()> {
+    if holds { Ok(()) } else { Err(Error::config(key, problem)) }
+}
+
 /// Says that `name` is not among `known`, and what was probably meant.
 pub(crate) fn unknown<'a>(
     what: &str,
@@ -74,6 +79,22 @@ pub(crate) fn unknown<'a>(
         Some(nearest) => format!("unknown {what} `{name}`; did you mean `{nearest}`?"),
         None => format!("unknown {what} `{name}`; the choices are: {}", listed(known)),
     }
+}
+
+/// The position of each class of `wanted` in `all`. A class that is unknown or repeats is an error.
+pub(crate) fn class_positions(all: &[String], wanted: &[String]) -> Result<Vec<usize>> {
+    let mut chosen = Vec::new();
+    for name in wanted {
+        let known = all.iter().map(String::as_str);
+        let Some(class) = known.clone().position(|known| known == name) else {
+            return Err(Error::config("classes", unknown("class", name, known)));
+        };
+        if chosen.contains(&class) {
+            return Err(Error::config("classes", format!("`{name}` is listed twice")));
+        }
+        chosen.push(class);
+    }
+    Ok(chosen)
 }
 
 fn listed<'a>(names: impl Iterator<Item = &'a str>) -> String {

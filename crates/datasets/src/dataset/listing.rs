@@ -6,14 +6,13 @@ use walkdir::{DirEntry, WalkDir};
 
 use super::{Error, Result};
 
-/// Their sorted paths, relative to `folder`. Hidden files are passed over: macOS leaves a
+/// The sorted paths of all files, relative to `folder`. Hidden files are skipped: macOS leaves a
 /// `._name.jpg` beside each image that it copies.
 pub(crate) fn files_below(folder: &Path) -> Result<Vec<PathBuf>> {
     list(folder, usize::MAX, |entry| !entry.file_type().is_dir())
 }
 
-/// The sorted names of the folders right below `folder`, less the hidden ones and that in which
-/// macOS's archives keep only hidden files.
+/// The sorted names of the subfolders, except hidden ones and the `__MACOSX` of macOS's archives.
 pub(crate) fn folders_in(folder: &Path) -> Result<Vec<PathBuf>> {
     list(folder, 1, |entry| entry.file_type().is_dir() && entry.file_name() != "__MACOSX")
 }
@@ -38,7 +37,7 @@ fn list(folder: &Path, depth: usize, is_wanted: fn(&DirEntry) -> bool) -> Result
     Ok(names)
 }
 
-/// Whether a name ends so, in any letter case.
+/// Whether a name ends in `suffix`, in any letter case.
 pub(crate) fn has_suffix(name: &Path, suffix: &str) -> bool {
     name.to_string_lossy().to_ascii_lowercase().ends_with(&suffix.to_ascii_lowercase())
 }

@@ -17,7 +17,7 @@ use std::fmt;
 use std::sync::Arc;
 
 pub(crate) use arrays::for_tuples;
-pub use arrays::{Arrays, Rows};
+pub use arrays::{ArrayRows, Arrays};
 pub use boskage_tensor_core::random::Key;
 pub use class_folder::ClassFolder;
 pub use combine::{ConcatDataset, RepeatDataset, Subset, random_split};

@@ -131,7 +131,7 @@ struct Concat {
     /// Tells mmsegmentation how to score; it has no bearing on loading.
     #[serde(default, rename = "separate_eval")]
     _separate_eval: bool,
-    /// Those of mmengine's descriptions that members need not share; only the first's are used.
+    /// The metainfo keys in which mmengine lets members differ. Here the first member's are used.
     #[serde(default, rename = "ignore_keys")]
     _ignore_keys: Value,
 }

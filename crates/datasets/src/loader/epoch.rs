@@ -1,6 +1,6 @@
 //! One pass over the data, and the threads that work ahead of it.
 //!
-//! Batches are dealt to the workers in turn and each worker has a bounded queue of its own, so
+//! Batches are assigned to the workers in turn and each worker has a bounded queue of its own, so
 //! reading the queues in turn restores the order with no sorting and no shared lock.
 
 use std::fmt;
@@ -53,7 +53,7 @@ impl<T: Collate> Epoch<T> {
         let workers = options.workers.min(plan.batches.saturating_sub(position.batch));
         let (mut queues, mut threads) = (Vec::new(), Vec::new());
         for worker in 0..workers {
-            // One more batch waits in the hands of a worker whose queue is full.
+            // A worker whose queue is full holds one more batch while it waits.
             let (sender, queue) = sync_channel(options.prefetch.min(plan.batches) - 1);
             let plan = Arc::clone(&plan);
             let spawned =

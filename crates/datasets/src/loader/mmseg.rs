@@ -4,7 +4,8 @@ use boskage_tensor_core::Collective;
 use boskage_tensor_core::collective::Solo;
 
 use super::{Collate, Distributed, Loader, LoaderOptions, Sampler, Tail};
-use crate::dataset::{Error, Result, SharedDataset};
+use crate::dataset::config::require;
+use crate::dataset::{Result, SharedDataset};
 
 /// The arguments of [`build_dataloader`], under mmsegmentation's names.
 #[derive(Clone, Copy)]
@@ -55,11 +56,8 @@ pub fn build_dataloader<T: Collate>(
     options: DataloaderOptions<'_>,
 ) -> Result<Loader<T>> {
     let DataloaderOptions { samples_per_gpu, num_gpus, seed, drop_last, .. } = options;
-    for (key, value) in [("samples_per_gpu", samples_per_gpu), ("num_gpus", num_gpus)] {
-        if value == 0 {
-            return Err(Error::config(key, "must be at least 1"));
-        }
-    }
+    require(samples_per_gpu > 0, "samples_per_gpu", "must be at least 1")?;
+    require(num_gpus > 0, "num_gpus", "must be at least 1")?;
     let (sampler, devices) = if options.dist {
         let mut shard = Distributed::for_job(options.job)?;
         (shard.shuffle, shard.tail) = (options.shuffle, options.tail);

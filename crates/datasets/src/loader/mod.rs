@@ -15,7 +15,8 @@ pub use epoch::{Epoch, Position};
 pub use mmseg::{DataloaderOptions, build_dataloader};
 pub use sampler::{Distributed, Sampler, Tail, Weighted};
 
-use crate::dataset::{Error, Key, Result, SharedDataset};
+use crate::dataset::config::require;
+use crate::dataset::{Key, Result, SharedDataset};
 
 /// How a [`Loader`] makes its batches.
 #[derive(Clone, Debug, PartialEq)]
@@ -62,11 +63,8 @@ impl<T: Collate> Loader<T> {
     /// # Errors
     /// When the batch size or prefetch is 0, or the sampler does not fit the data set.
     pub fn new(dataset: SharedDataset<T>, options: LoaderOptions) -> Result<Self> {
-        for (key, value) in [("batch_size", options.batch_size), ("prefetch", options.prefetch)] {
-            if value == 0 {
-                return Err(Error::config(key, "must be at least 1"));
-            }
-        }
+        require(options.batch_size > 0, "batch_size", "must be at least 1")?;
+        require(options.prefetch > 0, "prefetch", "must be at least 1")?;
         let samples = options.sampler.count(dataset.len())?;
         let batches = match options.drop_last {
             true => samples / options.batch_size,

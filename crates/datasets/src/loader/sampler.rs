@@ -3,6 +3,7 @@
 use boskage_tensor_core::Collective;
 use boskage_tensor_core::math::ln;
 
+use crate::dataset::config::require;
 use crate::dataset::{Error, Key, Result};
 
 /// Chooses an epoch's samples and their order.
@@ -82,9 +83,7 @@ impl Weighted {
             return Err(Error::config(&format!("weights[{at}]"), problem));
         }
         let largest = weights.iter().copied().fold(0.0, f64::max);
-        if largest == 0.0 {
-            return Err(Error::config("weights", "at least one must be above zero"));
-        }
+        require(largest > 0.0, "weights", "at least one must be above zero")?;
         // Scaled so that their sum cannot overflow.
         let weights = weights.into_iter().map(|weight| weight / largest).collect();
         Ok(Self { weights, draws, replacement: true })
@@ -142,9 +141,9 @@ pub enum Tail {
 pub struct Distributed {
     rank: usize,
     ranks: usize,
-    /// Whether the order changes each epoch. On at first.
+    /// Whether the order changes each epoch. Default on.
     pub shuffle: bool,
-    /// The treatment of the remainder. Padded at first.
+    /// The treatment of the remainder. Default padded.
     pub tail: Tail,
 }
 

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use rayon::prelude::*;
 
 use super::Sample;
-use super::labels::Tally;
+use super::labels::LabelCounts;
 use crate::dataset::{Dataset, Error, Key, Result, guarded};
 
 /// What [`check`] found. A sample that the data set repeats counts each time.
@@ -71,7 +71,7 @@ fn count_labels(
     index: usize,
 ) -> Result<Vec<(Option<u16>, u64)>> {
     let Sample { mask, meta, .. } = dataset.original(index)?;
-    let mut tally = Tally::default();
+    let mut tally = LabelCounts::default();
     if let Some(mask) = mask {
         tally.add_runs(&mask.values, |run| run.len() as u64);
     }

@@ -7,11 +7,11 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::decode::ColourTable;
+use super::files::{ReadRules, SampleFiles};
 use super::labels::{DEFAULT_IGNORE_INDEX, LabelMap};
-use super::source::{Rules, Source};
 use super::transform::{Pipeline, Transform, Transforms};
 use super::{Exif, Sample};
-use crate::dataset::config::{read_text, unknown};
+use crate::dataset::config::{class_positions, read_text};
 use crate::dataset::listing::{files_below, has_suffix};
 use crate::dataset::{Classes, Dataset, Error, Key, Result};
 
@@ -49,7 +49,7 @@ pub struct CustomDatasetConfig {
     pub mask_colors: Option<Vec<[u8; 3]>>,
     /// For masks saved in colour: the colour of ignored pixels.
     pub ignore_color: Option<[u8; 3]>,
-    /// The treatment of photographs that are stored turned.
+    /// The treatment of photographs that are stored rotated.
     pub exif_orientation: Exif,
 }
 
@@ -94,7 +94,7 @@ pub struct CustomDataset {
     images: Vec<PathBuf>,
     masks: Option<Vec<PathBuf>>,
     classes: Option<Classes>,
-    rules: Arc<Rules>,
+    rules: Arc<ReadRules>,
     pipeline: Pipeline,
 }
 
@@ -114,7 +114,7 @@ impl CustomDataset {
         let reduce_zero_label = config.reduce_zero_label || pipeline.reduces_zero_label();
         let (classes, labels) = config.classes(reduce_zero_label)?;
         let (exif, test_mode) = (config.exif_orientation, config.test_mode);
-        let rules = Arc::new(Rules { labels, colours: config.colours()?, exif, test_mode });
+        let rules = Arc::new(ReadRules { labels, colours: config.colours()?, exif, test_mode });
         let (images, masks) = config.files()?;
         Ok(Self { images, masks, classes, rules, pipeline })
     }
@@ -126,11 +126,11 @@ impl CustomDataset {
         }
     }
 
-    fn unloaded(&self, index: usize) -> Result<(Sample, Source)> {
+    fn unloaded(&self, index: usize) -> Result<(Sample, SampleFiles)> {
         let image = self.images.get(index).ok_or(Error::Index { index, len: self.len() })?;
         let mask_path = self.masks.as_ref().map(|masks| masks[index].clone());
         let sample = Sample::unloaded(image.clone(), self.rules.labels.ignore_index);
-        Ok((sample, Source { mask_path, rules: Arc::clone(&self.rules) }))
+        Ok((sample, SampleFiles { mask_path, rules: Arc::clone(&self.rules) }))
     }
 }
 
@@ -142,18 +142,18 @@ impl Dataset for CustomDataset {
     }
 
     fn get(&self, index: usize, key: Key) -> Result<Sample> {
-        let (mut sample, source) = self.unloaded(index)?;
-        sample.source = Some(source);
+        let (mut sample, files) = self.unloaded(index)?;
+        sample.files = Some(files);
         self.pipeline.apply(&mut sample, key)?;
         Ok(sample)
     }
 
     /// The image and its relabelled mask at their stored size, even in test mode.
     fn original(&self, index: usize) -> Result<Sample> {
-        let (mut sample, source) = self.unloaded(index)?;
-        source.load_image(&mut sample)?;
-        if source.mask_path.is_some() {
-            source.load_mask(&mut sample)?;
+        let (mut sample, files) = self.unloaded(index)?;
+        sample.load_image(&files)?;
+        if files.mask_path.is_some() {
+            sample.load_mask(&files)?;
         }
         Ok(sample)
     }
@@ -210,7 +210,8 @@ impl CustomDatasetConfig {
     fn classes(&self, reduce_zero_label: bool) -> Result<(Option<Classes>, LabelMap)> {
         let all = self.names("all_classes", self.all_classes.as_ref())?;
         let wanted = self.names("classes", self.classes.as_ref())?;
-        let chosen = all.as_ref().zip(wanted.as_ref()).map(|(all, wanted)| choose(all, wanted));
+        let chosen =
+            all.as_ref().zip(wanted.as_ref()).map(|(all, wanted)| class_positions(all, wanted));
         let chosen = chosen.transpose()?;
         let stored = all.as_ref().or(wanted.as_ref()).map(Vec::len);
         let labels =
@@ -245,22 +246,6 @@ impl CustomDatasetConfig {
         }
         Ok(Some(table))
     }
-}
-
-/// Where each of `wanted` lies in `all`.
-fn choose(all: &[String], wanted: &[String]) -> Result<Vec<usize>> {
-    let mut chosen = Vec::new();
-    for name in wanted {
-        let known = all.iter().map(String::as_str);
-        let Some(class) = known.clone().position(|known| known == name) else {
-            return Err(Error::config("classes", unknown("class", name, known)));
-        };
-        if chosen.contains(&class) {
-            return Err(Error::config("classes", format!("`{name}` is listed twice")));
-        }
-        chosen.push(class);
-    }
-    Ok(chosen)
 }
 
 fn read_lines(path: &Path) -> Result<Vec<String>> {

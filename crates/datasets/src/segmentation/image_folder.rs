@@ -10,7 +10,7 @@ use crate::dataset::listing::has_suffix;
 use crate::dataset::{ClassFolder, Error, Result};
 
 const DECODED: [&str; 3] = [".jpg", ".jpeg", ".png"];
-/// The other images that torchvision lists. To pass over them would lose samples, or whole classes.
+/// The other images that torchvision lists. Skipping them would lose samples, or whole classes.
 const REFUSED: [&str; 6] = [".bmp", ".pgm", ".ppm", ".tif", ".tiff", ".webp"];
 
 /// The JPEG and PNG files of a folder of classes. Each is loaded and then passes through `steps`,

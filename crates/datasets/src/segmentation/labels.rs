@@ -79,9 +79,9 @@ impl LabelMap {
 
 /// Pixels for each label.
 #[derive(Default)]
-pub(super) struct Tally(Vec<u64>);
+pub(super) struct LabelCounts(Vec<u64>);
 
-impl Tally {
+impl LabelCounts {
     /// Adds each run of equal labels with the weight of its positions. Masks are mostly long
     /// runs, which are skipped many labels at a time.
     pub fn add_runs(&mut self, labels: &[u16], weight: impl Fn(Range<usize>) -> u64) {

@@ -7,7 +7,9 @@ use std::fmt;
 use std::ops::Range;
 
 use ndarray::Array3;
+use serde::Deserialize;
 
+use super::simd::vectorised;
 use crate::dataset::{Error, Result};
 
 /// The most pixels that an image may have, as stored or after a transform.
@@ -135,6 +137,41 @@ impl<T: Copy> Planes<T> {
         for (row, out_row) in (0..self.size.height).zip(out_rows) {
             for (out, &value) in out_row.iter_mut().zip(self.row(channel, row)) {
                 *out = convert(value);
+            }
+        }
+    }
+}
+
+/// The way that a flip moves pixels.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Direction {
+    /// Left and right change places.
+    #[default]
+    Horizontal,
+    /// Top and bottom change places.
+    Vertical,
+}
+
+impl Direction {
+    pub(super) fn flip<T: Copy>(self, planes: &mut Planes<T>) {
+        let Planes { size, values } = planes;
+        match self {
+            Self::Horizontal => vectorised(
+                #[inline(always)]
+                || {
+                    for row in values.chunks_exact_mut(size.width) {
+                        row.reverse();
+                    }
+                },
+            ),
+            Self::Vertical => {
+                for plane in values.chunks_exact_mut(size.area()) {
+                    let mut rows = plane.chunks_exact_mut(size.width);
+                    while let (Some(top), Some(bottom)) = (rows.next(), rows.next_back()) {
+                        top.swap_with_slice(bottom);
+                    }
+                }
             }
         }
     }

@@ -14,8 +14,8 @@ pub fn build_dataset(config: &Value) -> Result<SharedDataset<Sample>> {
     registry(Transforms::default()).build(config)
 }
 
-/// A registry of `CustomDataset` (`BaseSegDataset` in 1.x), `PascalVOCDataset` and `CityscapesDataset`, whose pipelines
-/// take their steps from `transforms`.
+/// A registry of `CustomDataset` (`BaseSegDataset` in 1.x), `PascalVOCDataset` and
+/// `CityscapesDataset`, whose pipelines take their steps from `transforms`.
 pub fn registry(transforms: Transforms) -> Registry<Sample> {
     let voc = json!({
         "type": "CustomDataset",
@@ -36,13 +36,12 @@ pub fn registry(transforms: Transforms) -> Registry<Sample> {
         ],
     });
     let mut registry = Registry::default();
-    registry
-        .register("CustomDataset", move |args| mmseg1::build(args, &transforms))
-        .and_then(|()| {
-            registry.register_preset("BaseSegDataset", &json!({"type": "CustomDataset"}))
-        })
-        .and_then(|()| registry.register_preset("PascalVOCDataset", &voc))
-        .and_then(|()| registry.register_preset("CityscapesDataset", &cityscapes))
-        .expect("the built-in names differ");
+    let added = [
+        registry.register("CustomDataset", move |args| mmseg1::build(args, &transforms)),
+        registry.register_preset("BaseSegDataset", &json!({"type": "CustomDataset"})),
+        registry.register_preset("PascalVOCDataset", &voc),
+        registry.register_preset("CityscapesDataset", &cityscapes),
+    ];
+    added.into_iter().collect::<Result<()>>().expect("the built-in names differ");
     registry
 }

@@ -5,10 +5,9 @@ use std::path::PathBuf;
 use ndarray::{Array2, ArrayView2, ArrayViewMut2};
 
 use super::Image;
+use super::files::SampleFiles;
 use super::labels::DEFAULT_IGNORE_INDEX;
-use super::planes::{Planes, Size};
-use super::source::Source;
-use super::transform::Direction;
+use super::planes::{Direction, Planes, Size};
 use crate::dataset::{Error, Result};
 
 /// What is needed to carry a prediction back to the stored image.
@@ -32,13 +31,23 @@ pub struct Meta {
 pub struct Sample {
     /// Where it came from and how it has changed.
     pub meta: Meta,
-    pub(super) source: Option<Source>,
+    pub(super) files: Option<SampleFiles>,
     pub(super) image: Option<Image>,
     pub(super) mask: Option<Planes<u16>>,
-    /// Whether pixels have changed place, so that a mask loaded now would not line up.
-    pub(super) moved: bool,
-    /// Whether the mask keeps its stored size beside a resized image, as 1.x evaluates.
+    /// The greatest change that the steps so far may have made.
+    pub(super) geometry: Geometry,
+    /// Whether the mask was loaded after a resize and keeps its stored size, as in 1.x evaluation.
     pub(super) mask_is_stored: bool,
+}
+
+/// How an image's pixels relate to those of its file, which decides whether its mask can be loaded.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Geometry {
+    Original,
+    /// Resized or padded, so a prediction can still be scaled back to the stored mask.
+    Rescaled,
+    /// Cropped, flipped, rotated, or replaced by a user's step.
+    Moved,
 }
 
 impl Sample {
@@ -56,7 +65,33 @@ impl Sample {
     pub(super) fn unloaded(path: PathBuf, ignore_index: u16) -> Self {
         let (original_size, unpadded_size) = Default::default();
         let meta = Meta { path, original_size, unpadded_size, flips: Vec::new(), ignore_index };
-        Self { meta, source: None, image: None, mask: None, moved: false, mask_is_stored: false }
+        let geometry = Geometry::Original;
+        Self { meta, files: None, image: None, mask: None, geometry, mask_is_stored: false }
+    }
+
+    pub(super) fn load_image(&mut self, files: &SampleFiles) -> Result<()> {
+        let planes = files.image(&self.meta.path)?;
+        (self.meta.original_size, self.meta.unpadded_size) = (planes.size, planes.size);
+        self.image = Some(Image::from_planes(planes));
+        self.compare_stored_sizes(files)
+    }
+
+    pub(super) fn load_mask(&mut self, files: &SampleFiles) -> Result<()> {
+        self.mask = Some(files.mask()?);
+        self.compare_stored_sizes(files)
+    }
+
+    fn compare_stored_sizes(&self, files: &SampleFiles) -> Result<()> {
+        let Meta { path, original_size, .. } = &self.meta;
+        match (&self.image, &self.mask, &files.mask_path) {
+            (Some(_), Some(Planes { size, .. }), Some(mask_path)) if size != original_size => {
+                let name = path.display();
+                let problem =
+                    format!("the mask is {size}, but its image {name} is {original_size}");
+                Err(Error::content(mask_path, problem))
+            }
+            _ => Ok(()),
+        }
     }
 
     /// Puts in a new image and mask, as a step that changes their size must.
@@ -71,7 +106,7 @@ impl Sample {
         agreed_size(&image, mask.as_ref())?;
         self.meta.unpadded_size = image.size();
         self.mask_is_stored = false;
-        (self.image, self.mask, self.moved) = (Some(image), mask, true);
+        (self.image, self.mask, self.geometry) = (Some(image), mask, Geometry::Moved);
         Ok(())
     }
 
@@ -111,14 +146,12 @@ impl Sample {
         agreed_size(self.image()?, self.mask.as_ref().filter(|_| !self.mask_is_stored))
     }
 
-    /// [`size`](Self::size), for a step that may move pixels.
-    pub(super) fn size_before_moving(&mut self) -> Result<Size> {
+    /// [`size`](Self::size), for a step that is about to make this change to the image and the mask.
+    pub(super) fn size_before(&mut self, change: Geometry) -> Result<Size> {
         if self.mask_is_stored {
-            return Err(Error::other(
-                "the mask was loaded after a resize, and cannot move with the image",
-            ));
+            return Err(Error::other("the mask was loaded after a resize; load it before"));
         }
-        self.moved = true;
+        self.geometry = self.geometry.max(change);
         self.size()
     }
 }

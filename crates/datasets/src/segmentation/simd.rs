@@ -1,4 +1,4 @@
-//! Vector code for pixels. It gives the same bits as its plain twin, which tests can switch to.
+//! Vector code for pixels. It gives the same bits as the scalar code, which tests can switch to.
 
 #![allow(unsafe_code, reason = "calls code compiled for an instruction set found at run time")]
 
@@ -97,7 +97,7 @@ mod tests {
     thread_local!(pub(super) static PLAIN: Cell<bool> = const { Cell::new(false) });
 
     #[test]
-    fn vector_code_matches_its_plain_twin() {
+    fn vector_code_matches_scalar_code() {
         let steps = json!([
             {"type": "Resize", "ratio_range": [0.2, 1.6]},
             {"type": "RandomCrop", "crop_size": [40, 70], "cat_max_ratio": 0.4},

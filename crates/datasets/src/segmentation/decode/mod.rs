@@ -18,7 +18,7 @@ use crate::dataset::{Error, Result};
 const JPEG_MAGIC: &[u8] = b"\xff\xd8\xff";
 const PNG_MAGIC: &[u8] = b"\x89PNG";
 
-/// Reads a JPEG or PNG as BGR bytes, turned as its EXIF tag says. Grey is repeated in each
+/// Reads a JPEG or PNG as BGR bytes, rotated as its EXIF tag says. Grey is repeated in each
 /// channel, transparency is dropped, and 16-bit channels keep their high byte.
 ///
 /// # Errors
@@ -61,7 +61,7 @@ fn decode_file<T>(path: &Path, decode: impl FnOnce(&[u8]) -> Result<T>) -> Resul
     decode(&bytes).map_err(|problem| Error::content(path, problem))
 }
 
-/// Deals pixels of `N` bytes to the blue, green and red planes, from `first_row` on. With `N`
+/// Splits pixels of `N` bytes into the blue, green and red planes, from `first_row` on. With `N`
 /// below 3 they are grey.
 fn split_channels<const N: usize>(interleaved: &[u8], planes: &mut Planes<u8>, first_row: usize) {
     let start = first_row * planes.size.width;

@@ -2,8 +2,7 @@
 
 use exif::{In, Reader, Tag};
 
-use crate::segmentation::planes::{Planes, Size};
-use crate::segmentation::transform::Direction;
+use crate::segmentation::planes::{Direction, Planes, Size};
 
 /// One of the tag's values 2 to 8; 1 is upright.
 #[derive(Clone, Copy, Debug)]

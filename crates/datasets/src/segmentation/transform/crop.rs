@@ -5,9 +5,9 @@ use serde::Deserialize;
 use super::resample::Resizing;
 use super::{Pair, Transform, require};
 use crate::dataset::{Key, Result};
-use crate::segmentation::Sample;
-use crate::segmentation::labels::Tally;
+use crate::segmentation::labels::LabelCounts;
 use crate::segmentation::planes::{Size, Window};
+use crate::segmentation::sample::{Geometry, Sample};
 
 const REDRAWS: u64 = 10;
 
@@ -29,12 +29,14 @@ impl RandomCrop {
 
     /// Crops the sample as if `resizing` had been applied to it first.
     pub fn apply_resized(&self, sample: &mut Sample, resizing: Resizing, key: Key) -> Result<()> {
+        sample.geometry = Geometry::Moved;
         let window = |draw| self.window(resizing.to, key.child(draw));
         let draw = match (&sample.mask, self.cat_max_ratio) {
             (Some(mask), Some(most)) if most < 1.0 => {
                 let ignored = self.ignore_index.unwrap_or(sample.meta.ignore_index);
-                let suits =
-                    |&draw: &u64| is_varied(&resizing.tally(mask, &window(draw)), ignored, most);
+                let suits = |&draw: &u64| {
+                    is_varied(&resizing.count_labels(mask, &window(draw)), ignored, most)
+                };
                 (0..REDRAWS).find(suits).unwrap_or(REDRAWS)
             }
             _ => 0,
@@ -54,7 +56,7 @@ impl RandomCrop {
 
 impl Transform for RandomCrop {
     fn apply(&self, sample: &mut Sample, key: Key) -> Result<()> {
-        let size = sample.size_before_moving()?;
+        let size = sample.size_before(Geometry::Moved)?;
         self.apply_resized(sample, Resizing::none(size), key)
     }
 }
@@ -73,7 +75,7 @@ impl CenterCrop {
 
 impl Transform for CenterCrop {
     fn apply(&self, sample: &mut Sample, _key: Key) -> Result<()> {
-        let size = sample.size_before_moving()?;
+        let size = sample.size_before(Geometry::Moved)?;
         let middle = |extent: usize, wanted: usize| {
             // mmcv and torchvision both round as Python does.
             let start = (extent.saturating_sub(wanted) as f64 / 2.0).round_ties_even() as usize;
@@ -92,7 +94,7 @@ fn require_sides(crop_size: &Pair<usize>) -> Result<()> {
 
 /// Whether the largest class holds less than `most` of the pixels that count. As `most` is below
 /// 1, that takes at least two classes.
-fn is_varied(tally: &Tally, ignored: u16, most: f64) -> bool {
+fn is_varied(tally: &LabelCounts, ignored: u16, most: f64) -> bool {
     let counts = tally.counts().filter(|&(label, _)| label != ignored).map(|(_, pixels)| pixels);
     let total: u64 = counts.clone().sum();
     counts.max().is_some_and(|largest| (largest as f64 / total as f64) < most)

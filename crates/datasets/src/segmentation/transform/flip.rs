@@ -4,45 +4,9 @@ use serde::Deserialize;
 
 use super::{Transform, require_probability};
 use crate::dataset::{Key, Result};
-use crate::segmentation::Sample;
 use crate::segmentation::image::Levels;
-use crate::segmentation::planes::Planes;
-use crate::segmentation::simd::vectorised;
-
-/// The way that a flip moves pixels.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Direction {
-    /// Left and right change places.
-    #[default]
-    Horizontal,
-    /// Top and bottom change places.
-    Vertical,
-}
-
-impl Direction {
-    pub(in crate::segmentation) fn flip<T: Copy>(self, planes: &mut Planes<T>) {
-        let Planes { size, values } = planes;
-        match self {
-            Self::Horizontal => vectorised(
-                #[inline(always)]
-                || {
-                    for row in values.chunks_exact_mut(size.width) {
-                        row.reverse();
-                    }
-                },
-            ),
-            Self::Vertical => {
-                for plane in values.chunks_exact_mut(size.area()) {
-                    let mut rows = plane.chunks_exact_mut(size.width);
-                    while let (Some(top), Some(bottom)) = (rows.next(), rows.next_back()) {
-                        top.swap_with_slice(bottom);
-                    }
-                }
-            }
-        }
-    }
-}
+use crate::segmentation::planes::Direction;
+use crate::segmentation::sample::{Geometry, Sample};
 
 #[derive(Deserialize)]
 pub(super) struct RandomFlip {
@@ -60,7 +24,7 @@ impl RandomFlip {
 
 impl Transform for RandomFlip {
     fn apply(&self, sample: &mut Sample, key: Key) -> Result<()> {
-        sample.size_before_moving()?;
+        sample.size_before(Geometry::Moved)?;
         if key.unit(0) >= self.prob {
             return Ok(());
         }

@@ -6,6 +6,7 @@ use super::{Transform, on, require};
 use crate::dataset::config::unknown;
 use crate::dataset::{Error, Key, Result};
 use crate::segmentation::image::Scaling;
+use crate::segmentation::sample::Geometry;
 use crate::segmentation::{Sample, Size};
 
 #[derive(Deserialize)]
@@ -61,7 +62,7 @@ impl Pad {
 impl Transform for Pad {
     fn apply(&self, sample: &mut Sample, _key: Key) -> Result<()> {
         let padded = self.padded(sample.size()?)?;
-        sample.moved = true;
+        sample.geometry = sample.geometry.max(Geometry::Rescaled);
         sample.image_mut()?.pad(padded, self.pad_val);
         if let Some(mask) = sample.mask.as_mut().filter(|_| !sample.mask_is_stored) {
             mask.pad(padded, self.seg_pad_val.unwrap_or(sample.meta.ignore_index));
@@ -70,7 +71,7 @@ impl Transform for Pad {
     }
 }
 
-/// What 1.x does to a batch within the model, as a last step.
+/// The keys of `SegDataPreProcessor`, which 1.x runs within the model. Here it is a last step.
 #[derive(Default, Deserialize)]
 #[serde(default)]
 pub(super) struct PreprocessorKeys {
@@ -167,7 +168,7 @@ impl Collect {
 
 impl Transform for Collect {
     fn apply(&self, sample: &mut Sample, _key: Key) -> Result<()> {
-        let test_mode = sample.source.as_ref().is_some_and(|source| source.rules.test_mode);
+        let test_mode = sample.files.as_ref().is_some_and(|files| files.rules.test_mode);
         if !self.keys.iter().any(|key| key == MASK_KEY) {
             sample.mask = None;
         } else if sample.mask.is_none() && !test_mode {

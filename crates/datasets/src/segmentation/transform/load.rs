@@ -5,7 +5,8 @@ use serde::Deserialize;
 use super::{Transform, require};
 use crate::dataset::{Error, Key, Result};
 use crate::segmentation::Sample;
-use crate::segmentation::source::Source;
+use crate::segmentation::files::SampleFiles;
+use crate::segmentation::sample::Geometry;
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
@@ -27,7 +28,7 @@ impl LoadImageFromFile {
 
 impl Transform for LoadImageFromFile {
     fn apply(&self, sample: &mut Sample, _key: Key) -> Result<()> {
-        source(sample)?.load_image(sample)?;
+        sample.load_image(&files(sample, Geometry::Original)?)?;
         if self.to_float32 {
             sample.image_mut()?.floats_mut();
         }
@@ -42,25 +43,26 @@ pub(super) struct LoadAnnotations {
     pub reduce_zero_label: bool,
     #[serde(rename = "imdecode_backend")]
     _backend: String,
-    /// Whether it may follow a resize, and then leave the mask at its stored size.
+    /// Whether it may follow a resize, as in 1.x, which evaluates against the mask as it is stored.
     #[serde(skip)]
     pub may_follow_resize: bool,
 }
 
 impl Transform for LoadAnnotations {
     fn apply(&self, sample: &mut Sample, _key: Key) -> Result<()> {
-        sample.mask_is_stored = sample.moved && self.may_follow_resize;
-        let source = source(sample)?;
-        if source.rules.test_mode { Ok(()) } else { source.load_mask(sample) }
+        let allowed = if self.may_follow_resize { Geometry::Rescaled } else { Geometry::Original };
+        let files = files(sample, allowed)?;
+        sample.mask_is_stored = sample.geometry == Geometry::Rescaled;
+        if files.rules.test_mode { Ok(()) } else { sample.load_mask(&files) }
     }
 }
 
-fn source(sample: &Sample) -> Result<Source> {
-    match &sample.source {
+fn files(sample: &Sample, allowed: Geometry) -> Result<SampleFiles> {
+    match &sample.files {
         None => Err(Error::other("the sample was made in memory and has no files to load")),
-        Some(_) if sample.moved && !sample.mask_is_stored => {
-            Err(Error::other("must come before the steps that resize, crop, flip, turn or pad"))
+        Some(_) if sample.geometry > allowed => {
+            Err(Error::other("must come before the steps that resize, crop, flip, rotate or pad"))
         }
-        Some(source) => Ok(source.clone()),
+        Some(files) => Ok(files.clone()),
     }
 }

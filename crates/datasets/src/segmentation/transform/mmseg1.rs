@@ -1,4 +1,4 @@
-//! Where a step of mmsegmentation 1.x has a name from 0.x and another meaning.
+//! Recognising a pipeline of mmsegmentation 1.x, where some steps of 0.x have other meanings.
 
 use serde_json::{Value, json};
 
@@ -17,7 +17,7 @@ pub(super) fn is_marker(step: &Value) -> bool {
 
 /// Rewrites the keys of a built-in step as those of 0.x.
 pub(super) fn translate(name: &str, args: &mut Args) {
-    // Settings that are dropped at their defaults, and unknown otherwise.
+    // These keys are dropped if they have their default values. Any other value is then refused.
     let defaults = match name {
         "LoadImageFromFile" => json!({"backend_args": null, "ignore_empty": false}),
         "LoadAnnotations" => json!({"backend_args": null, "reduce_zero_label": null}),
@@ -30,10 +30,9 @@ pub(super) fn translate(name: &str, args: &mut Args) {
     args.retain(|key, value| defaults.get(key) != Some(value));
     if name == "Pad" {
         // mmcv's `Pad` takes the width first.
-        args.get_mut("size")
-            .and_then(Value::as_array_mut)
-            .into_iter()
-            .for_each(|size| size.reverse());
+        if let Some(Value::Array(size)) = args.get_mut("size") {
+            size.reverse();
+        }
         if let Some(fills) = args.get("pad_val").and_then(Value::as_object).cloned() {
             args.remove("pad_val");
             args.extend(fills.into_iter().map(|(key, fill)| match key.as_str() {

@@ -20,10 +20,10 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
-pub use self::flip::Direction;
 use self::{crop::RandomCrop, load::LoadAnnotations, resize::Resize};
 use super::Sample;
-use crate::dataset::config::{Args, Types, parse, split_type};
+pub use super::planes::Direction;
+use crate::dataset::config::{Args, Types, parse, require, split_type};
 use crate::dataset::{Error, Key, Result};
 
 /// One step of a pipeline.
@@ -68,22 +68,6 @@ impl Pipeline {
     pub(super) fn without_loading(mut self) -> Self {
         self.steps.retain(|step| step.as_type::<load::LoadImageFromFile>().is_none());
         self
-    }
-
-    /// 1.x evaluates against the mask as it is stored. A prediction can be scaled back to that, but
-    /// not after a crop or a turn, so those must still follow the mask.
-    fn allow_mask_after_resize(&mut self) {
-        for step in &mut self.steps {
-            if let Some(load) =
-                (&mut *step.transform as &mut dyn Any).downcast_mut::<LoadAnnotations>()
-            {
-                load.may_follow_resize = true;
-            } else if ["RandomCrop", "CenterCrop", "RandomFlip", "RandomRotate"]
-                .contains(&&*step.name)
-            {
-                break;
-            }
-        }
     }
 }
 
@@ -175,13 +159,16 @@ impl Transforms {
         let not_a_list = || Error::config("", "expected a list of steps");
         let configs = configs.as_array().ok_or_else(not_a_list)?;
         let is_mmseg1 = configs.iter().any(mmseg1::is_marker);
-        let mut pipeline = Pipeline { steps: Vec::new() };
         let context = if is_mmseg1 { Context::Mmseg1 } else { Context::Mmseg0 };
-        self.add_all(configs, context, &mut pipeline.steps)?;
-        if is_mmseg1 {
-            pipeline.allow_mask_after_resize();
+        let mut steps = Vec::new();
+        self.add_all(configs, context, &mut steps)?;
+        for step in &mut steps {
+            let transform: &mut dyn Any = &mut *step.transform;
+            if let Some(load) = transform.downcast_mut::<LoadAnnotations>() {
+                load.may_follow_resize = is_mmseg1;
+            }
         }
-        Ok(pipeline)
+        Ok(Pipeline { steps })
     }
 
     fn add_all(&self, configs: &[Value], context: Context<'_>, to: &mut Vec<Step>) -> Result<()> {
@@ -201,7 +188,7 @@ impl Transforms {
         match self.types.get(&name)? {
             Entry::Registered(build) => to.push(Step { transform: build(args)?, name }),
             Entry::MultiScaleFlipAug => {
-                let view = parse::<TestView>(args)?.checked()?;
+                let view = parse::<MultiScaleFlipAug>(args)?.checked()?;
                 let added = self.add_all(&view.transforms, Context::Within(&view), to);
                 added.map_err(|error| error.within("transforms"))?;
             }
@@ -215,13 +202,13 @@ impl Transforms {
 enum Context<'a> {
     Mmseg0,
     Mmseg1,
-    Within(&'a TestView),
+    Within(&'a MultiScaleFlipAug),
 }
 
 /// `MultiScaleFlipAug` as most test pipelines use it: one scale, for the `Resize` inside, and no
 /// flip.
 #[derive(Deserialize)]
-struct TestView {
+struct MultiScaleFlipAug {
     transforms: Vec<Value>,
     img_scale: Option<Value>,
     img_ratios: Option<OneOrMany<f64>>,
@@ -231,7 +218,7 @@ struct TestView {
     _flip_direction: Option<Value>,
 }
 
-impl TestView {
+impl MultiScaleFlipAug {
     fn checked(self) -> Result<Self> {
         let scales = self.img_scale.iter().flat_map(Value::as_array).flatten();
         let ratios = self.img_ratios.as_ref().map_or(1, |ratios| ratios.as_slice().len());
@@ -278,10 +265,6 @@ impl<T: Copy> Pair<T> {
             Self::Each(values) => values,
         }
     }
-}
-
-fn require(holds: bool, key: &str, problem: &str) -> Result<()> {
-    if holds { Ok(()) } else { Err(Error::config(key, problem)) }
 }
 
 fn require_probability(prob: f64) -> Result<()> {

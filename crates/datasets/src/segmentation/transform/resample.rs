@@ -8,7 +8,7 @@ use serde::Deserialize;
 use crate::dataset::Result;
 use crate::segmentation::Sample;
 use crate::segmentation::image::Levels;
-use crate::segmentation::labels::Tally;
+use crate::segmentation::labels::LabelCounts;
 use crate::segmentation::planes::{Level, Planes, Size, Window};
 use crate::segmentation::simd::{Blend, LANES, blend_neighbours, vectorised};
 
@@ -66,13 +66,13 @@ impl Resizing {
 
     /// Counts the labels in `window` of the resized mask, from the stored pixels and the number
     /// of times that each is copied.
-    pub fn tally(self, mask: &Planes<u16>, window: &Window) -> Tally {
+    pub fn count_labels(self, mask: &Planes<u16>, window: &Window) -> LabelCounts {
         let (rows, columns) = self.mask_sources(window);
         let span = columns[0]..columns[columns.len() - 1] + 1;
         let mut copies_before = vec![0u64; span.len() + 1];
         columns.iter().for_each(|column| copies_before[column - span.start + 1] += 1);
         (1..copies_before.len()).for_each(|at| copies_before[at] += copies_before[at - 1]);
-        let mut tally = Tally::default();
+        let mut tally = LabelCounts::default();
         for copies in rows.chunk_by(|a, b| a == b) {
             tally.add_runs(&mask.row(0, copies[0])[span.clone()], |run| {
                 (copies_before[run.end] - copies_before[run.start]) * copies.len() as u64
@@ -106,7 +106,8 @@ impl Resizing {
             return image.crop(window);
         }
         let rows = taps(self.from.height, self.to.height, window.rows.clone());
-        let mut stretcher = Stretcher::new(self.from.width, self.to.width, window.columns.clone());
+        let mut row_resizer =
+            RowResizer::new(self.from.width, self.to.width, window.columns.clone());
         let size = window.size();
         let mut resized = Planes::filled(3, size, T::default());
         // The two stored rows that an output row lies between, already at the new width.
@@ -124,7 +125,7 @@ impl Resizing {
                         let second = (tap.first + 1).min(self.from.height - 1);
                         for (held, row) in [(&mut upper, tap.first), (&mut lower, second)] {
                             if std::mem::replace(&mut held.0, row) != row {
-                                stretcher.stretch(image.row(channel, row), &mut held.1);
+                                row_resizer.resize(image.row(channel, row), &mut held.1);
                             }
                         }
                         let (above, below) = (upper.1.as_flattened(), lower.1.as_flattened());
@@ -156,7 +157,7 @@ fn taps(from: usize, to: usize, wanted: Range<usize>) -> Vec<Tap> {
 }
 
 /// Brings stored rows to the new width.
-struct Stretcher {
+struct RowResizer {
     start: usize,
     blocks: Vec<Blend>,
     /// The stored pixels that the blocks read, from `start`, as floats. Any past the row's end
@@ -164,7 +165,7 @@ struct Stretcher {
     levels: Vec<f32>,
 }
 
-impl Stretcher {
+impl RowResizer {
     fn new(from: usize, to: usize, wanted: Range<usize>) -> Self {
         let taps = taps(from, to, wanted);
         let start = taps[0].first;
@@ -181,7 +182,7 @@ impl Stretcher {
     }
 
     #[inline(always)]
-    fn stretch<T: Level>(&mut self, row: &[T], out: &mut [[f32; LANES]]) {
+    fn resize<T: Level>(&mut self, row: &[T], out: &mut [[f32; LANES]]) {
         for (level, &value) in self.levels.iter_mut().zip(&row[self.start..]) {
             *level = value.into();
         }

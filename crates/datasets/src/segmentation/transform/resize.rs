@@ -5,21 +5,21 @@ use serde::Deserialize;
 use super::resample::{Nearest, Resizing};
 use super::{OneOrMany, Pair, Transform, between, require, require_range};
 use crate::dataset::{Error, Key, Result};
-use crate::segmentation::Sample;
 use crate::segmentation::planes::{Size, Window};
+use crate::segmentation::sample::{Geometry, Sample};
 
 /// A width and a height.
 type Scale = [f64; 2];
 
 /// The step behind every kind of resize.
 pub(super) struct Resize {
-    draw: Draw,
+    rule: ScaleRule,
     keep_ratio: bool,
     nearest: Nearest,
 }
 
 /// How the scale is chosen.
-enum Draw {
+enum ScaleRule {
     OneOf(Vec<Scale>),
     /// A scale, or else the image's own, times a ratio from a range.
     Ratio(Option<Scale>, [f64; 2]),
@@ -55,46 +55,40 @@ enum Mode {
 
 impl ResizeKeys {
     pub fn build(self) -> Result<Resize> {
-        let new_draw = match (&self.scale, &self.scale_factor) {
-            (Some(scale), _) => Some(Draw::OneOf(scales("scale", &[scale.both()])?)),
+        let mmseg1_rule = match (&self.scale, &self.scale_factor) {
+            (Some(scale), _) => Some(ScaleRule::OneOf(scales("scale", &[scale.both()])?)),
             (None, Some(factors)) => {
                 let positive = factors.both().iter().all(|&factor| factor > 0.0);
                 require(positive, "scale_factor", "must be above 0")?;
-                Some(Draw::Factors(factors.both()))
+                Some(ScaleRule::Factors(factors.both()))
             }
             (None, None) => None,
         };
         let is_mixed =
-            new_draw.is_some() && (self.img_scale.is_some() || self.ratio_range.is_some());
-        require(
-            !is_mixed,
-            "",
-            "mixes the keys of 0.x and 1.x; for a ratio in 1.x, use RandomResize",
-        )?;
+            mmseg1_rule.is_some() && (self.img_scale.is_some() || self.ratio_range.is_some());
+        let problem = "mixes the keys of 0.x and 1.x; for a ratio in 1.x, use RandomResize";
+        require(!is_mixed, "", problem)?;
         // 0.x keeps the ratio unless told otherwise, and 1.x does not.
-        let keep_ratio = self.keep_ratio.unwrap_or(new_draw.is_none());
-        let draw = new_draw.map_or_else(|| self.old_draw(), Ok)?;
-        Ok(Resize { draw, keep_ratio, nearest: self.nearest })
+        let keep_ratio = self.keep_ratio.unwrap_or(mmseg1_rule.is_none());
+        let rule = mmseg1_rule.map_or_else(|| self.mmseg0_rule(), Ok)?;
+        Ok(Resize { rule, keep_ratio, nearest: self.nearest })
     }
 
-    fn old_draw(&self) -> Result<Draw> {
+    fn mmseg0_rule(&self) -> Result<ScaleRule> {
         let scales = scales("img_scale", self.img_scale.as_ref().map_or(&[], OneOrMany::as_slice))?;
         if let Some(range) = self.ratio_range {
             require_range("ratio_range", range)?;
             require(scales.len() <= 1, "img_scale", "give one scale with `ratio_range`")?;
-            return Ok(Draw::Ratio(scales.first().copied(), range));
+            return Ok(ScaleRule::Ratio(scales.first().copied(), range));
         }
-        require(
-            !scales.is_empty(),
-            "",
-            "give `img_scale` or `scale` as [width, height], or `ratio_range`",
-        )?;
+        let problem = "give `img_scale` or `scale` as [width, height], or `ratio_range`";
+        require(!scales.is_empty(), "", problem)?;
         let is_range = self.multiscale_mode == Mode::Range;
         let problem = "a range has two ends; to pick one scale, set `multiscale_mode` to \"value\"";
         require(scales.len() <= 2 || !is_range, "img_scale", problem)?;
         Ok(match scales[..] {
-            [one, other] if is_range => Draw::Between(long_first(one), long_first(other)),
-            _ => Draw::OneOf(scales),
+            [one, other] if is_range => ScaleRule::Between(long_first(one), long_first(other)),
+            _ => ScaleRule::OneOf(scales),
         })
     }
 }
@@ -111,15 +105,15 @@ pub(super) struct RandomResize {
 
 impl RandomResize {
     pub fn build(self) -> Result<Resize> {
-        let draw = match (&scales("scale", self.scale.as_slice())?[..], self.ratio_range) {
+        let rule = match (&scales("scale", self.scale.as_slice())?[..], self.ratio_range) {
             (&[scale], Some(range)) => {
                 require_range("ratio_range", range)?;
-                Draw::Ratio(Some(scale), range)
+                ScaleRule::Ratio(Some(scale), range)
             }
-            (&[one, other], _) => Draw::Between(one, other),
+            (&[one, other], _) => ScaleRule::Between(one, other),
             _ => return Err(Error::config("scale", "give one with `ratio_range`, or two")),
         };
-        Ok(Resize { draw, keep_ratio: self.keep_ratio, nearest: self.nearest })
+        Ok(Resize { rule, keep_ratio: self.keep_ratio, nearest: self.nearest })
     }
 }
 
@@ -149,7 +143,7 @@ impl RandomChoiceResize {
         let Self { keep_ratio, nearest, .. } = self;
         match (self.resize_type, self.max_size) {
             (ResizeType::Resize, None) => {
-                Ok(Resize { draw: Draw::OneOf(scales), keep_ratio, nearest })
+                Ok(Resize { rule: ScaleRule::OneOf(scales), keep_ratio, nearest })
             }
             (ResizeType::ResizeShortestEdge, Some(most)) => short_side(&scales, most, nearest),
             _ => Err(Error::config("max_size", "goes with the `resize_type` ResizeShortestEdge")),
@@ -174,7 +168,7 @@ impl ResizeShortestEdge {
 fn short_side(scales: &[Scale], max_size: u32, nearest: Nearest) -> Result<Resize> {
     require(max_size > 0, "max_size", "must be at least 1")?;
     let lengths = scales.iter().map(|&scale| long_first(scale)[1]).collect();
-    Ok(Resize { draw: Draw::ShortSide(lengths, max_size.into()), keep_ratio: true, nearest })
+    Ok(Resize { rule: ScaleRule::ShortSide(lengths, max_size.into()), keep_ratio: true, nearest })
 }
 
 fn scales(key: &str, scales: &[[u32; 2]]) -> Result<Vec<Scale>> {
@@ -184,9 +178,9 @@ fn scales(key: &str, scales: &[[u32; 2]]) -> Result<Vec<Scale>> {
 
 impl Resize {
     pub fn draw(&self, sample: &mut Sample, key: Key) -> Result<Resizing> {
-        let from = sample.size_before_moving()?;
+        let from = sample.size_before(Geometry::Rescaled)?;
         let sides = [from.width as f64, from.height as f64];
-        let mut target = self.draw.scale(sides, key);
+        let mut target = self.rule.scale(sides, key);
         if self.keep_ratio {
             let ([long, short], [most_long, most_short]) = (long_first(sides), long_first(target));
             let factor = (most_long / long).min(most_short / short);
@@ -197,7 +191,7 @@ impl Resize {
     }
 }
 
-impl Draw {
+impl ScaleRule {
     fn scale(&self, own: Scale, key: Key) -> Scale {
         let pick = |count: usize| key.below(0, count as u64) as usize;
         match self {

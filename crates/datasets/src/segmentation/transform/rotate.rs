@@ -1,12 +1,12 @@
-//! Turning by a random angle: the image bilinearly, the mask by its nearest label.
+//! Rotating by a random angle: the image bilinearly, the mask by its nearest label.
 
 use serde::Deserialize;
 
 use super::{OneOrMany, Transform, between, require, require_probability};
 use crate::dataset::{Key, Result};
-use crate::segmentation::Sample;
 use crate::segmentation::image::Levels;
 use crate::segmentation::planes::{Level, Planes, Size};
+use crate::segmentation::sample::{Geometry, Sample};
 
 #[derive(Deserialize)]
 pub(super) struct RandomRotate {
@@ -43,7 +43,7 @@ impl RandomRotate {
         }
     }
 
-    fn turn(&self, from: Size, degrees: f64) -> Result<Turn> {
+    fn rotation(&self, from: Size, degrees: f64) -> Result<Rotation> {
         let (sin, cos) = degrees.to_radians().sin_cos();
         let (width, height) = (from.width as f64, from.height as f64);
         let centre = self.center.unwrap_or([(width - 1.0) / 2.0, (height - 1.0) / 2.0]);
@@ -58,31 +58,31 @@ impl RandomRotate {
             centre[0] - cos * new_centre[0] - sin * new_centre[1],
             centre[1] + sin * new_centre[0] - cos * new_centre[1],
         ];
-        Ok(Turn { to: to.checked()?, origin, sin, cos })
+        Ok(Rotation { to: to.checked()?, origin, sin, cos })
     }
 }
 
 impl Transform for RandomRotate {
     fn apply(&self, sample: &mut Sample, key: Key) -> Result<()> {
-        let size = sample.size_before_moving()?;
+        let size = sample.size_before(Geometry::Moved)?;
         let Some(degrees) = self.degrees().filter(|_| key.unit(0) < self.prob) else {
             return Ok(());
         };
-        let turn = self.turn(size, between(key, 1, degrees))?;
+        let rotation = self.rotation(size, between(key, 1, degrees))?;
         match sample.image_mut()?.levels() {
-            Levels::Bytes(planes) => *planes = turn.image(planes, self.pad_val.round() as u8),
-            Levels::Floats(planes) => *planes = turn.image(planes, self.pad_val),
+            Levels::Bytes(planes) => *planes = rotation.image(planes, self.pad_val.round() as u8),
+            Levels::Floats(planes) => *planes = rotation.image(planes, self.pad_val),
         }
         if let Some(mask) = &mut sample.mask {
-            *mask = turn.mask(mask, self.seg_pad_val.unwrap_or(sample.meta.ignore_index));
+            *mask = rotation.mask(mask, self.seg_pad_val.unwrap_or(sample.meta.ignore_index));
         }
-        sample.meta.unpadded_size = turn.to;
+        sample.meta.unpadded_size = rotation.to;
         Ok(())
     }
 }
 
 /// Where each new pixel comes from.
-struct Turn {
+struct Rotation {
     to: Size,
     /// The source of the top left pixel.
     origin: [f64; 2],
@@ -93,7 +93,7 @@ struct Turn {
 /// Places are fixed-point numbers, so that a shift gives the pixel and the low bits the weight.
 const FRACTION_BITS: u32 = 32;
 
-impl Turn {
+impl Rotation {
     /// Calls `visit` with each new pixel's number and the x and y that it comes from.
     #[inline(always)]
     fn for_each(&self, offset: f64, mut visit: impl FnMut(usize, i64, i64)) {
@@ -110,14 +110,14 @@ impl Turn {
     }
 
     fn mask(&self, mask: &Planes<u16>, fill: u16) -> Planes<u16> {
-        let mut turned = Planes::filled(1, self.to, fill);
+        let mut rotated = Planes::filled(1, self.to, fill);
         self.for_each(0.5, |at, x, y| {
             let (x, y) = ((x >> FRACTION_BITS) as usize, (y >> FRACTION_BITS) as usize);
             if x < mask.size.width && y < mask.size.height {
-                turned.values[at] = mask.values[y * mask.size.width + x];
+                rotated.values[at] = mask.values[y * mask.size.width + x];
             }
         });
-        turned
+        rotated
     }
 
     fn image<T: Level>(&self, image: &Planes<T>, fill: T) -> Planes<T> {
@@ -132,8 +132,8 @@ impl Turn {
                 *out = [b.into(), g.into(), r.into(), 0.0];
             }
         }
-        let mut turned = Planes::filled(3, self.to, fill);
-        let [blue, green, red] = turned.colours_mut();
+        let mut rotated = Planes::filled(3, self.to, fill);
+        let [blue, green, red] = rotated.colours_mut();
         self.for_each(1.0, |at, x, y| {
             let (column, row) = ((x >> FRACTION_BITS) as usize, (y >> FRACTION_BITS) as usize);
             if column <= width && row <= height {
@@ -144,7 +144,7 @@ impl Turn {
                 [blue[at], green[at], red[at], _] = blend(upper, lower, weight(y)).map(T::nearest);
             }
         });
-        turned
+        rotated
     }
 }
 

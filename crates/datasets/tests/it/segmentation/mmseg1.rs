@@ -3,9 +3,12 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use boskage_datasets::dataset::Key;
+use boskage_datasets::dataset::{Key, Result};
 use boskage_datasets::loader::{Loader, LoaderOptions};
-use boskage_datasets::segmentation::{Batch, Sample, build_dataset, check, image_folder};
+use boskage_datasets::segmentation::transform::{Transform, Transforms};
+use boskage_datasets::segmentation::{
+    Batch, Image, Sample, build_dataset, check, image_folder, registry,
+};
 use ndarray::{array, s};
 use serde_json::{Value, json};
 
@@ -120,6 +123,26 @@ fn what_cannot_be_honoured_is_refused_with_its_place() {
             &[words],
         );
     }
+}
+
+#[test]
+fn a_mask_cannot_follow_a_step_of_your_own_that_moves_pixels() {
+    #[derive(serde::Deserialize)]
+    struct Mirror {}
+
+    impl Transform for Mirror {
+        fn apply(&self, sample: &mut Sample, _: Key) -> Result<()> {
+            let image =
+                Image::from_bytes(sample.image_mut()?.bytes_mut()?.slice(s![.., ..;-1, ..]));
+            sample.replace(image?, None)
+        }
+    }
+
+    let (folder, mut transforms) = (Folder::pseudo_dataset(), Transforms::default());
+    transforms.register("Mirror", Ok::<Mirror, _>).unwrap();
+    let steps = ["Mirror", "LoadAnnotations", "PackSegInputs"].map(|name| json!({"type": name}));
+    let dataset = registry(transforms).build(&config(&folder, &steps)).unwrap();
+    assert_refused(dataset.get(0, Key::new(0)), &["LoadAnnotations", "must come before"]);
 }
 
 #[test]
