@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::error::{mismatch_unless, require};
 use crate::input::{Block, Domain, Domains, Width, argmax};
-use crate::stored::{checked_serde, intact};
+use crate::stored::{checked_serde, require_consistent};
 use crate::tally::{WeightedMean, mean_of_defined};
 use crate::{Batch, Error, Metric, Scores};
 
@@ -46,7 +46,7 @@ impl Calibration {
     }
 
     fn checked(self) -> Result<Self, Error> {
-        intact(!self.bins.is_empty()).map(|()| self)
+        require_consistent(!self.bins.is_empty()).map(|()| self)
     }
 
     pub(crate) fn fits(&self, other: &Self) -> bool {

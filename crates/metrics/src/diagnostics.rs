@@ -15,15 +15,18 @@ pub struct Lifetime {
 pub fn kaplan_meier(lifetimes: impl IntoIterator<Item = Lifetime>) -> Vec<(f64, f64)> {
     let mut lifetimes = Vec::from_iter(lifetimes.into_iter().filter(|life| life.weight > 0.0));
     lifetimes.sort_by(|a, b| a.time.total_cmp(&b.time));
-    let mut at_risk: f64 = lifetimes.iter().map(|life| life.weight).sum();
-    let mut surviving = 1.0;
-    let step = |tied: &[Lifetime]| {
+    // The weight at risk is summed from the last time back, because subtracting would cancel.
+    let mut at_risk = 0.0;
+    let survival_of_step = |tied: &[Lifetime]| {
+        at_risk += tied.iter().map(|life| life.weight).sum::<f64>();
         let ended: f64 = tied.iter().filter(|life| life.has_ended).map(|life| life.weight).sum();
-        surviving *= (1.0 - ended / at_risk).max(0.0);
-        at_risk -= tied.iter().map(|life| life.weight).sum::<f64>();
-        (tied[0].time, surviving)
+        (tied[0].time, 1.0 - ended / at_risk)
     };
-    lifetimes.chunk_by(|a, b| a.time == b.time).map(step).collect()
+    let mut curve =
+        Vec::from_iter(lifetimes.chunk_by(|a, b| a.time == b.time).rev().map(survival_of_step));
+    curve.reverse();
+    (1..curve.len()).for_each(|at| curve[at].1 *= curve[at - 1].1);
+    curve
 }
 
 /// The weighted mean prediction and mean outcome in each of about `bins` equally full bins, in the
@@ -62,6 +65,10 @@ mod tests {
         let lifetimes = [(4.0, true), (1.0, true), (2.0, false), (3.0, true)]
             .map(|(time, has_ended)| Lifetime { time, has_ended, weight: 1.0 });
         assert_eq!(kaplan_meier(lifetimes), [(1.0, 0.75), (2.0, 0.75), (3.0, 0.375), (4.0, 0.0)]);
+
+        let uneven = [(1.0, false, 1e17), (2.0, true, 1.0), (3.0, false, 1.0)]
+            .map(|(time, has_ended, weight)| Lifetime { time, has_ended, weight });
+        assert_eq!(kaplan_meier(uneven), [(1.0, 1.0), (2.0, 0.5), (3.0, 0.5)]);
     }
 
     #[test]

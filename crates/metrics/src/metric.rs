@@ -1,4 +1,4 @@
-//! The life of a metric: update, merge, compute, reset, save.
+//! The trait of every metric: update, merge, compute, reset, save.
 
 use boskage_tensor_core::Collective;
 use rayon::prelude::*;
@@ -89,7 +89,7 @@ pub trait Metric: Sized {
         seen.map_or(Ok(()), |seen| self.merge(&seen?))
     }
 
-    /// The merger of this metric over all ranks, each of which must make the call. The local
+    /// A copy of this metric merged over all ranks, each of which must make the call. The local
     /// state stays as it is, so updates can go on without counting any row twice.
     ///
     /// # Errors
@@ -98,7 +98,7 @@ pub trait Metric: Sized {
     where
         Self: Serialize + DeserializeOwned,
     {
-        stored::merge_ranks(Ok(self), collective)
+        stored::merge_ranks(Ok(self), collective, Ok)
     }
 
     /// The settings and state, with a format version. NaN and infinity survive.

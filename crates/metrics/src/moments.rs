@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::error::mismatch_unless;
 use crate::input::{Block, Domain, Domains, Width};
-use crate::stored::{checked_serde, intact};
+use crate::stored::{checked_serde, require_consistent};
 use crate::tally::mean_of_defined;
 use crate::{Batch, Error, Metric};
 
@@ -56,7 +56,8 @@ impl Moments {
     }
 
     fn checked(self) -> Result<Self, Error> {
-        intact(self.columns.iter().all(|sums| sums.weight.value() >= 0.0)).map(|()| self)
+        require_consistent(self.columns.iter().all(|sums| sums.weight.value() >= 0.0))
+            .map(|()| self)
     }
 
     pub(crate) fn fits(&self, other: &Self) -> bool {
@@ -177,7 +178,8 @@ impl PairSums {
         self.yy.merge(&other.yy);
     }
 
-    /// The share of the labels' variance left after errors whose sum, `bias`, is forgiven.
+    /// The explained share of the labels' variance. With `bias` the sum of the errors, this is the
+    /// explained variance; with 0, it is R².
     fn explained(&self, bias: &ExactSum) -> f64 {
         let mut squared_error = difference(&self.yy, &self.py);
         squared_error.merge(&difference(&self.pp, &self.py));
@@ -212,7 +214,7 @@ fn expansion(sum: &ExactSum) -> Vec<f64> {
     parts
 }
 
-/// The rounded products, followed by what rounding took from each.
+/// The rounded products, followed by their rounding errors.
 fn products<'a>(left: &[f64], right: &[f64], buffer: &'a mut Vec<f64>) -> &'a [f64] {
     buffer.resize(2 * left.len(), 0.0);
     let (rounded, errors) = buffer.split_at_mut(left.len());

@@ -98,9 +98,9 @@ impl Metric for Ordered {
         };
         let parts = rows.fold(Domains { predictions, labels }, Vec::new, |part, block| {
             let pairs = block.predictions.iter().zip(block.labels).enumerate();
-            let weighty = pairs.filter(|&(row, _)| block.weight(row) > 0.0);
+            let present = pairs.filter(|&(row, _)| block.weight(row) > 0.0);
             part.extend(
-                weighty.map(|(row, (&p, &y))| [key_of(p), key_of(y), block.weight(row).to_bits()]),
+                present.map(|(row, (&p, &y))| [key_of(p), key_of(y), block.weight(row).to_bits()]),
             );
             Ok(())
         })?;
@@ -191,23 +191,23 @@ fn ams(rows: &[Row], fraction: f64) -> f64 {
     };
     let selected = (fraction * rows.len() as f64) as usize;
     let searches = selected == 0 || selected == rows.len();
-    let mut room = if searches { rows.len() } else { selected };
+    let mut remaining = if searches { rows.len() } else { selected };
     let mut signal = 0.0;
     let mut background = 0.0;
     let mut best = f64::NAN;
     for tied in sorted(&[rows]).chunk_by(|a, b| a[0] == b[0]) {
-        // Rows that tie across the cut share what room is left.
-        let taken = room.min(tied.len());
+        // Tied rows that straddle the cut each count by the same fraction.
+        let taken = remaining.min(tied.len());
         let share = taken as f64 / tied.len() as f64;
         for row in tied {
             let side = if score_of(row[1]) == 1.0 { &mut signal } else { &mut background };
             *side += share * weight(row);
         }
-        room -= taken;
-        if searches || room == 0 {
+        remaining -= taken;
+        if searches || remaining == 0 {
             best = best.max(significance(signal, background));
         }
-        if room == 0 {
+        if remaining == 0 {
             break;
         }
     }

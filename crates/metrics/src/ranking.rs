@@ -64,7 +64,7 @@ impl Ranking {
         Self::new(QueryScore::ReciprocalRank)
     }
 
-    /// The share of the rows shown that are relevant.
+    /// The share of the top `k` rows, or of all, that are relevant.
     pub fn precision() -> Self {
         Self::new(QueryScore::Precision)
     }
@@ -79,7 +79,7 @@ impl Ranking {
         Self::new(QueryScore::PrAuc)
     }
 
-    /// A fresh metric that shows only each query's best `k` rows.
+    /// A fresh metric that scores only each query's top `k` rows.
     ///
     /// # Errors
     /// When `k` is 0.
@@ -125,9 +125,11 @@ impl Metric for Ranking {
         let ends: Vec<usize> = match rows.group_sizes {
             Some(sizes) => {
                 rows.width.require(rows.width == Width::SINGLE, "one of each")?;
-                let end =
-                    |total: &mut usize, size| Some(*total + size).inspect(|&end| *total = end);
-                sizes.iter().scan(0, end).collect()
+                let mut end = 0;
+                Vec::from_iter(sizes.iter().map(|size| {
+                    end += size;
+                    end
+                }))
             }
             None if rows.width.labels > 1 => (1..=rows.count).collect(),
             None => return Err(Error::NeedsGroups),
@@ -141,14 +143,10 @@ impl Metric for Ranking {
         let start = || (WeightedMean::default(), Query::default());
         let parts =
             rows.fold_spans(ends.len(), &span, domains, start, |(mean, query), block| {
-                let score =
-                    Some(query.score(block, self.score, self.k)).filter(|score| !score.is_nan());
-                if let Some(score) = score.or(self.when_none_relevant) {
-                    mean.add(
-                        score,
-                        block.weights.map_or(1.0, |w| w.iter().sum::<f64>() / w.len() as f64),
-                    );
-                }
+                let score = query.score(block, self.score, self.k);
+                let score = if score.is_nan() { self.when_none_relevant } else { Some(score) };
+                let weight = block.weights.map_or(1.0, |w| w.iter().sum::<f64>() / w.len() as f64);
+                score.into_iter().for_each(|score| mean.add(score, weight));
                 Ok(())
             })?;
         parts.iter().for_each(|(mean, _)| self.queries.merge(mean));

@@ -32,15 +32,13 @@ fn flip(bits: u64) -> u64 {
 /// The records of all the parts, in ascending order. Later words break ties in the first, so the
 /// result does not depend on the order in which records came.
 pub(crate) fn sorted<const N: usize>(parts: &[&[[u64; N]]]) -> Vec<[u64; N]> {
-    let mut all = vec![[0; N]; parts.iter().map(|part| part.len()).sum()];
-    if all.len() < LONG {
-        parts.iter().fold(0, |start, part| {
-            all[start..][..part.len()].copy_from_slice(part);
-            start + part.len()
-        });
+    let len = parts.iter().map(|part| part.len()).sum();
+    if len < LONG {
+        let mut all = parts.concat();
         sort_in_cache(&mut Vec::new(), &mut all);
         return all;
     }
+    let mut all = vec![[0; N]; len];
     let (least, range_bits) = extent(parts);
     let digit = Digit { least, shift: range_bits.saturating_sub(DIGIT_BITS), bits: DIGIT_BITS };
     let ends = digit.distribute(parts, &mut all);

@@ -29,15 +29,9 @@ pub(crate) fn from_json<M: DeserializeOwned>(json: &str) -> Result<M, Error> {
 
 /// Merges every rank's metric in rank order. A rank that failed to make one still takes part,
 /// with its error, so that the others do not wait for it.
-pub(crate) fn merge_ranks<M: Metric + Serialize + DeserializeOwned>(
-    local: Result<&M, &Error>,
-    collective: &dyn Collective,
-) -> Result<M, Error> {
-    merge_ranks_as(local, collective, Ok)
-}
-
-/// [`merge_ranks`] for a metric that is read as an `S`, and then made whole by `complete`.
-pub(crate) fn merge_ranks_as<M: Metric + Serialize, S: DeserializeOwned>(
+///
+/// Each is decoded as an `S`, which `complete` turns into the metric; usually it is just `Ok`.
+pub(crate) fn merge_ranks<M: Metric + Serialize, S: DeserializeOwned>(
     local: Result<&M, &Error>,
     collective: &dyn Collective,
     complete: impl Fn(S) -> Result<M, Error>,
@@ -61,7 +55,7 @@ fn failure(reason: impl ToString) -> Error {
 }
 
 /// Checks that the parts of a restored state belong together.
-pub(crate) fn intact(holds: bool) -> Result<(), Error> {
+pub(crate) fn require_consistent(holds: bool) -> Result<(), Error> {
     if holds { Ok(()) } else { Err(failure("its state does not fit its settings")) }
 }
 

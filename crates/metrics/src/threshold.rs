@@ -1,6 +1,7 @@
 //! Choosing the probability from which a row is given the positive class.
 
 use std::fmt;
+use std::ops::Range;
 use std::str::FromStr;
 
 use ndarray::aview2;
@@ -22,7 +23,8 @@ use crate::{Curve, Error, NamedMetric, Scored, Solo};
 pub enum Threshold {
     /// This probability.
     At(f32),
-    /// The one at which this metric of decisions is best.
+    /// The one at which this metric is best. If there are more than 2,000 candidates, an even grid
+    /// of them is tried, and then every one near the best of the grid.
     Best(NamedMetric),
     /// The lowest that gives at least this precision.
     Precision(f64),
@@ -57,7 +59,7 @@ impl OperatingPoint {
         flagged / (flagged + self.false_negatives + self.true_negatives)
     }
 
-    /// A [metric of decisions](NamedMetric::counts_decisions) here. Any other may give NaN.
+    /// The value of a [metric of decisions](NamedMetric::counts_decisions). Others may give NaN.
     pub fn score(&self, metric: &NamedMetric) -> f64 {
         let (decisions, labels) = ([[1.0], [1.0], [0.0], [0.0]], [[1.0], [0.0], [1.0], [0.0]]);
         let cells =
@@ -69,12 +71,12 @@ impl OperatingPoint {
 }
 
 impl Curve {
-    /// What flagging the rows that score at least `threshold` gives.
+    /// The confusion matrix if the rows that score at least `threshold` are called positive.
     pub fn at(&self, threshold: f64) -> OperatingPoint {
         self.flagging(self.thresholds.partition_point(|&score| score >= threshold))
     }
 
-    /// What flagging the rows of the greatest `scores` distinct scores gives.
+    /// The same, if the rows with the highest `scores` distinct scores are called positive.
     fn flagging(&self, scores: usize) -> OperatingPoint {
         let split = |totals: &[f64]| {
             let flagged = totals[..scores].last().copied().unwrap_or(0.0);
@@ -87,9 +89,8 @@ impl Curve {
 }
 
 impl Threshold {
-    /// The threshold for rows with this curve of probabilities, unless none does what is asked.
+    /// The threshold for rows with this curve of probabilities; `None` if none meets the rule.
     pub fn choose(&self, curve: &Curve) -> Option<f32> {
-        const MOST_TRIED: usize = 2000;
         // A threshold that adds only negative rows is never the better one.
         let positives = |scores: usize| curve.flagging(scores).true_positives;
         let mut useful = (1..=curve.thresholds.len()).filter(|&n| positives(n) > positives(n - 1));
@@ -99,16 +100,26 @@ impl Threshold {
             Self::Recall(least) => useful.find(|&n| curve.flagging(n).recall() >= *least),
             Self::Best(metric) => {
                 let sign = if metric.higher_is_better() { -1.0 } else { 1.0 };
-                let step = useful.clone().count().div_ceil(MOST_TRIED).max(1);
-                let losses =
-                    useful.step_by(step).map(|n| (sign * curve.flagging(n).score(metric), n));
-                let defined = losses.filter(|(loss, _)| !loss.is_nan());
-                defined.min_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, scores)| scores)
+                least_loss(&Vec::from_iter(useful), |n| sign * curve.flagging(n).score(metric))
             }
         }?;
         let below = curve.thresholds.get(scores).map_or(0.0, |&score| score as f32);
         Some(shortest_between(below, curve.thresholds[scores - 1] as f32))
     }
+}
+
+/// The candidate with the least loss that is not NaN, by a coarse search and then a fine one.
+fn least_loss(candidates: &[usize], loss: impl Fn(usize) -> f64) -> Option<usize> {
+    const GRID: usize = 2000;
+    let search = |range: Range<usize>, step| {
+        let losses = range.step_by(step).map(|at| (loss(candidates[at]), at));
+        let best = losses.filter(|(loss, _)| !loss.is_nan()).min_by(|a, b| a.0.total_cmp(&b.0));
+        best.map(|(_, at)| at)
+    };
+    let step = candidates.len().div_ceil(GRID).max(1);
+    let coarse = search(0..candidates.len(), step)?;
+    let near = coarse.saturating_sub(step)..(coarse + step).min(candidates.len());
+    search(near, 1).map(|at| candidates[at])
 }
 
 /// A number of few digits near the middle, above `low` and not above `high`.
@@ -119,7 +130,7 @@ fn shortest_between(low: f32, high: f32) -> f32 {
 }
 
 impl NamedMetric {
-    /// Whether it scores the classes that rows are given, and names no threshold of its own.
+    /// Whether it scores predicted classes, as `f1` does, and has no threshold in its name.
     pub fn counts_decisions(&self) -> bool {
         use NamedMetric::*;
         match self {
@@ -177,5 +188,13 @@ mod tests {
         for bad in ["1.5", "nan", "auc", "recall", "precision@2", ""] {
             assert!(bad.parse::<Threshold>().is_err(), "{bad}");
         }
+    }
+
+    #[test]
+    fn many_separable_rows_are_split_in_the_gap_between_the_classes() {
+        let positives = (0..4001).map(|row| (0.9 + f64::from(row) / 1e5, true));
+        let (scores, labels): (Vec<_>, Vec<_>) = positives.chain([(0.1, false)]).unzip();
+        let curve = Curves::exact().of(&Batch::new(&scores, &labels)).unwrap().remove(0);
+        assert_eq!("f1".parse::<Threshold>().unwrap().choose(&curve), Some(0.5));
     }
 }

@@ -20,6 +20,10 @@ pub enum AftDistribution {
 }
 
 impl AftDistribution {
+    /// Each distribution with its name in XGBoost.
+    pub const NAMES: [(&str, Self); 3] =
+        [("normal", Self::Normal), ("logistic", Self::Logistic), ("extreme", Self::Extreme)];
+
     /// The density; zero at either infinity.
     #[inline]
     pub fn pdf(self, z: f64) -> f64 {

@@ -4,11 +4,11 @@ use ndarray::Array2;
 use serde::{Deserialize, Serialize};
 
 use crate::error::{mismatch_unless, require};
-use crate::stored::{checked_serde, intact};
+use crate::stored::{checked_serde, require_consistent};
 use crate::tally::Tally;
 use crate::{Batch, Error, Metric, Task};
 
-/// The square of this many takes 2 GiB.
+/// A matrix of this many classes takes 2 GiB.
 const MAX_CLASSES: usize = 1 << 14;
 
 /// The weight of each pair of true class (row) and predicted class (column).
@@ -32,7 +32,7 @@ impl ConfusionMatrix {
     }
 
     fn checked(self) -> Result<Self, Error> {
-        intact(self.pairs.has_len(cells(&self.task)?)).map(|()| self)
+        require_consistent(self.pairs.has_len(cells(&self.task)?)).map(|()| self)
     }
 
     pub(crate) fn fits(&self, other: &Self) -> bool {
@@ -44,7 +44,7 @@ fn cells(task: &Task) -> Result<usize, Error> {
     task.check()?;
     let expected = "at most 16384 for a matrix; a ClassReport takes more";
     require(task.classes <= MAX_CLASSES, "the number of classes", task.classes, expected)?;
-    Ok(task.questions() * task.classes * task.classes)
+    Ok(task.label_columns() * task.classes * task.classes)
 }
 
 impl Metric for ConfusionMatrix {
@@ -68,7 +68,7 @@ impl Metric for ConfusionMatrix {
 
     fn compute(&self) -> Array2<f64> {
         let classes = self.task.classes;
-        let shape = (self.task.questions() * classes, classes);
+        let shape = (self.task.label_columns() * classes, classes);
         Array2::from_shape_fn(shape, |(row, column)| self.pairs.get(row * classes + column))
     }
 }

@@ -1,7 +1,7 @@
 //! Metrics that count decisions: which class was predicted, and which was right.
 
 mod confusion;
-mod lines;
+mod display;
 mod report;
 mod score;
 mod task;

@@ -3,11 +3,11 @@
 use serde::{Deserialize, Serialize};
 
 use crate::error::mismatch_unless;
-use crate::stored::{checked_serde, intact};
+use crate::stored::{checked_serde, require_consistent};
 use crate::tally::{Tally, mean_of_defined};
 use crate::{Average, Batch, Error, Metric, Task};
 
-/// Counts once for all the scores of a [`Report`], in memory that grows only with the classes.
+/// Accumulates every score of a [`Report`] in one pass. Its memory grows only with the classes.
 ///
 /// ```
 /// use boskage_metrics::{Average, Batch, ClassReport, Metric, Task};
@@ -22,7 +22,7 @@ use crate::{Average, Batch, Error, Metric, Task};
 #[serde(remote = "Self")]
 pub struct ClassReport {
     task: Task,
-    /// For each question: each class's hits, then its misses, then how often it was predicted.
+    /// For each label column: every class's true positives, then false negatives, then predictions.
     totals: Tally,
 }
 checked_serde!(ClassReport);
@@ -37,7 +37,7 @@ impl ClassReport {
     }
 
     fn checked(self) -> Result<Self, Error> {
-        intact(self.totals.has_len(cells(&self.task)?)).map(|()| self)
+        require_consistent(self.totals.has_len(cells(&self.task)?)).map(|()| self)
     }
 
     pub(crate) fn fits(&self, other: &Self) -> bool {
@@ -46,7 +46,7 @@ impl ClassReport {
 }
 
 fn cells(task: &Task) -> Result<usize, Error> {
-    task.check().map(|()| task.questions() * 3 * task.classes)
+    task.check().map(|()| task.label_columns() * 3 * task.classes)
 }
 
 impl Metric for ClassReport {
@@ -72,9 +72,9 @@ impl Metric for ClassReport {
     fn compute(&self) -> Report {
         let Task { classes, scores_negatives, ignored, .. } = self.task;
         let (mut scored, mut pooled) = (Vec::new(), vec![Totals::default(); classes]);
-        for question in 0..self.task.questions() {
+        for column in 0..self.task.label_columns() {
             for (class, pooled) in pooled.iter_mut().enumerate() {
-                let cell = |part| self.totals.get((3 * question + part) * classes + class);
+                let cell = |part| self.totals.get((3 * column + part) * classes + class);
                 let totals =
                     Totals { hits: cell(0), actual: cell(0) + cell(1), predicted: cell(2) };
                 *pooled = pooled.plus(&totals);
@@ -186,13 +186,13 @@ impl Report {
 
     /// Matthews' correlation coefficient.
     pub fn mcc(&self) -> f64 {
-        let spread = |side: fn(&Totals) -> f64| self.unlike_pairs(side, side).sqrt();
+        let spread = |side: fn(&Totals) -> f64| self.discordant_pairs(side, side).sqrt();
         self.above_chance() / (spread(|class| class.actual) * spread(|class| class.predicted))
     }
 
     /// Cohen's kappa.
     pub fn kappa(&self) -> f64 {
-        self.above_chance() / self.unlike_pairs(|class| class.actual, |class| class.predicted)
+        self.above_chance() / self.discordant_pairs(|class| class.actual, |class| class.predicted)
     }
 
     /// The weight of a class, or of a label's positive rows; NaN if there is no such class.
@@ -213,7 +213,7 @@ impl Report {
     fn above_chance(&self) -> f64 {
         let total = Totals::of_all(&self.pooled).actual;
         // With one class on either side the terms cancel, and rounding must not turn 0/0 into x/0.
-        let varies = |side: fn(&Totals) -> f64| self.unlike_pairs(side, side) > 0.0;
+        let varies = |side: fn(&Totals) -> f64| self.discordant_pairs(side, side) > 0.0;
         if !varies(|class| class.actual) || !varies(|class| class.predicted) {
             return 0.0;
         }
@@ -221,7 +221,7 @@ impl Report {
     }
 
     /// The weight of the pairs, one from each side, whose classes differ.
-    fn unlike_pairs(&self, left: fn(&Totals) -> f64, right: fn(&Totals) -> f64) -> f64 {
+    fn discordant_pairs(&self, left: fn(&Totals) -> f64, right: fn(&Totals) -> f64) -> f64 {
         let all_right: f64 = self.pooled.iter().map(right).sum();
         self.pooled.iter().map(|class| left(class) * (all_right - right(class))).sum()
     }

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use crate::Error;
 use crate::error::require;
 use crate::input::{Block, Domain, Domains, Rows, Width, argmax, whole};
-use crate::stored::intact;
+use crate::stored::require_consistent;
 use crate::tally::Tally;
 
 const MAX_CLASSES: usize = 1 << 24;
@@ -16,7 +16,7 @@ const MAX_CLASSES: usize = 1 << 24;
 #[must_use]
 pub struct Task {
     pub(super) classes: usize,
-    /// How many separate questions a row answers, if it is multi-label.
+    /// The number of label columns, if the task is multi-label.
     labels: Option<usize>,
     threshold: Option<f64>,
     pub(super) scores_negatives: bool,
@@ -25,7 +25,7 @@ pub struct Task {
 
 impl Task {
     /// Labels are 0 or 1, and a score above `threshold` predicts 1: give 0.5 for probabilities
-    /// and 0 for logits. Precision and its kin are those of class 1.
+    /// and 0 for logits. Precision, recall, F1 and IoU are those of class 1.
     pub fn binary(threshold: f64) -> Self {
         Self { threshold: Some(threshold), scores_negatives: false, ..Self::multiclass(2) }
     }
@@ -54,16 +54,16 @@ impl Task {
 
     pub(super) fn check(&self) -> Result<(), Error> {
         let Self { classes, threshold, .. } = *self;
-        let labels = self.questions();
+        let labels = self.label_columns();
         let most = MAX_CLASSES;
         require((2..=most).contains(&classes), "the number of classes", classes, "from 2 to 2^24")?;
         require((1..=most).contains(&labels), "the number of labels", labels, "from 1 to 2^24")?;
         let finite = threshold.is_none_or(f64::is_finite);
         require(finite, "the threshold", threshold.unwrap_or_default(), "finite")?;
-        intact(if threshold.is_some() { classes == 2 } else { self.labels.is_none() })
+        require_consistent(if threshold.is_some() { classes == 2 } else { self.labels.is_none() })
     }
 
-    pub(super) fn questions(&self) -> usize {
+    pub(super) fn label_columns(&self) -> usize {
         self.labels.unwrap_or(1)
     }
 
@@ -88,8 +88,8 @@ impl Task {
         })
     }
 
-    /// Adds each label's weight to the cells `cells_of(actual, predicted)`, which lie within its
-    /// question's own `stride` cells.
+    /// Adds each label's weight to the cells `cells_of(actual, predicted)`, which are counted
+    /// from the start of its column's `stride` cells.
     pub(super) fn count<const N: usize>(
         &self,
         rows: &Rows<'_>,
@@ -140,9 +140,9 @@ impl Task {
                 }
             },
         );
-        if self.questions() > 1 {
-            for (cells, question) in cells.chunks_mut(N).zip((0..self.questions()).cycle()) {
-                let first = (question * stride) as u32;
+        if self.label_columns() > 1 {
+            for (cells, column) in cells.chunks_mut(N).zip((0..self.label_columns()).cycle()) {
+                let first = (column * stride) as u32;
                 cells.iter_mut().for_each(|cell| *cell = cell.saturating_add(first));
             }
         }
@@ -160,7 +160,7 @@ impl Task {
             }
             None if self.ignored.is_none() => return Ok(predictions),
             None => {
-                // The ignored label is no class, so it may be predicted only where it is dropped.
+                // The ignored label is not a class, so only ignored rows may predict it.
                 let ignored = self.ignored();
                 let kept = |(&p, &label)| if label == ignored { 0.0 } else { p };
                 buffer.extend(predictions.iter().zip(labels).map(kept));

@@ -1,7 +1,7 @@
 //! Several metrics that are fed together.
 
 mod any;
-mod own;
+mod boxed;
 
 use std::any::Any;
 use std::collections::BTreeMap;
@@ -10,8 +10,8 @@ use serde::{Deserialize, Serialize};
 
 pub use self::any::AnyMetric;
 use self::any::TableMetric;
-pub use self::own::Member;
-use self::own::Own;
+use self::boxed::BoxedMetric;
+pub use self::boxed::Member;
 use crate::error::mismatch_unless;
 use crate::{Batch, Collective, Error, Metric, Summary, Value, stored};
 
@@ -34,13 +34,14 @@ type ByName<T> = BTreeMap<String, T>;
 /// # Ok::<(), boskage_metrics::Error>(())
 /// ```
 ///
-/// A metric that is no [`Member`] goes beside it in a pair, `(collection, other)`.
+/// To update a metric that is not a [`Member`] together with it, use a pair, `(collection, other)`.
+/// If the collection holds a metric of your own, sync and restore the two halves separately.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(transparent)]
 #[must_use]
-pub struct Collection(Members<Own>);
+pub struct Collection(Members<BoxedMetric>);
 
-/// `O` is how a user's metric is held: whole, or as the text that it was stored as.
+/// `O` is a user's metric: a [`BoxedMetric`], or its JSON while it is being restored.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 struct Members<O> {
     #[serde(rename = "members")]
@@ -101,7 +102,7 @@ impl Collection {
         Summary(values)
     }
 
-    /// Takes the state that [`to_json`](Metric::to_json) wrote. Unlike `from_json`, it can restore
+    /// Restores the state that [`to_json`](Metric::to_json) wrote. Unlike `from_json`, it can restore
     /// metrics of your own, whose types it learns from this collection's members.
     ///
     /// # Errors
@@ -114,7 +115,7 @@ impl Collection {
     }
 
     fn complete(&self, Members { scalars, tables, own }: Members<String>) -> Result<Self, Error> {
-        let own = self.change_own(&own, |ours, json| ours.restored(json))?;
+        let own = self.zip_own(&own, |ours, json| ours.restored(json))?;
         Ok(Self(Members { scalars, tables, own }))
     }
 
@@ -125,24 +126,24 @@ impl Collection {
             .or_else(|| own.get(name).map(|metric| &**metric as &dyn Any))
     }
 
-    /// What each of the user's metrics becomes, given its counterpart.
-    fn change_own<T>(
+    /// Maps each of the user's metrics, together with the item of the same name in `others`.
+    fn zip_own<T>(
         &self,
         others: &ByName<T>,
-        change: impl Fn(&Own, &T) -> Result<Own, Error>,
-    ) -> Result<ByName<Own>, Error> {
+        change: impl Fn(&BoxedMetric, &T) -> Result<BoxedMetric, Error>,
+    ) -> Result<ByName<BoxedMetric>, Error> {
         mismatch_unless(self.0.own.keys().eq(others.keys()))?;
         let pairs = self.0.own.iter().zip(others.values());
         pairs.map(|((name, ours), other)| Ok((name.clone(), change(ours, other)?))).collect()
     }
 
-    /// Does all of an update that can fail. The catalogue's members see the batch alone, to be
-    /// merged in, and the user's are copies that have been updated.
+    /// Does the part of an update that can fail. In the result, the catalogue's members have seen
+    /// only this batch, and are merged in later. The user's members are updated copies.
     fn stage_update(&self, batch: &Batch<'_>) -> Result<Self, Error> {
         let mut staged = self.fresh();
         staged.0.scalars.values_mut().try_for_each(|metric| metric.update(batch))?;
         staged.0.tables.values_mut().try_for_each(|metric| metric.update(batch))?;
-        staged.0.own = self.change_own(&self.0.own, |ours, _| ours.updated(batch))?;
+        staged.0.own = self.zip_own(&self.0.own, |ours, _| ours.updated(batch))?;
         self.check_fits(&staged).map(|()| staged)
     }
 
@@ -151,13 +152,13 @@ impl Collection {
         self.commit(&staged, own)
     }
 
-    /// Does all of a merge that can fail, and returns the user's metrics as they will be.
-    fn stage_merge(&self, other: &Self) -> Result<ByName<Own>, Error> {
+    /// Does the part of a merge that can fail, and returns merged copies of the user's metrics.
+    fn stage_merge(&self, other: &Self) -> Result<ByName<BoxedMetric>, Error> {
         self.check_fits(other)?;
-        self.change_own(&other.0.own, |ours, theirs| ours.merged(&**theirs))
+        self.zip_own(&other.0.own, |ours, theirs| ours.merged(&**theirs))
     }
 
-    fn commit(&mut self, other: &Self, own: ByName<Own>) -> Result<(), Error> {
+    fn commit(&mut self, other: &Self, own: ByName<BoxedMetric>) -> Result<(), Error> {
         self.0.own = own;
         merge_each(&mut self.0.scalars, &other.0.scalars)?;
         merge_each(&mut self.0.tables, &other.0.tables)
@@ -172,7 +173,7 @@ impl Collection {
 
     /// The value of a staged batch alone.
     fn value_of(&self, staged: &Self, batch: &Batch<'_>) -> Result<ByName<f64>, Error> {
-        let own = self.change_own(&self.0.own, |ours, _| ours.emptied().updated(batch))?;
+        let own = self.zip_own(&self.0.own, |ours, _| ours.emptied().updated(batch))?;
         Ok(numbers(&staged.0.scalars, &own))
     }
 }
@@ -189,7 +190,7 @@ fn merge_each<M: Metric>(ours: &mut ByName<M>, theirs: &ByName<M>) -> Result<(),
     ours.values_mut().zip(theirs.values()).try_for_each(|(a, b)| a.merge(b))
 }
 
-fn numbers(scalars: &ByName<AnyMetric>, own: &ByName<Own>) -> ByName<f64> {
+fn numbers(scalars: &ByName<AnyMetric>, own: &ByName<BoxedMetric>) -> ByName<f64> {
     let mut numbers = map(scalars, Metric::compute);
     for (name, metric) in own {
         if let Value::Number(number) = metric.value() {
@@ -230,7 +231,7 @@ impl Metric for Collection {
     }
 
     fn synced(&self, collective: &dyn Collective) -> Result<Self, Error> {
-        stored::merge_ranks_as(Ok(self), collective, |members| self.complete(members))
+        stored::merge_ranks(Ok(self), collective, |members| self.complete(members))
     }
 }
 

@@ -33,11 +33,11 @@ impl Column {
         let key = |row: usize| key_of(block.predictions[row * columns + column]);
         let side = |row| is_positive(block, row, column);
         match block.weights {
-            None => deal(rows.map(|row| (side(row), [key(row)])), &mut self.plain, scratch),
+            None => partition(rows.map(|row| (side(row), [key(row)])), &mut self.plain, scratch),
             Some(weights) => {
                 let rows = rows.filter(|&row| weights[row] > 0.0);
                 let records = rows.map(|row| (side(row), [key(row), weights[row].to_bits()]));
-                deal(records, &mut self.weighted, scratch);
+                partition(records, &mut self.weighted, scratch);
             }
         }
     }
@@ -45,7 +45,7 @@ impl Column {
 
 /// Appends each record to its side. To avoid a branch, each is written to both ends of the free
 /// part of `scratch`, and only its own end moves on.
-fn deal<const N: usize>(
+fn partition<const N: usize>(
     records: impl Iterator<Item = (bool, [u64; N])>,
     [negatives, positives]: &mut [Vec<[u64; N]>; 2],
     scratch: &mut Vec<u64>,
@@ -121,7 +121,7 @@ fn merge_sides<const N: usize>(
     let mut false_positives = 0.0;
     let mut next_positive = 0;
     let mut next_negative = 0;
-    // Which side comes next is a coin toss, so it is selected and not branched on.
+    // The next side is unpredictable, so a conditional move is faster than a branch.
     for _ in 0..positives.len() + negatives.len() {
         let (is_positive, record) =
             match (positives.get(next_positive), negatives.get(next_negative)) {

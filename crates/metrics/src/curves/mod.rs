@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::error::{mismatch_unless, require};
 use crate::input::{Block, Domain, Domains, Rows, Width};
-use crate::stored::{checked_serde, intact};
+use crate::stored::{checked_serde, require_consistent};
 use crate::tally::Tally;
 use crate::{Batch, Error, Metric, Scores};
 pub use area::Area;
@@ -90,7 +90,7 @@ impl Curves {
     }
 
     fn checked(self) -> Result<Self, Error> {
-        intact(match &self.store {
+        require_consistent(match &self.store {
             Store::Exact(columns) => columns.len() == self.columns(),
             Store::Binned(bins, tally) => tally.has_len(bins.cells(self.columns())?),
         })?;
@@ -195,7 +195,7 @@ impl Metric for Curves {
     }
 }
 
-/// What a classifier finds as its threshold falls.
+/// A classifier's true and false positives at each threshold, from the highest down.
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct Curve {

@@ -12,7 +12,7 @@ use ndarray::{Array, Array1, ArrayD, ArrayView1, Axis, Dimension};
 use serde::{Deserialize, Serialize};
 
 use crate::error::mismatch_unless;
-use crate::stored::intact;
+use crate::stored::require_consistent;
 use crate::{Error, Reduction};
 
 /// States' values by name.
@@ -195,7 +195,7 @@ impl States {
     }
 
     pub(super) fn restore(&mut self, saved: SavedStates) -> Result<(), Error> {
-        intact(self.states.keys().eq(saved.bits.keys()))?;
+        require_consistent(self.states.keys().eq(saved.bits.keys()))?;
         for ((name, state), copies) in self.states.iter_mut().zip(saved.bits.into_values()) {
             let mut copies = copies.into_iter().map(|bits| {
                 let shape = state.default.as_ref().map_or(vec![bits.len()], |d| d.shape().to_vec());

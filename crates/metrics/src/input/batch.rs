@@ -4,9 +4,8 @@ use std::borrow::Cow;
 use std::iter::repeat_n;
 
 use ndarray::Dimension;
-use serde::{Deserialize, Serialize};
 
-use super::{Domain, Domains, Rows, Values};
+use super::{Domain, Domains, Rows, Values, Width};
 use crate::Error;
 use crate::error::require;
 
@@ -46,10 +45,10 @@ impl<'a> Batch<'a> {
     /// Either each prediction has its label, or a row holds a score for each class and its label
     /// is a class number from 0.
     ///
-    /// Predictions come first, as in torch and unlike in scikit-learn. Labels with fractions are
-    /// refused as swapped beside predictions of an integer type and, by the metrics that take
-    /// shares as labels, beside a mix of exact 0s and 1s. Metrics whose value a swap does not
-    /// change, such as RMSE and the correlations, refuse neither.
+    /// Predictions come first, as in torch and unlike in scikit-learn. A metric returns
+    /// [`Error::Swapped`] if the labels have fractions while the predictions have an integer type.
+    /// Metrics that accept soft labels also do so if the predictions are a mix of exact 0s and 1s.
+    /// Symmetric metrics, such as RMSE and the correlations, make neither check.
     pub fn new(predictions: impl Into<Values<'a>>, labels: impl Into<Values<'a>>) -> Self {
         let predictions = predictions.into();
         let labels = labels.into();
@@ -103,11 +102,12 @@ impl<'a> Batch<'a> {
         Self { group_sizes: Some(sizes), ..self }
     }
 
-    /// Shows each row's predictions, labels and weight in order, for a metric of your own. Ignored
-    /// rows are left out.
+    /// Calls `visit` with each row's predictions, labels and weight, in order, for a metric of your
+    /// own. Ignored rows are skipped.
     ///
     /// # Errors
-    /// When the shapes disagree, a value is NaN, or a weight is negative. Earlier rows may have been shown.
+    /// When the shapes disagree, a value is NaN, or a weight is negative. Earlier rows may have
+    /// been visited.
     pub fn for_each_row(&self, mut visit: impl FnMut(&[f64], &[f64], f64)) -> Result<(), Error> {
         let Some(rows) = self.rows()? else { return Ok(()) };
         let domains = Domains { predictions: Domain::ANY, labels: Domain::ANY };
@@ -207,52 +207,5 @@ impl<'a> Batch<'a> {
             }
             _ => Err(Error::Weights { weights: weights.rows * weights.columns, rows }),
         }
-    }
-}
-
-/// How many predictions and labels a row has.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub(crate) struct Width {
-    pub(crate) predictions: usize,
-    pub(crate) labels: usize,
-}
-
-impl Width {
-    pub(crate) const SINGLE: Self = Self { predictions: 1, labels: 1 };
-
-    /// Whether each prediction has its own label.
-    pub(crate) fn is_paired(self) -> bool {
-        self.predictions == self.labels
-    }
-
-    /// Whether a row is a score for each class, and one class number.
-    pub(crate) fn is_per_class(self) -> bool {
-        self.labels == 1 && self.predictions > 1
-    }
-
-    pub(crate) fn require(self, holds: bool, expected: impl ToString) -> Result<(), Error> {
-        let Self { predictions, labels } = self;
-        let error = || Error::Columns { predictions, labels, expected: expected.to_string() };
-        if holds { Ok(()) } else { Err(error()) }
-    }
-
-    pub(crate) fn require_paired(self) -> Result<(), Error> {
-        self.require(self.is_paired(), "one label for each prediction")
-    }
-
-    pub(crate) fn require_classes(self) -> Result<(), Error> {
-        let expected = "a label for each prediction, or a score for each class and one label";
-        self.require(self.is_paired() || self.is_per_class(), expected)
-    }
-
-    /// The first rows that a metric sees fix its width.
-    pub(crate) fn require_same(self, earlier: Option<Self>) -> Result<(), Error> {
-        let Self { predictions, labels } = earlier.unwrap_or(self);
-        let expected = format_args!("{predictions} and {labels}, as earlier rows had");
-        self.require(Self::agree(Some(self), earlier), expected)
-    }
-
-    pub(crate) fn agree(left: Option<Self>, right: Option<Self>) -> bool {
-        left.zip(right).is_none_or(|(left, right)| left == right)
     }
 }

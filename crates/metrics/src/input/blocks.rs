@@ -5,12 +5,11 @@ use std::ops::Range;
 
 use rayon::prelude::*;
 
+use super::values::BLOCK_CELLS;
 use super::{Domain, Domains, Values, Width};
 use crate::Error;
 
-/// Several buffers of this many `f64`s fit the first-level cache together.
-pub(super) const BLOCK_CELLS: usize = 512;
-/// Fewer cells than this are done sooner than another thread wakes.
+/// The fewest cells that are worth waking another thread for.
 const TASK_CELLS: usize = 1 << 14;
 
 /// A batch that has rows, and as many labels and weights as it should.
@@ -21,7 +20,7 @@ pub(crate) struct Rows<'a> {
     pub(crate) group_sizes: Option<&'a [usize]>,
     pub(crate) width: Width,
     pub(crate) count: usize,
-    /// The label of the rows that no block holds.
+    /// Rows with this label are left out of every block.
     pub(super) ignored: Option<f64>,
     pub(super) may_be_swapped: bool,
 }
@@ -62,8 +61,8 @@ impl Rows<'_> {
         self.count * self.width.predictions
     }
 
-    /// For metrics that take shares as labels, and so would score swapped sides without complaint.
-    pub(crate) fn refuse_swapped_shares(&self) -> Result<(), Error> {
+    /// For metrics that accept soft labels, and so would score swapped sides without an error.
+    pub(crate) fn refuse_swapped_soft_labels(&self) -> Result<(), Error> {
         // One value alone is no sign of a swap: a baseline or a saturated sigmoid gives that.
         let has = |decision| self.predictions.any(|p| p == decision);
         self.refuse_swapped_if(|| {
@@ -82,7 +81,7 @@ impl Rows<'_> {
         if is_swapped { Err(Error::Swapped) } else { Ok(()) }
     }
 
-    /// Shows every block to one of several partial results, which come back in row order.
+    /// Folds the blocks into one partial result for each thread, and returns those in row order.
     pub(crate) fn fold<S: Send>(
         &self,
         domains: Domains,
@@ -122,7 +121,7 @@ impl Rows<'_> {
         self.divide(blocks, run).into_iter().collect()
     }
 
-    /// The runs of consecutive rows whose one label is another than this.
+    /// The runs of consecutive rows whose label is not the ignored one.
     fn runs_without(&self, ignored: f64, rows: Range<usize>) -> Vec<Range<usize>> {
         let (mut runs, mut start) = (Vec::new(), rows.start);
         for run in self.labels.read(rows, &mut Vec::new()).split(|&label| label == ignored) {
@@ -132,7 +131,7 @@ impl Rows<'_> {
         runs
     }
 
-    /// Shares out `0..units` among as many threads as the batch is worth.
+    /// Divides `0..units` among as many threads as the size of the batch justifies.
     pub(super) fn divide<S: Send>(
         &self,
         units: usize,

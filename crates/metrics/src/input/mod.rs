@@ -8,10 +8,11 @@ mod blocks;
 mod domain;
 mod pairs;
 mod values;
+mod width;
 
-pub(crate) use batch::Width;
 pub use batch::{Batch, Predictions};
 pub(crate) use blocks::{Block, Rows};
 pub use domain::Scores;
 pub(crate) use domain::{Domain, Domains, argmax, whole};
 pub use values::{Element, Values};
+pub(crate) use width::Width;

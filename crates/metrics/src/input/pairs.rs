@@ -1,6 +1,6 @@
 //! The fast way to count class numbers: one pass over the caller's own integers.
 //!
-//! It gives up on anything unusual, and the walk in blocks then does the work or names the fault.
+//! On any other input it returns `None`, and the general path counts the rows or reports the error.
 
 use std::ops::Range;
 

@@ -6,7 +6,8 @@ use std::ops::Range;
 use boskage_tensor_core::simd::vectorised;
 use ndarray::{ArrayBase, ArrayView, Data, Dimension, IxDyn};
 
-use super::blocks::BLOCK_CELLS;
+/// Several buffers of this many `f64`s fit the first-level cache together.
+pub(super) const BLOCK_CELLS: usize = 512;
 
 /// Rows of numbers, made with `into()` from a slice, a `Vec`, an array or an ndarray.
 ///

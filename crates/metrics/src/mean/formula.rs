@@ -104,7 +104,7 @@ impl Formula {
         Ok(Domains { predictions, labels })
     }
 
-    pub(super) fn takes_shares_on_both_sides(&self) -> bool {
+    pub(super) fn accepts_soft_labels(&self) -> bool {
         match *self {
             Self::LogLoss { scores, .. } | Self::Brier { scores } => {
                 scores == Scores::Probabilities

@@ -182,8 +182,8 @@ impl Metric for Mean {
         let Some(rows) = batch.rows_for(self.formula.is_symmetric())? else { return Ok(()) };
         let domains = self.formula.domains(rows.width)?;
         rows.width.require_same(self.width)?;
-        if self.formula.takes_shares_on_both_sides() {
-            rows.refuse_swapped_shares()?;
+        if self.formula.accepts_soft_labels() {
+            rows.refuse_swapped_soft_labels()?;
         }
         let start = || (WeightedMean::default(), Vec::new(), Vec::new());
         let parts = rows.fold(domains, start, |(sums, buffer, terms), block| {

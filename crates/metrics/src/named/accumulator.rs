@@ -30,7 +30,7 @@ impl Accumulator {
         let updated = match &mut self.metric {
             Some(metric) => metric.update(&batch),
             None => {
-                let mut metric = self.name.choose(rows.width, rows.group_sizes.is_some())?;
+                let mut metric = self.name.resolve(rows.width, rows.group_sizes.is_some())?;
                 metric.update(&batch).map(|()| self.metric = Some(metric))
             }
         };
@@ -86,6 +86,7 @@ impl Metric for Accumulator {
             (None, NamedMetric::Ndcg { minus, .. } | NamedMetric::Map { minus, .. }) => {
                 f64::from(!minus)
             }
+            (None, NamedMetric::ActualOverExpected) => f64::NAN,
             (None, name) if name.higher_is_better() => f64::NAN,
             (None, _) => 0.0,
         }

@@ -1,8 +1,8 @@
-//! Metrics by XGBoost's names, for scoring a model: thin faces over the catalogue.
+//! Metrics by XGBoost's names, for scoring a model. Each name resolves to one of the catalogue.
 
 mod accumulator;
-mod choose;
-mod spelling;
+mod resolve;
+mod text;
 
 use boskage_tensor_core::Collective;
 use ndarray::ArrayView2;
@@ -28,7 +28,7 @@ pub use accumulator::Accumulator;
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(into = "String", try_from = "String")]
 #[non_exhaustive]
-#[allow(missing_docs, reason = "each variant's spelling shows its fields")]
+#[allow(missing_docs, reason = "each variant's name shows its fields")]
 pub enum NamedMetric {
     /// `rmse`
     Rmse,
@@ -156,7 +156,7 @@ impl NamedMetric {
         if collective.ranks() == 1 {
             return updated.map(|()| local.compute());
         }
-        Ok(stored::merge_ranks(updated.as_ref().map(|()| &local), collective)?.compute())
+        Ok(stored::merge_ranks(updated.as_ref().map(|()| &local), collective, Ok)?.compute())
     }
 
     /// The same metric, for rows that come in batches.

@@ -104,6 +104,9 @@ fn a_member_of_your_own_is_restored_and_synced() -> Result<(), Error> {
     let saved = whole.to_json()?;
     assert!(Collection::from_json(&saved).unwrap_err().to_string().contains("restore_json"));
     assert_eq!(mixed()?.with("more", Mean::mae())?.restore_json(&saved), Err(Error::Mismatch));
+    let cached = |metric| Collection::new().with("loss", Cached::new(metric));
+    let other_settings = cached(Mean::mse())?.to_json()?;
+    assert_eq!(cached(Mean::mae())?.restore_json(&other_settings), Err(Error::Mismatch));
     restored.restore_json(&saved)?;
     assert_eq!(restored.summary(), whole.summary());
 

@@ -7,12 +7,6 @@ use crate::formats::unsupported;
 use crate::{AftDistribution, Objective, RankGain};
 use crate::{Link, ModelError};
 
-const DISTRIBUTIONS: [(&str, AftDistribution); 3] = [
-    ("normal", AftDistribution::Normal),
-    ("logistic", AftDistribution::Logistic),
-    ("extreme", AftDistribution::Extreme),
-];
-
 /// The block that XGBoost keeps settings in which change a loss but no prediction, with each one's
 /// default. Training that continues the model needs them. `lambdarank_unbiased` is left out, since
 /// XGBoost refuses it without the position biases, which a model does not keep.
@@ -86,7 +80,7 @@ pub(super) fn read(named: &NamedObjective, outputs: usize) -> Result<Objective, 
         "survival:cox" => Objective::Cox,
         "survival:aft" => {
             let name = setting("aft_loss_distribution").unwrap_or("normal");
-            let known = DISTRIBUTIONS.iter().find(|(known, _)| *known == name);
+            let known = AftDistribution::NAMES.iter().find(|(known, _)| *known == name);
             let distribution =
                 known.ok_or_else(|| unsupported(format!("the AFT distribution {name:?}")))?.1;
             Objective::Aft { distribution, scale: numbers("aft_loss_distribution_scale", "1")?[0] }
@@ -127,7 +121,7 @@ pub(super) fn write(objective: &Objective, settings: &[(String, String)]) -> Val
             one("tweedie_regression_param", "tweedie_variance_power", text(variance_power))
         }
         Objective::Aft { distribution, scale } => {
-            let known = DISTRIBUTIONS.iter().find(|(_, known)| known == distribution);
+            let known = AftDistribution::NAMES.iter().find(|(_, known)| known == distribution);
             let name = text(known.expect("every distribution is listed").0);
             let settings =
                 [("aft_loss_distribution", name), ("aft_loss_distribution_scale", text(scale))];

@@ -1,4 +1,4 @@
-//! Names to metrics and back.
+//! Parsing and printing the names of metrics.
 
 use std::fmt::{self, Display};
 use std::str::FromStr;
@@ -8,12 +8,6 @@ use crate::{AftDistribution, Average, Error, NamedMetric};
 
 const AVERAGES: [(&str, Average); 3] =
     [("_micro", Average::Micro), ("_macro", Average::Macro), ("_weighted", Average::Weighted)];
-
-const DISTRIBUTIONS: [(&str, AftDistribution); 3] = [
-    ("normal", AftDistribution::Normal),
-    ("logistic", AftDistribution::Logistic),
-    ("extreme", AftDistribution::Extreme),
-];
 
 /// Other libraries' names, beside ours.
 const ALIASES: [(&str, &str); 10] = [
@@ -29,7 +23,7 @@ const ALIASES: [(&str, &str); 10] = [
     ("dice", "f1"),
 ];
 
-/// Longer text is no misspelt name, and would be slow to compare.
+/// Unknown names are cut to this length, because the edit distance of long texts is slow.
 const LONGEST_NAME: usize = 64;
 
 /// Each name with its default settings.
@@ -157,8 +151,10 @@ impl NamedMetric {
             Self::AftNll { noise } => {
                 let example = "aft-nloglik@logistic:1.2, with normal, logistic or extreme";
                 let (name, scale) = text.split_once(':').unwrap_or((text, "1"));
-                let known =
-                    DISTRIBUTIONS.iter().find(|(known, _)| *known == name).ok_or(example)?;
+                let known = AftDistribution::NAMES
+                    .iter()
+                    .find(|(known, _)| *known == name)
+                    .ok_or(example)?;
                 *noise = Some((known.1, read(scale, example)?));
             }
             _ => return Err(self.entry().0),
@@ -187,7 +183,7 @@ impl NamedMetric {
             | Self::PrecisionAt { k }
             | Self::Mrr { k } => k.map(|k| k.to_string()),
             Self::AftNll { noise: Some((distribution, scale)) } => {
-                let known = DISTRIBUTIONS.iter().find(|(_, known)| known == distribution);
+                let known = AftDistribution::NAMES.iter().find(|(_, known)| known == distribution);
                 known.map(|(name, _)| format!("{name}:{scale}"))
             }
             _ => None,
@@ -229,7 +225,7 @@ impl FromStr for NamedMetric {
             _ => {}
         }
         // Settings out of range are refused now, not after a round of training.
-        metric.choose(Width::SINGLE, true).map(|_| metric)
+        metric.resolve(Width::SINGLE, true).map(|_| metric)
     }
 }
 

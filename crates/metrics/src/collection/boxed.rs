@@ -9,7 +9,7 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer, de, ser};
 use super::Collection;
 use crate::{Batch, Error, Metric, Value};
 
-/// What a [`Collection`](super::Collection) can hold: every metric that takes a [`Batch`], can be
+/// What a [`Collection`] can hold: every metric that takes a [`Batch`], can be
 /// cloned and stored, and whose result converts into a [`Value`].
 pub trait Member:
     for<'a> Metric<Input<'a> = Batch<'a>, Output: Into<Value>>
@@ -33,43 +33,46 @@ impl<M> Member for M where
 {
 }
 
-pub(super) type Own = Box<dyn Erased>;
+pub(super) type BoxedMetric = Box<dyn DynMetric>;
 
-/// Each change gives a new metric, so that a collection can wait until every member has agreed.
-pub(super) trait Erased: Any + Send + Sync {
-    fn copied(&self) -> Own;
-    fn emptied(&self) -> Own;
-    fn updated(&self, batch: &Batch<'_>) -> Result<Own, Error>;
-    fn merged(&self, other: &dyn Erased) -> Result<Own, Error>;
-    fn restored(&self, json: &str) -> Result<Own, Error>;
+/// Each change gives a new metric, so that a collection can discard it if another member fails.
+pub(super) trait DynMetric: Any + Send + Sync {
+    fn copied(&self) -> BoxedMetric;
+    fn emptied(&self) -> BoxedMetric;
+    fn updated(&self, batch: &Batch<'_>) -> Result<BoxedMetric, Error>;
+    fn merged(&self, other: &dyn DynMetric) -> Result<BoxedMetric, Error>;
+    fn restored(&self, json: &str) -> Result<BoxedMetric, Error>;
     fn saved(&self) -> Result<String, Error>;
     fn value(&self) -> Value;
 }
 
-impl<M: Member> Erased for M {
-    fn copied(&self) -> Own {
+impl<M: Member> DynMetric for M {
+    fn copied(&self) -> BoxedMetric {
         Box::new(self.clone())
     }
 
-    fn emptied(&self) -> Own {
+    fn emptied(&self) -> BoxedMetric {
         Box::new(self.fresh())
     }
 
-    fn updated(&self, batch: &Batch<'_>) -> Result<Own, Error> {
+    fn updated(&self, batch: &Batch<'_>) -> Result<BoxedMetric, Error> {
         let mut copy = self.clone();
         copy.update(batch)?;
         Ok(Box::new(copy))
     }
 
-    fn merged(&self, other: &dyn Erased) -> Result<Own, Error> {
+    fn merged(&self, other: &dyn DynMetric) -> Result<BoxedMetric, Error> {
         let mut copy = self.clone();
         copy.merge((other as &dyn Any).downcast_ref().ok_or(Error::Mismatch)?)?;
         Ok(Box::new(copy))
     }
 
-    fn restored(&self, json: &str) -> Result<Own, Error> {
+    fn restored(&self, json: &str) -> Result<BoxedMetric, Error> {
         let Some(mut nested) = (self as &dyn Any).downcast_ref().map(Collection::fresh) else {
-            return Ok(Box::new(M::from_json(json)?));
+            let restored = M::from_json(json)?;
+            // Only a merge can tell whether the saved settings are this member's.
+            self.fresh().merge(&restored)?;
+            return Ok(Box::new(restored));
         };
         nested.restore_json(json)?;
         Ok(Box::new(nested))
@@ -88,26 +91,26 @@ impl<M: Member> Erased for M {
     }
 }
 
-impl Clone for Own {
+impl Clone for BoxedMetric {
     fn clone(&self) -> Self {
         (**self).copied()
     }
 }
 
-impl fmt::Debug for dyn Erased {
+impl fmt::Debug for dyn DynMetric {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str("..")
     }
 }
 
-/// As the text of its JSON, which can be read later, once its type is known.
-impl Serialize for dyn Erased {
+/// It is saved as a string of JSON, which is parsed later, once its type is known.
+impl Serialize for dyn DynMetric {
     fn serialize<S: Serializer>(&self, to: S) -> Result<S::Ok, S::Error> {
         to.serialize_str(&self.saved().map_err(ser::Error::custom)?)
     }
 }
 
-impl<'de> Deserialize<'de> for Own {
+impl<'de> Deserialize<'de> for BoxedMetric {
     fn deserialize<D: Deserializer<'de>>(_: D) -> Result<Self, D::Error> {
         Err(de::Error::custom(
             "it holds a metric of your own; build the collection again and call `restore_json`",

@@ -7,7 +7,7 @@ use serde::{Serialize, Serializer};
 use crate::{Average, Report};
 
 #[derive(Serialize)]
-struct Lines {
+struct Table {
     classes: Vec<Line>,
     micro: Line,
     r#macro: Line,
@@ -28,7 +28,7 @@ struct Line {
     support: f64,
 }
 
-impl Lines {
+impl Table {
     fn of(report: &Report) -> Self {
         let line = |name: String, average, support| Line {
             name,
@@ -56,25 +56,17 @@ impl Lines {
 
 impl Serialize for Report {
     fn serialize<S: Serializer>(&self, to: S) -> Result<S::Ok, S::Error> {
-        Lines::of(self).serialize(to)
+        Table::of(self).serialize(to)
     }
 }
 
 /// Four decimals, unless the format asks for others.
 impl fmt::Display for Report {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Lines {
-            mut classes,
-            micro,
-            r#macro,
-            weighted,
-            accuracy,
-            balanced_accuracy,
-            mcc,
-            kappa,
-        } = Lines::of(self);
+        let table = Table::of(self);
+        let mut classes = table.classes;
         if classes.len() > 1 {
-            classes.extend([micro, r#macro, weighted]);
+            classes.extend([table.micro, table.r#macro, table.weighted]);
         }
         let places = f.precision().unwrap_or(4);
         let name_width = classes.iter().map(|line| line.name.chars().count()).max().unwrap_or(0);
@@ -91,6 +83,7 @@ impl fmt::Display for Report {
             let places = if support.fract() == 0.0 { 0 } else { places };
             write!(f, "  {support:width$.places$}")?;
         }
+        let Table { accuracy, balanced_accuracy, mcc, kappa, .. } = table;
         write!(
             f,
             "\naccuracy {accuracy:.places$}, balanced {balanced_accuracy:.places$}, \

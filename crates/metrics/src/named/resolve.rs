@@ -9,7 +9,7 @@ use crate::{
 
 impl NamedMetric {
     /// The metric for rows of this width, which are in queries or not.
-    pub(super) fn choose(&self, width: Width, in_queries: bool) -> Result<AnyMetric, Error> {
+    pub(super) fn resolve(&self, width: Width, in_queries: bool) -> Result<AnyMetric, Error> {
         let mean = |formula| Mean::new(formula).checked().map(AnyMetric::from);
         let decisions = |threshold: f32, misses| match width.is_per_class() {
             true => mean(Formula::TopK { k: 1, misses }),
