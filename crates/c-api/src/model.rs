@@ -84,10 +84,6 @@ fn pick<'a, T>(what: &str, all: &'a [T], index: usize) -> Result<&'a T> {
     Ok(all.get(index).ok_or_else(|| format!("there is no {what} {index} among {}", all.len()))?)
 }
 
-fn levels_of(field: &Field) -> &[String] {
-    if let Kind::Category(levels) = &field.kind { levels } else { &[] }
-}
-
 /// Answers a question about a model that the caller holds.
 ///
 /// # Safety
@@ -169,7 +165,7 @@ pub unsafe extern "C" fn boskage_model_input(
         let described = BoskageInput {
             name: model.inputs[input].name.as_ptr(),
             column: positions.map_or(input, |positions| positions.columns[input] as usize),
-            levels: levels_of(field).len(),
+            levels: field.kind.levels().len(),
             kind,
             origin,
         };
@@ -186,7 +182,7 @@ pub unsafe extern "C" fn boskage_model_level(
     level: usize,
 ) -> *const c_char {
     let name = |model: &BoskageModel| {
-        let levels = levels_of(model.field(input)?).iter().map(|level| c_text(level));
+        let levels = model.field(input)?.kind.levels().iter().map(c_text);
         let levels = model.inputs[input].levels.get_or_init(|| levels.collect());
         Ok(pick("level", levels, level)?.as_ptr())
     };

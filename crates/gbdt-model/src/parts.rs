@@ -1,9 +1,10 @@
 //! Everything that a model holds, before it is checked.
 
 use std::collections::{BTreeMap, HashSet};
+use std::sync::Arc;
 
 use boskage_tensor_core::cell::{Coding, MAX_WORDS, Notation};
-use boskage_tensor_core::{Field, Kind, Levels, MAX_LEVELS, Schema};
+use boskage_tensor_core::{Field, Kind, MAX_LEVELS, Schema};
 
 use crate::{
     Absent, ColumnSummary, Derived, HeldOut, Intervals, Link, ModelError, Objective, Positions,
@@ -24,7 +25,7 @@ pub struct Columns {
     /// What the label column held, so that new files are read the same way.
     pub label_kind: Option<Kind>,
     /// The names of the classes by class number; of two, the positive one is second.
-    pub classes: Option<Levels>,
+    pub classes: Option<Arc<[String]>>,
     /// The row weights.
     pub weight: Option<String>,
     /// The base margins, which scoring then needs too.

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use boskage_tensor_core::cell::Cell;
-use boskage_tensor_core::{Kind, Table};
+use boskage_tensor_core::{Levels, Table};
 
 use super::budget;
 use super::error::{ErrorKind, Fault};
@@ -99,9 +99,9 @@ impl Block {
         }
         match &self.body {
             Body::Text(block) => Cells::Text(block.cells(column)),
-            Body::Memory(_, texts) => match &texts.schema().fields()[column].kind {
-                Kind::Category(strings) => Cells::Coded(strings, texts.values(column)),
-                _ => Cells::Constant(""),
+            Body::Memory(_, texts) => match texts.texts(column) {
+                Some((strings, codes)) => Cells::Coded(strings, codes),
+                None => Cells::Constant(""),
             },
             #[cfg(feature = "parquet")]
             Body::Parquet(rows) => Cells::Parquet(&rows.columns[column]),
@@ -115,7 +115,7 @@ pub enum Cells<'a> {
     Text(TextCells<'a>),
     Constant(&'a str),
     /// The distinct strings, and each row's position among them or NaN.
-    Coded(&'a [String], &'a [f32]),
+    Coded(&'a Levels, &'a [f32]),
     #[cfg(feature = "parquet")]
     Parquet(&'a parquet::Values),
 }
@@ -141,7 +141,7 @@ impl Cells<'_> {
             Self::Text(cells) => cells.verbatim(row, scratch),
             Self::Constant(text) => (!text.is_empty()).then_some(text),
             Self::Coded(strings, codes) => {
-                (!codes[row].is_nan()).then(|| &*strings[codes[row] as usize])
+                (!codes[row].is_nan()).then(|| &strings[codes[row] as usize])
             }
             #[cfg(feature = "parquet")]
             Self::Parquet(values) => values.verbatim(row, scratch),

@@ -1,6 +1,6 @@
 //! What streaming takes in memory, and the limits that would do where one is too small.
 
-use boskage_tensor_core::{Kind, Schema};
+use boskage_tensor_core::Schema;
 
 use super::budget::{ALWAYS_READ_BYTES, BLOCK_BYTES, CATEGORY_BYTES, DECODING_PARTS};
 use super::budget::{decoding_budget, wave_blocks};
@@ -17,11 +17,8 @@ const ROW_BYTES: usize = 48;
 
 /// What replaying the files takes, beside their schema.
 pub(super) fn pass_bytes(files: &TableFiles, schema: &Schema) -> usize {
-    let levels = schema.fields().iter().filter_map(|field| match &field.kind {
-        Kind::Category(levels) => Some(levels.iter()),
-        _ => None,
-    });
-    let dictionaries: usize = levels.flatten().map(|name| name.len() + CATEGORY_BYTES / 3).sum();
+    let levels = schema.fields().iter().flat_map(|field| field.kind.levels().iter());
+    let dictionaries: usize = levels.map(|name| name.len() + CATEGORY_BYTES / 3).sum();
     wave_blocks(&files.options) * BLOCK_BYTES
         + dictionaries
         + decoding_bytes(files).0.min(decoding_budget(&files.options))

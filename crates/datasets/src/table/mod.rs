@@ -11,6 +11,7 @@ mod note;
 mod place;
 mod reader;
 mod setting;
+mod sketch;
 mod texts;
 mod write;
 

@@ -84,7 +84,7 @@ fn first_block(texts: &Table, span: Span, ranks: Ranks<'_>) -> Result<Table, Err
         // A mark sets an empty text apart from a missing one.
         let marked = |row: usize| match codes[row] {
             code if code.is_nan() => String::new(),
-            code => format!("+{}", levels[code as usize]),
+            code => format!("+{}", &levels[code as usize]),
         };
         let mut cells = Vec::new();
         ranks.for_each_text(span.among(0..MEMORY_BLOCK_ROWS).map(marked), |_, cell| {

@@ -53,8 +53,9 @@ impl Texts {
         &self.text.as_bytes()[self.span(row)]
     }
 
+    /// Where a row stands in [`into_text`](Self::into_text).
     #[inline]
-    fn span(&self, row: usize) -> std::ops::Range<usize> {
+    pub(super) fn span(&self, row: usize) -> std::ops::Range<usize> {
         row.checked_sub(1).map_or(0, |before| self.ends[before])..self.ends[row]
     }
 
@@ -62,6 +63,11 @@ impl Texts {
     pub(super) fn push(&mut self, text: &str) {
         self.text.push_str(text);
         self.ends.push(self.text.len());
+    }
+
+    /// The text of all rows, end to end.
+    pub(super) fn into_text(self) -> String {
+        self.text
     }
 
     pub(super) fn clear(&mut self) {

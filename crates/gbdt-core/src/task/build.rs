@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use boskage_tensor_core::cell::{Notation, TextUse};
 use boskage_tensor_core::collective::Span;
-use boskage_tensor_core::{Kind, Levels, Schema};
+use boskage_tensor_core::{Kind, Schema};
 use ndarray::{Array2, ShapeBuilder};
 
 use super::input::{Column, IntoInput, position};
@@ -255,7 +255,7 @@ fn label_array(
 
 fn collect_labels<T: Label + 'static>(
     labels: &[Column],
-    classes: Option<&Levels>,
+    classes: Option<&Arc<[String]>>,
     convert: impl Fn(f64) -> T,
 ) -> Result<(PerRow<'static>, Vec<usize>), TaskError> {
     let rows = labels[0].rows();

@@ -109,7 +109,7 @@ impl Column {
     /// The category's name, or the shortest spelling of the number.
     pub fn text_of(&self, value: f64) -> String {
         match &self.kind {
-            Kind::Category(levels) => levels[value as usize].clone(),
+            Kind::Category(levels) => levels[value as usize].to_owned(),
             _ if self.is_exact() || value.fract() == 0.0 => value.to_string(),
             _ => (value as f32).to_string(),
         }

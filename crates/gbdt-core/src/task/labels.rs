@@ -2,14 +2,18 @@
 
 use std::borrow::Cow;
 use std::collections::BTreeSet;
+use std::sync::Arc;
 
+use boskage_tensor_core::Kind;
 use boskage_tensor_core::cell::{Decimal, level_name, parse_bool, trim};
 use boskage_tensor_core::collective::Ranks;
-use boskage_tensor_core::{Kind, Levels};
 
 use super::input::Column;
 use super::{CellFault, TaskError};
 use crate::Objective;
+
+/// The names of the classes, in the order of their numbers.
+type Classes = Arc<[String]>;
 
 /// Every class costs a tree a round and a margin a row, so more than this is a wrong column.
 pub const MAX_CLASSES: usize = 10_000;
@@ -23,7 +27,7 @@ pub(super) fn choose(
     asked: Option<&Objective>,
     positive: Option<&str>,
     ranks: Ranks<'_>,
-) -> Result<(Objective, Option<Levels>), TaskError> {
+) -> Result<(Objective, Option<Classes>), TaskError> {
     let mut classes = match labels {
         [] => return Err(TaskError::NoLabel),
         [label] => classes(label, asked, ranks)?,
@@ -45,7 +49,7 @@ pub(super) fn choose(
         (_, Some(_)) => return Err(TaskError::NotTwoClasses),
         (_, None) => {}
     }
-    Ok((objective, classes.map(Levels::from)))
+    Ok((objective, classes.map(Arc::from)))
 }
 
 fn classes(
@@ -202,10 +206,10 @@ enum Meanings {
 }
 
 impl Meanings {
-    fn new(column: &Column, classes: Option<&Levels>) -> Self {
+    fn new(column: &Column, classes: Option<&Classes>) -> Self {
         match (&column.kind, classes) {
             (Kind::Category(levels), _) => {
-                let meaning = |level: &String| match classes {
+                let meaning = |level: &str| match classes {
                     Some(classes) => class_number(classes, level).map(|class| class as f64),
                     None => trim(level).parse().ok().or_else(|| truth(level).map(f64::from)),
                 };
@@ -240,7 +244,7 @@ impl Meanings {
 /// The column as class numbers or, with no classes, as amounts. Missing values stay NaN.
 pub(super) fn encode<'c>(
     column: &'c Column,
-    classes: Option<&Levels>,
+    classes: Option<&Classes>,
 ) -> Result<impl Iterator<Item = f64> + use<'c>, TaskError> {
     if let Some((row, value)) = column.first_word() {
         let fault = CellFault::NotANumber { value };

@@ -44,7 +44,6 @@ mod warning;
 
 use std::sync::Arc;
 
-use boskage_tensor_core::Levels;
 use boskage_tensor_core::collective::{Ranks, Span};
 use ndarray::Array2;
 
@@ -101,7 +100,7 @@ impl<'a> Task<'a> {
     }
 
     /// The names of the classes by class number; of two, the positive one is second.
-    pub fn classes(&self) -> Option<&Levels> {
+    pub fn classes(&self) -> Option<&Arc<[String]>> {
         self.dataset.columns.classes.as_ref()
     }
 

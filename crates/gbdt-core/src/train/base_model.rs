@@ -108,8 +108,8 @@ pub(crate) fn joint_schema(model: &Model, rows: &Dataset<'_>) -> Result<Schema> 
             (Kind::Category(known), Kind::Category(levels)) => {
                 // Another spelling of a level, such as `TRUE` for `true`, is that level.
                 let encoder = Encoder::new(field.clone());
-                let is_new = |level: &&String| encoder.encode(Cell::Text(level)) == Ok(None);
-                let joint = known.iter().chain(levels.iter().filter(is_new)).cloned().collect();
+                let is_new = |level: &&str| encoder.encode(Cell::Text(level)) == Ok(None);
+                let joint = known.iter().chain(levels.iter().filter(is_new)).collect();
                 field.kind = Kind::Category(joint);
             }
             (Kind::Number, Kind::Code) => {

@@ -250,7 +250,7 @@ fn number(field: &Field, encoded: f32) -> f64 {
 pub fn field_value(field: &Field, encoded: f32) -> String {
     match (&field.kind, field.notation.word_of(encoded.into())) {
         _ if encoded.is_nan() => String::new(),
-        (Kind::Category(levels), _) => levels.get(encoded as usize).cloned().unwrap_or_default(),
+        (Kind::Category(levels), _) => levels.get(encoded as usize).unwrap_or_default().to_owned(),
         (_, Some(word)) => word.to_owned(),
         (&Kind::Timestamp { origin }, _) => {
             format_timestamp(f64::from(origin) + field.coding.decode(encoded))

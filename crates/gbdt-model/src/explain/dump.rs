@@ -69,7 +69,7 @@ fn question(split: &Split, field: &Field) -> String {
         (&Rule::Below(coded), _) => format!("{name} < {}", field.coding.decode(coded)),
         (Rule::OneOf(set), kind) => {
             let member = |code: u32| match kind {
-                Kind::Category(names) => format!("{:?}", names[code as usize]),
+                Kind::Category(names) => format!("{:?}", &names[code as usize]),
                 _ => code.to_string(),
             };
             let more =

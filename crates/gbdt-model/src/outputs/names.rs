@@ -1,13 +1,13 @@
 //! What a model's outputs are called.
 
-use boskage_tensor_core::Levels;
+use std::sync::Arc;
 
 use crate::{Model, Objective};
 
 impl Model {
     /// The classes, if the model picks one for each row; of two, the positive one is second. They
     /// are numbered from 0 if training knew no names.
-    pub fn classes(&self) -> Option<Levels> {
+    pub fn classes(&self) -> Option<Arc<[String]>> {
         let count = match self.objective() {
             Objective::Softmax { classes } => *classes,
             other if other.has_two_classes() && self.outputs() == 1 => 2,

@@ -87,7 +87,7 @@ fn cell(field: &Field, random: &mut Random) -> Given {
     ];
     Given::Number(match (&field.kind, &field.coding, random.below(12)) {
         (Kind::Category(_), _, 0..4) => return Given::Text(random.pick(&SPELLINGS).into()),
-        (Kind::Category(levels), ..) => return Given::Text(random.pick(levels)),
+        (Kind::Category(levels), ..) => return Given::Text(random.pick(&levels.to_vec())),
         (.., 0) => f64::NAN,
         (Kind::Code, _, 1) => random.pick(&[-0.5, -1.0, 2.5, 3e7]),
         (Kind::Code, ..) => random.below(LEVELS) as f64,

@@ -65,7 +65,7 @@ fn is_compact_date(field: &Field) -> bool {
 
 fn has_numeric_levels(field: &Field) -> bool {
     let Kind::Category(levels) = &field.kind else { return false };
-    let is_number = |level: &String| trim(level).parse().is_ok_and(f64::is_finite);
+    let is_number = |level: &str| trim(level).parse().is_ok_and(f64::is_finite);
     !levels.is_empty() && levels.iter().all(is_number)
 }
 

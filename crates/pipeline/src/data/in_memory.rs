@@ -31,11 +31,11 @@ pub fn reread(
     }
     for field in &mut fields {
         options.add_markers(field);
+        let is_marker = |level: &str| options.missing.iter().any(|marker| marker == level);
         if let Kind::Category(levels) = &mut field.kind
-            && levels.iter().any(|level| options.missing.contains(level))
+            && levels.iter().any(is_marker)
         {
-            let kept = levels.iter().filter(|level| !options.missing.contains(level));
-            *levels = kept.cloned().collect();
+            *levels = levels.iter().filter(|level| !is_marker(level)).collect();
         }
     }
     Ok(table.align(&Schema::new(fields))?.table)

@@ -1,10 +1,12 @@
 //! The shape of one row's results, and the names of their columns.
 
+use std::sync::Arc;
+
 #[cfg(feature = "parquet")]
 use boskage_datasets::table::ParquetType;
 use boskage_gbdt_core::model::Link;
 use boskage_gbdt_core::{Model, Objective};
-use boskage_tensor_core::{DType, Levels};
+use boskage_tensor_core::DType;
 
 use super::Output;
 
@@ -16,7 +18,7 @@ pub struct ResultLayout {
     pub(super) model: Model,
     pub(super) output: Output,
     /// The classes, where the one that a row's numbers favour stands before them in CSV.
-    pub(super) classes: Option<Levels>,
+    pub(super) classes: Option<Arc<[String]>>,
 }
 
 impl ResultLayout {

@@ -116,7 +116,7 @@ impl Column {
             Self::Bools(values) => (present(values[row].into())? != 0.0).to_string(),
             Self::Days(values) => format_timestamp(present(values[row])?),
             Self::Texts(levels, codes) | Self::Categories(levels, codes) => {
-                levels[present(codes[row].into())? as usize].clone()
+                levels[present(codes[row].into())? as usize].to_owned()
             }
         })
     }

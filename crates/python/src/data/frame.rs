@@ -187,13 +187,10 @@ fn reader(texts: &Table, options: &TrainOptions, are_declared: bool) -> TableRea
         );
     }
     let usual = Markers::default();
-    let levels = texts.schema().fields().iter().flat_map(|field| match &field.kind {
-        Kind::Category(levels) => &levels[..],
-        _ => &[],
-    });
+    let levels = texts.schema().fields().iter().flat_map(|field| field.kind.levels().iter());
     let is_kept =
         |level: &&str| usual.is_missing(level) && !reading.missing.iter().any(|own| own == level);
-    let kept = levels.map(|level| trim(level)).filter(is_kept);
+    let kept = levels.map(trim).filter(is_kept);
     reading.reader().not_missing(kept).categorical(texts.schema().names())
 }
 

@@ -70,7 +70,7 @@ fn bands(of: &Explained) -> Vec<Band> {
     rows.sort_by(|a, b| b.0.total_cmp(a.0));
     let band = |alike: &[(&f64, &f64)]| {
         let name = match &of.field.kind {
-            Kind::Category(levels) => levels[*alike[0].0 as usize].clone(),
+            Kind::Category(levels) => levels[*alike[0].0 as usize].to_owned(),
             _ => (*alike[0].0 as f32).to_string(),
         };
         (name, Ink::FIRST, alike.iter().map(|row| *row.1).collect())

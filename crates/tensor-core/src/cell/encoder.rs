@@ -158,11 +158,10 @@ impl Encoder {
     /// look text up: each level as it stands and in its canonical spelling, that also after a space,
     /// a whole number also with `.0`, truth values and missing markers. Some repeat, or are unseen.
     pub fn usual_spellings(&self) -> impl Iterator<Item = String> {
-        let levels = if let Kind::Category(levels) = &self.field.kind { &levels[..] } else { &[] };
-        let of_levels = levels.iter().flat_map(|level| {
+        let of_levels = self.field.kind.levels().iter().flat_map(|level| {
             let name = canonical(level, self.decimal()).into_owned();
             let fraction = name.parse::<i64>().is_ok().then(|| format!("{name}.0"));
-            [level.clone(), format!(" {name}"), name].into_iter().chain(fraction)
+            [level.to_owned(), format!(" {name}"), name].into_iter().chain(fraction)
         });
         let truths = ["True", "TRUE", "False", "FALSE"].map(String::from);
         of_levels.chain(truths).chain(self.field.notation.markers.usual_spellings())
@@ -219,10 +218,7 @@ impl Encoder {
 
     #[inline]
     fn index(&self) -> &LevelIndex {
-        self.index.get_or_init(|| match &self.field.kind {
-            Kind::Category(levels) => LevelIndex::new(levels, self.decimal()),
-            _ => LevelIndex::default(),
-        })
+        self.index.get_or_init(|| LevelIndex::new(self.field.kind.levels(), self.decimal()))
     }
 }
 

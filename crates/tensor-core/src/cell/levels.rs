@@ -5,6 +5,7 @@ use std::borrow::Cow;
 use foldhash::HashMap;
 
 use super::{Decimal, level_name, trim};
+use crate::Levels;
 
 /// Whole numbers up to this size are exact in `f64`.
 pub(super) const MAX_EXACT: f64 = (1_u64 << f64::MANTISSA_DIGITS) as f64;
@@ -21,9 +22,9 @@ pub(super) struct LevelIndex {
 }
 
 impl LevelIndex {
-    pub(super) fn new(levels: &[String], decimal: Decimal) -> Self {
+    pub(super) fn new(levels: &Levels, decimal: Decimal) -> Self {
         let mut index = Self::default();
-        index.exact.extend(levels.iter().map(|level| level.as_str().into()).zip(0..));
+        index.exact.extend(levels.iter().map(|level| level.into()).zip(0..));
         for (level, code) in levels.iter().zip(0..) {
             let name = canonical(level, decimal);
             if !index.exact.contains_key(&*name) {
@@ -35,7 +36,7 @@ impl LevelIndex {
                 }
                 let known = index.by_value.entry(key(value)).or_insert(code);
                 // Of `01234` and `1234`, the number means the one that spells it plainly.
-                if *known != code && *level == value.to_string() {
+                if *known != code && level == value.to_string() {
                     *known = code;
                 }
             }

@@ -8,6 +8,7 @@ mod buffer;
 mod builder;
 mod column;
 mod error;
+mod levels;
 mod names;
 mod schema;
 
@@ -22,8 +23,9 @@ pub use buffer::Buffer;
 pub use builder::{Category, Number, TableBuilder};
 use column::Column;
 pub use error::TableError;
+pub use levels::Levels;
 pub use names::{Names, fold_name};
-pub use schema::{Field, Kind, Levels, MAX_LEVELS, Schema};
+pub use schema::{Field, Kind, MAX_LEVELS, Schema};
 
 /// Named numeric or categorical columns. Clones and selections share their values.
 #[derive(Clone, Debug, Default)]

@@ -1,12 +1,9 @@
 //! The names and kinds of a table's columns.
 
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
-use super::Names;
+use super::{Levels, Names};
 use crate::cell::{Coding, Notation, TextUse};
-
-/// The names of a column's categories; a name's position is its code.
-pub type Levels = Arc<[String]>;
 
 /// Codes are stored as `f32`, which holds every integer below this exactly.
 pub const MAX_LEVELS: usize = 1 << 24;
@@ -35,6 +32,12 @@ impl Kind {
         /// From 1971 to 2099.
         const USUAL_DAYS: std::ops::Range<f64> = 365.0..47_482.0;
         (days.fract() != 0.0 && USUAL_DAYS.contains(&days)).then_some(days as i32)
+    }
+
+    /// The names of the categories. Other kinds have none.
+    pub fn levels(&self) -> &Levels {
+        static NONE: LazyLock<Levels> = LazyLock::new(Levels::default);
+        if let Self::Category(levels) = self { levels } else { &NONE }
     }
 
     /// Whether the values have no order.

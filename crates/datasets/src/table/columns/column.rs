@@ -13,6 +13,7 @@ use super::select::{Type, Wanted};
 use super::sink::Sink;
 use crate::table::error::{ErrorKind, excerpt};
 use crate::table::note::Note;
+use crate::table::reader::TableReader;
 
 /// The levels of a schema's column.
 pub struct KnownLevels {
@@ -28,7 +29,7 @@ impl KnownLevels {
     fn new(levels: &Levels, plan: &ColumnPlan, options: &Markers) -> Self {
         let mut field = Field::new("", Kind::Category(levels.clone()));
         field.notation = plan.notation.clone();
-        let names = || levels.iter().map(|level| trim(level));
+        let names = || levels.iter().map(trim);
         let is_hidden = |name: &str| options.added().iter().any(|marker| marker == name);
         let hidden = names().zip(0_u32..).filter(|(name, _)| is_hidden(name));
         Self {
@@ -70,13 +71,18 @@ pub struct Finished<S> {
 }
 
 impl<S: Sink> Column<S> {
-    pub fn new(plan: &ColumnPlan, options: &Markers, first_row: usize) -> Self {
+    pub fn new(plan: &ColumnPlan, options: &TableReader, first_row: usize) -> Self {
         let levels = if let Type::Known(levels) = &plan.read_as { Some(levels) } else { None };
         let chooses_coding = plan.read_as == Type::Number && plan.coding.is_none();
+        let dictionary = match levels {
+            Some(levels) => Dictionary::of(levels),
+            None if S::KEEPS_NAMES && options.memory_limit.is_none() => Dictionary::with_repeats(),
+            None => Dictionary::default(),
+        };
         Self {
             sink: S::new(plan),
-            dictionary: levels.map(|levels| Dictionary::of(levels)).unwrap_or_default(),
-            known: levels.map(|levels| KnownLevels::new(levels, plan, options)),
+            dictionary,
+            known: levels.map(|levels| KnownLevels::new(levels, plan, &options.markers)),
             precision: Precision::new(plan.is_wide, chooses_coding, first_row),
             short_years: ShortYears::default(),
             origin: None,
@@ -92,6 +98,9 @@ impl<S: Sink> Column<S> {
         let Parsed { values, mut new_names, short_years } = parsed;
         match plan.read_as {
             Type::Category if new_names.len() > 0 => {
+                if let Some(codes) = self.dictionary.merge_repeats(new_names.len()) {
+                    self.sink.recode(&codes);
+                }
                 let mut codes = values.to_vec();
                 for (row, name, hash) in new_names {
                     codes[row] = self.dictionary.intern(name, hash).into();
@@ -155,14 +164,14 @@ impl<S: Sink> Column<S> {
                     plan.notation.first_year.or(self.century_around_dates());
             }
             (None, Type::Category | Type::Known(_)) => {
-                let groups = self.take_groups(plan);
-                if groups.names.len() > MAX_LEVELS {
-                    return Err(ErrorKind::TooManyLevels { found: groups.names.len() });
+                let found = self.dictionary.names().len();
+                if found > MAX_LEVELS {
+                    return Err(ErrorKind::TooManyLevels { found });
                 }
+                let groups = self.take_groups(plan);
                 note = groups.lookalikes(&wanted.name).filter(|_| wanted.given.is_none());
-                let (levels, codes) = groups.sorted();
-                self.sink.recode(&codes);
-                field.kind = Kind::Category(levels);
+                self.sink.recode(&groups.codes);
+                field.kind = Kind::Category(groups.into_levels());
             }
         }
         let keeps_exact = match field.kind {

@@ -1,10 +1,16 @@
 //! Gives each distinct text a code, in order of arrival.
+//!
+//! In a column of free text nearly every cell is new, and a hash table of them all would only miss
+//! the cache. So a dictionary may stop indexing its names. Each further cell that the table lacks
+//! then gets a code of its own, and the sort that follows the pass merges any that are equal.
 
 use std::hash::{BuildHasher, Hasher};
 
+use boskage_tensor_core::{Levels, MAX_LEVELS};
 use foldhash::fast::RandomState;
 use hashbrown::HashTable;
 
+use crate::table::sketch::Sketch;
 use crate::table::texts::Texts;
 
 #[derive(Clone, Debug, Default)]
@@ -15,6 +21,10 @@ pub struct Dictionary {
     /// The short names again while there are few names, to be found without a branch on length.
     short: HashTable<(ShortName, u32)>,
     hasher: RandomState,
+    /// Whether `table` stops growing at `MAX_SHORT` names.
+    may_repeat: bool,
+    /// Once it has stopped, this estimates how many of the later names are distinct.
+    unindexed: Option<Sketch>,
 }
 
 /// Past this many names, `short` would not stay in cache.
@@ -54,10 +64,15 @@ fn widen(hash: u32) -> u64 {
 }
 
 impl Dictionary {
+    /// An empty dictionary that may give one name several codes, while few names recur.
+    pub fn with_repeats() -> Self {
+        Self { may_repeat: true, ..Self::default() }
+    }
+
     /// A dictionary in which each name's code is its position.
-    pub fn of(names: &[String]) -> Self {
+    pub fn of(names: &Levels) -> Self {
         let mut dictionary = Self::default();
-        for name in names {
+        for name in names.iter() {
             dictionary.push(name, dictionary.hash(name.as_bytes()));
         }
         dictionary
@@ -75,11 +90,17 @@ impl Dictionary {
         (hash >> 32) as u32 ^ hash as u32
     }
 
+    /// The code of a name, if it is indexed.
     #[inline]
     pub fn find(&self, name: &[u8], hash: u32) -> Option<u32> {
         let is_it =
             |entry: &(u32, u32)| entry.0 == hash && self.names.bytes(entry.1 as usize) == name;
         self.table.find(widen(hash), is_it).map(|entry| entry.1)
+    }
+
+    pub fn contains(&self, name: &str) -> bool {
+        self.find(name.as_bytes(), self.hash(name.as_bytes())).is_some()
+            || (self.table.len()..self.names.len()).any(|at| self.names.get(at) == name)
     }
 
     /// Whether `find_short` is worth trying.
@@ -99,10 +120,33 @@ impl Dictionary {
         self.find(name.as_bytes(), hash).unwrap_or_else(|| self.push(name, hash))
     }
 
+    /// Prepares for `more` names. If repeats have become common, or would use up the codes, it
+    /// merges them and indexes every name from now on. It then returns each old code's new one.
+    pub fn merge_repeats(&mut self, more: usize) -> Option<Vec<f32>> {
+        /// An estimate takes as long as a few thousand cells, so there is one for this many.
+        const ESTIMATED_EVERY: usize = 1 << 16;
+        let (sketch, len) = (self.unindexed.as_ref()?, self.names.len());
+        let is_due = len % ESTIMATED_EVERY + more >= ESTIMATED_EVERY;
+        let are_common = is_due && 2 * (len - self.table.len()) > 3 * sketch.estimate();
+        if !are_common && len + more <= MAX_LEVELS {
+            return None;
+        }
+        // The hashes of names that are on their way here must stay valid.
+        let merged = Self { hasher: self.hasher.clone(), ..Self::default() };
+        let names = std::mem::replace(self, merged).names;
+        Some(
+            names.iter().map(|name| self.intern(name, self.hash(name.as_bytes())) as f32).collect(),
+        )
+    }
+
     fn push(&mut self, name: &str, hash: u32) -> u32 {
         let code = self.names.len() as u32;
-        self.table.insert_unique(widen(hash), (hash, code), |entry| widen(entry.0));
         self.names.push(name);
+        if self.may_repeat && self.names.len() > MAX_SHORT {
+            self.unindexed.get_or_insert_with(Sketch::new).add(hash.into());
+            return code;
+        }
+        self.table.insert_unique(widen(hash), (hash, code), |entry| widen(entry.0));
         if self.names.len() <= MAX_SHORT && (1..32).contains(&name.len()) && !name.contains('"') {
             let mut padded = [0; 32];
             padded[..name.len()].copy_from_slice(name.as_bytes());

@@ -14,10 +14,12 @@ pub fn check<S>(reading: Reading<'_>, plan: &Plan, columns: &[Column<S>]) -> Res
     let names = || reading.files()[0].names.iter();
     let has_name = |at: usize| {
         let (dictionary, notation) = (&columns[at].dictionary, &plan.columns[at].notation);
-        let is_level = |name: &[u8]| dictionary.find(name, dictionary.hash(name)).is_some();
-        names().any(|name| is_level(name.as_bytes()) || notation.find_word(name).is_some())
+        names().any(|name| dictionary.contains(name) || notation.find_word(name).is_some())
     };
-    if columns.len() < 2 || !(0..columns.len()).all(has_name) {
+    // Short dictionaries come first, because a long one may have to be searched from end to end.
+    let mut order = Vec::from_iter(0..columns.len());
+    order.sort_by_key(|&at| columns[at].dictionary.names().len());
+    if columns.len() < 2 || !order.into_iter().all(has_name) {
         return Ok(());
     }
     let mut waves = Waves::new(reading.blocks(), reading.options);

@@ -17,6 +17,7 @@ mod precision;
 mod run;
 mod select;
 mod sink;
+mod sort;
 mod totals;
 mod types;
 

@@ -39,12 +39,11 @@ impl<'a, S: Sink> Pass<'a, S> {
 
     /// A pass over a share whose first row has this number.
     pub fn starting_at(first_row: usize, reading: Reading<'a>, plan: &'a Plan) -> Self {
-        let markers = &reading.options.markers;
         let outcome = Outcome {
             columns: plan
                 .columns
                 .iter()
-                .map(|column| Column::new(column, markers, first_row))
+                .map(|column| Column::new(column, reading.options, first_row))
                 .collect(),
             kept: reading.selection.kept.iter().map(|name| Texts::named(name)).collect(),
             block_rows: Vec::new(),

@@ -88,7 +88,7 @@ impl Wanted {
     /// taken for a missing value.
     fn open_levels(&mut self, known: &Levels, options: &TableReader) {
         let markers = &mut self.notation.markers;
-        for level in known.iter().map(|level| trim(level)) {
+        for level in known.iter().map(trim) {
             if markers.is_missing(level) {
                 markers.remove(level.to_owned());
             }

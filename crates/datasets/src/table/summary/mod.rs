@@ -1,7 +1,6 @@
 //! How files were understood: their layout, and each column's type and range.
 
 mod columns;
-mod sketch;
 mod statistics;
 
 use boskage_tensor_core::cell::{Decimal, Notation};

@@ -1,14 +1,14 @@
 //! A column's counts and range, taken as its values go by.
 
 use std::cmp::Reverse;
-use std::collections::{BinaryHeap, HashSet};
+use std::collections::HashSet;
 
 use boskage_tensor_core::calendar::format_timestamp;
 use boskage_tensor_core::cell::word_code;
 
 use super::columns::{ColumnSummary, Contents};
-use super::sketch::Sketch;
 use crate::table::columns::{ColumnPlan, Groups, Sink, Type, fingerprint};
+use crate::table::sketch::Sketch;
 use crate::table::texts::Texts;
 
 const MIN_IDS: usize = 20;
@@ -230,22 +230,14 @@ impl Statistics {
 
     /// How many levels there are, and the commonest. Of equally common ones, the first to appear.
     fn levels(&self, groups: &Groups) -> (usize, Vec<(String, usize)>) {
-        let mut counts = vec![0; groups.names.len()];
-        self.counts
-            .iter()
-            .enumerate()
-            .for_each(|(code, count)| counts[groups.level_of(code)] += count);
-        let present = counts.iter().enumerate().filter(|(_, count)| **count > 0);
-        let mut best = BinaryHeap::new();
-        for (code, &count) in present.clone() {
-            let entry = (Reverse(count), code);
-            if best.len() < COMMONEST {
-                best.push(entry);
-            } else if let Some(mut worst) = best.peek_mut().filter(|worst| entry < **worst) {
-                *worst = entry;
-            }
+        let mut counts = vec![0; groups.len()];
+        for (&level, count) in groups.codes.iter().zip(&self.counts) {
+            counts[level as usize] += count;
         }
-        let named = |(Reverse(count), code)| (groups.names.get(code).to_owned(), count);
-        (present.count(), best.into_sorted_vec().into_iter().map(named).collect())
+        let present = counts.into_iter().zip(groups.first_spellings()).filter(|own| own.0 > 0);
+        let mut present = Vec::from_iter(present.map(|(count, first)| (Reverse(count), first)));
+        present.sort_unstable();
+        let named = |&(Reverse(count), first)| (groups.spellings.get(first).to_owned(), count);
+        (present.len(), present.iter().take(COMMONEST).map(named).collect())
     }
 }

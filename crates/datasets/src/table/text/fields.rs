@@ -121,15 +121,9 @@ pub fn unquote<'a>(field: &'a str, dialect: Dialect, scratch: &'a mut String) ->
 #[inline]
 pub fn enclosed<'a>(field: &'a str, dialect: Dialect, scratch: &'a mut String) -> Option<&'a str> {
     let inner = field.strip_prefix('"')?.strip_suffix('"').filter(|_| dialect.quotes)?;
-    if has_quote(inner) {
+    if memchr::memchr(b'"', inner.as_bytes()).is_some() {
         *scratch = inner.replace("\"\"", "\"");
         return Some(scratch);
     }
     Some(inner)
-}
-
-#[inline]
-fn has_quote(text: &str) -> bool {
-    // Without an early exit this compiles to vector code, and most texts have no quote.
-    text.bytes().fold(false, |found, byte| found | (byte == b'"'))
 }

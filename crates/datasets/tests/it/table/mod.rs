@@ -83,7 +83,7 @@ fn cells(table: &Table, name: &str) -> String {
     let at = table.position(name).unwrap();
     let show = |&value: &f32| match &table.schema().fields()[at].kind {
         _ if value.is_nan() => "_".to_owned(),
-        Kind::Category(levels) => format!("'{}'", levels[value as usize]),
+        Kind::Category(levels) => format!("'{}'", &levels[value as usize]),
         _ => value.to_string(),
     };
     Vec::from_iter(table.values(at).iter().map(show)).join("|")
@@ -98,7 +98,7 @@ fn contents(table: &Table) -> Vec<(Kind, Vec<u32>)> {
 
 /// As `contents`, with each level in its canonical spelling.
 fn meaning(table: &Table) -> Vec<(Kind, Vec<u32>)> {
-    let canonical = |level: &String| level_name(trim(level), Decimal::Point).into_owned();
+    let canonical = |level: &str| level_name(trim(level), Decimal::Point).into_owned();
     let tidy = |(kind, bits)| match kind {
         Kind::Category(levels) => (Kind::Category(levels.iter().map(canonical).collect()), bits),
         kind => (kind, bits),

@@ -32,7 +32,7 @@ pub(super) fn read(
     if offsets.len() < 2 || (before_3_4 && !bytes.is_ascii()) {
         return Ok(None);
     }
-    let name = |ends: &[usize]| Some(str::from_utf8(bytes.get(ends[0]..ends[1])?).ok()?.to_owned());
+    let name = |ends: &[usize]| str::from_utf8(bytes.get(ends[0]..ends[1])?).ok();
     let names = offsets.windows(2).map(name).collect::<Option<_>>();
     names.map(Some).ok_or_else(|| damaged("a category dictionary is not valid text"))
 }
@@ -43,10 +43,9 @@ pub(super) fn write(kinds: &[&Kind]) -> Value {
     if kinds.iter().any(|kind| matches!(kind, Kind::Category(_))) {
         segments.push(0);
         for kind in kinds {
-            let names = if let Kind::Category(names) = kind { &names[..] } else { &[] };
+            let names = kind.levels();
             // A data frame holds a column of whole numbers as integers, and must match in type.
-            let integer =
-                |name: &String| name.parse().ok().filter(|n: &i64| n.to_string() == *name);
+            let integer = |name: &str| name.parse().ok().filter(|n: &i64| n.to_string() == name);
             match names.iter().map(integer).collect::<Option<Vec<i64>>>() {
                 Some(values) if !values.is_empty() => {
                     sorted.extend(argsort(&values));
@@ -55,7 +54,7 @@ pub(super) fn write(kinds: &[&Kind]) -> Value {
                 }
                 _ => {
                     // XGBoost's search orders names by their bytes taken as signed.
-                    let signed = |name: &String| name.bytes().map(u8::cast_signed).collect();
+                    let signed = |name: &str| name.bytes().map(u8::cast_signed).collect();
                     let names: Vec<Vec<i8>> = names.iter().map(signed).collect();
                     sorted.extend(argsort(&names));
                     dictionaries.push(strings(&names));

@@ -48,7 +48,7 @@ fn mean_words(field: &Field) -> Option<f64> {
     const EXAMINED: usize = 1000;
     let Kind::Category(levels) = &field.kind else { return None };
     let sample = levels.iter().step_by(1 + levels.len() / EXAMINED);
-    let words = Vec::from_iter(sample.map(|level| words_in(level)));
+    let words = Vec::from_iter(sample.map(words_in));
     let phrases = words.iter().filter(|&&words| words > 1).count();
     let is_wordy = levels.len() >= FEWEST_TEXTS && 4 * phrases >= words.len();
     is_wordy.then(|| words.iter().sum::<usize>() as f64 / words.len() as f64)

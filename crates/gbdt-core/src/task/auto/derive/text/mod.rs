@@ -45,7 +45,7 @@ pub(super) fn bytes(field: &Field, task: &Task<'_>) -> usize {
     const PER_TERM: usize = 256;
     let Kind::Category(levels) = &field.kind else { return 0 };
     let width = EncodedTargets::count(task, MOST_SCORES);
-    let text = levels.iter().map(String::len).sum::<usize>().min(MOST_BYTES / width.div_ceil(2));
+    let text = levels.iter().map(str::len).sum::<usize>().min(MOST_BYTES / width.div_ceil(2));
     let terms = text.min(MOST_TERMS);
     let per_term = PER_TERM + 8 * width + 8 * LANES * rayon::current_num_threads();
     let by_row = 4 * (1 + width) * task.own_rows() + 12 * levels.len();
@@ -136,8 +136,8 @@ impl<'a> Corpus<'a> {
             levels = texts.clone();
             of_row.extend(codes.iter().map(|&code| if code.is_nan() { NONE } else { code as u32 }));
         })?;
-        let is_missing: Vec<bool> =
-            levels.par_iter().map(|level| field.notation.plain_text(level).is_none()).collect();
+        let is_missing = |level: usize| field.notation.plain_text(&levels[level]).is_none();
+        let is_missing: Vec<bool> = (0..levels.len()).into_par_iter().map(is_missing).collect();
         let is_missing = |level: &&mut u32| is_missing.get(**level as usize) == Some(&true);
         of_row.iter_mut().filter(is_missing).for_each(|level| *level = NONE);
         Ok(Self { source, field, levels, of_row })

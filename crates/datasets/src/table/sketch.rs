@@ -5,6 +5,7 @@
 
 const INDEX_BITS: u32 = 14;
 
+#[derive(Clone, Debug)]
 pub struct Sketch {
     /// For each share of the hashes, the longest run of low zero bits seen, plus one.
     registers: Vec<u8>,

@@ -1,0 +1,130 @@
+//! Sorts a column's spellings by their canonical forms: by value if all are numbers, else by bytes.
+//!
+//! To visit a text misses the cache. So the sort is of keys that hold its first bytes, and only the
+//! texts whose keys tie are visited again, for their next bytes.
+
+use std::borrow::Cow;
+
+use boskage_tensor_core::MAX_LEVELS;
+use boskage_tensor_core::cell::{Decimal, level_name, trim};
+use rayon::prelude::*;
+
+use crate::table::texts::Texts;
+
+/// The bytes of a key that the position of a spelling leaves free.
+const PREFIX_BYTES: usize = 13;
+const _: () = assert!(MAX_LEVELS == 1 << (8 * (size_of::<SortKey>() - PREFIX_BYTES)));
+
+/// Ties are settled by comparing whole texts if they are this few, or go on past this many bytes.
+const FEW_TIES: usize = 8;
+const DEEPEST: usize = 20 * PREFIX_BYTES;
+
+/// Fewer keys are not worth a second thread.
+const KEYS_PER_TASK: usize = 1 << 15;
+
+/// A prefix, and then the position of its spelling. It has the size and alignment of a span.
+#[derive(Clone, Copy)]
+pub struct SortKey([u64; 2]);
+
+impl SortKey {
+    /// No UTF-8 text starts with these bytes, and no finite number has this key.
+    const REPEAT: u64 = u64::MAX;
+
+    fn of_text(text: &[u8], spelling: usize) -> Self {
+        let bytes = text.first_chunk().copied().unwrap_or_else(|| {
+            let mut padded = [0; 16];
+            padded[..text.len()].copy_from_slice(text);
+            padded
+        });
+        let prefix = u128::from_be_bytes(bytes);
+        Self([(prefix >> 64) as u64, prefix as u64 & !(MAX_LEVELS as u64 - 1) | spelling as u64])
+    }
+
+    fn of_number(text: &str, spelling: usize) -> Option<Self> {
+        let bits = text.parse::<f64>().ok().filter(|value| value.is_finite())?.to_bits();
+        Some(Self([if bits >> 63 == 0 { bits | 1 << 63 } else { !bits }, spelling as u64]))
+    }
+
+    fn bits(&self) -> u128 {
+        u128::from(self.0[0]) << 64 | u128::from(self.0[1])
+    }
+
+    fn ties_with(&self, other: &Self) -> bool {
+        self.bits() ^ other.bits() < MAX_LEVELS as u128
+    }
+
+    pub fn spelling(self) -> usize {
+        self.0[1] as usize % MAX_LEVELS
+    }
+
+    /// Whether its spelling is of the same level as the one sorted before it.
+    pub fn is_repeat(self) -> bool {
+        self.0[0] == Self::REPEAT
+    }
+}
+
+/// A key for each spelling, in order. Those of one level are in order of arrival.
+pub fn sorted(spellings: &Texts, decimal: Decimal, stay_apart: bool) -> Vec<SortKey> {
+    let sorter = Sorter { spellings, decimal, stay_apart };
+    let positions = || (0..spellings.len()).into_par_iter().with_min_len(KEYS_PER_TASK);
+    let numbers = positions().map(|at| SortKey::of_number(&sorter.canonical(at), at));
+    let of_text = |at| SortKey::of_text(sorter.canonical(at).as_bytes(), at);
+    let (mut keys, depth) = match numbers.collect::<Option<Vec<_>>>() {
+        Some(keys) => (keys, DEEPEST),
+        None => (positions().map(of_text).collect(), PREFIX_BYTES),
+    };
+    sorter.sort(&mut keys, depth);
+    keys
+}
+
+struct Sorter<'a> {
+    spellings: &'a Texts,
+    decimal: Decimal,
+    stay_apart: bool,
+}
+
+impl Sorter<'_> {
+    #[inline]
+    fn canonical(&self, spelling: usize) -> Cow<'_, str> {
+        level_name(trim(self.spellings.get(spelling)), self.decimal)
+    }
+
+    /// Sorts keys whose prefixes end `depth` bytes into their texts.
+    fn sort(&self, keys: &mut [SortKey], depth: usize) {
+        sort_in_parts(keys, rayon::current_num_threads());
+        let ties = keys.par_chunk_by_mut(SortKey::ties_with).filter(|ties| ties.len() > 1);
+        ties.for_each(|ties| {
+            if ties.len() <= FEW_TIES || depth >= DEEPEST {
+                return self.compare_texts(ties);
+            }
+            ties.par_iter_mut().with_min_len(KEYS_PER_TASK).for_each(|key| {
+                let text = self.canonical(key.spelling());
+                let rest = text.as_bytes().get(depth..).unwrap_or_default();
+                *key = SortKey::of_text(rest, key.spelling());
+            });
+            self.sort(ties, depth + PREFIX_BYTES);
+        });
+    }
+
+    /// Sorts by whole texts, and marks the repeats.
+    fn compare_texts(&self, keys: &mut [SortKey]) {
+        let level = |at| (self.canonical(at), self.stay_apart.then(|| self.spellings.get(at)));
+        let mut texts =
+            Vec::from_iter(keys.iter().map(|key| (level(key.spelling()), key.spelling())));
+        texts.sort_unstable();
+        for (at, key) in keys.iter_mut().enumerate() {
+            let is_repeat = at > 0 && texts[at - 1].0 == texts[at].0;
+            *key = SortKey([if is_repeat { SortKey::REPEAT } else { 0 }, texts[at].1 as u64]);
+        }
+    }
+}
+
+/// The standard library's sort is twice as fast as rayon's on such keys, so threads each get a part.
+fn sort_in_parts(keys: &mut [SortKey], threads: usize) {
+    if threads <= 1 || keys.len() <= KEYS_PER_TASK {
+        return keys.sort_unstable_by_key(SortKey::bits);
+    }
+    let (low, _, high) = keys.select_nth_unstable_by_key(keys.len() / 2, SortKey::bits);
+    let threads = threads.div_ceil(2);
+    rayon::join(|| sort_in_parts(low, threads), || sort_in_parts(high, threads));
+}
