@@ -44,6 +44,9 @@ table = pa.table(
 bare = {"store_schema": False, "write_statistics": False}
 pq.write_table(table, folder / "plain.parquet", compression="none", use_dictionary=False, **bare)
 pq.write_table(table.select([3, 6]), folder / "snappy.parquet", data_page_version="2.0", **bare)
+# Only the Arrow schema in the footer says that these are categories and milliseconds.
+arrow = {"kind": pa.array([7, 9]).dictionary_encode(), "wait": pa.array([5, 8], pa.duration("ms"))}
+pq.write_table(pa.table(arrow), folder / "arrow.parquet", write_statistics=False)
 
 Image.fromarray(rng.integers(0, 255, (6, 9, 3), np.uint8)).save(folder / "images/img/a.jpg")
 Image.fromarray(rng.integers(0, 4, (6, 9), np.uint8)).save(folder / "images/ann/a.png")

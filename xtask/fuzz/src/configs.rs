@@ -25,7 +25,7 @@ fn load(bytes: &[u8]) -> Option<()> {
     Some(())
 }
 
-/// Huge images are slow because they were asked for. No number in `value` may pass `most`.
+/// Huge images would be slow, which is no finding. No number in `value` may pass `most`.
 fn makes_small_images(value: &Value, most: f64) -> bool {
     let most_for = |key: &str| match key {
         "ratio_range" | "img_ratios" | "scale_factor" => 3.0,

@@ -9,10 +9,12 @@
 mod configs;
 #[cfg(fuzzing)]
 mod guided;
+mod images;
 mod metrics;
 mod models;
 #[cfg(test)]
 mod mutation;
+mod rows;
 mod tables;
 mod tensors;
 mod training;
@@ -30,15 +32,16 @@ struct Target {
 }
 
 fn targets() -> impl Iterator<Item = &'static Target> {
-    let trees = [models::TARGETS, training::TARGETS, metrics::TARGETS];
-    trees.into_iter().chain([tensors::TARGETS, tables::TARGETS, configs::TARGETS]).flatten()
+    let trees = [models::TARGETS, rows::TARGETS, training::TARGETS, metrics::TARGETS];
+    let data = [tensors::TARGETS, tables::TARGETS, images::TARGETS, configs::TARGETS];
+    trees.into_iter().chain(data).flatten()
 }
 
 fn in_repository(path: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("../..").join(path)
 }
 
-/// The files of a folder of the repository whose names end so, in the order of their names.
+/// The files of a folder of the repository whose names have this ending, in the order of their names.
 fn files(folder: &str, ending: &str) -> Vec<Vec<u8>> {
     let entries = fs::read_dir(in_repository(folder)).unwrap();
     let mut paths: Vec<PathBuf> = entries.map(|entry| entry.unwrap().path()).collect();
@@ -50,6 +53,11 @@ fn files(folder: &str, ending: &str) -> Vec<Vec<u8>> {
 /// Inputs that no crate's tests have as files.
 fn seeds(ending: &str) -> Vec<Vec<u8>> {
     files("xtask/fuzz/seeds", ending)
+}
+
+/// Each line of such files, as an input of its own.
+fn lines(ending: &str) -> Vec<Vec<u8>> {
+    seeds(ending).concat().trim_ascii().split(|&byte| byte == b'\n').map(Vec::from).collect()
 }
 
 fn scratch_file(bytes: &[u8]) -> tempfile::NamedTempFile {

@@ -13,7 +13,7 @@ pub const TARGETS: &[Target] = &[
     Target { name: "lightgbm", seeds: || seeds(".lightgbm"), run: exercise },
 ];
 
-const FIXTURES: &str = "crates/gbdt-model/tests/it/fixtures";
+pub const FIXTURES: &str = "crates/gbdt-model/tests/it/fixtures";
 
 fn xgboost(as_text: bool) -> Vec<Vec<u8>> {
     let mut models = files(FIXTURES, ".model");
@@ -48,6 +48,7 @@ fn exercise(bytes: &[u8]) -> Option<()> {
         }
         drop((model.scorer().shap(&x), model.dump_tree(0), model.for_decimal_input()));
         drop(model.predict_f64(x.mapv(f64::from)));
+        drop((model.predict_intervals(&x, 0.8), model.drift(&x)));
         let cells =
             model.schema().names().zip(["1", "01/02/03", "12:30", "a"].iter().cycle().copied());
         drop(model.row_scorer().predict_pairs(cells, &mut vec![0.0_f32; model.outputs()]));

@@ -1,12 +1,13 @@
-//! Tensor files.
+//! Tensor files, and the checkpoints of arenas.
 
 use std::io::{Cursor, Read, Write};
 
+use boskage_mem_arena::Arena;
 use boskage_tensor_io::{Conversion, Format, TensorFile};
 use zip::write::SimpleFileOptions;
 use zip::{CompressionMethod, ZipArchive, ZipWriter};
 
-use crate::{Target, files};
+use crate::{Target, files, scratch_file};
 
 pub const TARGETS: &[Target] = &[
     Target { name: "npy", seeds: || fixtures(&[".npy"]), run: exercise },
@@ -16,7 +17,10 @@ pub const TARGETS: &[Target] = &[
     Target { name: "legacy-torch", seeds: || fixtures(&["legacy.pt"]), run: exercise },
     Target { name: "safetensors", seeds: || fixtures(&[".safetensors"]), run: exercise },
     Target { name: "shard-index", seeds: || vec![INDEX.into()], run: exercise_index },
+    Target { name: "arena", seeds: || files(ARENAS, ".safetensors"), run: exercise_arena },
 ];
+
+const ARENAS: &str = "crates/mem-arena/tests/fixtures";
 
 const INDEX: &str = r#"{"metadata": {}, "weight_map": {"w": "a", "b": "a", "x": "b", "y": "b"}}"#;
 
@@ -66,6 +70,16 @@ fn exercise_index(bytes: &[u8]) -> Option<()> {
     }
     let file = TensorFile::open(folder.path().join("index.json")).ok()?;
     file.read_all().map(drop).ok()
+}
+
+/// An arena that was loaded from a file must also restore from it.
+fn exercise_arena(bytes: &[u8]) -> Option<()> {
+    let file = scratch_file(bytes);
+    let mut arena = Arena::<f32>::load(&file).ok()?;
+    arena.restore(&file).unwrap();
+    let mut moments = arena.weights().to_vec();
+    drop(arena.restore_with_state(&file, &mut [("m", &mut moments[..])]));
+    Some(())
 }
 
 /// Whatever can be read must convert to a file that reads the same.

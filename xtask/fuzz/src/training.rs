@@ -1,4 +1,4 @@
-//! What steers a training: parameters as text, and the checkpoint that it resumes from.
+//! The inputs that control training: parameters as text or JSON, and the checkpoint that it resumes from.
 
 use std::fs;
 use std::path::Path;
@@ -6,10 +6,11 @@ use std::path::Path;
 use boskage_gbdt_core::{Checkpoint, Dataset, Model, Params, Trainer};
 use boskage_tensor_core::Table;
 
-use crate::{Target, scratch_file, seeds};
+use crate::{Target, lines, scratch_file};
 
 pub const TARGETS: &[Target] = &[
-    Target { name: "parameters", seeds: parameter_lines, run: parameters },
+    Target { name: "parameters", seeds: || lines(".params"), run: parameters },
+    Target { name: "parameters-json", seeds: || lines(".settings"), run: parameters_as_json },
     Target { name: "checkpoint", seeds: || vec![journal()], run: resume },
 ];
 
@@ -31,10 +32,6 @@ fn fit(params: &Params, checkpoint: Option<&Path>) -> Option<Model> {
     Some(model)
 }
 
-fn parameter_lines() -> Vec<Vec<u8>> {
-    seeds(".params").concat().trim_ascii().split(|&byte| byte == b'\n').map(Vec::from).collect()
-}
-
 /// Takes `name=value` pairs between spaces.
 fn parameters(bytes: &[u8]) -> Option<()> {
     let mut params = Params::xgboost();
@@ -42,8 +39,19 @@ fn parameters(bytes: &[u8]) -> Option<()> {
         let (name, value) = pair.split_once('=')?;
         params = params.set(name, value).ok()?;
     }
-    // Many trees or threads are slow because they were asked for.
-    let params = params.build().ok()?.to_builder().threads(1).num_parallel_tree(1).build().ok()?;
+    train_with(&params.build().ok()?)
+}
+
+fn parameters_as_json(bytes: &[u8]) -> Option<()> {
+    let params: Params = serde_json::from_slice(bytes).ok()?;
+    let saved = serde_json::to_string(&params).unwrap();
+    assert!(serde_json::from_str::<Params>(&saved).unwrap() == params, "{saved}");
+    train_with(&params)
+}
+
+fn train_with(params: &Params) -> Option<()> {
+    // Many trees or threads would be slow, which is no finding.
+    let params = params.to_builder().threads(1).num_parallel_tree(1).build().ok()?;
     fit(&params, None).map(drop)
 }
 
