@@ -18,9 +18,11 @@ jobs:
       - run: rustup toolchain install 1.95 --component clippy,rustfmt && rustup default 1.95
       - run: bash .ci/run install
       # The steps `ignored` and `deploy` are left out: they read real data that the repository does not hold.
-      - run: cargo xtask ci format layers metadata python clippy docs features wasm systems test examples pytest
+      - run: cargo xtask ci format layers metadata python clippy docs features wasm systems test examples pytest manual
         env:
           BOSKAGE_PYTHON: /home/runner/.cache/boskage-ci/peers/bin/python
+          BOSKAGE_TORCH_PYTHON: /home/runner/.cache/boskage-ci/torch/bin/python
+          BOSKAGE_NODE: /home/runner/.cache/boskage-ci/node/bin/node
           BOSKAGE_WASM_CARGO: /home/runner/.cache/boskage-ci/wasm/bin/cargo
           VK_DRIVER_FILES: /home/runner/.cache/boskage-ci/lavapipe/share/vulkan/icd.d/lvp_icd.x86_64.json
 

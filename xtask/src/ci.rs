@@ -2,21 +2,20 @@
 //!
 //! `test` is the README's command. The other steps use every feature, and `ignored` runs all tests.
 
-use std::ffi::OsString;
 use std::time::Instant;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Result, bail};
 
 use crate::workspace::{Run, Workspace};
-use crate::{layers, packages, targets};
+use crate::{layers, packages, python, targets};
 
 type Step = fn(&Workspace) -> Result<()>;
 
-const STEPS: [(&str, Step); 14] = [
+const STEPS: [(&str, Step); 15] = [
     ("format", |workspace| workspace.cargo("fmt --all --check").run()),
     ("layers", layers::check),
     ("metadata", packages::metadata),
-    ("python", python),
+    ("python", python::lint),
     ("clippy", |workspace| workspace.cargo(&all("clippy", "--all-targets -- -Dwarnings")).run()),
     ("docs", |workspace| {
         workspace.cargo(&all("doc", "--no-deps")).env("RUSTDOCFLAGS", "-Dwarnings").run()
@@ -30,7 +29,11 @@ const STEPS: [(&str, Step); 14] = [
     }),
     ("examples", packages::examples),
     ("deploy", targets::deploy),
-    ("pytest", pytest),
+    ("pytest", |workspace| python::pytest(workspace, "crates/python")),
+    ("manual", |workspace| {
+        targets::build_deployables(workspace)?;
+        python::pytest(workspace, "xtask/manual")
+    }),
 ];
 
 fn all(subcommand: &str, rest: &str) -> String {
@@ -63,34 +66,4 @@ pub fn run(workspace: &Workspace, chosen: &[String]) -> Result<()> {
         bail!("these steps failed: {}", failed.join(", "));
     }
     Ok(())
-}
-
-pub fn interpreter() -> Result<OsString> {
-    std::env::var_os("BOSKAGE_PYTHON").context(
-        "set BOSKAGE_PYTHON to a Python with the packages of crates/python/tests/requirements.txt",
-    )
-}
-
-/// Lints all Python, and checks the types of all but the tests and the scripts that they run.
-fn python(workspace: &Workspace) -> Result<()> {
-    let python = interpreter()?;
-    workspace.command(&python, "-m ruff check .").run()?;
-    workspace.command(&python, "-m ruff format --check .").run()?;
-    workspace.command(&python, "-m mypy benches crates/python/python").run()
-}
-
-/// Builds the wheel without optimisation, installs it in a folder of its own, and tests that.
-fn pytest(workspace: &Workspace) -> Result<()> {
-    let python = interpreter()?;
-    let folder = workspace.target.join("pytest");
-    if folder.exists() {
-        std::fs::remove_dir_all(&folder)?;
-    }
-    let (wheels, installed) = (folder.join("wheels"), folder.join("installed"));
-    let build = "-m maturin build --locked --profile dev --auditwheel skip \
-        --manifest-path crates/python/Cargo.toml --out";
-    workspace.command(&python, build).arg(&wheels).run()?;
-    let install = "-m pip install --quiet --no-index --no-deps boskage --find-links";
-    workspace.command(&python, install).arg(&wheels).arg("--target").arg(&installed).run()?;
-    workspace.command(&python, "-m pytest --quiet crates/python").env("PYTHONPATH", installed).run()
 }

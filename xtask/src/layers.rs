@@ -10,7 +10,7 @@ use crate::workspace::{Dependency, Run, Workspace};
 
 const PREFIX: &str = "boskage-";
 
-/// Which of our crates each library may depend on. The command may depend on all.
+/// Which of our crates each library may depend on. The front ends may depend on all.
 const ALLOWED: [(&str, &[&str]); 12] = [
     ("tensor-core", &[]),
     ("metrics", &["tensor-core"]),

@@ -1,10 +1,11 @@
-//! The project's own chores. `cargo xtask` lists them.
+//! The project's checks, benchmarks and releases. `cargo xtask` lists the tasks.
 
 mod bench;
 mod ci;
 mod fuzz;
 mod layers;
 mod packages;
+mod python;
 mod release;
 mod targets;
 mod workspace;
@@ -23,7 +24,7 @@ cargo xtask bench cv           time cross-validation beside XGBoost's
 cargo xtask fuzz [TARGET...]   fuzz every parser, or the named ones
     --seconds N                for so long each (120)
 cargo xtask wasm               build the JavaScript package in target/js
-cargo xtask release [VERSION]  set the version, then package and try every crate
+cargo xtask release [VERSION]  set the version, then package and try every crate and the wheel
     --dry-run                  do it all in a copy, and change nothing
     --publish                  also commit, tag and upload";
 

@@ -1,4 +1,4 @@
-//! Each crate can be picked alone: it describes itself, builds by itself and has examples that run.
+//! Checks that each crate can be used alone: it has its metadata, it builds, and its examples run.
 
 use std::fs;
 
@@ -15,7 +15,7 @@ const ARGUMENTS: [(&str, &str, &str); 2] = [
 /// The example of the crate whose users write C.
 pub const C_EXAMPLE: &str = "examples/score.c";
 
-/// What a registry shows and what the licences require.
+/// Each crate has what a registry shows and what the licences require.
 pub fn metadata(workspace: &Workspace) -> Result<()> {
     for package in workspace.crates() {
         let file = |name| fs::read(package.manifest_path.with_file_name(name)).ok();

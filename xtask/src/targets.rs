@@ -6,7 +6,7 @@ use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
 
-use crate::ci::interpreter;
+use crate::python::interpreter;
 use crate::workspace::{Run, Workspace};
 
 const WASM: &str = "wasm32-unknown-unknown";
@@ -21,7 +21,7 @@ fn cross(workspace: &Workspace, arguments: &str) -> Command {
         command = workspace.command(&cargo, arguments);
         command.env("RUSTC", cargo.with_file_name("rustc"));
     }
-    // A second compiler would otherwise throw out the first one's build scripts and macros.
+    // In a shared folder, each compiler would rebuild the other's build scripts and macros.
     command.arg("--target-dir").arg(workspace.target.join("cross"));
     command
 }
@@ -31,7 +31,7 @@ pub fn wasm(workspace: &Workspace) -> Result<()> {
     let build = format!(
         "rustc --locked --package boskage-c-api --crate-type cdylib --profile wasm --target {WASM}"
     );
-    // The linker would leave five bytes for every address.
+    // Without this flag, the linker pads every address to five bytes.
     let built = cross(workspace, &build).args(["--", "-Clink-arg=--compress-relocations"]).run();
     built.with_context(|| format!("if the target is missing, run `rustup target add {WASM}`"))?;
 
@@ -44,8 +44,7 @@ pub fn wasm(workspace: &Workspace) -> Result<()> {
     }
     let mut manifest: serde_json::Value =
         serde_json::from_slice(&fs::read(source.join("js/package.json"))?)?;
-    let version = &workspace.crates().next().context("there are no crates")?.version;
-    manifest["version"] = version.as_str().into();
+    manifest["version"] = workspace.version()?.into();
     fs::write(package.join("package.json"), format!("{manifest:#}\n"))?;
     println!("{} is ready; boskage.wasm has {bytes} bytes", package.display());
     ensure!(bytes < WASM_BYTES_BELOW, "it must stay under {WASM_BYTES_BELOW}");
@@ -53,7 +52,7 @@ pub fn wasm(workspace: &Workspace) -> Result<()> {
 }
 
 /// Type-checks the command and the C library, and so the crates below them, for other systems.
-/// Parquet is left out: it has no code for a system, and would double the time.
+/// Parquet is left out: it has no code that depends on the system, and would double the time.
 pub fn systems(workspace: &Workspace) -> Result<()> {
     let packages = "--package boskage --package boskage-c-api --no-default-features";
     let mut check = cross(workspace, &format!("check --locked {packages}"));
@@ -67,12 +66,17 @@ pub fn systems(workspace: &Workspace) -> Result<()> {
     check.run().with_context(hint)
 }
 
-/// Scores real tables through C, Node and ONNX Runtime, beside the command.
-pub fn deploy(workspace: &Workspace) -> Result<()> {
+/// Builds the JavaScript package, the C libraries, the command and the examples.
+pub fn build_deployables(workspace: &Workspace) -> Result<()> {
     wasm(workspace)?;
     workspace.cargo("build --locked --package boskage-c-api").run()?;
     // With the examples, the features are those of the tests, which have built the command already.
-    workspace.cargo("build --locked --workspace --all-features --examples --bin boskage").run()?;
+    workspace.cargo("build --locked --workspace --all-features --examples --bin boskage").run()
+}
+
+/// Scores real tables through C, Node and ONNX Runtime, and compares the results with the command's.
+pub fn deploy(workspace: &Workspace) -> Result<()> {
+    build_deployables(workspace)?;
     let mut check = workspace.command(interpreter()?, "crates/c-api/tests/real_tables.py");
     check.arg(workspace.target.join("debug")).arg(workspace.target.join("js")).run()
 }

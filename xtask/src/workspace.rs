@@ -60,11 +60,16 @@ impl Workspace {
         self.packages.iter().filter(|package| package.publish.is_none())
     }
 
+    /// The version that all the crates share.
+    pub fn version(&self) -> Result<&str> {
+        Ok(&self.crates().next().context("there are no crates")?.version)
+    }
+
     /// A program with these space-separated arguments, to run at the root.
     pub fn command(&self, program: impl AsRef<OsStr>, arguments: &str) -> Command {
         let mut command = Command::new(program);
         command.args(arguments.split_whitespace()).current_dir(&self.root);
-        // Some build scripts watch these, which `cargo run` set for us, and would run again.
+        // `cargo run` set these for xtask. Build scripts that watch them would run again.
         let ours =
             |name: &str| name.starts_with("CARGO_PKG_") || name.starts_with("CARGO_MANIFEST");
         for (name, _) in std::env::vars_os().filter(|(name, _)| ours(&name.to_string_lossy())) {
@@ -78,7 +83,7 @@ impl Workspace {
     }
 }
 
-/// Running a program whose failure is ours too.
+/// Runs a program, and turns an unsuccessful exit into an error.
 pub trait Run {
     fn run(&mut self) -> Result<()>;
     /// Its standard output.

@@ -1,4 +1,4 @@
-//! Sets one version, packages every crate and tries each package as its users would.
+//! Sets one version, packages every crate and the wheel, and tries each package as its users would.
 //!
 //! The rehearsal happens in a clone, so the checkout changes only after all of it has passed.
 
@@ -8,12 +8,13 @@ use std::fs;
 
 use anyhow::{Context, Result, bail, ensure};
 
+use crate::python;
 use crate::workspace::{Run, Workspace};
 
 const CHANGELOG: &str = "docs/changelog.md";
 
 pub fn run(workspace: &Workspace, options: &[String]) -> Result<()> {
-    let current = &workspace.crates().next().context("there are no crates")?.version;
+    let current = workspace.version()?;
     let mut version = current;
     let mut dry_run = false;
     let mut publish = false;
@@ -30,6 +31,9 @@ pub fn run(workspace: &Workspace, options: &[String]) -> Result<()> {
     ensure!(changes.is_empty(), "commit or remove these first:\n{changes}");
     let changelog = fs::read_to_string(workspace.root.join(CHANGELOG)).context(CHANGELOG)?;
     ensure!(has_entry(&changelog, version), "{CHANGELOG} needs a section headed `## {version}`");
+
+    // The wheel is built last, so a missing interpreter would otherwise be noticed minutes later.
+    python::interpreter()?;
 
     rehearse(workspace, current, version)?;
     if dry_run {
@@ -58,7 +62,13 @@ fn rehearse(workspace: &Workspace, current: &str, version: &str) -> Result<()> {
     // Cargo orders the crates by their dependencies. The trials below take the place of its check.
     let mut package = clone.cargo("package --allow-dirty --no-verify --target-dir");
     package.arg(&build).args(clone.crates().flat_map(|each| ["--package", &each.name])).run()?;
-    trial::run(&clone, version, scratch.path(), &build)
+    trial::crates(&clone, version, scratch.path(), &build)?;
+
+    println!("==> the wheel");
+    // Building it from the source distribution shows that no file is missing from that either.
+    let wheels = scratch.path().join("wheels");
+    python::build_wheel(&clone, &wheels)?.arg("--sdist").env("CARGO_TARGET_DIR", &build).run()?;
+    trial::wheel(&clone, version, &wheels)
 }
 
 fn set_version(workspace: &Workspace, current: &str, version: &str) -> Result<()> {

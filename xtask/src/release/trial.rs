@@ -1,4 +1,4 @@
-//! Uses each packaged crate from outside the checkout.
+//! Uses each packaged crate, and the wheel, from outside the checkout.
 //!
 //! A library's program is the example that opens its README. The command is installed, and then
 //! trains and scores on the sample that it ships. The C library is linked into its example.
@@ -11,10 +11,26 @@ use std::path::Path;
 use anyhow::{Context, Result, ensure};
 
 use crate::packages::C_EXAMPLE;
+use crate::python;
 use crate::workspace::{Package, Run, Workspace};
 
+/// Trains through both of the Python interfaces, and saves a model for the installed command.
+const PYTHON_PROGRAM: &str = r#"
+import sys
+import boskage, boskage.xgboost as xgb, numpy as np
+from sklearn.datasets import load_iris
+
+version, installed = sys.argv[1:]
+assert boskage.__version__ == version and boskage.__file__.startswith(installed)
+x, y = load_iris(return_X_y=True)
+for model in [xgb.XGBClassifier(n_estimators=20), boskage.BoskageClassifier(n_estimators=20)]:
+    assert model.fit(x, y).score(x, y) > 0.9
+model.save_model("iris.bsk")
+np.save("iris.npy", x)
+"#;
+
 /// Unpacks the packages from `build` into `scratch` and tries them there.
-pub fn run(workspace: &Workspace, version: &str, scratch: &Path, build: &Path) -> Result<()> {
+pub fn crates(workspace: &Workspace, version: &str, scratch: &Path, build: &Path) -> Result<()> {
     let unpacked = |package: &Package| scratch.join(format!("{}-{version}", package.name));
     let mut patches = String::from("[patch.crates-io]\n");
     for package in workspace.crates() {
@@ -54,6 +70,18 @@ pub fn run(workspace: &Workspace, version: &str, scratch: &Path, build: &Path) -
     Ok(())
 }
 
+/// Installs the wheel of the folder `wheels`, and uses the package and the command that it holds.
+pub fn wheel(workspace: &Workspace, version: &str, wheels: &Path) -> Result<()> {
+    let installed = python::install_wheel(workspace, wheels)?;
+    let mut program = workspace.command(python::interpreter()?, "-c");
+    program.args([PYTHON_PROGRAM, version]).arg(&installed);
+    let predict = "predict iris.bsk iris.npy -o scored.csv";
+    for mut command in [program, workspace.command(installed.join("bin/boskage"), predict)] {
+        command.env("PYTHONPATH", &installed).current_dir(wheels).run()?;
+    }
+    Ok(())
+}
+
 /// Links the example with the static library and with the shared one, and has each score a row.
 fn try_from_c(workspace: &Workspace, source: &Path, libraries: &Path) -> Result<()> {
     let model = workspace.root.join("crates/c-api/tests/rooms.lightgbm");
@@ -85,7 +113,7 @@ fn write_program(package: &Package, version: &str, source: &Path, program: &Path
     for (name, requirement) in needed {
         writeln!(manifest, "{name} = '{requirement}'")?;
     }
-    // An example that hides behind a feature would otherwise compile to nothing.
+    // An example that depends on a feature would otherwise compile to nothing.
     let is_tested = |feature: &&String| example.contains(&format!("feature = \"{feature}\""));
     manifest += "[features]\n";
     for feature in package.features.keys().filter(is_tested) {
