@@ -7,8 +7,8 @@
 use std::error::Error;
 use std::time::Instant;
 
-use boskage_gbdt_core::{Dataset, GpuRequest, Params, Trainer};
-use boskage_gbdt_gpu::{Api, Gpu};
+use boskage_gbdt_core::{Dataset, Params, Trainer};
+use boskage_gbdt_gpu::Gpu;
 use boskage_tensor_io::npy;
 use ndarray::Ix2;
 use serde_json::{Map, json};
@@ -24,7 +24,7 @@ fn main() -> Result<(), Box<dyn Error>> {
         return Err("expected X.npy Y.npy MARGINS.npy [NAME=VALUE]...".into());
     };
     let (mut rounds, mut repeats, mut on_cpu_too) = (100, 3, true);
-    let (mut params, mut apis) = (Params::xgboost(), Api::ALL.to_vec());
+    let mut params = Params::xgboost().set("device", "gpu")?;
     let (mut categorical, mut memory_limit) = (Vec::new(), usize::MAX);
     for option in options {
         match option.split_once('=').ok_or("expected NAME=VALUE")? {
@@ -33,7 +33,7 @@ fn main() -> Result<(), Box<dyn Error>> {
             ("categorical", value) => categorical.extend(0..value.parse()?),
             ("memory_limit", value) => memory_limit = value.parse()?,
             ("cpu", value) => on_cpu_too = value.parse()?,
-            ("api", value) => apis.retain(|api| api.to_string().eq_ignore_ascii_case(value)),
+            ("api", value) => params = params.set("gpu_api", value)?,
             (name, value) => params = params.set(name, value)?,
         }
     }
@@ -41,8 +41,8 @@ fn main() -> Result<(), Box<dyn Error>> {
     let x = x.view::<f32, Ix2>()?;
     let dataset = || Dataset::new(x, &y[..]).categorical(&categorical);
 
-    let first = GpuRequest { ordinal: 0, fail_on_invalid: true, api: None };
-    let (gpu, opening) = timed(|| Gpu::open_through(&apis, first));
+    let request = params.gpu().ok_or("the parameters ask for no GPU")?;
+    let (gpu, opening) = timed(|| Gpu::open(request));
     let gpu = gpu?.memory_limit(memory_limit);
     let compiling = gpu.take_usage().compiling;
     let fit = || -> Result<_, Box<dyn Error>> {
@@ -87,6 +87,7 @@ fn main() -> Result<(), Box<dyn Error>> {
         "kernels": kernels.collect::<Map<_, _>>(),
     });
     if on_cpu_too {
+        let params = params.to_builder().set("device", "cpu")?.build()?;
         let (cpu, seconds) = timed(|| Trainer::new(&params).fit(&dataset(), rounds));
         let (cpu_margins, scoring) = timed(|| model.margins(x));
         report["equals_cpu"] = json!(cpu?.model.to_bytes() == bytes && cpu_margins? == margins);

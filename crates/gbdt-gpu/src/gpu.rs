@@ -2,6 +2,7 @@
 
 use std::fmt;
 use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 
 use boskage_gbdt_core::device::{self, Cuts, Device, DeviceBudget, Feed, Footprint, Sum, Workload};
 use boskage_gbdt_core::{Features, GpuApi, GpuRequest};
@@ -10,74 +11,24 @@ use crate::driver::{Card, Driver, STAGING, Usage};
 use crate::error::{GpuError, Result};
 use crate::matrix::{Matrix, STATE_BYTES};
 
-/// The interface through which a card is driven.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum Api {
-    /// NVIDIA's own.
-    #[cfg(feature = "cuda")]
-    Cuda,
-    /// Any maker's, and software drivers.
-    #[cfg(feature = "vulkan")]
-    Vulkan,
-}
-
-impl Api {
-    /// Those that this build has, the fastest first.
-    pub const ALL: &[Self] = &[
-        #[cfg(feature = "cuda")]
-        Self::Cuda,
-        #[cfg(feature = "vulkan")]
-        Self::Vulkan,
-    ];
-
-    /// The cards of those among `apis` that `request` allows, each looked for only when asked.
-    fn offers(apis: &[Self], request: GpuRequest) -> impl Iterator<Item = Offer> {
-        let is_allowed =
-            move |api: &&Self| request.api.is_none_or(|asked| asked == api.as_requested());
-        apis.iter().filter(is_allowed).map(|&api| (api, api.cards()))
-    }
-
-    fn as_requested(self) -> GpuApi {
-        match self {
-            #[cfg(feature = "cuda")]
-            Self::Cuda => GpuApi::Cuda,
-            #[cfg(feature = "vulkan")]
-            Self::Vulkan => GpuApi::Vulkan,
-        }
-    }
-
-    /// A way to open each of its cards, or why there is none.
-    fn cards(self) -> Result<Vec<Opener>, String> {
-        match self {
-            #[cfg(feature = "cuda")]
-            Self::Cuda => {
-                let opener =
-                    |ordinal| Box::new(move || crate::driver::cuda::open(ordinal)) as Opener;
-                Ok((0..crate::driver::cuda::count()?).map(opener).collect())
-            }
-            #[cfg(feature = "vulkan")]
-            Self::Vulkan => {
-                let opener = |adapter| Box::new(|| crate::driver::vulkan::open(adapter)) as Opener;
-                Ok(crate::driver::vulkan::adapters()?.into_iter().map(opener).collect())
-            }
-        }
-    }
-}
-
 type Opener = Box<dyn FnOnce() -> Result<Box<dyn Driver>>>;
 
-/// An interface, and its cards or why it has none.
-type Offer = (Api, Result<Vec<Opener>, String>);
+/// An interface, and a way to open each of its cards or the reason why it has none.
+type Offer = (GpuApi, Result<Vec<Opener>, String>);
 
-impl fmt::Display for Api {
-    fn fmt(&self, #[allow(unused_variables)] f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match *self {
-            #[cfg(feature = "cuda")]
-            Self::Cuda => f.write_str("CUDA"),
-            #[cfg(feature = "vulkan")]
-            Self::Vulkan => f.write_str("Vulkan"),
+fn cards(api: GpuApi) -> Result<Vec<Opener>, String> {
+    match api {
+        #[cfg(feature = "cuda")]
+        GpuApi::Cuda => {
+            let opener = |ordinal| Box::new(move || crate::driver::cuda::open(ordinal)) as Opener;
+            Ok((0..crate::driver::cuda::count()?).map(opener).collect())
         }
+        #[cfg(feature = "vulkan")]
+        GpuApi::Vulkan => {
+            let opener = |adapter| Box::new(|| crate::driver::vulkan::open(adapter)) as Opener;
+            Ok(crate::driver::vulkan::adapters()?.into_iter().map(opener).collect())
+        }
+        _ => Err("not in this build".into()),
     }
 }
 
@@ -86,7 +37,7 @@ impl fmt::Display for Api {
 /// Opening takes a good part of a second, so keep it. Threads may share it.
 pub struct Gpu {
     pub(crate) card: Arc<Card>,
-    api: Api,
+    api: GpuApi,
     notes: Vec<String>,
 }
 
@@ -99,12 +50,12 @@ impl Gpu {
         Self::open(GpuRequest { fail_on_invalid: true, ..GpuRequest::default() })
     }
 
-    /// Opens the card that `Params::gpu` asks for, through the first [`Api`] that can drive it.
+    /// Opens the card that `Params::gpu` asks for, through CUDA if it can, and else Vulkan.
     ///
     /// # Errors
     /// As [`Gpu::new`], and when the ordinal is past the last card and may not wrap round.
     pub fn open(request: GpuRequest) -> Result<Self> {
-        Self::open_through(Api::ALL, request)
+        Self::open_for_rank(request, 0)
     }
 
     /// [`Gpu::open`] for one of the ranks on a machine, which take its cards in turn from the one
@@ -113,15 +64,8 @@ impl Gpu {
     /// # Errors
     /// As [`Gpu::open`].
     pub fn open_for_rank(request: GpuRequest, local_rank: usize) -> Result<Self> {
-        Self::first_usable(Api::offers(Api::ALL, request), request, local_rank)
-    }
-
-    /// [`Gpu::open`] through the first of `apis` that can drive the card.
-    ///
-    /// # Errors
-    /// As [`Gpu::open`].
-    pub fn open_through(apis: &[Api], request: GpuRequest) -> Result<Self> {
-        Self::first_usable(Api::offers(apis, request), request, 0)
+        let apis = request.api.map_or(vec![GpuApi::Cuda, GpuApi::Vulkan], |asked| vec![asked]);
+        Self::first_usable(apis.into_iter().map(|api| (api, cards(api))), request, local_rank)
     }
 
     fn first_usable(
@@ -145,14 +89,11 @@ impl Gpu {
                 Err(reason) => reasons.push(format!("{api}: {reason}")),
             }
         }
-        if reasons.is_empty() {
-            reasons.push("no interface that may be used was built in".into());
-        }
         Err(lacking_compiler.unwrap_or(GpuError::NoGpu { reasons: reasons.join("; ") }))
     }
 
     fn choose(
-        api: Api,
+        api: GpuApi,
         mut cards: Vec<Opener>,
         request: GpuRequest,
         local_rank: usize,
@@ -183,7 +124,7 @@ impl Gpu {
     /// Holds no more than this much card memory. Bins that do not fit pass through in pages.
     #[must_use]
     pub fn memory_limit(self, bytes: usize) -> Self {
-        self.card.set_memory_limit(bytes);
+        self.card.memory_limit.store(bytes, Relaxed);
         self
     }
 
@@ -193,7 +134,7 @@ impl Gpu {
     }
 
     /// How it is driven.
-    pub fn api(&self) -> Api {
+    pub fn api(&self) -> GpuApi {
         self.api
     }
 
@@ -205,7 +146,7 @@ impl Gpu {
 
     /// Starts or stops timing each kernel. Waiting for each one slows the work down.
     pub fn set_profiling(&self, on: bool) {
-        self.card.set_profiling(on);
+        self.card.profiling.store(on, Relaxed);
     }
 
     /// What was used since the card was opened or this was last called.
@@ -269,21 +210,27 @@ mod tests {
     const ANY: GpuRequest = GpuRequest { ordinal: 0, fail_on_invalid: false, api: None };
 
     fn without_nvrtc() -> Offer {
-        (Api::Cuda, Ok(vec![Box::new(|| Err(GpuError::NoCompiler))]))
+        (GpuApi::Cuda, Ok(vec![Box::new(|| Err(GpuError::NoCompiler))]))
     }
 
     #[test]
     #[ignore = "needs a Vulkan card or lavapipe"]
     fn a_missing_nvrtc_falls_back_to_vulkan_with_a_note() {
-        let apis = [without_nvrtc(), (Api::Vulkan, Api::Vulkan.cards())];
+        let apis = [without_nvrtc(), (GpuApi::Vulkan, cards(GpuApi::Vulkan))];
         let gpu = Gpu::first_usable(apis.into_iter(), ANY, 0).unwrap();
-        assert_eq!(gpu.api(), Api::Vulkan);
+        assert_eq!(gpu.api(), GpuApi::Vulkan);
         assert!(gpu.notes().iter().any(|note| note.contains("cannot load NVRTC")));
     }
 
     #[test]
+    fn with_no_way_to_reach_a_card_opening_is_an_error() {
+        let apis = [(GpuApi::Vulkan, Err("no loader".into()))];
+        assert!(matches!(Gpu::first_usable(apis.into_iter(), ANY, 0), Err(GpuError::NoGpu { .. })));
+    }
+
+    #[test]
     fn with_no_vulkan_either_the_error_is_about_nvrtc() {
-        let apis = [without_nvrtc(), (Api::Vulkan, Err("no loader".into()))];
+        let apis = [without_nvrtc(), (GpuApi::Vulkan, Err("no loader".into()))];
         assert!(matches!(Gpu::first_usable(apis.into_iter(), ANY, 0), Err(GpuError::NoCompiler)));
     }
 
@@ -293,7 +240,7 @@ mod tests {
             let card =
                 |at: usize| Box::new(move || Err(GpuError::Driver(at.to_string()))) as Opener;
             let request = GpuRequest { ordinal, ..ANY };
-            match Gpu::choose(Api::Cuda, (0..3).map(card).collect(), request, local_rank) {
+            match Gpu::choose(GpuApi::Cuda, (0..3).map(card).collect(), request, local_rank) {
                 Err(GpuError::Driver(card)) => card,
                 other => panic!("{other:?}"),
             }

@@ -15,4 +15,4 @@ pub use boskage_gbdt_core::model::Accelerator;
 pub use boskage_gbdt_core::{GpuApi, GpuRequest};
 pub use driver::{Timing, Usage};
 pub use error::GpuError;
-pub use gpu::{Api, Gpu};
+pub use gpu::Gpu;

@@ -73,7 +73,8 @@ fn any_infinite(features: Features<'_>, start: usize, end: usize) -> bool {
     }
 }
 
-fn cells(features: Features<'_>, row: usize) -> Vec<(usize, f32)> {
+/// The columns and values that one row stores.
+pub(crate) fn cells(features: Features<'_>, row: usize) -> Vec<(usize, f32)> {
     match features {
         Features::Dense(array) => array.row(row).iter().copied().enumerate().collect(),
         Features::Table(table) => {

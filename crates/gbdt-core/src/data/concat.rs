@@ -9,7 +9,8 @@ use crate::Result;
 pub(super) struct Concatenation {
     schema: Schema,
     columns: Vec<Values>,
-    keeps_exact: bool,
+    /// If not, it keeps exact values only where they decide those that trees see.
+    pub(super) keeps_exact: bool,
 }
 
 enum Values {
@@ -26,11 +27,6 @@ impl Concatenation {
         };
         let columns = schema.fields().iter().map(empty).collect();
         Self { schema: schema.clone(), columns, keeps_exact: true }
-    }
-
-    /// Without exact values, it keeps only what decides those that trees see.
-    pub(super) fn keeping_exact(self, keeps_exact: bool) -> Self {
-        Self { keeps_exact, ..self }
     }
 
     pub(super) fn append(&mut self, table: &Table) {

@@ -5,14 +5,14 @@
 
 use std::ops::Range;
 
-use boskage_tensor_core::collective::gather_values;
-use boskage_tensor_core::{Collective, Kind, Schema};
+use boskage_tensor_core::collective::{Ranks, Span, gather_values};
+use boskage_tensor_core::{Kind, Schema};
 use rayon::prelude::*;
 
 use super::distinct::DistinctValues;
 use super::quantiles::Counts;
-use super::sample::{Sample, rows_within};
-use super::{Absent, Cuts, FeatureCuts, Features, Held, MAX_BINS, Shard, Targets};
+use super::sample::{Sample, rows_within, sampled_rows};
+use super::{Absent, Cuts, FeatureCuts, Features, Held, MAX_BINS, Targets};
 use crate::Result;
 
 /// Enough that a bin's share of the rows is right to about a tenth.
@@ -32,8 +32,8 @@ pub(crate) struct CutSearch<'a> {
     pub(crate) schema: &'a Schema,
     pub(crate) absent: Absent,
     pub(crate) max_bin: usize,
-    pub(crate) shard: Shard,
-    pub(crate) collective: &'a dyn Collective,
+    pub(crate) span: Span,
+    pub(crate) ranks: Ranks<'a>,
 }
 
 /// What the sample says of a column.
@@ -47,39 +47,35 @@ impl CutSearch<'_> {
     /// [`run`](Self::run) on the rows of positive weight, so that the others change no prediction.
     pub(crate) fn run_weighted(&self, targets: &Targets<'_>, limit: Option<usize>) -> Result<Cuts> {
         let own = targets.weighted_rows();
-        let shard = Shard::new(own.as_ref().map_or(self.shard.rows, Vec::len), self.collective)?;
-        if shard.total_rows == self.shard.total_rows {
+        let span = self.ranks.span(own.as_ref().map_or(self.span.len, Vec::len))?;
+        if span.total == self.span.total {
             return self.run(limit);
         }
         let taken = own.map(|rows| self.features.take(&rows)).transpose()?;
         let features = taken.as_ref().unwrap_or(self.features);
-        let mut cuts = CutSearch { features, shard, ..*self }.run(limit)?;
+        let mut cuts = CutSearch { features, span, ..*self }.run(limit)?;
         // The rows that were left out are binned too, and may have any value or none.
         cuts.features.iter_mut().for_each(|cuts| cuts.has_missing = true);
         Ok(cuts)
     }
 
     /// Takes about `limit` bytes, which all ranks must agree on.
-    pub(crate) fn run(&self, limit: Option<usize>) -> Result<Cuts> {
-        let rows = self.shard.sample(self.sample_size());
+    fn run(&self, limit: Option<usize>) -> Result<Cuts> {
+        let rows = sampled_rows(self.span, self.sample_size());
+        let at_once = limit.map_or(usize::MAX, |_| COUNTED_AT_ONCE);
         let mut features = Vec::with_capacity(self.schema.len());
         for columns in self.groups(&rows, limit)? {
-            features.append(&mut self.cut(
-                &rows,
-                columns,
-                limit.map_or(usize::MAX, |_| COUNTED_AT_ONCE),
-            )?);
+            features.append(&mut self.cut(&rows, columns, at_once)?);
         }
         Ok(Cuts { features, absent: self.absent })
     }
 
     fn sample_size(&self) -> usize {
-        let size = (SAMPLED_ROWS_PER_BIN * self.max_bin).clamp(1 << 15, 1 << 20);
-        self.shard.total_rows.min(size as u64) as usize
+        (SAMPLED_ROWS_PER_BIN * self.max_bin).clamp(1 << 15, 1 << 20).min(self.span.total)
     }
 
     fn samples_all(&self) -> bool {
-        self.sample_size() as u64 == self.shard.total_rows
+        self.sample_size() == self.span.total
     }
 
     /// Streamed rows are counted in the pass that samples them, before it is known which columns
@@ -102,7 +98,7 @@ impl CutSearch<'_> {
 
     /// Divides the columns into runs whose samples fit in memory together.
     fn groups(&self, rows: &[usize], limit: Option<usize>) -> Result<Vec<Range<usize>>> {
-        let (columns, ranks) = (self.schema.len(), self.collective.ranks());
+        let (columns, ranks) = (self.schema.len(), self.ranks.ranks());
         let bytes = match (limit, self.features) {
             (Some(bytes), _) => bytes,
             (None, _) if self.is_sparse() => return Ok(vec![Range { start: 0, end: columns }]),
@@ -149,7 +145,7 @@ impl CutSearch<'_> {
             }
             Ok(())
         })?;
-        self.collective.all_sum(&mut entries)?;
+        self.ranks.all_sum(&mut entries)?;
         Ok(entries)
     }
 
@@ -171,8 +167,7 @@ impl CutSearch<'_> {
             rayon::join(|| sample.scan(first, batch), count);
             Ok(())
         })?;
-        let samples =
-            columns.clone().into_par_iter().zip(join_ranks(sample.values, self.collective)?);
+        let samples = columns.clone().into_par_iter().zip(join_ranks(sample.values, self.ranks)?);
         let samples = samples.with_min_len(columns.len().div_ceil(at_once));
         let mut sampled: Vec<_> =
             samples.map(|(column, stored)| self.assess(column, &stored)).collect();
@@ -191,7 +186,7 @@ impl CutSearch<'_> {
         }
         let seen =
             distinct.iter().flat_map(|distinct| few.iter().map(|&(at, _)| distinct.values(at)));
-        for (&(column, _), seen) in few.iter().zip(join_ranks(seen.collect(), self.collective)?) {
+        for (&(column, _), seen) in few.iter().zip(join_ranks(seen.collect(), self.ranks)?) {
             let all = Counts::new(&seen, 0, 0.0);
             if let Sampled::Few(counts, limit) = &mut sampled[column - columns.start]
                 && all.distinct() <= *limit
@@ -210,7 +205,7 @@ impl CutSearch<'_> {
         let mut counts = Counts::new(stored, self.sample_size() as u64, self.absent.value());
         let limit = match self.is_categorical(column) {
             true => self.most_bins(column),
-            false => counts.useful_bins(self.most_bins(column), self.shard.total_rows),
+            false => counts.useful_bins(self.most_bins(column), self.span.total as u64),
         };
         counts.is_complete = self.samples_all();
         if counts.is_complete || counts.distinct() > limit {
@@ -232,14 +227,14 @@ pub(crate) fn most_bins(kind: &Kind, max_bin: usize) -> usize {
 }
 
 /// Appends to each list the other ranks' lists of the same position.
-fn join_ranks(lists: Vec<Vec<f32>>, collective: &dyn Collective) -> Result<Vec<Vec<f32>>> {
-    if collective.ranks() == 1 {
+fn join_ranks(lists: Vec<Vec<f32>>, ranks: Ranks<'_>) -> Result<Vec<Vec<f32>>> {
+    if ranks.is_alone() {
         return Ok(lists);
     }
     let lengths: Vec<usize> = lists.iter().map(Vec::len).collect();
-    let lengths = gather_values(collective, &lengths)?;
+    let lengths = gather_values(ranks.0, &lengths)?;
     let mut joined = vec![Vec::new(); lists.len()];
-    for (lengths, values) in lengths.iter().zip(gather_values(collective, &lists.concat())?) {
+    for (lengths, values) in lengths.iter().zip(gather_values(ranks.0, &lists.concat())?) {
         let mut values = values.into_iter();
         for (list, &length) in joined.iter_mut().zip(lengths) {
             list.extend(values.by_ref().take(length));

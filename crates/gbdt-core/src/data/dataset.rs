@@ -44,21 +44,21 @@ impl<'a> Dataset<'a> {
     pub fn new(features: impl IntoFeatures<'a>, labels: impl Into<PerRow<'a>>) -> Self {
         let labels = labels.into();
         match features.into_features() {
-            Ok(features) => Self::holding(features.into(), labels),
+            Ok(features) => Self::of(features.into(), Targets::of(labels)),
             Err(error) => {
                 let no_columns = Array2::zeros((labels.rounded().nrows(), 0));
                 let ragged = match error {
                     ModelError::RaggedRows { row, expected, found } => Some([row, expected, found]),
                     _ => None,
                 };
-                Self { ragged, ..Self::holding(no_columns.into(), labels) }
+                Self { ragged, ..Self::of(no_columns.into(), Targets::of(labels)) }
             }
         }
     }
 
     /// [`new`](Self::new) for a table that the data set keeps.
     pub fn from_table(features: Table, labels: impl Into<PerRow<'a>>) -> Self {
-        Self::holding(Held::from(features), labels.into())
+        Self::of(features.into(), Targets::of(labels.into()))
     }
 
     /// [`new`](Self::new) for features that stay in their source. The targets are in memory.
@@ -77,13 +77,13 @@ impl<'a> Dataset<'a> {
     /// # Ok::<(), Box<dyn std::error::Error>>(())
     /// ```
     pub fn streamed(features: Streamed, labels: impl Into<PerRow<'a>>) -> Self {
-        Self::holding(Held::Streamed(features.into()), labels.into())
+        Self::of(Held::Streamed(features.into()), Targets::of(labels.into()))
     }
 
-    fn holding(features: Held<'a>, labels: PerRow<'a>) -> Self {
+    fn of(features: Held<'a>, targets: Targets<'a>) -> Self {
         Self {
             features,
-            targets: Targets { labels, weights: None, base_margins: None, groups: None },
+            targets,
             categorical: Vec::new(),
             markers: Markers::default(),
             occupied: Arc::default(),
@@ -175,16 +175,8 @@ impl<'a> Dataset<'a> {
 
     /// These targets, borrowed, beside other features.
     pub(crate) fn with_features<'t>(&'t self, features: Held<'t>) -> Dataset<'t> {
-        Dataset {
-            features,
-            targets: self.targets.borrowed(),
-            categorical: Vec::new(),
-            markers: Markers::default(),
-            occupied: Arc::default(),
-            ragged: None,
-            absent: self.absent,
-            columns: self.columns.clone(),
-        }
+        let (absent, columns) = (self.absent, self.columns.clone());
+        Dataset { absent, columns, ..Dataset::of(features, self.targets.borrowed()) }
     }
 
     /// The same rows, with each label column counted from its origin.

@@ -70,8 +70,8 @@ impl<'a> Feed<'a> {
         if self.current_batch()?.is_none() {
             return Ok(None);
         }
-        let mut page =
-            Concatenation::new(self.streamed.schema(), most_rows).keeping_exact(self.keeps_exact);
+        let mut page = Concatenation::new(self.streamed.schema(), most_rows);
+        page.keeps_exact = self.keeps_exact;
         let mut rows = 0;
         while rows < most_rows {
             let Some((Batch { table, .. }, next_row)) = self.current_batch()? else { break };

@@ -2,7 +2,6 @@
 
 use std::borrow::Cow;
 use std::ops::Range;
-use std::sync::Arc;
 
 use boskage_tensor_core::batch::Batches;
 use boskage_tensor_core::cell::Markers;
@@ -13,23 +12,22 @@ use rayon::prelude::*;
 use super::{Features, Held, Streamed};
 use crate::{Error, Result};
 
-/// Makes a batch's new columns, given the number of its first row.
-pub(crate) type Mapping = dyn Fn(usize, &Table) -> Result<Table> + Send + Sync;
-
 impl Held<'_> {
-    /// Features of the schema `to`, which `mapping` makes of these ones as a table of `from`.
+    /// The features of the schema `to` that `mapping` makes of each batch, which it is given as a
+    /// table of the schema `from`, with the number of its first row.
     pub(crate) fn mapped(
         &self,
         from: &Schema,
         to: &Schema,
-        mapping: Arc<Mapping>,
+        mapping: impl Fn(usize, &Table) -> Result<Table> + Send + Sync + 'static,
     ) -> Result<Held<'static>> {
         let aligned = self.aligned(from)?;
         let table = match (&aligned, aligned.features()) {
             (_, Features::Sparse(_)) => return Err(Error::SparseStatistics),
             (Held::Streamed(rows), _) => {
-                let source = MappedTables { rows: (**rows).clone(), schema: to.clone(), mapping };
-                return Ok(Held::Streamed(Streamed::new(source)?.into()));
+                return Mapped::streamed(rows, to.clone(), None, move |first, batch: Batch| {
+                    Ok(Batch { table: mapping(first, &batch.table)?, sparse: None })
+                });
             }
             (_, Features::Table(table)) => table.clone(),
             (_, Features::Dense(array)) => table_of_array(array, from)?,
@@ -56,15 +54,16 @@ impl Held<'_> {
         columns: usize,
         mapping: impl Fn(CsrView<'_>) -> Csr + Send + Sync + 'static,
     ) -> Result<Held<'static>> {
-        Ok(match (self, self.features()) {
+        match (self, self.features()) {
             (Self::Streamed(rows), _) => {
-                let schema = Schema::default();
-                let source = MappedMatrices { rows: (**rows).clone(), schema, columns, mapping };
-                Held::Streamed(Streamed::new(source)?.into())
+                Mapped::streamed(rows, Schema::default(), Some(columns), move |_, batch: Batch| {
+                    let sparse = batch.sparse.map(|matrix| mapping(matrix.view()));
+                    Ok(Batch { table: Table::default(), sparse })
+                })
             }
-            (_, Features::Sparse(matrix)) => Held::from(mapping(matrix)),
+            (_, Features::Sparse(matrix)) => Ok(Held::from(mapping(matrix))),
             _ => unreachable!("callers pass sparse features"),
-        })
+        }
     }
 
     /// The same rows less some columns of a table.
@@ -89,11 +88,8 @@ pub(crate) fn column(features: Features<'_>, at: usize) -> Cow<'_, [f32]> {
 /// An array's columns, each under the rule of the field at its position.
 pub(super) fn table_of_array(array: ArrayView2<'_, f32>, schema: &Schema) -> Result<Table> {
     if array.ncols() != schema.len() {
-        return Err(Error::Width {
-            what: "features",
-            expected: schema.len(),
-            found: array.ncols(),
-        });
+        let (expected, found) = (schema.len(), array.ncols());
+        return Err(Error::Width { what: "features", expected, found });
     }
     let fields = schema.fields();
     let column = |at: usize| {
@@ -129,61 +125,33 @@ pub(super) fn map_entries(
     Csr::new(offsets, entries.0, entries.1, columns).expect("the columns keep their order")
 }
 
-struct MappedTables {
+/// Streamed rows whose batches pass through a function.
+struct Mapped<F> {
     rows: Streamed,
     schema: Schema,
-    mapping: Arc<Mapping>,
-}
-
-impl BatchSource for MappedTables {
-    fn schema(&self) -> &Schema {
-        &self.schema
-    }
-
-    fn rows(&self) -> usize {
-        self.rows.rows()
-    }
-
-    fn pass_bytes(&self) -> usize {
-        self.rows.pass_bytes()
-    }
-
-    /// A batch is cut into parts, because the new columns may be many times the old.
-    fn batches(&self, rows: Range<usize>) -> Batches<'_> {
-        const PART_VALUES: usize = 1 << 18;
-        let part_rows = PART_VALUES.div_ceil(self.schema.len());
-        let mut first_row = rows.start;
-        let parts = self.rows.batches_of(rows).flat_map(move |batch| {
-            let (table, failure) = match batch {
-                Ok(batch) => (batch.table, None),
-                Err(error) => (Table::default(), Some(Err(error))),
-            };
-            let starts = (0..table.rows()).step_by(part_rows);
-            let part = move |start| Ok(table.slice(start..table.rows().min(start + part_rows)));
-            starts.map(part).chain(failure)
-        });
-        Box::new(parts.map(move |table: Result<Table>| {
-            let table = (self.mapping)(first_row, &table?)?;
-            first_row += table.rows();
-            Ok(Batch { table, sparse: None })
-        }))
-    }
-}
-
-struct MappedMatrices<F> {
-    rows: Streamed,
-    schema: Schema,
-    columns: usize,
+    sparse_columns: Option<usize>,
     mapping: F,
 }
 
-impl<F: Fn(CsrView<'_>) -> Csr + Send + Sync> BatchSource for MappedMatrices<F> {
+impl<F: Fn(usize, Batch) -> Result<Batch> + Send + Sync + 'static> Mapped<F> {
+    fn streamed(
+        rows: &Streamed,
+        schema: Schema,
+        sparse_columns: Option<usize>,
+        mapping: F,
+    ) -> Result<Held<'static>> {
+        let source = Self { rows: rows.clone(), schema, sparse_columns, mapping };
+        Ok(Held::Streamed(Streamed::new(source)?.into()))
+    }
+}
+
+impl<F: Fn(usize, Batch) -> Result<Batch> + Send + Sync> BatchSource for Mapped<F> {
     fn schema(&self) -> &Schema {
         &self.schema
     }
 
     fn sparse_columns(&self) -> Option<usize> {
-        Some(self.columns)
+        self.sparse_columns
     }
 
     fn rows(&self) -> usize {
@@ -194,10 +162,21 @@ impl<F: Fn(CsrView<'_>) -> Csr + Send + Sync> BatchSource for MappedMatrices<F> 
         self.rows.pass_bytes()
     }
 
+    /// A table is cut into parts, because the new columns may be many times as many as the old.
     fn batches(&self, rows: Range<usize>) -> Batches<'_> {
-        Box::new(self.rows.batches_of(rows).map(|batch| {
-            let sparse = batch?.sparse.map(|matrix| (self.mapping)(matrix.view()));
-            Ok(Batch { table: Table::default(), sparse })
+        const PART_VALUES: usize = 1 << 18;
+        let part_rows = PART_VALUES.div_ceil(self.schema.len().max(1));
+        let mut next_row = rows.start;
+        let parts = self.rows.batches_of(rows).flat_map(move |batch| {
+            let Ok(Batch { table, sparse: None }) = batch else { return vec![batch] };
+            let part = |start| table.slice(start..table.rows().min(start + part_rows));
+            let parts = (0..table.rows()).step_by(part_rows).map(part);
+            parts.map(|table| Ok(Batch { table, sparse: None })).collect()
+        });
+        Box::new(parts.map(move |part| {
+            let batch = (self.mapping)(next_row, part?)?;
+            next_row += Features::from(&batch).rows();
+            Ok(batch)
         }))
     }
 }

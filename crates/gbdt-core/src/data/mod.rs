@@ -19,13 +19,13 @@ mod parsed_cache;
 mod per_row;
 mod quantiles;
 mod sample;
-mod shard;
+
 mod streamed;
 mod targets;
 
 pub use boskage_gbdt_model::{Absent, FeatureData, Features, IntoFeatures};
 pub(crate) use cache::{Cache, Directory, Extent};
-pub(crate) use check::check_features;
+pub(crate) use check::{cells, check_features};
 pub(crate) use columns::{Transposed, visit_columns};
 pub(crate) use cut_search::{CutSearch, most_bins};
 pub(crate) use cuts::MAX_BINS;
@@ -36,7 +36,7 @@ pub(crate) use fingerprint::fingerprint;
 pub(crate) use held::Held;
 pub(crate) use mapped::column;
 pub use per_row::{Label, PerRow};
-pub(crate) use shard::Shard;
+pub(crate) use sample::{one_from_each_stretch, sampled_rows};
 pub use streamed::Streamed;
 pub use targets::Targets;
 pub(crate) use targets::require;

@@ -7,7 +7,6 @@ use ndarray::{Array2, ArrayView2};
 
 use super::{Dataset, Features, Held, Targets};
 use crate::Result;
-use crate::train::centring::exact_label;
 
 impl Dataset<'_> {
     /// The rows that arrive by a route, without their groups. All ranks' rows have one schema.
@@ -31,9 +30,8 @@ impl Dataset<'_> {
 
 impl Targets<'_> {
     fn moved(&self, route: &Route<'_>) -> Result<Targets<'static>> {
-        let labels = Array2::from_shape_fn(self.labels().dim(), |(row, column)| {
-            exact_label(self, row, column)
-        });
+        let labels =
+            Array2::from_shape_fn(self.labels().dim(), |(row, at)| self.exact_label(row, at));
         let weights =
             self.weights().map(|weights| route.carry(|row| [weights[row]])).transpose()?;
         let margins = self.base_margins().map(|margins| moved_array(margins, route)).transpose()?;

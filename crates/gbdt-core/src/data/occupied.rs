@@ -3,8 +3,8 @@
 //! Training sees those columns alone, renumbered, so it does just what it would do on a narrow
 //! matrix of the same entries. The model records their [`Positions`].
 
-use boskage_tensor_core::collective::gather_values;
-use boskage_tensor_core::{Collective, Schema};
+use boskage_tensor_core::Schema;
+use boskage_tensor_core::collective::Ranks;
 use foldhash::HashSet;
 use ndarray::Axis;
 
@@ -28,25 +28,22 @@ impl Dataset<'_> {
     }
 
     /// Gives one rank's share the occupied columns of the whole.
-    pub(crate) fn occupy_as_a_share(&mut self, collective: &dyn Collective) -> Result<()> {
-        if let (_, Some(joint)) = self.inputs(collective)? {
+    pub(crate) fn occupy_as_a_share(&mut self, ranks: Ranks<'_>) -> Result<()> {
+        if let (_, Some(joint)) = self.inputs(ranks)? {
             self.occupied = std::sync::Arc::new(joint.into());
         }
         Ok(())
     }
 
     /// The schema and positions of a new model, which cover the rows of all ranks.
-    pub(crate) fn inputs(
-        &self,
-        collective: &dyn Collective,
-    ) -> Result<(Schema, Option<Positions>)> {
-        let joint = self.occupied()?.map(|own| union(own, &[], collective)).transpose()?;
+    pub(crate) fn inputs(&self, ranks: Ranks<'_>) -> Result<(Schema, Option<Positions>)> {
+        let joint = self.occupied()?.map(|own| union(own, &[], ranks)).transpose()?;
         Ok((self.schema_at(joint.as_ref())?, joint))
     }
 
     /// Gives a model that is to be continued, and has only some columns as inputs, those of these
     /// rows too. It predicts as before.
-    pub(crate) fn widen(&self, parts: &mut ModelParts, collective: &dyn Collective) -> Result<()> {
+    pub(crate) fn widen(&self, parts: &mut ModelParts, ranks: Ranks<'_>) -> Result<()> {
         if self.occupied()?.is_some() {
             parts.drop_unused_inputs();
         }
@@ -55,7 +52,7 @@ impl Dataset<'_> {
             Some(own) => own.clone(),
             None => self.features.occupied()?,
         };
-        let mut joint = union(&own, &known.columns, collective)?;
+        let mut joint = union(&own, &known.columns, ranks)?;
         joint.width = joint.width.max(known.width);
         let schema = self.schema_at(Some(&joint))?;
         parts.add_inputs(joint, &schema);
@@ -116,11 +113,11 @@ impl Held<'_> {
 }
 
 /// The columns that any rank's rows occupy, and the `known` ones.
-fn union(own: &Positions, known: &[u32], collective: &dyn Collective) -> Result<Positions> {
-    let mut columns = gather_values(collective, &own.columns)?.concat();
+fn union(own: &Positions, known: &[u32], ranks: Ranks<'_>) -> Result<Positions> {
+    let mut columns = ranks.gather(&own.columns)?;
     columns.extend(known);
     columns.sort_unstable();
     columns.dedup();
-    let widths = gather_values(collective, &[own.width])?.concat();
+    let widths = ranks.gather(&[own.width])?;
     Ok(Positions { columns, width: widths.into_iter().max().unwrap_or(own.width) })
 }

@@ -1,10 +1,29 @@
-//! The values of some columns in the rows that cuts come from.
+//! Samples of rows that are the same however the rows are divided among ranks and batches.
 
 use std::ops::Range;
+
+use boskage_tensor_core::collective::Span;
+use boskage_tensor_core::random::Key;
 
 use super::Features;
 use super::columns::pick;
 
+/// One row from each of `size` equal stretches of the rows, or all rows if there are fewer.
+pub(crate) fn one_from_each_stretch(rows: usize, size: usize, key: Key) -> Vec<usize> {
+    let size = size.min(rows);
+    let start = |stretch: usize| (stretch as u128 * rows as u128 / size as u128) as usize;
+    let draw =
+        |at: usize| start(at) + key.below(at as u64, (start(at + 1) - start(at)) as u64) as usize;
+    (0..size).map(draw).collect()
+}
+
+/// This rank's part of such a sample of all ranks' rows, counted from its own first row.
+pub(crate) fn sampled_rows(span: Span, size: usize) -> Vec<usize> {
+    let key = Key::new(size.min(span.total) as u64);
+    span.among(one_from_each_stretch(span.total, size, key)).collect()
+}
+
+/// The values of some columns in the sampled rows.
 pub(super) struct Sample<'a> {
     /// The ascending rows that are still to come.
     rows: &'a [usize],

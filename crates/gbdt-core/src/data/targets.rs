@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 
+use boskage_tensor_core::collective::{Ranks, Span};
 use ndarray::{ArrayView1, ArrayView2, Axis};
 
 use super::PerRow;
@@ -16,7 +17,11 @@ pub struct Targets<'a> {
     pub(super) groups: Option<Cow<'a, [usize]>>,
 }
 
-impl Targets<'_> {
+impl<'a> Targets<'a> {
+    pub(super) fn of(labels: PerRow<'a>) -> Self {
+        Self { labels, weights: None, base_margins: None, groups: None }
+    }
+
     /// Rows by label columns.
     pub fn labels(&self) -> ArrayView2<'_, f32> {
         self.labels.rounded()
@@ -27,7 +32,25 @@ impl Targets<'_> {
         self.labels.exact()
     }
 
-    /// One for each row.
+    /// One label before it was rounded to `f32`.
+    pub(crate) fn exact_label(&self, row: usize, column: usize) -> f64 {
+        let rounded = || self.labels()[[row, column]].into();
+        self.exact_labels().map_or_else(rounded, |exact| exact[[row, column]])
+    }
+
+    /// Each label column as a slice, copied only if its values lie apart.
+    pub(crate) fn label_columns(&self) -> Vec<Cow<'_, [f32]>> {
+        let column = |at| self.labels().index_axis_move(Axis(1), at);
+        let columns = (0..self.labels().ncols()).map(column);
+        columns.map(|own| own.to_slice().map_or_else(|| own.to_vec().into(), Cow::from)).collect()
+    }
+
+    /// One row's weight, which is 1 if there are none.
+    pub(crate) fn weight(&self, row: usize) -> f32 {
+        self.weights().map_or(1.0, |weights| weights[row])
+    }
+
+    /// The weight of each row.
     pub fn weights(&self) -> Option<&[f32]> {
         self.weights.as_ref().map(|flat| flat.rounded().to_slice().expect("weights are one run"))
     }
@@ -55,6 +78,22 @@ impl Targets<'_> {
     pub(crate) fn weighted_rows(&self) -> Option<Vec<usize>> {
         let weights = self.weights().filter(|weights| weights.contains(&0.0))?;
         Some((0..weights.len()).filter(|&row| weights[row] != 0.0).collect())
+    }
+
+    /// The sorted values of a sample of all ranks' rows of positive weight. `draw` chooses this
+    /// rank's part of the sample, given where its rows stand among those.
+    pub(crate) fn sorted_sample(
+        &self,
+        draw: impl FnOnce(Span) -> Vec<usize>,
+        value: impl Fn(usize) -> f64,
+        ranks: Ranks<'_>,
+    ) -> Result<Vec<f64>> {
+        let weighted = self.weighted_rows();
+        let drawn = draw(ranks.span(weighted.as_ref().map_or(self.labels().nrows(), Vec::len))?);
+        let own = drawn.into_iter().map(|at| value(weighted.as_ref().map_or(at, |rows| rows[at])));
+        let mut all = ranks.gather(&Vec::from_iter(own))?;
+        all.sort_unstable_by(f64::total_cmp);
+        Ok(all)
     }
 
     /// The same targets, without a copy.

@@ -1,6 +1,8 @@
 //! How much host memory a device needs, so that a memory limit can be divided without knowing how
 //! the device lays out its data.
 
+use std::path::PathBuf;
+
 use super::Cuts;
 use crate::Sampling;
 
@@ -59,12 +61,35 @@ pub struct Footprint {
     pub pages: usize,
     /// For each leaf of the tree being grown.
     pub leaf: usize,
-    /// The least [`step`](super::DeviceBudget::step) with which it works.
+    /// The least [`step`](DeviceBudget::step) with which it works.
     pub min_step: usize,
     /// How much more than that would make it faster.
     pub useful_step: usize,
-    /// The most [`histograms`](super::DeviceBudget::histograms) that it has a use for.
+    /// The most [`histograms`](DeviceBudget::histograms) that it has a use for.
     pub useful_histograms: usize,
     /// Whether bins that do not fit can go to disk.
     pub can_store_bins: bool,
+}
+
+/// A device's part of a [`MemoryLimit`](crate::MemoryLimit), for one matrix. All are bytes.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct DeviceBudget {
+    /// For values on their way to becoming bins.
+    pub binning: usize,
+    /// For bins that stay in memory.
+    pub resident: usize,
+    /// For the histograms kept from one step to the next. The same on every rank.
+    pub histograms: usize,
+    /// For the buffers of one step. The same on every rank.
+    pub step: usize,
+    /// Where the other bins go.
+    pub folder: PathBuf,
+    /// Whether the matrix will be asked for a learner.
+    pub is_for_training: bool,
+}
+
+impl DeviceBudget {
+    /// The least [`binning`](Self::binning) that a device is given. Less would make tiny pages.
+    pub const MIN_BINNING: usize = 12 << 20;
 }

@@ -7,7 +7,6 @@
 //! Invariant: every answer is fixed by the documentation here and by the crate's `formulas`, so two
 //! devices that follow them build the same model. The `conformance` feature has tests of that.
 
-mod budget;
 mod builds;
 #[cfg(feature = "conformance")]
 pub mod conformance;
@@ -23,9 +22,9 @@ use ndarray::{Array2, ArrayView2};
 
 pub use crate::data::{Bin, Cuts, FeatureCuts, Feed};
 use crate::{Error, Features, Result};
-pub use budget::DeviceBudget;
+
 pub use builds::{Build, plan_builds};
-pub use footprint::{Footprint, KnownBins, Workload};
+pub use footprint::{DeviceBudget, Footprint, KnownBins, Workload};
 pub use gradients::{GradientProbe, Gradients, Loss, Pair, RowSample, Sum};
 pub use search::{Candidate, Expansion, FeatureSet, Search, SplitRules, TreePlan};
 pub use tree::{BinRule, BinSplit, BinnedNode, BinnedTree, NodeId};

@@ -3,8 +3,6 @@
 //! Every row is compared with all that outlive it, on whichever rank. So each rank gathers all
 //! margins and adds them up in one fixed order.
 
-use boskage_tensor_core::Collective;
-use boskage_tensor_core::collective::gather_values;
 use boskage_tensor_core::math::exp;
 use boskage_tensor_core::random::Key;
 use boskage_tensor_core::simd::vectorised;
@@ -24,19 +22,14 @@ pub(super) struct Cox<'a> {
     weights: Vec<f32>,
     /// The weight of the events at each distinct time, earliest first.
     events: Vec<f64>,
-    /// This rank's labels.
-    labels: &'a [f32],
-    first_row: usize,
-    collective: &'a dyn Collective,
+    rows: LossInputs<'a>,
 }
 
 impl<'a> Cox<'a> {
     pub(super) fn new(rows: LossInputs<'a>) -> Result<Self> {
-        let labels = rows.labels[0];
-        let collective = rows.collective;
-        let all_labels = gather_values(collective, labels)?.concat();
+        let all_labels = rows.ranks.gather(rows.labels[0])?;
         let weights = match rows.weights.of(0) {
-            Some(weights) => gather_values(collective, weights)?.concat(),
+            Some(weights) => rows.ranks.gather(weights)?,
             None => vec![1.0; all_labels.len()],
         };
         let mut by_time: Vec<(u32, usize)> =
@@ -49,8 +42,8 @@ impl<'a> Cox<'a> {
             let observed = tied.iter().filter(|&&(_, row)| all_labels[row] > 0.0);
             events.push(observed.map(|&(_, row)| f64::from(weights[row])).sum());
         }
-        let first_row = rows.shard.first_row as usize;
-        Ok(Self { times, weights, events, labels, first_row, collective })
+
+        Ok(Self { times, weights, events, rows })
     }
 
     /// Each row's weight times its hazard ratio, relative to the largest ratio.
@@ -60,11 +53,10 @@ impl<'a> Cox<'a> {
         vectorised(
             #[inline(always)]
             || {
-                for ((hazard, &margin), &weight) in
-                    hazards.iter_mut().zip(margins).zip(&self.weights)
-                {
-                    *hazard =
-                        f64::from(weight) * exp((f64::from(margin) - top).max(-MAX_MARGIN_RANGE));
+                let rows = margins.iter().zip(&self.weights);
+                for (hazard, (&margin, &weight)) in hazards.iter_mut().zip(rows) {
+                    let relative = (f64::from(margin) - top).max(-MAX_MARGIN_RANGE);
+                    *hazard = f64::from(weight) * exp(relative);
                 }
             },
         );
@@ -74,8 +66,7 @@ impl<'a> Cox<'a> {
 
 impl HostLoss for Cox<'_> {
     fn fill(&mut self, margins: ArrayView2<'_, f32>, _: Key, pairs: &mut [Pair]) -> Result<()> {
-        let hazards =
-            self.hazards(&gather_values(self.collective, first_column(margins))?.concat());
+        let hazards = self.hazards(&self.rows.ranks.gather(first_column(margins))?);
         let mut at_risk = vec![0.0; self.events.len()];
         self.times.iter().zip(&hazards).for_each(|(&time, hazard)| at_risk[time] += hazard);
         for time in (1..at_risk.len()).rev() {
@@ -91,9 +82,9 @@ impl HostLoss for Cox<'_> {
         };
         let exposures: Vec<_> = self.events.iter().zip(&at_risk).map(accumulate).collect();
 
-        let own = pairs.par_iter_mut().zip(self.labels).enumerate().with_min_len(1 << 13);
+        let own = pairs.par_iter_mut().zip(self.rows.labels[0]).enumerate().with_min_len(1 << 13);
         own.for_each(|(row, (pair, &label))| {
-            let row = self.first_row + row;
+            let row = self.rows.span.first + row;
             let hazard = hazards[row];
             let (exposure, square) = exposures[self.times[row]];
             let observed = if label > 0.0 { f64::from(self.weights[row]) } else { 0.0 };

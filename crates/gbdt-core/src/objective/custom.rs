@@ -6,7 +6,7 @@ use rayon::prelude::*;
 
 use super::source::{HostLoss, LossInputs};
 use crate::device::Pair;
-use crate::{Error, Result, Targets};
+use crate::{BoxError, Error, Result, Targets};
 
 /// A loss of your own, for [`Trainer::objective`](crate::Trainer::objective).
 ///
@@ -37,7 +37,7 @@ pub trait CustomObjective: Sync {
         margins: ArrayView2<'_, f32>,
         targets: &Targets<'_>,
         pairs: ArrayViewMut2<'_, Pair>,
-    ) -> Result<(), Box<dyn std::error::Error + Send + Sync>>;
+    ) -> Result<(), BoxError>;
 
     /// How many margins a row has, unless the parameters name an objective.
     fn outputs(&self, label_columns: usize) -> usize {
@@ -51,7 +51,7 @@ impl<F: Fn(f32, f32) -> Pair + Sync> CustomObjective for F {
         margins: ArrayView2<'_, f32>,
         targets: &Targets<'_>,
         mut pairs: ArrayViewMut2<'_, Pair>,
-    ) -> Result<(), Box<dyn std::error::Error + Send + Sync>> {
+    ) -> Result<(), BoxError> {
         const CHUNK: usize = 1 << 14;
         let labels = targets.labels();
         for (output, mut pairs) in pairs.columns_mut().into_iter().enumerate() {
@@ -82,21 +82,22 @@ impl HostLoss for CustomLoss<'_> {
         let view = view.expect("a pair for each margin");
         let outcome = self.objective.gradients(margins, self.rows.targets, view);
         outcome.map_err(|source| Error::CustomObjective { source })?;
+        check_pairs(pairs, margins.nrows(), "a finite number from the custom objective")?;
         for (output, pairs) in pairs.chunks_mut(margins.nrows().max(1)).enumerate() {
-            let is_finite = |pair: &Pair| pair.grad.is_finite() && pair.hess.is_finite();
-            if let Some(row) = pairs.iter().position(|pair| !is_finite(pair)) {
-                let (what, value) = match pairs[row] {
-                    Pair { grad, hess } if grad.is_finite() => ("hessian", hess),
-                    Pair { grad, .. } => ("gradient", grad),
-                };
-                let expected = "a finite number from the custom objective".to_owned();
-                return Err(Error::BadTarget { what, row, value, expected });
-            }
-            for (pair, weight) in pairs.iter_mut().zip(self.rows.weights.of(output).unwrap_or(&[]))
-            {
+            let weights = self.rows.weights.of(output).unwrap_or_default();
+            for (pair, weight) in pairs.iter_mut().zip(weights) {
                 *pair = Pair { grad: pair.grad * weight, hess: pair.hess * weight };
             }
         }
         Ok(())
     }
+}
+
+/// Refuses a gradient or hessian that is not finite. Each output has `rows` consecutive pairs.
+pub(crate) fn check_pairs(pairs: &[Pair], rows: usize, expected: &str) -> Result<()> {
+    let is_finite = |pair: &Pair| pair.grad.is_finite() && pair.hess.is_finite();
+    let Some(at) = pairs.iter().position(|pair| !is_finite(pair)) else { return Ok(()) };
+    let Pair { grad, hess } = pairs[at];
+    let (what, value) = if grad.is_finite() { ("hessian", hess) } else { ("gradient", grad) };
+    Err(Error::BadTarget { what, row: at % rows, value, expected: expected.to_owned() })
 }

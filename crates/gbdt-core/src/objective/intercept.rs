@@ -1,11 +1,12 @@
 //! The margins that boosting starts from: the best constant prediction, or one close to it.
 
+use boskage_tensor_core::collective::Ranks;
 use boskage_tensor_core::math::{exp, ln};
 
 use super::aft::typical_log_time;
 use super::statistics::LabelColumn;
-use super::{LossInputs, Objective, quantile};
-use crate::{Error, Result};
+use super::{Objective, Weights, quantile};
+use crate::{Error, Result, Targets};
 
 /// Keeps the margin finite when a class is absent or every count is zero.
 const MIN_SHARE: f64 = 1e-6;
@@ -13,28 +14,41 @@ const MIN_SHARE: f64 = 1e-6;
 /// What a model predicts when it had no rows to learn from.
 const UNINFORMED: f64 = 0.5;
 
-/// One margin for each output: that of `base_score` if given, else estimated over all ranks.
+/// One margin for each output: that of `base_score` if given, else estimated over all ranks. It
+/// takes no account of offsets.
 pub(crate) fn intercepts(
     objective: &Objective,
     outputs: usize,
     base_score: Option<f64>,
-    rows: LossInputs<'_>,
+    targets: &Targets<'_>,
+    scale_pos_weight: f32,
+    ranks: Ranks<'_>,
 ) -> Result<Vec<f32>> {
-    let is_empty = rows.shard.total_rows == 0;
-    if !is_empty && LabelColumn::new(rows, 0).total_weight()? == 0.0 {
+    let (labels, weights) = (targets.label_columns(), Weights::new(targets, scale_pos_weight));
+    let column = |output: usize| {
+        let labels = labels.get(output).unwrap_or(&labels[0]);
+        LabelColumn { labels, weights: weights.of(output), ranks }
+    };
+    let is_empty = ranks.count(targets.labels().nrows())? == 0;
+    if !is_empty && column(0).total_weight()? == 0.0 {
         return Err(Error::NoWeight);
     }
     if let Some(score) = base_score.or(is_empty.then_some(UNINFORMED)) {
         return Ok(vec![margin_of_base_score(objective, score)?; outputs]);
     }
-    if let Objective::Softmax { classes } = *objective {
-        return centred_log_shares(&LabelColumn::new(rows, 0), classes);
+    match *objective {
+        Objective::Softmax { classes } => centred_log_shares(&column(0), classes),
+        Objective::Aft { .. } => {
+            let time = |row: usize| typical_log_time(labels[0][row], labels[1][row]);
+            let known = column(0).sum(|row| f64::from(time(row).is_some()))?;
+            let sum = column(0).sum(|row| time(row).unwrap_or(0.0))?;
+            Ok(vec![(sum / known.max(f64::MIN_POSITIVE)) as f32])
+        }
+        _ => (0..outputs).map(|at| Ok(intercept(objective, at, &column(at))? as f32)).collect(),
     }
-    (0..outputs).map(|output| Ok(intercept(objective, output, rows)? as f32)).collect()
 }
 
-fn intercept(objective: &Objective, output: usize, rows: LossInputs<'_>) -> Result<f64> {
-    let column = LabelColumn::new(rows, output);
+fn intercept(objective: &Objective, output: usize, column: &LabelColumn<'_>) -> Result<f64> {
     let mean = || column.mean(|y| y);
     let positive_mean = || mean().map(|mean| if mean > 0.0 { mean } else { MIN_SHARE });
     if let Some(alpha) = quantile(objective, output) {
@@ -50,11 +64,6 @@ fn intercept(objective: &Objective, output: usize, rows: LossInputs<'_>) -> Resu
             ln(share / (1.0 - share))
         }
         Objective::Poisson | Objective::Gamma | Objective::Tweedie { .. } => ln(positive_mean()?),
-        Objective::Aft { .. } => {
-            let time = |row: usize| typical_log_time(rows.labels[0][row], rows.labels[1][row]);
-            let known = column.sum(|row| f64::from(time(row).is_some()))?;
-            column.sum(|row| time(row).unwrap_or(0.0))? / known.max(f64::MIN_POSITIVE)
-        }
         _ => mean()?,
     })
 }

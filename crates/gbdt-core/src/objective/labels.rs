@@ -1,25 +1,23 @@
 //! The labels that each objective accepts.
 
-use boskage_tensor_core::Collective;
-use boskage_tensor_core::collective::gather_values;
+use boskage_tensor_core::collective::Ranks;
 use ndarray::ArrayView2;
 
-use super::check::MAX_CLASSES;
 use super::{Objective, RankGain};
 use crate::data::require;
-use crate::params::Settings;
+use crate::params::{MAX_CLASSES, Settings};
 use crate::{Error, Result};
 
 /// Counts the classes from the labels of all ranks, if they were not given.
 pub(crate) fn completed(
     objective: &Objective,
     labels: ArrayView2<'_, f32>,
-    collective: &dyn Collective,
+    ranks: Ranks<'_>,
 ) -> Result<Objective> {
     let Objective::Softmax { classes: 0 } = objective else { return Ok(objective.clone()) };
     check_classes(labels, MAX_CLASSES)?;
     let last = labels.fold(1, |last, &label| last.max(label as usize));
-    let last = gather_values(collective, &[last])?.concat().into_iter().max().unwrap_or(last);
+    let last = ranks.gather(&[last])?.into_iter().fold(last, usize::max);
     Ok(Objective::Softmax { classes: last + 1 })
 }
 

@@ -1,7 +1,7 @@
 //! What training minimises.
 
 mod aft;
-mod check;
+
 mod cox;
 mod custom;
 mod intercept;
@@ -13,14 +13,13 @@ mod source;
 mod statistics;
 mod weights;
 
-use boskage_metrics::NamedMetric;
-
 use crate::device::Loss;
 use crate::params::Settings;
 pub use boskage_gbdt_model::{Objective, RankGain};
 pub use boskage_metrics::AftDistribution;
-pub(crate) use check::{built_in, check};
+
 pub use custom::CustomObjective;
+pub(crate) use custom::check_pairs;
 pub(crate) use intercept::intercepts;
 pub(crate) use labels::{check_labels, completed};
 pub(crate) use quantile::Quantiles;
@@ -84,71 +83,4 @@ pub(crate) fn max_delta_step(objective: &Objective, settings: &Settings) -> f64 
         Objective::Gamma | Objective::Tweedie { .. } if settings.scale_free => TWEEDIE_MAX_STEP,
         _ => 0.0,
     })
-}
-
-/// The metric that evaluation uses unless told another.
-pub(crate) fn default_metric(objective: &Objective) -> Option<NamedMetric> {
-    Some(complete_metric(
-        objective,
-        match objective {
-            Objective::SquaredError | Objective::LogisticRegression => NamedMetric::Rmse,
-            Objective::SquaredLogError => NamedMetric::Rmsle,
-            Objective::PseudoHuber { .. } => NamedMetric::Mphe { slope: None },
-            Objective::AbsoluteError => NamedMetric::Mae,
-            Objective::Quantile { .. } => NamedMetric::Quantile { alphas: Vec::new() },
-            Objective::Logistic | Objective::LogitRaw => NamedMetric::LogLoss,
-            Objective::Hinge => NamedMetric::Error { threshold: 0.5 },
-            Objective::Softmax { .. } => NamedMetric::MultiLogLoss,
-            Objective::Poisson => NamedMetric::PoissonNll,
-            Objective::Gamma => NamedMetric::GammaDeviance,
-            Objective::Tweedie { .. } => NamedMetric::TweedieNll { power: None },
-            Objective::Cox => NamedMetric::CoxNll,
-            Objective::Aft { .. } => NamedMetric::AftNll { noise: None },
-            Objective::Rank(RankGain::Map) => NamedMetric::Map { k: Some(32), minus: false },
-            Objective::Rank(_) => NamedMetric::Ndcg { k: Some(32), minus: false },
-            _ => return None,
-        },
-    ))
-}
-
-/// Gives `metric` this objective's values where its name left them open.
-pub(crate) fn complete_metric(objective: &Objective, mut metric: NamedMetric) -> NamedMetric {
-    match (&mut metric, objective) {
-        (NamedMetric::Mphe { slope: open @ None }, Objective::PseudoHuber { slope }) => {
-            *open = Some(*slope);
-        }
-        (
-            NamedMetric::TweedieNll { power: open @ None }
-            | NamedMetric::TweedieDeviance { power: open @ None },
-            Objective::Tweedie { variance_power },
-        ) => {
-            *open = Some(*variance_power);
-        }
-        (NamedMetric::AftNll { noise: open @ None }, Objective::Aft { distribution, scale }) => {
-            *open = Some((*distribution, *scale));
-        }
-        (NamedMetric::Quantile { alphas: open }, Objective::Quantile { alphas })
-            if open.is_empty() =>
-        {
-            open.clone_from(alphas);
-        }
-        _ => {}
-    }
-    metric
-}
-
-/// Whether `metric` takes the rows' groups as queries. Groups that only keep a hold-out honest
-/// are no queries to take an area within.
-pub(crate) fn scores_by_query(objective: &Objective, metric: &NamedMetric) -> bool {
-    matches!(objective, Objective::Rank(_)) || !is_area(metric)
-}
-
-/// Whether `metric` takes margins, because probabilities near 0 and 1 tie in `f32`.
-pub(crate) fn scores_margins(objective: &Objective, metric: &NamedMetric) -> bool {
-    objective.has_two_classes() && is_area(metric)
-}
-
-/// Whether `metric` is an area under a curve, which depends only on the order of the scores.
-fn is_area(metric: &NamedMetric) -> bool {
-    matches!(metric, NamedMetric::Auc | NamedMetric::AucPr | NamedMetric::AveragePrecision)
 }

@@ -5,7 +5,7 @@
 
 use std::ops::Range;
 
-use boskage_tensor_core::{Collective, ExactSum};
+use boskage_tensor_core::collective::Ranks;
 
 use crate::{Result, parallel};
 
@@ -14,10 +14,10 @@ const MIN_PART: usize = 1 << 15;
 
 /// The rows of a job with their weights, ready to have quantiles taken of them.
 pub(crate) struct Quantiles<'a> {
-    total_rows: u64,
+    total_rows: usize,
     /// The weights as integers; without them each row has a mass of 1.
     masses: Option<Vec<i64>>,
-    collective: &'a dyn Collective,
+    ranks: Ranks<'a>,
 }
 
 /// A value that may yet be an answer for its group.
@@ -47,12 +47,12 @@ struct GroupSelections {
 
 impl<'a> Quantiles<'a> {
     pub(crate) fn new(
-        total_rows: u64,
+        total_rows: usize,
         weights: Option<&[f32]>,
-        collective: &'a dyn Collective,
+        ranks: Ranks<'a>,
     ) -> Result<Self> {
-        let masses = weights.map(|weights| masses(weights, collective)).transpose()?;
-        Ok(Self { total_rows, masses, collective })
+        let masses = weights.map(|weights| masses(weights, ranks)).transpose()?;
+        Ok(Self { total_rows, masses, ranks })
     }
 
     /// The value that minimises each group's pinball loss, midway if a whole interval does, or 0
@@ -65,8 +65,7 @@ impl<'a> Quantiles<'a> {
         values: &[f32],
     ) -> Result<Vec<f32>> {
         // Fewer values take fewer bits at a time, so that histograms never outgrow the rows.
-        let (first_bits, bits) =
-            if self.total_rows >= 256 * groups as u64 { (8, 6) } else { (2, 2) };
+        let (first_bits, bits) = if self.total_rows >= 256 * groups { (8, 6) } else { (2, 2) };
         let masses = self.masses.as_deref();
         let keyed_values = |rows: Range<usize>| {
             let own = group_of[rows.clone()].iter().zip(&values[rows.clone()]).zip(rows);
@@ -131,7 +130,7 @@ impl<'a> Quantiles<'a> {
         };
         let all = parallel::map(parts(count), count_part).reduce(add);
         let mut all = all.unwrap_or_else(|| vec![0; cells]);
-        self.collective.all_sum(&mut all)?;
+        self.ranks.all_sum(&mut all)?;
 
         let histogram = |list: usize| &all[list << bits..][..1 << bits];
         for (group, ends) in selections.ends.iter_mut().enumerate() {
@@ -178,10 +177,9 @@ impl RadixSelect {
 }
 
 /// Scales weights by a power of two, so that their total is an integer that `f64` holds exactly.
-fn masses(weights: &[f32], collective: &dyn Collective) -> Result<Vec<i64>> {
-    let mut total: ExactSum = weights.iter().map(|&weight| f64::from(weight)).collect();
-    total.sync(collective)?;
-    let leading_bit = f64::from_bits(total.value().max(1e-50).to_bits() & (0x7ff << 52));
+fn masses(weights: &[f32], ranks: Ranks<'_>) -> Result<Vec<i64>> {
+    let total = ranks.sum(weights.iter().map(|&weight| f64::from(weight)))?;
+    let leading_bit = f64::from_bits(total.max(1e-50).to_bits() & (0x7ff << 52));
     let scale = (1u64 << 50) as f64 / leading_bit;
     Ok(weights.iter().map(|&weight| (f64::from(weight) * scale).ceil() as i64).collect())
 }
@@ -199,7 +197,7 @@ fn value_of(key: u32) -> f32 {
 
 #[cfg(test)]
 mod tests {
-    use boskage_tensor_core::collective::Solo;
+
     use boskage_tensor_core::random::Key;
 
     use super::*;
@@ -211,7 +209,7 @@ mod tests {
             let draw = |stream, row: usize, bound| key.child(stream).below(row as u64, bound);
             let item = |row| (draw(0, row, groups) as usize, draw(1, row, 999) as f32 / 7.0 - 50.0);
             let weights: Vec<f32> = (0..rows).map(|row| draw(2, row, 4) as f32).collect();
-            let quantiles = Quantiles::new(rows as u64, Some(&weights), &Solo).unwrap();
+            let quantiles = Quantiles::new(rows, Some(&weights), Ranks::default()).unwrap();
             let (group_of, values): (Vec<_>, Vec<_>) = (0..rows).map(item).unzip();
             for alpha in [0.0, 0.25, 0.5, 0.9, 1.0] {
                 let found = quantiles.by_group(alpha, groups as usize, &group_of, &values).unwrap();

@@ -4,14 +4,11 @@
 //! one observation has a hessian near 1. Where the labels' scale makes hessians far smaller, those
 //! defaults would forbid every split, so they shrink by the same factor.
 
-use std::borrow::Cow;
-
-use boskage_tensor_core::Collective;
-use boskage_tensor_core::collective::Ranks;
+use boskage_tensor_core::collective::{Ranks, Span};
 use boskage_tensor_core::math::pow;
 
 use super::statistics::LabelColumn;
-use crate::data::Shard;
+
 use crate::{Objective, Result, Targets};
 
 /// Squared-log hessians fall with the label, and rows up to this quantile must be able to learn.
@@ -23,14 +20,11 @@ const SLOPE_SAMPLE: usize = 1 << 16;
 pub(crate) fn hessian_scale(
     objective: &Objective,
     targets: &Targets<'_>,
-    shard: Shard,
-    collective: &dyn Collective,
+    ranks: Ranks<'_>,
 ) -> Result<f64> {
     let mut least = 1.0f64;
-    let weights = targets.weights();
-    for column in targets.labels().columns() {
-        let labels = column.to_slice().map_or_else(|| column.to_vec().into(), Cow::from);
-        let labels = LabelColumn { labels: &labels, weights, shard, collective };
+    for labels in &targets.label_columns() {
+        let labels = LabelColumn { labels, weights: targets.weights(), ranks };
         least = least.min(column_scale(objective, &labels)?);
     }
     Ok(least)
@@ -66,11 +60,11 @@ fn positive_label(labels: &LabelColumn<'_>) -> Result<f64> {
 /// A slope for the pseudo-Huber loss of about a typical residual: half the labels' median absolute
 /// deviation, to one digit.
 pub(crate) fn typical_slope(targets: &Targets<'_>, ranks: Ranks<'_>) -> Result<Option<f32>> {
-    let (labels, weighted) = (targets.labels(), targets.weighted_rows());
-    let Some(labels) = labels.columns().into_iter().next() else { return Ok(None) };
-    let span = ranks.span(weighted.as_ref().map_or(labels.len(), Vec::len))?;
-    let label = |at: usize| labels[weighted.as_ref().map_or(at, |rows| rows[at])];
-    Ok(slope_of(ranks.gather(&Vec::from_iter(span.among(spaced(span.total)).map(label)))?))
+    let spaced = |span: Span| {
+        span.among((0..span.total).step_by(span.total.div_ceil(SLOPE_SAMPLE).max(1))).collect()
+    };
+    let sample = targets.sorted_sample(spaced, |row| targets.labels()[[row, 0]].into(), ranks)?;
+    Ok(slope_of(sample.into_iter().map(|label| label as f32).collect()))
 }
 
 fn slope_of(mut sample: Vec<f32>) -> Option<f32> {
@@ -80,10 +74,6 @@ fn slope_of(mut sample: Vec<f32>) -> Option<f32> {
     sample.iter_mut().for_each(|label| *label = (*label - centre).abs());
     let slope = median(&mut sample)? / 2.0;
     format!("{slope:.0e}").parse().ok().filter(|slope: &f32| slope.is_normal())
-}
-
-fn spaced(count: usize) -> impl Iterator<Item = usize> {
-    (0..count).step_by(count.div_ceil(SLOPE_SAMPLE).max(1))
 }
 
 fn median(values: &mut [f32]) -> Option<f32> {

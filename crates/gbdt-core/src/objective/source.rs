@@ -1,7 +1,7 @@
 //! Where a training's gradients come from: the device, or the host when a loss needs more than
 //! one row's margin and label.
 
-use boskage_tensor_core::Collective;
+use boskage_tensor_core::collective::{Ranks, Span};
 use boskage_tensor_core::random::Key;
 use ndarray::{Array2, ArrayView2};
 
@@ -10,7 +10,7 @@ use super::cox::Cox;
 use super::custom::CustomLoss;
 use super::rank::Ranker;
 use super::{CustomObjective, Objective, Weights};
-use crate::data::Shard;
+
 use crate::device::{Gradients, Loss, Pair};
 use crate::params::Settings;
 use crate::{Error, Result, Targets, formulas};
@@ -22,8 +22,8 @@ pub(crate) struct LossInputs<'a> {
     /// The label columns.
     pub(crate) labels: &'a [&'a [f32]],
     pub(crate) weights: &'a Weights<'a>,
-    pub(crate) shard: Shard,
-    pub(crate) collective: &'a dyn Collective,
+    pub(crate) span: Span,
+    pub(crate) ranks: Ranks<'a>,
 }
 
 /// A loss that the host evaluates, once a round.
@@ -71,7 +71,7 @@ impl<'a> GradientSource<'a> {
                 return losses.collect::<Option<_>>().map(Self::Device).ok_or(Error::NoLoss);
             }
         };
-        let rows = rows.shard.rows;
+        let rows = rows.span.len;
         Ok(Self::Host { loss, pairs: vec![Pair::default(); rows * outputs], rows })
     }
 

@@ -13,7 +13,7 @@ impl<'a> Weights<'a> {
         if positive == 1.0 {
             return Self(targets.weights().map(Cow::Borrowed).into_iter().collect());
         }
-        let own = |row: usize| targets.weights().map_or(1.0, |weights| weights[row]);
+        let own = |row: usize| targets.weight(row);
         let weight = |(row, &label)| if label == 1.0 { own(row) * positive } else { own(row) };
         let labels = targets.labels();
         let columns = labels.columns().into_iter();

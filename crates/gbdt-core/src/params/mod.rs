@@ -2,6 +2,7 @@
 
 mod feature;
 mod foreign;
+mod objective;
 mod ours;
 mod record;
 mod relations;
@@ -13,6 +14,7 @@ use boskage_metrics::NamedMetric;
 
 use crate::{Objective, Result};
 pub use feature::FeatureRef;
+pub(crate) use objective::{MAX_CLASSES, complete_metric, default_metric};
 pub(crate) use settings::Settings;
 pub use text::ParamInfo;
 use values::{DeviceName, TreeMethod};
@@ -132,7 +134,7 @@ impl ParamsBuilder {
             self.settings.fill_in_ours();
         }
         self.settings.check()?;
-        self.settings.refuse_idle()?;
+        self.settings.refuse_unused()?;
         if let Some(objective) = &self.settings.objective {
             self.settings.objective = Some(self.settings.applied_to(objective)?);
         }

@@ -1,110 +1,67 @@
 //! What parameters mean together. One that would change nothing is refused, not ignored.
 
 use super::values::Booster;
-use super::{DropSampling, DropScaling, Monotone, MultiStrategy, PairMethod, Settings};
-use crate::{Error, NamedMetric, Objective, RankGain, Result, objective};
+use super::{Monotone, MultiStrategy, PairMethod, Settings, complete_metric, default_metric};
+use crate::{Error, NamedMetric, Objective, RankGain, Result};
 
 /// How many of a query's top rows are paired, unless told.
 const TOP_ROWS: usize = 32;
 
 impl Settings {
-    /// `objective` with the values that XGBoost sets apart from it, checked.
-    pub(crate) fn applied_to(&self, objective: &Objective) -> Result<Objective> {
-        fn fold<T: Clone>(field: &mut T, given: &Option<T>) {
-            if let Some(given) = given {
-                field.clone_from(given);
-            }
-        }
-        self.refuse_idle_with(objective)?;
-        let mut objective = objective.clone();
-        match &mut objective {
-            Objective::Softmax { classes } => fold(classes, &self.num_class.filter(|&n| n > 0)),
-            Objective::PseudoHuber { slope } => fold(slope, &self.huber_slope),
-            Objective::Quantile { alphas } => fold(alphas, &self.quantile_alpha),
-            Objective::Tweedie { variance_power } => {
-                fold(variance_power, &self.tweedie_variance_power);
-            }
-            Objective::Aft { distribution, scale } => {
-                fold(distribution, &self.aft_loss_distribution);
-                fold(scale, &self.aft_loss_distribution_scale);
-            }
-            _ => {}
-        }
-        objective::check(&objective).map(|()| objective)
-    }
-
-    fn refuse_idle_with(&self, objective: &Objective) -> Result<()> {
+    /// Refuses a parameter that only another objective uses.
+    pub(super) fn refuse_unused_by(&self, objective: &Objective) -> Result<()> {
         use Objective::*;
-        let needs = |suits: bool, which: &str, given: &[(&'static str, bool)]| {
-            refuse_unless(suits, || format!("{which}, not {}", objective.name()), given)
-        };
-        needs(
-            matches!(objective, Softmax { .. }),
-            "objective=multi:softprob",
-            &[("num_class", self.num_class.is_some_and(|classes| classes > 1))],
-        )?;
-        needs(
-            matches!(objective, PseudoHuber { .. }),
-            "objective=reg:pseudohubererror",
-            &[("huber_slope", self.huber_slope.is_some())],
-        )?;
-        needs(
-            matches!(objective, Quantile { .. }),
-            "objective=reg:quantileerror",
-            &[("quantile_alpha", self.quantile_alpha.is_some())],
-        )?;
-        needs(
-            matches!(objective, Tweedie { .. }),
-            "objective=reg:tweedie",
-            &[("tweedie_variance_power", self.tweedie_variance_power.is_some())],
-        )?;
-        needs(
-            matches!(objective, Aft { .. }),
-            "objective=survival:aft",
-            &[
-                ("aft_loss_distribution", self.aft_loss_distribution.is_some()),
-                ("aft_loss_distribution_scale", self.aft_loss_distribution_scale.is_some()),
-            ],
-        )?;
-        needs(
-            matches!(objective, Logistic | LogisticRegression | LogitRaw | Hinge),
-            "an objective with a positive class, such as binary:logistic",
-            &[("scale_pos_weight", self.scale_pos_weight != 1.0)],
-        )?;
-        needs(
-            matches!(objective, Rank(_)),
-            "a ranking objective",
-            &[
-                ("lambdarank_pair_method", self.lambdarank_pair_method != PairMethod::TopK),
-                ("lambdarank_num_pair_per_sample", self.lambdarank_num_pair_per_sample.is_some()),
-                ("lambdarank_normalization", !self.lambdarank_normalization),
-                ("lambdarank_score_normalization", !self.lambdarank_score_normalization),
-                ("lambdarank_unbiased", self.lambdarank_unbiased),
-            ],
-        )?;
-        needs(
-            matches!(objective, Rank(RankGain::Ndcg | RankGain::Pairwise)),
-            "objective=rank:ndcg or rank:pairwise",
-            &[("ndcg_exp_gain", !self.ndcg_exp_gain)],
-        )
+
+        for name in self.given.iter().copied().filter(|&name| !self.is_default(name)) {
+            let needs = match (name, objective) {
+                ("num_class", _) if self.num_class <= Some(1) => continue,
+                ("num_class", Softmax { .. })
+                | ("huber_slope", PseudoHuber { .. })
+                | ("quantile_alpha", Quantile { .. })
+                | ("tweedie_variance_power", Tweedie { .. })
+                | ("scale_pos_weight", Logistic | LogisticRegression | LogitRaw | Hinge)
+                | ("ndcg_exp_gain", Rank(RankGain::Ndcg | RankGain::Pairwise)) => continue,
+                ("num_class", _) => "objective=multi:softprob",
+                ("huber_slope", _) => "objective=reg:pseudohubererror",
+                ("quantile_alpha", _) => "objective=reg:quantileerror",
+                ("tweedie_variance_power", _) => "objective=reg:tweedie",
+                ("scale_pos_weight", _) => {
+                    "an objective with a positive class, such as binary:logistic"
+                }
+                ("ndcg_exp_gain", _) => "objective=rank:ndcg or rank:pairwise",
+                _ if name.starts_with("aft_") && !matches!(objective, Aft { .. }) => {
+                    "objective=survival:aft"
+                }
+                _ if name.starts_with("lambdarank_") && !matches!(objective, Rank(_)) => {
+                    "a ranking objective"
+                }
+                _ => continue,
+            };
+            return Err(Error::Idle { name, needs: format!("{needs}, not {}", objective.name()) });
+        }
+        Ok(())
     }
 
-    /// Refuses what is idle whatever the objective.
-    pub(super) fn refuse_idle(&self) -> Result<()> {
-        refuse_unless(
-            self.drops_trees() || self.booster == Booster::Dart,
-            || "rate_drop above 0, or one_drop".to_owned(),
-            &[
-                ("skip_drop", self.skip_drop > 0.0),
-                ("sample_type", self.sample_type != DropSampling::Uniform),
-                ("normalize_type", self.normalize_type != DropScaling::Tree),
-            ],
-        )?;
-        refuse_unless(
-            self.lambdarank_unbiased,
-            || "lambdarank_unbiased".to_owned(),
-            &[("lambdarank_bias_norm", self.lambdarank_bias_norm != 1.0)],
-        )
+    /// Refuses a parameter of dropout or of position bias while that is turned off.
+    pub(super) fn refuse_unused(&self) -> Result<()> {
+        let has_dropout = self.drops_trees() || self.booster == Booster::Dart;
+        for name in self.given.iter().copied() {
+            let needs = match name {
+                "skip_drop" | "sample_type" | "normalize_type" if !has_dropout => {
+                    "rate_drop above 0, or one_drop"
+                }
+                "lambdarank_bias_norm" if !self.lambdarank_unbiased => "lambdarank_unbiased",
+                _ => continue,
+            };
+            if !self.is_default(name) {
+                return Err(Error::Idle { name, needs: needs.to_owned() });
+            }
+        }
+        Ok(())
+    }
+
+    fn is_default(&self, name: &str) -> bool {
+        self.get(name) == Self::xgboost().get(name)
     }
 
     /// The metrics that were set, or else the objective's default.
@@ -114,12 +71,12 @@ impl Settings {
             ([], _) if self.disable_default_eval_metric => Vec::new(),
             ([], Objective::Rank(RankGain::Map)) => vec![NamedMetric::Map { k, minus: false }],
             ([], Objective::Rank(_)) => vec![NamedMetric::Ndcg { k, minus: false }],
-            ([], _) => objective::default_metric(objective).into_iter().collect(),
+            ([], _) => default_metric(objective).into_iter().collect(),
             (asked, _) => asked.to_vec(),
         };
         let complete = |metric| match metric {
             NamedMetric::Ndcg { k, .. } if !self.ndcg_exp_gain => NamedMetric::NdcgLinear { k },
-            other => objective::complete_metric(objective, other),
+            other => complete_metric(objective, other),
         };
         metrics.into_iter().map(complete).collect()
     }
@@ -180,17 +137,5 @@ impl Settings {
     /// How many partners are drawn for each row.
     pub(crate) fn pairs_per_row(&self) -> usize {
         self.lambdarank_num_pair_per_sample.unwrap_or(1)
-    }
-}
-
-/// `given` says of each parameter whether the user moved it from its default.
-fn refuse_unless(
-    suits: bool,
-    needs: impl Fn() -> String,
-    given: &[(&'static str, bool)],
-) -> Result<()> {
-    match given.iter().find(|(_, given)| *given && !suits) {
-        Some((name, _)) => Err(Error::Idle { name, needs: needs() }),
-        None => Ok(()),
     }
 }

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 
 use super::{FeatureRef, Params, ParamsBuilder, Settings, foreign};
-use crate::{Error, Objective, Result, objective};
+use crate::{Error, Result};
 
 /// The key under which serde keeps whose defaults the parameters start from.
 const PRESET: &str = "preset";
@@ -98,42 +98,6 @@ impl Params {
         let names = Settings::TABLE.iter().map(|info| info.name);
         let given = names.filter(|name| settings.is_given(name));
         given.filter_map(|name| Some((name, settings.get(name)?))).collect()
-    }
-}
-
-impl Settings {
-    /// With the values inside the objective also under their own names.
-    fn with_objective_values(&self) -> Self {
-        let mut settings = self.clone();
-        let Some(objective) = &self.objective else { return settings };
-        let names: &[&str] = match objective.clone() {
-            Objective::Softmax { classes: classes @ 1.. } => {
-                settings.num_class = Some(classes);
-                &["num_class"]
-            }
-            Objective::PseudoHuber { slope } => {
-                settings.huber_slope = Some(slope);
-                &["huber_slope"]
-            }
-            Objective::Quantile { alphas } => {
-                settings.quantile_alpha = Some(alphas);
-                &["quantile_alpha"]
-            }
-            Objective::Tweedie { variance_power } => {
-                settings.tweedie_variance_power = Some(variance_power);
-                &["tweedie_variance_power"]
-            }
-            Objective::Aft { distribution, scale } => {
-                settings.aft_loss_distribution = Some(distribution);
-                settings.aft_loss_distribution_scale = Some(scale);
-                &["aft_loss_distribution", "aft_loss_distribution_scale"]
-            }
-            _ => &[],
-        };
-        if !objective::built_in().contains(objective) {
-            settings.given.extend(names);
-        }
-        settings
     }
 }
 

@@ -2,8 +2,8 @@
 
 use boskage_metrics::NamedMetric;
 
-use super::FeatureRef;
-use crate::{AftDistribution, Objective, objective};
+use super::{FeatureRef, objective};
+use crate::{AftDistribution, Objective};
 
 /// Which leaf is split next.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -94,6 +94,12 @@ pub enum GpuApi {
     Cuda,
     /// Any maker's.
     Vulkan,
+}
+
+impl std::fmt::Display for GpuApi {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str(if *self == Self::Cuda { "CUDA" } else { "Vulkan" })
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -9,7 +9,7 @@ use ndarray::Array2;
 use super::evaluate::reported_metrics;
 use super::{Scores, Task};
 use crate::train::{Metrics, centring, intercepts};
-use crate::{Error, Model, Objective, Params};
+use crate::{Error, Model, Objective, Params, objective};
 
 impl Task<'_> {
     /// The scores on `valid` of the constant that fits these rows best, in the metrics that `model`
@@ -55,23 +55,16 @@ impl Task<'_> {
 
     /// Its margins, counted from the model's label origins.
     fn best_constant(&self, model: &Model) -> Result<Vec<f32>, Error> {
-        let collective = self.ranks.0;
-        let targets = centring::centred(self.dataset.targets(), &model.parts().label_origins);
+        let (objective, outputs) = (model.objective(), model.outputs());
+        let targets = self.dataset.targets().centred(&model.parts().label_origins);
         targets.check(self.own_rows())?;
-        let objective = model.objective();
+
         if targets.base_margins().is_some() {
-            return intercepts::beside_offsets(
-                objective,
-                model.outputs(),
-                &targets,
-                1.0,
-                collective,
-            );
+            return intercepts::beside_offsets(objective, outputs, &targets, 1.0, self.ranks);
         }
         // The hinge loss starts from 0, but the log-odds have the commoner class's sign.
         let fitted = if *objective == Objective::Hinge { &Objective::Logistic } else { objective };
-        let mut best =
-            intercepts::estimate(fitted, model.outputs(), None, &targets, 1.0, collective)?;
+        let mut best = objective::intercepts(fitted, outputs, None, &targets, 1.0, self.ranks)?;
         if model.parts().has_log_label() {
             best[0] = model.parts().link.margin_of(best[0].into()) as f32;
         }

@@ -1,14 +1,14 @@
 //! Gives each column its role, and makes the learner's data set of them.
 
-use std::sync::Arc;
-
 use boskage_tensor_core::cell::{Notation, TextUse};
 use boskage_tensor_core::collective::Span;
 use boskage_tensor_core::{Kind, Schema};
 use ndarray::{Array2, ShapeBuilder};
 
 use super::input::{Column, IntoInput, position};
-use super::{CellFault, Input, Roles, Task, TaskError, Timeline, exposure, labels, offset};
+use super::{
+    CellFault, Input, InputRows, Roles, Task, TaskError, Timeline, exposure, labels, offset,
+};
 use crate::data::{Label, PerRow};
 use crate::model::{Columns, RoleNotations};
 use crate::{Dataset, Error, Model, Objective};
@@ -157,14 +157,13 @@ impl<'a> Task<'a> {
         if let Some(offset) = &offset {
             dataset = dataset.base_margins(base_margins(amounts(offset)?, &columns, &unlabelled)?);
         }
-        let times = find(&roles.time)?.map(|time| times(&time, &unlabelled)).transpose()?;
-        let (times, timeline) = times.unzip();
+        let timeline = find(&roles.time)?.map(|time| timeline(&time, &unlabelled)).transpose()?;
         let mut dataset = dataset.columns(columns);
         if !ranks.is_alone() {
-            dataset.occupy_as_a_share(ranks.0)?;
+            dataset.occupy_as_a_share(ranks)?;
         }
-        let input_rows = (span.first > 0).then(|| [(0, span.first)].into());
-        let task = Self { dataset, objective, times, timeline, input_rows, ranks, span };
+        let input_rows = InputRows::new([span.first]);
+        let task = Self { dataset, objective, timeline, input_rows, ranks, span };
         let ids = group.map(|group| filled(&group, group.values(), &unlabelled)).transpose()?;
         Ok(Unarranged { task, unlabelled, ids })
     }
@@ -294,11 +293,11 @@ fn base_margins(
     Ok(cells)
 }
 
-fn times(time: &Column, dropped: &[usize]) -> Result<(Arc<[f64]>, Arc<Timeline>), TaskError> {
+fn timeline(time: &Column, dropped: &[usize]) -> Result<Timeline, TaskError> {
     // Adding 0 makes -0 and 0 one time.
     let times = filled(time, labels::encode(time, None)?.map(|time| time + 0.0), dropped)?;
     let are_dates = matches!(time.kind, Kind::Timestamp { .. });
-    Ok((times.into(), Timeline { column: time.name.clone(), are_dates }.into()))
+    Ok(Timeline { column: time.name.clone(), are_dates, times: times.into() })
 }
 
 /// Refuses a missing value, except in rows that are about to be dropped.

@@ -91,10 +91,10 @@ impl Task<'_> {
             None => Ok(ControlFlow::Continue(())),
         };
         let plan = Plan { on_round: Some(&on_round), callback: Some(&callback), ..*plan };
-        let train = self.select(&Vec::from_iter(division.train()))?;
+        let train = self.select(division.train())?;
         let model = train.train(params, &plan)?.model;
 
-        let test = self.select(&Vec::from_iter(division.test()))?;
+        let test = self.select(division.test())?;
         let margins = test.margins(&model).map_err(|error| test.relocated(error))?;
         let metrics = reported_metrics(&model, params, plan.metrics);
         Ok(Fold {

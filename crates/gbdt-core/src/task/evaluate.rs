@@ -8,8 +8,9 @@ use ndarray::Array2;
 use serde::{Serialize, Serializer};
 
 use super::{Task, TaskError};
+use crate::params::default_metric;
 use crate::train::{Metrics, centring, linked};
-use crate::{CustomMetric, Error, Model, Objective, Params, objective};
+use crate::{CustomMetric, Error, Model, Objective, Params};
 
 /// Metrics' names and values, in the order asked for. It serialises as a map.
 ///
@@ -40,7 +41,12 @@ impl Scores {
         ))
     }
 
-    /// A statistic of each metric that some folds share. There is one fold at least.
+    /// Each metric's mean over the folds in which it is defined.
+    pub(super) fn mean<'s>(folds: impl IntoIterator<Item = &'s Self>) -> Self {
+        Self::over(&Vec::from_iter(folds), |values| mean_of_defined(values.iter()))
+    }
+
+    /// A statistic of each metric that all folds have. There is one fold at least.
     pub(super) fn over(folds: &[&Self], statistic: impl Fn(&[f64]) -> f64) -> Self {
         let summarise = |(name, _): &(String, f64)| {
             let values: Option<Vec<f64>> = folds.iter().map(|scores| scores.get(name)).collect();
@@ -62,6 +68,12 @@ impl Serialize for Scores {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         serializer.collect_map(self.0.iter().map(|(name, value)| (name, value)))
     }
+}
+
+/// The mean of the values that are not NaN.
+pub(super) fn mean_of_defined<'v>(values: impl Iterator<Item = &'v f64>) -> f64 {
+    let defined = Vec::from_iter(values.copied().filter(|value| !value.is_nan()));
+    defined.iter().sum::<f64>() / defined.len() as f64
 }
 
 /// Accumulates metrics over batches of labelled rows, made by [`Task::for_model`].
@@ -167,7 +179,7 @@ fn usual_metrics(model: &Model) -> Vec<NamedMetric> {
         _ => Vec::new(),
     };
     let leading = (is_binary && has_rare_class(model)).then_some(AveragePrecision);
-    leading.into_iter().chain(objective::default_metric(objective)).chain(readable).collect()
+    leading.into_iter().chain(default_metric(objective)).chain(readable).collect()
 }
 
 /// Whether the positive class was rare in training, as the intercept tells. Accuracy and AUC then

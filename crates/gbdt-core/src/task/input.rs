@@ -147,10 +147,8 @@ impl<'a> Input<'a> {
         let features = self.features();
         let table = if let Features::Table(table) = features { Some(table) } else { None };
         let form = (std::mem::discriminant(&features), features.columns(), self.streamed.is_some());
-        agree(
-            &(form, [table, self.beside].map(|own| own.map(Table::schema)), settings),
-            self.ranks.0,
-        )
+        let schemas = [table, self.beside].map(|own| own.map(Table::schema));
+        agree(&(form, schemas, settings), self.ranks)
     }
 
     pub(super) fn features(&self) -> Features<'_> {

@@ -38,7 +38,7 @@ mod sample;
 mod serial;
 mod share;
 mod split;
-mod timeline;
+
 mod trained;
 mod warning;
 
@@ -61,7 +61,7 @@ pub use leak::Leak;
 pub use plan::{Callback, Effort, Plan, Progress, Stage, Valid};
 pub use roles::Roles;
 pub use split::{Parts, Scheme};
-pub use timeline::Timeline;
+
 pub use trained::{Choices, FoldSample, Member, Trained, Validation};
 pub use warning::Warning;
 
@@ -73,14 +73,21 @@ pub use warning::Warning;
 pub struct Task<'a> {
     dataset: Dataset<'a>,
     objective: Objective,
-    times: Option<Arc<[f64]>>,
-    timeline: Option<Arc<Timeline>>,
-    /// Once rows have left their places in the input: the first row of each run that stood together
-    /// there, and its place.
-    input_rows: Option<Arc<[(usize, usize)]>>,
+    timeline: Option<Timeline>,
+    input_rows: InputRows,
     ranks: Ranks<'a>,
     /// Where this rank's rows stand among those of all ranks.
     span: Span,
+}
+
+/// The column that orders a task's rows in time.
+#[derive(Clone, Debug)]
+pub struct Timeline {
+    /// The column's name.
+    pub column: String,
+    /// Whether the times are days since 1970, and not just numbers.
+    pub are_dates: bool,
+    times: Arc<[f64]>,
 }
 
 impl<'a> Task<'a> {
@@ -114,13 +121,23 @@ impl<'a> Task<'a> {
         self.ranks
     }
 
+    /// The time column, if the task has one.
+    pub fn timeline(&self) -> Option<&Timeline> {
+        self.timeline.as_ref()
+    }
+
+    /// Each row's time, if the task has a time column.
+    pub fn times(&self) -> Option<&[f64]> {
+        self.timeline().map(|timeline| &*timeline.times)
+    }
+
     fn own_rows(&self) -> usize {
         self.dataset.rows()
     }
 
     /// Where a row stood in the input, before unlabelled rows went and groups were gathered.
     pub fn input_row(&self, row: usize) -> usize {
-        input_row(self.input_rows.as_deref(), row)
+        self.input_rows.get(row)
     }
 
     /// A copy of the given rows, in the given order.
@@ -150,7 +167,7 @@ impl<'a> Task<'a> {
         Task {
             dataset: self.dataset.with_features(features),
             objective: self.objective.clone(),
-            times: self.times.clone(),
+
             timeline: self.timeline.clone(),
             input_rows: self.input_rows.clone(),
             ranks: self.ranks,
@@ -164,58 +181,68 @@ impl<'a> Task<'a> {
     }
 
     /// The task of the rows that each rank selects from its own.
-    fn select(&self, rows: &[usize]) -> Result<Task<'a>, Error> {
-        self.alone(rows)?.among(self.ranks)
+    fn select(&self, rows: impl IntoIterator<Item = usize>) -> Result<Task<'a>, Error> {
+        self.alone(&Vec::from_iter(rows))?.among(self.ranks)
     }
 
     /// The same, without a copy where a rank keeps all its rows in their order.
     fn keeping(self, rows: &[usize]) -> Result<Self, Error> {
         let keeps_all = rows.len() == self.own_rows() && rows.is_sorted();
         let ranks = self.ranks;
-        if keeps_all { self.among(ranks) } else { self.select(rows) }
+        if keeps_all { self.among(ranks) } else { self.select(rows.iter().copied()) }
     }
 
     /// Some of this rank's rows, as a task of its own.
     fn alone(&self, rows: &[usize]) -> Result<Task<'static>, Error> {
-        Ok(Task {
-            dataset: self.dataset.take(rows).map_err(|error| self.relocated(error))?,
-            objective: self.objective.clone(),
-            times: self.times.as_ref().map(|times| rows.iter().map(|&row| times[row]).collect()),
-            timeline: self.timeline.clone(),
-            input_rows: Some(input_runs(rows.iter().map(|&row| self.input_row(row)))),
-            ranks: Ranks::default(),
-            span: Span::whole(rows.len()),
-        })
+        let dataset = self.dataset.take(rows).map_err(|error| self.relocated(error))?;
+        let times = self.times().map(|times| rows.iter().map(|&row| times[row]).collect());
+        Ok(self.with_rows(dataset, times, rows.iter().map(|&row| self.input_row(row))))
     }
 
-    fn input_rows(&self) -> InputRows {
-        InputRows(self.input_rows.clone())
+    /// A task of this rank alone, for other rows that had these `places` in the input.
+    fn with_rows(
+        &self,
+        dataset: Dataset<'static>,
+        times: Option<Arc<[f64]>>,
+        places: impl IntoIterator<Item = usize>,
+    ) -> Task<'static> {
+        Task {
+            objective: self.objective.clone(),
+            timeline: self
+                .timeline
+                .clone()
+                .zip(times)
+                .map(|(own, times)| Timeline { times, ..own }),
+            input_rows: InputRows::new(places),
+            ranks: Ranks::default(),
+            span: Span::whole(dataset.rows()),
+            dataset,
+        }
     }
 
     fn relocated(&self, error: impl Into<Error>) -> Error {
-        self.input_rows().relocated(error.into())
+        self.input_rows.relocated(error.into())
     }
 }
 
-/// Where a task's rows stood in the input, for errors that arise once the task itself has gone.
-#[derive(Default)]
-struct InputRows(Option<Arc<[(usize, usize)]>>);
+/// Where a task's rows stood in the input: the first row of each run that stood together there,
+/// and its place. With no runs, every row is in its place.
+#[derive(Clone, Debug, Default)]
+struct InputRows(Arc<[(usize, usize)]>);
 
 impl InputRows {
-    fn relocated(&self, error: Error) -> Error {
-        error::relocate(error, |row| input_row(self.0.as_deref(), row))
+    fn new(places: impl IntoIterator<Item = usize>) -> Self {
+        let mut expected = 0;
+        let starts_run = |&(_, place): &_| std::mem::replace(&mut expected, place + 1) != place;
+        Self(places.into_iter().enumerate().filter(starts_run).collect())
     }
-}
 
-/// The runs of rows that had these places in the input.
-fn input_runs(places: impl IntoIterator<Item = usize>) -> Arc<[(usize, usize)]> {
-    let mut expected = None;
-    let places = places.into_iter().enumerate();
-    places.filter(|&(_, place)| expected.replace(place + 1) != Some(place)).collect()
-}
+    fn get(&self, row: usize) -> usize {
+        let earlier = &self.0[..self.0.partition_point(|&(first, _)| first <= row)];
+        earlier.last().map_or(row, |(first, place)| place + row - first)
+    }
 
-fn input_row(runs: Option<&[(usize, usize)]>, row: usize) -> usize {
-    let Some(runs) = runs else { return row };
-    let (first, place) = runs[runs.partition_point(|&(first, _)| first <= row) - 1];
-    place + row - first
+    fn relocated(&self, error: Error) -> Error {
+        error::relocate(error, |row| self.get(row))
+    }
 }

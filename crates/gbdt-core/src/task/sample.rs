@@ -4,7 +4,7 @@ use boskage_tensor_core::collective::Span;
 use boskage_tensor_core::random::Key;
 
 use super::{Task, ordering};
-use crate::data::{Held, column};
+use crate::data::{Held, column, one_from_each_stretch};
 use crate::{Error, Features, Objective};
 
 /// The most values in a sample, which is 8 MB of them.
@@ -31,7 +31,7 @@ impl Task<'_> {
     /// As many rows as were asked for, or all, whatever they take.
     pub(super) fn sample_of(&self, size: usize) -> Result<Task<'static>, Error> {
         let key = Key::new(0).child(u64::from_le_bytes(*b"a sample"));
-        self.in_memory(&one_from_each_stretch(self.rows(), size.min(self.rows()), key))
+        self.in_memory(&one_from_each_stretch(self.rows(), size, key))
     }
 
     /// The first rows in memory, as many as a [sample](Self::sample) would have.
@@ -97,11 +97,4 @@ impl Task<'_> {
         rows.sort_unstable();
         Ok(rows)
     }
-}
-
-fn one_from_each_stretch(rows: usize, size: usize, key: Key) -> Vec<usize> {
-    let start = |stretch: usize| (stretch as u128 * rows as u128 / size as u128) as usize;
-    let draw =
-        |at: usize| start(at) + key.below(at as u64, (start(at + 1) - start(at)) as u64) as usize;
-    (0..size).map(draw).collect()
 }

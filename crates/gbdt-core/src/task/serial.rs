@@ -6,7 +6,7 @@
 use boskage_tensor_core::Kind;
 
 use super::Task;
-use super::auto::is_named_as_an_id;
+
 use crate::{Error, Features};
 
 /// Only the first rows are looked at, which costs a large table nothing.
@@ -24,7 +24,7 @@ impl Task<'_> {
     /// and nor is any where a time or a group says already which rows belong together.
     pub(super) fn serial_number(&self) -> Result<Option<usize>, Error> {
         let features = self.dataset.features();
-        let has_structure = self.times.is_some() || self.dataset.targets().groups().is_some();
+        let has_structure = self.times().is_some() || self.dataset.targets().groups().is_some();
         if has_structure || features.columns() < 2 || matches!(features, Features::Sparse(_)) {
             return Ok(None);
         }
@@ -85,6 +85,25 @@ fn remove_placeholder(sorted: &mut Vec<f64>) {
     }
 }
 
+/// Whole numbers that all differ may as well be a measurement, so only a name makes them an id.
+pub(super) fn is_named_as_an_id(name: &str) -> bool {
+    let lower = name.to_lowercase();
+    let words =
+        Vec::from_iter(lower.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()));
+    let is_camel = ["Id", "ID"]
+        .iter()
+        .any(|end| name.strip_suffix(end).is_some_and(|start| start.ends_with(char::is_lowercase)));
+    is_camel
+        || matches!(
+            words[..],
+            [] | [.., "id"]
+                | ["id", ..]
+                | ["index" | "idx" | "row" | "rowid" | "rownames" | "rownumber"]
+                | ["row", "number"]
+                | ["unnamed", "0"]
+        )
+}
+
 fn is_named_as_a_number(name: &str) -> bool {
     const ENDINGS: [&str; 9] = ["number", "num", "no", "nr", "nbr", "key", "ref", "seq", "serial"];
     let name = name.trim_end_matches('.');
@@ -104,6 +123,18 @@ mod tests {
     use boskage_tensor_core::random::Key;
 
     use super::*;
+
+    #[test]
+    fn only_names_of_ids_are_taken_for_them() {
+        for name in
+            ["id", "ID", "PassengerId", "customerID", "order_id", "Loan ID", "Unnamed: 0", "index"]
+        {
+            assert!(is_named_as_an_id(name), "{name}");
+        }
+        for name in ["paid", "PAID", "grid", "humid", "price index", "0", "idle"] {
+            assert!(!is_named_as_an_id(name), "{name}");
+        }
+    }
 
     #[test]
     fn numbers_that_were_dealt_out_differ_from_measured_ones() {

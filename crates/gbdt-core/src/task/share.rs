@@ -6,7 +6,7 @@
 use boskage_tensor_core::batch;
 use boskage_tensor_core::collective::{Ranks, Route, Span};
 
-use super::{Task, input_runs, ordering};
+use super::{Task, ordering};
 use crate::data::{Held, fingerprint};
 use crate::train::ranks::agree;
 use crate::{Error, Result};
@@ -19,7 +19,7 @@ impl<'a> Task<'a> {
         }
         // Ranks that each passed other rows would silently train on a part of them.
         let labels = fingerprint(self.dataset.targets().labels().into(), 0);
-        agree(&(self.rows(), labels), ranks.0).map_err(|error| match error {
+        agree(&(self.rows(), labels), ranks).map_err(|error| match error {
             Error::RanksDisagree { rank } => Error::PartialTask { rank },
             other => other,
         })?;
@@ -111,16 +111,13 @@ impl<'a> Task<'a> {
 
     /// The rows that arrive by a route, without their groups, as a task of this rank alone.
     fn moved(&self, route: &Route<'_>) -> Result<Task<'static>> {
-        let times = self.times.as_ref().map(|times| route.carry(|row| [times[row]])).transpose()?;
-        Ok(Task {
-            dataset: self.dataset.moved(route)?,
-            objective: self.objective.clone(),
-            times: times.map(Into::into),
-            timeline: self.timeline.clone(),
-            input_rows: Some(input_runs(route.carry(|row| [self.input_row(row)])?)),
-            ranks: Ranks::default(),
-            span: Span::whole(route.arriving()),
-        })
+        let times = self.times().map(|times| route.carry(|row| [times[row]])).transpose()?;
+        let dataset = self.dataset.moved(route)?;
+        Ok(self.with_rows(
+            dataset,
+            times.map(Into::into),
+            route.carry(|row| [self.input_row(row)])?,
+        ))
     }
 
     /// Where this rank's groups stand among those of all ranks, if the rows have groups.

@@ -105,7 +105,7 @@ impl Task<'_> {
     /// The scheme that the columns' roles call for: by time or group if it has that column, else
     /// stratified if it has classes. Training goes by a serial number instead if it finds one.
     pub fn scheme(&self) -> Scheme {
-        match (&self.times, self.dataset.targets().groups(), self.classes()) {
+        match (self.times(), self.dataset.targets().groups(), self.classes()) {
             (Some(_), _, _) => Scheme::ByTime,
             (_, Some(_), _) => Scheme::ByGroup,
             (_, _, Some(_)) => Scheme::Stratified,
@@ -239,7 +239,7 @@ impl<'t> Splitter<'t> {
             (Scheme::ByGroup, None) => return unsuitable("a group column"),
             (Scheme::ByGroup, Some(sizes)) => return by_group(sizes),
             (Scheme::ByTime, groups) => {
-                let mut times = match &task.times {
+                let mut times = match task.times() {
                     Some(times) => times.to_vec(),
                     None => Vec::from_iter(task.span.own().map(|row| row as f64)),
                 };

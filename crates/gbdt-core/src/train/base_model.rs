@@ -4,11 +4,12 @@
 //! training had reached, so two trainings on the same rows equal one of their joint length.
 
 use boskage_tensor_core::cell::{Cell, Encoder};
+use boskage_tensor_core::collective::Ranks;
 use boskage_tensor_core::{Kind, Schema};
 use ndarray::Array2;
 
 use crate::model::{Columns, ModelParts};
-use crate::{Collective, Dataset, Error, Features, Model, Objective, Result};
+use crate::{Dataset, Error, Features, Model, Objective, Result};
 
 /// The model that training adds to.
 pub(super) struct BaseModel {
@@ -23,11 +24,7 @@ fn refusal(reason: impl Into<String>) -> Error {
 }
 
 impl BaseModel {
-    pub(super) fn new(
-        given: &Model,
-        rows: &Dataset<'_>,
-        collective: &dyn Collective,
-    ) -> Result<Self> {
+    pub(super) fn new(given: &Model, rows: &Dataset<'_>, ranks: Ranks<'_>) -> Result<Self> {
         let mut parts = given.parts().clone();
         if !parts.zero_is_missing.is_empty() {
             return Err(refusal("it takes zeros for missing values (LightGBM's zero_as_missing)"));
@@ -40,7 +37,7 @@ impl BaseModel {
         if parts.link != parts.objective.link() {
             return Err(refusal(format!("no objective here has its link, {:?}", parts.link)));
         }
-        rows.widen(&mut parts, collective)?;
+        rows.widen(&mut parts, ranks)?;
         if parts.positions.is_none() {
             parts.schema = joint_schema(given, rows)?;
         }

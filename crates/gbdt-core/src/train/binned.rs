@@ -3,15 +3,16 @@
 use std::sync::Arc;
 
 use boskage_tensor_core::Schema;
+use boskage_tensor_core::collective::Span;
 use ndarray::Array2;
 use rayon::prelude::*;
 
 use super::base_model::BaseModel;
 use super::memory::Budget;
 use super::{Options, Trainer, in_set, ranks};
-use crate::data::{CutSearch, Held, Shard, check_features, fingerprint};
-use crate::device::{Cuts, DeviceBudget, Feed, Matrix};
-use crate::model::{Columns, Positions};
+use crate::data::{CutSearch, Held, check_features, fingerprint};
+use crate::device::{BinRule, BinSplit, BinnedTree, Cuts, DeviceBudget, Feed, Matrix};
+use crate::model::{Columns, Positions, Side};
 use crate::{Absent, Dataset, Error, Features, Result, Targets};
 
 /// Training rows that a device holds as bins; see [`Trainer::bin`]. Clones share them.
@@ -29,35 +30,49 @@ pub(super) struct TrainingBins {
     pub(super) schema: Schema,
     /// Where those features lie in a very wide sparse matrix.
     pub(super) positions: Option<Positions>,
-    pub(super) shard: Shard,
+    pub(super) span: Span,
     pub(super) columns: Columns,
     pub(super) base_model: Option<BaseModel>,
     /// The margins that the base model gives the rows.
     pub(super) base_margins: Option<Array2<f32>>,
     /// Whether the rows are sparse with zeros left out, and no rank has a missing value.
-    pub(super) only_zeros_absent: bool,
+    only_zeros_absent: bool,
     /// Of all ranks' features, if they were binned for a checkpoint.
     pub(super) fingerprint: Option<u64>,
     pub(super) budget: Option<Budget>,
     device_budget: Option<DeviceBudget>,
 }
 
+impl TrainingBins {
+    /// XGBoost reads an absent entry as missing. If sparse rows leave out only zeros, no training row
+    /// decides where missing values go, and sending them with zero lets it score such rows as we do.
+    pub(super) fn send_missing_with_zero(&self, tree: &mut BinnedTree) {
+        let branches = tree.iter_mut().filter_map(|node| node.branch.as_mut());
+        for (BinSplit { feature, rule }, _) in branches.filter(|_| self.only_zeros_absent) {
+            if let BinRule::AtMost { bin, missing } = rule {
+                let zero = self.cuts.features[*feature as usize].bin(0.0);
+                *missing = if zero <= *bin { Side::Left } else { Side::Right };
+            }
+        }
+    }
+}
+
 impl<'a> Binned<'a> {
     /// A memory limit allows for the trees of `rounds` rounds.
     pub(crate) fn new(trainer: &Trainer<'_>, rows: &'a Dataset<'a>, rounds: usize) -> Result<Self> {
         let options = &trainer.options;
-        let collective = options.collective;
+        let ranks = options.ranks();
         options.check_cancelled()?;
         rows.targets().check(rows.rows())?;
         let budget = options.memory.as_ref().map(|limit| Budget::new(limit, trainer, rows, rounds));
         let mut budget = budget.transpose()?;
-        let base_model = options.continuing.map(|model| BaseModel::new(model, rows, collective));
+        let base_model = options.continuing.map(|model| BaseModel::new(model, rows, ranks));
         let base_model = base_model.transpose()?;
         let base_margins = base_model.as_ref().map(|base| base.margins(rows)).transpose()?;
         let base_parts = base_model.as_ref().map(|base| base.model.parts());
         let (schema, positions) = match base_parts {
             Some(parts) => (parts.schema.clone(), parts.positions.clone()),
-            None => rows.inputs(collective)?,
+            None => rows.inputs(ranks)?,
         };
         if schema.is_empty() {
             return Err(Error::NoFeatures);
@@ -73,38 +88,38 @@ impl<'a> Binned<'a> {
         let is_recorded = options.checkpoint.is_some();
         let form = (is_sparse, options.device.is_gpu(), is_recorded);
         let streaming = (matches!(features, Held::Streamed(_)), budget.is_some());
-        ranks::agree(&(&schema, max_bin, absent, form, streaming), collective)?;
+        ranks::agree(&(&schema, max_bin, absent, form, streaming), ranks)?;
 
-        let shard = Shard::new(features.rows(), collective)?;
-        let limit = budget.as_ref().map(|budget| budget.for_cuts(collective)).transpose()?;
-        let search = CutSearch { features, schema: &schema, absent, max_bin, shard, collective };
+        let span = ranks.span(features.rows())?;
+        let limit = budget.as_ref().map(|budget| budget.for_cuts(ranks)).transpose()?;
+        let search = CutSearch { features, schema: &schema, absent, max_bin, span, ranks };
         let cuts = Arc::new(search.run_weighted(rows.targets(), limit)?);
         options.check_cancelled()?;
         let device_budget =
-            budget.as_mut().map(|budget| budget.divide(&cuts, options.device, collective));
+            budget.as_mut().map(|budget| budget.divide(&cuts, options.device, ranks));
         let device_budget = device_budget.transpose()?;
         let mut has_gaps = false;
         let mut hash = 0u64;
         let inspect = |first: usize, batch: Features<'_>| {
             has_gaps |= absent == Absent::Zero && stores_a_gap(batch);
             if is_recorded {
-                hash = hash.wrapping_add(fingerprint(batch, shard.first_row + first as u64));
+                hash = hash.wrapping_add(fingerprint(batch, (span.first + first) as u64));
             }
         };
         let matrix = bin(options, features, &schema, &cuts, device_budget.as_ref(), inspect)?;
-        let has_gaps = ranks::any(has_gaps, collective)?;
+        let has_gaps = ranks.any(has_gaps)?;
         let bins = TrainingBins {
             matrix,
             cuts,
             max_bin,
             schema,
             positions,
-            shard,
+            span,
             columns: rows.columns.clone(),
             base_model,
             base_margins,
             only_zeros_absent: absent == Absent::Zero && is_sparse && !has_gaps,
-            fingerprint: is_recorded.then_some(ranks::sum(hash, collective)?),
+            fingerprint: is_recorded.then_some(ranks::sum(hash, ranks)?),
             budget,
             device_budget,
         };
@@ -113,7 +128,7 @@ impl<'a> Binned<'a> {
 
     /// The number of this rank's rows.
     pub fn rows(&self) -> usize {
-        self.bins.shard.rows
+        self.bins.span.len
     }
 
     /// The same bins with a copy of the targets, so that the data set can go.

@@ -8,14 +8,12 @@ use ndarray::Array2;
 use super::Curve;
 use super::dropout::Dropout;
 use super::evaluation::Evaluation;
+use super::inputs::Inputs;
 use super::refit::Refit;
-use super::setup::Inputs;
 use super::vector::VectorLeaves;
-use crate::device::{
-    BinRule, BinSplit, BinnedNode, BinnedTree, Cuts, GradientProbe, Gradients, Learner, Pair,
-};
+use crate::device::{BinnedNode, GradientProbe, Gradients, Learner, Pair};
 use crate::grow::{GradientSummary, Grower};
-use crate::model::{Side, Tree};
+use crate::model::Tree;
 use crate::objective::GradientSource;
 use crate::{Error, Result, parallel};
 
@@ -210,25 +208,12 @@ impl RoundContext<'_> {
                     let leaves = learner.leaves(&grown.nodes)?;
                     refit.apply(&mut grown, output, &leaves)?;
                 }
-                if rows.bins.only_zeros_absent {
-                    send_missing_with_zero(&mut grown.nodes, &rows.bins.cuts);
-                }
+                rows.bins.send_missing_with_zero(&mut grown.nodes);
                 let entering = self.dropout.map(|dropout| dropout.entering(&grown.nodes));
                 learner.finish_tree(entering.as_ref().unwrap_or(&grown.nodes), output)?;
                 trees.push((grown.to_tree(output, &rows.bins.cuts), grown.nodes));
             }
         }
         Ok(trees)
-    }
-}
-
-/// XGBoost reads an absent entry as missing. Where no training row decides the side of missing
-/// values, sending them with zero lets it score the same sparse rows as we do.
-pub(super) fn send_missing_with_zero(tree: &mut BinnedTree, cuts: &Cuts) {
-    for (BinSplit { feature, rule }, _) in tree.iter_mut().filter_map(|node| node.branch.as_mut()) {
-        if let BinRule::AtMost { bin, missing } = rule {
-            let zero = cuts.features[*feature as usize].bin(0.0);
-            *missing = if zero <= *bin { Side::Left } else { Side::Right };
-        }
     }
 }

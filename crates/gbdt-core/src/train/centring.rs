@@ -3,14 +3,17 @@
 //! Margins are `f32`, which near 5,400,000 moves in steps of a half, so small leaves would add
 //! nothing. Training then counts labels and margins from an origin, which the model adds in `f64`.
 
+use boskage_tensor_core::collective::Ranks;
 use ndarray::Array2;
 
-use super::ranks;
-use crate::{Collective, Model, Objective, Result, Targets};
+use crate::data::sampled_rows;
+use crate::{Model, Objective, Result, Targets};
 
 /// Labels are centred once they lie this many times their spread from zero. A step of `f32` is then
 /// 2^-13 of the spread, which is about the size of a late round's leaves.
 const FAR: f64 = 1024.0;
+/// The rows that a median or a spread is estimated from.
+pub(super) const MEDIAN_ROWS: usize = 1024;
 
 /// Whether moving the labels moves the best margins by just as much.
 pub(super) fn is_shift_equivariant(objective: &Objective) -> bool {
@@ -23,12 +26,12 @@ pub(super) fn is_shift_equivariant(objective: &Objective) -> bool {
 pub(super) fn choose_origins(
     targets: &Targets<'_>,
     outputs: usize,
-    collective: &dyn Collective,
+    ranks: Ranks<'_>,
 ) -> Result<Vec<f64>> {
     let mut origins = Vec::new();
     for column in 0..targets.labels().ncols() {
-        let label = |row| exact_label(targets, row, column);
-        let sample = ranks::sorted_sample(targets, label, collective)?;
+        let label = |row| targets.exact_label(row, column);
+        let sample = targets.sorted_sample(|span| sampled_rows(span, MEDIAN_ROWS), label, ranks)?;
         origins.push(origin(&sample).unwrap_or(0.0));
     }
     if origins.iter().all(|&origin| origin == 0.0) {
@@ -46,17 +49,6 @@ fn origin(sorted: &[f64]) -> Option<f64> {
     let spreads = [last / 4, last / 64, 0].map(|tail| sorted[last - tail] - sorted[tail]);
     let spread = spreads.into_iter().find(|&spread| spread > 0.0)?;
     (median.abs() > FAR * spread).then_some(median)
-}
-
-/// A label before it was rounded to `f32`.
-pub(crate) fn exact_label(targets: &Targets<'_>, row: usize, column: usize) -> f64 {
-    let rounded = || targets.labels()[[row, column]].into();
-    targets.exact_labels().map_or_else(rounded, |exact| exact[[row, column]])
-}
-
-/// The targets counted from a model's origins.
-pub(crate) fn centred<'t>(targets: &'t Targets<'_>, origins: &[f64]) -> Targets<'t> {
-    targets.centred(&origins[..origins.len().min(targets.labels().ncols())])
 }
 
 /// Turns margins that count from the origins into those that count from zero.

@@ -16,8 +16,8 @@ use boskage_tensor_core::Collective;
 use ndarray::{Array1, Axis, aview1};
 
 use super::booster::Booster;
+use super::inputs::Inputs;
 use super::ranks;
-use super::setup::Inputs;
 use crate::data::fingerprint;
 use crate::grow::to_binned;
 use crate::model::{ModelParts, Tree};
@@ -95,9 +95,15 @@ impl Checkpoint {
         };
         file.rewind()?;
         let mut own = Vec::new();
-        let mut records = Records::new(&file)?;
+        let mut reader = BufReader::new(&file);
+        let magic = read_at_most(&mut reader, MAGIC.len() as u64)?;
+        if !MAGIC.starts_with(&magic) {
+            return Err(io::Error::other("it is not a checkpoint of this version of Boskage"));
+        }
+        let mut valid_bytes = if magic == MAGIC { MAGIC.len() as u64 } else { 0 };
         let mut must_match = is_first_fit;
-        while let Some((of, trees)) = records.next()? {
+        while let Some(((of, trees), bytes)) = read_record(&mut reader)? {
+            valid_bytes += bytes;
             if of == fit {
                 own.push(trees);
             } else if must_match {
@@ -106,7 +112,7 @@ impl Checkpoint {
             }
             must_match = false;
         }
-        let valid_bytes = records.valid_bytes;
+
         file.set_len(valid_bytes)?;
         file.seek(io::SeekFrom::End(0))?;
         if valid_bytes == 0 {
@@ -167,8 +173,8 @@ impl<'a> Recorder<'a> {
             [weights, sizes.view()].map(|column| Some(column.insert_axis(Axis(1))));
         let mut hashes = vec![features];
         for values in [Some(targets.labels()), targets.base_margins(), weights, sizes] {
-            let own = values.map_or(0, |values| fingerprint(values.into(), bins.shard.first_row));
-            hashes.push(ranks::sum(own, collective)?);
+            let own = values.map_or(0, |values| fingerprint(values.into(), bins.span.first as u64));
+            hashes.push(ranks::sum(own, inputs.options.ranks())?);
         }
         let mut plan = Model::new(parts.clone())?.to_bytes();
         plan.extend(inputs.settings.fingerprint().bytes());
@@ -198,36 +204,18 @@ impl<'a> Recorder<'a> {
     }
 }
 
-/// Reads a journal up to the first record that is torn or damaged.
-struct Records<'a> {
-    file: BufReader<&'a File>,
-    /// How many bytes the header and the records so far span.
-    valid_bytes: u64,
+fn read_at_most(reader: &mut impl Read, most: u64) -> io::Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    reader.take(most).read_to_end(&mut bytes).map(|_| bytes)
 }
 
-impl<'a> Records<'a> {
-    fn new(file: &'a File) -> io::Result<Self> {
-        let mut records = Self { file: BufReader::new(file), valid_bytes: 0 };
-        let magic = records.take(MAGIC.len() as u64)?;
-        if !MAGIC.starts_with(&magic) {
-            return Err(io::Error::other("it is some other file, or of another version"));
-        }
-        records.valid_bytes = if magic == MAGIC { MAGIC.len() as u64 } else { 0 };
-        Ok(records)
-    }
-
-    fn take(&mut self, most: u64) -> io::Result<Vec<u8>> {
-        let mut bytes = Vec::new();
-        self.file.by_ref().take(most).read_to_end(&mut bytes).map(|_| bytes)
-    }
-
-    fn next(&mut self) -> io::Result<Option<Record>> {
-        let head = self.take(8)?;
-        let &[len, checksum] = head.as_chunks().0 else { return Ok(None) };
-        let [len, checksum] = [len, checksum].map(u32::from_le_bytes);
-        let payload = self.take(len.into())?;
-        let is_intact = payload.len() == len as usize && crc32fast::hash(&payload) == checksum;
-        let record = is_intact.then(|| postcard::from_bytes(&payload).ok()).flatten();
-        Ok(record.inspect(|_| self.valid_bytes += 8 + u64::from(len)))
-    }
+/// The next record and its size in bytes, unless it is torn or damaged.
+fn read_record(reader: &mut impl Read) -> io::Result<Option<(Record, u64)>> {
+    let head = read_at_most(reader, 8)?;
+    let &[len, checksum] = head.as_chunks().0 else { return Ok(None) };
+    let [len, checksum] = [len, checksum].map(u32::from_le_bytes);
+    let payload = read_at_most(reader, len.into())?;
+    let is_intact = payload.len() == len as usize && crc32fast::hash(&payload) == checksum;
+    let record = is_intact.then(|| postcard::from_bytes(&payload).ok()).flatten();
+    Ok(record.map(|record| (record, 8 + u64::from(len))))
 }

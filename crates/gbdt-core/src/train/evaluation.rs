@@ -32,15 +32,11 @@ pub(super) struct Watched<'a> {
 }
 
 pub(super) struct Evaluation<'a> {
-    sets: Vec<Watched<'a>>,
-    metrics: Metrics<'a>,
+    pub(super) sets: Vec<Watched<'a>>,
+    pub(super) metrics: Metrics<'a>,
 }
 
-impl<'a> Evaluation<'a> {
-    pub(super) fn new(sets: Vec<Watched<'a>>, metrics: Metrics<'a>) -> Self {
-        Self { sets, metrics }
-    }
-
+impl Evaluation<'_> {
     /// A curve with no values for each set and then each metric.
     pub(super) fn empty_history(&self) -> Vec<Curve> {
         let Metrics { named, custom, .. } = &self.metrics;

@@ -35,8 +35,8 @@ impl Trainer<'_> {
         eval_sets: &[EvalSet<'_>],
         rounds: usize,
     ) -> Result<Fit> {
-        let (stopping, collective) = (self.early_stopping, self.options.collective);
-        ranks::agree(&(rounds, stopping), collective)?;
+        let (stopping, ranks) = (self.early_stopping, self.options.ranks());
+        ranks::agree(&(rounds, stopping), ranks)?;
         let mut session = Session::new(self.params, rows, eval_sets, self.options.clone())?;
         if stopping.is_some() && session.history().is_empty() {
             return Err(Error::NothingToWatch);
@@ -64,7 +64,7 @@ impl Trainer<'_> {
             };
             let breaks = flow.map_err(|source| Error::Callback { source })?.is_break();
             let has_levelled = stopping.is_some_and(|stopping| stopping.should_stop(&best));
-            if ranks::any(breaks, collective)? || has_levelled {
+            if ranks.any(breaks)? || has_levelled {
                 break;
             }
         }

@@ -1,43 +1,19 @@
 //! The constant that boosting starts from, with or without an offset in each row.
 
-use std::borrow::Cow;
-
-use boskage_tensor_core::Collective;
+use boskage_tensor_core::collective::Ranks;
 use ndarray::{Array2, ArrayView2, ShapeBuilder, aview1};
 
 use super::{Binned, Options, Session, Trainer};
-use crate::data::Shard;
+
 use crate::model::ModelParts;
-use crate::objective::{LossInputs, Weights};
-use crate::{Dataset, Error, Objective, Params, Result, Targets, objective};
+
+use crate::{Dataset, Error, Objective, Params, Result, Targets};
 
 /// Beside offsets, the constant is found by damped Newton steps. They end once they are this small
 /// beside the distance covered, which is about what `f32` resolves.
 const DAMPING: f64 = 0.5;
 const SETTLED: f64 = 1e-6;
 const MOST_STEPS: usize = 100;
-
-/// One margin for each output, which takes no account of offsets. `positive_weight` is
-/// `scale_pos_weight`.
-pub(crate) fn estimate(
-    objective: &Objective,
-    outputs: usize,
-    base_score: Option<f64>,
-    targets: &Targets<'_>,
-    positive_weight: f32,
-    collective: &dyn Collective,
-) -> Result<Vec<f32>> {
-    let all = targets.labels();
-    let columns = all.columns().into_iter();
-    let columns =
-        columns.map(|column| column.to_slice().map_or_else(|| column.to_vec().into(), Cow::from));
-    let columns: Vec<Cow<'_, [f32]>> = columns.collect();
-    let labels: Vec<&[f32]> = columns.iter().map(AsRef::as_ref).collect();
-    let weights = Weights::new(targets, positive_weight);
-    let shard = Shard::new(all.nrows(), collective)?;
-    let inputs = LossInputs { targets, labels: &labels, weights: &weights, shard, collective };
-    objective::intercepts(objective, outputs, base_score, inputs)
-}
 
 /// The margin of each output that fits best when it is added to the rows' offsets. It boosts trees
 /// of one leaf, so it serves every objective, and is the same on any number of ranks.
@@ -46,7 +22,7 @@ pub(crate) fn beside_offsets(
     outputs: usize,
     targets: &Targets<'_>,
     positive_weight: f32,
-    collective: &dyn Collective,
+    ranks: Ranks<'_>,
 ) -> Result<Vec<f32>> {
     let mut sums = vec![0.0; outputs];
     if !has_level(objective) {
@@ -56,12 +32,12 @@ pub(crate) fn beside_offsets(
     // The offsets take the place of the base score, which only keeps this from calling itself.
     let params = params.scale_free(true).base_score(0.5);
     let params = params.learning_rate(DAMPING).reg_lambda(0.0).min_child_weight(0.0).build()?;
-    let zeros = ArrayView2::from_shape((targets.labels().nrows(), 1).strides((0, 1)), &[0.0_f32]);
-    let mut rows = Dataset::new(zeros.expect("the one row repeats"), targets.labels());
+    let zeros = zero_column(targets.labels().nrows());
+    let mut rows = Dataset::new(zeros, targets.labels());
     rows = targets.base_margins().into_iter().fold(rows, Dataset::base_margins);
     rows = targets.weights().into_iter().fold(rows, Dataset::weights);
 
-    let options = Options { collective, ..Options::default() };
+    let options = Options { collective: ranks.0, ..Options::default() };
     let binned = Binned::new(&Trainer::with_options(&params, options.clone()), &rows, MOST_STEPS)?;
     let mut session = Session::new(&params, &binned, &[], options)?;
     for _ in 0..MOST_STEPS {
@@ -76,6 +52,11 @@ pub(crate) fn beside_offsets(
         }
     }
     Ok(sums)
+}
+
+/// A column of zeros that takes no memory.
+pub(super) fn zero_column<'a>(rows: usize) -> ArrayView2<'a, f32> {
+    ArrayView2::from_shape((rows, 1).strides((0, 1)), &[0.0]).expect("the one row repeats")
 }
 
 /// Whether the loss is known to change when all margins move alike.

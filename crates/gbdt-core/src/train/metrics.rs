@@ -3,14 +3,15 @@
 use std::fmt;
 
 use boskage_metrics::{NamedMetric, Scored};
-use boskage_tensor_core::collective::gather_values;
+use boskage_tensor_core::collective::Ranks;
 use boskage_tensor_core::{Collective, math32};
 use ndarray::{Array2, aview2};
 use rayon::prelude::*;
 
 use super::centring;
 use crate::model::{Link, ModelParts};
-use crate::{BoxError, Error, Objective, Result, Targets, objective};
+use crate::params::complete_metric;
+use crate::{BoxError, Error, Objective, Result, Targets};
 
 /// The rows that a thread puts through the link at a time.
 const LINK_ROWS: usize = 1 << 13;
@@ -52,7 +53,7 @@ impl fmt::Debug for Metrics<'_> {
 /// One set's margins in each form that a metric takes.
 struct Forms<'t> {
     predictions: Array2<f32>,
-    /// Only if a metric takes them.
+    /// For the area under a curve, because probabilities near 0 and 1 tie in `f32`.
     margins: Option<Array2<f32>>,
     /// The predictions and targets less the label origins, if there are any.
     centred: Option<(Array2<f32>, Targets<'t>)>,
@@ -75,11 +76,12 @@ impl Rates {
         const STEPS: f32 = 4096.0;
         let offsets = targets.base_margins().filter(|own| own.dim() == targets.labels().dim())?;
         let exposures = offsets.mapv(math32::exp);
-        let weight = |row: usize| targets.weights().map_or(1.0, |weights| weights[row]);
         Some(Self {
             scores: (margins - &offsets).mapv(|rate| (rate * STEPS).round()),
             labels: &targets.labels() / &exposures,
-            weights: exposures.column(0).indexed_iter().map(|(row, e)| e * weight(row)).collect(),
+            weights: (0..margins.nrows())
+                .map(|row| exposures[[row, 0]] * targets.weight(row))
+                .collect(),
         })
     }
 }
@@ -102,7 +104,7 @@ impl<'a> Metrics<'a> {
 
     /// A named metric with the values that it takes from the objective.
     pub(crate) fn completed(&self, metric: &NamedMetric) -> NamedMetric {
-        objective::complete_metric(&self.objective, metric.clone())
+        complete_metric(&self.objective, metric.clone())
     }
 
     /// Each metric over the rows of all ranks, the named ones first. `margins` are row-major, and
@@ -171,12 +173,11 @@ impl<'a> Metrics<'a> {
     }
 
     fn forms<'t>(&self, mut margins: Array2<f32>, targets: &'t Targets<'_>) -> Forms<'t> {
-        let centred = (!self.label_origins.is_empty()).then(|| {
-            (linked(margins.clone(), self.link), centring::centred(targets, &self.label_origins))
-        });
+        let centred = (!self.label_origins.is_empty())
+            .then(|| (linked(margins.clone(), self.link), targets.centred(&self.label_origins)));
         centring::add_origins(&mut margins, &self.label_origins);
-        let takes_margins = |metric| objective::scores_margins(&self.objective, metric);
-        let kept = self.named.iter().any(takes_margins).then(|| margins.clone());
+        let takes_margins = self.objective.has_two_classes() && self.named.iter().any(is_area);
+        let kept = takes_margins.then(|| margins.clone());
         let ranks_rates = self.has_exposure && self.named.contains(&NamedMetric::Gini);
         let rates = ranks_rates.then(|| Rates::new(&margins, targets)).flatten();
         let predictions = linked(margins, self.link);
@@ -196,15 +197,14 @@ impl<'a> Metrics<'a> {
         }
         let decisions = forms.decisions.as_ref().filter(|_| metric.counts_decisions());
         let rows = match (&forms.margins, &forms.centred) {
-            (Some(margins), _) if objective::scores_margins(&self.objective, metric) => {
-                scored(margins, targets)
-            }
+            (Some(margins), _) if is_area(metric) => scored(margins, targets),
             (_, Some((predictions, targets))) if ignores_shifts(metric) => {
                 scored(predictions, targets)
             }
             _ => scored(decisions.unwrap_or(&forms.predictions), targets),
         };
-        let is_by_query = objective::scores_by_query(&self.objective, metric);
+        // Groups that only keep related rows out of a hold-out are not queries.
+        let is_by_query = matches!(self.objective, Objective::Rank(_)) || !is_area(metric);
         rows.groups(targets.groups().filter(|_| is_by_query))
     }
 }
@@ -219,6 +219,11 @@ pub(crate) fn linked(mut margins: Array2<f32>, link: Link) -> Array2<f32> {
     let values = margins.as_slice_mut().expect("margins are row-major");
     values.par_chunks_mut(outputs * LINK_ROWS).for_each(|rows| link.apply(rows, outputs));
     margins
+}
+
+/// Whether `metric` is an area under a curve, which depends only on the order of the scores.
+fn is_area(metric: &NamedMetric) -> bool {
+    matches!(metric, NamedMetric::Auc | NamedMetric::AucPr | NamedMetric::AveragePrecision)
 }
 
 /// Whether moving predictions and labels by the same amount leaves the metric as it is.
@@ -236,7 +241,7 @@ fn evaluate_custom(
 ) -> Result<f64> {
     let failure = |source| Error::CustomMetric { name: metric.name(), source };
     let value = metric.evaluate(rows, collective).map_err(failure)?;
-    let all = gather_values(collective, &[value.to_bits()])?.concat();
+    let all = Ranks(collective).gather(&[value.to_bits()])?;
     let agreed = all.iter().all(|&bits| bits == all[0]).then_some(value);
     agreed.ok_or_else(|| failure("the ranks got different values; combine their rows".into()))
 }

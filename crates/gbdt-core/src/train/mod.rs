@@ -9,6 +9,7 @@ mod dropout;
 mod early_stopping;
 mod evaluation;
 mod fit;
+mod inputs;
 pub(crate) mod intercepts;
 mod memory;
 mod metrics;

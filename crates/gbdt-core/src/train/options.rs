@@ -3,9 +3,9 @@
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use boskage_tensor_core::Collective;
-use boskage_tensor_core::collective::Solo;
+use boskage_tensor_core::collective::{Ranks, Solo};
 
-use super::{Checkpoint, CustomMetric, MemoryLimit, ranks};
+use super::{Checkpoint, CustomMetric, MemoryLimit};
 use crate::device::Device;
 use crate::{Cpu, CustomObjective, Error, Model, Result};
 
@@ -50,11 +50,15 @@ impl Default for Options<'_> {
     }
 }
 
-impl Options<'_> {
+impl<'a> Options<'a> {
+    pub(crate) fn ranks(&self) -> Ranks<'a> {
+        Ranks(self.collective)
+    }
+
     /// Fails on every rank if any was cancelled, so all must call it together.
     pub(crate) fn check_cancelled(&self) -> Result<()> {
         let is_cancelled = self.cancel.is_some_and(|flag| flag.load(Ordering::Relaxed));
-        if ranks::any(is_cancelled, self.collective)? { Err(Error::Cancelled) } else { Ok(()) }
+        if self.ranks().any(is_cancelled)? { Err(Error::Cancelled) } else { Ok(()) }
     }
 
     /// The same check for a place that ranks do not reach together. They wait for the next one.

@@ -38,15 +38,15 @@ impl<'a> Refit<'a> {
     ) -> Result<Option<Self>> {
         let alphas = (0..outputs).map(|output| objective::quantile(objective, output)).collect();
         let Some(alphas) = alphas else { return Ok(None) };
-        let LossInputs { shard, labels, weights, collective, .. } = rows;
+        let LossInputs { span, labels, weights, ranks, .. } = rows;
         Ok(Some(Self {
             alphas,
             labels,
-            quantiles: Quantiles::new(shard.total_rows, weights.of(0), collective)?,
+            quantiles: Quantiles::new(span.total, weights.of(0), ranks)?,
             directions,
             rate: settings.learning_rate / settings.num_parallel_tree as f64,
             largest_step: settings.max_delta_step.filter(|&step| step > 0.0).unwrap_or(f64::MAX),
-            residuals: vec![vec![0.0; shard.rows]; outputs],
+            residuals: vec![vec![0.0; span.len]; outputs],
         }))
     }
 

@@ -6,9 +6,11 @@ use self_cell::self_cell;
 use super::booster::Booster;
 use super::checkpoint::Recorder;
 use super::dropout::{Dropout, fold_weights};
-use super::setup::{Inputs, Margins, Setup};
+use super::inputs::{Inputs, Margins};
+use super::setup::Setup;
 use super::{Binned, Curve, EvalSet, Options, ThreadPool, centring};
 use crate::model::{ModelParts, Tree};
+use crate::objective::check_pairs;
 use crate::parallel::ThreadTuner;
 use crate::{Error, Model, Pair, Params, Result};
 
@@ -311,23 +313,15 @@ fn by_output(gradients: ArrayView2<'_, Pair>, inputs: &Inputs<'_>) -> Result<Vec
         let expected = "0, without one_drop, when the caller gives the gradients".to_owned();
         let value = inputs.settings.rate_drop.to_string();
         return Err(Error::BadParam { name: "rate_drop", value, expected });
-    } else if gradients.nrows() != rows {
-        return Err(Error::Length { what: "gradients", rows, found: gradients.nrows() });
-    } else if gradients.ncols() != outputs {
-        return Err(Error::Width {
-            what: "gradients",
-            expected: outputs,
-            found: gradients.ncols(),
-        });
     }
-    let pairs = Vec::from_iter(gradients.t().iter().copied());
-    for (at, pair) in pairs.iter().enumerate() {
-        for (what, value) in [("gradient", pair.grad), ("hessian", pair.hess)] {
-            if !value.is_finite() {
-                let expected = "a finite number".to_owned();
-                return Err(Error::BadTarget { what, row: at % rows, value, expected });
-            }
+    match gradients.dim() {
+        (found, _) if found != rows => Err(Error::Length { what: "gradients", rows, found }),
+        (_, found) if found != outputs => {
+            Err(Error::Width { what: "gradients", expected: outputs, found })
+        }
+        _ => {
+            let pairs = Vec::from_iter(gradients.t().iter().copied());
+            check_pairs(&pairs, rows, "a finite number").map(|()| pairs)
         }
     }
-    Ok(pairs)
 }

@@ -1,154 +1,23 @@
-//! What a training settles before its first round: the objective, the effective settings, the
-//! model that it starts from, and each row's first margins.
+//! Starts the device and the loss.
 //!
-//! Devices and losses borrow their inputs, so there are three layers, each borrowing from the one
-//! before: [`Inputs`], [`Setup`], and the [`Booster`] that a setup starts.
+//! They borrow what they read, so there are three layers, each borrowing from the one before:
+//! [`Inputs`], [`Setup`], and the [`Booster`] that a setup starts.
 
-use ndarray::{Array2, ArrayView2, Axis, CowArray, ShapeBuilder};
+use ndarray::CowArray;
 
 use super::booster::Booster;
 use super::dropout::Dropout;
 use super::evaluation::{Evaluation, Watched, in_set};
-use super::metrics::Metrics;
+use super::inputs::Inputs;
 use super::refit::Refit;
-use super::vector::{VectorLeaves, row_major, unused_margins};
-use super::{Binned, EvalSet, Options, centring, intercepts, ranks};
+use super::vector::{VectorLeaves, row_major};
+use super::{Metrics, intercepts};
+use crate::data::sampled_rows;
 use crate::device::Job;
 use crate::grow::{Grower, PROBES};
 use crate::model::ModelParts;
 use crate::objective::{GradientSource, LossInputs, Weights};
-use crate::params::Settings;
-use crate::{Collective, Error, Objective, Params, Result, Targets, objective};
-
-/// Everything that a training owns or shares, and never changes.
-pub(super) struct Inputs<'a> {
-    /// With the inherited constraints, and the defaults that follow from the data.
-    pub(super) settings: Settings,
-    pub(super) options: Options<'a>,
-    pub(super) rows: Binned<'a>,
-    pub(super) eval_sets: Vec<EvalSet<'a>>,
-    pub(super) objective: Objective,
-    pub(super) outputs: usize,
-    intercepts: Vec<f32>,
-    /// The first margins of rows whose offsets are added to the intercepts.
-    offset_margins: Option<Array2<f32>>,
-    /// The targets counted from the origins, if there are any.
-    centred: Option<Targets<'static>>,
-    /// The labels with a row for each column, unless each column is one slice already.
-    transposed_labels: Option<Array2<f32>>,
-    /// What a session had reached when its parameters were changed.
-    pub(super) resumed: Option<Margins>,
-}
-
-/// The margins of the training rows and of each evaluation set, counted from the origins.
-pub(super) struct Margins {
-    pub(super) training: Array2<f32>,
-    pub(super) evaluation: Vec<Array2<f32>>,
-}
-
-impl<'a> Inputs<'a> {
-    /// Also gives the model before this training's first round.
-    pub(super) fn new(
-        params: &Params,
-        rows: Binned<'a>,
-        eval_sets: Vec<EvalSet<'a>>,
-        options: Options<'a>,
-    ) -> Result<(Self, ModelParts)> {
-        let mut settings = params.settings.clone();
-        check_agreement(&settings, &rows, &eval_sets, &options)?;
-        let objective = choose_objective(&settings, &rows, &options)?;
-        for set in &eval_sets {
-            let checked = objective::check_labels(&objective, set.targets.labels(), &settings);
-            checked.map_err(|error| in_set(set.name(), error))?;
-        }
-        let columns = rows.targets.labels().ncols();
-        let outputs = match options.objective.filter(|_| objective == Objective::Custom) {
-            Some(custom) => custom.outputs(columns).max(1),
-            None => objective::outputs(&objective, columns),
-        };
-        settings.check_targets(outputs)?;
-
-        let label_origins = label_origins(&settings, &objective, outputs, &rows, &options)?;
-        let centred = (!label_origins.is_empty())
-            .then(|| centring::centred(&rows.targets, &label_origins).into_owned());
-        let targets = centred.as_ref().unwrap_or(&rows.targets);
-        let mut parts = first_parts(&settings, &objective, outputs, &rows, targets, &options)?;
-        parts.label_origins = label_origins;
-        let is_new = rows.bins.base_model.is_none();
-        let offset_margins = (is_new && parts.adds_intercept_to_offset)
-            .then(|| intercepts::first_margins(&parts, targets))
-            .transpose()?;
-
-        if settings.scale_free {
-            let collective = options.collective;
-            let hessian = match options.objective {
-                Some(_) => 1.0,
-                None => objective::hessian_scale(&objective, targets, rows.bins.shard, collective)?,
-            };
-            settings.scale_penalties(hessian * typical_weight(targets, collective)?);
-            // A small label that is not sampled can share a leaf with huge ones, and be sent below -1.
-            let sets_sampling =
-                settings.is_given("subsample") || settings.is_given("sampling_method");
-            if objective == Objective::SquaredLogError && !sets_sampling {
-                settings.subsample = 1.0;
-            }
-        }
-        if let Some(positions) = &parts.positions {
-            settings.renumber(positions);
-        }
-        if let Some(base) = &rows.bins.base_model {
-            settings.inherit(&base.given, &parts.schema)?;
-            if *base.given.objective() == objective {
-                settings.inherit_loss(&base.given)?;
-            }
-        }
-        settings.check_vector_leaves(outputs)?;
-        parts.settings = settings.record(&parts.schema)?;
-        settings.ignore_replaced_features();
-
-        let labels = targets.labels();
-        let are_slices = labels.columns().into_iter().all(|column| column.to_slice().is_some());
-        let transposed_labels = (!are_slices).then(|| labels.t().as_standard_layout().into_owned());
-        let inputs = Self {
-            settings,
-            options,
-            rows,
-            eval_sets,
-            objective,
-            outputs,
-            intercepts: parts.intercepts.clone(),
-            offset_margins,
-            centred,
-            transposed_labels,
-            resumed: None,
-        };
-        Ok((inputs, parts))
-    }
-
-    /// The training rows' first margins.
-    fn first_margins(&self) -> Result<ArrayView2<'_, f32>> {
-        let computed = self.rows.bins.base_margins.as_ref().or(self.offset_margins.as_ref());
-        let computed = self.resumed.as_ref().map(|margins| &margins.training).or(computed);
-        let offsets = intercepts::offsets(self.targets(), self.outputs)?;
-        let in_every_row = || {
-            let shape = (self.rows.rows(), self.outputs).strides((0, 1));
-            ArrayView2::from_shape(shape, &self.intercepts).expect("a stride of zero repeats a row")
-        };
-        Ok(computed.map(|array| array.view()).or(offsets).unwrap_or_else(in_every_row))
-    }
-
-    /// The targets as the loss sees them.
-    pub(super) fn targets(&self) -> &Targets<'_> {
-        self.centred.as_ref().unwrap_or(&self.rows.targets)
-    }
-
-    fn label_columns(&self) -> Vec<&[f32]> {
-        let transposed = self.transposed_labels.as_ref().map(|array| array.view());
-        let columns = transposed.unwrap_or_else(|| self.targets().labels().reversed_axes());
-        let slice = |at| columns.index_axis_move(Axis(0), at).to_slice();
-        (0..columns.nrows()).map(|at| slice(at).expect("others were transposed")).collect()
-    }
-}
+use crate::{Objective, Result};
 
 /// What is derived from the inputs, for the device and the loss to borrow.
 pub(super) struct Setup<'a> {
@@ -162,16 +31,16 @@ pub(super) struct Setup<'a> {
 impl<'a> Setup<'a> {
     pub(super) fn new(inputs: &'a Inputs<'a>) -> Result<Self> {
         let Inputs { settings, objective, .. } = inputs;
-        let (bins, collective) = (&*inputs.rows.bins, inputs.options.collective);
+        let (bins, ranks) = (&*inputs.rows.bins, inputs.options.ranks());
         let mut grower =
-            Grower::new(settings, objective, &bins.schema, bins.shard.total_rows, collective)?;
-        grower.steps_read_disk = ranks::any(bins.matrix.is_on_disk(), collective)?;
+            Grower::new(settings, objective, &bins.schema, bins.span.total as u64, ranks.0)?;
+        grower.steps_read_disk = ranks.any(bins.matrix.is_on_disk())?;
         Ok(Self {
             inputs,
             labels: inputs.label_columns(),
             weights: Weights::new(inputs.targets(), settings.scale_pos_weight),
             grower,
-            probes: bins.shard.sample(PROBES),
+            probes: sampled_rows(bins.span, PROBES),
         })
     }
 
@@ -179,9 +48,9 @@ impl<'a> Setup<'a> {
     pub(super) fn start(&'a self, parts: &ModelParts) -> Result<Booster<'a>> {
         let Self { inputs, grower, labels, weights, .. } = self;
         let Inputs { settings, objective, options, outputs, .. } = inputs;
-        let (bins, collective) = (&*inputs.rows.bins, options.collective);
+        let (bins, ranks) = (&*inputs.rows.bins, options.ranks());
         let targets = inputs.targets();
-        let loss = LossInputs { targets, labels, weights, shard: bins.shard, collective };
+        let loss = LossInputs { targets, labels, weights, span: bins.span, ranks };
         let source = match (options.objective, objective) {
             (None, Objective::Custom) => None,
             (custom, _) => Some(GradientSource::new(objective, custom, *outputs, settings, loss)?),
@@ -195,15 +64,15 @@ impl<'a> Setup<'a> {
         let start = inputs.first_margins()?;
         let vectors = settings.has_vector_leaves(*outputs);
         let vectors = vectors.then(|| VectorLeaves::new(inputs, grower, loss, start));
-        let start = if vectors.is_some() { unused_margins(start.nrows()) } else { start };
+        let start = if vectors.is_some() { intercepts::zero_column(start.nrows()) } else { start };
         let learner = bins.matrix.learner(Job {
             start,
             labels: if vectors.is_some() { &labels[..1] } else { labels },
             weights: weights.of(0),
-            first_row: bins.shard.first_row,
+            first_row: bins.span.first as u64,
             probes: &self.probes,
             rules: &grower.rules,
-            collective,
+            collective: ranks.0,
         })?;
         let forks = (1..rayon::current_num_threads().min(start.ncols())).map(|_| learner.fork());
         let forks = forks.map_while(Result::transpose).collect::<Result<_>>()?;
@@ -224,7 +93,7 @@ impl<'a> Setup<'a> {
                 }
             };
             let (scorer, on_host) = if settings.has_vector_leaves(self.inputs.outputs) {
-                let scorer = set.bins.matrix.scorer(unused_margins(start.nrows()))?;
+                let scorer = set.bins.matrix.scorer(intercepts::zero_column(start.nrows()))?;
                 (scorer, Some(row_major(start.view())))
             } else {
                 (set.bins.matrix.scorer(start.view())?, None)
@@ -232,119 +101,6 @@ impl<'a> Setup<'a> {
             sets.push(Watched { name, scorer, on_host, targets });
         }
         let named = settings.metrics(&parts.objective);
-        Ok(Evaluation::new(sets, Metrics::new(parts, named, &options.metrics)))
-    }
-}
-
-/// The model that training adds its first round to. `targets` count from the label origins.
-fn first_parts(
-    settings: &Settings,
-    objective: &Objective,
-    outputs: usize,
-    rows: &Binned<'_>,
-    targets: &Targets<'_>,
-    options: &Options<'_>,
-) -> Result<ModelParts> {
-    let (bins, collective) = (&rows.bins, options.collective);
-    let (base_score, positive) = (settings.fixed_base_score(), settings.scale_pos_weight);
-    let asked =
-        intercepts::estimate(objective, outputs, base_score, targets, positive, collective)?;
-    if let Some(base) = &bins.base_model {
-        return base.parts(objective, &asked, base_score.is_some());
-    }
-    let mut parts = ModelParts::new(bins.schema.clone(), objective.clone(), asked);
-    parts.positions.clone_from(&bins.positions);
-    parts.columns = bins.columns.clone();
-    parts.absent = bins.cuts.absent;
-    let is_estimated = base_score.is_none() && options.objective.is_none();
-    let has_offsets = targets.base_margins().is_some();
-    if settings.scale_free && has_offsets && is_estimated && intercepts::has_level(objective) {
-        parts.intercepts =
-            intercepts::beside_offsets(objective, outputs, targets, positive, collective)?;
-        parts.adds_intercept_to_offset = true;
-    }
-    Ok(parts)
-}
-
-/// The median weight, which a few huge or tiny ones do not move.
-fn typical_weight(targets: &Targets<'_>, collective: &dyn Collective) -> Result<f64> {
-    let Some(weights) = targets.weights() else { return Ok(1.0) };
-    let sample = ranks::sorted_sample(targets, |row| weights[row].into(), collective)?;
-    Ok(sample.get(sample.len() / 2).copied().unwrap_or(1.0))
-}
-
-/// Refuses a training that the rows were not binned for, or that another rank sees differently.
-fn check_agreement(
-    settings: &Settings,
-    rows: &Binned<'_>,
-    eval_sets: &[EvalSet<'_>],
-    options: &Options<'_>,
-) -> Result<()> {
-    let (bins, targets) = (&rows.bins, &rows.targets);
-    if settings.max_bin != bins.max_bin {
-        let value = settings.max_bin.to_string();
-        let expected = format!("{}, with which the rows were binned", bins.max_bin);
-        return Err(Error::BadParam { name: "max_bin", value, expected });
-    }
-    if let Some(set) = eval_sets.iter().find(|set| !set.suits(rows)) {
-        return Err(in_set(set.name(), Error::OtherCuts));
-    }
-    if options.collective.ranks() == 1 {
-        return Ok(());
-    }
-    let names = Vec::from_iter(eval_sets.iter().map(EvalSet::name));
-    let shape = (targets.labels().ncols(), targets.weights().is_some());
-    let has_offsets = targets.base_margins().is_some();
-    let custom = (options.objective.is_some(), options.metrics.len());
-    let base_model = bins.base_model.as_ref().map(|base| crc32fast::hash(&base.given.to_bytes()));
-    let training = (settings.fingerprint(), names, shape, has_offsets, custom, base_model);
-    ranks::agree(&training, options.collective)
-}
-
-/// The objective in full, with the labels checked against it.
-fn choose_objective(
-    settings: &Settings,
-    rows: &Binned<'_>,
-    options: &Options<'_>,
-) -> Result<Objective> {
-    let inherited = rows.bins.base_model.as_ref().map(|base| base.given.objective());
-    let objective = match (&settings.objective, inherited) {
-        (None, Some(inherited))
-        | (Some(Objective::Softmax { classes: 0 }), Some(inherited @ Objective::Softmax { .. })) => {
-            inherited
-        }
-        (Some(asked), _) => asked,
-        (None, None) if options.objective.is_some() => &Objective::Custom,
-        (None, None) => &Objective::SquaredError,
-    };
-    let labels = rows.targets.labels();
-    let objective = settings.applied_to(objective)?;
-    let objective = objective::completed(&objective, labels, options.collective)?;
-    objective::check_labels(&objective, labels, settings)?;
-    Ok(objective)
-}
-
-/// A continued model's origins, or those that a new one needs.
-fn label_origins(
-    settings: &Settings,
-    objective: &Objective,
-    outputs: usize,
-    rows: &Binned<'_>,
-    options: &Options<'_>,
-) -> Result<Vec<f64>> {
-    let may_centre = centring::is_shift_equivariant(objective)
-        && options.objective.is_none()
-        && rows.targets.base_margins().is_none();
-    match rows.bins.base_model.as_ref().map(|base| &base.given.parts().label_origins) {
-        Some(origins) if may_centre || origins.is_empty() => Ok(origins.clone()),
-        Some(_) => Err(Error::CannotContinue {
-            reason: "its labels lie far from zero and were centred, which suits only squared, \
-                     absolute, pseudo-Huber and quantile error, with no offset"
-                .to_owned(),
-        }),
-        None if may_centre && settings.fixed_base_score().is_none() => {
-            centring::choose_origins(&rows.targets, outputs, options.collective)
-        }
-        None => Ok(Vec::new()),
+        Ok(Evaluation { sets, metrics: Metrics::new(parts, named, &options.metrics) })
     }
 }

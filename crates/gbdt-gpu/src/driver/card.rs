@@ -38,11 +38,11 @@ pub(crate) struct Card {
     driver: Box<dyn Driver>,
     kernels: Mutex<HashMap<Kernel, usize>>,
     held: AtomicUsize,
-    memory_limit: AtomicUsize,
+    pub memory_limit: AtomicUsize,
     /// The rows of all binned matrices, each of which will need its margins and gradients.
     pub binned_rows: AtomicUsize,
     usage: Mutex<Usage>,
-    pub(super) profiling: AtomicBool,
+    pub profiling: AtomicBool,
 }
 
 /// Locks data that a panic cannot leave half changed.
@@ -66,14 +66,6 @@ impl Card {
 
     pub fn specs(&self) -> &Specs {
         self.driver.specs()
-    }
-
-    pub fn set_memory_limit(&self, bytes: usize) {
-        self.memory_limit.store(bytes, Relaxed);
-    }
-
-    pub fn set_profiling(&self, on: bool) {
-        self.profiling.store(on, Relaxed);
     }
 
     pub fn held_bytes(&self) -> usize {

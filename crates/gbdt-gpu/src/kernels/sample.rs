@@ -7,7 +7,7 @@ use super::gradients::unpack;
 use super::records::*;
 use super::route::{TURNS, first_turn, list_tile};
 
-/// An [`RowSampling`] in registers.
+/// A [`RowSampling`] in registers.
 #[derive(CubeType, Clone, Copy)]
 pub struct Sampler {
     grad_scale: f32,

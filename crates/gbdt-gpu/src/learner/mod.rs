@@ -17,7 +17,7 @@ use boskage_gbdt_core::device::{
 };
 use boskage_gbdt_core::model::Side;
 use boskage_tensor_core::Collective;
-use boskage_tensor_core::collective::gather_values;
+use boskage_tensor_core::collective::Ranks;
 use ndarray::Array2;
 
 use crate::driver::{Buffer, launch};
@@ -76,8 +76,8 @@ impl<'a> Learner<'a> {
         let per_node = layout.bins * size_of::<Sum>()
             + 2 * evaluator.request_bytes()
             + pages.len() * size_of::<Division>();
-        let most = gather_values(job.collective, &[(bytes / per_node) as u64])?.concat();
-        let most = most.into_iter().min().unwrap_or(0) as usize;
+        let most =
+            Ranks(job.collective).gather(&[bytes / per_node])?.into_iter().min().unwrap_or(0);
         Ok(Self {
             pool: HistogramPool::new(card, layout.bins, most)?,
             tiling: Tiling::new(layout, card.specs()),

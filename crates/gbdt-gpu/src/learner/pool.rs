@@ -73,7 +73,7 @@ impl HistogramPool {
     }
 
     pub fn take_free(&mut self) -> Slot {
-        self.free.pop().expect("`can_expand` was searched first")
+        self.free.pop().expect("`can_expand` was asked first")
     }
 
     pub fn take_kept(&mut self, node: NodeId) -> Option<Slot> {

@@ -14,6 +14,7 @@ use crate::kernels::records::{BuildRecord, Division, LEFT, RIGHT, SMALLER, SPARS
 use crate::kernels::route::{TURNS, partition};
 
 /// The work of one step, as it is gathered.
+#[derive(Default)]
 pub(super) struct Step {
     pub table: WordTable,
     /// For each page, the rows of each parent.
@@ -35,30 +36,14 @@ const NO_PARENT: Slot = Slot::MAX;
 
 impl Step {
     pub fn new(pages: usize) -> Self {
-        Self {
-            table: WordTable::default(),
-            divisions: vec![Vec::new(); pages],
-            left_children: Vec::new(),
-            builds: Vec::new(),
-            requests: Vec::new(),
-            searched: Vec::new(),
-            keeps: Vec::new(),
-            feature_sets: HashMap::new(),
-        }
+        Self { divisions: vec![Vec::new(); pages], ..Self::default() }
     }
 
     /// Adds up one child of the latest parent.
     pub fn build(&mut self, side: usize, slot: Slot, parent: Option<Slot>, totals: [Sum; 2]) {
         let division = self.left_children.len() as u32 - 1;
-        let parent = parent.unwrap_or(NO_PARENT);
-        self.builds.push(BuildRecord {
-            division,
-            side: side as u32,
-            slot,
-            parent,
-            totals,
-            ..BuildRecord::default()
-        });
+        let (side, parent) = (side as u32, parent.unwrap_or(NO_PARENT));
+        self.builds.push(BuildRecord { division, side, slot, parent, totals, ..<_>::default() });
         self.keeps.push([false; 2]);
     }
 

@@ -1,15 +1,9 @@
 //! Choosing a card.
 
-use boskage_gbdt_core::{Dataset, GpuRequest, Trainer};
+use boskage_gbdt_core::{Dataset, Trainer};
 use boskage_gbdt_gpu::{Gpu, GpuError};
 
 use crate::common::*;
-
-#[test]
-fn with_no_way_to_reach_a_card_opening_is_an_error() {
-    let error = Gpu::open_through(&[], GpuRequest::default());
-    assert!(matches!(error, Err(GpuError::NoGpu { .. })));
-}
 
 #[test]
 #[ignore = "needs a GPU or lavapipe"]

@@ -11,15 +11,8 @@ use boskage_tensor_core::random::Key;
 
 use super::Device;
 use crate::{Dataset, Fit, GrowPolicy, Params, ParamsBuilder, Trainer};
-pub use categories::{
-    categories_match_their_expansion, category_behaviour, codes_may_be_sparse,
-    invalid_codes_are_refused, thirty_two_categories,
-};
-pub use equality::{
-    assert_same_as_cpu, growth_options_match_the_cpu, objectives_match_the_cpu,
-    outliers_match_the_cpu, ragged_sizes_match_the_cpu, ranks_match_one_process,
-    sparse_rows_match_the_cpu, vector_leaves_match_the_cpu,
-};
+pub use categories::*;
+pub use equality::*;
 pub use rounds::host_steps_match_the_cpu;
 pub use samples::{Sample, Shape, uniform};
 

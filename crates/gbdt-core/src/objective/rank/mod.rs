@@ -10,8 +10,6 @@ mod list;
 use std::f64::consts::LN_2;
 use std::ops::Range;
 
-use boskage_tensor_core::ExactSum;
-use boskage_tensor_core::collective::gather_values;
 use boskage_tensor_core::math::{ln, ln_1p, pow};
 use boskage_tensor_core::random::Key;
 use boskage_tensor_core::simd::vectorised;
@@ -55,8 +53,8 @@ impl<'a> Ranker<'a> {
             settings,
             rows,
             queries: weighted_queries(sizes, rows)?,
-            gains: Vec::with_capacity(rows.shard.rows),
-            by_label: Vec::with_capacity(rows.shard.rows),
+            gains: Vec::with_capacity(rows.span.len),
+            by_label: Vec::with_capacity(rows.span.len),
             discounts: discounts(longest),
             bias: None,
         };
@@ -64,7 +62,7 @@ impl<'a> Ranker<'a> {
             ranker.add_query(&rows.labels[0][ranker.queries[at].0.clone()]);
         }
         if settings.lambdarank_unbiased {
-            let longest = gather_values(rows.collective, &[longest])?.concat().into_iter().max();
+            let longest = rows.ranks.gather(&[longest])?.into_iter().max();
             let positions = settings.top_rows().unwrap_or(BIASED_POSITIONS);
             let positions = positions.min(longest.unwrap_or(0)).max(1);
             ranker.bias = Some(PositionBias::new(positions, settings.lambdarank_bias_norm));
@@ -110,7 +108,7 @@ impl<'a> Ranker<'a> {
         }
         let mut places = vec![0; size];
         (0..size).for_each(|place| places[list.row(place)] = place);
-        let first_row = self.rows.shard.first_row + rows.start as u64;
+        let first_row = (self.rows.span.first + rows.start) as u64;
         let labels = &self.rows.labels[0][rows.clone()];
         let by_label = &self.by_label[rows];
         let mut better = 0;
@@ -194,7 +192,7 @@ impl HostLoss for Ranker<'_> {
             }
         });
         let Some(bias) = &mut self.bias else { return Ok(()) };
-        bias.update(self.queries.iter().cloned(), &costs, self.rows.collective)
+        bias.update(self.queries.iter().cloned(), &costs, self.rows.ranks.0)
     }
 }
 
@@ -218,10 +216,7 @@ fn weighted_queries(sizes: &[usize], rows: LossInputs<'_>) -> Result<Vec<(Range<
         (sum / span.len() as f64, span)
     };
     let queries: Vec<_> = spans.map(mean).collect();
-    let mut total: ExactSum = queries.iter().map(|(weight, _)| *weight).collect();
-    let mut count = [queries.len() as i64];
-    total.sync(rows.collective)?;
-    rows.collective.all_sum(&mut count)?;
-    let scale = count[0] as f64 / total.value();
+    let total = rows.ranks.sum(queries.iter().map(|(weight, _)| *weight))?;
+    let scale = rows.ranks.count(queries.len())? as f64 / total;
     Ok(queries.into_iter().map(|(weight, span)| (span, (weight * scale) as f32)).collect())
 }

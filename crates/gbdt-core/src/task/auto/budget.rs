@@ -8,7 +8,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 use super::configuration::Configuration;
 use super::derive::Recipe;
-use super::target_sums::{EncodedTargets, MOST_TARGETS};
+use super::derive::target_sums::{EncodedTargets, MOST_TARGETS};
 use crate::task::{Effort, Plan, Task};
 use crate::{Features, Objective, Result, objective};
 

@@ -3,10 +3,13 @@
 use boskage_tensor_core::Schema;
 
 use super::derive::Recipe;
-use super::members::Variation;
-use super::target_sums::EncodedTargets;
+
+use super::derive::target_sums::EncodedTargets;
 use crate::task::{Choices, Member, Task, Trained, Validation};
 use crate::{Model, Params, Result};
+
+/// The most combinations that all crosses together may have, which bounds their memory.
+pub(super) const MOST_COMBINATIONS: usize = 1 << 22;
 
 /// How the trees see a many-valued categorical feature.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -32,8 +35,8 @@ pub(super) struct Configuration {
     pub(super) unhelpful: Vec<usize>,
     /// Numbers that the trees see only through what is derived from them.
     pub(super) hidden: Vec<usize>,
-    /// How it differs from the best single model, if it was made as a member of an average.
-    pub(super) variation: Option<Variation>,
+    /// What sets it apart from the best single model, if it was made as a member of an ensemble.
+    pub(super) variation: Option<&'static str>,
 }
 
 /// All that a configuration's binned rows depend on.
@@ -187,14 +190,7 @@ impl Configuration {
             members,
         };
         let warnings = validation.as_ref().map(Validation::warnings).unwrap_or_default();
-        Trained {
-            model,
-            rows,
-            validation,
-            choices,
-            warnings,
-            coverage: Vec::new(),
-            continued: None,
-        }
+        let coverage = Vec::new();
+        Trained { model, rows, validation, choices, warnings, coverage, continued: None }
     }
 }

@@ -92,13 +92,13 @@ impl Run<'_> {
             let Some(extension) = extension.map_err(|error| train.relocated(error))? else {
                 return self.bin_shares(config, train, valid, Extension::default(), visit);
             };
-            let rows = extension.for_training(train).map_err(|error| train.relocated(error))?;
-            let valid = valid
-                .map(|valid| extension.for_scoring(valid).map_err(|error| in_valid(valid, error)));
+            let rows = extension.clone().apply(train).map_err(|error| train.relocated(error))?;
+            let extension = extension.without_folds();
+            let extend = |valid| extension.clone().apply(valid).map_err(|own| in_valid(valid, own));
             let plain = plan.continuing.map(without_derived).transpose()?;
             let run = Run { plan: Plan { continuing: plain.as_ref(), ..*plan }, ..self };
-            let valid = valid.transpose()?;
-            run.bin_shares(config, &rows, valid.as_ref(), extension.without_folds(), visit)
+            let valid = valid.map(extend).transpose()?;
+            run.bin_shares(config, &rows, valid.as_ref(), extension, visit)
         })
     }
 
@@ -111,7 +111,7 @@ impl Run<'_> {
         visit: impl FnOnce(BinnedRows<'_>) -> Result<T>,
     ) -> Result<T> {
         let options = self.plan.options();
-        let input_rows = [train.input_rows(), valid.map(Task::input_rows).unwrap_or_default()];
+        let input_rows = [train, valid.unwrap_or(train)].map(|rows| rows.input_rows.clone());
 
         let mut trainer = self.trainer(&config.params, options.clone());
         if let Some(valid) = valid {

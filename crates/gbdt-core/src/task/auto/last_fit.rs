@@ -7,7 +7,7 @@ use super::derive::Fitted;
 use super::ensemble::Members;
 use super::fit::Run;
 use super::lanes;
-use super::schedule::{self, Schedule};
+use super::schedule::Schedule;
 use crate::task::{Effort, Member, Plan, Stage, Task};
 use crate::{Model, Params, Result};
 
@@ -42,7 +42,7 @@ impl Finalist {
             // A light member needs as many rounds as a heavy one to get anywhere.
             let share = (weight + 1.0 / (members.len() as f64 * seeds)) / 2.0;
             let most = budget.price(&trial.config, rows).rounds_within((left * share) as u64);
-            let (rate, rounds) = schedule::slowed(trial, plan, rows, weight, most);
+            let (rate, rounds) = trial.last_fit(plan, rows, weight, most);
             for seed in 0..seeds as u64 {
                 let mut config = trial.config.reseeded(seed);
                 config.params = config.params.with_rate(rate);
@@ -57,7 +57,7 @@ impl Finalist {
     pub(super) fn described(&self, model: &Model) -> Member {
         let settings = &self.config.params.settings;
         Member {
-            kind: self.config.variation.map_or("plain", |variation| variation.name()),
+            kind: self.config.variation.unwrap_or("plain"),
             weight: self.weight,
             rounds: model.rounds(),
             learning_rate: settings.learning_rate,

@@ -70,7 +70,7 @@ impl Variation {
     }
 
     /// What the summary calls such a member.
-    pub(super) fn name(self) -> &'static str {
+    fn name(self) -> &'static str {
         match self {
             Self::FewToATree | Self::FewToANode => "few features",
             Self::CoarseBins | Self::LargeAndCoarse => "coarse bins",
@@ -138,7 +138,7 @@ impl Variation {
         };
         let mut config = Configuration { params: params.with_seed(seed), ..best.clone() };
         config.derived.extend(derived);
-        config.variation = Some(self);
+        config.variation = Some(self.name());
         if self == Self::OnlyDirections {
             config.hidden.extend(numbers.iter().map(|&at| at as usize));
         } else if self == Self::Crosses {

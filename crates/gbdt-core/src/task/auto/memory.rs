@@ -2,13 +2,13 @@
 
 use std::cmp::Reverse;
 
-use boskage_tensor_core::{Kind, Schema};
+use boskage_tensor_core::Kind;
 
-use super::configuration::{CategoryMode, Configuration};
+use super::configuration::{CategoryMode, Configuration, MOST_COMBINATIONS};
 use super::fit::VALID;
 use super::schedule::Schedule;
-use super::search::MOST_COMBINATIONS;
-use super::target_sums::{EncodedTargets, FOLDS, MOST_TARGETS};
+
+use super::derive::target_sums::{ENTRIES_TOGETHER, EncodedTargets, MOST_TARGETS, entries};
 use crate::task::{Plan, Task, Valid};
 use crate::{Result, Trainer};
 
@@ -16,8 +16,6 @@ use crate::{Result, Trainer};
 /// summed and then in the tables.
 const SUMMING_BYTES: [usize; 2] = [70, 12];
 const TABLE_BYTES: [usize; 2] = [20, 6];
-/// Under a limit no more entries are summed in one pass, unless a single statistic has more.
-const ENTRIES_TOGETHER: usize = 1 << 18;
 /// The copies that a hold-out makes of a row's label and place.
 const HELD_OUT_BYTES: usize = 16;
 
@@ -56,24 +54,6 @@ pub(super) fn check(
         trainer = trainer.watch(VALID, &valid.dataset);
     }
     limit.admit(&trainer, &task.dataset, schedule.rounds, beside)
-}
-
-/// How many of the first statistics, by their sources, share a pass under a limit.
-pub(super) fn summed_together(statistics: &[Vec<u32>], inputs: &Schema, rows: usize) -> usize {
-    let levels = |&source: &u32| match &inputs.fields()[source as usize].kind {
-        Kind::Category(levels) => levels.len(),
-        _ => rows,
-    };
-    let mut taken = 0;
-    let fitting = statistics.iter().take_while(|sources| {
-        taken += entries(sources.iter().map(levels).fold(1, usize::saturating_mul), rows);
-        taken <= ENTRIES_TOGETHER
-    });
-    fitting.count().max(1)
-}
-
-fn entries(categories: usize, rows: usize) -> usize {
-    rows.min(categories.saturating_mul(FOLDS as usize))
 }
 
 /// The entries of the largest crosses that a search may try together.

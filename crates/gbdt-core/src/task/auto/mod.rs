@@ -23,7 +23,7 @@ mod memory;
 mod schedule;
 mod search;
 mod survey;
-mod target_sums;
+
 mod tiny;
 mod trial;
 mod validator;
@@ -40,7 +40,7 @@ use fit::VALID;
 use last_fit::Finalist;
 use schedule::Schedule;
 use search::Search;
-pub(super) use survey::{Survey, is_named_as_an_id};
+pub(super) use survey::Survey;
 use trial::Attempt;
 use validator::Validator;
 
@@ -136,7 +136,7 @@ impl Task<'_> {
         match self.ranks.count(weighted.as_ref().map_or(own_rows, Vec::len))? {
             all if all == self.rows() => Ok(None),
             0 => Err(Error::NoWeight),
-            _ => self.select(&weighted.unwrap_or_else(|| (0..own_rows).collect())).map(Some),
+            _ => self.select(weighted.unwrap_or_else(|| (0..own_rows).collect())).map(Some),
         }
     }
 
@@ -230,7 +230,7 @@ impl Task<'_> {
                 return train_beside_valid(validator, &config, &finalists, around);
             }
             let rate = match given.may_choose_rate() && search.best.is_defined() {
-                true => schedule::slowed(&search.best, plan, self.rows(), 1.0, usize::MAX).0,
+                true => search.best.last_fit(plan, self.rows(), 1.0, usize::MAX).0,
                 false => given.settings.learning_rate,
             };
             config.params = config.params.with_rate(rate);
@@ -241,7 +241,9 @@ impl Task<'_> {
             let finalists = Finalist::alone(config.clone(), schedule.rounds);
             return train_beside_valid(validator, &config, &finalists, |_| schedule);
         }
-        let trial = validator.try_out(config.clone(), schedule, Stage::Choosing)?;
+        let trial = validator
+            .try_all(vec![Attempt::new(config.clone(), schedule)], Stage::Choosing)?
+            .remove(0);
         if !trial.is_defined() {
             drop(validator);
             return alone(&config, schedule::fallback_rounds(plan), None);

@@ -2,8 +2,6 @@
 
 use boskage_tensor_core::math::ln;
 
-use super::configuration::Configuration;
-use super::trial::Trial;
 use crate::task::Plan;
 use crate::train::EarlyStopping;
 use crate::{Curve, Objective, Params};
@@ -12,10 +10,9 @@ const MOST_ROUNDS: usize = 5000;
 /// The patience at the usual learning rate.
 const PATIENCE: usize = 50;
 const USUAL_RATE: f64 = 0.1;
-const SLOWEST_RATE: f64 = 0.03;
 /// Where the budget allows few rounds, steps may be this long.
 const FASTEST_RATE: f64 = 0.5;
-const FEWEST_ROUNDS: usize = 5;
+pub(super) const FEWEST_ROUNDS: usize = 5;
 /// The rounds where held-out rows cannot tell.
 const FALLBACK_ROUNDS: usize = 100;
 
@@ -24,15 +21,8 @@ const MANY_ROWS: usize = 150_000;
 
 /// A quick trial ends once its last rounds gain less than this share.
 const TRIAL_TOLERANCE: f64 = 1e-3;
-/// A metric that moves in jumps gets this many times the patience, and at least this product of
-/// rounds and rate.
+/// A metric that moves in jumps gets this many times the patience.
 const JAGGED_PATIENCE: usize = 3;
-const LEAST_JAGGED_DISTANCE: f64 = 3.0;
-/// More rows and smaller steps both put off overfitting, so the last fit goes further than the
-/// trial. One whose best round is in its last few percent is far from overfitting.
-const FURTHER: f64 = 1.4;
-const FURTHER_IF_STILL_GAINING: f64 = 2.5;
-const STILL_GAINING_PERCENT: usize = 97;
 
 /// When a fit ends.
 #[derive(Clone, Copy, Debug)]
@@ -62,11 +52,11 @@ impl Schedule {
     }
 
     /// This schedule in the rounds that the budget allows, with longer steps to make up for them.
-    pub(super) fn hurried(self, config: &mut Configuration, affordable: usize) -> Self {
+    pub(super) fn hurried(self, params: &mut Params, affordable: usize) -> Self {
         let rounds = self.rounds.min(affordable.max(FEWEST_ROUNDS));
         let faster = (self.rounds as f64 / rounds as f64).sqrt();
-        let rate = (10.0 * faster * config.params.settings.learning_rate).round() / 10.0;
-        config.params = config.params.with_rate(rate.min(FASTEST_RATE));
+        let rate = (10.0 * faster * params.settings.learning_rate).round() / 10.0;
+        *params = params.with_rate(rate.min(FASTEST_RATE));
         Self { rounds, ..self }
     }
 
@@ -94,7 +84,7 @@ impl Schedule {
 }
 
 /// Whether the watched metric may count or rank rows. It then moves in jumps, and peaks by luck.
-fn is_jagged(params: &Params, plan: &Plan<'_>) -> bool {
+pub(super) fn is_jagged(params: &Params, plan: &Plan<'_>) -> bool {
     matches!(params.objective(), Some(Objective::Rank(_) | Objective::Hinge))
         || !params.settings.eval_metric.is_empty()
         || !plan.metrics.is_empty()
@@ -106,26 +96,4 @@ pub(super) fn is_large(rows: usize) -> bool {
 
 pub(super) fn fallback_rounds(plan: &Plan<'_>) -> usize {
     plan.rounds.unwrap_or(FALLBACK_ROUNDS).min(FALLBACK_ROUNDS)
-}
-
-/// The rate and the rounds, `most` at most, that go as far as a quick trial did in smaller steps.
-/// An average evens out the steps of a member of this `weight`, so they may be longer.
-pub(super) fn slowed(
-    trial: &Trial,
-    plan: &Plan<'_>,
-    rows: usize,
-    weight: f64,
-    most: usize,
-) -> (f64, usize) {
-    let params = &trial.config.params;
-    let quick_rate = params.settings.learning_rate;
-    let is_still_gaining = trial.rounds * 100 > STILL_GAINING_PERCENT * trial.most_rounds;
-    let further = if is_still_gaining { FURTHER_IF_STILL_GAINING } else { FURTHER };
-    let least = if is_jagged(params, plan) { LEAST_JAGGED_DISTANCE } else { 0.0 };
-    let distance = (further * trial.rounds as f64 * quick_rate).max(least);
-    let most = most.max(FEWEST_ROUNDS);
-    let wanted_rounds = weight.sqrt() * if is_large(rows) { 400.0 } else { 1000.0 };
-    let rate = (distance / wanted_rounds.min(most as f64)).max(SLOWEST_RATE / weight.sqrt());
-    let rate = ((100.0 * rate - 1e-9).ceil() / 100.0).min(quick_rate);
-    (rate, most.min((distance / rate).round() as usize))
 }

@@ -3,10 +3,10 @@
 use boskage_tensor_core::Kind;
 
 use super::columns::{Columns, pairs};
-use super::configuration::{CategoryMode, Configuration};
+use super::configuration::{CategoryMode, Configuration, MOST_COMBINATIONS};
 use super::derive::Recipe;
 use super::members::Variation;
-use super::schedule::{self, Schedule, is_large};
+use super::schedule::{Schedule, is_large};
 use super::trial::{Attempt, Trial};
 use super::validator::Validator;
 use crate::Objective;
@@ -33,9 +33,6 @@ const GAIN_OF_CROSSES_OR_SETS: f64 = 0.005;
 const FEWEST_ROWS_TO_CROSS: usize = 5000;
 /// Under this many rows no codes or combinations are tried, since chance would often keep them.
 pub(super) const FEWEST_ROWS_TO_COMBINE: usize = 1000;
-/// The most combinations that all crosses together may have, which bounds their memory.
-pub(super) const MOST_COMBINATIONS: usize = 1 << 22;
-
 /// A serial number must lower the loss by this share, because it still finds the rows next to a
 /// held-out range.
 const GAIN_OF_SERIAL_NUMBER: f64 = 0.02;
@@ -103,11 +100,12 @@ impl<'a> Search<'a> {
         let params = params.with_leaves(SIZES[first_size(rows, budget.outputs)]);
         let mut first = Configuration { params, ..config.clone() };
         let price = validator.price(&first);
-        let schedule = schedule.hurried(&mut first, price.rounds_within(budget.limit() / 3));
+        let schedule = schedule.hurried(&mut first.params, price.rounds_within(budget.limit() / 3));
 
         let trials_left = USUAL_TRIALS + 2 * Variation::tried_at(budget.effort).len();
         budget.expect(price.of(schedule.rounds / 2).saturating_mul(2 * trials_left as u64));
-        let best = validator.try_out(first, schedule, Stage::Choosing)?;
+        let best =
+            validator.try_all(vec![Attempt::new(first, schedule)], Stage::Choosing)?.remove(0);
         Ok(Self { validator, schedule, best, others: Vec::new(), spare: Vec::new(), trials_left })
     }
 
@@ -120,7 +118,7 @@ impl<'a> Search<'a> {
     ) -> Result<Vec<Trial>, TaskError> {
         let Self { validator, best, .. } = &*self;
         let (budget, rows) = (validator.budget, validator.task.rows());
-        let (_, rounds) = schedule::slowed(best, validator.plan, rows, 1.0, usize::MAX);
+        let (_, rounds) = best.last_fit(validator.plan, rows, 1.0, usize::MAX);
         // An average's members share the rounds of the last fit only in part.
         let fits = if budget.effort == Effort::Low { 1 } else { 2 };
         let last_fits = budget.price(&best.config, rows).of(fits * rounds).min(budget.limit() / 2);

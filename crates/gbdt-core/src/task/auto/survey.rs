@@ -9,7 +9,7 @@ use rayon::prelude::*;
 
 use super::derive::{are_mostly_distinct, may_be_text};
 use crate::data::{check_features, column};
-use crate::task::serial::FEWEST_IDS;
+use crate::task::serial::{FEWEST_IDS, is_named_as_an_id};
 use crate::task::{Plan, Task};
 use crate::{Features, Params, Result};
 
@@ -120,42 +120,6 @@ impl Counts {
         for value in values.iter().filter(|value| !value.is_nan()) {
             let count = self.0.entry((value + 0.0).to_bits()).or_default();
             *count = count.saturating_add(1);
-        }
-    }
-}
-
-/// Whole numbers that all differ may as well be a measurement, so only a name makes them an id.
-pub(in crate::task) fn is_named_as_an_id(name: &str) -> bool {
-    let lower = name.to_lowercase();
-    let words =
-        Vec::from_iter(lower.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()));
-    let is_camel = ["Id", "ID"]
-        .iter()
-        .any(|end| name.strip_suffix(end).is_some_and(|start| start.ends_with(char::is_lowercase)));
-    is_camel
-        || matches!(
-            words[..],
-            [] | [.., "id"]
-                | ["id", ..]
-                | ["index" | "idx" | "row" | "rowid" | "rownames" | "rownumber"]
-                | ["row", "number"]
-                | ["unnamed", "0"]
-        )
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn only_names_of_ids_are_taken_for_them() {
-        for name in
-            ["id", "ID", "PassengerId", "customerID", "order_id", "Loan ID", "Unnamed: 0", "index"]
-        {
-            assert!(is_named_as_an_id(name), "{name}");
-        }
-        for name in ["paid", "PAID", "grid", "humid", "price index", "0", "idle"] {
-            assert!(!is_named_as_an_id(name), "{name}");
         }
     }
 }

@@ -1,9 +1,10 @@
 //! In a tiny table, where a row falls among the folds and samples decides the model. So its rows
 //! are put in one form first: their order does not matter, and a weight of 2 is the row twice.
 
+use crate::data::cells;
 use crate::task::copies::bits;
 use crate::task::{Plan, Scheme, Task};
-use crate::{Features, Params, Result};
+use crate::{Params, Result};
 
 /// The most rows of a tiny table, each counted as often as its weight says.
 const MOST_ROWS: usize = 100;
@@ -16,7 +17,7 @@ impl Task<'_> {
         plan: &Plan<'_>,
     ) -> Result<Option<Task<'static>>> {
         let targets = self.dataset.targets();
-        let is_ordered = self.times.is_some()
+        let is_ordered = self.times().is_some()
             || targets.groups().is_some()
             || plan.scheme == Some(Scheme::ByTime);
         let is_ours = params.are_ours() && plan.valid.is_none();
@@ -30,7 +31,7 @@ impl Task<'_> {
         let mut order = Vec::from_iter(0..self.rows());
         order.sort_by_cached_key(|&row| all.contents(row));
         let repeated = order.into_iter().flat_map(|row| std::iter::repeat_n(row, counts[row]));
-        let mut task = all.select(&Vec::from_iter(repeated))?;
+        let mut task = all.select(repeated)?;
         if targets.weights().is_some() {
             let ones = vec![1.0_f32; task.rows()];
             task.dataset = task.dataset.weights(ones);
@@ -40,17 +41,7 @@ impl Task<'_> {
 
     /// A row's features that are not zero, with their columns, and then its labels and offsets.
     fn contents(&self, row: usize) -> (Vec<(usize, u32)>, Vec<u32>) {
-        let cells: Vec<(usize, f32)> = match self.dataset.features() {
-            Features::Dense(array) => array.row(row).iter().copied().enumerate().collect(),
-            Features::Table(table) => {
-                (0..table.schema().len()).map(|at| (at, table.encoded(at)[row])).collect()
-            }
-            Features::Sparse(matrix) => {
-                let (columns, values) = matrix.row(row);
-                columns.iter().map(|&column| column as usize).zip(values.iter().copied()).collect()
-            }
-        };
-        let cells = cells.into_iter().filter(|&(_, value)| value != 0.0);
+        let cells = cells(self.dataset.features(), row).into_iter().filter(|cell| cell.1 != 0.0);
         let targets = self.dataset.targets();
         let others = [targets.labels()].into_iter().chain(targets.base_margins());
         let others = others.flat_map(|values| values.row(row).to_vec());

@@ -1,9 +1,20 @@
 //! How a configuration did on held-out rows.
 
 use super::configuration::Configuration;
-use super::schedule::Schedule;
+use super::schedule::{FEWEST_ROUNDS, Schedule, is_jagged, is_large};
+use crate::task::Plan;
+use crate::task::evaluate::mean_of_defined;
 use crate::train::BestSoFar;
 use crate::{Curve, Error, Fit, Model};
+
+const SLOWEST_RATE: f64 = 0.03;
+/// Under a metric that moves in jumps, the last fit has at least this product of rounds and rate.
+const LEAST_JAGGED_DISTANCE: f64 = 3.0;
+/// More rows and smaller steps both put off overfitting, so the last fit goes further than the
+/// trial. One whose best round is in its last few percent is far from overfitting.
+const FURTHER: f64 = 1.4;
+const FURTHER_IF_STILL_GAINING: f64 = 2.5;
+const STILL_GAINING_PERCENT: usize = 97;
 
 /// A configuration to try.
 #[derive(Clone)]
@@ -56,15 +67,8 @@ impl Trial {
             Model::new(parts)
         };
         let models = fits.into_iter().map(cut_back).collect::<Result<_, _>>()?;
-        Ok(Self {
-            config,
-            models,
-            history,
-            loss,
-            fold_losses,
-            rounds,
-            most_rounds: schedule.rounds,
-        })
+        let most_rounds = schedule.rounds;
+        Ok(Self { config, models, history, loss, fold_losses, rounds, most_rounds })
     }
 
     pub(super) fn is_defined(&self) -> bool {
@@ -86,7 +90,29 @@ impl Trial {
         self.history.last().map_or(self.rounds, |curve| curve.values.len())
     }
 
-    /// That of the first fold.
+    /// The rate and the rounds, `most` at most, that go as far as a quick trial did in smaller steps.
+    /// An average evens out the steps of a member of this `weight`, so they may be longer.
+    pub(super) fn last_fit(
+        &self,
+        plan: &Plan<'_>,
+        rows: usize,
+        weight: f64,
+        most: usize,
+    ) -> (f64, usize) {
+        let params = &self.config.params;
+        let quick_rate = params.settings.learning_rate;
+        let is_still_gaining = self.rounds * 100 > STILL_GAINING_PERCENT * self.most_rounds;
+        let further = if is_still_gaining { FURTHER_IF_STILL_GAINING } else { FURTHER };
+        let least = if is_jagged(params, plan) { LEAST_JAGGED_DISTANCE } else { 0.0 };
+        let distance = (further * self.rounds as f64 * quick_rate).max(least);
+        let most = most.max(FEWEST_ROUNDS);
+        let wanted_rounds = weight.sqrt() * if is_large(rows) { 400.0 } else { 1000.0 };
+        let rate = (distance / wanted_rounds.min(most as f64)).max(SLOWEST_RATE / weight.sqrt());
+        let rate = ((100.0 * rate - 1e-9).ceil() / 100.0).min(quick_rate);
+        (rate, most.min((distance / rate).round() as usize))
+    }
+
+    /// The model of the first fold.
     pub(super) fn model(&self) -> &Model {
         &self.models[0]
     }
@@ -97,16 +123,12 @@ pub(super) fn is_lower(loss: f64, other: f64, gain: f64) -> bool {
     loss < other - gain * other.abs()
 }
 
-/// Of the values that are defined.
-pub(super) fn mean<'v>(values: impl Iterator<Item = &'v f64>) -> f64 {
-    let defined = Vec::from_iter(values.copied().filter(|value| !value.is_nan()));
-    defined.iter().sum::<f64>() / defined.len() as f64
-}
-
 /// A fold that stopped before the others stays at its last value.
 fn mean_curve(fits: &[Fit], metric: usize) -> Curve {
     let folds = || fits.iter().map(|fit| &fit.history[metric].values);
-    let at = |round: usize| mean(folds().filter_map(|values| values.get(round).or(values.last())));
+    let at = |round: usize| {
+        mean_of_defined(folds().filter_map(|values| values.get(round).or(values.last())))
+    };
     let rounds = folds().map(Vec::len).max().unwrap_or(0);
     Curve { values: (0..rounds).map(at).collect(), ..fits[0].history[metric].clone() }
 }

@@ -9,7 +9,6 @@ use ndarray::{Array2, Axis};
 use super::{FoldMargins, HeldOutRows, MOST_ROWS};
 use crate::model::{Intervals, Link, ResidualBand, Tree};
 use crate::task::Task;
-use crate::train::centring::exact_label;
 use crate::{Dataset, Error, Model, Objective, Params, Trainer};
 
 /// With fewer held-out rows, a 90% interval would have no ends.
@@ -60,7 +59,7 @@ pub(super) fn calibrate(
         values.iter_mut().zip(all).for_each(|(value, own)| *value = own);
         centres.push(centre);
     }
-    let labels = Vec::from_iter((0..count).map(|row| exact_label(rows.dataset.targets(), row, 0)));
+    let labels = Vec::from_iter((0..count).map(|row| rows.dataset.targets().exact_label(row, 0)));
     let is_scaled = parts.link == Link::Exp && source.dataset.targets().base_margins().is_some();
     let growth_from = is_scaled.then(|| high_prediction(centres.clone())).filter(|&at| at > 0.0);
     let residual =
@@ -116,10 +115,10 @@ fn folds(rows: &Task<'_>) -> Vec<usize> {
     const STRETCHES: usize = 4 * FOLDS;
     let count = rows.rows();
     let mut order = Vec::from_iter(0..count);
-    if let Some(times) = &rows.times {
+    if let Some(times) = rows.times() {
         order.sort_by(|&a, &b| times[a].total_cmp(&times[b]));
     }
-    let is_dependent = rows.times.is_some() || rows.dataset.targets().groups().is_some();
+    let is_dependent = rows.times().is_some() || rows.dataset.targets().groups().is_some();
     let mut folds = vec![0; count];
     for (place, row) in order.into_iter().enumerate() {
         folds[row] = if is_dependent { place * STRETCHES / count } else { place } % FOLDS;
@@ -222,7 +221,7 @@ fn thinned(sorted: Vec<f32>) -> Vec<f32> {
 /// are never negative.
 fn bounds(source: &Task<'_>, labels: &[f64]) -> Result<[f64; 2], Error> {
     const FEWEST_AT_A_LIMIT: usize = 5;
-    let all = (0..source.own_rows()).map(|row| exact_label(source.dataset.targets(), row, 0));
+    let all = (0..source.own_rows()).map(|row| source.dataset.targets().exact_label(row, 0));
     let [least, most] = source.ranks.extremes(all)?;
     let is_limit = |extreme: f64| {
         let at_it = labels.iter().filter(|&&label| label == extreme).count();

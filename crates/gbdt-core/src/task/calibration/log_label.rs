@@ -5,7 +5,6 @@ use boskage_tensor_core::math::{exp, ln};
 use super::{FoldMargins, HeldOutRows, MOST_ROWS};
 use crate::model::Link;
 use crate::task::{Plan, Task, TaskError, Trained, Valid};
-use crate::train::centring::exact_label;
 use crate::{Error, Model, Objective, Params};
 
 /// `ln(y)`, or `ln(1 + y)` for labels with zeros among them.
@@ -96,7 +95,7 @@ impl LogScale {
 }
 
 fn labels<'t>(task: &'t Task<'_>) -> impl Iterator<Item = f64> + 't {
-    (0..task.own_rows()).map(|row| exact_label(task.dataset.targets(), row, 0))
+    (0..task.own_rows()).map(|row| task.dataset.targets().exact_label(row, 0))
 }
 
 fn in_valid(error: Error) -> Error {
@@ -133,8 +132,8 @@ pub(super) fn restore_mean(
     let added = LogScale::of_link(trained.model.parts().link).added;
     let (mut actual, mut expected, mut bias, mut all) = (0.0, 0.0, 0.0, 0.0);
     for (row, &margin) in margins.iter().enumerate() {
-        let weight = targets.weights().map_or(1.0, |weights| weights[row].into());
-        let label = exact_label(targets, row, 0) + added;
+        let weight = f64::from(targets.weight(row));
+        let label = targets.exact_label(row, 0) + added;
         actual += weight * label;
         expected += weight * exp(margin);
         bias += weight * (ln(label) - margin);

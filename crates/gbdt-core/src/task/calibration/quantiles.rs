@@ -7,7 +7,6 @@ use super::intervals::predictions;
 use super::{FoldMargins, HeldOutRows};
 use crate::model::Link;
 use crate::task::Trained;
-use crate::train::centring::exact_label;
 use crate::{Error, Objective, Params};
 
 /// How many held-out labels lay at or below one predicted quantile.
@@ -40,8 +39,9 @@ pub(super) fn calibrate(
     for fold in &held_out.folds {
         let rows = held_out.source.targets_in_memory(&fold.rows)?;
         let own = rows.dataset.targets();
-        let weight = |row: usize| own.weights().map_or(1.0, |weights| f64::from(weights[row]));
-        targets.extend((0..rows.rows()).map(|row| (exact_label(own, row, 0), weight(row))));
+        targets.extend(
+            (0..rows.rows()).map(|row| (own.exact_label(row, 0), f64::from(own.weight(row)))),
+        );
     }
     // Each held-out label less its predictions, and its weight.
     let residuals = |folds: &[FoldMargins]| {

@@ -1,6 +1,5 @@
 //! Scores that validation did not give: after calibration, and of the model that was continued.
 
-use ndarray::Array2;
 use serde::Serialize;
 
 use super::HeldOutRows;
@@ -39,13 +38,12 @@ pub(super) fn measure_again(
         let valid = held_out.source.targets_in_memory(&fold.rows)?;
         let is_trained_on =
             |row: &usize| validation.scheme.is_none() || fold.rows.binary_search(row).is_err();
-        let train =
-            all.select(&Vec::from_iter(all.span.among(all.span.own().filter(is_trained_on))))?;
+        let train = all.select(all.span.among(all.span.own().filter(is_trained_on)))?;
         let margins = fold.margins.mapv(|margin| margin as f32);
         scores.push(Scores::of(&metrics, margins, &valid)?);
         baselines.push(train.baseline_in(&metrics, &valid, model, params.seed())?);
     }
-    (validation.scores, validation.baseline) = (mean(&scores), mean(&baselines));
+    (validation.scores, validation.baseline) = (Scores::mean(&scores), Scores::mean(&baselines));
     trained.warnings = validation.warnings();
     Ok(())
 }
@@ -61,9 +59,8 @@ pub(super) fn continued(
     let Some(earlier) = plan.continuing else { return Ok(None) };
     let named = reported_metrics(&trained.model, params, &[]).named;
     let measure = |model: &Model, rows: &Task<'_>| {
-        let margins: Array2<f32> = rows.margins(model)?;
         let metrics = Metrics::new(model.parts(), named.clone(), &[]);
-        Scores::of(&metrics, margins, rows)
+        Scores::of(&metrics, rows.margins(model)?, rows)
     };
     let Some(validation) = &trained.validation else {
         // Training measured nothing, so a metric that does not suit these rows must not fail it.
@@ -73,16 +70,8 @@ pub(super) fn continued(
     };
     let folds = held_out.folds.iter().map(|fold| {
         let own = held_out.source.span.among(fold.rows.iter().copied());
-        measure(earlier, &held_out.source.select(&Vec::from_iter(own))?)
+        measure(earlier, &held_out.source.select(own)?)
     });
-    let before = mean(&folds.collect::<Result<Vec<_>, _>>()?);
+    let before = Scores::mean(&folds.collect::<Result<Vec<_>, _>>()?);
     Ok(Some(Continued { before, after: validation.scores.clone(), held_out: true }))
-}
-
-/// Of the values that are defined.
-fn mean(folds: &[Scores]) -> Scores {
-    Scores::over(&Vec::from_iter(folds), |values| {
-        let defined = Vec::from_iter(values.iter().copied().filter(|value| !value.is_nan()));
-        defined.iter().sum::<f64>() / defined.len() as f64
-    })
 }

@@ -1,6 +1,6 @@
 //! Divides a limit among the stages of one fit, or names a limit that would do.
 
-use boskage_tensor_core::Collective;
+use boskage_tensor_core::collective::Ranks;
 
 use super::needs::{BinnedNeeds, MIN_HISTOGRAM_BYTES, Needs, UNBOUNDED, tree_bytes};
 use super::{MemoryLimit, release_freed};
@@ -94,9 +94,9 @@ impl Budget {
     }
 
     /// The memory for finding cuts, which is the same on every rank.
-    pub(in crate::train) fn for_cuts(&self, collective: &dyn Collective) -> Result<usize> {
+    pub(in crate::train) fn for_cuts(&self, ranks: Ranks<'_>) -> Result<usize> {
         let spare = self.limit.bytes.saturating_sub(self.held + self.needs.reading());
-        ranks::least(DeviceBudget::MIN_BINNING + spare / 4 * 3, collective)
+        ranks::least(DeviceBudget::MIN_BINNING + spare / 4 * 3, ranks)
     }
 
     /// The device's budget. The trees come first, then what makes steps quick, then bins.
@@ -104,7 +104,7 @@ impl Budget {
         &mut self,
         cuts: &Cuts,
         device: &dyn Device,
-        collective: &dyn Collective,
+        ranks: Ranks<'_>,
     ) -> Result<DeviceBudget> {
         self.needs.binned = self.needs.with_bins(KnownBins::Exactly(cuts), device);
         if !self.fits() {
@@ -125,8 +125,8 @@ impl Budget {
             binning: (DeviceBudget::MIN_BINNING + free - needs.reading() - resident)
                 .min(MAX_BINNING_BYTES),
             resident: if self.limit.spills_all { 0 } else { resident },
-            histograms: ranks::least(MIN_HISTOGRAM_BYTES + histograms, collective)?,
-            step: ranks::least(min_step + step, collective)?,
+            histograms: ranks::least(MIN_HISTOGRAM_BYTES + histograms, ranks)?,
+            step: ranks::least(min_step + step, ranks)?,
             folder: self.limit.folder(),
             is_for_training: true,
         })
@@ -155,15 +155,8 @@ impl Budget {
 
     /// Starts the rounds, which may be fewer if training `may_stop`.
     pub(in crate::train) fn watch(&self, rounds: usize, may_stop: bool) -> Watch<'_> {
-        Watch {
-            budget: self,
-            rounds,
-            may_stop,
-            done: 0,
-            model: 0,
-            smallest: usize::MAX,
-            largest: 0,
-        }
+        let smallest = usize::MAX;
+        Watch { budget: self, rounds, may_stop, done: 0, model: 0, smallest, largest: 0 }
     }
 }
 

@@ -11,11 +11,10 @@ mod gradients;
 mod passes;
 
 use boskage_tensor_core::random::Key;
-use ndarray::{Array2, ArrayView2, Axis, ShapeBuilder};
+use ndarray::{Array2, ArrayView2, Axis};
 
-use super::booster::send_missing_with_zero;
+use super::inputs::Inputs;
 use super::refit::Refit;
-use super::setup::Inputs;
 use crate::device::{BinnedNode, Gradients, Learner, NodeId, Pair, Sum};
 use crate::formulas::{Penalty, leaf_weight, ln};
 use crate::grow::{GradientSummary, Grower, GrownTree, to_binned};
@@ -104,9 +103,7 @@ impl<'a> VectorLeaves<'a> {
                 Some(refit) => self.refitted(refit, &mut grown, &leaves)?,
                 None => self.newton_steps(&gradients, &largest, &grown, &leaves)?,
             };
-            if rows.bins.only_zeros_absent {
-                send_missing_with_zero(&mut grown.nodes, &rows.bins.cuts);
-            }
+            rows.bins.send_missing_with_zero(&mut grown.nodes);
             grown.nodes.iter_mut().for_each(|node| node.value = 0.0);
             let mut tree = grown.to_tree(0, &rows.bins.cuts);
             tree.vectors = grown.reached().map(|id| vectors[id].clone()).collect();
@@ -147,11 +144,11 @@ impl<'a> VectorLeaves<'a> {
         leaves: &[NodeId],
     ) -> Result<Vec<Vec<f32>>> {
         let Inputs { settings, objective, outputs, .. } = self.inputs;
-        let LossInputs { shard, collective, .. } = self.rows;
-        let scales = Scales::new(largest, shard.total_rows, collective)?;
+        let LossInputs { span, ranks, .. } = self.rows;
+        let scales = Scales::new(largest, span.total, ranks)?;
         let ids = leaf_ids(grown);
         let mut sums = passes::sum_by_leaf(&self.margins, gradients, &scales, leaves, &ids);
-        collective.all_sum(bytemuck::cast_slice_mut(&mut sums))?;
+        ranks.all_sum(bytemuck::cast_slice_mut(&mut sums))?;
 
         let limit = Some(max_delta_step(objective, settings)).filter(|&limit| limit > 0.0);
         let limit = limit.unwrap_or(f32::MAX.into());
@@ -202,11 +199,6 @@ impl<'a> VectorLeaves<'a> {
 
 fn leaf_ids(grown: &GrownTree) -> Vec<NodeId> {
     grown.reached().filter(|&id| grown.nodes[id].branch.is_none()).collect()
-}
-
-/// The one column of margins that a device starts with, and that no tree is added to.
-pub(super) fn unused_margins<'a>(rows: usize) -> ArrayView2<'a, f32> {
-    ArrayView2::from_shape((rows, 1).strides((0, 1)), &[0.0]).expect("the one row repeats")
 }
 
 /// A row-major copy.

@@ -1,8 +1,7 @@
 //! The two passes over rows by outputs that a tree with vector leaves takes. Gradients are computed
 //! in both, which is quicker than storing them and takes a third of the memory.
 
-use boskage_tensor_core::Collective;
-use boskage_tensor_core::collective::gather_values;
+use boskage_tensor_core::collective::Ranks;
 use ndarray::Array2;
 
 use super::gradients::{RowGradients, Tile, sum_of};
@@ -120,9 +119,9 @@ pub(super) struct Scales {
 
 impl Scales {
     /// `bounds` are this rank's, and `rows` those of all.
-    pub(super) fn new(bounds: &[Pair], rows: u64, collective: &dyn Collective) -> Result<Self> {
+    pub(super) fn new(bounds: &[Pair], rows: usize, ranks: Ranks<'_>) -> Result<Self> {
         let mut all = bounds.to_vec();
-        gather_values(collective, bounds)?.into_iter().for_each(|bounds| raise(&mut all, bounds));
+        ranks.gather(bounds)?.chunks(bounds.len()).for_each(|own| raise(&mut all, own.to_vec()));
         let bits = ROW_BITS.min(TOTAL_BITS - rows.next_power_of_two().ilog2() as i32);
         let scale = |bound: f32| {
             let above = (bound.to_bits() >> 23) as i32 - F32_EXPONENT_BIAS + 1;

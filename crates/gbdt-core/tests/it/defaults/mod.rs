@@ -14,6 +14,7 @@ mod shares;
 mod statistics;
 mod text;
 
+use boskage_gbdt_core::device::conformance::with_settings;
 use boskage_gbdt_core::task::{Plan, Roles, Task, Trained};
 use boskage_gbdt_core::{Model, Params};
 use boskage_tensor_core::random::Key;
@@ -68,11 +69,7 @@ fn pairs(draws: Draws) -> Table {
 }
 
 fn ours(settings: &str) -> Params {
-    let pairs = settings.split_whitespace().map(|setting| setting.split_once('=').unwrap());
-    pairs
-        .fold(Params::builder(), |params, (name, value)| params.set(name, value).unwrap())
-        .build()
-        .unwrap()
+    with_settings(Params::builder(), settings).build().unwrap()
 }
 
 fn task(table: &Table) -> Task<'_> {

@@ -71,17 +71,16 @@ fn examine(instance: &Arc<Instance>, card: vk::PhysicalDevice) -> Result<Adapter
     let mut planes = vk::PhysicalDeviceSubgroupProperties::default();
     let mut newer = vk::PhysicalDeviceVulkan12Features::default();
     // SAFETY: as above, and Vulkan 1.3 knows every struct in these chains.
-    let (core, left_children, extensions) = unsafe {
+    let (core, families, extensions) = unsafe {
         let mut properties = vk::PhysicalDeviceProperties2::default().push_next(&mut planes);
         raw.get_physical_device_properties2(card, &mut properties);
         let mut features = vk::PhysicalDeviceFeatures2::default().push_next(&mut newer);
         raw.get_physical_device_features2(card, &mut features);
-        let left_children = raw.get_physical_device_queue_family_properties(card);
+        let families = raw.get_physical_device_queue_family_properties(card);
         let extensions = raw.enumerate_device_extension_properties(card).unwrap_or_default();
-        (features.features, left_children, extensions)
+        (features.features, families, extensions)
     };
-    let family =
-        left_children.iter().position(|it| it.queue_flags.contains(vk::QueueFlags::COMPUTE));
+    let family = families.iter().position(|it| it.queue_flags.contains(vk::QueueFlags::COMPUTE));
     let mut names = extensions.iter().filter_map(|it| it.extension_name_as_c_str().ok());
     let plane_operations = vk::SubgroupFeatureFlags::ARITHMETIC | vk::SubgroupFeatureFlags::SHUFFLE;
     let needs = [

@@ -6,8 +6,8 @@ use boskage_tensor_core::collective::Ranks;
 use boskage_tensor_core::{Field, Kind, Schema, Table};
 
 use super::Recipe;
+use super::target_sums::EncodedTargets;
 use crate::model::{DatePart, Format, Operation, whole_seconds, words_in};
-use crate::task::auto::target_sums::EncodedTargets;
 use crate::task::{Plan, Task};
 use crate::{Error, Features, Monotone, Params, Result};
 

@@ -9,10 +9,10 @@ use std::sync::Arc;
 use boskage_tensor_core::{Kind, Schema, Table};
 use rayon::prelude::*;
 
+use super::target_sums::in_fold;
 use super::{Derivation, OutOfFold, Rows, target_encoding, text};
 use crate::data::check_features;
 use crate::model::{Derived, ModelParts, category_key};
-use crate::task::auto::target_sums::in_fold;
 use crate::task::{Plan, Task};
 use crate::train::joint_schema;
 use crate::{Model, Params, Result};
@@ -73,16 +73,7 @@ impl Extension {
         Ok(Some(Self::new(inputs, derivations, &replaced)))
     }
 
-    /// The rows that the features were fitted to.
-    pub(in crate::task::auto) fn for_training<'t>(&self, train: &'t Task<'_>) -> Result<Task<'t>> {
-        self.clone().apply(train)
-    }
-
-    pub(in crate::task::auto) fn for_scoring<'t>(&self, valid: &'t Task<'_>) -> Result<Task<'t>> {
-        self.clone().without_folds().apply(valid)
-    }
-
-    /// Lets go of what only [`for_training`](Self::for_training) needs.
+    /// For other rows than those that the features were fitted to, which need no out-of-fold values.
     pub(in crate::task::auto) fn without_folds(mut self) -> Self {
         self.derivations.iter_mut().for_each(|own| own.out_of_fold = None);
         self
@@ -99,9 +90,10 @@ impl Extension {
         Ok(Model::new(parts)?)
     }
 
-    fn apply<'t>(self, task: &'t Task<'_>) -> Result<Task<'t>> {
+    /// The task with the derived columns added.
+    pub(in crate::task::auto) fn apply<'t>(self, task: &'t Task<'_>) -> Result<Task<'t>> {
         let (from, to) = (self.inputs.clone(), self.schema.clone());
-        let mapping = Arc::new(move |first, batch: &Table| self.extend(batch, first));
+        let mapping = move |first, batch: &Table| self.extend(batch, first);
         Ok(task.with_features(task.dataset.features.mapped(&from, &to, mapping)?))
     }
 

@@ -11,6 +11,7 @@ mod directions;
 mod extension;
 mod ridge;
 mod target_encoding;
+pub(super) mod target_sums;
 mod text;
 
 use std::collections::BTreeMap;
@@ -18,7 +19,6 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use boskage_tensor_core::{Schema, Table};
 
-use super::target_sums::{EncodedTargets, Folds};
 use crate::data::check_features;
 use crate::model::{DatePart, Derived, Lookup, Operation};
 use crate::task::{Plan, Task};
@@ -27,6 +27,7 @@ pub use columns::may_be_text;
 pub(super) use columns::{are_mostly_distinct, open_columns, usual};
 pub(super) use directions::Directions;
 pub(super) use extension::{Extension, without_derived};
+use target_sums::{EncodedTargets, Folds};
 
 /// The most outputs that get a linear score. Of more classes, the commonest do.
 const MOST_SCORES: usize = 32;

@@ -11,10 +11,10 @@ use boskage_tensor_core::random::Key;
 use boskage_tensor_core::simd::vectorised;
 use rayon::prelude::*;
 
+use super::target_sums::{EncodedTargets, FOLDS};
 use super::{Derivation, MOST_SCORES, OutOfFold, Rows};
 use crate::Result;
 use crate::model::{Derived, Linear, Term};
-use crate::task::auto::target_sums::{EncodedTargets, FOLDS};
 
 const MOST_TERMS: usize = 256;
 const MOST_LEVELS: usize = 32;

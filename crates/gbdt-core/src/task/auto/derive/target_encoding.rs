@@ -1,12 +1,13 @@
 //! Target encoding: statistics of the labels, to stand in the place of many-valued categories.
 
+use boskage_tensor_core::{Kind, Schema};
 use rayon::prelude::*;
 
 use super::{Derivation, OutOfFold, Rows};
 use crate::data::column;
 use crate::model::{Derived, Lookup, TargetEncoding, category_key};
-use crate::task::auto::memory;
-use crate::task::auto::target_sums::{EncodedTargets, Grid, TargetSums, in_fold};
+
+use super::target_sums::{ENTRIES_TOGETHER, EncodedTargets, Grid, TargetSums, entries, in_fold};
 use crate::{Features, Result};
 
 /// One encoding for each list of sources.
@@ -57,7 +58,7 @@ fn tables(
     while !sources.is_empty() {
         rows.plan.options().check_cancelled()?;
         let count = match rows.plan.memory {
-            Some(_) => memory::summed_together(sources, rows.inputs, rows.task.rows()),
+            Some(_) => summed_together(sources, rows.inputs, rows.task.rows()),
             None => sources.len(),
         };
         let together = sources.split_off(..count).expect("they were counted");
@@ -72,6 +73,20 @@ fn tables(
         Derivation::new(encoding.into(), names, Some(out_of_fold))
     };
     Ok(tables.into_iter().map(derivation).collect())
+}
+
+/// How many of the first encodings, by their sources, share a pass under a limit.
+fn summed_together(statistics: &[Vec<u32>], inputs: &Schema, rows: usize) -> usize {
+    let levels = |&source: &u32| match &inputs.fields()[source as usize].kind {
+        Kind::Category(levels) => levels.len(),
+        _ => rows,
+    };
+    let mut taken = 0;
+    let fitting = statistics.iter().take_while(|sources| {
+        taken += entries(sources.iter().map(levels).fold(1, usize::saturating_mul), rows);
+        taken <= ENTRIES_TOGETHER
+    });
+    fitting.count().max(1)
 }
 
 fn add_rows(

@@ -1,5 +1,6 @@
 //! Scores configurations on rows that they do not train on.
 
+use std::borrow::Cow;
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use ndarray::Array2;
@@ -10,8 +11,9 @@ use super::derive::{Fitted, Recipe};
 use super::fit::{BinnedRows, Run, in_valid};
 use super::folds::own_divisions;
 use super::lanes::{self, Lane};
-use super::schedule::Schedule;
-use super::trial::{Attempt, Trial, mean};
+
+use super::trial::{Attempt, Trial};
+use crate::task::evaluate::mean_of_defined;
 use crate::task::split::{Division, Splitter};
 use crate::task::{Plan, Scheme, Stage, Task, TaskError, Valid};
 use crate::train::Metrics;
@@ -93,15 +95,8 @@ impl<'a> Validator<'a> {
         let folds = held_out.into_iter().map(|own| Fold::new(own, task, params));
         let folds = folds.collect::<Result<Vec<_>, _>>()?;
         let params = params.clone();
-        Ok((!folds.is_empty()).then_some(Self {
-            task,
-            plan,
-            budget,
-            params,
-            folds,
-            for_scoring,
-            scheme,
-        }))
+        let validator = Self { task, plan, budget, params, folds, for_scoring, scheme };
+        Ok(Some(validator).filter(|own| !own.folds.is_empty()))
     }
 
     /// How many rows the first fold trains on.
@@ -140,20 +135,20 @@ impl<'a> Validator<'a> {
         })?)
     }
 
-    /// Shows `visit` a fold's training rows and held-out rows, which are copied for the purpose.
-    fn with_rows<T>(
-        &self,
-        fold: usize,
-        visit: impl FnOnce(&Task<'_>, &Task<'_>) -> Result<T, Error>,
-    ) -> Result<T, Error> {
-        match &self.folds[fold].held_out {
-            HeldOut::OtherRows(valid) => visit(self.task, valid),
-            HeldOut::OwnRows(division) => {
-                let train = self.task.select(&Vec::from_iter(division.train()))?;
-                let test = self.task.select(&Vec::from_iter(division.test()))?;
-                visit(&train, &test)
-            }
-        }
+    /// A fold's training rows. Unless they are the whole task, they are copied.
+    fn training_rows(&self, fold: usize) -> Result<Cow<'a, Task<'a>>, Error> {
+        Ok(match &self.folds[fold].held_out {
+            HeldOut::OtherRows(_) => Cow::Borrowed(self.task),
+            HeldOut::OwnRows(division) => Cow::Owned(self.task.select(division.train())?),
+        })
+    }
+
+    /// The rows that a fold is scored on.
+    fn scored_rows(&self, fold: usize) -> Result<Cow<'a, Task<'a>>, Error> {
+        Ok(match &self.folds[fold].held_out {
+            HeldOut::OtherRows(valid) => Cow::Borrowed(valid),
+            HeldOut::OwnRows(division) => Cow::Owned(self.task.select(division.test())?),
+        })
     }
 
     /// Its bins are kept for later trials if `keeps` says so.
@@ -165,10 +160,12 @@ impl<'a> Validator<'a> {
         keeps: bool,
     ) -> Result<Fit, Error> {
         if !self.keeps_bins() {
-            return self.with_rows(fold, |train, valid| run.fit(config, train, Some(valid)));
+            return run.fit(config, &*self.training_rows(fold)?, Some(&*self.scored_rows(fold)?));
         }
-        let bin =
-            || self.with_rows(fold, |train, valid| run.bin(config, train, valid)).map(Arc::new);
+        let bin = || {
+            let (train, valid) = (self.training_rows(fold)?, self.scored_rows(fold)?);
+            run.bin(config, &train, &valid).map(Arc::new)
+        };
         let binning = config.binning();
         let mut kept = self.folds[fold].binned.lock().unwrap_or_else(PoisonError::into_inner);
         let mut rows = kept.as_ref().filter(|own| own.0 == binning).map(|own| Arc::clone(&own.1));
@@ -179,15 +176,6 @@ impl<'a> Validator<'a> {
         }
         drop(kept);
         run.fit_binned(config, &*rows.map_or_else(bin, Ok)?)
-    }
-
-    pub(super) fn try_out(
-        &self,
-        config: Configuration,
-        schedule: Schedule,
-        stage: Stage,
-    ) -> Result<Trial, TaskError> {
-        Ok(self.try_all(vec![Attempt::new(config, schedule)], stage)?.remove(0))
     }
 
     /// A trial for each attempt. Small ones run side by side.
@@ -234,17 +222,9 @@ impl<'a> Validator<'a> {
     /// A trial's margins for this rank's share of each fold's held-out rows.
     pub(super) fn margins(&self, trial: &Trial) -> Result<Vec<Array2<f32>>, TaskError> {
         self.each(self.folds.len(), |at, _| {
-            let fold = &self.folds[at];
-            let copy;
-            let valid: &Task<'_> = match &fold.held_out {
-                HeldOut::OtherRows(valid) => valid,
-                HeldOut::OwnRows(division) => {
-                    copy = self.task.select(&Vec::from_iter(division.test()))?;
-                    &copy
-                }
-            };
+            let (fold, valid) = (&self.folds[at], self.scored_rows(at)?);
             fold.targets.get_or_init(|| valid.dataset.targets().borrowed().into_owned());
-            valid.margins(&trial.models[at]).map_err(|error| in_valid(valid, error))
+            valid.margins(&trial.models[at]).map_err(|error| in_valid(&valid, error))
         })
     }
 
@@ -259,6 +239,6 @@ impl<'a> Validator<'a> {
             values.extend(metrics.evaluate(margins, targets, self.plan.collective())?);
         }
         let higher_is_better = trial.history.last().is_some_and(|curve| curve.higher_is_better);
-        Ok(if higher_is_better { -mean(values.iter()) } else { mean(values.iter()) })
+        Ok(mean_of_defined(values.iter()) * if higher_is_better { -1.0 } else { 1.0 })
     }
 }

@@ -4,11 +4,11 @@ use super::super::average::merge;
 use super::super::ensemble::Members;
 use super::super::fit::in_valid;
 use super::super::schedule::Schedule;
-use super::super::trial::{Attempt, mean};
+use super::super::trial::Attempt;
 use super::{Fold, HeldOut, Validator};
 use crate::task::calibration::FoldMargins;
 use crate::task::evaluate::reported_metrics;
-use crate::task::{FoldSample, Scores, Stage, Task, TaskError, Validation};
+use crate::task::{FoldSample, Scores, Stage, TaskError, Validation};
 use crate::{Error, Model};
 
 impl Validator<'_> {
@@ -40,18 +40,14 @@ impl Validator<'_> {
             fold.binned = Default::default();
             fold.fitted.retain(|_| false);
         }
-        let mut folds = self.each(self.folds.len(), |fold, _| {
-            let model = self.model(&members, fold)?;
-            self.with_rows(fold, |train, valid| self.score(&model, fold, train, valid))
-        })?;
+        let mut folds = self.each(self.folds.len(), |fold, _| self.score(&members, fold))?;
         let margins = folds.iter_mut().map(|fold| std::mem::take(&mut fold.margins)).collect();
-        let mean_of = |scores: Vec<&Scores>| Scores::over(&scores, |values| mean(values.iter()));
         Ok(Validation {
-            rows: folds.iter().map(|fold| fold.rows).sum(),
+            rows: self.held_out_rows(),
             folds: folds.len(),
             scheme: self.scheme,
-            scores: mean_of(folds.iter().map(|fold| &fold.scores).collect()),
-            baseline: mean_of(folds.iter().map(|fold| &fold.baseline).collect()),
+            scores: Scores::mean(folds.iter().map(|fold| &fold.scores)),
+            baseline: Scores::mean(folds.iter().map(|fold| &fold.baseline)),
             sample: folds.into_iter().filter_map(|fold| fold.sample).collect(),
             history: members.remove(0).0.history,
             retrained: false,
@@ -59,13 +55,9 @@ impl Validator<'_> {
         })
     }
 
-    fn score(
-        &self,
-        model: &Model,
-        fold: usize,
-        train: &Task<'_>,
-        valid: &Task<'_>,
-    ) -> Result<FoldScores, Error> {
+    fn score(&self, members: &Members, fold: usize) -> Result<FoldScores, Error> {
+        let model = &self.model(members, fold)?;
+        let (train, valid) = (&*self.training_rows(fold)?, &*self.scored_rows(fold)?);
         let (params, seed) = (&self.params, self.params.seed());
         let metrics = reported_metrics(model, params, self.plan.metrics);
         let margins = valid.margins(model).map_err(|error| in_valid(valid, error))?;
@@ -85,7 +77,6 @@ impl Validator<'_> {
             Ok::<_, Error>(FoldSample { model: model.clone(), rows, trained_on })
         };
         Ok(FoldScores {
-            rows: valid.rows(),
             margins: kept,
             scores: scores.map_err(|error| in_valid(valid, error))?,
             baseline: train.baseline_in(&metrics, valid, model, seed)?,
@@ -95,7 +86,6 @@ impl Validator<'_> {
 }
 
 struct FoldScores {
-    rows: usize,
     margins: FoldMargins,
     scores: Scores,
     baseline: Scores,

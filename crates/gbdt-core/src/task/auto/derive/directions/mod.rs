@@ -13,7 +13,7 @@ use boskage_tensor_core::random::Key;
 
 use super::{Derivation, MOST_SCORES, Rows, ridge};
 use crate::model::{Derived, Linear};
-use crate::task::auto::target_sums::EncodedTargets;
+use crate::task::auto::derive::target_sums::EncodedTargets;
 use crate::{Objective, Result};
 
 /// How many directions one recipe gives.

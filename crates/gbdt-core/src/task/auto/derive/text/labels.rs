@@ -7,7 +7,7 @@ use boskage_tensor_core::math::ln;
 use crate::Result;
 use crate::task::Task;
 use crate::task::auto::derive::MOST_SCORES;
-use crate::task::auto::target_sums::EncodedTargets;
+use crate::task::auto::derive::target_sums::EncodedTargets;
 
 /// The targets with their tails drawn in, and centred. A few huge labels would otherwise decide the
 /// weight of each of their words. The trees give the score its scale again.

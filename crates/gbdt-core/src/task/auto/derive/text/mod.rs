@@ -22,7 +22,7 @@ use super::extension::by_row;
 use super::{Derivation, MOST_SCORES, OutOfFold, Rows};
 use crate::model::{Derived, NGRAM_BUCKETS, TextScore, Vocabulary};
 use crate::task::Task;
-use crate::task::auto::target_sums::EncodedTargets;
+use crate::task::auto::derive::target_sums::EncodedTargets;
 use crate::{Features, Result};
 use labels::Labels;
 use matrix::{LANES, Lanes, MOST_TERMS, Matrix};

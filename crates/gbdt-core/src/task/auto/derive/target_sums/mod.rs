@@ -13,17 +13,24 @@ use foldhash::HashMap;
 
 use crate::model::{Lookup, TargetEncoding};
 use crate::task::Task;
-use crate::train::centring::exact_label;
 use crate::{Objective, Result, Targets};
 
-pub(super) const FOLDS: u64 = 5;
+pub(crate) const FOLDS: u64 = 5;
 /// A category's mean is drawn towards that of all rows as if by this many of them.
 const PRIOR_ROWS: f64 = 3.0;
 /// Each costs a feature for every statistic.
-pub(super) const MOST_TARGETS: usize = 8;
+pub(crate) const MOST_TARGETS: usize = 8;
 /// From this many training rows whose category is missing or new to their fold, the trees learn
 /// what such a category means.
 const TELLING_UNSEEN_ROWS: f64 = 20.0;
+
+/// Under a memory limit, no more entries are summed in one pass, unless one encoding has more.
+pub(crate) const ENTRIES_TOGETHER: usize = 1 << 18;
+
+/// The most entries, each a category in a fold, that an encoding of so many categories has.
+pub(crate) fn entries(categories: usize, rows: usize) -> usize {
+    rows.min(categories.saturating_mul(FOLDS as usize))
+}
 
 /// Which fold each row is in. All rows of a group are in one.
 pub(super) struct Folds {
@@ -62,7 +69,7 @@ pub(super) fn in_fold(key: u64, fold: u8) -> u64 {
 }
 
 /// What is averaged: each label column, or whether a row is of each of the commonest classes.
-pub(super) struct EncodedTargets<'t> {
+pub(crate) struct EncodedTargets<'t> {
     rows: &'t Targets<'t>,
     weights: Option<&'t [f32]>,
     /// Ascending.
@@ -75,7 +82,7 @@ pub(super) struct EncodedTargets<'t> {
 
 impl<'t> EncodedTargets<'t> {
     /// The mean of a censored time says little.
-    pub(super) fn suit(task: &Task<'_>) -> bool {
+    pub(crate) fn suit(task: &Task<'_>) -> bool {
         !matches!(task.objective, Objective::Cox | Objective::Aft { .. })
     }
 
@@ -84,7 +91,7 @@ impl<'t> EncodedTargets<'t> {
     }
 
     /// How many targets there are, of at most this many.
-    pub(super) fn count(task: &Task<'_>, most: usize) -> usize {
+    pub(crate) fn count(task: &Task<'_>, most: usize) -> usize {
         match task.objective {
             Objective::Softmax { classes } => classes.min(most),
             _ => task.dataset.targets().labels().ncols().min(most),
@@ -136,7 +143,7 @@ impl<'t> EncodedTargets<'t> {
     pub(super) fn excess(&self, row: usize, target: usize) -> f64 {
         let value = match &self.classes {
             Some(classes) => f64::from(self.rows.labels()[[row, 0]] == classes[target] as f32),
-            None => exact_label(self.rows, row, target),
+            None => self.rows.exact_label(row, target),
         };
         value - self.means[target]
     }

@@ -69,7 +69,7 @@ impl Category<'_> {
 impl TargetSums {
     /// As [`finish`](Self::finish), for a model that has `stored` this statistic. It gains the
     /// categories that it lacks, but not a cross's pairs, which may be of categories that it has.
-    pub(in crate::task::auto) fn continuing(
+    pub(in super::super) fn continuing(
         &self,
         stored: &Lookup,
         all: &EncodedTargets<'_>,
