@@ -40,6 +40,7 @@ pub struct Leak {
 impl Task<'_> {
     /// The feature, among those that `model` relies on most, that alone explains 95% of the label,
     /// or 75% while no other explains half as much. That is measured on a sample of these rows.
+    /// The time column is never reported.
     ///
     /// Such a feature is often recorded after the label or derived from it. Only whoever knows the
     /// data can tell.
@@ -75,7 +76,10 @@ impl Task<'_> {
                 labels.iter().map(|label| label.explained_by(&values, !kind.is_categorical()));
             each.fold(0.0, f64::max)
         };
-        let measured = top[..suspects].iter().map(explained).enumerate();
+        // The time is known when a forecast is made, however well a trend explains the label.
+        let time = self.timeline().map(|timeline| &timeline.column);
+        let suspects = top[..suspects].iter().enumerate().filter(|(_, own)| Some(&own.0) != time);
+        let measured = suspects.map(|(at, suspect)| (at, explained(suspect)));
         let (best, share) = measured.fold((0, 0.0), |a, b| if b.1 > a.1 { b } else { a });
         let mut rivals = top.iter().enumerate().take(RIVALS).filter(|(at, _)| *at != best);
         let is_leak = share >= NEARLY_ALL

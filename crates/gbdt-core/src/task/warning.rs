@@ -24,6 +24,12 @@ pub enum Warning {
         /// The constant's.
         baseline: f64,
     },
+    /// The labels at the very latest times differ sharply from those before, so the model
+    /// forecasts from the earlier level.
+    UnusualEnd {
+        /// The time column.
+        column: String,
+    },
 }
 
 impl Warning {
@@ -43,12 +49,19 @@ impl Warning {
 
 impl fmt::Display for Warning {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self::NoBetterThanConstant { metric, .. } = self;
-        write!(
-            f,
-            "on held-out rows the model is no better than a constant prediction, by {metric}; \
-             check the label, or add features that bear on it"
-        )
+        match self {
+            Self::NoBetterThanConstant { metric, .. } => write!(
+                f,
+                "on held-out rows the model is no better than a constant prediction, by {metric}; \
+                 check the label, or add features that bear on it"
+            ),
+            Self::UnusualEnd { column } => write!(
+                f,
+                "the labels at the latest values of {column:?} differ sharply from those before, as \
+                 on a holiday, so forecasts start from the earlier level; if the change will last, \
+                 train again once more rows show it"
+            ),
+        }
     }
 }
 

@@ -70,6 +70,17 @@ fn a_rows_copies_make_no_feature_a_leak() {
 }
 
 #[test]
+fn a_trend_does_not_make_the_time_a_leak() {
+    let days = each(&noise(1), |row, _| row as f32);
+    let table = Table::builder().numbers("y", days.clone()).numbers("day", days);
+    let table = table.numbers("other", noise(2)).build().unwrap();
+    for (time, is_leak) in [(None, true), (Some("day".to_owned()), false)] {
+        let task = Task::new(&table, &Roles { time, ..Roles::label("y") }, None).unwrap();
+        assert_eq!(task.leak(&fitted(&task).0).unwrap().is_some(), is_leak);
+    }
+}
+
+#[test]
 fn a_copied_or_derived_label_is_a_leak() {
     let (x, found) = (noise(1), Some("x".to_owned()));
     let of_x = |label: &dyn Fn(usize, f32) -> f32| {

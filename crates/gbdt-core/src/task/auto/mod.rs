@@ -16,6 +16,7 @@ mod derive;
 mod ensemble;
 mod fit;
 mod folds;
+mod forecast;
 mod lanes;
 mod last_fit;
 mod members;
@@ -32,7 +33,7 @@ use boskage_tensor_core::collective::Ranks;
 
 use super::{Effort, Plan, Scheme, Stage, Task, TaskError, Trained, Valid, Validation};
 use crate::train::in_set;
-use crate::{Error, Model, Objective, Params};
+use crate::{Error, Features, Model, Objective, Params};
 use budget::{Budget, USUAL_HELD_OUT};
 use configuration::Configuration;
 pub use derive::may_be_text;
@@ -149,13 +150,20 @@ impl Task<'_> {
             let mut config = Configuration::new(task, params, &many_valued)?;
             config.derived = derive::usual(task, params, plan)?;
             memory::check(task, &config, &categories, plan)?;
-            if let Some(name) = task.useless_serial_number(&config, plan)? {
-                ids.push(name);
-                continue;
+            if let Some(feature) = task.useless_serial_number(&config, plan)? {
+                if let Features::Table(_) = task.dataset.features() {
+                    ids.push(config.schema.fields()[feature].name.clone());
+                    continue;
+                }
+                // An array's columns are matched by position, so the model must keep them all.
+                config.leave_out(feature);
             }
             let mut trained = task.train_as(config, plan)?;
-            // After a given number of rounds, later ones may still want what no tree has tested.
+            // A model of a given number of rounds stays whole, so that continuing it equals a longer fit.
             if may_search(params, plan) {
+                if plan.valid.is_none() {
+                    forecast::discount_unusual_end(task, &mut trained)?;
+                }
                 let mut parts = trained.model.into_parts();
                 ids.extend(parts.prune());
                 trained.model = Model::new(parts).map_err(Error::from)?;
@@ -165,12 +173,12 @@ impl Task<'_> {
         }
     }
 
-    /// The name of a serial number that does not help to predict rows of other numbers.
+    /// The position of a serial number that does not help to predict rows with other numbers.
     fn useless_serial_number(
         &self,
         config: &Configuration,
         plan: &Plan<'_>,
-    ) -> Result<Option<String>, TaskError> {
+    ) -> Result<Option<usize>, TaskError> {
         if !(may_search(&config.params, plan) && config.params.may_drop_features()) {
             return Ok(None);
         }
@@ -183,8 +191,7 @@ impl Task<'_> {
         else {
             return Ok(None);
         };
-        let is_useless = search::is_useless(&validator, config, feature)?;
-        Ok(is_useless.then(|| config.schema.fields()[feature].name.clone()))
+        Ok(search::is_useless(&validator, config, feature)?.then_some(feature))
     }
 
     fn train_as(&self, mut config: Configuration, plan: &Plan<'_>) -> Result<Trained, TaskError> {

@@ -5,6 +5,7 @@ use boskage_tensor_core::math::{exp, ln};
 use super::{FoldMargins, HeldOutRows, MOST_ROWS};
 use crate::model::Link;
 use crate::task::{Plan, Task, TaskError, Trained, Valid};
+use crate::train::in_set;
 use crate::{Error, Model, Objective, Params};
 
 /// `ln(y)`, or `ln(1 + y)` for labels with zeros among them.
@@ -14,8 +15,12 @@ pub(super) struct LogScale {
 }
 
 impl LogScale {
-    /// The scale that the plan asks for, or that its continued model was fitted on.
-    pub(super) fn of(task: &Task<'_>, plan: &Plan<'_>) -> Result<Option<Self>, TaskError> {
+    /// The scale that the plan or the objective calls for, or that a continued model was fitted on.
+    pub(super) fn of(
+        task: &Task<'_>,
+        params: &Params,
+        plan: &Plan<'_>,
+    ) -> Result<Option<Self>, TaskError> {
         let refuse = |needs| Err(TaskError::LogLabel { needs });
         let labels = task.dataset.targets().labels();
         let is_plain = matches!(
@@ -24,6 +29,7 @@ impl LogScale {
         );
         match plan.continuing.map(Model::parts) {
             Some(parts) if parts.has_log_label() => Ok(Some(Self::of_link(parts.link))),
+            None if suits_squared_log(task, params, plan)? => Ok(Some(Self { added: 1.0 })),
             _ if !plan.log_label => Ok(None),
             Some(_) => refuse("a new model, or one that was fitted so too"),
             None if !is_plain || labels.ncols() > 1 => {
@@ -52,29 +58,38 @@ impl LogScale {
         plan: &Plan<'_>,
         train: impl FnOnce(&Task<'_>, &Params, &Plan<'_>) -> Result<Trained, TaskError>,
     ) -> Result<Trained, TaskError> {
+        let given = params.objective().unwrap_or(&task.objective);
+        let objective = on_log_scale(given);
         let valid = match plan.valid {
-            Some(Valid::Rows(valid)) => Some(self.logged(valid).map_err(in_valid)?),
+            Some(Valid::Rows(valid)) => {
+                Some(self.logged(valid).map_err(|own| in_set("valid", own))?)
+            }
             _ => None,
         };
-        let earlier = plan.continuing.map(|model| with_link(model, Link::Identity)).transpose()?;
+        let earlier = plan.continuing.map(|model| with_link(model, Link::Identity, &objective));
+        let earlier = earlier.transpose()?;
         // Metrics are reported on the labels' own scale, and the loss of the logarithms guides.
         let mut params = params.clone();
         params.settings.eval_metric.clear();
+        params.settings.objective = Some(objective.clone());
+        params.settings.base_score = params.settings.base_score.map(|score| ln(score + self.added));
         let plan = Plan {
             valid: valid.as_ref().map(Valid::Rows).or(plan.valid),
             continuing: earlier.as_ref(),
             metrics: &[],
+            log_label: true,
             ..*plan
         };
         let mut trained = train(&self.logged(task)?, &params, &plan)?;
 
         let link = if self.added == 0.0 { Link::Exp } else { Link::ExpMinusOne };
-        trained.change_models(|model| with_link(model, link))?;
+        trained.change_models(|model| with_link(model, link, given))?;
         let Some(validation) = &mut trained.validation else { return Ok(trained) };
         validation.history.iter_mut().for_each(|curve| curve.metric += " of the logarithm");
         for rows in validation.sample.iter_mut().flat_map(|of| [&mut of.rows, &mut of.trained_on]) {
             let labels = Vec::from_iter(labels(rows).map(|label| exp(label) - self.added));
             rows.dataset = rows.dataset.relabelled(labels).into_owned();
+            rows.objective = task.objective.clone();
         }
         Ok(trained)
     }
@@ -90,6 +105,7 @@ impl LogScale {
         let logarithms = Vec::from_iter(labels(task).map(|label| ln(label + self.added)));
         let mut logged = task.without_features();
         logged.dataset = task.dataset.relabelled(logarithms);
+        logged.objective = on_log_scale(&task.objective);
         Ok(logged)
     }
 }
@@ -98,15 +114,36 @@ fn labels<'t>(task: &'t Task<'_>) -> impl Iterator<Item = f64> + 't {
     (0..task.own_rows()).map(|row| task.dataset.targets().exact_label(row, 0))
 }
 
-fn in_valid(error: Error) -> Error {
-    crate::train::in_set("valid", error)
+/// Squared-log error is the squared error of `ln(1 + y)`. Trees that add up on that scale predict
+/// nothing below 0, while those that add up in the labels' own unit, as XGBoost's do, often will.
+fn suits_squared_log(task: &Task<'_>, params: &Params, plan: &Plan<'_>) -> Result<bool, Error> {
+    let targets = task.dataset.targets();
+    let is_plain = targets.labels().ncols() == 1 && targets.base_margins().is_none();
+    let may_choose =
+        params.settings.scale_free && plan.objective.is_none() && !plan.is_for_xgboost();
+    if task.objective != Objective::SquaredLogError || !is_plain || !may_choose {
+        return Ok(false);
+    }
+    let valid = if let Some(Valid::Rows(valid)) = plan.valid { valid } else { task };
+    let [least, most] = task.ranks.extremes(labels(task).chain(labels(valid)))?;
+    // The link computes `e^m - 1` in `f32`, which would lose labels that are all tiny.
+    Ok(least >= 0.0 && most >= 1.0)
+}
+
+/// The objective that the logarithms are fitted by.
+fn on_log_scale(objective: &Objective) -> Objective {
+    if *objective == Objective::SquaredLogError {
+        Objective::SquaredError
+    } else {
+        objective.clone()
+    }
 }
 
 /// Logarithms are small, so any label origin goes into the intercept.
-fn with_link(model: &Model, link: Link) -> Result<Model, Error> {
+fn with_link(model: &Model, link: Link, objective: &Objective) -> Result<Model, Error> {
     let mut parts = model.parts().clone();
     parts.intercepts[0] += parts.label_origins.pop().unwrap_or(0.0) as f32;
-    parts.link = link;
+    (parts.link, parts.objective) = (link, objective.clone());
     Ok(Model::new(parts)?)
 }
 

@@ -106,7 +106,7 @@ impl Task<'_> {
             return Err(TaskError::RatioGuides);
         }
         plan.threshold.iter().try_for_each(|rule| threshold::check(self, rule, holds_out))?;
-        let scale = LogScale::of(self, plan)?;
+        let scale = LogScale::of(self, params, plan)?;
         let mut trained = match scale {
             Some(scale) => scale.train(self, params, plan, train)?,
             None => train(self, params, plan)?,

@@ -4,7 +4,7 @@ use serde::Serialize;
 
 use super::HeldOutRows;
 use crate::task::evaluate::reported_metrics;
-use crate::task::{Plan, Scores, Task, Trained};
+use crate::task::{Plan, Scores, Task, Trained, Warning};
 use crate::train::Metrics;
 use crate::{Error, Model, Params};
 
@@ -44,7 +44,8 @@ pub(super) fn measure_again(
         baselines.push(train.baseline_in(&metrics, &valid, model, params.seed())?);
     }
     (validation.scores, validation.baseline) = (Scores::mean(&scores), Scores::mean(&baselines));
-    trained.warnings = validation.warnings();
+    trained.warnings.retain(|warning| !matches!(warning, Warning::NoBetterThanConstant { .. }));
+    trained.warnings.extend(validation.warnings());
     Ok(())
 }
 

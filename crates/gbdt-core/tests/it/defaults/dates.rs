@@ -1,6 +1,6 @@
 //! Dates give their parts, and two dates their difference.
 
-use boskage_gbdt_core::task::{Input, Plan, Roles, Task};
+use boskage_gbdt_core::task::{Input, Plan, Roles, Task, Warning};
 use boskage_gbdt_core::{Cpu, MemoryLimit, Model, Params, Streamed};
 use boskage_tensor_core::Table;
 
@@ -61,5 +61,31 @@ fn streamed_dates_and_a_continued_model_give_the_same_bytes() {
         let continued = again.train(&params, &Plan { continuing: Some(&half), ..rounds(3) });
         let margins = |model: &Model| model.margins(&table).unwrap();
         assert_eq!(margins(&continued.unwrap().model), margins(&whole));
+    }
+}
+
+#[test]
+fn a_holiday_on_the_last_day_does_not_drag_the_forecast_down() {
+    let days = |range: std::ops::Range<u32>| {
+        Table::builder().days("day", Vec::from_iter(range.map(|day| f64::from(19_000 + day))))
+    };
+    let roles = Roles { time: Some("day".into()), ..Roles::label("y") };
+    let draws = Draws { seed: 0, rows: 200 };
+    let noise = draws.noise(0);
+    // Sales rise from 100 to 140, except that they have another level from some day on.
+    let forecast = |changed_from: usize, level: f32| {
+        let usual = |day: usize| 100.0 + day as f32 / 5.0 + 4.0 * noise[day];
+        let y = draws.each(|day| if day < changed_from { usual(day) } else { level });
+        let table = days(0..200).numbers("y", y).build().unwrap();
+        let task = Task::new(&table, &roles, None).unwrap();
+        let trained = task.train(&ours(""), &crate::low_effort()).unwrap();
+        let is_warned = trained.warnings.contains(&Warning::UnusualEnd { column: "day".into() });
+        let future = days(200..228).build().unwrap();
+        (trained.model.predict(&future).unwrap().mean().unwrap(), is_warned)
+    };
+    let cases = [(200, 0.0, 140.0, false), (199, 10.0, 140.0, true), (190, 250.0, 250.0, false)];
+    for (changed_from, level, expected, warns) in cases {
+        let (mean, is_warned) = forecast(changed_from, level);
+        assert!((mean - expected).abs() < 10.0 && is_warned == warns, "{changed_from}: {mean}");
     }
 }

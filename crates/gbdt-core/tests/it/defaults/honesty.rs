@@ -197,3 +197,16 @@ fn only_a_model_that_has_learnt_nothing_draws_a_warning() {
     assert!(matches!(warnings(0.0)[..], [Warning::NoBetterThanConstant { .. }]));
     assert_eq!(warnings(0.4), []);
 }
+
+#[test]
+fn an_array_may_have_a_column_of_row_numbers() {
+    let draws = Draws { seed: 0, rows: 600 };
+    let (x, noise) = (draws.noise(0), draws.noise(1));
+    let array = ndarray::Array2::from_shape_fn((600, 2), |(row, at)| [row as f32, x[row]][at]);
+    let labels = Table::builder().numbers("y", draws.each(|row| x[row] + noise[row] / 4.0));
+    let labels = labels.build().unwrap();
+    let task = Task::new(Input::new(&array, &labels), &Roles::label("y"), None).unwrap();
+    let model = task.train(&ours(""), &low_effort()).unwrap().model;
+    let errors = &model.predict(&array).unwrap().column(0) - &ndarray::aview1(&x);
+    assert!(errors.mapv(f32::abs).mean().unwrap() < 0.1);
+}

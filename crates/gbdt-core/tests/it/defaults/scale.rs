@@ -1,11 +1,12 @@
 //! The scale of weights, the origin of labels and the level of offsets do not matter.
 
 use boskage_gbdt_core::collective::run_in_process;
+use boskage_gbdt_core::model::Format;
 use boskage_gbdt_core::task::{Plan, Roles, Task, Valid};
 use boskage_gbdt_core::{Checkpoint, Dataset, Objective, Params, Table, Trainer};
 use ndarray::Array2;
 
-use super::{Draws, effect, ours, rounds, shops, task, with_names};
+use super::{Draws, effect, loss, ours, rounds, shops, task, with_names};
 use crate::low_effort;
 
 fn with_column(table: &Table, name: &str, values: Vec<f64>) -> Table {
@@ -127,4 +128,30 @@ fn in_a_tiny_table_a_weight_is_a_count_and_the_order_does_not_matter() {
     let [by_weight, by_copies] = [Task::new(&weighted, &roles, None).unwrap(), task(&repeated)]
         .map(|task| task.train(&ours(""), &low_effort()).unwrap().model.into_parts().rounds);
     assert_eq!(by_weight, by_copies);
+}
+
+#[test]
+fn squared_log_error_predicts_nothing_below_zero() {
+    let [table, fresh] = [0, 1].map(|seed| {
+        let draws = Draws { seed, rows: 1000 };
+        let (a, b) = (draws.noise(0), draws.noise(1));
+        let y = draws.each(|row| (4.0 + 5.0 * a[row] + 3.0 * a[row] * b[row]).exp().round());
+        Table::builder().numbers("a", a).numbers("b", b).numbers("y", y).build().unwrap()
+    });
+    let objective = Objective::SquaredLogError;
+    let task = Task::new(&table, &Roles::label("y"), Some(&objective)).unwrap();
+    let trained = task.train(&ours(""), &low_effort()).unwrap();
+    let model = trained.model;
+    assert_eq!(*model.objective(), objective);
+    assert!(model.predict(&fresh).unwrap().iter().all(|&prediction| prediction >= 0.0));
+    let (held_out, found) = (trained.validation.unwrap().scores["rmsle"], loss(&model, &fresh));
+    assert!(found < 0.15 && (held_out - found).abs() < 0.05, "{held_out} {found}");
+
+    let again = Task::for_model(&model, &table, &Roles::label("y")).unwrap();
+    let continued = again.train(&ours(""), &Plan { continuing: Some(&model), ..rounds(5) });
+    assert!(loss(&continued.unwrap().model, &fresh) < 0.15);
+
+    let format = Some(Format::XgboostJson);
+    let exported = task.train(&ours(""), &Plan { format, ..rounds(5) }).unwrap().model;
+    assert!(!exported.parts().has_log_label());
 }
