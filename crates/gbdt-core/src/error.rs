@@ -22,7 +22,12 @@ pub enum Error {
     #[error("there is no parameter {name:?}; the nearest is {nearest:?}")]
     UnknownParam { name: String, nearest: &'static str },
     #[error("there is no parameter {name:?} here; {advice}")]
-    ForeignParam { name: String, advice: &'static str },
+    ForeignParam {
+        name: String,
+        advice: &'static str,
+        /// The training option that takes its place, for a front end to name in its own spelling.
+        option: Option<&'static str>,
+    },
     #[error("{name} would change nothing: it needs {needs}")]
     Idle { name: &'static str, needs: String },
     #[error("{name} cannot be {value}: expected {expected}")]
@@ -45,7 +50,10 @@ pub enum Error {
     NoWeight,
     #[error("ranking needs query groups; say which rows belong to one query")]
     NeedsGroups,
-    #[error("the objective is a custom one; give it to the trainer, or set another")]
+    #[error(
+        "the objective is custom, but no loss function was given; give one, or choose a built-in \
+         objective"
+    )]
     NoLoss,
     #[error("cannot continue from the model: {reason}")]
     CannotContinue { reason: String },
@@ -59,9 +67,12 @@ pub enum Error {
     CustomObjective { source: BoxError },
     #[error("in the callback")]
     Callback { source: BoxError },
-    #[error("an earlier step failed midway; take the session's model, and continue from that")]
+    #[error(
+        "an earlier round failed midway, so this session cannot go on; continue training from its \
+         model"
+    )]
     BrokenSession,
-    #[error("it was binned for other training rows; bin it again for these")]
+    #[error("these rows were binned for another training set; bin them again for this one")]
     OtherCuts,
     #[error("training was cancelled")]
     Cancelled,
@@ -74,16 +85,20 @@ pub enum Error {
     )]
     Diverged { round: usize },
     #[error(
-        "the task's objective is {task}, but the parameters say {params}; give it to `Task::new` too"
+        "the task's objective is {task}, but the parameters say {params}; give `Task::new` the \
+         same objective"
     )]
     ObjectiveClash { task: String, params: String },
     #[error(
-        "rank {rank} has other rows than rank 0; give every rank the whole task, or each its share with `Input::share_of`"
+        "rank {rank} has different rows from rank 0; give every rank all the rows, or mark each \
+         rank's own rows with `Input::share_of`"
     )]
     PartialTask { rank: usize },
     #[error("the parameters ask for a GPU, but the trainer was not given one")]
     NoGpu,
-    #[error("rank {rank} has other settings or columns than rank 0; give all ranks the same")]
+    #[error(
+        "rank {rank} has different settings or columns from rank 0; all ranks need the same ones"
+    )]
     RanksDisagree { rank: usize },
     #[error(
         "a memory limit of {limit} MB is too small for these rows; {needed} MB would do{}",
@@ -96,7 +111,7 @@ pub enum Error {
     )]
     TreesOutgrowLimit { limit: usize, needed: usize, rounds: usize },
     #[error(
-        "this device needs {needed} MB to take in the rows; raise the memory limit or use the CPU"
+        "this device needs {needed} MB to load the rows; raise the memory limit or use the CPU"
     )]
     CannotPage { needed: usize },
     #[error("cannot write the cache in {}; make room there, or choose another folder", .folder.display())]
@@ -106,7 +121,8 @@ pub enum Error {
     #[error("the data changed while it was being read; train on a copy that nothing writes to")]
     SourceChanged,
     #[error(
-        "streamed rows cannot be reordered, as row {row} would be; keep each group's rows together"
+        "row {row} is out of order, and streamed rows cannot be reordered; keep each group's rows \
+         together"
     )]
     OutOfOrder { row: usize },
     #[error("cannot use the checkpoint {}", .path.display())]

@@ -140,7 +140,7 @@ fn a_bad_row_or_another_setting_on_one_rank_ends_the_job() {
 
     let rank = "-n 1 boskage train loans.csv --label repaid --rounds 5 -o m.bsk";
     let job = format!("{rank} : {rank} --set eta=0.5");
-    assert_fails(&sandbox, mpirun(&sandbox, &job).output().unwrap(), "other settings");
+    assert_fails(&sandbox, mpirun(&sandbox, &job).output().unwrap(), "different settings");
 }
 
 #[test]

@@ -133,7 +133,7 @@ impl Cache {
         use rustix::io::{ReadWriteFlags, preadv2};
 
         let Some(len) = std::num::NonZero::new(extent.len) else { return };
-        // Advice about bytes that the system holds costs a fifth of reading them.
+        // Advising the system of bytes that it has cached costs a fifth as much as reading them.
         let (mut byte, middle) = ([0], extent.offset + extent.len / 2);
         let probe = &mut [io::IoSliceMut::new(&mut byte)];
         if preadv2(&self.file, probe, middle, ReadWriteFlags::NOWAIT).is_err() {

@@ -12,7 +12,7 @@ use rayon::prelude::*;
 use super::distinct::DistinctValues;
 use super::quantiles::Counts;
 use super::sample::{Sample, rows_within, sampled_rows};
-use super::{Absent, Cuts, FeatureCuts, Features, Held, MAX_BINS, Targets};
+use super::{Absent, Cuts, FeatureCuts, Features, MAX_BINS, Storage, Targets};
 use crate::Result;
 
 /// Enough that a bin's share of the rows is right to about a tenth.
@@ -28,7 +28,7 @@ const COUNTED_AT_ONCE: usize = 8;
 
 /// The search for the cuts of one data set.
 pub(crate) struct CutSearch<'a> {
-    pub(crate) features: &'a Held<'a>,
+    pub(crate) features: &'a Storage<'a>,
     pub(crate) schema: &'a Schema,
     pub(crate) absent: Absent,
     pub(crate) max_bin: usize,
@@ -39,7 +39,7 @@ pub(crate) struct CutSearch<'a> {
 /// What the sample says of a column.
 enum Sampled {
     Settled(FeatureCuts),
-    /// It has so few values that all rows are worth a look, and may have this many bins.
+    /// It has few values, so all rows are read for any rare ones. It may have this many bins.
     Few(Counts, usize),
 }
 
@@ -78,10 +78,10 @@ impl CutSearch<'_> {
         self.sample_size() == self.span.total
     }
 
-    /// Streamed rows are counted in the pass that samples them, before it is known which columns
-    /// need it. Sparse ones are not, since few of their many columns' values would be of interest.
+    /// Whether distinct values are collected in the sampling pass, which spares streamed rows a
+    /// pass. For sparse rows that would waste work on most of their many columns.
     fn counts_ahead(&self) -> bool {
-        matches!(self.features, Held::Streamed(_)) && !self.is_sparse() && !self.samples_all()
+        matches!(self.features, Storage::Streamed(_)) && !self.is_sparse() && !self.samples_all()
     }
 
     fn is_sparse(&self) -> bool {
@@ -102,7 +102,7 @@ impl CutSearch<'_> {
         let bytes = match (limit, self.features) {
             (Some(bytes), _) => bytes,
             (None, _) if self.is_sparse() => return Ok(vec![Range { start: 0, end: columns }]),
-            (None, Held::Streamed(_)) => STREAMED_GROUP_BYTES,
+            (None, Storage::Streamed(_)) => STREAMED_GROUP_BYTES,
             (None, _) => GROUP_BYTES,
         };
         // Ranks copy their values several times as they exchange them.
@@ -156,7 +156,7 @@ impl CutSearch<'_> {
         at_once: usize,
     ) -> Result<Vec<FeatureCuts>> {
         // A batch of a stream is too small to share, and each thread would hold every value.
-        let is_streamed = matches!(self.features, Held::Streamed(_));
+        let is_streamed = matches!(self.features, Storage::Streamed(_));
         let threads = if is_streamed { 1 } else { rayon::current_num_threads() };
         let mut sample = Sample::new(rows, columns.clone());
         let all = columns.clone().map(|column| (column, self.most_bins(column)));

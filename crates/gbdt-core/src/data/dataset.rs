@@ -9,7 +9,7 @@ use boskage_tensor_core::{Kind, Schema, Table};
 use ndarray::{Array2, s};
 
 use super::mapped::unless_missing;
-use super::{Absent, Features, Held, IntoFeatures, PerRow, Streamed, Targets};
+use super::{Absent, Features, IntoFeatures, PerRow, Storage, Streamed, Targets};
 use crate::model::{Columns, Positions, Scorer};
 use crate::{Error, Model, ModelError, Result};
 
@@ -25,7 +25,7 @@ use crate::{Error, Model, ModelError, Result};
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct Dataset<'a> {
-    pub(crate) features: Held<'a>,
+    pub(crate) features: Storage<'a>,
     targets: Targets<'a>,
     categorical: Vec<usize>,
     /// The numbers that stood for missing values, which are NaN in `features` by now.
@@ -77,10 +77,10 @@ impl<'a> Dataset<'a> {
     /// # Ok::<(), Box<dyn std::error::Error>>(())
     /// ```
     pub fn streamed(features: Streamed, labels: impl Into<PerRow<'a>>) -> Self {
-        Self::of(Held::Streamed(features.into()), Targets::of(labels.into()))
+        Self::of(Storage::Streamed(features.into()), Targets::of(labels.into()))
     }
 
-    fn of(features: Held<'a>, targets: Targets<'a>) -> Self {
+    fn of(features: Storage<'a>, targets: Targets<'a>) -> Self {
         Self {
             features,
             targets,
@@ -144,7 +144,7 @@ impl<'a> Dataset<'a> {
                 self.features.without_markers(self.markers.clone())?
             }
             Features::Dense(array) => {
-                Held::from(array.mapv(|value| unless_missing(&self.markers, value)))
+                Storage::from(array.mapv(|value| unless_missing(&self.markers, value)))
             }
             Features::Table(_) => self.features.aligned(&self.schema()?)?.into_owned(),
         };
@@ -174,7 +174,7 @@ impl<'a> Dataset<'a> {
     }
 
     /// These targets, borrowed, beside other features.
-    pub(crate) fn with_features<'t>(&'t self, features: Held<'t>) -> Dataset<'t> {
+    pub(crate) fn with_features<'t>(&'t self, features: Storage<'t>) -> Dataset<'t> {
         let (absent, columns) = (self.absent, self.columns.clone());
         Dataset { absent, columns, ..Dataset::of(features, self.targets.borrowed()) }
     }
@@ -201,7 +201,7 @@ impl<'a> Dataset<'a> {
     /// Other rows of the same columns.
     pub(super) fn with_contents<'t>(
         &self,
-        features: Held<'t>,
+        features: Storage<'t>,
         targets: Targets<'t>,
     ) -> Dataset<'t> {
         Dataset {

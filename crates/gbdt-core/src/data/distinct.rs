@@ -41,8 +41,8 @@ impl DistinctValues {
         });
     }
 
-    /// The values of one of its columns, with repeats and in no order. They are all there, unless
-    /// more distinct numbers are than were of interest.
+    /// The values of one of its columns, in no order and with repeats. The list is complete unless
+    /// the column has more distinct values than its limit.
     pub(super) fn values(&self, column: usize) -> Vec<f32> {
         let at = self.columns.partition_point(|&(other, _)| other < column);
         self.seen.iter().flat_map(|seen| seen[at].bits()).map(f32::from_bits).collect()
@@ -81,7 +81,7 @@ impl ValueSet {
         Self { column, places: vec![Self::EMPTY; 16], count: 0, most }
     }
 
-    /// One more than the most shows that it was passed, and another may be NaN.
+    /// Whether the limit is certainly exceeded. One of the values may be NaN, which does not count.
     fn is_full(&self) -> bool {
         self.count > self.most + 1
     }

@@ -4,16 +4,16 @@ use boskage_tensor_core::cell::Coding;
 use boskage_tensor_core::collective::Ranks;
 use boskage_tensor_core::{Field, Kind, MAX_LEVELS, Schema, Table};
 
-use super::{Features, Held};
+use super::{Features, Storage};
 use crate::Result;
 
-impl Held<'_> {
-    /// A table in which those of `columns` that hold such ids are coded, if any does.
+impl Storage<'_> {
+    /// The table with large ids replaced by codes, if any of `columns` holds such ids.
     pub(super) fn with_coded_ids(
         &self,
         columns: &[usize],
         ranks: Ranks<'_>,
-    ) -> Result<Option<Held<'static>>> {
+    ) -> Result<Option<Storage<'static>>> {
         let Features::Table(table) = self.features() else { return Ok(None) };
         // A stream is read only for ids that rounding would merge. Others are refused as codes.
         let is_in_memory = matches!(self, Self::InMemory(_));

@@ -9,10 +9,10 @@ use boskage_tensor_core::{Batch, BatchSource, Csr, CsrView, Schema, Table};
 use ndarray::ArrayView2;
 use rayon::prelude::*;
 
-use super::{Features, Held, Streamed};
+use super::{Features, Storage, Streamed};
 use crate::{Error, Result};
 
-impl Held<'_> {
+impl Storage<'_> {
     /// The features of the schema `to` that `mapping` makes of each batch, which it is given as a
     /// table of the schema `from`, with the number of its first row.
     pub(crate) fn mapped(
@@ -20,11 +20,11 @@ impl Held<'_> {
         from: &Schema,
         to: &Schema,
         mapping: impl Fn(usize, &Table) -> Result<Table> + Send + Sync + 'static,
-    ) -> Result<Held<'static>> {
+    ) -> Result<Storage<'static>> {
         let aligned = self.aligned(from)?;
         let table = match (&aligned, aligned.features()) {
             (_, Features::Sparse(_)) => return Err(Error::SparseStatistics),
-            (Held::Streamed(rows), _) => {
+            (Storage::Streamed(rows), _) => {
                 return Mapped::streamed(rows, to.clone(), None, move |first, batch: Batch| {
                     Ok(Batch { table: mapping(first, &batch.table)?, sparse: None })
                 });
@@ -32,7 +32,7 @@ impl Held<'_> {
             (_, Features::Table(table)) => table.clone(),
             (_, Features::Dense(array)) => table_of_array(array, from)?,
         };
-        Ok(Held::from(mapping(0, &table)?))
+        Ok(Storage::from(mapping(0, &table)?))
     }
 
     /// Shows `visit` each batch as a table of `schema`, with the number of its first row.
@@ -53,7 +53,7 @@ impl Held<'_> {
         &self,
         columns: usize,
         mapping: impl Fn(CsrView<'_>) -> Csr + Send + Sync + 'static,
-    ) -> Result<Held<'static>> {
+    ) -> Result<Storage<'static>> {
         match (self, self.features()) {
             (Self::Streamed(rows), _) => {
                 Mapped::streamed(rows, Schema::default(), Some(columns), move |_, batch: Batch| {
@@ -61,16 +61,16 @@ impl Held<'_> {
                     Ok(Batch { table: Table::default(), sparse })
                 })
             }
-            (_, Features::Sparse(matrix)) => Ok(Held::from(mapping(matrix))),
+            (_, Features::Sparse(matrix)) => Ok(Storage::from(mapping(matrix))),
             _ => unreachable!("callers pass sparse features"),
         }
     }
 
-    /// The same rows less some columns of a table.
-    pub(crate) fn without(&self, names: &[String]) -> Result<Held<'static>> {
+    /// The same rows without some columns. Only a table's can be dropped.
+    pub(crate) fn without(&self, names: &[String]) -> Result<Storage<'static>> {
         match (self, self.features()) {
-            (Self::Streamed(rows), _) => Ok(Held::Streamed(rows.without(names)?.into())),
-            (_, Features::Table(table)) => Ok(Held::from(table.without(names)?)),
+            (Self::Streamed(rows), _) => Ok(Storage::Streamed(rows.without(names)?.into())),
+            (_, Features::Table(table)) => Ok(Storage::from(table.without(names)?)),
             _ => Err(Error::NoSuchFeature { name: names.join(", ") }),
         }
     }
@@ -139,9 +139,9 @@ impl<F: Fn(usize, Batch) -> Result<Batch> + Send + Sync + 'static> Mapped<F> {
         schema: Schema,
         sparse_columns: Option<usize>,
         mapping: F,
-    ) -> Result<Held<'static>> {
+    ) -> Result<Storage<'static>> {
         let source = Self { rows: rows.clone(), schema, sparse_columns, mapping };
-        Ok(Held::Streamed(Streamed::new(source)?.into()))
+        Ok(Storage::Streamed(Streamed::new(source)?.into()))
     }
 }
 

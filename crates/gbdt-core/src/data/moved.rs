@@ -5,14 +5,14 @@ use boskage_tensor_core::{CollectiveError, Csr};
 use bytemuck::Pod;
 use ndarray::{Array2, ArrayView2};
 
-use super::{Dataset, Features, Held, Targets};
+use super::{Dataset, Features, Storage, Targets};
 use crate::Result;
 
 impl Dataset<'_> {
     /// The rows that arrive by a route, without their groups. All ranks' rows have one schema.
     pub(crate) fn moved(&self, route: &Route<'_>) -> Result<Dataset<'static>> {
         let features = match self.features() {
-            Features::Dense(array) => Held::from(moved_array(array, route)?),
+            Features::Dense(array) => Storage::from(moved_array(array, route)?),
             Features::Table(table) => table.moved(route)?.into(),
             Features::Sparse(matrix) => {
                 let mut offsets = route.carry(|row| [matrix.row(row).0.len()])?;

@@ -8,7 +8,7 @@ use boskage_tensor_core::collective::Ranks;
 use foldhash::HashSet;
 use ndarray::Axis;
 
-use super::{Dataset, Features, Held};
+use super::{Dataset, Features, Storage};
 use crate::model::{ModelParts, NARROW_COLUMNS, Positions};
 use crate::{Error, Result};
 
@@ -64,7 +64,7 @@ impl Dataset<'_> {
         &self,
         schema: &Schema,
         positions: Option<&Positions>,
-    ) -> Result<Held<'_>> {
+    ) -> Result<Storage<'_>> {
         match positions {
             Some(positions) => Ok(self.features.picked(positions)?.aligned(schema)?.into_owned()),
             None => self.features.aligned(schema),
@@ -72,7 +72,7 @@ impl Dataset<'_> {
     }
 }
 
-impl Held<'_> {
+impl Storage<'_> {
     /// Dense rows occupy every column.
     fn occupied(&self) -> Result<Positions> {
         let width = self.features().columns();
@@ -92,7 +92,7 @@ impl Held<'_> {
         Ok(Positions { columns, width })
     }
 
-    fn picked(&self, positions: &Positions) -> Result<Held<'_>> {
+    fn picked(&self, positions: &Positions) -> Result<Storage<'_>> {
         Ok(match self.features() {
             Features::Sparse(_) => {
                 let positions = positions.clone();

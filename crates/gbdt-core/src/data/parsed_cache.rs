@@ -45,7 +45,8 @@ impl ParsedCache {
         self.segments.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    /// The batches of the first of `rows`, which lose those: one segment, or all up to the next segment.
+    /// The next batches of `rows`, whose start is advanced: one cached segment, or the source's
+    /// rows up to the next one.
     fn next_run(&self, rows: &mut Range<usize>) -> Batches<'_> {
         let (segments, start) = (self.segments(), rows.start);
         let holding =

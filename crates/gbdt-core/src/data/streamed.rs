@@ -209,7 +209,7 @@ impl Streamed {
     }
 }
 
-/// A parsed cache's errors are our own.
+/// Unwraps an error of ours, such as a parsed cache's, that came through a source.
 fn from_source(error: SourceError) -> Error {
     error.downcast().map_or_else(Error::Source, |own| *own)
 }

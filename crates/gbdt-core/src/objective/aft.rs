@@ -56,7 +56,8 @@ impl<'a> Aft<'a> {
             let grad = (high - low) / likelihood;
             (grad, grad * grad - (high_slope - low_slope) / likelihood)
         } else {
-            // A known time; and far into a tail, an interval acts as its nearer end does.
+            // The time is known exactly, or the interval is so far in a tail that its nearer end
+            // decides.
             self.log_density_derivatives(if lower > 0.0 { lower } else { upper })
         };
         let (grad, hess) = (grad / self.scale, hess / (self.scale * self.scale));

@@ -61,7 +61,8 @@ fn check(objective: &Objective) -> Result<()> {
 }
 
 impl Settings {
-    /// `objective` with the values that XGBoost sets apart from it, checked.
+    /// `objective` with the values of its own parameters, such as `huber_slope`, filled in and
+    /// checked.
     pub(crate) fn applied_to(&self, objective: &Objective) -> Result<Objective> {
         fn fold<T: Clone>(field: &mut T, given: &Option<T>) {
             if let Some(given) = given {

@@ -31,7 +31,7 @@ impl Settings {
         fill!(self.gives_none(&about_sets); max_cat_to_split = 32);
     }
 
-    /// The default penalties suit rows whose hessians are about 1. This suits them to `hessian`.
+    /// Scales the default penalties, which suit hessians near 1, to rows of this `hessian`.
     pub(crate) fn scale_penalties(&mut self, hessian: f64) {
         if !self.is_given("reg_lambda") {
             self.reg_lambda *= hessian;
@@ -58,7 +58,7 @@ impl Params {
         self.settings.are_ours
     }
 
-    /// Dropout reweighs earlier trees, so half the rate is not twice the rounds.
+    /// Under dropout the rate is not tuned, since half the rate does not mean twice the rounds.
     pub(crate) fn may_choose_rate(&self) -> bool {
         self.are_ours()
             && self.settings.gives_none(&["learning_rate"])
@@ -71,7 +71,7 @@ impl Params {
             && self.settings.grows_our_way()
     }
 
-    /// Constraints name features by position too, so with any, none may go.
+    /// Constraints may name features by position, so no feature may be dropped if any is given.
     pub(crate) fn may_drop_features(&self) -> bool {
         let by_feature = [
             "ignored_features",
@@ -82,7 +82,8 @@ impl Params {
         self.are_ours() && self.settings.gives_none(&by_feature)
     }
 
-    /// A penalty that is given counts in the weights' own unit.
+    /// Whether scaling all weights leaves the model as it is. A given penalty is not scaled with
+    /// them.
     pub(crate) fn ignores_scale_of_weights(&self) -> bool {
         let penalties =
             ["reg_lambda", "reg_alpha", "min_child_weight", "min_split_loss", "cat_smooth"];
@@ -120,14 +121,14 @@ impl Params {
         settings.gives_none(&COLUMN_SAMPLING).then_some(Self { settings })
     }
 
-    /// Unless the bins are given.
+    /// With this many bins, unless `max_bin` is given.
     pub(crate) fn with_bins(&self, bins: usize) -> Self {
         let max_bin = if self.settings.is_given("max_bin") { self.settings.max_bin } else { bins };
         Self { settings: Settings { max_bin, ..self.settings.clone() } }
     }
 
-    /// With vector leaves if it has none, and else without, if that is a choice. One such tree does
-    /// the work of several, so it takes longer steps under a smaller penalty.
+    /// Switches between vector leaves and a tree for each output, if that is left open. A vector
+    /// tree does the work of several, so it gets a higher rate and a smaller penalty.
     pub(crate) fn with_other_leaves(&self, outputs: usize) -> Option<Self> {
         let mut settings = self.settings.clone();
         let (strategy, faster, lambda) = match settings.has_vector_leaves(outputs) {
@@ -148,7 +149,7 @@ impl Params {
         Self { settings: Settings { learning_rate, ..self.settings.clone() } }
     }
 
-    /// Unless the size is given.
+    /// With this many leaves, unless the size of the trees is given.
     pub(crate) fn with_leaves(&self, leaves: usize) -> Self {
         let max_leaves = if self.may_choose_size() { leaves } else { self.settings.max_leaves };
         Self { settings: Settings { max_leaves, ..self.settings.clone() } }

@@ -10,7 +10,7 @@ use crate::{Model, Result};
 const INHERITED: [&str; 3] =
     ["monotone_constraints", "interaction_constraints", "ignored_features"];
 
-/// And so it does these, which define its loss, under the same objective.
+/// The parameters of the loss, which it keeps too as long as the objective stays the same.
 const OF_THE_LOSS: [&str; 8] = [
     "scale_pos_weight",
     "lambdarank_bias_norm",
@@ -117,7 +117,7 @@ impl Settings {
         self.feature_weights.retain(|(feature, _)| is_kept(feature));
     }
 
-    /// This comes after [`record`](Self::record), because the model does use those features.
+    /// Call this after [`record`](Self::record), because the model does use these features.
     pub(crate) fn ignore_replaced_features(&mut self) {
         self.ignored_features.extend(self.replaced_features.drain(..).map(FeatureRef::from));
     }

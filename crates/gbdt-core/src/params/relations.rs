@@ -81,13 +81,15 @@ impl Settings {
         metrics.into_iter().map(complete).collect()
     }
 
-    /// `num_target` only states what the labels show.
+    /// Checks `num_target` against the labels, which decide the number of outputs.
     pub(crate) fn check_targets(&self, outputs: usize) -> Result<()> {
         match self.num_target {
             Some(stated) if stated > 1 && stated != outputs => Err(Error::BadParam {
                 name: "num_target",
                 value: stated.to_string(),
-                expected: format!("{outputs}, as the labels and the objective have it"),
+                expected: format!(
+                    "{outputs}, the number of outputs for these labels and this objective"
+                ),
             }),
             _ => Ok(()),
         }
@@ -119,7 +121,8 @@ impl Settings {
         }
     }
 
-    /// The first prediction, unless it is to be estimated. XGBoost's is 0.5 when it may not.
+    /// The first prediction, unless it is to be estimated. As in XGBoost, it is 0.5 without
+    /// `boost_from_average`.
     pub(crate) fn fixed_base_score(&self) -> Option<f64> {
         self.base_score.or((!self.boost_from_average).then_some(0.5))
     }

@@ -102,7 +102,7 @@ macro_rules! settings {
     };
 }
 
-/// Finite in `f32`, which leaves and gradients are.
+/// The upper limit of most numbers. It is finite in `f32`, the type of leaves and gradients.
 const HUGE: f64 = 1e30;
 
 settings! {
@@ -120,20 +120,20 @@ settings! {
 
         /// Shrinks each tree's leaves.
         learning_rate | eta: f64 = 0.3, 0.0..=HUGE;
-        /// The least gain of a split.
+        /// The minimum gain of a split.
         min_split_loss | gamma: f64 = 0.0, 0.0..=HUGE;
         /// The L2 penalty on leaf weights.
         reg_lambda | lambda: f64 = 1.0, 0.0..=HUGE;
         /// The L1 penalty on leaf weights.
         reg_alpha | alpha: f64 = 0.0, 0.0..=HUGE;
-        /// The least hessian sum of a leaf.
+        /// The minimum hessian sum of a leaf.
         min_child_weight: f64 = 1.0, 0.0..=HUGE;
         /// The fewest rows of a leaf, estimated from its share of its parent's hessian as in LightGBM.
         min_child_samples | min_data_in_leaf: usize = 0;
         /// The largest leaf weight; 0 is no limit. Default: 0.7 for Poisson, else 0.
         max_delta_step: Option<f64> [from f64] = None, 0.0..=HUGE;
 
-        /// Which leaf is split next.
+        /// Which leaf is split next: the shallowest (depthwise) or the best (lossguide).
         grow_policy: GrowPolicy = GrowPolicy::DepthWise;
         /// The most levels of splits; 0 is no limit.
         max_depth: usize = 6;
@@ -156,12 +156,12 @@ settings! {
         max_cat_to_split: usize = usize::MAX;
         /// The most pairs of categorical features that a task may cross.
         max_crosses: usize = 0, 0..=1000;
-        /// Whether a value that training never saw goes with the bulk of the rows.
+        /// Whether a missing value or category that a node never saw goes to its larger child.
         unseen_with_bulk: bool = false;
 
         /// The share of rows that a tree learns from.
         subsample: f32 = 1.0, 0.0..=1.0;
-        /// How those rows are chosen.
+        /// How subsample chooses rows: uniform or gradient_based.
         sampling_method: Sampling = Sampling::Uniform;
         /// The share of features that a tree may use.
         colsample_bytree: f64 = 1.0, 0.0..=1.0;
@@ -169,7 +169,7 @@ settings! {
         colsample_bylevel: f64 = 1.0, 0.0..=1.0;
         /// The share of the level's features that a node may use.
         colsample_bynode: f64 = 1.0, 0.0..=1.0;
-        /// How likely each feature is to be in those samples. One that is not listed weighs 1.
+        /// Each feature's weight in column sampling. One that is not listed has weight 1.
         feature_weights: Vec<(FeatureRef, f32)> = Vec::new();
         /// The seed of every random draw.
         seed | random_state: u64 = 0;
@@ -183,16 +183,16 @@ settings! {
 
         /// The chance that a round drops an earlier tree (DART).
         rate_drop: f64 = 0.0, 0.0..=1.0;
-        /// Whether a round drops one tree where chance would drop none.
+        /// Whether every round drops at least one tree.
         one_drop: bool = false;
         /// The chance that a round drops nothing at all.
         skip_drop: f64 = 0.0, 0.0..=1.0;
-        /// Which trees are dropped.
+        /// Which trees DART drops: uniform, or weighted to favour heavier ones.
         sample_type: DropSampling = DropSampling::Uniform;
-        /// What a new tree weighs beside the dropped ones.
+        /// Whether a new tree weighs as much as one dropped tree (tree) or as all of them (forest).
         normalize_type: DropScaling = DropScaling::Tree;
 
-        /// Which pairs a ranker learns from.
+        /// Which pairs of rows a ranker learns from: topk, or mean for random ones.
         lambdarank_pair_method: PairMethod = PairMethod::TopK;
         /// How many top rows are paired (default 32), or partners drawn for a row (default 1).
         lambdarank_num_pair_per_sample: Option<usize> [from usize] = None, 1..=u32::MAX as usize;
@@ -202,14 +202,14 @@ settings! {
         lambdarank_score_normalization: bool = true;
         /// Whether labels are clicks, to be corrected for the position of their row in its query.
         lambdarank_unbiased: bool = false;
-        /// The larger it is, the milder that correction.
+        /// Weakens the correction of lambdarank_unbiased as it grows.
         lambdarank_bias_norm: f64 = 1.0, 0.0..=HUGE;
         /// Whether NDCG's gain is `2^grade - 1`, and not the grade itself.
         ndcg_exp_gain: bool = true;
 
         /// The number of worker threads; 0 or less is one for each core.
         [neutral] threads | nthread | n_jobs: i32 = 0, i32::MIN..=4096;
-        /// How much a program should say, from 0 to 3.
+        /// How much a front end prints, from 0 (nothing) to 3.
         [neutral] verbosity: u8 = 1, 0..=3;
     }
     text_only {
@@ -223,7 +223,7 @@ settings! {
         tweedie_variance_power: Option<f32> = None;
         /// The noise of `survival:aft`: normal, logistic or extreme.
         aft_loss_distribution: Option<AftDistribution> = None;
-        /// The scale of that noise.
+        /// The scale of the noise of `survival:aft`.
         aft_loss_distribution_scale: Option<f32> = None;
         /// The number of outputs, which is only checked against the labels.
         [neutral] num_target: Option<usize> = None;
@@ -240,27 +240,27 @@ settings! {
         [neutral] device: Option<DeviceName> = None;
         /// Either hist, or gpu_hist, which asks for a GPU.
         [neutral] tree_method: TreeMethod = TreeMethod::Hist;
-        /// The card to train on; -1 asks for none.
+        /// The number of the GPU to train on; -1 asks for none.
         [neutral] gpu_id: i32 = -1;
-        /// Whether a number past the last card is an error. Otherwise it wraps round.
+        /// Whether a GPU number that does not exist is an error. Otherwise it wraps round.
         [neutral] fail_on_invalid_gpu_id: bool = false;
-        /// The only interface to drive a card through. Default: CUDA if it works, else Vulkan.
+        /// The only GPU interface to try. Default: CUDA if it works, else Vulkan.
         [neutral] gpu_api: Option<GpuApi> = None;
-        /// Accepted for XGBoost's sake: histograms always hold integers.
+        /// An XGBoost parameter with no effect: histograms always hold integers.
         [neutral] single_precision_histogram: bool = false;
-        /// Accepted for XGBoost's sake: parameters are always checked.
+        /// An XGBoost parameter with no effect: parameters are always checked.
         [neutral] validate_parameters: bool = true;
-        /// Accepted for XGBoost's sake: every way of scoring gives the same values.
+        /// An XGBoost parameter with no effect: every way of scoring gives the same values.
         [neutral] predictor: String = String::new();
-        /// Accepted for XGBoost's sake: draws always follow from the seed and the round.
+        /// An XGBoost parameter with no effect: draws always follow from the seed and the round.
         [neutral] seed_per_iteration: bool = true;
-        /// Accepted for XGBoost's sake: categorical features are always allowed.
+        /// An XGBoost parameter with no effect: categorical features are always allowed.
         [neutral] enable_categorical: bool = true;
-        /// Accepted for XGBoost's sake: histograms are limited in bytes.
+        /// An XGBoost parameter with no effect: histograms are limited in bytes.
         [neutral] max_cached_hist_node: u64 = 0;
-        /// Accepted for XGBoost's sake: each feature's layout is chosen from its values.
+        /// An XGBoost parameter with no effect: each feature's layout is chosen from its values.
         [neutral] sparse_threshold: f64 = 0.0;
-        /// Accepted for XGBoost's sake: the GPU device has its own allocator.
+        /// An XGBoost parameter with no effect: the GPU device has its own allocator.
         [neutral] use_rmm: bool = false;
     }
 }

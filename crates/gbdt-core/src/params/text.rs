@@ -36,7 +36,7 @@ impl ParamInfo {
             return Ok(info);
         }
         if let Some(advice) = foreign::advice(&name) {
-            return Err(Error::ForeignParam { name, advice });
+            return Err(Error::ForeignParam { option: foreign::option(&name), name, advice });
         }
         let likeness = |known: &&str| strsim::normalized_damerau_levenshtein(known, &name);
         let known = Settings::TABLE.iter().flat_map(names);

@@ -1,4 +1,4 @@
-//! What a model's score is set beside: a constant's, and its own after fewer rounds.
+//! The scores that a model is compared with: a constant's, and its own after fewer rounds.
 
 use boskage_metrics::NamedMetric;
 use boskage_tensor_core::Collective;
@@ -53,7 +53,7 @@ impl Task<'_> {
         Scores::of(metrics, margins, valid)
     }
 
-    /// Its margins, counted from the model's label origins.
+    /// The margins of the best constant, counted from the model's label origins.
     fn best_constant(&self, model: &Model) -> Result<Vec<f32>, Error> {
         let (objective, outputs) = (model.objective(), model.outputs());
         let targets = self.dataset.targets().centred(&model.parts().label_origins);

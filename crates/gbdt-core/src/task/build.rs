@@ -1,5 +1,7 @@
 //! Gives each column its role, and makes the learner's data set of them.
 
+use std::sync::Arc;
+
 use boskage_tensor_core::cell::{Notation, TextUse};
 use boskage_tensor_core::collective::Span;
 use boskage_tensor_core::{Kind, Schema};
@@ -30,7 +32,7 @@ impl<'a> Task<'a> {
         Self::of_input(input, roles, |input, span| Self::afresh(input, span, roles, objective))
     }
 
-    /// What `make` makes of the input and its place among all ranks' rows. A failure ends the job.
+    /// Calls `make` with the input and its place among all ranks' rows. A failure ends the job.
     fn of_input(
         input: impl IntoInput<'a>,
         roles: &Roles,
@@ -220,7 +222,8 @@ fn record_notations(
         &mut columns.notations;
     let of_label = |label: &Column| {
         let mut notation = label.notation().clone();
-        // Of several labels, a decimal mark tells those that are to be read as numbers again.
+        // With several labels, only the numeric ones keep a decimal mark, which marks them as
+        // numbers.
         notation.decimal.take_if(|_| labels.len() > 1 && label.kind != Kind::Number);
         notation
     };
@@ -243,7 +246,7 @@ fn label_array(
     columns: &Columns,
 ) -> Result<(PerRow<'static>, Vec<usize>), TaskError> {
     let classes = columns.classes.as_ref();
-    // Amounts that were read as names, to tell them from classes, are as exact as their text.
+    // A numeric label that was read as text, in case it held classes, keeps all its digits.
     let is_exact = |label: &Column| label.is_exact() || matches!(label.kind, Kind::Category(_));
     if classes.is_none() && labels.iter().any(is_exact) {
         collect_labels(labels, classes, |value| value)

@@ -141,7 +141,7 @@ impl CrossValidation {
     }
 }
 
-/// By the metric that guides training: the last that was asked for, or else the objective's own.
+/// Warns if the folds do not beat a constant by the last metric asked for, or else the objective's.
 fn warning(folds: &[Fold], rows: usize, params: &Params, plan: &Plan<'_>) -> Option<Warning> {
     let named = reported_metrics(&folds[0].model, params, &[]).named;
     let (metric, higher_is_better) = match plan.metrics.last() {

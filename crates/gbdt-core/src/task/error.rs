@@ -31,12 +31,12 @@ pub enum TaskError {
     )]
     TooManyClasses { column: String, found: usize },
     #[error(
-        "the offset {column:?} is too large: margins of its size move in steps of {step}, while \
-         the label differs from it with a spread of only {spread:.2e}; subtract it from the label, \
-         train on the difference without an offset, and add it to the predictions"
+        "the offset {column:?} cannot be used with numbers this large: margins move in steps of \
+         {step}, while the label differs from it with a spread of only {spread:.2e}; subtract it \
+         from the label, train on the difference without an offset, and add it to the predictions"
     )]
     CoarseOffset { column: String, step: f32, spread: f64 },
-    #[error("an exposure is an offset, so give one or the other")]
+    #[error("an exposure and an offset cannot be combined; give only one of them")]
     ExposureAndOffset,
     #[error(
         "an exposure needs an objective with a log link, which {objective} lacks; use \
@@ -46,7 +46,8 @@ pub enum TaskError {
     #[error("a fit on the log scale needs {needs}")]
     LogLabel { needs: &'static str },
     #[error(
-        "a threshold needs the probability of one of two classes, which {objective} lacks here"
+        "a threshold needs a model that predicts one probability, which {objective} does not do \
+         for these labels"
     )]
     NoProbability { objective: &'static str },
     #[error(
@@ -54,9 +55,15 @@ pub enum TaskError {
          give the threshold as a number"
     )]
     ThresholdNeedsRows { rule: String },
-    #[error("no threshold gives {rule} on the held-out rows; ask for less, or give a number")]
+    #[error(
+        "no threshold gives {rule} on the held-out rows; lower the target, or give the threshold \
+         as a number"
+    )]
     NoSuchThreshold { rule: String },
-    #[error("the last metric guides training, which actual_over_expected cannot; put another last")]
+    #[error(
+        "the last metric guides training, and actual_over_expected is not a loss; put another \
+         metric last"
+    )]
     RatioGuides,
     #[error("a positive class can be chosen only for one label with two classes")]
     NotTwoClasses,
@@ -84,10 +91,14 @@ pub enum CellFault {
     #[error("{value:?} is not a number; correct it or leave the cell empty")]
     NotANumber { value: String },
     #[error(
-        "the exposure is {value}, but must be above 0, and no logarithm; correct or remove the row"
+        "the exposure is {value}, but must be above 0; give the exposure itself and not its \
+         logarithm, or remove the row"
     )]
     Exposure { value: f32 },
-    #[error("the model knows no class {value:?}, only numbers from 0; give the labels as those")]
+    #[error(
+        "the model knows no class {value:?}, because its classes have no names; give the labels \
+         as class numbers from 0"
+    )]
     UnnamedClasses { value: String },
     #[error("unknown labels {unknown}; the classes are {classes}")]
     UnknownLabels { unknown: String, classes: String },

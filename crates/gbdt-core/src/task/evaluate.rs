@@ -28,7 +28,7 @@ impl Scores {
         self.0.iter().find(|(metric, _)| metric == name).map(|(_, value)| value)
     }
 
-    /// Over the rows of all ranks.
+    /// The metrics of these margins, over the rows of all ranks.
     pub(super) fn of(
         metrics: &Metrics<'_>,
         margins: Array2<f32>,
@@ -81,7 +81,7 @@ pub(super) fn mean_of_defined<'v>(values: impl Iterator<Item = &'v f64>) -> f64 
 pub struct Evaluator<'m> {
     model: &'m Model,
     metrics: Metrics<'static>,
-    /// Beside the named metrics.
+    /// One for each named metric.
     totals: Vec<Accumulator>,
 }
 
@@ -101,7 +101,7 @@ impl<'m> Evaluator<'m> {
     pub fn update(&mut self, batch: &Task<'_>) -> Result<Array2<f32>, TaskError> {
         let margins = batch.margins(self.model).map_err(|error| batch.relocated(error))?;
         self.metrics.for_each_input(margins.clone(), batch.dataset.targets(), |at, rows| {
-            // A metric of its own counts the rows of an error from this batch.
+            // With a fresh accumulator, an error counts its row from the start of this batch.
             let mut part = self.totals[at].fresh();
             part.update(rows)?;
             Ok(self.totals[at].merge(&part)?)

@@ -18,7 +18,7 @@ type Classes = Arc<[String]>;
 /// Every class costs a tree a round and a margin a row, so more than this is a wrong column.
 pub const MAX_CLASSES: usize = 10_000;
 
-/// Up to this many classes are believed, however few rows each has.
+/// Up to this many distinct values are accepted as classes, however few rows each has.
 const FEW_CLASSES: usize = 20;
 
 /// The objective, and the classes by class number if the labels are classes.
@@ -198,14 +198,14 @@ fn class_number(classes: &[String], name: &str) -> Option<usize> {
 }
 
 /// How a column's values become what the learner takes. NaN is a value that has no meaning.
-enum Meanings {
+enum LabelMap {
     Themselves,
     ByCode(Vec<f64>),
     /// The class of each number, in ascending order of the numbers.
     ByNumber(Vec<(f64, f64)>),
 }
 
-impl Meanings {
+impl LabelMap {
     fn new(column: &Column, classes: Option<&Classes>) -> Self {
         match (&column.kind, classes) {
             (Kind::Category(levels), _) => {
@@ -231,7 +231,7 @@ impl Meanings {
     #[inline]
     fn of(&self, value: f64) -> f64 {
         match self {
-            Self::ByCode(meanings) if !value.is_nan() => meanings[value as usize],
+            Self::ByCode(map) if !value.is_nan() => map[value as usize],
             Self::ByNumber(known) => match known.get(known.partition_point(|k| k.0 < value)) {
                 Some(&(number, class)) if number == value => class,
                 _ => f64::NAN,
@@ -250,11 +250,11 @@ pub(super) fn encode<'c>(
         let fault = CellFault::NotANumber { value };
         return Err(TaskError::Cell { row, column: column.name.clone(), fault });
     }
-    let meanings = Meanings::new(column, classes);
-    let is_lost = |&(_, value): &(usize, f64)| !value.is_nan() && meanings.of(value).is_nan();
+    let map = LabelMap::new(column, classes);
+    let is_lost = |&(_, value): &(usize, f64)| !value.is_nan() && map.of(value).is_nan();
     let lost = column.values().enumerate().filter(is_lost);
     let Some((row, first)) = lost.clone().next() else {
-        return Ok(column.values().map(move |value| meanings.of(value)));
+        return Ok(column.values().map(move |value| map.of(value)));
     };
     let fault = match classes {
         None => CellFault::NotANumber { value: column.text_of(first) },

@@ -1,4 +1,4 @@
-//! Finds a feature that all but gives the label away.
+//! Finds label leakage: a feature that alone almost determines the label.
 //!
 //! Rows are put in the order of one feature. If it decides the label, rows that stand together have
 //! the same one, so the spread of their labels estimates the squared error of the best prediction
@@ -18,7 +18,7 @@ const NEARLY_ALL: f64 = 0.95;
 /// that strength tend to have correlates, while a fact recorded after the event stands alone.
 const MOST: f64 = 0.75;
 
-/// A model that could lean on a leak does, so only a feature with this share of the gain is suspect.
+/// A model always exploits a leak, so only a feature with this share of the gain is checked.
 const SUSPECT_GAIN: f64 = 0.15;
 /// How many of the model's top features a suspect is compared with.
 const RIVALS: usize = 12;
@@ -26,7 +26,7 @@ const SAMPLE_ROWS: usize = 1 << 14;
 /// Among fewer rows, some feature explains the label by chance.
 const FEWEST_ROWS: usize = 20;
 
-/// A feature from which the label can all but be read.
+/// A feature that alone almost determines the label.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct Leak {

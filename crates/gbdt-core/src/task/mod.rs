@@ -22,8 +22,8 @@ mod auto;
 mod baseline;
 mod build;
 mod calibration;
-mod copies;
 mod cv;
+mod duplicates;
 mod error;
 mod evaluate;
 mod exposure;
@@ -47,7 +47,7 @@ use std::sync::Arc;
 use boskage_tensor_core::collective::{Ranks, Span};
 use ndarray::Array2;
 
-use crate::data::Held;
+use crate::data::Storage;
 use crate::model::Columns;
 use crate::{Dataset, Error, Objective};
 pub use auto::may_be_text;
@@ -163,7 +163,7 @@ impl<'a> Task<'a> {
     }
 
     /// The same targets beside other features.
-    fn with_features<'t>(&'t self, features: Held<'t>) -> Task<'t> {
+    fn with_features<'t>(&'t self, features: Storage<'t>) -> Task<'t> {
         Task {
             dataset: self.dataset.with_features(features),
             objective: self.objective.clone(),

@@ -1,4 +1,5 @@
-//! Refuses an offset so large that `f32` margins would lose what there is to learn beside it.
+//! Refuses an offset where `f32` margins are too coarse for what is left to learn. Labels are
+//! centred only without an offset.
 
 use boskage_tensor_core::collective::Ranks;
 
@@ -35,14 +36,14 @@ pub(super) fn check_precision(
     let mean = ranks.sum(pairs().map(|(gap, _)| gap))? / rows;
     let spread = f64::sqrt(ranks.sum(pairs().map(|(gap, _)| (gap - mean).powi(2)))? / rows);
     let size = f64::sqrt(ranks.sum(pairs().map(|(_, offset)| offset * offset))? / rows);
-    let step_at = |size: f64| (size as f32).next_up() - size as f32;
-    let step = step_at(size);
+
     let label_size = size + mean.abs();
+    let step = (label_size as f32).next_up() - label_size as f32;
 
     // A label that is the offset plus a constant differs from it by rounding alone.
     let noise = match label.is_exact() && offset.is_exact() {
         true => 8.0 * f64::EPSILON * label_size,
-        false => f64::from(step_at(label_size)).min(MOST_ROUNDING_NOISE),
+        false => f64::from(step).min(MOST_ROUNDING_NOISE),
     };
     if rows >= LEAST_ROWS && spread > noise && spread < LEAST_STEPS_IN_SPREAD * f64::from(step) {
         return Err(TaskError::CoarseOffset { column: offset.name.clone(), step, spread });

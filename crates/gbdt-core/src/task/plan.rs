@@ -78,7 +78,7 @@ impl<'a> Plan<'a> {
         self.collective.unwrap_or(&Solo)
     }
 
-    /// The plan on the ranks of a task, if that is a share.
+    /// The plan with the task's own collective, if the task is one rank's share.
     pub(super) fn among(&self, task: &Task<'a>) -> Self {
         let own = Some(task.ranks).filter(|ranks| !ranks.is_alone());
         Self { collective: own.map(|ranks| ranks.0).or(self.collective), ..*self }
@@ -173,7 +173,7 @@ pub struct Progress<'a> {
 }
 
 impl Progress<'_> {
-    /// About how long a search that has run this long will still take, once that can be told.
+    /// Estimates how much longer a search will take, once it has done 1% of its work.
     pub fn time_left(&self, elapsed: Duration) -> Option<Duration> {
         let done = self.done.filter(|&done| done >= 0.01)?;
         Some(elapsed.mul_f64((1.0 - done) / done))

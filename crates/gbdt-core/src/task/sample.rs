@@ -4,7 +4,7 @@ use boskage_tensor_core::collective::Span;
 use boskage_tensor_core::random::Key;
 
 use super::{Task, ordering};
-use crate::data::{Held, column, one_from_each_stretch};
+use crate::data::{Storage, column, one_from_each_stretch};
 use crate::{Error, Features, Objective};
 
 /// The most values in a sample, which is 8 MB of them.
@@ -28,7 +28,7 @@ impl Task<'_> {
         self.in_memory(&rows)
     }
 
-    /// As many rows as were asked for, or all, whatever they take.
+    /// A sample of exactly this many rows, or all of them, however wide they are.
     pub(super) fn sample_of(&self, size: usize) -> Result<Task<'static>, Error> {
         let key = Key::new(0).child(u64::from_le_bytes(*b"a sample"));
         self.in_memory(&one_from_each_stretch(self.rows(), size, key))
@@ -69,7 +69,7 @@ impl Task<'_> {
     /// An entry of a sparse row counts twice, for its column.
     fn values_in_a_row(&self) -> Result<usize, Error> {
         Ok(match self.dataset.features() {
-            Features::Sparse(matrix) if matches!(self.dataset.features, Held::InMemory(_)) => {
+            Features::Sparse(matrix) if matches!(self.dataset.features, Storage::InMemory(_)) => {
                 2 * self.ranks.count(matrix.entries())? / self.rows().max(1)
             }
             Features::Sparse(_) if self.rows() > 0 => {
@@ -80,7 +80,7 @@ impl Task<'_> {
         })
     }
 
-    /// Only a group that is larger than the whole sample is cut.
+    /// The rows of a random sample of whole groups. Only a group larger than `size` is cut short.
     fn whole_groups(&self, groups: Span, size: usize, key: Key) -> Result<Vec<usize>, Error> {
         let ends = self.dataset.targets().group_ends().unwrap_or_default();
         let spans = [0].iter().chain(&ends).zip(&ends).zip(ordering::shuffled_places(groups, key));

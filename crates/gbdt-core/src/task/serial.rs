@@ -11,11 +11,11 @@ use crate::{Error, Features};
 
 /// Only the first rows are looked at, which costs a large table nothing.
 const FIRST_ROWS: usize = 1 << 14;
-/// A few rows have different values in any column.
+/// Fewer distinct values than this are never taken for ids.
 pub(super) const FEWEST_IDS: usize = 20;
-/// Whole numbers that were measured coincide now and then, and those that were dealt out do not.
-/// The difference shows once chance would repeat this many, and the column has a tenth as many.
-const TELLING_REPEATS: f64 = 10.0;
+/// Measured integers repeat now and then, and assigned ones do not. A column counts as assigned if
+/// chance would give this many repeats, and it has no more than a tenth as many.
+const ENOUGH_REPEATS: f64 = 10.0;
 /// An invoice or order has up to this many lines on average. More are a store's or a room's rows.
 const MOST_LINES: usize = 10;
 
@@ -70,7 +70,7 @@ fn is_serial(values: impl Iterator<Item = f64>, name: &str) -> bool {
     // For even draws from the range. Any other distribution repeats more.
     let by_chance = cells * cells / (2.0 * range + cells);
     let tolerated = if is_named_as_a_number(name) { cells } else { by_chance };
-    tolerated >= TELLING_REPEATS && repeats * TELLING_REPEATS <= tolerated
+    tolerated >= ENOUGH_REPEATS && repeats * ENOUGH_REPEATS <= tolerated
 }
 
 /// Removes a value such as 0 that stands for "no number": it makes up nearly all the repeats, and
@@ -80,12 +80,12 @@ fn remove_placeholder(sorted: &mut Vec<f64>) {
     let Some(commonest) = runs().max_by_key(|run| run.len()) else { return };
     let (value, cells) = (commonest[0], commonest.len());
     let other_repeats = sorted.len() - runs().count() - (cells - 1);
-    if cells as f64 > TELLING_REPEATS * (other_repeats + 1) as f64 && 2 * cells < sorted.len() {
+    if cells as f64 > ENOUGH_REPEATS * (other_repeats + 1) as f64 && 2 * cells < sorted.len() {
         sorted.retain(|&other| other != value);
     }
 }
 
-/// Whole numbers that all differ may as well be a measurement, so only a name makes them an id.
+/// Distinct integers may just as well be a measurement, so only a name makes them an id.
 pub(super) fn is_named_as_an_id(name: &str) -> bool {
     let lower = name.to_lowercase();
     let words =

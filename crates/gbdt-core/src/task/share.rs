@@ -7,7 +7,7 @@ use boskage_tensor_core::batch;
 use boskage_tensor_core::collective::{Ranks, Route, Span};
 
 use super::{Task, ordering};
-use crate::data::{Held, fingerprint};
+use crate::data::{Storage, fingerprint};
 use crate::train::ranks::agree;
 use crate::{Error, Result};
 
@@ -40,8 +40,8 @@ impl<'a> Task<'a> {
     /// Some rows of the whole, by their ascending numbers in it, in the memory of every rank.
     pub(super) fn in_memory(&self, rows: &[usize]) -> Result<Task<'static>> {
         let mut own = self.alone(&Vec::from_iter(self.span.among(rows.iter().copied())))?;
-        if let Held::Streamed(streamed) = &own.dataset.features {
-            own.dataset.features = Held::gathered(streamed)?;
+        if let Storage::Streamed(streamed) = &own.dataset.features {
+            own.dataset.features = Storage::gathered(streamed)?;
         }
         if self.ranks.is_alone() {
             return Ok(own);
@@ -53,7 +53,7 @@ impl<'a> Task<'a> {
         Ok(all)
     }
 
-    /// The same without their features.
+    /// As [`in_memory`](Self::in_memory), without the features.
     pub(super) fn targets_in_memory(&self, rows: &[usize]) -> Result<Task<'static>> {
         self.without_features().in_memory(rows)
     }
@@ -89,10 +89,11 @@ impl<'a> Task<'a> {
         firsts: &[usize],
         strays: usize,
     ) -> Result<Route<'a>> {
-        /// If more than one in this many of a share's rows would join it, groups are dealt out anew.
+        /// If the rows that must move exceed one in this many of a share, all groups are
+        /// redistributed.
         const FEW: usize = 8;
         let count = self.ranks.ranks();
-        if let (Held::Streamed(_), Some(at)) =
+        if let (Storage::Streamed(_), Some(at)) =
             (&self.dataset.features, firsts.iter().position(|&first| first < self.span.first))
         {
             return Err(self.relocated(Error::OutOfOrder { row: rows[at] }));

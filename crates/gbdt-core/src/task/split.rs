@@ -11,7 +11,7 @@ use std::ops::Range;
 use boskage_tensor_core::collective::{Ranks, Span};
 use boskage_tensor_core::random::Key;
 
-use super::copies::Copies;
+use super::duplicates::Duplicates;
 use super::{Plan, Task, TaskError, ordering};
 use crate::data::column;
 use crate::{Error, Objective};
@@ -63,8 +63,8 @@ pub struct Parts {
 pub(super) struct Splitter<'t> {
     pub(super) task: &'t Task<'t>,
     pub(super) scheme: Scheme,
-    /// Those that stay together.
-    pub(super) copies: Option<Copies>,
+    /// The duplicate rows, which stay on one side.
+    pub(super) copies: Option<Duplicates>,
     seed: u64,
 }
 
@@ -139,8 +139,8 @@ impl Task<'_> {
         Ok(Splitter::new(self, scheme, seed)?.folds(count)?.map(Division::parts).collect())
     }
 
-    /// The rows that tell most about a model, if they are few: those of the rarer of two classes,
-    /// with an amount other than zero, or with a survival time that was not censored.
+    /// The rows with an event, if they are rare: those of the rarer of two classes, with an amount
+    /// other than zero, or with a survival time that was not censored.
     pub(super) fn rare_events(&self) -> Result<Option<Vec<usize>>, Error> {
         let labels = self.dataset.targets().labels();
         let is_event = |&row: &usize| match self.objective {
@@ -290,7 +290,7 @@ impl<'t> Splitter<'t> {
         let ranks = self.task.ranks;
         let spans = ranks.spans(&Vec::from_iter(lists.iter().map(Vec::len)))?;
         let stratum = |((rows, span), key): ((_, Span), Key)| match &self.copies {
-            Some(Copies { hashes, .. }) => {
+            Some(Duplicates { hashes, .. }) => {
                 Stratum::sorted(rows, |row| key.bits(hashes[row]), ranks)
             }
             None => {
@@ -313,7 +313,7 @@ impl<'t> Splitter<'t> {
         let key = |(value, row): (f32, usize)| [ordering::key_of(value.into()), row as u64];
         let (mut places, mut blocks) =
             ordering::places(values.into_iter().zip(span.own()).map(key), *ranks)?;
-        if let Some(Copies { hashes, .. }) = &self.copies {
+        if let Some(Duplicates { hashes, .. }) = &self.copies {
             // Each row takes the place of the first of its copies.
             ordering::least_by_key(hashes, &mut places, *ranks)?;
             (places, blocks) = ordering::places(places.into_iter(), *ranks)?;

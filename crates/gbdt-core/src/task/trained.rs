@@ -92,7 +92,7 @@ pub struct Validation {
     pub history: Vec<Curve>,
     /// Whether the scored model then gave way to one trained on all rows.
     pub retrained: bool,
-    /// Each fold's, until they have calibrated the model.
+    /// Each fold's held-out margins, which calibration takes.
     pub(super) margins: Vec<FoldMargins>,
 }
 

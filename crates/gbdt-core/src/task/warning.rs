@@ -33,7 +33,7 @@ pub enum Warning {
 }
 
 impl Warning {
-    /// For a score on this many held-out rows, unless it beats a constant's.
+    /// The warning for a score on this many held-out rows, unless it clearly beats the constant's.
     pub(super) fn of_score(
         metric: String,
         score: f64,

@@ -31,7 +31,8 @@ impl BaseModel {
         }
         if !parts.derived.is_empty() {
             return Err(refusal(
-                "it has derived features, such as target encodings, which only a `Task` can carry on",
+                "it has derived features, such as target encodings, so only a `Task` can continue \
+                 it",
             ));
         }
         if parts.link != parts.objective.link() {

@@ -8,9 +8,9 @@ use ndarray::Array2;
 use rayon::prelude::*;
 
 use super::base_model::BaseModel;
-use super::memory::Budget;
+use super::memory::MemoryBudget;
 use super::{Options, Trainer, in_set, ranks};
-use crate::data::{CutSearch, Held, check_features, fingerprint};
+use crate::data::{CutSearch, Storage, check_features, fingerprint};
 use crate::device::{BinRule, BinSplit, BinnedTree, Cuts, DeviceBudget, Feed, Matrix};
 use crate::model::{Columns, Positions, Side};
 use crate::{Absent, Dataset, Error, Features, Result, Targets};
@@ -37,9 +37,9 @@ pub(super) struct TrainingBins {
     pub(super) base_margins: Option<Array2<f32>>,
     /// Whether the rows are sparse with zeros left out, and no rank has a missing value.
     only_zeros_absent: bool,
-    /// Of all ranks' features, if they were binned for a checkpoint.
+    /// A hash of all ranks' features, if they were binned for a checkpoint.
     pub(super) fingerprint: Option<u64>,
-    pub(super) budget: Option<Budget>,
+    pub(super) budget: Option<MemoryBudget>,
     device_budget: Option<DeviceBudget>,
 }
 
@@ -58,13 +58,14 @@ impl TrainingBins {
 }
 
 impl<'a> Binned<'a> {
-    /// A memory limit allows for the trees of `rounds` rounds.
+    /// Checks and bins the rows. A memory limit reserves space for the trees of `rounds` rounds.
     pub(crate) fn new(trainer: &Trainer<'_>, rows: &'a Dataset<'a>, rounds: usize) -> Result<Self> {
         let options = &trainer.options;
         let ranks = options.ranks();
         options.check_cancelled()?;
         rows.targets().check(rows.rows())?;
-        let budget = options.memory.as_ref().map(|limit| Budget::new(limit, trainer, rows, rounds));
+        let budget =
+            options.memory.as_ref().map(|limit| MemoryBudget::new(limit, trainer, rows, rounds));
         let mut budget = budget.transpose()?;
         let base_model = options.continuing.map(|model| BaseModel::new(model, rows, ranks));
         let base_model = base_model.transpose()?;
@@ -87,7 +88,7 @@ impl<'a> Binned<'a> {
         let is_sparse = matches!(features.features(), Features::Sparse(_));
         let is_recorded = options.checkpoint.is_some();
         let form = (is_sparse, options.device.is_gpu(), is_recorded);
-        let streaming = (matches!(features, Held::Streamed(_)), budget.is_some());
+        let streaming = (matches!(features, Storage::Streamed(_)), budget.is_some());
         ranks::agree(&(&schema, max_bin, absent, form, streaming), ranks)?;
 
         let span = ranks.span(features.rows())?;
@@ -207,13 +208,13 @@ fn owned(targets: Arc<Targets<'_>>) -> Arc<Targets<'static>> {
 /// row. Streamed values are checked on their way; the others were before.
 fn bin(
     options: &Options<'_>,
-    features: &Held<'_>,
+    features: &Storage<'_>,
     schema: &Schema,
     cuts: &Arc<Cuts>,
     budget: Option<&DeviceBudget>,
     mut inspect: impl FnMut(usize, Features<'_>) + Send,
 ) -> Result<Box<dyn Matrix>> {
-    let Held::Streamed(streamed) = features else {
+    let Storage::Streamed(streamed) = features else {
         inspect(0, features.features());
         return options.device.bin(features.features(), cuts);
     };

@@ -30,9 +30,9 @@ pub(super) struct Booster<'a> {
     pub(super) refit: Option<Refit<'a>>,
     pub(super) dropout: Option<Dropout<'a>>,
     pub(super) learner: Box<dyn Learner + 'a>,
-    /// They take some of a round's outputs off the learner.
+    /// Further learners on the same margins, which grow some of a round's outputs in parallel.
     pub(super) forks: Vec<Box<dyn Learner + 'a>>,
-    /// With vector leaves, it has the margins in the learner's place.
+    /// With vector leaves, this holds the margins instead of the learner.
     pub(super) vectors: Option<VectorLeaves<'a>>,
     pub(super) evaluation: Evaluation<'a>,
 }

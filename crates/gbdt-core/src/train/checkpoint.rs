@@ -107,7 +107,7 @@ impl Checkpoint {
             if of == fit {
                 own.push(trees);
             } else if must_match {
-                let why = "it is of other rows or settings; go back to those, or delete it";
+                let why = "it was made with other rows or settings; use those, or delete it";
                 return Err(io::Error::other(why));
             }
             must_match = false;
@@ -162,8 +162,9 @@ impl<'a> Recorder<'a> {
     pub(super) fn new(inputs: &Inputs<'a>, parts: &ModelParts) -> Result<Option<Self>> {
         let Some(checkpoint) = inputs.options.checkpoint else { return Ok(None) };
         let (bins, collective) = (&inputs.rows.bins, inputs.options.collective);
-        let features =
-            bins.fingerprint.ok_or_else(|| checkpoint.failure("name it before binning too"))?;
+        let features = bins
+            .fingerprint
+            .ok_or_else(|| checkpoint.failure("give it to the trainer before binning"))?;
         let targets = inputs.targets();
         let sizes = targets.groups().unwrap_or_default().iter();
         let sizes: Array1<f32> =

@@ -7,7 +7,7 @@ use super::Curve;
 pub(crate) struct EarlyStopping {
     /// The rounds without gain after which a fit ends.
     pub(crate) patience: usize,
-    /// The share of gain that counts as none.
+    /// A relative improvement of at most this share counts as none.
     pub(crate) tolerance: f64,
     /// Whether the model keeps the rounds after its best one.
     pub(crate) keeps_all: bool,
@@ -18,8 +18,9 @@ impl EarlyStopping {
         Self { patience, tolerance: 0.0, keeps_all: false }
     }
 
-    /// Whether the last rounds gained next to nothing, beside both the score and all gain so far.
-    /// Either alone misleads: an AUC is mostly its floor, and an RMSE may be tiny beside its start.
+    /// Whether the last rounds' gain is negligible relative to both the score and the total gain.
+    /// Either alone misleads: an AUC starts at 0.5, and an RMSE may fall to a tiny share of its
+    /// start.
     pub(super) fn should_stop(&self, best: &BestSoFar) -> bool {
         let [first, ..] = best.losses[..] else { return false };
         let Some(&before) = best.losses.iter().nth_back(self.patience.max(1)) else { return false };

@@ -9,8 +9,8 @@ use crate::model::ModelParts;
 
 use crate::{Dataset, Error, Objective, Params, Result, Targets};
 
-/// Beside offsets, the constant is found by damped Newton steps. They end once they are this small
-/// beside the distance covered, which is about what `f32` resolves.
+/// With offsets, the constant is found by damped Newton steps. They end once a step is this small
+/// relative to their sum, which is about the precision of `f32`.
 const DAMPING: f64 = 0.5;
 const SETTLED: f64 = 1e-6;
 const MOST_STEPS: usize = 100;
@@ -29,7 +29,7 @@ pub(crate) fn beside_offsets(
         return Ok(sums);
     }
     let params = Params::xgboost().objective(objective.clone()).scale_pos_weight(positive_weight);
-    // The offsets take the place of the base score, which only keeps this from calling itself.
+    // The offsets replace the base score. It is set only so that this function is not called again.
     let params = params.scale_free(true).base_score(0.5);
     let params = params.learning_rate(DAMPING).reg_lambda(0.0).min_child_weight(0.0).build()?;
     let zeros = zero_column(targets.labels().nrows());

@@ -51,7 +51,7 @@ impl fmt::Debug for Metrics<'_> {
 }
 
 /// One set's margins in each form that a metric takes.
-struct Forms<'t> {
+struct MetricInputs<'t> {
     predictions: Array2<f32>,
     /// For the area under a curve, because probabilities near 0 and 1 tie in `f32`.
     margins: Option<Array2<f32>>,
@@ -172,7 +172,7 @@ impl<'a> Metrics<'a> {
         named.try_for_each(|(at, metric)| visit(at, &self.input(metric, &forms, targets)))
     }
 
-    fn forms<'t>(&self, mut margins: Array2<f32>, targets: &'t Targets<'_>) -> Forms<'t> {
+    fn forms<'t>(&self, mut margins: Array2<f32>, targets: &'t Targets<'_>) -> MetricInputs<'t> {
         let centred = (!self.label_origins.is_empty())
             .then(|| (linked(margins.clone(), self.link), targets.centred(&self.label_origins)));
         centring::add_origins(&mut margins, &self.label_origins);
@@ -182,13 +182,13 @@ impl<'a> Metrics<'a> {
         let rates = ranks_rates.then(|| Rates::new(&margins, targets)).flatten();
         let predictions = linked(margins, self.link);
         let decisions = self.threshold.map(|least| predictions.mapv(|own| f32::from(own >= least)));
-        Forms { predictions, margins: kept, centred, decisions, rates }
+        MetricInputs { predictions, margins: kept, centred, decisions, rates }
     }
 
     fn input<'f>(
         &self,
         metric: &NamedMetric,
-        forms: &'f Forms<'_>,
+        forms: &'f MetricInputs<'_>,
         targets: &'f Targets<'_>,
     ) -> Scored<'f> {
         if let (Some(rates), NamedMetric::Gini) = (&forms.rates, metric) {

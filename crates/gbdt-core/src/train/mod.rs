@@ -216,7 +216,8 @@ impl<'a> Trainer<'a> {
     pub fn fit_binned(&mut self, rows: &Binned<'_>, rounds: usize) -> Result<Fit> {
         run(self.params, &self.options.clone(), || {
             if self.options.continuing != rows.bins.base_model.as_ref().map(|base| &base.given) {
-                let reason = "the rows were binned for another; name it before binning too";
+                let reason =
+                    "the rows were binned without it; give it to the trainer before binning";
                 return Err(Error::CannotContinue { reason: reason.to_owned() });
             }
             self.bin_watched_and_boost(rows, rounds)

@@ -61,7 +61,7 @@ impl<'a> Options<'a> {
         if self.ranks().any(is_cancelled)? { Err(Error::Cancelled) } else { Ok(()) }
     }
 
-    /// The same check for a place that ranks do not reach together. They wait for the next one.
+    /// The same check for a place that ranks do not reach together. In a job it does nothing.
     pub(crate) fn check_cancelled_if_alone(&self) -> Result<()> {
         if self.collective.ranks() == 1 { self.check_cancelled() } else { Ok(()) }
     }

@@ -1,4 +1,4 @@
-//! An average of unlike models: which they are, what each weighs, and how they become one model.
+//! Ensemble selection: the members, their weights, and how they become one model.
 //!
 //! The members share their intercepts, so the weighted mean of their margins is all their trees
 //! with scaled leaves.

@@ -16,8 +16,8 @@ use crate::{Features, Objective, Result, objective};
 pub(super) const USUAL_HELD_OUT: usize = 1200;
 
 const SECOND: u64 = 1_000_000_000;
-/// However many rows there are, they may have this many rounds, of [`OUTPUTS_AFFORDED`] trees at
-/// most. So the work grows with the data, but not with the number of classes.
+/// The budget always covers this many rounds, of at most [`OUTPUTS_AFFORDED`] trees each. So it
+/// grows with the rows, but not with the number of classes.
 const ROUNDS_AFFORDED: u64 = 1400;
 const OUTPUTS_AFFORDED: usize = 8;
 
@@ -71,8 +71,8 @@ impl Budget {
         Ok(Self { effort, limit, spent, expected, values, outputs: outputs.max(1), targets })
     }
 
-    /// How many rows to hold out for a search. More of them tell members apart better, unless the
-    /// folds would take the work that the trials need.
+    /// How many rows to hold out for a search. More give less noisy scores, but further folds must
+    /// leave enough of the budget for the trials.
     pub(super) fn wanted_rows(&self, config: &Configuration, rows: usize) -> usize {
         const ROUNDS_OF_A_SEARCH: usize = 10_000;
         let wanted = match self.effort {
@@ -80,12 +80,12 @@ impl Budget {
             Effort::Medium => 2 * USUAL_HELD_OUT,
             Effort::High => 6 * USUAL_HELD_OUT,
         };
-        let folds = self.price(config, rows).rounds_within(self.limit) / ROUNDS_OF_A_SEARCH;
+        let folds = self.cost(config, rows).rounds_within(self.limit) / ROUNDS_OF_A_SEARCH;
         wanted.min(folds.saturating_mul(rows / 5)).max(USUAL_HELD_OUT)
     }
 
-    /// Whether fits of this many rows are too small to share among threads. But ranks, a card, a
-    /// checkpoint and a memory limit each take one fit at a time.
+    /// Whether to run several fits at once, because each is too small to keep the threads busy.
+    /// Ranks, a GPU, a checkpoint and a memory limit each allow only one fit at a time.
     pub(super) fn runs_side_by_side(&self, plan: &Plan<'_>, rows: usize) -> bool {
         const MOST_VALUES: usize = 1 << 21;
         let Plan { device, checkpoint, memory, .. } = plan;
@@ -125,7 +125,7 @@ impl Budget {
     }
 
     /// What a fit of this many rows costs before its first round, and then for each round.
-    pub(super) fn price(&self, config: &Configuration, rows: usize) -> Price {
+    pub(super) fn cost(&self, config: &Configuration, rows: usize) -> Cost {
         let (settings, recipes) = (&config.params.settings, config.recipes());
         let derived: usize = recipes.iter().map(|recipe| recipe.width(self.targets)).sum();
         let (rows, values) = (rows as f64, (self.values + derived) as f64);
@@ -148,7 +148,7 @@ impl Budget {
             other => (other.sources().len() * other.width(self.targets)) as f64,
         };
         let start = rows * (PER_VALUE_BINNED * values + recipes.iter().map(to_derive).sum::<f64>());
-        Price {
+        Cost {
             start: start as u64,
             round: (round as u64).max(1) * settings.num_parallel_tree as u64,
         }
@@ -157,12 +157,12 @@ impl Budget {
 
 /// The work of one fit.
 #[derive(Clone, Copy)]
-pub(super) struct Price {
+pub(super) struct Cost {
     pub(super) start: u64,
     pub(super) round: u64,
 }
 
-impl Price {
+impl Cost {
     pub(super) fn of(self, rounds: usize) -> u64 {
         self.round.saturating_mul(rounds as u64).saturating_add(self.start)
     }

@@ -1,4 +1,4 @@
-//! What the numeric columns that the trees use most could be made into.
+//! The columns that the trees use most, sorted by what can be derived from them.
 
 use boskage_tensor_core::cell::Coding;
 use boskage_tensor_core::{Kind, MAX_LEVELS};
@@ -11,7 +11,7 @@ use crate::{Features, Result};
 const SAMPLE_ROWS: usize = 16_384;
 /// No more columns than this are looked at.
 const MOST_COLUMNS: usize = 64;
-/// Thresholds alone soon set apart each of fewer values than this.
+/// With fewer distinct values than this, numeric splits separate them well enough.
 const FEWEST_CODES: usize = 8;
 /// In a column of codes, a value is there this many times at least, on average.
 const ROWS_TO_A_CODE: usize = 3;

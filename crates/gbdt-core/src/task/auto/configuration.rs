@@ -1,4 +1,4 @@
-//! One way to learn a task: its parameters, and what is made of each many-valued category.
+//! What a trial trains with: its parameters, its derived features, and the features that it drops.
 
 use boskage_tensor_core::Schema;
 
@@ -39,7 +39,7 @@ pub(super) struct Configuration {
     pub(super) variation: Option<&'static str>,
 }
 
-/// All that a configuration's binned rows depend on.
+/// Everything that decides a configuration's bins, so that trials can share them.
 #[derive(PartialEq)]
 pub(super) struct Binning {
     max_bin: usize,
@@ -48,7 +48,7 @@ pub(super) struct Binning {
 }
 
 impl Configuration {
-    /// What is done unless held-out rows show a better way.
+    /// The configuration that the search starts from.
     pub(super) fn new(task: &Task<'_>, params: &Params, many_valued: &[String]) -> Result<Self> {
         let schema = task.dataset.schema()?;
         // A derived feature would belong to no group of the constraints, and have no weight.
@@ -74,7 +74,7 @@ impl Configuration {
         })
     }
 
-    /// No tree tests it any more, though one may test what is derived from it.
+    /// Keeps trees from testing a feature. They may still test what is derived from it.
     pub(super) fn leave_out(&mut self, feature: usize) {
         match self.many_valued.iter_mut().find(|(many, _)| *many == feature) {
             Some((_, mode)) => *mode = CategoryMode::Ignored,
@@ -90,7 +90,7 @@ impl Configuration {
         all
     }
 
-    /// Those and the hidden ones.
+    /// The ignored features and the hidden ones.
     pub(super) fn left_out(&self) -> Vec<usize> {
         [self.ignored(), self.hidden.clone()].concat()
     }
@@ -130,8 +130,8 @@ impl Configuration {
         self.many_valued.iter().filter(move |feature| feature.1 == mode).map(|feature| feature.0)
     }
 
-    /// The features that each statistic is looked up by.
-    pub(super) fn statistics(&self) -> Vec<Vec<u32>> {
+    /// The source features of each target encoding.
+    pub(super) fn encoded_sources(&self) -> Vec<Vec<u32>> {
         let crosses = self.crosses.iter().map(|pair| pair.map(|feature| feature as u32).to_vec());
         self.features(CategoryMode::TargetEncoded)
             .map(|feature| vec![feature as u32])
@@ -140,13 +140,13 @@ impl Configuration {
     }
 
     pub(super) fn recipes(&self) -> Vec<Recipe> {
-        let encodings = self.statistics().into_iter().map(Recipe::TargetEncoding);
+        let encodings = self.encoded_sources().into_iter().map(Recipe::TargetEncoding);
         encodings.chain(self.derived.iter().cloned()).collect()
     }
 
     /// The features that a target encoding empties.
     pub(super) fn replaced(&self) -> Vec<usize> {
-        if self.statistics().is_empty() {
+        if self.encoded_sources().is_empty() {
             return Vec::new();
         }
         let encoded = self.features(CategoryMode::TargetEncoded);

@@ -1,4 +1,4 @@
-//! Tries unlike members beside the best single model, and keeps their average if it does better.
+//! Tries varied models beside the best single one, and keeps their average if it does better.
 
 use super::average::{Candidate, Weights, weigh};
 use super::columns::Columns;
@@ -8,11 +8,11 @@ use super::trial::{Trial, is_lower};
 use super::validator::Validator;
 use crate::task::{Effort, TaskError};
 
-/// Fewer rows cannot tell members apart.
+/// With fewer rows than this, held-out scores are too noisy to choose members by.
 const FEWEST_ROWS: usize = 500;
 /// The most held-out margins of one member. All members' are held at once.
 const MOST_MARGINS: usize = 1 << 22;
-/// Members are tried this many at a time, after which those of no weight are let go.
+/// Members are tried this many at a time. After each batch, those of no weight are freed.
 const BATCH: usize = 4;
 /// A member may be far worse than the best model and still help it.
 const SLACK: f64 = 0.3;
@@ -60,12 +60,12 @@ impl Search<'_> {
         };
         pool.add([self.best.clone()].into_iter().chain(std::mem::take(&mut self.others)))?;
         for batch in configs.chunks(BATCH) {
-            pool.thin_out()?;
+            pool.drop_unweighted()?;
             pool.add(self.try_all(batch.to_vec(), SLACK)?)?;
             self.trials_left = self.trials_left.saturating_sub(batch.len());
         }
         let (all, exported) = pool.weights()?;
-        let is_worth = |own: &Weights| is_lower(all.loss, own.loss, self.gain_of_no_export());
+        let is_worth = |own: &Weights| is_lower(all.loss, own.loss, self.gain_to_end_export());
         let weights = exported.filter(|own| !is_worth(own)).unwrap_or(all);
         if !is_lower(weights.loss, self.best.loss, CLEAR_GAIN) {
             return Ok(vec![(self.best, 1.0)]);
@@ -79,7 +79,7 @@ impl Search<'_> {
 struct Pool<'a> {
     validator: &'a Validator<'a>,
     candidates: Vec<Candidate>,
-    /// Whether XGBoost's format holds that one.
+    /// Whether the best single trial can be exported to XGBoost.
     is_exported: bool,
 }
 
@@ -91,7 +91,8 @@ impl Pool<'_> {
         Ok(())
     }
 
-    /// Among all, and among those that XGBoost's format holds if that is a choice.
+    /// The best weights among all candidates and, if that differs, among those that can be
+    /// exported.
     fn weights(&self) -> Result<(Weights, Option<Weights>), TaskError> {
         let all = Vec::from_iter(0..self.candidates.len());
         let mut exported = all.clone();
@@ -101,8 +102,8 @@ impl Pool<'_> {
         Ok((weigh(all)?, is_choice.then(|| weigh(exported)).transpose()?))
     }
 
-    fn thin_out(&mut self) -> Result<(), TaskError> {
-        /// So few take little memory, and a later member may give them weight.
+    fn drop_unweighted(&mut self) -> Result<(), TaskError> {
+        /// Up to this many candidates are all kept, since a later member may give them weight.
         const FEW: usize = 8;
         if self.candidates.len() > FEW {
             let (all, exported) = self.weights()?;

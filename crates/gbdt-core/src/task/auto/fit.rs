@@ -2,9 +2,9 @@
 
 use std::ops::ControlFlow;
 
-use super::budget::{Budget, Price};
+use super::budget::{Budget, Cost};
 use super::configuration::Configuration;
-use super::derive::{Extension, Fitted, without_derived};
+use super::derive::{Extension, RecipeCache, without_derived};
 use super::schedule::Schedule;
 use crate::task::{InputRows, Plan, Progress, Stage, Task};
 use crate::train::{self, in_set};
@@ -19,10 +19,10 @@ pub(super) struct Run<'a> {
     pub(super) schedule: Schedule,
     pub(super) stage: Stage,
     /// What other fits of the same training rows have derived.
-    pub(super) fitted: &'a Fitted,
+    pub(super) fitted: &'a RecipeCache,
     pub(super) budget: &'a Budget,
-    pub(super) price: Price,
-    /// The fit ends once it has no hope of this loss.
+    pub(super) cost: Cost,
+    /// The fit ends early once it cannot reach this loss.
     pub(super) to_reach: Option<f64>,
 }
 
@@ -127,13 +127,13 @@ impl Run<'_> {
     }
 
     fn boost(self, config: &Configuration, rows: &BinnedRows<'_>) -> Result<Fit> {
-        let Self { plan, schedule, stage, budget, price, to_reach, .. } = self;
+        let Self { plan, schedule, stage, budget, cost, to_reach, .. } = self;
         let params = config.params.ignoring(config.ignored().into_iter());
         let params = params.replacing([&rows.extension.replaced[..], &config.hidden].concat());
-        budget.spend(price.start);
+        budget.spend(cost.start);
         let rounds = schedule.early_stopping.is_none().then_some(schedule.rounds);
         let mut trainer = self.trainer(&params, plan.options()).try_on_round(move |&round| {
-            budget.spend(price.round);
+            budget.spend(cost.round);
             let progress = Progress { fold: None, stage, round, rounds, done: budget.done() };
             if let Some(on_round) = plan.on_round {
                 on_round(progress);

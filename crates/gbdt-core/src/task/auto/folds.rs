@@ -8,7 +8,7 @@ const FEWEST_ROWS: usize = 20;
 /// A fifth of the rows is held out, but no more than this many, which are enough to choose by.
 const FOLDS: usize = 5;
 const MOST_HELD_OUT: usize = 100_000;
-/// A row of a rare class or with a rare event tells as much as this many rows of another task.
+/// A row of a rare class, or with a rare event, counts as this many rows towards those wanted.
 const ROWS_PER_EVENT: usize = 10;
 
 /// Some folds of a small task, one hold-out of a large one, or none if it has too little to spare.
@@ -22,11 +22,11 @@ pub(super) fn own_divisions(
         return Ok(Vec::new());
     }
     let events = task.rare_events()?;
-    let telling_rows = match &events {
+    let effective_rows = match &events {
         Some(events) => task.rows().min(ROWS_PER_EVENT * task.ranks.count(events.len())?),
         None => task.rows(),
     };
-    let folds = (wanted_rows * FOLDS).div_ceil(telling_rows.max(1)).min(FOLDS);
+    let folds = (wanted_rows * FOLDS).div_ceil(effective_rows.max(1)).min(FOLDS);
     // Folds by time train on few rows, and so would choose too few rounds.
     if folds > 1 && splitter.scheme != Scheme::ByTime {
         match splitter.folds(FOLDS) {

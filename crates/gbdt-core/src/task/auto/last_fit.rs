@@ -1,13 +1,14 @@
-//! Trains the chosen members slowly, and makes one model of them.
+//! Retrains the chosen members on all rows at a lower learning rate, and merges them into one
+//! model.
 
 use super::average::merge;
 use super::budget::Budget;
 use super::configuration::Configuration;
-use super::derive::Fitted;
+use super::derive::RecipeCache;
 use super::ensemble::Members;
 use super::fit::Run;
-use super::lanes;
 use super::schedule::Schedule;
+use super::workers;
 use crate::task::{Effort, Member, Plan, Stage, Task};
 use crate::{Model, Params, Result};
 
@@ -41,7 +42,7 @@ impl Finalist {
             let weight = weight / seeds;
             // A light member needs as many rounds as a heavy one to get anywhere.
             let share = (weight + 1.0 / (members.len() as f64 * seeds)) / 2.0;
-            let most = budget.price(&trial.config, rows).rounds_within((left * share) as u64);
+            let most = budget.cost(&trial.config, rows).rounds_within((left * share) as u64);
             let (rate, rounds) = trial.last_fit(plan, rows, weight, most);
             for seed in 0..seeds as u64 {
                 let mut config = trial.config.reseeded(seed);
@@ -49,7 +50,7 @@ impl Finalist {
                 all.push(Self { config, rounds, weight });
             }
         }
-        let work = all.iter().map(|own| budget.price(&own.config, rows).of(own.rounds));
+        let work = all.iter().map(|own| budget.cost(&own.config, rows).of(own.rounds));
         budget.expect(work.fold(0, u64::saturating_add));
         all
     }
@@ -76,28 +77,28 @@ impl Task<'_> {
         budget: &Budget,
         plan: &Plan<'_>,
     ) -> Result<(Model, Vec<Member>)> {
-        let shared = Fitted::new(params);
+        let shared = RecipeCache::new(params);
         let at_once = finalists.len() > 1 && budget.runs_side_by_side(plan, self.rows());
         if at_once {
-            // Or else each lane would fit them.
+            // Shared features are fitted first, or each worker would fit them again.
             let mut common = finalists[0].config.recipes();
             common.retain(|own| finalists[1].config.recipes().contains(own));
             let fitted = shared.extension(&common, &[], &finalists[0].config.schema, self, plan);
             fitted.map_err(|error| self.relocated(error))?;
         }
-        let models = lanes::run(finalists.len(), at_once, params, |at, lane| {
+        let models = workers::run(finalists.len(), at_once, params, |at, worker| {
             let Finalist { config, rounds, .. } = &finalists[at];
-            let own = Fitted::new(params);
+            let own = RecipeCache::new(params);
             let run = Run {
-                plan: Plan { on_round: plan.on_round.filter(|_| lane.is_first), ..*plan },
+                plan: Plan { on_round: plan.on_round.filter(|_| worker.is_first), ..*plan },
                 schedule: Schedule::exactly(*rounds),
                 stage: Stage::Training,
                 fitted: if plan.memory.is_some() || finalists.len() == 1 { &own } else { &shared },
                 budget,
-                price: budget.price(config, self.rows()),
+                cost: budget.cost(config, self.rows()),
                 to_reach: None,
             };
-            Ok(run.fit(&lane.confine(config), self, None)?.model)
+            Ok(run.fit(&worker.confine(config), self, None)?.model)
         })?;
         let members =
             finalists.iter().zip(&models).map(|(own, model)| own.described(model)).collect();

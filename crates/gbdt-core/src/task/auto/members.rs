@@ -1,4 +1,4 @@
-//! The unlike models that are tried as members of an average. No one of them is safe alone.
+//! The variations of the best model that are tried as members of an ensemble.
 
 use super::columns::{Columns, pairs};
 use super::configuration::Configuration;
@@ -13,15 +13,15 @@ pub(super) enum Variation {
     FewToATree,
     /// Each node sees a few of them.
     FewToANode,
-    /// So it does here, in an eighth of the bins.
+    /// Each node sees a few features, which have an eighth of the usual bins.
     CoarseBins,
     /// Trees three times as large, of very few bins.
     LargeAndCoarse,
     /// Learnt directions beside the columns.
     Directions(Directions),
-    /// The same, of which each node sees a few.
+    /// Learnt directions, with few features for each node.
     FewDirections(Directions),
-    /// Twice as many in place of the numeric columns.
+    /// Twice as many directions, in place of the numeric columns.
     OnlyDirections,
     /// Sums, differences, products and ratios of the best numbers.
     Pairs,
@@ -81,8 +81,8 @@ impl Variation {
         }
     }
 
-    /// `None` if the table or the given parameters leave no room for it. `columns` is empty if no
-    /// features may be derived.
+    /// The varied configuration, unless the table or the given parameters rule it out. `columns` is
+    /// empty if no features may be derived.
     pub(super) fn of(
         self,
         best: &Configuration,

@@ -27,10 +27,10 @@ pub(super) fn check(
     categories: &[usize],
     plan: &Plan<'_>,
 ) -> Result<()> {
-    let has_statistics = config.features(CategoryMode::TargetEncoded).next().is_some();
+    let has_encodings = config.features(CategoryMode::TargetEncoded).next().is_some();
     let Some(limit) = plan.memory else { return Ok(()) };
     let derived: usize = config.derived.iter().map(|own| own.bytes(task, &config.schema)).sum();
-    if !has_statistics && derived == 0 {
+    if !has_encodings && derived == 0 {
         return Ok(());
     }
     let rows = task.rows();

@@ -1,9 +1,9 @@
-//! Training that chooses from the data whatever the user left open. docs/defaults.md has the why.
+//! Training that tunes whatever the user left open. docs/defaults.md gives the reasons.
 //!
-//! A [`survey`] finds ids and many-valued categories. A [`search`] then tries [`configuration`]s,
-//! which a [`validator`] scores on held-out rows at a quick [`schedule`]. An [`ensemble`] of unlike
-//! [`members`] may do better than the best. What is chosen is trained slowly in the [`last_fit`], all
-//! within a [`budget`].
+//! A [`survey`] finds ids and high-cardinality categories. A [`search`] then tries
+//! [`configuration`]s, which a [`validator`] scores on held-out rows in quick fits. An [`ensemble`]
+//! of varied [`members`] may beat the best one. The [`last_fit`] retrains the winners on all rows
+//! at a lower learning rate, and everything stays within a [`budget`].
 //!
 //! Invariant: every choice follows from the rows in their order and from exact scores, so it is the
 //! same on any device, page size and rank count.
@@ -17,13 +17,13 @@ mod ensemble;
 mod fit;
 mod folds;
 mod forecast;
-mod lanes;
 mod last_fit;
 mod members;
 mod memory;
 mod schedule;
 mod search;
 mod survey;
+mod workers;
 
 mod tiny;
 mod trial;
@@ -129,7 +129,7 @@ impl Task<'_> {
         params.to_builder().set("huber_slope", slope.unwrap_or(1.0))?.build()
     }
 
-    /// They would still move hold-outs, samples and counts of categories.
+    /// Drops rows of weight 0, which would otherwise affect hold-outs, samples and category counts.
     fn without_weightless_rows(&self) -> Result<Option<Task<'_>>, Error> {
         let (targets, own_rows) = (self.dataset.targets(), self.own_rows());
         targets.check(own_rows).map_err(|error| self.relocated(error))?;

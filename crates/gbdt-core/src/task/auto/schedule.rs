@@ -10,10 +10,10 @@ const MOST_ROUNDS: usize = 5000;
 /// The patience at the usual learning rate.
 const PATIENCE: usize = 50;
 const USUAL_RATE: f64 = 0.1;
-/// Where the budget allows few rounds, steps may be this long.
+/// The highest learning rate, for when the budget allows few rounds.
 const FASTEST_RATE: f64 = 0.5;
 pub(super) const FEWEST_ROUNDS: usize = 5;
-/// The rounds where held-out rows cannot tell.
+/// The number of rounds when no rows can be held out to choose it.
 const FALLBACK_ROUNDS: usize = 100;
 
 /// From this many rows on, a round costs enough that the last tenths of a percent are not worth it.
@@ -22,7 +22,7 @@ const MANY_ROWS: usize = 150_000;
 /// A quick trial ends once its last rounds gain less than this share.
 const TRIAL_TOLERANCE: f64 = 1e-3;
 /// A metric that moves in jumps gets this many times the patience.
-const JAGGED_PATIENCE: usize = 3;
+const NOISY_PATIENCE: usize = 3;
 
 /// When a fit ends.
 #[derive(Clone, Copy, Debug)]
@@ -46,13 +46,14 @@ impl Schedule {
     pub(super) fn quick(params: &Params, plan: &Plan<'_>, rows: usize) -> (Self, f64) {
         let (rounds, patience, rate) =
             if is_large(rows) { (250, 15, 2.0 * USUAL_RATE) } else { (500, 25, USUAL_RATE) };
-        let patience = if is_jagged(params, plan) { JAGGED_PATIENCE * patience } else { patience };
+        let patience =
+            if has_noisy_metric(params, plan) { NOISY_PATIENCE * patience } else { patience };
         let stopping = EarlyStopping { tolerance: TRIAL_TOLERANCE, ..EarlyStopping::new(patience) };
         (Self { rounds, early_stopping: Some(stopping) }, rate)
     }
 
     /// This schedule in the rounds that the budget allows, with longer steps to make up for them.
-    pub(super) fn hurried(self, params: &mut Params, affordable: usize) -> Self {
+    pub(super) fn shortened(self, params: &mut Params, affordable: usize) -> Self {
         let rounds = self.rounds.min(affordable.max(FEWEST_ROUNDS));
         let faster = (self.rounds as f64 / rounds as f64).sqrt();
         let rate = (10.0 * faster * params.settings.learning_rate).round() / 10.0;
@@ -60,8 +61,8 @@ impl Schedule {
         Self { rounds, ..self }
     }
 
-    /// Whether a curve would stay above this loss even if its gain in a round fell only as
-    /// `1 / round` from here on, which is slower than it does.
+    /// Whether a curve cannot reach this loss, even on the optimistic assumption that its gain in a
+    /// round falls only as `1 / round` from here on.
     pub(super) fn cannot_reach(&self, curve: &Curve, loss: f64) -> bool {
         let window = self.early_stopping.map_or(usize::MAX, |stopping| stopping.patience.max(1));
         let round = curve.values.len();
@@ -84,7 +85,7 @@ impl Schedule {
 }
 
 /// Whether the watched metric may count or rank rows. It then moves in jumps, and peaks by luck.
-pub(super) fn is_jagged(params: &Params, plan: &Plan<'_>) -> bool {
+pub(super) fn has_noisy_metric(params: &Params, plan: &Plan<'_>) -> bool {
     matches!(params.objective(), Some(Objective::Rank(_) | Objective::Hinge))
         || !params.settings.eval_metric.is_empty()
         || !plan.metrics.is_empty()

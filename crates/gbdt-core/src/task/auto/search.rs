@@ -15,21 +15,21 @@ use crate::task::{Effort, Stage, TaskError};
 
 /// The sizes of tree that are tried, in leaves.
 const SIZES: [usize; 6] = [3, 6, 16, 40, 100, 250];
-/// No larger size is tried than leaves this many rows to a leaf.
+/// Larger trees are tried only while this many rows remain for each leaf.
 const ROWS_TO_A_LEAF: usize = 30;
-/// Rounds times rate, from which a trial has gone on gaining for long.
+/// A trial whose rounds times learning rate exceed this is probably underfitting.
 const LONG_DISTANCE: f64 = 15.0;
-/// Each costs a trial.
+/// The most categorical features that the search tries to drop, at one trial each.
 const MOST_LEFT_OUT: usize = 3;
 
 /// A change must lower the loss by this share, or it may be chance.
 pub(super) const CLEAR_GAIN: f64 = 0.002;
-/// What a model must gain for XGBoost's format no longer to hold it.
-const GAIN_OF_NO_EXPORT: f64 = 0.02;
+/// A change that rules out the export to XGBoost must lower the loss by this share.
+const GAIN_TO_END_EXPORT: f64 = 0.02;
 /// Crosses make a model larger and slower, and sets of many categories overfit more readily than
 /// their target encoding.
 const GAIN_OF_CROSSES_OR_SETS: f64 = 0.005;
-/// Combinations of many-valued categories do not recur in fewer rows.
+/// With fewer rows than this, pairs of high-cardinality categories hardly repeat.
 const FEWEST_ROWS_TO_CROSS: usize = 5000;
 /// Under this many rows no codes or combinations are tried, since chance would often keep them.
 pub(super) const FEWEST_ROWS_TO_COMBINE: usize = 1000;
@@ -38,8 +38,8 @@ pub(super) const FEWEST_ROWS_TO_COMBINE: usize = 1000;
 const GAIN_OF_SERIAL_NUMBER: f64 = 0.02;
 /// Smaller tables start from smaller trees.
 const FEW_ROWS: usize = 3000;
-/// From this many outputs on, the first trial has vector leaves. Beyond the most, a tree for each
-/// costs too much even to try.
+/// From this many outputs on, the first trial has vector leaves. Beyond [`MOST_SCALAR_OUTPUTS`], a
+/// tree for each output is too slow to try.
 const FEWEST_VECTOR_OUTPUTS: usize = 4;
 const MOST_SCALAR_OUTPUTS: usize = 32;
 /// A trial is dropped once it has no hope of coming within this share of the best loss.
@@ -62,11 +62,11 @@ pub(super) fn is_useless(
 pub(super) struct Search<'a> {
     pub(super) validator: &'a Validator<'a>,
     pub(super) schedule: Schedule,
-    /// It ran at the quick schedule and rate.
+    /// The best trial so far, which ran at the quick schedule and learning rate.
     pub(super) best: Trial,
-    /// The trials that came near it, if an average may want them.
+    /// The trials that came near the best, which an ensemble may use.
     pub(super) others: Vec<Trial>,
-    /// What gained, but too little to give up the export for on its own.
+    /// Derived features that helped, but too little to give up the export for on their own.
     pub(super) spare: Vec<Recipe>,
     /// About how many trials are still to come.
     pub(super) trials_left: usize,
@@ -81,7 +81,7 @@ impl<'a> Search<'a> {
         if search.best.is_defined() {
             search.leave_out_time()?;
             search.leave_out_derived()?;
-            search.leave_out_noise()?;
+            search.leave_out_categories()?;
             search.cross_or_split()?;
             search.resize()?;
             search.change_leaves()?;
@@ -94,23 +94,24 @@ impl<'a> Search<'a> {
         let (budget, rows) = (validator.budget, validator.task.rows());
         let (schedule, rate) = Schedule::quick(&config.params, validator.plan, rows);
         let mut params = config.params.suited_to(rows).with_rate(rate);
-        if budget.outputs >= FEWEST_VECTOR_OUTPUTS && may_share_trees(validator)? {
+        if budget.outputs >= FEWEST_VECTOR_OUTPUTS && may_use_vector_leaves(validator)? {
             params = params.with_other_leaves(budget.outputs).unwrap_or(params);
         }
         let params = params.with_leaves(SIZES[first_size(rows, budget.outputs)]);
         let mut first = Configuration { params, ..config.clone() };
-        let price = validator.price(&first);
-        let schedule = schedule.hurried(&mut first.params, price.rounds_within(budget.limit() / 3));
+        let cost = validator.cost(&first);
+        let schedule =
+            schedule.shortened(&mut first.params, cost.rounds_within(budget.limit() / 3));
 
         let trials_left = USUAL_TRIALS + 2 * Variation::tried_at(budget.effort).len();
-        budget.expect(price.of(schedule.rounds / 2).saturating_mul(2 * trials_left as u64));
+        budget.expect(cost.of(schedule.rounds / 2).saturating_mul(2 * trials_left as u64));
         let best =
             validator.try_all(vec![Attempt::new(first, schedule)], Stage::Choosing)?.remove(0);
         Ok(Self { validator, schedule, best, others: Vec::new(), spare: Vec::new(), trials_left })
     }
 
-    /// Tries as many of these side by side as the budget allows, beside the last fit. Each is
-    /// dropped once it has no hope of coming within the share `slack` of the best loss.
+    /// Tries as many of these as the budget allows, after reserving the work of the last fit. Each
+    /// is stopped once it cannot come within the share `slack` of the best loss.
     pub(super) fn try_all(
         &mut self,
         mut configs: Vec<Configuration>,
@@ -119,19 +120,19 @@ impl<'a> Search<'a> {
         let Self { validator, best, .. } = &*self;
         let (budget, rows) = (validator.budget, validator.task.rows());
         let (_, rounds) = best.last_fit(validator.plan, rows, 1.0, usize::MAX);
-        // An average's members share the rounds of the last fit only in part.
+        // An ensemble's members need more rounds in all than a single model.
         let fits = if budget.effort == Effort::Low { 1 } else { 2 };
-        let last_fits = budget.price(&best.config, rows).of(fits * rounds).min(budget.limit() / 2);
-        let usual = validator.price(&best.config).of(best.rounds_run());
+        let last_fits = budget.cost(&best.config, rows).of(fits * rounds).min(budget.limit() / 2);
+        let usual = validator.cost(&best.config).of(best.rounds_run());
         let mut left = budget.left().saturating_sub(last_fits);
         budget.expect(usual.saturating_mul(self.trials_left.max(1) as u64).min(left) + last_fits);
 
         let most_rounds = |config: &Configuration| {
-            let affordable = validator.price(config).rounds_within(budget.left() / 2);
+            let affordable = validator.cost(config).rounds_within(budget.left() / 2);
             self.schedule.rounds.min(affordable.max(best.rounds_run()))
         };
         configs.retain(|config| {
-            let work = validator.price(config).of(best.rounds_run());
+            let work = validator.cost(config).of(best.rounds_run());
             left.checked_sub(work).map(|rest| left = rest).is_some()
         });
         let attempts = Vec::from_iter(configs.into_iter().map(|config| Attempt {
@@ -161,7 +162,7 @@ impl<'a> Search<'a> {
 
     fn consider(&mut self, trial: Trial, gain: f64) -> bool {
         let ends_export = self.best.config.fits_xgboost() && !trial.config.fits_xgboost();
-        let needed = if ends_export { gain.max(self.gain_of_no_export()) } else { gain };
+        let needed = if ends_export { gain.max(self.gain_to_end_export()) } else { gain };
         let is_better = trial.beats(&self.best, needed);
         if !is_better && trial.beats(&self.best, gain) {
             self.spare.clone_from(&trial.config.derived);
@@ -173,15 +174,16 @@ impl<'a> Search<'a> {
         is_better
     }
 
-    /// Whoever asks for the best model, or for another format, has no use for XGBoost's.
-    pub(super) fn gain_of_no_export(&self) -> f64 {
+    /// At high effort, or for another format, the export to XGBoost is not worth any loss.
+    pub(super) fn gain_to_end_export(&self) -> f64 {
         let plan = self.validator.plan;
         let may_export =
             plan.effort < Effort::High && plan.format.is_none_or(|own| own == Format::Boskage);
-        if may_export { GAIN_OF_NO_EXPORT } else { CLEAR_GAIN }
+        if may_export { GAIN_TO_END_EXPORT } else { CLEAR_GAIN }
     }
 
-    /// Trees take every later time for the last that they saw, so the time itself must earn its place.
+    /// Trees treat every future time like the last that they saw, so the time stays only if it
+    /// helps.
     fn leave_out_time(&mut self) -> Result<(), TaskError> {
         let Configuration { params, schema, derived, .. } = &self.best.config;
         let may_go = params.may_drop_features() && schema.len() + derived.len() > 1;
@@ -212,8 +214,8 @@ impl<'a> Search<'a> {
         Ok(())
     }
 
-    /// The more categories a feature has, the likelier it is to be only noise. One must stay.
-    fn leave_out_noise(&mut self) -> Result<(), TaskError> {
+    /// Tries dropping the features with the most categories, which are the likeliest to be noise.
+    fn leave_out_categories(&mut self) -> Result<(), TaskError> {
         let Configuration { params, schema, many_valued, .. } = &self.best.config;
         let most = if params.may_drop_features() { MOST_LEFT_OUT } else { 0 };
         for at in 0..most.min(many_valued.len()).min(schema.len() - 1) {
@@ -226,8 +228,8 @@ impl<'a> Search<'a> {
         Ok(())
     }
 
-    /// A category that matters only together with another feature has no telling mean. Crosses
-    /// find it where the other is a category too, and sets wherever it is.
+    /// Target encoding misses a category that matters only together with another feature. Crosses
+    /// find that if the other is a category too, and categorical splits find it in any case.
     fn cross_or_split(&mut self) -> Result<(), TaskError> {
         if self.best.config.features(CategoryMode::TargetEncoded).next().is_none()
             || self.cross(&[])?
@@ -280,8 +282,8 @@ impl<'a> Search<'a> {
         })
     }
 
-    /// Trees that went on gaining for long can only be too small. Otherwise all smaller sizes are
-    /// tried, since under a weak signal each step gains too little to show the way.
+    /// Tries other tree sizes. If the best trial improved for many rounds, its trees can only be
+    /// too small. Otherwise smaller sizes come first, and are tried until one is clearly worse.
     fn resize(&mut self) -> Result<(), TaskError> {
         if !self.best.config.params.may_choose_size() {
             return Ok(());
@@ -320,17 +322,18 @@ impl<'a> Search<'a> {
     fn change_leaves(&mut self) -> Result<(), TaskError> {
         let (params, outputs) = (&self.best.config.params, self.validator.budget.outputs);
         let gain = if params.settings.has_vector_leaves(outputs) { CLEAR_GAIN } else { 0.0 };
-        let is_open = outputs <= MOST_SCALAR_OUTPUTS && may_share_trees(self.validator)?;
+        let is_open = outputs <= MOST_SCALAR_OUTPUTS && may_use_vector_leaves(self.validator)?;
         if let Some(params) = params.with_other_leaves(outputs).filter(|_| is_open) {
             self.offer(gain, |config| config.params = params)?;
         }
         Ok(())
     }
 
-    /// Whole numbers may name categories. They get target encodings beside them, then crosses, and
-    /// then lose their order if it says nothing.
+    /// Integers may be category codes. This tries target-encoding them, then crossing them, and
+    /// then hiding their raw values from the trees.
     fn encode_codes(&mut self) -> Result<(), TaskError> {
-        /// Each adds a feature for every class.
+        /// The most columns to encode, for up to two outputs and for more. Each adds a feature a
+        /// class.
         const MOST_CODES: [usize; 2] = [12, 4];
         let Validator { task, plan, budget, .. } = self.validator;
         if plan.effort == Effort::Low
@@ -357,9 +360,9 @@ impl<'a> Search<'a> {
     }
 }
 
-/// A target of far larger spread than another would decide every split of their shared trees, and
-/// the score too, which would hide the harm.
-fn may_share_trees(validator: &Validator<'_>) -> Result<bool, TaskError> {
+/// Whether the targets are alike enough for vector leaves. One of far larger variance would decide
+/// every split, and would dominate the score too, which would hide the harm.
+fn may_use_vector_leaves(validator: &Validator<'_>) -> Result<bool, TaskError> {
     const MOST_UNLIKE_VARIANCES: f64 = 10.0;
     let (task, ranks) = (validator.task, validator.task.ranks);
     let labels = task.dataset.targets().labels();

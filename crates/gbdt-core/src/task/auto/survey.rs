@@ -1,4 +1,5 @@
-//! One look at the columns, for those that trees would learn by heart.
+//! One pass over the columns, to find the ids and high-cardinality categories that trees would
+//! memorise.
 
 use std::cmp::Reverse;
 
@@ -26,7 +27,7 @@ pub(in crate::task) struct Survey {
 }
 
 impl Survey {
-    /// Sparse rows are taken as they are, and so are those for a continued model.
+    /// Finds nothing in sparse rows, or for a continued model, whose features are fixed.
     pub(in crate::task) fn new(task: &Task<'_>, params: &Params, plan: &Plan<'_>) -> Result<Self> {
         if plan.continuing.is_some() || matches!(task.dataset.features(), Features::Sparse(_)) {
             return Ok(Self::default());
@@ -82,7 +83,7 @@ impl Survey {
 /// A column that may be an id or have many categories.
 struct Column<'a> {
     field: &'a Field,
-    /// How many different ones it has.
+    /// Its number of distinct values.
     values: usize,
     holds_ids: bool,
 }
@@ -105,7 +106,8 @@ impl<'a> Column<'a> {
         ])?;
         let hardly_recur = recurring as f64 <= MOST_RECURRING * cells as f64;
         let are_ids = values >= FEWEST_IDS && hardly_recur && fractions == 0;
-        // Free text that cannot be read goes too. As a category, a model would store its cells.
+        // Free text that cannot be used is dropped too. As a category, the model would store its
+        // cells.
         let is_unread_text = may_be_text(field) && are_mostly_distinct(values, cells);
         Ok(Self { field, values, holds_ids: are_ids || is_unread_text })
     }

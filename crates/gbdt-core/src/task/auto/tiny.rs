@@ -1,8 +1,8 @@
-//! In a tiny table, where a row falls among the folds and samples decides the model. So its rows
-//! are put in one form first: their order does not matter, and a weight of 2 is the row twice.
+//! In a tiny table, the order of the rows decides their folds and samples, and so the model. So the
+//! rows are sorted first, and a row of weight 2 is replaced by two rows.
 
 use crate::data::cells;
-use crate::task::copies::bits;
+use crate::task::duplicates::bits;
 use crate::task::{Plan, Scheme, Task};
 use crate::{Params, Result};
 

@@ -1,7 +1,7 @@
 //! How a configuration did on held-out rows.
 
 use super::configuration::Configuration;
-use super::schedule::{FEWEST_ROUNDS, Schedule, is_jagged, is_large};
+use super::schedule::{FEWEST_ROUNDS, Schedule, has_noisy_metric, is_large};
 use crate::task::Plan;
 use crate::task::evaluate::mean_of_defined;
 use crate::train::BestSoFar;
@@ -9,7 +9,7 @@ use crate::{Curve, Error, Fit, Model};
 
 const SLOWEST_RATE: f64 = 0.03;
 /// Under a metric that moves in jumps, the last fit has at least this product of rounds and rate.
-const LEAST_JAGGED_DISTANCE: f64 = 3.0;
+const LEAST_NOISY_DISTANCE: f64 = 3.0;
 /// More rows and smaller steps both put off overfitting, so the last fit goes further than the
 /// trial. One whose best round is in its last few percent is far from overfitting.
 const FURTHER: f64 = 1.4;
@@ -21,7 +21,7 @@ const STILL_GAINING_PERCENT: usize = 97;
 pub(super) struct Attempt {
     pub(super) config: Configuration,
     pub(super) schedule: Schedule,
-    /// For each fold, a loss that it is dropped for having no hope of. It may be empty.
+    /// For each fold, a loss that the fit must be able to reach, or it ends early. It may be empty.
     pub(super) to_reach: Vec<f64>,
 }
 
@@ -31,11 +31,11 @@ impl Attempt {
     }
 }
 
-/// A fold whose metric is undefined, such as an AUC of one class, does not count.
+/// A configuration's results in all folds. A fold whose metric is undefined does not count.
 #[derive(Clone)]
 pub(super) struct Trial {
     pub(super) config: Configuration,
-    /// Each fold's.
+    /// The model of each fold.
     pub(super) models: Vec<Model>,
     /// The mean of the folds' curves.
     pub(super) history: Vec<Curve>,
@@ -43,7 +43,7 @@ pub(super) struct Trial {
     pub(super) loss: f64,
     /// The same for each fold alone.
     fold_losses: Vec<f64>,
-    /// The rounds that led there.
+    /// The number of rounds at the best loss.
     pub(super) rounds: usize,
     /// The rounds that the schedule allowed.
     pub(super) most_rounds: usize,
@@ -90,8 +90,8 @@ impl Trial {
         self.history.last().map_or(self.rounds, |curve| curve.values.len())
     }
 
-    /// The rate and the rounds, `most` at most, that go as far as a quick trial did in smaller steps.
-    /// An average evens out the steps of a member of this `weight`, so they may be longer.
+    /// The lower learning rate and the rounds, `most` at most, for retraining this trial on all
+    /// rows. Averaging smooths the steps of a member of small `weight`, so its rate may be higher.
     pub(super) fn last_fit(
         &self,
         plan: &Plan<'_>,
@@ -103,7 +103,7 @@ impl Trial {
         let quick_rate = params.settings.learning_rate;
         let is_still_gaining = self.rounds * 100 > STILL_GAINING_PERCENT * self.most_rounds;
         let further = if is_still_gaining { FURTHER_IF_STILL_GAINING } else { FURTHER };
-        let least = if is_jagged(params, plan) { LEAST_JAGGED_DISTANCE } else { 0.0 };
+        let least = if has_noisy_metric(params, plan) { LEAST_NOISY_DISTANCE } else { 0.0 };
         let distance = (further * self.rounds as f64 * quick_rate).max(least);
         let most = most.max(FEWEST_ROUNDS);
         let wanted_rounds = weight.sqrt() * if is_large(rows) { 400.0 } else { 1000.0 };

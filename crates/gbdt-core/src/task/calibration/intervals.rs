@@ -20,12 +20,12 @@ const ROUNDS: usize = 40;
 /// The spread sees the predictions, and this many of the inputs with the most gain.
 const MOST_INPUTS: usize = 16;
 const MOST_CATEGORIES: usize = 32;
-/// Added to each size over the mean size, since the gamma loss takes no zeros.
+/// Added to each relative residual size, because the gamma loss refuses zeros.
 const LEAST_SIZE: f64 = 0.02;
 /// A band has this many rows at least, which leaves 30 in each tail of a 90% interval.
 const BAND_ROWS: usize = 600;
 const MOST_BANDS: usize = 8;
-/// A bound that holds this share of a band's labels, as 0 does of rare counts, ends its intervals.
+/// If this share of a band's labels lie on a bound, as rare counts do on 0, its intervals reach it.
 const PINNING_SHARE: f64 = 0.25;
 /// The order statistics that a band keeps. The usual levels fall exactly on them.
 const MOST_RESIDUALS: usize = 399;
@@ -100,7 +100,8 @@ pub(super) fn predictions(link: Link, mut margins: Vec<f64>) -> Vec<f64> {
     values.into_iter().map(f64::from).collect()
 }
 
-/// Dates are left out, as new rows lie beyond them, and so are categories that could be memorised.
+/// The inputs of the spread. New dates lie beyond the known ones, and many categories would
+/// overfit.
 fn inputs(model: &Model) -> Vec<u32> {
     let is_suitable = |&input: &u32| match &model.schema().fields()[input as usize].kind {
         Kind::Number => true,
@@ -110,7 +111,7 @@ fn inputs(model: &Model) -> Vec<u32> {
     super::record::inputs_by_gain(model).into_iter().filter(is_suitable).take(MOST_INPUTS).collect()
 }
 
-/// Each row's fold. Rows of one group or one time err alike, so they go in stretches.
+/// Each row's fold. Rows of one group or time have correlated errors, so they go in blocks.
 fn folds(rows: &Task<'_>) -> Vec<usize> {
     const STRETCHES: usize = 4 * FOLDS;
     let count = rows.rows();
@@ -126,7 +127,8 @@ fn folds(rows: &Task<'_>) -> Vec<usize> {
     folds
 }
 
-/// The trees of the mean of the folds' spreads. Each residual is divided by its own fold's.
+/// Fits the spread in each fold, divides each residual by the spread that did not see it, and
+/// returns the trees of the folds' mean.
 fn fit_spread(
     features: &Array2<f32>,
     coded: &[usize],

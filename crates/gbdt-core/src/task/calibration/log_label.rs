@@ -31,7 +31,7 @@ impl LogScale {
             Some(parts) if parts.has_log_label() => Ok(Some(Self::of_link(parts.link))),
             None if suits_squared_log(task, params, plan)? => Ok(Some(Self { added: 1.0 })),
             _ if !plan.log_label => Ok(None),
-            Some(_) => refuse("a new model, or one that was fitted so too"),
+            Some(_) => refuse("a new model, or one that was also fitted on that scale"),
             None if !is_plain || labels.ncols() > 1 => {
                 refuse("one numeric label, and squared, absolute or pseudo-Huber error")
             }
@@ -50,7 +50,8 @@ impl LogScale {
         Self { added: f64::from(link == Link::ExpMinusOne) }
     }
 
-    /// What `train` makes of the logarithms, with models and samples back on the labels' own scale.
+    /// Calls `train` on the logarithms, and converts its models and samples back to the labels'
+    /// scale.
     pub(super) fn train(
         self,
         task: &Task<'_>,
@@ -139,7 +140,7 @@ fn on_log_scale(objective: &Objective) -> Objective {
     }
 }
 
-/// Logarithms are small, so any label origin goes into the intercept.
+/// The model under another link and objective. Any label origin is small, and joins the intercept.
 fn with_link(model: &Model, link: Link, objective: &Objective) -> Result<Model, Error> {
     let mut parts = model.parts().clone();
     parts.intercepts[0] += parts.label_origins.pop().unwrap_or(0.0) as f32;
@@ -176,7 +177,7 @@ pub(super) fn restore_mean(
         bias += weight * (ln(label) - margin);
         all += weight;
     }
-    // A bias of the held-out rows, such as a later period's, is theirs alone and is not passed on.
+    // A bias that only the held-out rows have, such as a later period's, is left out of the shift.
     let bias = if held_out.folds.is_empty() { 0.0 } else { bias / all };
     let shift = [(ln(actual / expected) - bias) as f32];
     held_out.shift(&shift);

@@ -19,10 +19,10 @@ use log_label::LogScale;
 pub use quantiles::QuantileCoverage;
 pub use scores::Continued;
 
-/// Enough rows to place a tail within a third of a percent.
+/// With this many rows, a tail's share is known to within a third of a percent.
 const MOST_ROWS: usize = 12_000;
 
-/// What one fold's model made of rows that it never trained on.
+/// One fold's margins for rows that its model never trained on.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct FoldMargins {
     /// Ascending, among all ranks' rows of the task or else of the plan's evaluation rows.
@@ -91,7 +91,7 @@ impl HeldOutRows<'_> {
 }
 
 impl Task<'_> {
-    /// Has `train` fit these rows, or the logarithms of their labels, and then finishes the model.
+    /// Calls `train` on these rows or the logarithms of their labels, and calibrates its model.
     pub(super) fn calibrated(
         &self,
         params: &Params,

@@ -21,7 +21,8 @@ pub struct QuantileCoverage {
     pub calibrated: Option<f64>,
 }
 
-/// A model that was not retrained stays as it was scored, and XGBoost's preset gives XGBoost's model.
+/// Measures each quantile's coverage, and corrects it. There is no correction if the model was not
+/// retrained, so that it stays as it was scored, or under XGBoost's preset.
 pub(super) fn calibrate(
     trained: &mut Trained,
     held_out: &mut HeldOutRows<'_>,

@@ -25,7 +25,7 @@ pub(super) fn held_out(validation: &Validation) -> HeldOut {
     HeldOut { method, rows: validation.rows as u64, scores }
 }
 
-/// As many of the wanted rows as take a few megabytes. It does not depend on how they are stored.
+/// Limits a sample to a few megabytes, by a rule that does not depend on how the rows are stored.
 pub(super) fn rows_that_fit(model: &Model, wanted: usize) -> usize {
     const MOST_VALUES: usize = 1 << 20;
     const FEWEST_ROWS: usize = 256;
@@ -43,7 +43,7 @@ pub(super) fn inputs_by_gain(model: &Model) -> Vec<u32> {
 pub(super) fn summaries(task: &Task<'_>, model: &Model) -> Result<Vec<ColumnSummary>, Error> {
     let fields = model.schema().fields();
     let mut inputs = inputs_by_gain(model);
-    // Time moves on, which is no drift.
+    // The time column always changes, so it is not checked for drift.
     let time = task.timeline().map(|timeline| &timeline.column);
     inputs.retain(|&input| Some(&fields[input as usize].name) != time);
     inputs.retain(|&input| !fields[input as usize].is_free_text());
@@ -66,8 +66,8 @@ pub(super) fn summaries(task: &Task<'_>, model: &Model) -> Result<Vec<ColumnSumm
     Ok(summaries)
 }
 
-/// What was asked for, apart from what the model shows anyway: its roles, and its rounds if they
-/// were simply given. So a continued model still equals one that was trained at once.
+/// The options and parameters that were given, for training again. The roles, and a plain number of
+/// rounds, are left out, so that a continued model still equals one that was trained at once.
 pub(super) fn recipe(
     task: &Task<'_>,
     trained: &Trained,
@@ -128,7 +128,8 @@ pub(super) fn recipe(
             recipe.push((name, value));
         }
     }
-    // The settings have these by name, and with any that were inherited. A search adds to the last.
+    // The model's settings list these by feature name, inherited ones included. The search adds its
+    // own choices to `ignored_features`, so that is recorded only if it was given.
     let is_asked = |name: &&str| *name != BY_FEATURE[2] || params.settings.is_given(name);
     recipe.extend(BY_FEATURE.into_iter().filter(is_asked).filter_map(|n| Some((n, recorded(n)?))));
     Ok(recipe.into_iter().map(|(name, value)| (name.to_owned(), value)).collect())

@@ -10,18 +10,19 @@ use crate::model::Tree;
 use crate::train::{Trainer, ranks};
 use crate::{Dataset, Error, Result};
 
-/// A refusal does not wait for the cuts if they can add no more than this to the limit it names.
+/// A limit is refused before the cuts are found, unless they could change its needs by more than
+/// this.
 const SMALL_BYTES: usize = 32 << 20;
 /// More memory makes binning no faster.
 const MAX_BINNING_BYTES: usize = 1 << 30;
-/// The most trees that a refusal allows for before any is grown. Their bound is far off if
-/// they are deep, or if training may stop early.
+/// The largest model that a refusal allows for before any tree is grown. The strict bound is far
+/// too high for deep trees, or with early stopping.
 const ASSUMED_MODEL_BYTES: usize = 256 << 20;
 const ASSUMED_STOPPING_MODEL_BYTES: usize = 32 << 20;
 const MEGABYTE: usize = 1_000_000;
 
 /// One fit's part of a limit.
-pub(in crate::train) struct Budget {
+pub(in crate::train) struct MemoryBudget {
     limit: MemoryLimit,
     /// What the process held at the start, and the most that it had held under the limit.
     held: usize,
@@ -34,7 +35,7 @@ pub(in crate::train) struct Budget {
     assumed_model: usize,
 }
 
-impl Budget {
+impl MemoryBudget {
     pub(in crate::train) fn new(
         limit: &MemoryLimit,
         trainer: &Trainer<'_>,
@@ -72,7 +73,8 @@ impl Budget {
         })
     }
 
-    /// Refuses rows that no cuts would let fit `beside` these bytes.
+    /// Refuses the limit if the rows would not fit with any cuts, once `beside` more bytes are
+    /// held.
     pub(super) fn admitted(mut self, beside: usize) -> Result<Self> {
         self.held += beside;
         if self.fits() {
@@ -99,7 +101,8 @@ impl Budget {
         ranks::least(DeviceBudget::MIN_BINNING + spare / 4 * 3, ranks)
     }
 
-    /// The device's budget. The trees come first, then what makes steps quick, then bins.
+    /// The device's budget. Memory goes first to the trees, then to histograms and buffers, then to
+    /// bins.
     pub(in crate::train) fn divide(
         &mut self,
         cuts: &Cuts,
@@ -154,20 +157,20 @@ impl Budget {
     }
 
     /// Starts the rounds, which may be fewer if training `may_stop`.
-    pub(in crate::train) fn watch(&self, rounds: usize, may_stop: bool) -> Watch<'_> {
+    pub(in crate::train) fn watch(&self, rounds: usize, may_stop: bool) -> ModelSizeCheck<'_> {
         let smallest = usize::MAX;
-        Watch { budget: self, rounds, may_stop, done: 0, model: 0, smallest, largest: 0 }
+        ModelSizeCheck { budget: self, rounds, may_stop, done: 0, model: 0, smallest, largest: 0 }
     }
 }
 
-/// In megabytes. Measurements vary, and a table reader takes an eighth of any limit.
+/// The limit to advise, in megabytes. Measurements vary, and a table reader takes an eighth of it.
 fn with_margin(bytes: usize) -> usize {
     (bytes + bytes / 7).div_ceil(MEGABYTE) + 2
 }
 
 /// Ends a training as soon as its trees show that they will not fit.
-pub(in crate::train) struct Watch<'a> {
-    budget: &'a Budget,
+pub(in crate::train) struct ModelSizeCheck<'a> {
+    budget: &'a MemoryBudget,
     rounds: usize,
     may_stop: bool,
     done: usize,
@@ -177,9 +180,9 @@ pub(in crate::train) struct Watch<'a> {
     largest: usize,
 }
 
-impl Watch<'_> {
+impl ModelSizeCheck<'_> {
     pub(in crate::train) fn after_round(&mut self, trees: &[Tree]) -> Result<()> {
-        let Budget { limit, held, needs, .. } = self.budget;
+        let MemoryBudget { limit, held, needs, .. } = self.budget;
         let bytes = trees.iter().map(tree_bytes).sum();
         self.done += 1;
         self.model += bytes;

@@ -10,7 +10,7 @@ mod resident;
 use std::path::PathBuf;
 
 use crate::{Dataset, Result, Streamed, Trainer};
-pub(super) use budget::Budget;
+pub(super) use budget::MemoryBudget;
 pub(super) use resident::release_freed;
 
 /// The most memory that the process may hold while it trains on [`Streamed`] rows. Bins that do
@@ -62,7 +62,7 @@ impl MemoryLimit {
         rounds: usize,
         beside: usize,
     ) -> Result<()> {
-        Budget::measured(self, trainer, rows, rounds)?.admitted(beside).map(drop)
+        MemoryBudget::measured(self, trainer, rows, rounds)?.admitted(beside).map(drop)
     }
 
     /// Many systems keep `/tmp` in memory, which would defeat the limit.
@@ -81,7 +81,7 @@ impl MemoryLimit {
         resident
     }
 
-    /// Estimates may err by this much, which leaves a little of the 15% that is promised.
+    /// The limit plus the error allowed to estimates, which stays within the 15% that is promised.
     fn tolerated(&self) -> usize {
         self.bytes.saturating_add(self.bytes / 8)
     }

@@ -2,7 +2,7 @@
 
 use boskage_tensor_core::{Kind, Schema};
 
-use crate::data::{Held, most_bins};
+use crate::data::{Storage, most_bins};
 use crate::device::{Device, DeviceBudget, Footprint, KnownBins, Workload};
 use crate::model::{Node, Rule, Tree};
 use crate::train::{Trainer, vector};
@@ -70,7 +70,7 @@ struct TreeBounds {
 }
 
 impl Needs {
-    /// The needs of rows that turn out to have no bins, which no others are below.
+    /// The needs before the cuts are known. They assume no bins, and so are a lower bound.
     pub(super) fn new(trainer: &Trainer<'_>, rows: &Dataset<'_>, schema: &Schema) -> Self {
         let options = &trainer.options;
         let settings = &trainer.params.settings;
@@ -79,7 +79,7 @@ impl Needs {
         let watched = || trainer.watched.iter().map(|&(_, rows)| rows);
         let watched_rows: usize = watched().map(Dataset::rows).sum();
         let passes = watched().chain([rows]).map(|set| match &set.features {
-            Held::Streamed(set) => PASS_BYTES + set.pass_bytes(),
+            Storage::Streamed(set) => PASS_BYTES + set.pass_bytes(),
             _ => 0,
         });
 

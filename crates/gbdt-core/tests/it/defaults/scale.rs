@@ -155,3 +155,14 @@ fn squared_log_error_predicts_nothing_below_zero() {
     let exported = task.train(&ours(""), &Plan { format, ..rounds(5) }).unwrap().model;
     assert!(!exported.parts().has_log_label());
 }
+
+#[test]
+fn a_small_offset_beside_huge_labels_is_refused() {
+    let draws = Draws { seed: 0, rows: 200 };
+    let labels = draws.noise(0).into_iter().map(|noise| 1.7e9 + 30.0 * f64::from(noise));
+    let table = Table::builder().numbers("y", labels).numbers("x", draws.noise(1));
+    let table = table.numbers("o", draws.noise(2)).build().unwrap();
+    let roles = Roles { offset: Some("o".into()), ..Roles::label("y") };
+    let error = Task::new(&table, &roles, None).unwrap_err().to_string();
+    assert!(error.contains("subtract it from the label"), "{error}");
+}

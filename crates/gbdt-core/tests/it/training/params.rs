@@ -47,7 +47,7 @@ fn values_out_of_range_are_refused_by_name() {
 #[test]
 fn a_name_from_another_library_gets_advice() {
     assert!(refusal("num_leaves", "31").contains("use max_leaves"));
-    assert!(refusal("n_estimators", "100").contains("--rounds"));
+    assert!(refusal("n_estimators", "100").contains("number of rounds"));
 }
 
 #[test]

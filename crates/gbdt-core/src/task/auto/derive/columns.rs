@@ -1,4 +1,4 @@
-//! Which columns are text, and what is derived from dates and texts unless held-out rows object.
+//! Finds the text columns, and the features that are derived from dates and texts by default.
 
 use boskage_tensor_core::calendar::SECONDS_PER_DAY;
 use boskage_tensor_core::cell::{Cell, TextUse};
@@ -13,13 +13,13 @@ use crate::{Error, Features, Monotone, Params, Result};
 
 /// A column with fewer different cells is not taken for text.
 const FEWEST_TEXTS: usize = 20;
-/// Among fewer categories, words tell nothing that the categories do not.
+/// With fewer categories than this, their words add nothing.
 const FEWEST_NAMES: usize = 50;
 /// A category of fewer rows is rare, so that others with its words can help.
 const RARE_ROWS: usize = 10;
 /// Texts of this many words are sentences, however often they recur.
 const SENTENCE_WORDS: f64 = 8.0;
-/// Each bounds the features that a very wide table gets.
+/// These limits bound the derived features of a very wide table.
 const MOST_DATES: usize = 16;
 const MOST_GUESSED_TEXTS: usize = 16;
 
@@ -175,7 +175,7 @@ fn later_and_earlier(columns: &[u32]) -> impl Iterator<Item = [u32; 2]> {
     later.flat_map(move |at| columns[..at].iter().map(move |&earlier| [columns[at], earlier]))
 }
 
-/// The parts that vary and come round again, and the differences. It takes a pass.
+/// The date parts that vary and complete a cycle, and the differences of dates. It takes a pass.
 fn of_dates(
     task: &Task<'_>,
     schema: &Schema,
@@ -185,20 +185,20 @@ fn of_dates(
     if dates.is_empty() {
         return Ok(Vec::new());
     }
-    let mut spreads = vec![Spread::default(); dates.len()];
+    let mut ranges = vec![DateRange::default(); dates.len()];
     task.dataset.features.for_each_table(schema, |_, table| {
-        spreads.iter_mut().zip(&dates).for_each(|(spread, &at)| spread.add(table, at as usize));
+        ranges.iter_mut().zip(&dates).for_each(|(range, &at)| range.add(table, at as usize));
         plan.options().check_cancelled_if_alone()
     })?;
-    spreads.iter_mut().try_for_each(|spread| spread.join(task.ranks))?;
+    ranges.iter_mut().try_for_each(|range| range.join(task.ranks))?;
     // Over one cycle a part can stand in for a trend, and a forecast then falls back when it wraps.
     // Half a cycle more lets the trees, and the latest rows that are held out, tell the two apart.
     let cycles = if task.timeline().is_some() { 1.5 } else { 1.0 };
     let mut recipes = Vec::new();
-    for (spread, &at) in spreads.iter().zip(&dates) {
-        recipes.extend(spread.telling_parts(cycles).map(|part| Recipe::DatePart(at, part)));
+    for (range, &at) in ranges.iter().zip(&dates) {
+        recipes.extend(range.useful_parts(cycles).map(|part| Recipe::DatePart(at, part)));
     }
-    let mut varies = spreads.iter().map(|spread| spread.days() > 0.0);
+    let mut varies = ranges.iter().map(|range| range.days() > 0.0);
     dates.retain(|_| varies.next() == Some(true));
     recipes.extend(later_and_earlier(&dates).map(Recipe::DateDifference));
     Ok(recipes)
@@ -206,14 +206,14 @@ fn of_dates(
 
 /// How a column's moments vary.
 #[derive(Clone, Default)]
-struct Spread {
+struct DateRange {
     /// The least and the most seconds.
-    range: Option<[f64; 2]>,
+    bounds: Option<[f64; 2]>,
     /// Each part of the first moment, until another moment differs in it.
     constant: [Option<f32>; DatePart::ALL.len()],
 }
 
-impl Spread {
+impl DateRange {
     fn add(&mut self, table: &Table, at: usize) {
         let Kind::Timestamp { origin } = table.schema().fields()[at].kind else { return };
         for (row, &encoded) in table.encoded(at).iter().enumerate() {
@@ -224,7 +224,7 @@ impl Spread {
             if seconds.is_nan() {
                 continue;
             }
-            let [least, most] = self.range.get_or_insert_with(|| {
+            let [least, most] = self.bounds.get_or_insert_with(|| {
                 self.constant = DatePart::ALL.map(|part| Some(part.of(seconds)));
                 [seconds; 2]
             });
@@ -235,23 +235,23 @@ impl Spread {
         }
     }
 
-    /// Becomes that of all ranks.
+    /// Combines the ranges of all ranks.
     fn join(&mut self, ranks: Ranks<'_>) -> Result<()> {
         for constant in &mut self.constant {
-            let all = ranks.gather(self.range.map(|_| constant.unwrap_or(f32::NAN)).as_slice())?;
+            let all = ranks.gather(self.bounds.map(|_| constant.unwrap_or(f32::NAN)).as_slice())?;
             *constant = all.first().copied().filter(|first| all.iter().all(|own| own == first));
         }
-        let [least, most] = ranks.extremes(self.range.into_iter().flatten())?;
-        self.range = (least <= most).then_some([least, most]);
+        let [least, most] = ranks.extremes(self.bounds.into_iter().flatten())?;
+        self.bounds = (least <= most).then_some([least, most]);
         Ok(())
     }
 
     fn days(&self) -> f64 {
-        self.range.map_or(0.0, |[least, most]| (most - least) / SECONDS_PER_DAY)
+        self.bounds.map_or(0.0, |[least, most]| (most - least) / SECONDS_PER_DAY)
     }
 
-    /// Until a part has come round again, it says no more than the moment itself.
-    fn telling_parts(&self, cycles: f64) -> impl Iterator<Item = DatePart> {
+    /// The parts that vary and span enough `cycles`. Within one, a part says no more than the date.
+    fn useful_parts(&self, cycles: f64) -> impl Iterator<Item = DatePart> {
         let fewest_days = |part| match part {
             DatePart::TimeOfDay => 1.0,
             DatePart::Weekday => 7.0,

@@ -10,7 +10,7 @@ use boskage_tensor_core::{Kind, Schema, Table};
 use rayon::prelude::*;
 
 use super::target_sums::in_fold;
-use super::{Derivation, OutOfFold, Rows, target_encoding, text};
+use super::{Derivation, OutOfFold, TrainingRows, target_encoding, text};
 use crate::data::check_features;
 use crate::model::{Derived, ModelParts, category_key};
 use crate::task::{Plan, Task};
@@ -61,9 +61,9 @@ impl Extension {
             Derivation::new(derived.clone(), names.collect(), None)
         };
         let mut derivations = Vec::from_iter(parts.derived_features().map(stored));
-        let rows = Rows::new(train, &inputs, params.seed(), plan)?;
-        target_encoding::carry_on(&rows, &mut derivations)?;
-        derivations.iter_mut().try_for_each(|own| text::carry_on(&rows, own))?;
+        let rows = TrainingRows::new(train, &inputs, params.seed(), plan)?;
+        target_encoding::continue_stored(&rows, &mut derivations)?;
+        derivations.iter_mut().try_for_each(|own| text::continue_stored(&rows, own))?;
 
         let splits = model.trees().flat_map(|tree| tree.splits());
         let tested = HashSet::<u32>::from_iter(splits.map(|split| split.feature));

@@ -1,7 +1,7 @@
 //! Fits derived features to training rows, and extends rows by them.
 //!
-//! A [`Recipe`] says what to derive, [`Fitted`] fits each once, and an [`Extension`] adds their
-//! columns to rows in memory or streamed.
+//! A [`Recipe`] says what to derive, a [`RecipeCache`] fits each recipe once, and an [`Extension`]
+//! adds their columns to rows in memory or streamed.
 //!
 //! Invariant: no row's label has a part in the features that the row is trained with, except as one
 //! of thousands in the few weights of learnt [`directions`].
@@ -88,9 +88,9 @@ impl Recipe {
 #[derive(Clone)]
 struct Derivation {
     derived: Arc<Derived>,
-    /// Those of its features.
+    /// The names of its features.
     names: Vec<String>,
-    /// What the rows that it was fitted to see instead, if it used their labels.
+    /// The values that its own training rows get, if it was fitted to their labels.
     out_of_fold: Option<Arc<OutOfFold>>,
 }
 
@@ -115,19 +115,19 @@ impl Derivation {
 }
 
 /// The recipes that have been fitted to one set of training rows, for its trials to share.
-pub(super) struct Fitted {
+pub(super) struct RecipeCache {
     seed: u64,
     unseen_with_bulk: bool,
     known: Mutex<BTreeMap<Recipe, Derivation>>,
 }
 
-impl Fitted {
+impl RecipeCache {
     pub(super) fn new(params: &Params) -> Self {
         let unseen_with_bulk = params.settings.unseen_with_bulk;
         Self { seed: params.seed(), unseen_with_bulk, known: Mutex::default() }
     }
 
-    /// It is never held during a fit, in which a thread may take up another trial.
+    /// The lock is never held during a fit, because a waiting thread may start another trial.
     fn known(&self) -> MutexGuard<'_, BTreeMap<Recipe, Derivation>> {
         self.known.lock().unwrap_or_else(PoisonError::into_inner)
     }
@@ -154,7 +154,7 @@ impl Fitted {
         lacking.retain(|recipe| !self.known().contains_key(recipe));
         let inputs = extension::without_free_texts(inputs);
         if !lacking.is_empty() {
-            let rows = Rows::new(train, &inputs, self.seed, plan)?;
+            let rows = TrainingRows::new(train, &inputs, self.seed, plan)?;
             let fitted = rows.fit(&lacking, self.unseen_with_bulk)?;
             self.known().extend(lacking.into_iter().zip(fitted));
         }
@@ -164,14 +164,14 @@ impl Fitted {
 }
 
 /// The rows that recipes are fitted to.
-struct Rows<'a> {
+struct TrainingRows<'a> {
     task: &'a Task<'a>,
     inputs: &'a Schema,
     folds: Arc<Folds>,
     plan: &'a Plan<'a>,
 }
 
-impl<'a> Rows<'a> {
+impl<'a> TrainingRows<'a> {
     fn new(task: &'a Task<'a>, inputs: &'a Schema, seed: u64, plan: &'a Plan<'a>) -> Result<Self> {
         task.dataset.targets().check(task.own_rows())?;
         Ok(Self { task, inputs, folds: Arc::new(Folds::new(task, seed)?), plan })

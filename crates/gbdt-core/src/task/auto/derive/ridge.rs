@@ -12,7 +12,7 @@ use boskage_tensor_core::simd::vectorised;
 use rayon::prelude::*;
 
 use super::target_sums::{EncodedTargets, FOLDS};
-use super::{Derivation, MOST_SCORES, OutOfFold, Rows};
+use super::{Derivation, MOST_SCORES, OutOfFold, TrainingRows};
 use crate::Result;
 use crate::model::{Derived, Linear, Term};
 
@@ -28,7 +28,7 @@ const MOST_ROWS: usize = 1 << 19;
 /// Each fold's equations, and a copy to solve.
 pub(super) const BYTES: usize = (FOLDS as usize + 1) * (MOST_TERMS + MOST_SCORES).pow(2) * 8;
 
-pub(super) fn fit(rows: &Rows<'_>, sources: &[u32]) -> Result<Derivation> {
+pub(super) fn fit(rows: &TrainingRows<'_>, sources: &[u32]) -> Result<Derivation> {
     let terms = terms(rows, sources)?;
     let targets = EncodedTargets::at_most(rows.task, MOST_SCORES)?;
     let spread = |target| {
@@ -61,7 +61,7 @@ struct Moments {
 }
 
 impl Moments {
-    /// Becomes those of all ranks.
+    /// Adds up the moments of all ranks.
     fn join(&mut self, ranks: Ranks<'_>) -> Result<()> {
         self.present = ranks.count(self.present)?;
         self.sum.sync(ranks.0)?;
@@ -75,7 +75,7 @@ impl Moments {
 }
 
 /// A standardised term for each number, and for the commonest levels of each category.
-pub(super) fn terms(rows: &Rows<'_>, sources: &[u32]) -> Result<Vec<Term>> {
+pub(super) fn terms(rows: &TrainingRows<'_>, sources: &[u32]) -> Result<Vec<Term>> {
     let field = |source: u32| &rows.inputs.fields()[source as usize];
     let mut all = Vec::from_iter(sources.iter().map(|&source| (source, Moments::default())));
     rows.for_each_table(|_, table| {
@@ -118,7 +118,7 @@ pub(super) fn terms(rows: &Rows<'_>, sources: &[u32]) -> Result<Vec<Term>> {
 /// For each fold and term, the sums of its products with each term from itself on and with each
 /// standardised target.
 fn products(
-    rows: &Rows<'_>,
+    rows: &TrainingRows<'_>,
     terms: &[Term],
     targets: &EncodedTargets<'_>,
     spreads: &[f64],
@@ -166,7 +166,7 @@ fn products(
 /// The weights, term by term, from the [`products`]. The equations are symmetric and positive
 /// definite, so Gaussian elimination needs no pivots and only their upper half.
 pub(super) fn solve(mut sums: Vec<f64>, terms: usize, targets: usize) -> Vec<f32> {
-    /// That of a prior under which the terms explain four fifths of the labels' variance.
+    /// The L2 penalty of a prior under which the terms explain four fifths of the labels' variance.
     const PENALTY_PER_TERM: f64 = 0.25;
     let width = terms + targets;
     (0..terms).for_each(|at| sums[at * width + at] += PENALTY_PER_TERM * terms as f64);
@@ -185,7 +185,7 @@ pub(super) fn solve(mut sums: Vec<f64>, terms: usize, targets: usize) -> Vec<f32
             weights[at * targets + target] = (line[terms + target] - later.sum::<f64>()) / line[at];
         }
     }
-    // Labels that overflow here are the trainer's to refuse.
+    // An overflow becomes 0 here, and the trainer then refuses the labels.
     weights.into_iter().map(|weight| if weight.is_finite() { weight as f32 } else { 0.0 }).collect()
 }
 
@@ -210,7 +210,8 @@ mod tests {
         let (table, plan) = (table.build().unwrap(), Plan::default());
         let task = Task::new(&table, &Roles::label("y"), None).unwrap();
         let inputs = task.dataset.schema().unwrap();
-        let fitted = fit(&Rows::new(&task, &inputs, 0, &plan).unwrap(), &[0, 1, 2]).unwrap();
+        let fitted =
+            fit(&TrainingRows::new(&task, &inputs, 0, &plan).unwrap(), &[0, 1, 2]).unwrap();
         let mean = (0..2000).map(label).sum::<f64>() / 2000.0;
         for row in 0..2000 {
             let mut score = [0.0];

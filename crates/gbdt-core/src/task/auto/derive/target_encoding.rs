@@ -3,7 +3,7 @@
 use boskage_tensor_core::{Kind, Schema};
 use rayon::prelude::*;
 
-use super::{Derivation, OutOfFold, Rows};
+use super::{Derivation, OutOfFold, TrainingRows};
 use crate::data::column;
 use crate::model::{Derived, Lookup, TargetEncoding, category_key};
 
@@ -12,7 +12,7 @@ use crate::{Features, Result};
 
 /// One encoding for each list of sources.
 pub(super) fn fit(
-    rows: &Rows<'_>,
+    rows: &TrainingRows<'_>,
     sources: &[Vec<u32>],
     with_bulk: bool,
 ) -> Result<Vec<Derivation>> {
@@ -23,8 +23,8 @@ pub(super) fn fit(
     tables(rows, sources, &targets, |sums| sums.finish(&targets, with_bulk))
 }
 
-/// Has the encodings among a continued model's `stored` features take in these rows.
-pub(super) fn carry_on(rows: &Rows<'_>, stored: &mut [Derivation]) -> Result<()> {
+/// Updates the target encodings among a continued model's `stored` features with these rows.
+pub(super) fn continue_stored(rows: &TrainingRows<'_>, stored: &mut [Derivation]) -> Result<()> {
     let targets = EncodedTargets::new(rows.task)?;
     // Other rows may have other commonest classes.
     let mut own = Vec::from_iter(stored.iter_mut().filter(|own| {
@@ -46,10 +46,10 @@ pub(super) fn carry_on(rows: &Rows<'_>, stored: &mut [Derivation]) -> Result<()>
     Ok(())
 }
 
-/// What `finish` makes of the sums of each source. It takes one pass over all the task's rows, or
-/// under a memory limit as many as keep it small.
+/// Sums the labels for each list of sources, and calls `finish` on each. It takes one pass over the
+/// rows, or several under a memory limit.
 fn tables(
-    rows: &Rows<'_>,
+    rows: &TrainingRows<'_>,
     mut sources: &[Vec<u32>],
     targets: &EncodedTargets<'_>,
     finish: impl Fn(TargetSums) -> (TargetEncoding, Lookup) + Sync,
@@ -76,13 +76,13 @@ fn tables(
 }
 
 /// How many of the first encodings, by their sources, share a pass under a limit.
-fn summed_together(statistics: &[Vec<u32>], inputs: &Schema, rows: usize) -> usize {
+fn summed_together(encodings: &[Vec<u32>], inputs: &Schema, rows: usize) -> usize {
     let levels = |&source: &u32| match &inputs.fields()[source as usize].kind {
         Kind::Category(levels) => levels.len(),
         _ => rows,
     };
     let mut taken = 0;
-    let fitting = statistics.iter().take_while(|sources| {
+    let fitting = encodings.iter().take_while(|sources| {
         taken += entries(sources.iter().map(levels).fold(1, usize::saturating_mul), rows);
         taken <= ENTRIES_TOGETHER
     });
@@ -91,7 +91,7 @@ fn summed_together(statistics: &[Vec<u32>], inputs: &Schema, rows: usize) -> usi
 
 fn add_rows(
     all_sums: &mut [TargetSums],
-    rows: &Rows<'_>,
+    rows: &TrainingRows<'_>,
     targets: &EncodedTargets<'_>,
     grids: &[Grid],
 ) -> Result<()> {
@@ -115,7 +115,7 @@ fn add_rows(
 }
 
 /// Such as `mean(shop)` and `count(shop × day)`.
-fn names(rows: &Rows<'_>, sources: &[u32], targets: &EncodedTargets<'_>) -> Vec<String> {
+fn names(rows: &TrainingRows<'_>, sources: &[u32], targets: &EncodedTargets<'_>) -> Vec<String> {
     let sources = Vec::from_iter(sources.iter().map(|&at| rows.name(at))).join(" × ");
     let has_classes = targets.classes.is_some() && rows.task.classes().is_some();
     let mut names = rows.score_names(targets, if has_classes { "share" } else { "mean" }, &sources);

@@ -5,12 +5,12 @@ use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use ndarray::Array2;
 
-use super::budget::{Budget, Price};
+use super::budget::{Budget, Cost};
 use super::configuration::{Binning, Configuration};
-use super::derive::{Fitted, Recipe};
+use super::derive::{Recipe, RecipeCache};
 use super::fit::{BinnedRows, Run, in_valid};
 use super::folds::own_divisions;
-use super::lanes::{self, Lane};
+use super::workers::{self, Worker};
 
 use super::trial::{Attempt, Trial};
 use crate::task::evaluate::mean_of_defined;
@@ -21,15 +21,16 @@ use crate::{Error, Fit, Params, Targets};
 
 mod scores;
 
-/// Up to this share, copies may well recur among new rows too, and a model that knows them gains.
-/// So settings are chosen as if there were none, and only the score keeps them together.
+/// Up to this share, duplicates probably occur among new rows too, so a model gains by fitting
+/// them. Settings are then chosen on an ordinary split, and only the reported score keeps them
+/// together.
 const NATURAL_SHARE_OF_COPIES: f64 = 1.0 / 3.0;
 
 pub(super) struct Validator<'a> {
     pub(super) task: &'a Task<'a>,
     pub(super) plan: &'a Plan<'a>,
     pub(super) budget: &'a Budget,
-    /// The given ones, whose seed divides the rows.
+    /// The parameters as they were given. Their seed divides the rows.
     params: Params,
     folds: Vec<Fold<'a>>,
     /// Other divisions for the final score, if those of the folds separate copies.
@@ -44,8 +45,8 @@ struct Fold<'a> {
     rows: [usize; 2],
     /// The bins of an earlier trial, which later ones may share.
     binned: Mutex<Option<(Binning, Arc<BinnedRows<'static>>)>>,
-    fitted: Fitted,
-    /// Of this rank's share of the held-out rows, once a trial's margins have been asked for.
+    fitted: RecipeCache,
+    /// The targets of this rank's held-out rows, once a trial's margins have been asked for.
     targets: OnceLock<Targets<'static>>,
 }
 
@@ -56,7 +57,7 @@ impl<'a> Fold<'a> {
             HeldOut::OwnRows(division) => division.sizes(task.ranks)?,
         };
         let (binned, targets) = Default::default();
-        Ok(Self { held_out, rows, binned, fitted: Fitted::new(params), targets })
+        Ok(Self { held_out, rows, binned, fitted: RecipeCache::new(params), targets })
     }
 }
 
@@ -104,14 +105,14 @@ impl<'a> Validator<'a> {
         self.folds[0].rows[0]
     }
 
-    /// Of all folds together.
+    /// How many rows all folds together hold out.
     pub(super) fn held_out_rows(&self) -> usize {
         self.folds.iter().map(|fold| fold.rows[1]).sum()
     }
 
     /// The work of a trial in all folds.
-    pub(super) fn price(&self, config: &Configuration) -> Price {
-        self.budget.price(config, self.trained_rows()).times(self.folds.len())
+    pub(super) fn cost(&self, config: &Configuration) -> Cost {
+        self.budget.cost(config, self.trained_rows()).times(self.folds.len())
     }
 
     /// Whether bins stay from one trial to the next. A memory limit is divided anew for each fit,
@@ -125,11 +126,11 @@ impl<'a> Validator<'a> {
     fn each<T: Send>(
         &self,
         jobs: usize,
-        visit: impl Fn(usize, Lane) -> Result<T, Error> + Sync,
+        visit: impl Fn(usize, Worker) -> Result<T, Error> + Sync,
     ) -> Result<Vec<T>, TaskError> {
         let at_once = self.budget.runs_side_by_side(self.plan, self.task.rows());
-        Ok(lanes::run(jobs, at_once, &self.params, visit).map_err(|error| match error {
-            // Both parts come from one input, so an error needs no word of which holds the row.
+        Ok(workers::run(jobs, at_once, &self.params, visit).map_err(|error| match error {
+            // Both parts come from one input, so the error need not say which part has the row.
             Error::EvalSet { source, .. } if self.scheme.is_some() => *source,
             other => other,
         })?)
@@ -151,7 +152,7 @@ impl<'a> Validator<'a> {
         })
     }
 
-    /// Its bins are kept for later trials if `keeps` says so.
+    /// Fits one fold. If `keeps` is true, later trials may reuse its bins.
     fn fit(
         &self,
         fold: usize,
@@ -192,26 +193,26 @@ impl<'a> Validator<'a> {
                 early_stopping.keeps_all = folds > 1 && !config.params.settings.drops_trees();
             }
         }
-        // A text's score takes long to fit, and little to keep.
+        // A text's score is slow to fit and small, so it is always kept.
         let wanted = Vec::from_iter(attempts.iter().flat_map(|own| own.config.recipes()));
         let is_kept = |recipe: &Recipe| recipe.is_text() || wanted.contains(recipe);
         self.folds.iter().for_each(|fold| fold.fitted.retain(is_kept));
 
-        let fits = self.each(attempts.len() * folds, |job, lane| {
+        let fits = self.each(attempts.len() * folds, |job, worker| {
             let (Attempt { config, schedule, to_reach }, fold) =
                 (&attempts[job / folds], job % folds);
-            let is_shown = lane.is_first && (fold == 0 || !lane.is_alone);
-            let own = Fitted::new(&self.params);
+            let is_shown = worker.is_first && (fold == 0 || !worker.is_alone);
+            let own = RecipeCache::new(&self.params);
             let run = Run {
                 plan: Plan { on_round: self.plan.on_round.filter(|_| is_shown), ..*self.plan },
                 schedule: *schedule,
                 stage,
                 fitted: if self.plan.memory.is_some() { &own } else { &self.folds[fold].fitted },
                 budget: self.budget,
-                price: self.budget.price(config, self.folds[fold].rows[0]),
+                cost: self.budget.cost(config, self.folds[fold].rows[0]),
                 to_reach: to_reach.get(fold).copied(),
             };
-            self.fit(fold, run, &lane.confine(config), config.variation.is_none())
+            self.fit(fold, run, &worker.confine(config), config.variation.is_none())
         })?;
         let (mut fits, earlier) =
             (fits.into_iter(), self.plan.continuing.map_or(0, |own| own.rounds()));

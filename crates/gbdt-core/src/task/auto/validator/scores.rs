@@ -1,4 +1,4 @@
-//! The scores in full of what was chosen.
+//! All the reported scores of the chosen model or ensemble.
 
 use super::super::average::merge;
 use super::super::ensemble::Members;

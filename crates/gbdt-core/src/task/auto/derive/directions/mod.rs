@@ -11,7 +11,7 @@ mod network;
 
 use boskage_tensor_core::random::Key;
 
-use super::{Derivation, MOST_SCORES, Rows, ridge};
+use super::{Derivation, MOST_SCORES, TrainingRows, ridge};
 use crate::model::{Derived, Linear};
 use crate::task::auto::derive::target_sums::EncodedTargets;
 use crate::{Objective, Result};
@@ -46,7 +46,7 @@ struct Sample {
 }
 
 pub(super) fn fit(
-    rows: &Rows<'_>,
+    rows: &TrainingRows<'_>,
     sources: &[u32],
     how: Directions,
     seed: u64,
@@ -83,7 +83,7 @@ pub(super) fn fit(
         Directions::Whitened => whitened(sample, key),
         Directions::Local => local::slopes(&sample, key),
     };
-    // Labels that overflow here are the trainer's to refuse.
+    // An overflow becomes 0 here, and the trainer then refuses the labels.
     let weights = by_term.concat().into_iter().map(|own| if own.abs() < 1e6 { own } else { 0.0 });
     let linear = Linear { terms, width: WIDTH, weights: weights.collect() };
     let names = (1..=WIDTH).map(|at| format!("direction {at}({} columns)", sources.len()));

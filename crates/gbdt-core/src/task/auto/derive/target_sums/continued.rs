@@ -137,12 +137,12 @@ impl TargetSums {
     }
 }
 
-/// Labels that overflow here are the trainer's to refuse.
+/// An overflow becomes 0 here, and the trainer then refuses the labels.
 fn mean(excess: f64, weight: f64) -> f32 {
     Some((excess / (weight + PRIOR_ROWS)) as f32).filter(|mean| mean.is_finite()).unwrap_or(0.0)
 }
 
-/// What to take from the rows' excesses so that they count from the stored ones' origin.
+/// The shift that aligns these rows' excesses with the stored ones, which had another mean.
 fn shift(shared: &[&Category<'_>], target: usize) -> f64 {
     let weight: f64 = shared.iter().map(|own| own.lesser_weight()).sum();
     shared.iter().map(|own| own.lesser_weight() * own.gap(target) / weight).sum()

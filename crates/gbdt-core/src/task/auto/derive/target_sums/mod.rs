@@ -20,9 +20,9 @@ pub(crate) const FOLDS: u64 = 5;
 const PRIOR_ROWS: f64 = 3.0;
 /// Each costs a feature for every statistic.
 pub(crate) const MOST_TARGETS: usize = 8;
-/// From this many training rows whose category is missing or new to their fold, the trees learn
-/// what such a category means.
-const TELLING_UNSEEN_ROWS: f64 = 20.0;
+/// With this many training rows whose category is missing or new to their fold, the trees can learn
+/// what an unseen category means.
+const ENOUGH_UNSEEN_ROWS: f64 = 20.0;
 
 /// Under a memory limit, no more entries are summed in one pass, unless one encoding has more.
 pub(crate) const ENTRIES_TOGETHER: usize = 1 << 18;
@@ -81,7 +81,7 @@ pub(crate) struct EncodedTargets<'t> {
 }
 
 impl<'t> EncodedTargets<'t> {
-    /// The mean of a censored time says little.
+    /// Whether the task can be target-encoded. The mean of censored times would be meaningless.
     pub(crate) fn suit(task: &Task<'_>) -> bool {
         !matches!(task.objective, Objective::Cox | Objective::Aft { .. })
     }
@@ -165,7 +165,7 @@ fn commonest_classes(task: &Task<'_>, classes: usize, most: usize) -> Result<Vec
     Ok(commonest)
 }
 
-/// The multiples of a power of two that is so fine that any sum of some terms is exact on it.
+/// Quantizes terms to multiples of a power of two, chosen so that any sum of them is exact.
 #[derive(Clone, Copy)]
 pub(super) struct Grid {
     /// Adding this rounds a term to the grid.
@@ -173,7 +173,7 @@ pub(super) struct Grid {
 }
 
 impl Grid {
-    /// Those of the weights, and then of each target's weighted excess.
+    /// The grid of the weights, and then that of each target's weighted excess.
     pub(super) fn of_targets(targets: &EncodedTargets<'_>, task: &Task<'_>) -> Result<Vec<Self>> {
         let mut grids = vec![Self::for_sum(targets.weighted_rows as f64)];
         for target in 0..targets.len() {
@@ -238,7 +238,7 @@ impl TargetSums {
         &mut self.sums[place..place + width]
     }
 
-    /// Becomes the sums of all ranks. Each adds up some of the keys, so none is sent to all twice.
+    /// Adds up the sums of all ranks. Each rank adds some of the keys, and then shares its totals.
     pub(super) fn join(&mut self, targets: usize, ranks: Ranks<'_>) -> Result<()> {
         if ranks.is_alone() {
             return Ok(());
@@ -254,7 +254,7 @@ impl TargetSums {
         Ok(())
     }
 
-    /// Each key and then the bits of its sums, which it no longer has.
+    /// Empties the sums into a list of words: each key, and then the bits of its sums.
     fn take_words(&mut self, width: usize) -> Vec<u64> {
         let sums = std::mem::take(&mut self.sums);
         let bits = |place: usize| sums[place..place + width].iter().map(|sum| sum.to_bits());
@@ -268,8 +268,8 @@ impl TargetSums {
         }
     }
 
-    /// The statistic of all rows, which a model keeps, and what the other folds make of each
-    /// category in each fold, which it is trained on. Either gives each target's mean, then the count.
+    /// The encoding from all rows, which the model keeps, and the out-of-fold encodings, which it
+    /// is trained on. Both give each target's mean and then the count.
     ///
     /// An unseen category has the mean of all rows and a count of 0. Trees that hardly met one would
     /// take that for an extreme, so `with_bulk` it then gets the values of a typical row instead.
@@ -312,7 +312,7 @@ impl TargetSums {
                 by_fold.values.extend(means(Some(place)).chain([rows - 1.0]));
             }
         }
-        if with_bulk && unseen_rows < TELLING_UNSEEN_ROWS {
+        if with_bulk && unseen_rows < ENOUGH_UNSEEN_ROWS {
             table.default = medians_over_rows(&table);
             by_fold.default.clone_from(&table.default);
         }

@@ -9,8 +9,8 @@ use crate::task::Task;
 use crate::task::auto::derive::MOST_SCORES;
 use crate::task::auto::derive::target_sums::EncodedTargets;
 
-/// The targets with their tails drawn in, and centred. A few huge labels would otherwise decide the
-/// weight of each of their words. The trees give the score its scale again.
+/// The targets, centred and with compressed tails. A few huge labels would otherwise decide the
+/// weights of all their words. The trees restore the scale.
 pub(super) struct Labels<'t> {
     targets: EncodedTargets<'t>,
     /// Each target's mean absolute deviation, and its mean once it is compressed.

@@ -19,7 +19,7 @@ pub(super) type Lanes = [f32; LANES];
 
 /// A term's number takes two bytes.
 pub(super) const MOST_TERMS: usize = 1 << 16;
-/// An n-gram of one row says nothing of any other, and could give that row away.
+/// An n-gram that only one row has predicts nothing, and could reveal that row.
 const FEWEST_ROWS: u32 = 2;
 /// A text has about four runs of characters to each word or pair of words. This evens their lengths.
 const SIZE_OF_WORDS: f64 = 2.0;

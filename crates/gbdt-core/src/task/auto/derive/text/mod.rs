@@ -19,7 +19,7 @@ use boskage_tensor_core::{Field, Kind, Levels};
 use rayon::prelude::*;
 
 use super::extension::by_row;
-use super::{Derivation, MOST_SCORES, OutOfFold, Rows};
+use super::{Derivation, MOST_SCORES, OutOfFold, TrainingRows};
 use crate::model::{Derived, NGRAM_BUCKETS, TextScore, Vocabulary};
 use crate::task::Task;
 use crate::task::auto::derive::target_sums::EncodedTargets;
@@ -27,9 +27,9 @@ use crate::{Features, Result};
 use labels::Labels;
 use matrix::{LANES, Lanes, MOST_TERMS, Matrix};
 
-/// A lane for each fold leaves the last for all rows.
+/// Each fold is solved in one vector lane, and the last lane has all rows.
 const FOLDS: usize = LANES - 1;
-/// No more texts are learnt from, nor more of their bytes, counted once for every two targets.
+/// The most texts that are fitted, and the most bytes of text for every two targets.
 const MOST_TEXTS: usize = 1 << 18;
 const MOST_BYTES: usize = 1 << 25;
 /// The terms times the targets, which bounds a model's size.
@@ -53,7 +53,7 @@ pub(super) fn bytes(field: &Field, task: &Task<'_>) -> usize {
     4 * NGRAM_BUCKETS + per_term * terms + by_text + by_row
 }
 
-pub(super) fn fit(rows: &Rows<'_>, source: u32) -> Result<Derivation> {
+pub(super) fn fit(rows: &TrainingRows<'_>, source: u32) -> Result<Derivation> {
     let targets = Labels::new(rows.task)?;
     let (score, columns) = Corpus::read(rows, source)?.fit(rows, &targets)?;
     let names = rows.score_names(&targets, "score", rows.name(source));
@@ -62,7 +62,7 @@ pub(super) fn fit(rows: &Rows<'_>, source: u32) -> Result<Derivation> {
 
 /// A continued model keeps its score. Rows that it was fitted to would see their own labels in it,
 /// so if it fits these too well they are trained on scores out of fold instead.
-pub(super) fn carry_on(rows: &Rows<'_>, stored: &mut Derivation) -> Result<()> {
+pub(super) fn continue_stored(rows: &TrainingRows<'_>, stored: &mut Derivation) -> Result<()> {
     let Derived::TextScore(score) = &*stored.derived else { return Ok(()) };
     let targets = Labels::new(rows.task)?;
     let corpus = Corpus::read(rows, score.source)?;
@@ -121,7 +121,7 @@ struct Corpus<'a> {
 }
 
 impl<'a> Corpus<'a> {
-    fn read(rows: &Rows<'a>, source: u32) -> Result<Self> {
+    fn read(rows: &TrainingRows<'a>, source: u32) -> Result<Self> {
         let field = &rows.inputs.fields()[source as usize];
         // An empty share has no batch to show the levels.
         let mut levels = match rows.task.dataset.features.aligned(rows.inputs)?.features() {
@@ -147,7 +147,7 @@ impl<'a> Corpus<'a> {
         self.field.notation.plain_text(self.levels.get(level as usize)?)
     }
 
-    /// The levels to learn from, with their rows: the commonest, and of those alike any.
+    /// The texts to fit, with their row counts: the commonest, with ties broken by a hash.
     fn sample(&self, targets: usize, ranks: Ranks<'_>) -> Result<Vec<(u32, u32)>> {
         let mut rows = vec![0; self.levels.len()];
         self.of_row.iter().filter(|&&level| level != NONE).for_each(|&at| rows[at as usize] += 1);
@@ -184,7 +184,11 @@ impl<'a> Corpus<'a> {
     }
 
     /// The score of all rows, and each row's scores by the model without its fold.
-    fn fit(&self, rows: &Rows<'_>, targets: &Labels<'_>) -> Result<(TextScore, Vec<Vec<f32>>)> {
+    fn fit(
+        &self,
+        rows: &TrainingRows<'_>,
+        targets: &Labels<'_>,
+    ) -> Result<(TextScore, Vec<Vec<f32>>)> {
         let (width, ranks) = (targets.len(), rows.task.ranks);
         let sample = self.sample(width, ranks)?;
         let texts =
@@ -246,8 +250,8 @@ impl<'a> Corpus<'a> {
     }
 }
 
-/// From each row's value, text and fold: the largest magnitude, and in that unit each text's sum
-/// without each fold, and then with all.
+/// Sums each text's values without each fold in turn, and then with all folds. Returns the largest
+/// magnitude, and the sums in units of it.
 fn sums_without_each_fold(
     values: impl Iterator<Item = (f64, usize, usize)> + Clone,
     texts: usize,

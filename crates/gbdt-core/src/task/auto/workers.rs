@@ -1,4 +1,4 @@
-//! Runs fits side by side that are too small to share among threads.
+//! Runs several fits at once when each is too small to keep the threads busy.
 
 use std::sync::atomic::{AtomicUsize, Ordering};
 
@@ -8,16 +8,16 @@ use crate::{Params, Result};
 
 /// Where a job runs.
 #[derive(Clone, Copy)]
-pub(super) struct Lane {
+pub(super) struct Worker {
     threads: usize,
-    /// Whether no other lane runs beside it.
+    /// Whether no other worker runs beside it.
     pub(super) is_alone: bool,
-    /// The jobs of the first lane never overlap, so they may tell of their progress.
+    /// The jobs of the first worker never overlap, so they may tell of their progress.
     pub(super) is_first: bool,
 }
 
-impl Lane {
-    /// The configuration with which a fit stays on this lane's threads.
+impl Worker {
+    /// The configuration with which a fit stays on this worker's threads.
     pub(super) fn confine(self, config: &Configuration) -> Configuration {
         Configuration { params: config.params.on_threads(self.threads), ..config.clone() }
     }
@@ -25,30 +25,30 @@ impl Lane {
 
 /// The outcome of each job in order, or the error of the first that fails.
 ///
-/// Each lane has a pool of its own. In a shared one, a thread that waits within a fit could take
+/// Each worker has a pool of its own. In a shared one, a thread that waits within a fit could take
 /// up another fit, and then wait for a lock that it holds itself.
 pub(super) fn run<T: Send>(
     jobs: usize,
     at_once: bool,
     params: &Params,
-    work: impl Fn(usize, Lane) -> Result<T> + Sync,
+    work: impl Fn(usize, Worker) -> Result<T> + Sync,
 ) -> Result<Vec<T>> {
     let threads = params.threads();
-    let lanes = if at_once { threads.min(jobs) } else { 1 };
-    if lanes <= 1 {
-        let lane = Lane { threads, is_alone: true, is_first: true };
-        return (0..jobs).map(|job| work(job, lane)).collect();
+    let workers = if at_once { threads.min(jobs) } else { 1 };
+    if workers <= 1 {
+        let worker = Worker { threads, is_alone: true, is_first: true };
+        return (0..jobs).map(|job| work(job, worker)).collect();
     }
-    let next = AtomicUsize::new(lanes);
-    let run_lane = |number: usize| {
-        let lane = Lane { threads: threads / lanes, is_alone: false, is_first: number == 0 };
-        let pool = match ThreadPool::new(&params.on_threads(lane.threads)) {
+    let next = AtomicUsize::new(workers);
+    let run_worker = |number: usize| {
+        let worker = Worker { threads: threads / workers, is_alone: false, is_first: number == 0 };
+        let pool = match ThreadPool::new(&params.on_threads(worker.threads)) {
             Ok(pool) => pool,
             Err(error) => return vec![(number, Err(error))],
         };
         let (mut job, mut outcomes) = (number, Vec::new());
         while job < jobs {
-            let outcome = pool.install(|| work(job, lane));
+            let outcome = pool.install(|| work(job, worker));
             if outcome.is_err() {
                 // Every earlier job is under way, so the first error is among the outcomes.
                 next.fetch_max(jobs, Ordering::Relaxed);
@@ -59,9 +59,10 @@ pub(super) fn run<T: Send>(
         outcomes
     };
     let mut outcomes: Vec<_> = std::thread::scope(|scope| {
-        let run_lane = &run_lane;
-        let lanes = Vec::from_iter((0..lanes).map(|lane| scope.spawn(move || run_lane(lane))));
-        let ended = lanes.into_iter().map(|lane| lane.join());
+        let run_worker = &run_worker;
+        let workers =
+            Vec::from_iter((0..workers).map(|worker| scope.spawn(move || run_worker(worker))));
+        let ended = workers.into_iter().map(|worker| worker.join());
         ended.flat_map(|own| own.unwrap_or_else(|panic| std::panic::resume_unwind(panic))).collect()
     });
     outcomes.sort_by_key(|&(job, _)| job);

@@ -1,4 +1,4 @@
-//! Finds rows that were copied, which a hold-out must not separate from their originals.
+//! Finds duplicate rows, which a hold-out must keep on one side.
 //!
 //! In a table of few values, rows are alike by chance, and new rows will be like them too. So equal
 //! rows count as copies only if the columns vary too much to explain them, and their labels agree.
@@ -18,27 +18,28 @@ use crate::{Error, Features};
 const BEYOND_CHANCE: f64 = 10.0;
 /// Of the rows that repeat another's features, this share must repeat its label too.
 const LEAST_AGREEMENT: f64 = 0.9;
-/// Fewer different rows cannot be divided among folds.
+/// Fewer distinct rows than this cannot be divided among folds.
 const FEWEST_ORIGINALS: usize = 10;
-/// A smaller share of copies moves no score.
+/// A smaller share of copies than this hardly changes a score.
 const LEAST_SHARE: f64 = 0.01;
 /// The rows from which chance is estimated.
 const SAMPLE_ROWS: usize = 4096;
 /// The rows among which tags are looked for.
 const TAG_SAMPLE_ROWS: usize = 1 << 14;
-/// Rows that differ in a tag are copies only if chance would give this many another label,
-const TELLING_DISAGREEMENTS: f64 = 10.0;
-/// and no more than this share of that number have one.
+/// Rows that differ in a tag count as copies only if their labels would disagree this often by
+/// chance,
+const ENOUGH_DISAGREEMENTS: f64 = 10.0;
+/// and they do disagree at most this share of that number of times.
 const MOST_DISAGREEMENT: f64 = 0.02;
 /// A tag hides the copies if this many times more rows repeat without it.
 const LEAST_TAG_GAIN: f64 = 1.5;
-/// More rows alike but for a tag are a kind of row, which new rows will be of too.
+/// If more rows than this are equal but for a tag, they are a common kind of row and not copies.
 const MOST_TAGGED_COPIES: usize = 10;
 /// The rows that a thread hashes at a time.
 const CHUNK_ROWS: usize = 1 << 13;
 
 /// The rows of a task in which some are copies.
-pub(super) struct Copies {
+pub(super) struct Duplicates {
     /// Of each row's features, less any tags.
     pub(super) hashes: Vec<u64>,
     /// The share of the rows that repeat an earlier one, in the class where it is largest.
@@ -46,8 +47,8 @@ pub(super) struct Copies {
 }
 
 impl Task<'_> {
-    /// `None` if there are none, or the scheme does not draw single rows. Streamed rows take passes.
-    pub(super) fn copies(&self, scheme: Scheme) -> Result<Option<Copies>, Error> {
+    /// The duplicate rows, unless there are none or the scheme keeps larger blocks together anyway.
+    pub(super) fn copies(&self, scheme: Scheme) -> Result<Option<Duplicates>, Error> {
         if !matches!(scheme, Scheme::Random | Scheme::Stratified | Scheme::BySerialNumber) {
             return Ok(None);
         }
@@ -87,9 +88,9 @@ impl Task<'_> {
             let equal_features = repeats(hashes.clone());
             let by_chance = equal_features as f64 * chance_to_disagree;
             let disagreeing = || equal_features.saturating_sub(repeats(self.with_labels(&hashes)));
-            let is_telling = by_chance >= TELLING_DISAGREEMENTS
+            let is_certain = by_chance >= ENOUGH_DISAGREEMENTS
                 && disagreeing() as f64 <= MOST_DISAGREEMENT * by_chance;
-            if is_telling { equal_features } else { 0 }
+            if is_certain { equal_features } else { 0 }
         };
         let copies_without = |tag: Vec<usize>| {
             let mut rest = hashes.clone();
@@ -109,8 +110,8 @@ impl Task<'_> {
         })
     }
 
-    /// Each column that is no measurement. Those that divide the rows into the same few batches,
-    /// such as an export's number and its file's name, are one tag.
+    /// The columns that are not measurements. Those that divide the rows into the same few batches,
+    /// such as an export's number and its file's name, count as one tag.
     fn possible_tags(&self, serial: &[usize]) -> Result<Vec<Vec<usize>>, Error> {
         let schema = self.dataset.schema()?;
         let mut by_batches = BTreeMap::<Vec<u8>, Vec<usize>>::new();
@@ -134,7 +135,7 @@ impl Task<'_> {
         rows.map(|(&hash, labels)| labels.iter().copied().fold(hash, mix)).collect()
     }
 
-    fn copies_but_for(&self, tags: &[usize]) -> Result<Option<Copies>, Error> {
+    fn copies_but_for(&self, tags: &[usize]) -> Result<Option<Duplicates>, Error> {
         let mut hashes = vec![0; self.own_rows()];
         self.dataset.features.for_each_batch(|first, batch| {
             let chunks = hashes[first..first + batch.rows()].par_chunks_mut(CHUNK_ROWS);
@@ -161,7 +162,7 @@ impl Task<'_> {
         let pairs = (self.rows() as f64).powi(2) / 2.0;
         let by_chance =
             pairs * chance_of_equal_rows(self.sample(SAMPLE_ROWS, 0)?.dataset.features(), tags);
-        Ok((equal_rows > BEYOND_CHANCE * by_chance).then_some(Copies { hashes, share }))
+        Ok((equal_rows > BEYOND_CHANCE * by_chance).then_some(Duplicates { hashes, share }))
     }
 
     /// The [`repeats`] among the rows of all ranks.
@@ -170,7 +171,8 @@ impl Task<'_> {
         Ok(self.rows() - self.ranks.count(originals)?)
     }
 
-    /// `None` without classes. Oversampling copies few rows, but all those of a rare class.
+    /// The largest share of repeated rows in any class, if there are classes. Oversampling copies
+    /// few rows in all, but every row of a rare class.
     fn largest_share_of_repeats(&self, hashes: &[u64]) -> Result<Option<f64>, Error> {
         let Some(classes) = self.classes() else { return Ok(None) };
         let by_class = |rows: &[[u64; 2]]| {
@@ -222,7 +224,7 @@ fn cell(salt: u64, value: f32) -> u64 {
     mix(mix(salt, value), 0.0)
 }
 
-/// Sparse rows have no tags.
+/// Hashes the rows from `first` on, without their `tags`. Sparse rows have none.
 fn hash_rows(features: Features<'_>, tags: &[usize], first: usize, hashes: &mut [u64]) {
     if let Features::Sparse(matrix) = features {
         for (row, hash) in (first..).zip(hashes) {
