@@ -43,7 +43,12 @@ fn exercise(bytes: &[u8]) -> Option<()> {
         let value = |(row, column)| (row * column % 40) as f32;
         let x = Array2::from_shape_fn((rows, model.width()), value);
         match model.predict(&x) {
-            Err(ModelError::NeedsText { .. }) => {}
+            // An array holds none of these columns.
+            Err(
+                ModelError::NeedsText { .. }
+                | ModelError::NeedsOffset { .. }
+                | ModelError::NeedsExposure { .. },
+            ) => {}
             predicted => assert_eq!(predicted.unwrap().nrows(), rows),
         }
         drop((model.scorer().shap(&x), model.dump_tree(0), model.for_decimal_input()));
