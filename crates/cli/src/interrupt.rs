@@ -8,22 +8,22 @@ use signal_hook::consts::signal::*;
 const ENDING: [c_int; 8] = [SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGALRM, SIGUSR1, SIGUSR2, SIGXCPU];
 
 pub fn discard_outputs_on_signal() -> std::io::Result<()> {
-    // A job under `nohup`, or in a script's background, is meant to outlive what it ignores.
-    let heeded = ENDING.into_iter().filter(|&signal| !is_ignored(signal));
-    // Caught, the signal for a file past `ulimit -f` leaves the write to fail as on a full disk.
-    let mut signals = signal_hook::iterator::Signals::new(heeded.chain([SIGXFSZ]))?;
+    // A job under `nohup`, or in a script's background, must survive the signals that it ignores.
+    let handled = ENDING.into_iter().filter(|&signal| !is_ignored(signal));
+    // With SIGXFSZ caught, a write past `ulimit -f` fails with an error, as it does on a full disk.
+    let mut signals = signal_hook::iterator::Signals::new(handled.chain([SIGXFSZ]))?;
     #[cfg(target_os = "linux")]
     catch_bus_error(&signals)?;
     let watch = move || {
         for signal in signals.forever().filter(|&signal| signal != SIGXFSZ) {
             boskage_tensor_io::discard_unfinished(|| {
                 if signal == SIGBUS {
-                    crate::output::say(
-                        "error: an input file was cut short while it was being read",
+                    crate::output::print_line(
+                        "error: an input file was truncated while it was being read",
                     );
                     signal_hook::low_level::exit(1);
                 }
-                crate::output::say("\ninterrupted");
+                crate::output::print_line("\ninterrupted");
                 // Dying of the signal tells a calling script to stop too.
                 let _ = signal_hook::low_level::emulate_default_handler(signal);
             });

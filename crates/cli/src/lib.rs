@@ -40,7 +40,7 @@ Examples:
   boskage train penguins.csv --label species -o penguins.bsk
   boskage predict penguins.bsk new.csv -o scored.csv
 
-`boskage COMMAND --help` describes one command.";
+Run `boskage COMMAND --help` for the options of one command.";
 
 /// Runs the command with these arguments, of which the first is the program's name, and returns
 /// its exit status. It sets signal handlers and sizes rayon's global pool, so call it once.
@@ -72,14 +72,16 @@ fn execute(cli: Cli) -> anyhow::Result<()> {
     outcome.and(out.flush().context("cannot write the results"))
 }
 
-/// People try `--max-depth 3`, for which clap can only suggest a flag that is spelt alike.
+/// Explains `--set` to a user who tries `--max-depth 3`. clap would only suggest a similar flag.
 fn with_parameter_tip(mut error: clap::Error) -> clap::Error {
     let flag = error.get(ContextKind::InvalidArg).map(ToString::to_string).unwrap_or_default();
     let name = flag.trim_start_matches('-');
     let tip = match Params::builder().set(name, "") {
         _ if error.kind() != ErrorKind::UnknownArgument => return error,
         Err(Error::UnknownParam { .. }) => return error,
-        Err(foreign @ Error::ForeignParam { .. }) => foreign.to_string(),
+        Err(foreign @ Error::ForeignParam { .. }) => {
+            boskage_pipeline::Error::from(foreign).worded(&output::flag)
+        }
         _ => format!("`train` and `cv` take parameters as --set {}=VALUE", name.replace('-', "_")),
     };
     error.remove(ContextKind::SuggestedArg);
@@ -87,7 +89,7 @@ fn with_parameter_tip(mut error: clap::Error) -> clap::Error {
     error
 }
 
-/// A reader such as `head` has seen enough, which is no failure.
+/// Whether a reader such as `head` has closed the pipe, which is not a failure.
 fn is_closed_pipe(error: &anyhow::Error) -> bool {
     let is_ours = |error: &boskage_pipeline::Error| {
         error.kind() == boskage_pipeline::ErrorKind::Io(io::ErrorKind::BrokenPipe)

@@ -1,4 +1,4 @@
-//! The `boskage` program: it readies the process, and the library of this package does the rest.
+//! The `boskage` program: it prepares the process, and the library of this package does the rest.
 
 use std::process::ExitCode;
 

@@ -13,21 +13,35 @@ pub const STDOUT: &str = "/dev/stdout";
 
 /// One of the libraries' options as the command spells it.
 pub fn flag(setting: &Setting) -> String {
-    let name = setting.name.replace('_', "-");
-    match (setting.name, &setting.value) {
-        ("objective", _) => format!("--set {setting}"),
-        ("for_format", Some(format)) => format!("--for {format}"),
-        (_, Some(value)) => format!("--{name} {value}"),
-        (_, None) => format!("--{name}"),
+    flag_with(setting.name, setting.value.as_deref())
+}
+
+/// The flag for a library's option, with any value quoted for a shell.
+pub fn flag_with(option: &str, value: Option<&str>) -> String {
+    let name = if option == "for_format" { "for".to_owned() } else { option.replace('_', "-") };
+    match value {
+        None => format!("--{name}"),
+        Some(value) if option == "objective" => format!("--set objective={value}"),
+        Some(value) if value.starts_with('-') => format!("--{name}={}", quoted(value)),
+        Some(value) => format!("--{name} {}", quoted(value)),
+    }
+}
+
+/// A word that a shell passes on as it is.
+fn quoted(word: &str) -> String {
+    let is_plain = |c: char| c.is_alphanumeric() || "_-.,:=@/+%".contains(c);
+    match !word.is_empty() && word.chars().all(is_plain) {
+        true => word.to_owned(),
+        false => format!("'{}'", word.replace('\'', r"'\''")),
     }
 }
 
 /// Prints an error with its causes.
 pub fn error(error: &anyhow::Error) {
-    faults(error).iter().for_each(|fault| say(format_args!("error: {fault}")));
+    faults(error).iter().for_each(|fault| print_line(format_args!("error: {fault}")));
 }
 
-/// An error in the command's own words. `inspect` gives one for each of a file's faults.
+/// An error's messages, with options spelt as flags. `inspect` has one for each fault in a file.
 pub fn faults(error: &anyhow::Error) -> Vec<String> {
     let Some(error) = error.downcast_ref::<boskage_pipeline::Error>() else {
         return vec![format!("{error:#}")];
@@ -42,7 +56,7 @@ pub fn faults(error: &anyhow::Error) -> Vec<String> {
 }
 
 /// Prints a line on standard error, once for all ranks.
-pub fn say(line: impl Display) {
+pub fn print_line(line: impl Display) {
     if crate::ranks::is_first() {
         // One write, so that a launcher cannot mix other output in. There is nowhere left to report
         // that standard error is closed.
@@ -52,17 +66,17 @@ pub fn say(line: impl Display) {
 
 /// Tells the user something that does not stop the command.
 pub fn note(message: impl Display) {
-    say(format_args!("note: {message}"));
+    print_line(format_args!("note: {message}"));
 }
 
-/// Passes on a library's note.
-pub fn tell(message: Note) {
+/// Prints a library's note, with options spelt as flags.
+pub fn library_note(message: Note) {
     note(message.worded(&flag));
 }
 
-/// Passes on a library's reason to doubt a result.
+/// Prints a library's reason to doubt a result.
 pub fn warn(message: Note) {
-    say(format_args!("warning: {}", message.worded(&flag)));
+    print_line(format_args!("warning: {}", message.worded(&flag)));
 }
 
 /// Writes a result as text or JSON.

@@ -11,11 +11,11 @@ use crate::output;
 /// The steps of a search's bar.
 const STEPS: u64 = 1000;
 
-/// It clears itself when dropped.
+/// The progress bar, which clears itself when dropped.
 pub struct Bar {
     bar: ProgressBar,
     verbosity: u8,
-    /// If the bar is that of a search, its fold in a cross-validation.
+    /// `Some` while the bar shows a search for settings, with its fold in a cross-validation.
     shown: Mutex<Option<Option<usize>>>,
 }
 
@@ -46,7 +46,7 @@ impl Bar {
         });
         let latest: String = latest.collect();
         if self.verbosity >= 2 {
-            return output::say(format_args!("{}, round {round}{latest}", title(progress)));
+            return output::print_line(format_args!("{}, round {round}{latest}", title(progress)));
         }
         let total = progress.rounds.map(|rounds| rounds as u64);
         let steps = if progress.done.is_some() { Some(STEPS) } else { total };

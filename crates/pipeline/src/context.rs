@@ -1,4 +1,4 @@
-//! Where the work runs, and who hears of it.
+//! The device and the ranks that work runs on, and the callbacks that it reports to.
 
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Mutex, PoisonError};
@@ -12,14 +12,18 @@ use boskage_tensor_core::collective::{Ranks, Solo};
 
 use crate::{Error, ErrorKind, Note, Result};
 
-/// Where the work runs and who hears of it. Nothing here changes a result.
+/// A device that both trains and scores. Front ends name it even in builds without GPU support.
+pub trait Gpu: Device + Accelerator {}
+
+impl<T: Device + Accelerator> Gpu for T {}
+
+/// Where the work runs, and where its notes and progress go. Nothing here changes a result.
 ///
 /// The default runs alone on the CPU, and keeps its notes for [`take_notes`](Self::take_notes).
 #[derive(Default)]
 #[must_use]
 pub struct Context<'a> {
-    pub(crate) device: Option<&'a dyn Device>,
-    pub(crate) accelerator: Option<&'a dyn Accelerator>,
+    pub(crate) gpu: Option<&'a dyn Gpu>,
     pub(crate) on_progress: Option<&'a (dyn Fn(Progress<'_>) + Sync)>,
     collective: Option<&'a dyn Collective>,
     /// Whether data in memory is only this rank's share.
@@ -35,9 +39,9 @@ impl<'a> Context<'a> {
         Self::default()
     }
 
-    /// Trains and scores on this device, such as a GPU.
-    pub fn on(self, device: &'a dyn Device, accelerator: &'a dyn Accelerator) -> Self {
-        Self { device: Some(device), accelerator: Some(accelerator), ..self }
+    /// Trains and scores on this GPU, or with `None` on the CPU.
+    pub fn on(self, gpu: Option<&'a dyn Gpu>) -> Self {
+        Self { gpu, ..self }
     }
 
     /// Trains as one rank of this job. Every rank names all the data, and reads its own share.
@@ -45,13 +49,13 @@ impl<'a> Context<'a> {
         Self { collective: Some(collective), holds_a_share: false, ..self }
     }
 
-    /// The same where data in memory, with any values beside it, is this rank's share already. The
-    /// shares stand in rank order, and tables must have one schema, dictionaries included.
+    /// Trains as one rank of this job, where data in memory is already this rank's share. The shares
+    /// are taken in rank order, and all ranks' tables must have the same schema and categories.
     pub fn with_share_of(self, collective: &'a dyn Collective) -> Self {
         Self { collective: Some(collective), holds_a_share: true, ..self }
     }
 
-    /// Hands over each note as it arises, in place of keeping it.
+    /// Calls `listener` with each note as it arises, instead of keeping the notes.
     pub fn on_note(self, listener: &'a (dyn Fn(Note) + Sync)) -> Self {
         Self { on_note: Some(listener), ..self }
     }

@@ -9,11 +9,25 @@ use boskage_gbdt_core::{Error as TrainError, ModelError};
 use boskage_tensor_core::atomic::WriteError;
 use boskage_tensor_core::{TableError, TensorError};
 
-use crate::setting::{option, option_with};
+use crate::setting::option_with;
 use crate::{Setting, Spell};
 
 /// The result of anything here that can fail.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// An [`Error`] of this kind whose message names options, for each front end to spell. An argument
+/// is an option's own name, as in `advice!(Options, "leave {rounds} out", rounds)`, or is bound to
+/// a [`Setting`], as in `valid = option_with("valid", 0.2)`.
+macro_rules! advice {
+    ($kind:ident, $message:literal, $($name:ident $(= $setting:expr)?),+) => {
+        $crate::Error::advising($crate::ErrorKind::$kind, move |spell| {
+            format!($message, $($name = spell(&advice!(@setting $name $($setting)?))),+)
+        })
+    };
+    (@setting $name:ident) => { $crate::setting::option(stringify!($name)) };
+    (@setting $name:ident $setting:expr) => { $setting };
+}
+pub(crate) use advice;
 
 /// Why the work was refused or failed. The message names the place, the cause and the fix.
 pub struct Error {
@@ -57,7 +71,7 @@ impl Error {
         Self { kind, message: Box::new(message) }
     }
 
-    /// The same error, after the file or the step that it is about.
+    /// The same error, prefixed with the file or the step that it is about.
     pub(crate) fn within(self, place: impl Into<String>) -> Self {
         let place = place.into();
         Self::advising(self.kind, move |spell| format!("{place}: {}", self.worded(spell)))
@@ -158,17 +172,12 @@ impl From<boskage_tensor_io::Error> for Error {
 
 impl From<ModelError> for Error {
     fn from(error: ModelError) -> Self {
-        let format = match error {
-            ModelError::OnnxText { .. } => Some("onnx"),
-            ModelError::Derived { .. } => Some("xgboost"),
-            _ => None,
+        let train_for = |error: ModelError, format| {
+            advice!(Model, "{error}; train with {fix}", fix = option_with("for_format", format))
         };
-        if let Some(format) = format {
-            return Self::advising(ErrorKind::Model, move |spell| {
-                format!("{error}; train with {}", option_with(spell, "for_format", format))
-            });
-        }
         let kind = match error {
+            ModelError::OnnxText { .. } => return train_for(error, "onnx"),
+            ModelError::Derived { .. } => return train_for(error, "xgboost"),
             ModelError::FeatureCount { .. }
             | ModelError::Table(_)
             | ModelError::Infinite { .. }
@@ -178,11 +187,13 @@ impl From<ModelError> for Error {
             | ModelError::NeedsOffset { .. } => ErrorKind::Data,
             ModelError::Threshold { .. } | ModelError::Level { .. } => ErrorKind::Options,
             ModelError::NothingHeldOut => {
-                return Self::advising(ErrorKind::Model, move |spell| {
-                    let (rounds, valid) =
-                        (option(spell, "rounds"), option_with(spell, "valid", 0.2));
-                    format!("{error}: without {rounds}, or with {valid}")
-                });
+                let valid = option_with("valid", 0.2);
+                return advice!(
+                    Model,
+                    "{error}: without {rounds}, or with {fix}",
+                    rounds,
+                    fix = valid
+                );
             }
             ModelError::TooLarge { .. } => ErrorKind::Memory,
             ModelError::Accelerator(_) => ErrorKind::System,

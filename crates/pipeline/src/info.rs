@@ -1,4 +1,4 @@
-//! What a saved model is.
+//! A description of a saved model.
 
 use std::collections::BTreeMap;
 
@@ -8,7 +8,7 @@ use boskage_gbdt_core::{Absent, Model, ParamInfo};
 use boskage_tensor_core::{Field, Kind};
 use serde::Serialize;
 
-/// What a model takes and gives, how it scored, and how it was trained.
+/// A model's inputs and outputs, how it scored, and how it was trained.
 #[derive(Clone, Debug, Serialize)]
 #[non_exhaustive]
 pub struct ModelInfo {
@@ -20,9 +20,9 @@ pub struct ModelInfo {
     pub labels: Vec<String>,
     /// Whether the trees fit the logarithm of the label.
     pub log_label: bool,
-    /// The classes, if it picks one; of two, the positive one is second.
+    /// The classes of a classifier. Of two, the positive one is second.
     pub classes: Option<Vec<String>>,
-    /// The probability from which it gives the positive class, if one is stored.
+    /// The least probability for which it predicts the positive class, if one is stored.
     pub threshold: Option<f32>,
     /// The number of boosting rounds.
     pub rounds: usize,
@@ -38,7 +38,7 @@ pub struct ModelInfo {
     pub held_out: Option<HeldOutInfo>,
     /// The highest level of its prediction intervals, if it has any.
     pub intervals: Option<f64>,
-    /// Whether it can tell drift.
+    /// Whether it holds the summaries of its training columns that drift detection needs.
     pub drift: bool,
     /// The formats that it can be written in: `boskage`, `xgboost` and `onnx`.
     pub formats: Vec<&'static str>,
@@ -74,7 +74,7 @@ pub struct HeldOutInfo {
     pub scores: Scores,
 }
 
-/// What was asked of a training. Columns that are not among the inputs must also be left out.
+/// The options that trained a model. To repeat it, also drop any column that is not an input.
 #[derive(Clone, Debug, Serialize)]
 #[non_exhaustive]
 pub struct Recipe {

@@ -4,7 +4,7 @@
 // What goes in.
 mod context;
 mod data;
-pub use context::Context;
+pub use context::{Context, Gpu};
 pub use data::{ColumnSource, Data, ReadOptions, RoleOptions};
 
 // The work.
@@ -13,8 +13,8 @@ mod scoring;
 mod training;
 pub use info::{HeldOutInfo, InputInfo, ModelInfo, Recipe};
 pub use scoring::{
-    Breakdown, EvalOptions, Evaluation, Explanation, FeatureImportance, Reason, ScoreOptions,
-    Scoring, Segment, importance, segments, select_rounds,
+    Breakdown, EvalOptions, Evaluation, FeatureImportance, ScoreOptions, Scoring, Segment,
+    exact_labels, importance, scorer_for, segments, select_rounds,
 };
 pub use training::{
     CrossValidated, Overview, TrainOptions, Training, ValidData, cross_validate, train,
@@ -28,8 +28,8 @@ mod results;
 mod setting;
 pub use error::{Error, ErrorKind, Result};
 pub use note::Note;
-pub use results::{Destination, Output};
-pub use setting::{Setting, Spell};
+pub use results::{Destination, Explanation, Output, Reason};
+pub use setting::{Choice, Setting, Spell};
 
 pub use boskage_datasets::table::{self, DateOrder, Decimal};
 pub use boskage_gbdt_core::model::Format;

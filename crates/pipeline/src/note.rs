@@ -1,4 +1,4 @@
-//! What a user should know about work that went ahead all the same.
+//! Notes and warnings, which do not stop the work.
 
 use std::fmt;
 
@@ -9,7 +9,8 @@ use boskage_gbdt_core::task::{Leak, Warning};
 use crate::setting::{option, option_with};
 use crate::{Setting, Spell};
 
-/// A guess, a loss or a doubt that is not passed over in silence.
+/// Something that the user should know: a guess that was made, data that was left out, or a reason
+/// to doubt a result.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 #[allow(missing_docs, reason = "the messages describe the variants")]
@@ -38,58 +39,61 @@ impl Note {
     /// The message, with each option that it names as `spell` writes it.
     pub fn worded(&self, spell: Spell<'_>) -> String {
         let plural = |count: usize| if count == 1 { "" } else { "s" };
+        let option = |name| spell(&option(name));
+        let option_with = |name, value: &str| spell(&option_with(name, value));
         match self {
             Self::Reading(note) => note.worded(spell),
             Self::Unlabelled { rows } => {
                 format!("left out {rows} row{} with no label", plural(*rows))
             }
             Self::MayBeRanking => format!(
-                "the rows are in queries; to rank them, pass {}",
-                option_with(spell, "objective", "rank:ndcg")
+                "the rows have query ids; to train a ranking model, pass {}",
+                option_with("objective", "rank:ndcg")
             ),
             Self::MayBeClasses => format!(
-                "the labels are taken as amounts; if they are classes, pass {}",
-                option_with(spell, "objective", "multi:softprob")
+                "the labels are whole numbers, and are fitted by regression; if they are classes, pass {}",
+                option_with("objective", "multi:softprob")
             ),
             Self::NothingHeldOut => {
-                "there are too few rows or groups to hold any out, so there is no score".to_owned()
+                "there are too few rows or groups to hold any out, so there is no validation score"
+                    .to_owned()
             }
             Self::Resumed { rounds } => {
                 format!("resumed with {rounds} round{} from the checkpoint", plural(*rounds))
             }
             Self::PastBestRound { rounds, best } => format!(
-                "using all {rounds} rounds; {} stops at the best",
-                option_with(spell, "rounds", best)
+                "using all {rounds} rounds; to stop at the best one, as early stopping found it, pass {}",
+                option_with("rounds", &best.to_string())
             ),
             Self::Unseen { column, cells } => format!(
                 "column {column:?}: {cells} cell{} with a category that training never saw",
                 plural(*cells)
             ),
             Self::Drifted(ColumnDrift { column, change, .. }) => {
-                format!("column {column:?} is not as it was in training: {change}")
+                format!("column {column:?} has drifted since training: {change}")
             }
             Self::UnloggedOffset { column } => format!(
-                "the offset {column:?} looks like an exposure that was not logged, which would make \
-                 every prediction wrong; if it is one, give it as {} instead",
-                option(spell, "exposure")
+                "the offset {column:?} looks like a raw exposure, but an offset must be its \
+                 logarithm, or every prediction will be wrong; if it is an exposure, give it as {}",
+                option("exposure")
             ),
             Self::RolesLast { columns } => format!(
-                "the data has no header, so it is taken to hold the model's features in order and \
-                 then {}; if it does not, give the label's number, counted from 0, with {}",
+                "the data has no header, so its columns are assumed to be the model's features in \
+                 order and then {}; if they are not, give the label's position, counted from 0, with {}",
                 columns.join(", "),
-                option(spell, "label")
+                option("label")
             ),
             Self::WeightFile { file } => format!(
-                "the rows are weighted by {file} ({} overrides)",
-                option(spell, "unweighted")
+                "the rows are weighted by {file}; to ignore it, pass {}",
+                option("unweighted")
             ),
             Self::Assumed(assumed @ Assumption::FirstIndex(_)) => {
-                format!("{assumed} ({} overrides)", option(spell, "first_index"))
+                format!("{assumed} ({} overrides)", option("first_index"))
             }
             Self::Assumed(assumed) => assumed.to_string(),
             Self::RoundedForExport { column } => format!(
-                "column {column:?} is rounded to 7 digits, which is all that XGBoost's format \
-                 holds; subtract a constant from it to keep the rest"
+                "column {column:?} is rounded to 7 digits, the most that XGBoost's format holds; \
+                 to keep the other digits, subtract a constant from it"
             ),
             Self::Export(note) => note.to_string(),
             Self::LargeExport { bytes, own_bytes } => format!(
@@ -99,10 +103,10 @@ impl Note {
             ),
             Self::Training(warning) => warning.to_string(),
             Self::Leak(Leak { feature, explained, .. }) => format!(
-                "{feature:?} all but gives the label away: alone it explains {:.0}% of it. If that \
-                 is a leak, and the column will not be known when you predict, leave it out with {}",
+                "{feature:?} may leak the label: alone it explains {:.0}% of it. If the column will \
+                 not be known when you predict, leave it out with {}",
                 (100.0 * explained).floor(),
-                option(spell, "drop")
+                option("drop")
             ),
         }
     }

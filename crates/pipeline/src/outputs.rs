@@ -1,5 +1,5 @@
-//! Checks on the files that are to be written, to make before the long work, and the formats
-//! that their names promise.
+//! Output files: the checks to make before long work starts, and the format that each extension
+//! selects.
 
 use std::path::{Path, PathBuf};
 
@@ -57,13 +57,13 @@ pub fn check_distinct(outputs: &[(&str, Option<&Path>)]) -> Result<()> {
     let named = Vec::from_iter(outputs.iter().filter_map(|&(what, path)| Some((what, path?))));
     for (at, (second, path)) in named.iter().enumerate() {
         if let Some((first, _)) = named[..at].iter().find(|(_, other)| is_same_file(other, path)) {
-            return refusal(format!("the {first} and the {second} must be two files"));
+            return refusal(format!("the {first} and the {second} must be different files"));
         }
     }
     Ok(())
 }
 
-/// Checks that the name of a report promises no other format than HTML.
+/// Checks that a report's name has the extension of HTML, or none.
 ///
 /// # Errors
 /// When it has another extension.
@@ -72,14 +72,14 @@ pub fn check_page_name(target: &Path) -> Result<()> {
     if is_html || target.extension().is_none() {
         return Ok(());
     }
-    refusal(format!("cannot write {}: the report is HTML; name it so", target.display()))
+    refusal(format!("cannot write {}: the report is HTML; end the name in .html", target.display()))
 }
 
-/// The format that a model file's name promises: XGBoost's for `.json` and `.ubj`, ONNX for
+/// The format that a model file's extension selects: XGBoost's for `.json` and `.ubj`, ONNX for
 /// `.onnx`, and else Boskage's.
 ///
 /// # Errors
-/// When it promises one that models are not written in, as `.pmml` and `.csv` do.
+/// When the extension is that of a format which models are not written in, such as `.pmml`.
 pub fn model_format(target: &Path) -> Result<Format> {
     const OTHERS: &str = "pmml pkl pickle joblib cbm txt csv tsv parquet xlsx html htm xml \
         yaml yml npy npz pt pth safetensors h5 gz zip zst bz2 xz";
@@ -100,12 +100,12 @@ pub fn model_format(target: &Path) -> Result<Format> {
     }
 }
 
-/// Writes a model in a format, and returns what another library must be told to predict alike.
+/// Writes a model in a format, and returns notes on how to get the same predictions from it elsewhere.
 ///
 /// # Errors
 /// When the format cannot hold the model, or writing fails. The file is then as it was.
 pub fn save_model(model: &Model, target: impl AsRef<Path>, format: Format) -> Result<Vec<Note>> {
-    /// An export is remarked on past this size, if it is also `GROWTH` times the model's own.
+    /// An export gets a note past this size, if it is also `GROWTH` times the model's own.
     const LARGE: usize = 4 << 20;
     const GROWTH: usize = 10;
     let bytes = model.export(format)?;
@@ -145,7 +145,7 @@ pub fn has_extension(path: &Path, extension: &str) -> bool {
     path.extension().is_some_and(|found| found.eq_ignore_ascii_case(extension))
 }
 
-/// The one name of a file that need not exist yet.
+/// The canonical name of a file that need not exist yet.
 fn resolved(path: &Path) -> Option<PathBuf> {
     let path = atomic::follow_links(path).ok()?;
     Some(path.parent()?.canonicalize().ok()?.join(path.file_name()?))

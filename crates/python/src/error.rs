@@ -12,7 +12,7 @@ pyo3::create_exception!(
     boskage,
     BoskageWarning,
     PyUserWarning,
-    "A guess, a loss or a doubt in work that went ahead all the same."
+    "A guess about the data, some data that was left out, or a reason to doubt a result."
 );
 
 /// Turns the error of any of our libraries into an exception. It needs no GIL.
@@ -37,7 +37,7 @@ fn exception(error: &Error) -> PyErr {
     }
 }
 
-/// A note in the terms of Python's users.
+/// A note's message, with options spelt as keyword arguments.
 pub fn worded(note: &Note) -> String {
     with_row_index(note.worded(&spell))
 }
@@ -54,7 +54,7 @@ fn with_row_index(message: String) -> String {
 
 /// An option as an estimator's argument.
 pub fn spell(setting: &Setting) -> String {
-    const LISTS: [&str; 5] = ["categorical", "drop", "missing", "not_missing", "numeric"];
+    const LISTS: [&str; 6] = ["categorical", "drop", "missing", "not_missing", "numeric", "text"];
     let name = match setting.name {
         "rounds" => "n_estimators",
         "early_stopping" => "early_stopping_rounds",

@@ -1,4 +1,4 @@
-//! A model beside new rows: scores, drift and reasons. Each result is JSON.
+//! A model on new rows: scores, drift and explanations. Each result is JSON.
 
 use std::path::PathBuf;
 
@@ -10,12 +10,13 @@ use pyo3::prelude::*;
 use crate::error::{OrRaise, worded};
 use crate::job;
 use crate::model::PyModel;
-use crate::train::PyRows;
+use crate::rows::PyRows;
 
 /// Runs `work` on the rows, opened for the model.
 fn with_scoring<T: Send>(
     py: Python<'_>,
-    (model, rows): (&PyModel, &PyRows),
+    model: &PyModel,
+    rows: &PyRows,
     threads: Option<usize>,
     work: impl FnOnce(Scoring<'_>) -> PyResult<T> + Send,
 ) -> PyResult<T> {
@@ -33,21 +34,7 @@ fn with_scoring<T: Send>(
     })
 }
 
-/// The value of one metric on labelled rows.
-#[pyfunction]
-pub fn evaluate(
-    py: Python<'_>,
-    model: &PyModel,
-    rows: &PyRows,
-    metric: &str,
-    threads: Option<usize>,
-) -> PyResult<f64> {
-    with_scoring(py, (model, rows), threads, |scoring| {
-        Ok(scoring.evaluate(&[metric]).or_raise()?.0[0].1)
-    })
-}
-
-/// The scores on labelled rows, also by any column that is attached as `by`. A page of charts is
+/// The scores on labelled rows, also by any column that is attached as `by`. An HTML report is
 /// written to `report`, if there is one.
 #[pyfunction]
 pub fn examine(
@@ -56,9 +43,9 @@ pub fn examine(
     rows: &PyRows,
     metrics: Vec<String>,
     report: Option<PathBuf>,
-    threads: Option<usize>,
+    #[pyo3(from_py_with = job::thread_count)] threads: Option<usize>,
 ) -> PyResult<String> {
-    with_scoring(py, (model, rows), threads, |scoring| {
+    with_scoring(py, model, rows, threads, |scoring| {
         report.iter().try_for_each(|path| outputs::check(path, [])).or_raise()?;
         let options = EvalOptions {
             metrics,
@@ -80,21 +67,21 @@ pub fn drift(
     py: Python<'_>,
     model: &PyModel,
     rows: &PyRows,
-    threads: Option<usize>,
+    #[pyo3(from_py_with = job::thread_count)] threads: Option<usize>,
 ) -> PyResult<String> {
-    with_scoring(py, (model, rows), threads, |scoring| Ok(scoring.drift().or_raise()?.json()))
+    with_scoring(py, model, rows, threads, |scoring| Ok(scoring.drift().or_raise()?.json()))
 }
 
-/// Each row's predictions, and the `most` features that moved them most.
+/// Each row's predictions, and the `most` features with the largest SHAP values.
 #[pyfunction]
 pub fn explanations(
     py: Python<'_>,
     model: &PyModel,
     rows: &PyRows,
     most: usize,
-    threads: Option<usize>,
+    #[pyo3(from_py_with = job::thread_count)] threads: Option<usize>,
 ) -> PyResult<String> {
-    with_scoring(py, (model, rows), threads, |scoring| {
+    with_scoring(py, model, rows, threads, |scoring| {
         let all = scoring.explanations(most).or_raise()?;
         Ok(serde_json::to_string(&all).expect("every key is text"))
     })

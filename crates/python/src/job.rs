@@ -1,20 +1,20 @@
-//! Long work, which runs on other threads while Python goes on.
+//! Long work, which runs on a thread pool with the GIL released.
 //!
 //! Rayon's global pool is never used: its threads would be gone after a `fork`.
 
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::{self, RecvTimeoutError};
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{LazyLock, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
-use pyo3::exceptions::PyRuntimeError;
+use pyo3::exceptions::{PyRuntimeError, PyTypeError};
 use pyo3::prelude::*;
 use rayon::{ThreadPool, ThreadPoolBuilder};
 
 /// How often the calling thread looks for Ctrl-C.
-const SIGNAL_INTERVAL: Duration = Duration::from_millis(50);
+pub const SIGNAL_INTERVAL: Duration = Duration::from_millis(50);
 
-/// What running work knows of Python.
+/// What running work shares with the calling thread: cancellation, an exception, and warnings.
 #[derive(Default)]
 pub struct Job {
     cancelled: AtomicBool,
@@ -93,6 +93,21 @@ pub fn run_here<T>(py: Python<'_>, work: impl FnOnce(&Job) -> PyResult<T>) -> Py
     let job = Job::default();
     let result = work(&job);
     job.finish(py, result)
+}
+
+/// The number of threads for an estimator's `n_jobs`, or `None` for the default. As in joblib, -2
+/// is all cores but one.
+pub fn thread_count(n_jobs: &Bound<'_, PyAny>) -> PyResult<Option<usize>> {
+    static CORES: LazyLock<usize> =
+        LazyLock::new(|| std::thread::available_parallelism().map_or(1, usize::from));
+    let refusal = |_| {
+        PyTypeError::new_err(format!("n_jobs should be a whole number or None, not {n_jobs:?}"))
+    };
+    Ok(match n_jobs.extract::<Option<isize>>().map_err(refusal)? {
+        None | Some(0 | -1) => None,
+        Some(count @ 1..) => Some(count.unsigned_abs().min(*CORES)),
+        Some(spared) => Some(CORES.saturating_add_signed(spared + 1).max(1)),
+    })
 }
 
 /// Threads that serve one job at a time, so that no job waits for another's.

@@ -13,6 +13,7 @@ mod job;
 mod command;
 mod examine;
 mod model;
+mod rows;
 mod score;
 mod settings;
 mod train;
@@ -25,17 +26,16 @@ fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add("__version__", env!("CARGO_PKG_VERSION"))?;
     module.add("BoskageWarning", module.py().get_type::<error::BoskageWarning>())?;
     module.add_class::<model::PyModel>()?;
-    module.add_class::<train::PyRows>()?;
+    module.add_class::<rows::PyRows>()?;
     module.add_class::<train::PyTraining>()?;
     module.add_function(wrap_pyfunction!(train::train, module)?)?;
-    module.add_function(wrap_pyfunction!(examine::evaluate, module)?)?;
     module.add_function(wrap_pyfunction!(examine::examine, module)?)?;
     module.add_function(wrap_pyfunction!(examine::drift, module)?)?;
     module.add_function(wrap_pyfunction!(examine::explanations, module)?)?;
     module.add_function(wrap_pyfunction!(settings::check_parameter, module)?)?;
     module.add_function(wrap_pyfunction!(command::run_command, module)?)?;
 
-    // Python finds a submodule of a native one only if it is listed.
+    // Python can import a native module's submodule only if it is in `sys.modules`.
     let xgboost = PyModule::new(module.py(), "boskage._native.xgboost")?;
     xgboost::register(&xgboost)?;
     module.py().import("sys")?.getattr("modules")?.set_item(xgboost.name()?, &xgboost)?;

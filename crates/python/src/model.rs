@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use boskage_pipeline::gbdt::model::{Columns, Format, Number};
 use boskage_pipeline::ndarray::Ix2;
-use boskage_pipeline::{Model, ModelInfo, Params, RoleOptions, outputs};
+use boskage_pipeline::{Model, ModelInfo, RoleOptions, outputs};
 use boskage_tensor_core::cell::{Decimal, level_name, trim};
 use boskage_tensor_core::{DType, Kind, Tensor};
 use pyo3::exceptions::PyValueError;
@@ -15,8 +15,8 @@ use pyo3::types::PyBytes;
 use crate::data::{Input, single_row};
 use crate::error::{OrRaise, warn, worded};
 use crate::job::{self, Job};
+use crate::rows::PyRows;
 use crate::score::{Output, Request, Scores, matrix};
-use crate::train::PyRows;
 
 /// A trained ensemble of trees. It never changes.
 #[pyclass(name = "Model", module = "boskage._native", frozen)]
@@ -35,30 +35,19 @@ impl PyModel {
         job::run(py, None, |_| Model::load(path).or_raise()).map(Self)
     }
 
-    fn __getnewargs__<'py>(&self, py: Python<'py>) -> (Bound<'py, PyBytes>,) {
-        (PyBytes::new(py, &self.0.to_bytes()),)
+    fn to_bytes<'py>(&self, py: Python<'py>) -> Bound<'py, PyBytes> {
+        PyBytes::new(py, &self.0.to_bytes())
     }
 
-    fn __eq__(&self, other: &Self) -> bool {
-        self.0 == other.0
-    }
-
-    #[pyo3(signature = (format = "bsk"))]
-    fn to_bytes<'py>(&self, py: Python<'py>, format: &str) -> PyResult<Bound<'py, PyBytes>> {
-        let format = match format {
-            "bsk" => Format::Boskage,
-            "json" => Format::XgboostJson,
-            "ubj" => Format::XgboostUbjson,
-            _ => return Err(PyValueError::new_err(format!("there is no format {format:?}"))),
-        };
+    /// The model in XGBoost's UBJSON format.
+    fn to_xgboost<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyBytes>> {
+        let format = Format::XgboostUbjson;
         let bytes = job::run(py, None, |_| self.0.export(format).or_raise())?;
-        if format != Format::Boskage {
-            self.0.export_notes().iter().try_for_each(|note| warn(py, note))?;
-        }
+        format.notes(&self.0).iter().try_for_each(|note| warn(py, note))?;
         Ok(PyBytes::new(py, &bytes))
     }
 
-    /// Writes the format that the name promises, and replaces any file atomically.
+    /// Writes the format that the extension selects, and replaces any file atomically.
     fn save(&self, py: Python<'_>, path: PathBuf) -> PyResult<()> {
         let format = outputs::model_format(&path).or_raise()?;
         job::run(py, None, |job| {
@@ -69,59 +58,44 @@ impl PyModel {
         })
     }
 
-    /// Rows by outputs, and then by features for SHAP values. A `level` asks for intervals.
-    #[allow(clippy::too_many_arguments, reason = "they are Python's keywords")]
-    #[pyo3(signature = (
-        data, output = "predictions", threads = None, device = None, rounds = None, base_margins = None,
-        exposure = None, level = None
-    ))]
+    /// Rows by outputs, and then by features for SHAP values. As in scikit-learn, classes and the
+    /// predictions of one output are a vector. A `level` asks for intervals.
+    #[pyo3(signature = (data, output, threads, offset, exposure = None, level = None))]
     fn score<'py>(
         &self,
         data: &Bound<'py, PyAny>,
         output: &str,
-        threads: Option<usize>,
-        device: Option<&str>,
-        rounds: Option<(usize, usize)>,
-        base_margins: Option<&Bound<'py, PyAny>>,
+        #[pyo3(from_py_with = job::thread_count)] threads: Option<usize>,
+        offset: Option<&Bound<'py, PyAny>>,
         exposure: Option<&Bound<'py, PyAny>>,
         level: Option<f64>,
     ) -> PyResult<Bound<'py, PyAny>> {
         /// So few rows take less time than waking a thread does.
         const FEW_ROWS: usize = 16;
-        let (py, model) = (data.py(), &self.0);
+        let py = data.py();
         let output = level.map_or_else(|| output.parse(), |level| Ok(Output::Intervals(level)))?;
-        let device = device.filter(|&device| device != "cpu");
-        let is_plain = rounds.is_none() && base_margins.or(exposure).is_none() && device.is_none();
-        if is_plain
+        let flattens = matches!(output, Output::PredictionsF64 | Output::Classes);
+        let has_offset = offset.or(exposure).is_some();
+        if !has_offset
             && let Some(Some(scores)) =
                 single_row::<f32, _>(data, |row| self.score_row(row, output))
                     .or_else(|| single_row::<f64, _>(data, |row| self.score_row(row, output)))
         {
-            return Ok(scores?.into_numpy(py));
+            return Ok(scores?.into_numpy(py, flattens));
         }
 
         let input = self.input(data)?;
-        let base_margins = self.base_margins(base_margins, exposure)?;
+        let base_margins = self.base_margins(offset, exposure)?;
         let work = |job: &Job| {
-            let params = device.map(|device| Params::builder().set("device", device)?.build());
-            let params = params.transpose().or_raise()?;
-            let card =
-                params.map(|params| crate::device::open(&params, job)).transpose()?.flatten();
             let base_margins = base_margins.as_ref().map(|base| base.view::<f32, Ix2>());
-            let request = Request {
-                model,
-                output,
-                rounds: rounds.map(|(start, end)| start..end),
-                base_margins: base_margins.transpose().or_raise()?,
-                accelerator: card.as_deref().map(|card| card as _),
-            };
-            request.score(&input, job)
+            let base_margins = base_margins.transpose().or_raise()?;
+            Request { model: &self.0, output, rounds: None, base_margins }.score(&input, job)
         };
-        let is_brief = is_plain
+        let is_brief = !has_offset
             && input.rows() <= FEW_ROWS
             && !matches!(output, Output::Shap | Output::Interactions);
         let scores = if is_brief { job::run_here(py, work) } else { job::run(py, threads, work) };
-        Ok(scores?.into_numpy(py))
+        Ok(scores?.into_numpy(py, flattens))
     }
 
     /// A frame's inputs as the model reads them, a row for each input: numbers, days since 1970 or
@@ -141,7 +115,7 @@ impl PyModel {
             }
             Ok(matrix(schema.len(), table.rows(), values))
         })?;
-        Ok(Some(Scores::F64(columns).into_numpy(data.py())))
+        Ok(Some(Scores::F64(columns).into_numpy(data.py(), false)))
     }
 
     /// The number of the class that a label of this spelling was given, if there is one.
@@ -166,7 +140,7 @@ impl PyModel {
         Ok(serde_json::to_string(&info).expect("every key is text"))
     }
 
-    /// The same model with a note, which its own format keeps.
+    /// The same model with an attribute, which only Boskage's format stores.
     fn with_attribute(&self, name: String, value: String) -> PyResult<Self> {
         let mut parts = self.0.parts().clone();
         parts.attributes.insert(name, value);
@@ -211,7 +185,7 @@ impl PyModel {
         self.0.parts().settings.iter().cloned().collect()
     }
 
-    /// Whether its labels were shares, although its objective is one for two classes.
+    /// Whether its labels were proportions, although its objective is one for two classes.
     #[getter]
     fn predicts_shares(&self) -> bool {
         let Columns { labels, classes, .. } = &self.0.parts().columns;
@@ -275,10 +249,15 @@ impl PyModel {
         self.0.classes().map(|classes| classes.to_vec())
     }
 
-    /// For each input: its splits, their total gain and their total cover.
-    fn importance(&self) -> Vec<(u64, f64, f64)> {
-        let all = self.0.importance().into_iter();
-        all.map(|own| (own.splits, own.total_gain, own.total_cover)).collect()
+    /// The rounds that early stopping found best, if an imported model has later ones too.
+    #[getter]
+    fn best_rounds(&self) -> Option<usize> {
+        self.0.parts().best_rounds.filter(|&best| best < self.0.rounds())
+    }
+
+    /// Each input's share of the trees' gain.
+    fn gain_shares(&self) -> Vec<f64> {
+        boskage_pipeline::importance(&self.0).iter().map(|input| input.gain_share).collect()
     }
 }
 
@@ -291,14 +270,14 @@ impl PyModel {
         }
     }
 
-    /// Each row's first margins in `f32`, from offsets or from exposures.
+    /// Each row's base margins in `f32`, from offsets or from exposures.
     fn base_margins(
         &self,
         offset: Option<&Bound<'_, PyAny>>,
         exposure: Option<&Bound<'_, PyAny>>,
     ) -> PyResult<Option<Tensor>> {
         let Some(given) = exposure.or(offset) else { return Ok(None) };
-        let name = if exposure.is_some() { "exposure" } else { "base_margin" };
+        let name = if exposure.is_some() { "exposure" } else { "offset" };
         let [offset, exposure] = [offset, exposure].map(|own| own.map(|_| name.into()));
         let roles = RoleOptions { offset, exposure, ..RoleOptions::default() };
         roles.check_exposure(&self.0).or_raise()?;
@@ -315,21 +294,23 @@ impl PyModel {
         Tensor::from_vec(cells.shape(), margins).map(Some).or_raise()
     }
 
-    /// Scores one row by the shortest way, unless the output is one that only batches give.
+    /// Scores one row without the batch machinery, unless only that computes the output.
     fn score_row<N: Number>(&self, row: &[N], output: Output) -> Option<PyResult<Scores>> {
-        let (model, outputs) = (&self.0, self.0.outputs());
+        let model = &self.0;
+        let outputs = model.outputs();
         let scores = match output {
-            Output::PredictionsF64 => {
+            Output::PredictionsF64 | Output::MarginsF64 => {
                 let mut values = vec![0.0; outputs];
-                let done = model.predict_row_f64(row, &mut values);
+                let done = match output {
+                    Output::MarginsF64 => model.margins_row_f64(row, &mut values),
+                    _ => model.predict_row_f64(row, &mut values),
+                };
                 done.map(|()| Scores::F64(matrix(1, outputs, values)))
             }
-            Output::Predictions | Output::Probabilities | Output::Classes => {
+            Output::Probabilities | Output::Classes => {
                 let mut values = vec![0.0; outputs];
-                model.predict_row(row, &mut values).map(|()| match output {
-                    Output::Predictions => Scores::F32(matrix(1, outputs, values)),
-                    _ => Scores::of_predictions(model, output, &values),
-                })
+                let done = model.predict_row(row, &mut values);
+                done.map(|()| Scores::of_predictions(model, output, &values))
             }
             _ => return None,
         };

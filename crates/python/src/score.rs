@@ -1,14 +1,14 @@
-//! Scoring any input, in batches between which Ctrl-C is heard.
+//! Scoring any input, in batches so that Ctrl-C can stop it between them.
 
 use std::ops::Range;
 use std::time::{Duration, Instant};
 
-use boskage_pipeline::gbdt::model::{Accelerator, IntoFeatures, Link, Origin, Scorer};
+use boskage_pipeline::gbdt::model::{IntoFeatures, Link, Origin, Scorer};
 use boskage_pipeline::gbdt::{Features, ModelError};
 use boskage_pipeline::ndarray::{ArrayD, ArrayView2, Axis, Ix2, s};
 use boskage_pipeline::{Model, Note};
 use boskage_tensor_core::DType;
-use numpy::IntoPyArray;
+use numpy::{Element, IntoPyArray, ToPyArray};
 use pyo3::exceptions::{PyMemoryError, PyValueError};
 use pyo3::prelude::*;
 
@@ -27,7 +27,7 @@ pub enum Output {
     Probabilities,
     /// The number of the likeliest class, in one column.
     Classes,
-    /// The two ends at this level.
+    /// The bounds of a prediction interval at this level.
     Intervals(f64),
     Leaves,
     Shap,
@@ -53,7 +53,7 @@ impl std::str::FromStr for Output {
     }
 }
 
-/// The results, which NumPy takes over without a copy.
+/// The results, with a row for each row of the input.
 pub enum Scores {
     F32(ArrayD<f32>),
     F64(ArrayD<f64>),
@@ -66,11 +66,8 @@ impl Scores {
         let rows = predictions.chunks(model.outputs());
         let count = rows.len();
         if output == Output::Classes {
-            return Self::U32(matrix(
-                count,
-                1,
-                rows.map(|row| model.class_of(row) as u32).collect(),
-            ));
+            let classes = rows.map(|row| model.class_of(row) as u32);
+            return Self::U32(matrix(count, 1, classes.collect()));
         }
         let are_log_odds = model.parts().link == Link::Identity;
         let probabilities = predictions.iter().map(|&value| match are_log_odds {
@@ -83,11 +80,25 @@ impl Scores {
         })
     }
 
-    pub fn into_numpy(self, py: Python<'_>) -> Bound<'_, PyAny> {
+    /// The results as a NumPy array. If it `flattens`, a single column becomes a vector.
+    pub fn into_numpy(self, py: Python<'_>, flattens: bool) -> Bound<'_, PyAny> {
+        /// Copying so few values is quicker than making the Python object that would own them.
+        const FEW_VALUES: usize = 64;
+        fn array<T: Element>(
+            py: Python<'_>,
+            mut all: ArrayD<T>,
+            flattens: bool,
+        ) -> Bound<'_, PyAny> {
+            if flattens && all.shape()[1..] == [1] {
+                all.index_axis_inplace(Axis(1), 0);
+            }
+            if all.len() <= FEW_VALUES { all.to_pyarray(py) } else { all.into_pyarray(py) }
+                .into_any()
+        }
         match self {
-            Self::F32(scores) => scores.into_pyarray(py).into_any(),
-            Self::F64(scores) => scores.into_pyarray(py).into_any(),
-            Self::U32(scores) => scores.into_pyarray(py).into_any(),
+            Self::F32(scores) => array(py, scores, flattens),
+            Self::F64(scores) => array(py, scores, flattens),
+            Self::U32(scores) => array(py, scores, flattens),
         }
     }
 }
@@ -105,14 +116,13 @@ pub struct Request<'a> {
     pub rounds: Option<Range<usize>>,
     /// Rows by outputs.
     pub base_margins: Option<ArrayView2<'a, f32>>,
-    pub accelerator: Option<&'a dyn Accelerator>,
 }
 
 /// Rows in any form that a model takes, of which a range can be borrowed.
 #[derive(Clone, Copy)]
 enum Rows<'a> {
-    Narrow(Features<'a>),
-    Wide(ArrayView2<'a, f64>),
+    F32(Features<'a>),
+    F64(ArrayView2<'a, f64>),
 }
 
 impl Request<'_> {
@@ -122,7 +132,7 @@ impl Request<'_> {
             Input::Array(array) if array.dtype() == DType::F32 => {
                 self.score_features(array.view::<f32, Ix2>().or_raise()?.into(), job)
             }
-            Input::Array(array) => self.score_rows(Rows::Wide(array.view().or_raise()?), job),
+            Input::Array(array) => self.score_rows(Rows::F64(array.view().or_raise()?), job),
             Input::Sparse(matrix) => self.score_features(matrix.view()?.into(), job),
             Input::Frame(frame) => {
                 let table = frame.for_model(self.model)?;
@@ -138,15 +148,15 @@ impl Request<'_> {
 
     /// As [`score`](Self::score), for rows that have been converted already.
     pub fn score_features(&self, features: Features<'_>, job: &Job) -> PyResult<Scores> {
-        self.score_rows(Rows::Narrow(features), job)
+        self.score_rows(Rows::F32(features), job)
     }
 
     fn score_rows(&self, rows: Rows<'_>, job: &Job) -> PyResult<Scores> {
         /// Batches grow until they take this long.
         const LONG_ENOUGH: Duration = Duration::from_millis(100);
         let count = match rows {
-            Rows::Narrow(features) => features.rows(),
-            Rows::Wide(array) => array.nrows(),
+            Rows::F32(features) => features.rows(),
+            Rows::F64(array) => array.nrows(),
         };
         if let Some(found) = self.base_margins.map(|base| base.nrows()).filter(|&own| own != count)
         {
@@ -154,13 +164,12 @@ impl Request<'_> {
             return Err(PyValueError::new_err(message));
         }
         let drifted = match rows {
-            Rows::Narrow(features) => self.model.gross_drift(features),
-            Rows::Wide(array) => self.model.gross_drift(array),
+            Rows::F32(features) => self.model.gross_drift(features),
+            Rows::F64(array) => self.model.gross_drift(array),
         };
         drifted.into_iter().for_each(|column| job.warn(worded(&Note::Drifted(column))));
         let mut batch_rows = match self.output {
             Output::Shap | Output::Interactions => 64 * rayon::current_num_threads(),
-            _ if self.accelerator.is_some() => count,
             _ => 1 << 17,
         };
         let mut all: Option<Scores> = None;
@@ -169,7 +178,7 @@ impl Request<'_> {
             let (started, end) = (Instant::now(), count.min(done + batch_rows));
             let batch = self.score_range(rows, done..end).or_raise()?;
             let joined = match all {
-                None => batch.with_room_for(count)?,
+                None => batch.with_capacity_for(count)?,
                 Some(earlier) => earlier.followed_by(batch),
             };
             if end == count || job.is_cancelled() {
@@ -189,18 +198,15 @@ impl Request<'_> {
         if let Some(base) = &self.base_margins {
             scorer = scorer.base_margins(base.slice(s![range.clone(), ..]));
         }
-        if let Some(accelerator) = self.accelerator {
-            scorer = scorer.on(accelerator);
-        }
         match rows {
-            Rows::Wide(array) => self.compute(scorer, array.slice(s![range, ..])),
-            Rows::Narrow(Features::Dense(array)) => {
+            Rows::F64(array) => self.compute(scorer, array.slice(s![range, ..])),
+            Rows::F32(Features::Dense(array)) => {
                 self.compute(scorer, Features::Dense(array.slice(s![range, ..])))
             }
-            Rows::Narrow(Features::Sparse(matrix)) => {
+            Rows::F32(Features::Sparse(matrix)) => {
                 self.compute(scorer, Features::Sparse(matrix.slice(range)))
             }
-            Rows::Narrow(Features::Table(table)) => {
+            Rows::F32(Features::Table(table)) => {
                 self.compute(scorer, Features::Table(&table.slice(range)))
             }
         }
@@ -232,7 +238,7 @@ impl Request<'_> {
 }
 
 impl Scores {
-    fn with_room_for(self, rows: usize) -> PyResult<Self> {
+    fn with_capacity_for(self, rows: usize) -> PyResult<Self> {
         fn reserve<T>(first: ArrayD<T>, rows: usize) -> PyResult<ArrayD<T>> {
             let shape = first.raw_dim();
             let width: usize = first.shape()[1..].iter().product();

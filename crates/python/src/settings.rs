@@ -2,11 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use boskage_pipeline::gbdt::ParamInfo;
-use boskage_pipeline::gbdt::task::{Effort, Scheme, Threshold};
+use boskage_pipeline::gbdt::task::Threshold;
+use boskage_pipeline::gbdt::{Error, ParamInfo};
 use boskage_pipeline::{
-    Absent, ColumnSource, DateOrder, Decimal, Format, Params, ReadOptions, RoleOptions,
-    TrainOptions,
+    Choice, ColumnSource, DateOrder, Format, Params, ReadOptions, RoleOptions, TrainOptions,
 };
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
@@ -16,13 +15,13 @@ use serde_json::{Map, Value};
 
 use crate::error::OrRaise;
 
-/// Raises the error that tells the nearest name, unless there is a parameter of this one.
+/// Raises an error that suggests the nearest name, unless this is a parameter's.
 #[pyfunction]
 pub fn check_parameter(name: &str) -> PyResult<()> {
     ParamInfo::find(name).map(drop).or_raise()
 }
 
-/// The options, without the roles that are values. `names` are the columns', by which positions are resolved.
+/// The options, except for roles that are given as arrays. Positions refer to the columns `names`.
 pub fn options(json: &str, names: &[String]) -> PyResult<TrainOptions> {
     let mut given = Given(serde_json::from_str(json).map_err(refusal)?);
     let named = |column: ColumnRef| column.name(names);
@@ -35,14 +34,6 @@ pub fn options(json: &str, names: &[String]) -> PyResult<TrainOptions> {
     let text = columns("text")?;
     let numeric = columns("numeric")?;
 
-    let schemes = [
-        ("random", Scheme::Random),
-        ("stratified", Scheme::Stratified),
-        ("group", Scheme::ByGroup),
-        ("time", Scheme::ByTime),
-    ];
-    let efforts = [("low", Effort::Low), ("medium", Effort::Medium), ("high", Effort::High)];
-    let formats = [("xgboost", Format::XgboostJson), ("onnx", Format::Onnx)];
     let order =
         |is_day_first| if is_day_first { DateOrder::DayFirst } else { DateOrder::MonthFirst };
     Ok(TrainOptions {
@@ -51,10 +42,10 @@ pub fn options(json: &str, names: &[String]) -> PyResult<TrainOptions> {
         text,
         positive: given.take("positive", "a class")?,
         time: given.take("time", "a column's name or position")?.map(named),
-        absent: given.choose("absent", &[("zero", Absent::Zero), ("missing", Absent::Missing)])?,
-        effort: given.choose("effort", &efforts)?.unwrap_or_default(),
-        format: given.choose("for_format", &formats)?.unwrap_or(Format::Boskage),
-        split: given.choose("split", &schemes)?,
+        absent: given.choose("absent")?,
+        effort: given.choose("effort")?.unwrap_or_default(),
+        format: given.choose("for_format")?.unwrap_or(Format::Boskage),
+        split: given.choose("split")?,
         rounds: given.take("n_estimators", "a whole number from 0")?,
         early_stopping: given
             .take::<std::num::NonZeroUsize>("early_stopping_rounds", "a whole number from 1")?
@@ -63,7 +54,7 @@ pub fn options(json: &str, names: &[String]) -> PyResult<TrainOptions> {
             numeric,
             missing: given.take("missing", "a list of values")?.unwrap_or_default(),
             not_missing: given.take("not_missing", "a list of words")?.unwrap_or_default(),
-            decimal: given.choose("decimal", &[(".", Decimal::Point), (",", Decimal::Comma)])?,
+            decimal: given.choose("decimal")?,
             date_order: given.take("day_first", "True or False")?.map(order),
             date_format: given.take("date_format", "text such as \"%d-%m-%y\"")?,
             ..ReadOptions::default()
@@ -93,7 +84,12 @@ impl Given {
     fn into_params(self) -> PyResult<Params> {
         let mut seen = BTreeMap::new();
         for name in self.0.keys() {
-            let Ok(parameter) = ParamInfo::find(name) else { continue };
+            let parameter = match ParamInfo::find(name) {
+                Ok(parameter) => parameter,
+                // Its advice may name an option, which must be spelt as a keyword.
+                Err(foreign @ Error::ForeignParam { .. }) => return Err(foreign).or_raise(),
+                Err(_) => continue,
+            };
             if let Some(alias) = seen.insert(parameter.name, name) {
                 let message = format!("{alias} and {name} are the same parameter; give one");
                 return Err(PyValueError::new_err(message));
@@ -113,11 +109,10 @@ impl Given {
         self.0.remove(name).map(read).transpose()
     }
 
-    fn choose<T: Copy>(&mut self, name: &str, choices: &[(&str, T)]) -> PyResult<Option<T>> {
+    fn choose<T: Choice>(&mut self, name: &str) -> PyResult<Option<T>> {
         let Some(value) = self.0.remove(name) else { return Ok(None) };
-        let chosen =
-            choices.iter().find(|(word, _)| value == *word).map(|&(_, choice)| Some(choice));
-        let words = Vec::from_iter(choices.iter().map(|(word, _)| format!("{word:?}")));
+        let chosen = value.as_str().and_then(T::named).map(Some);
+        let words = Vec::from_iter(T::NAMES.iter().map(|(word, _)| format!("{word:?}")));
         chosen.ok_or_else(|| bad_value(name, &value, &words.join(" or ")))
     }
 }

@@ -5,92 +5,18 @@ use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
 use boskage_pipeline::gbdt::task::{Progress, Stage};
-use boskage_pipeline::{
-    ColumnSource, Context, Data, Note, RoleOptions, TrainOptions, Training, ValidData, outputs,
-};
+use boskage_pipeline::{Context, Note, TrainOptions, Training, ValidData, outputs};
 use boskage_report::{Report, Summary};
+use boskage_tensor_core::atomic;
 use boskage_tensor_core::collective::Ranks;
-use boskage_tensor_core::{Table, atomic};
-use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 
 use crate::collective::PyCollective;
-use crate::data::{Frame, Input};
 use crate::error::{OrRaise, spell, worded};
 use crate::job::{self, Job};
 use crate::model::PyModel;
+use crate::rows::PyRows;
 use crate::{device, settings};
-
-/// Features, and the values that stand beside them.
-#[pyclass(name = "Rows", module = "boskage._native", frozen)]
-pub struct PyRows {
-    pub features: Input,
-    /// Each with its role and the name of its column.
-    beside: Mutex<Vec<(String, String, Input)>>,
-}
-
-#[pymethods]
-impl PyRows {
-    #[new]
-    fn new(features: &Bound<'_, PyAny>) -> PyResult<Self> {
-        Ok(Self { features: Input::new(features, None)?, beside: Mutex::default() })
-    }
-
-    /// Gives the rows their `label`, `weight`, `offset`, `exposure`, `group` or `by`, under a name
-    /// for messages.
-    fn attach(&self, role: String, name: String, values: &Bound<'_, PyAny>) -> PyResult<()> {
-        let values = Input::per_row(values, &name)?;
-        let (rows, found) = (self.features.rows(), values.rows());
-        if found != rows {
-            return Err(PyValueError::new_err(format!(
-                "X has {rows} rows, but {name} has {found}"
-            )));
-        }
-        job::lock(&self.beside).push((role, name, values));
-        Ok(())
-    }
-
-    #[getter]
-    fn shape(&self) -> (usize, usize) {
-        (self.features.rows(), self.features.columns())
-    }
-
-    /// The names of a frame's columns; none for a matrix.
-    #[getter]
-    fn names(&self) -> Vec<String> {
-        if let Input::Frame(frame) = &self.features { frame.names().to_vec() } else { Vec::new() }
-    }
-}
-
-impl PyRows {
-    pub fn data(&self, table: impl FnOnce(&Frame) -> PyResult<Table>) -> PyResult<Data> {
-        Ok(match &self.features {
-            Input::Array(array) => Data::Array(array.clone()),
-            Input::Frame(frame) => table(frame)?.into(),
-            Input::Sparse(matrix) => matrix.to_csr()?.into(),
-        })
-    }
-
-    /// The values that were attached in this role.
-    pub fn attached(&self, role: &str, ranks: Ranks<'_>) -> PyResult<Option<ColumnSource>> {
-        let beside = job::lock(&self.beside);
-        let found = beside.iter().find(|(own, ..)| own == role);
-        found
-            .map(|(_, name, values)| Ok(ColumnSource::Values(values.to_table(name, ranks)?.into())))
-            .transpose()
-    }
-
-    pub fn roles(&self, ranks: Ranks<'_>) -> PyResult<RoleOptions> {
-        Ok(RoleOptions {
-            label: Vec::from_iter(self.attached("label", ranks)?),
-            weight: self.attached("weight", ranks)?,
-            offset: self.attached("offset", ranks)?,
-            exposure: self.attached("exposure", ranks)?,
-            group: self.attached("group", ranks)?,
-            ..RoleOptions::default()
-        })
-    }
-}
 
 /// Rows to validate on, or the share of the training rows to hold out.
 #[derive(FromPyObject)]
@@ -99,7 +25,7 @@ pub enum Evaluation {
     Share(f64),
 }
 
-/// Trains a model. `listener` hears of a round once `interval` seconds have passed since the last.
+/// Trains a model. `listener` is called after a round, at most once in `interval` seconds.
 /// With a `collective`, the rows are one rank's share.
 #[pyfunction]
 #[allow(clippy::too_many_arguments, reason = "Python's own function takes them by position")]
@@ -109,7 +35,7 @@ pub fn train(
     settings: &str,
     evaluation: Option<Evaluation>,
     earlier: Option<&PyModel>,
-    threads: Option<usize>,
+    #[pyo3(from_py_with = job::thread_count)] threads: Option<usize>,
     listener: Option<Py<PyAny>>,
     interval: f64,
     collective: Option<Bound<'_, PyAny>>,
@@ -124,14 +50,13 @@ pub fn train(
     let collective = collective.map(PyCollective::new).transpose()?;
     let ranks = collective.as_ref().map(|own| Ranks(own)).unwrap_or_default();
     let training = job::run(py, threads, |job| {
-        let card = device::open(&options.params, job)?;
+        let gpu = device::open(&options.params, job)?;
         let tell = |note: Note| job.warn(worded(&note));
-        let show = |progress: Progress<'_>| listener.iter().for_each(|own| own.hear(progress, job));
+        let show =
+            |progress: Progress<'_>| listener.iter().for_each(|own| own.notify(progress, job));
         let context =
             Context::new().on_note(&tell).on_progress(&show).cancelled_by(job.cancel_flag());
-        let context = context.with_share_of(ranks.0);
-        let context =
-            card.as_deref().into_iter().fold(context, |context, card| context.on(card, card));
+        let context = context.with_share_of(ranks.0).on(gpu.as_deref());
 
         let mut roles = rows.roles(ranks)?;
         roles.exposure = roles.exposure.or(options.roles.exposure.clone());
@@ -167,7 +92,7 @@ struct Listener {
 }
 
 impl Listener {
-    fn hear(&self, progress: Progress<'_>, job: &Job) {
+    fn notify(&self, progress: Progress<'_>, job: &Job) {
         let mut last_call = job::lock(&self.last_call);
         if last_call.elapsed() < self.interval {
             return;
@@ -201,12 +126,12 @@ impl PyTraining {
         (summary.text(), summary.json())
     }
 
-    /// The page of charts. It is also written to `path`, if there is one.
+    /// The HTML report. It is also written to `path`, if there is one.
     fn report(
         &self,
         py: Python<'_>,
         path: Option<PathBuf>,
-        threads: Option<usize>,
+        #[pyo3(from_py_with = job::thread_count)] threads: Option<usize>,
     ) -> PyResult<String> {
         job::run(py, threads, |_| {
             path.iter().try_for_each(|path| outputs::check(path, [])).or_raise()?;

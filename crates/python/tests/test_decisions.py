@@ -88,7 +88,7 @@ def test_drift_segments_and_a_report(tmp_path):
         model.predict(new)
     in_months = new.assign(age=12 * new.age, region=new.region.replace("north", "east"))
     assert model.drift(in_months)["drifted"] == ["age", "region"]
-    with pytest.warns(BoskageWarning, match='"age" is not as it was'):
+    with pytest.warns(BoskageWarning, match='"age" has drifted'):
         model.predict(new.assign(age=12 * new.age))
 
     found = model.evaluate(new, truth, by="region", report=tmp_path / "r.html")

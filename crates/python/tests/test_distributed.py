@@ -366,6 +366,23 @@ def test_spark_takes_an_empty_partition_and_refuses_bad_rows_and_too_many_tasks(
         boskage.spark.train(BoskageClassifier(), frame, "y", workers=3)
 
 
+def test_spark_reads_a_timestamp_as_to_pandas_gives_it(spark):
+    moments = pd.date_range("2024-01-01", periods=240, freq="h", tz="UTC")
+    rows = pd.DataFrame({"at": moments, "y": np.arange(240.0)})
+    spark.conf.set("spark.sql.session.timeZone", "Asia/Tokyo")
+    try:
+        frame = spark_frame(spark, rows, 2)
+        with pytest.warns(BoskageWarning, match="'at' is read as local time in Asia/Tokyo"):
+            model = boskage.spark.train(BoskageRegressor(**QUICK), frame, "y")
+        local, scored = frame.toPandas(), boskage.spark.predict(model, frame).toArrow()
+    finally:
+        spark.conf.set("spark.sql.session.timeZone", "UTC")
+    assert local["at"][0] == pd.Timestamp("2024-01-01 09:00")
+    assert model_bytes(model) == model_bytes(BoskageRegressor(**QUICK).fit(local[["at"]], local.y))
+    np.testing.assert_array_equal(scored["prediction"], model.predict(local))
+    assert scored["at"].to_pylist() == list(moments)
+
+
 def test_spark_ends_when_a_worker_dies_and_resumes_from_a_checkpoint(spark, visits, tmp_path):
     assert_resumes_after_a_death(
         boskage.spark.train, spark_frame(spark, visits, 2), visits, tmp_path

@@ -200,8 +200,47 @@ def test_models_pass_to_and_from_the_peers(matrix, tmp_path):
     assert_allclose(load(tmp_path / "l.txt").predict(X), lgb.predict(X), atol=1e-5)
 
 
+def test_loading_a_model_with_rounds_past_its_best_warns(matrix, tmp_path):
+    X, y = matrix
+    theirs = xgboost.XGBRegressor(early_stopping_rounds=2)
+    theirs.fit(X, y, eval_set=[(X, -y)], verbose=False).save_model(tmp_path / "x.json")
+    with pytest.warns(BoskageWarning, match="all 3 rounds, although early stopping found 1 best"):
+        load(tmp_path / "x.json")
+
+
+@pytest.mark.parametrize("mark", [",", "comma"])
+def test_the_decimal_mark_is_given_as_the_command_takes_it(mark):
+    X, y = pd.DataFrame({"price": ["1,234", "2,500", "3,750"] * 20}), np.arange(60) % 3
+    model = BoskageRegressor(n_estimators=1, decimal=mark).fit(X, y)
+    assert model.explain(X).data[0, 0] == pytest.approx(1.234)
+
+
+def test_an_exposure_may_be_any_named_column_when_scoring(frame):
+    X = frame[["age"]].assign(years=1.0, planned=2.0)
+    model = BoskageRegressor(n_estimators=3, drop="planned")
+    model.fit(X, frame.visits, exposure="years")
+    assert_allclose(model.predict(X, exposure="planned"), 2 * model.predict(X), rtol=1e-5)
+    by_name = model.evaluate(X, frame.visits, exposure="planned")
+    assert by_name == model.evaluate(X, frame.visits, exposure=X.planned)
+    assert by_name != model.evaluate(X, frame.visits)
+
+
+def test_one_row_scores_as_it_does_in_a_batch(matrix):
+    X, y = matrix
+    for model, methods in [
+        (BoskageRegressor(n_estimators=3, n_jobs=-2).fit(X, y), ["predict"]),
+        (BoskageRegressor(n_estimators=3).fit(X, np.c_[y, -y]), ["predict"]),
+        (
+            BoskageClassifier(n_estimators=3, n_jobs=np.int64(1)).fit(X, y > 0),
+            ["predict", "predict_proba", "decision_function"],
+        ),
+    ]:
+        for score in (getattr(model, method) for method in methods):
+            assert_array_equal(score(X[:1]), score(X)[:1], strict=True)
+
+
 def test_a_note_is_a_warning_at_the_callers_line(frame, amounts):
-    with pytest.warns(BoskageWarning, match='"leak" all but gives the label away') as caught:
+    with pytest.warns(BoskageWarning, match='"leak" may leak the label') as caught:
         BoskageRegressor(n_estimators=20).fit(frame.assign(leak=amounts), amounts)
     assert caught[0].filename == __file__
 
@@ -214,6 +253,7 @@ def test_a_note_is_a_warning_at_the_callers_line(frame, amounts):
         ({"n_estimators": -1}, "n_estimators cannot be -1"),
         ({"eta": 0.1, "learning_rate": 0.2}, "the same parameter"),
         ({"split": "even"}, "split cannot be"),
+        ({"n_jobs": "two"}, "n_jobs should be a whole number or None, not 'two'"),
         ({"drop": ["agee"]}, 'no column "agee"'),
         ({"objective": print}, "objective should be text"),
         ({"objective": "reg:absoluteerror"}, "does not predict"),

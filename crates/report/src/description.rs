@@ -1,10 +1,10 @@
-//! What a saved model is, as text or JSON.
+//! A description of a saved model, as text or JSON.
 
 use boskage_pipeline::{InputInfo, ModelInfo};
 use serde::Serialize;
 
 use crate::Report;
-use crate::figures::{self, count, listed};
+use crate::figures::{self, count, listed, percent};
 
 /// The text lists this many inputs, those with the most gain.
 const INPUTS_SHOWN: usize = 100;
@@ -57,7 +57,7 @@ impl Description {
             info.refused_formats.iter().map(|(name, why)| ("", format!("not {name}: {why}"))),
         );
         if let Some(command) = &self.command {
-            let rest = "(add any --drop that it was trained with)";
+            let rest = "(also drop any other column that is not among the inputs below)";
             facts.extend([("Retrain", command.clone()), ("", rest.to_owned())]);
         }
         facts
@@ -74,7 +74,7 @@ impl Report for Description {
         }
         let line = |InputInfo { name, kind, categories, gain_share, .. }: &InputInfo| {
             let kind = categories.map_or((*kind).to_owned(), |count| format!("{kind} ({count})"));
-            [name.clone(), kind, format!("{:.1}%", 100.0 * gain_share)]
+            [name.clone(), kind, percent(*gain_share)]
         };
         let heads = ["input", "kind", "gain"].map(String::from);
         let lines = Vec::from_iter([heads].into_iter().chain(inputs.into_iter().map(line)));
@@ -84,9 +84,5 @@ impl Report for Description {
             figures::headed(&self.facts()),
             figures::table(&lines, |at| at == 2)
         )
-    }
-
-    fn json(&self) -> String {
-        crate::json(self)
     }
 }

@@ -27,12 +27,17 @@ pub fn significant(value: f64, digits: i32) -> String {
     ((value * scale).round() / scale).to_string()
 }
 
+/// A share as a percentage with one decimal, or nothing if it is undefined.
+pub(crate) fn percent(share: f64) -> String {
+    if share.is_nan() { String::new() } else { format!("{:.1}%", 100.0 * share) }
+}
+
 /// `1 row`, `2 rows`.
 pub fn count(count: usize, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }
 
-/// A constant's R² misses 0 by the gap between two means, which is not worth an exponent.
+/// Shows a tiny R² as 0. A constant's misses 0 only because the held-out mean differs slightly.
 pub(crate) fn tidy(metric: &str, score: f64) -> f64 {
     if metric == "r2" && score.abs() < 1e-4 { 0.0 } else { score }
 }
@@ -62,7 +67,7 @@ pub(crate) fn headed(lines: &[(&str, String)]) -> String {
 
 /// Aligned columns: to the right where `is_numeric` says so of a column, else to the left.
 pub fn table(rows: &[impl AsRef<[String]>], is_numeric: impl Fn(usize) -> bool) -> String {
-    /// A longer cell pushes its own row aside, rather than every row.
+    /// A longer cell misaligns its own row, instead of widening the column for every row.
     const WIDEST: usize = 60;
     let cells = |row: &[String]| row.iter().map(|cell| printable(cell)).collect();
     let rows: Vec<Vec<String>> = rows.iter().map(|row| cells(row.as_ref())).collect();

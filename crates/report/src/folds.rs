@@ -7,8 +7,9 @@ use serde::Serialize;
 use crate::summary::overview_lines;
 use crate::{Report, figures};
 
+/// Each fold's scores, with their mean and standard deviation.
 #[derive(Serialize)]
-struct Folds<'a> {
+pub struct FoldScores<'a> {
     #[serde(flatten)]
     overview: &'a Overview,
     split: String,
@@ -24,8 +25,9 @@ struct Fold<'a> {
     scores: &'a Scores,
 }
 
-impl<'a> Folds<'a> {
-    fn new(done: &'a CrossValidated) -> Self {
+impl<'a> FoldScores<'a> {
+    /// The scores of a cross-validation.
+    pub fn new(done: &'a CrossValidated) -> Self {
         let folds = done.validation.folds.iter().map(|fold| Fold {
             rows: fold.rows.len(),
             rounds: fold.model.rounds(),
@@ -41,9 +43,9 @@ impl<'a> Folds<'a> {
     }
 }
 
-impl Report for CrossValidated {
+impl Report for FoldScores<'_> {
     fn text(&self) -> String {
-        let Folds { overview, split, mean, std, folds } = Folds::new(self);
+        let Self { overview, split, mean, std, folds } = self;
         let mut lines = overview_lines(overview);
         lines.push(("Folds", format!("{}, split {split}", folds.len())));
         let row = |start: [String; 3], scores: &Scores| {
@@ -55,12 +57,8 @@ impl Report for CrossValidated {
         for (fold, number) in folds.iter().zip(1..) {
             table.push(row([number, fold.rows, fold.rounds].map(|n| n.to_string()), fold.scores));
         }
-        table.push(row(["mean", "", ""].map(String::from), &mean));
-        table.push(row(["std", "", ""].map(String::from), &std));
+        table.push(row(["mean", "", ""].map(String::from), mean));
+        table.push(row(["std", "", ""].map(String::from), std));
         format!("{}\n{}", figures::headed(&lines), figures::table(&table, |column| column > 0))
-    }
-
-    fn json(&self) -> String {
-        crate::json(&Folds::new(self))
     }
 }

@@ -1,4 +1,4 @@
-//! How a table is understood.
+//! How a table is read: its format, and a summary of each column.
 
 use boskage_pipeline::table::{ColumnSummary, Contents, FileSummary, Summary};
 
@@ -27,10 +27,6 @@ impl Report for Summary {
         let columns = figures::table(&lines, |column| matches!(column, 2 | 3));
         let rows = figures::count(self.rows, "row");
         format!("{}{rows}, {width}\n\n{columns}", String::from_iter(files))
-    }
-
-    fn json(&self) -> String {
-        crate::json(self)
     }
 }
 

@@ -12,19 +12,18 @@ mod summary;
 
 pub use boskage_pipeline as pipeline;
 pub use description::Description;
+pub use folds::FoldScores;
 pub use inspection::SEPARATORS;
 pub use page::{evaluation_html, html};
 pub use summary::Summary;
 
 /// A result that people and programs can read.
-pub trait Report {
+pub trait Report: serde::Serialize {
     /// Lines for a terminal, with about six significant digits.
     fn text(&self) -> String;
 
     /// One line of JSON, with every digit.
-    fn json(&self) -> String;
-}
-
-fn json(result: &impl serde::Serialize) -> String {
-    serde_json::to_string(result).expect("every key of a result is text")
+    fn json(&self) -> String {
+        serde_json::to_string(self).expect("every key of a result is text")
+    }
 }

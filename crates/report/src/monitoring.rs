@@ -1,4 +1,4 @@
-//! New data beside a model: scores by segment, and drift.
+//! A model on new data: scores by segment, and drift.
 
 use boskage_gbdt_core::model::{ColumnDrift, Drift};
 use boskage_pipeline::{Breakdown, Evaluation, Segment};
@@ -12,10 +12,6 @@ impl Report for Evaluation {
             Some(by) => table(&segment_lines(self, by, number), |column| column > 0),
             None => self.scores.text(),
         }
-    }
-
-    fn json(&self) -> String {
-        crate::json(self)
     }
 }
 
@@ -45,18 +41,14 @@ impl Report for Drift {
     fn text(&self) -> String {
         let lines = drift_lines(self);
         let columns = if lines.len() > 1 { table(&lines, |at| at == 1) } else { String::new() };
-        format!("{}\n{columns}", verdict(self))
-    }
-
-    fn json(&self) -> String {
-        crate::json(self)
+        format!("{}\n{columns}", drift_summary(self))
     }
 }
 
-pub(crate) fn verdict(drift: &Drift) -> String {
+pub(crate) fn drift_summary(drift: &Drift) -> String {
     let (columns, rows) = (count(drift.columns.len(), "column"), count(drift.rows, "row"));
     match drift.drifted.len() {
-        0 => format!("No drift in {columns} of {rows}."),
+        0 => format!("No drift in {columns}, on {rows}."),
         drifted => format!("Drift in {drifted} of {columns}, on {rows}."),
     }
 }

@@ -10,7 +10,7 @@ use boskage_pipeline::{Overview, Training};
 use serde::Serialize;
 
 use crate::Report;
-use crate::figures::{self, count, listed};
+use crate::figures::{self, count, listed, percent};
 
 /// How many features the text names, and how many the JSON does.
 const TOP_IN_TEXT: usize = 5;
@@ -115,13 +115,13 @@ impl Summary {
         let is_unseen = |column: &&String| !dates.contains(column) && !texts.contains(column);
         let unhelpful = &Vec::from_iter(unhelpful.iter().filter(is_unseen).cloned());
         let treated = [
-            ("Left out", ids, "ids, serial numbers or free text, which say nothing of new rows"),
-            ("Left out", unhelpful, "held-out rows score better without"),
-            ("Encoded", by_statistics, "many categories, each seen as its mean label and count"),
+            ("Left out", ids, "ids, serial numbers or free text, which do not generalise"),
+            ("Left out", unhelpful, "held-out rows score better without them"),
+            ("Encoded", by_statistics, "many categories, so target and count encoding are used"),
             ("Crossed", &crosses, "held-out rows score better with these pairs"),
-            ("Dates", dates, "seen by their parts or differences"),
-            ("Text", texts, "seen by a score of the words"),
-            ("Codes", codes, "whole numbers, seen as categories too"),
+            ("Dates", dates, "their calendar parts or differences are used"),
+            ("Text", texts, "a score of their words is used"),
+            ("Codes", codes, "whole numbers that are also used as categories"),
         ];
         let treated = treated.into_iter().filter(|(_, columns, _)| !columns.is_empty());
         lines.extend(treated.map(|(heading, columns, why)| {
@@ -187,23 +187,22 @@ impl Summary {
             None => {}
         }
         let positive = self.overview.positive.as_deref().unwrap_or("positive");
-        let rule =
-            |threshold| format!("{threshold} (a row is {positive} from this probability on)");
+        let rule = |threshold| {
+            format!("{threshold} (rows at or above this probability are predicted as {positive})")
+        };
         lines.extend(self.threshold.map(|threshold| ("Threshold", rule(threshold))));
         if let (Some(low), Some(high)) = (self.coverage.first(), self.coverage.last()) {
             let is_band = self.coverage.len() > 1;
-            let percent = |low: f64, high: f64| {
-                format!("{:.1}%", 100.0 * if is_band { high - low } else { high })
-            };
+            let covered = |low: f64, high: f64| percent(if is_band { high - low } else { high });
             let place = match is_band {
                 true => format!("between the quantiles {} and {}", low.alpha, high.alpha),
                 false => format!("at or below the quantile {}", high.alpha),
             };
-            let fitted = percent(low.covered, high.covered);
+            let fitted = covered(low.covered, high.covered);
             let line = match low.calibrated.zip(high.calibrated) {
                 Some((low, high)) => format!(
                     "{} of held-out rows lie {place} ({fitted} before calibration)",
-                    percent(low, high)
+                    covered(low, high)
                 ),
                 None => format!("{fitted} of held-out rows lie {place}"),
             };
@@ -220,10 +219,6 @@ impl Summary {
 impl Report for Summary {
     fn text(&self) -> String {
         figures::headed(&[self.facts(), self.results()].concat())
-    }
-
-    fn json(&self) -> String {
-        crate::json(self)
     }
 }
 

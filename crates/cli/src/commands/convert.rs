@@ -8,7 +8,7 @@ use boskage_pipeline::{Format, Model, outputs};
 
 use crate::output;
 
-/// Write a model in Boskage's format, in XGBoost's or as ONNX
+/// Convert a model to Boskage's format, XGBoost's format or ONNX
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:
@@ -28,10 +28,11 @@ pub struct Args {
 
 #[derive(Clone, Copy, clap::ValueEnum)]
 enum Target {
+    /// Boskage's own format, which holds every model
     Boskage,
     /// UBJSON if the file ends in .ubj, else JSON
     Xgboost,
-    /// A graph that takes the table's own columns
+    /// An ONNX graph that takes the table's raw columns
     Onnx,
 }
 
@@ -48,12 +49,17 @@ impl Args {
         if format != named
             && (named != Format::Boskage || outputs::has_extension(&self.output, "bsk"))
         {
-            bail!("the name {} promises another format than --to", self.output.display());
+            bail!(
+                "the extension of {} is that of another format than --to names; change one of them",
+                self.output.display()
+            );
         }
-        // Other formats hold less than the original may.
+        // Only our own format may replace the original, since the others can lose information.
         outputs::check(&self.output, (format != Format::Boskage).then_some(&self.model))?;
         let model = Model::load(&self.model)?;
-        outputs::save_model(&model, &self.output, format)?.into_iter().for_each(output::tell);
+        outputs::save_model(&model, &self.output, format)?
+            .into_iter()
+            .for_each(output::library_note);
         Ok(())
     }
 }

@@ -6,16 +6,17 @@ use std::path::PathBuf;
 use anyhow::Result;
 use boskage_pipeline::Destination;
 use boskage_pipeline::gbdt::task::Progress;
+use boskage_report::FoldScores;
 
 use crate::flags::TrainingArgs;
 use crate::progress::Bar;
 use crate::{device, output};
 
-/// Estimate by cross-validation how well `train` would do
+/// Estimate a model's scores by cross-validation
 #[derive(clap::Args)]
 #[command(after_help = "\
-Each fold trains as `train` would on the other rows, so the rows that it is scored on have no say
-in its number of rounds.
+Each fold is tuned and trained on the other rows, exactly as `train` would. The rows that it is
+scored on do not influence its settings or its number of rounds.
 
 Examples:
   boskage cv flights.csv --label arr_delay --drop-missing-labels --folds 5
@@ -27,7 +28,7 @@ pub struct Args {
     /// Write each row's out-of-fold prediction to this CSV, .parquet or .npy file
     #[arg(short, long, value_name = "FILE", visible_alias = "out-of-fold")]
     output: Option<PathBuf>,
-    /// Copy these columns into that file
+    /// Copy these columns into the output file
     #[arg(long, value_name = "COLS", requires = "output")]
     keep: Vec<String>,
     #[command(flatten)]
@@ -37,7 +38,7 @@ pub struct Args {
 impl Args {
     pub fn run(self, out: &mut dyn Write) -> Result<()> {
         let options = self.training.options()?;
-        let card = device::open(&options.params, 0)?;
+        let gpu = device::open(&options.params, 0)?;
         let data = &self.training.data;
         if let Some(target) = &self.output {
             Destination::check(target, &self.keep, data.iter().chain(options.files()))?;
@@ -45,13 +46,13 @@ impl Args {
 
         let bar = Bar::new(options.params.verbosity());
         let show = |progress: Progress<'_>| bar.show(progress);
-        let context = device::context(card.as_deref()).on_progress(&show);
+        let context = device::context(gpu.as_deref()).on_progress(&show);
         let folds = self.folds as usize;
         let done =
             boskage_pipeline::cross_validate(data.clone(), &options, folds, &self.keep, &context)?;
         bar.clear();
 
         self.output.iter().try_for_each(|target| done.write(Destination::File(target)))?;
-        output::report_beside(&self.output, out, &done, self.training.json)
+        output::report_beside(&self.output, out, &FoldScores::new(&done), self.training.json)
     }
 }

@@ -12,7 +12,7 @@ use serde::Serialize;
 
 use crate::output;
 
-/// Work with folders of images and masks
+/// Check a segmentation data set of images and masks
 #[derive(clap::Args)]
 #[command(after_help = "Examples:\n  boskage dataset check config.json")]
 pub struct Args {
@@ -34,9 +34,9 @@ enum Action {
 A config:
   {"type": "CustomDataset", "data_root": "data/roads", "img_dir": "images", "ann_dir": "masks"}"#)]
 struct Check {
-    /// A JSON file with mmsegmentation's data set keys; its paths start from the working folder
+    /// A JSON file with mmsegmentation's data set keys; its paths are relative to the working folder
     config: PathBuf,
-    /// Where the data set lies inside a larger config, such as data.train
+    /// The path of keys to the data set inside a larger config, such as data.train
     #[arg(long, value_name = "KEYS")]
     at: Option<String>,
     /// Print the report as JSON
@@ -74,7 +74,7 @@ impl Check {
         let Report { samples, class_pixels, ignored_pixels, problems, .. } =
             segmentation::check(&*dataset);
         if !problems.is_empty() {
-            problems.iter().for_each(output::say);
+            problems.iter().for_each(output::print_line);
             bail!("{file}: {} of its samples cannot be used", problems.len());
         }
         let classes = dataset.classes().map(|classes| classes.names.as_slice());
@@ -88,7 +88,7 @@ impl Check {
             && folder.join(path).exists()
         {
             let folder = folder.display();
-            output::note(format!("paths start from the working folder; run this in {folder}"));
+            output::note(format!("paths are relative to the working folder; run this in {folder}"));
         }
     }
 }
@@ -112,11 +112,8 @@ impl Summary<'_> {
         writeln!(out, "\n{:>7} {:>14} {:>8}{name_heading}", "label", "pixels", "share")?;
         for (label, pixels, name) in rows.chain([("ignored".to_owned(), self.ignored_pixels, "")]) {
             let share = 100.0 * pixels as f64 / total as f64;
-            writeln!(
-                out,
-                "{}",
-                format!("{label:>7} {pixels:>14} {share:>7.2}%  {}", printable(name)).trim_end()
-            )?;
+            let line = format!("{label:>7} {pixels:>14} {share:>7.2}%  {}", printable(name));
+            writeln!(out, "{}", line.trim_end())?;
         }
         Ok(())
     }

@@ -6,14 +6,15 @@ use std::path::PathBuf;
 use anyhow::Result;
 use boskage_pipeline::ScoreOptions;
 
-use crate::flags::ScoringArgs;
+use crate::flags::InputArgs;
 use crate::{device, output};
 
-/// Name the columns of new rows that no longer look as they did in training
+/// List the columns of new data whose distribution has changed since training
 #[derive(clap::Args)]
 #[command(after_help = "\
-The rows need no labels. A column has drifted when a tenth of its cells have moved, and chance
-cannot explain that. Dates are expected to move, and only their missing cells count.
+The rows need no labels. A column has drifted when over a tenth of its distribution has moved, and
+the change is too large for chance. Dates are expected to move, so only their share of missing
+values is compared.
 
 Examples:
   boskage drift delay.bsk march.csv
@@ -21,22 +22,22 @@ Examples:
 pub struct Args {
     /// A Boskage model
     model: PathBuf,
-    /// The rows: tables, LIBSVM files or one array; `-` is standard input
+    /// Table files, LIBSVM files or one array file; `-` is standard input
     #[arg(required = true)]
     data: Vec<PathBuf>,
     /// Print every column's distance as JSON
     #[arg(long)]
     json: bool,
     #[command(flatten)]
-    scoring: ScoringArgs,
+    input: InputArgs,
 }
 
 impl Args {
     pub fn run(self, out: &mut dyn Write) -> Result<()> {
-        self.scoring.threads.start()?;
+        self.input.threads.start()?;
         let context = device::context(None);
         let scoring =
-            self.scoring.open(&self.model, &self.data, ScoreOptions::default(), &context)?;
+            self.input.open(&self.model, &self.data, ScoreOptions::default(), &context)?;
         output::report(out, &scoring.drift()?, self.json)
     }
 }

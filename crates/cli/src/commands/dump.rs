@@ -16,7 +16,7 @@ Examples:
 pub struct Args {
     /// A Boskage, XGBoost (JSON or UBJSON) or LightGBM (text) model
     model: PathBuf,
-    /// Print these trees only, counted from 0 [default: a heading and every tree]
+    /// Print only these trees, counted from 0 [default: the intercepts and every tree]
     #[arg(long, value_name = "N", value_delimiter = ',')]
     tree: Vec<usize>,
 }

@@ -8,13 +8,14 @@ use boskage_metrics::NamedMetric;
 use boskage_pipeline::{ColumnSource, Data, EvalOptions, ScoreOptions, outputs};
 use boskage_tensor_core::atomic;
 
-use crate::flags::{RoleArgs, ScoringArgs};
+use crate::flags::{InputArgs, RoleArgs, RoundsArg};
 use crate::{device, output};
 
-/// Measure a model on labelled rows
+/// Evaluate a model on labelled rows
 #[derive(clap::Args)]
 #[command(after_help = format!("\
-The label, weight, offset, exposure and group columns are the ones that training used, unless named here.
+The label, weight, offset, exposure and group columns are those that training used, unless you
+name others.
 
 Metrics:
 {}
@@ -26,26 +27,28 @@ Examples:
 pub struct Args {
     /// A Boskage, XGBoost (JSON or UBJSON) or LightGBM (text) model
     model: PathBuf,
-    /// The rows: tables, LIBSVM files or one array; `-` is standard input
+    /// Table files, LIBSVM files or one array file; `-` is standard input
     #[arg(required = true)]
     data: Vec<PathBuf>,
-    /// What to measure [default: the objective's loss, and a few that are easier to read]
+    /// The metrics to compute [default: the objective's loss, and a few that are easier to read]
     #[arg(long, value_name = "NAMES", value_delimiter = ',', visible_alias = "metrics")]
     metric: Vec<String>,
-    /// Give the positive class from this probability on [default: the model's threshold, else 0.5]
+    /// Predict the positive class at or above this probability [default: the model's threshold, else 0.5]
     #[arg(long, value_name = "T")]
     threshold: Option<f32>,
-    /// Also score each value, or band of values, of this column or array file
+    /// Also report the scores for each value, or range of values, of this column or array file
     #[arg(long, value_name = "COL")]
     by: Option<String>,
-    /// Write a page of charts on how well the model does on these rows
+    /// Write an HTML report with charts of the model's predictions on these rows
     #[arg(long, value_name = "FILE.html")]
     report: Option<PathBuf>,
     /// Print the scores as JSON
     #[arg(long)]
     json: bool,
     #[command(flatten)]
-    scoring: ScoringArgs,
+    rounds: RoundsArg,
+    #[command(flatten)]
+    input: InputArgs,
     #[command(flatten)]
     roles: RoleArgs,
 }
@@ -58,7 +61,7 @@ fn metric_names() -> String {
 
 impl Args {
     pub fn run(self, out: &mut dyn Write) -> Result<()> {
-        self.scoring.threads.start()?;
+        self.input.threads.start()?;
         let context = device::context(None);
         let roles = self.roles.options();
         let by = self.by.as_deref().map(ColumnSource::name_or_array_file);
@@ -70,8 +73,13 @@ impl Args {
             )?;
             outputs::check_page_name(page)?;
         }
-        let options = ScoreOptions { roles, threshold: self.threshold, ..ScoreOptions::default() };
-        let scoring = self.scoring.open(&self.model, &self.data, options, &context)?;
+        let options = ScoreOptions {
+            roles,
+            rounds: self.rounds.rounds,
+            threshold: self.threshold,
+            ..ScoreOptions::default()
+        };
+        let scoring = self.input.open(&self.model, &self.data, options, &context)?;
         if by.is_none() && self.report.is_none() {
             let scores =
                 scoring.evaluate(&Vec::from_iter(self.metric.iter().map(String::as_str)))?;

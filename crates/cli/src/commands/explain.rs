@@ -7,21 +7,21 @@ use boskage_pipeline::Output;
 
 use super::row_results::RowResults;
 
-/// Say how much each feature adds to each row's margin (exact TreeSHAP)
+/// Compute each feature's contribution to each prediction (exact SHAP values)
 #[derive(clap::Args)]
 #[command(after_help = "\
-A row's values, with the bias last, add up to its margin. An array is rows x (features + 1), with
-an axis of outputs after the first if there are several.
+A row's SHAP values and the bias, which comes last, add up to its margin (raw score). An .npy output
+has the shape rows x (features + 1), or rows x outputs x (features + 1) if the model has several.
 
 Examples:
   boskage explain delay.bsk new.csv --top 5
   boskage explain delay.bsk new.csv --keep id -o shap.csv
   boskage explain delay.bsk new.csv --interactions -o pairs.npy")]
 pub struct Args {
-    /// Give the prediction, and only the N features that moved it most, with their values
+    /// Write the prediction, and only the N features with the largest SHAP values
     #[arg(long, value_name = "N", conflicts_with = "interactions")]
     top: Option<std::num::NonZeroUsize>,
-    /// Give a value for every pair of features
+    /// Write a SHAP interaction value for every pair of features
     #[arg(long)]
     interactions: bool,
     #[command(flatten)]

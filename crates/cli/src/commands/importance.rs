@@ -4,12 +4,12 @@ use std::io::Write;
 use std::path::PathBuf;
 
 use anyhow::Result;
-use boskage_pipeline::{ColumnSource, FeatureImportance, Model, RoleOptions, ScoreOptions};
+use boskage_pipeline::{FeatureImportance, Model, ScoreOptions};
 
-use crate::flags::ScoringArgs;
+use crate::flags::{InputArgs, OffsetArgs, RoundsArg};
 use crate::{device, output};
 
-/// Rank a model's features by how much it relies on them
+/// Rank a model's features by importance
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:
@@ -18,37 +18,38 @@ Examples:
 pub struct Args {
     /// A Boskage, XGBoost (JSON or UBJSON) or LightGBM (text) model
     model: PathBuf,
-    /// Rows over which to take each feature's mean |SHAP|
+    /// Data on which to compute each feature's mean absolute SHAP value
     #[arg(required_if_eq("by", "shap"))]
     data: Vec<PathBuf>,
-    /// What to sort by [default: shap with DATA, else total-gain]
+    /// The measure to sort by [default: shap with DATA, else total-gain]
     #[arg(long, value_name = "MEASURE", visible_alias = "type")]
     by: Option<Measure>,
-    /// Show the first N features only
+    /// Show only the first N features
     #[arg(long, value_name = "N")]
     top: Option<usize>,
-    /// The base margins of DATA: a column, or an array file [default: as in training]
-    #[arg(long, value_name = "COL", requires = "data")]
-    offset: Option<String>,
     /// Print the table as JSON
     #[arg(long)]
     json: bool,
     #[command(flatten)]
-    scoring: ScoringArgs,
+    offset: OffsetArgs,
+    #[command(flatten)]
+    rounds: RoundsArg,
+    #[command(flatten)]
+    input: InputArgs,
 }
 
 /// The measures mean what XGBoost's `importance_type` does.
 #[derive(Clone, Copy, clap::ValueEnum)]
 enum Measure {
-    /// The loss that the feature's splits saved
+    /// The total loss reduction of the feature's splits
     #[value(alias = "total_gain")]
     TotalGain,
-    /// The same for an average split
+    /// The mean loss reduction of its splits
     Gain,
-    /// The hessian sum that reached its splits
+    /// The total hessian of the rows that reached its splits
     #[value(alias = "total_cover")]
     TotalCover,
-    /// The same for an average split
+    /// The mean hessian sum of its splits
     Cover,
     /// The number of its splits
     #[value(alias = "weight")]
@@ -72,17 +73,17 @@ impl Measure {
 
 impl Args {
     pub fn run(self, out: &mut dyn Write) -> Result<()> {
-        self.scoring.threads.start()?;
+        self.input.threads.start()?;
         let context = device::context(None);
+        let rounds = self.rounds.rounds;
         let (mut features, default) = if self.data.is_empty() {
             let model = Model::load(&self.model)?;
-            let model = boskage_pipeline::select_rounds(&model, self.scoring.rounds, &context)?;
+            let model = boskage_pipeline::select_rounds(&model, rounds, &context)?;
             (boskage_pipeline::importance(&model), Measure::TotalGain)
         } else {
-            let offset = self.offset.as_deref().map(ColumnSource::name_or_array_file);
-            let roles = RoleOptions { offset, ..RoleOptions::default() };
-            let options = ScoreOptions { roles, ..ScoreOptions::default() };
-            let scoring = self.scoring.open(&self.model, &self.data, options, &context)?;
+            let roles = self.offset.options();
+            let options = ScoreOptions { roles, rounds, ..ScoreOptions::default() };
+            let scoring = self.input.open(&self.model, &self.data, options, &context)?;
             (scoring.importance()?, Measure::Shap)
         };
         let measure = self.by.unwrap_or(default);

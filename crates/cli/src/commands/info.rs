@@ -7,7 +7,7 @@ use anyhow::Result;
 use boskage_pipeline::{Model, ModelInfo, Recipe};
 use boskage_report::Description;
 
-use crate::output;
+use crate::output::{self, flag_with};
 
 /// Show a model's inputs, settings and held-out scores, and how to train it again
 #[derive(clap::Args)]
@@ -18,7 +18,7 @@ Examples:
 pub struct Args {
     /// A Boskage, XGBoost (JSON or UBJSON) or LightGBM (text) model
     model: PathBuf,
-    /// Print it as JSON
+    /// Print the description as JSON
     #[arg(long)]
     json: bool,
 }
@@ -32,25 +32,8 @@ impl Args {
 }
 
 fn command(recipe: &Recipe) -> String {
-    let options = recipe.options.iter().map(|(name, value)| {
-        let flag = format!("--{}", name.replace('_', "-"));
-        match value {
-            None => flag,
-            Some(value) if value.starts_with('-') => format!("{flag}={}", quoted(value)),
-            Some(value) => format!("{flag} {}", quoted(value)),
-        }
-    });
-    let set =
-        |(name, value): &(String, String)| format!("--set {}", quoted(&format!("{name}={value}")));
+    let options = recipe.options.iter().map(|(name, value)| flag_with(name, value.as_deref()));
+    let set = |(name, value): &(String, String)| flag_with("set", Some(&format!("{name}={value}")));
     let words = Vec::from_iter(options.chain(recipe.parameters.iter().map(set)));
     format!("boskage train DATA {}", words.join(" "))
-}
-
-/// A word that a shell passes on as it is.
-fn quoted(word: &str) -> String {
-    let is_plain = |c: char| c.is_alphanumeric() || "_-.,:=@/+".contains(c);
-    match !word.is_empty() && word.chars().all(is_plain) {
-        true => word.to_owned(),
-        false => format!("'{}'", word.replace('\'', r"'\''")),
-    }
 }

@@ -8,15 +8,17 @@ use boskage_pipeline::{Error, Note};
 use crate::flags::{Reading, Threads, refuse_models};
 use crate::output;
 
-/// Show how a table is understood: its layout, and each column's type, missing cells and range
+/// Show how a table is read: its format, and each column's type, missing values and range
 #[derive(clap::Args)]
+// Only a model gives the first index a meaning.
+#[command(mut_arg("first_index", |flag| flag.hide(true)))]
 #[command(after_help = "\
 Examples:
   boskage inspect flights.csv
   boskage inspect 2023.csv.gz 2024.csv.gz --json
   boskage inspect export.txt --encoding windows-1252 --day-first --missing -999")]
 pub struct Args {
-    /// CSV, TSV, Parquet or LIBSVM files or folders that hold one table; - is standard input
+    /// CSV, TSV, Parquet or LIBSVM files or folders that hold one table; `-` is standard input
     #[arg(required = true)]
     data: Vec<PathBuf>,
 
@@ -24,7 +26,7 @@ pub struct Args {
     #[arg(long, value_name = "COLS", value_delimiter = ',')]
     drop: Vec<String>,
 
-    /// Columns to read as categories, whatever they hold
+    /// Treat these columns as categorical
     #[arg(long, value_name = "COLS", value_delimiter = ',')]
     categorical: Vec<String>,
 
@@ -47,7 +49,7 @@ impl Args {
             self.reading.options().reader().drop(&self.drop).categorical(&self.categorical);
         let summary = reader.open(&self.data).and_then(|files| files.summarize());
         let summary = summary.map_err(Error::from)?;
-        summary.notes.iter().cloned().map(Note::Reading).for_each(output::tell);
+        summary.notes.iter().cloned().map(Note::Reading).for_each(output::library_note);
         output::report(out, &summary, self.json)
     }
 }

@@ -7,26 +7,27 @@ use boskage_pipeline::Output;
 
 use super::row_results::RowResults;
 
-/// Score new rows with a model
+/// Make predictions for new rows
 #[derive(clap::Args)]
 #[command(after_help = "\
-Columns are matched by name, in any order; an array's by position.
+A table's columns are matched to the model's features by name, in any order. An array's columns are
+matched by position.
 
 Examples:
   boskage predict delay.bsk new.csv --keep id -o scored.csv
   boskage predict prices.bsk new.csv --interval 0.9 -o scored.parquet
   boskage predict xgboost.json x.npy --margin -o margins.npy")]
 pub struct Args {
-    /// Add the columns lower and upper, between which this share of new labels lie, such as 0.9
+    /// Add a prediction interval at this level, such as 0.9, in the columns lower and upper
     #[arg(long, value_name = "LEVEL", conflicts_with_all = ["margin", "leaves", "threshold"])]
     interval: Option<f64>,
-    /// Give raw scores, before the link
+    /// Write margins, which are the raw scores before the link function
     #[arg(long, conflicts_with = "threshold")]
     margin: bool,
-    /// Give the leaf that each row reaches in each tree
+    /// Write the number of the leaf that each row reaches in each tree
     #[arg(long, conflicts_with_all = ["margin", "threshold"])]
     leaves: bool,
-    /// Where to score: cpu, gpu, gpu:N or vulkan; it never changes the scores
+    /// The device to predict on: cpu, gpu, gpu:N or vulkan. The predictions are the same on each
     #[arg(long, conflicts_with = "leaves")]
     device: Option<String>,
     #[command(flatten)]

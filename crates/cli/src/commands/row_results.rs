@@ -4,19 +4,17 @@ use std::io::Write;
 use std::path::PathBuf;
 
 use anyhow::{Result, bail};
-use boskage_pipeline::{
-    ColumnSource, Destination, Output, Params, RoleOptions, ScoreOptions, outputs,
-};
+use boskage_pipeline::{Destination, Output, Params, ScoreOptions, outputs};
 
 use crate::device;
-use crate::flags::ScoringArgs;
+use crate::flags::{InputArgs, OffsetArgs, RoundsArg};
 use crate::output::STDOUT;
 
 #[derive(clap::Args)]
 pub struct RowResults {
     /// A Boskage, XGBoost (JSON or UBJSON) or LightGBM (text) model
     model: PathBuf,
-    /// The rows: tables, LIBSVM files or one array; `-` is standard input
+    /// Table files, LIBSVM files or one array file; `-` is standard input
     #[arg(required = true)]
     data: Vec<PathBuf>,
     /// Write to this CSV, .parquet or .npy file [default: CSV on standard output]
@@ -25,27 +23,24 @@ pub struct RowResults {
     /// Copy these columns into the output
     #[arg(long, value_name = "COLS")]
     keep: Vec<String>,
-    /// Copy the --keep columns untouched, with no apostrophe before cells that a spreadsheet would run, such as @id
+    /// Copy the --keep columns exactly. By default, CSV cells that a spreadsheet would run as
+    /// formulas, such as @id, get a leading apostrophe
     #[arg(long, requires = "keep")]
     verbatim: bool,
-    /// Give the positive class from this probability on [default: the model's threshold, else 0.5]
+    /// Predict the positive class at or above this probability [default: the model's threshold, else 0.5]
     #[arg(long, value_name = "T")]
     threshold: Option<f32>,
-    /// The exposures: a column, or an array file [default: the column that training used]
-    #[arg(long, value_name = "COL", conflicts_with = "offset")]
-    exposure: Option<String>,
-    /// The base margins: a column, or an array file [default: the column that training used]
-    #[arg(long, value_name = "COL")]
-    offset: Option<String>,
     #[command(flatten)]
-    scoring: ScoringArgs,
+    offset: OffsetArgs,
+    #[command(flatten)]
+    rounds: RoundsArg,
+    #[command(flatten)]
+    input: InputArgs,
 }
 
 impl RowResults {
     pub fn write(self, output: Output, device: &str, out: &mut dyn Write) -> Result<()> {
-        let [offset, exposure] = [&self.offset, &self.exposure]
-            .map(|flag| flag.as_deref().map(ColumnSource::name_or_array_file));
-        let roles = RoleOptions { offset, exposure, ..RoleOptions::default() };
+        let roles = self.offset.options();
         let inputs = self.data.iter().chain([&self.model]).chain(roles.files());
         let destination = match self.output.as_deref() {
             Some(target) if !outputs::is_standard_stream(target) => {
@@ -61,13 +56,14 @@ impl RowResults {
                 Destination::Writer(out)
             }
         };
-        // Opening a card uses the pool, which would then start at its default size.
-        self.scoring.threads.start()?;
-        let card = device::open(&Params::builder().set("device", device)?.build()?, 0)?;
-        let context = device::context(card.as_deref());
-        let Self { keep, verbatim, threshold, .. } = self;
-        let options = ScoreOptions { keep, verbatim, threshold, roles, ..ScoreOptions::default() };
-        let scoring = self.scoring.open(&self.model, &self.data, options, &context)?;
+        // Opening a GPU uses the pool, which would then start at its default size.
+        self.input.threads.start()?;
+        let gpu = device::open(&Params::builder().set("device", device)?.build()?, 0)?;
+        let context = device::context(gpu.as_deref());
+        let Self { keep, verbatim, threshold, rounds: RoundsArg { rounds }, .. } = self;
+        let options =
+            ScoreOptions { keep, verbatim, threshold, roles, rounds, ..ScoreOptions::default() };
+        let scoring = self.input.open(&self.model, &self.data, options, &context)?;
         Ok(scoring.write(output, destination)?)
     }
 }

@@ -171,14 +171,14 @@ struct Convert {
     /// Convert only the tensors whose names start with this, such as encoder.
     #[arg(long, value_name = "TEXT", conflicts_with = "name")]
     prefix: Option<String>,
-    /// Take --prefix off the names
+    /// Remove the --prefix from the names
     #[arg(long, requires = "prefix")]
     strip: bool,
-    /// Turn a vector into a column
+    /// Turn each vector into a matrix of one column
     #[arg(long)]
     feature: bool,
-    /// Cast to this type, such as float32. Floats are rounded; any other change is an error. A cast
-    /// to 16-bit or 8-bit floats leaves the integers beside them alone
+    /// Cast to this type, such as float32. Floats are rounded, and any other change of value is an
+    /// error. A cast to 16-bit or 8-bit floats leaves integer tensors as they are
     #[arg(long, value_name = "TYPE")]
     dtype: Option<DType>,
     /// Compress an npz archive

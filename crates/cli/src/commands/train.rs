@@ -17,8 +17,8 @@ use crate::{device, output};
 /// Train a model
 #[derive(clap::Args)]
 #[command(after_help = "\
-A label that is text or has two values means classification, and any other regression, unless
---set objective=... says otherwise.
+The task is classification if the label is text or has two values, and otherwise regression.
+--set objective=NAME chooses another. Parameters that you do not set are tuned on held-out rows.
 
 Examples:
   boskage train penguins.csv --label species -o penguins.bsk --report penguins.html
@@ -28,19 +28,20 @@ Examples:
 // An automatic hold-out could hold rows that the continued model has trained on.
 #[command(group = clap::ArgGroup::new("length").args(["rounds", "valid"]).multiple(true))]
 pub struct Args {
-    /// Write the model to this file; a name in .json or .ubj gives XGBoost's format, and .onnx ONNX
+    /// Write the model to this file. The extension .json or .ubj selects XGBoost's format, and
+    /// .onnx selects ONNX
     #[arg(short, long, value_name = "FILE")]
     output: Option<PathBuf>,
-    /// Write a page of charts on how well the model does and what it relies on
+    /// Write an HTML report with charts of the model's accuracy and its most important features
     #[arg(long, value_name = "FILE.html")]
     report: Option<PathBuf>,
-    /// Evaluation data: a file, or a share of the rows such as 0.2. It is never trained on
+    /// The validation data: a file, or a share of the rows such as 0.2. It is never trained on
     #[arg(long, value_name = "FILE_OR_FRACTION", help_heading = "Training")]
     valid: Option<PathBuf>,
-    /// The labels of --valid, where they stand in a file of their own
+    /// A separate file with the labels of --valid
     #[arg(long, value_name = "FILE", requires = "valid", help_heading = "Training")]
     valid_labels: Option<PathBuf>,
-    /// Add rounds to this model, ours or XGBoost's or LightGBM's; needs --rounds or --valid
+    /// Add rounds to this Boskage, XGBoost or LightGBM model; needs --rounds or --valid
     #[arg(long, value_name = "MODEL", requires = "length", help_heading = "Training")]
     continue_from: Option<PathBuf>,
     #[command(flatten)]
@@ -53,24 +54,25 @@ impl Args {
     pub fn run(self, out: &mut dyn Write, job: &dyn Collective, local_rank: usize) -> Result<()> {
         self.memory.share_freed_memory();
         let mut options = self.options()?;
-        let card = device::open(&options.params, local_rank)?;
+        let gpu = device::open(&options.params, local_rank)?;
         self.check_outputs(&options)?;
         match self.output.as_deref().map(outputs::model_format).transpose()? {
             None => output::note("the model is not saved; pass -o FILE to keep it"),
-            Some(Format::Boskage) => {}
+            // A model that XGBoost's format can hold fits every other format too.
+            Some(format) if format == Format::Boskage || options.format.is_xgboost() => {}
             Some(format) => options.format = format,
         }
 
         let bar = Bar::new(options.params.verbosity());
         let show = |progress: Progress<'_>| bar.show(progress);
-        let tell = |note| bar.suspend(|| output::tell(note));
-        let context = device::context(card.as_deref()).as_rank_of(job);
-        let context = context.on_progress(&show).on_note(&tell);
+        let print = |note| bar.suspend(|| output::library_note(note));
+        let context = device::context(gpu.as_deref()).as_rank_of(job);
+        let context = context.on_progress(&show).on_note(&print);
         let training = boskage_pipeline::train(self.training.data.clone(), &options, &context)?;
         bar.clear();
 
         if let Some(target) = &self.output {
-            training.save(target)?.into_iter().for_each(output::tell);
+            training.save(target)?.into_iter().for_each(output::library_note);
         }
         if job.rank() > 0 {
             return Ok(());

@@ -1,4 +1,4 @@
-//! The flags of `train` for data past one machine's memory, and for runs that may be killed.
+//! The flags of `train` for data that is larger than memory, and for runs that may be killed.
 
 use std::path::PathBuf;
 
@@ -10,10 +10,10 @@ pub struct MemoryArgs {
     /// Stream the data and keep the process within this much memory, such as 200MB or 8GiB
     #[arg(long, value_name = "SIZE", value_parser = parse_size)]
     pub memory_limit: Option<usize>,
-    /// Where binned rows that do not fit the limit go [default: $TMPDIR, else /var/tmp]
+    /// The folder for binned rows that do not fit the limit [default: $TMPDIR, else /var/tmp]
     #[arg(long, value_name = "FOLDER", requires = "memory_limit")]
     pub cache_dir: Option<PathBuf>,
-    /// Record each round in this file; the same command then resumes a run that was killed
+    /// Record each round in this file, so that the same command resumes a run that was killed
     #[arg(long, value_name = "FILE", requires = "output")]
     pub checkpoint: Option<PathBuf>,
 }
@@ -25,7 +25,7 @@ fn parse_size(text: &str) -> Result<usize> {
 }
 
 impl MemoryArgs {
-    /// Readies the allocator for a limit. Left to itself, glibc gives each thread a heap of its own,
+    /// Prepares the allocator for a limit. By default, glibc gives each thread a heap of its own,
     /// whose freed memory no other reuses. Call it before other threads start.
     #[allow(unsafe_code)]
     pub fn share_freed_memory(&self) {

@@ -6,15 +6,17 @@ use boskage_pipeline::outputs::has_extension;
 use boskage_pipeline::{DateOrder, Decimal, ReadOptions};
 use boskage_report::SEPARATORS;
 
+use super::choice;
+
 #[derive(clap::Args, Clone, Debug, Default)]
-#[command(next_help_heading = "Reading tables (each overrides a guess)")]
+#[command(next_help_heading = "Reading tables (by default each is detected)")]
 pub struct Reading {
-    /// The character between fields, or comma, semicolon, tab, pipe or space
+    /// The field separator: one character, or comma, semicolon, tab, pipe or space
     #[arg(long, value_name = "CHAR", visible_alias = "delimiter", alias = "sep")]
     #[arg(value_parser = separator)]
     separator: Option<u8>,
 
-    /// Whether " encloses a field (double), or is a character like any other (none)
+    /// Whether double quotes enclose fields (double) or are ordinary text (none)
     #[arg(long, value_name = "STYLE")]
     quote: Option<Quote>,
 
@@ -26,23 +28,23 @@ pub struct Reading {
     #[arg(long)]
     no_header: bool,
 
-    /// The number of lines above the table
+    /// Skip this many lines above the table
     #[arg(long, value_name = "N", alias = "skip-rows")]
     skip_lines: Option<usize>,
 
-    /// The decimal mark: point (1,234.5) or comma (1.234,5)
-    #[arg(long, value_name = "MARK", value_parser = decimal)]
+    /// The decimal mark: point as in 1,234.5, or comma as in 1.234,5
+    #[arg(long, value_name = "MARK", value_parser = choice::<Decimal>(), hide_possible_values = true)]
     decimal: Option<Decimal>,
 
-    /// 01/02/2024 is the first of February
+    /// Read 01/02/2024 as the first of February
     #[arg(long, conflicts_with = "month_first")]
     day_first: bool,
 
-    /// 01/02/2024 is the second of January
+    /// Read 01/02/2024 as the second of January
     #[arg(long)]
     month_first: bool,
 
-    /// How dates are written, in the notation of strptime, such as %d-%m-%y
+    /// The format of dates in strptime's notation, such as %d-%m-%y
     #[arg(long, value_name = "FMT")]
     date_format: Option<String>,
 
@@ -50,19 +52,19 @@ pub struct Reading {
     #[arg(long, value_name = "NAME")]
     encoding: Option<String>,
 
-    /// Another spelling of a missing value, such as -999; repeatable
+    /// Also treat this value as missing, such as -999; may be repeated
     #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
     missing: Vec<String>,
 
-    /// A usual spelling of a missing value that is a real one here, such as NA; repeatable
+    /// Treat a word that usually means missing, such as NA, as a real value; may be repeated
     #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
     not_missing: Vec<String>,
 
-    /// Columns to read as numbers, refusing any word in them
+    /// Read these columns as numbers, and report any other text in them as an error
     #[arg(long, value_name = "COLS", value_delimiter = ',')]
     numeric: Vec<String>,
 
-    /// The index that a LIBSVM file gives the first column of a trained model: 0 or 1
+    /// Whether a LIBSVM file numbers an existing model's columns from 0 or from 1
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(..=1))]
     first_index: Option<u32>,
 }
@@ -107,13 +109,5 @@ fn separator(text: &str) -> Result<u8, &'static str> {
         (&[separator], _) | (_, Some(&(_, separator))) => Ok(separator),
         (b"\\t", _) => Ok(b'\t'),
         _ => Err("give one ASCII character, or comma, semicolon, tab, pipe or space"),
-    }
-}
-
-fn decimal(text: &str) -> Result<Decimal, &'static str> {
-    match text {
-        "point" | "." => Ok(Decimal::Point),
-        "comma" | "," => Ok(Decimal::Comma),
-        _ => Err("give point or comma"),
     }
 }

@@ -7,25 +7,25 @@ use boskage_pipeline::{ColumnSource, RoleOptions};
 #[derive(clap::Args)]
 #[command(next_help_heading = "Columns")]
 pub struct RoleArgs {
-    /// The column to predict; several for several targets, or for a survival time's bounds
+    /// The column to predict; name several for multiple targets, or for a survival time's bounds
     #[arg(long, value_name = "COL", visible_alias = "target")]
     label: Vec<String>,
-    /// A file of labels, one row for each row of the data
+    /// A separate file of labels, with one row for each row of the data
     #[arg(long, value_name = "FILE", conflicts_with = "label")]
     labels: Option<PathBuf>,
     /// The row weights: a column, or an array file
     #[arg(long, value_name = "COL")]
     weight: Option<String>,
-    /// Count every row alike, despite a .weight file or the weights that trained the model
+    /// Weight all rows equally, ignoring any .weight file and the model's weight column
     #[arg(long, conflicts_with = "weight")]
     unweighted: bool,
-    /// The base margins: a column, or an array file
+    /// The offsets (base margins) that are added to the trees' output: a column, or an array file
     #[arg(long, value_name = "COL")]
     offset: Option<String>,
-    /// The time or size that each count or amount is for, not its log: a column, or an array file
+    /// The exposures, such as years insured, and not their logarithms: a column, or an array file
     #[arg(long, value_name = "COL", conflicts_with = "offset")]
     exposure: Option<String>,
-    /// Each row's query, or a group whose rows are held out together: a column, or an array file
+    /// The ids of ranking queries, or of groups whose rows are held out together: a column, or an array file
     #[arg(long, value_name = "COL")]
     group: Option<String>,
     /// Leave out rows that have no label

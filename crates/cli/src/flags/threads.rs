@@ -4,7 +4,7 @@ use anyhow::{Context, Result};
 
 #[derive(clap::Args, Clone, Copy)]
 pub struct Threads {
-    /// How many threads to use; it never changes a result [default: one for each core]
+    /// The number of threads, which never changes a result [default: one for each core]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(..=4096))]
     pub threads: Option<u16>,
 }

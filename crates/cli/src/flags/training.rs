@@ -7,11 +7,11 @@ use boskage_pipeline::gbdt::task::{Effort, Scheme, Threshold};
 use boskage_pipeline::{Absent, Format, Params, TrainOptions};
 
 use super::threads::start_threads;
-use super::{Reading, RoleArgs, Threads};
+use super::{Reading, RoleArgs, Threads, choice};
 
 #[derive(clap::Args)]
 pub struct TrainingArgs {
-    /// The rows: tables, LIBSVM files or one array; `-` is standard input
+    /// Table files, LIBSVM files or one array file; `-` is standard input
     #[arg(required = true)]
     pub data: Vec<PathBuf>,
     /// Print the summary as JSON
@@ -25,54 +25,55 @@ pub struct TrainingArgs {
     /// Columns to leave out
     #[arg(long, value_name = "COLS", help_heading = "Columns")]
     drop: Vec<String>,
-    /// Columns whose numbers name categories; text columns are categorical anyway
+    /// Treat these numeric columns as categorical; text columns already are
     #[arg(long, value_name = "COLS", help_heading = "Columns")]
     categorical: Vec<String>,
-    /// Columns that are free text [default: those that look like it]
+    /// Treat these columns as free text [default: those that look like it]
     #[arg(long, value_name = "COLS", help_heading = "Columns")]
     text: Vec<String>,
-    /// The positive one of two classes [default: yes or true, else the second in sorted order]
+    /// The positive class in binary classification [default: yes or true, else the second in sorted order]
     #[arg(long, value_name = "CLASS", allow_hyphen_values = true, help_heading = "Columns")]
     positive: Option<String>,
-    /// The column that orders the rows in time; later rows are then held out
+    /// The column that orders the rows in time; the latest rows are then held out for validation
     #[arg(long, value_name = "COL", help_heading = "Columns")]
     time: Option<String>,
-    /// What an entry that a sparse row lacks stands for [default: zero]
-    #[arg(long, help_heading = "Columns")]
-    absent: Option<AbsentArg>,
+    /// What an absent entry of sparse data means [default: zero]
+    #[arg(long, value_parser = choice::<Absent>(), help_heading = "Columns")]
+    absent: Option<Absent>,
 
-    /// How much work may go into choosing settings and averaging models
-    #[arg(long, default_value = "medium", help_heading = "Training")]
-    effort: EffortArg,
-    /// Train exactly N rounds [default: as many as improve held-out rows]
+    /// How much work goes into tuning parameters and averaging models
+    #[arg(long, default_value = "medium", value_parser = choice::<Effort>(), help_heading = "Training")]
+    effort: Effort,
+    /// Train exactly N rounds [default: the number that scores best on held-out rows]
     #[arg(long, value_name = "N", help_heading = "Training")]
     rounds: Option<usize>,
-    /// Stop after N rounds without gain on the evaluation data; --rounds is then a ceiling
+    /// Stop after N rounds without improvement on the validation data; --rounds is then the maximum
     #[arg(long, value_name = "N", help_heading = "Training")]
     early_stopping: Option<std::num::NonZeroUsize>,
-    /// How rows are held out [default: time with --time, group with --group, else by the task]
-    #[arg(long, value_name = "SCHEME", help_heading = "Training")]
-    split: Option<SchemeArg>,
-    /// Give the positive class from this probability on; or choose it on held-out rows, by a
-    /// metric such as f1 or a goal such as precision@0.8 or recall@0.9
+    /// How to choose the held-out rows [default: time with --time, group with --group, stratified
+    /// for classification, else random]
+    #[arg(long, value_name = "SCHEME", value_parser = choice::<Scheme>(), help_heading = "Training")]
+    split: Option<Scheme>,
+    /// Predict the positive class at or above this probability. A metric such as f1, or a goal
+    /// such as precision@0.8 or recall@0.9, chooses the probability on held-out rows
     #[arg(long, value_name = "T", help_heading = "Training")]
     threshold: Option<Threshold>,
-    /// Fit the logarithm of a skewed amount; predictions and scores stay on its own scale
+    /// Fit the logarithm of a skewed label; predictions and scores stay on the label's scale
     #[arg(long, help_heading = "Training")]
     log_label: bool,
-    /// Whose defaults to start from
+    /// The set of default parameters to start from
     #[arg(long, default_value = "boskage", help_heading = "Training")]
     preset: Preset,
-    /// Train a model that this format can hold [default: by the name of `train`'s model file]
-    #[arg(long = "for", value_name = "FORMAT", help_heading = "Training")]
-    format: Option<FormatArg>,
-    /// Set a parameter by its XGBoost name or alias; repeatable
+    /// Train a model that can be exported to this format [default: the format of the model file]
+    #[arg(long = "for", value_name = "FORMAT", value_parser = choice::<Format>(), help_heading = "Training")]
+    format: Option<Format>,
+    /// Set a parameter by its XGBoost name or alias; may be repeated
     #[arg(long, value_name = "NAME=VALUE", value_parser = parse_setting, help_heading = "Training")]
     set: Vec<(String, String)>,
     /// The metrics to report; early stopping watches the last [same as --set eval_metric=...]
     #[arg(long, value_name = "NAMES", help_heading = "Training")]
     metric: Vec<String>,
-    /// Where to train: cpu, gpu, gpu:N or vulkan; it never changes the model
+    /// The device to train on: cpu, gpu, gpu:N or vulkan. The model is the same on each
     #[arg(long, help_heading = "Training")]
     device: Option<String>,
 
@@ -84,33 +85,6 @@ pub struct TrainingArgs {
 enum Preset {
     Boskage,
     Xgboost,
-}
-
-#[derive(Clone, Copy, clap::ValueEnum)]
-enum EffortArg {
-    Low,
-    Medium,
-    High,
-}
-
-#[derive(Clone, Copy, clap::ValueEnum)]
-enum FormatArg {
-    Xgboost,
-    Onnx,
-}
-
-#[derive(Clone, Copy, clap::ValueEnum)]
-enum SchemeArg {
-    Random,
-    Stratified,
-    Group,
-    Time,
-}
-
-#[derive(Clone, Copy, clap::ValueEnum)]
-enum AbsentArg {
-    Zero,
-    Missing,
 }
 
 fn parse_setting(text: &str) -> Result<(String, String)> {
@@ -143,30 +117,14 @@ impl TrainingArgs {
             text: self.text.clone(),
             positive: self.positive.clone(),
             time: self.time.clone(),
-            absent: self.absent.map(|absent| match absent {
-                AbsentArg::Zero => Absent::Zero,
-                AbsentArg::Missing => Absent::Missing,
-            }),
+            absent: self.absent,
             reading: self.reading.options(),
             params: self.params()?,
-            format: match self.format {
-                None => Format::Boskage,
-                Some(FormatArg::Xgboost) => Format::XgboostJson,
-                Some(FormatArg::Onnx) => Format::Onnx,
-            },
-            effort: match self.effort {
-                EffortArg::Low => Effort::Low,
-                EffortArg::Medium => Effort::Medium,
-                EffortArg::High => Effort::High,
-            },
+            format: self.format.unwrap_or(Format::Boskage),
+            effort: self.effort,
             rounds: self.rounds,
             early_stopping: self.early_stopping.map(usize::from),
-            split: self.split.map(|scheme| match scheme {
-                SchemeArg::Random => Scheme::Random,
-                SchemeArg::Stratified => Scheme::Stratified,
-                SchemeArg::Group => Scheme::ByGroup,
-                SchemeArg::Time => Scheme::ByTime,
-            }),
+            split: self.split,
             threshold: self.threshold.clone(),
             log_label: self.log_label,
             ..TrainOptions::default()

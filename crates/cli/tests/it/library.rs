@@ -3,7 +3,7 @@
 use boskage_pipeline::{
     Context, Destination, Model, Output, Params, ScoreOptions, Scoring, Setting, TrainOptions,
 };
-use boskage_report::{Report, Summary};
+use boskage_report::{FoldScores, Report, Summary};
 
 use crate::sandbox::Sandbox;
 
@@ -40,7 +40,7 @@ fn cross_validation_gives_the_same_scores_and_predictions() {
     let options = TrainOptions { rounds: Some(9), ..options() };
     let (file, keep) = (sandbox.path("loans.csv"), ["id".to_owned()]);
     let done = boskage_pipeline::cross_validate(file, &options, 3, &keep, &Context::new()).unwrap();
-    assert_eq!(done.text(), printed.stdout);
+    assert_eq!(FoldScores::new(&done).text(), printed.stdout);
     let mut csv = Vec::new();
     done.write(Destination::Writer(&mut csv)).unwrap();
     assert_eq!(csv, sandbox.read("folds.csv").into_bytes());

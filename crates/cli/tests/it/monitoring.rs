@@ -32,7 +32,10 @@ fn drift_names_the_columns_that_moved_and_no_others() {
     assert_eq!(drifted(&in_feet), json!(["area"]));
     for command in ["predict", "eval"] {
         assert!(
-            sandbox.ok(&format!("{command} m.bsk march.csv")).stderr.contains("\"area\" is not as")
+            sandbox
+                .ok(&format!("{command} m.bsk march.csv"))
+                .stderr
+                .contains("\"area\" has drifted")
         );
     }
     assert!(page_texts(&sandbox, "eval m.bsk march.csv").contains("Drift"));
@@ -95,6 +98,36 @@ fn each_segment_scores_as_its_rows_do_alone() {
     sandbox.write("sales.csv", jobs::sales(0..300));
     sandbox.ok("train sales.csv --label units --drop day --rounds 3 -o s.bsk");
     assert!(sandbox.ok("eval s.bsk sales.csv --by day").stdout.contains("\n2023-02 "));
+}
+
+#[test]
+fn a_category_is_never_named_as_the_total_or_the_missing_rows_are() {
+    let sandbox = with_house_model();
+    let renamed = |name: &str| name.replace("park", "(all)").replace("docks", "(missing)");
+    sandbox.write("odd.csv", changed(&sandbox.read("new.csv"), "district", renamed));
+    let table = sandbox.ok("eval m.bsk odd.csv --by district").stdout;
+    let starting = |name| table.lines().filter(|line| line.starts_with(name)).count();
+    assert_eq!(["(all)", "\"(all)\"", "\"(missing)\""].map(starting), [1, 1, 1], "{table}");
+}
+
+#[test]
+fn segment_means_and_coverage_keep_the_digits_of_labels_far_from_zero() {
+    let sandbox = Sandbox::new();
+    let label = |row: u32| 1_700_000_000 + row % 2 * 20 + row * row % 11;
+    let table = |shift| {
+        let rows = (0..660).map(|row| format!("{},{}\n", row % 2, label(row) + shift));
+        format!("side,y\n{}", String::from_iter(rows))
+    };
+    sandbox.write("t.csv", table(0));
+    sandbox.write("later.csv", table(30));
+    sandbox.ok("train t.csv --label y --rounds 100 --valid 0.3 -o m.bsk");
+    let found = sandbox.ok("eval m.bsk t.csv --by side --json").json();
+    for (segment, expected) in [(0, 1_700_000_004.0), (1, 1_700_000_024.0)] {
+        let miss = |of: &str| found["by"]["segments"][segment][of].as_f64().unwrap() - expected;
+        assert!(miss("actual").abs() < 1e-3 && miss("predicted").abs() < 1.0, "{found}");
+    }
+    sandbox.ok("eval m.bsk later.csv --report r.html");
+    assert!(sandbox.read("r.html").contains("coverage</span><b>0.0%"));
 }
 
 #[test]

@@ -145,6 +145,15 @@ fn a_bad_row_or_another_setting_on_one_rank_ends_the_job() {
 
 #[test]
 #[ignore = "needs Open MPI"]
+fn standard_input_that_reaches_one_rank_is_refused() {
+    let sandbox = Sandbox::with_loans();
+    let rows = std::fs::File::open(sandbox.path("loans.csv")).unwrap();
+    let mut job = mpirun(&sandbox, "-n 2 boskage train - --label repaid --rounds 5 -o m.bsk");
+    assert_fails(&sandbox, job.stdin(rows).output().unwrap(), "does not reach every rank");
+}
+
+#[test]
+#[ignore = "needs Open MPI"]
 fn a_killed_rank_ends_the_job() {
     let sandbox = Sandbox::with_loans();
     let train = "boskage train loans.csv --label repaid --rounds 100000000 --threads 1 -o m.bsk";

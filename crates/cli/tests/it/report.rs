@@ -70,7 +70,11 @@ fn each_task_gets_its_own_charts() {
     };
     of("yes", "", &["ROC curve", "Calibration", "Confusion matrix", "Importance", "SHAP summary"]);
     of("yes", "--set objective=binary:hinge", &["ROC curve", "Confusion matrix"]);
-    of("grade", "--set objective=multi:softprob", &["ROC curve", "Confusion matrix", "Effect on"]);
+    of(
+        "grade",
+        "--set objective=multi:softprob",
+        &["ROC curve", "Confusion matrix", "This shows the effect"],
+    );
     of("amount", "", &["Residuals", "Spread of residuals", "missing", "k2", "2024-03-"]);
     of("amount,grade", "", &["Residuals: amount", "Residuals: grade"]);
     of("grade", "--set objective=count:poisson --offset amount --weight flat", &["Lorenz"]);
@@ -78,7 +82,7 @@ fn each_task_gets_its_own_charts() {
     of("grade", "--set objective=rank:ndcg --group query", &["Quality of the top k"]);
     of("signed", "--set objective=survival:cox", &["Survival by predicted risk"]);
     of("amount,upper", "--set objective=survival:aft", &["Survival by", "Predicted and actual"]);
-    of("flat", "", &["Nothing: no tree has a split"]);
+    of("flat", "", &["The model uses no feature"]);
 }
 
 #[test]
@@ -89,7 +93,7 @@ fn the_report_says_which_rows_it_scores() {
     shows(
         &sandbox,
         &loans("--valid new.csv -o m.bsk"),
-        &["On 200 rows that the scored model never"],
+        &["These scores are from 200 rows that the scored model was not"],
     );
     let auc = sandbox.ok("eval m.bsk new.csv --metric auc --json").json()["auc"].as_f64().unwrap();
     shows(&sandbox, &loans("--valid new.csv"), &[&format!("class YES, AUC {auc:.3}")]);
@@ -161,7 +165,7 @@ fn the_report_replaces_no_input_and_no_other_output() {
     refuses("--report ./loans.csv", "is also an input");
     refuses("--valid new.csv --report new.csv", "is also an input");
     refuses("--continue-from old.bsk --report old.bsk", "is also an input");
-    refuses("-o m.bsk --report ./m.bsk", "the report and the model must be two files");
+    refuses("-o m.bsk --report ./m.bsk", "the report and the model must be different files");
     refuses("-o m.bsk --checkpoint c --report c", "the checkpoint and the report");
     refuses("--report absent/r.html", "no folder");
 }
@@ -178,7 +182,7 @@ fn the_summary_has_a_baseline_and_warns_of_a_leak() {
     assert_eq!(summary["top_features"][0]["feature"], "amount");
     let baseline = summary["validation"]["baseline"]["logloss"].as_f64().unwrap();
     assert!((baseline - 2f64.ln()).abs() < 0.02, "{baseline}");
-    assert!(leaky.stderr.contains("warning: \"amount\" all but gives the label away"));
+    assert!(leaky.stderr.contains("warning: \"amount\" may leak the label"));
     assert!(train("", "--rounds 3").stderr.contains("warning"));
     assert!(!honest.stderr.contains("warning"), "{}", honest.stderr);
     assert!(

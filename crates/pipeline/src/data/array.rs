@@ -1,9 +1,8 @@
-//! Arrays of any type of number as rows. One that `f32` may not hold meets its columns' rules
-//! before it is rounded, as a table's cells do.
+//! Arrays of any numeric type as rows. Where `f32` cannot hold a type's values, each column's missing
+//! markers and coding are applied before it is rounded, as they are to a table's cells.
 
 use std::ops::Range;
 
-use boskage_gbdt_core::Model;
 use boskage_tensor_core::batch::{Batches, SourceError};
 use boskage_tensor_core::cell::{Coding, CodingSample};
 use boskage_tensor_core::collective::Ranks;
@@ -18,21 +17,21 @@ use crate::Result;
 /// How many values of a file are read at a time.
 const BATCH_VALUES: usize = 1 << 18;
 
-/// What is known of an array's columns.
+/// How an array's columns are read.
 #[derive(Clone, Default)]
 pub struct ArrayRule {
     /// The features that the columns are, in order. Without them, each column's rule is chosen.
     pub features: Option<Schema>,
-    /// The columns that have roles, and so are kept whole.
+    /// The columns that have roles, and so keep their full precision.
     pub role_columns: Vec<usize>,
-    /// The features whose numbers are to be aligned, and are not yet codes or days.
+    /// The features that hold raw values, which the model still has to turn into codes or days.
     pub by_value: Vec<usize>,
     /// Whether the columns are matched by their numbers, as a table's are by their names.
     pub is_numbered: bool,
 }
 
-/// Whether `f32` may not hold the values of a type.
-pub fn is_wide(dtype: DType) -> bool {
+/// Whether a type has values that `f32` cannot hold exactly.
+pub fn exceeds_f32(dtype: DType) -> bool {
     matches!(dtype, DType::I32 | DType::I64 | DType::U32 | DType::U64 | DType::F64)
 }
 
@@ -41,14 +40,14 @@ impl ArrayRule {
     /// It is this rank's share of what the `ranks` have.
     pub fn rows(&self, matrix: &Tensor, ranks: Ranks<'_>) -> Result<DataRows> {
         let columns = matrix.shape()[1];
-        let is_wide = ranks.any(is_wide(matrix.dtype()))?;
+        let needs_f64 = ranks.any(exceeds_f32(matrix.dtype()))?;
         let rounded = || Ok(DataRows::of_array(DenseMatrix::new(matrix)?));
         if self.is_numbered {
             return Ok(DataRows::of_table(numbered_table(matrix)?));
-        } else if !is_wide && self.by_value.is_empty() {
+        } else if !needs_f64 && self.by_value.is_empty() {
             return rounded();
         }
-        let matrix = Wide::new(matrix)?;
+        let matrix = F64Matrix::new(matrix)?;
         let fields = match &self.features {
             Some(features) if features.len() + self.role_columns.len() == columns => {
                 self.with_role_fields(features)
@@ -69,7 +68,7 @@ impl ArrayRule {
         // An `f32` stays one, so that it finds the level 0.1 that it was rounded from.
         let features = Vec::from_iter((0..columns).filter(|at| !self.role_columns.contains(at)));
         let by_value = self.by_value.iter().map(|&feature| features[feature]);
-        let whole = self.role_columns.iter().copied().chain(by_value).filter(|_| is_wide);
+        let whole = self.role_columns.iter().copied().chain(by_value).filter(|_| needs_f64);
         Ok(DataRows::of_table(table(matrix.view(), &fields, &Vec::from_iter(whole))?))
     }
 
@@ -85,7 +84,7 @@ impl ArrayRule {
         fields
     }
 
-    /// A file of a wide type as batches, by the rules that [`rows`](Self::rows) gives the whole.
+    /// A file of a type that exceeds `f32` as batches, by the rules that [`rows`](Self::rows) gives the whole.
     /// Choosing them takes a pass for as many columns as `budget` bytes can sample.
     pub fn stream(&self, file: npy::Rows, budget: usize) -> Result<impl BatchSource + use<>> {
         /// The most that one column's sample takes.
@@ -98,23 +97,18 @@ impl ArrayRule {
             let strip = fields.len()..columns.min(fields.len() + (budget / SAMPLE_BYTES).max(1));
             let mut samples = vec![CodingSample::default(); strip.len()];
             for rows in batch_ranges(&file, 0..file.rows()) {
-                let batch = Wide::new(&file.tensor(rows)?)?;
+                let batch = F64Matrix::new(&file.tensor(rows)?)?;
                 push_rows(&mut samples, batch.view().slice(s![.., strip.clone()]));
             }
             fields.extend(coded_fields(strip.start, &samples));
         }
         let whole =
             if self.is_numbered { (0..columns).collect() } else { self.role_columns.clone() };
-        Ok(WideFile { file, schema: Schema::new(fields), whole })
+        Ok(F64File { file, schema: Schema::new(fields), whole })
     }
 }
 
-/// The model that compares these numbers as the library that trained it would.
-pub fn model_for(model: &Model, dtype: DType) -> &Model {
-    if is_wide(dtype) { model.for_f64_input() } else { model }
-}
-
-/// The columns under the names `0`, `1` and so on, with every number whole.
+/// The columns under the names `0`, `1` and so on, at full precision.
 pub fn numbered_table(matrix: &Tensor) -> Result<Table> {
     fn table<N: Number>(matrix: ArrayView2<'_, N>) -> Result<Table> {
         let mut table = Table::builder();
@@ -123,8 +117,8 @@ pub fn numbered_table(matrix: &Tensor) -> Result<Table> {
         }
         Ok(table.build()?)
     }
-    match is_wide(matrix.dtype()) {
-        true => table(Wide::new(matrix)?.view()),
+    match exceeds_f32(matrix.dtype()) {
+        true => table(F64Matrix::new(matrix)?.view()),
         false => table(DenseMatrix::new(matrix)?.view()),
     }
 }
@@ -147,9 +141,9 @@ pub fn id_table(matrix: &Tensor) -> Result<Table> {
 }
 
 /// A matrix of native `f64`.
-struct Wide(Tensor);
+struct F64Matrix(Tensor);
 
-impl Wide {
+impl F64Matrix {
     fn new(matrix: &Tensor) -> Result<Self> {
         Ok(Self(matrix.cast_rounding(DType::F64)?.to_native()?))
     }
@@ -159,7 +153,7 @@ impl Wide {
     }
 }
 
-/// Shows each column's sample these rows, a tile that fits the cache at a time.
+/// Adds these rows to each column's sample, in tiles that fit the cache.
 fn push_rows(samples: &mut [CodingSample], matrix: ArrayView2<'_, f64>) {
     const TILE_COLUMNS: usize = 8;
     const TILE_ROWS: usize = 1024;
@@ -228,21 +222,21 @@ fn batch_ranges(
     (rows.start..end).step_by(step).map(move |start| start..end.min(start + step))
 }
 
-/// An npy file of a wide type, with the rules of its columns.
-struct WideFile {
+/// An npy file that is read as `f64`, with the rules of its columns.
+struct F64File {
     file: npy::Rows,
     schema: Schema,
     whole: Vec<usize>,
 }
 
-impl WideFile {
+impl F64File {
     fn batch(&self, rows: Range<usize>) -> Result<Batch> {
-        let matrix = Wide::new(&self.file.tensor(rows)?)?;
+        let matrix = F64Matrix::new(&self.file.tensor(rows)?)?;
         Ok(Batch { table: table(matrix.view(), self.schema.fields(), &self.whole)?, sparse: None })
     }
 }
 
-impl BatchSource for WideFile {
+impl BatchSource for F64File {
     fn schema(&self) -> &Schema {
         &self.schema
     }

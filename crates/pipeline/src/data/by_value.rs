@@ -1,18 +1,19 @@
-//! The columns in which a matrix holds the numbers that the training table did, and not the codes or
-//! days that trees see: categories whose levels are all numbers, and dates written as 20240131.
+//! Matrix columns that hold raw values. A matrix usually gives a category as its code and a date as
+//! days. The exceptions are categories whose levels are all numbers, and dates written as 20240131:
+//! these are given as they were in the training table.
 
 use boskage_gbdt_core::model::Origin;
 use boskage_gbdt_core::{Absent, Features, ModelError};
 use boskage_tensor_core::cell::{COMPACT_DATE, trim};
 use boskage_tensor_core::{CsrView, Field, Kind, Schema, Tensor};
 
-use super::array::is_wide;
+use super::array::exceeds_f32;
 use super::{DataRows, Opened};
 use crate::{Error, ErrorKind, Result};
 
 impl Opened {
-    /// Has a matrix give such columns of `features` as numbers, which the model then aligns as it does
-    /// a table's. An imported model takes codes, as its library does.
+    /// Marks such columns of `features`, so that the model aligns them as it does a table's. An
+    /// imported model always takes codes, as its library does.
     pub fn expect_values(
         &mut self,
         features: &Schema,
@@ -23,8 +24,8 @@ impl Opened {
             return Ok(());
         }
         let fields = features.fields();
-        let is_wide = self.array_shape().is_some_and(|(dtype, _)| is_wide(dtype));
-        if let Some(Field { name, .. }) = fields.iter().find(|f| !is_wide && is_compact_date(f)) {
+        let needs_f64 = self.array_shape().is_some_and(|(dtype, _)| exceeds_f32(dtype));
+        if let Some(Field { name, .. }) = fields.iter().find(|f| !needs_f64 && is_compact_date(f)) {
             let message = format!(
                 "column {name:?} holds dates such as 20240131, whose last digit is lost in f32 and \
                  in sparse data; give a table, or an array of f64 or of 32- or 64-bit integers"

@@ -1,4 +1,4 @@
-//! The reader's options, for a table that is in memory and so has no reader.
+//! Applies the reading options to a table that is already in memory.
 
 use boskage_tensor_core::collective::Ranks;
 use boskage_tensor_core::{Field, Kind, Levels, Schema, Table};

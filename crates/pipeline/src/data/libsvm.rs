@@ -10,8 +10,8 @@ use super::opened::DataSource;
 use crate::{Context, Note, Result};
 
 impl Opened {
-    /// Has a LIBSVM file give the columns of `model`, counted from `given` or else from the index
-    /// that the file and the model suggest. It returns that index.
+    /// Maps a LIBSVM file's indices to the columns of `model`, and returns the index of the first
+    /// column. Unless that is `given`, it is inferred from the file and the model.
     pub fn expect_indices(
         &mut self,
         model: &Model,
@@ -34,7 +34,7 @@ impl Opened {
         Ok(first)
     }
 
-    /// Has a LIBSVM file give this many columns, from the index `first` on.
+    /// Reads a LIBSVM file as this many columns, starting at the index `first`.
     pub fn expect_columns(&mut self, columns: usize, first: u32) -> Result<()> {
         if !self.is_libsvm() {
             return Ok(());

@@ -8,10 +8,12 @@ use boskage_tensor_core::cell::Notation;
 use boskage_tensor_core::table::Names;
 use boskage_tensor_core::{Field, Kind, Schema};
 
+use super::array::exceeds_f32;
 use super::opened::DataSource;
-use super::{Opened, ReadOptions, RoleOptions, array, target_columns};
+use super::{Opened, ReadOptions, RoleOptions, target_columns};
+use crate::error::advice;
 use crate::setting::option;
-use crate::{Context, Error, ErrorKind, Note, Result};
+use crate::{Context, Note, Result};
 
 /// Columns that the user has named, and that have no role.
 #[derive(Clone, Copy)]
@@ -26,8 +28,8 @@ impl Opened {
     /// have, and with the markers of `options` where no reader applies those.
     pub fn scoring_model(&self, model: &Model, options: &ReadOptions) -> Result<Model> {
         let model = match (&self.source, self.array_shape()) {
-            (_, Some((dtype, _))) => array::model_for(model, dtype).clone(),
-            (DataSource::Rows(None, _), _) => model.clone(),
+            (_, Some((dtype, _))) if exceeds_f32(dtype) => model.for_f64_input().clone(),
+            (_, Some(_)) | (DataSource::Rows(None, _), _) => model.clone(),
             (DataSource::TableFiles(files), _) if !files.is_sparse() => {
                 return Ok(model.for_f64_input().clone());
             }
@@ -47,11 +49,11 @@ impl Opened {
 
     /// The model as training should continue it on these rows.
     pub fn base_model(&self, model: &Model) -> Model {
-        let is_f32 = self.array_shape().is_some_and(|(dtype, _)| !array::is_wide(dtype));
+        let is_f32 = self.array_shape().is_some_and(|(dtype, _)| !exceeds_f32(dtype));
         if is_f32 { model.clone() } else { model.for_decimal_input() }
     }
 
-    /// False if the data surely lacks this column.
+    /// Whether the data may have this column. Without a header, that is known only once it is read.
     pub fn may_have(&self, name: &str) -> bool {
         let is_named = |header: &[String]| Names::new(header.iter().map(String::as_str)).find(name);
         self.is_attached(name)
@@ -90,11 +92,18 @@ impl Opened {
             ("group", roles.group.as_ref(), None),
         ] {
             if let Some(name) = name.filter(|name| !self.may_have(name)).cloned() {
-                return Err(Error::advising(ErrorKind::Data, move |spell| {
-                    let fixes = [role].into_iter().chain(other_fix).map(|fix| option(spell, fix));
-                    let fixes = Vec::from_iter(fixes).join(" or ");
-                    format!("the data lacks the {role} column {name:?}; add it, or pass {fixes}")
-                }));
+                let lack = format!("the data lacks the {role} column {name:?}; add it, or pass");
+                return Err(match other_fix {
+                    None => advice!(Data, "{lack} {fix}", fix = option(role)),
+                    Some(other) => {
+                        advice!(
+                            Data,
+                            "{lack} {fix} or {or}",
+                            fix = option(role),
+                            or = option(other)
+                        )
+                    }
+                });
             }
         }
         self.note_roles_by_position(&roles, context);
@@ -110,14 +119,14 @@ impl Opened {
         }
     }
 
-    /// Has the data give a model's features and the roles' columns. The columns of `unused` are no
+    /// Sets the data to yield a model's features and the roles' columns. Those of `unused` are not
     /// features, which matters where the others are matched by position.
     pub fn expect_model(
         &mut self,
         model: &Model,
         roles: &Roles,
         unused: Unused<'_>,
-        own_levels: bool,
+        keeps_new_levels: bool,
         context: &Context<'_>,
     ) -> Result<()> {
         let (schema, assumptions) = match self.header() {
@@ -131,7 +140,7 @@ impl Opened {
             self.dropped = unused.drop.to_vec();
         }
         self.expect_values(&schema, model.parts().origin, model.parts().absent)?;
-        self.expect_schema(&schema, &model.parts().columns, roles, own_levels)
+        self.expect_schema(&schema, &model.parts().columns, roles, keeps_new_levels)
     }
 
     /// Tells an array that the task will drop these columns, so that the others keep their numbers.
@@ -174,14 +183,14 @@ impl Opened {
         (Schema::new(fields), model.assumptions(matched))
     }
 
-    /// Has a table give these features and the roles' columns, as training took them. With
-    /// `own_levels`, a category that the schema lacks keeps its name and does not become missing.
+    /// Sets a table to yield these features and the roles' columns, read as in training. With
+    /// `keeps_new_levels`, a category that the schema lacks keeps its name and does not become missing.
     pub fn expect_schema(
         &mut self,
         schema: &Schema,
         trained: &Columns,
         roles: &Roles,
-        own_levels: bool,
+        keeps_new_levels: bool,
     ) -> Result<()> {
         self.select_in_memory(schema, roles);
         self.array_rule.features = Some(schema.clone());
@@ -190,11 +199,11 @@ impl Opened {
         let of_label = |at: usize| notations.labels.get(at).cloned().unwrap_or_default();
         let labels = roles.labels.iter().enumerate().map(|(at, name)| (name, of_label(at)));
         let labels = Vec::from_iter(labels.filter(|(name, _)| self.is_own(name)));
-        let is_amount = |notation: &Notation| match labels.len() {
+        let is_number = |notation: &Notation| match labels.len() {
             1 => trained.label_kind == Some(Kind::Number) && trained.classes.is_none(),
             _ => notation.decimal.is_some() || notation.unit.is_some() || notation.clock.is_some(),
         };
-        let is_named = |field: &&Field| own_levels && matches!(field.kind, Kind::Category(_));
+        let is_named = |field: &&Field| keeps_new_levels && matches!(field.kind, Kind::Category(_));
         let named = schema.fields().iter().filter(is_named).map(|field| &field.name);
         self.configure(|mut reader| {
             for (name, notation) in labels.iter().cloned() {
@@ -205,8 +214,8 @@ impl Opened {
                         fields.push(dates);
                         reader
                     }
-                    _ if is_amount(&notation) => reader.numeric([name]).notation(name, notation),
-                    // By their own names, so that unknown classes can be listed. Numbers survive this.
+                    _ if is_number(&notation) => reader.numeric([name]).notation(name, notation),
+                    // As text, so that an error can list unknown classes. Numbers parse back from it.
                     _ => reader.categorical([name]).notation(name, notation),
                 };
             }

@@ -1,4 +1,4 @@
-//! Data of every kind behind one face: table files, LIBSVM, arrays and tables in memory.
+//! One interface to every kind of data: table files, LIBSVM, arrays and tables in memory.
 //!
 //! [`Data`] names the rows, [`Opened`] knows their columns, and [`DataRows`] holds some or all of them.
 //! [`Places`] turns a row's number back into a file and a line.
@@ -7,14 +7,13 @@ mod array;
 mod by_value;
 mod in_memory;
 mod libsvm;
+mod loading;
 mod matching;
 mod opened;
 mod places;
 mod reading;
 mod roles;
 mod rows;
-mod share;
-mod streaming;
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -23,6 +22,7 @@ use boskage_tensor_core::{Csr, Element, Table, Tensor};
 use boskage_tensor_io::Format;
 use ndarray::{Array1, Array2};
 
+pub(crate) use loading::LoadedRows;
 pub(crate) use matching::Unused;
 pub(crate) use opened::Opened;
 pub(crate) use places::Places;
@@ -50,6 +50,13 @@ impl Data {
     /// The files, unless the rows are in memory.
     pub fn files(&self) -> &[PathBuf] {
         if let Self::Files(files) = self { files } else { &[] }
+    }
+
+    /// What a message calls these values: their file, or else their role.
+    pub(crate) fn name_or(&self, role: &str) -> String {
+        self.files()
+            .first()
+            .map_or_else(|| format!("the {role}"), |file| file.display().to_string())
     }
 }
 

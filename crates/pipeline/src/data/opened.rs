@@ -7,13 +7,13 @@ use boskage_datasets::table::{TableFiles, TableReader};
 use boskage_gbdt_core::{Absent, Features};
 use boskage_tensor_core::collective::Ranks;
 use boskage_tensor_core::table::Names;
-use boskage_tensor_core::{BatchSource, DType, Schema, Table, Tensor};
+use boskage_tensor_core::{BatchSource, DType, Schema, Table, Tensor, batch};
 use boskage_tensor_io::{DenseMatrix, Format, TensorFile, npy};
 
 use super::array::{self, ArrayRule};
 use super::rows::renamed;
 use super::{Data, DataRows, Places, ReadOptions, in_memory, is_array, libsvm};
-use crate::setting::option;
+use crate::error::advice;
 use crate::{Context, Error, ErrorKind, Note, Result};
 
 /// Opened data, with any columns that were given apart from it.
@@ -119,7 +119,7 @@ impl Opened {
         }
     }
 
-    /// Gives a table in memory what these options give a file.
+    /// Applies the reading options to a table in memory.
     pub fn reread(
         &mut self,
         options: &ReadOptions,
@@ -177,16 +177,17 @@ impl Opened {
         names.map(String::from).collect()
     }
 
-    /// Has a table file also give these columns as they were typed, and returns their names.
+    /// Sets a table file to also yield the raw text of these columns, and returns their names.
     pub fn keep(&mut self, lists: &[String]) -> Result<Vec<String>> {
         let names = self.column_names(lists);
         if names.is_empty() {
             return Ok(names);
         } else if !self.has_reader() || self.is_libsvm() {
-            return Err(Error::advising(ErrorKind::Options, |spell| {
-                let keep = option(spell, "keep");
-                format!("{keep} needs a table file, not an array or a LIBSVM file")
-            }));
+            return Err(advice!(
+                Options,
+                "{keep} needs a table file, not an array or a LIBSVM file",
+                keep
+            ));
         }
         self.configure(|reader| reader.keep(&names))?;
         Ok(names)
@@ -263,22 +264,39 @@ impl Opened {
 
     /// Every row at once.
     pub fn whole(self, context: &Context<'_>) -> Result<(DataRows, Places)> {
+        self.read(Ranks::default(), context)
+    }
+
+    /// This rank's share of the rows, in memory. Their places count the rows of all ranks.
+    pub(super) fn read(
+        self,
+        ranks: Ranks<'_>,
+        context: &Context<'_>,
+    ) -> Result<(DataRows, Places)> {
         let mut places = self.source.places();
         let rows = match &self.source {
             DataSource::TableFiles(files) => {
-                let loaded = files.read()?;
+                let loaded =
+                    if ranks.is_alone() { files.read()? } else { files.read_share(ranks.0)? };
                 context.note_reading(&loaded.notes);
                 places = Places::of_tables(loaded.origin);
                 DataRows::of_reader(loaded.table, loaded.sparse, loaded.kept)
             }
+            DataSource::Npy(_, file) if !ranks.is_alone() => {
+                let share = batch::share(file.rows(), ranks.rank(), ranks.ranks());
+                self.array_rows(&file.tensor(share)?, ranks)?
+            }
             DataSource::Rows(_, rows) => rows.clone(),
-            array => self.array_rows(&array.matrix()?.expect("the others are not arrays"))?,
+            array => {
+                self.array_rows(&array.matrix()?.expect("the others are not arrays"), ranks)?
+            }
         };
-        let places = self.with_attached_places(places, rows.len())?;
-        Ok((self.complete(rows)?, places))
+        // Columns attached to a file span all its rows, but those of a share in memory only its own.
+        let is_in_file = matches!(self.source, DataSource::TableFiles(_) | DataSource::Npy(..));
+        self.complete_share(rows, places, if is_in_file { ranks } else { Ranks::default() })
     }
 
-    /// Visits the rows in order, at most `most` at a time, in memory that has a bound.
+    /// Visits the rows in order, at most `most` at a time, in bounded memory.
     pub fn batches(
         self,
         most: usize,
@@ -334,20 +352,30 @@ impl Opened {
         let row_bytes = self.array_shape().map_or(0, |(dtype, columns)| dtype.size() * columns);
         let step = MOST_BYTES.div_ceil(row_bytes.max(1)).min(MOST_ROWS);
         for first in (0..rows).step_by(step) {
-            let batch = self.array_rows(&read(first..rows.min(first + step))?)?;
+            let batch = self.array_rows(&read(first..rows.min(first + step))?, Ranks::default())?;
             visit(self.complete(batch.at(first))?, &places)?;
         }
         Ok(())
     }
 
-    fn array_rows(&self, matrix: &Tensor) -> Result<DataRows> {
-        self.array_rule
-            .rows(matrix, Ranks::default())
-            .map_err(|error| self.source.places().in_file(error))
+    fn array_rows(&self, matrix: &Tensor, ranks: Ranks<'_>) -> Result<DataRows> {
+        self.array_rule.rows(matrix, ranks).map_err(|error| self.source.places().in_file(error))
     }
 
-    /// The rows under the model's names, with their share of the attached columns.
-    pub(super) fn complete(&self, mut rows: DataRows) -> Result<DataRows> {
+    /// [Completes](Self::complete) this rank's rows. The attached columns span those of all `ranks`.
+    pub(super) fn complete_share(
+        &self,
+        rows: DataRows,
+        places: Places,
+        ranks: Ranks<'_>,
+    ) -> Result<(DataRows, Places)> {
+        let span = ranks.span(rows.len())?;
+        let places = self.with_attached_places(places, span.total)?;
+        Ok((self.complete(rows.at(span.first))?, places))
+    }
+
+    /// The rows under the model's names, with their part of the attached columns.
+    fn complete(&self, mut rows: DataRows) -> Result<DataRows> {
         if let Some(table) = rows.table().filter(|_| !self.dropped.is_empty()) {
             rows = rows.with_table(table.without(&self.dropped)?);
         }
@@ -361,17 +389,15 @@ impl Opened {
         self.attached.iter().try_fold(rows, |rows, other| rows.with_columns(&other.columns))
     }
 
-    /// The places of the attached columns too, once those are known to have as many rows.
-    pub(super) fn with_attached_places(&self, mut places: Places, rows: usize) -> Result<Places> {
+    /// Adds the places of the attached columns, after checking that each has this many rows.
+    fn with_attached_places(&self, mut places: Places, rows: usize) -> Result<Places> {
         for other in &self.attached {
             if other.columns.rows() != rows {
+                let column = || other.columns.schema().fields()[0].name.clone();
                 let message = format!(
                     "{} has {rows} rows, but {} has {}; they must match row for row",
                     places.file().unwrap_or_else(|| "the data".to_owned()),
-                    other
-                        .places
-                        .file()
-                        .unwrap_or_else(|| other.columns.schema().fields()[0].name.clone()),
+                    other.places.file().unwrap_or_else(column),
                     other.columns.rows()
                 );
                 return Err(Error::new(ErrorKind::Data, message));

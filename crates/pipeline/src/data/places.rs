@@ -7,10 +7,10 @@ use boskage_gbdt_core::task::{Roles, TaskError};
 use boskage_gbdt_core::{Error as TrainError, ModelError};
 use boskage_tensor_core::Schema;
 
-use crate::setting::option;
+use crate::error::advice;
 use crate::{Error, ErrorKind};
 
-/// Where the rows of the data, and of each attached column, stand.
+/// The source file of the data and of each attached column, by which errors locate a row.
 #[derive(Clone)]
 pub struct Places {
     data: Location,
@@ -70,9 +70,8 @@ impl Places {
 
     /// An error about rows that start at `first`, with its place as the user knows it.
     pub fn locate(&self, error: impl Into<TaskError>, first: usize, roles: &Roles) -> Error {
-        let cell = |row: usize, column| self.cell(first + row, column);
-        let at = |row, column, fault: String| {
-            Error::new(ErrorKind::Data, fault).within(cell(row, column))
+        let at = |row: usize, column: Option<&String>, fault: String| {
+            Error::new(ErrorKind::Data, fault).within(self.cell(first + row, column))
         };
         // With several label columns, the error does not say which.
         let label =
@@ -86,28 +85,27 @@ impl Places {
         let error = match error.into() {
             TaskError::Train(error) => error,
             TaskError::Cell { row, column, fault } => {
-                let place = self.cell(first + row, Some(&column));
-                return Error::new(ErrorKind::Data, fault.to_string()).within(place);
+                return at(row, Some(&column), fault.to_string());
             }
             other => return self.in_file(other),
         };
         match &error {
             &TrainError::MissingLabels { count, row } => {
-                let place = cell(row, label);
+                let place = self.cell(first + row, label);
                 let rows = if count == 1 { "row has" } else { "rows have" };
-                Error::advising(ErrorKind::Data, move |spell| {
-                    let fix = option(spell, "drop_missing_labels");
-                    format!(
-                        "{count} {rows} no label, the first at {place}; fill them in, or pass {fix}"
-                    )
-                })
+                advice!(
+                    Data,
+                    "{count} {rows} no label, the first at {place}; fill them in, or pass \
+                     {drop_missing_labels}",
+                    drop_missing_labels
+                )
             }
             TrainError::BadFeature { feature, row, value, expected } => {
                 at(*row, Some(feature), format!("the value is {value}; expected {expected}"))
             }
             TrainError::OutOfOrder { row } => {
-                let fault = "this row stands among another group's; to be streamed, each group's \
-                             rows must be together, so sort the file by group";
+                let fault = "this row is apart from the rest of its group; streaming needs each \
+                             group's rows to be adjacent, so sort the file by group";
                 at(*row, roles.group.as_ref(), fault.to_owned())
             }
             TrainError::BadTarget { what, row, value, expected } => {
@@ -120,10 +118,7 @@ impl Places {
                 at(*row, role(what), fault)
             }
             TrainError::NeedsGroups | TrainError::Metric(boskage_metrics::Error::NeedsGroups) => {
-                Error::advising(ErrorKind::Options, |spell| {
-                    let group = option(spell, "group");
-                    format!("ranking needs queries; name their column with {group}")
-                })
+                advice!(Options, "ranking needs queries; name their column with {group}", group)
             }
             TrainError::Metric(error) => Error::new(ErrorKind::Options, error.to_string())
                 .within("a metric does not suit this model"),

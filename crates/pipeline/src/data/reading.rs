@@ -25,11 +25,11 @@ pub struct ReadOptions {
     pub encoding: Option<String>,
     /// More spellings of a missing value, such as `-999`.
     pub missing: Vec<String>,
-    /// Usual spellings of a missing value that are real values here, such as `NA`.
+    /// Words that usually mean a missing value but are real values here, such as `NA`.
     pub not_missing: Vec<String>,
     /// Columns to read as numbers, refusing any word in them.
     pub numeric: Vec<String>,
-    /// The index that a LIBSVM file gives the first column of a model that exists already.
+    /// The index in a LIBSVM file of an existing model's first column.
     pub first_index: Option<u32>,
 }
 

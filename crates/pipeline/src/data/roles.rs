@@ -8,15 +8,16 @@ use boskage_gbdt_core::model::{Link, Origin};
 use boskage_gbdt_core::task::{Roles, TaskError};
 
 use super::{Data, Opened, is_array};
+use crate::error::advice;
 use crate::setting::option;
-use crate::{Context, Error, ErrorKind, Result, Spell};
+use crate::{Context, Error, Result};
 
 /// Where the labels, weights, offsets or groups are. Text converts into a column's name.
 #[derive(Clone, Debug)]
 pub enum ColumnSource {
     /// A column of the data. Labels may be several, with commas between them.
     Name(String),
-    /// Values of their own, one row for each row of the data.
+    /// Values given apart from the data, with one row for each row of the data.
     Values(Data),
 }
 
@@ -55,13 +56,13 @@ pub struct RoleOptions {
     pub label: Vec<ColumnSource>,
     /// How much each row counts.
     pub weight: Option<ColumnSource>,
-    /// Count every row alike, despite a `.weight` file or the weights that trained the model.
+    /// Weight all rows equally, ignoring any `.weight` file and the model's weight column.
     pub unweighted: bool,
     /// Each row's base margin.
     pub offset: Option<ColumnSource>,
-    /// The time or size that each count or amount is for, not its log. It excludes an offset.
+    /// Each row's exposure, such as years insured, and not its logarithm. It excludes an offset.
     pub exposure: Option<ColumnSource>,
-    /// Each row's query, or whatever else must not span a split.
+    /// Each row's query for ranking, or any group whose rows must be held out together.
     pub group: Option<ColumnSource>,
     /// Leave out rows that have no label. Otherwise they are an error.
     pub drop_missing_labels: bool,
@@ -81,26 +82,28 @@ impl RoleOptions {
     /// Checks the exposure and the offset against a model's own.
     ///
     /// # Errors
-    /// When the model would take one of them for something else.
+    /// When the model was trained with the other of the two, or cannot take an exposure.
     pub fn check_exposure(&self, model: &Model) -> Result<()> {
         let parts = model.parts();
         // An imported model does not say whether it had base margins.
         let may_have_one = parts.columns.offset.is_some() || parts.origin != Origin::Boskage;
-        let advice: fn(Spell<'_>) -> String = match (&self.exposure, &self.offset) {
-            (_, Some(_)) if parts.columns.offset_is_exposure => |spell| {
-                let [exposure, offset] = ["exposure", "offset"].map(|name| option(spell, name));
-                format!("the model was trained with an exposure; give {exposure}, and not {offset}")
-            },
-            (Some(_), Some(_)) => return Err(TaskError::ExposureAndOffset.into()),
-            (Some(_), _) if parts.link != Link::Exp || !may_have_one => |spell| {
-                format!(
-                    "the model was trained with no exposure; leave {} out",
-                    option(spell, "exposure")
+        Err(match (&self.exposure, &self.offset) {
+            (_, Some(_)) if parts.columns.offset_is_exposure => advice!(
+                Options,
+                "the model was trained with an exposure; give {exposure}, and not {offset}",
+                exposure,
+                offset
+            ),
+            (Some(_), Some(_)) => TaskError::ExposureAndOffset.into(),
+            (Some(_), _) if parts.link != Link::Exp || !may_have_one => {
+                advice!(
+                    Options,
+                    "the model was trained with no exposure; leave {exposure} out",
+                    exposure
                 )
-            },
+            }
             _ => return Ok(()),
-        };
-        Err(Error::advising(ErrorKind::Options, advice))
+        })
     }
 
     pub(super) fn names_its_labels(&self) -> bool {
@@ -153,12 +156,8 @@ impl Opened {
     ) -> Result<String> {
         let names = self.attach(role, data.clone(), context)?;
         let [name] = <[String; 1]>::try_from(names).map_err(|names| {
-            let file = data.files().first().map(|file| file.display().to_string());
-            let holder = file.unwrap_or_else(|| format!("the {role}"));
-            Error::advising(ErrorKind::Data, move |spell| {
-                let role = option(spell, role);
-                format!("{holder} has {} columns, but {role} takes one", names.len())
-            })
+            let (source, count) = (data.name_or(role), names.len());
+            advice!(Data, "{source} has {count} columns, but {role} takes one", role = option(role))
         })?;
         Ok(name)
     }
@@ -170,32 +169,35 @@ impl Opened {
         known: Roles,
         context: &Context<'_>,
     ) -> Result<Roles> {
-        const SHOWN: usize = 30;
         let mut roles = self.assign_roles(options, known, context)?;
         let lacks_weights = roles.weight.as_ref().is_none_or(|name| !self.may_have(name));
         if lacks_weights && options.weight.is_none() && !options.unweighted {
             roles.weight = self.attach_weight_files(context)?.or(roles.weight);
         }
-        if !roles.labels.is_empty() {
-            return Ok(roles);
-        }
-        let header = self.header();
-        Err(Error::advising(ErrorKind::Options, move |spell| {
-            let label = option(spell, "label");
-            let Some(header) = &header else {
-                let labels = option(spell, "labels");
-                return format!(
-                    "give the labels with {labels}, or their column's number with {label}"
-                );
-            };
-            let more = if header.len() > SHOWN { ", ..." } else { "" };
-            let shown = header[..header.len().min(SHOWN)].join(", ");
-            format!("name the column to predict with {label}; the columns are {shown}{more}")
-        }))
+        if roles.labels.is_empty() { Err(self.no_label_error()) } else { Ok(roles) }
     }
 
-    /// Has a table file give its weight and offset as numbers, and its groups by their
-    /// names, and has an array keep the roles' columns whole.
+    fn no_label_error(&self) -> Error {
+        const SHOWN: usize = 30;
+        let Some(header) = self.header() else {
+            return advice!(
+                Options,
+                "give the labels with {labels}, or their column's number with {label}",
+                labels,
+                label
+            );
+        };
+        let more = if header.len() > SHOWN { ", ..." } else { "" };
+        let shown = header[..header.len().min(SHOWN)].join(", ");
+        advice!(
+            Options,
+            "name the column to predict with {label}; the columns are {shown}{more}",
+            label
+        )
+    }
+
+    /// Sets a table file to read its weight and offset as numbers and its groups as text, and an
+    /// array to keep the roles' columns at full precision.
     pub fn expect_roles(&mut self, roles: &Roles) -> Result<()> {
         let own = self.own(target_columns(roles));
         let mut columns = Vec::from_iter(own.into_iter().filter_map(|name| name.parse().ok()));
@@ -216,7 +218,7 @@ impl Opened {
         }
     }
 
-    /// Those of the columns that the table itself is to give.
+    /// Those of the columns that come from the table itself, and are not attached.
     pub(super) fn own<'n>(&self, names: impl IntoIterator<Item = &'n String>) -> Vec<&'n String> {
         names.into_iter().filter(|name| self.is_own(name)).collect()
     }

@@ -14,7 +14,7 @@ use ndarray::s;
 
 use crate::Result;
 
-/// Features, and the columns that stand beside them. Clones and windows share their values.
+/// Features, and the other columns of the same rows. Clones and windows share their values.
 #[derive(Clone)]
 pub struct DataRows {
     features: Storage,
@@ -22,7 +22,7 @@ pub struct DataRows {
     window: Range<usize>,
     /// Columns that are not among the features: attached ones, and LIBSVM's labels and queries.
     beside: Table,
-    /// The columns that are copied into the results as they were typed.
+    /// The columns whose raw text is copied into the results.
     kept: Arc<[Texts]>,
     /// The place of our first row in the whole of the data.
     pub first: usize,

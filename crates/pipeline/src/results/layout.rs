@@ -17,7 +17,7 @@ const REASON: [&str; 3] = ["feature", "value", "shap"];
 pub struct ResultLayout {
     pub(super) model: Model,
     pub(super) output: Output,
-    /// The classes, where the one that a row's numbers favour stands before them in CSV.
+    /// The classes, if a table of these results starts with the predicted one.
     pub(super) classes: Option<Arc<[String]>>,
 }
 
@@ -51,13 +51,13 @@ impl ResultLayout {
     pub(super) fn dtype(&self) -> DType {
         match self.output {
             Output::Leaves => DType::I32,
-            _ if self.is_wide() => DType::F64,
+            _ if self.needs_f64() => DType::F64,
             _ => DType::F32,
         }
     }
 
-    /// Whether the results are of labels so far from zero that `f32` would blur them.
-    pub fn is_wide(&self) -> bool {
+    /// Whether the results are of labels so far from zero that `f32` would lose digits.
+    pub fn needs_f64(&self) -> bool {
         self.output != Output::Leaves
             && self.model.parts().label_origins.iter().any(|&origin| origin != 0.0)
     }

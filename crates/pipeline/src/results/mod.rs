@@ -1,4 +1,4 @@
-//! Numbers for each row: what they are called, and how they are written.
+//! Results for each row: what they hold, what their columns are called, and how they are written.
 
 mod layout;
 mod writer;
@@ -7,21 +7,22 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 
 pub(crate) use layout::ResultLayout;
+use serde::Serialize;
 pub(crate) use writer::{ResultValues, ResultWriter};
 
+use crate::error::advice;
 use crate::outputs::{self, has_extension};
-use crate::setting::option;
 use crate::{Error, ErrorKind, Result, data};
 
 /// What to give for each row.
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[non_exhaustive]
 pub enum Output {
-    /// The predicted amounts, or the class and each class's probability.
+    /// The predicted values, or the class and each class's probability.
     Predictions,
-    /// The predicted amounts, and the ends of an interval that covers this share of new labels.
+    /// The predicted values, and the bounds of a prediction interval at this level, such as 0.9.
     Intervals(f64),
-    /// The raw scores, before the link.
+    /// The raw scores, before the link function.
     Margins,
     /// The leaf that the row reaches in each tree.
     Leaves,
@@ -29,14 +30,41 @@ pub enum Output {
     Shap,
     /// A SHAP value for each pair of features.
     Interactions,
-    /// The predictions, and this many features that moved them most, with their values.
+    /// The predictions, and this many features with the largest SHAP values.
     Top(usize),
+}
+
+/// One row's prediction, and the features that contributed most to it.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Explanation {
+    /// One for each output.
+    pub predictions: Vec<f64>,
+    /// The number of the predicted class, if the model is a classifier.
+    pub class: Option<usize>,
+    /// The largest first. They explain the predicted class of a multiclass model, and otherwise each
+    /// output in turn.
+    pub reasons: Vec<Reason>,
+}
+
+/// One feature's contribution to a row's margin.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Reason {
+    /// The output that it contributes to.
+    pub output: usize,
+    /// The feature's name.
+    pub feature: String,
+    /// The row's value of it as text, which is empty if it is missing.
+    pub value: String,
+    /// Its SHAP value.
+    pub shap: f32,
 }
 
 /// Where results go.
 pub enum Destination<'a> {
     /// An array if the name ends in `.npy`, Parquet for `.parquet` or `.pq`, and otherwise CSV. It
-    /// appears only when it is whole.
+    /// appears only when it is complete.
     File(&'a Path),
     /// CSV.
     Writer(&'a mut dyn Write),
@@ -46,7 +74,7 @@ impl Destination<'_> {
     /// Checks a file for results that are to have the columns of `keep` too.
     ///
     /// # Errors
-    /// As [`outputs::check`], and when the name promises another format than those.
+    /// As [`outputs::check`], and when the extension is that of another format.
     pub fn check<'p>(
         target: &Path,
         keep: &[String],
@@ -57,15 +85,17 @@ impl Destination<'_> {
         let is_other = OTHERS.split_whitespace().any(|end| has_extension(target, end));
         if has_extension(target, "npy") {
             if !keep.is_empty() {
-                return Err(Error::advising(ErrorKind::Options, |spell| {
-                    let keep = option(spell, "keep");
-                    format!("{keep} needs CSV or Parquet output; an array holds only the results")
-                }));
+                return Err(advice!(
+                    Options,
+                    "{keep} needs CSV or Parquet output; an array holds only the results",
+                    keep
+                ));
             }
         } else if is_other || data::is_array(target) {
             let name = target.display();
-            let message =
-                format!("cannot write {name}: results are CSV, .parquet or .npy; name the file so");
+            let message = format!(
+                "cannot write {name}: results are CSV, .parquet or .npy; change the extension"
+            );
             return Err(Error::new(ErrorKind::Options, message));
         }
         outputs::check(target, inputs)

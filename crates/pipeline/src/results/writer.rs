@@ -12,18 +12,18 @@ use boskage_tensor_core::atomic::AtomicFile;
 use boskage_tensor_io::npy::Appender;
 use rayon::prelude::*;
 
-use super::{Destination, Output, ResultLayout};
+use super::{Destination, Explanation, Output, ResultLayout};
 use crate::data::DataRows;
 use crate::outputs::has_extension;
-use crate::{Error, ErrorKind, Explanation, Result};
+use crate::{Error, ErrorKind, Result};
 
 /// The results of some rows, row after row.
 pub enum ResultValues {
-    Single(Vec<f32>),
-    Double(Vec<f64>),
-    /// Predictions, and each row's class where the layout's model cannot tell it.
-    Decided(Vec<f32>, Vec<usize>),
-    Explained(Vec<Explanation>),
+    F32(Vec<f32>),
+    F64(Vec<f64>),
+    /// Predictions and each row's class, for when the rows' thresholds differ from the model's.
+    WithClasses(Vec<f32>, Vec<usize>),
+    Explanations(Vec<Explanation>),
 }
 
 /// Takes batches of results. A file appears on [`finish`](Self::finish).
@@ -48,8 +48,8 @@ enum Sink<'a> {
 enum Cell<'a> {
     Kept(&'a str),
     Text(&'a str),
-    Single(f32),
-    Double(f64),
+    F32(f32),
+    F64(f64),
 }
 
 impl<'a> ResultWriter<'a> {
@@ -93,11 +93,11 @@ impl<'a> ResultWriter<'a> {
             Sink::Array(array) => {
                 let shape = [vec![rows.len()], layout.shape()].concat();
                 let batch = match values {
-                    ResultValues::Single(values) | ResultValues::Decided(values, _) => {
+                    ResultValues::F32(values) | ResultValues::WithClasses(values, _) => {
                         Tensor::from_vec(&shape, values)?
                     }
-                    ResultValues::Double(values) => Tensor::from_vec(&shape, values)?,
-                    ResultValues::Explained(_) => unreachable!("an array was refused for these"),
+                    ResultValues::F64(values) => Tensor::from_vec(&shape, values)?,
+                    ResultValues::Explanations(_) => unreachable!("an array was refused for these"),
                 };
                 return Ok(array.append(batch.cast(layout.dtype())?)?);
             }
@@ -182,9 +182,9 @@ fn csv_rows(
         for_each_cell(layout, width, (rows, values, row), &mut |cell| match cell {
             Cell::Kept(text) if verbatim => csv.verbatim(text),
             Cell::Kept(text) | Cell::Text(text) => csv.text(text),
-            Cell::Single(value) => csv.number(value),
-            Cell::Double(value) if value.is_nan() => csv.text(""),
-            Cell::Double(value) => csv.text(&value.to_string()),
+            Cell::F32(value) => csv.number(value),
+            Cell::F64(value) if value.is_nan() => csv.text(""),
+            Cell::F64(value) => csv.text(&value.to_string()),
         })?;
         csv.end_row()?;
     }
@@ -203,8 +203,8 @@ fn parquet_rows(
         for_each_cell(layout, width, (rows, values, row), &mut |cell| {
             match cell {
                 Cell::Kept(text) | Cell::Text(text) => parquet.text(text),
-                Cell::Single(value) => parquet.number(value.into()),
-                Cell::Double(value) => parquet.number(value),
+                Cell::F32(value) => parquet.number(value.into()),
+                Cell::F64(value) => parquet.number(value),
             }
             Ok(())
         })?;
@@ -222,30 +222,28 @@ fn for_each_cell(
     rows.kept(row).try_for_each(|cell| put(Cell::Kept(cell)))?;
     let own = row * width..(row + 1) * width;
     match values {
-        ResultValues::Single(all) => put_single(layout, &all[own], None, put),
-        ResultValues::Decided(all, classes) => {
-            put_single(layout, &all[own], Some(classes[row]), put)
+        ResultValues::F32(all) => put_f32(layout, &all[own], None, put),
+        ResultValues::WithClasses(all, classes) => {
+            put_f32(layout, &all[own], Some(classes[row]), put)
         }
-        ResultValues::Double(all) => {
-            all[own].iter().try_for_each(|&value| put(Cell::Double(value)))
-        }
-        ResultValues::Explained(all) => {
+        ResultValues::F64(all) => all[own].iter().try_for_each(|&value| put(Cell::F64(value))),
+        ResultValues::Explanations(all) => {
             let Explanation { predictions, reasons, .. } = &all[row];
-            if layout.is_wide() {
-                predictions.iter().try_for_each(|&value| put(Cell::Double(value)))?;
+            if layout.needs_f64() {
+                predictions.iter().try_for_each(|&value| put(Cell::F64(value)))?;
             } else {
                 let narrow = Vec::from_iter(predictions.iter().map(|&value| value as f32));
-                put_single(layout, &narrow, None, put)?;
+                put_f32(layout, &narrow, None, put)?;
             }
             let cells = reasons.iter().flat_map(|reason| {
-                [Cell::Text(&reason.feature), Cell::Text(&reason.value), Cell::Single(reason.shap)]
+                [Cell::Text(&reason.feature), Cell::Text(&reason.value), Cell::F32(reason.shap)]
             });
             cells.into_iter().try_for_each(put)
         }
     }
 }
 
-fn put_single(
+fn put_f32(
     layout: &ResultLayout,
     values: &[f32],
     class: Option<usize>,
@@ -258,9 +256,9 @@ fn put_single(
         match (layout.model.parts().link, values) {
             (Link::Step, _) => return Ok(()),
             (Link::Identity, _) => {}
-            (_, [positive]) => put(Cell::Single(1.0 - positive))?,
+            (_, [positive]) => put(Cell::F32(1.0 - positive))?,
             _ => {}
         }
     }
-    values.iter().try_for_each(|&value| put(Cell::Single(value)))
+    values.iter().try_for_each(|&value| put(Cell::F32(value)))
 }

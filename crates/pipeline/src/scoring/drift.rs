@@ -2,7 +2,6 @@
 
 use boskage_gbdt_core::Model;
 use boskage_gbdt_core::model::{ColumnDrift, Drift, DriftMonitor};
-use boskage_gbdt_core::task::Roles;
 
 use super::{Scoring, batch_rows};
 use crate::data::DataRows;
@@ -14,13 +13,14 @@ impl Scoring<'_> {
     /// # Errors
     /// When the model has no summaries of its columns, a row is broken, or there are no rows.
     pub fn drift(mut self) -> Result<Drift> {
-        (self.own_levels, self.notes_drift) = (true, false);
+        self.keeps_new_levels = true;
+        self.notes_drift = false;
         let model = self.model.clone();
         let mut monitor = DriftMonitor::new(&model)?;
-        let Roles { offset, exposure, .. } = Roles::from(&model.parts().columns);
-        let [offset, exposure] =
-            [offset, exposure].map(|name| name.filter(|n| self.data.may_have(n)));
-        let roles = Roles { offset, exposure, ..Roles::default() };
+        // The offset is compared too, if the rows have it.
+        let roles = self.offset_role()?;
+        let has_offset = roles.offset_column().is_some_and(|name| self.data.may_have(name));
+        let roles = if has_offset { roles } else { Default::default() };
         self.batches(&roles, Some(batch_rows(1)), |rows, places| {
             monitor.update(rows.features()).map_err(|error| places.locate(error, 0, &roles))
         })?;
@@ -33,7 +33,7 @@ impl Scoring<'_> {
     }
 }
 
-/// The gross changes in each batch, with the number of rows that they were seen in.
+/// The columns with a gross change in some batches, each with the number of rows in those batches.
 #[derive(Default)]
 pub(super) struct GrossDrift {
     rows: usize,

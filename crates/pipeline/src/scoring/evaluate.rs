@@ -3,7 +3,6 @@
 use boskage_gbdt_core::Error as TrainError;
 use boskage_gbdt_core::task::{Evaluator, Roles, Scores, Task, TaskError};
 use boskage_metrics::NamedMetric;
-use ndarray::Array2;
 
 use super::{Scoring, batch_rows};
 use crate::data::DataRows;
@@ -17,14 +16,14 @@ impl Scoring<'_> {
     /// When a metric is unknown or does not suit the model, a row is broken or has no label, or the
     /// work is cancelled.
     pub fn evaluate(self, metrics: &[&str]) -> Result<Scores> {
-        self.measure(metrics, |_, _, _| Ok(()))
+        self.measure(metrics, |_, _| Ok(()))
     }
 
-    /// As [`evaluate`](Self::evaluate). `visit` sees each batch, its task and its predictions.
+    /// As [`evaluate`](Self::evaluate). `visit` sees each batch and its task.
     pub(super) fn measure(
         mut self,
         metrics: &[&str],
-        mut visit: impl FnMut(&DataRows, &Task<'_>, &Array2<f32>) -> Result<()>,
+        mut visit: impl FnMut(&DataRows, &Task<'_>) -> Result<()>,
     ) -> Result<Scores> {
         let names = metrics.iter().map(|name| name.trim());
         let metrics: Vec<NamedMetric> = names.clone().map(str::parse).collect::<Result<_, _>>()?;
@@ -33,7 +32,7 @@ impl Scoring<'_> {
         let mut roles = self.data.roles_for(&model, &self.roles, context)?;
         roles.missing = self.data.markers_for_roles(&self.missing);
         let mut evaluator = Evaluator::new(&model, &metrics);
-        // A group's rows may stand anywhere in the data, so grouped data is one batch.
+        // A group's rows may be anywhere in the data, so grouped data is one batch.
         let most =
             (roles.group.is_none() && !self.reads_whole).then(|| batch_rows(model.outputs()));
         let time = model.parts().recipe.iter().find(|(name, _)| name == "time" && self.reads_whole);
@@ -42,13 +41,13 @@ impl Scoring<'_> {
         let mut unlabelled = 0;
         let mut first_unlabelled = None;
         self.batches(&roles, most, |rows, places| {
-            // Times serve only to draw by, so the rows may lack them.
+            // Times are used only by the report's charts, so the rows may lack them.
             let batch =
                 timed.iter().find_map(|own| Task::for_model(&model, rows.input(), own).ok());
             let batch = batch.map_or_else(|| Task::for_model(&model, rows.input(), &roles), Ok);
             match batch.and_then(|batch| Ok((evaluator.update(&batch)?, batch))) {
                 Ok((predictions, batch)) => {
-                    visit(rows, &batch, &predictions)?;
+                    visit(rows, &batch)?;
                     scored += predictions.nrows();
                     unlabelled += rows.len() - predictions.nrows();
                 }

@@ -1,9 +1,9 @@
-//! A closer look at labelled rows: scores by segment, and what a report is drawn from.
+//! Evaluation in detail: scores by segment, and the sample that a report is drawn from.
 
 use std::path::PathBuf;
 
 use boskage_gbdt_core::Model;
-use boskage_gbdt_core::model::Drift;
+use boskage_gbdt_core::model::{Drift, Scorer};
 use boskage_gbdt_core::task::{Scores, Task};
 use boskage_metrics::NamedMetric;
 use boskage_tensor_core::{Field, Kind, Schema, Table};
@@ -12,9 +12,9 @@ use serde::Serialize;
 
 use super::{Scoring, segments};
 use crate::data::{DataRows, Opened};
-use crate::setting::option;
+use crate::error::advice;
 use crate::training::sample_rows;
-use crate::{ColumnSource, Error, ErrorKind, ReadOptions, Result};
+use crate::{ColumnSource, ReadOptions, Result};
 
 /// What [`Scoring::examine`] is to find.
 #[derive(Clone, Debug, Default)]
@@ -69,7 +69,7 @@ pub struct Segment {
     pub value: String,
     /// The number of its rows.
     pub rows: usize,
-    /// Their weighted mean label, if the model predicts one amount or probability.
+    /// Their weighted mean label, if the model predicts one value or probability.
     pub actual: Option<f64>,
     /// Their weighted mean prediction, likewise.
     pub predicted: Option<f64>,
@@ -83,24 +83,28 @@ impl Scoring<'_> {
     /// # Errors
     /// As [`evaluate`](Self::evaluate), and when the data lacks the column to divide it by.
     pub fn examine(mut self, options: &EvalOptions) -> Result<Evaluation> {
-        (self.reads_whole, self.own_levels) = (true, true);
+        self.reads_whole = true;
+        self.keeps_new_levels = true;
         let given = options.by.as_ref().map(|by| self.column_to_divide_by(by)).transpose()?;
-        let (model, files) = (self.model.clone(), std::mem::take(&mut self.files));
+        let model = self.model.clone();
+        let files = std::mem::take(&mut self.files);
         let names = Vec::from_iter(options.metrics.iter().map(|name| name.trim()));
         let metrics: Vec<NamedMetric> =
             names.iter().map(|n| n.parse()).collect::<Result<_, _>>()?;
         let (mut count, mut by, mut sample, mut drift) = (0, None, None, None);
-        let scores = self.measure(&names, |rows, task, predictions| {
+        let scores = self.measure(&names, |rows, task| {
             count = task.rows();
             if let Some(given) = &given {
                 let column = typed(given.clone().map_or_else(|| kept_column(rows), Ok)?, &model);
                 if column.rows() != rows.len() {
                     let (rows, found) = (rows.len(), column.rows());
-                    return Err(Error::advising(ErrorKind::Data, move |spell| {
-                        format!("the data has {rows} rows, but {} has {found}", option(spell, "by"))
-                    }));
+                    return Err(advice!(
+                        Data,
+                        "the data has {rows} rows, but {by} has {found}",
+                        by
+                    ));
                 }
-                by = Some(breakdown(&column, task, predictions, &model, &metrics)?);
+                by = Some(breakdown(&column, task, &model, &metrics)?);
             }
             if options.keep_sample {
                 sample = Some(task.sample(sample_rows(task), 0)?);
@@ -109,23 +113,17 @@ impl Scoring<'_> {
             Ok(())
         })?;
         for segment in by.iter_mut().flat_map(|by: &mut Breakdown| &mut by.segments) {
-            segment
-                .scores
-                .0
-                .iter_mut()
-                .zip(&scores.0)
-                .for_each(|(own, all)| own.0.clone_from(&all.0));
+            // The metrics go by the names that the user gave.
+            for ((name, _), (given, _)) in segment.scores.0.iter_mut().zip(&scores.0) {
+                name.clone_from(given);
+            }
         }
         Ok(Evaluation { rows: count, scores, by, sample, drift, model, files })
     }
 
     /// The column, unless the reader is to give it with the rows.
     fn column_to_divide_by(&mut self, by: &ColumnSource) -> Result<Option<Table>> {
-        let refusal = |needs: &'static str| {
-            Error::advising(ErrorKind::Options, move |spell| {
-                format!("{} needs {needs}", option(spell, "by"))
-            })
-        };
+        let refusal = |needs: &'static str| advice!(Options, "{by} needs {needs}", by);
         match by {
             ColumnSource::Name(name) if self.data.has_reader() && !self.data.is_libsvm() => {
                 self.keep = self.data.keep(std::slice::from_ref(name))?;
@@ -133,7 +131,9 @@ impl Scoring<'_> {
             }
             ColumnSource::Name(name) => {
                 let column = self.data.column_in_memory(name)?;
-                column.map(Some).ok_or_else(|| refusal("a table's column, or values of its own"))
+                column
+                    .map(Some)
+                    .ok_or_else(|| refusal("a column of a table, or an array of values"))
             }
             ColumnSource::Values(data) => {
                 let column = Opened::new(data.clone(), &ReadOptions::default().reader())?;
@@ -176,31 +176,51 @@ fn typed(column: Table, model: &Model) -> Table {
 fn breakdown(
     column: &Table,
     task: &Task<'_>,
-    predictions: &Array2<f32>,
     model: &Model,
     metrics: &[NamedMetric],
 ) -> Result<Breakdown> {
     const MOST_SEGMENTS: usize = 200;
     let field = &column.schema().fields()[0];
     let cells = Vec::from_iter((0..task.rows()).map(|row| column.encoded(0)[task.input_row(row)]));
-    let targets = task.dataset().targets();
     let parts = model.parts();
     let is_probability = parts.takes_threshold() && parts.link == parts.objective.metric_link();
     let has_means = model.outputs() == 1 && (parts.predicts_one_amount() || is_probability);
     let segment = |(value, rows): (String, Vec<usize>)| {
-        let weight = |row: usize| f64::from(targets.weights().map_or(1.0, |weights| weights[row]));
-        let mean = |of: &dyn Fn(usize) -> f32| {
-            let total = rows.iter().map(|&row| weight(row) * f64::from(of(row))).sum::<f64>();
-            has_means.then(|| total / rows.iter().map(|&row| weight(row)).sum::<f64>())
-        };
+        let segment = task.take(&rows)?;
+        let means = has_means.then(|| mean_label_and_prediction(&segment, model)).transpose()?;
         Ok(Segment {
-            actual: mean(&|row| targets.labels()[[row, 0]]),
-            predicted: mean(&|row| predictions[[row, 0]]),
-            scores: task.take(&rows)?.evaluate(model, metrics)?,
+            actual: means.map(|[label, _]| label),
+            predicted: means.map(|[_, prediction]| prediction),
+            scores: segment.evaluate(model, metrics)?,
             rows: rows.len(),
             value,
         })
     };
     let segments = segments(field, &cells, MOST_SEGMENTS).into_iter().map(segment);
     Ok(Breakdown { column: field.name.clone(), segments: segments.collect::<Result<_>>()? })
+}
+
+/// Both are weighted, and are taken in `f64` so that labels far from zero keep their digits.
+fn mean_label_and_prediction(rows: &Task<'_>, model: &Model) -> Result<[f64; 2]> {
+    let weights = rows.dataset().targets().weights();
+    let weight = |row: usize| weights.map_or(1.0, |all| f64::from(all[row]));
+    let total_weight: f64 = (0..rows.rows()).map(weight).sum();
+    let predictions = scorer_for(model, rows).predict_f64(rows.dataset().features())?;
+    Ok([exact_labels(rows), predictions].map(|values| {
+        values.iter().enumerate().map(|(row, value)| weight(row) * value).sum::<f64>()
+            / total_weight
+    }))
+}
+
+/// A scorer that starts from the offsets of these rows, if they have any.
+pub fn scorer_for<'a>(model: &'a Model, rows: &'a Task<'_>) -> Scorer<'a> {
+    rows.dataset().targets().base_margins().into_iter().fold(model.scorer(), Scorer::base_margins)
+}
+
+/// The labels of these rows, with the digits that `f32` would lose of those far from zero.
+pub fn exact_labels(rows: &Task<'_>) -> Array2<f64> {
+    let targets = rows.dataset().targets();
+    targets
+        .exact_labels()
+        .map_or_else(|| targets.labels().mapv(f64::from), |exact| exact.to_owned())
 }

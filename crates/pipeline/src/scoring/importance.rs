@@ -12,13 +12,13 @@ use crate::{Error, ErrorKind, Result};
 pub struct FeatureImportance {
     /// The feature's name.
     pub feature: String,
-    /// The loss that its splits saved.
+    /// The total loss reduction of its splits.
     pub total_gain: f64,
-    /// The same for an average split.
+    /// The same, averaged over its splits.
     pub gain: f64,
-    /// The hessian sum that reached its splits.
+    /// The total hessian of the rows that reached its splits.
     pub total_cover: f64,
-    /// The same for an average split.
+    /// The same, averaged over its splits.
     pub cover: f64,
     /// The number of its splits.
     pub count: u64,

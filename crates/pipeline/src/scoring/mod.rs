@@ -1,4 +1,4 @@
-//! A model, and new rows that are read its way.
+//! Scoring: new rows are read as the model's training rows were, and passed to it in batches.
 
 mod drift;
 mod evaluate;
@@ -18,12 +18,12 @@ use boskage_gbdt_core::{Features, Model, ModelError};
 use ndarray::{ArrayView1, Axis};
 
 use crate::data::{DataRows, Opened, Places, Unused};
+use crate::error::advice;
 use crate::setting::{option, option_with};
-use crate::{Context, Data, Error, ErrorKind, Note, ReadOptions, Result, RoleOptions};
+use crate::{Context, Data, Note, ReadOptions, Result, RoleOptions};
 use drift::GrossDrift;
-pub use examine::{Breakdown, EvalOptions, Evaluation, Segment};
+pub use examine::{Breakdown, EvalOptions, Evaluation, Segment, exact_labels, scorer_for};
 pub use importance::{FeatureImportance, importance};
-pub use reasons::{Explanation, Reason};
 pub use segments::segments;
 
 /// How to score. The default reads the rows as the model's training rows were read.
@@ -33,24 +33,17 @@ pub struct ScoreOptions {
     pub rounds: Option<Range<usize>>,
     /// Columns to skip where a model without feature names takes them by position.
     pub drop: Vec<String>,
-    /// Columns of a table file to copy, as they were typed, into CSV or Parquet results.
+    /// Columns of a table file whose raw text is copied into CSV or Parquet results.
     pub keep: Vec<String>,
     /// Copy them untouched even where a spreadsheet would run them as formulas, as it would ids that
     /// start with `-` or `@`. Otherwise CSV has an apostrophe before those.
     pub verbatim: bool,
-    /// Give the positive class from this probability on, whatever threshold the model has.
+    /// Predict the positive class at or above this probability, whatever threshold the model has.
     pub threshold: Option<f32>,
     /// The roles that differ from training's. Only evaluation needs more than the offset.
     pub roles: RoleOptions,
     /// How to read the data.
     pub reading: ReadOptions,
-}
-
-impl ScoreOptions {
-    /// The files that the options name.
-    pub fn files(&self) -> impl Iterator<Item = &PathBuf> {
-        self.roles.files()
-    }
 }
 
 /// A model and the data that it is about to score. Files are read in batches, so only the results
@@ -66,7 +59,7 @@ pub struct Scoring<'a> {
     has_all_rounds: bool,
     files: Vec<PathBuf>,
     /// Whether a category that training never saw keeps its name.
-    own_levels: bool,
+    keeps_new_levels: bool,
     /// Whether all rows must be in memory at once, even if they could be streamed by group.
     reads_whole: bool,
     notes_drift: bool,
@@ -90,16 +83,20 @@ pub fn select_rounds(
         return Ok(model.clone());
     };
     if rounds.start > rounds.end || rounds.end > all {
-        return Err(Error::advising(ErrorKind::Options, move |spell| {
-            let given = option_with(spell, "rounds", format!("{rounds:?}"));
-            format!("{given} is out of range: the model has {all} rounds")
-        }));
+        let given = option_with("rounds", format!("{rounds:?}"));
+        return Err(advice!(
+            Options,
+            "{it} is out of range: the model has {all} rounds",
+            it = given
+        ));
     }
     let mut parts = model.parts().clone();
     parts.rounds = parts.rounds.drain(rounds).collect();
     parts.best_rounds = None;
     if parts.rounds.len() < all {
-        (parts.held_out, parts.intervals) = (None, None);
+        // These were measured on the whole model.
+        parts.held_out = None;
+        parts.intervals = None;
     }
     Ok(Model::new(parts)?)
 }
@@ -135,7 +132,7 @@ impl<'a> Scoring<'a> {
             verbatim: options.verbatim,
             has_all_rounds: model.rounds() == all_rounds,
             // XGBoost tells an unseen category from a missing one, so the model must see its name.
-            own_levels: model.parts().origin == Origin::Xgboost,
+            keeps_new_levels: model.parts().origin == Origin::Xgboost,
             reads_whole: false,
             notes_drift: true,
             model,
@@ -151,24 +148,11 @@ impl<'a> Scoring<'a> {
     /// The roles for scoring without labels: just the offset or exposure, if there is one.
     fn offset_role(&mut self) -> Result<Roles> {
         self.roles.check_exposure(&self.model)?;
-        let Roles { offset, exposure, .. } = Roles::from(&self.model.parts().columns);
-        let known = Roles { offset, exposure, ..Roles::default() };
         let RoleOptions { offset, exposure, .. } = self.roles.clone();
         let given = RoleOptions { offset, exposure, ..RoleOptions::default() };
+        let known = Roles::from(&self.model.parts().columns);
         let Roles { offset, exposure, .. } = self.data.assign_roles(&given, known, self.context)?;
-        let roles = Roles { offset, exposure, ..Roles::default() };
-        if let Some(name) = roles.offset_column().filter(|name| !self.data.may_have(name)).cloned()
-        {
-            let role = if roles.exposure.is_some() { "exposure" } else { "offset" };
-            return Err(Error::advising(ErrorKind::Data, move |spell| {
-                format!(
-                    "the model needs the {role} {name:?}, which the data lacks; add that column, \
-                     or give another column or an array with {}",
-                    option(spell, role)
-                )
-            }));
-        }
-        Ok(roles)
+        Ok(Roles { offset, exposure, ..Roles::default() })
     }
 
     /// Visits the rows with the columns of `roles`, in batches of at most `most` or else at once.
@@ -179,12 +163,26 @@ impl<'a> Scoring<'a> {
         mut visit: impl FnMut(&DataRows, &Places) -> Result<()>,
     ) -> Result<()> {
         let Self {
-            model, mut data, drop, keep, context, own_levels, reads_whole, notes_drift, ..
+            model,
+            mut data,
+            drop,
+            keep,
+            context,
+            keeps_new_levels,
+            reads_whole,
+            notes_drift,
+            ..
         } = self;
-        data.expect_model(&model, roles, Unused { drop: &drop, keep: &keep }, own_levels, context)?;
+        data.expect_model(
+            &model,
+            roles,
+            Unused { drop: &drop, keep: &keep },
+            keeps_new_levels,
+            context,
+        )?;
 
         let counts_unseen = model.schema().fields().iter().any(|field| field.kind.is_categorical())
-            && (own_levels || !data.has_reader() || data.has_values_to_align());
+            && (keeps_new_levels || !data.has_reader() || data.has_values_to_align());
         let mut unseen = BTreeMap::<String, usize>::new();
         let mut drift = GrossDrift::default();
         let mut visit = |rows: &DataRows, places: &Places| {
@@ -215,7 +213,7 @@ impl<'a> Scoring<'a> {
         Ok(())
     }
 
-    /// Gives `take` what `score` makes of each batch, where a row yields `width` numbers.
+    /// Runs `score` on each batch and passes its result to `take`. A row yields `width` numbers.
     fn score<T>(
         mut self,
         width: usize,
@@ -223,8 +221,18 @@ impl<'a> Scoring<'a> {
         mut take: impl FnMut(&DataRows, T) -> Result<()>,
     ) -> Result<()> {
         let roles = self.offset_role()?;
+        if let Some(name) = roles.offset_column().filter(|name| !self.data.may_have(name)).cloned()
+        {
+            let role = if roles.exposure.is_some() { "exposure" } else { "offset" };
+            return Err(advice!(
+                Data,
+                "the model needs the {role} {name:?}, which the data lacks; add that column, or \
+                 give another column or an array with {fix}",
+                fix = option(role)
+            ));
+        }
         let model = self.model.clone();
-        let accelerator = self.context.accelerator;
+        let gpu = self.context.gpu;
         let columns =
             Columns { offset_is_exposure: roles.exposure.is_some(), ..Columns::default() };
         self.batches(&roles, Some(batch_rows(width)), |rows, places| {
@@ -236,8 +244,8 @@ impl<'a> Scoring<'a> {
             if let Some(offsets) = &offsets {
                 scorer = scorer.base_margins(ArrayView1::from(offsets).insert_axis(Axis(1)));
             }
-            if let Some(accelerator) = accelerator {
-                scorer = scorer.on(accelerator);
+            if let Some(gpu) = gpu {
+                scorer = scorer.on(gpu);
             }
             take(rows, score(scorer, rows.features()).map_err(|error| locate(error.into()))?)
         })

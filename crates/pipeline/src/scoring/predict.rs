@@ -5,9 +5,9 @@ use boskage_gbdt_core::{Features, Model, ModelError};
 use ndarray::{Array, Array2, Array3, Array4, Axis, Dimension, IntoDimension, RemoveAxis};
 
 use super::Scoring;
+use crate::error::advice;
 use crate::results::{ResultLayout, ResultValues, ResultWriter};
-use crate::setting::option;
-use crate::{Destination, Error, ErrorKind, Output, Result};
+use crate::{Destination, Output, Result};
 
 impl Scoring<'_> {
     /// The predictions, rows by outputs. Two classes have one output, the positive one's probability.
@@ -19,7 +19,7 @@ impl Scoring<'_> {
         self.collect(shape, |scorer, rows| scorer.predict_f64(rows))
     }
 
-    /// Rows by 2: a lower and an upper end, between which the share `level` of new labels lie.
+    /// Each row's lower and upper bound, which enclose the share `level` of new labels.
     ///
     /// # Errors
     /// As [`predictions`](Self::predictions), and when the model has no intervals at that level.
@@ -30,12 +30,11 @@ impl Scoring<'_> {
 
     fn check_level(&self, level: f64) -> Result<()> {
         if !self.has_all_rounds {
-            return Err(Error::advising(ErrorKind::Options, |spell| {
-                format!(
-                    "intervals hold only for the whole model; leave {} out",
-                    option(spell, "rounds")
-                )
-            }));
+            return Err(advice!(
+                Options,
+                "prediction intervals hold only for the whole model; leave {rounds} out",
+                rounds
+            ));
         }
         Ok(self.model.check_interval_level(level)?)
     }
@@ -59,7 +58,7 @@ impl Scoring<'_> {
     }
 
     /// SHAP values: rows by outputs by features, and then the bias as one more feature. The bias of
-    /// labels that are far from zero is rounded here, and whole in [`write`](Self::write).
+    /// labels that are far from zero is rounded here, but not in [`write`](Self::write).
     ///
     /// # Errors
     /// As [`predictions`](Self::predictions), and when the model has no covers.
@@ -88,28 +87,28 @@ impl Scoring<'_> {
         }
         let layout = ResultLayout::new(&self.model, output);
         let width = layout.width();
-        let is_wide = layout.is_wide();
+        let needs_f64 = layout.needs_f64();
         let explains = matches!(output, Output::Shap | Output::Interactions);
-        let origins = if is_wide && explains { self.take_label_origins()? } else { Vec::new() };
+        let origins = if needs_f64 && explains { self.take_label_origins()? } else { Vec::new() };
         let keep = self.keep.clone();
         let mut writer = ResultWriter::new(layout, destination, self.verbatim)?;
         if let Output::Top(most) = output {
-            self.explain(most, |rows, all| writer.push(rows, ResultValues::Explained(all)))?;
+            self.explain(most, |rows, all| writer.push(rows, ResultValues::Explanations(all)))?;
             return writer.finish(&keep);
         }
         let score = |scorer: Scorer<'_>, rows: Features<'_>| -> Result<ResultValues, ModelError> {
             let values = match output {
-                Output::Predictions if is_wide => {
-                    return Ok(ResultValues::Double(flat(scorer.predict_f64(rows)?)));
+                Output::Predictions if needs_f64 => {
+                    return Ok(ResultValues::F64(flat(scorer.predict_f64(rows)?)));
                 }
-                Output::Margins if is_wide => {
-                    return Ok(ResultValues::Double(flat(scorer.margins_f64(rows)?)));
+                Output::Margins if needs_f64 => {
+                    return Ok(ResultValues::F64(flat(scorer.margins_f64(rows)?)));
                 }
                 Output::Intervals(level) => {
                     let (predictions, ends) = scorer.predict_with_intervals(rows, level)?;
                     let both = flat(ndarray::concatenate![Axis(1), predictions, ends]);
-                    if is_wide {
-                        return Ok(ResultValues::Double(both));
+                    if needs_f64 {
+                        return Ok(ResultValues::F64(both));
                     }
                     both.into_iter().map(|value| value as f32).collect()
                 }
@@ -119,18 +118,18 @@ impl Scoring<'_> {
                 Output::Shap => flat(scorer.shap(rows)?),
                 Output::Interactions => flat(scorer.interactions(rows)?),
             };
-            Ok(if is_wide {
+            Ok(if needs_f64 {
                 with_origins(&values, width, &origins)
             } else {
-                ResultValues::Single(values)
+                ResultValues::F32(values)
             })
         };
         self.score(width, score, |rows, values| writer.push(rows, values))?;
         writer.finish(&keep)
     }
 
-    /// Takes the label origins out of the model, so that an `f32` bias keeps the digits beside them.
-    /// An offset stands in their place, and then there are none to add.
+    /// Takes the label origins out of the model, so that they can be added to its `f32` bias in `f64`.
+    /// A model with an offset starts from that instead, and so has none to add.
     fn take_label_origins(&mut self) -> Result<Vec<f64>> {
         let mut parts = self.model.parts().clone();
         let origins = std::mem::take(&mut parts.label_origins);
@@ -162,7 +161,7 @@ fn with_origins(values: &[f32], width: usize, origins: &[f64]) -> ResultValues {
     for (output, origin) in values.chunks_mut(terms).zip(origins.iter().cycle()) {
         output[terms - 1] += origin;
     }
-    ResultValues::Double(values)
+    ResultValues::F64(values)
 }
 
 fn flat<T: Clone, D: Dimension>(array: Array<T, D>) -> Vec<T> {

@@ -1,4 +1,4 @@
-//! The few features that moved a row's prediction most.
+//! The few features with the largest SHAP values in each row.
 
 use boskage_gbdt_core::model::{Scorer, field_value};
 use boskage_gbdt_core::{Features, Model, ModelError};
@@ -6,38 +6,10 @@ use boskage_tensor_core::calendar::format_timestamp;
 use boskage_tensor_core::{Kind, Table};
 use ndarray::s;
 use rayon::prelude::*;
-use serde::Serialize;
 
 use super::Scoring;
-use crate::Result;
 use crate::data::DataRows;
-
-/// One row's prediction, and why.
-#[derive(Clone, Debug, PartialEq, Serialize)]
-#[non_exhaustive]
-pub struct Explanation {
-    /// One for each output.
-    pub predictions: Vec<f64>,
-    /// The number of its class, if the model picks one.
-    pub class: Option<usize>,
-    /// By falling size. Of several classes they explain the predicted one, and of other outputs each
-    /// in turn.
-    pub reasons: Vec<Reason>,
-}
-
-/// What one feature did to a row's margin.
-#[derive(Clone, Debug, PartialEq, Serialize)]
-#[non_exhaustive]
-pub struct Reason {
-    /// The output that it moved.
-    pub output: usize,
-    /// The feature's name.
-    pub feature: String,
-    /// The row's value of it as text, which is empty if it is missing.
-    pub value: String,
-    /// Its SHAP value.
-    pub shap: f32,
-}
+use crate::{Explanation, Reason, Result};
 
 impl Scoring<'_> {
     /// For each row, its prediction and the `most` features with the largest SHAP values.
@@ -60,7 +32,7 @@ impl Scoring<'_> {
     ) -> Result<()> {
         /// What a reason takes in memory, in numbers.
         const REASON_SIZE: usize = 32;
-        self.own_levels = true;
+        self.keeps_new_levels = true;
         let model = self.model.clone();
         let inputs = model.schema().len();
         let most = most.min(inputs);
@@ -81,7 +53,7 @@ fn explain(
         Features::Table(table) => {
             let columns = model.match_header(&Vec::from_iter(table.schema().names())).columns;
             Box::new(move |row, input| {
-                columns[input].map(|at| spelt(table, at, row)).unwrap_or_default()
+                columns[input].map(|at| cell_text(table, at, row)).unwrap_or_default()
             })
         }
         _ => {
@@ -115,7 +87,7 @@ fn explain(
 }
 
 /// A table's cell, with all the digits that it keeps.
-fn spelt(table: &Table, column: usize, row: usize) -> String {
+fn cell_text(table: &Table, column: usize, row: usize) -> String {
     let field = &table.schema().fields()[column];
     match (table.exact(column).map(|exact| exact[row]).filter(|own| !own.is_nan()), &field.kind) {
         (Some(days), Kind::Timestamp { .. }) => format_timestamp(days),

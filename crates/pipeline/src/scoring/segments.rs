@@ -6,7 +6,7 @@ use boskage_gbdt_core::model::field_value;
 use boskage_tensor_core::calendar::format_timestamp;
 use boskage_tensor_core::{Field, Kind};
 
-/// Up to this many different numbers each stand alone, and more are put in about ten bands.
+/// Up to this many distinct numbers get a segment each. More are cut into about `BANDS` quantiles.
 const FEW_NUMBERS: usize = 12;
 const BANDS: usize = 10;
 
@@ -20,7 +20,7 @@ pub fn segments(field: &Field, cells: &[f32], most: usize) -> Vec<(String, Vec<u
     rows.sort_by(|&a, &b| cells[a].total_cmp(&cells[b]));
     let name = |row: usize| field_value(field, cells[row]);
     let runs = Vec::from_iter(rows.chunk_by(|&a, &b| cells[a] == cells[b]));
-    let alone = |run: &&[usize]| (name(run[0]), run.to_vec());
+    let alone = |run: &&[usize]| (unambiguous(name(run[0])), run.to_vec());
 
     let mut segments = match field.kind {
         Kind::Category(_) | Kind::Code if runs.len() > most => {
@@ -60,7 +60,13 @@ pub fn segments(field: &Field, cells: &[f32], most: usize) -> Vec<(String, Vec<u
     segments
 }
 
-/// By the shortest of days, months and years that gives few enough.
+/// Quotes a category that is named like the pooled or missing rows, or like a report's total.
+fn unambiguous(name: String) -> String {
+    let is_pool = name.starts_with('(') && name.ends_with(" others)");
+    if is_pool || name == "(missing)" || name == "(all)" { format!("\"{name}\"") } else { name }
+}
+
+/// Groups dates by the shortest of days, months and years that gives few enough segments.
 fn periods(runs: &[&[usize]], days: &[f64], most: usize) -> Vec<(String, Vec<usize>)> {
     const MOST_PERIODS: usize = 36;
     let dates = Vec::from_iter(days.iter().map(|day| format_timestamp(day.floor())));

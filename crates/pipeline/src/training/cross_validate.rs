@@ -6,16 +6,17 @@ use ndarray::Array2;
 use super::load::Loader;
 use super::{Overview, TrainOptions};
 use crate::data::DataRows;
+use crate::error::advice;
 use crate::results::{ResultLayout, ResultValues, ResultWriter};
 use crate::setting::option;
-use crate::{Context, Data, Destination, Error, ErrorKind, Output, Result};
+use crate::{Context, Data, Destination, Output, Result, scorer_for};
 
 /// The outcome of [`cross_validate`].
 #[non_exhaustive]
 pub struct CrossValidated {
     /// Each fold's model and scores.
     pub validation: CrossValidation,
-    /// What was read, and what was learnt from it.
+    /// The size of the data and the kind of task.
     pub overview: Overview,
     /// Each row's out-of-fold prediction; NaN where no fold scored it.
     pub predictions: Array2<f64>,
@@ -23,7 +24,7 @@ pub struct CrossValidated {
 }
 
 /// Trains as [`train`](crate::train) would on all folds but one, and scores that one, for each fold.
-/// The columns of `keep` are copied into CSV results as they were typed.
+/// The raw text of the columns of `keep` is copied into the written predictions.
 ///
 /// # Errors
 /// As [`train`](crate::train), and when an option has no meaning for folds.
@@ -41,9 +42,12 @@ pub fn cross_validate(
         ("checkpoint", options.checkpoint.is_some()),
     ];
     if let Some((name, _)) = for_one_model.into_iter().find(|&(_, is_set)| is_set) {
-        return Err(Error::advising(ErrorKind::Options, move |spell| {
-            format!("cross-validation does not take {}; leave it out", option(spell, name))
-        }));
+        let given = option(name);
+        return Err(advice!(
+            Options,
+            "cross-validation does not take {it}; leave it out",
+            it = given
+        ));
     }
     let params = options.params_for_format()?;
     let loaded = Loader { options, context }.load(data.into(), keep)?;
@@ -52,10 +56,10 @@ pub fn cross_validate(
     let validation = validation.map_err(|error| loaded.locate(error))?;
     context.check_cancelled()?;
     Ok(CrossValidated {
-        predictions: out_of_fold(&task, &validation, loaded.rows.len())?,
+        predictions: out_of_fold(&task, &validation, loaded.data.rows.len())?,
         overview: Overview::new(&task, &loaded.roles, &validation.folds[0].model)?,
         validation,
-        rows: loaded.rows.clone(),
+        rows: loaded.data.rows.clone(),
     })
 }
 
@@ -64,10 +68,11 @@ fn out_of_fold(task: &Task<'_>, validation: &CrossValidation, rows: usize) -> Re
     let mut all = validation.predictions(rows).mapv(f64::from);
     let mut task_row = vec![0; rows];
     (0..task.rows()).for_each(|row| task_row[task.input_row(row)] = row);
-    let is_wide = |model| ResultLayout::new(model, Output::Predictions).is_wide();
-    for fold in validation.folds.iter().filter(|fold| is_wide(&fold.model)) {
+    let needs_f64 = |model| ResultLayout::new(model, Output::Predictions).needs_f64();
+    for fold in validation.folds.iter().filter(|fold| needs_f64(&fold.model)) {
         let scored = task.take(&Vec::from_iter(fold.rows.iter().map(|&row| task_row[row])))?;
-        let predictions = fold.model.predict_f64(scored.dataset().features())?;
+        let predictions =
+            scorer_for(&fold.model, &scored).predict_f64(scored.dataset().features())?;
         for (&row, predictions) in fold.rows.iter().zip(predictions.outer_iter()) {
             all.row_mut(row).assign(&predictions);
         }
@@ -83,8 +88,8 @@ impl CrossValidated {
     pub fn write(&self, destination: Destination<'_>) -> Result<()> {
         let layout = ResultLayout::new(&self.validation.folds[0].model, Output::Predictions);
         let predictions = self.predictions.iter().copied();
-        let values = match layout.is_wide() {
-            true => ResultValues::Double(predictions.collect()),
+        let values = match layout.needs_f64() {
+            true => ResultValues::F64(predictions.collect()),
             false if self.validation.folds[0].model.parts().threshold.is_some() => {
                 // Each fold may have chosen a threshold of its own.
                 let mut classes = vec![0; self.predictions.nrows()];
@@ -93,9 +98,9 @@ impl CrossValidated {
                         classes[row] = fold.model.class_of(&[own]);
                     }
                 }
-                ResultValues::Decided(predictions.map(|value| value as f32).collect(), classes)
+                ResultValues::WithClasses(predictions.map(|value| value as f32).collect(), classes)
             }
-            false => ResultValues::Single(predictions.map(|value| value as f32).collect()),
+            false => ResultValues::F32(predictions.map(|value| value as f32).collect()),
         };
         let mut writer = ResultWriter::new(layout, destination, false)?;
         writer.push(&self.rows, values)?;

@@ -10,19 +10,16 @@ use boskage_tensor_core::cell::{Coding, TextUse};
 use boskage_tensor_core::table::Names;
 
 use super::TrainOptions;
-use crate::data::{DataRows, Opened, Places, Unused, target_columns};
-use crate::setting::option;
+use crate::data::{LoadedRows, Opened, Unused, target_columns};
+use crate::error::advice;
 use crate::{
     ColumnSource, Context, Data, Error, ErrorKind, Note, ReadOptions, Result, RoleOptions,
 };
 
 /// Rows that have been read, with their roles.
 pub struct TrainingRows {
-    pub rows: DataRows,
+    pub data: LoadedRows,
     pub roles: Roles,
-    /// Whether the rows are only this rank's share.
-    pub is_share: bool,
-    places: Places,
     header: Option<Vec<String>>,
     /// The index that a LIBSVM file gave the first column.
     first_index: u32,
@@ -35,7 +32,7 @@ pub struct Loader<'a> {
 }
 
 impl Loader<'_> {
-    /// Reads the data for a new model, and the columns of `keep` as they were typed.
+    /// Reads the data for a new model, with the raw text of the columns of `keep`.
     pub fn load(&self, data: Data, keep: &[String]) -> Result<TrainingRows> {
         let options = self.options;
         let mut data = Opened::new(data, &options.reading.reader())?;
@@ -74,7 +71,7 @@ impl Loader<'_> {
         if options.format.is_xgboost() {
             loaded.round_features(self.context)?;
         }
-        if loaded.roles.group.is_none() && loaded.rows.has_beside(QUERY) {
+        if loaded.roles.group.is_none() && loaded.data.rows.has_beside(QUERY) {
             loaded.roles.group = Some(QUERY.to_owned());
         }
         Ok(loaded)
@@ -88,10 +85,12 @@ impl Loader<'_> {
         if options.positive.as_ref().is_some_and(|asked| !asked.eq_ignore_ascii_case(&positive))
             || options.absent.is_some_and(|asked| asked != model.parts().absent)
         {
-            return Err(Error::advising(ErrorKind::Options, |spell| {
-                let [positive, absent] = ["positive", "absent"].map(|name| option(spell, name));
-                format!("a continued model keeps its {positive} and {absent}; leave them out")
-            }));
+            return Err(advice!(
+                Options,
+                "a continued model keeps its {positive} and {absent}; leave them out",
+                positive,
+                absent
+            ));
         }
         let mut data = Opened::new(data, &options.reading.reader().schema(model.schema().clone()))?;
         let mut roles = data.roles_for(model, &options.roles, self.context)?;
@@ -125,7 +124,7 @@ impl Loader<'_> {
         check_counterparts(&options.roles, given, is_array)?;
         let mut known = Roles { time: None, text: Vec::new(), ..training.roles.clone() };
         // The weights of a `.weight` file are for that file's rows only.
-        known.weight.take_if(|weight| training.rows.has_beside(weight));
+        known.weight.take_if(|weight| training.data.rows.has_beside(weight));
         if data.header().is_some() {
             known.drop.clear();
             known.categorical.clear();
@@ -134,7 +133,7 @@ impl Loader<'_> {
         let unweighted = options.roles.unweighted || given.unweighted;
         let given = RoleOptions { drop_missing_labels, unweighted, ..given.clone() };
         let roles = data.assign_labelled_roles(&given, known, self.context)?;
-        data.expect_columns(training.rows.features().columns(), training.first_index)?;
+        data.expect_columns(training.data.rows.features().columns(), training.first_index)?;
         check_order(&data, &schema, &roles, training)?;
         data.expect_dropped(&roles.drop);
         self.apply_markers(&mut data)?;
@@ -148,11 +147,8 @@ impl Loader<'_> {
     /// Makes the markers missing in a table in memory, whose kinds a schema decides.
     fn apply_markers(&self, data: &mut Opened) -> Result<()> {
         let missing = self.options.reading.missing.clone();
-        data.reread(
-            &ReadOptions { missing, ..ReadOptions::default() },
-            &[],
-            self.context.sharing_memory(),
-        )
+        let options = ReadOptions { missing, ..ReadOptions::default() };
+        data.reread(&options, &[], self.context.sharing_memory())
     }
 
     fn read(&self, data: Opened, roles: Roles) -> Result<TrainingRows> {
@@ -160,13 +156,13 @@ impl Loader<'_> {
         let memory = self.options.memory();
         let limit = self.options.memory_limit.zip(memory.as_ref());
         let header = data.header();
-        let ((rows, places), is_share) = data.for_training(&roles, limit, self.context)?;
+        let data = data.for_training(&roles, limit, self.context)?;
         self.context.check_cancelled()?;
-        Ok(TrainingRows { rows, roles, is_share, places, header, first_index: 0 })
+        Ok(TrainingRows { data, roles, header, first_index: 0 })
     }
 }
 
-/// The features, such that the reader keeps the unseen cells of any whose words may be learnt from.
+/// Marks the features that may be free text, so that the reader keeps their unseen values.
 fn keeping_texts(features: &Schema) -> Schema {
     let mut fields = features.fields().to_vec();
     for field in fields.iter_mut().filter(|field| may_be_text(field)) {
@@ -175,8 +171,8 @@ fn keeping_texts(features: &Schema) -> Schema {
     Schema::new(fields)
 }
 
-/// A file without a header is read as its features and then its roles. This refuses one that is
-/// likely to have the other order of the training data.
+/// A file without a header is read as its features and then its roles. This refuses such evaluation
+/// data if the training data had another order, which it probably shares.
 fn check_order(
     data: &Opened,
     features: &Schema,
@@ -193,18 +189,20 @@ fn check_order(
         return Ok(());
     }
     let message =
-        "the evaluation data has no header to find its columns by; add the training data's";
+        "the evaluation data has no header to find its columns by; copy the training data's to it";
     Err(Error::new(ErrorKind::Data, message))
 }
 
-/// Refuses evaluation data that lacks a role which the training data has as values of its own.
+/// Refuses evaluation data that lacks a role which was given apart from the training data.
 fn check_counterparts(training: &RoleOptions, valid: &RoleOptions, is_array: bool) -> Result<()> {
     let has_own_labels = training.label.iter().any(|source| source.values().is_some());
     if has_own_labels && is_array && valid.label.is_empty() {
-        return Err(Error::advising(ErrorKind::Options, |spell| {
-            let [valid, labels] = ["valid", "valid_labels"].map(|name| option(spell, name));
-            format!("give the labels of {valid} with {labels}")
-        }));
+        return Err(advice!(
+            Options,
+            "give the labels of {valid} with {valid_labels}",
+            valid,
+            valid_labels
+        ));
     }
     for (role, own, counterpart) in [
         ("weight", &training.weight, &valid.weight),
@@ -213,12 +211,12 @@ fn check_counterparts(training: &RoleOptions, valid: &RoleOptions, is_array: boo
         ("group", &training.group, &valid.group),
     ] {
         if let (Some(ColumnSource::Values(values)), None) = (own, counterpart) {
-            let file = values.files().first().map(|file| file.display().to_string());
-            let name = file.unwrap_or_else(|| format!("the {role}"));
-            return Err(Error::advising(ErrorKind::Options, move |spell| {
-                let valid = option(spell, "valid");
-                format!("{name} has no counterpart for {valid}; hold out a share instead")
-            }));
+            let name = values.name_or(role);
+            return Err(advice!(
+                Options,
+                "{name} covers only the training rows; give {valid} a share of those, such as 0.2",
+                valid
+            ));
         }
     }
     Ok(())
@@ -226,17 +224,17 @@ fn check_counterparts(training: &RoleOptions, valid: &RoleOptions, is_array: boo
 
 impl TrainingRows {
     pub fn locate(&self, error: impl Into<TaskError>) -> Error {
-        self.places.locate(error, 0, &self.roles)
+        self.data.places.locate(error, 0, &self.roles)
     }
 
     pub fn input<'a>(&'a self, context: &Context<'a>) -> Input<'a> {
-        let input = self.rows.input();
-        if self.is_share { input.share_of(context.collective()) } else { input }
+        let input = self.data.rows.input();
+        if self.data.is_share { input.share_of(context.collective()) } else { input }
     }
 
-    /// Leaves every feature in memory as `f32` holds it, which is all that XGBoost will see of it.
+    /// Rounds every feature in memory to plain `f32`, as XGBoost will when it scores the export.
     fn round_features(&mut self, context: &Context<'_>) -> Result<()> {
-        let Some(table) = self.rows.table() else { return Ok(()) };
+        let Some(table) = self.data.rows.table() else { return Ok(()) };
         let others = target_columns(&self.roles).chain(&self.roles.drop);
         let others = Vec::from_iter(others.filter_map(|name| table.schema().position(name)));
         let mut fields = table.schema().fields().to_vec();
@@ -246,7 +244,7 @@ impl TrainingRows {
                 field.coding = Coding::Plain;
             }
         }
-        self.rows = self.rows.with_table(table.align(&Schema::new(fields))?.table);
+        self.data.rows = self.data.rows.with_table(table.align(&Schema::new(fields))?.table);
         Ok(())
     }
 
@@ -261,14 +259,14 @@ impl TrainingRows {
             None => Task::new(self.input(context), &self.roles, params.objective()),
         };
         let task = task.map_err(|error| self.locate(error))?;
-        if let rows @ 1.. = task.ranks().count(self.rows.len())? - task.rows() {
+        if let rows @ 1.. = task.ranks().count(self.data.rows.len())? - task.rows() {
             context.note(Note::Unlabelled { rows });
         }
         if let Some(column) = self.roles.offset.clone().filter(|_| task.has_unlogged_offset()) {
             context.note(Note::UnloggedOffset { column });
         }
         if params.objective().is_none() && continuing.is_none() && self.roles.exposure.is_none() {
-            if self.rows.has_beside(QUERY) {
+            if self.data.rows.has_beside(QUERY) {
                 context.note(Note::MayBeRanking);
             } else if may_be_classes(&task)? {
                 context.note(Note::MayBeClasses);

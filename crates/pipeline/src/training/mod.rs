@@ -5,13 +5,15 @@ mod load;
 mod options;
 mod overview;
 
+use std::io::{self, BufRead};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use boskage_gbdt_core::task::{Leak, Plan, Task, TaskError, Trained, Valid};
 use boskage_gbdt_core::{Checkpoint, Error as TrainError, Model, Params};
+use boskage_tensor_core::collective::Ranks;
 
-use crate::setting::option;
+use crate::error::advice;
 use crate::{Context, Data, Error, ErrorKind, Note, Result, outputs};
 pub use cross_validate::{CrossValidated, cross_validate};
 use load::Loader;
@@ -24,9 +26,9 @@ pub use overview::Overview;
 pub struct Training {
     /// The model, its held-out scores and what was chosen for it.
     pub trained: Trained,
-    /// What was read, and what was learnt from it.
+    /// The size of the data and the kind of task.
     pub overview: Overview,
-    /// A feature that all but gives the label away. Of several ranks, the first is sure to look for one.
+    /// A feature that seems to leak the label. Of several ranks, only the first is sure to check.
     pub leak: Option<Leak>,
     /// Some of the rows, if [`TrainOptions::keep_sample`] asked for them.
     pub sample: Option<Task<'static>>,
@@ -54,7 +56,7 @@ impl Training {
         of_training.chain(self.leak.iter().cloned().map(Note::Leak)).collect()
     }
 
-    /// Writes the model in the [format that the name promises](outputs::model_format), and then
+    /// Writes the model in the [format that the extension selects](outputs::model_format), and then
     /// removes any checkpoint. Of several ranks, only the first writes. It returns the notes
     /// of [`outputs::save_model`].
     ///
@@ -96,12 +98,12 @@ fn read_and_train(data: Data, options: &TrainOptions, context: &Context<'_>) -> 
     let start = Instant::now();
     let params = &options.params_for_format()?;
     if let Some(folder) = options.cache_dir.clone().filter(|folder| !folder.is_dir()) {
-        return Err(Error::advising(ErrorKind::Options, move |spell| {
-            format!("there is no folder {} for {}", folder.display(), option(spell, "cache_dir"))
-        }));
+        let folder = folder.display().to_string();
+        return Err(advice!(Options, "there is no folder {folder} for {cache_dir}", cache_dir));
     }
 
     let files = data.files().to_vec();
+    check_standard_input(files.iter().chain(options.files()), context)?;
     let loader = Loader { options, context };
     let (loaded, earlier) = match &options.continue_from {
         Some(model) => loader.load_for(data, model).map(|(loaded, model)| (loaded, Some(model)))?,
@@ -150,8 +152,8 @@ fn read_and_train(data: Data, options: &TrainOptions, context: &Context<'_>) -> 
         context.note(Note::Resumed { rounds });
     }
     let is_first_rank = context.collective().rank() == 0;
-    // A sample of shares takes every rank.
-    let takes_samples = is_first_rank || loaded.is_share;
+    // Sampling rows that are divided among the ranks needs all of them to take part.
+    let takes_samples = is_first_rank || loaded.data.is_share;
     let sample_rows = sample_rows.filter(|_| takes_samples);
     Ok(Training {
         overview: Overview::new(&task, &loaded.roles, &trained.model)?,
@@ -165,6 +167,21 @@ fn read_and_train(data: Data, options: &TrainOptions, context: &Context<'_>) -> 
         checkpoint,
         is_first_rank,
     })
+}
+
+/// Every rank reads the data for itself, but `mpirun` passes standard input only to the first.
+fn check_standard_input<'p>(
+    mut files: impl Iterator<Item = &'p PathBuf>,
+    context: &Context<'_>,
+) -> Result<()> {
+    let ranks = Ranks(context.collective());
+    let reads_it = !ranks.is_alone() && files.any(|file| outputs::is_standard_stream(file));
+    if reads_it && ranks.any(io::stdin().lock().fill_buf()?.is_empty())? {
+        let message =
+            "standard input does not reach every rank; save it as a file that they can all read";
+        return Err(Error::new(ErrorKind::Data, message));
+    }
+    Ok(())
 }
 
 /// How many rows a sample keeps. A chart takes a prediction for every class of each.

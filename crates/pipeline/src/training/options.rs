@@ -36,24 +36,24 @@ pub struct TrainOptions {
 
     /// The parameters.
     pub params: Params,
-    /// How much work may go into what the parameters leave open.
+    /// How much work goes into tuning the parameters that are not set.
     pub effort: Effort,
-    /// Choose only what this format can hold.
+    /// Train only a model that can be exported to this format.
     pub format: Format,
     /// Exactly this many rounds or, with `early_stopping`, at most this many.
     pub rounds: Option<usize>,
-    /// Stop after this many rounds without gain on the evaluation data.
+    /// Stop after this many rounds without improvement on the evaluation data.
     pub early_stopping: Option<usize>,
     /// How rows are held out. Default: by time or by group where there is one, else by the task.
     pub split: Option<Scheme>,
-    /// For two classes: the probability from which a row has the positive one, or how held-out rows
-    /// choose it. The model keeps it.
+    /// For two classes: the least probability that predicts the positive one, or a rule for choosing
+    /// it on held-out rows. The model stores it.
     pub threshold: Option<Threshold>,
     /// Fit the logarithm of the label. The model still predicts the label itself.
     pub log_label: bool,
     /// Evaluation data, which is never trained on.
     pub valid: Option<ValidData>,
-    /// A model to add rounds to. Its features and classes hold.
+    /// A model to add rounds to. It keeps its features and classes.
     pub continue_from: Option<Model>,
     /// Keep a sample of the rows in the result, from which a report draws its charts.
     pub keep_sample: bool,
@@ -75,7 +75,7 @@ pub enum ValidData {
     Rows {
         /// The rows.
         data: Data,
-        /// Their roles, where these differ from the training data's or are values of their own.
+        /// Their roles, where these differ from the training data's or are given apart from the rows.
         roles: Box<RoleOptions>,
     },
 }
@@ -146,7 +146,7 @@ impl TrainOptions {
         Some(self.cache_dir.iter().fold(limit, MemoryLimit::cache_in))
     }
 
-    /// What training and cross-validation plan alike.
+    /// The part of the plan that training and cross-validation share.
     pub(super) fn plan<'a>(&'a self, context: &Context<'a>) -> Plan<'a> {
         Plan {
             rounds: self.rounds,
@@ -156,7 +156,7 @@ impl TrainOptions {
             format: Some(self.format),
             threshold: self.threshold.as_ref(),
             log_label: self.log_label,
-            device: context.device,
+            device: context.gpu.map(|gpu| gpu as _),
             cancel: context.cancelled,
             on_round: context.on_progress,
             ..Plan::default()

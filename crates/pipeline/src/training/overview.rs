@@ -1,11 +1,11 @@
-//! What was read, and what is learnt from it.
+//! The size of the data and the kind of task.
 
 use boskage_gbdt_core::Objective;
 use boskage_gbdt_core::task::{Roles, Task};
 
 use crate::{Model, Result};
 
-/// What was read, and what is learnt from it.
+/// The size of the data and the kind of task.
 #[derive(Clone, Debug, PartialEq, serde::Serialize)]
 #[non_exhaustive]
 pub struct Overview {

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn.base import ClassifierMixin
 from sklearn.utils.class_weight import compute_class_weight, compute_sample_weight
 
-from boskage import _data, _native, _settings, _targets
+from boskage import _data, _native, _targets
 from boskage._estimator import PARAMETERS, Callback, Earlier
 from boskage._monitored import Monitored
 from boskage._ranks import ALONE, Ranks
@@ -21,9 +21,9 @@ class BoskageClassifier(ClassifierMixin, Monitored):  # type: ignore[misc]
     Labels may be of any type, and `classes_` holds them in sorted order. A matrix of zeros and ones
     is multi-label classification. `class_weight` is a dict from label to weight, or "balanced".
 
-    Of two classes, `predict` gives `classes_[1]` from the probability `threshold` on. Held-out rows
-    choose it if it is a metric such as "f1", or a goal such as "precision@0.8" or "recall@0.9".
-    `threshold_` then holds the number.
+    With two classes, `predict` gives `classes_[1]` at or above the probability `threshold`. If
+    that is a metric such as "f1", or a goal such as "precision@0.8" or "recall@0.9", the
+    probability is chosen on held-out rows, and `threshold_` holds it.
     {PARAMETERS}"""
 
     _KIND = "classifier"
@@ -73,11 +73,11 @@ class BoskageClassifier(ClassifierMixin, Monitored):  # type: ignore[misc]
         groups : vector, optional
             Rows with the same value, such as one customer's, are held out together.
         offset : vector, optional
-            Each row's starting log-odds. Scoring then needs it too.
+            Each row's base margin, in log-odds. Prediction then needs it too.
         eval_offset : vector, optional
             The same for the rows of `eval_set`.
         continue_from : fitted estimator or path, optional
-            A model to add rounds to. The summary then has its scores beside the new ones.
+            A model to add rounds to. The summary then shows the scores before and after.
         callback : function, optional
             Called with a `Progress` after each round. An exception in it ends the fit.
         """
@@ -181,7 +181,7 @@ class BoskageClassifier(ClassifierMixin, Monitored):  # type: ignore[misc]
 
     @property
     def positive_class_(self) -> Any:
-        """Of two classes, the one that thresholds and `evaluate` are about.
+        """The positive one of two classes, for thresholds and for the metrics of `evaluate`.
 
         It is `classes_[1]`, except in a loaded model that was trained with another.
         """
@@ -202,33 +202,31 @@ class BoskageClassifier(ClassifierMixin, Monitored):  # type: ignore[misc]
             return super()._prediction(explained)
         found = {"prediction": self._classes_by_number.tolist()[number]}
         if self._model.objective in ("binary:logistic", "multi:softprob"):
-            found["probability"] = ([1 - values[0], *values] if len(values) == 1 else values)[
-                number
-            ]
+            probabilities = [1 - values[0], *values] if len(values) == 1 else values
+            found["probability"] = probabilities[number]
         return found
 
     def predict(
         self, X: Any, *, offset: ArrayLike | None = None, threshold: float | None = None
     ) -> NDArray[Any]:
-        """The class of each row, as it was given in `y`: the likeliest, or by the threshold."""
+        """Predict each row's class: the likeliest one, unless there is a threshold."""
         if threshold is not None:
             model = self._fitted_model().with_threshold(threshold)
-            threads = _settings.threads(self.n_jobs)
-            numbers = model.score(self._inputs(X), "classes", threads, None, None, offset).ravel()
+            numbers = model.score(self._inputs(X), "classes", self.n_jobs, offset)
         elif getattr(self, "_is_multi_label", False):
             numbers = (self._score(X, "probabilities", offset) > 0.5).astype(np.intp)
         else:
-            numbers = self._score(X, "classes", offset).ravel()
+            numbers = self._score(X, "classes", offset)
         labels: NDArray[Any] = self._classes_by_number.take(numbers)
         return labels
 
     def predict_proba(self, X: Any, *, offset: ArrayLike | None = None) -> NDArray[np.float64]:
-        """The probabilities, with a column for each of `classes_` or for each of several labels."""
+        """Predict probabilities, with a column for each of `classes_` or of several labels."""
         probabilities = self._score(X, "probabilities", offset)
         return probabilities if self._order is None else probabilities[:, self._order]
 
     def decision_function(self, X: Any, *, offset: ArrayLike | None = None) -> NDArray[np.float64]:
-        """The margins: of two classes the log-odds of `classes_[1]`, else a column for each."""
+        """Predict margins: the log-odds of `classes_[1]`, or a column for each of more classes."""
         margins, _ = self._by_output(self._score(X, "margins_f64", offset))
         return margins.ravel() if margins.shape[1] == 1 else margins
 
@@ -264,7 +262,7 @@ def _spelling(label: Any) -> str:
     if isinstance(label, float | np.floating):
         if not float(label).is_integer():
             raise ValueError(
-                f"Unknown label type: continuous. y holds {label}; to predict amounts, use "
+                f"Unknown label type: continuous. y holds {label}; for regression, use "
                 "BoskageRegressor, and for classes give whole numbers or text"
             )
         return str(int(label))

@@ -59,14 +59,14 @@ class Job:
         rank: int,
         load: Callable[[], Any],
         host: str,
-        meet: Callable[[str], Sequence[str]],
+        exchange_addresses: Callable[[str], Sequence[str]],
         threads: int,
     ) -> Outcome:
         """Train on the pandas frame or Arrow table that `load` gives. A failure is returned."""
         connections = Connections(rank, self.ranks, self.key)
         try:
-            connections.open(host, meet, self.timeout)
-            X, y, by_row = self._taken_apart(load())
+            connections.open(host, exchange_addresses, self.timeout)
+            X, y, by_row = self._split_columns(load())
             n_jobs = self.estimator.n_jobs
             estimator = clone(self.estimator).set_params(n_jobs=n_jobs or threads)
             with recorded() as notes:
@@ -77,7 +77,7 @@ class Job:
         finally:
             connections.close()
 
-    def _taken_apart(self, rows: Any) -> tuple[Any, Any, dict[str, Any]]:
+    def _split_columns(self, rows: Any) -> tuple[Any, Any, dict[str, Any]]:
         others = list(dict.fromkeys([*self.labels, *self.by_row.values()]))
         if hasattr(rows, "drop_columns"):
             X, rows = rows.drop_columns(others), rows.select(others).to_pandas()
@@ -88,7 +88,7 @@ class Job:
 
 
 def fitted(outcomes: Sequence[Outcome]) -> Any:
-    """Rank 0's estimator. Of several errors it raises the first that no other has caused."""
+    """Rank 0's estimator. If any rank failed, this raises the error that caused the others."""
     errors = [(rank, own.error) for rank, own in enumerate(outcomes) if own.error is not None]
     for rank, error in sorted(errors, key=lambda own: isinstance(own[1], RankLostError)):
         raise error from RuntimeError(f"training failed on rank {rank} of {len(outcomes)}")

@@ -14,7 +14,7 @@ from multiprocessing.connection import Connection, answer_challenge, deliver_cha
 
 from boskage._ranks import Collective
 
-# A socket takes this much without its reader, so it can be sent before anything is received.
+# A socket buffers this much, so such a message can be sent before the peer starts to read.
 _BUFFERED_BYTES = 4096
 # A machine that has gone silent is given up after about a minute.
 _KEEP_ALIVE = {"TCP_KEEPIDLE": 30, "TCP_KEEPINTVL": 10, "TCP_KEEPCNT": 3}
@@ -30,26 +30,28 @@ class Connections(Collective):
     def __init__(self, rank: int, ranks: int, key: bytes) -> None:
         self.rank, self.ranks, self._key = rank, ranks, key
         self._peers: dict[int, Connection] = {}
-        # In each turn every rank meets one other, or sits out.
+        # A round-robin schedule: in each turn, every rank is paired with at most one other.
         self._turns = [peer for turn in range(ranks) if (peer := (turn - rank) % ranks) != rank]
 
-    def open(self, host: str, meet: Callable[[str], Sequence[str]], timeout: float) -> None:
-        """Listen on this address alone. `meet` publishes it, and returns those of all ranks."""
+    def open(
+        self, host: str, exchange_addresses: Callable[[str], Sequence[str]], timeout: float
+    ) -> None:
+        """Listen only on `host`. `exchange_addresses` publishes ours, and returns every rank's."""
         family = socket.AF_INET6 if ":" in host else socket.AF_INET
         with socket.create_server((host, 0), family=family, backlog=self.ranks) as server:
             server.settimeout(timeout)
-            addresses = meet(f"{host} {server.getsockname()[1]}")
+            addresses = exchange_addresses(f"{host} {server.getsockname()[1]}")
             try:
                 for peer in range(self.rank):
-                    self._dial(peer, addresses[peer], timeout)
+                    self._connect(peer, addresses[peer], timeout)
                 while len(self._peers) < self.ranks - 1:
-                    self._answer(server.accept()[0], timeout)
+                    self._accept(server.accept()[0], timeout)
             except (OSError, EOFError) as error:
                 raise RankLostError(
                     f"rank {self.rank} could not reach the others: {error}"
                 ) from None
 
-    def _dial(self, peer: int, address: str, timeout: float) -> None:
+    def _connect(self, peer: int, address: str, timeout: float) -> None:
         host, port = address.split()
         connection = _adopt(socket.create_connection((host, int(port)), timeout))
         self._peers[peer] = connection
@@ -59,7 +61,7 @@ class Connections(Collective):
         deliver_challenge(connection, self._key)
         connection.send_bytes(str(self.rank).encode())
 
-    def _answer(self, caller: socket.socket, timeout: float) -> None:
+    def _accept(self, caller: socket.socket, timeout: float) -> None:
         """A caller that does not know the key, or says nothing, is turned away."""
         _limit_waiting(caller, timeout)
         connection = _adopt(caller.dup())

@@ -1,4 +1,4 @@
-"""Takes Python's data apart into the forms that `src/data` borrows.
+"""Converts Python's data to the forms that `src/data` reads in place.
 
 Rows are described by a form and its parts:
 
@@ -99,6 +99,17 @@ def column_at(data: Any, position: int) -> Any:
     if is_pandas(data, "DataFrame"):
         return data.iloc[:, position]
     return np.asarray(data.column(position) if hasattr(data, "column") else data[:, position])
+
+
+def named_column(X: Any, values: Any) -> Any:
+    """The column of X that `values` names, if it is a string, and otherwise the values."""
+    if not isinstance(values, str):
+        return values
+    is_frame = has_names(X) and len(getattr(X, "shape", ())) == 2
+    names = [str(name) for name in column_names(X)] if is_frame else []
+    if values not in names:
+        raise ValueError(f"X is not a frame with a column {values!r}; give the values as a vector")
+    return column_at(X, names.index(values))
 
 
 def _is_arrow_table(data: Any) -> bool:
@@ -282,7 +293,7 @@ def _is_polars(data: object) -> bool:
 
 
 def _polars_frame(frame: Any) -> Description:
-    """Three of polars' types do not travel as standard Arrow."""
+    """Three of polars' types have no standard Arrow form, and are converted first."""
     polars, types = sys.modules["polars"], frame.dtypes
     if polars.Object in types:
         return _mapping(frame.to_dict(as_series=False))

@@ -31,38 +31,38 @@ PARAMETERS = """
     ----------
     n_estimators : int, optional
         Train exactly this many rounds, or at most this many with `early_stopping_rounds`. By
-        default rows are held out to choose the rounds, the rate and the size of the trees, and the
-        model is then trained on all rows.
+        default, held-out rows choose the rounds, the learning rate and the size of the trees, and
+        the model is then trained on all rows.
     effort : {"low", "medium", "high"}, optional
-        How much work may go into those choices, and into an average of unlike models. The default
-        is "medium"; "low" is several times as quick, and gives one small model.
+        How much work goes into that tuning, and into averaging different models. The default is
+        "medium". "low" is several times as fast, and gives one small model.
     learning_rate, max_depth, max_leaves, min_child_weight, subsample, colsample_bytree, \
 reg_alpha, reg_lambda : optional
-        As in XGBoost. One that is None has Boskage's default, or is chosen from the data.
+        As in XGBoost. A parameter that is None has Boskage's default, or is tuned on the data.
     objective : str, optional
         The loss, by XGBoost's name.
     eval_metric : str or list of str, optional
-        The metrics of held-out rows. The last one guides every choice.
+        The metrics to compute on held-out rows. Tuning and early stopping use the last one.
     early_stopping_rounds : int, optional
-        Stop after this many rounds without gain on the held-out rows.
+        Stop after this many rounds without improvement on the held-out rows.
     categorical : list of names or positions, optional
-        Columns whose numbers name categories. Text and `category` columns are categorical anyway.
+        Numeric columns to treat as categorical. Text and `category` columns already are.
     text : list of names or positions, optional
-        Columns that are free text. Without it, those that look like it are.
+        Columns to treat as free text. By default, those that look like it.
     drop : list of names or positions, optional
         Columns to leave out.
     time : name or position, optional
         The column that orders the rows in time. The latest rows are then held out.
     missing : value or list, optional
-        Values such as -999 that stand for a missing one, as NaN and None always do.
+        Further values, such as -999, to treat as missing. NaN and None always are.
     preset : {"boskage", "xgboost"}, optional
-        Whose defaults to start from.
+        The set of default parameters to start from.
     device : str, optional
         Where to train: "cpu" or, in a GPU build, "cuda". It never changes the model.
     n_jobs : int, optional
         The number of threads, by default one for each core. It never changes the model.
     random_state : int or generator, optional
-        Decides every random draw. None is 0, so a fit is always repeatable.
+        The seed of every random draw. None means 0, so a fit is always repeatable.
     verbose : bool, optional
         Whether to show progress. By default a long fit does, in a terminal or a notebook.
     **parameters
@@ -72,11 +72,11 @@ reg_alpha, reg_lambda : optional
     ----------
     n_features_in_ : int
     feature_names_in_ : array of str
-        Only after a fit on named columns.
+        The names of the columns. It is set only by a fit on named columns.
     feature_importances_ : array
         Each column's share of the trees' gain.
     n_estimators_ : int
-        The rounds of the model.
+        The model's number of boosting rounds.
     summary_ : dict
         What was read and chosen, and the held-out scores, as in `boskage train --json`.
 """
@@ -88,10 +88,10 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
     _KIND: ClassVar[str]
     _DEFAULT_OBJECTIVE: ClassVar[str | None] = None
 
-    # The width of arrays that go to the model as they are; none do before a fit.
+    # An array of this width goes to the model unchanged. No array does before a fit.
     _direct_width = -1
     _training: _native.Training | None = None
-    # Those that share the rows, while `train_share` runs a fit.
+    # The ranks that share the rows, while `train_share` runs a fit.
     _ranks = ALONE
 
     def __init__(
@@ -231,7 +231,7 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
             raise ValueError("continue_from needs n_estimators or an eval_set")
         objective = self.objective or (None if earlier else self._DEFAULT_OBJECTIVE)
         arguments: dict[str, Any] = {**self.get_params(False), "objective": objective, **replaced}
-        threads = _settings.threads(arguments.pop("n_jobs"))
+        n_jobs = arguments.pop("n_jobs")
         display = Display(arguments.pop("verbose"), callback)
         listener = display if display.is_needed else None
         settings = _settings.to_json(arguments, rows)
@@ -242,7 +242,7 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
                 settings,
                 evaluation,
                 earlier,
-                threads,
+                n_jobs,
                 listener,
                 display.interval,
                 self._ranks.collective,
@@ -260,7 +260,7 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         self.summary_: dict[str, Any] = json.loads(summary)
 
     def _adopt(self, model: _native.Model, names: list[str], width: int) -> None:
-        """Become fitted, with a model whose inputs are among columns of these names, if any."""
+        """Set the fitted attributes. The model's inputs are among `names`, if there are any."""
         self.__dict__.pop("feature_names_in_", None)
         if any(name != str(at) for at, name in enumerate(names)):
             self.feature_names_in_ = np.array(names, dtype=object)
@@ -327,32 +327,35 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         exposure: Any = None,
         level: float | None = None,
     ) -> NDArray[Any]:
+        # Scoring one row takes about a microsecond, so the usual case makes no further call here.
+        if exposure is not None:
+            exposure = _data.named_column(X, exposure)
         if type(X) is not np.ndarray or X.ndim != 2 or X.shape[1] != self._direct_width:
             X = self._inputs(X)
-        threads = None if self.n_jobs is None else _settings.threads(self.n_jobs)
-        return self._model.score(X, output, threads, None, None, offset, exposure, level)
+        return self._model.score(X, output, self.n_jobs, offset, exposure, level)
 
     def apply(self, X: Any) -> NDArray[np.uint32]:
-        """The leaf that each row reaches in each tree."""
+        """Return the number of the leaf that each row reaches in each tree."""
         return self._score(X, "leaves")
 
     def explain(
         self, X: Any, *, offset: ArrayLike | None = None, exposure: ArrayLike | None = None
     ) -> Any:
-        """Exact SHAP values: how far each feature moves each row's margin.
+        """Compute exact SHAP values: each feature's contribution to each row's margin.
 
         Returns
         -------
         shap.Explanation, or boskage.Explanation where shap is not installed
-            `values` is rows by features, and by outputs if there are several. With `base_values`
-            a row's sum is its margin: the log-odds for a classifier. Only the columns that the
-            model has are explained, and `feature_names` lists them.
+            `values` has the shape (rows, features), or (rows, features, outputs) if there are
+            several outputs. A row's values and its `base_values` add up to its margin, which for
+            a classifier is the log-odds. `feature_names` lists the columns that the model uses.
         """
         rows = self._inputs(X)
         if hasattr(rows, "__arrow_c_stream__") and not hasattr(rows, "shape"):
             rows = _native.Rows(rows)  # A stream can be read only once.
-        threads = _settings.threads(self.n_jobs)
-        values = self._model.score(rows, "shap", threads, None, None, offset, exposure)
+        values = self._model.score(
+            rows, "shap", self.n_jobs, offset, _data.named_column(X, exposure)
+        )
         return _explanation.explain(self._model, rows, *self._by_output(values))
 
     def _by_output(self, margins: NDArray[Any]) -> tuple[NDArray[Any], list[str]]:
@@ -363,19 +366,20 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
 
     @property
     def feature_importances_(self) -> NDArray[np.float64]:
-        gains = [gain for _, gain, _ in self._fitted_model().importance()]
+        """Each column's share of the trees' total gain."""
+        gain_shares = self._fitted_model().gain_shares()
         shares = np.zeros(self.n_features_in_)
-        shares[self._positions] = gains
-        return shares / (sum(gains) or 1.0)
+        shares[self._positions] = gain_shares
+        return shares
 
     def summary(self) -> str:
-        """What was read and chosen, and how the model scored on held-out rows."""
+        """Describe the data, the chosen settings and the scores on held-out rows, as text."""
         model = self._fitted_model()
         facts = f"{model.rounds} rounds of {model.objective} on {len(model.features)} features\n"
         return str(vars(self).get("_summary", facts))
 
     def report(self, path: str | PathLike[str] | None = None) -> "Report":
-        """One page of charts on how well the model does and what it relies on.
+        """Make an HTML report with charts of the model's accuracy and its important features.
 
         It is written to `path` if there is one, and a notebook shows the result. The charts are
         drawn from a sample of the training rows, which neither a pickle nor a model file holds.
@@ -383,20 +387,21 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         self._fitted_model()
         if self._training is None:
             raise ValueError("a report needs the rows of the fit; make it before saving the model")
-        return Report(self._training.report(path, _settings.threads(self.n_jobs)))
+        return Report(self._training.report(path, self.n_jobs))
 
     def save_model(self, path: str | PathLike[str]) -> None:
         """Write a file that `boskage.load` and the command read.
 
-        A name that ends in .json or .ubj gives XGBoost's format, and any other, such as .bsk, ours.
-        One in .onnx gives a graph for ONNX Runtime that takes the frame's own columns; neither
-        reads that back. `for_format="onnx"` or `"xgboost"` keeps a fit to what the format holds.
+        The extension .json or .ubj selects XGBoost's format, and any other, such as .bsk, selects
+        Boskage's. The extension .onnx writes a graph for ONNX Runtime, which takes the frame's raw
+        columns and cannot be loaded back. To be sure that a model can be exported, fit it with
+        `for_format="onnx"` or `for_format="xgboost"`.
         """
         self._fitted_model().save(path)
 
     def to_xgboost(self) -> Any:
         """The model as a `Booster` of the xgboost package, which must be installed."""
-        exported = bytearray(self._fitted_model().to_bytes("ubj"))
+        exported = bytearray(self._fitted_model().to_xgboost())
         return importlib.import_module("xgboost").Booster(model_file=exported)
 
     def _repr_mimebundle_(self, **options: Any) -> Mapping[str, str]:
@@ -430,7 +435,7 @@ def _evaluation(
         eval_set = eval_set[0]
     if not isinstance(eval_set, tuple) or len(eval_set) not in (2, 3):
         raise TypeError("eval_set should be one tuple such as (X, y), or a share such as 0.2")
-    return prepare(training.counterpart(eval_set[0]), *eval_set[1:]).native
+    return prepare(training.matched(eval_set[0]), *eval_set[1:]).native
 
 
 class Report(str):

@@ -13,15 +13,21 @@ from boskage._classifier import BoskageClassifier
 from boskage._estimator import FITTED
 from boskage._ranker import BoskageRanker
 from boskage._regressor import BoskageRegressor
+from boskage._warnings import warn
 
 
 def load(path: str | PathLike[str]) -> BoskageClassifier | BoskageRegressor | BoskageRanker:
     """Read a model file of Boskage, XGBoost (JSON or UBJSON) or LightGBM (text).
 
-    The estimator's kind follows from the model's objective. Classes that an estimator was given as
-    text come back so. Others come back as whole numbers or truth values, if they all spell one.
+    The model's objective decides the kind of estimator. Classes that an estimator was given as
+    text stay text. Other classes become integers or booleans, if they all spell one.
     """
     model = _native.Model.load(path)
+    if model.best_rounds is not None:
+        warn(
+            f"using all {model.rounds} rounds, although early stopping found {model.best_rounds} "
+            "best; to stop there, load the file with an estimator of boskage.xgboost"
+        )
     fitted = json.loads(model.attributes.get(FITTED, "{}"))
     estimator: BoskageClassifier | BoskageRegressor | BoskageRanker
     if fitted.get("estimator") == "regressor" or model.predicts_shares:

@@ -1,4 +1,4 @@
-"""What can be asked of a fitted estimator about itself and about new rows."""
+"""Describing a fitted estimator, and checking it on new rows."""
 
 import json
 from collections.abc import Sequence
@@ -7,7 +7,7 @@ from typing import Any
 
 from numpy.typing import ArrayLike
 
-from boskage import _data, _native, _settings, _targets
+from boskage import _data, _native, _targets
 from boskage._estimator import Estimator
 from boskage._rows import Rows
 
@@ -29,7 +29,7 @@ class Monitored(Estimator):
             "distance" and "change".
         """
         rows = _native.Rows(self._inputs(X))
-        return dict(json.loads(_native.drift(self._model, rows, _settings.threads(self.n_jobs))))
+        return dict(json.loads(_native.drift(self._model, rows, self.n_jobs)))
 
     def evaluate(
         self,
@@ -52,11 +52,11 @@ class Monitored(Estimator):
         metrics : str or list of str, optional
             By default the objective's loss, and a few that are easier to read.
         by : name of a column of X, or vector, optional
-            Also score each of its values, or each band of them.
+            Also report the scores for each of its values, or for each range of them.
         report : path, optional
-            Where to write a page of charts.
+            Where to write an HTML report.
         threshold : float, optional
-            For two classes, the probability from which a row has `positive_class_`.
+            For two classes, the least probability that predicts `positive_class_`.
         groups : vector, optional
             For a ranker, each row's query.
 
@@ -69,17 +69,12 @@ class Monitored(Estimator):
         rows.attach_labels(_targets.name_of(y), self._truth(y))
         rows.attach_weights("sample_weight", sample_weight)
         rows.attach_groups("groups", groups)
-        if isinstance(by, str):
-            names = [str(name) for name in _data.column_names(X)] if _data.has_names(X) else []
-            if by not in names:
-                raise ValueError(f"X has no column {by!r}; give one of its names, or a vector")
-            rows.native.attach("by", by, _data.column_at(X, names.index(by)))
-        elif by is not None:
-            rows.native.attach("by", getattr(by, "name", None) or "by", by)
+        if by is not None:
+            name = by if isinstance(by, str) else str(getattr(by, "name", None) or "by")
+            rows.native.attach("by", name, _data.named_column(X, by))
         model = self._model if threshold is None else self._model.with_threshold(threshold)
         names = metrics.split(",") if isinstance(metrics, str) else list(metrics)
-        threads = _settings.threads(self.n_jobs)
-        return dict(json.loads(_native.examine(model, rows.native, names, report, threads)))
+        return dict(json.loads(_native.examine(model, rows.native, names, report, self.n_jobs)))
 
     def explain_top(
         self,
@@ -89,25 +84,25 @@ class Monitored(Estimator):
         offset: ArrayLike | None = None,
         exposure: ArrayLike | None = None,
     ) -> list[dict[str, Any]]:
-        """For each row, its prediction and the features that moved it most.
+        """Give each row's prediction, and the `top` features with the largest SHAP values.
 
         Returns
         -------
         list of dict
-            Each has the "prediction", a classifier's "probability" of it, and the "reasons" by
-            falling size: a "feature", its "value" as text, and its "shap" value. Of two classes
-            these are towards `classes_[1]`, as in `explain`, and of more towards the predicted one.
+            Each has the "prediction", a classifier's "probability" of it, and the "reasons", the
+            largest first. A reason has a "feature", its "value" as text, and its "shap" value. A
+            positive one favours `classes_[1]` of two classes, and the predicted class of more.
         """
         if top < 1:
             raise ValueError(f"top should be a whole number from 1, not {top}")
         rows = self._new_rows(X, offset, exposure).native
-        found = _native.explanations(self._model, rows, top, _settings.threads(self.n_jobs))
+        found = _native.explanations(self._model, rows, top, self.n_jobs)
         return [self._prediction(row) | {"reasons": row["reasons"]} for row in json.loads(found)]
 
     def _new_rows(self, X: Any, offset: Any, exposure: Any) -> Rows:
         rows = Rows(self._inputs(X))
         rows.attach_offset(offset)
-        rows.attach_exposure(exposure)
+        rows.attach_exposure(_data.named_column(X, exposure))
         return rows
 
     def _truth(self, y: Any) -> Any:

@@ -5,15 +5,7 @@ from typing import Any, Literal, TypeAlias, final
 from numpy.typing import NDArray
 
 _Output: TypeAlias = Literal[
-    "predictions",
-    "predictions_f64",
-    "margins",
-    "margins_f64",
-    "probabilities",
-    "classes",
-    "leaves",
-    "shap",
-    "interactions",
+    "predictions_f64", "margins_f64", "probabilities", "classes", "leaves", "shap"
 ]
 _Listener: TypeAlias = Callable[
     [str, int, int | None, list[tuple[str, float]], float | None], object
@@ -28,16 +20,15 @@ class Model:
     def __new__(cls, bytes: bytes) -> Model: ...
     @staticmethod
     def load(path: str | PathLike[str]) -> Model: ...
-    def to_bytes(self, format: Literal["bsk", "json", "ubj"] = "bsk") -> bytes: ...
+    def to_bytes(self) -> bytes: ...
+    def to_xgboost(self) -> bytes: ...
     def save(self, path: str | PathLike[str]) -> None: ...
     def score(
         self,
         data: Any,
-        output: _Output = "predictions",
-        threads: int | None = None,
-        device: str | None = None,
-        rounds: tuple[int, int] | None = None,
-        base_margins: Any = None,
+        output: _Output,
+        threads: int | None,
+        offset: Any,
         exposure: Any = None,
         level: float | None = None,
     ) -> NDArray[Any]: ...
@@ -47,7 +38,9 @@ class Model:
     def info(self) -> str: ...
     def with_attribute(self, name: str, value: str) -> Model: ...
     def with_classes_in_order(self, order: list[int]) -> Model: ...
-    def importance(self) -> list[tuple[int, float, float]]: ...
+    def gain_shares(self) -> list[float]: ...
+    @property
+    def best_rounds(self) -> int | None: ...
     @property
     def threshold(self) -> float | None: ...
     @property
@@ -108,7 +101,6 @@ def train(
     interval: float,
     collective: object | None,
 ) -> Training: ...
-def evaluate(model: Model, rows: Rows, metric: str, threads: int | None) -> float: ...
 def examine(
     model: Model,
     rows: Rows,

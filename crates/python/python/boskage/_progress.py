@@ -1,4 +1,4 @@
-"""What a fit tells of its progress."""
+"""Progress reports during a fit."""
 
 import sys
 import time
@@ -19,7 +19,7 @@ class Progress:
     scores: dict[str, float]
     """The metrics on held-out rows, if there are any."""
     seconds_left: float | None = None
-    """About how long a fit that chooses its settings will still take, once that can be told."""
+    """About how long a fit that chooses its settings will still take, if that is known yet."""
 
 
 class Display:
@@ -30,7 +30,7 @@ class Display:
 
     def __init__(self, verbose: bool | None, callback: Callable[[Progress], object] | None) -> None:
         self._callback = callback
-        self._is_shown = _is_watched() if verbose is None else bool(verbose)
+        self._is_shown = _is_interactive() if verbose is None else bool(verbose)
         self._stream = sys.stderr
         self._start = time.monotonic()
         self._next_line = self._start + (0.0 if verbose else self._QUIET_SECONDS)
@@ -69,7 +69,7 @@ class Display:
         self._width = len(line)
 
 
-def _is_watched() -> bool:
+def _is_interactive() -> bool:
     """Whether standard error is a terminal or a notebook's cell."""
     stream = sys.stderr
     return stream is not None and (

@@ -1,12 +1,14 @@
 """Ordering the rows of each query."""
 
+import json
+import math
 import re
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from boskage import _native, _settings, _targets
+from boskage import _native, _targets
 from boskage._estimator import PARAMETERS, Callback
 from boskage._monitored import Monitored
 from boskage._rows import Rows
@@ -45,7 +47,7 @@ class BoskageRanker(Monitored):
         qid : vector, optional
             Each row's query, of any type and in any order.
         group : vector, optional
-            In place of `qid`, the sizes of queries whose rows stand together.
+            In place of `qid`, the number of consecutive rows in each query.
         query_weight : vector, optional
             For each row, how much its query counts.
         eval_set : (X, y, qid) or float, optional
@@ -76,14 +78,14 @@ class BoskageRanker(Monitored):
         rows = self._rows(X, y)
         rows.attach_labels(label_name, _targets.as_numbers(_targets.as_vector(y, "y"), "y"))
         if qid is None:
-            warn("all rows are taken as one query; to tell their queries, pass `qid`")
+            warn("all rows are taken as one query; to give each row's query, pass `qid`")
             qid = np.zeros(rows.count)
         rows.attach_groups("qid", qid)
         return rows
 
     def predict(self, X: Any) -> NDArray[np.float64]:
-        """A score for each row. Within a query, a higher one ranks first."""
-        return self._score(X, "predictions_f64").ravel()
+        """Predict a score for each row. Within a query, a higher score ranks first."""
+        return self._score(X, "predictions_f64")
 
     def score(self, X: Any, y: ArrayLike, qid: ArrayLike | None = None) -> float:
         """The mean NDCG of the queries, or the last `eval_metric` if there is one."""
@@ -92,4 +94,6 @@ class BoskageRanker(Monitored):
         rows = self._queries(self._inputs(X), y, qid, "y")
         if self._model.settings.get("ndcg_exp_gain") == "false":
             metric = re.sub(r"^ndcg\b", "ndcg_linear", metric.strip())
-        return _native.evaluate(self._model, rows.native, metric, _settings.threads(self.n_jobs))
+        found = _native.examine(self._model, rows.native, [metric], None, self.n_jobs)
+        (score,) = json.loads(found)["scores"].values()
+        return math.nan if score is None else float(score)

@@ -20,7 +20,7 @@ class Collective(ABC):
     """
 
     rank: int
-    """This rank's number, from 0. The shares of the rows stand in this order."""
+    """This rank's number, from 0. The shares of the rows are taken in this order."""
     ranks: int
     """How many ranks the job has."""
 
@@ -46,7 +46,7 @@ class Collective(ABC):
 
 
 class Ranks:
-    """Answers for the rows of all ranks."""
+    """Sums, ids and distinct values over the rows of all ranks."""
 
     def __init__(self, collective: Collective | None = None) -> None:
         self.collective = collective
@@ -77,7 +77,7 @@ class Ranks:
         return joint, np.searchsorted(joint, values.astype(joint.dtype))[codes]
 
     def ids(self, vector: NDArray[Any], what: str) -> NDArray[Any]:
-        """Numbers that are equal just where the values are, on whichever rank."""
+        """Integer ids for the values, which agree across ranks."""
         # Whole numbers serve as they are, which spares every rank a list of them all.
         is_whole = vector.dtype.kind in "iu" and bool((np.abs(vector) < 2**53).all())
         if all(self.gather(is_whole or not len(vector))):

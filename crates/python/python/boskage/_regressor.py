@@ -1,4 +1,4 @@
-"""Predicting amounts."""
+"""Regression."""
 
 from typing import Any
 
@@ -13,7 +13,7 @@ from boskage._rows import Rows
 
 
 class BoskageRegressor(RegressorMixin, Monitored):  # type: ignore[misc]
-    __doc__ = f"""Gradient-boosted trees that predict amounts, and choose their own settings.
+    __doc__ = f"""Gradient-boosted trees for regression, which choose their own settings.
 
     The objective is "reg:squarederror" unless another is given, or an exposure chooses one. With
     `log_label=True` the trees fit the logarithm of y, and predictions stay on the scale of y.
@@ -61,16 +61,16 @@ class BoskageRegressor(RegressorMixin, Monitored):  # type: ignore[misc]
         groups : vector, optional
             Rows with the same value, such as one customer's, are held out together.
         offset : vector, optional
-            Each row's starting margin. Scoring then needs it too.
+            Each row's base margin. Prediction then needs it too.
         eval_offset : vector, optional
             The same for the rows of `eval_set`.
         exposure : vector, or name of a column of X, optional
-            The time or size that each count or amount is for, not its log. Counts then choose
-            Poisson, and a prediction is the expected total for the row's exposure.
+            Each row's exposure, such as years insured, and not its logarithm. Counts are then
+            fitted by Poisson regression, and a prediction is the expected total for the exposure.
         eval_exposure : vector, optional
             The same for the rows of `eval_set`, unless it is a column.
         continue_from : fitted estimator or path, optional
-            A model to add rounds to. The summary then has its scores beside the new ones.
+            A model to add rounds to. The summary then shows the scores before and after.
         callback : function, optional
             Called with a `Progress` after each round. An exception in it ends the fit.
         """
@@ -103,11 +103,10 @@ class BoskageRegressor(RegressorMixin, Monitored):  # type: ignore[misc]
         return self
 
     def predict(
-        self, X: Any, *, offset: ArrayLike | None = None, exposure: ArrayLike | None = None
+        self, X: Any, *, offset: ArrayLike | None = None, exposure: ArrayLike | str | None = None
     ) -> NDArray[np.float64]:
-        """A value for each row, or a column of them for each target or quantile."""
-        predictions = self._score(X, "predictions_f64", offset, exposure)
-        return predictions.ravel() if predictions.shape[1] == 1 else predictions
+        """Predict a value for each row, with a column for each of several targets or quantiles."""
+        return self._score(X, "predictions_f64", offset, exposure)
 
     def predict_interval(
         self,
@@ -115,10 +114,11 @@ class BoskageRegressor(RegressorMixin, Monitored):  # type: ignore[misc]
         level: float = 0.9,
         *,
         offset: ArrayLike | None = None,
-        exposure: ArrayLike | None = None,
+        exposure: ArrayLike | str | None = None,
     ) -> NDArray[np.float64]:
-        """Rows by 2: a lower and an upper end, between which the share `level` of new labels lie.
+        """Predict each row's lower and upper bound, which enclose the share `level` of new labels.
 
-        They are calibrated on the rows that the fit held out, so it must have held some out.
+        The result has the shape (rows, 2). The bounds are calibrated on the rows that the fit held
+        out, so it must have held some out.
         """
         return self._score(X, "predictions_f64", offset, exposure, level)

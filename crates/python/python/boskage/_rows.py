@@ -42,7 +42,7 @@ class Rows:
             self.native.attach("offset", "offset", offset)
 
     def attach_exposure(self, exposure: Any) -> None:
-        """A column's name is a setting, and is not attached."""
+        """Attach a vector of exposures. A column's name is passed as a setting instead."""
         if exposure is not None and not isinstance(exposure, str):
             self.native.attach("exposure", "exposure", exposure)
 
@@ -55,7 +55,7 @@ class Rows:
         """Make each row a group of its own."""
         self.attach_groups("groups", self.ranks.numbered(self.count))
 
-    def counterpart(self, X: Any) -> Any:
+    def matched(self, X: Any) -> Any:
         """Evaluation rows in a form whose columns are matched as scoring would match them."""
         if not self.names:
             return np.asarray(X) if _data.has_names(X) and hasattr(X, "shape") else X

@@ -26,7 +26,6 @@ _OPTIONS = {
 }
 _LISTS_OF_COLUMNS = {"categorical", "drop", "numeric", "text"}
 _LISTS_OF_TEXT = {"missing", "not_missing"}
-_CORES = os.cpu_count() or 1
 
 
 def check_name(name: str) -> None:
@@ -54,20 +53,8 @@ def to_json(arguments: Mapping[str, Any], rows: Rows) -> str:
     return json.dumps({name: _plain(name, value) for name, value in given.items()})
 
 
-def threads(n_jobs: Any) -> int | None:
-    """The number of threads, or None for the default. As in joblib, -2 is all cores but one."""
-    if n_jobs is None:
-        return None
-    if not isinstance(n_jobs, numbers.Integral):
-        raise TypeError(f"n_jobs should be a whole number or None, not {n_jobs!r}")
-    count = int(n_jobs)
-    if count in (0, -1):
-        return None
-    return min(count, _CORES) if count > 0 else max(1, _CORES + 1 + count)
-
-
 def _name_positions(given: dict[str, Any], rows: Rows) -> None:
-    """Have the parameters' positions count the columns of X, and not just those that are kept."""
+    """Turn positions in parameters into names, since they count the dropped columns of X too."""
     names = rows.names or [str(at) for at in range(rows.width)]
 
     def named(column: Any) -> Any:

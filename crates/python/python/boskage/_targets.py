@@ -48,7 +48,7 @@ def as_numbers(array: NDArray[Any], what: str) -> NDArray[Any]:
 
 
 def eval_offset(of_training: Any, own: Any, name: str = "offset") -> Any:
-    """The offset or exposure of evaluation rows, which need one just when the training rows do."""
+    """The offset or exposure of evaluation rows, which need one if the training rows have one."""
     if (of_training is None) != (own is None) and not isinstance(of_training, str):
         raise ValueError(f"with an eval_set, give both {name} and eval_{name}, or neither")
     return own

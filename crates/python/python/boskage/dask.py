@@ -22,7 +22,7 @@ __all__ = ["predict", "train"]
 
 _POLL_SECONDS = 0.5
 # How long the other ranks have to say what went wrong, once one has failed.
-_LAST_WORDS_SECONDS = 5.0
+_ERROR_WAIT_SECONDS = 5.0
 
 
 def train(
@@ -81,7 +81,7 @@ def train(
         ]
         _await(client, tasks, chosen, fails=lambda outcome: outcome.error is not None)
         with suppress(TimeoutError):
-            wait(tasks, _LAST_WORDS_SECONDS)
+            wait(tasks, _ERROR_WAIT_SECONDS)
         _check_present(client, chosen)
         outcomes = [task.result() if task.done() else _cluster.Outcome() for task in tasks]
         trained: Fitted = _cluster.fitted(outcomes)
@@ -143,7 +143,7 @@ def _check_present(client: Any, workers: list[str]) -> None:
 def _rank(job: _cluster.Job, rank: int, share: list[Any], names: list[str]) -> _cluster.Outcome:
     worker = get_worker()
 
-    def meet(address: str) -> list[str]:
+    def exchange_addresses(address: str) -> list[str]:
         Variable(names[rank]).set(address)
         try:
             return [Variable(name).get(job.timeout) for name in names]
@@ -153,7 +153,9 @@ def _rank(job: _cluster.Job, rank: int, share: list[Any], names: list[str]) -> _
                 "work end first, or ask for fewer"
             ) from None
 
-    return job.run(rank, lambda: _joined(share), worker.ip, meet, worker.state.nthreads)
+    return job.run(
+        rank, lambda: _joined(share), worker.ip, exchange_addresses, worker.state.nthreads
+    )
 
 
 def _joined(partitions: list[Any]) -> Any:
@@ -179,8 +181,8 @@ def _joined(partitions: list[Any]) -> Any:
 
 
 def _kind(column: Any) -> str:
-    """What a column holds. One of objects may hold truth values or numbers, beside gaps."""
+    """What a column holds. One of objects may hold booleans or numbers, and missing values."""
     if column.dtype == object:
         column = column.dropna().infer_objects()
-    kinds = {"b": "truth values", "M": "dates", "m": "durations"} | dict.fromkeys("iuf", "numbers")
+    kinds = {"b": "booleans", "M": "dates", "m": "durations"} | dict.fromkeys("iuf", "numbers")
     return kinds.get(column.dtype.kind, "text")

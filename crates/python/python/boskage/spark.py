@@ -12,15 +12,17 @@ import pyarrow as pa
 from pyspark import BarrierTaskContext
 from pyspark.sql import functions
 from pyspark.sql.pandas.types import from_arrow_type
-from pyspark.sql.types import StructField, StructType
+from pyspark.sql.types import StructField, StructType, TimestampNTZType, TimestampType
 
 from boskage import _cluster
 from boskage._connections import RankLostError
+from boskage._warnings import warn
 from boskage.distributed import Fitted
 
 __all__ = ["predict", "train"]
 
 _ORDER = "boskage_order"
+_UTC = {"UTC", "Etc/UTC", "GMT", "Etc/GMT", "Z", "+00:00"}
 
 
 def train(
@@ -58,6 +60,7 @@ def train(
             "executors, lower spark.task.cpus, or ask for fewer workers"
         )
     job = _cluster.Job(estimator, frame.columns, label, ranks, timeout, arguments)
+    frame = _with_local_times(frame, frame.columns)
     no_rows = frame.limit(0).toArrow()
     frame = _numbered(frame)
     if partitions != ranks:
@@ -91,7 +94,8 @@ def predict(estimator: Any, frame: Any, method: str = "predict", **options: Any)
     That is "prediction", or a column for each class, output or end of an interval. `options` go to
     the method, as `level` does to "predict_interval".
     """
-    empty = _cluster.scores(estimator, method, frame.limit(0).toArrow(), options)
+    local = _with_local_times(frame, list(getattr(estimator, "feature_names_in_", frame.columns)))
+    empty = _cluster.scores(estimator, method, local.limit(0).toArrow(), options)
     if taken := set(empty).intersection(frame.columns):
         raise ValueError(f"the frame has a column {min(taken)!r} already; rename or drop it")
     # Classes that are objects show their type only by their values.
@@ -100,18 +104,53 @@ def predict(estimator: Any, frame: Any, method: str = "predict", **options: Any)
         for name, values in empty.items()
     }
     shared = frame.sparkSession.sparkContext.broadcast(estimator)
-
-    names = frame.columns
+    names, numbered = frame.columns, _numbered(frame)
+    # The result keeps the frame's own timestamps, so the model reads copies that follow them.
+    sources, copies = list(range(len(names))), []
+    for at, (given, read) in enumerate(zip(frame.schema, local.schema, strict=True)):
+        if given.dataType != read.dataType:
+            sources[at] = len(names) + len(copies)
+            copies.append(numbered[at].cast(read.dataType).alias(f"local_{at}"))
 
     def score(batches: Iterator[Any]) -> Iterator[Any]:
-        for numbered in batches:
-            batch = numbered.rename_columns(names)
-            for name, values in _cluster.scores(shared.value, method, batch, options).items():
+        for columns in batches:
+            rows = columns.select(sources).rename_columns(names)
+            batch = columns.select(range(len(names))).rename_columns(names)
+            for name, values in _cluster.scores(shared.value, method, rows, options).items():
                 batch = batch.append_column(name, pa.array(values, types[name]))
             yield batch
 
     added = [StructField(name, from_arrow_type(own)) for name, own in types.items()]
-    return _numbered(frame).mapInArrow(score, StructType([*frame.schema.fields, *added]))
+    schema = StructType([*frame.schema.fields, *added])
+    return numbered.select("*", *copies).mapInArrow(score, schema)
+
+
+def _with_local_times(frame: Any, used: list[str]) -> Any:
+    """The frame with each timestamp as the session's clock time, which `toPandas` gives too."""
+    types = [_without_zones(field.dataType) for field in frame.schema]
+    zoned = [own.name for own, new in zip(frame.schema, types, strict=True) if own.dataType != new]
+    if not (zoned := [name for name in zoned if name in used]):
+        return frame
+    if (zone := frame.sparkSession.conf.get("spark.sql.session.timeZone")) not in _UTC:
+        warn(
+            f"column {zoned[0]!r} is read as local time in {zone}, as toPandas() gives it, but a "
+            "Parquet file or toArrow() gives UTC; to use the model with those too, first cast the "
+            "column to timestamp_ntz"
+        )
+    numbered = _numbered(frame)
+    columns = [numbered[at].cast(own) for at, own in enumerate(types)]
+    return numbered.select(*columns).toDF(*frame.columns)
+
+
+def _without_zones(data_type: Any) -> Any:
+    if isinstance(data_type, StructType):
+        return StructType(
+            [
+                StructField(own.name, _without_zones(own.dataType), own.nullable, own.metadata)
+                for own in data_type
+            ]
+        )
+    return TimestampNTZType() if isinstance(data_type, TimestampType) else data_type
 
 
 def _numbered(frame: Any) -> Any:

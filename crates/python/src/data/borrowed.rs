@@ -71,7 +71,7 @@ fn matrix_of<T: Element>(data: &Bound<'_, PyAny>, dtype: DType) -> Option<Tensor
     Tensor::new(layout, &bytes).ok()
 }
 
-/// Lends `read` the values of a plain matrix that has one contiguous row of this type. It must not
+/// Calls `read` on the values of a plain matrix with one contiguous row of this type. It must not
 /// call Python.
 pub fn single_row<T: Element, R>(
     data: &Bound<'_, PyAny>,

@@ -9,8 +9,6 @@ use boskage_tensor_core::table::Buffer;
 use boskage_tensor_core::{CollectiveError, Field, Kind, Levels, TableBuilder};
 use foldhash::HashMap;
 
-use super::shares::distinct;
-
 /// NaN is a missing value. Clones share the values.
 #[derive(Clone)]
 pub enum Column {
@@ -28,13 +26,13 @@ pub enum Column {
     Categories(Levels, Buffer<f32>),
 }
 
-/// How a column is to enter a table.
+/// How a column is added to a table.
 #[derive(Clone, Copy)]
 pub struct Usage {
-    /// Whether truth values are the categories `false` and `true`, and not numbers.
-    pub names_truths: bool,
+    /// Whether booleans are the categories `false` and `true`, and not numbers.
+    pub bools_are_categories: bool,
     /// Whether large integers are categories.
-    pub names_integers: bool,
+    pub ids_are_categories: bool,
     /// Whether to find a coding that keeps its numbers apart. A model brings its own.
     pub needs_coding: bool,
 }
@@ -125,7 +123,7 @@ impl Column {
     pub fn add_to(self, table: TableBuilder, name: &str, usage: Usage) -> TableBuilder {
         let mut field = Field::new(name, Kind::Number);
         match self {
-            Self::Bools(codes) if usage.names_truths => {
+            Self::Bools(codes) if usage.bools_are_categories => {
                 let levels = [false, true].map(|truth| truth.to_string());
                 Self::Texts(levels.into(), codes).add_to(table, name, usage)
             }
@@ -138,7 +136,7 @@ impl Column {
                 }
                 table.exact(field, values)
             }
-            Self::LargeIntegers(ids) if usage.names_integers => table.categories(name, &*ids),
+            Self::LargeIntegers(ids) if usage.ids_are_categories => table.categories(name, &*ids),
             Self::LargeIntegers(values) => {
                 let values =
                     values.iter().map(|value| value.map_or(f64::NAN, |value| value as f64));
@@ -150,6 +148,13 @@ impl Column {
             }
         }
     }
+}
+
+pub fn distinct(ids: impl IntoIterator<Item = i128>) -> Vec<i128> {
+    let mut ids = Vec::from_iter(ids);
+    ids.sort_unstable();
+    ids.dedup();
+    ids
 }
 
 fn pick<T: Copy>(values: &[T], position: Option<usize>, missing: T) -> T {

@@ -74,7 +74,8 @@ impl Frame {
 
     /// Every column, with no guesses. Declared categories keep the frame's order.
     pub(super) fn as_given(&self, ranks: Ranks<'_>) -> PyResult<Table> {
-        let usage = Usage { names_truths: false, names_integers: false, needs_coding: true };
+        let usage =
+            Usage { bools_are_categories: false, ids_are_categories: false, needs_coding: true };
         self.table((0..self.names.len()).map(|at| (at, usage)).collect(), ranks)
     }
 
@@ -102,8 +103,8 @@ impl Frame {
             .retain(|name| columns.iter().any(|own| own.0 == name) || !self.names.contains(name));
         let (mut others, mut texts, mut categories) = (Vec::new(), Vec::new(), Vec::new());
         for (at, (name, column, usage)) in columns.iter_mut().enumerate() {
-            if !usage.names_integers && column.holds_close_ids(ranks).or_raise()? {
-                usage.names_integers = true;
+            if !usage.ids_are_categories && column.holds_close_ids(ranks).or_raise()? {
+                usage.ids_are_categories = true;
                 options.categorical.push((*name).to_owned());
             }
             match column {
@@ -141,8 +142,8 @@ impl Frame {
         let is_kept =
             |name: &String| !options.drop.contains(name) || options.time.as_ref() == Some(name);
         let usage = |name| Usage {
-            names_truths: true,
-            names_integers: options.categorical.contains(name),
+            bools_are_categories: true,
+            ids_are_categories: options.categorical.contains(name),
             needs_coding: true,
         };
         let kept = self.names.iter().enumerate().filter(|(_, name)| is_kept(name));
@@ -194,7 +195,8 @@ fn reader(texts: &Table, options: &TrainOptions, are_declared: bool) -> TableRea
     reading.reader().not_missing(kept).categorical(texts.schema().names())
 }
 
-/// Shares get the rules of the whole, and its levels in the columns that `shares_levels`.
+/// Builds a table. On several ranks, each share gets the codings of all rows, and the columns for
+/// which `shares_levels` holds get the categories of all rows too.
 fn build(
     mut columns: Vec<(&str, Column, Usage)>,
     shares_levels: impl Fn(&Column) -> bool,
@@ -229,7 +231,8 @@ fn map<T: Sync, R: Send>(columns: &[T], rows: usize, work: impl Fn(&T) -> R + Sy
 fn columns_for(model: &Model, names: &[String]) -> Vec<(usize, Usage)> {
     let found = model.match_header(names);
     let takes_all = found.by_position || found.columns.contains(&None);
-    let numbers = Usage { names_truths: false, names_integers: false, needs_coding: false };
+    let numbers =
+        Usage { bools_are_categories: false, ids_are_categories: false, needs_coding: false };
     let mut usages = vec![takes_all.then_some(numbers); names.len()];
     if let Some(at) =
         names.iter().position(|name| Some(name) == model.parts().columns.offset.as_ref())
@@ -241,10 +244,10 @@ fn columns_for(model: &Model, names: &[String]) -> Vec<(usize, Usage)> {
             at.into_iter().for_each(|at| usages[at] = Some(numbers));
             continue;
         };
-        // Levels such as 0 and 1 are matched by truth values as numbers.
-        let names_truths =
+        // Levels such as 0 and 1 match booleans by their numbers.
+        let bools_are_categories =
             field.is_free_text() || !levels.iter().all(|level| level.parse::<f64>().is_ok());
-        usages[at] = Some(Usage { names_truths, names_integers: true, ..numbers });
+        usages[at] = Some(Usage { bools_are_categories, ids_are_categories: true, ..numbers });
     }
     usages.into_iter().enumerate().filter_map(|(at, usage)| Some((at, usage?))).collect()
 }

@@ -113,7 +113,7 @@ impl Input {
         }
     }
 
-    /// The rows to train on, with no guesses: text is categories, and truth values are 0 and 1.
+    /// The rows to train on, with no guesses: text is categories, and booleans are 0 and 1.
     /// Call it inside a [job](crate::job::run).
     pub fn features(&self) -> PyResult<FeatureData<'_>> {
         match self {

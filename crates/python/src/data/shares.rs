@@ -6,12 +6,38 @@ use boskage_tensor_core::{Kind, Levels, Schema, Table};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 
-use super::column::{Column, Dictionary, Usage};
+use super::column::{Column, Dictionary, Usage, distinct};
 use crate::error::OrRaise;
 
-/// What each variant of a column holds, in the order of [`Column::variant`].
-const CONTENTS: [&str; 7] =
-    ["numbers", "numbers", "numbers", "truth values", "dates", "text", "categories"];
+/// The variants of [`Column`]. Of those that hold numbers, a later one is wider.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Variant {
+    Floats,
+    Doubles,
+    LargeIntegers,
+    Bools,
+    Days,
+    Texts,
+    Categories,
+}
+
+impl Variant {
+    /// In the order of their numbers, by which ranks exchange them.
+    const ALL: [Self; 7] = {
+        use Variant::*;
+        [Floats, Doubles, LargeIntegers, Bools, Days, Texts, Categories]
+    };
+
+    fn contents(self) -> &'static str {
+        match self {
+            Self::Floats | Self::Doubles | Self::LargeIntegers => "numbers",
+            Self::Bools => "booleans",
+            Self::Days => "dates",
+            Self::Texts => "text",
+            Self::Categories => "categories",
+        }
+    }
+}
 
 /// Refuses shares whose columns differ in their names or their order.
 pub fn check_names(names: &[String], ranks: Ranks<'_>) -> PyResult<()> {
@@ -25,15 +51,15 @@ pub fn check_names(names: &[String], ranks: Ranks<'_>) -> PyResult<()> {
 }
 
 impl Column {
-    fn variant(&self) -> usize {
+    fn variant(&self) -> Variant {
         match self {
-            Self::Floats(_) => 0,
-            Self::Doubles(_) => 1,
-            Self::LargeIntegers(_) => 2,
-            Self::Bools(_) => 3,
-            Self::Days(_) => 4,
-            Self::Texts(..) => 5,
-            Self::Categories(..) => 6,
+            Self::Floats(_) => Variant::Floats,
+            Self::Doubles(_) => Variant::Doubles,
+            Self::LargeIntegers(_) => Variant::LargeIntegers,
+            Self::Bools(_) => Variant::Bools,
+            Self::Days(_) => Variant::Days,
+            Self::Texts(..) => Variant::Texts,
+            Self::Categories(..) => Variant::Categories,
         }
     }
 
@@ -51,42 +77,43 @@ impl Column {
     pub(super) fn in_common_type(self, name: &str, ranks: Ranks<'_>) -> PyResult<Self> {
         let numbers = || (0..self.len()).map(|row| self.number(row));
         let has_values = numbers().any(|number| !number.is_nan());
-        let all = ranks.gather(&[[self.variant(), has_values.into(), ranks.rank()]]).or_raise()?;
-        let mut telling = all.iter().filter(|own| own[1] == 1);
-        let [first, _, first_rank] = *telling.next().unwrap_or(&all[0]);
-        if let Some(&[other, _, rank]) = telling.find(|own| CONTENTS[own[0]] != CONTENTS[first]) {
+        let all = ranks.gather(&[[self.variant() as usize, has_values.into()]]).or_raise()?;
+        let variant = |rank: usize| Variant::ALL[all[rank][0]];
+        let mut with_values = (0..all.len()).filter(|&rank| all[rank][1] == 1);
+        let first = with_values.next().unwrap_or(0);
+        let contents = variant(first).contents();
+        if let Some(other) = with_values.find(|&rank| variant(rank).contents() != contents) {
             return Err(PyValueError::new_err(format!(
-                "column {name:?} holds {} on rank {first_rank}, but {} on rank {rank}; give it one \
-                 type in every partition",
-                CONTENTS[first], CONTENTS[other]
+                "column {name:?} holds {contents} on rank {first}, but {} on rank {other}; give it \
+                 one type in every partition",
+                variant(other).contents()
             )));
         }
-        let alike = all.iter().map(|own| own[0]).filter(|&own| CONTENTS[own] == CONTENTS[first]);
-        let mut widest = alike.fold(first, usize::max);
-        if widest == 2
-            && ranks.any(numbers().any(|number| number.fract().abs() > 0.0)).or_raise()?
-        {
-            widest = 1;
+        let alike = (0..all.len()).map(variant).filter(|own| own.contents() == contents);
+        let mut widest = alike.fold(variant(first), Variant::max);
+        let has_fractions = || ranks.any(numbers().any(|number| number.fract().abs() > 0.0));
+        if widest == Variant::LargeIntegers && has_fractions().or_raise()? {
+            widest = Variant::Doubles;
         }
         let floats = || numbers().map(|number| number as f32).collect();
         Ok(match widest {
             _ if widest == self.variant() => self,
-            0 => Self::Floats(floats()),
-            1 => Self::Doubles(numbers().collect()),
-            2 => Self::LargeIntegers(
+            Variant::Floats => Self::Floats(floats()),
+            Variant::Doubles => Self::Doubles(numbers().collect()),
+            Variant::LargeIntegers => Self::LargeIntegers(
                 numbers().map(|own| own.is_finite().then_some(own as i128)).collect(),
             ),
-            3 => Self::Bools(floats()),
-            4 => Self::Days(numbers().collect()),
-            5 => Self::Texts(Levels::default(), floats()),
-            _ => Self::Categories(Levels::default(), floats()),
+            Variant::Bools => Self::Bools(floats()),
+            Variant::Days => Self::Days(numbers().collect()),
+            Variant::Texts => Self::Texts(Levels::default(), floats()),
+            Variant::Categories => Self::Categories(Levels::default(), floats()),
         })
     }
 
     /// The column with the levels of all ranks, if it is to have any.
     pub(super) fn with_common_levels(self, usage: Usage, ranks: Ranks<'_>) -> PyResult<Self> {
         Ok(match self {
-            Self::LargeIntegers(ids) if usage.names_integers => {
+            Self::LargeIntegers(ids) if usage.ids_are_categories => {
                 let all =
                     distinct(ranks.gather(&distinct(ids.iter().flatten().copied())).or_raise()?);
                 let code = |id: &Option<i128>| {
@@ -110,13 +137,6 @@ impl Column {
             other => other,
         })
     }
-}
-
-pub fn distinct(ids: impl IntoIterator<Item = i128>) -> Vec<i128> {
-    let mut ids = Vec::from_iter(ids);
-    ids.sort_unstable();
-    ids.dedup();
-    ids
 }
 
 /// A share's table with the codings and the origins of dates that all ranks' rows call for.

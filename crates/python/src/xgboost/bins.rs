@@ -2,6 +2,7 @@
 
 use std::sync::atomic::{AtomicU64, Ordering};
 
+use boskage_pipeline::Gpu;
 use boskage_pipeline::gbdt::{Binned, EvalSet, Options, Trainer};
 use pyo3::prelude::*;
 
@@ -9,7 +10,7 @@ use super::forest::Forest;
 use super::rows::{Rows, check_categories};
 use super::run;
 use super::settings::Settings;
-use crate::device::{self, Card};
+use crate::device;
 use crate::error::OrRaise;
 use crate::job::Job;
 
@@ -39,9 +40,9 @@ impl Bins {
         static MADE: AtomicU64 = AtomicU64::new(0);
         let params = &settings.params;
         run(py, params.thread_limit(), |job| {
-            let card = device::open(params, job)?;
+            let gpu = device::open(params, job)?;
             let continuing = base.map(|forest| &forest.model);
-            let options = Options { continuing, ..options(card.as_deref(), job) };
+            let options = Options { continuing, ..options(gpu.as_deref(), job) };
             let trainer = Trainer::with_options(params, options);
             let rows = rows.with_dataset(|rows| Ok(trainer.bin(rows).or_raise()?.into_owned()))?;
             Ok(Self { rows, serial_number: MADE.fetch_add(1, Ordering::Relaxed) })
@@ -58,8 +59,8 @@ impl Bins {
         model: &Forest,
     ) -> PyResult<EvalBins> {
         run(py, settings.params.thread_limit(), |job| {
-            let card = device::open(&settings.params, job)?;
-            let options = options(card.as_deref(), job);
+            let gpu = device::open(&settings.params, job)?;
+            let options = options(gpu.as_deref(), job);
             let trainer = Trainer::with_options(&settings.params, options);
             rows.with_dataset(|rows| {
                 check_categories(&model.model, rows.features())?;
@@ -69,10 +70,10 @@ impl Bins {
     }
 }
 
-fn options<'a>(card: Option<&'a dyn Card>, job: &'a Job) -> Options<'a> {
+fn options<'a>(gpu: Option<&'a dyn Gpu>, job: &'a Job) -> Options<'a> {
     let mut options = Options { cancel: Some(job.cancel_flag()), ..Options::default() };
-    if let Some(card) = card {
-        options.device = card;
+    if let Some(gpu) = gpu {
+        options.device = gpu;
     }
     options
 }

@@ -36,7 +36,7 @@ pub fn read_csv(py: Python<'_>, path: PathBuf) -> PyResult<Bound<'_, PyArray2<f3
 pub fn read_libsvm(py: Python<'_>, path: PathBuf) -> PyResult<Bound<'_, PyAny>> {
     let loaded = run(py, None, |_| TableReader::new().read(&path).or_raise())?;
     let Some(matrix) = loaded.sparse.as_ref().map(|matrix| matrix.view()) else {
-        return Err(XGBoostError::new_err(format!("{} is no LIBSVM file", path.display())));
+        return Err(XGBoostError::new_err(format!("{} is not a LIBSVM file", path.display())));
     };
     let (columns, values) = matrix.stored();
     let mut offsets = vec![0];

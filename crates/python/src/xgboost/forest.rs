@@ -7,7 +7,7 @@ use boskage_pipeline::gbdt::model::{Format, Importance, Number, Origin, XgboostH
 use boskage_pipeline::gbdt::{Kind, ModelError, Schema, Trainer};
 use boskage_pipeline::ndarray::Array2;
 use boskage_pipeline::{Model, Params};
-use numpy::IntoPyArray;
+use numpy::ToPyArray;
 use pyo3::prelude::*;
 
 use super::rows::{Floats, Matrix, Rows, check_categories};
@@ -44,17 +44,18 @@ impl Forest {
         let base_score = model.xgboost_base_score();
         let mut parts = model.into_parts();
         parts.origin = Origin::Xgboost;
-        Self::through_a_file(&Model::new(parts)?, base_score)
+        Self::round_trip(&Model::new(parts)?, base_score)
     }
 
-    /// The file rounds the intercepts and renumbers the nodes. It had better happen at once.
-    fn through_a_file(model: &Model, base_score: Vec<f32>) -> Result<Self, ModelError> {
+    /// Saving rounds the intercepts and renumbers the nodes. Doing so now keeps the predictions the
+    /// same after a later save and load.
+    fn round_trip(model: &Model, base_score: Vec<f32>) -> Result<Self, ModelError> {
         let header = XgboostHeader { base_score, ..XgboostHeader::default() };
         let (model, _) = Model::from_xgboost(&model.to_xgboost(&header, Format::XgboostUbjson)?)?;
         Ok(Self::of(model, header.base_score))
     }
 
-    /// An end of 0 is no end.
+    /// As in XGBoost, an end of 0 means all the remaining rounds.
     fn round_range(&self, start: usize, end: usize) -> Range<usize> {
         start..if end == 0 { self.model.rounds() } else { end }
     }
@@ -120,7 +121,7 @@ impl Forest {
     }
 
     fn with_base_score(&self, base_score: Vec<f32>) -> PyResult<Self> {
-        Self::through_a_file(&self.model, base_score).or_refuse()
+        Self::round_trip(&self.model, base_score).or_refuse()
     }
 
     fn of_rounds(&self, rounds: Vec<usize>) -> PyResult<Self> {
@@ -195,21 +196,16 @@ impl Forest {
         threads: usize,
     ) -> PyResult<Bound<'py, PyAny>> {
         let (py, rounds) = (array.py(), self.round_range(start, end));
-        let row =
-            single_row::<f32, _>(array, |row| self.score_row(row, as_margins, rounds.clone()))
-                .or_else(|| {
-                    single_row::<f64, _>(array, |row| {
-                        self.score_row(row, as_margins, rounds.clone())
-                    })
-                });
-        if let Some(scores) = row {
-            return Ok(scores.or_refuse()?.into_pyarray(py).into_any());
+        let narrow = |row: &[f32]| self.score_row(row, as_margins, rounds.clone());
+        let wide = |row: &[f64]| self.score_row(row, as_margins, rounds.clone());
+        if let Some(scores) = single_row(array, narrow).or_else(|| single_row(array, wide)) {
+            return Ok(scores.or_refuse()?.to_pyarray(py).into_any());
         }
         let input = Input::new(array, None)?;
         let output = if as_margins { Output::Margins } else { Output::Predictions };
         let scores =
             run(py, thread_limit(threads), |job| self.request(output, rounds).score(&input, job));
-        Ok(scores?.into_numpy(py))
+        Ok(scores?.into_numpy(py, false))
     }
 
     /// `output` is a name that [`Output`] reads.
@@ -232,7 +228,7 @@ impl Forest {
                 Request { base_margins, ..request }.score_features(features, job)
             })
         });
-        Ok(scores?.into_numpy(py))
+        Ok(scores?.into_numpy(py, false))
     }
 
     /// The value of each of the settings' metrics.
@@ -249,7 +245,7 @@ impl Forest {
 impl Forest {
     fn request(&self, output: Output, rounds: Range<usize>) -> Request<'_> {
         let rounds = Some(rounds);
-        Request { model: &self.model, output, rounds, base_margins: None, accelerator: None }
+        Request { model: &self.model, output, rounds, base_margins: None }
     }
 }
 

@@ -27,7 +27,7 @@ fn input(values: &Bound<'_, PyAny>) -> PyResult<Input> {
 }
 
 impl Matrix {
-    /// Lends `work` the features, with NaN for `missing`. Call it inside a job.
+    /// Calls `work` on the features, with NaN for `missing`. Call it inside a job.
     pub fn with_features<T>(&self, work: impl FnOnce(Features<'_>) -> PyResult<T>) -> PyResult<T> {
         let given = self.values.features()?;
         // In XGBoost the marker belongs to the matrix, so the model must not come to remember it.
@@ -92,7 +92,7 @@ impl Floats {
 pub struct Rows(Matrix, Floats, Option<Floats>, Option<Floats>, Option<Vec<usize>>);
 
 impl Rows {
-    /// Lends `work` the rows. Call it inside a job.
+    /// Calls `work` on the rows. Call it inside a job.
     pub fn with_dataset<T>(&self, work: impl FnOnce(&Dataset<'_>) -> PyResult<T>) -> PyResult<T> {
         let Self(matrix, labels, weights, base_margins, groups) = self;
         matrix.with_features(|features| {

@@ -4,7 +4,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::sync::{Mutex, PoisonError};
 use std::thread;
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use boskage_pipeline::gbdt::model::Link;
 use boskage_pipeline::gbdt::{self, Options, Pair};
@@ -18,9 +18,7 @@ use super::rows::Floats;
 use super::settings::Settings;
 use super::{OrRefuse, XGBoostError, run};
 use crate::error::OrRaise;
-
-/// A round that is shorter than this runs to its end before Ctrl-C is heard.
-const SIGNAL_INTERVAL: Duration = Duration::from_millis(50);
+use crate::job::SIGNAL_INTERVAL;
 
 /// The engine's session, on its own threads.
 #[pyclass(module = "boskage._native.xgboost")]
@@ -28,6 +26,7 @@ pub struct Session {
     /// Python needs a class to be `Sync`. It already lends this one to one caller at a time.
     session: Mutex<gbdt::Session<'static>>,
     cancelled: &'static AtomicBool,
+    /// Whether the last round was too short to be worth interrupting for Ctrl-C.
     is_brief: bool,
     watched: usize,
     link: Link,
@@ -82,7 +81,7 @@ impl Session {
             self.is_brief = started.elapsed() < SIGNAL_INTERVAL;
             Ok::<_, gbdt::Error>(())
         };
-        py.detach(|| if is_brief { Ok(round()) } else { hearing_signals(cancelled, round) })?
+        py.detach(|| if is_brief { Ok(round()) } else { interruptible(cancelled, round) })?
             .or_refuse()
     }
 
@@ -147,10 +146,7 @@ fn pairs(gradients: &Floats, hessians: &Floats) -> PyResult<Array2<Pair>> {
 }
 
 /// Runs `work` on another thread, and sets `cancelled` if a signal raises an exception meanwhile.
-fn hearing_signals<T: Send>(
-    cancelled: &AtomicBool,
-    work: impl FnOnce() -> T + Send,
-) -> PyResult<T> {
+fn interruptible<T: Send>(cancelled: &AtomicBool, work: impl FnOnce() -> T + Send) -> PyResult<T> {
     thread::scope(|scope| {
         let (sender, receiver) = mpsc::channel();
         let worker = scope.spawn(move || drop(sender.send(work())));

@@ -50,10 +50,16 @@ impl Settings {
         }
     }
 
-    /// What curves call the metrics.
+    /// The metrics' names in the evaluation log.
     #[getter]
     fn metrics(&self) -> Vec<String> {
         self.params.metrics(self.objective()).iter().map(NamedMetric::label).collect()
+    }
+
+    /// For each metric, whether a higher value is better.
+    #[getter]
+    fn maximized(&self) -> Vec<bool> {
+        self.params.metrics(self.objective()).iter().map(NamedMetric::higher_is_better).collect()
     }
 
     fn get(&self, name: &str) -> PyResult<Option<String>> {

@@ -53,6 +53,17 @@ def test_absent_entries_and_the_marker_are_missing_for_that_matrix_only():
     assert (booster.inplace_predict(marked) != booster.inplace_predict(marked, missing=99)).any()
 
 
+def test_early_stopping_maximises_a_metric_that_only_we_have():
+    rows, log = xgb.DMatrix(X, BINARY), {}
+    params = {"objective": "binary:logistic", "max_depth": 1, "eval_metric": "f1"}
+    booster = xgb.train(
+        params, rows, 30, [(rows, "all")], early_stopping_rounds=5, evals_result=log
+    )
+    assert booster.best_score == max(log["all"]["f1"]) > min(log["all"]["f1"])
+    scores = xgb.cv(params, rows, 30, early_stopping_rounds=5)["test-f1-mean"]
+    assert scores.iloc[-1] == scores.max() > scores.min()
+
+
 def test_early_stopping_keeps_the_later_trees_and_the_log_matches():
     def outcome(library):
         log = {}

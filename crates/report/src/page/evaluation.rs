@@ -1,14 +1,13 @@
 //! The page on how a model does on new rows.
 
 use boskage_gbdt_core::Params;
-use boskage_pipeline::{Evaluation, Result};
+use boskage_pipeline::{Evaluation, Result, exact_labels, scorer_for};
 
 use super::fit::Outcomes;
 use super::html::{Across, Page, Table};
-use super::shap::scorer;
 use super::{figure, source};
-use crate::figures::{count, listed};
-use crate::monitoring::{drift_lines, segment_lines, verdict};
+use crate::figures::{count, listed, percent};
+use crate::monitoring::{drift_lines, drift_summary, segment_lines};
 
 /// The level at which the page checks a model's intervals.
 const LEVEL: f64 = 0.9;
@@ -32,13 +31,15 @@ pub fn evaluation_html(evaluation: &Evaluation) -> Result<String> {
         ("Model", format!("{}, {rounds}", model.objective().name())),
     ];
     facts.extend(parts.threshold.map(|threshold| ("Threshold", threshold.to_string())));
-    facts.extend(evaluation.drift.as_ref().map(|drift| ("Columns", verdict(drift))));
+    facts.extend(evaluation.drift.as_ref().map(|drift| ("Columns", drift_summary(drift))));
     page.facts(&facts);
 
     let sampled = evaluation.sample.as_ref().map(|rows| rows.rows());
     let remark = match sampled.filter(|&rows| rows < evaluation.rows) {
-        Some(rows) => format!("Scores are of all the rows, and charts of {rows} of them."),
-        None => "Scores and charts are of all the rows.".to_owned(),
+        Some(rows) => {
+            format!("The scores use all the rows, and the charts use a sample of {rows}.")
+        }
+        None => "The scores and the charts use all the rows.".to_owned(),
     };
     page.heading("How well it predicts", &remark);
     let tile = |(name, score): &(String, f64)| {
@@ -49,12 +50,14 @@ pub fn evaluation_html(evaluation: &Evaluation) -> Result<String> {
     };
     page.tiles(evaluation.scores.0.iter().map(tile).chain(coverage(evaluation)));
     if let Some(by) = &evaluation.by {
-        let caption = "Actual and predicted are means. A score of few rows is uncertain.";
+        let caption = "Actual and predicted are each segment's mean label and mean prediction. \
+                       The scores of a small segment are uncertain.";
         let lines = segment_lines(evaluation, by, |value| figure("", value));
         page.table(&Table::new(format!("By {}", by.column), caption, lines));
     }
     if let Some(drift) = evaluation.drift.as_ref().filter(|drift| !drift.drifted.is_empty()) {
-        let caption = "The distance is the share of a column's cells that moved since training.";
+        let caption =
+            "The distance is the share of a column's distribution that has moved since training.";
         page.table(&Table::new("Drift", caption, drift_lines(drift)).with_text(|at| at != 1));
     }
     if let Some(rows) = &evaluation.sample {
@@ -70,14 +73,14 @@ pub fn evaluation_html(evaluation: &Evaluation) -> Result<String> {
 /// A tile for the model's intervals, if it has any.
 fn coverage(evaluation: &Evaluation) -> Option<[String; 3]> {
     let rows = evaluation.sample.as_ref()?;
-    let scorer = scorer(&evaluation.model, rows);
+    let scorer = scorer_for(&evaluation.model, rows);
     let (_, ends) = scorer.predict_with_intervals(rows.dataset().features(), LEVEL).ok()?;
-    let labels = rows.dataset().targets().labels();
+    let labels = exact_labels(rows);
     let pairs = ends.outer_iter().zip(labels.column(0));
-    let inside = pairs.filter(|(ends, label)| (ends[0] as f32..=ends[1] as f32).contains(label));
+    let inside = pairs.filter(|(ends, label)| (ends[0]..=ends[1]).contains(label));
     Some([
         "coverage".to_owned(),
-        format!("{:.1}%", 100.0 * inside.count() as f64 / rows.rows() as f64),
+        percent(inside.count() as f64 / rows.rows() as f64),
         format!("of the rows lie in their {}% interval", 100.0 * LEVEL),
     ])
 }

@@ -1,14 +1,15 @@
 //! The top features side by side: their importance, and the spread of their SHAP values.
 
-use super::draw::{Axis, Ink, Plot, Size, quantile, swarm};
+use super::draw::{Axis, Colour, Plot, Size, quantile, swarm};
 use super::html::Card;
-use super::shap::{Explained, Shap};
+use super::shap::{FeatureShap, Shap};
 use crate::figures::significant;
 
 const SHOWN: usize = 12;
-const TURNS: usize = 7;
+/// The dots are drawn in this many passes over the colours, so that none covers the others.
+const PASSES: usize = 7;
 
-fn top(shap: &Shap) -> &[Explained] {
+fn top(shap: &Shap) -> &[FeatureShap] {
     &shap.features[..shap.features.len().min(SHOWN)]
 }
 
@@ -19,14 +20,20 @@ pub fn importance(shap: &Shap) -> Card {
     let mut plot = Plot::new(Size::of_rows(top.len()), sizes.widened(0.4), names);
     for (of, row) in top.iter().zip((0..).map(f64::from)) {
         let figures = format!("{} ({:.0}%)", significant(of.size, 3), 100.0 * of.gain_share);
-        plot.rectangle(Ink::FIRST, [(0.0, row - 0.3), (of.size, row + 0.3)], 1.0, &of.field.name);
+        plot.rectangle(
+            Colour::FIRST,
+            [(0.0, row - 0.3), (of.size, row + 0.3)],
+            1.0,
+            &of.field.name,
+        );
         plot.label("start", (of.size, row), &figures);
     }
     let mut caption =
-        "The mean size of each feature's effect and, in brackets, its share of the gain."
+        "Each bar is a feature's mean absolute SHAP value. Its share of the gain is in brackets."
             .to_owned();
     if shap.used > top.len() {
-        caption += &format!(" The top {} of {} in use.", top.len(), shap.used);
+        caption +=
+            &format!(" These are the top {} of the {} features in use.", top.len(), shap.used);
     }
     Card::new("Importance", caption, plot)
 }
@@ -37,7 +44,7 @@ pub fn summary(shap: &Shap) -> Card {
     let effects = Axis::numbers("SHAP value", effects.chain([0.0]));
     let swarms =
         Vec::from_iter(top.iter().enumerate().map(|(row, of)| swarm(&effects, row, &of.effects)));
-    let name = |of: &Explained| match &of.output {
+    let name = |of: &FeatureShap| match &of.output {
         Some(output) => format!("{} → {output}", of.field.name),
         None => of.field.name.clone(),
     };
@@ -45,42 +52,42 @@ pub fn summary(shap: &Shap) -> Card {
         Plot::new(Size::of_rows(top.len()), effects, Axis::rows("", top.iter().map(name)));
     plot.vertical(0.0);
     let mut legend = vec![
-        (Ink::Ramp(0), "low value"),
-        (Ink::Ramp(Ink::STEPS - 1), "high value"),
-        (Ink::FIRST, "category"),
-        (Ink::Muted, "missing"),
+        (Colour::Ramp(0), "low value"),
+        (Colour::Ramp(Colour::STEPS - 1), "high value"),
+        (Colour::FIRST, "category"),
+        (Colour::Muted, "missing"),
     ];
-    let inks = Vec::from_iter(top.iter().map(inks));
-    // Taking turns keeps one colour from covering the others.
-    for turn in 0..TURNS {
-        for ink in [Ink::Muted, Ink::FIRST].into_iter().chain((0..Ink::STEPS).map(Ink::Ramp)) {
-            let dots = swarms.iter().flatten().zip(inks.iter().flatten()).skip(turn).step_by(TURNS);
-            plot.dots(ink, dots.filter(|(_, own)| **own == ink).map(|(dot, _)| *dot));
+    let colours = Vec::from_iter(top.iter().map(colours));
+    for pass in 0..PASSES {
+        for colour in
+            [Colour::Muted, Colour::FIRST].into_iter().chain((0..Colour::STEPS).map(Colour::Ramp))
+        {
+            let dots =
+                swarms.iter().flatten().zip(colours.iter().flatten()).skip(pass).step_by(PASSES);
+            plot.dots(colour, dots.filter(|(_, own)| **own == colour).map(|(dot, _)| *dot));
         }
     }
-    legend.retain(|(ink, _)| inks.iter().flatten().any(|used| used == ink));
+    legend.retain(|(colour, _)| colours.iter().flatten().any(|used| used == colour));
     let caption = match top.iter().any(|of| of.output.is_some()) {
-        true => "A dot is a row. Each feature is shown for the output that it moves most.",
-        false => {
-            "A dot is a row. To the right of 0, the feature's value there raises the prediction."
-        }
+        true => "Each dot is a row. Each feature is shown for the output that it affects most.",
+        false => "Each dot is a row. Right of 0, the feature's value raises that row's prediction.",
     };
     Card::new("SHAP summary", caption, plot).legend(legend)
 }
 
 /// The colour of each row's value. Outliers do not stretch the scale.
-fn inks(of: &Explained) -> Vec<Ink> {
+fn colours(of: &FeatureShap) -> Vec<Colour> {
     let ends =
         |tail: f64| [tail, 1.0 - tail].map(|share| quantile(of.values.iter().copied(), share));
     let [low, high] =
         Some(ends(0.05)).filter(|[low, high]| low < high).unwrap_or_else(|| ends(0.0));
-    let ink = |value: &f64| match value.is_nan() {
-        true => Ink::Muted,
-        false if of.field.kind.is_categorical() => Ink::FIRST,
+    let colour = |value: &f64| match value.is_nan() {
+        true => Colour::Muted,
+        false if of.field.kind.is_categorical() => Colour::FIRST,
         false => {
-            let step = (value - low) / (high - low) * Ink::STEPS as f64;
-            Ink::Ramp((step as usize).min(Ink::STEPS - 1))
+            let step = (value - low) / (high - low) * Colour::STEPS as f64;
+            Colour::Ramp((step as usize).min(Colour::STEPS - 1))
         }
     };
-    of.values.iter().map(ink).collect()
+    of.values.iter().map(colour).collect()
 }

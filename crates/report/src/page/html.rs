@@ -1,13 +1,13 @@
 //! The page around the charts.
 
-use super::draw::{Ink, Plot, escape, fitted};
+use super::draw::{Colour, Plot, escape, fitted};
 
 /// A chart with its title and a line on how to read it.
 pub struct Card {
     title: String,
     caption: String,
     plot: Plot,
-    legend: Vec<(Ink, String)>,
+    legend: Vec<(Colour, String)>,
     is_wide: bool,
 }
 
@@ -22,8 +22,11 @@ impl Card {
         }
     }
 
-    pub fn legend(self, legend: impl IntoIterator<Item = (Ink, impl Into<String>)>) -> Self {
-        Self { legend: legend.into_iter().map(|(ink, name)| (ink, name.into())).collect(), ..self }
+    pub fn legend(self, legend: impl IntoIterator<Item = (Colour, impl Into<String>)>) -> Self {
+        Self {
+            legend: legend.into_iter().map(|(colour, name)| (colour, name.into())).collect(),
+            ..self
+        }
     }
 
     /// As wide as the page.
@@ -32,8 +35,8 @@ impl Card {
     }
 
     fn html(&self) -> String {
-        let key = |(ink, name): &(Ink, String)| {
-            format!("<li><i class=\"{ink}\"></i>{}</li>", escape(name))
+        let key = |(colour, name): &(Colour, String)| {
+            format!("<li><i class=\"{colour}\"></i>{}</li>", escape(name))
         };
         format!(
             "<figure{}><figcaption><h3>{}</h3><p>{}</p></figcaption>{}<ul class=\"legend\">{}</ul></figure>\n",

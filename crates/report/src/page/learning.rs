@@ -5,7 +5,7 @@ use boskage_gbdt_core::{Model, Params};
 use boskage_metrics::NamedMetric;
 use boskage_pipeline::Result;
 
-use super::draw::{Axis, Ink, Plot, Point, Size};
+use super::draw::{Axis, Colour, Plot, Point, Size};
 use super::html::Card;
 
 /// At how many rounds the training rows are scored.
@@ -23,9 +23,9 @@ pub fn validated(
     for (metric, curve) in params.metrics(first.model.objective()).iter().zip(&validation.history) {
         let scored = Vec::from_iter(validation.sample.iter().map(|of| (&of.model, &of.trained_on)));
         // The history of a fit on the log scale is not on the scale that its model predicts.
-        let is_logged = first.model.parts().has_log_label();
-        // That of an average is its first member's.
-        let held_out = if trained.choices.members.len() > 1 && !is_logged {
+        let has_log_label = first.model.parts().has_log_label();
+        // The history of an average of models covers only its first member.
+        let held_out = if trained.choices.members.len() > 1 && !has_log_label {
             by_round(
                 &Vec::from_iter(validation.sample.iter().map(|of| (&of.model, &of.rows))),
                 metric,
@@ -33,38 +33,38 @@ pub fn validated(
         } else {
             (earlier + 1..).map(|round| round as f64).zip(curve.values.iter().copied()).collect()
         };
-        let training = if is_logged { Vec::new() } else { by_round(&scored, metric)? };
-        let mut plot = frame(&curve.metric, &[&training[..], &held_out].concat());
+        let training = if has_log_label { Vec::new() } else { by_round(&scored, metric)? };
+        let mut plot = empty_plot(&curve.metric, &[&training[..], &held_out].concat());
         let mut legend = vec![
-            (Ink::FIRST, "held-out rows".to_owned()),
-            (Ink::SECOND, "training rows".to_owned()),
+            (Colour::FIRST, "held-out rows".to_owned()),
+            (Colour::SECOND, "training rows".to_owned()),
         ];
-        legend.truncate(if is_logged { 1 } else { 2 });
+        legend.truncate(if has_log_label { 1 } else { 2 });
         if let Some(&(kept, _)) =
             training.last().filter(|last| held_out.last().is_some_and(|end| last.0 < end.0))
         {
             plot.vertical(kept);
-            legend.push((Ink::Guide, format!("best round, {kept}")));
+            legend.push((Colour::Guide, format!("best round, {kept}")));
         }
-        curve_on(&mut plot, Ink::SECOND, &training);
-        curve_on(&mut plot, Ink::FIRST, &held_out);
+        plot.curve(Colour::SECOND, &training);
+        plot.curve(Colour::FIRST, &held_out);
         let advice =
             "If held-out rows score far worse than training rows, the model is overfitting.";
-        let advice = if is_logged { "" } else { advice };
+        let advice = if has_log_label { "" } else { advice };
         let caption = format!("{} {advice}", direction(curve.higher_is_better));
         cards.push(Card::new("Learning curve", caption, plot).legend(legend));
     }
     Ok(cards)
 }
 
-/// The same where no rows were held out.
+/// A card for each metric on the training rows, for when none were held out.
 pub fn unvalidated(model: &Model, rows: &Task<'_>, params: &Params) -> Result<Vec<Card>> {
     let card = |metric: &NamedMetric| {
         let training = by_round(&[(model, rows)], metric)?;
-        let mut plot = frame(&metric.label(), &training);
-        curve_on(&mut plot, Ink::SECOND, &training);
+        let mut plot = empty_plot(&metric.label(), &training);
+        plot.curve(Colour::SECOND, &training);
         Ok(Card::new("Learning curve", direction(metric.higher_is_better()), plot)
-            .legend([(Ink::SECOND, "training rows")]))
+            .legend([(Colour::SECOND, "training rows")]))
     };
     params.metrics(model.objective()).iter().map(card).collect()
 }
@@ -86,18 +86,9 @@ fn by_round(scored: &[(&Model, &Task<'_>)], metric: &NamedMetric) -> Result<Vec<
     Ok(curve)
 }
 
-fn frame(metric: &str, points: &[Point]) -> Plot {
+fn empty_plot(metric: &str, points: &[Point]) -> Plot {
     let rounds = Axis::counts("round", points.iter().map(|point| point.0).chain([0.0]));
     Plot::new(Size::HALF, rounds, Axis::numbers(metric, points.iter().map(|point| point.1)))
-}
-
-/// A line of one point would not show.
-fn curve_on(plot: &mut Plot, ink: Ink, points: &[Point]) {
-    if points.len() < 12 {
-        plot.knotted(ink, points)
-    } else {
-        plot.line(ink, points.iter().copied())
-    }
 }
 
 fn direction(higher_is_better: bool) -> &'static str {

@@ -1,4 +1,4 @@
-//! One page of charts that needs no other file, no script and no network.
+//! The HTML report: one page of charts that needs no other file, no script and no network.
 //!
 //! Every chart is drawn from a seeded sample of bounded size, so the page's size and the time that
 //! it takes do not grow with the rows.
@@ -69,11 +69,13 @@ struct Charts<'a> {
 impl Charts<'_> {
     fn held_out_scores(&self, page: &mut Page, validation: &Validation) -> Result<()> {
         let outcomes = Outcomes::new(validation.sample.iter().map(|of| (&of.model, &of.rows)))?;
-        let mut remark =
-            format!("On {} that the scored model never trained on.", count(validation.rows, "row"));
+        let mut remark = format!(
+            "These scores are from {} that the scored model was not trained on.",
+            count(validation.rows, "row")
+        );
         if validation.folds > 1 {
             remark += &format!(
-                " Scores are the means of {} folds, and charts pool them.",
+                " They are the means of {} folds, and the charts pool the folds' rows.",
                 validation.folds
             );
         }
@@ -117,12 +119,12 @@ impl Charts<'_> {
 
     fn training_scores(&self, page: &mut Page, rows: &Task<'_>, spell: Spell<'_>) -> Result<()> {
         let model = &self.trained.model;
-        let remark = format!("On {} of the rows that it was trained on.", rows.rows());
+        let remark = format!("These charts use {} of the training rows.", rows.rows());
         page.heading("How well it fits its training rows", &remark);
         let valid = spell(&Setting { name: "valid", value: Some("0.2".to_owned()) });
         page.warning(&format!(
-            "No rows were held out, so these charts flatter the model and do not say how it will do \
-             on new rows. For that, pass {valid}.",
+            "No rows were held out, so these charts are optimistic and do not show how the model \
+             will do on new rows. To hold some out, pass {valid}.",
         ));
         let mut cards = learning::unvalidated(model, rows, self.params)?;
         let outcomes = Outcomes::new([(model, rows)])?;
@@ -135,12 +137,13 @@ impl Charts<'_> {
         let model = &self.trained.model;
         let title = "What it relies on";
         if model.gain_shares().is_empty() {
-            page.heading(title, "Nothing: no tree has a split.");
+            page.heading(title, "The model uses no feature, because no tree has a split.");
             return Ok(());
         }
         let shap = Shap::new(model, rows, self.params.seed())?;
         let remark = format!(
-            "A SHAP value is how far one feature moves one row's {}. These are the final model's, on {}.",
+            "A SHAP value is one feature's contribution to one row's {}. These are computed with the \
+             final model, on {}.",
             shap.unit,
             count(shap.rows, "row")
         );
@@ -148,10 +151,9 @@ impl Charts<'_> {
         page.cards(Across::Two, &[features::importance(&shap), features::summary(&shap)]);
         let cards = dependence::cards(&shap);
         if !cards.is_empty() {
-            page.heading(
-            "How each feature acts",
-            "A dot is a row. Where dots spread out above one value, the effect depends on other features too.",
-        );
+            let remark = "Each dot is a row. Where the dots for one value are spread out, the \
+                          feature interacts with others.";
+            page.heading("How each feature acts", remark);
             page.cards(Across::Three, &cards);
         }
         Ok(())

@@ -1,17 +1,17 @@
 //! The SHAP values of a model's top features, within a budget of time and memory.
 
-use boskage_gbdt_core::model::{Link, Scorer};
+use boskage_gbdt_core::model::Link;
 use boskage_gbdt_core::task::Task;
 use boskage_gbdt_core::{Model, Objective};
-use boskage_pipeline::Result;
+use boskage_pipeline::{Result, scorer_for};
 use boskage_tensor_core::Field;
 use boskage_tensor_core::cell::word_code;
 use ndarray::{Array3, Axis, s};
 
-/// More dots than this only hide each other.
+/// More dots than this would only overlap.
 const MOST_ROWS: usize = 1000;
 const FEWEST_ROWS: usize = 64;
-/// Rows times the nodes and features that each costs: about a second of work.
+/// The most rows times their cost in nodes and features, which is about a second of work.
 const WORK: usize = 1 << 31;
 /// How many values are held at once.
 const VALUES: usize = 1 << 20;
@@ -23,12 +23,12 @@ pub struct Shap {
     /// What the values add up to.
     pub unit: &'static str,
     /// By falling mean absolute value.
-    pub features: Vec<Explained>,
+    pub features: Vec<FeatureShap>,
     /// How many features the trees use.
     pub used: usize,
 }
 
-pub struct Explained {
+pub struct FeatureShap {
     pub field: Field,
     /// Whether the model reads it as free text, whose values no chart can order or list.
     pub is_free_text: bool,
@@ -54,14 +54,14 @@ impl Shap {
         let width = outputs * (model.schema().len() + 1);
         let cost = model.trees().map(|tree| tree.nodes.len() * tree.width().div_ceil(8));
         let cost = cost.sum::<usize>() + width;
-        let room = (WORK / cost).min(4 * VALUES / (outputs * candidates.len().max(1)));
-        let rows = rows.sample(room.clamp(FEWEST_ROWS, MOST_ROWS), seed)?;
+        let affordable = (WORK / cost).min(4 * VALUES / (outputs * candidates.len().max(1)));
+        let rows = rows.sample(affordable.clamp(FEWEST_ROWS, MOST_ROWS), seed)?;
 
         let mut all = Array3::zeros((rows.rows(), outputs, candidates.len()));
         let wanted = Vec::from_iter(candidates.iter().map(|candidate| candidate.0));
         for chunk in Vec::from_iter(0..rows.rows()).chunks((VALUES / width).max(1)) {
             let part = rows.take(chunk)?;
-            let values = scorer(model, &part).shap(part.dataset().features())?;
+            let values = scorer_for(model, &part).shap(part.dataset().features())?;
             all.slice_mut(s![chunk[0]..chunk[0] + chunk.len(), .., ..])
                 .assign(&values.select(Axis(2), &wanted));
         }
@@ -75,7 +75,7 @@ impl Shap {
                 of.mapv(|value| f64::from(value.abs())).sum_axis(Axis(0)) / of.nrows() as f64;
             let output = (0..outputs).max_by(|&a, &b| sizes[a].total_cmp(&sizes[b])).unwrap_or(0);
             let field = &schema.fields()[column];
-            Explained {
+            FeatureShap {
                 field: field.clone(),
                 is_free_text: model.schema().fields()[input].is_free_text(),
                 gain_share,
@@ -99,11 +99,6 @@ impl Shap {
 fn decoded(field: &Field, encoded: f32) -> f64 {
     let is_word = (0..field.notation.words.len()).any(|word| word_code(word) == encoded);
     if is_word { f64::NAN } else { field.coding.decode(encoded) }
-}
-
-/// A scorer that starts from the rows' offsets, if they have any.
-pub fn scorer<'a>(model: &'a Model, rows: &'a Task<'_>) -> Scorer<'a> {
-    rows.dataset().targets().base_margins().into_iter().fold(model.scorer(), Scorer::base_margins)
 }
 
 fn unit(model: &Model) -> &'static str {

@@ -191,7 +191,7 @@ fn what_cannot_work_is_refused() {
     let train = "train loans.csv --label repaid";
     sandbox.exits(2, &format!("{train} --memory-limit 200"));
     sandbox.refuses(&format!("{train} --memory-limit 1GB --cache-dir gone"), &["no folder gone"]);
-    sandbox.refuses(&format!("{train} --memory-limit 1GB --group town"), &["line", "together"]);
-    sandbox.refuses(&format!("{train} -o m.bsk --checkpoint ./m.bsk"), &["two files"]);
+    sandbox.refuses(&format!("{train} --memory-limit 1GB --group town"), &["line", "adjacent"]);
+    sandbox.refuses(&format!("{train} -o m.bsk --checkpoint ./m.bsk"), &["different files"]);
     sandbox.refuses(&format!("{train} -o m.bsk --checkpoint new.csv"), &["some other file"]);
 }

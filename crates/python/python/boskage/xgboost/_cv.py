@@ -16,6 +16,10 @@ from .training import all_callbacks, run_rounds
 Preprocessor = Callable[[DMatrix, DMatrix, dict[str, Any]], tuple[DMatrix, DMatrix, dict[str, Any]]]
 
 
+# What callbacks may ask of the folds. The first one answers.
+_SHARED = ("attr", "num_boosted_rounds", "best_iteration", "best_score", "_maximized_metrics")
+
+
 class Fold:
     """One fold's rows and booster, which callbacks find in `model.cvfolds`."""
 
@@ -28,7 +32,7 @@ class Fold:
 
 
 class Folds:
-    """What callbacks get as the model: changes go to all folds, and questions to the first."""
+    """What callbacks get as the model: it sets values on all folds, and reads the first's."""
 
     def __init__(self, cvfolds: list[Fold]) -> None:
         self.cvfolds = cvfolds
@@ -42,7 +46,7 @@ class Folds:
             fold.bst.set_param(params, value)
 
     def __getattr__(self, name: str) -> Any:
-        if name not in ("attr", "num_boosted_rounds", "best_iteration", "best_score"):
+        if name not in _SHARED:
             raise AttributeError(f"the folds have no {name!r}; see each one's `bst` in `cvfolds`")
         return getattr(self.cvfolds[0].bst, name)
 

@@ -81,11 +81,14 @@ class EarlyStopping(TrainingCallback):
         self.current_rounds = 0
         self.stopping_history: EvalsLog = {}
         self._best: float | None = None
+        self._maximized: Sequence[str] = ()
 
     def before_training(self, model: Any) -> Any:
         if self.save_best and hasattr(model, "cvfolds"):
             raise ValueError("`save_best` is not applicable to `cv`, which returns no model")
         self._start(model.num_boosted_rounds())
+        # XGBoost's rule goes by name, and would minimise metrics that only we have, such as f1.
+        self._maximized = getattr(model, "_maximized_metrics", tuple)()
         return model
 
     def after_iteration(self, model: Any, epoch: int, evals_log: EvalsLog) -> bool:
@@ -101,7 +104,9 @@ class EarlyStopping(TrainingCallback):
         self.stopping_history.setdefault(name, {}).setdefault(metric, []).append(entry)
 
         score = entry[0] if isinstance(entry, tuple) else entry
-        rises = metric.startswith(_RISING_METRICS) and metric != "mape"
+        rises = metric in self._maximized or (
+            metric.startswith(_RISING_METRICS) and metric != "mape"
+        )
         sign = 1 if (rises if self.maximize is None else self.maximize) else -1
         if self._best is None or sign * score - self.min_delta > sign * self._best:
             self._best = score

@@ -14,24 +14,24 @@ use crate::figures::printable;
 
 /// A class of the style sheet, which gives a mark its colour.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Ink {
-    /// One of [`Ink::SERIES`] colours that are easy to tell apart.
+pub enum Colour {
+    /// One of [`Colour::SERIES`] colours that are easy to tell apart.
     Series(usize),
-    /// One of [`Ink::STEPS`] colours from low to high.
+    /// One of [`Colour::STEPS`] colours from low to high.
     Ramp(usize),
     Muted,
     /// A dashed line to compare with.
     Guide,
 }
 
-impl Ink {
+impl Colour {
     pub const SERIES: usize = 6;
     pub const STEPS: usize = 7;
     pub const FIRST: Self = Self::Series(0);
     pub const SECOND: Self = Self::Series(1);
 }
 
-impl fmt::Display for Ink {
+impl fmt::Display for Colour {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Series(at) => write!(f, "s{at}"),
@@ -61,9 +61,9 @@ fn width(text: &str) -> f64 {
 }
 
 /// The text, or as much of its two ends as fits.
-pub fn fitted(text: &str, room: f64) -> String {
+pub fn fitted(text: &str, max_width: f64) -> String {
     let text = printable(text);
-    if width(&text) <= room {
+    if width(&text) <= max_width {
         return text;
     }
     let letters: Vec<char> = text.chars().collect();
@@ -71,6 +71,6 @@ pub fn fitted(text: &str, room: f64) -> String {
         let (head, tail) = (&letters[..kept - kept / 3], &letters[letters.len() - kept / 3..]);
         head.iter().chain(&['…']).chain(tail).collect()
     };
-    let longest = letters.len().min(room as usize / 3);
-    (1..longest).rev().map(cut).find(|cut| width(cut) <= room).unwrap_or_else(|| cut(0))
+    let longest = letters.len().min(max_width as usize / 3);
+    (1..longest).rev().map(cut).find(|cut| width(cut) <= max_width).unwrap_or_else(|| cut(0))
 }

@@ -1,6 +1,6 @@
 //! One chart: two axes, and marks placed by their values.
 
-use super::{Axis, Ink, escape, fitted, width};
+use super::{Axis, Colour, escape, fitted, width};
 
 pub type Point = (f64, f64);
 
@@ -31,7 +31,7 @@ pub struct Plot {
 
 const TOP: f64 = 10.0;
 const RIGHT_MARGIN: f64 = 14.0;
-/// The room for a title beside an axis.
+/// The space for a title beside an axis.
 const TITLE: f64 = 20.0;
 /// Translucent dots darken each other only across paths.
 const LAYERS: usize = 5;
@@ -45,7 +45,7 @@ impl Plot {
         let mut plot =
             Self { size, x, y, left, bottom: size.1 - TITLE - 24.0, marks: String::new() };
         if plot.slants() {
-            plot.bottom -= 0.7 * widest(&plot.x).min(SLANTED_ROOM) - 6.0;
+            plot.bottom -= 0.7 * widest(&plot.x).min(MAX_SLANTED_WIDTH) - 6.0;
         }
         plot
     }
@@ -70,51 +70,61 @@ impl Plot {
         known.map(|point| self.pixel(point)).collect()
     }
 
-    /// However many the points, only those that move the pen are written.
+    /// The points as SVG text, without those that are under a pixel from the one before.
     fn stroke(&self, points: impl IntoIterator<Item = Point>) -> String {
         let mut pixels = self.pixels(points);
         pixels.dedup_by(|a, b| (a.0 - b.0).abs() < 0.7 && (a.1 - b.1).abs() < 0.7);
         pixels.iter().map(|(x, y)| format!("{x:.1},{y:.1} ")).collect()
     }
 
-    pub fn line(&mut self, ink: Ink, points: impl IntoIterator<Item = Point>) {
+    pub fn line(&mut self, colour: Colour, points: impl IntoIterator<Item = Point>) {
         let points = self.stroke(points);
-        self.marks += &format!("<polyline class=\"{ink} line\" points=\"{points}\"/>");
+        self.marks += &format!("<polyline class=\"{colour} line\" points=\"{points}\"/>");
     }
 
     /// A pale shape within this outline.
-    pub fn area(&mut self, ink: Ink, points: impl IntoIterator<Item = Point>) {
+    pub fn area(&mut self, colour: Colour, points: impl IntoIterator<Item = Point>) {
         let points = self.stroke(points);
-        self.marks += &format!("<polygon class=\"{ink} area\" points=\"{points}\"/>");
+        self.marks += &format!("<polygon class=\"{colour} area\" points=\"{points}\"/>");
     }
 
-    /// A line with a knot at each point.
-    pub fn knotted(&mut self, ink: Ink, points: &[Point]) {
-        self.line(ink, points.iter().copied());
-        for (x, y) in self.pixels(points.iter().copied()) {
-            self.marks +=
-                &format!("<circle class=\"{ink} knot\" cx=\"{x:.1}\" cy=\"{y:.1}\" r=\"3.5\"/>");
+    /// A line, with markers if it has few points. A line of one point would not show.
+    pub fn curve(&mut self, colour: Colour, points: &[Point]) {
+        const FEW_POINTS: usize = 12;
+        match points.len() < FEW_POINTS {
+            true => self.marked_line(colour, points),
+            false => self.line(colour, points.iter().copied()),
         }
     }
 
-    pub fn dots(&mut self, ink: Ink, points: impl IntoIterator<Item = Point>) {
+    /// A line with a marker at each point.
+    pub fn marked_line(&mut self, colour: Colour, points: &[Point]) {
+        self.line(colour, points.iter().copied());
+        for (x, y) in self.pixels(points.iter().copied()) {
+            self.marks += &format!(
+                "<circle class=\"{colour} marker\" cx=\"{x:.1}\" cy=\"{y:.1}\" r=\"3.5\"/>"
+            );
+        }
+    }
+
+    pub fn dots(&mut self, colour: Colour, points: impl IntoIterator<Item = Point>) {
         let pixels = self.pixels(points);
         for layer in 0..LAYERS.min(pixels.len()) {
             let dots = pixels[layer..].iter().step_by(LAYERS);
             let dots: String = dots.map(|(x, y)| format!("M{x:.1} {y:.1}h0")).collect();
-            self.marks += &format!("<path class=\"{ink} dots\" d=\"{dots}\"/>");
+            self.marks += &format!("<path class=\"{colour} dots\" d=\"{dots}\"/>");
         }
     }
 
     /// A box between two corners, which shows `tip` under the pointer.
-    pub fn rectangle(&mut self, ink: Ink, corners: [Point; 2], opacity: f64, tip: &str) {
+    pub fn rectangle(&mut self, colour: Colour, corners: [Point; 2], opacity: f64, tip: &str) {
         let &[a, b] = &self.pixels(corners)[..] else { return };
         let x = a.0.min(b.0);
         let y = a.1.min(b.1);
         let wide = (a.0 - b.0).abs();
         let high = (a.1 - b.1).abs();
         self.marks += &format!(
-            "<rect class=\"{ink}\" x=\"{x:.1}\" y=\"{y:.1}\" width=\"{wide:.1}\" height=\"{high:.1}\" \
+            "<rect class=\"{colour}\" x=\"{x:.1}\" y=\"{y:.1}\" width=\"{wide:.1}\" height=\"{high:.1}\" \
              rx=\"2\" fill-opacity=\"{opacity:.2}\"><title>{}</title></rect>",
             escape(tip)
         );
@@ -128,17 +138,17 @@ impl Plot {
     }
 
     pub fn horizontal(&mut self, y: f64) {
-        self.line(Ink::Guide, [(f64::MIN, y), (f64::MAX, y)]);
+        self.line(Colour::Guide, [(f64::MIN, y), (f64::MAX, y)]);
     }
 
     pub fn vertical(&mut self, x: f64) {
-        self.line(Ink::Guide, [(x, f64::MIN), (x, f64::MAX)]);
+        self.line(Colour::Guide, [(x, f64::MIN), (x, f64::MAX)]);
     }
 
     /// The line on which the two values are equal.
     pub fn diagonal(&mut self) {
         let (low, high) = (self.x.ends.0.max(self.y.ends.0), self.x.ends.1.min(self.y.ends.1));
-        self.line(Ink::Guide, [(low, low), (high, high)]);
+        self.line(Colour::Guide, [(low, low), (high, high)]);
     }
 
     /// The `svg` element, which a screen reader knows by `name`.
@@ -164,7 +174,7 @@ impl Plot {
                 grid += &format!("M{x:.1} {TOP}V{bottom:.1}");
             }
             labels += &match slants {
-                true => text("end", (x + 4.0, bottom + 12.0), -45, name, SLANTED_ROOM),
+                true => text("end", (x + 4.0, bottom + 12.0), -45, name, MAX_SLANTED_WIDTH),
                 false => text("", (x, bottom + 17.0), 0, name, f64::MAX),
             };
         }
@@ -184,11 +194,11 @@ impl Plot {
     }
 }
 
-const SLANTED_ROOM: f64 = 90.0;
+const MAX_SLANTED_WIDTH: f64 = 90.0;
 
-/// A text that is cut to its room shows in full under the pointer.
-fn text(classes: &str, (x, y): Point, degrees: i32, text: &str, room: f64) -> String {
-    let shown = escape(&fitted(text, room));
+/// Text that is cut to `max_width` shows in full under the pointer.
+fn text(classes: &str, (x, y): Point, degrees: i32, text: &str, max_width: f64) -> String {
+    let shown = escape(&fitted(text, max_width));
     let whole = escape(text);
     let tip = if shown == whole { String::new() } else { format!("<title>{whole}</title>") };
     let turn = if degrees == 0 { String::new() } else { format!(" rotate({degrees})") };
@@ -197,8 +207,7 @@ fn text(classes: &str, (x, y): Point, degrees: i32, text: &str, room: f64) -> St
     )
 }
 
-/// Spreads values about the middle of the band `row`, the wider the more of them lie together on
-/// `axis`.
+/// A beeswarm: values that lie close together on `axis` are spread across the band `row`.
 pub fn swarm(axis: &Axis, row: usize, values: &[f64]) -> Vec<Point> {
     const PILES: usize = 70;
     let mut piles = [0u32; PILES + 1];

@@ -5,8 +5,8 @@ use boskage_metrics::{Batch, ConfusionMatrix, Metric, Task};
 use boskage_pipeline::Result;
 
 use super::Outcomes;
-use crate::figures::significant;
-use crate::page::draw::{Axis, Ink, Plot, Size};
+use crate::figures::{percent, significant};
+use crate::page::draw::{Axis, Colour, Plot, Size};
 use crate::page::html::Card;
 
 pub fn card(outcomes: &Outcomes, model: &Model) -> Result<Card> {
@@ -37,15 +37,12 @@ pub fn card(outcomes: &Outcomes, model: &Model) -> Result<Card> {
         let x = column as f64;
         let y = row as f64;
         let count = significant(weight, 3);
-        let tip = format!(
-            "{} predicted as {}: {count} ({:.1}%)",
-            names[row],
-            names[column],
-            100.0 * share
-        );
-        let ink = if row == column { Ink::FIRST } else { Ink::SECOND };
-        let (ink, depth) = if weight > 0.0 { (ink, 0.1 + 0.9 * share) } else { (Ink::Muted, 0.1) };
-        plot.rectangle(ink, [(x - 0.485, y - 0.48), (x + 0.485, y + 0.48)], depth, &tip);
+        let tip =
+            format!("{} predicted as {}: {count} ({})", names[row], names[column], percent(share));
+        let colour = if row == column { Colour::FIRST } else { Colour::SECOND };
+        let (colour, depth) =
+            if weight > 0.0 { (colour, 0.1 + 0.9 * share) } else { (Colour::Muted, 0.1) };
+        plot.rectangle(colour, [(x - 0.485, y - 0.48), (x + 0.485, y + 0.48)], depth, &tip);
         match (is_crowded, share > 0.6) {
             (true, _) if weight == 0.0 || count.len() * names.len() > 80 => {}
             (true, true) => plot.label("small inverse", (x, y), &count),
@@ -55,13 +52,15 @@ pub fn card(outcomes: &Outcomes, model: &Model) -> Result<Card> {
         }
     }
     let decision = match model.output_names().first() {
-        _ if is_softmax => "Each row is given its likeliest class.".to_owned(),
-        Some(first) if model.outputs() > 1 => format!("For {first}, at the threshold 0.5."),
-        _ => format!("At the threshold {}.", threshold.unwrap_or(0.5)),
+        _ if is_softmax => "Each row is predicted as its likeliest class.".to_owned(),
+        Some(first) if model.outputs() > 1 => {
+            format!("This is for {first}, at a threshold of 0.5.")
+        }
+        _ => format!("The threshold is {}.", threshold.unwrap_or(0.5)),
     };
     Ok(Card::new(
         "Confusion matrix",
-        format!("{decision} Shading is the share of the actual class."),
+        format!("{decision} The shading shows each cell's share of its actual class."),
         plot,
     ))
 }

@@ -5,7 +5,7 @@ use boskage_pipeline::segments;
 use boskage_tensor_core::{Field, Kind};
 
 use super::Outcomes;
-use crate::page::draw::{Axis, Ink, Plot, Point, Size};
+use crate::page::draw::{Axis, Colour, Plot, Point, Size};
 use crate::page::html::Card;
 
 const DECILES: usize = 10;
@@ -26,15 +26,15 @@ impl Totals {
         for &row in rows {
             let weight = f64::from(outcomes.weights[row]);
             totals.exposure += weight * outcomes.exposures[row];
-            totals.expected += weight * outcomes.exact.0[[row, 0]];
-            totals.actual += weight * outcomes.exact.1[[row, 0]];
+            totals.expected += weight * outcomes.exact_predictions[[row, 0]];
+            totals.actual += weight * outcomes.exact_labels[[row, 0]];
         }
         totals
     }
 }
 
 pub fn cards(outcomes: &Outcomes<'_>, model: &Model) -> Vec<Card> {
-    let rate = |row: usize| outcomes.exact.0[[row, 0]] / outcomes.exposures[row];
+    let rate = |row: usize| outcomes.exact_predictions[[row, 0]] / outcomes.exposures[row];
     let mut rows = Vec::from_iter(0..outcomes.rows());
     rows.sort_by(|&a, &b| rate(a).total_cmp(&rate(b)));
     let all = Totals::of(outcomes, &rows);
@@ -50,18 +50,18 @@ pub fn cards(outcomes: &Outcomes<'_>, model: &Model) -> Vec<Card> {
         lorenz.push((so_far.exposure / all.exposure, so_far.actual / all.actual));
     }
     let deciles = Vec::from_iter((1..).map(|number: u8| number.to_string()).zip(deciles));
-    let plot = compare(outcomes, model, &deciles, "tenths, from the lowest prediction");
-    let caption = "The two should agree in every tenth. The steeper they rise, the better the \
-                   model tells low risks from high ones.";
+    let plot = compare(outcomes, model, &deciles, "decile, from the lowest prediction");
+    let caption = "Actual and expected should agree in every decile. The steeper they rise, the \
+                   better the model separates low risks from high ones.";
     let by_decile = Card::new("Actual and expected, by decile", caption, plot).legend(LEGEND);
 
     let whole = if model.parts().columns.offset_is_exposure { "exposure" } else { "rows" };
     let x = Axis::shares(&format!("share of the {whole}, from the lowest prediction"));
     let mut plot = Plot::new(Size::HALF, x, Axis::shares("share of the actual total"));
     plot.diagonal();
-    plot.line(Ink::FIRST, lorenz);
-    let caption = "A constant follows the diagonal. The lower the curve, the higher the Gini \
-                   coefficient.";
+    plot.line(Colour::FIRST, lorenz);
+    let caption = "A constant prediction would follow the diagonal. The lower the curve, the \
+                   higher the Gini coefficient.";
     vec![by_decile, Card::new("Lorenz curve", caption, plot)]
 }
 
@@ -79,7 +79,7 @@ pub fn factor_cards(outcomes: &Outcomes<'_>, model: &Model) -> Vec<Card> {
     outcomes.top_columns(model, MOST_FACTORS).into_iter().map(card).collect()
 }
 
-const LEGEND: [(Ink, &str); 2] = [(Ink::FIRST, "actual"), (Ink::SECOND, "expected")];
+const LEGEND: [(Colour, &str); 2] = [(Colour::FIRST, "actual"), (Colour::SECOND, "expected")];
 
 /// Bars of the actual rates, and a line of the expected ones.
 fn compare(
@@ -100,9 +100,9 @@ fn compare(
         let ratio = own.actual / own.expected;
         let tip = format!("{name}: {} rows, actual over expected {ratio:.2}", rows.len());
         let corners = [(at - 0.36, 0.0), (at + 0.36, own.actual / own.exposure)];
-        plot.rectangle(Ink::FIRST, corners, 0.75, &tip);
+        plot.rectangle(Colour::FIRST, corners, 0.75, &tip);
         expected.push((at, own.expected / own.exposure));
     }
-    plot.knotted(Ink::SECOND, &expected);
+    plot.marked_line(Colour::SECOND, &expected);
     plot
 }

@@ -1,10 +1,10 @@
-//! Predictions beside labels, in the charts that each kind of task calls for.
+//! Charts of predictions against labels, chosen by the kind of task.
 
-mod amounts;
 mod classes;
 mod confusion;
 mod counts;
 mod ranking;
+mod regression;
 mod survival;
 mod thresholds;
 mod time;
@@ -13,15 +13,14 @@ mod worst;
 use boskage_gbdt_core::task::Task;
 use boskage_gbdt_core::{Model, Objective, Params};
 use boskage_metrics::calibration_curve;
-use boskage_pipeline::Result;
+use boskage_pipeline::{Result, exact_labels, scorer_for};
 use boskage_tensor_core::Field;
 use ndarray::{Array2, Axis, concatenate};
 
 use super::draw::Point;
 use super::html::{Across, Card, Page};
-use super::shap::scorer;
 
-/// What some rows' labels were, and what a model made of those rows.
+/// Some rows' labels, and a model's predictions for them.
 pub struct Outcomes<'a> {
     tasks: Vec<&'a Task<'a>>,
     labels: Array2<f32>,
@@ -29,7 +28,8 @@ pub struct Outcomes<'a> {
     /// Probabilities, even where the model predicts log-odds.
     predictions: Array2<f32>,
     /// The predictions and the labels again, with the digits of those that are far from zero.
-    exact: (Array2<f64>, Array2<f64>),
+    exact_predictions: Array2<f64>,
+    exact_labels: Array2<f64>,
     weights: Vec<f32>,
     /// All 1, unless the model has an exposure.
     exposures: Vec<f64>,
@@ -49,14 +49,13 @@ impl<'a> Outcomes<'a> {
         for (model, rows) in scored {
             let targets = rows.dataset().targets();
             let features = rows.dataset().features();
-            let own = scorer(model, rows).margins(features)?;
+            let own = scorer_for(model, rows).margins(features)?;
             predictions.push(match model.objective() {
                 Objective::LogitRaw => own.mapv(|margin| 1.0 / (1.0 + (-f64::from(margin)).exp())),
-                _ => scorer(model, rows).predict_f64(features)?,
+                _ => scorer_for(model, rows).predict_f64(features)?,
             });
             margins.push(own);
-            let rounded = || targets.labels().mapv(f64::from);
-            labels.push(targets.exact_labels().map_or_else(rounded, |exact| exact.to_owned()));
+            labels.push(exact_labels(rows));
             weights.extend(targets.weights().map_or(vec![1.0; rows.rows()], <[f32]>::to_vec));
             let offsets = targets.base_margins().filter(|_| rows.columns().offset_is_exposure);
             let exposure = |row| offsets.map_or(1.0, |all| f64::from(all[[row, 0]]).exp());
@@ -64,12 +63,14 @@ impl<'a> Outcomes<'a> {
             tasks.push(rows);
             groups.extend(targets.groups().unwrap_or_default());
         }
-        let exact = (joined(&predictions), joined(&labels));
+        let exact_predictions = joined(&predictions);
+        let exact_labels = joined(&labels);
         Ok(Self {
-            predictions: exact.0.mapv(|value| value as f32),
-            labels: exact.1.mapv(|value| value as f32),
+            predictions: exact_predictions.mapv(|value| value as f32),
+            labels: exact_labels.mapv(|value| value as f32),
             margins: joined(&margins),
-            exact,
+            exact_predictions,
+            exact_labels,
             weights,
             exposures,
             groups,
@@ -86,13 +87,13 @@ impl<'a> Outcomes<'a> {
             _ if self.has_classes(model) => classes::cards(self, model),
             Objective::Gamma if has_counts(model) => Ok(counts::cards(self, model)
                 .into_iter()
-                .chain(amounts::cards(self, model))
+                .chain(regression::cards(self, model))
                 .collect()),
             _ if has_counts(model) => Ok(counts::cards(self, model)),
             Objective::Rank(_) => ranking::cards(self, model, params),
             Objective::Cox | Objective::Aft { .. } => Ok(survival::cards(self, model)),
-            Objective::Quantile { alphas } => Ok(amounts::quantile_cards(self, alphas)),
-            _ => Ok(amounts::cards(self, model)),
+            Objective::Quantile { alphas } => Ok(regression::quantile_cards(self, alphas)),
+            _ => Ok(regression::cards(self, model)),
         }
     }
 
@@ -105,15 +106,15 @@ impl<'a> Outcomes<'a> {
         let factors =
             if has_counts(model) { counts::factor_cards(self, model) } else { Vec::new() };
         if !factors.is_empty() {
-            let remark = "A bar far from its dot is a group whose total the model gets wrong, \
-                          unless the group is small. Point at a bar for its size.";
+            let remark = "Where a bar is far from its dot, the model gets that group's total wrong, \
+                          unless the group is small. Point at a bar to see its number of rows.";
             page.heading("Actual and expected, by factor", remark);
             page.cards(Across::Two, &factors);
         }
         Ok(())
     }
 
-    /// A logistic model may be of shares, which have no classes to confuse.
+    /// Whether the labels are classes. A logistic model may be fitted to proportions instead.
     fn has_classes(&self, model: &Model) -> bool {
         let are_flags = || self.labels.iter().all(|&label| label == 0.0 || label == 1.0);
         matches!(model.objective(), Objective::Softmax { .. })
@@ -140,13 +141,13 @@ impl<'a> Outcomes<'a> {
 
     /// Each row's prediction for one output, and its label in one column.
     fn pairs(&self, output: usize, label: usize) -> Vec<Point> {
-        let predictions = self.exact.0.column(output);
-        let labels = self.exact.1.column(label);
+        let predictions = self.exact_predictions.column(output);
+        let labels = self.exact_labels.column(label);
         predictions.iter().copied().zip(labels.iter().copied()).collect()
     }
 
-    /// The weighted means of both values in about ten equal parts of the rows, ordered by the first.
-    fn by_tenths(&self, pairs: &[Point]) -> Vec<Point> {
+    /// The weighted means of both values in each decile of the first.
+    fn by_decile(&self, pairs: &[Point]) -> Vec<Point> {
         let rows = pairs.iter().zip(&self.weights);
         calibration_curve(
             rows.map(|(&(first, second), &weight)| (first, second, weight.into())),

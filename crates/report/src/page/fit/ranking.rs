@@ -7,13 +7,13 @@ use boskage_tensor_core::random::Key;
 use ndarray::Array2;
 
 use super::Outcomes;
-use crate::page::draw::{Axis, Ink, Plot, Point, Size};
+use crate::page::draw::{Axis, Colour, Plot, Point, Size};
 use crate::page::html::Card;
 
-const PLACES: usize = 20;
+const POSITIONS: usize = 20;
 
 pub fn cards(outcomes: &Outcomes, model: &Model, params: &Params) -> Result<Vec<Card>> {
-    let places = outcomes.groups.iter().copied().max().unwrap_or(1).min(PLACES);
+    let positions = outcomes.groups.iter().copied().max().unwrap_or(1).min(POSITIONS);
     let by_chance = Array2::from_shape_fn(outcomes.margins.dim(), |(row, _)| {
         Key::new(params.seed()).unit(row as u64) as f32
     });
@@ -26,34 +26,34 @@ pub fn cards(outcomes: &Outcomes, model: &Model, params: &Params) -> Result<Vec<
     let by_cut = |scores: &Array2<f32>| -> Result<Vec<Point>> {
         let scored = Scored::new(scores.view(), outcomes.labels.view());
         let scored = scored.weights(&outcomes.weights[..]).groups(&outcomes.groups[..]);
-        (1..=places).map(|k| Ok((k as f64, cut_at(Some(k)).evaluate(&scored, &Solo)?))).collect()
+        (1..=positions).map(|k| Ok((k as f64, cut_at(Some(k)).evaluate(&scored, &Solo)?))).collect()
     };
     let cuts = compared(
         "k",
         &format!("{}@k", cut_at(None)),
         [by_cut(&outcomes.margins)?, by_cut(&by_chance)?],
     );
-    let grades = [&outcomes.margins, &by_chance].map(|scores| grades(outcomes, scores, places));
-    let legend = [(Ink::FIRST, "the model's order"), (Ink::Muted, "a random order")];
+    let grades = [&outcomes.margins, &by_chance].map(|scores| grades(outcomes, scores, positions));
+    let legend = [(Colour::FIRST, "the model's order"), (Colour::Muted, "a random order")];
     Ok(vec![
         Card::new(
             "Quality of the top k",
-            "Over each query's first k rows. Higher is better.",
+            "The metric is computed on each query's first k rows. Higher is better.",
             cuts,
         )
         .legend(legend),
         Card::new(
-            "Relevance by place",
-            "The best rows should come first.",
-            compared("place", "mean label", grades),
+            "Relevance by position",
+            "A good ranking puts the most relevant rows first.",
+            compared("position", "mean label", grades),
         )
         .legend(legend),
     ])
 }
 
-/// The mean label at each of the first places.
-fn grades(outcomes: &Outcomes, scores: &Array2<f32>, places: usize) -> Vec<Point> {
-    let (mut sums, mut start) = (vec![(0.0, 0.0); places], 0);
+/// The mean label at each of the first positions.
+fn grades(outcomes: &Outcomes, scores: &Array2<f32>, positions: usize) -> Vec<Point> {
+    let (mut sums, mut start) = (vec![(0.0, 0.0); positions], 0);
     for size in &outcomes.groups {
         let mut rows = Vec::from_iter(start..start + size);
         rows.sort_by(|&a, &b| scores[[b, 0]].total_cmp(&scores[[a, 0]]));
@@ -62,14 +62,17 @@ fn grades(outcomes: &Outcomes, scores: &Array2<f32>, places: usize) -> Vec<Point
         }
         start += size;
     }
-    sums.iter().zip(1..).map(|((sum, count), place)| (f64::from(place), sum / count)).collect()
+    sums.iter()
+        .zip(1..)
+        .map(|((sum, count), position)| (f64::from(position), sum / count))
+        .collect()
 }
 
 fn compared(x: &str, y: &str, lines: [Vec<Point>; 2]) -> Plot {
     let points = || lines.iter().flatten();
     let (x, y) = (Axis::counts(x, points().map(|p| p.0)), Axis::numbers(y, points().map(|p| p.1)));
     let mut plot = Plot::new(Size::HALF, x, y);
-    plot.knotted(Ink::Muted, &lines[1]);
-    plot.knotted(Ink::FIRST, &lines[0]);
+    plot.marked_line(Colour::Muted, &lines[1]);
+    plot.marked_line(Colour::FIRST, &lines[0]);
     plot
 }

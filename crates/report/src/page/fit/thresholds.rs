@@ -1,12 +1,12 @@
-//! What each threshold would catch, and the calibration of small probabilities.
+//! The errors at each threshold, and the calibration of small probabilities.
 
 use boskage_gbdt_core::Model;
 use boskage_metrics::{Batch, Curves, Metric, NamedMetric, Threshold};
 use boskage_pipeline::Result;
 
 use super::Outcomes;
-use crate::figures::significant;
-use crate::page::draw::{Axis, Ink, Plot, Point, Size};
+use crate::figures::{percent, significant};
+use crate::page::draw::{Axis, Colour, Plot, Point, Size};
 use crate::page::html::{Card, Table};
 
 const ROUND: [f32; 13] = [0.9, 0.7, 0.5, 0.4, 0.3, 0.2, 0.1, 0.05, 0.02, 0.01, 0.005, 0.002, 0.001];
@@ -20,16 +20,15 @@ pub fn table(outcomes: &Outcomes<'_>, model: &Model) -> Result<Option<Table>> {
     let f1 = NamedMetric::FBeta { beta: 1.0, average: None };
     let Some(best) = Threshold::Best(f1.clone()).choose(&curve) else { return Ok(None) };
     let in_use = model.parts().threshold.unwrap_or(0.5);
-    let is_telling = |own: &f32| {
+    let is_informative = |own: &f32| {
         let point = curve.at((*own).into());
         point.flagged() > 0.0 && (*own >= 0.1 || (point.flagged() < 0.6 && point.recall() < 1.0))
     };
-    let mut thresholds = Vec::from_iter(ROUND.into_iter().filter(is_telling).chain([best, in_use]));
+    let mut thresholds =
+        Vec::from_iter(ROUND.into_iter().filter(is_informative).chain([best, in_use]));
     thresholds.sort_by(|a, b| b.total_cmp(a));
     thresholds.dedup();
 
-    let percent =
-        |share: f64| if share.is_nan() { String::new() } else { format!("{:.1}%", 100.0 * share) };
     let line = |&threshold: &f32| {
         let point = curve.at(threshold.into());
         let remarks = [(threshold == in_use, " (in use)"), (threshold == best, " (best F1)")];
@@ -45,19 +44,29 @@ pub fn table(outcomes: &Outcomes<'_>, model: &Model) -> Result<Option<Table>> {
             format!("{:.3}", point.score(&f1)),
         ]
     };
-    let heads = "threshold,rows flagged,caught,missed,false alarms,precision,recall,F1";
+    let heads = "threshold,predicted positive,true positives,false negatives,false positives,precision,recall,F1";
     let heads = heads.split(',').map(String::from).collect();
     let positive = model.output_names().remove(0);
     let caption = format!(
-        "A row is flagged as {positive} when its probability is at least the threshold. A lower \
-         one catches more cases, and raises more false alarms."
+        "A row is predicted as {positive} when its probability is at least the threshold. A lower \
+         threshold raises recall, at the cost of more false positives."
     );
     let lines = [heads].into_iter().chain(thresholds.iter().map(line));
     Ok(Some(Table::new("Thresholds", caption, lines.collect())))
 }
 
-/// Calibration on log scales. Equal bins would put all but the last near zero, so bins get smaller
-/// where the cases are expected.
+/// The weighted sums over one calibration bin's rows.
+#[derive(Clone, Copy, Default)]
+struct Bin {
+    weight: f64,
+    expected: f64,
+    positives: f64,
+    /// The sum of the probabilities' square roots, which is about equal in all bins.
+    mass: f64,
+}
+
+/// Calibration of a rare class, on log scales. Bins of equal size would all lie near zero except
+/// the last, so they get smaller where positive rows are expected.
 pub fn rare_calibration(outcomes: &Outcomes<'_>, pairs: &[Point]) -> Card {
     const BINS: usize = 8;
     const LEAST_EXPECTED: f64 = 5.0;
@@ -69,26 +78,28 @@ pub fn rare_calibration(outcomes: &Outcomes<'_>, pairs: &[Point]) -> Card {
     let expected: f64 = rows.iter().map(|row| row.0 * row.2).sum();
     let mass: f64 = rows.iter().map(|row| row.0.sqrt() * row.2).sum();
 
-    // Each bin's weight, expected cases, cases and mass.
-    let mut bins = vec![[0.0; 4]];
+    let mut bins = vec![Bin::default()];
     let mut left = expected;
     for tied in rows.chunk_by(|a, b| a.0 == b.0) {
         let last = bins[bins.len() - 1];
-        if last[3] >= mass / BINS as f64 && last[1].min(left) >= LEAST_EXPECTED {
-            bins.push([0.0; 4]);
+        if last.mass >= mass / BINS as f64 && last.expected.min(left) >= LEAST_EXPECTED {
+            bins.push(Bin::default());
         }
         let bin = bins.last_mut().expect("there is always one");
-        for &(probability, answer, weight) in tied {
-            let terms = [1.0, probability, answer, probability.sqrt()];
-            bin.iter_mut().zip(terms).for_each(|(sum, term)| *sum += weight * term);
+        for &(probability, label, weight) in tied {
+            bin.weight += weight;
+            bin.expected += weight * probability;
+            bin.positives += weight * label;
+            bin.mass += weight * probability.sqrt();
             left -= weight * probability;
         }
     }
     // The square root of a count has a standard error of a half.
-    let spread = |bin: &[f64; 4]| {
-        [-1.0, 0.0, 1.0].map(|by| ((bin[2].sqrt() + by).max(0.0).powi(2) / bin[0]).min(1.0).log10())
+    let spread = |bin: &Bin| {
+        let counts = [-1.0, 0.0, 1.0].map(|by| (bin.positives.sqrt() + by).max(0.0).powi(2));
+        counts.map(|count| (count / bin.weight).min(1.0).log10())
     };
-    let predicted = |bin: &[f64; 4]| (bin[1] / bin[0]).log10();
+    let predicted = |bin: &Bin| (bin.expected / bin.weight).log10();
     let all = || bins.iter().flat_map(|bin| [predicted(bin), spread(bin)[1], spread(bin)[2]]);
     let (x, y) = (
         Axis::log_shares("predicted probability", all()),
@@ -97,13 +108,13 @@ pub fn rare_calibration(outcomes: &Outcomes<'_>, pairs: &[Point]) -> Card {
     let mut plot = Plot::new(Size::HALF, x, y);
     plot.diagonal();
     for bin in &bins {
-        plot.line(Ink::Muted, [0, 2].map(|end| (predicted(bin), spread(bin)[end])));
+        plot.line(Colour::Muted, [0, 2].map(|end| (predicted(bin), spread(bin)[end])));
     }
-    plot.knotted(
-        Ink::FIRST,
+    plot.marked_line(
+        Colour::FIRST,
         &Vec::from_iter(bins.iter().map(|bin| (predicted(bin), spread(bin)[1]))),
     );
-    let caption = "On the diagonal, cases are as frequent as predicted. Both scales are \
-                   logarithmic, and a grey bar is the range that chance allows.";
+    let caption = "On the diagonal, positive rows are as frequent as predicted. Both scales are \
+                   logarithmic, and each grey bar spans two standard errors on either side.";
     Card::new("Calibration", caption, plot)
 }

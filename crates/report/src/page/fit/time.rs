@@ -3,15 +3,19 @@
 use boskage_gbdt_core::Model;
 
 use super::Outcomes;
-use crate::page::draw::{Axis, Ink, Plot, Point, Size};
+use crate::page::draw::{Axis, Colour, Plot, Point, Size};
 use crate::page::html::Card;
 
 const MOST_STEPS: usize = 160;
 /// A mean of fewer classes or counts than this is mostly noise.
 const ROWS_FOR_A_RATE: usize = 200;
 
-/// One row's time, weight, label and prediction.
-type Row = [f64; 4];
+struct Row {
+    time: f64,
+    weight: f64,
+    label: f64,
+    prediction: f64,
+}
 
 impl Outcomes<'_> {
     /// The chart, if the rows have times and the model predicts an amount or one probability.
@@ -24,10 +28,10 @@ impl Outcomes<'_> {
         (timeline.is_some() || earlier.is_some()).then_some(())?;
         let later = self.in_order(model);
         let earlier = earlier.map(|rows| rows.in_order(model)).unwrap_or_default();
-        let (start, end) = (earlier.first().or(later.first())?[0], later.last()?[0]);
+        let (start, end) = (earlier.first().or(later.first())?.time, later.last()?.time);
         let is_rate = is_probability || super::has_counts(model);
         let steps = if is_rate { self.rows() / ROWS_FOR_A_RATE } else { MOST_STEPS };
-        let span = if is_rate { end - later[0][0] } else { end - start };
+        let span = if is_rate { end - later[0].time } else { end - start };
         let step =
             (span / steps.clamp(4, MOST_STEPS) as f64).max((end - start) / MOST_STEPS as f64);
         let [before, after] = [&earlier, &later].map(|rows| means(rows, step));
@@ -38,17 +42,16 @@ impl Outcomes<'_> {
         let values = before.iter().chain(&after).flatten().map(|point| point.1);
         let mut plot = Plot::new(Size::WHOLE, x, Axis::numbers("mean", values));
         for [actual, predicted] in [before, after] {
-            for (ink, points) in [(Ink::FIRST, actual), (Ink::SECOND, predicted)] {
-                if points.len() < 12 { plot.knotted(ink, &points) } else { plot.line(ink, points) }
-            }
+            plot.curve(Colour::FIRST, &actual);
+            plot.curve(Colour::SECOND, &predicted);
         }
-        let mut legend = vec![(Ink::FIRST, "actual"), (Ink::SECOND, "predicted")];
-        let mut caption = "Each point is the mean of the rows in a stretch of time.".to_owned();
+        let mut legend = vec![(Colour::FIRST, "actual"), (Colour::SECOND, "predicted")];
+        let mut caption = "Each point is the mean of the rows in one period.".to_owned();
         if !earlier.is_empty() {
-            plot.vertical(later[0][0]);
-            legend.push((Ink::Guide, "start of the held-out rows"));
-            caption += " The model trained on those left of the dashed line, so only those to the \
-                        right show how it forecasts.";
+            plot.vertical(later[0].time);
+            legend.push((Colour::Guide, "start of the held-out rows"));
+            caption += " The model was trained on the rows left of the dashed line, so only those \
+                        to the right show how well it forecasts.";
         }
         Some(Card::new("Over time", caption, plot).legend(legend).wide())
     }
@@ -57,23 +60,28 @@ impl Outcomes<'_> {
         let by_order = || self.input_rows().map(|row| row as f64 + 1.0).collect();
         let times: Option<Vec<_>> = self.tasks.iter().map(|task| task.times()).collect();
         let times: Vec<f64> = times.map_or_else(by_order, |times| times.concat());
-        let (predictions, labels) = &self.exact;
-        let row = |(at, &time): (usize, &f64)| {
-            [time, self.weights[at].into(), labels[[at, 0]], predictions[[at, model.outputs() / 2]]]
+        let row = |(at, &time): (usize, &f64)| Row {
+            time,
+            weight: self.weights[at].into(),
+            label: self.exact_labels[[at, 0]],
+            prediction: self.exact_predictions[[at, model.outputs() / 2]],
         };
         let mut rows = Vec::from_iter(times.iter().enumerate().map(row));
-        rows.sort_by(|a, b| a[0].total_cmp(&b[0]));
+        rows.sort_by(|a, b| a.time.total_cmp(&b.time));
         rows
     }
 }
 
-/// The mean label and the mean prediction in each stretch of this length.
+/// The mean label and the mean prediction in each period of this length.
 fn means(rows: &[Row], step: f64) -> [Vec<Point>; 2] {
-    let stretch = |row: &Row| ((row[0] - rows[0][0]) / step * (1.0 - 1e-9)) as usize;
-    let stretches = || rows.chunk_by(|a, b| stretch(a) == stretch(b));
-    let mean = |rows: &[Row], of: usize| {
-        rows.iter().map(|row| row[1] * row[of]).sum::<f64>()
-            / rows.iter().map(|r| r[1]).sum::<f64>()
+    let period = |row: &Row| ((row.time - rows[0].time) / step * (1.0 - 1e-9)) as usize;
+    let mean = |rows: &[Row], of: fn(&Row) -> f64| {
+        let total: f64 = rows.iter().map(|row| row.weight * of(row)).sum();
+        total / rows.iter().map(|row| row.weight).sum::<f64>()
     };
-    [2, 3].map(|of| stretches().map(|rows| (mean(rows, 0), mean(rows, of))).collect())
+    let series = |of: fn(&Row) -> f64| {
+        let periods = rows.chunk_by(|a, b| period(a) == period(b));
+        periods.map(|rows| (mean(rows, |row| row.time), mean(rows, of))).collect()
+    };
+    [series(|row| row.label), series(|row| row.prediction)]
 }

@@ -11,7 +11,7 @@ const ROWS: usize = 10;
 const FEATURES: usize = 4;
 
 pub fn table(outcomes: &Outcomes<'_>, model: &Model) -> Option<Table> {
-    let (predictions, labels) = &outcomes.exact;
+    let Outcomes { exact_predictions: predictions, exact_labels: labels, .. } = outcomes;
     let classes = model.classes().filter(|_| outcomes.has_classes(model));
     let has_probabilities = model.parts().takes_threshold() || model.outputs() > 1;
     let classes = classes.filter(|_| has_probabilities);
@@ -52,7 +52,7 @@ pub fn table(outcomes: &Outcomes<'_>, model: &Model) -> Option<Table> {
         .chain(columns.iter().map(|(field, _)| field.name.as_str()));
     let lines =
         [heads.map(String::from).collect()].into_iter().chain(rows.iter().take(ROWS).map(line));
-    let caption = "The largest errors among the charted rows, which are counted from 1 below the \
-                   header. Look here for wrong labels, and for causes that no column records.";
+    let caption = "These are the largest errors among the charted rows, which are numbered from 1 \
+                   below the header. They may reveal wrong labels or a missing feature.";
     Some(Table::new("Worst rows", caption, lines.collect()))
 }

@@ -53,14 +53,14 @@ class Booster(Boosting, Inspection):
         return self
 
     def __getitem__(self, val: int | slice | EllipsisType) -> "Booster":
-        """A booster of some rounds, with the same first prediction and no best iteration."""
+        """A booster of some rounds, with the same `base_score` and no best iteration."""
         rounds = self.num_boosted_rounds()
         if isinstance(val, tuple):
             raise ValueError("a booster has one dimension, its rounds")
         if not isinstance(val, slice):
             val = slice(None) if val is ... else slice(operator.index(val), val + 1)
         start = 0 if val.start in (None, ...) else val.start
-        # As in XGBoost, an end of 0 is no end.
+        # As in XGBoost, an end of 0 means all the remaining rounds.
         stop = rounds if val.stop in (None, ...) else val.stop
         step = 1 if val.step is None else val.step
         if stop < start:

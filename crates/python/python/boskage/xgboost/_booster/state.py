@@ -1,5 +1,6 @@
 """What a booster holds: parameters, attributes, names, and a model or a training under way."""
 
+import itertools
 import os
 from typing import Any
 
@@ -46,23 +47,28 @@ class State:
         self.set_param(list(configuration.from_json(config)))
 
     def _translated(self) -> _parameters.Translated:
-        """The parameters for work other than training, to which the first prediction is nothing."""
+        """The parameters for work other than training, which has no use for `base_score`."""
         params = {name: value for name, value in self._params.items() if name != "base_score"}
         return _parameters.translate(params, self.feature_names, has_own_loss=True)
+
+    def _maximized_metrics(self) -> list[str]:
+        """Those of the built-in metrics in use for which a higher value is better."""
+        settings, metrics, _ = self._translated()
+        return list(itertools.compress(metrics, settings.maximized))
 
     def _predicts_class(self) -> bool:
         return _parameters.objective_of(self._params) == "multi:softmax"
 
     def attr(self, key: str) -> str | None:
-        """A note that is saved with the model."""
+        """The value of an attribute, which is text that is saved with the model."""
         return self._attributes.get(key)
 
     def attributes(self) -> dict[str, str]:
-        """All those notes."""
+        """All the attributes."""
         return dict(self._attributes)
 
     def set_attr(self, **kwargs: Any) -> None:
-        """Sets notes, as text. `None` deletes one."""
+        """Sets attributes, as text. `None` deletes one."""
         for key, value in kwargs.items():
             if value is None:
                 self._attributes.pop(key, None)

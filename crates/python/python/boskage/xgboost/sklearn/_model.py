@@ -274,7 +274,7 @@ class XGBModel(Hyperparameters):
 
     @property
     def intercept_(self) -> Floats:
-        """The first prediction of each output: `base_score`."""
+        """The `base_score` of each output."""
         return np.array(self.get_booster()._model().base_score, dtype=np.float32)
 
     def __sklearn_is_fitted__(self) -> bool:

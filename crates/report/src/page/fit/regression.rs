@@ -1,10 +1,10 @@
-//! Residuals, and the coverage of quantiles.
+//! Charts for regression: residuals, and the coverage of quantiles.
 
 use boskage_gbdt_core::Model;
 
 use super::Outcomes;
 use crate::figures::significant;
-use crate::page::draw::{Axis, Ink, Plot, Point, Size, quantile};
+use crate::page::draw::{Axis, Colour, Plot, Point, Size, quantile};
 use crate::page::html::Card;
 
 const MOST_TARGETS: usize = 3;
@@ -16,9 +16,7 @@ pub fn cards(outcomes: &Outcomes, model: &Model) -> Vec<Card> {
     let of_target = |(output, name): (usize, String)| {
         let of = if model.outputs() > 1 { format!(": {name}") } else { String::new() };
         let pairs = outcomes.pairs(output, output);
-        let residuals = Vec::from_iter(
-            pairs.iter().map(|(predicted, actual)| (*predicted, actual - predicted)),
-        );
+        let residuals = residuals(&pairs);
         [
             against_actual(&pairs, &of),
             trend(outcomes, &residuals, &of),
@@ -42,7 +40,7 @@ pub fn quantile_cards(outcomes: &Outcomes, alphas: &[f32]) -> Vec<Card> {
         Axis::shares("share of labels at or below it"),
     );
     plot.diagonal();
-    plot.knotted(Ink::FIRST, &coverage);
+    plot.marked_line(Colour::FIRST, &coverage);
     let coverage = Card::new(
         "Coverage",
         "On the diagonal, each quantile has the right share of the labels below it.",
@@ -52,12 +50,15 @@ pub fn quantile_cards(outcomes: &Outcomes, alphas: &[f32]) -> Vec<Card> {
     let middle = alphas.len() / 2;
     let pairs = outcomes.pairs(middle, 0);
     let of = format!(": quantile {}", alphas[middle]);
-    let residuals =
-        Vec::from_iter(pairs.iter().map(|(predicted, actual)| (*predicted, actual - predicted)));
-    vec![coverage, band(outcomes, alphas), histogram(outcomes, &residuals, &of)]
+    vec![coverage, band(outcomes, alphas), histogram(outcomes, &residuals(&pairs), &of)]
 }
 
-/// Evenly spaced ones of the points.
+/// Each prediction with its residual.
+fn residuals(pairs: &[Point]) -> Vec<Point> {
+    pairs.iter().map(|&(predicted, actual)| (predicted, actual - predicted)).collect()
+}
+
+/// An evenly spaced sample of the points.
 fn thinned(points: &[Point]) -> impl Iterator<Item = Point> + Clone {
     points.iter().copied().step_by(points.len().div_ceil(MOST_DOTS).max(1))
 }
@@ -66,11 +67,11 @@ pub(super) fn against_actual(pairs: &[Point], of: &str) -> Card {
     let both = || thinned(pairs).flat_map(|(predicted, actual)| [predicted, actual]);
     let predicted = Axis::numbers("predicted", thinned(pairs).map(|pair| pair.0));
     let mut plot = Plot::new(Size::HALF, predicted, Axis::numbers("actual", both()));
-    plot.dots(Ink::FIRST, thinned(pairs));
+    plot.dots(Colour::FIRST, thinned(pairs));
     plot.diagonal();
     Card::new(
         format!("Predicted and actual{of}"),
-        "A dot is a row. On the dashed line the two are equal.",
+        "Each dot is a row. On the dashed line, the prediction equals the label.",
         plot,
     )
 }
@@ -80,15 +81,15 @@ fn trend(outcomes: &Outcomes, residuals: &[Point], of: &str) -> Card {
     let sizes =
         Axis::numbers("actual − predicted", thinned(residuals).map(|dot| dot.1).chain([0.0]));
     let mut plot = Plot::new(Size::HALF, predicted, sizes);
-    plot.dots(Ink::FIRST, thinned(residuals));
+    plot.dots(Colour::FIRST, thinned(residuals));
     plot.horizontal(0.0);
-    plot.knotted(Ink::SECOND, &outcomes.by_tenths(residuals));
+    plot.marked_line(Colour::SECOND, &outcomes.by_decile(residuals));
     Card::new(
         format!("Residuals{of}"),
         "Where the line is above 0 the predictions are too low, and where it is below, too high.",
         plot,
     )
-    .legend([(Ink::FIRST, "a row"), (Ink::SECOND, "mean of a tenth of the rows")])
+    .legend([(Colour::FIRST, "a row"), (Colour::SECOND, "mean of a decile")])
 }
 
 fn histogram(outcomes: &Outcomes, residuals: &[Point], of: &str) -> Card {
@@ -106,11 +107,11 @@ fn histogram(outcomes: &Outcomes, residuals: &[Point], of: &str) -> Card {
     for (bar, &height) in heights.iter().enumerate() {
         let left = bar as f64 * width - reach;
         let corners = [(left + 0.06 * width, 0.0), (left + 0.94 * width, height)];
-        plot.rectangle(Ink::FIRST, corners, 0.9, &significant(height, 3));
+        plot.rectangle(Colour::FIRST, corners, 0.9, &significant(height, 3));
     }
     plot.vertical(0.0);
     let caption = format!(
-        "Half are within {}. The outer bars take in the largest 1%.",
+        "Half of the residuals are smaller than {}. The outermost bars include the largest 1%.",
         significant(typical, 3)
     );
     Card::new(format!("Spread of residuals{of}"), caption, plot)
@@ -137,15 +138,15 @@ fn band(outcomes: &Outcomes, alphas: &[f32]) -> Card {
         Axis::counts("rows, by prediction", [0.0, rows.len() as f64]),
         values,
     );
-    plot.area(Ink::FIRST, low.into_iter().chain(high.into_iter().rev()));
-    plot.line(Ink::FIRST, centre);
-    plot.dots(Ink::SECOND, labels);
+    plot.area(Colour::FIRST, low.into_iter().chain(high.into_iter().rev()));
+    plot.line(Colour::FIRST, centre);
+    plot.dots(Colour::SECOND, labels);
     let caption = match last {
         0 => String::new(),
         _ => format!("The band runs from quantile {} to {}.", alphas[0], alphas[last]),
     };
     Card::new("Predicted quantiles", caption, plot).legend([
-        (Ink::FIRST, format!("quantile {}", alphas[middle])),
-        (Ink::SECOND, "actual".to_owned()),
+        (Colour::FIRST, format!("quantile {}", alphas[middle])),
+        (Colour::SECOND, "actual".to_owned()),
     ])
 }
