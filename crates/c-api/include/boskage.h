@@ -145,7 +145,7 @@ size_t boskage_model_outputs(const struct BoskageModel *model);
 // The class, quantile or label that an output is for, counted from 0.
 const char *boskage_model_output_name(const struct BoskageModel *model, size_t output);
 
-// How many classes it chooses among; 0 if it is no classifier.
+// How many classes it chooses among; 0 if it is not a classifier.
 size_t boskage_model_classes(const struct BoskageModel *model);
 
 // The name of a class, counted from 0.

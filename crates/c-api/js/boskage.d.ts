@@ -73,7 +73,7 @@ export class Model {
   readonly offset: string | null;
   /** The class, quantile or label of each output. Two classes have one, for the second. */
   readonly outputs: readonly string[];
-  /** The classes; none if it is no classifier. */
+  /** The classes; none if it is not a classifier. */
   readonly classes: readonly string[];
 
   /** Each output's value or probability. */

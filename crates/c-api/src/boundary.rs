@@ -74,7 +74,7 @@ pub unsafe fn slice<'a, T>(name: &str, start: *const T, length: usize) -> Result
         return Ok(&[]);
     }
     check(name, start, length)?;
-    // SAFETY: `check` and the caller have seen to every condition.
+    // SAFETY: `check` has tested the pointer and the length, and the caller promises the rest.
     Ok(unsafe { std::slice::from_raw_parts(start, length) })
 }
 

@@ -217,7 +217,7 @@ pub unsafe extern "C" fn boskage_model_output_name(
     unsafe { ask(model, null(), |model| Ok(pick("output", &model.outputs, output)?.as_ptr())) }
 }
 
-/// How many classes it chooses among; 0 if it is no classifier.
+/// How many classes it chooses among; 0 if it is not a classifier.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn boskage_model_classes(model: *const BoskageModel) -> usize {
     // SAFETY: the header's rule for pointers.

@@ -12,7 +12,7 @@ use crate::boundary::{self, Result, deliver, guard, size, status};
 use crate::model::BoskageModel;
 use crate::named::{self, NamedRow};
 use crate::request::BoskageRequest;
-use crate::score::{BoskageSparse, asked, dense, sparse};
+use crate::score::{BoskageSparse, dense, read_request, sparse};
 
 /// One value of a row, under its column's name.
 #[repr(C)]
@@ -117,7 +117,7 @@ pub unsafe extern "C" fn boskage_score_cells(
     // SAFETY: the header's rule for pointers, which covers those in the cells.
     status(|| unsafe {
         let handle = boundary::reference("model", model)?;
-        let (quantity, _) = asked(&handle.model, request, None)?;
+        let (quantity, _) = read_request(&handle.model, request, None)?;
         let cells = boundary::slice("cells", cells, size(count, columns)?)?;
         if columns == 0 {
             return Err("a row needs at least one cell".into());

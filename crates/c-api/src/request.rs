@@ -50,7 +50,7 @@ impl Quantity {
             BOSKAGE_PREDICTIONS => Self::Predictions,
             BOSKAGE_MARGINS => Self::Margins,
             BOSKAGE_CLASS if model.classes().is_some() => Self::Class,
-            BOSKAGE_CLASS => return Err("the model is no classifier".into()),
+            BOSKAGE_CLASS => return Err("the model is not a classifier".into()),
             BOSKAGE_INTERVAL => Self::Interval { level },
             BOSKAGE_SHAP => Self::Shap,
             _ => return Err(format!("there is no quantity {quantity}").into()),

@@ -71,7 +71,7 @@ pub unsafe fn sparse<'a>(model: &Model, rows: *const BoskageSparse) -> Result<Cs
 ///
 /// # Safety
 /// The header's rule for pointers.
-pub unsafe fn asked<'a>(
+pub unsafe fn read_request<'a>(
     model: &Model,
     request: *const BoskageRequest,
     count: Option<usize>,
@@ -119,7 +119,7 @@ pub unsafe extern "C" fn boskage_score_dense(
     status(|| unsafe {
         let model = &boundary::reference("model", model)?.model;
         let rows = dense(model, rows, count, columns)?;
-        let (quantity, offsets) = asked(model, request, Some(count))?;
+        let (quantity, offsets) = read_request(model, request, Some(count))?;
         deliver(&quantity.of_matrix(model, rows, offsets)?, out, out_length)
     })
 }
@@ -137,7 +137,7 @@ pub unsafe extern "C" fn boskage_score_sparse(
     status(|| unsafe {
         let model = &boundary::reference("model", model)?.model;
         let rows = sparse(model, rows)?;
-        let (quantity, offsets) = asked(model, request, Some(rows.rows()))?;
+        let (quantity, offsets) = read_request(model, request, Some(rows.rows()))?;
         deliver(&quantity.of_matrix(model, rows, offsets)?, out, out_length)
     })
 }
@@ -154,7 +154,7 @@ pub unsafe extern "C" fn boskage_score_json(
     // SAFETY: the header's rule for pointers.
     status(|| unsafe {
         let handle = boundary::reference("model", model)?;
-        let (quantity, _) = asked(&handle.model, request, None)?;
+        let (quantity, _) = read_request(&handle.model, request, None)?;
         let rows = named::json_rows(boundary::text("json", json)?)?;
         deliver(&quantity.of_named(handle, &rows)?, out, out_length)
     })

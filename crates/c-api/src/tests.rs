@@ -142,7 +142,7 @@ fn misuse_is_an_error_that_leaves_the_output_alone() {
         let one = cr#"{"rooms": 2, "area": 3}"#;
         assert_refused(json(0, one, 2), "has 1 values, but `out_length` is 2");
         assert_refused(json(99, one, 1), "no quantity 99");
-        assert_refused(json(BOSKAGE_CLASS, one, 1), "no classifier");
+        assert_refused(json(BOSKAGE_CLASS, one, 1), "not a classifier");
         assert_refused(json(BOSKAGE_INTERVAL, one, 2), "held-out rows");
         assert_refused(json(0, cr#"{"rooms": 2, "area": 3, "area": 4}"#, 1), "twice");
         assert_refused(json(0, c"\xff", 1), "not UTF-8");

@@ -2,11 +2,12 @@
 //!
 //! Usage: `time_rows_by_name MODEL ROWS.csv`. The file has a header, and no quotes.
 
+mod csv_rows;
+
 use std::error::Error;
 use std::hint::black_box;
 use std::time::Instant;
 
-use boskage_gbdt_model::cell::Encoder;
 use boskage_gbdt_model::{Cell, Model, ModelError};
 use serde::ser::{Serialize, SerializeStruct, Serializer};
 use serde_json::{Map, Value};
@@ -34,12 +35,11 @@ fn main() -> Result<(), Box<dyn Error>> {
         return Err("usage: time_rows_by_name MODEL ROWS.csv".into());
     };
     let model = Model::load(model)?;
-    let mut lines = std::fs::read_to_string(rows)?.leak().lines();
-    let header = Vec::from_iter(lines.next().ok_or("the file is empty")?.split(','));
-    let fields = |line: &'static str| Fields(header.iter().copied().zip(line.split(',')).collect());
-    let rows = Vec::from_iter(lines.take(ROWS).map(fields));
-
-    let encoded = encode(&model, &header, &rows)?;
+    let (header, mut rows) = csv_rows::read(rows.as_ref())?;
+    rows.truncate(ROWS);
+    let encoded = csv_rows::encode(&model, &header, &rows)?;
+    let fields = |row: csv_rows::Row| Fields(header.iter().copied().zip(row).collect());
+    let rows = Vec::from_iter(rows.into_iter().map(fields));
     let typed = |text: &'static str| text.parse().map_or(Cell::Text(text), Cell::Integer);
     let pairs =
         |row: &Fields| Vec::from_iter(row.0.iter().map(|&(name, text)| (name, typed(text))));
@@ -75,21 +75,4 @@ fn main() -> Result<(), Box<dyn Error>> {
         println!("{name:20} {:6.2} µs  {:.2}x", seconds * 1e6, seconds / fastest[0]);
     }
     Ok(())
-}
-
-/// The rows as `predict_row` takes them, with codes for categories.
-fn encode(
-    model: &Model,
-    header: &[&str],
-    rows: &[Fields],
-) -> Result<Vec<Vec<f32>>, Box<dyn Error>> {
-    let mut encoded = vec![Vec::new(); rows.len()];
-    for (field, column) in model.schema().fields().iter().zip(model.match_header(header).columns) {
-        let column = column.ok_or_else(|| format!("the file lacks {}", field.name))?;
-        let encoder = Encoder::new(field.clone());
-        for (row, values) in rows.iter().zip(&mut encoded) {
-            values.push(encoder.encode(Cell::Text(row.0[column].1))?.unwrap_or(f32::NAN));
-        }
-    }
-    Ok(encoded)
 }

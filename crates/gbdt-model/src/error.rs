@@ -3,7 +3,6 @@
 use std::io;
 use std::path::PathBuf;
 
-use crate::inputs::first_of;
 use crate::{CellError, TableError};
 
 /// A model that cannot be built, read or written, or rows that it cannot score.
@@ -25,7 +24,8 @@ pub enum ModelError {
     )]
     NotNative,
     #[error(
-        "the file has format version {found}, but this release reads up to {supported}; upgrade"
+        "the file has format version {found}, but this release reads only up to {supported}; \
+         upgrade Boskage"
     )]
     Version { found: u32, supported: u32 },
     #[error("the {format} model file is damaged: {reason}")]
@@ -94,7 +94,7 @@ pub enum ModelError {
     NothingHeldOut,
     #[error("an interval cannot have the level {level}: {}", match .highest {
         Some(highest) => {
-            format!("the held-out rows vouch for {} at most", (highest * 1e3 + 1e-6).floor() / 1e3)
+            format!("the held-out rows support a level of {} at most", (highest * 1e3 + 1e-6).floor() / 1e3)
         }
         None => "give a share between 0 and 1, such as 0.9".to_owned(),
     })]
@@ -113,7 +113,7 @@ pub enum ModelError {
 }
 
 impl ModelError {
-    /// The same fault of a single row, which is this one among several.
+    /// The same error, for a single row that has this number among several.
     #[must_use]
     pub fn in_row(self, row: usize) -> Self {
         match self {
@@ -151,4 +151,15 @@ pub enum TreeFault {
     Categories { feature: usize },
     #[error("its threshold, value or cover is not a finite number")]
     NotFinite,
+}
+
+/// The names, cut short if there are many.
+pub(crate) fn listed(names: &[String]) -> String {
+    first_of(names, 20)
+}
+
+/// At most so many of the names, and a count of the rest.
+pub(crate) fn first_of(names: &[String], most: usize) -> String {
+    let shown = names[..names.len().min(most)].join(", ");
+    if names.len() > most { format!("{shown} and {} more", names.len() - most) } else { shown }
 }

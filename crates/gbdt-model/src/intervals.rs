@@ -102,23 +102,23 @@ impl Intervals {
         [lower.max(self.bounds[0]).min(centre) + 0.0, upper.min(self.bounds[1]).max(centre) + 0.0]
     }
 
-    /// The highest level that the held-out rows can vouch for.
+    /// The highest level that the held-out rows can support.
     pub fn highest_level(&self) -> f64 {
         let fewest = self.bands.iter().map(|band| band.residuals.len()).min().unwrap_or(0);
         (fewest as f64 - 1.0) / (fewest as f64 + 1.0)
     }
 
-    fn is_sound(&self, inputs: usize) -> bool {
+    fn is_valid(&self, inputs: usize) -> bool {
         let features = Self::OWN_FEATURES + self.inputs.len();
         let codes = (0..features).map(|at| Field::new(at.to_string(), Kind::Code));
         let schema = Schema::new(codes.collect());
-        let is_band_sound = |band: &ResidualBand| {
+        let is_band_valid = |band: &ResidualBand| {
             band.residuals.is_sorted() && band.residuals.iter().all(|value| value.is_finite())
         };
         self.inputs.iter().all(|&input| (input as usize) < inputs)
             && self.spread.iter().all(|tree| tree.check(&schema).is_ok())
             && self.bands.is_sorted_by(|a, b| a.from < b.from)
-            && self.bands.iter().all(is_band_sound)
+            && self.bands.iter().all(is_band_valid)
             && self.growth_from.is_none_or(|from| from > 0.0)
             && self.highest_level() > 0.0
             && self.bounds[0] <= self.bounds[1]
@@ -137,8 +137,8 @@ impl ModelParts {
     }
 
     pub(crate) fn intervals_fault(&self) -> Option<String> {
-        let is_sound = self.intervals.as_ref()?.is_sound(self.inputs());
-        (!is_sound).then(|| "its prediction intervals are malformed".to_owned())
+        let is_valid = self.intervals.as_ref()?.is_valid(self.inputs());
+        (!is_valid).then(|| "its prediction intervals are malformed".to_owned())
     }
 }
 

@@ -12,7 +12,6 @@ mod model;
 mod outputs;
 mod parallel;
 mod parts;
-mod record;
 mod score;
 #[doc(hidden)]
 pub mod search;
@@ -44,8 +43,7 @@ pub use ndarray;
 pub use outputs::largest;
 pub use outputs::{Link, Objective, RankGain};
 pub use parallel::serially;
-pub use parts::{Columns, LIGHTGBM_ZERO, ModelParts, Origin, RoleNotations};
-pub use record::HeldOut;
+pub use parts::{Columns, HeldOut, LIGHTGBM_ZERO, ModelParts, Origin, RoleNotations};
 pub use score::{Accelerator, Output, Pair, RowScorer, Scorer};
 #[doc(hidden)]
 pub use tree::round_to_steps;

@@ -32,7 +32,7 @@ impl Model {
         Ok(Self::unchecked(parts))
     }
 
-    /// For parts that come from a model's own by a change that keeps them sound.
+    /// For parts that come from a model's own by a change that keeps them valid.
     pub(crate) fn unchecked(parts: ModelParts) -> Self {
         let (inputs, layouts) = (Inputs::new(&parts), score::Layouts::new(&parts));
         Self(Arc::new(Shared { parts, inputs, layouts, for_f64_input: OnceLock::new() }))
@@ -81,7 +81,7 @@ impl Model {
 
     /// The trees, in the order in which their leaves are added.
     pub fn trees(&self) -> impl Iterator<Item = &Tree> + Clone {
-        self.parts().rounds.iter().flatten()
+        self.parts().trees()
     }
 }
 

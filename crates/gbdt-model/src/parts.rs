@@ -7,8 +7,7 @@ use boskage_tensor_core::cell::{Coding, MAX_WORDS, Notation};
 use boskage_tensor_core::{Field, Kind, MAX_LEVELS, Schema};
 
 use crate::{
-    Absent, ColumnSummary, Derived, HeldOut, Intervals, Link, ModelError, Objective, Positions,
-    Split, Tree,
+    Absent, ColumnSummary, Derived, Intervals, Link, ModelError, Objective, Positions, Split, Tree,
 };
 
 /// LightGBM takes every value of at most this magnitude for zero.
@@ -75,7 +74,18 @@ pub struct RoleNotations {
     pub offset: Notation,
 }
 
-/// Which library trained a model, whose rules for odd categories it keeps.
+/// How the model's settings did on rows that training did not see.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct HeldOut {
+    /// How the rows were held out, in words.
+    pub method: String,
+    /// How many rows were scored.
+    pub rows: u64,
+    /// Each metric's name and value, the one that guided training first.
+    pub scores: Vec<(String, f64)>,
+}
+
+/// Which library trained a model, whose rules for unseen and invalid categories it keeps.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Origin {
@@ -126,7 +136,7 @@ pub struct ModelParts {
     pub best_rounds: Option<usize>,
     /// The parameters that trained it, each as its name and its value in text.
     pub settings: Vec<(String, String)>,
-    /// The options and parameters that were given, by name, which would train it again.
+    /// The options and parameters that were given, by name, from which it can be trained again.
     pub recipe: Vec<(String, String)>,
     /// How it did on held-out rows.
     pub held_out: Option<HeldOut>,
@@ -197,6 +207,14 @@ impl ModelParts {
         self.zero_is_missing.binary_search(&(feature as u32)).is_ok()
     }
 
+    pub(crate) fn trees(&self) -> impl Iterator<Item = &Tree> + Clone {
+        self.rounds.iter().flatten()
+    }
+
+    pub(crate) fn splits(&self) -> impl Iterator<Item = &Split> {
+        self.trees().flat_map(Tree::splits)
+    }
+
     pub(crate) fn splits_mut(&mut self) -> impl Iterator<Item = &mut Split> {
         let nodes = self.rounds.iter_mut().flatten().flat_map(|tree| &mut tree.nodes);
         nodes.filter_map(|node| node.split.as_mut())
@@ -230,6 +248,7 @@ impl ModelParts {
             _ => outputs,
         };
         let classes = self.columns.classes.as_ref().map(|names| names.len());
+        let is_softmax = matches!(self.objective, Objective::Softmax { .. });
         if outputs == 0 || outputs != needed {
             Some(format!("{outputs} intercepts do not suit the objective {:?}", self.objective))
         } else if !self.intercepts.iter().all(|intercept| intercept.is_finite()) {
@@ -238,7 +257,8 @@ impl ModelParts {
             || !self.label_origins.iter().all(|origin| (*origin as f32).is_finite())
         {
             Some("label_origins must be empty, or hold a finite number for each output".to_owned())
-        } else if classes.is_some_and(|classes| classes != outputs && classes != 2) {
+        } else if classes.is_some_and(|classes| classes != outputs && (is_softmax || classes != 2))
+        {
             Some(format!("{} class names do not suit {outputs} outputs", classes?))
         } else {
             let best = self.best_rounds.filter(|&best| best > self.rounds.len())?;
@@ -261,16 +281,16 @@ impl ModelParts {
             return Some("positions must ascend within their width, and name the inputs".into());
         }
         let listed = &self.zero_is_missing;
-        let sound = (listed.is_empty() || self.origin == Origin::Lightgbm)
+        let valid = (listed.is_empty() || self.origin == Origin::Lightgbm)
             && listed.is_sorted_by(|a, b| a < b)
             && listed.last().is_none_or(|&last| (last as usize) < self.schema.len());
-        (!sound).then(|| "zero_is_missing must list a LightGBM model's features in order".into())
+        (!valid).then(|| "zero_is_missing must list a LightGBM model's features in order".into())
     }
 }
 
 fn rule_fault(field: &Field) -> Option<String> {
     let markers = &field.notation.markers;
-    let is_coding_sound = match &field.coding {
+    let is_coding_valid = match &field.coding {
         Coding::Plain => true,
         Coding::Shift(origin) => origin.is_finite(),
         Coding::Ranks(edges) => edges.is_sorted() && edges.iter().all(|edge| edge.is_finite()),
@@ -286,6 +306,6 @@ fn rule_fault(field: &Field) -> Option<String> {
     } else if field.notation.first_year.is_some_and(|year| !(0..=9999).contains(&year)) {
         Some("a century that no date has".to_owned())
     } else {
-        (!is_coding_sound).then(|| "a coding that does not keep the order of numbers".to_owned())
+        (!is_coding_valid).then(|| "a coding that does not keep the order of numbers".to_owned())
     }
 }

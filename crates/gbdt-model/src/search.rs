@@ -37,29 +37,28 @@ impl SearchTree {
         CountReached { search: self, values, counts }.run_on(simd);
     }
 
-    /// Appends this level's turn to each value's path, which starts as 0. Bit `v` of each returned
-    /// lane says that its value in vector `v` went up.
+    /// As [`SearchTree::count_reached`], except that infinity also reaches the padding.
     #[inline(always)]
-    pub(crate) fn descend<V: Vector>(
-        &self,
-        level: u32,
-        values: &[[f32; LANES]],
-        paths: &mut [V],
-    ) -> V {
-        let (mut went_up, mut bit) = (V::splat(0), V::splat(1));
-        V::look_up(
-            &self.levels[1 << level..],
-            level,
-            &mut paths[..values.len()],
-            #[inline(always)]
-            |vector, path, thresholds| {
-                let up = V::of(values[vector]).at_least(thresholds);
-                *path = path.shift_left(1).wrapping_sub(up);
-                went_up = went_up | (up & bit);
-                bit = bit.shift_left(1);
-            },
-        );
-        went_up
+    pub(crate) fn count<V: Vector>(&self, values: &[[f32; LANES]], counts: &mut [V; VECTORS]) {
+        let counts = &mut counts[..values.len()];
+        // The compiler would spend three instructions on a 1 that it knows.
+        let one = V::splat(std::hint::black_box(1));
+        let root = V::splat(self.levels[1].to_bits());
+        for (path, &values) in counts.iter_mut().zip(values) {
+            *path = V::splat(0).or_where_at_least(one, V::of(values), root);
+        }
+        for level in 1..self.depth {
+            V::look_up(
+                &self.levels[1 << level..],
+                level,
+                counts,
+                #[inline(always)]
+                |vector, path, thresholds| {
+                    let values = V::of(values[vector]);
+                    *path = path.shift_left(1).or_where_at_least(one, values, thresholds);
+                },
+            );
+        }
     }
 }
 
@@ -76,10 +75,7 @@ impl Kernel for CountReached<'_> {
     fn run<V: Vector>(self) {
         let Self { search, values, counts } = self;
         let mut paths = [V::splat(0); VECTORS];
-        for level in 0..search.depth {
-            search.descend(level, values, &mut paths);
-        }
-        // Infinity reaches the padding too.
+        search.count(values, &mut paths);
         let most = search.thresholds;
         for (count, &path) in counts.as_flattened_mut().iter_mut().zip(bytemuck::cast_slice(&paths))
         {

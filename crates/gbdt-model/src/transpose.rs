@@ -5,7 +5,7 @@ use ndarray::{ArrayView2, s};
 
 use crate::vector::{Kernel, LANES, Vector};
 
-/// The neighbouring columns that are turned together.
+/// The neighbouring columns that are transposed together.
 const QUAD: usize = 4;
 
 /// Copies each of the array's `columns` to the front of its run.
@@ -41,15 +41,20 @@ impl<const N: usize> Kernel for CopyQuads<'_, N> {
         let Self { values, width, columns, runs } = self;
         let (quads, run_quads) = (columns.as_chunks::<QUAD>().0, runs.as_chunks_mut::<QUAD>().0);
         for (at, rows) in values.chunks_exact(LANES * width).take(N / LANES).enumerate() {
+            // Rows of one known length share their bounds checks.
+            let mut lanes = [&rows[..width]; LANES];
+            for (lane, row) in lanes.iter_mut().enumerate() {
+                *row = &rows[lane * width..][..width];
+            }
             for (&quad, runs) in quads.iter().zip(&mut *run_quads) {
                 let first = quad[0];
                 if quad == [first, first + 1, first + 2, first + 3] {
-                    for (run, column) in runs.iter_mut().zip(turn::<V>(&rows[first..], width)) {
+                    for (run, column) in runs.iter_mut().zip(transposed::<V>(&lanes, first)) {
                         run.as_chunks_mut::<LANES>().0[at] = bytemuck::must_cast(column);
                     }
                     continue;
                 }
-                for (lane, row) in rows.chunks_exact(width).take(LANES).enumerate() {
+                for (lane, row) in lanes.iter().enumerate() {
                     (0..QUAD).for_each(|run| runs[run][at * LANES + lane] = row[quad[run]]);
                 }
             }
@@ -57,16 +62,16 @@ impl<const N: usize> Kernel for CopyQuads<'_, N> {
     }
 }
 
-/// The first four columns of a vector's worth of rows.
+/// Four columns of a vector's worth of rows, from this one on.
 #[inline(always)]
-fn turn<V: Vector>(rows: &[f32], width: usize) -> [V; QUAD] {
+fn transposed<V: Vector>(rows: &[&[f32]; LANES], column: usize) -> [V; QUAD] {
     #[inline(always)]
-    fn every_fourth<V: Vector>(rows: &[f32], width: usize, first: usize) -> V {
-        let quad = |row: usize| *rows[(first + row) * width..].first_chunk().expect("in the row");
+    fn every_fourth<V: Vector>(rows: &[&[f32]], column: usize) -> V {
+        let quad = |row: usize| *rows[row][column..].first_chunk().expect("it is in the row");
         V::from_quads([quad(0), quad(4), quad(8), quad(12)])
     }
-    let [a, c] = every_fourth::<V>(rows, width, 0).interleave(every_fourth(rows, width, 2));
-    let [b, d] = every_fourth::<V>(rows, width, 1).interleave(every_fourth(rows, width, 3));
+    let [a, c] = every_fourth::<V>(rows, column).interleave(every_fourth(&rows[2..], column));
+    let [b, d] = every_fourth::<V>(&rows[1..], column).interleave(every_fourth(&rows[3..], column));
     let ([first, second], [third, fourth]) = (a.interleave(b), c.interleave(d));
     [first, second, third, fourth]
 }

@@ -7,11 +7,10 @@ use std::cmp::Ordering;
 use std::collections::HashMap;
 use std::fmt;
 
-use ndarray::{Array2, Axis};
+use ndarray::Axis;
 use serde::Serialize;
 
 use crate::inputs::Given;
-use crate::score::Rows;
 use crate::{FeatureData, Features, Field, IntoFeatures, Kind, Model, ModelError, ModelParts};
 pub use summary::{ColumnSummary, field_value};
 
@@ -219,36 +218,6 @@ impl Model {
         far.map(describe).collect()
     }
 
-    /// Some inputs as the trees see them, inputs by rows. [`field_value`] spells one.
-    ///
-    /// # Errors
-    /// As [`Model::predict`].
-    ///
-    /// # Panics
-    /// When there is no such input.
-    pub fn encode<'a>(
-        &self,
-        features: impl IntoFeatures<'a>,
-        inputs: &[u32],
-    ) -> Result<Array2<f32>, ModelError> {
-        self.encode_given(&features.into_given()?, inputs)
-    }
-
-    fn encode_given(&self, given: &Given<'_>, inputs: &[u32]) -> Result<Array2<f32>, ModelError> {
-        const BLOCK: usize = 256;
-        let scorer = self.scorer();
-        let rows = Rows::new(&scorer, given)?;
-        let mut cells = Array2::zeros((inputs.len(), rows.len()));
-        for first in (0..rows.len()).step_by(BLOCK) {
-            rows.block(first..rows.len().min(first + BLOCK))?.for_each_row(|row, values| {
-                for (cell, &input) in cells.column_mut(first + row).iter_mut().zip(inputs) {
-                    *cell = values[input as usize];
-                }
-            });
-        }
-        Ok(cells)
-    }
-
     fn summarised(&self) -> impl Iterator<Item = (&ColumnSummary, Cow<'_, Field>)> {
         let parts = self.parts();
         parts.summaries.iter().filter_map(|own| Some((own, parts.summarised_field(own)?)))
@@ -267,8 +236,8 @@ impl Model {
         let inputs =
             Vec::from_iter(summaries.iter().map(|own| own.input).filter(|&at| is_input(at)));
         let taken = match given {
-            Given::Wide(array) => Given::Wide(array.select(Axis(0), rows).into()),
-            Given::Narrow(data) => Given::Narrow(match data.view() {
+            Given::F64(array) => Given::F64(array.select(Axis(0), rows).into()),
+            Given::F32(data) => Given::F32(match data.view() {
                 Features::Dense(array) => FeatureData::Dense(array.select(Axis(0), rows).into()),
                 Features::Table(table) => FeatureData::Table(table.take(rows)),
                 Features::Sparse(matrix) => FeatureData::Sparse(matrix.take(rows).into()),
@@ -288,15 +257,6 @@ impl Model {
             false => offsets.iter().map(offset).collect(),
         };
         Ok(summaries.iter().map(cells).collect())
-    }
-}
-
-impl Given<'_> {
-    fn rows(&self) -> usize {
-        match self {
-            Self::Wide(array) => array.nrows(),
-            Self::Narrow(data) => data.view().rows(),
-        }
     }
 }
 

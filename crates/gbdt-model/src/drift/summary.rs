@@ -147,7 +147,7 @@ impl ColumnSummary {
         judged.min_by(ColumnDrift::worst_first).expect("missing cells are always compared")
     }
 
-    /// The Kolmogorov-Smirnov distance, and how far chance takes it.
+    /// The Kolmogorov-Smirnov distance, and the most that chance explains.
     fn compare_numbers(
         &self,
         field: &Field,
@@ -181,9 +181,9 @@ impl ColumnSummary {
         (distance, CHANCE * noise, change)
     }
 
-    /// The total variation distance, and how far chance takes it.
+    /// The total variation distance, and the most that chance explains.
     fn compare_categories(&self, field: &Field, bins: &[Bin]) -> (f64, f64, Change) {
-        /// Half the mean size of a normal deviate, and five standard deviations of the distance.
+        /// Half the mean absolute value of a standard normal, and five standard deviations of the distance.
         const BY_CHANCE: (f64, f64) = (0.4, 1.5);
         let (totals, noise) = totals(bins);
         let shares = Vec::from_iter(bins.iter().map(|bin| (bin.0 / totals.0, bin.1 / totals.1)));

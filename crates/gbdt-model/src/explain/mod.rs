@@ -12,7 +12,7 @@ mod tour;
 
 use ndarray::{Array3, Array4};
 
-use crate::score::{Rows, flat, zeros};
+use crate::score::{InputRows, flat, zeros};
 use crate::{IntoFeatures, ModelError, Scorer, Table, parallel};
 pub use importance::Importance;
 use path::ROWS;
@@ -26,13 +26,13 @@ impl Scorer<'_> {
     /// As [`Scorer::predict`], and when the model has no covers.
     pub fn shap<'a>(&self, features: impl IntoFeatures<'a>) -> Result<Array3<f32>, ModelError> {
         let given = features.into_given()?;
-        self.shap_of(&Rows::new(self, &given)?, given.table())
+        self.shap_of(&InputRows::new(self, &given)?, given.table())
     }
 
     /// The rows' table, if any, may hold the offset.
     pub(crate) fn shap_of(
         &self,
-        rows: &Rows<'_>,
+        rows: &InputRows<'_>,
         table: Option<&Table>,
     ) -> Result<Array3<f32>, ModelError> {
         let start = self.start(rows.len(), table)?;
@@ -62,7 +62,7 @@ impl Scorer<'_> {
         features: impl IntoFeatures<'a>,
     ) -> Result<Array4<f32>, ModelError> {
         let given = features.into_given()?;
-        let rows = Rows::new(self, &given)?;
+        let rows = InputRows::new(self, &given)?;
         let start = self.start(rows.len(), given.table())?;
         let explainer = Explainer::new(rows.model, self.trees()?)?;
         let (outputs, width) = (self.model.outputs(), self.model.schema().len() + 1);
@@ -93,7 +93,7 @@ impl Scorer<'_> {
         /// Blocks explained side by side. Their totals are added in order, whatever the threads.
         const BLOCKS_AT_ONCE: usize = 256;
         let given = features.into_given()?;
-        let rows = Rows::new(self, &given)?;
+        let rows = InputRows::new(self, &given)?;
         let explainer = Explainer::new(rows.model, self.trees()?)?;
         let mut means = vec![0.0; self.model.schema().len()];
         let starts: Vec<usize> = (0..rows.len()).step_by(ROWS).collect();

@@ -51,8 +51,9 @@ impl<'m> Explainer<'m> {
     pub fn new(model: &'m Model, trees: Range<usize>) -> Result<Self, ModelError> {
         let trees: Vec<&Tree> = model.trees().take(trees.end).skip(trees.start).collect();
         let (parts, sources) = (model.parts(), model.parts().sources());
-        // What is derived from one input is that input, as a target encoding is in an export. What
-        // is derived from several is one player, but each weighted sum has shares of its own.
+        // The players of the Shapley game. A feature that is derived from one input counts as that
+        // input, as in an export. The features of a derivation from several are one player, except
+        // that each weighted sum is its own, since it divides its credit differently.
         let mut players = Vec::from_iter(0..parts.schema.len());
         for (derived, features) in parts.derived_features() {
             match (derived, &derived.sources()[..]) {

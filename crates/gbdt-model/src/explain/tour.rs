@@ -1,4 +1,4 @@
-//! A tree as the sequence of edges that a depth-first search goes down and comes back up.
+//! A tree's Euler tour: the edges that a depth-first search goes down and comes back up.
 
 use std::collections::HashMap;
 

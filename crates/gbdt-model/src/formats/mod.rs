@@ -2,6 +2,7 @@
 
 mod lightgbm;
 mod native;
+mod notes;
 #[cfg(feature = "onnx")]
 mod onnx;
 mod xgboost;
@@ -12,7 +13,8 @@ use std::path::Path;
 use boskage_tensor_core::{Field, Kind, Schema};
 
 use crate::{Model, ModelError};
-pub use xgboost::{ExportNote, XgboostHeader};
+pub use notes::ExportNote;
+pub use xgboost::XgboostHeader;
 
 /// A format that models can be written in.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -86,9 +88,9 @@ impl Model {
     /// contents.
     ///
     /// # Errors
-    /// When the bytes are no model, a damaged one, or one that we cannot score exactly.
+    /// When the bytes are not a model, or are a damaged one or one that we cannot score exactly.
     pub fn from_bytes(bytes: &[u8]) -> Result<Self, ModelError> {
-        let text = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes).trim_ascii_start();
+        let text = without_preamble(bytes);
         let unknown = |hint| Err(ModelError::UnknownFormat { hint });
         Self::new(match text {
             _ if bytes.starts_with(native::MAGIC) => native::read(bytes)?,
@@ -100,16 +102,18 @@ impl Model {
                 return unknown(": a dump of trees lacks the intercept; use save_model");
             }
             [0xff, 0xfe, ..] | [0xfe, 0xff, ..] => return unknown(": it is UTF-16, not UTF-8"),
-            [8, 3..=20, 0x12, ..] => return unknown(": it is ONNX, which is only written"),
+            [8, 3..=20, 0x12, ..] => {
+                return unknown(": it is ONNX, which is only written, never read");
+            }
             _ => return unknown("; XGBoost's old binary format must be saved again as JSON"),
         })
     }
 
-    /// As [`Model::from_bytes`], for our own format alone. A program that calls only this is smaller
-    /// by the other readers.
+    /// As [`Model::from_bytes`], for our own format alone. A program that calls only this is
+    /// smaller, since the other readers are left out of it.
     ///
     /// # Errors
-    /// When the bytes are no model of ours, or a damaged one.
+    /// When the bytes are not a model of ours, or are a damaged one.
     pub fn from_native_bytes(bytes: &[u8]) -> Result<Self, ModelError> {
         if !bytes.starts_with(native::MAGIC) {
             return Err(ModelError::NotNative);
@@ -139,7 +143,7 @@ impl Model {
     /// Reads a model file, as [`Model::from_bytes`] does.
     ///
     /// # Errors
-    /// When the file cannot be read, or holds no sound model.
+    /// When the file cannot be read, or does not hold a valid model.
     pub fn load(path: impl AsRef<Path>) -> Result<Self, ModelError> {
         let path = path.as_ref();
         let bytes =
@@ -154,6 +158,11 @@ fn imported_schema(names: Vec<String>, kinds: Vec<Kind>) -> Schema {
     let numbers = (names.len()..).map(|position| position.to_string());
     let fields = names.into_iter().chain(numbers).zip(kinds);
     Schema::new(fields.map(|(name, kind)| Field::new(name, kind)).collect())
+}
+
+/// Skips a byte order mark and white space.
+fn without_preamble(bytes: &[u8]) -> &[u8] {
+    bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes).trim_ascii_start()
 }
 
 fn unsupported(what: impl Into<String>) -> ModelError {

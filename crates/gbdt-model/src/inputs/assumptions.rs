@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use crate::error::listed;
 use crate::{Kind, Model, Origin, Rule};
 
 /// Something that the user should check, since a model cannot. It displays as a sentence.
@@ -44,7 +45,7 @@ impl Model {
         // Without names, it was trained on an array, whose numbers were the codes themselves.
         if self.parts().origin == Origin::Xgboost && self.has_feature_names() {
             let mut has_sets = vec![false; self.parts().schema.len()];
-            for split in self.trees().flat_map(|tree| tree.splits()) {
+            for split in self.parts().splits() {
                 has_sets[split.feature as usize] |= matches!(split.rule, Rule::OneOf(_));
             }
             let fields = self.schema().fields().iter().zip(has_sets);
@@ -63,7 +64,7 @@ impl Model {
         if least == 0 || self.parts().origin == Origin::Boskage {
             return IndexBase { first: 0, assumption: None };
         }
-        let mut splits = self.trees().flat_map(|tree| tree.splits());
+        let mut splits = self.parts().splits();
         let uses_zero = splits.any(|split| self.parts().column_of(split.feature) == 0);
         let fits_from = |first: usize| greatest as usize + 1 == self.width() + first;
         let first = u32::from(fits_from(1) || (uses_zero && !fits_from(0)));
@@ -104,15 +105,4 @@ impl fmt::Display for Assumption {
             ),
         }
     }
-}
-
-/// The names, of which a long list shows only the first.
-pub(crate) fn listed(names: &[String]) -> String {
-    first_of(names, 20)
-}
-
-/// At most so many of the names, and a count of the rest.
-pub(crate) fn first_of(names: &[String], most: usize) -> String {
-    let shown = names[..names.len().min(most)].join(", ");
-    if names.len() > most { format!("{shown} and {} more", names.len() - most) } else { shown }
 }

@@ -1,4 +1,4 @@
-//! The front door: every form of feature values that scoring and training take.
+//! Every form of feature values that scoring and training take.
 
 use std::sync::Arc;
 
@@ -21,8 +21,8 @@ pub trait IntoFeatures<'a>: Sized {
     /// When the rows differ in length.
     fn into_features(self) -> Result<FeatureData<'a>, ModelError> {
         match self.into_given()? {
-            Given::Narrow(data) => Ok(data),
-            Given::Wide(array) => narrow(array.view()),
+            Given::F32(data) => Ok(data),
+            Given::F64(array) => narrow(array.view()),
         }
     }
 }
@@ -30,13 +30,20 @@ pub trait IntoFeatures<'a>: Sized {
 /// Feature values at the precision in which the user holds them.
 #[doc(hidden)]
 pub enum Given<'a> {
-    Narrow(FeatureData<'a>),
-    Wide(CowArray<'a, f64, Ix2>),
+    F32(FeatureData<'a>),
+    F64(CowArray<'a, f64, Ix2>),
 }
 
 impl Given<'_> {
+    pub(crate) fn rows(&self) -> usize {
+        match self {
+            Self::F64(array) => array.nrows(),
+            Self::F32(data) => data.view().rows(),
+        }
+    }
+
     pub(crate) fn table(&self) -> Option<&Table> {
-        let Self::Narrow(data) = self else { return None };
+        let Self::F32(data) = self else { return None };
         if let Features::Table(table) = data.view() { Some(table) } else { None }
     }
 }
@@ -72,7 +79,7 @@ fn stack<N: Copy>(rows: &[impl AsRef<[N]>]) -> Result<Array2<N>, ModelError> {
 
 impl<'a, T: Into<Features<'a>>> IntoFeatures<'a> for T {
     fn into_given(self) -> Result<Given<'a>, ModelError> {
-        Ok(Given::Narrow(FeatureData::Borrowed(self.into())))
+        Ok(Given::F32(FeatureData::Borrowed(self.into())))
     }
 }
 
@@ -89,12 +96,12 @@ macro_rules! into_features {
 }
 
 into_features! {
-    [] FeatureData<'a>: |data| Ok(Given::Narrow(data));
+    [] FeatureData<'a>: |data| Ok(Given::F32(data));
     [] Array2<f32>: |array| FeatureData::Dense(Arc::new(array)).into_given();
     [] Table: |table| FeatureData::Table(table).into_given();
     [] Csr: |matrix| FeatureData::Sparse(Arc::new(matrix)).into_given();
-    [] Array2<f64>: |array| Ok(Given::Wide(array.into()));
-    [] ArrayView2<'a, f64>: |array| Ok(Given::Wide(array.into()));
+    [] Array2<f64>: |array| Ok(Given::F64(array.into()));
+    [] ArrayView2<'a, f64>: |array| Ok(Given::F64(array.into()));
     [] &'a Array2<f64>: |array| array.view().into_given();
     [const N: usize] &'a [[f64; N]]: |rows| aview2(rows).into_given();
 }

@@ -20,7 +20,6 @@ use boskage_tensor_core::{Field, Kind, MAX_LEVELS, Number, Schema};
 
 use crate::{ModelParts, Origin};
 pub use assumptions::{Assumption, IndexBase};
-pub(crate) use assumptions::{first_of, listed};
 pub(crate) use convert::Given;
 pub use convert::IntoFeatures;
 pub use derived::{
@@ -41,7 +40,7 @@ pub(crate) struct Inputs {
     altered: Vec<(usize, Encoder)>,
     /// What the encoders give for a category that training did not see.
     pub unseen_code: f32,
-    /// For each input, whether a derived feature reads its exact moment or its text. Empty if none does.
+    /// For each input, whether a derived feature reads its exact number, moment or text. Empty if none does.
     pub needs_original: Vec<bool>,
     /// The first input of free text that is read, for which no number can stand.
     pub free_text: Option<usize>,
@@ -98,7 +97,7 @@ impl Inputs {
         self.encode_inputs(parts, row, features);
         let (inputs, derived) = features.split_at_mut(self.schema.len());
         let original =
-            |input: usize| self.moment(input, row[parts.column_of(input as u32) as usize]);
+            |input: usize| self.original(input, row[parts.column_of(input as u32) as usize]);
         parts.derive(|input| inputs[input], original, derived);
     }
 
@@ -124,12 +123,16 @@ impl Inputs {
         }
     }
 
-    /// The moment that a matrix's number stands for, if the input holds dates. An `f32` is too
+    /// A matrix's number as [`Derived::evaluate`] takes its `original`. An `f32` of days is too
     /// coarse for seconds, so it stands for the whole minute that rounds to it, if there is one.
     #[inline]
-    pub fn moment<N: Number>(&self, input: usize, number: N) -> Option<Cell<'static>> {
+    pub fn original<N: Number>(&self, input: usize, number: N) -> Option<Cell<'static>> {
         const MINUTES_PER_DAY: f64 = 1440.0;
-        let Kind::Timestamp { origin } = self.schema.fields()[input].kind else { return None };
+        let origin = match self.schema.fields()[input].kind {
+            Kind::Timestamp { origin } => origin,
+            Kind::Number => return Some(Cell::Number(number.to_f64())),
+            Kind::Code | Kind::Category(_) => return None,
+        };
         let days = number.to_f64();
         let minute = (days * MINUTES_PER_DAY).round() / MINUTES_PER_DAY;
         let days = if N::FITS_F32 && minute as f32 == days as f32 { minute } else { days };

@@ -1,5 +1,7 @@
 //! Inputs that are only some columns of a wide numbered matrix, such as hashed features.
 
+use std::collections::BTreeSet;
+
 use boskage_tensor_core::{Csr, CsrView, Field, Kind, Schema};
 
 use super::{Derived, are_numbered, spells};
@@ -76,19 +78,15 @@ impl ModelParts {
             None if is_wide => Positions { columns: (0..inputs as u32).collect(), width: inputs },
             None => return,
         };
-        let splits = self.rounds.iter().flatten().flat_map(|tree| tree.splits());
-        let sources = self.derived.iter().flat_map(Derived::sources);
-        let derived = inputs as u32..self.schema.len() as u32;
-        let mut kept =
-            Vec::from_iter(splits.map(|split| split.feature).chain(sources).chain(derived));
-        kept.sort_unstable();
-        kept.dedup();
+        let mut kept = self.used_features();
+        kept.extend(inputs as u32..self.schema.len() as u32);
+        let kept = Vec::from_iter(kept);
 
         let fields = kept.iter().map(|&feature| self.schema.fields()[feature as usize].clone());
         self.schema = Schema::new(fields.collect());
         let columns = kept.iter().filter_map(|&feature| columns.get(feature as usize).copied());
         self.positions = Some(Positions { columns: columns.collect(), width });
-        self.renumber_features(|feature| kept.binary_search(&feature).ok().map(|at| at as u32));
+        self.renumber_features(inputs, |own| kept.binary_search(&own).ok().map(|at| at as u32));
     }
 
     /// Gives a model that has [`Positions`] the further inputs of `wider`, whose fields are those
@@ -108,12 +106,20 @@ impl ModelParts {
             fields[place(input) as usize] = field.clone();
         }
         self.schema = Schema::new(fields);
-        self.renumber_features(|feature| Some(place(feature)));
+        self.renumber_features(known.columns.len(), |feature| Some(place(feature)));
         self.positions = Some(wider);
     }
 
-    /// Moves each feature to its new place, which keeps their order. All in use must have one.
-    pub(super) fn renumber_features(&mut self, place: impl Fn(u32) -> Option<u32>) {
+    /// The features that a tree tests, or that a derived feature or an interval reads.
+    pub(super) fn used_features(&self) -> BTreeSet<u32> {
+        let sources = self.derived.iter().flat_map(Derived::sources);
+        let of_intervals = self.intervals.iter().flat_map(|own| own.inputs.iter().copied());
+        self.splits().map(|split| split.feature).chain(sources).chain(of_intervals).collect()
+    }
+
+    /// Moves each feature to its place in the schema, which had so many `inputs` before it changed.
+    /// The places keep the features' order, and all in use must have one.
+    pub(super) fn renumber_features(&mut self, inputs: usize, place: impl Fn(u32) -> Option<u32>) {
         let renumber = |feature: &mut u32| place(*feature).map(|new| *feature = new).is_some();
         for split in self.splits_mut() {
             renumber(&mut split.feature);
@@ -121,6 +127,16 @@ impl ModelParts {
         for source in self.derived.iter_mut().flat_map(Derived::sources_mut) {
             renumber(source);
         }
+        for input in self.intervals.iter_mut().flat_map(|own| &mut own.inputs) {
+            renumber(input);
+        }
+        // The offset's summary has the position after the last input.
+        let offset = self.inputs() as u32;
+        self.summaries.retain_mut(|own| {
+            let is_offset = own.input as usize == inputs;
+            let moved = if is_offset { Some(offset) } else { place(own.input) };
+            moved.map(|moved| own.input = moved).is_some()
+        });
         self.zero_is_missing.retain_mut(renumber);
         self.exact_thresholds.retain_mut(|(feature, _)| renumber(feature));
     }

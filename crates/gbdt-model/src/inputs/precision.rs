@@ -65,7 +65,7 @@ impl ModelParts {
             let field = &self.schema.fields()[feature as usize];
             field.kind == Kind::Number && field.only_rounds()
         });
-        let splits = self.rounds.iter().flatten().flat_map(|tree| tree.splits());
+        let splits = self.splits();
         let mut parts = Self { exact_thresholds: Vec::new(), ..self.clone() };
         parts.rank_features(plain, &Vec::from_iter(splits.map(edge)));
         parts
@@ -108,15 +108,15 @@ impl ModelParts {
     }
 
     pub(crate) fn exact_thresholds_fault(&self) -> Option<String> {
-        let are_sound = |(feature, own): &(u32, Vec<f64>)| {
+        let are_valid = |(feature, own): &(u32, Vec<f64>)| {
             (*feature as usize) < self.inputs()
                 && !own.is_empty()
                 && own.iter().all(|&exact| strict_threshold(exact).is_finite())
                 && own.is_sorted_by(|&a, &b| strict_threshold(a) < strict_threshold(b))
         };
         let all = &self.exact_thresholds;
-        let is_sound = all.is_sorted_by(|a, b| a.0 < b.0) && all.iter().all(are_sound);
-        (!is_sound).then(|| "its exact thresholds are out of order".to_owned())
+        let is_valid = all.is_sorted_by(|a, b| a.0 < b.0) && all.iter().all(are_valid);
+        (!is_valid).then(|| "its exact thresholds are out of order".to_owned())
     }
 }
 

@@ -1,4 +1,4 @@
-//! The seam through which other hardware scores batches.
+//! The interface through which other hardware scores batches.
 
 use std::error::Error;
 use std::fmt::Debug;

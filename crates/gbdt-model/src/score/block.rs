@@ -45,6 +45,9 @@ impl Block<'_> {
         let is_suspect = match self.features() {
             Features::Dense(array) => match array.as_slice_memory_order() {
                 Some(values) => any_infinite(values),
+                None if array.strides()[0] == 1 => {
+                    array.columns().into_iter().any(|own| own.to_slice().is_none_or(any_infinite))
+                }
                 None => array.fold(false, |found, value| found | value.is_infinite()),
             },
             Features::Table(table) => (0..table.schema().len())
@@ -89,6 +92,31 @@ impl Block<'_> {
                 }
             }
         }
+    }
+
+    /// Gives the places of a few rows at a time, and their values one row after another.
+    pub(super) fn for_each_tile(&self, mut visit: impl FnMut(Range<usize>, &[f32])) {
+        /// What is computed from this many values and rows stays in the first-level cache.
+        const MOST: (usize, usize) = (4096, 32);
+        let width = self.parts.schema.len();
+        let tile = (MOST.0 / width.max(1)).clamp(1, MOST.1);
+        if let Values::Dense(array) = &self.values
+            && let Some(values) = array.as_slice()
+        {
+            let tiles = (0..self.len()).step_by(tile).map(|at| at..self.len().min(at + tile));
+            return tiles
+                .for_each(|own| visit(own.clone(), &values[own.start * width..own.end * width]));
+        } else if tile == 1 {
+            return self.for_each_row(|row, values| visit(row..row + 1, values));
+        }
+        let mut copy = Vec::with_capacity(tile.min(self.len()) * width);
+        self.for_each_row(|row, values| {
+            copy.extend_from_slice(values);
+            if (row + 1) % tile == 0 || row + 1 == self.len() {
+                visit(row - row % tile..row + 1, &copy);
+                copy.clear();
+            }
+        });
     }
 
     /// Copies the values of each of these features, as the splits see them, to the front of its

@@ -2,7 +2,7 @@
 
 use ndarray::Array2;
 
-use super::{Rows, Scorer, flat, walker, zeros};
+use super::{InputRows, Scorer, flat, walker, zeros};
 use crate::{Intervals, IntoFeatures, Model, ModelError};
 
 impl Model {
@@ -32,7 +32,7 @@ impl<'m> Scorer<'m> {
         let intervals = self.intervals(level)?;
         let given = features.into_given()?;
         let mut predictions = self.score_f64(&given, self.model.parts().link)?;
-        let rows = Rows::new(self, &given)?;
+        let rows = InputRows::new(self, &given)?;
         let mut ends = zeros([rows.len(), 2])?;
         let outputs = self.model.outputs();
         let all = &*flat(&mut predictions);

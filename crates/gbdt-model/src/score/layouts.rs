@@ -3,19 +3,17 @@
 use std::ops::Range;
 use std::sync::OnceLock;
 
-use super::single::Single;
 use super::sliced::{self, Sliced};
-use super::walker::{self, Walker};
-use crate::{Model, ModelParts};
+use super::walker::{STEP_CYCLES, Walker};
+use crate::{Model, ModelParts, Rule};
 
 pub(crate) struct Layouts {
     /// The position of each round's first tree, and then the number of trees.
     round_starts: Vec<usize>,
-    /// The fewest rows for which slicing a block is quicker than walking them.
-    break_even: usize,
-    single: OnceLock<Option<Single>>,
+    costs: Costs,
     walker: OnceLock<Walker>,
-    sliced: OnceLock<Sliced>,
+    leaf_walker: OnceLock<Walker>,
+    sliced: OnceLock<Option<Sliced>>,
 }
 
 impl Layouts {
@@ -26,8 +24,8 @@ impl Layouts {
         }
         Self {
             round_starts,
-            break_even: break_even(parts),
-            single: OnceLock::new(),
+            costs: Costs::new(parts),
+            leaf_walker: OnceLock::new(),
             walker: OnceLock::new(),
             sliced: OnceLock::new(),
         }
@@ -38,58 +36,67 @@ impl Layouts {
     }
 }
 
-/// A walk costs by the level and by the row. A sliced block costs by the split, however few rows
-/// it holds. The weights are rough processor cycles.
-fn break_even(parts: &ModelParts) -> usize {
-    let (mut walk, mut block, mut splits) = (1, 0, 0);
-    for tree in parts.rounds.iter().flatten() {
-        let leaves = tree.nodes.len().div_ceil(2);
-        if leaves > sliced::MAX_LEAVES {
-            return usize::MAX;
+/// Rough processor cycles.
+struct Costs {
+    /// For walking one row, as far as that can be told without building the walker.
+    walk: usize,
+    /// For a sliced block, which costs by the split however few rows it holds.
+    block: usize,
+}
+
+impl Costs {
+    fn new(parts: &ModelParts) -> Self {
+        const PER_SPLIT: usize = 4;
+        const PER_TREE: usize = 120;
+        const PER_FEATURE: usize = 200;
+        const PER_THRESHOLD: usize = 3;
+        const USUAL_THRESHOLDS: usize = 250;
+        let (mut walk, mut block, mut splits) = (0, 0, 0);
+        for tree in parts.trees() {
+            let (leaves, further_values) = (tree.nodes.len().div_ceil(2), tree.width() - 1);
+            walk += STEP_CYCLES * (leaves.ilog2() as usize + 1) + further_values / 4;
+            block += PER_SPLIT * leaves + PER_TREE + further_values * (leaves / 8 + 10);
+            splits += leaves - 1;
         }
-        let further_values = tree.width() - 1;
-        walk += 2 * (leaves.ilog2() as usize + 1) + further_values / 4;
-        block += 5 * leaves + 100 + further_values * (leaves / 8 + 10);
-        splits += leaves - 1;
+        let members = |rule: &Rule| if let Rule::OneOf(set) = rule { set.len() } else { 0 };
+        block += parts.splits().map(|split| members(&split.rule)).sum::<usize>();
+        let used = parts.schema.len().min(splits);
+        block += PER_FEATURE * used + PER_THRESHOLD * splits.min(USUAL_THRESHOLDS * used);
+        Self { walk, block }
     }
-    (block + 400 * parts.schema.len().min(splits)).div_ceil(walk).max(2)
 }
 
 /// A way to score a batch.
 #[derive(Clone, Copy)]
 pub(super) enum Layout<'a> {
     Sliced(&'a Sliced),
-    Single(&'a Single),
     Walker(&'a Walker),
 }
 
 impl Model {
     /// The quickest for this many rows.
     pub(super) fn layout_for(&self, rows: usize) -> Layout<'_> {
+        let Costs { walk, block } = self.0.layouts.costs;
+        let walks = match rows {
+            ..sliced::BLOCK => rows.saturating_mul(self.walker().cycles),
+            _ => sliced::BLOCK.saturating_mul(walk),
+        };
         // With no vector instructions, slicing takes twice as long as a walk.
-        if cfg!(all(target_family = "wasm", not(target_feature = "simd128"))) {
-            return self.single().map_or_else(|| Layout::Walker(self.walker()), Layout::Single);
-        }
-        let (in_block, break_even) = (rows.min(sliced::BLOCK), self.0.layouts.break_even);
-        // Shallow trees take half the time of a walk. Many rows share a deep tree while it is in cache.
-        let single = (rows / 2 < break_even.min(sliced::BLOCK)).then(|| self.single()).flatten();
-        match single {
-            Some(single) if single.is_shallow() => Layout::Single(single),
-            _ if in_block >= break_even => Layout::Sliced(self.sliced()),
-            Some(single) if rows < walker::BLOCK => Layout::Single(single),
-            _ => Layout::Walker(self.walker()),
-        }
-    }
-
-    pub(super) fn single(&self) -> Option<&Single> {
-        self.0.layouts.single.get_or_init(|| Single::new(self.parts())).as_ref()
+        let is_walked =
+            walks <= block || cfg!(all(target_family = "wasm", not(target_feature = "simd128")));
+        let sliced = if is_walked { None } else { self.sliced() };
+        sliced.map_or_else(|| Layout::Walker(self.walker()), Layout::Sliced)
     }
 
     pub(super) fn walker(&self) -> &Walker {
-        self.0.layouts.walker.get_or_init(|| Walker::new(self.parts()))
+        self.0.layouts.walker.get_or_init(|| Walker::of_values(self.parts()))
     }
 
-    pub(super) fn sliced(&self) -> &Sliced {
-        self.0.layouts.sliced.get_or_init(|| Sliced::new(self.parts()))
+    pub(super) fn leaf_walker(&self) -> &Walker {
+        self.0.layouts.leaf_walker.get_or_init(|| Walker::of_positions(self.parts()))
+    }
+
+    pub(super) fn sliced(&self) -> Option<&Sliced> {
+        self.0.layouts.sliced.get_or_init(|| Sliced::new(self.parts())).as_ref()
     }
 }

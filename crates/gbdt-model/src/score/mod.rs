@@ -1,17 +1,16 @@
 //! Scoring rows.
 //!
 //! Many rows are [sliced] into bit masks, so that one instruction takes hundreds of them through a
-//! split. A few are scored one [single] row at a time, and the [walker] takes what suits neither.
-//! All add the same leaves in the same order.
+//! split. The [walker] takes a few rows, and trees that are too large to slice. Both add the same leaves in the same order.
 
 mod accelerator;
 mod block;
+mod buckets;
 mod intervals;
 mod layouts;
 mod named;
 mod row;
 mod rows;
-mod single;
 mod sliced;
 mod start;
 #[cfg(test)]
@@ -21,7 +20,7 @@ mod walker;
 use std::ops::{Bound, Range, RangeBounds};
 
 use boskage_tensor_core::simd::Simd;
-use ndarray::{Array, Array2, ArrayView2, Dimension, IntoDimension};
+use ndarray::{Array, Array2, ArrayBase, ArrayView2, Dimension, IntoDimension, Ix2, ViewRepr};
 
 use crate::inputs::Given;
 use crate::{IntoFeatures, Link, Model, ModelError, parallel};
@@ -31,7 +30,7 @@ use layouts::Layout;
 pub(crate) use layouts::Layouts;
 pub use named::{Pair, RowScorer};
 pub use row::Output;
-pub(crate) use rows::Rows;
+pub(crate) use rows::InputRows;
 pub(crate) use start::Start;
 
 impl Model {
@@ -77,10 +76,9 @@ impl Model {
 
     /// Scores with options, and gives leaf indices and SHAP values.
     pub fn scorer(&self) -> Scorer<'_> {
-        let rounds = (0, self.rounds());
         Scorer {
             model: self,
-            rounds,
+            rounds: (0, self.rounds()),
             base_margins: None,
             first_row: 0,
             first_index: 0,
@@ -95,7 +93,8 @@ impl Model {
 pub struct Scorer<'m> {
     pub(crate) model: &'m Model,
     rounds: (usize, usize),
-    base_margins: Option<ArrayView2<'m, f32>>,
+    // `ArrayView2` spelt out, because the alias would keep the lifetime from shrinking.
+    base_margins: Option<ArrayBase<ViewRepr<&'m f32>, Ix2, f32>>,
     first_row: usize,
     first_index: u32,
     accelerator: Option<&'m dyn Accelerator>,
@@ -130,16 +129,7 @@ impl<'m> Scorer<'m> {
     where
         'm: 'a,
     {
-        let Self { model, rounds, first_row, first_index, .. } = self;
-        let base_margins = self.base_margins.map(ArrayView2::reborrow);
-        Scorer {
-            model,
-            rounds,
-            base_margins,
-            first_row,
-            first_index,
-            accelerator: Some(accelerator),
-        }
+        Scorer { accelerator: Some(accelerator), ..self }
     }
 
     /// Numbers the rows from here in errors, for input that comes in batches.
@@ -196,26 +186,23 @@ impl<'m> Scorer<'m> {
     /// As [`Scorer::predict`].
     pub fn leaves<'a>(&self, features: impl IntoFeatures<'a>) -> Result<Array2<u32>, ModelError> {
         let given = features.into_given()?;
-        let (trees, rows) = (self.trees()?, Rows::new(self, &given)?);
+        let (trees, rows) = (self.trees()?, InputRows::new(self, &given)?);
         let mut leaves = zeros([rows.len(), trees.len()])?;
-        let walker = rows.model.walker();
+        let walker = rows.model.leaf_walker();
         rows.for_each_block(walker::BLOCK, flat(&mut leaves), |block, leaves| {
-            block.for_each_row(|row, values| {
-                let leaves = &mut leaves[row * trees.len()..][..trees.len()];
-                walker.find_leaves(block.parts, trees.clone(), values, leaves);
-            });
+            walker.find_leaves(Simd::detect(), trees.clone(), block, leaves);
         })?;
         Ok(leaves)
     }
 
     fn score(&self, given: &Given<'_>, link: Link) -> Result<Array2<f32>, ModelError> {
-        let rows = Rows::new(self, given)?;
+        let rows = InputRows::new(self, given)?;
         let start = self.start(rows.len(), given.table())?;
         self.sum_leaves(&rows, &start, &|sums| start.finish(link, self.model.outputs(), sums))
     }
 
     fn score_f64(&self, given: &Given<'_>, link: Link) -> Result<Array2<f64>, ModelError> {
-        let rows = Rows::new(self, given)?;
+        let rows = InputRows::new(self, given)?;
         let start = self.start(rows.len(), given.table())?;
         let mut sums = self.sum_leaves(&rows, &start, &|_| {})?;
         let mut scores = zeros(sums.dim())?;
@@ -226,7 +213,7 @@ impl<'m> Scorer<'m> {
     /// Each row's start plus its leaves. `finish` gets each block of them while it is in cache.
     fn sum_leaves(
         &self,
-        rows: &Rows<'_>,
+        rows: &InputRows<'_>,
         start: &Start<'_>,
         finish: &(dyn Fn(&mut [f32]) + Sync),
     ) -> Result<Array2<f32>, ModelError> {
@@ -248,16 +235,12 @@ impl<'m> Scorer<'m> {
         // A layout is built before the threads start, so that none of them waits for it.
         let layout = model.layout_for(rows.len());
         let block_rows = if let Layout::Sliced(_) = layout { sliced::BLOCK } else { walker::BLOCK };
-        let (simd, outputs) = (Simd::detect(), model.outputs());
+        let simd = Simd::detect();
         rows.for_each_block(block_rows, flat(&mut sums), |block, sums| {
             start.fill(block.rows.start, sums);
             match layout {
                 Layout::Sliced(sliced) => sliced.add_margins(simd, trees.clone(), block, sums),
-                Layout::Single(single) => block.for_each_row(|row, values| {
-                    let sums = &mut sums[row * outputs..][..outputs];
-                    single.add_margins(simd, trees.clone(), values, sums);
-                }),
-                Layout::Walker(walker) => walker.add_block(trees.clone(), block, sums),
+                Layout::Walker(walker) => walker.add_block(simd, trees.clone(), block, sums),
             }
             finish(sums);
         })?;

@@ -40,7 +40,7 @@ impl Model {
     /// # Errors
     /// As [`Model::predict_row`].
     pub fn margins_row_f64<N: Number>(&self, row: &[N], out: &mut [f64]) -> Result<(), ModelError> {
-        self.scorer().margins_row_f64(row, out)
+        self.scorer().score_row(row, Link::Identity, out)
     }
 }
 
@@ -67,14 +67,6 @@ impl Scorer<'_> {
     /// As [`Scorer::predict_row`].
     pub fn predict_row_f64<N: Number>(&self, row: &[N], out: &mut [f64]) -> Result<(), ModelError> {
         self.score_row(row, self.model.parts().link, out)
-    }
-
-    /// As [`Model::margins_row_f64`].
-    ///
-    /// # Errors
-    /// As [`Scorer::predict_row`].
-    pub fn margins_row_f64<N: Number>(&self, row: &[N], out: &mut [f64]) -> Result<(), ModelError> {
-        self.score_row(row, Link::Identity, out)
     }
 
     fn score_row<N: Number>(
@@ -107,10 +99,7 @@ impl Scorer<'_> {
         }
         check_shape("output", [1, model.outputs()], [1, out.len()])?;
         start.fill(0, sums);
-        match model.single() {
-            Some(single) => single.add_margins(Simd::detect(), trees, features, sums),
-            None => model.walker().add_margins(model.parts(), trees, features, sums),
-        }
+        model.walker().add_margins(Simd::detect(), model.parts(), trees, features, sums);
         T::finish(start, link, sums, out);
         Ok(())
     }

@@ -2,24 +2,30 @@
 
 use std::ops::Range;
 
+use boskage_tensor_core::simd::vectorised;
 use boskage_tensor_core::{Csr, CsrView, Number, Table};
-use ndarray::{Array2, ArrayView2, Axis};
+use ndarray::{Array2, ArrayView2, Axis, s};
 
 use super::block::{Block, Values};
 use crate::inputs::Given;
-use crate::{Cell, Features, Model, ModelError, Scorer, parallel};
+use crate::inputs::derived::original_in;
+use crate::vector::LANES;
+use crate::{Cell, Features, IntoFeatures, Model, ModelError, Scorer, parallel};
 
-pub(crate) struct Rows<'a> {
+/// Derived features are computed for this many rows at once, in loops that the compiler vectorises.
+const DERIVED_TOGETHER: usize = 64;
+
+pub(crate) struct InputRows<'a> {
     /// The model to score them with, which for `f64` values is [`Model::for_f64_input`].
     pub model: &'a Model,
-    source: Source<'a>,
+    source: RowSource<'a>,
     /// The number that errors give to row 0.
     first_row: usize,
     /// The sparse column that is the model's first.
     first_index: u32,
 }
 
-enum Source<'a> {
+enum RowSource<'a> {
     F32(ArrayView2<'a, f32>),
     F64(ArrayView2<'a, f64>),
     /// Every feature as trees see it, derived ones included.
@@ -30,7 +36,7 @@ enum Source<'a> {
     Sparse(CsrView<'a>),
 }
 
-impl<'a> Rows<'a> {
+impl<'a> InputRows<'a> {
     pub fn new(scorer: &'a Scorer<'_>, given: &'a Given<'_>) -> Result<Self, ModelError> {
         let Scorer { model, first_row, first_index, .. } = *scorer;
         // An empty slice of rows has no width.
@@ -39,23 +45,23 @@ impl<'a> Rows<'a> {
             (_, found) => model.check_width(found),
         };
         let (model, source) = match given {
-            Given::Wide(array) => {
+            Given::F64(array) => {
                 check_width(array.dim())?;
-                (model.for_f64_input(), Source::F64(array.view()))
+                (model.for_f64_input(), RowSource::F64(array.view()))
             }
-            Given::Narrow(data) => match data.view() {
+            Given::F32(data) => match data.view() {
                 Features::Dense(array) => {
                     check_width(array.dim())?;
-                    (model, Source::F32(array))
+                    (model, RowSource::F32(array))
                 }
                 Features::Table(table) => {
                     let has_f64 = (0..table.schema().len()).any(|at| table.exact(at).is_some());
                     let model = if has_f64 { model.for_f64_input() } else { model };
-                    (model, Source::Table(model.align(table)?.table))
+                    (model, RowSource::Table(model.align(table)?.table))
                 }
                 Features::Sparse(matrix) => {
                     model.check_numbers_suffice()?;
-                    (model, Source::Sparse(matrix))
+                    (model, RowSource::Sparse(matrix))
                 }
             },
         };
@@ -63,15 +69,15 @@ impl<'a> Rows<'a> {
     }
 
     pub fn of_features(model: &'a Model, features: ArrayView2<'a, f32>) -> Self {
-        Self { model, source: Source::Features(features), first_row: 0, first_index: 0 }
+        Self { model, source: RowSource::Features(features), first_row: 0, first_index: 0 }
     }
 
     pub fn len(&self) -> usize {
         match &self.source {
-            Source::F32(array) | Source::Features(array) => array.nrows(),
-            Source::F64(array) => array.nrows(),
-            Source::Table(table) => table.rows(),
-            Source::Sparse(matrix) => matrix.rows(),
+            RowSource::F32(array) | RowSource::Features(array) => array.nrows(),
+            RowSource::F64(array) => array.nrows(),
+            RowSource::Table(table) => table.rows(),
+            RowSource::Sparse(matrix) => matrix.rows(),
         }
     }
 
@@ -99,26 +105,25 @@ impl<'a> Rows<'a> {
         let derives = !parts.derived.is_empty();
         let is_direct = !derives && parts.positions.is_none() && inputs.altered().is_empty();
         let values = match &self.source {
-            Source::Features(array) => {
+            RowSource::Features(array) => {
                 Values::Dense(array.slice_axis(Axis(0), rows.clone().into()).into())
             }
-            Source::F32(array) if is_direct => {
+            RowSource::F32(array) if is_direct => {
                 Values::Dense(array.slice_axis(Axis(0), rows.clone().into()).into())
             }
-            Source::F32(array) => self.encode_dense(array, rows.clone()),
-            Source::F64(array) => self.encode_dense(array, rows.clone()),
-            Source::Table(table) if !derives => Values::Table(table),
-            Source::Table(table) => {
-                let columns = Vec::from_iter((0..inputs.schema.len()).map(|at| table.encoded(at)));
-                let fill = |row: usize, inputs: &mut [f32]| {
-                    inputs.iter_mut().zip(&columns).for_each(|(to, from)| *to = from[row]);
+            RowSource::F32(array) => self.encode_dense(array, rows.clone()),
+            RowSource::F64(array) => self.encode_dense(array, rows.clone()),
+            RowSource::Table(table) if !derives => Values::Table(table),
+            RowSource::Table(table) => {
+                let fill = |input: usize, column: &mut [f32]| {
+                    column.copy_from_slice(&table.encoded(input)[rows.clone()]);
                 };
-                self.dense(rows.clone(), fill, |row, input| table.original(input, row))
+                self.derive(rows.clone(), fill, |row, input| original_in(table, input, row))
             }
-            Source::Sparse(matrix) if is_direct && self.first_index == 0 => {
+            RowSource::Sparse(matrix) if is_direct && self.first_index == 0 => {
                 Values::Sparse(matrix.slice(rows.clone()))
             }
-            Source::Sparse(matrix) => {
+            RowSource::Sparse(matrix) => {
                 Values::Encoded(self.encode_sparse(matrix.slice(rows.clone())))
             }
         };
@@ -133,36 +138,60 @@ impl<'a> Rows<'a> {
 
     fn encode_dense<N: Number>(&self, array: &ArrayView2<'_, N>, rows: Range<usize>) -> Values<'_> {
         let (inputs, parts) = (self.model.inputs(), self.model.parts());
-        let fill = |row: usize, features: &mut [f32]| match array.row(row).to_slice() {
-            Some(values) => inputs.encode_inputs(parts, values, features),
-            None => inputs.encode_inputs(parts, &array.row(row), features),
-        };
-        self.dense(rows, fill, |row, input| {
-            inputs.moment(input, array[[row, parts.column_of(input as u32) as usize]])
+        let width = inputs.schema.len();
+        let mut encoded = Array2::zeros((rows.len(), width));
+        for (row, features) in rows.clone().zip(super::flat(&mut encoded).chunks_mut(width.max(1)))
+        {
+            match array.row(row).to_slice() {
+                Some(values) => inputs.encode_inputs(parts, values, features),
+                None => inputs.encode_inputs(parts, &array.row(row), features),
+            }
+        }
+        if parts.derived.is_empty() {
+            return Values::Dense(encoded.into());
+        }
+        let fill = |input: usize, column: &mut [f32]| encoded.column(input).assign_to(column);
+        self.derive(rows, fill, |row, input| {
+            inputs.original(input, array[[row, parts.column_of(input as u32) as usize]])
         })
     }
 
-    /// The rows with every feature, given what fills in one row's inputs, and a row's `original` of
-    /// an input.
-    fn dense<'s>(
+    /// The rows with every feature, in columns. `fill` writes the column of an input, and `original`
+    /// gives a row's exact number, moment or text of one.
+    fn derive<'s>(
         &'s self,
         rows: Range<usize>,
         fill: impl Fn(usize, &mut [f32]),
         original: impl Fn(usize, usize) -> Option<Cell<'s>>,
     ) -> Values<'s> {
-        let parts = self.model.parts();
-        let (fields, width) = (parts.schema.fields(), parts.schema.len().max(1));
-        let mut all = Array2::zeros((rows.len(), fields.len()));
+        let (parts, count) = (self.model.parts(), rows.len());
+        // Missing values pad the columns. One more cache line spreads them over the cache.
+        let together = if count < DERIVED_TOGETHER / 2 { 1 } else { DERIVED_TOGETHER };
+        let (fields, stride) = (parts.schema.fields(), count.next_multiple_of(together) + LANES);
+        let mut all = Array2::from_elem((fields.len(), stride), f32::NAN);
         let values = super::flat(&mut all);
-        rows.clone().zip(values.chunks_mut(width)).for_each(|(row, features)| fill(row, features));
+        for (input, column) in values.chunks_mut(stride).take(parts.inputs()).enumerate() {
+            fill(input, &mut column[..count]);
+        }
         // One derivation at a time, so that its tables stay in cache from row to row.
         for (derived, own) in parts.derived_features() {
-            for (row, features) in rows.clone().zip(values.chunks_mut(width)) {
-                let (inputs, out) = features[..own.end].split_at_mut(own.start);
-                derived.evaluate(fields, |at| inputs[at], |at| original(row, at), out);
+            let (inputs, out) = values.split_at_mut(own.start * stride);
+            for first in (0..count).step_by(together) {
+                let (inputs, out) = (&inputs[first..], &mut out[first..]);
+                let original = |row: usize, at: usize| original(rows.clone().nth(first + row)?, at);
+                if together == 1 {
+                    derived.evaluate(fields, |at| [inputs[at * stride]], original, out, stride);
+                    continue;
+                }
+                let values =
+                    |at: usize| *inputs[at * stride..].first_chunk().expect("it is padded");
+                vectorised(
+                    #[inline(always)]
+                    || derived.evaluate::<DERIVED_TOGETHER>(fields, values, original, out, stride),
+                );
             }
         }
-        Values::Dense(all.into())
+        Values::Dense(all.reversed_axes().slice_move(s![..count, ..]).into())
     }
 
     /// The work grows with the stored entries, and not with the width of the matrix.
@@ -200,7 +229,11 @@ impl<'a> Rows<'a> {
                 let found = entries.binary_search_by_key(&(input as u32), |&(input, _)| input);
                 found.map_or(absent, |at| entries[at].1)
             };
-            let original = |input: usize| self.model.inputs().moment(input, value_of(input));
+            let original = |input: usize| {
+                let column = parts.column_of(input as u32).saturating_add(self.first_index);
+                let number = columns.binary_search(&column).map_or(absent, |at| stored[at]);
+                self.model.inputs().original(input, number)
+            };
             parts.derive(value_of, original, &mut derived);
             let derived = derived.iter().copied();
             for (feature, value) in entries.iter().copied().chain((inputs..).zip(derived)) {
@@ -214,6 +247,40 @@ impl<'a> Rows<'a> {
 }
 
 impl Model {
+    /// Some inputs as the trees see them, inputs by rows. [`field_value`](crate::field_value) formats one.
+    ///
+    /// # Errors
+    /// As [`Model::predict`].
+    ///
+    /// # Panics
+    /// When there is no such input.
+    pub fn encode<'a>(
+        &self,
+        features: impl IntoFeatures<'a>,
+        inputs: &[u32],
+    ) -> Result<Array2<f32>, ModelError> {
+        self.encode_given(&features.into_given()?, inputs)
+    }
+
+    pub(crate) fn encode_given(
+        &self,
+        given: &Given<'_>,
+        inputs: &[u32],
+    ) -> Result<Array2<f32>, ModelError> {
+        const BLOCK: usize = 256;
+        let scorer = self.scorer();
+        let rows = InputRows::new(&scorer, given)?;
+        let mut cells = Array2::zeros((inputs.len(), rows.len()));
+        for first in (0..rows.len()).step_by(BLOCK) {
+            rows.block(first..rows.len().min(first + BLOCK))?.for_each_row(|row, values| {
+                for (cell, &input) in cells.column_mut(first + row).iter_mut().zip(inputs) {
+                    *cell = values[input as usize];
+                }
+            });
+        }
+        Ok(cells)
+    }
+
     pub(super) fn check_width(&self, found: usize) -> Result<(), ModelError> {
         self.check_numbers_suffice()?;
         let expected = self.width();

@@ -1,12 +1,14 @@
 //! Every way of scoring gives the bits of the plainest walk.
 
-use boskage_tensor_core::Table;
-use ndarray::{Array2, s};
+use std::collections::HashSet;
 
-use super::{Layout, Rows, sliced};
+use boskage_tensor_core::simd::{Level, Simd};
+use boskage_tensor_core::{Schema, Table};
+use ndarray::{Array2, Axis, s};
+
+use super::{InputRows, Layout, sliced};
 use crate::arbitrary::{Draws, plain_leaf, sparse, with_derived_columns};
 use crate::{Features, IntoFeatures, Model};
-use boskage_tensor_core::simd::{Level, Simd};
 
 fn plain_margins(model: &Model, x: &Array2<f32>, rounds: std::ops::Range<usize>) -> Array2<f32> {
     Array2::from_shape_fn((x.nrows(), model.outputs()), |(row, output)| {
@@ -36,9 +38,14 @@ fn slices_match_the_plain_walk_on_every_instruction_set() {
                 let mut margins = model.parts().intercepts.repeat(x.nrows());
                 let given = features.into_given().unwrap();
                 let scorer = model.scorer();
-                let rows = Rows::new(&scorer, &given).unwrap();
+                let rows = InputRows::new(&scorer, &given).unwrap();
                 let block = rows.block(0..x.nrows()).unwrap();
-                model.sliced().add_margins(simd, 0..model.trees().count(), &block, &mut margins);
+                model.sliced().unwrap().add_margins(
+                    simd,
+                    0..model.trees().count(),
+                    &block,
+                    &mut margins,
+                );
                 assert_eq!(margins, expected.as_slice().unwrap(), "seed {seed}, {simd:?}");
             }
         }
@@ -90,31 +97,38 @@ fn single_rows_and_leaf_indices_match_the_plain_walk() {
 }
 
 #[test]
-fn the_single_walk_matches_the_plain_one_over_many_groups_of_trees() {
-    let (mut tried, mut by_tops) = (0, 0);
+fn every_form_of_walker_matches_the_plain_walk_over_many_groups_of_trees() {
+    let mut forms = HashSet::new();
     for seed in 400..460 {
         let mut draws = Draws::new(seed);
         // Two features have no categories, and the finest thresholds need several rankers.
         let features = [2, 2, 5, 10][draws.below(4)];
         let leaves = [1, 6, 60][draws.below(3)];
-        let (model, x) = (draws.model(features, 150, leaves), draws.rows(30, features));
-        let Some(single) = model.single() else { continue };
-        tried += 1;
-        by_tops += usize::from(single.has_tops());
+        let (model, x) = (draws.model(features, 150, leaves), draws.rows(40, features));
+        // Further columns make the keys lazy, and then the slots too large for short steps.
+        let (model, x) = widened(model, &x, [0, 0, 0, 8000, 40_000][seed as usize % 5]);
+        forms.insert(model.walker().form());
         for rounds in [0..150, 3..141, 70..70] {
             let expected = plain_margins(&model, &x, rounds.clone());
-            let trees = model.scorer().rounds(rounds).trees().unwrap();
-            for (row, expected) in x.outer_iter().zip(expected.outer_iter()) {
-                for simd in Simd::available() {
-                    let mut margins = model.parts().intercepts.clone();
-                    single.add_margins(simd, trees.clone(), row.as_slice().unwrap(), &mut margins);
-                    assert_eq!(margins, expected.to_vec(), "seed {seed}, {simd:?}");
-                }
+            let (trees, rows) = (model.scorer().rounds(rounds).trees().unwrap(), x.view());
+            let rows = InputRows::of_features(&model, rows);
+            let block = rows.block(0..x.nrows()).unwrap();
+            for simd in Simd::available() {
+                let mut margins = model.parts().intercepts.repeat(x.nrows());
+                model.walker().add_block(simd, trees.clone(), &block, &mut margins);
+                assert_eq!(margins, expected.as_slice().unwrap(), "seed {seed}, {simd:?}");
             }
         }
     }
-    assert!(tried - by_tops >= 8, "{tried} {by_tops}");
-    assert!(by_tops >= 6 || Simd::detect().level() == Level::Plain, "{by_tops}");
+    assert_eq!(forms.len(), if Simd::detect().level() == Level::Plain { 2 } else { 4 });
+}
+
+/// The same model and rows, with further columns that no tree tests.
+fn widened(model: Model, x: &Array2<f32>, more: usize) -> (Model, Array2<f32>) {
+    let mut parts = model.into_parts();
+    parts.schema = Schema::new([parts.schema.fields(), Schema::numbered(more).fields()].concat());
+    let x = ndarray::concatenate![Axis(1), *x, Array2::zeros((x.nrows(), more))];
+    (Model::new(parts).unwrap(), x.as_standard_layout().into_owned())
 }
 
 #[test]
@@ -122,7 +136,7 @@ fn derived_features_are_as_documented_by_every_route_and_their_shap_values_add_u
     for seed in 300..316 {
         let mut draws = Draws::new(seed);
         let plain = draws.model(5, 6, 30);
-        let (model, x) = (draws.deriving(&plain), draws.rows([9, 1100][seed as usize % 2], 3));
+        let (model, x) = (draws.deriving(&plain), draws.rows([9, 1100, 40][seed as usize % 3], 3));
         assert_eq!(Model::from_bytes(&model.to_bytes()).unwrap(), model);
         let expected = plain_margins(&model, &with_derived_columns(&model, &x), 0..model.rounds());
         assert_eq!(model.margins(&x).unwrap(), expected, "seed {seed}");
@@ -130,15 +144,15 @@ fn derived_features_are_as_documented_by_every_route_and_their_shap_values_add_u
         let mut margins = vec![0.0; model.outputs()];
         model.margins_row(x.row(0).as_slice().unwrap(), &mut margins).unwrap();
         assert_eq!(margins, expected.row(0).to_vec(), "seed {seed}");
-        let gaps = model.scorer().shap(&x).unwrap().sum_axis(ndarray::Axis(2)) - expected;
+        let gaps = model.scorer().shap(&x).unwrap().sum_axis(Axis(2)) - expected;
         assert!(gaps.iter().all(|gap| gap.abs() < 1e-4), "seed {seed}");
     }
 }
 
 #[test]
-fn large_trees_are_walked_in_groups_of_rows_and_then_singly() {
+fn trees_that_are_too_large_to_slice_are_walked() {
     let mut draws = Draws::new(3);
-    let (model, x) = (draws.model(5, 10, 4000), draws.rows(140, 5));
-    assert!(matches!(model.layout_for(x.nrows()), Layout::Walker(_)));
-    assert_eq!(model.margins(&x).unwrap(), plain_margins(&model, &x, 0..10));
+    let (model, x) = (draws.model(5, 4, 100_000), draws.rows(140, 5));
+    assert!(model.sliced().is_none() && matches!(model.layout_for(x.nrows()), Layout::Walker(_)));
+    assert_eq!(model.margins(&x).unwrap(), plain_margins(&model, &x, 0..4));
 }

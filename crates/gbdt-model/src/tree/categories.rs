@@ -59,7 +59,7 @@ impl CategorySet {
     }
 
     /// Whether the words are in order, which a file may not be, and every code is below `limit`.
-    pub(crate) fn is_sound(&self, limit: usize) -> bool {
+    pub(crate) fn is_valid(&self, limit: usize) -> bool {
         let in_range = |&(at, bits): &(u32, u32)| bits != 0 && (at as usize) < MAX_LEVELS / 32;
         self.words.iter().all(in_range)
             && self.words.is_sorted_by(|a, b| a.0 < b.0)

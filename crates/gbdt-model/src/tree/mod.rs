@@ -160,8 +160,8 @@ impl Node {
             _ if !reached => Err(TreeFault::Unreachable),
             (Rule::Below(threshold), _) if threshold.is_nan() => Err(TreeFault::NotFinite),
             (Rule::Below(_), _) => Ok(()),
-            (Rule::OneOf(set), Kind::Category(levels)) if set.is_sound(levels.len()) => Ok(()),
-            (Rule::OneOf(set), Kind::Code) if set.is_sound(MAX_LEVELS) => Ok(()),
+            (Rule::OneOf(set), Kind::Category(levels)) if set.is_valid(levels.len()) => Ok(()),
+            (Rule::OneOf(set), Kind::Code) if set.is_valid(MAX_LEVELS) => Ok(()),
             (Rule::OneOf(_), _) => Err(TreeFault::Categories { feature }),
         }
     }

@@ -76,6 +76,9 @@ pub(crate) trait Vector:
     /// The table's entry at each byte, which must be a position in it.
     fn look_up_bytes(self, table: &[[u8; 16]]) -> Self;
 
+    /// The table's entry at each lane, by one load each. Its length must be a power of two.
+    fn gather(&self, table: &[f32]) -> Self;
+
     /// Gives `receive` each vector with its index and the table's entries at its lanes, which must
     /// be below `2^bits`. A small table stays in registers meanwhile.
     #[inline(always)]
@@ -85,7 +88,7 @@ pub(crate) trait Vector:
         positions: &mut [Self],
         receive: impl FnMut(usize, &mut Self, Self),
     ) {
-        plain::look_up(table, bits, positions, receive);
+        gather_each(&table[..1 << bits], positions, receive);
     }
 
     /// Any other 64 bytes as a vector.
@@ -94,9 +97,23 @@ pub(crate) trait Vector:
         bytemuck::must_cast(values)
     }
 
+    /// Sets `bits` in the lanes where `value` is [at least](Vector::at_least) `threshold`.
+    #[inline(always)]
+    fn or_where_at_least(self, bits: Self, value: Self, threshold: Self) -> Self {
+        self | (value.at_least(threshold) & bits)
+    }
+
     /// The bits of `yes` where this is set, and else those of `no`.
     #[inline(always)]
     fn select(self, yes: Self, no: Self) -> Self {
         (self & yes) | self.and_not(no)
+    }
+}
+
+#[inline(always)]
+fn gather_each<V: Vector>(table: &[f32], all: &mut [V], mut receive: impl FnMut(usize, &mut V, V)) {
+    for (index, positions) in all.iter_mut().enumerate() {
+        let entries = positions.gather(table);
+        receive(index, positions, entries);
     }
 }

@@ -2,7 +2,7 @@
 
 use std::ops::{BitAnd, BitOr, BitXor};
 
-use bytemuck::{Pod, Zeroable, cast, cast_ref};
+use bytemuck::{Pod, Zeroable, cast};
 
 use super::{BYTES, LANES, Vector};
 
@@ -102,26 +102,15 @@ impl Vector for Plain {
     }
 
     #[inline(always)]
+    fn gather(&self, table: &[f32]) -> Self {
+        let last = table.len().checked_sub(1).expect("a table has an entry");
+        // The mask changes no valid position, and spares a check of each.
+        Self(each(|lane| table[self.0[lane] as usize & last].to_bits()))
+    }
+
+    #[inline(always)]
     fn look_up_bytes(self, table: &[[u8; 16]]) -> Self {
         let positions: [u8; BYTES] = cast(self);
         cast(each::<_, BYTES>(|at| table.as_flattened()[usize::from(positions[at])]))
-    }
-}
-
-/// [`Vector::look_up`] with one load a lane.
-#[inline(always)]
-pub(super) fn look_up<V: Vector>(
-    table: &[f32],
-    bits: u32,
-    positions: &mut [V],
-    mut receive: impl FnMut(usize, &mut V, V),
-) {
-    let table = &table[..1 << bits];
-    let last = table.len().checked_sub(1).expect("a table has an entry");
-    for (index, vector) in positions.iter_mut().enumerate() {
-        let lanes: &[u32; LANES] = cast_ref(vector);
-        // The mask changes no valid position, and spares a check of each.
-        let entries: [f32; LANES] = each(|lane| table[lanes[lane] as usize & last]);
-        receive(index, vector, V::of(entries));
     }
 }

@@ -21,6 +21,7 @@ impl Kernel for EveryOperation {
         all.extend([a.shift_left(7), a.shift_right(31), V::from_quads(cast(a))]);
         all.extend([(a & small).add_floats(b & small), a.at_least(b), a.at_least(a)]);
         all.extend([V::splat(a.count_at_least(b)), a.at_least(V::splat(f32::NAN.to_bits()))]);
+        all.extend([a.select(b, vector()), vector().or_where_at_least(vector(), a, b)]);
         all.extend(a.interleave(b));
         let bytes: [[u8; 16]; 16] = cast([a, b, vector(), vector()]);
         all.push(a.look_up_bytes(&bytes));

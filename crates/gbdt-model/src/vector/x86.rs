@@ -9,9 +9,9 @@ use std::arch::x86_64::*;
 use std::ops::{BitAnd, BitOr, BitXor};
 
 use boskage_tensor_core::simd::{Level, Simd};
-use bytemuck::{Pod, Zeroable, cast, cast_slice, pod_read_unaligned};
+use bytemuck::{Pod, Zeroable, cast, cast_ref, cast_slice, pod_read_unaligned};
 
-use super::{Kernel, Plain, Vector, plain};
+use super::{Kernel, LANES, Plain, Vector, gather_each};
 
 #[inline]
 pub(super) fn run<K: Kernel>(simd: Simd, kernel: K) -> K::Output {
@@ -155,6 +155,11 @@ impl Vector for Avx2 {
     }
 
     #[inline(always)]
+    fn gather(&self, table: &[f32]) -> Self {
+        gather(*self, table)
+    }
+
+    #[inline(always)]
     fn look_up(
         table: &[f32],
         bits: u32,
@@ -165,7 +170,7 @@ impl Vector for Avx2 {
             0..=3 => permute::<Self, 1>(table, positions, receive),
             4 => permute::<Self, 2>(table, positions, receive),
             5 => permute::<Self, 4>(table, positions, receive),
-            _ => plain::look_up(table, bits, positions, receive),
+            _ => gather_each(&table[..1 << bits], positions, receive),
         }
     }
 }
@@ -209,6 +214,16 @@ impl Vector for Avx512 {
             _mm512_cmp_ps_mask(cast(self), cast(other), _CMP_GE_OQ).count_ones()
         }
 
+        fn or_where_at_least(self, bits: Self, value: Self, threshold: Self) -> Self {
+            let holds = _mm512_cmp_ps_mask(cast(value), cast(threshold), _CMP_GE_OQ);
+            Self(_mm512_mask_or_epi32(self.0, holds, self.0, bits.0))
+        }
+
+        // Left to itself, the compiler regroups nested selects into half as many instructions again.
+        fn select(self, yes: Self, no: Self) -> Self {
+            Self(_mm512_ternarylogic_epi32(no.0, self.0, yes.0, 0xb8))
+        }
+
         fn bytes_above(self, other: Self) -> Self {
             Self(_mm512_movm_epi8(_mm512_cmpgt_epi8_mask(self.0, other.0)))
         }
@@ -231,6 +246,11 @@ impl Vector for Avx512 {
     }
 
     #[inline(always)]
+    fn gather(&self, table: &[f32]) -> Self {
+        gather(*self, table)
+    }
+
+    #[inline(always)]
     fn look_up(
         table: &[f32],
         bits: u32,
@@ -242,9 +262,24 @@ impl Vector for Avx512 {
             6 => permute::<Self, 2>(table, positions, receive),
             7 => permute::<Self, 4>(table, positions, receive),
             8 => permute::<Self, 8>(table, positions, receive),
-            _ => plain::look_up(table, bits, positions, receive),
+            _ => gather_each(&table[..1 << bits], positions, receive),
         }
     }
+}
+
+/// Plain loads, since the gather instruction is slower on many processors.
+#[inline(always)]
+fn gather<V: Vector>(positions: V, table: &[f32]) -> V {
+    let last = table.len().checked_sub(1).expect("a table has an entry");
+    let positions = positions & V::splat(last as u32);
+    // Lanes are quicker to load from memory than to take out of a register.
+    let positions: &[u32; LANES] = cast_ref(std::hint::black_box(&positions));
+    let mut entries = [0.0; LANES];
+    for (entry, &position) in entries.iter_mut().zip(positions) {
+        // SAFETY: the mask leaves no position above `last`.
+        *entry = unsafe { *table.get_unchecked(position as usize) };
+    }
+    V::of(entries)
 }
 
 /// A table in registers.

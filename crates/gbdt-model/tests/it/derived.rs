@@ -1,9 +1,9 @@
 //! Derived features: their values by every route, their credit, their file, and joining models.
 
-use boskage_gbdt_model::cell::TextUse;
+use boskage_gbdt_model::cell::{Coding, TextUse};
 use boskage_gbdt_model::{
-    Cell, DatePart, Derived, Field, Format, Kind, Linear, Model, ModelParts, Objective, Operation,
-    Rule, Schema, Side, Table, Term, TextScore, Tree, Vocabulary, for_each_ngram,
+    Cell, Csr, DatePart, Derived, Field, Format, Kind, Linear, Model, ModelParts, Objective,
+    Operation, Rule, Schema, Side, Table, Term, TextScore, Tree, Vocabulary, for_each_ngram,
 };
 use ndarray::Axis;
 
@@ -120,6 +120,30 @@ fn an_array_gives_dates_their_parts_but_cannot_give_free_text() {
 }
 
 #[test]
+fn the_hour_of_unix_seconds_is_that_of_the_exact_number_by_every_route() {
+    const ONE_PM: f64 = 1_717_246_800.0;
+    let mut field = Field::new("at", Kind::Number);
+    field.coding = Coding::Shift(1e9);
+    field.notation.markers.add("-1".into());
+    let mut parts = with_every_kind();
+    parts.schema = Schema::new(vec![field, Field::new("hour(at)", Kind::Number)]);
+    parts.derived.truncate(1);
+    parts.rounds.truncate(1);
+    parts.rounds[0][0].nodes[0].split.as_mut().unwrap().feature = 1;
+    let model = Model::new(parts).unwrap();
+    // As a number, the marker would be a second before midnight.
+    let (seconds, expected) = ([ONE_PM, ONE_PM - 1.0, -1.0, 50_000.0], [1.0, 0.0, 0.0, 1.0]);
+    let table = Table::builder().numbers("at", seconds).build().unwrap();
+    assert_eq!(model.margins(table).unwrap().column(0).to_vec(), expected);
+    assert_eq!(model.margins(&seconds.map(|at| [at])).unwrap().column(0).to_vec(), expected);
+    let (scorer, mut out) = (model.row_scorer(), [0.0_f32]);
+    let by_name = |at: f64| scorer.predict_pairs([("at", at)], &mut out).map(|()| out[0]).unwrap();
+    assert_eq!(seconds.map(by_name), expected);
+    let sparse = Csr::new(vec![0, 1, 2], vec![0, 0], vec![46_799.0, 46_800.0], 1).unwrap();
+    assert_eq!(model.margins(sparse).unwrap().column(0).to_vec(), [0.0, 1.0]);
+}
+
+#[test]
 fn credit_goes_to_the_columns_that_users_gave() {
     let model = Model::new(with_every_kind()).unwrap();
     let values = model.scorer().shap(table()).unwrap();
@@ -151,7 +175,7 @@ fn a_derivation_that_does_not_suit_its_inputs_is_refused() {
         Derived::Linear(Linear { terms, width: 1, weights })
     };
     let unsound = [
-        Derived::DatePart { source: 2, part: DatePart::Weekday },
+        Derived::DatePart { source: 4, part: DatePart::Weekday },
         Derived::DateDifference { sources: [0, 0] },
         Derived::Pair { sources: [2, 5], operation: Operation::Sum, first_share: 0.5 },
         Derived::TextLength { source: 0 },

@@ -3,8 +3,9 @@
 use std::collections::HashMap;
 
 use boskage_gbdt_model::{
-    Assumption, Cell, Coding, Csr, FeatureData, Field, IntoFeatures, Kind, Lookup, Model,
-    ModelParts, Objective, Positions, Rule, Schema, Side, Table, TargetEncoding, Tree,
+    Assumption, Cell, Coding, ColumnSummary, Csr, FeatureData, Field, Intervals, IntoFeatures,
+    Kind, Lookup, Model, ModelParts, Objective, Positions, Rule, Schema, Side, Table,
+    TargetEncoding, Tree,
 };
 use ndarray::{Array2, array, aview2};
 use serde_json::json;
@@ -154,6 +155,30 @@ fn f64_for_training_is_rounded_only_where_that_merges_nothing() {
     assert!(matches!(array(0.0).into_features().unwrap(), FeatureData::Dense(_)));
     let FeatureData::Table(table) = array(START).into_features().unwrap() else { panic!() };
     assert!(table.encoded(1).is_sorted_by(|a, b| a < b));
+}
+
+#[test]
+fn summaries_and_intervals_keep_their_columns_when_other_inputs_are_dropped() {
+    let positions = Positions { columns: vec![3, 10, 40, 41], width: 50 };
+    let tests = vec![(3, Rule::Below(1.0), Side::Left)];
+    let mut parts = answers(positions.schema().fields().to_vec(), tests);
+    parts.positions = Some(positions);
+    let summary = |input| ColumnSummary { input, shares: vec![1.0], ..ColumnSummary::default() };
+    parts.summaries = [0, 3].map(summary).into();
+    let (inputs, spread, bands, bounds) = (vec![2], Vec::new(), Vec::new(), [0.0, 1.0]);
+    parts.intervals =
+        Some(Intervals { inputs, spread, growth_from: None, bands, bounds, are_whole: false });
+    parts.drop_unused_inputs();
+    assert_eq!(Vec::from_iter(parts.schema.names()), ["40", "41"]);
+    assert_eq!((parts.summaries, parts.intervals.unwrap().inputs), (vec![summary(1)], vec![0]));
+}
+
+#[test]
+fn a_softmax_needs_a_name_for_each_class() {
+    let objective = boskage_gbdt_model::Objective::Softmax { classes: 3 };
+    let mut parts = ModelParts::new(Schema::numbered(1), objective, vec![0.0; 3]);
+    parts.columns.classes = Some(["a", "b"].map(String::from).into());
+    super::assert_refused(Model::new(parts), "2 class names");
 }
 
 #[test]

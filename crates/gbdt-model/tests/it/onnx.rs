@@ -117,6 +117,7 @@ fn derivations(random: &mut Random) -> Vec<Derived> {
     for source in [5, 6] {
         all.extend(DatePart::ALL.map(|part| Derived::DatePart { source, part }));
     }
+    all.extend([0, 1, 2].map(|source| Derived::DatePart { source, part: DatePart::TimeOfDay }));
     all.push(Derived::DateDifference { sources: [6, 5] });
     all.extend(Operation::ALL.map(|operation| Derived::Pair {
         sources: [1, 0],

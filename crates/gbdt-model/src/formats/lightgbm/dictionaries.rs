@@ -39,7 +39,7 @@ pub(super) fn kinds(ranges: &[String], tail: &str) -> Result<Vec<Kind>, ModelErr
                 kinds[feature] = Kind::Category(list.iter().map(name).collect());
             }
         }
-        // Names are then refused at scoring, whereas numbers would pass for codes in silence.
+        // Names are then refused at scoring, whereas numbers would silently be taken for codes.
         None if lists.iter().flatten().all(Value::is_string) => {}
         None => {
             return Err(unsupported(

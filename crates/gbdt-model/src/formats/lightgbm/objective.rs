@@ -14,7 +14,9 @@ pub(super) fn read(
     let words: Vec<&str> = line.unwrap_or("custom").split(' ').collect();
     let number = |text: Option<&str>, default: f32| {
         let number = text.map_or(Some(default), |text| text.parse().ok());
-        number.filter(|n| n.is_finite()).ok_or_else(|| damaged("an objective setting is no number"))
+        number
+            .filter(|n| n.is_finite())
+            .ok_or_else(|| damaged("an objective setting is not a number"))
     };
     let setting = |name, default| number(parameter(tail, name), default);
     let scale = number(words.iter().find_map(|word| word.strip_prefix("sigmoid:")), 1.0)?;

@@ -13,7 +13,7 @@ pub(super) fn keep(parts: &mut ModelParts, exact: &[f64], ranges: &[String]) {
     let mut exact = exact.iter().copied();
     let mut by_feature = BTreeMap::<u32, Vec<f64>>::new();
     let mut edges = Vec::new();
-    for split in parts.rounds.iter().flatten().flat_map(|tree| tree.splits()) {
+    for split in parts.splits() {
         let at_most = if let Rule::Below(_) = split.rule { exact.next() } else { None };
         let at_most = at_most.filter(|&at_most| {
             let is_number = parts.schema.fields()[split.feature as usize].kind == Kind::Number;

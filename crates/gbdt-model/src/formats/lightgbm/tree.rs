@@ -70,7 +70,7 @@ impl TreeReader {
             }
             let set = sets.get_mut(thresholds[at] as usize).and_then(Option::take);
             let rule = Rule::OneOf(set.ok_or_else(|| damaged("a split has no categories"))?);
-            // LightGBM sends members left and all else right, which is our mirror image.
+            // LightGBM sends members left and all else right, which is the opposite of our rule.
             Ok(Split { feature, rule, missing: Side::Left, left: right, right: left, gain })
         };
         (0..count).map(split).collect()

@@ -94,7 +94,9 @@ pub(super) fn mark_texts(
     inputs: &mut [Field],
 ) -> Result<(), ModelError> {
     for (at, text) in texts {
-        let field = inputs.get_mut(at as usize).ok_or_else(|| damaged("a text is no input"))?;
+        let field = inputs
+            .get_mut(at as usize)
+            .ok_or_else(|| damaged("a column of text is not among its inputs"))?;
         field.notation.text = Some(text.into());
     }
     Ok(())

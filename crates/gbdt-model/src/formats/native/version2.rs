@@ -33,6 +33,8 @@ const INTERVALS: &str = "intervals";
 const HELD_OUT: &str = "held-out";
 const SUMMARIES: &str = "summaries";
 const ATTRIBUTES: &str = "attributes";
+const REQUIRED: [&str; 9] =
+    [INPUTS, OUTPUTS, TREES, VECTORS, DERIVED, TEXTS, NOTATIONS, EXPOSURE, THRESHOLD];
 
 #[derive(Serialize, Deserialize)]
 struct Inputs {
@@ -119,7 +121,7 @@ pub(super) fn write(parts: &ModelParts) -> Vec<u8> {
         columns: parts.columns.clone().into(),
     };
     let rounds = parts.rounds.iter().map(|round| round.iter().map(Into::into).collect()).collect();
-    let leaf_width = parts.rounds.iter().flatten().map(|tree| tree.width()).max().unwrap_or(1);
+    let leaf_width = parts.trees().map(|tree| tree.width()).max().unwrap_or(1);
     let trees = Trees { leaf_width: leaf_width as u32, best_rounds: parts.best_rounds, rounds };
     let derived = Vec::from_iter(parts.derived_features().map(|(derived, features)| {
         let names = parts.schema.fields()[features].iter().map(|field| field.name.clone());
@@ -129,27 +131,27 @@ pub(super) fn write(parts: &ModelParts) -> Vec<u8> {
     let summaries: Vec<wire::ColumnSummary> = wire::each(parts.summaries.clone());
 
     let sections = [
-        (INPUTS, true, encode(&inputs(parts))),
-        (OUTPUTS, true, encode(&outputs)),
-        (TREES, true, encode(&trees)),
-        (VECTORS, true, encode(&LeafVectors::of(&parts.rounds))),
-        (DERIVED, true, encode(&derived)),
-        (TEXTS, true, encode(&derived::texts(&parts.schema))),
-        (NOTATIONS, true, encode(&Notations::of(&parts.columns.notations))),
-        (EXPOSURE, true, encode(&parts.columns.offset_is_exposure)),
-        (THRESHOLD, true, encode(&parts.threshold)),
-        (SETTINGS, false, encode(&parts.settings)),
-        (RECIPE, false, encode(&parts.recipe)),
-        (INTERVALS, false, encode(&wire::optional::<_, wire::Intervals>(parts.intervals.clone()))),
-        (HELD_OUT, false, encode(&held_out)),
-        (SUMMARIES, false, encode(&summaries)),
-        (ATTRIBUTES, false, encode(&parts.attributes)),
+        (INPUTS, encode(&inputs(parts))),
+        (OUTPUTS, encode(&outputs)),
+        (TREES, encode(&trees)),
+        (VECTORS, encode(&LeafVectors::of(&parts.rounds))),
+        (DERIVED, encode(&derived)),
+        (TEXTS, encode(&derived::texts(&parts.schema))),
+        (NOTATIONS, encode(&Notations::of(&parts.columns.notations))),
+        (EXPOSURE, encode(&parts.columns.offset_is_exposure)),
+        (THRESHOLD, encode(&parts.threshold)),
+        (SETTINGS, encode(&parts.settings)),
+        (RECIPE, encode(&parts.recipe)),
+        (INTERVALS, encode(&wire::optional::<_, wire::Intervals>(parts.intervals.clone()))),
+        (HELD_OUT, encode(&held_out)),
+        (SUMMARIES, encode(&summaries)),
+        (ATTRIBUTES, encode(&parts.attributes)),
     ];
     /// An empty list or map, `None` or `false`.
     const EMPTY: [u8; 1] = [0];
     let mut body = Vec::new();
-    for (name, is_required, bytes) in sections.into_iter().filter(|(.., bytes)| *bytes != EMPTY) {
-        body.extend(encode(&(name, is_required, bytes.len())));
+    for (name, bytes) in sections.into_iter().filter(|(_, bytes)| *bytes != EMPTY) {
+        body.extend(encode(&(name, REQUIRED.contains(&name), bytes.len())));
         body.extend(bytes);
     }
     body
@@ -252,18 +254,13 @@ struct Sections<'a>(BTreeMap<&'a str, &'a [u8]>);
 
 impl<'a> Sections<'a> {
     fn new(mut body: &'a [u8]) -> Result<Self, ModelError> {
-        let newer = |what: String| unsupported(format!("{what}, from a newer release of Boskage,"));
         let mut sections = BTreeMap::new();
         while !body.is_empty() {
             let ((name, is_required, bytes), rest): ((&str, bool, &[u8]), _) =
                 postcard::take_from_bytes(body).map_err(damaged)?;
-            if is_required
-                && ![
-                    INPUTS, OUTPUTS, TREES, VECTORS, DERIVED, TEXTS, NOTATIONS, EXPOSURE, THRESHOLD,
-                ]
-                .contains(&name)
-            {
-                return Err(newer(format!("the section {name:?}")));
+            if is_required && !REQUIRED.contains(&name) {
+                let what = format!("the section {name:?}, from a newer release of Boskage,");
+                return Err(unsupported(what));
             }
             if sections.insert(name, bytes).is_some() {
                 return Err(damaged(format!("it has two sections {name:?}")));

@@ -68,8 +68,9 @@ fn look_up(inputs: &mut Inputs<'_>, encoding: &TargetEncoding) -> Value {
 /// What [`whole_seconds`](crate::whole_seconds) gives.
 fn seconds(inputs: &mut Inputs<'_>, source: u32) -> Value {
     // An infinite date is then refused, as it is when trees see it.
-    inputs.encoded(source);
-    let (graph, days) = (inputs.graph, inputs.days(source));
+    let (graph, encoded) = (inputs.graph, inputs.encoded(source));
+    let is_missing = graph.op("IsNaN", &[encoded]);
+    let days = graph.select(is_missing, graph.scalar(f64::NAN), inputs.days(source));
     let seconds = graph.by("Add", graph.by("Mul", days, SECONDS_PER_DAY), SLACK);
     let whole = graph.op("Floor", &[seconds]);
     graph.select(graph.is_within(days, MOST_DAYS), whole, graph.scalar(f64::NAN))

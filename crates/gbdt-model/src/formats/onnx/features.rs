@@ -35,7 +35,7 @@ impl Tested {
 impl Matrix {
     pub fn new(inputs: &mut Inputs<'_>) -> Result<Self, ModelError> {
         let (graph, parts) = (inputs.graph, inputs.model.parts());
-        let splits = inputs.model.trees().flat_map(|tree| tree.splits());
+        let splits = inputs.model.parts().splits();
         let mut tested = BTreeSet::from_iter(splits.map(|split| Tested::by(parts, split)));
         if tested.is_empty() {
             // The trees still have to learn the number of rows from something.

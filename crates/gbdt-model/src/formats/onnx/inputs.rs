@@ -69,7 +69,7 @@ impl<'a> Inputs<'a> {
         }
     }
 
-    /// An input of dates as days since 1970, or NaN where it is missing.
+    /// An input of Unix seconds as days since 1970.
     pub fn days(&self, input: u32) -> Value {
         self.graph.by("Div", self.raw(input), SECONDS_PER_DAY)
     }

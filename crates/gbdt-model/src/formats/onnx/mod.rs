@@ -21,7 +21,7 @@ use graph::Graph;
 use inputs::Inputs;
 
 /// The graph needs no more than version 10. ONNX Runtime before 1.23 scores sets of categories
-/// wrongly and in silence, but refuses a file of this version.
+/// wrongly with no error, but refuses a file of this version.
 const IR_VERSION: i64 = 11;
 const OPERATOR_SETS: [(&str, i64); 2] = [("", 21), (graph::ML_DOMAIN, 5)];
 

@@ -7,6 +7,7 @@ use std::collections::BTreeMap;
 use super::document::{Document, NumberList};
 use super::value::{Value, number_list, text};
 use super::{export, import, objective};
+use crate::formats::without_preamble;
 use crate::{Format, Model, ModelError, Objective};
 
 /// What XGBoost's file says of a model, and a [`Model`] does not keep in that form.
@@ -40,7 +41,7 @@ impl Model {
     /// # Errors
     /// As [`Model::from_bytes`], and when the bytes are a model in another format.
     pub fn from_xgboost(bytes: &[u8]) -> Result<(Self, XgboostHeader), ModelError> {
-        let bytes = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes).trim_ascii_start();
+        let bytes = without_preamble(bytes);
         if !bytes.starts_with(b"{") {
             Self::from_bytes(bytes)?;
             return Err(ModelError::UnknownFormat { hint: " of XGBoost's; convert it first" });

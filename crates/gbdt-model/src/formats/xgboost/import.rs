@@ -10,9 +10,9 @@ use crate::formats::{imported_schema, unsupported};
 use crate::{Absent, NARROW_COLUMNS, Objective, Positions};
 use crate::{CategorySet, Link, ModelError, ModelParts, Node, Origin, Rule, Side, Split, Tree};
 
-/// Outputs cost memory but need no bytes in the file. A count above this is believed only if the
-/// trees bear it out.
-const TAKEN_ON_TRUST: usize = 1 << 16;
+/// Outputs cost memory but need no bytes in the file. A count above this is accepted only if there
+/// are trees for that many.
+const MAX_OUTPUTS_WITHOUT_TREES: usize = 1 << 16;
 
 pub(in crate::formats) fn import(bytes: &[u8]) -> Result<ModelParts, ModelError> {
     parts_of(Document::parse(bytes)?)
@@ -39,7 +39,7 @@ pub(super) fn parts_of(document: Document) -> Result<ModelParts, ModelError> {
         return Err(damaged(format!("its lists of features do not all have {features} entries")));
     }
     let mut rounds = rounds(&mut forest, outputs)?;
-    if outputs > TAKEN_ON_TRUST.max(rounds.iter().flatten().map(Tree::width).sum()) {
+    if outputs > MAX_OUTPUTS_WITHOUT_TREES.max(rounds.iter().flatten().map(Tree::width).sum()) {
         return Err(damaged(format!("its trees do not fit {outputs} outputs")));
     }
 
@@ -80,7 +80,7 @@ pub(super) fn parts_of(document: Document) -> Result<ModelParts, ModelError> {
     };
     let mut parts = ModelParts::new(imported_schema(names, kinds), objective, intercepts);
     parts.settings = objective::read_settings(&named, &parts.objective);
-    // Attributes are free text, so one that is no round number is ignored.
+    // Attributes are free text, so one that is not the number of a round is ignored.
     let best: Option<usize> = attributes.get("best_iteration").ok().flatten();
     parts.best_rounds = best.map(|best| best.saturating_add(1)).filter(|&best| best < rounds.len());
     // Sorting would put quantiles that were asked for out of order under the wrong levels.

@@ -1,36 +1,16 @@
 //! What becomes of a model's inputs in XGBoost, which has no rule for a column's cells.
 
 use std::collections::HashSet;
-use std::fmt;
 
 use boskage_tensor_core::cell::{COMPACT_DATE, Coding, word_code};
 
 use crate::formats::unsupported;
-use crate::inputs::listed;
-use crate::{Absent, Field, Kind, Model, ModelError, Rule, Schema, Tree};
+use crate::{Absent, ExportNote, Field, Kind, Model, ModelError, Rule, Schema};
 
 /// `DMatrix` refuses a name with any of these.
 const FORBIDDEN: [char; 3] = ['[', ']', '<'];
 /// A model with categories lists every column's type, which is refused beyond this many.
 const MAX_LISTED: usize = 1 << 24;
-
-/// What a user must do for an exported model to predict as ours does. It displays as a sentence.
-#[derive(Clone, Debug, PartialEq)]
-#[non_exhaustive]
-#[allow(missing_docs, reason = "the sentences describe the fields")]
-pub enum ExportNote {
-    Renamed { column: String, name: String },
-    MissingMarkers { columns: Vec<String>, markers: Vec<String> },
-    Words { column: String, codes: Vec<(String, f32)> },
-    Dates { columns: Vec<String> },
-    ClockTimes { columns: Vec<String> },
-    Offset { column: String },
-    Exposure { column: String },
-    Threshold(f32),
-    AbsentIsZero,
-    OriginInLastRound,
-    OnnxInput { column: String, needs: Vec<String> },
-}
 
 impl Model {
     /// What XGBoost must be given, or told, for the [export](Model::export) to predict as this does.
@@ -72,49 +52,6 @@ impl Model {
         }
         notes.extend((!parts.label_origins.is_empty()).then_some(ExportNote::OriginInLastRound));
         notes
-    }
-}
-
-impl fmt::Display for ExportNote {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Renamed { column, name } => {
-                write!(f, "XGBoost takes no [, ] or < in a name; give it {column:?} as {name:?}")
-            }
-            Self::MissingMarkers { columns, markers } => {
-                write!(f, "give XGBoost NaN for {} in {}", markers.join(" and "), listed(columns))
-            }
-            Self::Words { column, codes } => {
-                let codes = codes.iter().map(|(word, code)| format!("{code:e} for {word:?}"));
-                write!(f, "in {column}, give XGBoost {}", Vec::from_iter(codes).join(", "))
-            }
-            Self::Dates { columns } => {
-                write!(f, "give XGBoost {} as days since 1970-01-01 UTC", listed(columns))
-            }
-            Self::ClockTimes { columns } => {
-                write!(f, "give XGBoost {} as seconds", listed(columns))
-            }
-            Self::Offset { column } => write!(f, "give XGBoost {column} as its base_margin"),
-            Self::Exposure { column } => {
-                write!(f, "give XGBoost the logarithm of {column} as its base_margin")
-            }
-            Self::Threshold(threshold) => write!(
-                f,
-                "XGBoost's format holds no threshold; take the positive class from the probability \
-                 {threshold} on"
-            ),
-            Self::OnnxInput { column, needs } => {
-                write!(f, "in {column}, give ONNX {}", needs.join(", "))
-            }
-            Self::AbsentIsZero => f.write_str(
-                "give XGBoost dense rows: it takes an absent sparse entry for missing, and this \
-                 model takes it for 0",
-            ),
-            Self::OriginInLastRound => f.write_str(
-                "the labels are far from zero, so an extra last round adds their level; do not cut \
-                 it off with iteration_range",
-            ),
-        }
     }
 }
 
@@ -168,7 +105,7 @@ pub(super) fn kinds(model: &Model) -> Result<Vec<&Kind>, ModelError> {
 pub(super) fn check_precision(model: &Model) -> Result<(), ModelError> {
     let fields = model.schema().fields();
     let mut moments = Vec::new();
-    for split in model.trees().flat_map(Tree::splits) {
+    for split in model.parts().splits() {
         let field = &fields[split.feature as usize];
         check_coding(field)?;
         if let (&Rule::Below(days), &Kind::Timestamp { origin }) = (&split.rule, &field.kind) {

@@ -14,7 +14,6 @@ mod value;
 pub(super) use export::export;
 pub use header::XgboostHeader;
 pub(super) use import::import;
-pub use inputs::ExportNote;
 pub(super) use inputs::check_schema;
 
 use crate::ModelError;

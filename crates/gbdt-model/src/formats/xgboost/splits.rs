@@ -11,7 +11,7 @@ pub(super) fn expressible<'a>(
     let kind = &parts.schema.fields()[split.feature as usize].kind;
     let split = Split { feature: parts.column_of(split.feature), ..split.clone() };
     // XGBoost has no empty set and JSON has no infinity, but no finite value is below `MIN`.
-    let all_left = |split: &Split| turned(split, Rule::Below(f32::MIN));
+    let all_left = |split: &Split| flipped(split, Rule::Below(f32::MIN));
     match &split.rule {
         Rule::Below(f32::INFINITY) => all_left(&split),
         Rule::Below(threshold) => {
@@ -57,13 +57,13 @@ fn shortest(
         None => levels.map(|levels| (0..levels).filter(goes_left).collect()),
     };
     match others {
-        Some(others) => turned(split, Rule::OneOf(others)),
+        Some(others) => flipped(split, Rule::OneOf(others)),
         None => Split { rule: Rule::OneOf(members), ..*split },
     }
 }
 
 /// The split with its children exchanged, under a rule that gives the opposite answers.
-fn turned(split: &Split, rule: Rule) -> Split {
+fn flipped(split: &Split, rule: Rule) -> Split {
     let missing = if split.missing == Side::Left { Side::Right } else { Side::Left };
     Split { rule, missing, left: split.right, right: split.left, ..*split }
 }

@@ -1,6 +1,5 @@
 //! A model's list of derived features: where they lie, and how lists are joined and cut.
 
-use std::collections::HashSet;
 use std::ops::Range;
 
 use boskage_tensor_core::cell::Cell;
@@ -45,16 +44,16 @@ impl ModelParts {
     ) {
         for derived in &self.derived {
             let own = features.split_off_mut(..derived.width()).expect("each has its place");
-            derived.evaluate(self.schema.fields(), &value, &original, own);
+            derived.evaluate(self.schema.fields(), |at| [value(at)], |_, at| original(at), own, 1);
         }
     }
 
     pub(crate) fn derived_fault(&self) -> Option<String> {
         let (inputs, derived) = self.schema.fields().split_at(self.inputs());
-        let unsound = self.derived.iter().position(|derived| !derived.is_sound(inputs));
-        let fault = unsound.map(|at| format!("derived feature {at} does not suit the features"));
+        let invalid = self.derived.iter().position(|derived| !derived.is_valid(inputs));
+        let fault = invalid.map(|at| format!("derived feature {at} does not suit the features"));
         let are_numbers = derived.iter().all(|field| field.kind == Kind::Number);
-        fault.or_else(|| (!are_numbers).then(|| "a derived feature is no number".to_owned()))
+        fault.or_else(|| (!are_numbers).then(|| "a derived feature is not numeric".to_owned()))
     }
 
     /// Takes on those derived features of `member` that this model lacks, and returns the member's
@@ -83,7 +82,7 @@ impl ModelParts {
         member.rounds
     }
 
-    /// A derived feature of this name, with as many primes as set it apart from the `others`.
+    /// A derived feature of this name, followed by enough `'` to differ from the `others`.
     #[doc(hidden)]
     pub fn derived_field(mut name: String, others: &[Field]) -> Field {
         while others.iter().any(|field| field.name == name) {
@@ -98,25 +97,20 @@ impl ModelParts {
         let inputs = self.inputs();
         self.drop_untested();
         let fields = &self.schema.fields()[..inputs];
-        let read = self.tested().into_iter().chain(self.derived.iter().flat_map(Derived::sources));
-        let read = HashSet::<u32>::from_iter(read);
+        let read = self.used_features();
         let is_unused = |at: &u32| fields[*at as usize].is_free_text() && !read.contains(at);
         let unused = Vec::from_iter((0..inputs as u32).filter(is_unused));
         if unused.len() == inputs || self.positions.is_some() {
             return Vec::new();
         }
         let names = unused.iter().map(|&at| fields[at as usize].name.clone()).collect();
-        self.remove_features(&unused);
+        self.remove_features(inputs, &unused);
         names
     }
 
-    fn tested(&self) -> HashSet<u32> {
-        let splits = self.rounds.iter().flatten().flat_map(|tree| tree.splits());
-        splits.map(|split| split.feature).collect()
-    }
-
     fn drop_untested(&mut self) {
-        let (tested, mut dropped, mut is_kept) = (self.tested(), Vec::new(), Vec::new());
+        let (inputs, tested) = (self.inputs(), self.used_features());
+        let (mut dropped, mut is_kept) = (Vec::new(), Vec::new());
         for (_, features) in self.derived_features() {
             let features = features.start as u32..features.end as u32;
             let is_tested = features.clone().any(|feature| tested.contains(&feature));
@@ -125,15 +119,15 @@ impl ModelParts {
         }
         let mut is_kept = is_kept.into_iter();
         self.derived.retain(|_| is_kept.next() == Some(true));
-        self.remove_features(&dropped);
+        self.remove_features(inputs, &dropped);
     }
 
-    /// `features` ascend, and nothing uses them.
-    fn remove_features(&mut self, features: &[u32]) {
+    /// `features` ascend, and nothing uses them. The schema has so many `inputs`.
+    fn remove_features(&mut self, inputs: usize, features: &[u32]) {
         let place = |feature: u32| Some(feature - features.binary_search(&feature).err()? as u32);
         let fields = self.schema.fields().iter().zip(0..).filter(|(_, at)| place(*at).is_some());
         self.schema = Schema::new(fields.map(|(field, _)| field.clone()).collect());
-        self.renumber_features(place);
+        self.renumber_features(inputs, place);
     }
 
     /// The same model with no derived features: a set of categories stands for each threshold on a

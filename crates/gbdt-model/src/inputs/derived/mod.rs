@@ -13,6 +13,7 @@ mod text;
 use std::collections::BTreeSet;
 
 use boskage_tensor_core::Table;
+use boskage_tensor_core::calendar::SECONDS_PER_DAY;
 use boskage_tensor_core::cell::Cell;
 
 use crate::{Field, Kind};
@@ -28,7 +29,7 @@ pub use text::{TextScore, Vocabulary};
 pub enum Derived {
     /// What training saw of a category, a whole number or a pair of them.
     TargetEncoding(TargetEncoding),
-    /// A part of a date or a moment.
+    /// A part of a date or a moment, or of a number that is read as Unix seconds.
     DatePart { source: u32, part: DatePart },
     /// The days from the second date to the first: the difference of their [`whole_seconds`],
     /// divided by 86,400 in `f64`.
@@ -82,57 +83,74 @@ impl Derived {
     #[doc(hidden)]
     #[inline]
     pub fn evaluate_row(&self, table: &Table, row: usize, out: &mut [f32]) {
-        let (value, original) = (|at| table.encoded(at)[row], |at| table.original(at, row));
-        self.evaluate(table.schema().fields(), value, original, out);
+        let (value, original) =
+            (|at| [table.encoded(at)[row]], |_, at| original_in(table, at, row));
+        self.evaluate(table.schema().fields(), value, original, out, 1);
     }
 
-    /// Writes its features for one row. `value` gives an input as trees see it, and `original` its
-    /// exact moment or its text, where the row has more than that value says.
-    #[inline]
-    pub(crate) fn evaluate<'a>(
+    /// Writes its features for `N` rows, each feature's `stride` after the last one's.
+    ///
+    /// `values` gives an input as trees see it. `original` gives a row's exact number, moment or text of an
+    /// input, where the row has more than that value says.
+    #[inline(always)]
+    pub(crate) fn evaluate<'a, const N: usize>(
         &self,
         inputs: &'a [Field],
-        value: impl Fn(usize) -> f32,
-        original: impl Fn(usize) -> Option<Cell<'a>>,
+        values: impl Fn(usize) -> [f32; N],
+        original: impl Fn(usize, usize) -> Option<Cell<'a>>,
         out: &mut [f32],
+        stride: usize,
     ) {
-        let seconds = |source: u32| {
+        let seconds = |row: usize, source: u32| {
             let at = source as usize;
-            whole_seconds(match (original(at), &inputs[at].kind) {
+            whole_seconds(match (original(row, at), &inputs[at].kind) {
                 (Some(Cell::Days(days)), _) => days,
-                (None, &Kind::Timestamp { origin }) => f64::from(origin) + f64::from(value(at)),
+                // The encoded value says whether the number is a missing marker.
+                (Some(Cell::Number(seconds)), _) if !values(at)[row].is_nan() => {
+                    seconds / SECONDS_PER_DAY
+                }
+                (None, &Kind::Timestamp { origin }) => {
+                    f64::from(origin) + f64::from(values(at)[row])
+                }
                 _ => f64::NAN,
             })
         };
-        let text = |source: u32| {
-            let at = source as usize;
-            inputs[at].notation.plain_text(match (original(at), &inputs[at].kind) {
+        let text = |row: usize, source: u32| {
+            let (at, code) = (source as usize, values(source as usize)[row]);
+            inputs[at].notation.plain_text(match (original(row, at), &inputs[at].kind) {
                 (Some(Cell::Text(text)), _) => text,
-                (None, Kind::Category(levels)) if value(at) >= 0.0 => {
-                    levels.get(value(at) as usize)?
-                }
+                (None, Kind::Category(levels)) if code >= 0.0 => levels.get(code as usize)?,
                 _ => return None,
             })
         };
+        let rows = out[..N].iter_mut().enumerate();
         match self {
-            Self::TargetEncoding(encoding) => {
-                out.iter_mut().zip(encoding.values(&value)).for_each(|(to, from)| *to = from);
+            Self::TargetEncoding(encoding) => encoding.evaluate(&values, out, stride),
+            Self::DatePart { source, part } => {
+                rows.for_each(|(row, out)| *out = part.of(seconds(row, *source)));
             }
-            Self::DatePart { source, part } => out[0] = part.of(seconds(*source)),
-            Self::DateDifference { sources: [first, second] } => {
-                out[0] = dates::days_between(seconds(*first), seconds(*second));
-            }
+            Self::DateDifference { sources: [first, second] } => rows.for_each(|(row, out)| {
+                *out = dates::days_between(seconds(row, *first), seconds(row, *second));
+            }),
             Self::Pair { sources: [first, second], operation, .. } => {
-                out[0] = operation.of(value(*first as usize), value(*second as usize));
+                let (first, second) = (values(*first as usize), values(*second as usize));
+                for (row, out) in rows {
+                    *out = operation.of(first[row], second[row]);
+                }
             }
-            Self::Linear(linear) => linear.evaluate(&value, out),
-            Self::TextScore(score) => match text(score.source) {
-                Some(text) => score.evaluate(&text, out),
-                None => out.fill(f32::NAN),
-            },
-            Self::TextLength { source } => {
-                out[0] = text(*source).map_or(f32::NAN, |text| text.chars().count() as f32);
+            Self::Linear(linear) => linear.evaluate(&values, out, stride),
+            Self::TextScore(score) => {
+                for row in 0..N {
+                    let out = out[row..].iter_mut().step_by(stride).take(score.width);
+                    match text(row, score.source) {
+                        Some(text) => score.evaluate(&text, out),
+                        None => out.for_each(|out| *out = f32::NAN),
+                    }
+                }
             }
+            Self::TextLength { source } => rows.for_each(|(row, out)| {
+                *out = text(row, *source).map_or(f32::NAN, |text| text.chars().count() as f32);
+            }),
         }
     }
 
@@ -162,26 +180,36 @@ impl Derived {
         }
     }
 
-    fn is_sound(&self, inputs: &[Field]) -> bool {
+    fn is_valid(&self, inputs: &[Field]) -> bool {
         let all = |sources: &[u32], suits: fn(&Field) -> bool| {
             sources.iter().all(|&at| inputs.get(at as usize).is_some_and(suits))
         };
         let is_date = |field: &Field| matches!(field.kind, Kind::Timestamp { .. });
         let is_text = |field: &Field| field.notation.text.is_some();
         match self {
-            Self::TargetEncoding(encoding) => encoding.is_sound(inputs),
-            Self::DatePart { source, .. } => all(&[*source], is_date),
+            Self::TargetEncoding(encoding) => encoding.is_valid(inputs),
+            Self::DatePart { source, .. } => all(&[*source], |field| !field.kind.is_categorical()),
             Self::DateDifference { sources } => sources[0] != sources[1] && all(sources, is_date),
             Self::Pair { sources, first_share, .. } => {
                 (0.0..=1.0).contains(first_share)
                     && sources[0] != sources[1]
                     && all(sources, |field| !field.kind.is_categorical())
             }
-            Self::Linear(linear) => linear.is_sound(inputs),
-            Self::TextScore(score) => score.is_sound() && all(&[score.source], is_text),
+            Self::Linear(linear) => linear.is_valid(inputs),
+            Self::TextScore(score) => score.is_valid() && all(&[score.source], is_text),
             Self::TextLength { source } => all(&[*source], is_text),
         }
     }
+}
+
+/// A table's cell as [`Derived::evaluate`] takes its `original`.
+#[inline]
+pub(crate) fn original_in(table: &Table, column: usize, row: usize) -> Option<Cell<'_>> {
+    if table.schema().fields()[column].kind != Kind::Number {
+        return table.original(column, row);
+    }
+    let rounded = || table.values(column)[row].into();
+    Some(Cell::Number(table.exact(column).map_or_else(rounded, |exact| exact[row])))
 }
 
 impl From<TargetEncoding> for Derived {

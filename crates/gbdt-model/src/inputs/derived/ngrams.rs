@@ -22,7 +22,7 @@ pub fn is_word_ngram(bucket: u32) -> bool {
 enum Role {
     /// A letter, a digit or a mark on one.
     InWord,
-    /// A word by itself: an ideograph, a syllable of kana, an emoji or a telling sign.
+    /// A word by itself: an ideograph, a syllable of kana, an emoji, or a sign such as `$`.
     Alone,
     Separator,
 }
@@ -42,7 +42,7 @@ fn role(character: char) -> Role {
     }
 }
 
-/// Shows `visit` each word of the text.
+/// Calls `visit` with each word of the text.
 #[inline]
 fn for_each_word<'t>(text: &'t str, mut visit: impl FnMut(&'t str)) {
     let end = text.char_indices().nth(MOST_CHARACTERS).map_or(text.len(), |(end, _)| end);
@@ -64,7 +64,7 @@ fn for_each_word<'t>(text: &'t str, mut visit: impl FnMut(&'t str)) {
     }
 }
 
-/// About how many words of a language the text has. Numbers and codes with digits are none.
+/// About how many words of a language the text has. Numbers and codes with digits do not count.
 pub fn words_in(text: &str) -> usize {
     /// Scripts such as Thai put no space between words, which are about this long.
     const UNSPACED_LETTERS: usize = 6;
@@ -90,8 +90,8 @@ fn mix(hash: u64, part: u64) -> u64 {
     product ^ (product >> 29)
 }
 
-/// Shows `visit` the bucket of each word, each pair of neighbouring words, each run of three and of
-/// four characters in a word with its two edges, and the whole text. Letter case is ignored.
+/// Calls `visit` with the bucket of each word, each pair of neighbouring words, each run of three and
+/// of four characters in a word with its two edges, and the whole text. Letter case is ignored.
 #[inline]
 pub fn for_each_ngram(text: &str, mut visit: impl FnMut(u32)) {
     const EDGE: u64 = b' ' as u64;

@@ -49,8 +49,8 @@ impl Operation {
         let of_first = variation(first.iter().map(|&own| self.of(own, b)).collect());
         let of_second = variation(second.iter().map(|&own| self.of(a, own)).collect());
         // A median of 0 hides the other factor of a product, which does matter.
-        let is_told = of_first > 0.0 && of_second > 0.0;
-        if is_told { (of_first / (of_first + of_second)) as f32 } else { 0.5 }
+        let both_vary = of_first > 0.0 && of_second > 0.0;
+        if both_vary { (of_first / (of_first + of_second)) as f32 } else { 0.5 }
     }
 
     #[inline]
@@ -83,14 +83,12 @@ impl Term {
     pub const LIMIT: f64 = 5.0;
 
     /// `(value - centre) * scale` in `f64`, clipped; 0 for a missing value.
-    #[inline]
+    #[inline(always)]
     pub fn standardised(&self, value: f32) -> f64 {
-        if value.is_nan() {
-            return 0.0;
-        }
-        let value = self.level.map_or(value, |level| f32::from(value == level as f32));
-        let distance = f64::from(value) - f64::from(self.centre);
-        (distance * f64::from(self.scale)).clamp(-Self::LIMIT, Self::LIMIT)
+        let number = self.level.map_or(value, |level| f32::from(value == level as f32));
+        let distance = f64::from(number) - f64::from(self.centre);
+        let clipped = (distance * f64::from(self.scale)).clamp(-Self::LIMIT, Self::LIMIT);
+        if value.is_nan() { 0.0 } else { clipped }
     }
 }
 
@@ -107,18 +105,33 @@ pub struct Linear {
 }
 
 impl Linear {
-    #[inline]
-    pub(super) fn evaluate(&self, value: impl Fn(usize) -> f32, out: &mut [f32]) {
-        const TOGETHER: usize = 32;
-        for (first, out) in (0..).step_by(TOGETHER).zip(out.chunks_mut(TOGETHER)) {
-            let mut sums = [0.0; TOGETHER];
+    /// As [`Derived::evaluate`](super::Derived::evaluate).
+    #[inline(always)]
+    pub(super) fn evaluate<const N: usize>(
+        &self,
+        values: impl Fn(usize) -> [f32; N],
+        out: &mut [f32],
+        stride: usize,
+    ) {
+        const TOGETHER: usize = 16;
+        for first in (0..self.width).step_by(TOGETHER) {
+            let mut sums = [[0.0; N]; TOGETHER];
             for (term, weights) in self.terms.iter().zip(self.weights.chunks_exact(self.width)) {
-                let standardised = term.standardised(value(term.source as usize));
-                for (sum, &weight) in sums.iter_mut().zip(&weights[first..]) {
-                    *sum += standardised * f64::from(weight);
+                let (values, mut standardised) = (values(term.source as usize), [0.0; N]);
+                for row in 0..N {
+                    standardised[row] = term.standardised(values[row]);
+                }
+                for (sums, &weight) in sums.iter_mut().zip(&weights[first..]) {
+                    for row in 0..N {
+                        sums[row] += standardised[row] * f64::from(weight);
+                    }
                 }
             }
-            out.iter_mut().zip(sums).for_each(|(out, sum)| *out = sum as f32);
+            for (at, sums) in (first..self.width).zip(&sums) {
+                for (out, &sum) in out[at * stride..][..N].iter_mut().zip(sums) {
+                    *out = sum as f32;
+                }
+            }
         }
     }
 
@@ -135,7 +148,7 @@ impl Linear {
         squares.into_iter().map(|(source, own)| (source, (own / total) as f32)).collect()
     }
 
-    pub(super) fn is_sound(&self, inputs: &[Field]) -> bool {
+    pub(super) fn is_valid(&self, inputs: &[Field]) -> bool {
         let suits = |term: &Term| {
             let field = inputs.get(term.source as usize);
             field.is_some_and(|field| field.kind.is_categorical() == term.level.is_some())

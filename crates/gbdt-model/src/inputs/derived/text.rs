@@ -71,12 +71,12 @@ pub struct TextScore {
 
 impl TextScore {
     /// Writes the scores of a text, which are 0 if it has none of the terms.
-    pub fn evaluate(&self, text: &str, out: &mut [f32]) {
+    pub fn evaluate<'a>(&self, text: &str, out: impl IntoIterator<Item = &'a mut f32>) {
         thread_local!(static TERMS: Cell<Vec<u32>> = const { Cell::new(Vec::new()) });
         let mut terms = TERMS.take();
         self.vocabulary.find_terms(text, &mut terms);
         let length = Self::length(&self.sizes, &terms);
-        for (at, out) in out.iter_mut().enumerate() {
+        for (at, out) in out.into_iter().enumerate() {
             let weight = |&term: &u32| f64::from(self.weights[term as usize * self.width + at]);
             let score = (terms.iter().map(weight).fold(0.0, |sum, own| sum + own) / length) as f32;
             *out = score.clamp(f32::MIN, f32::MAX);
@@ -91,7 +91,7 @@ impl TextScore {
         if terms.is_empty() { 1.0 } else { terms.iter().map(square).sum::<f64>().sqrt() }
     }
 
-    pub(super) fn is_sound(&self) -> bool {
+    pub(super) fn is_valid(&self) -> bool {
         let buckets = self.vocabulary.buckets();
         self.width > 0
             && buckets.is_sorted_by(|a, b| a < b)

@@ -234,7 +234,7 @@ impl RowScorer {
     }
 }
 
-/// Shows a sink the row, and can do so again.
+/// Passes the row's names and cells to a sink. It may be called more than once.
 type Feed<'a> = &'a dyn Fn(&mut dyn Sink) -> Result<(), Stop>;
 
 /// Takes a row's names and cells in turn.
@@ -270,7 +270,7 @@ impl From<Stop> for ModelError {
     }
 }
 
-/// Collects the names, and wants no cell.
+/// Collects the names, and skips the cells.
 impl Sink for Vec<String> {
     fn slot(&mut self, name: &str) -> Result<Option<usize>, Stop> {
         self.push(name.to_owned());
@@ -317,7 +317,7 @@ impl Sink for EncodedRow<'_> {
         let encoder = self.encoder(slot);
         let value = match (encoder.encode(cell), cell) {
             (Ok(Some(value)), _) => value,
-            // A category's code is no name for it.
+            // A number cannot name a category here, and must not be taken for its code.
             (Ok(None), Cell::Number(_) | Cell::Integer(_)) if !encoder.takes_numbers() => {
                 return Err(bad_cell(encoder, cell, CellError::NotACategory));
             }

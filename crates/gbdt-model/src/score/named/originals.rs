@@ -1,4 +1,4 @@
-//! The exact moments and the texts of one row, kept until all its cells have come.
+//! The exact numbers, moments and texts of one row, kept until all its cells have come.
 
 use std::fmt::Write;
 use std::ops::Range;
@@ -15,9 +15,8 @@ pub(super) struct Originals {
 
 #[derive(Clone)]
 enum Original {
-    Days(f64),
+    Cell(Cell<'static>),
     Text(Range<usize>),
-    Missing,
 }
 
 impl Originals {
@@ -41,13 +40,16 @@ impl Originals {
         };
         let original = match (&encoder.field().kind, cell) {
             (Kind::Timestamp { .. }, _) => {
-                encoder.days(cell).map_or(Original::Missing, Original::Days)
+                Original::Cell(encoder.days(cell).map_or(Cell::Missing, Cell::Days))
+            }
+            (Kind::Number, _) => {
+                Original::Cell(encoder.number(cell).map_or(Cell::Missing, Cell::Number))
             }
             (_, Cell::Text(text)) => spell(&text),
             (_, Cell::Number(number)) if !number.is_nan() => spell(&number),
             (_, Cell::Integer(number)) => spell(&number),
             (_, Cell::Bool(truth)) => spell(&truth),
-            _ => Original::Missing,
+            _ => Original::Cell(Cell::Missing),
         };
         self.cells.resize(self.cells.len().max(input + 1), None);
         self.cells[input] = Some(original);
@@ -55,9 +57,8 @@ impl Originals {
 
     pub fn get(&self, input: usize) -> Option<Cell<'_>> {
         Some(match self.cells.get(input)?.as_ref()? {
-            Original::Days(days) => Cell::Days(*days),
+            Original::Cell(cell) => *cell,
             Original::Text(span) => Cell::Text(&self.texts[span.clone()]),
-            Original::Missing => Cell::Missing,
         })
     }
 }

@@ -4,7 +4,7 @@ use ndarray::{Array2, Array3};
 use serde::Serialize;
 
 use super::{RowScorer, serialize};
-use crate::score::{Rows, flat, zeros};
+use crate::score::{InputRows, flat, zeros};
 use crate::{ModelError, Scorer};
 
 impl RowScorer {
@@ -26,6 +26,6 @@ impl RowScorer {
         }
         let base_margins = parts.columns.offset.is_some().then(|| base_margins.view());
         let scorer = Scorer { rounds: self.rounds, base_margins, ..self.model.scorer() };
-        scorer.shap_of(&Rows::of_features(&self.model, features.view()), None)
+        scorer.shap_of(&InputRows::of_features(&self.model, features.view()), None)
     }
 }

@@ -62,3 +62,16 @@ pub(super) fn for_each_vector<V: Vector>(bytes: [V; 8], mut visit: impl FnMut(us
         }
     }
 }
+
+/// The reverse: a mask for each bit of one byte of the rows' numbers.
+#[inline(always)]
+pub(super) fn bit_planes<V: Vector>(numbers: &[V; VECTORS], byte: u32) -> [V; 8] {
+    let mut bytes = [V::none(); 8];
+    for (at, bytes) in bytes.iter_mut().enumerate() {
+        for place in 0..4 {
+            let own = numbers[8 * place + at].shift_right(8 * byte) & V::splat(0xff);
+            *bytes = *bytes | own.shift_left(8 * place as u32);
+        }
+    }
+    transpose(bytes)
+}

@@ -17,7 +17,7 @@ use std::ops::Range;
 use std::sync::{Mutex, PoisonError};
 
 use boskage_tensor_core::simd::Simd;
-use bytemuck::{cast_mut, cast_slice_mut, zeroed_vec};
+use bytemuck::{cast_mut, cast_slice_mut, pod_align_to_mut, zeroed_vec};
 
 use super::Block;
 use crate::ModelParts;
@@ -25,8 +25,7 @@ use crate::search::VECTORS;
 use crate::vector::{Kernel, LANES, Plain, Vector};
 pub(super) use mask::BLOCK;
 use questions::{Questions, Tile};
-pub(super) use trees::MAX_LEAVES;
-use trees::Trees;
+use trees::{TAILS, Trees};
 
 pub(super) struct Sliced {
     questions: Questions,
@@ -38,16 +37,18 @@ pub(super) struct Sliced {
 /// What one thread needs for a block.
 struct Scratch {
     answers: Vec<Plain>,
-    tails: Vec<Plain>,
+    /// Bytes, since a large zeroed block of those is not touched until it is used.
+    tails: Vec<u8>,
     tile: Tile,
     /// The margins of each output.
     sums: Vec<[Plain; VECTORS]>,
 }
 
 impl Sliced {
-    pub fn new(parts: &ModelParts) -> Self {
+    /// `None` if the model is too large.
+    pub fn new(parts: &ModelParts) -> Option<Self> {
         let (questions, asked) = Questions::new(parts);
-        Self { questions, trees: Trees::new(parts, &asked), spare: Mutex::default() }
+        Some(Self { questions, trees: Trees::new(parts, &asked)?, spare: Mutex::default() })
     }
 
     /// Adds the leaves that a block's rows reach to their row-major margins.
@@ -68,7 +69,14 @@ impl Sliced {
                 .zip(margins.chunks_exact(outputs))
                 .for_each(|(sum, row)| *sum = row[output]);
         }
-        ScoreBlock { sliced: self, trees, block, scratch: &mut scratch }.run_on(simd);
+        let (questions, rows) = (&self.questions, block.len());
+        let any_missing = Answer { questions, block, scratch: &mut scratch }.run_on(simd);
+        let (all, scratch_of_block) = (&self.trees, &mut *scratch);
+        if any_missing {
+            AddLeaves::<true> { all, trees, rows, scratch: scratch_of_block }.run_on(simd);
+        } else {
+            AddLeaves::<false> { all, trees, rows, scratch: scratch_of_block }.run_on(simd);
+        }
         for (output, sums) in scratch.sums.iter_mut().enumerate() {
             let sums: &mut [f32; BLOCK] = cast_mut(sums);
             sums.iter()
@@ -81,30 +89,45 @@ impl Sliced {
     fn scratch(&self, outputs: usize) -> Box<Scratch> {
         Box::new(Scratch {
             answers: zeroed_vec(self.questions.slots()),
-            tails: zeroed_vec(self.trees.tails()),
+            tails: vec![0; (TAILS + 1) * size_of::<Plain>()],
             tile: bytemuck::Zeroable::zeroed(),
             sums: zeroed_vec(outputs),
         })
     }
 }
 
-struct ScoreBlock<'a, 'b> {
-    sliced: &'a Sliced,
-    trees: Range<usize>,
+struct Answer<'a, 'b> {
+    questions: &'a Questions,
     block: &'a Block<'b>,
     scratch: &'a mut Scratch,
 }
 
-impl Kernel for ScoreBlock<'_, '_> {
+impl Kernel for Answer<'_, '_> {
+    type Output = bool;
+
+    #[inline(always)]
+    fn run<V: Vector>(self) -> bool {
+        let Scratch { answers, tile, .. } = self.scratch;
+        self.questions.answer::<V>(self.block, tile, cast_slice_mut(answers))
+    }
+}
+
+struct AddLeaves<'a, const ANY_MISSING: bool> {
+    all: &'a Trees,
+    trees: Range<usize>,
+    rows: usize,
+    scratch: &'a mut Scratch,
+}
+
+impl<const ANY_MISSING: bool> Kernel for AddLeaves<'_, ANY_MISSING> {
     type Output = ();
 
     #[inline(always)]
     fn run<V: Vector>(self) {
-        let Self { sliced, trees, block, scratch: Scratch { answers, tails, tile, sums } } = self;
-        let answers = cast_slice_mut::<_, V>(answers);
-        let any_missing = sliced.questions.answer(block, tile, answers);
-        let (tails, sums) = (cast_slice_mut(tails), cast_slice_mut(sums));
-        let vectors = block.len().div_ceil(LANES);
-        sliced.trees.add_leaves(trees, answers, any_missing, tails, vectors, sums);
+        let Scratch { answers, tails, sums, .. } = self.scratch;
+        let (answers, sums) = (cast_slice_mut(answers), cast_slice_mut(sums));
+        let tails = pod_align_to_mut(tails).1.first_chunk_mut().expect("one more was allocated");
+        let vectors = self.rows.div_ceil(LANES);
+        self.all.add_leaves::<V, ANY_MISSING>(self.trees, answers, tails, vectors, sums);
     }
 }

@@ -52,7 +52,7 @@ struct Feature {
 impl Questions {
     /// Also returns what each split asks, in the order of the trees and their nodes.
     pub fn new(parts: &ModelParts) -> (Self, Vec<Asked>) {
-        let splits: Vec<&Split> = parts.rounds.iter().flatten().flat_map(|t| t.splits()).collect();
+        let splits: Vec<&Split> = parts.splits().collect();
         let mut by_feature: Vec<Vec<u32>> = vec![Vec::new(); parts.schema.len()];
         (0..).zip(&splits).for_each(|(at, split)| by_feature[split.feature as usize].push(at));
 
@@ -96,9 +96,9 @@ impl Questions {
         });
         let unions = (!sets.is_empty()).then(|| {
             let unions = Unions::new(&sets);
-            let slots = self.claim(unions.buckets() + unions.sets());
+            let slots = self.claim(unions.buckets.len() + unions.sets.len());
             for (number, at) in set_splits {
-                asked[at].answer = (slots.start + unions.buckets() + number) as u32;
+                asked[at].answer = (slots.start + unions.buckets.len() + number) as u32;
             }
             (unions, slots)
         });
@@ -131,7 +131,7 @@ impl Questions {
 
     #[inline(always)]
     fn answer_dense<V: Vector>(&self, block: &Block<'_>, tile: &mut Tile, slots: &mut [V]) {
-        let mut paths = [V::none(); VECTORS];
+        let mut counts = [V::none(); VECTORS];
         for (used, features) in
             self.used.chunks(TILE_FEATURES).zip(self.features.chunks(TILE_FEATURES))
         {
@@ -140,13 +140,13 @@ impl Questions {
                 let vectors = &column.as_chunks().0[..block.len().div_ceil(LANES)];
                 slots[feature.missing] = missing_rows(vectors);
                 if let Some((by_threshold, own)) = &feature.by_threshold {
-                    by_threshold.fill_tails(vectors, &mut paths, &mut slots[own.clone()]);
+                    by_threshold.fill_tails(vectors, &mut counts, &mut slots[own.clone()]);
                 }
                 if let Some((unions, own)) = &feature.unions {
                     let slots = &mut slots[own.clone()];
-                    slots[..unions.buckets()].fill(V::none());
+                    slots[..unions.buckets.len()].fill(V::none());
                     for (row, &value) in column[..block.len()].iter().enumerate() {
-                        slots[unions.bucket(value)].insert(row);
+                        slots[unions.buckets.of(value)].insert(row);
                     }
                     unions.unite(slots);
                 }
@@ -200,7 +200,7 @@ impl Feature {
             visit(own.start + by_threshold.tail(value));
         }
         if let Some((unions, own)) = &self.unions {
-            visit(own.start + unions.bucket(value));
+            visit(own.start + unions.buckets.of(value));
         }
     }
 
@@ -209,7 +209,7 @@ impl Feature {
     fn sorting_slots(&self) -> Range<usize> {
         match (&self.by_threshold, &self.unions) {
             (Some((_, own)), _) => own.clone(),
-            (None, Some((unions, own))) => own.start..own.start + unions.buckets(),
+            (None, Some((unions, own))) => own.start..own.start + unions.buckets.len(),
             (None, None) => unreachable!("a used feature has a split"),
         }
     }
@@ -217,11 +217,11 @@ impl Feature {
 
 #[inline(always)]
 fn missing_rows<V: Vector>(values: &[[f32; LANES]]) -> V {
-    let (mut missing, mut bit) = (V::none(), V::splat(1));
+    let (mut numbers, mut bit) = (V::none(), V::splat(1));
     for &values in values {
-        let is_number = V::of(values).at_least(V::of(values));
-        missing = missing | is_number.and_not(bit);
+        numbers = numbers.or_where_at_least(bit, V::of(values), V::of(values));
         bit = bit.shift_left(1);
     }
-    missing
+    // The bits of the vectors past the last stay clear.
+    numbers.and_not(bit.wrapping_sub(V::splat(1)))
 }

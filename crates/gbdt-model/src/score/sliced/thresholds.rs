@@ -3,8 +3,8 @@
 //! Tail `i` is the set of rows at or above `i` thresholds, so each tail holds the next. The first
 //! has every row and the last has none.
 
-use super::mask::Mask;
-use crate::search::SearchTree;
+use super::mask::{Mask, bit_planes};
+use crate::search::{SearchTree, VECTORS};
 use crate::vector::{LANES, Vector};
 
 pub(super) struct Thresholds {
@@ -30,16 +30,26 @@ impl Thresholds {
 
     /// Fills the tails by a binary search of all rows at once. NaN reaches only the first.
     #[inline(always)]
-    pub fn fill_tails<V: Vector>(&self, values: &[[f32; LANES]], paths: &mut [V], tails: &mut [V]) {
+    pub fn fill_tails<V: Vector>(
+        &self,
+        values: &[[f32; LANES]],
+        counts: &mut [V; VECTORS],
+        tails: &mut [V],
+    ) {
         let top = tails.len() - 1;
         (tails[0], tails[top]) = (V::all(), V::none());
-        paths[..values.len()].fill(V::none());
-        for level in 0..self.search.depth() {
-            let went_up = self.search.descend(level, values, paths);
-            // Of the rows between two known tails, those that went up reach the one halfway.
-            let half = 1 << (self.search.depth() - 1 - level);
-            for tail in (half..top).step_by(2 * half) {
-                tails[tail] = went_up.select(tails[tail - half], tails[top.min(tail + half)]);
+        self.search.count(values, counts);
+        for byte in (0..self.search.depth().div_ceil(8)).rev() {
+            let planes = bit_planes(counts, byte);
+            for bit in (8 * byte..self.search.depth().min(8 * byte + 8)).rev() {
+                // Of the rows between two known tails, those with this bit reach the one halfway.
+                let (went_up, half) = (planes[bit as usize % 8], 1 << bit);
+                let (mut tail, mut below) = (half, V::all());
+                while tail < top {
+                    let above = tails[top.min(tail + half)];
+                    tails[tail] = went_up.select(below, above);
+                    (tail, below) = (tail + 2 * half, above);
+                }
             }
         }
     }

@@ -6,6 +6,9 @@
 //! for rows that never come to the node, since for them the two tails agree.
 //!
 //! Passing tail `j` flips one bit of a row's Gray-coded leaf number: the lowest set bit of `j`.
+//!
+//! Most splits lie in the last two levels. Where it pays, a subtree of those counts as one leaf, and
+//! the two turns in it are two more bits of the code. Its splits then need no tails.
 
 use std::ops::Range;
 
@@ -13,149 +16,167 @@ use super::mask::{Mask, for_each_vector, transpose};
 use super::questions::Asked;
 use crate::search::VECTORS;
 use crate::vector::{MIN_TABLE, Vector};
-use crate::{ModelParts, Tree};
+use crate::{ModelParts, Side, Tree};
 
-/// Tails are numbered in 16 bits. Walking is quicker long before that runs out.
-pub(in crate::score) const MAX_LEAVES: usize = u16::MAX as usize;
-
-/// A tree is finished a run of leaves at a time. Their tails stay in the first-level cache, and have
-/// positions of one byte, which need no check.
-const RUN: usize = 256;
+/// The bits of a tail's number. Walking is quicker long before a tree needs more.
+const TAIL_BITS: u32 = 13;
 /// Tails are read in groups of this many.
 const GROUP: usize = 8;
+/// The tails that a thread has room for. No number leads outside them, so none needs a check.
+pub(super) const TAILS: usize = (1 << TAIL_BITS) + GROUP;
 
 #[derive(Default)]
 pub(super) struct Trees {
     heads: Vec<Head>,
-    /// The splits whose leaves are in several runs, and those within one. Parents come first.
-    across: Selects<u16>,
-    within: Selects<u8>,
-    /// Each run's part of `within`.
-    runs: Vec<Range<usize>>,
-    /// Each tree's leaf values, by output and then by the Gray code of the leaf's number.
+    /// Parents come before their children.
+    selects: Vec<Select>,
+    bottoms: Vec<Bottom>,
+    /// Beside each of those, [`Asked::missing`], which most blocks do not need.
+    missing_of_selects: Vec<u32>,
+    missing_of_bottoms: Vec<[u32; 3]>,
+    /// Each tree's leaf values, by output and then by code.
     values: Vec<f32>,
 }
 
 struct Head {
+    /// How many there are, if each bottom counts as one.
     leaves: usize,
-    across: Range<usize>,
-    runs: Range<usize>,
+    /// The bits of a code.
+    bits: u32,
+    selects: Range<usize>,
+    bottoms: Range<usize>,
     first_value: usize,
     outputs: Range<usize>,
 }
 
-#[derive(Default)]
-struct Selects<P> {
-    selects: Vec<Select<P>>,
-    /// Beside each select, [`Asked::missing`], which most blocks do not need.
-    missing: Vec<u32>,
+/// A split, as the tails `low`, `middle` and `high` and then the slot of its answer. One load is
+/// quicker than four.
+#[derive(Clone, Copy)]
+struct Select(u64);
+
+/// A subtree of one or two levels that counts as one leaf.
+struct Bottom {
+    leaf: u32,
+    /// Those of its root, its left child and its right child. A child that is a leaf has slot 0.
+    answers: [u32; 3],
 }
 
-/// A split of the leaves `low..=last`.
-#[derive(Clone, Copy)]
-struct Select<P> {
-    answer: u32,
-    low: P,
-    middle: P,
-    last: P,
+fn bits_for(leaves: usize) -> u32 {
+    leaves.next_power_of_two().ilog2()
 }
 
 impl Trees {
-    pub fn new(parts: &ModelParts, asked: &[Asked]) -> Self {
-        let mut trees = Self::default();
-        let mut asked = asked.iter().copied();
-        parts.rounds.iter().flatten().for_each(|tree| trees.push(tree, &mut asked));
+    /// `None` if a tree or the number of answers is too large for a [`Select`].
+    pub fn new(parts: &ModelParts, asked: &[Asked]) -> Option<Self> {
+        let (mut trees, mut asked) = (Self::default(), asked.iter().copied());
+        parts.trees().try_for_each(|tree| trees.push(tree, &mut asked))?;
         trees.values.extend([0.0; MIN_TABLE]);
-        trees
+        Some(trees)
     }
 
-    fn push(&mut self, tree: &Tree, asked: &mut impl Iterator<Item = Asked>) {
+    fn push(&mut self, tree: &Tree, asked: &mut impl Iterator<Item = Asked>) -> Option<()> {
         let (nodes, order) = (&tree.nodes, tree.top_down());
-        let asked: Vec<Option<Asked>> =
-            nodes.iter().map(|node| node.split.as_ref().and_then(|_| asked.next())).collect();
-        let mut leaves = vec![1u16; nodes.len()];
-        for &at in order.iter().rev() {
-            if let Some(split) = &nodes[at].split {
-                leaves[at] = leaves[split.left as usize] + leaves[split.right as usize];
-            }
-        }
-
-        let (first_across, first_value) = (self.across.selects.len(), self.values.len());
-        let mut runs = vec![Vec::new(); usize::from(leaves[0]).div_ceil(RUN)];
-        let table = usize::from(leaves[0]).next_power_of_two();
-        self.values.resize(first_value + table * tree.width(), 0.0);
-        let mut lows = vec![0u16; nodes.len()];
-        for at in order {
-            let low = lows[at];
-            if let Some((split, asked)) = nodes[at].split.as_ref().zip(asked[at]) {
-                let middle = low + leaves[split.left as usize];
-                (lows[split.left as usize], lows[split.right as usize]) = (low, middle);
-                let last = low + leaves[at] - 1;
-                match [low, last].map(|leaf| usize::from(leaf) / RUN) {
-                    [run, other] if run == other => {
-                        runs[run].push((asked, [low, middle, last].map(|leaf| leaf as u8)));
-                    }
-                    _ => self.across.push(asked, [low, middle, last]),
+        let asked = nodes.iter().map(|node| node.split.as_ref().and_then(|_| asked.next()));
+        let asked = Vec::from_iter(asked.map(Option::unwrap_or_default));
+        // A leaf stands for its own children.
+        let children = |at: usize| {
+            [Side::Left, Side::Right]
+                .map(|side| nodes[at].split.as_ref().map_or(at, |s| s.child(side)))
+        };
+        let grandchildren = |at: usize| children(at).map(children).into_iter().flatten();
+        let count_leaves = |with_bottoms: bool| {
+            let mut leaves = vec![1; nodes.len()];
+            for &at in order.iter().rev().filter(|&&at| nodes[at].split.is_some()) {
+                if !with_bottoms || grandchildren(at).any(|below| nodes[below].split.is_some()) {
+                    leaves[at] = children(at).map(|child| leaves[child]).iter().sum();
                 }
-            } else {
-                let places = self.values[first_value + usize::from(low ^ low >> 1)..].iter_mut();
-                places.step_by(table).zip(tree.values(at)).for_each(|(to, value)| *to = *value);
             }
-        }
-        let first_run = self.runs.len();
-        for run in runs {
-            let first = self.within.selects.len();
-            run.into_iter().for_each(|(asked, leaves)| self.within.push(asked, leaves));
-            self.runs.push(first..self.within.selects.len());
+            leaves
+        };
+        // A longer code makes the values slower to look up, unless they are in memory anyway.
+        let (plain, merged) = (count_leaves(false), count_leaves(true));
+        let is_in_memory = bits_for(plain[0]) > 8 && tree.width() == 1;
+        let has_bottoms = is_in_memory || bits_for(merged[0]) + 2 <= bits_for(plain[0]);
+        let (leaves, turn_bits) = if has_bottoms { (merged, 2) } else { (plain, 0) };
+        let (leaf_bits, first_value) = (bits_for(leaves[0]), self.values.len());
+        let (firsts, bits) = ((self.selects.len(), self.bottoms.len()), leaf_bits + turn_bits);
+        self.values.resize(first_value + (tree.width() << bits), 0.0);
+
+        let mut queue = std::collections::VecDeque::from([(0, 0)]);
+        while let Some((at, low)) = queue.pop_front() {
+            let [left, right] = children(at);
+            if leaves[at] > 1 {
+                let middle = low + leaves[left];
+                self.selects.push(Select::new([low, middle, low + leaves[at]], asked[at].answer)?);
+                self.missing_of_selects.push(asked[at].missing);
+                queue.extend([(left, low), (right, middle)]);
+                continue;
+            }
+            if nodes[at].split.is_some() {
+                let asked = [at, left, right].map(|at| asked[at]);
+                self.bottoms
+                    .push(Bottom { leaf: low as u32, answers: asked.map(|own| own.answer) });
+                self.missing_of_bottoms.push(asked.map(|own| own.missing));
+            }
+            for (turns, leaf) in grandchildren(at).take(1 << turn_bits).enumerate() {
+                let code = turns << leaf_bits | (low ^ low >> 1);
+                let places = self.values[first_value + code..].iter_mut().step_by(1 << bits);
+                places.zip(tree.values(leaf)).for_each(|(to, value)| *to = *value);
+            }
         }
         self.heads.push(Head {
-            leaves: leaves[0].into(),
-            across: first_across..self.across.selects.len(),
-            runs: first_run..self.runs.len(),
+            leaves: leaves[0],
+            bits,
+            selects: firsts.0..self.selects.len(),
+            bottoms: firsts.1..self.bottoms.len(),
             first_value,
             outputs: tree.outputs(),
         });
-    }
-
-    /// How many tails a thread needs.
-    pub fn tails(&self) -> usize {
-        let most_leaves = self.heads.iter().map(|head| head.leaves).max().unwrap_or(1);
-        most_leaves.next_multiple_of(RUN) + GROUP
+        Some(())
     }
 
     /// Adds each row's leaves to the sums of their outputs, of which this many `vectors` hold rows.
     #[inline(always)]
-    pub fn add_leaves<V: Vector>(
+    pub fn add_leaves<V: Vector, const ANY_MISSING: bool>(
         &self,
         trees: Range<usize>,
         answers: &[V],
-        any_missing: bool,
-        tails: &mut [V],
+        tails: &mut [V; TAILS],
         vectors: usize,
         sums: &mut [[V; VECTORS]],
     ) {
+        #[inline(always)]
+        fn goes_right<V: Vector>(answers: &[V], answer: u32, missing: Option<&u32>) -> V {
+            let answer = answers[answer as usize];
+            if let Some(&missing) = missing { answer | answers[missing as usize] } else { answer }
+        }
         let mut codes = [V::none(); VECTORS];
         for head in &self.heads[trees] {
-            let bits = head.leaves.next_power_of_two().ilog2();
-            let mut planes = [V::none(); 8];
             tails[0] = V::all();
             tails[head.leaves..][..GROUP].fill(V::none());
-            self.across.fill(head.across.clone(), answers, any_missing, tails);
-            for (first, run) in (0..).step_by(RUN).zip(&self.runs[head.runs.clone()]) {
-                let tails = &mut tails[first..][..RUN + 1];
-                self.within.fill(run.clone(), answers, any_missing, tails);
-                let groups = (head.leaves - first).min(RUN).div_ceil(GROUP);
-                for [_, a, b, c, d, e, f, g] in &tails.as_chunks::<GROUP>().0[..groups] {
-                    planes[0] = planes[0] ^ (*a ^ *c ^ *e ^ *g);
-                    planes[1] = planes[1] ^ (*b ^ *f);
-                    planes[2] = planes[2] ^ *d;
-                }
+            let missing = &self.missing_of_selects[head.selects.clone()];
+            for (select, missing) in self.selects[head.selects.clone()].iter().zip(missing) {
+                let right = goes_right(answers, select.answer(), ANY_MISSING.then_some(missing));
+                tails[select.tail(1)] = right.select(tails[select.tail(0)], tails[select.tail(2)]);
             }
-            leaf_codes(&tails[..head.leaves], planes, &mut codes);
+            let mut turns = [V::none(); 2];
+            let missing = &self.missing_of_bottoms[head.bottoms.clone()];
+            for (bottom, missing) in self.bottoms[head.bottoms.clone()].iter().zip(missing) {
+                let mut right = [V::none(); 3];
+                for at in 0..3 {
+                    let missing = ANY_MISSING.then_some(&missing[at]);
+                    right[at] = goes_right(answers, bottom.answers[at], missing);
+                }
+                let leaf = bottom.leaf as usize % (1 << TAIL_BITS);
+                let rows = tails[leaf] ^ tails[leaf + 1];
+                turns[0] = turns[0] | (rows & right[0].select(right[2], right[1]));
+                turns[1] = turns[1] | (rows & right[0]);
+            }
+            leaf_codes(head, tails, turns, &mut codes);
             for (lane, sums) in sums[head.outputs.clone()].iter_mut().enumerate() {
                 V::look_up(
-                    &self.values[head.first_value + (lane << bits)..],
-                    bits,
+                    &self.values[head.first_value + (lane << head.bits)..],
+                    head.bits,
                     &mut codes[..vectors],
                     #[inline(always)]
                     |vector, _, leaves| sums[vector] = sums[vector].add_floats(leaves),
@@ -165,62 +186,53 @@ impl Trees {
     }
 }
 
-impl<P: Copy + Into<usize>> Selects<P> {
-    fn push(&mut self, Asked { answer, missing }: Asked, [low, middle, last]: [P; 3]) {
-        self.selects.push(Select { answer, low, middle, last });
-        self.missing.push(missing);
+impl Select {
+    fn new([low, middle, high]: [usize; 3], answer: u32) -> Option<Self> {
+        let fits = high >> TAIL_BITS == 0 && answer >> (u64::BITS - 3 * TAIL_BITS) == 0;
+        let append = |word: u64, tail: usize| word << TAIL_BITS | tail as u64;
+        fits.then(|| Self([high, middle, low].into_iter().fold(answer.into(), append)))
     }
 
-    /// Fills the middle tail of each of these selects.
     #[inline(always)]
-    fn fill<V: Vector>(
-        &self,
-        own: Range<usize>,
-        answers: &[V],
-        any_missing: bool,
-        tails: &mut [V],
-    ) {
-        if any_missing {
-            for (select, &missing) in self.selects[own.clone()].iter().zip(&self.missing[own]) {
-                select.fill(answers[select.answer as usize] | answers[missing as usize], tails);
-            }
-        } else {
-            for select in &self.selects[own] {
-                select.fill(answers[select.answer as usize], tails);
-            }
-        }
+    fn tail(self, which: u32) -> usize {
+        (self.0 >> (which * TAIL_BITS)) as usize % (1 << TAIL_BITS)
+    }
+
+    #[inline(always)]
+    fn answer(self) -> u32 {
+        (self.0 >> (3 * TAIL_BITS)) as u32
     }
 }
 
-impl<P: Copy + Into<usize>> Select<P> {
-    #[inline(always)]
-    fn fill<V: Vector>(&self, right: V, tails: &mut [V]) {
-        tails[self.middle.into()] =
-            right.select(tails[self.low.into()], tails[self.last.into() + 1]);
-    }
-}
-
-/// `planes` has the bits of the codes that the tails within each [`GROUP`] flip.
+/// Writes each row's code: that of its leaf's number, and above it the `turns` in a bottom.
 #[inline(always)]
-fn leaf_codes<V: Vector>(tails: &[V], mut planes: [V; 8], codes: &mut [V; VECTORS]) {
-    let done = GROUP.ilog2() as usize;
-    for (bit, plane) in (done..).zip(&mut planes[done..]) {
-        *plane = code_bit(tails, bit);
+fn leaf_codes<V: Vector>(head: &Head, tails: &[V], turns: [V; 2], codes: &mut [V; VECTORS]) {
+    let (leaf_bits, mut low) = (bits_for(head.leaves) as usize, [V::none(); 3]);
+    for [_, a, b, c, d, e, f, g] in &tails.as_chunks::<GROUP>().0[..head.leaves.div_ceil(GROUP)] {
+        low = [low[0] ^ (*a ^ *c ^ *e ^ *g), low[1] ^ (*b ^ *f), low[2] ^ *d];
     }
-    for_each_vector(
-        transpose(planes),
-        #[inline(always)]
-        |vector, low| codes[vector] = low,
-    );
-    if tails.len() > RUN {
-        for (bit, plane) in (8..).zip(&mut planes) {
-            *plane = code_bit(tails, bit);
+    for first in (0..head.bits.max(1) as usize).step_by(8) {
+        let mut planes = [V::none(); 8];
+        for (bit, plane) in (first..).zip(&mut planes) {
+            *plane = match (bit.checked_sub(leaf_bits), low.get(bit)) {
+                (Some(turn), _) => turns.get(turn).copied().unwrap_or(V::none()),
+                (None, Some(&plane)) => plane,
+                (None, None) => code_bit(&tails[..head.leaves], bit),
+            };
         }
-        for_each_vector(
-            transpose(planes),
-            #[inline(always)]
-            |vector, high| codes[vector] = codes[vector] | high.shift_left(8),
-        );
+        if first == 0 {
+            for_each_vector(
+                transpose(planes),
+                #[inline(always)]
+                |vector, low| codes[vector] = low,
+            );
+        } else {
+            for_each_vector(
+                transpose(planes),
+                #[inline(always)]
+                |vector, high| codes[vector] = codes[vector] | high.shift_left(8),
+            );
+        }
     }
 }
 

@@ -5,14 +5,13 @@
 //! and one comparison gives all the next turns. No load depends on the row until the last level.
 
 use std::collections::BTreeMap;
-use std::ops::Range;
 
 use bytemuck::{Pod, Zeroable, cast_slice_mut};
 
-use crate::vector::{BYTES, Kernel, LANES, Plain, Vector};
+use crate::vector::{BYTES, LANES, Plain, Vector};
 use crate::{ModelParts, Rule, Side, Tree};
 
-pub(super) const LEVELS: u32 = 6;
+const LEVELS: u32 = 6;
 pub(super) const PATHS: usize = 1 << LEVELS;
 /// With these, ranks go from 0 to 255.
 const RANKED: usize = 255;
@@ -22,6 +21,9 @@ const MAX_RANKERS: usize = 128;
 const MIN_TREES: usize = 8;
 /// Vectors compare signed bytes, so ranks are kept with this bit flipped.
 const SIGN: u8 = 0x80;
+
+/// A row's rank in each slot.
+pub(super) type Ranks = [[u8; 2]; MAX_RANKERS];
 
 pub(super) struct Tops {
     rankers: Vec<Ranker>,
@@ -60,7 +62,7 @@ pub(super) fn top_nodes(tree: &Tree) -> [usize; 2 * PATHS] {
 impl Tops {
     /// `None` if a top level tests a set of categories, or ranking a row would cost too much.
     pub fn new(parts: &ModelParts) -> Option<Self> {
-        let trees = Vec::from_iter(parts.rounds.iter().flatten());
+        let trees = Vec::from_iter(parts.trees());
         let mut by_feature = BTreeMap::<usize, Vec<_>>::new();
         for (at, tree) in trees.iter().enumerate() {
             for (number, &node) in top_nodes(tree)[..PATHS].iter().enumerate().skip(1) {
@@ -95,18 +97,47 @@ impl Tops {
         pays.then_some(Self { rankers, groups })
     }
 
-    /// Work that writes the row's path in each of these trees, first turn highest, at the tree's
-    /// position.
-    pub fn find_paths<'a>(
-        &'a self,
-        trees: Range<usize>,
-        row: &'a [f32],
-        paths: &'a mut Vec<[u8; BYTES]>,
-    ) -> impl Kernel<Output = ()> {
-        paths.resize(self.groups.len(), [0; BYTES]);
-        let used = trees.start / BYTES..trees.end.div_ceil(BYTES);
-        let groups = &self.groups[used.clone()];
-        FindPaths { rankers: &self.rankers, groups, row, paths: &mut paths[used] }
+    /// Writes the ranks of the row at the front of `values`.
+    #[inline(always)]
+    pub fn rank<V: Vector>(&self, values: &[f32], ranks: &mut Ranks) {
+        for (ranks, ranker) in ranks.iter_mut().zip(&self.rankers) {
+            *ranks = ranker.ranks::<V>(values);
+        }
+    }
+
+    /// A row's path in each tree of a group, with the first turn in the highest bit.
+    #[inline(always)]
+    pub fn paths<V: Vector>(&self, group: usize, ranks: &Ranks) -> [u8; BYTES] {
+        let ranks = &ranks.as_flattened().as_chunks().0[..(2 * self.rankers.len()).div_ceil(16)];
+        let group = &self.groups[group];
+        // Each tree's byte of the node that its turns lead to. They are listed from the latest back,
+        // so that only the outermost select has to wait for the latest.
+        macro_rules! follow {
+            ($nodes:expr, $number:expr, $bit:expr;) => { V::of($nodes[$number + $bit]) };
+            ($nodes:expr, $number:expr, $bit:expr; $turn:ident $($earlier:ident)*) => {
+                $turn.select(
+                    follow!($nodes, $number + $bit, 2 * $bit; $($earlier)*),
+                    follow!($nodes, $number, 2 * $bit; $($earlier)*),
+                )
+            };
+        }
+        macro_rules! turn_after {
+            ($($turn:ident)*) => {{
+                let asked = follow!(group.slots, 0, 1; $($turn)*).look_up_bytes(ranks);
+                asked.bytes_above(follow!(group.bounds, 0, 1; $($turn)*))
+            }};
+        }
+        let a = turn_after!();
+        let b = turn_after!(a);
+        let c = turn_after!(b a);
+        let d = turn_after!(c b a);
+        let e = turn_after!(d c b a);
+        let f = turn_after!(e d c b a);
+        let mut path = V::splat(0);
+        for (turn, bit) in [(a, 32), (b, 16), (c, 8), (d, 4), (e, 2), (f, 1)] {
+            path = path | (turn & V::splat(bit * 0x0101_0101));
+        }
+        bytemuck::must_cast(path)
     }
 }
 
@@ -126,55 +157,5 @@ impl Ranker {
         let passed = spread.count_at_least(V::of(self.coarse)) as usize % LANES;
         let rank = (LANES * passed) as u8 + spread.count_at_least(V::of(self.fine[passed])) as u8;
         [rank ^ SIGN, (rank | u8::from(value.is_nan()).wrapping_neg()) ^ SIGN]
-    }
-}
-
-struct FindPaths<'a> {
-    rankers: &'a [Ranker],
-    groups: &'a [Group],
-    row: &'a [f32],
-    paths: &'a mut [[u8; BYTES]],
-}
-
-/// Each tree's byte of the node that its turns lead to from the node of this number.
-macro_rules! follow {
-    ($nodes:expr, $number:expr;) => { V::of($nodes[$number]) };
-    ($nodes:expr, $number:expr; $turn:ident $($later:ident)*) => {
-        $turn.select(
-            follow!($nodes, 2 * $number + 1; $($later)*),
-            follow!($nodes, 2 * $number; $($later)*),
-        )
-    };
-}
-
-impl Kernel for FindPaths<'_> {
-    type Output = ();
-
-    #[inline(always)]
-    fn run<V: Vector>(self) {
-        let mut ranks = [[0; 2]; MAX_RANKERS];
-        for (ranks, ranker) in ranks.iter_mut().zip(self.rankers) {
-            *ranks = ranker.ranks::<V>(self.row);
-        }
-        let ranks = &ranks.as_flattened().as_chunks().0[..(2 * self.rankers.len()).div_ceil(16)];
-        for (group, paths) in self.groups.iter().zip(self.paths) {
-            macro_rules! turn_after {
-                ($($turn:ident)*) => {{
-                    let asked = follow!(group.slots, 1; $($turn)*).look_up_bytes(ranks);
-                    asked.bytes_above(follow!(group.bounds, 1; $($turn)*))
-                }};
-            }
-            let a = turn_after!();
-            let b = turn_after!(a);
-            let c = turn_after!(a b);
-            let d = turn_after!(a b c);
-            let e = turn_after!(a b c d);
-            let f = turn_after!(a b c d e);
-            let mut path = V::splat(0);
-            for turn in [a, b, c, d, e, f] {
-                path = path.shift_left(1) | (turn & V::splat(0x0101_0101));
-            }
-            *paths = bytemuck::must_cast(path);
-        }
     }
 }
