@@ -24,12 +24,11 @@ pub fn lint(workspace: &Workspace) -> Result<()> {
     workspace.command(&python, "-m mypy benches crates/python/python").run()
 }
 
-/// The command that builds the wheel, without optimisation, in the folder `wheels`.
-pub fn build_wheel(workspace: &Workspace, wheels: &Path) -> Result<Command> {
-    let build = "-m maturin build --profile dev --auditwheel skip \
-        --manifest-path crates/python/Cargo.toml --out";
+/// The command that builds the project in `source`, without optimisation, into the folder `wheels`.
+pub fn build_wheel(workspace: &Workspace, source: &Path, wheels: &Path) -> Result<Command> {
+    let build = "-m maturin build --profile dev --auditwheel skip --out";
     let mut command = workspace.command(interpreter()?, build);
-    command.arg(wheels);
+    command.arg(wheels).current_dir(source);
     Ok(command)
 }
 
@@ -53,7 +52,9 @@ pub fn pytest(workspace: &Workspace, tests: &str) -> Result<()> {
                 fs::remove_dir_all(&folder)?;
             }
             let wheels = folder.join("wheels");
-            build_wheel(workspace, &wheels)?.arg("--locked").run()?;
+            build_wheel(workspace, &workspace.root.join("crates/python"), &wheels)?
+                .arg("--locked")
+                .run()?;
             let installed = install_wheel(workspace, &wheels)?;
             INSTALLED.get_or_init(|| installed)
         }

@@ -63,12 +63,7 @@ fn rehearse(workspace: &Workspace, current: &str, version: &str) -> Result<()> {
     let mut package = clone.cargo("package --allow-dirty --no-verify --target-dir");
     package.arg(&build).args(clone.crates().flat_map(|each| ["--package", &each.name])).run()?;
     trial::crates(&clone, version, scratch.path(), &build)?;
-
-    println!("==> the wheel");
-    // Building it from the source distribution shows that no file is missing from that either.
-    let wheels = scratch.path().join("wheels");
-    python::build_wheel(&clone, &wheels)?.arg("--sdist").env("CARGO_TARGET_DIR", &build).run()?;
-    trial::wheel(&clone, version, &wheels)
+    trial::wheel(&clone, version, scratch.path(), &build)
 }
 
 fn set_version(workspace: &Workspace, current: &str, version: &str) -> Result<()> {

@@ -70,14 +70,27 @@ pub fn crates(workspace: &Workspace, version: &str, scratch: &Path, build: &Path
     Ok(())
 }
 
-/// Installs the wheel of the folder `wheels`, and uses the package and the command that it holds.
-pub fn wheel(workspace: &Workspace, version: &str, wheels: &Path) -> Result<()> {
-    let installed = python::install_wheel(workspace, wheels)?;
+/// Builds the wheel from the source distribution, which shows that neither lacks a file. Then
+/// installs it, and uses the package and the command that it holds.
+pub fn wheel(workspace: &Workspace, version: &str, scratch: &Path, build: &Path) -> Result<()> {
+    println!("==> the wheel");
+    let [source, wheels] = ["sdist", "wheels"].map(|name| scratch.join(name));
+    let pack = "-m maturin sdist --manifest-path crates/python/Cargo.toml --out";
+    workspace.command(python::interpreter()?, pack).arg(&source).run()?;
+    let archive = fs::read_dir(&source)?.next().context("maturin wrote no archive")??.path();
+    workspace
+        .command("tar", "--strip-components 1 -xzf")
+        .arg(archive)
+        .current_dir(&source)
+        .run()?;
+    python::build_wheel(workspace, &source, &wheels)?.env("CARGO_TARGET_DIR", build).run()?;
+
+    let installed = python::install_wheel(workspace, &wheels)?;
     let mut program = workspace.command(python::interpreter()?, "-c");
     program.args([PYTHON_PROGRAM, version]).arg(&installed);
     let predict = "predict iris.bsk iris.npy -o scored.csv";
     for mut command in [program, workspace.command(installed.join("bin/boskage"), predict)] {
-        command.env("PYTHONPATH", &installed).current_dir(wheels).run()?;
+        command.env("PYTHONPATH", &installed).current_dir(&wheels).run()?;
     }
     Ok(())
 }
