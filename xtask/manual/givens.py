@@ -205,8 +205,8 @@ GIVENS = {
     "docs/python-xgboost.md": Given(python="(x, y), (x_valid, y_valid) = arrays(0), arrays(1)"),
     "docs/tutorial.md": Given(penguins),
     "docs/xgboost.md": Given(
-        xgboost_files,
-        python="import xgboost; x, y = arrays()",
+        lambda: (xgboost_files(), dated_flights()),
+        python="x, y = arrays()",
         rust="""use boskage_gbdt_core::*;
             let x = boskage_tensor_io::npy::read("x.npy")?.to_array::<f32, ndarray::Ix2>()?;
             let y = boskage_tensor_io::npy::read("y.npy")?.to_vec::<f32>()?;""",
