@@ -33,7 +33,12 @@ def read(uri: str | os.PathLike[str], missing: float) -> tuple[Features, Fields]
     if magic == _XGBOOST_MAGIC:
         raise lacking("XGBoost's binary DMatrix format", "make the DMatrix from its source")
     if magic.startswith(b"PK") and zipfile.is_zipfile(path):
-        return _read_binary(path)
+        try:
+            return _read_binary(path)
+        except XGBoostError:
+            raise
+        except Exception as error:  # zipfile and NumPy raise many types for a damaged archive.
+            raise XGBoostError(f"{path} is damaged: {error}") from error
 
     options = dict(parse_qsl(query))
     if unknown := options.keys() - {"format", "label_column", "weight_column", "indexing_mode"}:
