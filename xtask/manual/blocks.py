@@ -58,7 +58,10 @@ def blocks(page: str) -> list[Block]:
     ]
 
 
+def prose(page: Path) -> str:
+    return FENCED.sub("", page.read_text())
+
+
 def inline_code(page: str) -> list[str]:
     """What stands between backticks outside the fenced blocks."""
-    prose = FENCED.sub("", (ROOT / page).read_text())
-    return [" ".join(span.split()) for span in re.findall(r"`([^`]+)`", prose)]
+    return [" ".join(span.split()) for span in re.findall(r"`([^`]+)`", prose(ROOT / page))]
