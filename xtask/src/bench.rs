@@ -13,6 +13,11 @@ const SCORING: &[&str] = &[
     "--profile level-2 --package boskage-gbdt-model --example time_scoring",
     "--release --manifest-path benches/hessboost/Cargo.toml",
 ];
+const FEATURES: &[&str] = &[
+    COMMAND,
+    "--release --package boskage-report --example time_features",
+    "--release --package boskage-c-api",
+];
 const TABLES: &[&str] = &[COMMAND, "--release --package boskage-datasets --example read_table"];
 
 pub fn run(workspace: &Workspace, options: &[String]) -> Result<()> {
@@ -21,6 +26,7 @@ pub fn run(workspace: &Workspace, options: &[String]) -> Result<()> {
         "c" => ("one_row.py", &["--release --package boskage-c-api"], &options[1..]),
         "cv" => ("training/cv.py", &[COMMAND], &options[1..]),
         "defaults" => ("defaults/no_settings.py", &[COMMAND], &options[1..]),
+        "features" => ("features.py", FEATURES, &options[1..]),
         "scoring" => ("scoring.py", SCORING, &options[1..]),
         "tables" => ("tables.py", TABLES, &options[1..]),
         _ => ("training/compare.py", &[COMMAND], options),
@@ -40,9 +46,14 @@ pub fn run(workspace: &Workspace, options: &[String]) -> Result<()> {
     {
         workspace.cargo(&format!("build {build} --target-dir")).arg(&workspace.target).run()?;
     }
+    let wheel = folder.join("wheel");
+    if first == "features" {
+        let install = "-m pip install --quiet --upgrade --no-deps ./crates/python --target";
+        workspace.command(&python, install).arg(&wheel).run()?;
+    }
     // The user's options come last, where they override ours, and keep their working folder.
     let mut compare = std::process::Command::new(python);
-    compare.arg(workspace.root.join("benches").join(script));
+    compare.arg(workspace.root.join("benches").join(script)).env("PYTHONPATH", wheel);
     if builds.contains(&COMMAND) {
         compare.arg("--binary").arg(workspace.target.join("release/boskage"));
     }

@@ -18,7 +18,7 @@ pub(super) const NARROW_MASS: u64 = MAX_TRUNCATED as u64;
 pub(super) trait HistogramCell:
     Pod + Default + PartialEq + Add<Output = Self> + Sub<Output = Self> + Send
 {
-    /// What [`approximate`](Self::rough) multiplies by, so that a cube of its results fits an `f32`.
+    /// What [`approximate`](Self::approximate) multiplies by, so that a cube of its results fits an `f32`.
     const APPROXIMATE_SCALE: f32;
 
     fn of(sum: Sum) -> Self;
