@@ -2,10 +2,10 @@
 
 use boskage_gbdt_model::cell::Encoder;
 use boskage_gbdt_model::ndarray::Array2;
-use boskage_gbdt_model::{IntoFeatures, Model, ModelError};
+use boskage_gbdt_model::{IntoFeatures, Model};
 use serde::Serialize;
 
-use crate::boundary::{Result, size};
+use crate::boundary::Result;
 use crate::model::BoskageModel;
 
 /// What to compute for each row.
@@ -93,37 +93,17 @@ impl Quantity {
     /// The values of rows by name, row after row.
     pub fn of_named(self, handle: &BoskageModel, rows: &[impl Serialize]) -> Result<Vec<f64>> {
         let BoskageModel { model, predictions, margins, .. } = handle;
-        let (outputs, width) = (model.outputs(), self.width(model));
-        match self {
-            Self::Predictions => each(rows, width, |row, out| predictions.predict(row, out)),
-            Self::Margins => each(rows, width, |row, out| margins.predict(row, out)),
+        Ok(match self {
+            Self::Predictions => predictions.predict_many(rows)?.into_iter().collect(),
+            Self::Margins => margins.predict_many(rows)?.into_iter().collect(),
             Self::Class => {
-                let all = each(rows, outputs, |row, out| predictions.predict(row, out))?;
-                Ok(classes(model, &all))
+                let all = predictions.predict_many(rows)?.into_iter().map(|own| own as f32);
+                classes(model, &Vec::from_iter(all))
             }
-            Self::Interval { level } => {
-                let mut own = vec![0.0; outputs];
-                each(rows, width, |row, out| {
-                    out.copy_from_slice(&predictions.predict_with_interval(row, level, &mut own)?);
-                    Ok(())
-                })
-            }
-            Self::Shap => Ok(predictions.shap(rows)?.into_iter().map(f64::from).collect()),
-        }
+            Self::Interval { level } => predictions.intervals(rows, level)?.into_iter().collect(),
+            Self::Shap => predictions.shap(rows)?.into_iter().map(f64::from).collect(),
+        })
     }
-}
-
-/// Has `score` fill in the `width` values of each row.
-fn each<R, T: Clone + Default>(
-    rows: &[R],
-    width: usize,
-    mut score: impl FnMut(&R, &mut [T]) -> std::result::Result<(), ModelError>,
-) -> Result<Vec<T>> {
-    let mut values = vec![T::default(); size(rows.len(), width)?];
-    for (at, (row, out)) in rows.iter().zip(values.chunks_mut(width)).enumerate() {
-        score(row, out).map_err(|fault| fault.in_row(at))?;
-    }
-    Ok(values)
 }
 
 fn base_margins(model: &Model, offsets: &[f64]) -> Result<Array2<f32>> {

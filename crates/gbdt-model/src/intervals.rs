@@ -6,7 +6,7 @@
 
 use boskage_tensor_core::math::exp;
 
-use crate::{Field, Kind, Model, ModelError, ModelParts, Objective, Schema, Tree};
+use crate::{Field, Kind, Model, ModelError, ModelParts, Objective, Rule, Schema, Tree};
 
 /// What a model's held-out rows showed of its errors.
 #[derive(Clone, Debug, PartialEq)]
@@ -67,21 +67,42 @@ impl Intervals {
         from.map_or(1.0, |from| (centre / from).max(1.0))
     }
 
-    /// The lower and the upper end for one row, given its encoded inputs and its predictions.
-    pub(crate) fn around(
+    /// The trees of the spread as a model of their own, whose margin is the spread's logarithm.
+    fn spread_parts(&self) -> ModelParts {
+        let tested = self.spread.iter().flat_map(|tree| &tree.nodes).flat_map(|node| &node.split);
+        let mut kinds = vec![Kind::Number; Self::OWN_FEATURES + self.inputs.len()];
+        for split in tested.filter(|split| matches!(split.rule, Rule::OneOf(_))) {
+            kinds.get_mut(split.feature as usize).into_iter().for_each(|kind| *kind = Kind::Code);
+        }
+        let fields = (0..).zip(kinds).map(|(at, kind): (u32, _)| Field::new(at.to_string(), kind));
+        let parts = ModelParts::new(Schema::new(fields.collect()), Objective::Gamma, vec![0.0]);
+        ModelParts { rounds: vec![self.spread.clone()], ..parts }
+    }
+
+    /// Writes the spread's features of one row, given its encoded inputs and its predictions.
+    pub(crate) fn spread_features(
         &self,
         parts: &ModelParts,
         inputs: &[f32],
         predictions: &[f64],
+        features: &mut [f32],
+    ) {
+        // A prediction may overflow, but trees take no infinite value.
+        let own = Self::centre(parts, predictions).1.map(|own| own.clamp(f32::MIN, f32::MAX));
+        let values = own.into_iter().chain(self.inputs.iter().map(|&at| inputs[at as usize]));
+        features.iter_mut().zip(values).for_each(|(feature, value)| *feature = value);
+    }
+
+    /// The lower and the upper end for one row.
+    pub(crate) fn around(
+        &self,
+        parts: &ModelParts,
+        predictions: &[f64],
+        log_spread: f32,
         level: f64,
     ) -> [f64; 2] {
-        let (centre, own) = Self::centre(parts, predictions);
-        let value_of = |feature: usize| match feature.checked_sub(Self::OWN_FEATURES) {
-            Some(at) => inputs[self.inputs[at] as usize],
-            None => own[feature],
-        };
-        let leaves = self.spread.iter().map(|tree| tree.nodes[tree.leaf(value_of)].value);
-        let spread = exp(leaves.map(f64::from).sum()) * Self::growth(self.growth_from, centre);
+        let centre = Self::centre(parts, predictions).0;
+        let spread = exp(log_spread.into()) * Self::growth(self.growth_from, centre);
         let band = &self.bands[self.bands[1..].partition_point(|band| band.from <= centre)];
         let end = |at: usize| centre + spread * f64::from(band.residuals[at]);
 
@@ -109,14 +130,11 @@ impl Intervals {
     }
 
     fn is_valid(&self, inputs: usize) -> bool {
-        let features = Self::OWN_FEATURES + self.inputs.len();
-        let codes = (0..features).map(|at| Field::new(at.to_string(), Kind::Code));
-        let schema = Schema::new(codes.collect());
         let is_band_valid = |band: &ResidualBand| {
             band.residuals.is_sorted() && band.residuals.iter().all(|value| value.is_finite())
         };
         self.inputs.iter().all(|&input| (input as usize) < inputs)
-            && self.spread.iter().all(|tree| tree.check(&schema).is_ok())
+            && self.spread_parts().check().is_ok()
             && self.bands.is_sorted_by(|a, b| a.from < b.from)
             && self.bands.iter().all(is_band_valid)
             && self.growth_from.is_none_or(|from| from > 0.0)
@@ -150,6 +168,11 @@ impl Model {
     /// not between 0 and 1 or is too high for the number of those rows.
     pub fn check_interval_level(&self, level: f64) -> Result<(), ModelError> {
         self.intervals_at(level).map(drop)
+    }
+
+    /// The model of the spread of its `intervals`.
+    pub(crate) fn spread(&self, intervals: &Intervals) -> &Model {
+        self.0.spread.get_or_init(|| Model::unchecked(intervals.spread_parts()))
     }
 
     pub(crate) fn intervals_at(&self, level: f64) -> Result<&Intervals, ModelError> {

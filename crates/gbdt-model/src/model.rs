@@ -19,6 +19,7 @@ pub(crate) struct Shared {
     parts: ModelParts,
     inputs: Inputs,
     pub(crate) for_f64_input: OnceLock<Model>,
+    pub(crate) spread: OnceLock<Model>,
     pub(crate) layouts: score::Layouts,
 }
 
@@ -35,7 +36,8 @@ impl Model {
     /// For parts that come from a model's own by a change that keeps them valid.
     pub(crate) fn unchecked(parts: ModelParts) -> Self {
         let (inputs, layouts) = (Inputs::new(&parts), score::Layouts::new(&parts));
-        Self(Arc::new(Shared { parts, inputs, layouts, for_f64_input: OnceLock::new() }))
+        let (for_f64_input, spread) = Default::default();
+        Self(Arc::new(Shared { parts, inputs, layouts, for_f64_input, spread }))
     }
 
     /// Everything that the model holds.

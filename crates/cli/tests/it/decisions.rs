@@ -49,6 +49,17 @@ fn intervals_cover_their_level_and_follow_the_row() {
     let scorer = Model::load(sandbox.path("m.bsk")).unwrap().row_scorer();
     let ends = scorer.predict_with_interval(&row, 0.9, &mut [0.0]).unwrap();
     assert_eq!(ends.map(|end| end as f32), [lower[0] as f32, upper[0] as f32]);
+    let many = Vec::from_iter((0..600).map(|at| {
+        let (area, built) = ((30 + at / 3).to_string(), (1900 + at % 120).to_string());
+        BTreeMap::from([("area", area), ("built", built), ("district", "centre".into())])
+    }));
+    let (all, centres) =
+        (scorer.intervals(&many, 0.9).unwrap(), scorer.predict_many(&many).unwrap());
+    for (at, row) in many.iter().enumerate() {
+        let mut centre = [0.0];
+        let ends = scorer.predict_with_interval(row, 0.9, &mut centre).unwrap();
+        assert_eq!((ends, centre[0]), ([all[[at, 0]], all[[at, 1]]], centres[[at, 0]]));
+    }
 
     sandbox.refuses("predict m.bsk new.csv --interval 90", &["between 0 and 1"]);
     sandbox.refuses("predict m.bsk new.csv --interval 0.9999", &["0.995 at most"]);

@@ -4,10 +4,11 @@ use std::ops::Index;
 
 use boskage_metrics::{Accumulator, Metric, NamedMetric};
 use boskage_tensor_core::math::exp;
-use ndarray::Array2;
+use ndarray::{Array2, Axis};
 use serde::{Serialize, Serializer};
 
 use super::{Task, TaskError};
+use crate::model::Link;
 use crate::params::default_metric;
 use crate::train::{Metrics, centring, linked};
 use crate::{CustomMetric, Error, Model, Objective, Params};
@@ -83,6 +84,8 @@ pub struct Evaluator<'m> {
     metrics: Metrics<'static>,
     /// One for each named metric.
     totals: Vec<Accumulator>,
+    /// Of the latest batch.
+    margins: Array2<f32>,
 }
 
 impl<'m> Evaluator<'m> {
@@ -91,7 +94,7 @@ impl<'m> Evaluator<'m> {
         let named = if metrics.is_empty() { usual_metrics(model) } else { metrics.to_vec() };
         let metrics = Metrics::new(model.parts(), named, &[]);
         let totals = metrics.named.iter().map(|metric| metrics.completed(metric).accumulator());
-        Self { model, totals: totals.collect(), metrics }
+        Self { model, totals: totals.collect(), metrics, margins: Array2::default((0, 0)) }
     }
 
     /// Takes in a batch, and returns its predictions. A query group must not span batches.
@@ -106,7 +109,28 @@ impl<'m> Evaluator<'m> {
             part.update(rows)?;
             Ok(self.totals[at].merge(&part)?)
         })?;
+        self.margins.clone_from(&margins);
         Ok(predictions(self.model, margins))
+    }
+
+    /// The metrics over some rows of the latest batch, which are not scored again.
+    ///
+    /// # Errors
+    /// When those rows do not suit a metric.
+    ///
+    /// # Panics
+    /// When the batch has no such rows.
+    pub fn scores_of(&self, batch: &Task<'_>, rows: &[usize]) -> Result<Scores, TaskError> {
+        let margins = self.margins.select(Axis(0), rows);
+        Ok(Scores::of(&self.metrics, margins, &batch.without_features().alone(rows)?)?)
+    }
+
+    /// The predictions of the latest batch, keeping the digits of one label that is far from zero.
+    pub fn exact_predictions(&self) -> Array2<f64> {
+        match (self.model.parts().link, &self.model.parts().label_origins[..]) {
+            (Link::Identity, [origin]) => self.margins.mapv(|margin| origin + f64::from(margin)),
+            _ => predictions(self.model, self.margins.clone()).mapv(f64::from),
+        }
     }
 
     /// The metrics over the batches so far.

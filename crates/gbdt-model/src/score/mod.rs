@@ -23,7 +23,7 @@ use boskage_tensor_core::simd::Simd;
 use ndarray::{Array, Array2, ArrayBase, ArrayView2, Dimension, IntoDimension, Ix2, ViewRepr};
 
 use crate::inputs::Given;
-use crate::{IntoFeatures, Link, Model, ModelError, parallel};
+use crate::{IntoFeatures, Link, Model, ModelError, Table, parallel};
 pub use accelerator::Accelerator;
 pub(crate) use block::Block;
 use layouts::Layout;
@@ -166,7 +166,8 @@ impl<'m> Scorer<'m> {
         &self,
         features: impl IntoFeatures<'a>,
     ) -> Result<Array2<f64>, ModelError> {
-        self.score_f64(&features.into_given()?, self.model.parts().link)
+        let given = features.into_given()?;
+        self.score_f64(&InputRows::new(self, &given)?, given.table(), self.model.parts().link)
     }
 
     /// As [`Model::margins_f64`].
@@ -177,7 +178,8 @@ impl<'m> Scorer<'m> {
         &self,
         features: impl IntoFeatures<'a>,
     ) -> Result<Array2<f64>, ModelError> {
-        self.score_f64(&features.into_given()?, Link::Identity)
+        let given = features.into_given()?;
+        self.score_f64(&InputRows::new(self, &given)?, given.table(), Link::Identity)
     }
 
     /// The leaf that each row reaches in each tree, as its position in [`Tree::nodes`](super::Tree).
@@ -201,10 +203,15 @@ impl<'m> Scorer<'m> {
         self.sum_leaves(&rows, &start, &|sums| start.finish(link, self.model.outputs(), sums))
     }
 
-    fn score_f64(&self, given: &Given<'_>, link: Link) -> Result<Array2<f64>, ModelError> {
-        let rows = InputRows::new(self, given)?;
-        let start = self.start(rows.len(), given.table())?;
-        let mut sums = self.sum_leaves(&rows, &start, &|_| {})?;
+    /// The rows' `table`, if any, may hold the offset.
+    fn score_f64(
+        &self,
+        rows: &InputRows<'_>,
+        table: Option<&Table>,
+        link: Link,
+    ) -> Result<Array2<f64>, ModelError> {
+        let start = self.start(rows.len(), table)?;
+        let mut sums = self.sum_leaves(rows, &start, &|_| {})?;
         let mut scores = zeros(sums.dim())?;
         start.finish_f64(link, self.model.outputs(), flat(&mut sums), flat(&mut scores));
         Ok(scores)

@@ -68,8 +68,9 @@ impl<'a> InputRows<'a> {
         Ok(Self { model, source, first_row, first_index })
     }
 
-    pub fn of_features(model: &'a Model, features: ArrayView2<'a, f32>) -> Self {
-        Self { model, source: RowSource::Features(features), first_row: 0, first_index: 0 }
+    pub fn of_features(scorer: &Scorer<'a>, features: ArrayView2<'a, f32>) -> Self {
+        let Scorer { model, first_row, .. } = *scorer;
+        Self { model, source: RowSource::Features(features), first_row, first_index: 0 }
     }
 
     pub fn len(&self) -> usize {

@@ -16,14 +16,15 @@ impl Scoring<'_> {
     /// When a metric is unknown or does not suit the model, a row is broken or has no label, or the
     /// work is cancelled.
     pub fn evaluate(self, metrics: &[&str]) -> Result<Scores> {
-        self.measure(metrics, |_, _| Ok(()))
+        self.measure(metrics, |_, _, _| Ok(()))
     }
 
-    /// As [`evaluate`](Self::evaluate). `visit` sees each batch and its task.
+    /// As [`evaluate`](Self::evaluate). `visit` sees each batch, its task, and the evaluator that
+    /// has just taken it in.
     pub(super) fn measure(
         mut self,
         metrics: &[&str],
-        mut visit: impl FnMut(&DataRows, &Task<'_>) -> Result<()>,
+        mut visit: impl FnMut(&DataRows, &Task<'_>, &Evaluator<'_>) -> Result<()>,
     ) -> Result<Scores> {
         let names = metrics.iter().map(|name| name.trim());
         let metrics: Vec<NamedMetric> = names.clone().map(str::parse).collect::<Result<_, _>>()?;
@@ -47,7 +48,7 @@ impl Scoring<'_> {
             let batch = batch.map_or_else(|| Task::for_model(&model, rows.input(), &roles), Ok);
             match batch.and_then(|batch| Ok((evaluator.update(&batch)?, batch))) {
                 Ok((predictions, batch)) => {
-                    visit(rows, &batch)?;
+                    visit(rows, &batch, &evaluator)?;
                     scored += predictions.nrows();
                     unlabelled += rows.len() - predictions.nrows();
                 }

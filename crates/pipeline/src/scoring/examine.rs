@@ -4,8 +4,7 @@ use std::path::PathBuf;
 
 use boskage_gbdt_core::Model;
 use boskage_gbdt_core::model::{Drift, Scorer};
-use boskage_gbdt_core::task::{Scores, Task};
-use boskage_metrics::NamedMetric;
+use boskage_gbdt_core::task::{Evaluator, Scores, Task};
 use boskage_tensor_core::{Field, Kind, Schema, Table};
 use ndarray::Array2;
 use serde::Serialize;
@@ -89,10 +88,8 @@ impl Scoring<'_> {
         let model = self.model.clone();
         let files = std::mem::take(&mut self.files);
         let names = Vec::from_iter(options.metrics.iter().map(|name| name.trim()));
-        let metrics: Vec<NamedMetric> =
-            names.iter().map(|n| n.parse()).collect::<Result<_, _>>()?;
         let (mut count, mut by, mut sample, mut drift) = (0, None, None, None);
-        let scores = self.measure(&names, |rows, task| {
+        let scores = self.measure(&names, |rows, task, evaluator| {
             count = task.rows();
             if let Some(given) = &given {
                 let column = typed(given.clone().map_or_else(|| kept_column(rows), Ok)?, &model);
@@ -104,7 +101,7 @@ impl Scoring<'_> {
                         by
                     ));
                 }
-                by = Some(breakdown(&column, task, &model, &metrics)?);
+                by = Some(breakdown(&column, task, &model, evaluator)?);
             }
             if options.keep_sample {
                 sample = Some(task.sample(sample_rows(task), 0)?);
@@ -177,7 +174,7 @@ fn breakdown(
     column: &Table,
     task: &Task<'_>,
     model: &Model,
-    metrics: &[NamedMetric],
+    evaluator: &Evaluator<'_>,
 ) -> Result<Breakdown> {
     const MOST_SEGMENTS: usize = 200;
     let field = &column.schema().fields()[0];
@@ -185,31 +182,25 @@ fn breakdown(
     let parts = model.parts();
     let is_probability = parts.takes_threshold() && parts.link == parts.objective.metric_link();
     let has_means = model.outputs() == 1 && (parts.predicts_one_amount() || is_probability);
+    let columns = has_means.then(|| [exact_labels(task), evaluator.exact_predictions()]);
+    let weights = task.dataset().targets().weights();
+    let weight = |row: usize| weights.map_or(1.0, |all| f64::from(all[row]));
     let segment = |(value, rows): (String, Vec<usize>)| {
-        let segment = task.take(&rows)?;
-        let means = has_means.then(|| mean_label_and_prediction(&segment, model)).transpose()?;
+        let mean = |values: &Array2<f64>| {
+            let total: f64 = rows.iter().map(|&row| weight(row) * values[[row, 0]]).sum();
+            total / rows.iter().map(|&row| weight(row)).sum::<f64>()
+        };
+        let means = columns.as_ref().map(|both| both.each_ref().map(mean));
         Ok(Segment {
             actual: means.map(|[label, _]| label),
             predicted: means.map(|[_, prediction]| prediction),
-            scores: segment.evaluate(model, metrics)?,
+            scores: evaluator.scores_of(task, &rows)?,
             rows: rows.len(),
             value,
         })
     };
     let segments = segments(field, &cells, MOST_SEGMENTS).into_iter().map(segment);
     Ok(Breakdown { column: field.name.clone(), segments: segments.collect::<Result<_>>()? })
-}
-
-/// Both are weighted, and are taken in `f64` so that labels far from zero keep their digits.
-fn mean_label_and_prediction(rows: &Task<'_>, model: &Model) -> Result<[f64; 2]> {
-    let weights = rows.dataset().targets().weights();
-    let weight = |row: usize| weights.map_or(1.0, |all| f64::from(all[row]));
-    let total_weight: f64 = (0..rows.rows()).map(weight).sum();
-    let predictions = scorer_for(model, rows).predict_f64(rows.dataset().features())?;
-    Ok([exact_labels(rows), predictions].map(|values| {
-        values.iter().enumerate().map(|(row, value)| weight(row) * value).sum::<f64>()
-            / total_weight
-    }))
 }
 
 /// A scorer that starts from the offsets of these rows, if they have any.

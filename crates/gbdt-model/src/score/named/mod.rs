@@ -1,9 +1,9 @@
-//! Scoring one row that is given by name, as a service receives it.
+//! Scoring rows that are given by name, as a service receives them.
 
 mod header;
+mod many;
 mod originals;
 mod serialize;
-mod shap;
 
 use std::ops::RangeBounds;
 use std::sync::{Arc, OnceLock};
@@ -14,7 +14,7 @@ use serde::Serialize;
 
 use super::Scorer;
 use super::row::{Output, with_row_buffer};
-use crate::{Link, Model, ModelError};
+use crate::{Intervals, Link, Model, ModelError};
 use header::Header;
 use originals::Originals;
 
@@ -28,8 +28,8 @@ const UNSET: u32 = 0x7fa5_5a5a;
 ///
 /// A cell may be a number, text, a `bool` or nothing, and is read by its column's rule, as a file's
 /// would be. Names are matched as [`Model::match_header`] does. Every input and any offset must be
-/// named; other names are ignored. After the first row of each shape on each thread, a call
-/// allocates nothing.
+/// named; other names are ignored. After the first row of each shape on each thread,
+/// predicting one allocates nothing.
 #[derive(Clone, Debug)]
 pub struct RowScorer {
     model: Model,
@@ -125,13 +125,23 @@ impl RowScorer {
         level: f64,
         out: &mut [f64],
     ) -> Result<[f64; 2], ModelError> {
-        let parts = self.model.parts();
-        let intervals = Scorer { rounds: self.rounds, ..self.model.scorer() }.intervals(level)?;
-        if self.link != parts.link {
+        let (parts, intervals) = (self.model.parts(), self.check_intervals(level)?);
+        let spread = self.model.spread(intervals);
+        self.score(&|sink| serialize::feed(row, sink), out, |inputs, predictions| {
+            let mut features = vec![0.0; spread.width()];
+            intervals.spread_features(parts, inputs, predictions, &mut features);
+            let (scorer, mut log_spread) = (spread.scorer(), [0.0]);
+            let start = scorer.start(1, None)?;
+            scorer.score_inputs(&features, &start, Link::Identity, &mut [0.0], &mut log_spread)?;
+            Ok(intervals.around(parts, predictions, log_spread[0], level))
+        })?
+    }
+
+    fn check_intervals(&self, level: f64) -> Result<&Intervals, ModelError> {
+        if self.link != self.model.parts().link {
             return Err(ModelError::NoIntervals { reason: "they are of predictions, not margins" });
         }
-        let around = |inputs: &[f32], own: &[f64]| intervals.around(parts, inputs, own, level);
-        self.score(&|sink| serialize::feed(row, sink), out, around)
+        Scorer { rounds: self.rounds, ..self.model.scorer() }.intervals(level)
     }
 
     /// As [`RowScorer::predict`], for pairs such as `("age", Cell::from(31))`.
