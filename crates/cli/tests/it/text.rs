@@ -56,6 +56,25 @@ fn text_and_dates_are_learnt_and_read_alike_by_every_route() {
 }
 
 #[test]
+fn text_or_times_that_arrive_empty_are_drift() {
+    let sandbox = with_remarks();
+    sandbox.ok("train train.csv --label y --time at --valid 0.2 --rounds 20 -o m.bsk");
+    let drifted =
+        |file: &str| sandbox.ok(&format!("drift m.bsk {file} --json")).json()["drifted"].clone();
+    assert_eq!(drifted("new.csv"), serde_json::json!([]));
+    for column in ["remark", "at"] {
+        let line = |(remark, at, _)| match column {
+            "remark" => format!(",{at}\n"),
+            _ => format!("\"{remark}\",\n"),
+        };
+        let lines = String::from_iter((1000..1200).map(row).map(line));
+        sandbox.write("empty.csv", format!("remark,at\n{lines}"));
+        assert_eq!(drifted("empty.csv"), serde_json::json!([column]));
+        assert!(sandbox.ok("predict m.bsk empty.csv").stderr.contains("100% missing,"));
+    }
+}
+
+#[test]
 fn what_cannot_be_text_or_be_exported_is_refused_by_name() {
     let sandbox = with_remarks();
     sandbox.ok("train train.csv --label y --rounds 5 -o m.bsk");

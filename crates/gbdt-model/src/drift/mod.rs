@@ -1,5 +1,6 @@
 //! Data drift: which inputs of new rows no longer look as they did in training.
 
+mod cells;
 mod summary;
 
 use std::borrow::Cow;
@@ -7,11 +8,10 @@ use std::cmp::Ordering;
 use std::collections::HashMap;
 use std::fmt;
 
-use ndarray::Axis;
 use serde::Serialize;
 
 use crate::inputs::Given;
-use crate::{FeatureData, Features, Field, IntoFeatures, Kind, Model, ModelError, ModelParts};
+use crate::{Field, IntoFeatures, Kind, Model, ModelError};
 pub use summary::{ColumnSummary, field_value};
 
 /// How each column of some rows compares with training, from [`Model::drift`].
@@ -169,7 +169,8 @@ impl<'m> DriftMonitor<'m> {
     /// The comparison of the rows so far.
     pub fn drift(&self) -> Drift {
         let compare = |((summary, field), cells): ((&ColumnSummary, Cow<'_, Field>), &Vec<f32>)| {
-            let unseen = self.unseen.get(&field.name).map_or(0.0, |&cells| cells as f64);
+            let unseen = self.unseen.get(&field.name).filter(|_| !field.is_free_text());
+            let unseen = unseen.map_or(0.0, |&cells| cells as f64);
             (!cells.is_empty()).then(|| summary.compare(&field, cells, unseen / self.rows as f64))
         };
         let mut columns =
@@ -210,68 +211,12 @@ impl Model {
                 let mut drift = summary.compare(&field, cells, 0.0);
                 if let (Kind::Category(_), Change::Missing { before, now }) =
                     (&field.kind, &drift.change)
+                    && !field.is_free_text()
                 {
                     drift.change = Change::MissingOrNew { before: *before, now: *now };
                 }
                 drift
             };
         far.map(describe).collect()
-    }
-
-    fn summarised(&self) -> impl Iterator<Item = (&ColumnSummary, Cow<'_, Field>)> {
-        let parts = self.parts();
-        parts.summaries.iter().filter_map(|own| Some((own, parts.summarised_field(own)?)))
-    }
-
-    /// The summarised columns of some of the rows, of which errors count the first as `first`.
-    /// An offset that the rows lack has no cells.
-    fn summarised_cells(
-        &self,
-        given: &Given<'_>,
-        rows: &[usize],
-        first: usize,
-    ) -> Result<Vec<Vec<f32>>, ModelError> {
-        let (summaries, columns) = (&self.parts().summaries, &self.parts().columns);
-        let is_input = |input: u32| (input as usize) < self.schema().len();
-        let inputs =
-            Vec::from_iter(summaries.iter().map(|own| own.input).filter(|&at| is_input(at)));
-        let taken = match given {
-            Given::F64(array) => Given::F64(array.select(Axis(0), rows).into()),
-            Given::F32(data) => Given::F32(match data.view() {
-                Features::Dense(array) => FeatureData::Dense(array.select(Axis(0), rows).into()),
-                Features::Table(table) => FeatureData::Table(table.take(rows)),
-                Features::Sparse(matrix) => FeatureData::Sparse(matrix.take(rows).into()),
-            }),
-        };
-        let encoded = self.encode_given(&taken, &inputs).map_err(|error| match error {
-            ModelError::Infinite { row, column } => {
-                ModelError::Infinite { row: first + rows[row], column }
-            }
-            other => other,
-        })?;
-        let offsets = taken.table().and_then(|table| self.offset_cells(table)).unwrap_or_default();
-        let offset = |&cell: &f32| columns.summarised_offset(columns.base_margin(cell));
-        let mut encoded = encoded.outer_iter();
-        let cells = |own: &ColumnSummary| match is_input(own.input) {
-            true => encoded.next().expect("each input was encoded").to_vec(),
-            false => offsets.iter().map(offset).collect(),
-        };
-        Ok(summaries.iter().map(cells).collect())
-    }
-}
-
-impl ModelParts {
-    fn summarised_field(&self, summary: &ColumnSummary) -> Option<Cow<'_, Field>> {
-        match (summary.input as usize).cmp(&self.inputs()) {
-            Ordering::Less => Some(Cow::Borrowed(&self.schema.fields()[summary.input as usize])),
-            Ordering::Equal => self.columns.offset_field().map(Cow::Owned),
-            Ordering::Greater => None,
-        }
-    }
-
-    pub(crate) fn summaries_fault(&self) -> Option<String> {
-        let suits = |own: &ColumnSummary| self.summarised_field(own).is_some_and(|f| own.suits(&f));
-        (!self.summaries.iter().all(suits))
-            .then(|| "a column's summary does not suit it".to_owned())
     }
 }

@@ -44,6 +44,7 @@ impl ColumnSummary {
         runs.sort_by_key(|run| std::cmp::Reverse(run.len()));
         let mut values = match (&field.kind, runs.first()) {
             (Kind::Timestamp { .. }, _) | (_, None) => Vec::new(),
+            _ if field.is_free_text() => Vec::new(),
             (kind, _) if kind.is_categorical() => {
                 runs.iter().take(MOST_CATEGORIES).map(|run| run[0]).collect()
             }
@@ -73,6 +74,12 @@ impl ColumnSummary {
             values,
             unseen: unseen as f32,
         }
+    }
+
+    /// Keeps only the share of missing cells, for a column whose values are expected to change.
+    pub fn forget_values(&mut self, field: &Field) {
+        let has_levels = matches!(field.kind, Kind::Category(_));
+        (self.values, self.shares, self.unseen) = (Vec::new(), vec![1.0], has_levels.into());
     }
 
     pub(crate) fn suits(&self, field: &Field) -> bool {

@@ -1,6 +1,6 @@
 //! What a model keeps of its training: held-out scores, summaries of its columns, and its options.
 
-use rayon::prelude::*;
+use ndarray::Axis;
 
 use crate::model::{ColumnSummary, Format, HeldOut};
 use crate::task::{Effort, Plan, Scheme, Task, Trained, Valid, Validation};
@@ -41,27 +41,16 @@ pub(super) fn inputs_by_gain(model: &Model) -> Vec<u32> {
 }
 
 pub(super) fn summaries(task: &Task<'_>, model: &Model) -> Result<Vec<ColumnSummary>, Error> {
-    let fields = model.schema().fields();
     let mut inputs = inputs_by_gain(model);
-    // The time column always changes, so it is not checked for drift.
-    let time = task.timeline().map(|timeline| &timeline.column);
-    inputs.retain(|&input| Some(&fields[input as usize].name) != time);
-    inputs.retain(|&input| !fields[input as usize].is_free_text());
     inputs.truncate(MOST_SUMMARIES);
     inputs.sort_unstable();
-    let sample = task.sample_of(rows_that_fit(model, SUMMARY_ROWS))?;
-    let cells = model.encode(sample.dataset.features(), &inputs)?;
-    let summarise = |(at, &input): (usize, &u32)| {
-        ColumnSummary::new(input, &fields[input as usize], &cells.row(at).to_vec(), task.rows())
-    };
-    let mut summaries: Vec<_> = inputs.par_iter().enumerate().map(summarise).collect();
-    let columns = &model.parts().columns;
-    if let Some((field, margins)) =
-        columns.offset_field().zip(sample.dataset.targets().base_margins())
-    {
-        let cells =
-            Vec::from_iter(margins.column(0).iter().map(|&own| columns.summarised_offset(own)));
-        summaries.push(ColumnSummary::new(fields.len() as u32, &field, &cells, task.rows()));
+    let sample = task.sample_of(rows_that_fit(model, SUMMARY_ROWS))?.dataset;
+    let margins = sample.targets().base_margins().map(|all| all.index_axis_move(Axis(1), 0));
+    let mut summaries = model.summarise(sample.features(), &inputs, margins, task.rows())?;
+    // New rows always have new times.
+    let time = task.timeline().and_then(|timeline| model.schema().position(&timeline.column));
+    for summary in summaries.iter_mut().filter(|own| Some(own.input as usize) == time) {
+        summary.forget_values(&model.schema().fields()[summary.input as usize]);
     }
     Ok(summaries)
 }
