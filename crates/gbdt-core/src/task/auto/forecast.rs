@@ -1,14 +1,19 @@
-//! Keeps an unusual last day, such as a holiday, from setting the level of a whole forecast.
+//! What a forecast needs, given that trees treat every future time like the last that they saw.
 //!
-//! Trees treat every future time like the last that they trained on. Held-out rows cannot warn of
-//! that, since the last fit ends on a later day than any trial did. So the finished model's partial
-//! dependence on the time is checked, and a jump at its very end is pruned away.
+//! The search asks whether the [`Clocks`] help at all. If they stay, an unusual last day, such as a
+//! holiday, could still set the level of the whole forecast. Held-out rows cannot warn of that,
+//! since the last fit ends on a later day than any trial did. So the finished model's partial
+//! dependence on the clocks is checked, and a jump at its very end is pruned away.
 
-use crate::model::{Rule, Split, Tree};
+use ndarray::Axis;
+
+use crate::model::{Side, Split, Tree};
 use crate::task::{Task, Trained, Warning};
-use crate::{Model, Result};
+use crate::{Features, Model, Result};
 
 const SAMPLE_ROWS: usize = 1 << 14;
+/// A feature of fewer values, such as a flag, may follow the time by chance.
+const FEWEST_CLOCK_VALUES: usize = 8;
 /// The distinct times are divided into about this many steps.
 const STEPS: usize = 128;
 /// A change that has lasted for more steps than this is believed.
@@ -19,29 +24,64 @@ const STEPS_BEFORE: usize = 12;
 /// and at least this share of the standard deviation of the margins.
 const LEAST_JUMP: f64 = 0.1;
 
-/// If the model's level jumps at the very end of the task's times, makes later times score like
-/// those just before the jump, and adds a warning.
-pub(super) fn discount_unusual_end(task: &Task<'_>, trained: &mut Trained) -> Result<()> {
-    let model = &trained.model;
-    let Some(column) = task.timeline().map(|timeline| timeline.column.clone()) else {
-        return Ok(());
-    };
-    let Some(feature) = model.schema().position(&column).map(|at| at as u32) else { return Ok(()) };
-    let sample = task.sample(SAMPLE_ROWS, 0)?;
-    let mut times = model.encode(sample.dataset.features(), &[feature])?.row(0).to_vec();
-    times.retain(|time| !time.is_nan());
-    times.sort_unstable_by(|a, b| b.total_cmp(a));
-    times.dedup();
-    // From the latest time back. The first stands for the future.
-    let steps = times.iter().copied().step_by(times.len().div_ceil(STEPS).max(1));
-    let mut steps = Vec::from_iter(steps.take(1 + MOST_UNUSUAL_STEPS + STEPS_BEFORE));
-    if steps.len() <= MOST_UNUSUAL_STEPS + STEPS_BEFORE {
-        return Ok(());
-    }
-    steps[0] = f32::MAX;
+/// The features that only tell the time: the time column itself, and any other that rises or falls
+/// with it, such as a decimal year or a week counter.
+pub(super) struct Clocks {
+    /// Each one's position, and its value at each distinct time of the sample, the latest first.
+    features: Vec<(usize, Vec<f32>)>,
+    sample: Task<'static>,
+}
 
-    let levels = Vec::from_iter(steps.iter().map(|&time| partial_dependence(model, feature, time)));
-    let deviations = sample.margins(model)?.mapv(f64::from).std_axis(ndarray::Axis(0), 0.0);
+impl Clocks {
+    /// `None` if the task has no time column, or no such feature.
+    pub(super) fn of(task: &Task<'_>) -> Result<Option<Self>> {
+        let is_sparse = matches!(task.dataset.features(), Features::Sparse(_));
+        let Some(timeline) = task.timeline().filter(|_| !is_sparse) else { return Ok(None) };
+        let sample = task.sample(SAMPLE_ROWS, 0)?;
+        let times = sample.times().expect("a sample keeps its times");
+        let mut order = Vec::from_iter(0..times.len());
+        order.sort_by(|&a, &b| times[b].total_cmp(&times[a]));
+        let mut features = Vec::new();
+        for (at, field) in task.dataset.schema()?.fields().iter().enumerate() {
+            let values = sample.feature(at);
+            let ties = || order.chunk_by(|&a, &b| times[a] == times[b]);
+            let by_time = Vec::from_iter(ties().map(|tied| values[tied[0]]));
+            let is_clock = !field.kind.is_categorical()
+                && (by_time.is_sorted() || by_time.iter().rev().is_sorted())
+                && by_time.chunk_by(|a, b| a == b).count() >= FEWEST_CLOCK_VALUES
+                && ties().all(|tied| tied.iter().all(|&row| values[row] == values[tied[0]]));
+            if is_clock || field.name == timeline.column {
+                features.push((at, by_time));
+            }
+        }
+        Ok((!features.is_empty()).then_some(Self { features, sample }))
+    }
+
+    pub(super) fn positions(&self) -> Vec<usize> {
+        self.features.iter().map(|&(at, _)| at).collect()
+    }
+
+    /// Where a split on a clock sends the time that is `back` steps before the future.
+    fn side(&self, split: &Split, back: usize) -> Option<Side> {
+        let (_, values) = self.features.iter().find(|(at, _)| *at == split.feature as usize)?;
+        let future = f32::MAX.copysign(values[0] - values[values.len() - 1]);
+        Some(split.side(if back == 0 {
+            future
+        } else {
+            values[back * values.len().div_ceil(STEPS)]
+        }))
+    }
+}
+
+/// If the model's level jumps at the very end of the task's times, makes later times score like
+/// those just before the jump, and adds a warning. The model must have all the task's features.
+pub(super) fn discount_unusual_end(task: &Task<'_>, trained: &mut Trained) -> Result<()> {
+    let (model, steps) = (&trained.model, MOST_UNUSUAL_STEPS + STEPS_BEFORE);
+    let clocks = Clocks::of(task)?.filter(|clocks| clocks.features[0].1.len() > steps);
+    let Some((clocks, timeline)) = clocks.zip(task.timeline()) else { return Ok(()) };
+    let level = |back| partial_dependence(model, |split| clocks.side(split, back));
+    let levels = Vec::from_iter((0..=steps).map(level));
+    let deviations = clocks.sample.margins(model)?.mapv(f64::from).std_axis(Axis(0), 0.0);
     let is_unusual = |back: usize, output: usize| {
         let before = || levels[back..=back + STEPS_BEFORE].iter().map(|level| level[output]);
         let range = before().fold(f64::MIN, f64::max) - before().fold(f64::MAX, f64::min);
@@ -51,33 +91,32 @@ pub(super) fn discount_unusual_end(task: &Task<'_>, trained: &mut Trained) -> Re
     let is_before_jump = |&back: &usize| (0..model.outputs()).any(|at| is_unusual(back, at));
     let Some(back) = (1..=MOST_UNUSUAL_STEPS).find(is_before_jump) else { return Ok(()) };
 
-    let is_later = |split: &Split| {
-        split.feature == feature && matches!(split.rule, Rule::Below(time) if time > steps[back])
+    let forced = |split: &Split| {
+        clocks.side(split, back).filter(|&before| clocks.side(split, 0) != Some(before))
     };
     let mut parts = model.parts().clone();
-    parts.rounds.iter_mut().flatten().for_each(|tree| *tree = always_left(tree, is_later));
+    parts.rounds.iter_mut().flatten().for_each(|tree| *tree = pruned(tree, forced));
     trained.model = Model::new(parts)?;
-    trained.warnings.push(Warning::UnusualEnd { column });
+    trained.warnings.push(Warning::UnusualEnd { column: timeline.column.clone() });
     Ok(())
 }
 
-/// What the trees add to each output at this value of a feature, averaged over the other features.
-fn partial_dependence(model: &Model, feature: u32, value: f32) -> Vec<f64> {
+/// What the trees add to each output if some splits take a `forced` side, averaged over the others.
+fn partial_dependence(model: &Model, forced: impl Fn(&Split) -> Option<Side>) -> Vec<f64> {
     let mut sums = vec![0.0; model.outputs()];
-    for tree in model.trees().filter(|tree| tree.splits().any(|split| split.feature == feature)) {
+    for tree in model.trees() {
         let mut open = vec![(0, 1.0)];
         while let Some((at, share)) = open.pop() {
-            match &tree.nodes[at].split {
-                None => {
-                    let leaf = sums[tree.outputs()].iter_mut().zip(tree.values(at));
-                    leaf.for_each(|(sum, &value)| *sum += share * f64::from(value));
-                }
-                Some(split) if split.feature == feature => {
-                    open.push((split.child(split.side(value)), share));
-                }
-                Some(split) => open.extend([split.left, split.right].map(|child| {
-                    let part = tree.nodes[child as usize].cover / tree.nodes[at].cover;
-                    (child as usize, share * f64::from(part))
+            let Some(split) = &tree.nodes[at].split else {
+                let leaf = sums[tree.outputs()].iter_mut().zip(tree.values(at));
+                leaf.for_each(|(sum, &value)| *sum += share * f64::from(value));
+                continue;
+            };
+            match forced(split) {
+                Some(side) => open.push((split.child(side), share)),
+                None => open.extend([Side::Left, Side::Right].map(|side| {
+                    let part = tree.nodes[split.child(side)].cover / tree.nodes[at].cover;
+                    (split.child(side), share * f64::from(part))
                 })),
             }
         }
@@ -85,14 +124,17 @@ fn partial_dependence(model: &Model, feature: u32, value: f32) -> Vec<f64> {
     sums
 }
 
-/// The tree with each of some splits replaced by its left subtree, which takes over its cover.
-fn always_left(tree: &Tree, is_removed: impl Fn(&Split) -> bool) -> Tree {
+/// The tree with each split that has a `forced` side replaced by that subtree, which takes over its
+/// cover.
+fn pruned(tree: &Tree, forced: impl Fn(&Split) -> Option<Side>) -> Tree {
     let mut pruned = Tree::new(tree.output, Vec::new());
     let mut order = vec![(0, 1.0)];
     while let Some(&(mut at, mut scale)) = order.get(pruned.nodes.len()) {
-        while let Some(split) = tree.nodes[at].split.as_ref().filter(|split| is_removed(split)) {
-            scale *= tree.nodes[at].cover / tree.nodes[split.left as usize].cover;
-            at = split.left as usize;
+        while let Some(split) = &tree.nodes[at].split
+            && let Some(side) = forced(split)
+        {
+            scale *= tree.nodes[at].cover / tree.nodes[split.child(side)].cover;
+            at = split.child(side);
         }
         let mut node = tree.nodes[at].clone();
         node.cover *= scale;

@@ -5,6 +5,7 @@ use boskage_tensor_core::Kind;
 use super::columns::{Columns, pairs};
 use super::configuration::{CategoryMode, Configuration, MOST_COMBINATIONS};
 use super::derive::Recipe;
+use super::forecast::Clocks;
 use super::members::Variation;
 use super::schedule::{Schedule, is_large};
 use super::trial::{Attempt, Trial};
@@ -186,10 +187,12 @@ impl<'a> Search<'a> {
     /// helps.
     fn leave_out_time(&mut self) -> Result<(), TaskError> {
         let Configuration { params, schema, derived, .. } = &self.best.config;
-        let may_go = params.may_drop_features() && schema.len() + derived.len() > 1;
-        let time = self.validator.task.timeline().and_then(|own| schema.position(&own.column));
-        let Some(time) = time.filter(|_| may_go) else { return Ok(()) };
-        if self.offer(-CLEAR_GAIN, |config| config.leave_out(time))? {
+        let Some(clocks) = Clocks::of(self.validator.task)?.map(|own| own.positions()) else {
+            return Ok(());
+        };
+        let may_go = params.may_drop_features() && schema.len() + derived.len() > clocks.len();
+        let leave_out = |own: &mut Configuration| clocks.iter().for_each(|&at| own.leave_out(at));
+        if may_go && self.offer(-CLEAR_GAIN, leave_out)? {
             self.others.clear();
         }
         Ok(())

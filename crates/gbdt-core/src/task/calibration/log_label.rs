@@ -1,12 +1,13 @@
 //! Fitting the logarithm of a skewed amount, and predicting the amount itself.
 
 use boskage_tensor_core::math::{exp, ln};
+use ndarray::Array2;
 
 use super::{FoldMargins, HeldOutRows, MOST_ROWS};
 use crate::model::Link;
 use crate::task::{Plan, Task, TaskError, Trained, Valid};
 use crate::train::in_set;
-use crate::{Error, Model, Objective, Params};
+use crate::{Error, Model, Objective, Params, Targets};
 
 /// `ln(y)`, or `ln(1 + y)` for labels with zeros among them.
 #[derive(Clone, Copy)]
@@ -154,32 +155,40 @@ pub(super) fn restore_mean(
     task: &Task<'_>,
     trained: &mut Trained,
     held_out: &mut HeldOutRows<'_>,
+    plan: &Plan<'_>,
 ) -> Result<(), Error> {
     if task.objective != Objective::SquaredError {
         return Ok(());
     }
-    let (rows, margins) = if held_out.folds.is_empty() {
+    let added = LogScale::of_link(trained.model.parts().link).added;
+    let on_training_rows = || {
         let sample = task.sample(MOST_ROWS, 0)?;
         let margins = sample.margins(&trained.model)?.mapv(f64::from);
-        (sample, margins)
+        Ok::<_, Error>(gaps(sample.dataset.targets(), &margins, added))
+    };
+    let shift = if held_out.folds.is_empty() {
+        on_training_rows()?.0
     } else {
         let FoldMargins { rows, margins } = FoldMargins::pooled(&held_out.folds, usize::MAX);
-        (held_out.source.targets_in_memory(&rows)?, margins)
+        let rows = held_out.source.targets_in_memory(&rows)?;
+        // A bias that only the held-out rows have, such as a later period's, is left out. But a
+        // continued model has one on all rows: what the new trees have left of its earlier shift.
+        let (gap, bias) = gaps(rows.dataset.targets(), &margins, added);
+        gap - bias + if plan.continuing.is_some() { on_training_rows()?.1 } else { 0.0 }
     };
-    let targets = rows.dataset.targets();
-    let added = LogScale::of_link(trained.model.parts().link).added;
+    held_out.shift(&[shift as f32]);
+    trained.shift(&[shift as f32])
+}
+
+/// The logarithm of the labels' total over the predictions', and the mean residual of the margins.
+fn gaps(targets: &Targets<'_>, margins: &Array2<f64>, added: f64) -> (f64, f64) {
     let (mut actual, mut expected, mut bias, mut all) = (0.0, 0.0, 0.0, 0.0);
     for (row, &margin) in margins.iter().enumerate() {
-        let weight = f64::from(targets.weight(row));
-        let label = targets.exact_label(row, 0) + added;
+        let (label, weight) = (targets.exact_label(row, 0) + added, f64::from(targets.weight(row)));
         actual += weight * label;
         expected += weight * exp(margin);
         bias += weight * (ln(label) - margin);
         all += weight;
     }
-    // A bias that only the held-out rows have, such as a later period's, is left out of the shift.
-    let bias = if held_out.folds.is_empty() { 0.0 } else { bias / all };
-    let shift = [(ln(actual / expected) - bias) as f32];
-    held_out.shift(&shift);
-    trained.shift(&shift)
+    (ln(actual / expected), bias / all)
 }

@@ -117,8 +117,8 @@ impl Task<'_> {
             if let Some(Valid::Rows(valid)) = plan.valid { valid } else { self };
         let mut held_out = HeldOutRows { source, folds: folds.unwrap_or_default() };
         held_out.folds.retain(|fold| !fold.rows.is_empty());
-        if scale.is_some() && plan.continuing.is_none() {
-            log_label::restore_mean(self, &mut trained, &mut held_out)?;
+        if scale.is_some() {
+            log_label::restore_mean(self, &mut trained, &mut held_out, plan)?;
         }
         if let Some(rule) = plan.threshold {
             threshold::choose(rule, &mut trained, &held_out)?;

@@ -89,3 +89,17 @@ fn a_holiday_on_the_last_day_does_not_drag_the_forecast_down() {
         assert!((mean - expected).abs() < 10.0 && is_warned == warns, "{changed_from}: {mean}");
     }
 }
+
+#[test]
+fn a_time_column_of_unix_seconds_gives_its_parts() {
+    let hours = |range: std::ops::Range<u64>| {
+        let y = Vec::from_iter(range.clone().map(|hour| f32::from(hour % 24 >= 18)));
+        let seconds = range.map(|hour| (19_723 * 24 + hour) * 3600 + 1);
+        Table::builder().numbers("ts", seconds).numbers("y", y).build().unwrap()
+    };
+    let (table, roles) = (hours(0..600), Roles { time: Some("ts".into()), ..Roles::label("y") });
+    let task = Task::new(&table, &roles, None).unwrap();
+    let model = task.train(&ours(""), &crate::low_effort()).unwrap().model;
+    assert!(derived_names(&model).contains(&"hour(ts)"), "{:?}", derived_names(&model));
+    assert!(loss(&model, &hours(600..700)) < 0.05);
+}

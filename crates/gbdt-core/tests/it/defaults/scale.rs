@@ -166,3 +166,23 @@ fn a_small_offset_beside_huge_labels_is_refused() {
     let error = Task::new(&table, &roles, None).unwrap_err().to_string();
     assert!(error.contains("subtract it from the label"), "{error}");
 }
+
+#[test]
+fn a_continued_model_of_logarithms_still_predicts_the_mean() {
+    let [first, second] = [0, 1].map(|seed| {
+        let draws = Draws { seed, rows: 2000 };
+        let (x, noise) = (draws.noise(0), draws.noise(1));
+        let y = draws.each(|row| (x[row] + 1.5 * noise[row]).exp());
+        Table::builder().numbers("x", x).numbers("y", y).build().unwrap()
+    });
+    let params = ours("max_leaves=4");
+    let model = task(&first).train(&params, &Plan { log_label: true, ..rounds(50) }).unwrap().model;
+    let again = Task::for_model(&model, &second, &Roles::label("y")).unwrap();
+    // Without a correction, the predictions would add up to 0.70 of the labels.
+    for plan in [rounds(40), Plan { valid: Some(Valid::Share(0.3)), ..rounds(5) }, low_effort()] {
+        let trained = again.train(&params, &Plan { continuing: Some(&model), ..plan }).unwrap();
+        let total: f32 = second.column("y").unwrap().iter().sum();
+        let ratio = trained.model.predict(&second).unwrap().sum() / total;
+        assert!((ratio - 1.0).abs() < 0.06, "{ratio}");
+    }
+}

@@ -45,6 +45,17 @@ fn the_parts_of_a_date_are_kept_only_for_a_clear_gain() {
 }
 
 #[test]
+fn a_column_that_follows_the_time_goes_with_it() {
+    let years =
+        Table::builder().numbers("years left", (0..1000).map(|day| 3.0 - day as f32 / 365.0));
+    let table = days(0.0, |day| 2.0 * f32::from((770..800).contains(&day)));
+    let table = table.beside(&years.build().unwrap()).unwrap();
+    let task = Task::new(&table, &Roles { time: Some("day".into()), ..Roles::label("y") }, None);
+    let trained = task.unwrap().train(&ours("max_leaves=4"), &low_effort()).unwrap();
+    assert_eq!(trained.choices.unhelpful, ["day", "years left"]);
+}
+
+#[test]
 fn later_rows_decide_whether_the_time_stays() {
     let unhelpful = |label: &dyn Fn(usize) -> f32| {
         let table = days(0.0, label);

@@ -1,7 +1,7 @@
 //! Finds the text columns, and the features that are derived from dates and texts by default.
 
 use boskage_tensor_core::calendar::SECONDS_PER_DAY;
-use boskage_tensor_core::cell::{Cell, TextUse};
+use boskage_tensor_core::cell::TextUse;
 use boskage_tensor_core::collective::Ranks;
 use boskage_tensor_core::{Field, Kind, Schema, Table};
 
@@ -22,6 +22,8 @@ const SENTENCE_WORDS: f64 = 8.0;
 /// These limits bound the derived features of a very wide table.
 const MOST_DATES: usize = 16;
 const MOST_GUESSED_TEXTS: usize = 16;
+/// A numeric time column within this range, from 1980 to 2099, is taken for Unix seconds.
+const UNIX_SECONDS: std::ops::Range<f64> = 315_532_800.0..4_102_444_800.0;
 
 /// The inputs that features may be derived from. A derived feature would escape its input's
 /// monotone constraint, belong to no group of interacting features, and have no weight.
@@ -134,7 +136,18 @@ pub(in crate::task::auto) fn usual(
     let mut recipes = Vec::new();
     if params.are_ours() && !plan.is_for_xgboost() {
         let dates = such(|field| matches!(field.kind, Kind::Timestamp { .. })).take(MOST_DATES);
-        recipes = of_dates(task, &schema, dates.collect(), plan)?;
+        let mut dates = Vec::from_iter(dates);
+        let time = task.timeline().and_then(|timeline| schema.position(&timeline.column));
+        let numeric_time =
+            such(|field| field.kind == Kind::Number).find(|&at| Some(at as usize) == time);
+        if let Some(time) = numeric_time {
+            let [first, last] =
+                task.ranks.extremes(task.times().unwrap_or_default().iter().copied())?;
+            dates.extend(
+                (UNIX_SECONDS.contains(&first) && UNIX_SECONDS.contains(&last)).then_some(time),
+            );
+        }
+        recipes = of_dates(task, &schema, dates, plan)?;
         let clocks = such(|field| field.notation.clock.is_some() && field.only_rounds());
         let difference = |pair| Recipe::Pair(pair, Operation::Difference);
         recipes.extend(later_and_earlier(&Vec::from_iter(clocks)).map(difference));
@@ -199,7 +212,8 @@ fn of_dates(
         recipes.extend(range.useful_parts(cycles).map(|part| Recipe::DatePart(at, part)));
     }
     let mut varies = ranges.iter().map(|range| range.days() > 0.0);
-    dates.retain(|_| varies.next() == Some(true));
+    let is_date = |at: u32| schema.fields()[at as usize].kind != Kind::Number;
+    dates.retain(|&at| varies.next() == Some(true) && is_date(at));
     recipes.extend(later_and_earlier(&dates).map(Recipe::DateDifference));
     Ok(recipes)
 }
@@ -215,11 +229,13 @@ struct DateRange {
 
 impl DateRange {
     fn add(&mut self, table: &Table, at: usize) {
-        let Kind::Timestamp { origin } = table.schema().fields()[at].kind else { return };
-        for (row, &encoded) in table.encoded(at).iter().enumerate() {
-            let seconds = whole_seconds(match table.original(at, row) {
-                Some(Cell::Days(days)) => days,
-                _ => f64::from(origin) + f64::from(encoded),
+        let (kind, exact, rounded) =
+            (&table.schema().fields()[at].kind, table.exact(at), table.values(at));
+        for row in 0..table.rows() {
+            let seconds = whole_seconds(match (kind, exact) {
+                (Kind::Timestamp { .. }, Some(days)) => days[row],
+                (&Kind::Timestamp { origin }, None) => f64::from(origin) + f64::from(rounded[row]),
+                _ => exact.map_or(rounded[row].into(), |seconds| seconds[row]) / SECONDS_PER_DAY,
             });
             if seconds.is_nan() {
                 continue;
