@@ -9,7 +9,7 @@ use boskage_gbdt_core::{Error as TrainError, ModelError};
 use boskage_tensor_core::atomic::WriteError;
 use boskage_tensor_core::{TableError, TensorError};
 
-use crate::setting::option_with;
+use crate::setting::{option, option_with};
 use crate::{Setting, Spell};
 
 /// The result of anything here that can fail.
@@ -211,6 +211,14 @@ impl From<TrainError> for Error {
                 Ok(error) => return (*error).into(),
                 Err(error) => return Self::caused_by(ErrorKind::Data, &*error),
             },
+            TrainError::ForeignParam { name, option: Some(own), .. } => {
+                let setting = option(own);
+                return advice!(
+                    Options,
+                    "{name} is not a parameter; give it with {it}",
+                    it = setting
+                );
+            }
             TrainError::Cancelled => ErrorKind::Cancelled,
             TrainError::UnknownParam { .. }
             | TrainError::ForeignParam { .. }

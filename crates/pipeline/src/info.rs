@@ -89,10 +89,6 @@ impl ModelInfo {
     /// Describes a model. It tries each export, which takes about as long as saving it.
     pub fn new(model: &Model) -> Self {
         let parts = model.parts();
-        let Roles { weight, offset, exposure, group, .. } = Roles::from(&parts.columns);
-        let roles =
-            [("weight", weight), ("offset", offset), ("exposure", exposure), ("group", group)];
-        let roles = BTreeMap::from_iter(roles.into_iter().filter_map(|(r, name)| Some((r, name?))));
         let exports = [("xgboost", Format::XgboostUbjson), ("onnx", Format::Onnx)];
         let refusal = |(name, format)| Some((name, model.export(format).err()?.to_string()));
         let refused_formats = BTreeMap::from_iter(exports.into_iter().filter_map(refusal));
@@ -136,19 +132,26 @@ impl ModelInfo {
             drift: !parts.summaries.is_empty(),
             formats: formats.filter(|name| !refused_formats.contains_key(name)).collect(),
             refused_formats,
-            recipe: (!parts.recipe.is_empty()).then(|| Recipe::new(model, &roles)),
-            roles,
+            recipe: Recipe::of(model),
+            roles: roles(model),
         }
     }
 }
 
+fn roles(model: &Model) -> BTreeMap<&'static str, String> {
+    let Roles { weight, offset, exposure, group, .. } = Roles::from(&model.parts().columns);
+    let roles = [("weight", weight), ("offset", offset), ("exposure", exposure), ("group", group)];
+    roles.into_iter().filter_map(|(role, column)| Some((role, column?))).collect()
+}
+
 impl Recipe {
-    fn new(model: &Model, roles: &BTreeMap<&'static str, String>) -> Self {
-        let parts = model.parts();
+    /// A model's recipe, unless it was imported or came from a bare `Trainer`.
+    pub fn of(model: &Model) -> Option<Self> {
+        let parts = Some(model.parts()).filter(|parts| !parts.recipe.is_empty())?;
         let fields = model.schema().fields();
         let mut options =
             Vec::from_iter(parts.columns.labels.iter().map(|name| ("label", name.clone())));
-        options.extend(roles.clone());
+        options.extend(roles(model));
         let classes =
             parts.columns.classes.as_ref().filter(|_| model.objective().has_two_classes());
         options.extend(classes.and_then(|all| all.last()).map(|class| ("positive", class.clone())));
@@ -176,6 +179,6 @@ impl Recipe {
         options.extend(parts.held_out.is_none().then(|| ("rounds", model.rounds().to_string())));
         let options = options.into_iter().map(|(name, value)| (name.to_owned(), Some(value)));
         let switch = parts.has_log_label().then(|| ("log_label".to_owned(), None));
-        Self { options: options.chain(switch).collect(), parameters }
+        Some(Self { options: options.chain(switch).collect(), parameters })
     }
 }

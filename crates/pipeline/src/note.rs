@@ -3,6 +3,7 @@
 use std::fmt;
 
 use boskage_datasets::table;
+use boskage_gbdt_core::Model;
 use boskage_gbdt_core::model::{Assumption, ColumnDrift, ExportNote};
 use boskage_gbdt_core::task::{Leak, Warning};
 
@@ -20,6 +21,9 @@ pub enum Note {
     MayBeRanking,
     MayBeClasses,
     NothingHeldOut,
+    CommonPositive { positive: String, other: String, share: f32 },
+    IntervalsDropped,
+    TextNotExported { column: String },
     Resumed { rounds: usize },
     PastBestRound { rounds: usize, best: usize },
     Unseen { column: String, cells: usize },
@@ -36,6 +40,17 @@ pub enum Note {
 }
 
 impl Note {
+    /// The note for a threshold on a model whose positive class is by far the commoner one. A
+    /// threshold is nearly always meant for the rare class.
+    pub fn on_threshold(model: &Model) -> Option<Self> {
+        const LARGE_MAJORITY: f32 = 0.75;
+        let classes = model.classes().filter(|_| model.parts().takes_threshold())?;
+        let [other, positive] = <[String; 2]>::try_from(classes.to_vec()).ok()?;
+        // The intercept is the log-odds of the positive class among the training rows.
+        let share = 1.0 / (1.0 + (-model.parts().intercepts[0]).exp());
+        (share >= LARGE_MAJORITY).then_some(Self::CommonPositive { positive, other, share })
+    }
+
     /// The message, with each option that it names as `spell` writes it.
     pub fn worded(&self, spell: Spell<'_>) -> String {
         let plural = |count: usize| if count == 1 { "" } else { "s" };
@@ -58,6 +73,21 @@ impl Note {
                 "there are too few rows or groups to hold any out, so there is no validation score"
                     .to_owned()
             }
+            Self::CommonPositive { positive, other, share } => format!(
+                "the threshold applies to the class {positive:?}, which about {:.0}% of the training \
+                 rows have; to detect the rare class, train with {}",
+                100.0 * share,
+                option_with("positive", other)
+            ),
+            Self::IntervalsDropped => format!(
+                "the earlier model's prediction intervals no longer hold, and are dropped; to \
+                 calibrate new ones, pass {}",
+                option_with("valid", "0.2")
+            ),
+            Self::TextNotExported { column } => format!(
+                "column {column:?} is left out, because the export format cannot hold free text; \
+                 a model in Boskage's own format may learn from its words"
+            ),
             Self::Resumed { rounds } => {
                 format!("resumed with {rounds} round{} from the checkpoint", plural(*rounds))
             }

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use boskage_pipeline::{Context, EvalOptions, Note, RoleOptions, ScoreOptions, Scoring, outputs};
+use boskage_pipeline::{Context, EvalOptions, Note, ScoreOptions, Scoring, outputs};
 use boskage_report::Report;
 use boskage_tensor_core::atomic;
 use pyo3::prelude::*;
@@ -21,7 +21,7 @@ fn with_scoring<T: Send>(
     work: impl FnOnce(Scoring<'_>) -> PyResult<T> + Send,
 ) -> PyResult<T> {
     job::run(py, threads, |job| {
-        let roles = RoleOptions { unweighted: true, ..rows.roles(Default::default())? };
+        let roles = rows.roles(Some(&model.0), Default::default())?;
         let options = ScoreOptions { roles, ..ScoreOptions::default() };
         let tell = |note: Note| {
             if let Note::Drifted(_) = note {
@@ -29,7 +29,7 @@ fn with_scoring<T: Send>(
             }
         };
         let context = Context::new().on_note(&tell).cancelled_by(job.cancel_flag());
-        let data = rows.data(|frame| frame.for_model(&model.0))?;
+        let data = rows.data(|frame| frame.for_evaluation(&model.0))?;
         work(Scoring::new(&model.0, data, &options, &context).or_raise()?)
     })
 }

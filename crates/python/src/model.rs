@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use boskage_pipeline::gbdt::model::{Columns, Format, Number};
 use boskage_pipeline::ndarray::Ix2;
-use boskage_pipeline::{Model, ModelInfo, RoleOptions, outputs};
+use boskage_pipeline::{Model, ModelInfo, Note, Recipe, RoleOptions, outputs};
 use boskage_tensor_core::cell::{Decimal, level_name, trim};
 use boskage_tensor_core::{DType, Kind, Tensor};
 use pyo3::exceptions::PyValueError;
@@ -125,8 +125,10 @@ impl PyModel {
         find(spelling).or_else(|| find(&level_name(trim(spelling), Decimal::Point)))
     }
 
-    fn with_threshold(&self, threshold: f32) -> PyResult<Self> {
-        self.0.with_threshold(threshold).map(Self).or_raise()
+    fn with_threshold(&self, py: Python<'_>, threshold: f32) -> PyResult<Self> {
+        let model = self.0.with_threshold(threshold).or_raise()?;
+        Note::on_threshold(&model).iter().try_for_each(|note| warn(py, worded(note)))?;
+        Ok(Self(model))
     }
 
     #[getter]
@@ -138,6 +140,13 @@ impl PyModel {
     fn info(&self, py: Python<'_>) -> PyResult<String> {
         let info = job::run(py, None, |_| Ok(ModelInfo::new(&self.0)))?;
         Ok(serde_json::to_string(&info).expect("every key is text"))
+    }
+
+    /// The options and the parameters that trained it, if they are known.
+    fn recipe(&self) -> Vec<(String, Option<String>)> {
+        let Some(recipe) = Recipe::of(&self.0) else { return Vec::new() };
+        let parameters = recipe.parameters.into_iter().map(|(name, value)| (name, Some(value)));
+        recipe.options.into_iter().chain(parameters).collect()
     }
 
     /// The same model with an attribute, which only Boskage's format stores.

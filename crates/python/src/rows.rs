@@ -2,7 +2,7 @@
 
 use std::sync::Mutex;
 
-use boskage_pipeline::{ColumnSource, Data, RoleOptions};
+use boskage_pipeline::{ColumnSource, Data, Model, RoleOptions};
 use boskage_tensor_core::Table;
 use boskage_tensor_core::collective::Ranks;
 use pyo3::exceptions::PyValueError;
@@ -70,10 +70,15 @@ impl PyRows {
             .transpose()
     }
 
-    pub fn roles(&self, ranks: Ranks<'_>) -> PyResult<RoleOptions> {
+    /// The attached roles. Without attached weights, rows are weighted only if they have the column
+    /// that weighted the training of `model`.
+    pub fn roles(&self, model: Option<&Model>, ranks: Ranks<'_>) -> PyResult<RoleOptions> {
+        let column = model.and_then(|model| model.parts().columns.weight.as_ref());
+        let weight = self.attached("weight", ranks)?;
         Ok(RoleOptions {
             label: Vec::from_iter(self.attached("label", ranks)?),
-            weight: self.attached("weight", ranks)?,
+            unweighted: weight.is_none() && !column.is_some_and(|name| self.names().contains(name)),
+            weight,
             offset: self.attached("offset", ranks)?,
             exposure: self.attached("exposure", ranks)?,
             group: self.attached("group", ranks)?,

@@ -58,10 +58,9 @@ pub fn train(
             Context::new().on_note(&tell).on_progress(&show).cancelled_by(job.cancel_flag());
         let context = context.with_share_of(ranks.0).on(gpu.as_deref());
 
-        let mut roles = rows.roles(ranks)?;
-        roles.exposure = roles.exposure.or(options.roles.exposure.clone());
-        roles.unweighted = roles.weight.is_none();
         let continue_from = earlier.map(|model| model.0.clone());
+        let mut roles = rows.roles(continue_from.as_ref(), ranks)?;
+        roles.exposure = roles.exposure.or(options.roles.exposure.clone());
         let mut options = TrainOptions { roles, continue_from, ..options };
         let dropped = options.drop.clone();
         let data = rows.data(|frame| frame.for_training(&mut options, &tell, ranks))?;
@@ -72,7 +71,7 @@ pub fn train(
                 data: valid.get().data(|frame| {
                     frame.for_validation(&TrainOptions { drop: dropped, ..options.clone() }, ranks)
                 })?,
-                roles: valid.get().roles(ranks)?.into(),
+                roles: valid.get().roles(options.continue_from.as_ref(), ranks)?.into(),
             }),
         };
         options.valid = valid;

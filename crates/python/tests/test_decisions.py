@@ -129,3 +129,59 @@ def test_a_loaded_model_keeps_its_positive_class_and_explains_towards_the_second
     [reason] = model.explain_top(X[:1], 1)[0]["reasons"]
     own = model.explain(X[:1]).values[0, list(X).index(reason["feature"])]
     assert reason["shap"] == pytest.approx(own) and own != 0
+    assert model.explain_top(X[:1], 1)[0]["shap_class"] == "yes"
+    y = pd.read_csv(tmp_path / "d.csv").y
+    assert BoskageClassifier(n_estimators=2).fit(X, y, continue_from=model).positive_class_ == "no"
+
+
+def test_a_threshold_for_the_common_class_warns_and_the_rare_one_can_be_chosen():
+    X, counts = policies(0)
+    y = np.where(counts > 1, "claim", "quiet")
+    settings = {"threshold": "recall@0.8", "effort": "low"}
+    with pytest.warns(BoskageWarning, match='class "quiet".*`positive="claim"`'):
+        common = BoskageClassifier(**settings).fit(X, y)
+    with pytest.warns(BoskageWarning, match="the threshold applies"):
+        common.predict(X, threshold=0.1)
+    with warnings.catch_warnings():
+        warnings.simplefilter("error")
+        rare = BoskageClassifier(positive="claim", **settings).fit(X, y)
+    assert 0.75 < metrics.recall_score(y, rare.predict(X), pos_label="claim") < 0.95
+    assert_array_equal(rare.predict(X) == "claim", rare.predict_proba(X)[:, 0] >= rare.threshold_)
+    with pytest.raises(ValueError, match="positive should be one of two classes"):
+        BoskageClassifier(positive="storm").fit(X, y)
+
+
+def test_the_weight_column_of_the_commands_model_is_used_where_a_frame_has_it(python, tmp_path):
+    X, y = policies(0, 500)
+    X.assign(y=y).to_csv(tmp_path / "d.csv", index=False)
+    command = "-m boskage train d.csv --label y --weight years --rounds 5 -o m.bsk"
+    python(*command.split())
+    model = load(tmp_path / "m.bsk")
+    weighted = metrics.root_mean_squared_error(y, model.predict(X), sample_weight=X.years)
+    assert model.evaluate(X, y)["scores"]["rmse"] == pytest.approx(weighted)
+    plain = model.evaluate(X.drop(columns="years"), y)["scores"]["rmse"]
+    assert plain == pytest.approx(metrics.root_mean_squared_error(y, model.predict(X)))
+    more = BoskageRegressor(n_estimators=2).fit(X, y, continue_from=model)
+    assert more.summary_["continued"]["before"]["rmse"] == pytest.approx(weighted)
+
+
+@pytest.mark.parametrize(
+    "estimator",
+    [
+        BoskageClassifier(
+            positive=False, threshold=0.3, class_weight={True: 2}, n_estimators=4, drop="stay"
+        ),
+        BoskageClassifier(threshold="f1", effort="low", for_format="xgboost", random_state=3),
+        BoskageRegressor(log_label=True, time="joined", effort="low", categorical="visits"),
+        BoskageRegressor(
+            n_estimators=4, preset="xgboost", subsample=0.5, missing=3, monotone_constraints={0: 1}
+        ),
+    ],
+    ids=str,
+)
+def test_a_loaded_estimator_trains_the_same_model_again(frame, amounts, tmp_path, estimator):
+    y = amounts > 12 if isinstance(estimator, BoskageClassifier) else amounts
+    estimator.fit(frame, y).save_model(tmp_path / "m.bsk")
+    again = load(tmp_path / "m.bsk").fit(frame, y)
+    assert_array_equal(again.apply(frame), estimator.apply(frame))
+    assert_array_equal(again.predict(frame), estimator.predict(frame))

@@ -253,6 +253,7 @@ def test_a_note_is_a_warning_at_the_callers_line(frame, amounts):
         ({"n_estimators": -1}, "n_estimators cannot be -1"),
         ({"eta": 0.1, "learning_rate": 0.2}, "the same parameter"),
         ({"split": "even"}, "split cannot be"),
+        ({"num_boost_round": 3}, "give it with `n_estimators`"),
         ({"n_jobs": "two"}, "n_jobs should be a whole number or None, not 'two'"),
         ({"drop": ["agee"]}, 'no column "agee"'),
         ({"objective": print}, "objective should be text"),

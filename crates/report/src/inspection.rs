@@ -52,8 +52,10 @@ fn describe(column: &ColumnSummary) -> [String; 5] {
         Contents::Empty => ("empty", None, String::new()),
         Contents::Date { min, max } => ("date", None, format!("{min} to {max}")),
         &Contents::Number { min, max, mean, levels, infinite, .. } => {
-            let [min, max, mean] =
-                [(min, 7), (max, 7), (mean, 4)].map(|(n, digits)| figures::significant(n, digits));
+            // A narrow range far from zero, such as a few years, needs more digits in its mean.
+            let extra = (mean.abs() / (max - min)).log10().clamp(0.0, 3.0) as i32;
+            let [min, max] = [min, max].map(|end| figures::significant(end, 7));
+            let mean = figures::significant(mean, 4 + extra);
             let infinite =
                 if infinite > 0 { format!(", {infinite} infinite") } else { String::new() };
             ("number", levels, format!("{min} to {max}, mean {mean}{infinite}"))

@@ -21,8 +21,7 @@ pub(crate) fn segment_lines(
     by: &Breakdown,
     show: impl Fn(f64) -> String,
 ) -> Vec<Vec<String>> {
-    let has_means = by.segments.iter().any(|segment| segment.actual.is_some());
-    let means = if has_means { &["actual", "predicted"][..] } else { &[] };
+    let means = if by.actual.is_some() { &["actual", "predicted"][..] } else { &[] };
     let metrics = evaluation.scores.0.iter().map(|(name, _)| name.as_str());
     let heads =
         [by.column.as_str(), "rows"].into_iter().chain(means.iter().copied()).chain(metrics);
@@ -31,7 +30,7 @@ pub(crate) fn segment_lines(
         [value.clone(), rows.to_string()].into_iter().chain(figures.map(|&own| show(own))).collect()
     };
     let mut all = vec!["(all)".to_owned(), evaluation.rows.to_string()];
-    all.extend(means.iter().map(|_| String::new()));
+    all.extend(by.actual.into_iter().chain(by.predicted).map(&show));
     all.extend(evaluation.scores.0.iter().map(|(_, score)| show(*score)));
     let heads = heads.map(String::from).collect();
     [heads].into_iter().chain(by.segments.iter().map(line)).chain([all]).collect()

@@ -115,8 +115,12 @@ impl Summary {
         let is_unseen = |column: &&String| !dates.contains(column) && !texts.contains(column);
         let unhelpful = &Vec::from_iter(unhelpful.iter().filter(is_unseen).cloned());
         let treated = [
-            ("Left out", ids, "ids, serial numbers or free text, which do not generalise"),
-            ("Left out", unhelpful, "held-out rows score better without them"),
+            ("Left out", ids, "their values rarely repeat, like ids, serial numbers or free text"),
+            (
+                "Unused",
+                unhelpful,
+                "held-out rows score better without them, but they remain inputs",
+            ),
             ("Encoded", by_statistics, "many categories, so target and count encoding are used"),
             ("Crossed", &crosses, "held-out rows score better with these pairs"),
             ("Dates", dates, "their calendar parts or differences are used"),
@@ -174,13 +178,13 @@ impl Summary {
         match &self.continued {
             Some(Continued { before, held_out: true, .. }) => {
                 let before = figures::scores(before);
-                lines.push(("Before", format!("{before} (the continued model, on the same rows)")));
+                lines.push(("Before", format!("{before} (the earlier model, on the same rows)")));
             }
             Some(Continued { before, after, .. }) => {
                 let [before, after] = [before, after].map(figures::scores);
                 lines.push((
                     "Before",
-                    format!("{before} (the continued model, on the training rows)"),
+                    format!("{before} (the earlier model, on the training rows)"),
                 ));
                 lines.push(("After", format!("{after} (on the same rows, so optimistic)")));
             }
@@ -230,7 +234,7 @@ fn settings(member: &Member) -> String {
     text + if member.vector_leaves { ", vector leaves" } else { "" }
 }
 
-/// Such as `plain (50%), pairs (33%), few features (17%)`.
+/// Such as `by kind of model: plain (50%), pairs (33%), few features (17%)`.
 fn shares_by_kind(members: &[Member]) -> String {
     let mut kinds = Vec::<(&str, f64)>::new();
     for member in members {
@@ -241,7 +245,7 @@ fn shares_by_kind(members: &[Member]) -> String {
     }
     kinds.sort_by(|a, b| b.1.total_cmp(&a.1));
     let shares = kinds.iter().map(|(kind, share)| format!("{kind} ({:.0}%)", 100.0 * share));
-    Vec::from_iter(shares).join(", ")
+    format!("by kind of model: {}", Vec::from_iter(shares).join(", "))
 }
 
 /// The opening of a summary, each line under its heading.

@@ -86,6 +86,8 @@ fn each_segment_scores_as_its_rows_do_alone() {
     assert_eq!(segment["scores"], sandbox.ok("eval m.bsk park.csv --json").json());
     assert!((segment["actual"].as_f64().unwrap() - mean(numbers(&park, "price"))).abs() < 0.01);
 
+    assert!((found["by"]["actual"].as_f64().unwrap() - mean(numbers(&new, "price"))).abs() < 0.01);
+
     // Neither the label nor the id is an input.
     let bands = sandbox.ok("eval m.bsk new.csv --by price --json").json()["by"]["segments"].clone();
     assert!(bands.as_array().unwrap().iter().map(|band| &band["rows"]).eq([&json!(80); 10]));
@@ -139,6 +141,19 @@ fn a_continued_model_is_scored_beside_its_successor() {
     let both = sandbox.ok(&format!("{train} --json")).json()["continued"].clone();
     for (when, model) in [("before", "m.bsk"), ("after", "next.bsk")] {
         assert_eq!(both[when], sandbox.ok(&format!("eval {model} test.csv --json")).json());
+    }
+    let unvalidated = sandbox.ok("train new.csv --continue-from m.bsk --rounds 1");
+    assert!(unvalidated.stderr.contains("intervals no longer hold"), "{}", unvalidated.stderr);
+}
+
+#[test]
+fn a_continued_model_keeps_its_split_by_time() {
+    let sandbox = Sandbox::with_job(jobs::sales, 600);
+    for flags in ["", "--drop day"] {
+        sandbox
+            .ok(&format!("train train.csv --label units --time day {flags} --rounds 3 -o m.bsk"));
+        let more = sandbox.ok("train new.csv --continue-from m.bsk --rounds 2 --valid 0.3 --json");
+        assert_eq!(more.json()["validation"]["split"], "by time");
     }
 }
 

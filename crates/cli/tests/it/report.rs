@@ -127,7 +127,7 @@ fn columns_that_training_treats_apart_are_reported_by_name() {
     let (sandbox, array) = (Sandbox::new(), ndarray::Array2::from_shape_fn((700, 3), cell));
     let csv = array.rows().into_iter().map(|row| format!("n{},s{},{}\n", row[0], row[1], row[2]));
     sandbox.write("t.csv", format!("name,shop,y\n{}", String::from_iter(csv)));
-    shows(&sandbox, "t.csv --label y", &["name (ids", "shop", "61 others"]);
+    shows(&sandbox, "t.csv --label y", &["name (their values rarely repeat", "shop", "61 others"]);
 
     let features = array.slice(ndarray::s![.., ..2]).to_owned();
     boskage_tensor_io::save(sandbox.path("x.npy"), boskage_tensor_io::Format::Npy, &features)

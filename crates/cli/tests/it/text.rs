@@ -92,7 +92,9 @@ fn a_model_that_cannot_read_free_text_does_not_store_it() {
     let line = |id: u64| format!("\"{}\",{},{}\n", row(id.min(800)).0, id % 9, id % 9 + id % 2);
     sandbox.write("d.csv", format!("remark,x,y\n{}", String::from_iter((0..1000).map(line))));
     for format in ["onnx", "xgboost"] {
-        sandbox.ok(&format!("train d.csv --label y --rounds 5 --for {format} -o m.bsk"));
+        let printed =
+            sandbox.ok(&format!("train d.csv --label y --rounds 5 --for {format} -o m.bsk"));
+        assert!(printed.stderr.contains("cannot hold free text"), "{}", printed.stderr);
         let bytes = std::fs::read(sandbox.path("m.bsk")).unwrap();
         assert!(!bytes.windows(6).any(|own| own == b"parcel"), "{format}");
     }

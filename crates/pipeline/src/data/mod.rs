@@ -27,8 +27,8 @@ pub(crate) use matching::Unused;
 pub(crate) use opened::Opened;
 pub(crate) use places::Places;
 pub use reading::ReadOptions;
-pub(crate) use roles::target_columns;
 pub use roles::{ColumnSource, RoleOptions};
+pub(crate) use roles::{target_columns, time_column};
 pub(crate) use rows::DataRows;
 
 /// Rows to train on or to score. A path, a list of paths, a [`Table`], an array, a vector or a

@@ -217,6 +217,23 @@ impl Opened {
         Ok(self.attach_opened("weight", weights, false, context)?.pop())
     }
 
+    /// Reads one column of table files by itself and attaches it. A reader that follows a model's
+    /// schema cannot infer the type of any other column.
+    pub fn attach_own_column(&mut self, name: &str, options: &ReadOptions) -> Result<()> {
+        let (DataSource::TableFiles(files), Some(header)) = (&self.source, self.header()) else {
+            return Ok(());
+        };
+        let Some(at) = Names::new(header.iter().map(String::as_str)).find(name) else {
+            return Ok(());
+        };
+        let others = header.iter().filter(|other| **other != header[at]);
+        let options = ReadOptions { numeric: Vec::new(), ..options.clone() };
+        let loaded = files.with(|_| options.reader().drop(others))?.read()?;
+        let columns = renamed(&loaded.table, [name.to_owned()].into_iter())?;
+        self.attached.push(Attached { columns, places: Places::of_tables(loaded.origin) });
+        Ok(())
+    }
+
     /// All of the data, as columns that are to have this role beside other data.
     pub fn into_columns(self, role: &str, context: &Context<'_>) -> Result<(Table, Places)> {
         Ok(match self.source.matrix()? {

@@ -228,6 +228,11 @@ impl Opened {
     }
 }
 
+/// The column that ordered a model's training rows in time, if there was one.
+pub(crate) fn time_column(model: &Model) -> Option<String> {
+    model.parts().recipe.iter().find(|(name, _)| name == "time").map(|(_, column)| column.clone())
+}
+
 /// The labels, weight, offset or exposure, and group.
 pub(crate) fn target_columns(roles: &Roles) -> impl Iterator<Item = &String> + Clone {
     roles.labels.iter().chain(&roles.weight).chain(roles.offset_column()).chain(&roles.group)

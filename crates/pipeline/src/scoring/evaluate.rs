@@ -5,7 +5,7 @@ use boskage_gbdt_core::task::{Evaluator, Roles, Scores, Task, TaskError};
 use boskage_metrics::NamedMetric;
 
 use super::{Scoring, batch_rows};
-use crate::data::DataRows;
+use crate::data::{DataRows, time_column};
 use crate::{Error, ErrorKind, Note, Result};
 
 impl Scoring<'_> {
@@ -36,8 +36,8 @@ impl Scoring<'_> {
         // A group's rows may be anywhere in the data, so grouped data is one batch.
         let most =
             (roles.group.is_none() && !self.reads_whole).then(|| batch_rows(model.outputs()));
-        let time = model.parts().recipe.iter().find(|(name, _)| name == "time" && self.reads_whole);
-        let timed = time.map(|(_, column)| Roles { time: Some(column.clone()), ..roles.clone() });
+        let time = time_column(&model).filter(|_| self.reads_whole);
+        let timed = time.map(|column| Roles { time: Some(column), ..roles.clone() });
         let mut scored = 0;
         let mut unlabelled = 0;
         let mut first_unlabelled = None;

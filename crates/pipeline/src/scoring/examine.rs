@@ -56,6 +56,10 @@ pub struct Evaluation {
 pub struct Breakdown {
     /// The column's name.
     pub column: String,
+    /// The weighted mean label of all the rows, if the segments have theirs.
+    pub actual: Option<f64>,
+    /// Their weighted mean prediction, likewise.
+    pub predicted: Option<f64>,
     /// In the order of their values.
     pub segments: Vec<Segment>,
 }
@@ -185,22 +189,22 @@ fn breakdown(
     let columns = has_means.then(|| [exact_labels(task), evaluator.exact_predictions()]);
     let weights = task.dataset().targets().weights();
     let weight = |row: usize| weights.map_or(1.0, |all| f64::from(all[row]));
-    let segment = |(value, rows): (String, Vec<usize>)| {
+    let means = |rows: &[usize]| {
         let mean = |values: &Array2<f64>| {
             let total: f64 = rows.iter().map(|&row| weight(row) * values[[row, 0]]).sum();
             total / rows.iter().map(|&row| weight(row)).sum::<f64>()
         };
-        let means = columns.as_ref().map(|both| both.each_ref().map(mean));
-        Ok(Segment {
-            actual: means.map(|[label, _]| label),
-            predicted: means.map(|[_, prediction]| prediction),
-            scores: evaluator.scores_of(task, &rows)?,
-            rows: rows.len(),
-            value,
-        })
+        columns.as_ref().map(|[labels, predictions]| (mean(labels), mean(predictions))).unzip()
+    };
+    let segment = |(value, rows): (String, Vec<usize>)| {
+        let (actual, predicted) = means(&rows);
+        let scores = evaluator.scores_of(task, &rows)?;
+        Ok(Segment { value, rows: rows.len(), actual, predicted, scores })
     };
     let segments = segments(field, &cells, MOST_SEGMENTS).into_iter().map(segment);
-    Ok(Breakdown { column: field.name.clone(), segments: segments.collect::<Result<_>>()? })
+    let segments = segments.collect::<Result<_>>()?;
+    let (actual, predicted) = means(&Vec::from_iter(0..task.rows()));
+    Ok(Breakdown { column: field.name.clone(), actual, predicted, segments })
 }
 
 /// A scorer that starts from the offsets of these rows, if they have any.

@@ -116,6 +116,7 @@ impl<'a> Scoring<'a> {
         let mut model = select_rounds(model, options.rounds.clone(), context)?;
         if let Some(threshold) = options.threshold {
             model = model.with_threshold(threshold)?;
+            Note::on_threshold(&model).into_iter().for_each(|note| context.note(note));
         }
         let data = data.into();
         let files = data.files().to_vec();

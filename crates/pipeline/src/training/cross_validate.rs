@@ -9,7 +9,7 @@ use crate::data::DataRows;
 use crate::error::advice;
 use crate::results::{ResultLayout, ResultValues, ResultWriter};
 use crate::setting::option;
-use crate::{Context, Data, Destination, Output, Result, scorer_for};
+use crate::{Context, Data, Destination, Note, Output, Result, scorer_for};
 
 /// The outcome of [`cross_validate`].
 #[non_exhaustive]
@@ -55,6 +55,8 @@ pub fn cross_validate(
     let validation = task.cross_validate(&params, &options.plan(context), folds);
     let validation = validation.map_err(|error| loaded.locate(error))?;
     context.check_cancelled()?;
+    let note = options.threshold.as_ref().and(Note::on_threshold(&validation.folds[0].model));
+    note.into_iter().for_each(|note| context.note(note));
     Ok(CrossValidated {
         predictions: out_of_fold(&task, &validation, loaded.data.rows.len())?,
         overview: Overview::new(&task, &loaded.roles, &validation.folds[0].model)?,

@@ -10,7 +10,7 @@ use boskage_tensor_core::cell::{Coding, TextUse};
 use boskage_tensor_core::table::Names;
 
 use super::TrainOptions;
-use crate::data::{LoadedRows, Opened, Unused, target_columns};
+use crate::data::{LoadedRows, Opened, Unused, target_columns, time_column};
 use crate::error::advice;
 use crate::{
     ColumnSource, Context, Data, Error, ErrorKind, Note, ReadOptions, Result, RoleOptions,
@@ -94,8 +94,14 @@ impl Loader<'_> {
         }
         let mut data = Opened::new(data, &options.reading.reader().schema(model.schema().clone()))?;
         let mut roles = data.roles_for(model, &options.roles, self.context)?;
-        roles.time = options.time.clone();
+        let inherited_time = time_column(model).filter(|name| data.may_have(name));
+        roles.time = options.time.clone().or(inherited_time);
         roles.missing = data.markers_for_roles(&options.reading.missing_numbers());
+        if let Some(time) =
+            roles.time.as_ref().filter(|time| model.schema().position(time).is_none())
+        {
+            data.attach_own_column(time, &options.reading)?;
+        }
         let mut drop = data.column_names(&options.drop);
         if data.header().is_none() && !data.is_libsvm() {
             // The task drops an array's columns, which it can do to a stream too.

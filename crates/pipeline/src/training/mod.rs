@@ -9,7 +9,8 @@ use std::io::{self, BufRead};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
-use boskage_gbdt_core::task::{Leak, Plan, Task, TaskError, Trained, Valid};
+use boskage_gbdt_core::model::Format;
+use boskage_gbdt_core::task::{Leak, Plan, Task, TaskError, Trained, Valid, may_be_text};
 use boskage_gbdt_core::{Checkpoint, Error as TrainError, Model, Params};
 use boskage_tensor_core::collective::Ranks;
 
@@ -145,9 +146,7 @@ fn read_and_train(data: Data, options: &TrainOptions, context: &Context<'_>) -> 
     })?;
     context.check_cancelled()?;
 
-    if trained.validation.is_none() && options.rounds.is_none() {
-        context.note(Note::NothingHeldOut);
-    }
+    notes_on(&trained, &task, options)?.into_iter().for_each(|note| context.note(note));
     if let Some(rounds @ 1..) = checkpoint.as_ref().map(Checkpoint::rounds_found) {
         context.note(Note::Resumed { rounds });
     }
@@ -167,6 +166,26 @@ fn read_and_train(data: Data, options: &TrainOptions, context: &Context<'_>) -> 
         checkpoint,
         is_first_rank,
     })
+}
+
+/// What the user may expect of the model and not get.
+fn notes_on(trained: &Trained, task: &Task<'_>, options: &TrainOptions) -> Result<Vec<Note>> {
+    let mut notes = Vec::new();
+    if trained.validation.is_none() && options.rounds.is_none() {
+        notes.push(Note::NothingHeldOut);
+    }
+    notes.extend(options.threshold.as_ref().and(Note::on_threshold(&trained.model)));
+    let has_intervals = |model: &Model| model.parts().intervals.is_some();
+    if options.continue_from.as_ref().is_some_and(has_intervals) && !has_intervals(&trained.model) {
+        notes.push(Note::IntervalsDropped);
+    }
+    if options.format != Format::Boskage {
+        let schema = task.dataset().schema()?;
+        let left_out = schema.fields().iter().filter(|own| trained.choices.ids.contains(&own.name));
+        let texts = left_out.filter(|field| may_be_text(field));
+        notes.extend(texts.map(|field| Note::TextNotExported { column: field.name.clone() }));
+    }
+    Ok(notes)
 }
 
 /// Every rank reads the data for itself, but `mpirun` passes standard input only to the first.

@@ -21,9 +21,10 @@ class BoskageClassifier(ClassifierMixin, Monitored):  # type: ignore[misc]
     Labels may be of any type, and `classes_` holds them in sorted order. A matrix of zeros and ones
     is multi-label classification. `class_weight` is a dict from label to weight, or "balanced".
 
-    With two classes, `predict` gives `classes_[1]` at or above the probability `threshold`. If
-    that is a metric such as "f1", or a goal such as "precision@0.8" or "recall@0.9", the
-    probability is chosen on held-out rows, and `threshold_` holds it.
+    With two classes, the `positive` one is `classes_[1]` unless you name the other. `predict` gives
+    it at or above the probability `threshold`. If that is a metric such as "f1", or a goal such as
+    "precision@0.8" or "recall@0.9", the probability is chosen on held-out rows, and `threshold_`
+    holds it. Metrics, offsets and monotone constraints refer to the positive class too.
     {PARAMETERS}"""
 
     _KIND = "classifier"
@@ -33,11 +34,13 @@ class BoskageClassifier(ClassifierMixin, Monitored):  # type: ignore[misc]
         self,
         *,
         class_weight: Mapping[Any, float] | Literal["balanced"] | None = None,
+        positive: Any = None,
         threshold: float | str | None = None,
         **parameters: Any,
     ) -> None:
         super().__init__(**parameters)
         self.class_weight = class_weight
+        self.positive = positive
         self.threshold = threshold
 
     def __sklearn_tags__(self) -> Any:
@@ -81,8 +84,6 @@ class BoskageClassifier(ClassifierMixin, Monitored):  # type: ignore[misc]
         callback : function, optional
             Called with a `Progress` after each round. An exception in it ends the fit.
         """
-        if "positive" in self._other_parameters:
-            raise ValueError("the positive class is always classes_[1]; leave positive out")
         rows = self._rows(X, y)
         labels = _Labels(y, self._ranks)
         if len(labels.classes) < 2:
@@ -108,10 +109,6 @@ class BoskageClassifier(ClassifierMixin, Monitored):  # type: ignore[misc]
                 rows.attach_own_groups()
             return rows
 
-        # The model's classes are in the order of `classes_`, so that constraints, offsets and
-        # exports mean what they do elsewhere in scikit-learn.
-        is_binary = len(labels.classes) == 2 and not labels.is_multi_label
-        positive = labels.names[1] if is_binary else None
         training = self._train(
             rows,
             eval_set,
@@ -119,16 +116,35 @@ class BoskageClassifier(ClassifierMixin, Monitored):  # type: ignore[misc]
             callback,
             continue_from,
             class_weight=None,
-            positive=positive,
+            positive=self._positive_name(labels, continue_from),
         )
         model = training.model
         order = None if labels.is_multi_label else self._find_classes(model, labels.names)
         if order is not None and order != sorted(order) and model.outputs > 1:
             model, order = model.with_classes_in_order(order), sorted(order)
         are_text = all(isinstance(label, str) for label in labels.classes)
-        self._keep(training, model, rows, text_classes=labels.names if are_text else None)
+        for_load: dict[str, Any] = {"text_classes": labels.names if are_text else None}
+        if by_class is not None:
+            is_balanced = self.class_weight == "balanced"
+            for_load["class_weight"] = (
+                "balanced" if is_balanced else [*map(float, by_class.values())]
+            )
+        self._keep(training, model, rows, **for_load)
         self._set_classes(labels.classes, order)
         return self
+
+    def _positive_name(self, labels: "_Labels", continue_from: Earlier) -> str | None:
+        """The default is `classes_[1]`, as in scikit-learn, or a continued model's own."""
+        is_binary = len(labels.classes) == 2 and not labels.is_multi_label
+        if self.positive is None:
+            return labels.names[1] if is_binary and continue_from is None else None
+        name = _spelling(self.positive)
+        if not is_binary or name not in labels.names:
+            raise ValueError(
+                f"positive should be one of two classes, but it is {self.positive!r} and y has "
+                f"the classes {labels.names}"
+            )
+        return name
 
     def _class_weights(self, labels: "_Labels") -> dict[Any, float] | None:
         if self.class_weight is None or labels.is_multi_label:
@@ -183,7 +199,7 @@ class BoskageClassifier(ClassifierMixin, Monitored):  # type: ignore[misc]
     def positive_class_(self) -> Any:
         """The positive one of two classes, for thresholds and for the metrics of `evaluate`.
 
-        It is `classes_[1]`, except in a loaded model that was trained with another.
+        It is `classes_[1]`, unless the model was trained with the other as `positive`.
         """
         self._fitted_model()
         if self._is_multi_label or len(self.classes_) != 2:
@@ -201,6 +217,7 @@ class BoskageClassifier(ClassifierMixin, Monitored):  # type: ignore[misc]
         if number is None:
             return super()._prediction(explained)
         found = {"prediction": self._classes_by_number.tolist()[number]}
+        found["shap_class"] = self.classes_.tolist()[1] if len(values) == 1 else found["prediction"]
         if self._model.objective in ("binary:logistic", "multi:softprob"):
             probabilities = [1 - values[0], *values] if len(values) == 1 else values
             found["probability"] = probabilities[number]

@@ -254,6 +254,8 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         self, training: _native.Training, model: _native.Model, rows: Rows, **for_load: Any
     ) -> None:
         fitted = {"estimator": self._KIND, "names": rows.names, "width": rows.width, **for_load}
+        if self.drop is not None:
+            fitted |= json.loads(_settings.to_json({"drop": self.drop}, rows))
         self._adopt(model.with_attribute(FITTED, json.dumps(fitted)), rows.names, rows.width)
         self._training = training
         self._summary, summary = training.summary()

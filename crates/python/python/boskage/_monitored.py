@@ -49,6 +49,8 @@ class Monitored(Estimator):
 
         Parameters
         ----------
+        sample_weight : vector, optional
+            By default the column of X that weighted the model's training, if X has it.
         metrics : str or list of str, optional
             By default the objective's loss, and a few that are easier to read.
         by : name of a column of X, or vector, optional
@@ -91,7 +93,8 @@ class Monitored(Estimator):
         list of dict
             Each has the "prediction", a classifier's "probability" of it, and the "reasons", the
             largest first. A reason has a "feature", its "value" as text, and its "shap" value. A
-            positive one favours `classes_[1]` of two classes, and the predicted class of more.
+            positive one favours a classifier's "shap_class", which is `classes_[1]` of two classes,
+            as in `explain`, and the predicted class of more.
         """
         if top < 1:
             raise ValueError(f"top should be a whole number from 1, not {top}")

@@ -106,7 +106,8 @@ def predict(estimator: Any, frame: Any, method: str = "predict", **options: Any)
     shared = frame.sparkSession.sparkContext.broadcast(estimator)
     names, numbered = frame.columns, _numbered(frame)
     # The result keeps the frame's own timestamps, so the model reads copies that follow them.
-    sources, copies = list(range(len(names))), []
+    sources = list(range(len(names)))
+    copies: list[Any] = []
     for at, (given, read) in enumerate(zip(frame.schema, local.schema, strict=True)):
         if given.dataType != read.dataType:
             sources[at] = len(names) + len(copies)

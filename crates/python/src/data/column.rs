@@ -27,7 +27,7 @@ pub enum Column {
 }
 
 /// How a column is added to a table.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 pub struct Usage {
     /// Whether booleans are the categories `false` and `true`, and not numbers.
     pub bools_are_categories: bool,

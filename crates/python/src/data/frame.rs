@@ -74,14 +74,23 @@ impl Frame {
 
     /// Every column, with no guesses. Declared categories keep the frame's order.
     pub(super) fn as_given(&self, ranks: Ranks<'_>) -> PyResult<Table> {
-        let usage =
-            Usage { bools_are_categories: false, ids_are_categories: false, needs_coding: true };
+        let usage = Usage { needs_coding: true, ..Usage::default() };
         self.table((0..self.names.len()).map(|at| (at, usage)).collect(), ranks)
     }
 
     /// The columns that a model needs, for it to read by its own rules.
     pub fn for_model(&self, model: &Model) -> PyResult<Table> {
         self.table(columns_for(model, &self.names), Ranks::default())
+    }
+
+    /// The same, with the column that weighted the model's training if the frame has it.
+    pub fn for_evaluation(&self, model: &Model) -> PyResult<Table> {
+        let mut columns = columns_for(model, &self.names);
+        let weight = model.parts().columns.weight.as_ref();
+        let weight = self.names.iter().position(|name| Some(name) == weight);
+        let weight = weight.filter(|at| columns.iter().all(|(taken, _)| taken != at));
+        columns.extend(weight.map(|at| (at, Usage::default())));
+        self.table(columns, Ranks::default())
     }
 
     /// The table that a Parquet file of these columns would give. The options lose the columns that
@@ -231,8 +240,7 @@ fn map<T: Sync, R: Send>(columns: &[T], rows: usize, work: impl Fn(&T) -> R + Sy
 fn columns_for(model: &Model, names: &[String]) -> Vec<(usize, Usage)> {
     let found = model.match_header(names);
     let takes_all = found.by_position || found.columns.contains(&None);
-    let numbers =
-        Usage { bools_are_categories: false, ids_are_categories: false, needs_coding: false };
+    let numbers = Usage::default();
     let mut usages = vec![takes_all.then_some(numbers); names.len()];
     if let Some(at) =
         names.iter().position(|name| Some(name) == model.parts().columns.offset.as_ref())
