@@ -5,7 +5,7 @@ pub const SECONDS_PER_DAY: f64 = 86_400.0;
 
 /// The days since 1970 of a date in the years 0 to 9999, or `None` if there is no such date.
 #[inline]
-pub fn day_number(year: i64, month: i64, day: i64) -> Option<i64> {
+pub(crate) fn day_number(year: i64, month: i64, day: i64) -> Option<i64> {
     let exists = (0..=9999).contains(&year)
         && (1..=12).contains(&month)
         && (1..=days_in_month(year, month)).contains(&day);

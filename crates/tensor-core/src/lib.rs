@@ -37,6 +37,8 @@ pub use aft::AftDistribution;
 pub use collective::{Collective, CollectiveError};
 pub use exact_sum::ExactSum;
 
-// Files.
+// The operating system.
 #[cfg(feature = "atomic-file")]
 pub mod atomic;
+#[cfg(feature = "system")]
+pub mod system;

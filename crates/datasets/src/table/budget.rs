@@ -1,4 +1,6 @@
-//! How a pass divides [`TableReader::memory_limit`].
+//! How a pass takes memory, and how it divides [`TableReader::memory_limit`].
+
+use boskage_tensor_core::system::prefer_huge_pages;
 
 use super::reader::TableReader;
 
@@ -15,6 +17,14 @@ pub const DECODING_PARTS: usize = 3;
 pub const CATEGORY_BYTES: usize = 100;
 /// Less than this is read under any limit, so that whoever set it can then name an exact one.
 pub const ALWAYS_READ_BYTES: usize = 64 << 20;
+
+/// Reserves memory for about this many values in all, if the system has it. Pages that the values
+/// do not reach are never touched.
+pub fn reserve<T>(values: &mut Vec<T>, count: usize) {
+    if values.try_reserve_exact(count.saturating_sub(values.len())).is_ok() {
+        prefer_huge_pages(values.as_ptr().addr(), values.capacity() * size_of::<T>());
+    }
+}
 
 /// How many blocks are parsed together.
 pub fn wave_blocks(options: &TableReader) -> usize {

@@ -2,7 +2,7 @@
 
 use std::{fmt, io};
 
-use boskage_tensor_core::cell::DATE_DIRECTIVES;
+use boskage_tensor_core::cell::{DATE_DIRECTIVES, DateOrder, parse_date};
 use boskage_tensor_core::{CollectiveError, MAX_LEVELS};
 
 use super::place::{Offset, Place};
@@ -77,6 +77,7 @@ impl Error {
         use ErrorKind as Kind;
         let (named, with) = (Setting::named, Setting::with);
         let drop = || vec![Setting { name: "drop", value: self.0.column.clone() }];
+        let is_date = |cell| DateOrder::BOTH.iter().any(|&order| parse_date(cell, order).is_some());
         match self.kind() {
             Kind::Encoding => (
                 "; name its encoding, such as ",
@@ -100,6 +101,11 @@ impl Error {
                 (", or if this row is data, pass ", vec![named("no_header")])
             }
             Kind::Unnamed { .. } => (", or if its first row is one, pass ", vec![named("header")]),
+            Kind::Misfit { value, expected: "a number" } if is_date(value) => (
+                ", or if the column holds dates, give the numbers that stood for them in \
+                 training, such as days since 1970",
+                Vec::new(),
+            ),
             Kind::Misfit { value, .. } => (", or pass ", vec![with("missing", value)]),
             Kind::Stray { value, column, .. } => {
                 (", or pass ", vec![with("missing", value), with("categorical", column)])

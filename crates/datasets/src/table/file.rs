@@ -108,6 +108,10 @@ impl DataFile {
         if let Format::Delimited(layout) = &self.format { Some(layout) } else { None }
     }
 
+    pub fn is_comma_separated(&self) -> bool {
+        self.layout().is_some_and(|layout| layout.dialect.separator == b',' && layout.width > 1)
+    }
+
     pub fn lacks_header(&self) -> bool {
         self.layout().is_some_and(|layout| layout.header.is_none())
     }
@@ -155,15 +159,6 @@ impl DataFile {
         match &self.format {
             #[cfg(feature = "parquet")]
             Format::Parquet(footer) => footer.decoding_bytes(),
-            _ => 0,
-        }
-    }
-
-    /// About how many rows there are, to size the columns by.
-    pub fn rows_hint(&self) -> usize {
-        match &self.format {
-            Format::Delimited(layout) => (self.input.len / layout.row_bytes) as usize,
-            Format::Memory(texts) => texts.rows(),
             _ => 0,
         }
     }

@@ -5,9 +5,9 @@ use std::path::Path;
 use std::sync::Arc;
 
 use boskage_tensor_core::cell::is_date_format;
-use boskage_tensor_core::collective::{Ranks, Solo};
+use boskage_tensor_core::collective::Ranks;
 use boskage_tensor_core::table::Names;
-use boskage_tensor_core::{Csr, Kind, Table, TableBuilder};
+use boskage_tensor_core::{Csr, Table, TableBuilder};
 
 use super::columns::{Finished, Reading, Selection, Values};
 use super::error::{Error, ErrorKind};
@@ -62,21 +62,6 @@ impl TableReader {
     /// When the reader fails or holds no table.
     pub fn open_from(&self, reader: impl Read) -> Result<TableFiles, Error> {
         TableFiles::examine(self.clone(), vec![Input::from_reader(reader).map_err(ErrorKind::Io)?])
-    }
-
-    /// Reads the text that a program holds, such as a data frame's strings, as the same columns of a
-    /// Parquet file would be read. Each column of categories is taken as text, with its levels as the
-    /// strings; columns of other kinds are left out.
-    ///
-    /// # Errors
-    /// When a column is ambiguous, or an option names one that is absent.
-    pub fn read_texts(&self, table: &Table) -> Result<Loaded, Error> {
-        self.read_shared_texts(table, &Solo)
-    }
-
-    pub(super) fn open_texts(&self, texts: Table) -> Result<TableFiles, Error> {
-        check_date_format(self)?;
-        Ok(TableFiles::whole(self.clone(), vec![DataFile::in_memory(texts)]))
     }
 
     /// Opens files, or folders of Parquet files, that hold one table between them, and finds the
@@ -140,7 +125,7 @@ impl TableFiles {
         Ok(Self::whole(options, files))
     }
 
-    fn whole(options: TableReader, files: Vec<DataFile>) -> Self {
+    pub(super) fn whole(options: TableReader, files: Vec<DataFile>) -> Self {
         let portions = vec![Portion::Whole; files.len()].into();
         Self { options, locator: RowLocator { files: files.into() }, portions }
     }
@@ -246,13 +231,7 @@ impl TableFiles {
     }
 }
 
-/// The columns of categories.
-pub(super) fn texts_of(table: &Table) -> Table {
-    let is_text = |&at: &usize| matches!(table.schema().fields()[at].kind, Kind::Category(_));
-    table.select((0..table.schema().len()).filter(is_text))
-}
-
-fn check_date_format(options: &TableReader) -> Result<(), ErrorKind> {
+pub(super) fn check_date_format(options: &TableReader) -> Result<(), ErrorKind> {
     let wrong = options.date_format.clone().filter(|format| !is_date_format(format));
     wrong.map_or(Ok(()), |format| Err(ErrorKind::BadDateFormat { format }))
 }

@@ -41,7 +41,7 @@ pub struct Input {
     pub magic: Vec<u8>,
     /// How many folders lie between it and the folder that was given, if one was.
     pub folder_depth: usize,
-    spool: Option<Arc<Mutex<dyn Seekable>>>,
+    copy: Option<Arc<Mutex<dyn Seekable>>>,
     modified: Option<SystemTime>,
 }
 
@@ -70,27 +70,27 @@ impl Input {
     pub fn open(path: &Path) -> io::Result<Self> {
         let named = Self { name: Self::name_of(path), path: path.to_owned(), ..Self::in_memory() };
         if path == "-" {
-            return named.spool(io::stdin().lock(), tempfile::tempfile()?);
+            return named.copied_from(io::stdin().lock(), tempfile::tempfile()?);
         }
         let file = File::open(path)?;
         let metadata = file.metadata()?;
         if !metadata.is_file() {
-            return named.spool(file, tempfile::tempfile()?);
+            return named.copied_from(file, tempfile::tempfile()?);
         }
         Self { len: metadata.len(), modified: metadata.modified().ok(), ..named }.with_magic()
     }
 
     pub fn from_reader(reader: impl Read) -> io::Result<Self> {
-        Self::in_memory().spool(reader, tempfile::spooled_tempfile(MOST_HELD_BYTES))
+        Self::in_memory().copied_from(reader, tempfile::spooled_tempfile(MOST_HELD_BYTES))
     }
 
-    fn spool(
+    fn copied_from(
         self,
         mut pipe: impl Read,
         mut copy: impl Seekable + Write + 'static,
     ) -> io::Result<Self> {
         let len = io::copy(&mut pipe, &mut copy)?;
-        Self { len, spool: Some(Arc::new(Mutex::new(copy))), ..self }.with_magic()
+        Self { len, copy: Some(Arc::new(Mutex::new(copy))), ..self }.with_magic()
     }
 
     fn with_magic(mut self) -> io::Result<Self> {
@@ -101,7 +101,7 @@ impl Input {
     /// A stand-in for rows that are in memory, and have no bytes to read.
     pub fn in_memory() -> Self {
         let (name, path) = ("the table".to_owned(), PathBuf::new());
-        Self { name, path, len: 0, magic: Vec::new(), folder_depth: 0, spool: None, modified: None }
+        Self { name, path, len: 0, magic: Vec::new(), folder_depth: 0, copy: None, modified: None }
     }
 
     pub fn is_gzip(&self) -> bool {
@@ -115,7 +115,7 @@ impl Input {
     }
 
     pub fn bytes(&self) -> io::Result<Cursor> {
-        let file = match &self.spool {
+        let file = match &self.copy {
             Some(file) => Arc::clone(file),
             None => {
                 let file = File::open(&self.path)?;

@@ -41,7 +41,8 @@ pub(super) fn check_decoders(files: &TableFiles) -> Result<(), Fault> {
     Err(Fault::new(Offset::whole(file), ErrorKind::ColumnsOverLimit { needed }))
 }
 
-/// Scales a refusal of the categories so far to those of all rows, which it counts without names.
+/// If the error says that the categories so far exceed the memory limit, this estimates those of all
+/// rows, so that the limit which the error suggests is enough.
 pub(super) fn for_all_rows(error: Error, files: &TableFiles) -> Error {
     let &ErrorKind::CategoriesOverLimit { levels: so_far, needed } = error.kind() else {
         return error;

@@ -1,4 +1,4 @@
-//! Tables as people really save them: CSV and its dialects, gzip, Parquet and LIBSVM.
+//! Reads tables: CSV and its dialects, gzip, Parquet and LIBSVM.
 //!
 //! [`TableReader`] is the way in. What a file leaves ambiguous is an error that names the line,
 //! the column and the option that settles it. What one cell means is decided in
@@ -7,11 +7,11 @@
 // Each group of modules uses only the groups above it. First, options and messages.
 mod budget;
 mod error;
+mod hyperloglog;
 mod note;
 mod place;
 mod reader;
 mod setting;
-mod sketch;
 mod texts;
 mod write;
 

@@ -1,4 +1,4 @@
-//! What a user should know about a table that was read all the same.
+//! Notes: what a user should know about a table that was read without an error.
 
 use std::fmt;
 
@@ -7,7 +7,7 @@ use boskage_tensor_core::cell::COMPACT_DATE;
 use super::place::Place;
 use super::setting::Setting;
 
-/// A guess or a loss that the reader does not make in silence.
+/// Something that the reader guessed or left out, and that the user should be told of.
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 #[allow(missing_docs, reason = "the messages describe the fields")]

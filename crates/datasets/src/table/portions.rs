@@ -27,20 +27,13 @@ pub enum Portion {
 impl Portion {
     /// About how many rows there are, to size the columns by.
     pub fn rows_hint(&self, file: &DataFile) -> usize {
-        match (self, file.layout()) {
-            (Self::Whole, _) => file.rows_hint(),
-            (Self::Part(bytes), Some(layout)) => {
-                (bytes.end.min(file.input.len).saturating_sub(bytes.start) / layout.row_bytes)
-                    as usize
-            }
-            (Self::Held(_, texts), _) => texts.rows(),
-            _ => 0,
-        }
-    }
-
-    /// Whether it has the file's last row.
-    pub fn is_last(&self) -> bool {
-        !matches!(self, Self::Part(part) if part.end < u64::MAX)
+        let bytes = match self {
+            Self::Whole => file.input.len,
+            Self::Nothing => 0,
+            Self::Part(bytes) => bytes.end.min(file.input.len).saturating_sub(bytes.start),
+            Self::Held(_, texts) => return texts.rows(),
+        };
+        file.layout().map_or(0, |layout| (bytes / layout.row_bytes) as usize)
     }
 }
 

@@ -1,11 +1,12 @@
 //! Tables of which each rank of a job reads only its share.
 
-use boskage_tensor_core::collective::{Ranks, Span};
+use boskage_tensor_core::collective::{Ranks, Solo, Span};
 use boskage_tensor_core::{Collective, Table};
 
 use super::block::MEMORY_BLOCK_ROWS;
 use super::error::{Error, ErrorKind};
-use super::files::{Loaded, TableFiles, build};
+use super::file::DataFile;
+use super::files::{Loaded, TableFiles, build, check_date_format};
 use super::portions::{self, Portion};
 use super::reader::TableReader;
 use super::stream::Stream;
@@ -58,6 +59,16 @@ impl TableFiles {
 }
 
 impl TableReader {
+    /// Reads the text that a program holds, such as a data frame's strings, as the same columns of a
+    /// Parquet file would be read. Each column of categories is taken as text, with its levels as the
+    /// strings; columns of other kinds are left out.
+    ///
+    /// # Errors
+    /// When a column is ambiguous, or an option names one that is absent.
+    pub fn read_texts(&self, table: &Table) -> Result<Loaded, Error> {
+        self.read_shared_texts(table, &Solo)
+    }
+
     /// [`read_texts`](Self::read_texts) for one rank's share of the rows. Each rank's columns may
     /// have their own levels, and come out with those of the whole.
     ///
@@ -66,17 +77,20 @@ impl TableReader {
     pub fn read_shared_texts(&self, table: &Table, job: &dyn Collective) -> Result<Loaded, Error> {
         let ranks = Ranks(job);
         let attempt = || {
-            let (texts, span) = (super::files::texts_of(table), ranks.span(table.rows())?);
+            check_date_format(self)?;
+            let columns = (0..table.schema().len()).filter(|&at| table.texts(at).is_some());
+            let (texts, span) = (table.select(columns), ranks.span(table.rows())?);
             let head =
                 if ranks.is_alone() { texts.clone() } else { first_block(&texts, span, ranks)? };
             let portions = [Portion::Held(span.first as u64, texts)].into();
-            TableFiles { portions, ..self.open_texts(head)? }.read_among(ranks)
+            let files = TableFiles::whole(self.clone(), vec![DataFile::in_memory(head)]);
+            TableFiles { portions, ..files }.read_among(ranks)
         };
         attempt().inspect_err(|error: &Error| ranks.abort(&error.to_string()))
     }
 }
 
-/// The first rows of the whole, which the first guess at its columns rests on.
+/// The first rows of the whole, from which the columns' types are first guessed.
 fn first_block(texts: &Table, span: Span, ranks: Ranks<'_>) -> Result<Table, Error> {
     let mut head = Table::builder();
     for (at, name) in texts.schema().names().enumerate() {

@@ -1,5 +1,9 @@
 //! Many strings in one allocation.
 
+use boskage_tensor_core::system::prefer_huge_pages;
+
+use super::budget::reserve;
+
 /// A column as it was typed, less its quotes.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Texts {
@@ -63,6 +67,21 @@ impl Texts {
     pub(super) fn push(&mut self, text: &str) {
         self.text.push_str(text);
         self.ends.push(self.text.len());
+    }
+
+    /// Reserves memory for this many rows in all, of the mean length so far.
+    pub(super) fn expect_rows(&mut self, rows: usize) {
+        let mean_len = self.text.len().div_ceil(self.len().max(1));
+        if self.text.try_reserve_exact(rows.saturating_sub(self.len()) * mean_len).is_ok() {
+            prefer_huge_pages(self.text.as_ptr().addr(), self.text.capacity());
+        }
+        reserve(&mut self.ends, rows);
+    }
+
+    /// The bytes from the start of a row to the end of all rows.
+    #[inline]
+    pub(super) fn bytes_from(&self, row: usize) -> &[u8] {
+        &self.text.as_bytes()[self.span(row).start..]
     }
 
     /// The text of all rows, end to end.

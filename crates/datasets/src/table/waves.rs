@@ -1,4 +1,5 @@
-//! Spreads blocks over the threads, a wave at a time, while the next wave is being read.
+//! Spreads blocks over the threads, a wave at a time, while the next wave is being read. A wave is
+//! a few consecutive blocks for each thread.
 //!
 //! Results come in file order and the buffers are reused, so memory does not grow with the file.
 

@@ -1,6 +1,5 @@
 //! Replacing a file in one step.
 
-mod system;
 mod target;
 
 use std::fs::{self, File};
@@ -8,6 +7,7 @@ use std::io::{self, BufWriter, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
+use crate::system;
 pub use target::{follow_links, is_stream};
 
 /// A file that could not be written.

@@ -4,7 +4,7 @@ use std::fs::{self, File};
 use std::io;
 use std::path::{Path, PathBuf};
 
-use super::system;
+use crate::system;
 
 /// As many links as Linux follows.
 const MOST_LINKS: usize = 40;

@@ -4,8 +4,8 @@ use std::sync::OnceLock;
 
 use super::levels::{LevelIndex, MAX_EXACT, canonical};
 use super::spelling::bool_name;
-use super::{Cell, Clock, Coding, Date, DateOrder, Decimal};
-use super::{compact_date, parse_bool, parse_clock, trim, word_code};
+use super::{Cell, Coding, Date, DateOrder, Decimal};
+use super::{compact_date, parse_bool, trim, word_code};
 use crate::{Field, Kind};
 
 /// A cell that does not suit its column.
@@ -105,16 +105,11 @@ impl Encoder {
         let mut marks = self.field.notation.decimal.into_iter().chain(Decimal::BOTH);
         (marks.find_map(|mark| self.field.notation.number(text, mark)))
             .or_else(|| markers.is_missing_value(text).then_some(f64::NAN))
-            .or_else(|| self.parse_clock(text))
+            .or_else(|| self.field.notation.seconds(text))
             .or_else(|| {
                 let truth = parse_bool(text).filter(|_| self.word(Cell::Text(text)).is_none())?;
                 Some(u8::from(truth).into())
             })
-    }
-
-    fn parse_clock(&self, text: &str) -> Option<f64> {
-        let trained = self.field.notation.clock?;
-        [trained].into_iter().chain(Clock::BOTH).find_map(|clock| parse_clock(text, clock))
     }
 
     /// The moment that a cell spells, as days since 1970, or NaN.
@@ -261,7 +256,7 @@ mod tests {
         let mut field = Field::new("n", Kind::Number);
         let texts = ["01:30", " Some", "7"].map(Cell::Text);
         assert_eq!(encoded(&field, texts), "NotANumber NotANumber 7");
-        field.notation.clock = Some(Clock::HoursMinutes);
+        field.notation.clock = Some(crate::cell::Clock::HoursMinutes);
         field.notation.words = vec!["some".into()];
         assert_eq!(encoded(&field, texts), format!("5400 {} 7", word_code(0)));
     }

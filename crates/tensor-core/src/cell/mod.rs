@@ -67,13 +67,13 @@ pub struct Notation {
     pub text: Option<TextUse>,
 }
 
-/// What a column whose words are read is besides. A table keeps the text of its every cell, whether
-/// or not that is one of the levels.
+/// How a model uses a column whose words it reads. A table keeps the text of every cell of such a
+/// column, whether or not that is one of the levels.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum TextUse {
-    /// Nothing: it is free text, of which a model stores no levels.
+    /// Only as free text, of which the model stores no levels.
     Free,
-    /// A category too, such as a job title.
+    /// As a category too, as with job titles.
     Category,
 }
 
@@ -96,6 +96,11 @@ impl Notation {
             Some(None) if cell.contains(number::is_unit) => None,
             _ => parse_number(cell, decimal),
         }
+    }
+
+    /// The seconds of a time such as `14:45`, if the column's numbers are times.
+    pub fn seconds(&self, cell: &str) -> Option<f64> {
+        [self.clock?].into_iter().chain(Clock::BOTH).find_map(|clock| parse_clock(cell, clock))
     }
 
     /// A cell of text in its canonical spelling, unless it is missing.

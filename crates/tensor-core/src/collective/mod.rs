@@ -141,27 +141,27 @@ impl Collective for Solo {
 /// assert_eq!(sums, [Ok(3), Ok(3), Ok(3)]);
 /// ```
 pub fn run_in_process<T: Send>(ranks: usize, work: impl Fn(&dyn Collective) -> T + Sync) -> Vec<T> {
-    let meeting = Meeting {
-        state: Mutex::new(MeetingState { offered: vec![None; ranks], ..Default::default() }),
+    let rendezvous = Rendezvous {
+        state: Mutex::new(RendezvousState { offered: vec![None; ranks], ..Default::default() }),
         changed: Condvar::new(),
     };
     std::thread::scope(|scope| {
-        let (meeting, work) = (&meeting, &work);
+        let (rendezvous, work) = (&rendezvous, &work);
         let threads: Vec<_> = (0..ranks)
-            .map(|rank| scope.spawn(move || work(&ThreadRank { meeting, rank, ranks })))
+            .map(|rank| scope.spawn(move || work(&ThreadRank { rendezvous, rank, ranks })))
             .collect();
         let results = threads.into_iter().map(|thread| thread.join());
         results.map(|result| result.unwrap_or_else(|p| std::panic::resume_unwind(p))).collect()
     })
 }
 
-struct Meeting {
-    state: Mutex<MeetingState>,
+struct Rendezvous {
+    state: Mutex<RendezvousState>,
     changed: Condvar,
 }
 
 #[derive(Default)]
-struct MeetingState {
+struct RendezvousState {
     offered: Vec<Option<Vec<u8>>>,
     finished_calls: u64,
     last_result: Arc<Vec<Vec<u8>>>,
@@ -169,14 +169,14 @@ struct MeetingState {
 }
 
 struct ThreadRank<'a> {
-    meeting: &'a Meeting,
+    rendezvous: &'a Rendezvous,
     rank: usize,
     ranks: usize,
 }
 
 impl ThreadRank<'_> {
-    fn state(&self) -> MutexGuard<'_, MeetingState> {
-        self.meeting.state.lock().unwrap_or_else(PoisonError::into_inner)
+    fn state(&self) -> MutexGuard<'_, RendezvousState> {
+        self.rendezvous.state.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 
@@ -196,13 +196,13 @@ impl Collective for ThreadRank<'_> {
         if state.failure.is_none() && state.offered.iter().all(Option::is_some) {
             state.last_result = Arc::new(state.offered.iter_mut().flat_map(Option::take).collect());
             state.finished_calls += 1;
-            self.meeting.changed.notify_all();
+            self.rendezvous.changed.notify_all();
         }
         while state.finished_calls == call {
             if let Some(failure) = &state.failure {
                 return Err(failure.clone());
             }
-            state = self.meeting.changed.wait(state).unwrap_or_else(PoisonError::into_inner);
+            state = self.rendezvous.changed.wait(state).unwrap_or_else(PoisonError::into_inner);
         }
         let result = Arc::clone(&state.last_result);
         drop(state);
@@ -212,7 +212,7 @@ impl Collective for ThreadRank<'_> {
     fn abort(&self, reason: &str) {
         let failure = CollectiveError::Aborted { rank: self.rank, reason: reason.to_owned() };
         self.state().failure.get_or_insert(failure);
-        self.meeting.changed.notify_all();
+        self.rendezvous.changed.notify_all();
     }
 }
 

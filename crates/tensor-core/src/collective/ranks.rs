@@ -197,7 +197,7 @@ impl Ranks<'_> {
         Ok(self.exchange(parts.iter().map(overlap).collect())?.concat())
     }
 
-    /// The rank that answers for a key. Keys of any pattern are spread evenly.
+    /// The rank that is responsible for a key. Keys of any pattern are spread evenly.
     pub fn owner(self, key: u64) -> usize {
         Key::new(0).below(key, self.ranks() as u64) as usize
     }

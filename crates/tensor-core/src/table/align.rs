@@ -182,7 +182,7 @@ impl Recoder<'_> {
             }
             _ => self.codes(&mut Vec::new())?,
         };
-        Ok(codes.with_texts(texts))
+        Ok(Column { texts: Some(texts), ..codes })
     }
 
     /// Reads every cell, and each distinct category or id only once.

@@ -13,7 +13,7 @@ pub(super) struct Column {
     /// The numbers, or the days since 1970, that were encoded. A coded column always has them.
     pub exact: Option<Buffer<f64>>,
     /// The numbers rounded to `f32`, where a coding or a word makes `encoded` something else.
-    rounded: Option<Buffer<f32>>,
+    pub rounded: Option<Buffer<f32>>,
     /// Of a column of text whose levels may lack some cells, all the texts and each row's among them.
     pub texts: Option<(Levels, Buffer<f32>)>,
 }
@@ -47,10 +47,6 @@ impl Column {
         }
     }
 
-    pub fn with_texts(self, texts: (Levels, Buffer<f32>)) -> Self {
-        Self { texts: Some(texts), ..self }
-    }
-
     #[inline]
     pub fn rounded(&self) -> &[f32] {
         self.rounded.as_ref().unwrap_or(&self.encoded)
@@ -65,7 +61,8 @@ impl Column {
         }
     }
 
-    /// The cells that arrive by a route. A rank with no rows may not know what else is kept of them.
+    /// The cells that arrive by a route. The ranks first agree on whether exact values and texts go
+    /// too, since a rank with no rows cannot tell.
     pub fn moved(&self, field: &Field, route: &Route<'_>) -> Result<Self, CollectiveError> {
         let carry = |values: &Buffer<f32>| route.carry(|row| [values[row]]).map(Buffer::from);
         let has_exact = self.exact.is_some() && !(self.encoded.is_empty() && field.only_rounds());

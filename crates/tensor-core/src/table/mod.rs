@@ -173,7 +173,8 @@ impl Table {
         Self { schema: self.schema.clone(), columns, rows: rows.len() }
     }
 
-    /// The rows that arrive by a route, from tables of this schema and these [texts](Self::texts).
+    /// Sends this rank's rows by a route, and returns those that arrive. Every rank's table must have
+    /// the same schema and the same [texts](Self::texts).
     ///
     /// # Errors
     /// When another rank has stopped the job.

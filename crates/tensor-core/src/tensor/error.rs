@@ -1,3 +1,5 @@
+//! What can be wrong with a tensor.
+
 use crate::{DType, Shape, ShapeError};
 
 /// A tensor cannot be made, viewed or converted as asked.

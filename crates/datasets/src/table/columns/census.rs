@@ -5,21 +5,25 @@ use std::hash::BuildHasher;
 use boskage_tensor_core::calendar::SECONDS_PER_DAY;
 use boskage_tensor_core::cell::{Clock, Date, DateOrder, Decimal, Notation, ShortYears};
 use boskage_tensor_core::cell::{compact_date, parse_bool, parse_clock, parse_number, trim};
+use boskage_tensor_core::collective::Ranks;
 use foldhash::HashMap;
 use foldhash::fast::FixedState;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
-use super::join;
 use super::precision::{Magnitudes, has_cluster};
-use super::select::{Reading, Type, Wanted};
+use super::ranks;
+use super::select::{Reading, Selection, Type, Wanted};
 use super::totals::Totals;
 use crate::table::block::Block;
 use crate::table::error::{Fault, excerpt};
+use crate::table::file::DataFile;
+use crate::table::locator::RowLocator;
 use crate::table::place::Offset;
+use crate::table::reader::TableReader;
 use crate::table::waves::Waves;
 
-/// The rows of each file that the first plan rests on.
+/// The first plan is made from this many rows of each file.
 const HEAD_ROWS: usize = 500;
 
 /// Distinct words are counted no further than one past this.
@@ -143,7 +147,7 @@ pub struct Census {
     pub times: Votes,
     /// Whether a time of two numbers, such as `59:30`, is too late to be a time of day.
     pub passes_midnight: bool,
-    /// How many of the numbers spell dates too, as 20240131 does.
+    /// How many of the numbers can be read as dates too, as 20240131 does.
     pub numeric_dates: u64,
     /// Whether any cell has the date format that was given.
     pub has_format: bool,
@@ -353,6 +357,23 @@ pub fn split_unit(cell: &str) -> Option<(&str, &str)> {
         .then(|| (number, &cell[end..]))
 }
 
+/// Whether any column of a file, read or not, is of numbers that need a decimal comma. In a file
+/// that a model was trained on, that may be just the label.
+pub fn shows_decimal_commas(file: &DataFile) -> bool {
+    let (locator, options) = (&RowLocator { files: [file.clone()].into() }, &TableReader::new());
+    let Ok(selection) = &Selection::new(&locator.files, options) else { return false };
+    let reading = Reading { locator, options, selection, portions: &[], ranks: Ranks::default() };
+    let needs_comma = |census: &Census| {
+        let Votes { all, only: [point, comma], .. } = &census.numbers[0];
+        comma.count > 0 && point.count == 0 && all.count > census.words.count
+    };
+    let shows = |censuses: Result<Censuses<'_>, Fault>| {
+        censuses.is_ok_and(|censuses| censuses.columns.iter().any(needs_comma))
+    };
+    shows(Censuses::of_heads(reading))
+        || shows(Censuses::of_all(reading, &mut Waves::new(reading.blocks(), options)))
+}
+
 /// The census of each selected column. Those known to be categories are left empty.
 pub struct Censuses<'a> {
     reading: Reading<'a>,
@@ -385,7 +406,7 @@ impl<'a> Censuses<'a> {
         let mut censuses = Self::new(reading);
         while let (blocks @ [_, ..], _) = waves.next(|_, ()| Ok(()))? {
             censuses.count(blocks, usize::MAX);
-            blocks.iter().for_each(|block| censuses.totals.watch(reading, block));
+            blocks.iter().for_each(|block| censuses.totals.watch(reading.files(), block));
         }
         Ok(censuses)
     }
@@ -393,7 +414,7 @@ impl<'a> Censuses<'a> {
     /// Those of all ranks together.
     pub fn joined(self) -> Result<Vec<Census>, Fault> {
         let Self { reading, columns, .. } = self;
-        let mut all = join::fold(columns, reading.ranks, |all, later| {
+        let mut all = ranks::fold(columns, reading.ranks, |all, later| {
             all.iter_mut().zip(later).for_each(|(all, later)| all.merge(later));
         })?;
         // Clusters are looked for in the files' first block, of which rank 0 may have only a part.

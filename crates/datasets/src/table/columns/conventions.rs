@@ -89,14 +89,14 @@ pub fn deciding_cell<'a>(
     [&own[file]].into_iter().chain(in_file).chain(own).find_map(proof)
 }
 
-/// Whether, in a file with commas between its fields, only training says that `2.345` is thousands.
-/// Such files nearly always have decimal points.
+/// Whether only training's decimal comma would make thousands of a cell such as `2.345`, which the
+/// file has or may have further down. Files with commas between fields nearly always mean a fraction.
 pub fn doubts_stored_comma(columns: &[Evidence<'_>], column: usize, file: usize) -> bool {
     let Evidence { votes: Some(votes), stored: Some(stored) } = columns[column] else {
         return false;
     };
     Decimal::BOTH[stored] == Decimal::Comma
-        && votes[file].open.first.as_ref().is_some_and(|first| first.1.contains('.'))
+        && votes[file].open.first.as_ref().is_none_or(|first| first.1.contains('.'))
         && columns.iter().all(|column| column.proof(file).0 == 0)
 }
 

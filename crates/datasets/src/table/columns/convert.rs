@@ -4,9 +4,9 @@
 
 use std::hash::BuildHasher;
 
-use boskage_tensor_core::cell::{self, Cell, Clock, Date, DateOrder, Decimal, Notation};
+use boskage_tensor_core::cell::{self, Cell, Date, DateOrder, Decimal, Notation};
 use boskage_tensor_core::cell::{ShortYears, level_name, trim, word_code};
-use boskage_tensor_core::simd::vectorised;
+use boskage_tensor_core::simd::Simd;
 
 use super::column::{Column, KnownLevels, Parsed};
 use super::dictionary::Dictionary;
@@ -15,7 +15,7 @@ use super::select::{Reading, Type};
 use super::sink::Sink;
 use crate::table::block::{Block, Cells};
 use crate::table::error::{ErrorKind, Fault, excerpt};
-use crate::table::fast_number::{parse_plain, parse_plain_exactly};
+use crate::table::fast_number::{parse_four, parse_plain, parse_plain_exactly};
 use crate::table::text::TextCells;
 use crate::table::texts::Texts;
 
@@ -113,7 +113,7 @@ impl ParsedBlock {
         for (texts, &position) in self.kept.iter_mut().zip(kept) {
             let cells = block.cells(position);
             texts.clear();
-            (0..rows).for_each(|row| texts.push(cells.get(row, &mut scratch)));
+            (0..rows).for_each(|row| texts.push(cells.verbatim(row, &mut scratch).unwrap_or("")));
         }
         Ok(())
     }
@@ -173,20 +173,39 @@ impl Numbers<'_> {
         text: TextCells<'_>,
         values: &mut [f64],
     ) -> Result<(), usize> {
-        let (bytes, spans) = text.spans();
-        let (point, mut scratch) = (self.decimal.map(Decimal::mark), String::new());
-        vectorised(
+        /// A column with one cell too long for `parse_four` likely has more.
+        const ROWS_AFTER_A_LONG_CELL: usize = 32;
+        let (bytes, point) = (text.spans().0, self.decimal.map(Decimal::mark));
+        let mut scratch = String::new();
+        Simd::detect().run_with(
             #[inline(always)]
-            move || {
-                for (row, (value, span)) in values.iter_mut().zip(spans).enumerate() {
-                    let plain = match EXACTLY {
-                        true => parse_plain_exactly(bytes, span, point),
-                        false => parse_plain(bytes, span, point),
-                    };
-                    *value = match plain {
-                        Some(value) => value,
-                        None => self.parse(text.get(row, &mut scratch)).ok_or(row)?,
-                    };
+            move |simd| {
+                let mut next = 0;
+                while next < values.len() {
+                    // Four short cells are read at once, and any others one by one.
+                    let mut others = next..values.len().min(next + ROWS_AFTER_A_LONG_CELL);
+                    if let Some(spans) = text.four_spans(next)
+                        && let Some((four, read)) = parse_four(simd, bytes, &spans, point)
+                    {
+                        values[next..next + 4].copy_from_slice(&four);
+                        next += 4;
+                        if read == 0b1111 {
+                            continue;
+                        }
+                        let (first, last) = (read.trailing_ones(), (read ^ 0b1111).ilog2());
+                        others = next - 4 + first as usize..next - 3 + last as usize;
+                    }
+                    next = next.max(others.end);
+                    for (row, value) in others.clone().zip(&mut values[others]) {
+                        let plain = match EXACTLY {
+                            true => parse_plain_exactly(bytes, text.span_of_row(row), point),
+                            false => parse_plain(bytes, text.span_of_row(row), point),
+                        };
+                        *value = match plain {
+                            Some(value) => value,
+                            None => self.parse(text.get(row, &mut scratch)).ok_or(row)?,
+                        };
+                    }
                 }
                 Ok(())
             },
@@ -199,14 +218,10 @@ impl Numbers<'_> {
         if notation.markers.is_missing(cell) {
             return Some(f64::NAN);
         }
-        let seconds = || {
-            let mut clocks = [notation.clock?].into_iter().chain(Clock::BOTH);
-            clocks.find_map(|clock| cell::parse_clock(cell, clock))
-        };
         let truth = || cell::parse_bool(cell).filter(|_| self.takes_truth);
         read(self.decimal, Decimal::BOTH, |mark| notation.number(cell, mark))
             .or_else(|| notation.markers.is_missing_value(cell).then_some(f64::NAN))
-            .or_else(seconds)
+            .or_else(|| notation.seconds(cell))
             .or_else(|| word(cell, notation))
             .or_else(|| truth().map(|truth| u8::from(truth).into()))
     }
@@ -292,10 +307,13 @@ struct Categories<'a> {
 impl Categories<'_> {
     fn fill(&self, cells: Cells<'_>, values: &mut [f64], mut new: impl FnMut(usize, &str, u32)) {
         let (dictionary, mut scratch) = (self.dictionary, String::new());
+        let (mut misses, most_misses) = (0, dictionary.most_misses());
         let mut general = |row| {
             let Some(cell) = cells.verbatim(row, &mut scratch) else { return f64::NAN };
             let hash = dictionary.hash(cell.as_bytes());
-            let code = dictionary.find(cell.as_bytes(), hash).map(f64::from);
+            let code = (misses < most_misses).then(|| dictionary.find(cell.as_bytes(), hash));
+            let code = code.flatten().map(f64::from);
+            misses = if code.is_some() { 0 } else { misses + 1 };
             code.or_else(|| self.inexact(cells, cell)).unwrap_or_else(|| {
                 new(row, cell, hash);
                 f64::NAN

@@ -10,7 +10,7 @@ use boskage_tensor_core::{Levels, MAX_LEVELS};
 use foldhash::fast::RandomState;
 use hashbrown::HashTable;
 
-use crate::table::sketch::Sketch;
+use crate::table::hyperloglog::HyperLogLog;
 use crate::table::texts::Texts;
 
 #[derive(Clone, Debug, Default)]
@@ -21,10 +21,12 @@ pub struct Dictionary {
     /// The short names again while there are few names, to be found without a branch on length.
     short: HashTable<(ShortName, u32)>,
     hasher: RandomState,
-    /// Whether `table` stops growing at `MAX_SHORT` names.
+    /// Whether `table` stops growing past `MAX_SHORT` names.
     may_repeat: bool,
     /// Once it has stopped, this estimates how many of the later names are distinct.
-    unindexed: Option<Sketch>,
+    unindexed: Option<HyperLogLog>,
+    /// About how many cells the column has, which bounds the number of names.
+    pub expected_rows: usize,
 }
 
 /// Past this many names, `short` would not stay in cache.
@@ -91,11 +93,16 @@ impl Dictionary {
     }
 
     /// The code of a name, if it is indexed.
-    #[inline]
+    #[inline(always)]
     pub fn find(&self, name: &[u8], hash: u32) -> Option<u32> {
         let is_it =
             |entry: &(u32, u32)| entry.0 == hash && self.names.bytes(entry.1 as usize) == name;
         self.table.find(widen(hash), is_it).map(|entry| entry.1)
+    }
+
+    /// After so many cells in a row that it lacks, the rest of a block need not be looked up.
+    pub fn most_misses(&self) -> usize {
+        if self.unindexed.is_some() { 64 } else { usize::MAX }
     }
 
     pub fn contains(&self, name: &str) -> bool {
@@ -115,8 +122,14 @@ impl Dictionary {
         self.short.find(name.hash(&self.hasher), |entry| entry.0.is(name)).map(|entry| entry.1)
     }
 
+    /// The code of a name, which is a new one unless the name is looked up and found.
     #[inline]
     pub fn intern(&mut self, name: &str, hash: u32) -> u32 {
+        if let Some(distinct) = &mut self.unindexed {
+            distinct.add(hash.into());
+            self.names.push(name);
+            return self.names.len() as u32 - 1;
+        }
         self.find(name.as_bytes(), hash).unwrap_or_else(|| self.push(name, hash))
     }
 
@@ -143,8 +156,8 @@ impl Dictionary {
         let code = self.names.len() as u32;
         self.names.push(name);
         if self.may_repeat && self.names.len() > MAX_SHORT {
-            self.unindexed.get_or_insert_with(Sketch::new).add(hash.into());
-            return code;
+            self.unindexed = Some(HyperLogLog::new());
+            self.names.expect_rows(self.expected_rows.min(MAX_LEVELS));
         }
         self.table.insert_unique(widen(hash), (hash, code), |entry| widen(entry.0));
         if self.names.len() <= MAX_SHORT && (1..32).contains(&name.len()) && !name.contains('"') {

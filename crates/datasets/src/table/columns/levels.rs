@@ -8,6 +8,7 @@ use unicode_normalization::UnicodeNormalization;
 
 use super::census::{COLUMN_FORMATS, FEW, split_unit};
 use super::sort::{self, SortKey};
+use crate::table::budget::reserve;
 use crate::table::error::excerpt;
 use crate::table::note::Note;
 use crate::table::texts::Texts;
@@ -31,7 +32,9 @@ impl Groups {
     /// a file stores as text. There must be no more than `MAX_LEVELS`.
     pub fn new(spellings: Texts, decimal: Decimal, stay_apart: bool) -> Self {
         let mut firsts = sort::sorted(&spellings, decimal, stay_apart);
-        let (mut codes, mut levels) = (vec![0.0; spellings.len()], 0_u32);
+        let (mut codes, mut levels) = (Vec::new(), 0_u32);
+        reserve(&mut codes, spellings.len());
+        codes.resize(spellings.len(), 0.0);
         firsts.retain(|key| {
             levels += u32::from(!key.is_repeat());
             codes[key.spelling()] = (levels - 1) as f32;

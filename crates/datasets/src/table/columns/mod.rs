@@ -1,6 +1,6 @@
 //! Decides what each column holds, and fills it.
 //!
-//! The first rows give a plan, which most files then bear out in a single pass. When a cell or a
+//! The first rows give a plan, by which most files are then read in a single pass. When a cell or a
 //! finished column contradicts it, a census of every row gives the final plan or the error.
 
 mod census;
@@ -8,12 +8,12 @@ mod column;
 mod conventions;
 mod convert;
 mod dictionary;
-mod join;
-mod joined;
 mod levels;
 mod pass;
 mod plan;
 mod precision;
+mod ranks;
+mod reordered_header;
 mod run;
 mod select;
 mod sink;

@@ -69,7 +69,7 @@ impl<'a, S: Sink> Pass<'a, S> {
         });
         for (block, parsed) in blocks.iter().zip(parsed) {
             outcome.block_rows.push(block.rows());
-            outcome.totals.watch(*reading, block);
+            outcome.totals.watch(reading.files(), block);
             outcome.repeated_header = outcome.repeated_header.or(block.repeated_header());
             for (all, more) in outcome.kept.iter_mut().zip(&parsed.kept).filter(|_| S::KEEPS_ROWS) {
                 more.iter().for_each(|text| all.push(text));
@@ -80,8 +80,12 @@ impl<'a, S: Sink> Pass<'a, S> {
 
     pub fn finish(mut self) -> Result<Outcome<S>, Fault> {
         let portions = self.reading.portions.iter().zip(self.reading.files());
-        let rows = portions.map(|(portion, file)| portion.rows_hint(file)).sum();
-        self.outcome.columns.iter_mut().for_each(|column| column.sink.expect_rows(rows));
+        let estimate: usize = portions.map(|(portion, file)| portion.rows_hint(file)).sum();
+        let rows = estimate + estimate / 4;
+        for column in &mut self.outcome.columns {
+            column.sink.expect_rows(rows);
+            column.dictionary.expected_rows = rows;
+        }
         while self.advance()?.is_some() {
             if S::KEEPS_NAMES {
                 self.check_categories()?;

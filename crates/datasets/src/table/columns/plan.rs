@@ -1,8 +1,10 @@
 //! Turns the censuses into a plan for reading each column.
 
+use std::cell::LazyCell;
+
 use boskage_tensor_core::cell::{COMPACT_DATE, Clock, Coding, DateOrder, Decimal, Notation};
 
-use super::census::{Census, Votes};
+use super::census::{self, Census, Votes};
 use super::conventions::{self, Evidence};
 use super::precision::FEW_ROWS;
 use super::select::{Reading, Type, Wanted};
@@ -62,7 +64,7 @@ pub struct Plan {
 }
 
 impl Plan {
-    /// The plan, or everything that stands in its way.
+    /// The plan, or every fault that prevents one.
     pub fn decide(reading: Reading<'_>, censuses: &[Census]) -> Result<Self, Vec<Fault>> {
         let (mut plan, mut faults) = (Self::default(), Vec::new());
         let is_small =
@@ -203,6 +205,10 @@ impl Plan {
         if reading.options.date_order.is_none() {
             self.note_departures(reading, &dates, &orders, DATE_ORDER);
         }
+        let shows_commas = LazyCell::new(|| {
+            let mut files = reading.files().iter().filter(|file| file.is_comma_separated());
+            files.any(census::shows_decimal_commas)
+        });
 
         for (file, &separator) in separators.iter().enumerate() {
             let mut in_file = Vec::with_capacity(self.columns.len());
@@ -219,9 +225,10 @@ impl Plan {
                 if let (Some(votes), None) = (numbers[at].votes, reading.options.decimal) {
                     is_shown |= votes[file].open.count > 0;
                     decimal = decimal.or(conventions::usual_decimal(&votes[file], separator));
-                    let layout = reading.files()[file].layout();
-                    let has_commas = separator == b',' && layout.is_some_and(|own| own.width > 1);
-                    if has_commas && conventions::doubts_stored_comma(&numbers, at, file) {
+                    let is_doubtful = reading.files()[file].is_comma_separated()
+                        && decimal == Some(Decimal::Comma)
+                        && conventions::doubts_stored_comma(&numbers, at, file);
+                    if is_doubtful && (votes[file].open.count == 0 || !*shows_commas) {
                         decimal = None;
                     }
                     let ambiguous = |value| ErrorKind::AmbiguousNumber { value };

@@ -8,7 +8,7 @@ use super::pass::{Outcome, Pass};
 use super::plan::Plan;
 use super::select::{Reading, Type};
 use super::sink::Sink;
-use super::{join, joined, levels};
+use super::{levels, ranks, reordered_header};
 use crate::table::error::{Error, ErrorKind, Fault};
 use crate::table::note::Note;
 use crate::table::place::Offset;
@@ -85,7 +85,7 @@ impl Reading<'_> {
             drop(outcome);
             outcome = self.pass(&plan)?;
         }
-        joined::check(self, &plan, &outcome.columns)?;
+        self.on_all_ranks(reordered_header::check(self, &plan, &outcome.columns))?;
         let totals = outcome.totals.faults(self).next();
         totals.map_or(Ok((plan, outcome)), Err)
     }
@@ -96,7 +96,7 @@ impl Reading<'_> {
 
     /// Fails unless every rank got through, and with the first fault in the files.
     fn on_all_ranks<T>(self, outcome: Result<T, Fault>) -> Result<T, Fault> {
-        Ok(join::unless_misfit(outcome, false, self.ranks)?.expect("no misfit is allowed"))
+        Ok(ranks::unless_misfit(outcome, false, self.ranks)?.expect("no misfit is allowed"))
     }
 
     fn joined<S: Sink>(self, mut outcome: Outcome<S>, plan: &Plan) -> Result<Outcome<S>, Fault> {
@@ -106,12 +106,12 @@ impl Reading<'_> {
         Ok(outcome)
     }
 
-    /// The reading under the first rows' plan, if the rest bear it out.
+    /// Reads every row by the plan that the first rows suggest, unless later rows contradict it.
     fn guess<S: Sink>(self) -> Result<Option<(Plan, Outcome<S>)>, Fault> {
         let plan = Plan::decide(self, &Censuses::of_heads(self)?.columns);
         let Some(plan) = plan.ok().filter(|plan| !plan.needs_all_rows) else { return Ok(None) };
         let outcome = Pass::<S>::new(self, &plan).finish();
-        let Some(outcome) = join::unless_misfit(outcome, true, self.ranks)? else {
+        let Some(outcome) = ranks::unless_misfit(outcome, true, self.ranks)? else {
             return Ok(None);
         };
         let outcome = self.joined(outcome, &plan)?;

@@ -4,6 +4,7 @@ use boskage_tensor_core::{Field, TableBuilder};
 
 use super::plan::ColumnPlan;
 use super::precision::is_rounded;
+use crate::table::budget::reserve;
 use crate::table::texts::Texts;
 
 /// Takes a column's values in row order. Categories come as codes, dates as days since 1970, words
@@ -57,8 +58,7 @@ impl Sink for Values {
     }
 
     fn expect_rows(&mut self, rows: usize) {
-        // The count is a guess, and the pages of an overestimate are never touched.
-        let _ = self.narrow.try_reserve_exact(rows + rows / 4);
+        reserve(&mut self.narrow, rows);
     }
 
     fn push(&mut self, values: &[f64]) {
@@ -111,7 +111,7 @@ impl Values {
 
 fn widen(narrow: Vec<f32>) -> Vec<f64> {
     let mut exact = Vec::new();
-    let _ = exact.try_reserve_exact(narrow.capacity());
+    reserve(&mut exact, narrow.capacity());
     exact.extend(narrow.into_iter().map(f64::from));
     exact
 }

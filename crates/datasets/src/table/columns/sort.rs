@@ -9,6 +9,7 @@ use boskage_tensor_core::MAX_LEVELS;
 use boskage_tensor_core::cell::{Decimal, level_name, trim};
 use rayon::prelude::*;
 
+use crate::table::budget::reserve;
 use crate::table::texts::Texts;
 
 /// The bytes of a key that the position of a spelling leaves free.
@@ -36,7 +37,11 @@ impl SortKey {
             padded[..text.len()].copy_from_slice(text);
             padded
         });
-        let prefix = u128::from_be_bytes(bytes);
+        Self::of_prefix(u128::from_be_bytes(bytes), spelling)
+    }
+
+    #[inline]
+    fn of_prefix(prefix: u128, spelling: usize) -> Self {
         Self([(prefix >> 64) as u64, prefix as u64 & !(MAX_LEVELS as u64 - 1) | spelling as u64])
     }
 
@@ -68,12 +73,14 @@ pub fn sorted(spellings: &Texts, decimal: Decimal, stay_apart: bool) -> Vec<Sort
     let sorter = Sorter { spellings, decimal, stay_apart };
     let positions = || (0..spellings.len()).into_par_iter().with_min_len(KEYS_PER_TASK);
     let numbers = positions().map(|at| SortKey::of_number(&sorter.canonical(at), at));
-    let of_text = |at| SortKey::of_text(sorter.canonical(at).as_bytes(), at);
-    let (mut keys, depth) = match numbers.collect::<Option<Vec<_>>>() {
-        Some(keys) => (keys, DEEPEST),
-        None => (positions().map(of_text).collect(), PREFIX_BYTES),
-    };
-    sorter.sort(&mut keys, depth);
+    if let Some(mut keys) = numbers.collect::<Option<Vec<_>>>() {
+        sorter.sort(&mut keys, DEEPEST);
+        return keys;
+    }
+    let mut keys = Vec::new();
+    reserve(&mut keys, spellings.len());
+    keys.par_extend(positions().map(|at| sorter.first_key(at)));
+    sorter.sort(&mut keys, PREFIX_BYTES);
     keys
 }
 
@@ -87,6 +94,23 @@ impl Sorter<'_> {
     #[inline]
     fn canonical(&self, spelling: usize) -> Cow<'_, str> {
         level_name(trim(self.spellings.get(spelling)), self.decimal)
+    }
+
+    /// Most texts show at their two ends that their canonical form starts as they do: they are too
+    /// long for `true` or `false`, start with no digit, sign or space, end in no space, and have
+    /// only ASCII up to a few bytes past the prefix, where an accent could still change it.
+    #[inline]
+    fn first_key(&self, spelling: usize) -> SortKey {
+        const NOT_ASCII: u128 = u128::from_ne_bytes([0x80; 16]);
+        if let (text @ [b'A'..=b'z', _, _, _, _, .., b'!'..=b'~'], Some(&bytes)) =
+            (self.spellings.bytes(spelling), self.spellings.bytes_from(spelling).first_chunk())
+        {
+            let prefix = u128::from_be_bytes(bytes) & u128::MAX << (8 * (16 - text.len().min(16)));
+            if prefix & NOT_ASCII == 0 {
+                return SortKey::of_prefix(prefix, spelling);
+            }
+        }
+        SortKey::of_text(self.canonical(spelling).as_bytes(), spelling)
     }
 
     /// Sorts keys whose prefixes end `depth` bytes into their texts.
@@ -119,7 +143,7 @@ impl Sorter<'_> {
     }
 }
 
-/// The standard library's sort is twice as fast as rayon's on such keys, so threads each get a part.
+/// Splits the keys at medians, so that each thread gets a part for the standard library's sort.
 fn sort_in_parts(keys: &mut [SortKey], threads: usize) {
     if threads <= 1 || keys.len() <= KEYS_PER_TASK {
         return keys.sort_unstable_by_key(SortKey::bits);

@@ -3,12 +3,13 @@
 use super::select::{Reading, Type};
 use crate::table::block::Block;
 use crate::table::error::{ErrorKind, Fault};
+use crate::table::file::DataFile;
 use crate::table::note::Note;
 use crate::table::place::Offset;
-use crate::table::portions::Portion;
 
-/// For each file, its last row so far if that is headed "Total".
-pub struct Totals(Vec<Option<Offset>>);
+/// For each file of which a row has been seen, its last row so far if that is headed "Total".
+#[derive(Clone, serde::Serialize, serde::Deserialize)]
+pub struct Totals(Vec<Option<Option<Offset>>>);
 
 impl Totals {
     pub fn new(reading: Reading<'_>) -> Self {
@@ -16,13 +17,19 @@ impl Totals {
     }
 
     /// Looks at a file's next block.
-    pub fn watch(&mut self, reading: Reading<'_>, block: &Block) {
-        let may_be_last = reading.portions.get(block.file()).is_none_or(Portion::is_last);
-        if may_be_last
-            && reading.files()[block.file()].layout().is_some_and(|layout| layout.width > 1)
-        {
-            self.0[block.file()] = last_row(block);
+    pub fn watch(&mut self, files: &[DataFile], block: &Block) {
+        if block.rows() > 0 && files[block.file()].layout().is_some_and(|layout| layout.width > 1) {
+            self.0[block.file()] = Some(last_row(block));
         }
+    }
+
+    /// Adds what was seen of the rows that follow.
+    pub fn merge(&mut self, later: Self) {
+        self.0.iter_mut().zip(later.0).for_each(|(own, later)| *own = later.or(*own));
+    }
+
+    fn rows(&self) -> impl Iterator<Item = &Offset> {
+        self.0.iter().flatten().flatten()
     }
 
     /// Under a schema such a row does no harm, and a first column that is named as categories may
@@ -33,8 +40,7 @@ impl Totals {
                 reading.selection.columns.iter().zip(&reading.selection.positions[file]);
             columns.any(|(column, &at)| at == 0 && column.given == Some(Type::Category))
         };
-        let rows = self.0.iter().flatten();
-        rows.filter(move |row| reading.options.schema.is_none() && !is_named(row.file)).map(
+        self.rows().filter(move |row| reading.options.schema.is_none() && !is_named(row.file)).map(
             move |&row| {
                 let column = reading.files()[row.file].names[0].clone();
                 Fault::new(row, ErrorKind::Totals { column })
@@ -43,7 +49,7 @@ impl Totals {
     }
 
     pub fn notes(&self, reading: Reading<'_>) -> impl Iterator<Item = Note> {
-        self.0.iter().flatten().map(move |&row| Note::Totals { place: reading.locator.place(row) })
+        self.rows().map(move |&row| Note::Totals { place: reading.locator.place(row) })
     }
 }
 

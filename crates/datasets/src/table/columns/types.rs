@@ -43,10 +43,11 @@ fn total(votes: &[Votes]) -> Tally {
     Tally::sum(votes.iter().map(|votes| &votes.all))
 }
 
-/// The column's type, or each cell that stands in the way of one.
+/// The column's type, or an error for each cell that contradicts it.
 pub fn find(name: &str, census: &Census, declared: Declared) -> Result<Finding, Vec<Fault>> {
     let (mut numbers, mut dates) = (total(&census.numbers), total(&census.dates));
-    // Versions such as 1.1 and 1.10 are few. Among many values, two spellings are carelessness.
+    // Versions such as 1.1 and 1.10 are few. Among many values, two spellings of one
+    // number are more likely careless formatting.
     let has_few_values = census.distinct_values() <= FEW * FEW;
     let spelling_counts = census.digits.padded > 0 || (census.has_synonyms && has_few_values);
     let are_labels = declared.categories || (declared.text && spelling_counts);
@@ -124,7 +125,7 @@ impl Mixed<'_> {
             return Ok(Finding::Values(self.sort, Vec::new()));
         }
         let is_measure = census.distinct_values() > FEW;
-        // As in 0, 1, 2, 3+: a few numbers, and a word too common to be a slip.
+        // As in 0, 1, 2, 3+: a few numbers, and a word too common to be a typo.
         let is_scale = !is_measure && others.count >= 5 && 50 * others.count >= values;
         let are_rare = 9 * others.count <= values || (others.count == 1 && values > 1);
         let words = &census.distinct_words;
@@ -162,7 +163,7 @@ impl Mixed<'_> {
     }
 
     /// Whether they look like labels: a few recurring numbers of one length, unlike years or
-    /// rounded amounts. Four digits are too often a measurement for one slip to make them labels.
+    /// rounded amounts. Four digits are too often a measurement for one typo to make them labels.
     fn may_be_codes(&self, others: u64) -> bool {
         const YEARS: std::ops::Range<f64> = 1800.0..2200.0;
         let Census { digits, magnitudes, .. } = self.census;

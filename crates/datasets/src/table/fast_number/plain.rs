@@ -19,8 +19,7 @@ const POWERS: [f64; 23] = {
 /// 15 digits.
 #[inline(always)]
 pub fn parse_plain(text: &[u8], cell: Range<usize>, point: Option<u8>) -> Option<f64> {
-    // UTF-8 has no such byte.
-    let point = point.unwrap_or(0xff);
+    let point = point.unwrap_or(digits::NO_POINT);
     let before_end = text.get(..cell.end)?;
     let negative = *before_end.get(cell.start)? == b'-';
     let len = cell.end - cell.start - usize::from(negative);

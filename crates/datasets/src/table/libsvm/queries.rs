@@ -1,7 +1,7 @@
 //! Which query each row of a ranking file belongs to.
 
 use std::collections::HashMap;
-use std::path::PathBuf;
+use std::path::Path;
 
 use boskage_tensor_core::MAX_LEVELS;
 
@@ -52,7 +52,7 @@ impl Queries {
 
     /// Without `qid`s, takes the sizes of the queries from the file beside each file, if any.
     pub fn finish(&mut self, files: &[DataFile], file_rows: &[usize]) -> Result<(), Fault> {
-        let beside: Vec<Option<PathBuf>> = files.iter().map(sizes_file).collect();
+        let beside = Vec::from_iter(files.iter().map(|file| file_beside(&file.input, QUERY_SIZES)));
         if self.count == 0 && beside.iter().any(Option::is_some) {
             let mut first_row = 0;
             for (file, (path, &rows)) in beside.iter().zip(file_rows).enumerate() {
@@ -83,12 +83,7 @@ impl Queries {
     }
 }
 
-/// LightGBM's `NAME.query`, or XGBoost's `NAME.group`.
-fn sizes_file(file: &DataFile) -> Option<PathBuf> {
-    file_beside(&file.input, QUERY_SIZES)
-}
-
-fn read_sizes(path: &PathBuf, rows: usize) -> Result<Vec<usize>, String> {
+fn read_sizes(path: &Path, rows: usize) -> Result<Vec<usize>, String> {
     let name = path.display();
     let text =
         std::fs::read_to_string(path).map_err(|error| format!("cannot read {name}: {error}"))?;

@@ -8,7 +8,7 @@ use boskage_tensor_core::cell::word_code;
 
 use super::columns::{ColumnSummary, Contents};
 use crate::table::columns::{ColumnPlan, Groups, Sink, Type, fingerprint};
-use crate::table::sketch::Sketch;
+use crate::table::hyperloglog::HyperLogLog;
 use crate::table::texts::Texts;
 
 const MIN_IDS: usize = 20;
@@ -29,7 +29,7 @@ pub struct Statistics {
     /// Of categories, by code.
     counts: Vec<usize>,
     /// Of categories that are too many to count, with the number of cells that `counts` lacks.
-    sketch: Option<(Sketch, usize)>,
+    sketch: Option<(HyperLogLog, usize)>,
 }
 
 #[derive(Clone, Copy)]
@@ -168,7 +168,7 @@ impl Sink for Statistics {
 
     fn review(&mut self, names: &Texts) {
         if self.read_as == Type::Category && self.sketch.is_none() && names.len() > COUNTED_LEVELS {
-            let mut sketch = Sketch::new();
+            let mut sketch = HyperLogLog::new();
             names.iter().for_each(|name| sketch.add(fingerprint(name) as u64));
             self.sketch = Some((sketch, 0));
         }

@@ -2,6 +2,8 @@
 
 use std::io::{self, Read};
 
+use boskage_tensor_core::simd::Simd;
+
 use super::grid::{TextBlock, patch_utf8};
 use super::layout::Layout;
 use super::scan::{Dialect, Scanner};
@@ -155,12 +157,11 @@ impl TextBlocks {
         let mut end = line_start(bytes);
         let Some(dialect) = self.dialect else { return end };
         if dialect.quotes && memchr::memchr(b'"', bytes).is_some() {
-            let mut scanner = Scanner::new(bytes, dialect);
-            let last = scanner.by_ref().filter(|window| window.line_ends != 0).last();
-            if self.is_at_end_of_file() && scanner.is_inside_quotes() {
+            let (unquoted_end, ends_in_quotes) = last_unquoted_line_end(bytes, dialect);
+            if self.is_at_end_of_file() && ends_in_quotes {
                 return bytes.len();
             }
-            end = last.map_or(0, |last| last.start + 64 - last.line_ends.leading_zeros() as usize);
+            end = unquoted_end;
         }
         while end > 0 {
             let start = line_start(&bytes[..end - 1]);
@@ -174,6 +175,21 @@ impl TextBlocks {
         }
         end + usize::from(end > 0 && bytes[end - 1..].starts_with(b"\r\n"))
     }
+}
+
+/// The byte after the last line end outside quotes, and whether a quote is open where the text ends.
+fn last_unquoted_line_end(text: &[u8], dialect: Dialect) -> (usize, bool) {
+    Simd::detect().run_with(
+        #[inline(always)]
+        |simd| {
+            let (mut scanner, mut end) = (Scanner::new(simd, text, dialect), 0);
+            for window in &mut scanner {
+                let after = window.start + 64 - window.line_ends.leading_zeros() as usize;
+                end = std::hint::select_unpredictable(window.line_ends == 0, end, after);
+            }
+            (end, scanner.is_inside_quotes())
+        },
+    )
 }
 
 fn has_blank_line(text: &[u8]) -> bool {

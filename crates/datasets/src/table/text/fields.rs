@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use boskage_tensor_core::cell::trim;
-use boskage_tensor_core::simd::vectorised;
+use boskage_tensor_core::simd::Simd;
 
 use super::scan::{Dialect, Scanner, positions};
 
@@ -21,10 +21,9 @@ impl Fields {
     /// Finds the fields of `text`, which ends with a line end. The error is the position of a
     /// field whose quote swallows later lines.
     pub fn find(&mut self, text: &[u8], dialect: Dialect) -> Result<(), usize> {
-        // The wider sets count and clear bits in one instruction.
-        let quotes = vectorised(
+        let quotes = Simd::detect().run_with(
             #[inline(always)]
-            || self.scan(text, dialect),
+            |simd| self.scan(simd, text, dialect),
         );
         if dialect.aligned {
             self.join_runs();
@@ -49,11 +48,11 @@ impl Fields {
     }
 
     #[inline(always)]
-    fn scan(&mut self, text: &[u8], dialect: Dialect) -> Result<(), usize> {
+    fn scan(&mut self, simd: Simd, text: &[u8], dialect: Dialect) -> Result<(), usize> {
         let Self { starts, record_ends, spans_lines } = self;
         record_ends.clear();
         *spans_lines = false;
-        let mut scanner = Scanner::new(text, dialect);
+        let mut scanner = Scanner::new(simd, text, dialect);
         let mut count = 1;
         let mut early_closes = Vec::new();
         starts.resize(starts.len().max(1), 0);

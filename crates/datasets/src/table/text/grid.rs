@@ -243,6 +243,18 @@ impl<'a> TextCells<'a> {
         (self.text.as_bytes(), self.rows.iter().map(move |&first| self.span(first)))
     }
 
+    /// The bytes of the cells in four rows from this one on, if there are that many.
+    #[inline(always)]
+    pub fn four_spans(self, row: usize) -> Option<[Range<usize>; 4]> {
+        let &[a, b, c, d] = self.rows.get(row..)?.first_chunk()?;
+        Some([self.span(a), self.span(b), self.span(c), self.span(d)])
+    }
+
+    #[inline(always)]
+    pub fn span_of_row(self, row: usize) -> Range<usize> {
+        self.span(self.rows[row])
+    }
+
     pub fn may_be_quoted(self) -> bool {
         self.dialect.quotes
     }
@@ -255,7 +267,7 @@ impl<'a> TextCells<'a> {
 
     #[inline]
     fn raw(self, row: usize) -> &'a str {
-        self.text.get(self.span(self.rows[row])).unwrap_or_default()
+        self.text.get(self.span_of_row(row)).unwrap_or_default()
     }
 
     #[inline]

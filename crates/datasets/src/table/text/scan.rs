@@ -3,6 +3,8 @@
 //! A quote opens only at the start of a field, spaces aside. Anywhere else it is a character, as
 //! in `5" disk`. The text must begin at the start of a row.
 
+use boskage_tensor_core::simd::Simd;
+
 use super::masks::classify;
 
 /// What separates and encloses fields.
@@ -28,6 +30,7 @@ pub struct Window {
 }
 
 pub struct Scanner<'a> {
+    simd: Simd,
     text: &'a [u8],
     separator: u8,
     has_quotes: bool,
@@ -39,9 +42,10 @@ pub struct Scanner<'a> {
 }
 
 impl<'a> Scanner<'a> {
-    pub fn new(text: &'a [u8], dialect: Dialect) -> Self {
+    #[inline(always)]
+    pub fn new(simd: Simd, text: &'a [u8], dialect: Dialect) -> Self {
         let Dialect { separator, quotes: has_quotes, .. } = dialect;
-        Self { text, separator, has_quotes, position: 0, inside: 0, may_open: 1 }
+        Self { simd, text, separator, has_quotes, position: 0, inside: 0, may_open: 1 }
     }
 
     pub fn is_inside_quotes(&self) -> bool {
@@ -50,6 +54,7 @@ impl<'a> Scanner<'a> {
 
     /// The quotes that open or close, and the bytes that they enclose. Each opening quote in an
     /// unusual place is looked at in turn, because dropping one flips all that follow.
+    #[inline(always)]
     fn pair(&self, start: usize, delimiters: u64, mut quotes: u64) -> (u64, u64) {
         let mut cleared = 0;
         loop {
@@ -83,7 +88,7 @@ impl Iterator for Scanner<'_> {
             last[..rest.len()].copy_from_slice(rest);
             &last
         });
-        let masks = classify(window, self.separator);
+        let masks = classify(self.simd, window, self.separator);
         let delimiters = masks.separators | masks.line_ends;
         let (quotes, inside) = match masks.quotes {
             quotes @ 1.. if self.has_quotes => self.pair(start, delimiters, quotes),
@@ -102,6 +107,7 @@ impl Iterator for Scanner<'_> {
 }
 
 /// Each bit becomes the exclusive or of itself and all lower bits.
+#[inline(always)]
 fn running_parity(bits: u64) -> u64 {
     [1, 2, 4, 8, 16, 32].iter().fold(bits, |bits, shift| bits ^ bits << shift)
 }
@@ -156,7 +162,7 @@ mod tests {
         fn the_scanner_agrees_with_a_state_machine(
             text in prop::collection::vec(prop::sample::select(&b"a\"\", \n\r"[..]), 0..200),
         ) {
-            let ends = Scanner::new(&text, Dialect { separator: b',', quotes: true, aligned: false })
+            let ends = Scanner::new(Simd::detect(), &text, Dialect { separator: b',', quotes: true, aligned: false })
                 .flat_map(|window| positions(window.field_ends).map(move |at| window.start + at));
             prop_assert_eq!(ends.collect::<Vec<_>>(), field_ends_byte_by_byte(&text));
         }

@@ -41,6 +41,17 @@ fn a_point_between_commas_is_not_taken_for_thousands_on_trainings_word() {
     assert_mentions(read.unwrap_err(), &["2.345", "decimal"]);
     assert_eq!(cells(&read_with(scorer(), "kg;box\n2.345;1\n").table, "kg"), "2345");
     assert_eq!(cells(&read_with(scorer(), "kg,box\n2.345,1.5\n").table, "kg"), "2.345");
+    refuses(scorer(), lines("kg,box\n", 900, |_| "2,1".into()) + "2.345,1\n", &["line 902"]);
+}
+
+#[test]
+fn a_column_that_is_not_read_can_show_that_points_group_thousands() {
+    let scorer = || trained_with(TableReader::new().drop(["y"]), "kg;y\n0,5;1\n");
+    for rows in [0, 900] {
+        let text = lines("kg,y\n", rows, |_| "2.345,1".into()) + "2.345,\"1,5\"\n";
+        assert_eq!(read_with(scorer(), text).table.values(0)[0], 2345.0);
+    }
+    refuses(scorer(), "kg,y\n2.345,\"1,5\"\n7,one\n8,two\n", &["2.345", "decimal"]);
 }
 
 #[test]

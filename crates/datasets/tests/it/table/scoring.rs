@@ -74,6 +74,16 @@ fn rows_stay_aligned_and_kept_columns_stay_as_typed() {
     assert_eq!(cells(&loaded.table, "age"), "1.5|_|_|2");
     assert_eq!(Vec::from_iter(loaded.kept[0].iter()), ["007", "", "", " NA, x"]);
     assert_eq!((loaded.kept[1].name(), loaded.kept[1].get(0)), ("age", "1.50"));
+    let padded = read_with(TableReader::new().keep(["id"]), "n,id\n1, a \n2,b\n");
+    assert_eq!(padded.kept[0].get(0), " a ");
+}
+
+#[test]
+fn a_date_among_numbers_is_not_advised_to_be_called_missing() {
+    let reader = trained_with(TableReader::new(), "day,n\n8668,1\n");
+    let error = try_read(reader, "day,n\n9/25/1993,1\n").unwrap_err();
+    assert!(error.settings().is_empty());
+    assert_mentions(error, &["line 2", "days since 1970"]);
 }
 
 #[test]

@@ -63,11 +63,12 @@ fn types_that_show_only_in_a_later_share_hold_for_all() {
 
 #[test]
 fn a_coding_is_chosen_from_the_sample_of_the_whole() {
-    let id = |row: usize| format!("{}", (1 + row % 2) * 1_000_000_000_000 + row);
+    // A table of one column would go to one rank whole.
+    let id = |row: usize| format!("{row},{}", (1 + row % 2) * 1_000_000_000_000 + row);
     let folder = Folder::new();
     let files =
-        TableReader::new().open([folder.file("ids.csv", lines("id\n", 40_000, id))]).unwrap();
-    assert_shared(&files, 3);
+        TableReader::new().open([folder.file("ids.csv", lines("n,id\n", 40_000, id))]).unwrap();
+    assert!(!assert_shared(&files, 3).contains(&0));
 }
 
 #[test]
@@ -132,6 +133,20 @@ fn texts_in_memory_are_read_by_the_rules_of_the_whole() {
         let share = TableReader::new().read_shared_texts(&table(own.clone()), job).unwrap();
         assert_eq!(kept(&share.table), kept(&whole.slice(own)));
     });
+}
+
+#[test]
+fn every_rank_hears_of_a_row_of_totals() {
+    let folder = Folder::new();
+    for end in [String::new(), ",\n".repeat(200)] {
+        let text = lines("a,b\n", 60, |row| format!("k{row},{row}")) + "Total,9\n" + &end;
+        let open = |reader: TableReader| reader.open([folder.file("a.csv", &text)]).unwrap();
+        assert_shared(&open(TableReader::new().categorical(["a"])), 3);
+        let files = open(TableReader::new());
+        for error in run_in_process(3, |job| files.read_share(job).unwrap_err()) {
+            assert_mentions(error, &["line 62", "totals"]);
+        }
+    }
 }
 
 #[test]

@@ -16,7 +16,6 @@ use super::precision::Magnitudes;
 use super::select::{Reading, Type};
 use super::sink::Sink;
 use crate::table::error::{ErrorKind, Fault};
-use crate::table::place::Offset;
 
 /// Folds the `own` values of all ranks in rank order.
 pub fn fold<T: Serialize + DeserializeOwned>(
@@ -39,8 +38,9 @@ pub fn fold<T: Serialize + DeserializeOwned>(
     Ok(all.unwrap_or(own))
 }
 
-/// The outcome of a pass, unless the first fault of all ranks is a cell that does not fit and
-/// `may_misfit`. Any other is the error of the rank that has it, and the others wait for that.
+/// This rank's outcome if no rank had a fault. Otherwise the first fault in the files decides: if
+/// it is a cell that does not fit and `may_misfit` is set, every rank gets `None`. Any other fault
+/// is the error of its own rank, which stops the job with it.
 pub fn unless_misfit<T>(
     outcome: Result<T, Fault>,
     may_misfit: bool,
@@ -51,6 +51,7 @@ pub fn unless_misfit<T>(
     let own = outcome.as_ref().err().map(|fault| [ranks.rank(), is_misfit(fault).into()]);
     match ranks.first(own)? {
         Some([_, 1]) => return Ok(None),
+        // This call never completes: it ends with the other rank's error.
         Some([rank, _]) if rank != ranks.rank() => _ = ranks.count(0)?,
         _ => {}
     }
@@ -90,12 +91,13 @@ impl<S: Sink> Outcome<S> {
             origin: column.origin,
             unseen: column.unseen.take(),
         });
-        let own: (Vec<Findings>, Option<Offset>) = (own.collect(), self.repeated_header);
-        let (findings, repeated_header) = fold(own, ranks, |all, (columns, repeated)| {
+        let own = (Vec::from_iter(own), self.repeated_header, self.totals.clone());
+        let (findings, repeated, totals) = fold(own, ranks, |all, (columns, repeated, totals)| {
             all.0.iter_mut().zip(columns).for_each(|(all, later)| all.merge(later));
             all.1 = all.1.or(repeated);
+            all.2.merge(totals);
         })?;
-        self.repeated_header = repeated_header;
+        (self.repeated_header, self.totals) = (repeated, totals);
         for ((column, all), planned) in self.columns.iter_mut().zip(findings).zip(&plan.columns) {
             (column.precision.magnitudes, column.precision.is_rounded) =
                 (all.magnitudes, all.is_rounded);

@@ -1,21 +1,38 @@
 //! The system calls that the standard library lacks.
-#![allow(unsafe_code)]
+#![allow(unsafe_code, reason = "system calls")]
+#![cfg_attr(not(feature = "atomic-file"), allow(dead_code, unused_imports))]
 
 #[cfg(not(target_os = "linux"))]
-pub(super) use self::elsewhere::*;
+pub(crate) use self::elsewhere::*;
 #[cfg(target_os = "linux")]
-pub(super) use self::linux::*;
+pub(crate) use self::linux::*;
+
+/// Asks Linux for huge pages behind an allocation that is about to be filled from its start, which
+/// is given by its address and its size. Faulting in 4 KiB pages costs more than filling them.
+#[cfg_attr(not(target_os = "linux"), allow(unused_variables))]
+pub fn prefer_huge_pages(address: usize, bytes: usize) {
+    // A smaller allocation may not span a whole huge page.
+    #[cfg(target_os = "linux")]
+    if bytes >= 4 << 20 {
+        // SAFETY: this advice changes no memory's contents or access, and fails cleanly on a range
+        // that is not mapped. A refusal only loses the gain.
+        unsafe {
+            let in_page = address % libc::sysconf(libc::_SC_PAGESIZE) as usize;
+            libc::madvise((address - in_page) as *mut _, in_page + bytes, libc::MADV_HUGEPAGE);
+        }
+    }
+}
 
 /// A second handle on one of this process's open files, which shares its position and its mode.
 #[cfg(unix)]
-pub(super) fn duplicate(descriptor: i32) -> std::io::Result<std::fs::File> {
+pub(crate) fn duplicate(descriptor: i32) -> std::io::Result<std::fs::File> {
     // SAFETY: the borrow lasts for one call, which fails cleanly if the descriptor is not open.
     let borrowed = unsafe { std::os::fd::BorrowedFd::borrow_raw(descriptor) };
     Ok(borrowed.try_clone_to_owned()?.into())
 }
 
 #[cfg(not(unix))]
-pub(super) fn duplicate(_: i32) -> std::io::Result<std::fs::File> {
+pub(crate) fn duplicate(_: i32) -> std::io::Result<std::fs::File> {
     Err(std::io::ErrorKind::Unsupported.into())
 }
 

@@ -6,12 +6,12 @@
 const INDEX_BITS: u32 = 14;
 
 #[derive(Clone, Debug)]
-pub struct Sketch {
+pub struct HyperLogLog {
     /// For each share of the hashes, the longest run of low zero bits seen, plus one.
     registers: Vec<u8>,
 }
 
-impl Sketch {
+impl HyperLogLog {
     pub fn new() -> Self {
         Self { registers: vec![0; 1 << INDEX_BITS] }
     }
@@ -24,7 +24,8 @@ impl Sketch {
 
     pub fn estimate(&self) -> usize {
         let count = self.registers.len() as f64;
-        let sum: f64 = self.registers.iter().map(|&run| 0.5_f64.powi(run.into())).sum();
+        let half_to_the = |run: u8| f64::from_bits((1023 - u64::from(run)) << 52);
+        let sum: f64 = self.registers.iter().copied().map(half_to_the).sum();
         (0.7213 * count * count / sum) as usize
     }
 }
