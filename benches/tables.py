@@ -1,10 +1,11 @@
-"""Time `boskage inspect` and the library's reader beside polars' `read_csv`.
+"""Times `boskage inspect` and the library's reader beside polars' `read_csv`.
 
 `cargo xtask bench tables [SHAPE_OR_FILE ...]` builds the programs and runs this.
 
-The shapes are generated once. Ours are timed as whole processes, and polars as
-the call alone, after its import. Each figure is the median of the runs after a first one,
-which brings the file into the page cache.
+The shapes are generated once, and flights.csv is fetched. Ours are timed as whole processes, with
+the widest instruction set and then held to AVX2, and polars as the call alone, after its import.
+Each time is the median of the runs after a first one, which brings the file into the page cache.
+Memory is the process's peak resident size.
 """
 
 import argparse
@@ -18,12 +19,21 @@ from pathlib import Path
 
 import numpy as np
 import polars as pl
+from fetch import fetch
 
 POLARS = """
 import sys, time, polars
 start = time.perf_counter()
 polars.read_csv(sys.argv[1], null_values="NA")
 print(time.perf_counter() - start)
+"""
+
+# A child's peak starts at its parent's size, so the parent is a Python that has imported nothing.
+PEAK_MEMORY = """
+import os, sys
+silence = [(os.POSIX_SPAWN_OPEN, 1, os.devnull, os.O_WRONLY, 0)]
+child = os.posix_spawnp(sys.argv[1], sys.argv[1:], os.environ, file_actions=silence)
+print(os.wait4(child, 0)[2].ru_maxrss)
 """
 
 
@@ -76,35 +86,52 @@ SHAPES: dict[str, Callable[[np.random.Generator], pl.DataFrame]] = {
 }
 
 
-def run(command: list[str], threads: int) -> tuple[float, str]:
+def run(command: list[str], environment: dict[str, str]) -> tuple[float, str]:
     """The seconds that a command took, and what it printed."""
-    limits = {"RAYON_NUM_THREADS": str(threads), "POLARS_MAX_THREADS": str(threads)}
     start = time.perf_counter()
-    done = subprocess.run(command, env=os.environ | limits, check=True, capture_output=True)
+    done = subprocess.run(command, env=os.environ | environment, check=True, capture_output=True)
     return time.perf_counter() - start, done.stdout.decode()
 
 
 def compare(path: Path, args: argparse.Namespace) -> None:
-    runs, threads = args.runs, args.threads
-    commands = {
-        "inspect": [args.binary, "inspect", str(path)],
-        "read": [str(args.target / "release/examples/read_table"), str(path)],
-        "polars": [sys.executable, "-c", POLARS, str(path)],
-    }
-    megabytes = path.stat().st_size / 1e6
-    line = f"{path.stem:12} {megabytes:4.0f} MB"
+    usual = {"RAYON_NUM_THREADS": str(args.threads), "POLARS_MAX_THREADS": str(args.threads)}
+    avx2 = usual | {"BOSKAGE_SIMD": "avx2"}
+    inspect = [args.binary, "inspect", str(path)]
+    read = [str(args.target / "release/examples/read_table"), str(path)]
+    polars = [sys.executable, "-c", POLARS, str(path)]
+    commands = [(inspect, usual), (read, usual), (inspect, avx2), (read, avx2), (polars, usual)]
     # The commands take turns, so that a change in the machine's load falls on all alike.
-    rounds = [{n: run(c, threads) for n, c in commands.items()} for _ in range(runs + 1)][1:]
-    for name in commands:
-        results = [each[name] for each in rounds]
-        seconds = statistics.median(float(out) if name == "polars" else s for s, out in results)
-        line += f" | {name} {seconds * 1e3:4.0f} ms {megabytes / seconds:5.0f} MB/s"
-    print(line, flush=True)
+    rounds = [[run(*command) for command in commands] for _ in range(args.runs + 1)][1:]
+    times = [[seconds for seconds, _ in each[:-1]] + [float(each[-1][1])] for each in rounds]
+    cells = [f"{path.stat().st_size / 1e6:.0f} MB"]
+    cells += [f"{statistics.median(column) * 1e3:.0f} ms" for column in zip(*times, strict=True)]
+    for command in (inspect, read, polars):
+        _, kibibytes = run([sys.executable, "-c", PEAK_MEMORY, *command], usual)
+        cells.append(f"{int(kibibytes) * 1024 / 1e6:.0f} MB")
+    print_row(path.stem, cells)
+
+
+def print_row(name: str, cells: list[str]) -> None:
+    print(f"{name:12}" + "".join(f"{cell:>14}" for cell in cells), flush=True)
+
+
+def prepared(name: str, data: Path) -> Path:
+    """The file of a shape, which is written once; of flights; or at a path."""
+    if name == "flights":
+        downloads = Path(os.environ.get("BOSKAGE_DOWNLOADS", data / "downloads"))
+        fetch(downloads)
+        return downloads / "flights.csv"
+    if name not in SHAPES:
+        return Path(name)
+    path = data / f"{name}.csv"
+    if not path.exists():
+        SHAPES[name](np.random.default_rng(0)).write_csv(path)
+    return path
 
 
 def main() -> None:
     parser = argparse.ArgumentParser("cargo xtask bench tables", description=__doc__)
-    parser.add_argument("inputs", nargs="*", default=list(SHAPES))
+    parser.add_argument("inputs", nargs="*", default=[*SHAPES, "flights"])
     parser.add_argument("--data", type=Path, default="target/bench", help="holds the files")
     parser.add_argument("--target", type=Path, default="target", help="holds the build")
     parser.add_argument("--binary", default="target/release/boskage")
@@ -112,11 +139,11 @@ def main() -> None:
     parser.add_argument("--threads", type=int, default=2)
     args = parser.parse_args()
     args.data.mkdir(parents=True, exist_ok=True)
-    for name in args.inputs:
-        path = args.data / f"{name}.csv" if name in SHAPES else Path(name)
-        if name in SHAPES and not path.exists():
-            SHAPES[name](np.random.default_rng(0)).write_csv(path)
-        if args.runs > 0:
+    paths = [prepared(name, args.data) for name in args.inputs]
+    if args.runs > 0:
+        times = ["inspect", "read", "inspect AVX2", "read AVX2", "polars"]
+        print_row("", ["size", *times, "inspect peak", "read peak", "polars peak"])
+        for path in paths:
             compare(path, args)
 
 

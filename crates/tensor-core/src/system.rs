@@ -9,17 +9,35 @@ pub(crate) use self::linux::*;
 
 /// Asks Linux for huge pages behind an allocation that is about to be filled from its start, which
 /// is given by its address and its size. Faulting in 4 KiB pages costs more than filling them.
-#[cfg_attr(not(target_os = "linux"), allow(unused_variables))]
 pub fn prefer_huge_pages(address: usize, bytes: usize) {
     // A smaller allocation may not span a whole huge page.
-    #[cfg(target_os = "linux")]
     if bytes >= 4 << 20 {
-        // SAFETY: this advice changes no memory's contents or access, and fails cleanly on a range
-        // that is not mapped. A refusal only loses the gain.
-        unsafe {
-            let in_page = address % libc::sysconf(libc::_SC_PAGESIZE) as usize;
-            libc::madvise((address - in_page) as *mut _, in_page + bytes, libc::MADV_HUGEPAGE);
-        }
+        advise(address, bytes, Advice::HugePages);
+    }
+}
+
+/// Has Linux fault in these bytes now, so that the thread which writes them later need not wait.
+pub fn prefault(address: usize, bytes: usize) {
+    advise(address, bytes, Advice::Prefault);
+}
+
+enum Advice {
+    HugePages,
+    Prefault,
+}
+
+#[cfg_attr(not(target_os = "linux"), allow(unused_variables))]
+fn advise(address: usize, bytes: usize, advice: Advice) {
+    // SAFETY: neither advice changes any memory's contents or access, and each fails cleanly on a
+    // range that is not mapped. A refusal only loses the gain.
+    #[cfg(target_os = "linux")]
+    unsafe {
+        let advice = match advice {
+            Advice::HugePages => libc::MADV_HUGEPAGE,
+            Advice::Prefault => libc::MADV_POPULATE_WRITE,
+        };
+        let in_page = address % libc::sysconf(libc::_SC_PAGESIZE) as usize;
+        libc::madvise((address - in_page) as *mut _, in_page + bytes, advice);
     }
 }
 

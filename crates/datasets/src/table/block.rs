@@ -135,7 +135,7 @@ impl Cells<'_> {
     }
 
     /// A cell as other programs see it, with its spaces, unless there is nothing there at all.
-    #[inline]
+    #[inline(always)]
     pub fn verbatim<'s>(&'s self, row: usize, scratch: &'s mut String) -> Option<&'s str> {
         match self {
             Self::Text(cells) => cells.verbatim(row, scratch),

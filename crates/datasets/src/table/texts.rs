@@ -1,6 +1,6 @@
 //! Many strings in one allocation.
 
-use boskage_tensor_core::system::prefer_huge_pages;
+use boskage_tensor_core::system::{prefault, prefer_huge_pages};
 
 use super::budget::reserve;
 
@@ -76,6 +76,15 @@ impl Texts {
             prefer_huge_pages(self.text.as_ptr().addr(), self.text.capacity());
         }
         reserve(&mut self.ends, rows);
+    }
+
+    /// Faults in the reserved memory that the next rows will take.
+    pub(super) fn prefault(&self) {
+        const BYTES: usize = 3 << 20;
+        let spare = self.text.capacity() - self.text.len();
+        prefault(self.text.as_ptr().addr() + self.text.len(), spare.min(BYTES));
+        let spare = size_of::<usize>() * (self.ends.capacity() - self.ends.len());
+        prefault(self.ends.as_ptr_range().end.addr(), spare.min(BYTES / 4));
     }
 
     /// The bytes from the start of a row to the end of all rows.

@@ -21,6 +21,9 @@ const AMONG_VALUES: [&str; 14] = [
     "\u{2013}", "\u{2014}",
 ];
 
+/// No marker above has more bytes.
+const LONGEST: usize = 7;
+
 impl Markers {
     /// Adds a spelling, such as `-999`.
     pub fn add(&mut self, marker: String) {
@@ -82,9 +85,9 @@ impl Markers {
     }
 
     /// Whether a cell of a column of categories is missing.
-    #[inline]
+    #[inline(always)]
     pub fn is_missing(&self, cell: &str) -> bool {
-        let usual = EXACT.contains(&cell) || is_among(cell, &ANYWHERE);
+        let usual = cell.len() <= LONGEST && is_usual(cell);
         if usual { !self.is_removed(cell) } else { self.added.iter().any(|added| added == cell) }
     }
 
@@ -98,7 +101,11 @@ impl Markers {
     }
 }
 
+fn is_usual(cell: &str) -> bool {
+    EXACT.contains(&cell) || is_among(cell, &ANYWHERE)
+}
+
 #[inline]
 fn is_among(cell: &str, markers: &[&str]) -> bool {
-    cell.len() < 8 && markers.iter().any(|marker| cell.eq_ignore_ascii_case(marker))
+    cell.len() <= LONGEST && markers.iter().any(|marker| cell.eq_ignore_ascii_case(marker))
 }

@@ -6,6 +6,7 @@ use std::time::{SystemTime, UNIX_EPOCH};
 use super::{Buffer, Column, Field, Kind, Levels, MAX_LEVELS, Schema, Table, TableError};
 use crate::calendar::SECONDS_PER_DAY;
 use crate::cell::{CodingSample, TextUse};
+use crate::simd::vectorised;
 
 /// A value of a numeric column: a float, an integer, a `bool`, or an `Option` of one.
 pub trait Number: Copy {
@@ -232,8 +233,15 @@ fn check_codes(name: &str, values: &[f32], levels: usize) -> Result<(), TableErr
     if levels > MAX_LEVELS {
         return Err(TableError::TooManyLevels { name: name.to_owned(), found: levels });
     }
-    let is_code = |value: f32| (value as u32) as f32 == value && value < levels as f32;
-    match values.iter().position(|&value| !value.is_nan() && !is_code(value)) {
+    let codes = 0.0..levels as f32;
+    let is_wrong =
+        |value: &f32| !value.is_nan() & !(codes.contains(value) & (value.trunc() == *value));
+    // Without an early exit this becomes vector code, and nearly every column passes.
+    let has_wrong = vectorised(
+        #[inline(always)]
+        || values.iter().fold(false, |found, value| found | is_wrong(value)),
+    );
+    match has_wrong.then(|| values.iter().position(is_wrong)).flatten() {
         Some(row) => Err(TableError::BadCode { name: name.to_owned(), row, value: values[row] }),
         None => Ok(()),
     }

@@ -4,6 +4,8 @@ use std::fmt;
 use std::ops::{Index, Range};
 use std::sync::Arc;
 
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
+
 /// The names of a column's categories; a name's position is its code. Clones share the names.
 ///
 /// ```
@@ -93,9 +95,16 @@ impl<const N: usize> From<[String; N]> for Levels {
     }
 }
 
-impl From<Levels> for Vec<String> {
-    fn from(levels: Levels) -> Self {
-        levels.to_vec()
+/// Levels are serialised as the sequence of their names.
+impl Serialize for Levels {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_seq(self.iter())
+    }
+}
+
+impl<'de> Deserialize<'de> for Levels {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        Vec::<String>::deserialize(deserializer).map(Self::from)
     }
 }
 

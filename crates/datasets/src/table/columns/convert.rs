@@ -288,7 +288,7 @@ fn date(
 }
 
 /// Whether a cell of a column of categories is missing, as it stands or in its canonical form.
-#[inline]
+#[inline(always)]
 fn is_missing(cell: &str, notation: &Notation) -> bool {
     let (cell, markers) = (trim(cell), &notation.markers);
     let canonical = || level_name(cell, notation.decimal.unwrap_or(Decimal::Point));
@@ -346,6 +346,7 @@ impl Categories<'_> {
     }
 
     /// The value of a cell that is not exactly a level's name, unless it is a new category.
+    #[inline(always)]
     fn inexact(&self, cells: Cells<'_>, cell: &str) -> Option<f64> {
         let is_missing = is_missing(cell, self.notation);
         let Some(known) = self.known.filter(|known| known.include_markers || !is_missing) else {

@@ -105,6 +105,13 @@ impl Dictionary {
         if self.unindexed.is_some() { 64 } else { usize::MAX }
     }
 
+    /// One thread adds a column's names. If those are many, another can take their page faults first.
+    pub fn prefault(&self) {
+        if self.unindexed.is_some() {
+            self.names.prefault();
+        }
+    }
+
     pub fn contains(&self, name: &str) -> bool {
         self.find(name.as_bytes(), self.hash(name.as_bytes())).is_some()
             || (self.table.len()..self.names.len()).any(|at| self.names.get(at) == name)

@@ -61,8 +61,11 @@ impl<'a, S: Sink> Pass<'a, S> {
     /// Reads the next wave of blocks into the sinks, and returns its rows; `None` at the end.
     pub fn advance(&mut self) -> Result<Option<usize>, Fault> {
         let Self { reading, plan, waves, outcome } = self;
-        let (blocks, parsed) =
-            waves.next(|block, parsed| parsed.fill(block, *reading, plan, &outcome.columns))?;
+        let ((), wave) = rayon::join(
+            || outcome.columns.iter().for_each(|column| column.dictionary.prefault()),
+            || waves.next(|block, parsed| parsed.fill(block, *reading, plan, &outcome.columns)),
+        );
+        let (blocks, parsed) = wave?;
         outcome.columns.par_iter_mut().enumerate().for_each(|(at, column)| {
             parsed.iter().for_each(|parsed| column.append(&plan.columns[at], parsed.column(at)));
             column.sink.review(column.dictionary.names());

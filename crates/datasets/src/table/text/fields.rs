@@ -117,7 +117,7 @@ pub fn unquote<'a>(field: &'a str, dialect: Dialect, scratch: &'a mut String) ->
 }
 
 /// What the quotes around a trimmed field enclose, if it has them.
-#[inline]
+#[inline(always)]
 pub fn enclosed<'a>(field: &'a str, dialect: Dialect, scratch: &'a mut String) -> Option<&'a str> {
     let inner = field.strip_prefix('"')?.strip_suffix('"').filter(|_| dialect.quotes)?;
     if memchr::memchr(b'"', inner.as_bytes()).is_some() {

@@ -275,9 +275,9 @@ impl<'a> TextCells<'a> {
         unquote(self.raw(row), self.dialect, scratch)
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn verbatim<'s>(&'s self, row: usize, scratch: &'s mut String) -> Option<&'s str> {
         let raw = if self.dialect.aligned { trim(self.raw(row)) } else { self.raw(row) };
-        (!raw.is_empty()).then(|| enclosed(trim(raw), self.dialect, scratch).unwrap_or(raw))
+        if raw.is_empty() { None } else { enclosed(trim(raw), self.dialect, scratch).or(Some(raw)) }
     }
 }

@@ -69,7 +69,7 @@ pub(super) fn optional<A, B: From<A>>(value: Option<A>) -> Option<B> {
 }
 
 // Inputs.
-mirror_enum!(Kind of public { Number, Timestamp { origin: i32 }, Code, Category(levels: Vec<String>), });
+mirror_enum!(Kind of public { Number, Timestamp { origin: i32 }, Code, Category(levels: public::Levels), });
 mirror_enum!(Coding of cell { Plain, Shift(origin: f64), Ranks(edges: Arc<[f64]>), });
 mirror_enum!(Decimal of cell { Point, Comma, });
 mirror_enum!(DateOrder of cell { DayFirst, MonthFirst, });
