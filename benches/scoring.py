@@ -5,10 +5,15 @@ from Rust, and the column "level 2" is ours built with `opt-level = 2`. XGBoost'
 include the call from Python; oneDAL is timed if scikit-learn-intelex is installed.
 The tasks npy and csv go from file to file: the whole `boskage predict` process, against a peer that
 loads the model, reads with NumPy or polars, scores and writes in a Python that is already running.
+
+The ensembles are Boskage's, trained with no settings on real tables. No peer can derive their
+features, so the peers get the same trees and finished features. In the task predict so do we; in
+the task derive we start from the table's own columns.
 """
 
 import argparse
 import os
+import runpy
 import subprocess
 import time
 from collections.abc import Callable
@@ -24,7 +29,8 @@ import xgboost
 
 TRAINING_ROWS = 50_000
 ROWS = 200_000
-FEW = ["predict:1", "predict:16"]
+TABLE_ROWS = 32_000
+FEW = [f"predict:{rows}" for rows in (1, 4, 16, 64)]
 
 
 @dataclass
@@ -41,7 +47,6 @@ class Shape:
 LEAFWISE = {"grow_policy": "lossguide", "max_depth": 0, "max_leaves": 127}
 BATCHES = [f"predict:{ROWS}", "npy"]
 FILES = {"npy": "x.npy", "csv": "x.csv"}
-SMALL_BATCHES = [f"predict:{rows}" for rows in (1, 4, 16, 64, 256)]
 SHAPES = {
     "depth6": Shape(300, {"max_depth": 6}, [*FEW, *BATCHES, "csv"]),
     "depth8": Shape(300, {"max_depth": 8}, [*FEW, *BATCHES]),
@@ -51,11 +56,13 @@ SHAPES = {
     "categories": Shape(300, {"max_depth": 6}, levels=(3, 8, 16, 40, 100, 1000)),
     "classes": Shape(30, {"max_depth": 6}, classes=10),
     "wide": Shape(100, {"max_depth": 6}, features=256),
-    "trees100": Shape(100, {"max_depth": 6}, [*SMALL_BATCHES, f"predict:{ROWS}"]),
+    "trees100": Shape(100, {"max_depth": 6}),
     "explain6": Shape(100, {"max_depth": 6}, ["shap:2048", "interactions:256"]),
     "explain127": Shape(100, LEAFWISE, ["shap:1024", "interactions:128"]),
     "trees1000": Shape(1000, {"max_depth": 6}, ["load"]),
 }
+ENSEMBLES = ["adult", "diamonds", "amazon-access"]
+ENSEMBLE_TASKS = [f"{name}:{rows}" for name in ("predict", "derive") for rows in (1, TABLE_ROWS)]
 
 
 def prepared(name: str, data: Path) -> Path:
@@ -86,6 +93,25 @@ def prepared(name: str, data: Path) -> Path:
     x[TRAINING_ROWS:].tofile(folder / "x.f32")
     if "csv" in shape.tasks:
         polars.from_numpy(x[TRAINING_ROWS:]).write_csv(folder / "x.csv")
+    return folder
+
+
+def prepared_ensemble(name: str, options: argparse.Namespace) -> Path:
+    """The folder of a real table's model and features, which are written once."""
+    folder: Path = options.data / "scoring" / name
+    if (folder / "x.npy").exists():
+        return folder
+    read = runpy.run_path(str(Path(__file__).parent / "defaults/real_tables.py"))["read"]
+    folder.mkdir(parents=True, exist_ok=True)
+    read(name, options.data).to_csv(folder / "rows.csv", index=False)
+    train = ["train", folder / "rows.csv", "--label", "y", "-o", folder / "model.bsk"]
+    subprocess.run([options.binary, *train], check=True, capture_output=True)
+    subprocess.run([options.target / "release/examples/export_features", folder], check=True)
+    # hessboost reads only the newest form of `base_score`, which XGBoost writes.
+    booster = xgboost.Booster(model_file=folder / "model.ubj")
+    booster.save_model(folder / "model.ubj")
+    x = np.fromfile(folder / "x.f32", np.float32)
+    np.save(folder / "x.npy", x.reshape(-1, booster.num_features()))
     return folder
 
 
@@ -124,11 +150,13 @@ def fastest(work: Callable[[Any], object], x: Any, rows: int) -> float:
 
 
 def rust_seconds(timer: Path, task: str, folder: Path) -> float:
-    return float(subprocess.check_output([timer, folder / "model.ubj", folder / "x.f32", task]))
+    model, rows = ("model.bsk", "inputs.f32") if "derive" in task else ("model.ubj", "x.f32")
+    task = task.replace("derive", "predict")
+    return float(subprocess.check_output([timer, folder / model, folder / rows, task]))
 
 
 def peer_seconds(tool: str, task: str, folder: Path, options: argparse.Namespace) -> float | None:
-    threads = options.threads
+    threads, task = options.threads, task.replace("derive", "predict")
 
     def file_to_file(_: object) -> None:
         predict = calls(tool, folder / "model.ubj", threads)["predict"]
@@ -159,7 +187,8 @@ def own_seconds(profile: str, task: str, folder: Path, options: argparse.Namespa
 
 def main() -> None:
     parser = argparse.ArgumentParser("cargo xtask bench scoring", description=__doc__)
-    parser.add_argument("shapes", nargs="*", metavar="SHAPE", help=f"of {', '.join(SHAPES)}")
+    names = [*SHAPES, *ENSEMBLES]
+    parser.add_argument("shapes", nargs="*", metavar="SHAPE", help=f"of {', '.join(names)}")
     parser.add_argument("--data", type=Path, default="target/bench")
     parser.add_argument("--target", type=Path, default="target", help="holds the built timers")
     parser.add_argument("--binary", default="target/release/boskage")
@@ -170,15 +199,21 @@ def main() -> None:
 
     heads = ["boskage", "level 2", *options.peers, "ratio"]
     print(f"{'microseconds a call':<30}" + "".join(f"{head:>12}" for head in heads))
-    for name in options.shapes or SHAPES:
-        folder = prepared(name, options.data)
-        for task in SHAPES[name].tasks:
+    for name in options.shapes or names:
+        if name in SHAPES:
+            folder, tasks = prepared(name, options.data), SHAPES[name].tasks
+        elif name == "amazon-access" and "BOSKAGE_TEST_DATA" not in os.environ:
+            print(f"{name} is skipped; docs/defaults.md says where to put it")
+            continue
+        else:
+            folder, tasks = prepared_ensemble(name, options), ENSEMBLE_TASKS
+        for task in tasks:
             own, level_2 = (own_seconds(it, task, folder, options) for it in ("release", "level-2"))
             theirs = [peer_seconds(tool, task, folder, options) for tool in options.peers]
             assert own is not None
             cells = ["" if it is None else f"{it * 1e6:.2f}" for it in (own, level_2, *theirs)]
             best = min((value for value in theirs if value is not None), default=float("nan"))
-            line = "".join(f"{cell:>12}" for cell in [*cells, f"{best / own:.1f}x"])
+            line = "".join(f"{cell:>12}" for cell in [*cells, f"{best / own:.2f}x"])
             print(f"{name + ' ' + task:<30}{line}", flush=True)
 
 

@@ -9,7 +9,7 @@ use crate::workspace::{Run, Workspace};
 const COMMAND: &str = "--release --package boskage";
 const SCORING: &[&str] = &[
     COMMAND,
-    "--release --package boskage-gbdt-model --example time_scoring",
+    "--release --package boskage-gbdt-model --example time_scoring --example export_features",
     "--profile level-2 --package boskage-gbdt-model --example time_scoring",
     "--release --manifest-path benches/hessboost/Cargo.toml",
 ];

@@ -1,7 +1,7 @@
 //! Prepares a model with derived features for `benches/scoring.py`, whose peers cannot derive them.
 //!
 //! Usage: `export_features FOLDER`, which holds `model.bsk` and `rows.csv`. It writes the rows'
-//! inputs to `x.f32` and all their features to `features.f32`. `model.ubj` gets the same trees, as an
+//! inputs to `inputs.f32` and all their features to `x.f32`. `model.ubj` gets the same trees, as an
 //! XGBoost model of those features.
 
 mod csv_rows;
@@ -32,7 +32,7 @@ fn main() -> Result<(), Box<dyn Error>> {
         return Err("the trees alone give other margins".into());
     }
     fs::write(folder.join("model.ubj"), trees.export(Format::XgboostUbjson)?)?;
-    fs::write(folder.join("x.f32"), bytemuck::cast_slice(&inputs.concat()))?;
+    fs::write(folder.join("inputs.f32"), bytemuck::cast_slice(&inputs.concat()))?;
     let features = Vec::from_iter(features.t().iter().copied());
-    Ok(fs::write(folder.join("features.f32"), bytemuck::cast_slice(&features))?)
+    Ok(fs::write(folder.join("x.f32"), bytemuck::cast_slice(&features))?)
 }

@@ -167,7 +167,7 @@ impl<'a> InputRows<'a> {
     ) -> Values<'s> {
         let (parts, count) = (self.model.parts(), rows.len());
         // Missing values pad the columns. One more cache line spreads them over the cache.
-        let together = if count < DERIVED_TOGETHER / 2 { 1 } else { DERIVED_TOGETHER };
+        let together = if count < DERIVED_TOGETHER / 8 { 1 } else { DERIVED_TOGETHER };
         let (fields, stride) = (parts.schema.fields(), count.next_multiple_of(together) + LANES);
         let mut all = Array2::from_elem((fields.len(), stride), f32::NAN);
         let values = super::flat(&mut all);

@@ -127,7 +127,12 @@ impl Steps {
         if form.is_lazy {
             with_test!(values, features, Keys::test_lazily);
         } else if form.has_sets() {
-            with_test!(keys, width, |keys, slot, bound| form.test_with_sets(keys, slot, bound));
+            with_test!(
+                keys,
+                width,
+                #[inline(always)]
+                |keys, slot, bound| form.test_with_sets(keys, slot, bound)
+            );
         } else {
             with_test!(keys, width, |keys, slot, bound| bound < keys[slot]);
         }
@@ -152,11 +157,15 @@ fn descend<I: Copy + Into<u32>, K>(
                 if level >= depth.usual && places.iter().fold(0, skips) == 0 {
                     break;
                 }
-                for place in &mut places {
-                    let step = &steps[*place];
-                    let turn = goes_right(row, step.slot.into() as usize, step.bound);
-                    *place += step.skip.into() as usize + usize::from(turn);
+                // Spelt out, because at `opt-level = 2` a loop would keep the places in memory.
+                macro_rules! advance {
+                    ($($lane:literal)*) => {[$({
+                        let step = &steps[places[$lane]];
+                        let turn = goes_right(row, step.slot.into() as usize, step.bound);
+                        places[$lane] + step.skip.into() as usize + usize::from(turn)
+                    }),*]};
                 }
+                places = advance!(0 1 2 3 4 5 6 7);
             }
             for (found, place) in found.iter_mut().zip(places) {
                 *found = steps[place].bound;
