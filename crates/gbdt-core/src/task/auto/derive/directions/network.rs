@@ -131,5 +131,7 @@ fn add_gradient(sums: &mut Layers<'_>, network: &Layers<'_>, sample: &Sample, ro
     add(sums.hidden_biases, 1.0, &back);
     for (line, &value) in sums.first.iter_mut().zip(inputs) {
         add(line, value, &back);
+        // With AVX-512 the compiler would vectorise across lines, by gathers, at a sixth of the speed.
+        std::hint::black_box(());
     }
 }
