@@ -13,6 +13,24 @@ const MIN_COLUMN_ROWS: usize = 32;
 /// A sum over outputs is this many interleaved sums, on any instruction set.
 const LANES: usize = 16;
 
+/// Compiles `$work` once for each small number of `$outputs`. A loop over a few outputs costs more
+/// than its work, unless its length is known.
+macro_rules! unrolled {
+    ($outputs:ident, $work:block) => {
+        unrolled!($outputs, $work, 3 4 5 6 7 8)
+    };
+    ($outputs:ident, $work:block, $($known:literal)*) => {
+        match $outputs {
+            $($known => {
+                let $outputs = $known;
+                $work
+            })*
+            _ => $work,
+        }
+    };
+}
+pub(super) use unrolled;
+
 /// Where a round's pairs come from.
 pub(super) struct RowGradients<'a> {
     /// By output.
@@ -76,13 +94,15 @@ impl<'a> RowGradients<'a> {
     #[inline(always)]
     fn by_row(&self, first: usize, next: usize, margins: &[f32], tile: &mut Tile) {
         let classes = self.sources.len();
-        let rows = tile.grads.chunks_exact_mut(classes).zip(margins.chunks_exact(classes));
-        for (shifted, margins) in rows {
-            let top = largest(margins);
-            for (shifted, margin) in shifted.iter_mut().zip(margins) {
-                *shifted = margin - top;
+        unrolled!(classes, {
+            let rows = tile.grads.chunks_exact_mut(classes).zip(margins.chunks_exact(classes));
+            for (shifted, margins) in rows {
+                let top = largest(margins);
+                for (shifted, margin) in shifted.iter_mut().zip(margins) {
+                    *shifted = margin - top;
+                }
             }
-        }
+        });
         // One loop for the tile, so that it runs over whole vectors however few the classes are.
         // It is the costly one, and memory delivers the next tile meanwhile.
         let ahead = next.wrapping_sub(first).wrapping_mul(classes);
@@ -96,18 +116,20 @@ impl<'a> RowGradients<'a> {
         for shifted in rest {
             *shifted = exp(*shifted);
         }
-        let rows =
-            tile.grads.chunks_exact_mut(classes).zip(tile.hessians.chunks_exact_mut(classes));
-        for (row, (grads, hessians)) in (first..).zip(rows) {
-            let weight = self.weights.map_or(1.0, |weights| weights[row]);
-            let factor = 1.0 / sum_of(grads, grads, |share, _| share);
-            for (grad, hess) in grads.iter_mut().zip(hessians) {
-                let probability = *grad * factor;
-                *grad = probability * weight;
-                *hess = larger((probability + probability) * (1.0 - probability), 1e-16) * weight;
+        let Tile { grads, hessians, .. } = tile;
+        unrolled!(classes, {
+            let rows = grads.chunks_exact_mut(classes).zip(hessians.chunks_exact_mut(classes));
+            for (row, (grads, hessians)) in (first..).zip(rows) {
+                let weight = self.weights.map_or(1.0, |weights| weights[row]);
+                let factor = 1.0 / sum_of(grads, grads, |share, _| share);
+                for (grad, hess) in grads.iter_mut().zip(hessians) {
+                    let share = *grad * factor;
+                    *grad = share * weight;
+                    *hess = larger((share + share) * (1.0 - share), 1e-16) * weight;
+                }
+                grads[self.labels[0][row] as usize] -= weight;
             }
-            grads[self.labels[0][row] as usize] -= weight;
-        }
+        });
     }
 
     #[inline(always)]

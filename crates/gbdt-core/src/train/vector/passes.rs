@@ -4,7 +4,7 @@
 use boskage_tensor_core::collective::Ranks;
 use ndarray::Array2;
 
-use super::gradients::{RowGradients, Tile, sum_of};
+use super::gradients::{RowGradients, Tile, sum_of, unrolled};
 use crate::device::{NodeId, Pair, Sum};
 use crate::simd::Simd;
 use crate::{Result, parallel};
@@ -53,11 +53,13 @@ pub(in crate::train) fn add_vectors(
 
 #[inline(always)]
 fn add_rows(margins: &mut [f32], outputs: usize, leaves: &[NodeId], vectors: &[Vec<f32>]) {
-    for (margins, &leaf) in margins.chunks_exact_mut(outputs).zip(leaves) {
-        for (margin, value) in margins.iter_mut().zip(&vectors[leaf]) {
-            *margin += value;
+    unrolled!(outputs, {
+        for (margins, &leaf) in margins.chunks_exact_mut(outputs).zip(leaves) {
+            for (margin, value) in margins.iter_mut().zip(&vectors[leaf][..outputs]) {
+                *margin += value;
+            }
         }
-    }
+    });
 }
 
 /// Adds the `pending` trees, and sets each row's projected pair: its gradients times the `signs`, and
@@ -85,13 +87,10 @@ pub(super) fn project(
                         add_rows(margins, outputs, &leaves[first..], vectors);
                     }
                     gradients.fill(first, first + tile_rows, margins, &mut tile);
-                    for (pair, (grads, hessians)) in projected.iter_mut().zip(tile.rows(outputs)) {
-                        pair.grad = sum_of(grads, signs, |grad, sign| grad * sign);
-                        pair.hess = sum_of(hessians, hessians, |hess, _| hess);
-                        if bound.is_none() {
-                            let pairs = grads.iter().zip(hessians);
-                            raise(&mut bounds, pairs.map(|(&grad, &hess)| Pair { grad, hess }));
-                        }
+                    project_tile(&tile, signs, projected);
+                    for (grads, hessians) in tile.rows(outputs).take_while(|_| bound.is_none()) {
+                        let pairs = grads.iter().zip(hessians);
+                        raise(&mut bounds, pairs.map(|(&grad, &hess)| Pair { grad, hess }));
                     }
                 }
             },
@@ -101,6 +100,17 @@ pub(super) fn project(
     let mut all = first_bounds();
     bounds.for_each(|bounds| raise(&mut all, bounds));
     all
+}
+
+#[inline(always)]
+fn project_tile(tile: &Tile, signs: &[f32], projected: &mut [Pair]) {
+    let outputs = signs.len();
+    unrolled!(outputs, {
+        for (pair, (grads, hessians)) in projected.iter_mut().zip(tile.rows(outputs)) {
+            pair.grad = sum_of(grads, &signs[..outputs], |grad, sign| grad * sign);
+            pair.hess = sum_of(hessians, hessians, |hess, _| hess);
+        }
+    });
 }
 
 #[inline(always)]
@@ -166,15 +176,7 @@ pub(super) fn sum_by_leaf(
                     let end = leaves.len().min(first + tile_rows);
                     let next = firsts.get(at + 1).copied().unwrap_or(first);
                     gradients.fill(first, next, &all[first * outputs..end * outputs], &mut tile);
-                    for (&leaf, (grads, hessians)) in leaves[first..].iter().zip(tile.rows(outputs))
-                    {
-                        if sums[leaf].is_empty() {
-                            sums[leaf] = vec![0; 2 * outputs];
-                        }
-                        let (grad_sums, hess_sums) = sums[leaf].split_at_mut(outputs);
-                        add_units(grad_sums, grads, &scales.grads);
-                        add_units(hess_sums, hessians, &scales.hessians);
-                    }
+                    add_tile(&mut sums, &tile, &leaves[first..], scales);
                 }
             },
         );
@@ -190,6 +192,21 @@ pub(super) fn sum_by_leaf(
         }
     }
     totals
+}
+
+#[inline(always)]
+fn add_tile(sums: &mut [Vec<i64>], tile: &Tile, leaves: &[NodeId], scales: &Scales) {
+    let outputs = scales.grads.len();
+    unrolled!(outputs, {
+        for (&leaf, (grads, hessians)) in leaves.iter().zip(tile.rows(outputs)) {
+            if sums[leaf].is_empty() {
+                sums[leaf] = vec![0; 2 * outputs];
+            }
+            let (grad_sums, hess_sums) = sums[leaf][..2 * outputs].split_at_mut(outputs);
+            add_units(grad_sums, grads, &scales.grads[..outputs]);
+            add_units(hess_sums, hessians, &scales.hessians[..outputs]);
+        }
+    });
 }
 
 #[inline(always)]
