@@ -110,8 +110,9 @@ fn every_form_of_walker_matches_the_plain_walk_over_many_groups_of_trees() {
         forms.insert(model.walker().form());
         for rounds in [0..150, 3..141, 70..70] {
             let expected = plain_margins(&model, &x, rounds.clone());
-            let (trees, rows) = (model.scorer().rounds(rounds).trees().unwrap(), x.view());
-            let rows = InputRows::of_features(&model, rows);
+            let scorer = model.scorer().rounds(rounds);
+            let (trees, rows) =
+                (scorer.trees().unwrap(), InputRows::of_features(&scorer, x.view()));
             let block = rows.block(0..x.nrows()).unwrap();
             for simd in Simd::available() {
                 let mut margins = model.parts().intercepts.repeat(x.nrows());
