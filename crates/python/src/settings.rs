@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use boskage_pipeline::gbdt::task::Threshold;
 use boskage_pipeline::gbdt::{Error, ParamInfo};
 use boskage_pipeline::{
-    Choice, ColumnSource, DateOrder, Format, Params, ReadOptions, RoleOptions, TrainOptions,
+    Choice, ColumnSource, DateOrder, Params, ReadOptions, RoleOptions, TrainOptions,
 };
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
@@ -44,7 +44,7 @@ pub fn options(json: &str, names: &[String]) -> PyResult<TrainOptions> {
         time: given.take("time", "a column's name or position")?.map(named),
         absent: given.choose("absent")?,
         effort: given.choose("effort")?.unwrap_or_default(),
-        format: given.choose("for_format")?.unwrap_or(Format::Boskage),
+        format: given.choose("for_format")?.unwrap_or_default(),
         split: given.choose("split")?,
         rounds: given.take("n_estimators", "a whole number from 0")?,
         early_stopping: given

@@ -120,7 +120,7 @@ impl TrainingArgs {
             absent: self.absent,
             reading: self.reading.options(),
             params: self.params()?,
-            format: self.format.unwrap_or(Format::Boskage),
+            format: self.format.unwrap_or_default(),
             effort: self.effort,
             rounds: self.rounds,
             early_stopping: self.early_stopping.map(usize::from),

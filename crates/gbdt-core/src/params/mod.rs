@@ -58,6 +58,13 @@ pub struct GpuRequest {
     pub api: Option<GpuApi>,
 }
 
+/// Our defaults, with nothing given.
+impl Default for Params {
+    fn default() -> Self {
+        Self::builder().build().expect("the default parameters are valid")
+    }
+}
+
 impl Params {
     /// Starts from Boskage's defaults. A [`Task`](crate::task::Task) that chooses the rounds also
     /// chooses the rate and the size of trees, unless they are set.

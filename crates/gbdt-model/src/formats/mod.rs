@@ -17,10 +17,11 @@ pub use notes::ExportNote;
 pub use xgboost::XgboostHeader;
 
 /// A format that models can be written in.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Format {
     /// Our own, which keeps everything.
+    #[default]
     Boskage,
     /// XGBoost's text format; it expects the extension `.json`.
     XgboostJson,

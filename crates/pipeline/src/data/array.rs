@@ -6,6 +6,7 @@ use std::ops::Range;
 use boskage_tensor_core::batch::{Batches, SourceError};
 use boskage_tensor_core::cell::{Coding, CodingSample};
 use boskage_tensor_core::collective::Ranks;
+use boskage_tensor_core::table::TableBuilder;
 use boskage_tensor_core::{Batch, BatchSource, DType, Field, Kind, Number, Schema, Table, Tensor};
 use boskage_tensor_io::{DenseMatrix, npy};
 use ndarray::{ArrayView1, ArrayView2, Axis, Ix2, s};
@@ -193,24 +194,14 @@ fn table(matrix: ArrayView2<'_, f64>, fields: &[Field], whole: &[usize]) -> Resu
         let column: ArrayView1<'_, f64> = matrix.column(at);
         let values = column.iter().map(known);
         match whole.contains(&at) || field.coding != Coding::Plain {
-            true => ColumnValues::Whole(values.collect()),
-            false => ColumnValues::Rounded(values.map(|value| value as f32).collect()),
+            true => Table::builder().exact(field.clone(), Vec::from_iter(values)),
+            false => {
+                Table::builder().field(field.clone(), Vec::from_iter(values.map(|v| v as f32)))
+            }
         }
     };
-    let columns: Vec<ColumnValues> = fields.par_iter().enumerate().map(one_column).collect();
-    let mut table = Table::builder();
-    for (field, values) in fields.iter().cloned().zip(columns) {
-        table = match values {
-            ColumnValues::Whole(values) => table.exact(field, values),
-            ColumnValues::Rounded(values) => table.field(field, values),
-        };
-    }
-    Ok(table.build()?)
-}
-
-enum ColumnValues {
-    Whole(Vec<f64>),
-    Rounded(Vec<f32>),
+    let columns: Vec<TableBuilder> = fields.par_iter().enumerate().map(one_column).collect();
+    Ok(columns.into_iter().fold(Table::builder(), TableBuilder::append).build()?)
 }
 
 fn batch_ranges(

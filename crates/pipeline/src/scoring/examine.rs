@@ -127,8 +127,8 @@ impl Scoring<'_> {
         let refusal = |needs: &'static str| advice!(Options, "{by} needs {needs}", by);
         match by {
             ColumnSource::Name(name) if self.data.has_reader() && !self.data.is_libsvm() => {
-                self.keep = self.data.keep(std::slice::from_ref(name))?;
-                if self.keep.len() == 1 { Ok(None) } else { Err(refusal("one column")) }
+                self.options.keep = self.data.keep(std::slice::from_ref(name))?;
+                if self.options.keep.len() == 1 { Ok(None) } else { Err(refusal("one column")) }
             }
             ColumnSource::Name(name) => {
                 let column = self.data.column_in_memory(name)?;
@@ -139,11 +139,7 @@ impl Scoring<'_> {
             ColumnSource::Values(data) => {
                 let column = Opened::new(data.clone(), &ReadOptions::default().reader())?;
                 let column = column.into_columns("by", self.context)?.0;
-                if column.schema().len() == 1 {
-                    Ok(Some(column))
-                } else {
-                    Err(refusal("one column"))
-                }
+                (column.schema().len() == 1).then_some(Some(column)).ok_or(refusal("one column"))
             }
         }
     }

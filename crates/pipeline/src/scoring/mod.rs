@@ -51,11 +51,8 @@ pub struct ScoreOptions {
 pub struct Scoring<'a> {
     model: Model,
     data: Opened,
-    drop: Vec<String>,
-    keep: Vec<String>,
-    missing: Vec<f64>,
-    roles: RoleOptions,
-    verbatim: bool,
+    /// The options, with each list of columns split into names.
+    options: ScoreOptions,
     has_all_rounds: bool,
     files: Vec<PathBuf>,
     /// Whether a category that training never saw keeps its name.
@@ -83,12 +80,8 @@ pub fn select_rounds(
         return Ok(model.clone());
     };
     if rounds.start > rounds.end || rounds.end > all {
-        let given = option_with("rounds", format!("{rounds:?}"));
-        return Err(advice!(
-            Options,
-            "{it} is out of range: the model has {all} rounds",
-            it = given
-        ));
+        let it = option_with("rounds", format!("{rounds:?}"));
+        return Err(advice!(Options, "{it} is out of range: the model has {all} rounds", it = it));
     }
     let mut parts = model.parts().clone();
     parts.rounds = parts.rounds.drain(rounds).collect();
@@ -125,12 +118,10 @@ impl<'a> Scoring<'a> {
         let mut data = Opened::new(data, &reader)?;
         let model = data.scoring_model(&model, &options.reading)?;
         data.expect_indices(&model, options.reading.first_index, context)?;
-        let missing = options.reading.missing_numbers();
         let drop = data.column_names(&options.drop);
         let keep = data.keep(&options.keep)?;
         Ok(Self {
-            roles: options.roles.clone(),
-            verbatim: options.verbatim,
+            options: ScoreOptions { drop, keep, ..options.clone() },
             has_all_rounds: model.rounds() == all_rounds,
             // XGBoost tells an unseen category from a missing one, so the model must see its name.
             keeps_new_levels: model.parts().origin == Origin::Xgboost,
@@ -138,9 +129,6 @@ impl<'a> Scoring<'a> {
             notes_drift: true,
             model,
             data,
-            drop,
-            keep,
-            missing,
             files,
             context,
         })
@@ -148,8 +136,8 @@ impl<'a> Scoring<'a> {
 
     /// The roles for scoring without labels: just the offset or exposure, if there is one.
     fn offset_role(&mut self) -> Result<Roles> {
-        self.roles.check_exposure(&self.model)?;
-        let RoleOptions { offset, exposure, .. } = self.roles.clone();
+        self.options.roles.check_exposure(&self.model)?;
+        let RoleOptions { offset, exposure, .. } = self.options.roles.clone();
         let given = RoleOptions { offset, exposure, ..RoleOptions::default() };
         let known = Roles::from(&self.model.parts().columns);
         let Roles { offset, exposure, .. } = self.data.assign_roles(&given, known, self.context)?;
@@ -163,24 +151,9 @@ impl<'a> Scoring<'a> {
         most: Option<usize>,
         mut visit: impl FnMut(&DataRows, &Places) -> Result<()>,
     ) -> Result<()> {
-        let Self {
-            model,
-            mut data,
-            drop,
-            keep,
-            context,
-            keeps_new_levels,
-            reads_whole,
-            notes_drift,
-            ..
-        } = self;
-        data.expect_model(
-            &model,
-            roles,
-            Unused { drop: &drop, keep: &keep },
-            keeps_new_levels,
-            context,
-        )?;
+        let Self { model, mut data, options, context, keeps_new_levels, .. } = self;
+        let unused = Unused { drop: &options.drop, keep: &options.keep };
+        data.expect_model(&model, roles, unused, keeps_new_levels, context)?;
 
         let counts_unseen = model.schema().fields().iter().any(|field| field.kind.is_categorical())
             && (keeps_new_levels || !data.has_reader() || data.has_values_to_align());
@@ -188,7 +161,7 @@ impl<'a> Scoring<'a> {
         let mut drift = GrossDrift::default();
         let mut visit = |rows: &DataRows, places: &Places| {
             visit(rows, places)?;
-            if notes_drift {
+            if self.notes_drift {
                 drift.update(&model, rows);
             }
             let Some(table) = rows.table().filter(|_| counts_unseen) else { return Ok(()) };
@@ -201,7 +174,7 @@ impl<'a> Scoring<'a> {
         match most {
             Some(most) => data.batches(most, context, visit)?,
             None => {
-                let (rows, places) = match counts_unseen || reads_whole {
+                let (rows, places) = match counts_unseen || self.reads_whole {
                     true => data.whole(context)?,
                     false => data.for_groups(roles, context)?,
                 };

@@ -90,8 +90,8 @@ impl Scoring<'_> {
         let needs_f64 = layout.needs_f64();
         let explains = matches!(output, Output::Shap | Output::Interactions);
         let origins = if needs_f64 && explains { self.take_label_origins()? } else { Vec::new() };
-        let keep = self.keep.clone();
-        let mut writer = ResultWriter::new(layout, destination, self.verbatim)?;
+        let keep = self.options.keep.clone();
+        let mut writer = ResultWriter::new(layout, destination, self.options.verbatim)?;
         if let Output::Top(most) = output {
             self.explain(most, |rows, all| writer.push(rows, ResultValues::Explanations(all)))?;
             return writer.finish(&keep);
@@ -133,7 +133,7 @@ impl Scoring<'_> {
     fn take_label_origins(&mut self) -> Result<Vec<f64>> {
         let mut parts = self.model.parts().clone();
         let origins = std::mem::take(&mut parts.label_origins);
-        let has_offset = self.roles.offset.is_some() || parts.columns.offset.is_some();
+        let has_offset = self.options.roles.offset.is_some() || parts.columns.offset.is_some();
         self.model = Model::new(parts)?;
         Ok(if has_offset { Vec::new() } else { origins })
     }

@@ -15,7 +15,7 @@ use crate::{ColumnSource, Context, Data, Error, ErrorKind, ReadOptions, Result, 
 ///
 /// let options = TrainOptions { drop: vec!["id".into()], ..TrainOptions::label("price") };
 /// ```
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct TrainOptions {
     /// The label, and any weight, offset and group.
     pub roles: RoleOptions,
@@ -78,35 +78,6 @@ pub enum ValidData {
         /// Their roles, where these differ from the training data's or are given apart from the rows.
         roles: Box<RoleOptions>,
     },
-}
-
-impl Default for TrainOptions {
-    fn default() -> Self {
-        Self {
-            roles: RoleOptions::default(),
-            drop: Vec::new(),
-            categorical: Vec::new(),
-            text: Vec::new(),
-            positive: None,
-            time: None,
-            absent: None,
-            reading: ReadOptions::default(),
-            params: Params::builder().build().expect("the default parameters are valid"),
-            effort: Effort::default(),
-            format: Format::Boskage,
-            rounds: None,
-            early_stopping: None,
-            split: None,
-            threshold: None,
-            log_label: false,
-            valid: None,
-            continue_from: None,
-            keep_sample: false,
-            memory_limit: None,
-            cache_dir: None,
-            checkpoint: None,
-        }
-    }
 }
 
 impl TrainOptions {

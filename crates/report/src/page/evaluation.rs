@@ -63,7 +63,7 @@ pub fn evaluation_html(evaluation: &Evaluation) -> Result<String> {
     if let Some(rows) = &evaluation.sample {
         let outcomes = Outcomes::new([(model, rows)])?;
         let mut cards = Vec::from_iter(outcomes.over_time(None, model));
-        cards.extend(outcomes.cards(model, &Params::builder().build()?)?);
+        cards.extend(outcomes.cards(model, &Params::default())?);
         page.cards(Across::Two, &cards);
         outcomes.details(&mut page, model)?;
     }

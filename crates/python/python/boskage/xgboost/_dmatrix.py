@@ -10,9 +10,10 @@ from typing import Any, NoReturn
 import numpy as np
 from numpy.typing import NDArray
 
+from .._data import is_sparse
 from . import _files
 from ._errors import XGBoostError, lacking
-from ._features import Features, Floats, is_sparse, to_features, to_floats
+from ._features import Features, Floats, to_features, to_floats
 
 _ROW_FIELDS = ("label", "weight", "base_margin", "label_lower_bound", "label_upper_bound")
 _FLOAT_FIELDS = (*_ROW_FIELDS, "feature_weights")

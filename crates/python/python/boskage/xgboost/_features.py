@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from .._data import is_sparse
 from ._errors import XGBoostError, lacking
 
 Floats = NDArray[np.float32]
@@ -57,10 +58,6 @@ class Features(NamedTuple):
 
 def _width_error(expected: int, found: int) -> XGBoostError:
     return XGBoostError(f"Feature shape mismatch, expected: {expected}, got {found}")
-
-
-def is_sparse(data: Any) -> bool:
-    return hasattr(data, "tocsr")
 
 
 def library_of(data: Any) -> str:

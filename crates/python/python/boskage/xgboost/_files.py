@@ -10,9 +10,10 @@ from urllib.parse import parse_qsl
 import numpy as np
 from numpy.typing import NDArray
 
+from .._data import is_sparse
 from . import _engine
 from ._errors import XGBoostError, lacking
-from ._features import Features, is_sparse
+from ._features import Features
 
 Fields = dict[str, NDArray[Any]]
 

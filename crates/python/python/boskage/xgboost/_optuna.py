@@ -8,7 +8,7 @@ from typing import Any
 from .callback import EvalsLog, TrainingCallback
 
 
-def adapted(callback: TrainingCallback) -> TrainingCallback:
+def adapted(callback: TrainingCallback) -> Any:
     is_optunas = any(kind.__module__.startswith("optuna") for kind in type(callback).__mro__)
     return _Adapter(callback) if is_optunas else callback
 
@@ -18,18 +18,12 @@ class _ScoreOrMean(float):
         return (float(self), 0.0)[index]
 
 
-class _Adapter(TrainingCallback):
+class _Adapter:
     def __init__(self, callback: TrainingCallback) -> None:
         self._callback = callback
 
-    def before_training(self, model: Any) -> Any:
-        return self._callback.before_training(model)
-
-    def after_training(self, model: Any) -> Any:
-        return self._callback.after_training(model)
-
-    def before_iteration(self, model: Any, epoch: int, evals_log: EvalsLog) -> bool:
-        return self._callback.before_iteration(model, epoch, evals_log)
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._callback, name)
 
     def after_iteration(self, model: Any, epoch: int, evals_log: EvalsLog) -> bool:
         log = {
