@@ -11,8 +11,11 @@ use super::layout::{Block, BlockKind, ROW_BYTES, ROW_SHORTS};
 use super::scattered::prefetch_start;
 use crate::device::Sum;
 
-/// Rows are fetched this many additions before their turn, which outlasts a trip to memory.
-const AHEAD_CELLS: usize = 1280;
+/// The cells of this many inputs about fill a first-level cache of 32 KB. A wider row takes two passes.
+const PASS_INPUTS: usize = 16;
+/// Rows are fetched this many additions before their turn. That outlasts a trip to memory, and any
+/// more would push cells out of the first-level cache.
+const AHEAD_CELLS: usize = 512;
 /// How many rows ahead a list's start is fetched, and then its entries.
 const AHEAD_LIST_STARTS: usize = 24;
 const AHEAD_LIST_ENTRIES: usize = 8;
@@ -125,6 +128,11 @@ fn drain_into<To: HistogramCell, From: HistogramCell>(to: &mut [To], from: &mut 
     }
 }
 
+#[inline(always)]
+fn add<C: HistogramCell>(cell: &mut C, units: C) {
+    *cell = *cell + units;
+}
+
 /// Some rows of one page.
 #[derive(Clone, Copy)]
 struct BinnedRows<'a> {
@@ -134,6 +142,9 @@ struct BinnedRows<'a> {
 
 /// Calls a method with the number of places as its constant.
 macro_rules! by_width {
+    ($add_loop:ident.$method:ident($cells:ident, $places:ident)) => {
+        by_width!($add_loop.$method($cells, $places), 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15 16)
+    };
     ($add_loop:ident.$method:ident($cells:ident, $places:ident), $width:literal $($wider:literal)*) => {
         match <[u8; $width]>::try_from($places) {
             Ok(places) => $add_loop.$method($cells, places),
@@ -141,7 +152,7 @@ macro_rules! by_width {
         }
     };
     ($call:expr,) => {
-        unreachable!("a task has an input, and no more than fit a row")
+        unreachable!("a pass has from 1 to {PASS_INPUTS} inputs")
     };
 }
 
@@ -161,17 +172,23 @@ fn add_rows<C: HistogramCell>(
             let add_loop =
                 AddLoop { units, rows, bytes, next_rows: next.rows, next_bytes, stride: *stride };
             if let BlockKind::Shorts = block.kind {
-                by_width!(add_loop.add_shorts(cells, places), 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15 16);
-            } else {
-                by_width!(add_loop.add_bytes(cells, places), 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15 16 17 18 19 20 21 22 23 24 25 26 27 28 29 30 31 32);
+                return by_width!(add_loop.add_shorts(cells, places));
             }
+            let early = if places.len() > PASS_INPUTS { places.len() / 2 } else { 0 };
+            let (early_places, places) = places.split_at(early);
+            let (early_cells, cells) = cells.split_at_mut(early * BYTE_CELLS);
+            if early > 0 {
+                let add_loop = AddLoop { next_rows: rows, next_bytes: bytes, ..add_loop };
+                by_width!(add_loop.add_bytes(early_cells, early_places));
+            }
+            by_width!(add_loop.add_bytes(cells, places));
         }
         (BlockRows::List { starts, cells: listed }, _) => {
             for (at, (&row, &units)) in rows.iter().zip(units).enumerate() {
                 prefetch(starts, ahead(at, AHEAD_LIST_STARTS));
                 prefetch(listed, starts[ahead(at, AHEAD_LIST_ENTRIES)]);
                 for &cell in &listed[starts[usize::from(row)]..starts[usize::from(row) + 1]] {
-                    cells[cell as usize] = cells[cell as usize] + units;
+                    add(&mut cells[cell as usize], units);
                 }
             }
         }
@@ -179,9 +196,26 @@ fn add_rows<C: HistogramCell>(
     }
 }
 
-/// Inputs at the start of a row need no looking up, which saves a third of the loop's loads.
-fn start_the_row<const WIDTH: usize>(places: [u8; WIDTH]) -> bool {
-    usize::from(places[WIDTH - 1]) + 1 == WIDTH
+/// Adjacent inputs need no looking up, and one load brings several. The loop is bound by how many
+/// loads and stores it makes.
+fn are_adjacent<const WIDTH: usize>(places: [u8; WIDTH]) -> bool {
+    usize::from(places[WIDTH - 1] - places[0]) + 1 == WIDTH
+}
+
+/// Calls `visit` with the position and the bits of each of a row's first `WIDTH` inputs.
+#[inline(always)]
+fn for_adjacent<const WIDTH: usize>(
+    row: &[u8; ROW_BYTES],
+    bits: usize,
+    mut visit: impl FnMut(usize, usize),
+) {
+    let per_word = 32 / bits;
+    for at in 0..WIDTH.div_ceil(per_word) {
+        let word = u32::from_le_bytes(row.as_chunks().0[at]);
+        for within in 0..per_word.min(WIDTH - at * per_word) {
+            visit(at * per_word + within, (word >> (bits * within)) as usize % (1 << bits));
+        }
+    }
 }
 
 /// One pass over some rows of a block that is not a list.
@@ -189,7 +223,7 @@ struct AddLoop<'a, C> {
     units: &'a [C],
     rows: &'a [PageRow],
     bytes: &'a [u8],
-    /// Fetched meanwhile: the loop is bound by its stores, so the extra loads are free.
+    /// The rows of the next pass, whose first ones are fetched during this one's last.
     next_rows: &'a [PageRow],
     next_bytes: &'a [u8],
     stride: usize,
@@ -200,38 +234,45 @@ impl<C: HistogramCell> AddLoop<'_, C> {
     fn add_bytes<const WIDTH: usize>(self, cells: &mut [C], places: [u8; WIDTH]) {
         let cells: &mut [[C; BYTE_CELLS]; WIDTH] =
             cells.as_chunks_mut().0.first_chunk_mut().expect("each byte has its cells");
-        if start_the_row(places) {
-            return self.run::<WIDTH, _>(cells, |cells, input, row| {
-                &mut cells[input][usize::from(row[input])]
+        if are_adjacent(places) {
+            let bytes = &self.bytes[places[0].into()..];
+            return Self { bytes, ..self }.run(cells, WIDTH, |cells, row, units| {
+                for_adjacent::<WIDTH>(row, 8, |input, bin| add(&mut cells[input][bin], units));
             });
         }
-        self.run::<WIDTH, _>(cells, move |cells, input, row| {
-            &mut cells[input][usize::from(row[usize::from(places[input]) % ROW_BYTES])]
+        self.run(cells, WIDTH, move |cells, row, units| {
+            for input in 0..WIDTH {
+                let bin = row[usize::from(places[input]) % ROW_BYTES];
+                add(&mut cells[input][usize::from(bin)], units);
+            }
         });
     }
 
     fn add_shorts<const WIDTH: usize>(self, cells: &mut [C], places: [u8; WIDTH]) {
-        let cell_at = |row: &[u8; ROW_BYTES], place: usize| {
-            usize::from(u16::from_ne_bytes(row.as_chunks().0[place % ROW_SHORTS]))
-        };
-        if start_the_row(places) {
-            return self
-                .run::<WIDTH, _>(cells, |cells, input, row| &mut cells[cell_at(row, input)]);
+        if are_adjacent(places) && cfg!(target_endian = "little") {
+            let bytes = &self.bytes[2 * usize::from(places[0])..];
+            return Self { bytes, ..self }.run(cells, WIDTH, |cells, row, units| {
+                for_adjacent::<WIDTH>(row, 16, |_, cell| add(&mut cells[cell], units));
+            });
         }
-        self.run::<WIDTH, _>(cells, move |cells, input, row| {
-            &mut cells[cell_at(row, places[input].into())]
+        self.run(cells, WIDTH, move |cells, row, units| {
+            for place in places {
+                let cell = u16::from_ne_bytes(row.as_chunks().0[usize::from(place) % ROW_SHORTS]);
+                add(&mut cells[usize::from(cell)], units);
+            }
         });
     }
 
-    /// Adds each row's units to its `cell` in each of `WIDTH` inputs.
+    /// Calls `add_row` for each row, which adds its units to `width` cells.
     #[inline(never)]
-    fn run<const WIDTH: usize, Cells: ?Sized>(
+    fn run<Cells: ?Sized>(
         self,
         cells: &mut Cells,
-        cell: impl for<'c> Fn(&'c mut Cells, usize, &[u8; ROW_BYTES]) -> &'c mut C,
+        width: usize,
+        add_row: impl Fn(&mut Cells, &[u8; ROW_BYTES], C),
     ) {
         let Self { units, rows, bytes, next_rows, next_bytes, stride } = self;
-        let ahead = (AHEAD_CELLS / WIDTH.max(8)).min(rows.len());
+        let ahead = (AHEAD_CELLS / width.max(8)).min(rows.len());
         let (early, late) = rows.split_at(rows.len() - ahead);
         let (early_units, late_units) = units.split_at(early.len());
         for (rows, units, upcoming, upcoming_bytes) in
@@ -243,10 +284,7 @@ impl<C: HistogramCell> AddLoop<'_, C> {
                 }
                 let row =
                     bytes[usize::from(row) * stride..].first_chunk().expect("rows are padded");
-                for input in 0..WIDTH {
-                    let cell = cell(cells, input, row);
-                    *cell = *cell + units;
-                }
+                add_row(cells, row, units);
             }
         }
     }
