@@ -96,7 +96,7 @@ impl DataFile {
         if options.separator.is_none() && text::is_libsvm(&head) {
             return Ok((Format::Libsvm, Vec::new()));
         }
-        let (layout, names) = Layout::find(&head, options, known)?;
+        let (layout, names) = Layout::find(&input.name, &head, options, known)?;
         Ok((Format::Delimited(layout), names))
     }
 

@@ -1,5 +1,6 @@
 //! The crate through its public interface.
 
+mod fixtures;
 mod loader;
 mod registry;
 #[cfg(feature = "image")]

@@ -7,6 +7,8 @@ use boskage_datasets::dataset::{Arrays, ClassFolder, Dataset, Error, Key};
 use boskage_datasets::loader::{Loader, LoaderOptions, Position, Sampler};
 use ndarray::{Array3, Axis, array};
 
+use crate::fixtures::{Folder, assert_refused};
+
 #[test]
 fn arrays_and_vectors_make_a_tuple_of_batches() {
     let images = Array3::from_shape_fn((3, 2, 2), |(n, y, x)| (4 * n + 2 * y + x) as f32);
@@ -25,8 +27,7 @@ fn arrays_and_vectors_make_a_tuple_of_batches() {
     );
     assert_eq!(batches[1..], [(rows(&[2]), array![9], vec![vec![2, 3]], array![true])]);
 
-    let uneven = Arrays::new((images, vec![0; 2])).unwrap_err();
-    assert!(uneven.to_string().contains("[3, 2] rows"));
+    assert_refused(Arrays::new((images, vec![0; 2])), &["[3, 2] rows"]);
 }
 
 #[test]
@@ -44,13 +45,14 @@ fn a_position_resumes_after_a_round_trip_through_json() {
 
 #[test]
 fn a_folders_classes_are_sorted_or_follow_another_folders() {
-    let root = tempfile::tempdir().unwrap();
+    let root = Folder::new();
     for name in ["dog/1.txt", "cat/deep/2.TXT", "cat/1.txt", "cat/.3.txt", "docs/a.md", "top.txt"] {
-        let path = root.path().join(name);
-        fs::create_dir_all(path.parent().unwrap()).and(fs::write(&path, name)).unwrap();
+        root.file(name, name);
     }
     let open = |suffix| {
-        ClassFolder::new(&root, &[suffix], |path, _| fs::read_to_string(path).map_err(Error::other))
+        ClassFolder::new(root.path(""), &[suffix], |path, _| {
+            fs::read_to_string(path).map_err(Error::other)
+        })
     };
     let samples = |folder: &ClassFolder<String>| {
         Vec::from_iter((0..folder.len()).map(|at| folder.get(at, Key::new(0)).unwrap()))
@@ -63,20 +65,17 @@ fn a_folders_classes_are_sorted_or_follow_another_folders() {
     assert_eq!(samples(&folder), labelled([0, 1]));
     let folder = folder.with_classes(&["dog", "bird", "cat"]).unwrap();
     assert_eq!(samples(&folder), labelled([2, 0]));
-    assert!(
-        folder.with_classes(&["dog", "bird", "cats"]).unwrap_err().to_string().contains("`cat`")
-    );
-    assert!(open(".wav").unwrap_err().to_string().contains("give each class a folder"));
+    assert_refused(folder.with_classes(&["dog", "bird", "cats"]), &["`cat`"]);
+    assert_refused(open(".wav"), &["give each class a folder"]);
 }
 
 #[test]
 fn an_empty_class_keeps_its_number() {
-    let root = tempfile::tempdir().unwrap();
+    let root = Folder::new();
     for name in ["__MACOSX/cow/._1.txt", "bee/.gitkeep", "cow/1.txt"] {
-        let path = root.path().join(name);
-        fs::create_dir_all(path.parent().unwrap()).and(fs::write(&path, "")).unwrap();
+        root.file(name, "");
     }
-    let folder = ClassFolder::new(&root, &[".txt"], |_, _| Ok(())).unwrap();
+    let folder = ClassFolder::new(root.path(""), &[".txt"], |_, _| Ok(())).unwrap();
     assert_eq!(folder.classes().unwrap().names, ["bee", "cow"]);
-    assert_eq!(folder.files(), [(root.path().join("cow/1.txt"), 1)]);
+    assert_eq!(folder.files(), [(root.path("cow/1.txt"), 1)]);
 }

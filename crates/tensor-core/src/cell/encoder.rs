@@ -2,7 +2,7 @@
 
 use std::sync::OnceLock;
 
-use super::levels::{LevelIndex, MAX_EXACT, canonical};
+use super::levels::{LevelIndex, MAX_EXACT};
 use super::spelling::bool_name;
 use super::{Cell, Coding, Date, DateOrder, Decimal};
 use super::{compact_date, parse_bool, trim, word_code};
@@ -135,13 +135,11 @@ impl Encoder {
     fn parse_date(&self, text: &str) -> Result<f64, CellError> {
         let notation = &self.field.notation;
         let parse = |order| Date::parse(text, order, notation.first_year);
-        let formatted = |format| Date::with_format(text, format, notation.first_year);
         let number = text.parse().ok();
         if number.is_some_and(|number| notation.markers.is_missing_number(number)) {
             return Ok(f64::NAN);
         }
-        let as_trained = (notation.date_format.as_deref().and_then(formatted))
-            .or_else(|| parse(notation.date_order?));
+        let as_trained = notation.formatted_date(text).or_else(|| parse(notation.date_order?));
         match as_trained.map_or_else(|| DateOrder::BOTH.map(parse), |date| [Some(date), None]) {
             [Some(one), Some(other)] if one != other => Err(CellError::AmbiguousDate),
             [Some(date), _] | [_, Some(date)] => Ok(date.days),
@@ -154,7 +152,7 @@ impl Encoder {
     /// a whole number also with `.0`, truth values and missing markers. Some repeat, or are unseen.
     pub fn usual_spellings(&self) -> impl Iterator<Item = String> {
         let of_levels = self.field.kind.levels().iter().flat_map(|level| {
-            let name = canonical(level, self.decimal()).into_owned();
+            let name = self.field.notation.level_name(level).into_owned();
             let fraction = name.parse::<i64>().is_ok().then(|| format!("{name}.0"));
             [level.to_owned(), format!(" {name}"), name].into_iter().chain(fraction)
         });
@@ -194,7 +192,7 @@ impl Encoder {
         if let Some(code) = index.by_exact_text(text) {
             return Some(code as f32);
         }
-        let name = canonical(text, self.decimal());
+        let name = self.field.notation.level_name(text);
         let is_missing = || markers.is_missing(trim(text)) || markers.is_missing(&name);
         let code = index.by_canonical_text(&name).map(|code| code as f32);
         code.or_else(|| is_missing().then_some(f32::NAN))
@@ -207,13 +205,9 @@ impl Encoder {
         code.or_else(|| is_missing().then_some(f32::NAN))
     }
 
-    fn decimal(&self) -> Decimal {
-        self.field.notation.decimal.unwrap_or(Decimal::Point)
-    }
-
     #[inline]
     fn index(&self) -> &LevelIndex {
-        self.index.get_or_init(|| LevelIndex::new(self.field.kind.levels(), self.decimal()))
+        self.index.get_or_init(|| LevelIndex::new(self.field.kind.levels(), &self.field.notation))
     }
 }
 

@@ -1,10 +1,8 @@
 //! Finds the code of a category from any of its spellings.
 
-use std::borrow::Cow;
-
 use foldhash::HashMap;
 
-use super::{Decimal, level_name, trim};
+use super::Notation;
 use crate::Levels;
 
 /// Whole numbers up to this size are exact in `f64`.
@@ -22,11 +20,11 @@ pub(super) struct LevelIndex {
 }
 
 impl LevelIndex {
-    pub(super) fn new(levels: &Levels, decimal: Decimal) -> Self {
+    pub(super) fn new(levels: &Levels, notation: &Notation) -> Self {
         let mut index = Self::default();
         index.exact.extend(levels.iter().map(|level| level.into()).zip(0..));
         for (level, code) in levels.iter().zip(0..) {
-            let name = canonical(level, decimal);
+            let name = notation.level_name(level);
             if !index.exact.contains_key(&*name) {
                 index.canonical.entry((&*name).into()).or_insert(code);
             }
@@ -65,10 +63,6 @@ impl LevelIndex {
     pub(super) fn has_numbers(&self) -> bool {
         !self.by_value.is_empty()
     }
-}
-
-pub(super) fn canonical(text: &str, decimal: Decimal) -> Cow<'_, str> {
-    level_name(trim(text), decimal)
 }
 
 /// Adding zero makes -0 and 0 one key.

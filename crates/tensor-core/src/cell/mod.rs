@@ -103,9 +103,20 @@ impl Notation {
         [self.clock?].into_iter().chain(Clock::BOTH).find_map(|clock| parse_clock(cell, clock))
     }
 
+    /// The date in a trimmed cell that has the column's own [format](Self::date_format).
+    #[inline]
+    pub fn formatted_date(&self, cell: &str) -> Option<Date> {
+        Date::with_format(cell, self.date_format.as_deref()?, self.first_year)
+    }
+
+    /// A cell's [`level_name`] under the column's decimal mark.
+    pub fn level_name<'t>(&self, cell: &'t str) -> Cow<'t, str> {
+        level_name(cell, self.decimal.unwrap_or(Decimal::Point))
+    }
+
     /// A cell of text in its canonical spelling, unless it is missing.
     pub fn plain_text<'t>(&self, cell: &'t str) -> Option<Cow<'t, str>> {
-        let text = levels::canonical(cell, self.decimal.unwrap_or(Decimal::Point));
+        let text = self.level_name(cell);
         (!text.is_empty() && !self.markers.is_missing(&text)).then_some(text)
     }
 

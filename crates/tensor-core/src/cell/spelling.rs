@@ -30,9 +30,10 @@ pub fn tidy(text: &str) -> Cow<'_, str> {
     text.nfc().map(|c| if c == '\u{a0}' { ' ' } else { c }).collect()
 }
 
-/// The one name of a category that programs spell in several ways: `TRUE` is `true`, `12.0` is
-/// `12`, and in a file with decimal commas `1,5` is `1.5`.
+/// The one name of a category that programs spell in several ways: spaces around it go, `TRUE` is
+/// `true`, `12.0` is `12`, and in a file with decimal commas `1,5` is `1.5`.
 pub fn level_name(cell: &str, decimal: Decimal) -> Cow<'_, str> {
+    let cell = trim(cell);
     if let Some(truth) = parse_bool(cell) {
         return bool_name(truth).into();
     }

@@ -12,7 +12,6 @@ use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use super::precision::{Magnitudes, has_cluster};
-use super::ranks;
 use super::select::{Reading, Selection, Type, Wanted};
 use super::totals::Totals;
 use crate::table::block::Block;
@@ -274,7 +273,7 @@ impl Census {
     ) -> Option<f64> {
         let value = self.numbers[cell.block.file()].add(read, cell)?;
         self.digits.add(cell.text);
-        let formatted = formatted_date(cell.text, notation);
+        let formatted = notation.formatted_date(cell.text);
         formatted.and_then(|date| date.short_year).inspect(|&year| self.short_years.add(year));
         self.has_format |= formatted.is_some();
         self.numeric_dates += u64::from(formatted.is_some() || compact_date(value).is_some());
@@ -282,7 +281,7 @@ impl Census {
     }
 
     fn add_date(&mut self, cell: Located<'_>, notation: &Notation) -> Option<f64> {
-        let formatted = formatted_date(cell.text, notation);
+        let formatted = notation.formatted_date(cell.text);
         self.has_format |= formatted.is_some();
         let read = match formatted {
             Some(date) => [Some(date); 2],
@@ -339,10 +338,6 @@ impl Census {
         let read = Decimal::BOTH.map(|mark| parse_number(number, mark).filter(|_| first == unit));
         votes[cell.block.file()].add(read, cell)
     }
-}
-
-fn formatted_date(cell: &str, notation: &Notation) -> Option<Date> {
-    Date::with_format(cell, notation.date_format.as_deref()?, notation.first_year)
 }
 
 /// The two parts of a cell such as `181 mm` or `21°C`.
@@ -414,7 +409,7 @@ impl<'a> Censuses<'a> {
     /// Those of all ranks together.
     pub fn joined(self) -> Result<Vec<Census>, Fault> {
         let Self { reading, columns, .. } = self;
-        let mut all = ranks::fold(columns, reading.ranks, |all, later| {
+        let mut all = reading.fold(columns, |all, later| {
             all.iter_mut().zip(later).for_each(|(all, later)| all.merge(later));
         })?;
         // Clusters are looked for in the files' first block, of which rank 0 may have only a part.

@@ -269,7 +269,7 @@ fn date(
     notation: &Notation,
     years: &mut ShortYears,
 ) -> Option<f64> {
-    let Notation { markers, date_format, first_year, .. } = notation;
+    let Notation { markers, first_year, .. } = notation;
     let is_marked = || cell.parse().is_ok_and(|number| markers.is_missing_number(number));
     if markers.is_missing_value(cell) || (markers.has_numbers() && is_marked()) {
         return Some(f64::NAN);
@@ -277,10 +277,8 @@ fn date(
     let year_first =
         cell.as_bytes().get(..4).is_some_and(|year| year.iter().all(u8::is_ascii_digit));
     let order = if year_first { Some(DateOrder::DayFirst) } else { order };
-    let date = (date_format
-        .as_deref()
-        .and_then(|format| Date::with_format(cell, format, *first_year)))
-    .or_else(|| read(order, DateOrder::BOTH, |order| Date::parse(cell, order, *first_year)));
+    let date = (notation.formatted_date(cell))
+        .or_else(|| read(order, DateOrder::BOTH, |order| Date::parse(cell, order, *first_year)));
     date.and_then(|date| date.short_year).inspect(|&year| years.add(year));
     (date.map(|date| date.days))
         .or_else(|| cell::compact_date(cell.parse().ok()?))
@@ -291,7 +289,7 @@ fn date(
 #[inline(always)]
 fn is_missing(cell: &str, notation: &Notation) -> bool {
     let (cell, markers) = (trim(cell), &notation.markers);
-    let canonical = || level_name(cell, notation.decimal.unwrap_or(Decimal::Point));
+    let canonical = || notation.level_name(cell);
     markers.is_missing(cell) || (!markers.added().is_empty() && markers.is_missing(&canonical()))
 }
 
@@ -354,7 +352,7 @@ impl Categories<'_> {
         };
         let code = |cell| known.encoder.encode(cell).ok().flatten();
         let in_own_notation = || {
-            let name = level_name(trim(cell), self.decimal?);
+            let name = level_name(cell, self.decimal?);
             known.encoder.encode(Cell::Text(&name)).ok().flatten()
         };
         code(cells.typed(cell)).or_else(in_own_notation).map(f64::from)
@@ -363,7 +361,7 @@ impl Categories<'_> {
 
 /// A number that stands for a category without a dictionary, and is the same on every run.
 pub fn fingerprint(cell: &str) -> f64 {
-    let name = level_name(trim(cell), Decimal::Point);
+    let name = level_name(cell, Decimal::Point);
     (foldhash::quality::FixedState::default().hash_one(name) >> 11) as i64 as f64
 }
 

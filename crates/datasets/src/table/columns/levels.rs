@@ -66,7 +66,7 @@ impl Groups {
             return None;
         }
         let fold = |spelling| {
-            let name = level_name(trim(spelling), self.decimal);
+            let name = level_name(spelling, self.decimal);
             String::from_iter(name.trim_end_matches('.').nfkc()).to_lowercase()
         };
         let mut by_arrival = Vec::from_iter(self.first_spellings());

@@ -5,7 +5,6 @@
 use boskage_tensor_core::MAX_LEVELS;
 use boskage_tensor_core::cell::ShortYears;
 use boskage_tensor_core::collective::Ranks;
-use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use super::column::Column;
@@ -16,27 +15,6 @@ use super::precision::Magnitudes;
 use super::select::{Reading, Type};
 use super::sink::Sink;
 use crate::table::error::{ErrorKind, Fault};
-
-/// Folds the `own` values of all ranks in rank order.
-pub fn fold<T: Serialize + DeserializeOwned>(
-    own: T,
-    ranks: Ranks<'_>,
-    mut merge: impl FnMut(&mut T, T),
-) -> Result<T, Fault> {
-    if ranks.is_alone() {
-        return Ok(own);
-    }
-    let mut all = None;
-    ranks.in_turn(&postcard::to_allocvec(&own).expect("summaries are plain"), |_, bytes| {
-        let next = postcard::from_bytes(bytes).ok()?;
-        match &mut all {
-            Some(all) => merge(all, next),
-            None => all = Some(next),
-        }
-        Some(())
-    })?;
-    Ok(all.unwrap_or(own))
-}
 
 /// This rank's outcome if no rank had a fault. Otherwise the first fault in the files decides: if
 /// it is a cell that does not fit and `may_misfit` is set, every rank gets `None`. Any other fault
@@ -92,11 +70,12 @@ impl<S: Sink> Outcome<S> {
             unseen: column.unseen.take(),
         });
         let own = (Vec::from_iter(own), self.repeated_header, self.totals.clone());
-        let (findings, repeated, totals) = fold(own, ranks, |all, (columns, repeated, totals)| {
-            all.0.iter_mut().zip(columns).for_each(|(all, later)| all.merge(later));
-            all.1 = all.1.or(repeated);
-            all.2.merge(totals);
-        })?;
+        let (findings, repeated, totals) =
+            reading.fold(own, |all, (columns, repeated, totals)| {
+                all.0.iter_mut().zip(columns).for_each(|(all, later)| all.merge(later));
+                all.1 = all.1.or(repeated);
+                all.2.merge(totals);
+            })?;
         (self.repeated_header, self.totals) = (repeated, totals);
         for ((column, all), planned) in self.columns.iter_mut().zip(findings).zip(&plan.columns) {
             (column.precision.magnitudes, column.precision.is_rounded) =

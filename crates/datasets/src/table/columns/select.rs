@@ -6,6 +6,8 @@ use boskage_tensor_core::cell::{Decimal, Notation, trim};
 use boskage_tensor_core::collective::Ranks;
 use boskage_tensor_core::table::{Names, fold_name};
 use boskage_tensor_core::{Field, Kind, Levels};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
 
 use crate::table::block::BlockReader;
 use crate::table::error::{ErrorKind, Fault, excerpt};
@@ -121,6 +123,30 @@ impl<'a> Reading<'a> {
         BlockReader::of_columns(self.files(), self.portions, wanted, self.options)
     }
 
+    /// Folds the `own` values of all ranks in rank order.
+    pub fn fold<T: Serialize + DeserializeOwned>(
+        self,
+        own: T,
+        mut merge: impl FnMut(&mut T, T),
+    ) -> Result<T, Fault> {
+        if self.ranks.is_alone() {
+            return Ok(own);
+        }
+        let mut all = None;
+        self.ranks.in_turn(
+            &postcard::to_allocvec(&own).expect("summaries are plain"),
+            |_, bytes| {
+                let next = postcard::from_bytes(bytes).ok()?;
+                match &mut all {
+                    Some(all) => merge(all, next),
+                    None => all = Some(next),
+                }
+                Some(())
+            },
+        )?;
+        Ok(all.unwrap_or(own))
+    }
+
     /// The reading of one process alone.
     pub fn whole(self) -> Self {
         Self { portions: &[], ranks: Ranks::default(), ..self }
@@ -152,8 +178,9 @@ impl Selection {
         let mut selection =
             Self { columns, kept: options.keep.clone(), positions: vec![], notes: vec![] };
         for (index, file) in files.iter().enumerate() {
-            let layout = file.layout().into_iter();
-            selection.notes.extend(layout.flat_map(|layout| layout.notes(&file.input.name)));
+            selection
+                .notes
+                .extend(file.layout().into_iter().flat_map(|layout| layout.notes.clone()));
             let positions = selection.locate(file).map_err(|problem| fault(index, problem))?;
             if index > 0 && options.schema.is_none() {
                 selection.notes.extend(extra_columns(file, &positions, options));

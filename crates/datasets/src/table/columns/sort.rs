@@ -6,7 +6,7 @@
 use std::borrow::Cow;
 
 use boskage_tensor_core::MAX_LEVELS;
-use boskage_tensor_core::cell::{Decimal, level_name, trim};
+use boskage_tensor_core::cell::{Decimal, level_name};
 use rayon::prelude::*;
 
 use crate::table::budget::reserve;
@@ -93,7 +93,7 @@ struct Sorter<'a> {
 impl Sorter<'_> {
     #[inline]
     fn canonical(&self, spelling: usize) -> Cow<'_, str> {
-        level_name(trim(self.spellings.get(spelling)), self.decimal)
+        level_name(self.spellings.get(spelling), self.decimal)
     }
 
     /// Most texts show at their two ends that their canonical form starts as they do: they are too

@@ -37,15 +37,14 @@ pub struct Layout {
     pub skipped_lines: usize,
     /// The mean length of the first rows.
     pub row_bytes: u64,
-    title: Option<String>,
-    numeric_header: bool,
-    dashes: bool,
-    has_blank_rows: bool,
+    /// The guesses that a user should hear of.
+    pub notes: Vec<Note>,
 }
 
 impl Layout {
     /// The layout and column names of the file that begins with `head`.
     pub fn find(
+        file: &str,
         head: &str,
         options: &TableReader,
         known: &[&str],
@@ -80,13 +79,23 @@ impl Layout {
         let title = records[..first].iter().find(|record| !record.is_empty());
         let is_blank = if width == 1 { blank_lines(&head[data_start..]) } else { Vec::new() };
         let blank_lines_are_rows = width == 1 && !is_double_spaced(head, &is_blank);
+        let lines =
+            line_after(&head.as_bytes()[..start.bytes.start]).map_or(0, |line| line as usize - 1);
+        let title = title.map(|title| excerpt(head[title.bytes.clone()].trim()));
+        let has_blank_rows = blank_lines_are_rows && is_blank.contains(&true);
+        let notes = [
+            title.map(|first| Note::SkippedLines { file: file.into(), lines, first }),
+            (verdict == Verdict::NumericHeader).then(|| Note::NumericHeader { file: file.into() }),
+            row_names.map(|_| Note::RowNames { file: file.into() }),
+            has_blank_rows.then(|| Note::BlankRows { file: file.into() }),
+            rule.map(|_| Note::Dashes { file: file.into() }),
+        ];
         let layout = Self {
             dialect,
             doubts_quotes: options.quotes.is_none(),
             width,
             has_row_names: row_names.is_some(),
             blank_lines_are_rows,
-            has_blank_rows: blank_lines_are_rows && is_blank.contains(&true),
             header: has_header.then_some(start.bytes.start),
             repeatable_names: cells
                 .iter()
@@ -94,32 +103,15 @@ impl Layout {
                 .map(|cell| cell.to_string())
                 .collect(),
             data_start,
-            skipped_lines: line_after(&head.as_bytes()[..start.bytes.start])
-                .map_or(0, |line| line as usize - 1),
+            skipped_lines: lines,
             row_bytes: (records[records.len() - 1].bytes.end / records.len()).max(width) as u64,
-            title: title.map(|title| excerpt(head[title.bytes.clone()].trim())),
-            numeric_header: verdict == Verdict::NumericHeader,
-            dashes: rule.is_some(),
+            notes: notes.into_iter().flatten().collect(),
         };
         let names = cells.iter().enumerate().map(|(column, cell)| match tidy(cell) {
             name if has_header && !name.is_empty() => name.into_owned(),
             _ => column.to_string(),
         });
         Ok((layout, names.collect()))
-    }
-
-    /// The guesses that a user should hear of.
-    pub fn notes(&self, file: &str) -> impl Iterator<Item = Note> {
-        let file = || file.to_owned();
-        let lines = self.skipped_lines;
-        let notes = [
-            self.title.clone().map(|first| Note::SkippedLines { file: file(), lines, first }),
-            self.numeric_header.then(|| Note::NumericHeader { file: file() }),
-            self.has_row_names.then(|| Note::RowNames { file: file() }),
-            self.has_blank_rows.then(|| Note::BlankRows { file: file() }),
-            self.dashes.then(|| Note::Dashes { file: file() }),
-        ];
-        notes.into_iter().flatten()
     }
 }
 

@@ -6,7 +6,8 @@ use boskage_datasets::dataset::{ConcatDataset, Key, SharedDataset, read_config};
 use boskage_datasets::segmentation::{Sample, build_dataset, check};
 use serde_json::{Value, json};
 
-use super::folder::{Folder, assert_refused, merged, suffixed, test_data};
+use super::folder::{merged, suffixed, test_data};
+use crate::fixtures::{Folder, assert_refused};
 
 /// The table of mmsegmentation's builder test, first as it is written, with suffixes that name
 /// no existing mask, and then with those under which every sample loads.
@@ -60,7 +61,7 @@ fn images_are_found_recursively_and_sorted_without_being_opened() {
     let folder = Folder::new();
     for name in ["b.jpg", "a/z.jpg", "c.JPG", "a.jpg.jpg", "._b.jpg", ".cache/x.jpg", "d.jpg/e.txt"]
     {
-        folder.write(&format!("imgs/{name}"), "not an image");
+        folder.file(&format!("imgs/{name}"), "not an image");
     }
     let dataset = folder.build(json!({})).unwrap();
     assert_eq!(names(&folder, &dataset), ["a/z.jpg", "a.jpg.jpg", "b.jpg", "c.JPG"]);
@@ -81,14 +82,14 @@ fn split_and_config_files_read_the_same_however_they_were_saved() {
         b"00003\r00001\r".to_vec(),
         utf16("00003\r\n00001\r\n"),
     ] {
-        folder.write("split.txt", text);
+        folder.file("split.txt", text);
         let dataset = folder.build(suffixed(json!({"split": "split.txt"}))).unwrap();
         assert_eq!(names(&folder, &dataset), ["00003_img.jpg", "00001_img.jpg"]);
     }
-    folder.write("split.txt", "\n \n");
+    folder.file("split.txt", "\n \n");
     assert_refused(folder.build(json!({"split": "split.txt"})), &["split.txt", "no names"]);
-    assert_eq!(read_config(folder.write("c.json", utf16("[1]"))).unwrap(), json!([1]));
-    assert_refused(read_config(folder.write("c.json", "{\n\"a\": 1,}")), &["c.json", "line 2"]);
+    assert_eq!(read_config(folder.file("c.json", utf16("[1]"))).unwrap(), json!([1]));
+    assert_refused(read_config(folder.file("c.json", "{\n\"a\": 1,}")), &["c.json", "line 2"]);
 }
 
 #[test]

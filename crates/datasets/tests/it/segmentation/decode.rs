@@ -7,7 +7,8 @@ use png::BitDepth::{Eight, Four, One, Sixteen, Two};
 use png::ColorType::{Grayscale, GrayscaleAlpha, Indexed, Rgb, Rgba};
 use serde_json::json;
 
-use super::folder::{Folder, assert_refused, gradient, jpeg, mask_png, png};
+use super::folder::{gradient, jpeg, mask_png, png};
+use crate::fixtures::{Folder, assert_refused};
 
 #[test]
 fn masks_give_their_stored_numbers_at_every_depth_and_width() {
@@ -17,11 +18,11 @@ fn masks_give_their_stored_numbers_at_every_depth_and_width() {
         for width in [1, 3, 8, 13] {
             let label = |(y, x)| Key::new(1).below((y * 99 + x) as u64, 1 << depth as u8) as u16;
             let labels = Array2::from_shape_fn((5, width), label);
-            let path = folder.write("m.png", mask_png(&labels, colour, depth));
+            let path = folder.file("m.png", mask_png(&labels, colour, depth));
             assert_eq!(read_mask(path).unwrap(), labels, "{colour:?} {depth:?}");
         }
     }
-    let path = folder.write("m.png", png(1, 2, GrayscaleAlpha, Eight, &[3, 0, 4, 255]));
+    let path = folder.file("m.png", png(1, 2, GrayscaleAlpha, Eight, &[3, 0, 4, 255]));
     assert_eq!(read_mask(path).unwrap(), array![[3, 4]]);
 }
 
@@ -36,7 +37,7 @@ fn an_interlaced_mask_is_put_back_in_order() {
     let stream = [&[0x78, 1, 1, 6, 0, !6, !0][..], &passes, &[0, 0xea, 0, 0x65]].concat();
     writer.write_chunk(png::chunk::IDAT, &stream).unwrap();
     drop(writer);
-    assert_eq!(read_mask(Folder::new().write("m.png", file)).unwrap(), array![[1, 2], [3, 4]]);
+    assert_eq!(read_mask(Folder::new().file("m.png", file)).unwrap(), array![[1, 2], [3, 4]]);
 }
 
 #[test]
@@ -51,11 +52,11 @@ fn images_arrive_as_bgr_whatever_they_are_called() {
         (Grayscale, One, vec![0x80], [255; 3]),
         (Indexed, Eight, vec![1], [77, 9, 254]),
     ] {
-        let path = folder.write("really-a-png.jpg", png(1, 1, colour, depth, &pixel));
+        let path = folder.file("really-a-png.jpg", png(1, 1, colour, depth, &pixel));
         assert_eq!(read_image(path).unwrap().bytes_mut().unwrap(), ndarray::arr3(&[[bgr]]));
     }
     let rgb = gradient(21, 35);
-    let mut image = read_image(folder.write("a.jpg", jpeg(&rgb, None))).unwrap();
+    let mut image = read_image(folder.file("a.jpg", jpeg(&rgb, None))).unwrap();
     let bgr = image.bytes_mut().unwrap();
     assert_eq!(bgr.dim(), (21, 35, 3));
     assert!(bgr.indexed_iter().all(|((y, x, c), level)| level.abs_diff(rgb[[y, x, 2 - c]]) < 6));
@@ -65,25 +66,25 @@ fn images_arrive_as_bgr_whatever_they_are_called() {
 fn unusable_files_are_refused_by_name() {
     let folder = Folder::new();
     let photo = jpeg(&gradient(64, 64), None);
-    assert_refused(read_mask(folder.write("m.png", &photo)), &["m.png", "JPEG"]);
-    assert_refused(read_image(folder.write("a.jpg", "")), &["a.jpg", "not a JPEG or PNG"]);
-    assert_refused(read_image(folder.write("a.jpg", &photo[..photo.len() - 200])), &["damaged"]);
+    assert_refused(read_mask(folder.file("m.png", &photo)), &["m.png", "JPEG"]);
+    assert_refused(read_image(folder.file("a.jpg", "")), &["a.jpg", "not a JPEG or PNG"]);
+    assert_refused(read_image(folder.file("a.jpg", &photo[..photo.len() - 200])), &["damaged"]);
     let mut layered = Vec::new();
     let mut encoder = jpeg_encoder::Encoder::new(&mut layered, 90);
     encoder.set_progressive(true);
     let rgb = gradient(64, 64);
     encoder.encode(rgb.as_slice().unwrap(), 64, 64, jpeg_encoder::ColorType::Rgb).unwrap();
-    assert!(read_image(folder.write("a.jpg", &layered)).is_ok());
-    assert_refused(read_image(folder.write("a.jpg", &layered[..layered.len() - 30])), &["damaged"]);
+    assert!(read_image(folder.file("a.jpg", &layered)).is_ok());
+    assert_refused(read_image(folder.file("a.jpg", &layered[..layered.len() - 30])), &["damaged"]);
     let mask = mask_png(&Array2::ones((9, 9)), Grayscale, Eight);
-    assert_refused(read_mask(folder.write("m.png", &mask[..mask.len() - 25])), &["damaged"]);
+    assert_refused(read_mask(folder.file("m.png", &mask[..mask.len() - 25])), &["damaged"]);
 
     let frame = photo.windows(2).position(|marker| marker == [0xff, 0xc0]).unwrap();
     let mut huge = photo.clone();
     huge[frame + 5..frame + 9].fill(0xf0);
-    assert_refused(read_image(folder.write("a.jpg", huge)), &["61680x61680", "limit"]);
+    assert_refused(read_image(folder.file("a.jpg", huge)), &["61680x61680", "limit"]);
     let untidy = [&photo[..frame], &[1; 9], &photo[frame..], b"trailer"].concat();
-    let pixels = |file: &[u8]| read_image(folder.write("a.jpg", file)).unwrap().to_array();
+    let pixels = |file: &[u8]| read_image(folder.file("a.jpg", file)).unwrap().to_array();
     assert_eq!(pixels(&untidy), pixels(&photo));
     assert_eq!(pixels(&photo[..photo.len() - 2]), pixels(&photo));
 }
@@ -92,8 +93,8 @@ fn unusable_files_are_refused_by_name() {
 fn an_exif_turn_never_parts_an_image_from_its_mask_in_silence() {
     let folder = Folder::new();
     let size = |orientation, (height, width), keys| {
-        folder.write("imgs/a.jpg", jpeg(&gradient(8, 16), Some(orientation)));
-        folder.write("gts/a.png", mask_png(&Array2::zeros((height, width)), Grayscale, Eight));
+        folder.file("imgs/a.jpg", jpeg(&gradient(8, 16), Some(orientation)));
+        folder.file("gts/a.png", mask_png(&Array2::zeros((height, width)), Grayscale, Eight));
         folder.first(keys)?.size()
     };
     let (stored, turned) = (Size { height: 8, width: 16 }, Size { height: 16, width: 8 });
@@ -122,7 +123,7 @@ fn no_mutation_of_a_file_panics() {
             0 => file.truncate(at),
             _ => file[at] ^= 1 << key.below(3, 8),
         }
-        let path = folder.write("file", file);
+        let path = folder.file("file", file);
         refused += usize::from(read_image(&path).is_err());
         assert!(read_mask(&path).map_or(true, |mask| mask == labels));
     }

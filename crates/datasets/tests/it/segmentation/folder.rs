@@ -8,46 +8,31 @@ use ndarray::{Array2, Array3};
 use png::{BitDepth, ColorType};
 use serde_json::{Value, json};
 
-pub struct Folder(tempfile::TempDir);
+use crate::fixtures::{Folder, outside};
 
 impl Folder {
-    pub fn new() -> Self {
-        Self(tempfile::tempdir().unwrap())
-    }
-
     /// The layout of mmsegmentation's `pseudo_dataset`.
     pub fn pseudo_dataset() -> Self {
         let folder = Self::new();
         for index in 0..5 {
             let labels =
                 Array2::from_shape_fn((24, 40), |(y, x)| ((y / 8 + x / 10) % 4 + index) as u16);
-            folder.write(&format!("imgs/{index:05}_img.jpg"), jpeg(&gradient(24, 40), None));
+            folder.file(&format!("imgs/{index:05}_img.jpg"), jpeg(&gradient(24, 40), None));
             let mask = mask_png(&labels, ColorType::Indexed, BitDepth::Four);
-            folder.write(&format!("gts/{index:05}_gt.png"), mask);
+            folder.file(&format!("gts/{index:05}_gt.png"), mask);
         }
-        folder.write("splits/train.txt", "00000\n00001\n00002\n00003\n");
-        folder.write("splits/val.txt", "00004\n");
+        folder.file("splits/train.txt", "00000\n00001\n00002\n00003\n");
+        folder.file("splits/val.txt", "00004\n");
         folder
     }
 
     /// `imgs/a.jpg`, and `gts/a.png` with one row of labels.
     pub fn with_labels(labels: &[u16]) -> Self {
         let folder = Self::new();
-        folder.write("imgs/a.jpg", jpeg(&gradient(1, labels.len()), None));
+        folder.file("imgs/a.jpg", jpeg(&gradient(1, labels.len()), None));
         let labels = Array2::from_shape_vec((1, labels.len()), labels.to_vec()).unwrap();
-        folder.write("gts/a.png", mask_png(&labels, ColorType::Grayscale, BitDepth::Sixteen));
+        folder.file("gts/a.png", mask_png(&labels, ColorType::Grayscale, BitDepth::Sixteen));
         folder
-    }
-
-    pub fn path(&self, name: &str) -> PathBuf {
-        self.0.path().join(name)
-    }
-
-    pub fn write(&self, name: &str, contents: impl AsRef<[u8]>) -> PathBuf {
-        let path = self.path(name);
-        std::fs::create_dir_all(path.parent().unwrap()).unwrap();
-        std::fs::write(&path, contents).unwrap();
-        path
     }
 
     /// A `CustomDataset` over `imgs` and `gts`, with `keys` on top.
@@ -80,13 +65,7 @@ pub fn suffixed(keys: Value) -> Value {
 
 /// A file under the folder of real data.
 pub fn test_data(name: &str) -> PathBuf {
-    PathBuf::from(std::env::var_os("BOSKAGE_TEST_DATA").expect("set BOSKAGE_TEST_DATA")).join(name)
-}
-
-#[track_caller]
-pub fn assert_refused<T>(outcome: Result<T>, words: &[&str]) {
-    let message = outcome.err().expect("it was accepted").to_string();
-    assert!(words.iter().all(|word| message.contains(word)), "not all of {words:?} in: {message}");
+    outside("BOSKAGE_TEST_DATA").join(name)
 }
 
 /// RGB, with red growing to the right and blue downwards.

@@ -3,7 +3,8 @@
 use png::{BitDepth, ColorType};
 use serde_json::{Value, json};
 
-use super::folder::{Folder, assert_refused, png};
+use super::folder::png;
+use crate::fixtures::{Folder, assert_refused};
 
 fn labels(folder: &Folder, keys: Value) -> Vec<u16> {
     folder.first(keys).unwrap().mask().unwrap().iter().copied().collect()
@@ -39,7 +40,7 @@ fn chosen_classes_are_renumbered_in_one_step_and_the_rest_ignored() {
     assert_eq!(labels(&Folder::with_labels(&[6, 9]), keys), [9, 7]);
 
     let folder = Folder::with_labels(&[0, 1, 2, 3, 255]);
-    folder.write("classes.txt", "c\r\na\r\n");
+    folder.file("classes.txt", "c\r\na\r\n");
     let keys = json!({
         "all_classes": ["a", "b", "c"],
         "palette": [[1, 1, 1], [2, 2, 2], [3, 3, 3]],
@@ -72,7 +73,7 @@ fn a_label_beyond_the_classes_is_an_error() {
 fn colour_masks_need_a_table() {
     let folder = Folder::with_labels(&[0; 4]);
     let pixels = [[9, 0, 0], [9, 0, 0], [0, 0, 0], [7, 7, 7]].concat();
-    folder.write("gts/a.png", png(1, 4, ColorType::Rgb, BitDepth::Eight, &pixels));
+    folder.file("gts/a.png", png(1, 4, ColorType::Rgb, BitDepth::Eight, &pixels));
     assert_refused(folder.first(json!({})), &["a.png", "`mask_colors`"]);
     let table = json!([[0, 0, 0], [9, 0, 0]]);
     assert_refused(folder.first(json!({"mask_colors": table})), &["[7, 7, 7]", "column 3"]);

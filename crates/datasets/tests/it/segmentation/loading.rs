@@ -6,7 +6,8 @@ use boskage_datasets::segmentation::{Sample, Size, build_dataset, check};
 use ndarray::{Axis, array, s};
 use serde_json::{Value, json};
 
-use super::folder::{Folder, assert_refused, gradient, jpeg, suffixed};
+use super::folder::{gradient, jpeg, suffixed};
+use crate::fixtures::{Folder, assert_refused};
 
 pub fn training_pipeline() -> Value {
     json!([
@@ -98,8 +99,8 @@ fn steps_out_of_order_are_errors() {
 fn check_and_the_loader_name_every_bad_file() {
     let folder = Folder::pseudo_dataset();
     std::fs::remove_file(folder.path("gts/00000_gt.png")).unwrap();
-    folder.write("gts/00001_gt.png", "junk");
-    folder.write("imgs/00002_img.jpg", jpeg(&gradient(24, 41), None));
+    folder.file("gts/00001_gt.png", "junk");
+    folder.file("imgs/00002_img.jpg", jpeg(&gradient(24, 41), None));
     let config =
         json!({"type": "RepeatDataset", "times": 2, "dataset": folder.config(suffixed(json!({})))});
     let dataset = build_dataset(&config).unwrap();

@@ -12,7 +12,8 @@ use boskage_datasets::segmentation::{
 use ndarray::{array, s};
 use serde_json::{Value, json};
 
-use super::folder::{Folder, assert_refused, gradient, jpeg, merged, suffixed};
+use super::folder::{gradient, jpeg, merged, suffixed};
+use crate::fixtures::{Folder, assert_refused};
 
 /// As `mmseg1.py` describes a sample.
 fn outcome(sample: &Sample) -> String {
@@ -148,9 +149,9 @@ fn a_mask_cannot_follow_a_step_of_your_own_that_moves_pixels() {
 #[test]
 fn a_folder_of_classes_gives_images_and_labels() {
     let folder = Folder::new();
-    folder.write("cat/a.JPEG", jpeg(&gradient(24, 40), None));
-    folder.write("dog/b.jpg", jpeg(&gradient(30, 16), None));
-    folder.write("dog/c.jpg", "not an image");
+    folder.file("cat/a.JPEG", jpeg(&gradient(24, 40), None));
+    folder.file("dog/b.jpg", jpeg(&gradient(30, 16), None));
+    folder.file("dog/c.jpg", "not an image");
     let steps = json!([
         {"type": "ResizeShortestEdge", "scale": 12, "max_size": 99},
         {"type": "CenterCrop", "crop_size": 10},
@@ -167,7 +168,7 @@ fn a_folder_of_classes_gives_images_and_labels() {
 #[test]
 fn a_class_of_images_that_cannot_be_decoded_is_not_left_out() {
     let folder = Folder::new();
-    folder.write("cat/a.WEBP", "RIFF");
-    folder.write("dog/b.jpg", jpeg(&gradient(30, 16), None));
+    folder.file("cat/a.WEBP", "RIFF");
+    folder.file("dog/b.jpg", jpeg(&gradient(30, 16), None));
     assert_refused(image_folder(folder.path(""), &json!([])), &["a.WEBP", "only JPEG and PNG"]);
 }

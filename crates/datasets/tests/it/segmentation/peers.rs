@@ -1,20 +1,18 @@
 //! Agreement with Pillow's mask indices and with OpenCV's decoding and transforms.
 
 use std::collections::BTreeSet;
-use std::process::Command;
 
 use boskage_datasets::dataset::{Key, read_config};
 use boskage_datasets::segmentation::build_dataset;
 
-use super::folder::{Folder, test_data};
+use super::folder::test_data;
+use crate::fixtures::{Folder, python};
 
 #[test]
 #[ignore = "needs BOSKAGE_PYTHON and BOSKAGE_TEST_DATA"]
 fn real_images_match_pillow_and_opencv() {
     let folder = Folder::new();
-    let mut python = Command::new(std::env::var_os("BOSKAGE_PYTHON").expect("set BOSKAGE_PYTHON"));
-    python.arg(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/it/segmentation/peers.py"));
-    assert!(python.arg(test_data("segmentation")).arg(folder.path("")).status().unwrap().success());
+    python("segmentation/peers.py", &[test_data("segmentation"), folder.path("")]);
     let cases = read_config(folder.path("cases.json")).unwrap();
     assert_eq!(cases.as_array().unwrap().len(), 28);
 

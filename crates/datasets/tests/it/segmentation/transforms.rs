@@ -9,7 +9,8 @@ use ndarray::{Array2, Array3, Axis, array};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::folder::{assert_refused, merged};
+use super::folder::merged;
+use crate::fixtures::assert_refused;
 
 /// A sample whose blue channel is its labels, with green one higher and red two.
 fn sample(labels: &Array2<u16>) -> Sample {

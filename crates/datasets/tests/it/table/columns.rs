@@ -98,7 +98,7 @@ fn times_of_day_keep_their_seconds() {
     assert!(seconds(&table)[1..].iter().map(|s| s.round() as u32).eq(55_800..55_860));
     let american = read_with(TableReader::new().date_order(DateOrder::MonthFirst), text("2/9/24"));
     assert_eq!(contents(&american.table), contents(&table));
-    let later = read_with(TableReader::new().schema(table.schema().clone()), text("2024-02-10"));
+    let later = read_with(trained_like(&table), text("2024-02-10"));
     assert_eq!(seconds(&later.table)[1].round(), 86_400.0 + 55_800.0);
 }
 
@@ -108,7 +108,7 @@ fn dates_written_as_numbers_keep_their_order_and_their_days() {
     let loaded = read(&text);
     assert_eq!(late(&loaded), "19723|19754");
     assert_mentions(notes(&loaded), &["YYYYMMDD", "numeric"]);
-    let scored = read_with(TableReader::new().schema(loaded.table.schema().clone()), text);
+    let scored = read_with(trained_like(&loaded.table), text);
     assert_eq!(late(&scored), "19723|19754");
     let daily =
         |row: usize| format!("{}{:02}{:02}", 1900 + row / 100, 1 + row % 10, 1 + row / 10 % 10);

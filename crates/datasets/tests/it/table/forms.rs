@@ -183,15 +183,13 @@ fn a_later_files_extra_column_is_pointed_out() {
 #[test]
 fn folders_in_the_paths_are_columns_where_they_differ() {
     let folder = Folder::new();
-    let paths = ["North%20Sea", "__HIVE_DEFAULT_PARTITION__"].map(|region| {
-        std::fs::create_dir_all(folder.0.path().join(format!("run=1/region={region}"))).unwrap();
-        folder.file(&format!("run=1/region={region}/0.csv"), "x\n1\n2\n")
-    });
+    let paths = ["North%20Sea", "__HIVE_DEFAULT_PARTITION__"]
+        .map(|region| folder.file(&format!("run=1/region={region}/0.csv"), "x\n1\n2\n"));
     let table = TableReader::new().open(&paths).unwrap().read().unwrap().table;
     assert_eq!(names(&table), ["x", "region"]);
     assert_eq!(cells(&table, "region"), "'North Sea'|'North Sea'|_|_");
     assert_eq!(names(&TableReader::new().read(&paths[0]).unwrap().table), ["x"]);
-    let scored = TableReader::new().schema(table.schema().clone()).read(&paths[0]).unwrap();
+    let scored = trained_like(&table).read(&paths[0]).unwrap();
     assert_eq!(cells(&scored.table, "region"), "'North Sea'|'North Sea'");
-    assert_mentions(TableReader::new().read(folder.0.path()).unwrap_err(), &["no Parquet files"]);
+    assert_refused(TableReader::new().read(folder.path("")), &["no Parquet files"]);
 }

@@ -85,7 +85,7 @@ fn broken_files_name_the_line_and_cause() {
     }
     let packed = gzip(lines("a\n", 9000, |row| row.to_string()));
     refuses(TableReader::new(), &packed[..packed.len() / 2], &["data.csv", "cannot read"]);
-    assert_mentions(TableReader::new().read("absent.csv").unwrap_err(), &["absent.csv"]);
+    assert_refused(TableReader::new().read("absent.csv"), &["absent.csv"]);
     assert_eq!(names(&read_with(TableReader::new().drop(["a"]), "a,b,a\n1,2,3\n").table), ["b"]);
 }
 
@@ -97,7 +97,7 @@ fn rows_that_may_not_be_data_are_pointed_out() {
     }
     let named = read_with(TableReader::new().categorical(["shop"]), sums);
     assert_mentions(notes(&named), &["line 4", "totals"]);
-    let scored = read_with(TableReader::new().schema(named.table.schema().clone()), sums);
+    let scored = read_with(trained_like(&named.table), sums);
     assert_eq!(scored.table.rows(), 3);
     assert_eq!(notes(&read("sex,n\nf,1\nTotal,1\nf,2\nTotal,2\n")), "");
     assert_mentions(notes(&read("shop,n\n----,--\nx,1\n")), &["below the header", "dashes"]);

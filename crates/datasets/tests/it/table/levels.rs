@@ -28,7 +28,7 @@ fn a_level_is_named_by_its_first_spelling() {
 fn assert_sorted_plainly(cells: &[String]) {
     let mut first_spellings = std::collections::BTreeMap::new();
     for cell in cells {
-        first_spellings.entry(level_name(trim(cell), Decimal::Point)).or_insert(cell);
+        first_spellings.entry(level_name(cell, Decimal::Point)).or_insert(cell);
     }
     let expected = Levels::from_iter(first_spellings.values());
     let folder = Folder::new();
@@ -37,7 +37,7 @@ fn assert_sorted_plainly(cells: &[String]) {
     let table = on_threads(3, || files.read()).unwrap().table;
     assert!(*table.schema().fields()[1].kind.levels() == expected);
     for (cell, &code) in cells.iter().zip(table.values(1)) {
-        let name = level_name(trim(cell), Decimal::Point);
+        let name = level_name(cell, Decimal::Point);
         assert_eq!(&expected[code as usize], first_spellings[&name]);
     }
     assert!(files.stream().unwrap().schema() == table.schema());

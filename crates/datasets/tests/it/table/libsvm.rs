@@ -21,8 +21,7 @@ fn rows_stay_sparse_and_aligned() {
         assert_eq!((names(&loaded.table), &*cells(&loaded.table, LABEL)), (vec![LABEL], "-1|1|0"));
     }
     let folder = Folder::new();
-    let loaded = TableReader::new().read(folder.file("a.svm", text)).unwrap();
-    assert_eq!(loaded.origin.locate(2).line, Some(5));
+    assert_eq!(folder.open(text).read().unwrap().origin.locate(2).line, Some(5));
 }
 
 #[test]
@@ -46,8 +45,8 @@ fn queries_come_from_qids_or_from_the_file_beside() {
         TableReader::new().open([&path, &path]).unwrap().read()
     };
     assert_eq!(cells(&read_beside("1\r\n2\r\n").unwrap().table, QUERY), "0|1|1|2|3|3");
-    assert_mentions(read_beside("1\n1\n").unwrap_err(), &["3 rows", "rank.train.query", "to 2"]);
-    assert_mentions(read_beside("1\ntwo\n").unwrap_err(), &["query, line 2", "\"two\""]);
+    assert_refused(read_beside("1\n1\n"), &["3 rows", "rank.train.query", "to 2"]);
+    assert_refused(read_beside("1\ntwo\n"), &["query, line 2", "\"two\""]);
 }
 
 #[test]
@@ -57,7 +56,7 @@ fn weights_come_from_the_file_beside() {
     let weights = || TableReader::new().open(&paths).unwrap().weight_files();
     assert!(weights().unwrap().is_none());
     folder.file("a.svm.weight", "0.5\n2\n");
-    assert_mentions(weights().unwrap_err(), &["b.svm", ".weight"]);
+    assert_refused(weights(), &["b.svm", ".weight"]);
     folder.file("b.svm.weight", "8\n");
     assert_eq!(cells(&weights().unwrap().unwrap().read().unwrap().table, "0"), "0.5|2|8");
 }
@@ -85,5 +84,5 @@ fn broken_rows_name_their_line() {
     }
     let folder = Folder::new();
     let paths = [folder.file("a.svm", "1 1:1\n"), folder.file("b.csv", "a,b\n1,2\n")];
-    assert_mentions(TableReader::new().open(paths).unwrap_err(), &["b.csv", "LIBSVM"]);
+    assert_refused(TableReader::new().open(paths), &["b.csv", "LIBSVM"]);
 }

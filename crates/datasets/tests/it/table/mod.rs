@@ -21,22 +21,15 @@ mod words;
 use std::io::Write;
 use std::path::PathBuf;
 
-use boskage_datasets::table::{Error, Loaded, TableReader};
-use boskage_tensor_core::cell::{Decimal, level_name, trim};
+use boskage_datasets::table::{Error, Loaded, TableFiles, TableReader};
+use boskage_tensor_core::cell::{Decimal, level_name};
 use boskage_tensor_core::{Kind, Table};
 
-/// A scratch folder.
-struct Folder(tempfile::TempDir);
+use crate::fixtures::*;
 
 impl Folder {
-    fn new() -> Self {
-        Self(tempfile::tempdir().unwrap())
-    }
-
-    fn file(&self, name: &str, contents: impl AsRef<[u8]>) -> PathBuf {
-        let path = self.0.path().join(name);
-        std::fs::write(&path, contents).unwrap();
-        path
+    fn open(&self, contents: impl AsRef<[u8]>) -> TableFiles {
+        TableReader::new().open([self.file("a.csv", contents)]).unwrap()
     }
 }
 
@@ -58,16 +51,8 @@ fn read(contents: impl AsRef<[u8]>) -> Loaded {
 }
 
 #[track_caller]
-fn assert_mentions(message: impl ToString, words: &[&str]) {
-    let message = message.to_string();
-    for word in words {
-        assert!(message.contains(word), "no {word:?} in: {message}");
-    }
-}
-
-#[track_caller]
 fn refuses(reader: TableReader, contents: impl AsRef<[u8]>, words: &[&str]) {
-    assert_mentions(try_read(reader, contents).unwrap_err(), words);
+    assert_refused(try_read(reader, contents), words);
 }
 
 fn notes(loaded: &Loaded) -> String {
@@ -75,7 +60,7 @@ fn notes(loaded: &Loaded) -> String {
 }
 
 fn names(table: &Table) -> Vec<&str> {
-    table.schema().fields().iter().map(|field| field.name.as_str()).collect()
+    table.schema().names().collect()
 }
 
 /// A column's cells with `|` between them: a category's name, a number, or `_` for missing.
@@ -98,7 +83,7 @@ fn contents(table: &Table) -> Vec<(Kind, Vec<u32>)> {
 
 /// As `contents`, with each level in its canonical spelling.
 fn meaning(table: &Table) -> Vec<(Kind, Vec<u32>)> {
-    let canonical = |level: &str| level_name(trim(level), Decimal::Point).into_owned();
+    let canonical = |level: &str| level_name(level, Decimal::Point).into_owned();
     let tidy = |(kind, bits)| match kind {
         Kind::Category(levels) => (Kind::Category(levels.iter().map(canonical).collect()), bits),
         kind => (kind, bits),
@@ -106,10 +91,15 @@ fn meaning(table: &Table) -> Vec<(Kind, Vec<u32>)> {
     contents(table).into_iter().map(tidy).collect()
 }
 
+/// A reader for scoring by a table's rules.
+fn trained_like(table: &Table) -> TableReader {
+    TableReader::new().schema(table.schema().clone())
+}
+
 /// A reader for scoring by what was learnt from a file.
 #[track_caller]
 fn trained_with(reader: TableReader, contents: impl AsRef<[u8]>) -> TableReader {
-    TableReader::new().schema(read_with(reader, contents).table.schema().clone())
+    trained_like(&read_with(reader, contents).table)
 }
 
 fn gzip(contents: impl AsRef<[u8]>) -> Vec<u8> {
@@ -124,8 +114,4 @@ fn lines(header: &str, rows: usize, row: impl Fn(usize) -> String) -> String {
 
 fn on_threads<T: Send>(threads: usize, job: impl FnOnce() -> T + Send) -> T {
     rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap().install(job)
-}
-
-fn outside(variable: &str) -> PathBuf {
-    std::env::var_os(variable).unwrap_or_else(|| panic!("set {variable}")).into()
 }

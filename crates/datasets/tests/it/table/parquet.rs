@@ -1,7 +1,5 @@
 //! Parquet files, as other programs write them.
 
-use std::process::Command;
-
 use boskage_tensor_core::{BatchSource, Field, Schema};
 
 use super::*;
@@ -9,14 +7,12 @@ use super::*;
 #[test]
 #[ignore = "needs BOSKAGE_PYTHON"]
 fn parquet_reads_as_the_same_table_in_csv() {
-    let (folder, script) = (Folder::new(), "/tests/it/table/parquet.py");
-    let mut python = Command::new(outside("BOSKAGE_PYTHON"));
-    python.arg(env!("CARGO_MANIFEST_DIR").to_owned() + script).arg(folder.0.path());
-    assert!(python.status().unwrap().success());
-    let path = |name: &str| folder.0.path().join(name).with_extension("parquet");
+    let folder = Folder::new();
+    python("table/parquet.py", &[folder.path("")]);
+    let path = |name: &str| folder.path(name).with_extension("parquet");
 
     let reader = TableReader::new().keep(["id"]);
-    let csv = reader.read(folder.0.path().join("table.csv")).unwrap();
+    let csv = reader.read(folder.path("table.csv")).unwrap();
     for name in ["pandas", "polars", "none", "gzip", "lz4", "zstd", "brotli", "spark"] {
         let parquet = reader.read(path(name)).unwrap();
         assert_eq!(names(&parquet.table), names(&csv.table), "{name}");
@@ -39,11 +35,11 @@ fn parquet_reads_as_the_same_table_in_csv() {
     for name in ["times-pandas", "times-polars"] {
         let table = TableReader::new().read(path(name)).unwrap().table;
         assert_eq!([cells(&table, "at"), cells(&table, "wait")], ["53108.5|_", "-3600|90000"]);
-        let scorer = TableReader::new().schema(table.schema().clone());
-        let text = read_with(scorer, "at,wait\n14:45:08.5,-1 days +23:00:00\n,25:00:00\n");
+        let text =
+            read_with(trained_like(&table), "at,wait\n14:45:08.5,-1 days +23:00:00\n,25:00:00\n");
         assert_eq!(contents(&text.table), contents(&table));
     }
-    let sales = TableReader::new().read(folder.0.path().join("sales")).unwrap().table;
+    let sales = TableReader::new().read(folder.path("sales")).unwrap().table;
     let columns = ["x", "region", "year"].map(|name| cells(&sales, name));
     assert_eq!(columns, ["2|1", "'a/b'|'north'", "2024|2024"]);
     let bytes = std::fs::read(path("types")).unwrap();
@@ -66,7 +62,7 @@ fn assert_keeps_declared_types(path: &PathBuf) {
 }
 
 fn assert_reads_every_type(path: &PathBuf) {
-    assert_mentions(TableReader::new().read(path).unwrap_err(), &["\"list\"", "lists", "drop"]);
+    assert_refused(TableReader::new().read(path), &["\"list\"", "lists", "drop"]);
     let expected = [
         ("decimal", "-0.5|_", "-0.50"),
         ("unsigned", "18446744000000000000|1", "18446744073709551615"),

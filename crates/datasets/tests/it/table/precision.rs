@@ -22,8 +22,7 @@ fn close_numbers_stay_apart_alike_in_every_way_of_reading() {
     };
     let row = |row| Vec::from_iter((0..5).map(|column| value(row, column).to_string())).join(",");
     let folder = Folder::new();
-    let files =
-        TableReader::new().open([folder.file("a", lines("a,b,c,d,e\n", ROWS, row))]).unwrap();
+    let files = folder.open(lines("a,b,c,d,e\n", ROWS, row));
     let whole = on_threads(1, || files.read()).unwrap();
     let stream = on_threads(3, || files.stream()).unwrap();
     assert_eq!((stream.schema(), &*notes(&whole)), (whole.table.schema(), ""));
@@ -57,7 +56,7 @@ fn a_few_rows_read_on_their_own_can_be_aligned_to_a_coding() {
     let trained = read(lines("t,lat\n", 900, row)).table;
     let text = format!("t,lat\n{}\n0,0\n", row(301));
     let aligned = read(&text).table.align(trained.schema()).unwrap().table;
-    let scored = read_with(TableReader::new().schema(trained.schema().clone()), &text).table;
+    let scored = read_with(trained_like(&trained), &text).table;
     assert_eq!(contents(&aligned), contents(&scored));
     assert_eq!(contents(&aligned.slice(0..1)), contents(&trained.slice(301..302)));
 }

@@ -4,7 +4,7 @@ use std::io::{self, Read};
 
 use boskage_datasets::table::{BatchSource, TableReader};
 
-use super::{assert_mentions, contents, gzip, lines, read};
+use super::{assert_refused, contents, gzip, lines, read};
 
 #[test]
 fn bytes_read_as_the_same_file_does() {
@@ -22,7 +22,7 @@ fn bytes_read_as_the_same_file_does() {
 #[test]
 fn errors_name_the_line_or_the_readers_failure() {
     let misread = TableReader::new().numeric(["y"]).read_from(&b"x,y\n1,2\n3,four\n"[..]);
-    assert_mentions(misread.unwrap_err(), &["line 3", "four"]);
+    assert_refused(misread, &["line 3", "four"]);
 
     struct Dropped;
     impl Read for Dropped {
@@ -31,5 +31,5 @@ fn errors_name_the_line_or_the_readers_failure() {
         }
     }
     let cut_short = TableReader::new().read_from(b"x,y\n1,2\n".chain(Dropped));
-    assert_mentions(cut_short.unwrap_err(), &["the connection dropped"]);
+    assert_refused(cut_short, &["the connection dropped"]);
 }

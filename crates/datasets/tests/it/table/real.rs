@@ -1,20 +1,14 @@
 //! Real files, against what pandas and scikit-learn read when told each file's layout.
 
-use std::process::Command;
-
 use super::*;
 
 #[test]
 #[ignore = "needs BOSKAGE_PYTHON, BOSKAGE_TEST_DATA and BOSKAGE_DOWNLOADS"]
 fn real_files_read_as_pandas_and_scikit_learn_read_them() {
-    let script = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/it/table/real.py");
-    let mut python = Command::new(outside("BOSKAGE_PYTHON"));
-    python.arg(script).arg(outside("BOSKAGE_TEST_DATA").join("tables"));
-    let output = python.arg(outside("BOSKAGE_DOWNLOADS")).output().unwrap();
-    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
-
+    let folders = [outside("BOSKAGE_TEST_DATA").join("tables"), outside("BOSKAGE_DOWNLOADS")];
+    let output = python("table/real.py", &folders);
     type Column = (String, Vec<String>, u64);
-    let files: Vec<(PathBuf, usize, Vec<Column>)> = serde_json::from_slice(&output.stdout).unwrap();
+    let files: Vec<(PathBuf, usize, Vec<Column>)> = serde_json::from_slice(&output).unwrap();
     assert_eq!(files.len(), 20);
     for (path, rows, expected) in files {
         let Loaded { table, sparse, .. } = TableReader::new().read(&path).unwrap();

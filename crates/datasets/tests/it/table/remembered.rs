@@ -35,10 +35,7 @@ fn trainings_conventions_decide_unless_the_file_or_an_option_does() {
 #[test]
 fn a_point_between_commas_is_not_taken_for_thousands_on_trainings_word() {
     let scorer = || trained_with(TableReader::new(), "kg;box\n0,5;1\n");
-    let folder = Folder::new();
-    let file = folder.file("new.csv", "kg,box\n2.345,1\n");
-    let read = scorer().open([&file]).and_then(|opened| opened.read());
-    assert_mentions(read.unwrap_err(), &["2.345", "decimal"]);
+    refuses(scorer(), "kg,box\n2.345,1\n", &["2.345", "decimal"]);
     assert_eq!(cells(&read_with(scorer(), "kg;box\n2.345;1\n").table, "kg"), "2345");
     assert_eq!(cells(&read_with(scorer(), "kg,box\n2.345,1.5\n").table, "kg"), "2.345");
     refuses(scorer(), lines("kg,box\n", 900, |_| "2,1".into()) + "2.345,1\n", &["line 902"]);
@@ -62,10 +59,7 @@ fn one_file_settles_another_with_the_same_separator() {
     let table = TableReader::new().open([&open, &proof]).unwrap().read().unwrap().table;
     assert_eq!([cells(&table, "kg"), cells(&table, "day")], ["1.25|0.5", "1|12"]);
     let foreign = folder.file("foreign.csv", "kg;day\n0,5;13/01/1970\n");
-    assert_mentions(
-        TableReader::new().open([&open, &foreign]).unwrap().read().unwrap_err(),
-        &["day_first"],
-    );
+    assert_refused(TableReader::new().open([&open, &foreign]).unwrap().read(), &["day_first"]);
 }
 
 /// Columns of every sort, as a file with decimal commas and the day first gives them.

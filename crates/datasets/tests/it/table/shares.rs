@@ -55,9 +55,7 @@ fn types_that_show_only_in_a_later_share_hold_for_all() {
     ];
     let folder = Folder::new();
     for cells in columns {
-        let path =
-            folder.file("data.csv", lines("a,b\n", ROWS, |row| format!("{row},{}", cells(row))));
-        assert_shared(&TableReader::new().open([path]).unwrap(), 4);
+        assert_shared(&folder.open(lines("a,b\n", ROWS, |row| format!("{row},{}", cells(row)))), 4);
     }
 }
 
@@ -66,8 +64,7 @@ fn a_coding_is_chosen_from_the_sample_of_the_whole() {
     // A table of one column would go to one rank whole.
     let id = |row: usize| format!("{row},{}", (1 + row % 2) * 1_000_000_000_000 + row);
     let folder = Folder::new();
-    let files =
-        TableReader::new().open([folder.file("ids.csv", lines("n,id\n", 40_000, id))]).unwrap();
+    let files = folder.open(lines("n,id\n", 40_000, id));
     assert!(!assert_shared(&files, 3).contains(&0));
 }
 
@@ -156,8 +153,7 @@ fn the_first_fault_in_the_files_ends_the_job() {
         let row = |row| {
             if row == 1500 || row == 2500 { format!("{bad}{row}") } else { format!("1,{row}") }
         };
-        let files =
-            TableReader::new().open([folder.file("a.csv", lines("a,b\n", 3000, row))]).unwrap();
+        let files = folder.open(lines("a,b\n", 3000, row));
         for error in run_in_process(3, |job| files.read_share(job).unwrap_err()) {
             assert_mentions(error, &["line 1502"]);
         }

@@ -57,9 +57,8 @@ fn libsvm_has_its_width_before_the_first_batch() {
 
 #[test]
 fn a_broken_row_is_found_before_any_batch() {
-    let folder = Folder::new();
-    let path = folder.file("a.csv", lines("a,b\n", 2000, |row| format!("{row},1")) + "1\n");
-    assert_mentions(TableReader::new().open([path]).unwrap().stream().unwrap_err(), &["line 2002"]);
+    let text = lines("a,b\n", 2000, |row| format!("{row},1")) + "1\n";
+    assert_refused(Folder::new().open(text).stream(), &["line 2002"]);
 }
 
 #[test]
@@ -71,7 +70,7 @@ fn a_file_that_changes_during_a_pass_is_an_error() {
     let mut batches = stream.batches(0..stream.rows());
     batches.next().unwrap().unwrap();
     file.set_modified(std::time::UNIX_EPOCH).unwrap();
-    assert_mentions(batches.last().unwrap().unwrap_err(), &["a.csv", "changed"]);
+    assert_refused(batches.last().unwrap(), &["a.csv", "changed"]);
 }
 
 #[test]
@@ -101,6 +100,6 @@ fn a_file_that_changes_between_passes_is_an_error() {
         folder.file("a.csv", changed);
         let outcomes: Vec<_> = stream.batches(0..2).collect();
         assert_eq!(outcomes.len(), 1);
-        assert_mentions(outcomes[0].as_ref().unwrap_err(), &["a.csv", "changed"]);
+        assert_refused(outcomes[0].as_ref(), &["a.csv", "changed"]);
     }
 }

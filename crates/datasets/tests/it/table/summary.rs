@@ -57,7 +57,7 @@ fn one_run_finds_every_fault() {
         _ => format!("{row},2024-01-01,{row}"),
     };
     let folder = Folder::new();
-    let files = TableReader::new().open([folder.file("a", lines("a,d,b\n", 60, row))]).unwrap();
+    let files = folder.open(lines("a,d,b\n", 60, row));
     let error = files.summarize().unwrap_err();
     let all = [&error].into_iter().chain(error.others());
     let found = Vec::from_iter(all.map(|e| (e.place().unwrap().line.unwrap(), e.column())));
@@ -78,7 +78,7 @@ fn very_many_levels_are_estimated_alike_on_any_threads() {
     let row = |row: usize| {
         if row.is_multiple_of(3) { "NA".into() } else { format!("level {:08}", row % 200_000) }
     };
-    let files = TableReader::new().open([folder.file("a", lines("name\n", 240_000, row))]).unwrap();
+    let files = folder.open(lines("name\n", 240_000, row));
     let [one, many] =
         [1, 4].map(|n| on_threads(n, || files.summarize()).unwrap().columns.remove(0));
     assert_eq!((one.missing, &one.contents), (80_000, &many.contents));

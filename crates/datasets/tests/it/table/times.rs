@@ -45,7 +45,7 @@ fn a_whole_column_shows_a_format_that_one_cell_cannot() {
     let months = read(column(|n| format!("{}-{:02}", 2020 + n / 12, 1 + n % 12)));
     assert_eq!(date(&months.table, 1999), "2021-08-01");
     assert_mentions(notes(&months), &["%Y-%m"]);
-    let scorer = TableReader::new().schema(months.table.schema().clone()).date_format("%y%m%d");
+    let scorer = trained_like(&months.table).date_format("%y%m%d");
     assert_eq!(date(&read_with(scorer, "d,n\n2030-05,1\n").table, 0), "2030-05-01");
     assert_eq!(date(&read(column(|n| format!("13-01-{}", 50 + n))).table, 1999), "1969-01-13");
     let either_end = column(|n| format!("24-01-{:02}", 1 + n));

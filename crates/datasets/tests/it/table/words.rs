@@ -17,7 +17,7 @@ fn a_word_that_recurs_is_a_value_above_the_numbers() {
         count => count.to_string(),
     };
     let folder = Folder::new();
-    let files = TableReader::new().open([folder.file("a", column(cell))]).unwrap();
+    let files = folder.open(column(cell));
     let loaded = files.read().unwrap();
     assert_mentions(notes(&loaded), &["\"x\"", "\"some\""]);
     let rows = loaded.table.slice(999..1003);
@@ -31,7 +31,7 @@ fn a_word_that_recurs_is_a_value_above_the_numbers() {
     let summary = files.summarize().unwrap().columns.remove(1);
     assert_eq!((summary.words, summary.missing), (vec![("some".into(), 1000)], 40));
 
-    let scorer = || TableReader::new().schema(rows.schema().clone());
+    let scorer = || trained_like(&rows);
     assert_eq!(read_with(scorer(), "n,x\n1,Some\n").table.encoded(1), [word_code(0)]);
     refuses(scorer(), "n,x\n1,many\n", &["\"many\""]);
     let typo = column(|row| if row == 2000 { "1O".into() } else { cell(row) });
@@ -70,7 +70,7 @@ fn numbers_with_one_unit_keep_their_order() {
     let loaded = read(column(|row| format!("{}.5 kg", row / 100)));
     assert_eq!(cells(&loaded.table.take(&[0, 2999]), "x"), "0.5|29.5");
     assert_mentions(notes(&loaded), &["unit \"kg\""]);
-    let scorer = || TableReader::new().schema(loaded.table.schema().clone());
+    let scorer = || trained_like(&loaded.table);
     assert_eq!(cells(&read_with(scorer(), "n,x\n1,40kg\n2,7\n").table, "x"), "40|7");
     refuses(scorer(), "n,x\n1,40 lb\n", &["\"40 lb\""]);
 }
