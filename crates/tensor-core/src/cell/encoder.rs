@@ -147,6 +147,24 @@ impl Encoder {
         }
     }
 
+    /// The encoder for cells that prove another decimal mark, or order of day and month, than the
+    /// column's. Cell by cell, `01/02/2024` would be read by training's order and `01/13/2024` not.
+    pub(crate) fn adapted_to<'t>(&self, cells: impl Iterator<Item = &'t str>) -> Option<Self> {
+        let own = &self.field.notation;
+        let cells = cells.map(trim).filter(|cell| !own.markers.is_missing_value(cell));
+        let mut notation = own.clone();
+        if matches!(self.field.kind, Kind::Timestamp { .. }) {
+            let reads = |cell, order| Date::parse(cell, order, own.first_year).is_some();
+            let cells = cells.filter(|cell| own.formatted_date(cell).is_none());
+            notation.date_order = Some(proved(cells, DateOrder::BOTH, reads)?);
+        } else {
+            let reads = |cell, mark| own.number(cell, mark).is_some();
+            let cells = cells.filter(|cell| cell.contains(['.', ',']));
+            notation.decimal = Some(proved(cells, Decimal::BOTH, reads)?);
+        }
+        (notation != *own).then(|| Self::new(Field { notation, ..self.field.clone() }))
+    }
+
     /// The texts that programs usually give for a column of categories, for a format that can only
     /// look text up: each level as it stands and in its canonical spelling, that also after a space,
     /// a whole number also with `.0`, truth values and missing markers. Some repeat, or are unseen.
@@ -209,6 +227,18 @@ impl Encoder {
     fn index(&self) -> &LevelIndex {
         self.index.get_or_init(|| LevelIndex::new(self.field.kind.levels(), &self.field.notation))
     }
+}
+
+/// The convention that some cell needs, if no cell needs the other.
+fn proved<'t, C: Copy>(
+    cells: impl Iterator<Item = &'t str>,
+    both: [C; 2],
+    reads: impl Fn(&'t str, C) -> bool,
+) -> Option<C> {
+    let readings = cells.map(|cell| both.map(|convention| reads(cell, convention)));
+    let mut needs = readings.filter(|[one, other]| one != other).map(|[_, other]| other);
+    let first = needs.next()?;
+    needs.all(|need| need == first).then_some(both[usize::from(first)])
 }
 
 #[cfg(test)]

@@ -1,6 +1,6 @@
 //! Recasts a table in another schema, by the rule of each of that schema's columns.
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 
 use super::{Column, Field, Kind, Names, Schema, Table, TableError};
 use crate::cell::{Cell, CellError, Encoder};
@@ -35,7 +35,8 @@ pub struct Aligner {
 
 impl Table {
     /// Picks the columns of `schema` by name, and encodes their cells by its rules. A category that
-    /// it lacks becomes missing.
+    /// it lacks becomes missing. As in a file, a column of text whose cells prove another decimal
+    /// mark or order of day and month is read by its own.
     ///
     /// # Errors
     /// When a column is absent, or a cell is not of its column's kind.
@@ -133,9 +134,9 @@ impl Recoder<'_> {
             }
             (_, Kind::Category(_)) if to.notation.text.is_some() => self.with_texts(),
             (_, Kind::Category(_)) => self.codes(unseen),
-            (_, Kind::Timestamp { .. }) => self.wide(|cell| self.encoder.days(cell)),
-            (_, Kind::Number | Kind::Code) => self.wide(|cell| {
-                let value = self.encoder.number(cell)?;
+            (_, Kind::Timestamp { .. }) => self.wide(Encoder::days),
+            (_, Kind::Number | Kind::Code) => self.wide(|encoder, cell| {
+                let value = encoder.number(cell)?;
                 Ok(if to.notation.markers.is_missing_number(value) { f64::NAN } else { value })
             }),
         }
@@ -143,12 +144,23 @@ impl Recoder<'_> {
 
     fn wide(
         &self,
-        read: impl Fn(Cell<'_>) -> Result<f64, CellError>,
+        read: impl Fn(&Encoder, Cell<'_>) -> Result<f64, CellError>,
     ) -> Result<Column, TableError> {
+        let adapted = self.adapted_encoder();
+        let encoder = adapted.as_ref().unwrap_or(self.encoder);
         let values = self.map(|cell| {
-            read(cell).or_else(|error| self.encoder.word(cell).map(f64::from).ok_or(error))
+            read(encoder, cell).or_else(|error| encoder.word(cell).map(f64::from).ok_or(error))
         })?;
         Ok(Column::wide(self.encoder.field(), values.into()))
+    }
+
+    /// The encoder for a column of text that departs from training's conventions. Only the texts in
+    /// use count, since a slice of a table keeps the levels of the whole.
+    fn adapted_encoder(&self) -> Option<Encoder> {
+        let (texts, codes) = self.column.texts(&self.from.kind)?;
+        let mut seen = HashSet::default();
+        let codes = codes.iter().filter(|code| !code.is_nan()).map(|&code| code as usize);
+        self.encoder.adapted_to(codes.filter(|&code| seen.insert(code)).map(|code| &texts[code]))
     }
 
     fn codes(&self, unseen: &mut Vec<Unseen>) -> Result<Column, TableError> {
@@ -165,9 +177,8 @@ impl Recoder<'_> {
     /// not count as unseen.
     fn with_texts(&self) -> Result<Column, TableError> {
         let rows = self.column.encoded.len();
-        let texts = match (&self.column.texts, &self.from.kind) {
-            (Some(texts), _) => texts.clone(),
-            (None, Kind::Category(levels)) => (levels.clone(), self.column.encoded.clone()),
+        let texts = match (self.column.texts(&self.from.kind), &self.from.kind) {
+            (Some((texts, codes)), _) => (texts.clone(), codes.clone()),
             (None, Kind::Timestamp { .. }) if self.has_values() => return Err(self.wrong_kind()),
             (None, _) => {
                 let spelt = (0..rows).map(|row| Some(self.text(row)).filter(|own| !own.is_empty()));

@@ -52,6 +52,15 @@ impl Column {
         self.rounded.as_ref().unwrap_or(&self.encoded)
     }
 
+    /// As [`Table::texts`](super::Table::texts).
+    pub fn texts<'a>(&'a self, kind: &'a Kind) -> Option<(&'a Levels, &'a Buffer<f32>)> {
+        match (&self.texts, kind) {
+            (Some((texts, codes)), _) => Some((texts, codes)),
+            (None, Kind::Category(levels)) => Some((levels, &self.encoded)),
+            (None, _) => None,
+        }
+    }
+
     pub fn slice(&self, rows: Range<usize>) -> Self {
         Self {
             encoded: self.encoded.slice(rows.clone()),

@@ -84,11 +84,8 @@ impl Table {
     /// # Panics
     /// When there is no such column.
     pub fn texts(&self, column: usize) -> Option<(&Levels, &[f32])> {
-        match (&self.columns[column].texts, &self.schema.fields()[column].kind) {
-            (Some((texts, codes)), _) => Some((texts, codes)),
-            (None, Kind::Category(levels)) => Some((levels, self.encoded(column))),
-            (None, _) => None,
-        }
+        let (texts, codes) = self.columns[column].texts(&self.schema.fields()[column].kind)?;
+        Some((texts, codes))
     }
 
     /// A cell's exact moment or its text, if the column keeps more than [`encoded`](Self::encoded).

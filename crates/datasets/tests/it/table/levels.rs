@@ -97,16 +97,3 @@ fn a_level_can_be_called_missing_at_scoring() {
     let reader = scorer(&["a", " unknown"]).missing(["unknown"]);
     assert_eq!(cells(&read_with(reader, "n,c\n1, unknown\n2,a\n").table, "c"), "_|'a'");
 }
-
-#[test]
-fn a_programs_strings_are_read_as_a_files_are() {
-    let strings = |odd| {
-        let amounts = (0..9000).map(move |row| if row == 8000 { odd } else { Some("1,5") });
-        let codes = ["007", "7", "NA"].repeat(3000);
-        Table::builder().categories("kg", amounts).categories("code", codes).build().unwrap()
-    };
-    let table = TableReader::new().read_texts(&strings(None)).unwrap().table.slice(7998..8001);
-    assert_eq!([cells(&table, "kg"), cells(&table, "code")], ["1.5|1.5|_", "'007'|'7'|_"]);
-    let error = TableReader::new().read_texts(&strings(Some("two"))).unwrap_err();
-    assert_mentions(error, &["row 8001", "\"kg\"", "\"two\""]);
-}

@@ -14,6 +14,7 @@ mod remembered;
 mod scoring;
 mod shares;
 mod stream;
+mod strings;
 mod summary;
 mod times;
 mod words;
