@@ -34,8 +34,8 @@ fn counts_samples_and_pixels() {
         "samples": 3, "class_pixels": {"0": 3, "2": 6}, "ignored_pixels": 3,
         "classes": ["road", "sky", "car"],
     });
-    assert_eq!(sandbox.ok("dataset check config.json --json").json(), expected);
-    assert_eq!(sandbox.ok("dataset check whole.json --at data.train --json").json(), expected);
+    assert_eq!(sandbox.json("dataset check config.json"), expected);
+    assert_eq!(sandbox.json("dataset check whole.json --at data.train"), expected);
     let text = sandbox.ok("dataset check config.json").stdout;
     assert!(text.contains("0.00%  sky") && text.contains("6   50.00%  car"), "{text}");
 }

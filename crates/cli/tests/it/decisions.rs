@@ -6,8 +6,8 @@ use boskage_gbdt_core::Model;
 use serde_json::json;
 
 use crate::jobs::{self, changed, column, mean, numbers};
-use crate::report::page_texts;
-use crate::sandbox::{Sandbox, outside};
+use crate::report::page_has;
+use crate::sandbox::{Sandbox, csv, outside};
 
 const TRAIN: &str = "train train.csv --effort low -o m.bsk";
 
@@ -74,12 +74,8 @@ fn intervals_cover_their_level_and_follow_the_row() {
 #[test]
 fn calibration_is_the_same_on_any_threads_and_for_streamed_rows() {
     let sandbox = Sandbox::with_job(jobs::houses, 5000);
-    let bytes = |flags: &str| {
-        sandbox.ok(&format!(
-            "train train.csv --label price --drop id --rounds 10 --valid 0.3 -o m.bsk {flags}"
-        ));
-        std::fs::read(sandbox.path("m.bsk")).unwrap()
-    };
+    let train = "train.csv --label price --drop id --rounds 10 --valid 0.3";
+    let bytes = |flags: &str| sandbox.trained(&format!("{train} {flags}"));
     let whole = bytes("--threads 1");
     assert!(whole == bytes("--threads 3") && whole == bytes("--memory-limit 200MB"));
     let model = Model::from_bytes(&whole).unwrap();
@@ -89,19 +85,21 @@ fn calibration_is_the_same_on_any_threads_and_for_streamed_rows() {
 #[test]
 fn a_split_by_time_calibrates_on_the_latest_rows() {
     let sandbox = Sandbox::with_job(jobs::sales, 1500);
-    let texts = page_texts(&sandbox, &format!("{TRAIN} --label units --time day"));
-    assert!(texts.contains("Over time") && texts.contains("start of the held-out rows"));
+    let train = format!("{TRAIN} --label units --time day");
+    page_has(&sandbox, &train, &["Over time", "start of the held-out rows"]);
     // Rows from any time would cover about two thirds. The 300 latest leave much to chance.
     assert_within(coverage(&sandbox, "units", 0.9).0, 0.78, 0.97);
-    assert!(page_texts(&sandbox, "eval m.bsk new.csv").contains("Over time"));
+    page_has(&sandbox, "eval m.bsk new.csv", &["Over time"]);
 }
 
 #[test]
 fn quantiles_are_calibrated_and_the_summary_says_so() {
     let sandbox = Sandbox::with_job(jobs::houses, 1000);
     let quantiles = "--set objective=reg:quantileerror --set quantile_alpha=0.05,0.95";
-    let summary = sandbox.ok(&format!("{TRAIN} --label price {quantiles}")).stdout;
-    assert!(summary.contains("between the quantiles 0.05 and 0.95"), "{summary}");
+    sandbox.prints(
+        &format!("{TRAIN} --label price {quantiles}"),
+        "between the quantiles 0.05 and 0.95",
+    );
     let csv = sandbox.ok("predict m.bsk new.csv --keep price --interval 0.9").stdout;
     for ends in [["quantile_0.05", "quantile_0.95"], ["lower", "upper"]] {
         let (prices, [low, high]) = (numbers(&csv, "price"), ends.map(|end| numbers(&csv, end)));
@@ -117,9 +115,8 @@ fn quantiles_are_calibrated_and_the_summary_says_so() {
 fn a_threshold_is_chosen_stored_and_governs_classes_and_metrics() {
     let sandbox = Sandbox::with_job(jobs::payments, 2000);
     let train = format!("{TRAIN} --label fraud --drop id");
-    let summary = sandbox.ok(&format!("{train} --threshold recall@0.7")).stdout;
-    assert!(summary.contains("Validation  average_precision"), "{summary}");
-    let stored = sandbox.ok("info m.bsk --json").json()["threshold"].as_f64().unwrap();
+    sandbox.prints(&format!("{train} --threshold recall@0.7"), "Validation  average_precision");
+    let stored = sandbox.json("info m.bsk")["threshold"].as_f64().unwrap();
     assert_within(stored, 0.03, 0.35);
     for (flag, threshold) in [("", stored), ("--threshold 0.25", 0.25)] {
         let csv = sandbox.ok(&format!("predict m.bsk new.csv --keep fraud {flag}")).stdout;
@@ -127,30 +124,22 @@ fn a_threshold_is_chosen_stored_and_governs_classes_and_metrics() {
             Vec::from_iter(numbers(&csv, "probability_yes").iter().map(|&p| p >= threshold));
         assert!(column(&csv, "prediction").iter().map(|&own| own == "yes").eq(flagged.clone()));
         let cases = column(&csv, "fraud").into_iter().zip(flagged).filter(|row| row.0 == "yes");
-        let scores = sandbox.ok(&format!("eval m.bsk new.csv --json {flag}")).json();
-        assert!((scores["recall"].as_f64().unwrap() - mean(cases.map(|row| row.1))).abs() < 1e-9);
+        let recall = sandbox.score(&format!("m.bsk new.csv {flag}"), "recall");
+        assert!((recall - mean(cases.map(|row| row.1))).abs() < 1e-9);
     }
-    assert_within(
-        sandbox.ok("eval m.bsk new.csv --json").json()["recall"].as_f64().unwrap(),
-        0.55,
-        0.9,
-    );
-    let texts = page_texts(&sandbox, "eval m.bsk new.csv");
-    assert!(
-        ["Thresholds", "Worst rows", "10%"].iter().all(|text| texts.contains(*text)),
-        "{texts:?}"
-    );
+    assert_within(sandbox.score("m.bsk new.csv", "recall"), 0.55, 0.9);
+    page_has(&sandbox, "eval m.bsk new.csv", &["Thresholds", "Worst rows", "10%"]);
 
     sandbox.refuses(&format!("{train} --rounds 3 --threshold f1"), &["held-out rows"]);
     sandbox.refuses("train train.csv --label amount --threshold 0.2", &["two classes"]);
     sandbox.refuses("predict m.bsk new.csv --threshold 20", &["from 0 to 1"]);
-    assert!(sandbox.ok("convert m.bsk -o m.json").stderr.contains("holds no threshold"));
+    sandbox.notes("convert m.bsk -o m.json", "holds no threshold");
 }
 
 #[test]
 fn an_exposure_scales_the_prediction_and_an_unlogged_offset_is_noted() {
     let sandbox = Sandbox::with_job(jobs::policies, 4000);
-    let summary = sandbox.ok(&format!("{TRAIN} --label claims --exposure years --json")).json();
+    let summary = sandbox.json(&format!("{TRAIN} --label claims --exposure years"));
     assert_eq!(summary["objective"], "count:poisson");
     assert_eq!(summary["validation"]["baseline"]["gini"], 0.0);
     sandbox.write("two.csv", "age,region,years,half\n22,north,1,0.5\n22,north,0.0833333,0.5\n");
@@ -164,28 +153,26 @@ fn an_exposure_scales_the_prediction_and_an_unlogged_offset_is_noted() {
     model.row_scorer().predict(&row, &mut by_name).unwrap();
     assert_eq!(by_name[0], half[0] as f32);
 
-    let scores = sandbox.ok("eval m.bsk new.csv --json").json();
+    let scores = sandbox.json("eval m.bsk new.csv");
     assert_within(scores["actual_over_expected"].as_f64().unwrap(), 0.88, 1.12);
     assert!(scores["gini"].as_f64().unwrap() > 0.2 && scores["poisson-deviance"].is_number());
     assert_within(coverage(&sandbox, "claims", 0.9).0, 0.88, 0.99);
-    let texts = page_texts(&sandbox, "eval m.bsk new.csv");
     let wanted = ["Actual and expected, by decile", "Actual and expected, by factor", "north"];
-    assert!(wanted.iter().all(|text| texts.contains(*text)), "{texts:?}");
+    page_has(&sandbox, "eval m.bsk new.csv", &wanted);
 
     let months = |years: &str| (12.0 * years.parse::<f64>().unwrap()).to_string();
     sandbox.write("months.csv", changed(&sandbox.read("new.csv"), "years", months));
-    let drifted =
-        |file| sandbox.ok(&format!("drift m.bsk {file} --json")).json()["drifted"].clone();
-    assert_eq!([drifted("new.csv"), drifted("months.csv")], [json!([]), json!(["years"])]);
-    assert!(sandbox.ok("predict m.bsk months.csv").stderr.contains("years"));
+    assert_eq!(sandbox.drifted("new.csv"), json!([]));
+    assert_eq!(sandbox.drifted("months.csv"), json!(["years"]));
+    sandbox.notes("predict m.bsk months.csv", "years");
     sandbox.write("bare.csv", "age,region\n22,north\n");
-    assert_eq!(drifted("bare.csv"), json!([]));
+    assert_eq!(sandbox.drifted("bare.csv"), json!([]));
     sandbox.write("fleet.csv", "age,region,years\n22,north,1000\n");
     let fleet = sandbox.ok("predict m.bsk fleet.csv --interval 0.9").stdout;
     assert!(numbers(&fleet, "upper")[0] > 1.2 * numbers(&fleet, "prediction")[0], "{fleet}");
 
     let offset = "--label claims --set objective=count:poisson --offset years --rounds 1";
-    assert!(sandbox.ok(&format!("train train.csv {offset}")).stderr.contains("--exposure"));
+    sandbox.notes(&format!("train train.csv {offset}"), "--exposure");
     let days = |years: &str| (365.0 * years.parse::<f64>().unwrap()).ln().to_string();
     sandbox.write("logged.csv", changed(&sandbox.read("train.csv"), "years", days));
     assert!(!sandbox.ok(&format!("train logged.csv {offset}")).stderr.contains("--exposure"));
@@ -202,9 +189,8 @@ fn an_exposure_scales_the_prediction_and_an_unlogged_offset_is_noted() {
 #[test]
 fn a_label_fitted_on_the_log_scale_is_predicted_and_scored_on_its_own() {
     let sandbox = Sandbox::with_job(jobs::houses, 1000);
-    let summary =
-        sandbox.ok(&format!("{TRAIN} --label price --log-label --json --report r.html")).json();
-    let scores = sandbox.ok("eval m.bsk new.csv --json").json();
+    let summary = sandbox.json(&format!("{TRAIN} --label price --log-label --report r.html"));
+    let scores = sandbox.json("eval m.bsk new.csv");
     let held_out = &summary["validation"];
     let rmse = |scores: &serde_json::Value| scores["rmse"].as_f64().unwrap();
     assert_within(rmse(&scores) / rmse(&held_out["scores"]), 0.8, 1.2);
@@ -216,7 +202,7 @@ fn a_label_fitted_on_the_log_scale_is_predicted_and_scored_on_its_own() {
     sandbox.ok("convert m.bsk -o m.json");
     let [own, exported] = ["m.bsk", "m.json"].map(|m| sandbox.predictions(&format!("{m} new.csv")));
     assert!((own / exported).iter().all(|ratio| (ratio - 1.0).abs() < 1e-4));
-    let more = sandbox.ok("train new.csv --continue-from m.bsk --rounds 5 --json").json();
+    let more = sandbox.json("train new.csv --continue-from m.bsk --rounds 5");
     assert_eq!(more["continued"]["before"]["rmse"], scores["rmse"]);
     assert!(rmse(&more["continued"]["after"]) < rmse(&scores));
 
@@ -245,8 +231,8 @@ fn intervals_cover_the_prices_of_diamonds_on_either_scale() {
 fn a_chosen_threshold_finds_more_of_a_banks_subscribers() {
     let sandbox = Sandbox::with_real("BOSKAGE_TEST_DATA", "tables/bank-full.csv", 3);
     sandbox.ok(&format!("{TRAIN} --label y --threshold f1"));
-    let f1 = |flag| sandbox.ok(&format!("eval m.bsk new.csv --json {flag}")).json()["f1"].as_f64();
-    assert!(f1("").unwrap() > f1("--threshold 0.5").unwrap() + 0.03);
+    let f1 = |flag| sandbox.score(&format!("m.bsk new.csv {flag}"), "f1");
+    assert!(f1("") > f1("--threshold 0.5") + 0.03);
 }
 
 #[test]
@@ -265,15 +251,11 @@ fn late_flights_are_counted_by_exposure() {
     let sandbox = Sandbox::new();
     for (name, first) in [("train.csv", 0), ("new.csv", 1)] {
         let rows = counts.iter().skip(first).step_by(2);
-        let rows =
-            rows.map(|(key, [flights, late])| format!("{},{flights},{late}\n", key.join(",")));
-        sandbox.write(
-            name,
-            format!("month,day,carrier,origin,flights,late\n{}", String::from_iter(rows)),
-        );
+        let rows = rows.map(|(key, [flights, late])| format!("{},{flights},{late}", key.join(",")));
+        sandbox.write(name, csv("month,day,carrier,origin,flights,late", rows));
     }
     sandbox.ok(&format!("{TRAIN} --label late --exposure flights"));
-    let scores = sandbox.ok("eval m.bsk new.csv --json").json();
+    let scores = sandbox.json("eval m.bsk new.csv");
     assert_within(scores["actual_over_expected"].as_f64().unwrap(), 0.88, 1.12);
     assert!(scores["gini"].as_f64().unwrap() > 0.6, "{scores}");
     assert_within(coverage(&sandbox, "late", 0.9).0, 0.88, 0.96);

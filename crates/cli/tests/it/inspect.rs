@@ -56,7 +56,7 @@ fn each_flag_settles_what_a_message_asks_for() {
         let refusal = sandbox.command("inspect a.csv").output().unwrap();
         let message = String::from_utf8(refusal.stderr).unwrap();
         assert!(message.contains("a.csv") && message.contains(flag_name), "{flag}: {message}");
-        let report = sandbox.ok(&format!("inspect a.csv --json {flag}")).json();
+        let report = sandbox.json(&format!("inspect a.csv {flag}"));
         assert_eq!(report["columns"][0][key], expected, "{flag}");
     }
     sandbox.refuses("inspect absent.csv", &["absent.csv"]);
@@ -67,7 +67,7 @@ fn each_flag_settles_what_a_message_asks_for() {
 fn quotes_and_date_formats_can_be_stated_and_every_fault_is_listed() {
     let sandbox = Sandbox::new();
     sandbox.write("t.csv", "size,day\n\"5,2024_31_01\n7\",2024_01_02\n");
-    let report = sandbox.ok("inspect t.csv --quote none --date-format %Y_%d_%m --json").json();
+    let report = sandbox.json("inspect t.csv --quote none --date-format %Y_%d_%m");
     assert_eq!((&report["rows"], &report["columns"][1]["max"]), (&2.into(), &"2024-02-01".into()));
 
     let rows = String::from_iter((0..300).map(|row| format!("{row}.5,{row}.25\n")));

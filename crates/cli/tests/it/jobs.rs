@@ -5,7 +5,7 @@ use std::ops::Range;
 use boskage_tensor_core::calendar::format_timestamp;
 use boskage_tensor_core::random::Key;
 
-use crate::sandbox::{Sandbox, outside};
+use crate::sandbox::{Sandbox, csv, outside};
 
 /// One row's random numbers.
 struct Draws(Key);
@@ -32,8 +32,7 @@ impl Draws {
 }
 
 fn table(header: &str, rows: Range<u64>, row: impl Fn(u64, Draws) -> String) -> String {
-    let rows = rows.map(|id| row(id, Draws(Key::new(7).child(id))) + "\n");
-    format!("{header}\n{}", String::from_iter(rows))
+    csv(header, rows.map(|id| row(id, Draws(Key::new(7).child(id)))))
 }
 
 /// A price is within 5% of its usual one in a new house, and 25% in an old one.
@@ -100,8 +99,8 @@ impl Sandbox {
 
     /// With every `step`th line of a real table, dealt in turn to `train.csv` and `new.csv`.
     pub fn with_real(variable: &str, file: &str, step: usize) -> Self {
-        let (sandbox, text) =
-            (Self::new(), std::fs::read_to_string(outside(variable, file)).unwrap());
+        let sandbox = Self::new();
+        let text = std::fs::read_to_string(outside(variable, file)).unwrap();
         let lines = Vec::from_iter(text.split_inclusive('\n'));
         for (name, first) in [("train.csv", 1), ("new.csv", 1 + step)] {
             let rows = lines[first..].iter().step_by(2 * step).copied();
@@ -130,13 +129,13 @@ pub fn mean(values: impl IntoIterator<Item = impl Into<f64>>) -> f64 {
 }
 
 /// The CSV with each cell of one column changed.
-pub fn changed(csv: &str, name: &str, change: impl Fn(&str) -> String) -> String {
-    let header = csv.lines().next().unwrap();
+pub fn changed(text: &str, name: &str, change: impl Fn(&str) -> String) -> String {
+    let header = text.lines().next().unwrap();
     let at = header.split(',').position(|head| head.trim_matches('"') == name).unwrap();
     let line = |line: &str| {
         let mut cells = Vec::from_iter(line.split(',').map(String::from));
         cells[at] = change(&cells[at]);
-        cells.join(",") + "\n"
+        cells.join(",")
     };
-    format!("{header}\n{}", String::from_iter(csv.lines().skip(1).map(line)))
+    csv(header, text.lines().skip(1).map(line))
 }

@@ -21,7 +21,7 @@ fn training_gives_the_same_file_summary_and_page() {
     let options = TrainOptions { keep_sample: true, ..options() };
     let training = boskage_pipeline::train(sandbox.path("loans.csv"), &options, &Context::new());
     let training = training.unwrap();
-    assert_eq!(training.model().to_bytes(), std::fs::read(sandbox.path("m.bsk")).unwrap());
+    assert_eq!(training.model().to_bytes(), sandbox.bytes("m.bsk"));
 
     let summary: serde_json::Value = serde_json::from_str(&Summary::new(&training).json()).unwrap();
     for key in ["rows", "rounds", "choices", "validation", "top_features"] {

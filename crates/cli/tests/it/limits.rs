@@ -2,12 +2,11 @@
 #![cfg(target_os = "linux")]
 
 use std::io::{Cursor, Write};
-use std::process::Command;
 
 use boskage_tensor_io::{Compression, Csr, npz};
 use ndarray::Array2;
 
-use crate::sandbox::Sandbox;
+use crate::sandbox::{Printed, Sandbox};
 
 /// Processor time, so a busy machine does not matter. It allows for an unoptimised build.
 const SECONDS: u32 = 10;
@@ -22,14 +21,12 @@ fn refuses(megabytes: u32, arguments: &str, file: impl AsRef<[u8]>, words: &str)
 
 #[track_caller]
 fn refuses_in(sandbox: &Sandbox, megabytes: u32, arguments: &str, words: &str) {
-    let script = format!("ulimit -d {}; ulimit -t {SECONDS}; exec \"$0\" \"$@\"", megabytes << 10);
-    let mut capped = Command::new("sh");
-    capped.args(["-ec", &script, env!("CARGO_BIN_EXE_boskage")]).args(arguments.split(' '));
+    let caps = format!("ulimit -d {}; ulimit -t {SECONDS}", megabytes << 10);
+    let mut capped = sandbox.after(&caps, arguments);
     // Each thread's stack counts against the cap.
     capped.env("RAYON_NUM_THREADS", "2").env_remove("RUST_BACKTRACE");
-    let output = capped.current_dir(sandbox.path("")).output().unwrap();
-    let said = String::from_utf8_lossy(&[output.stderr, output.stdout].concat()).into_owned();
-    assert!(output.status.code() == Some(1) && said.contains(words), "{}: {said}", output.status);
+    let Printed { stdout, stderr } = Printed::by(&mut capped, 1);
+    assert!(stderr.contains(words) || stdout.contains(words), "{stderr}{stdout}");
 }
 
 #[test]

@@ -3,8 +3,8 @@
 use serde_json::json;
 
 use crate::jobs::{self, changed, column, mean, numbers};
-use crate::report::page_texts;
-use crate::sandbox::Sandbox;
+use crate::report::page_has;
+use crate::sandbox::{Sandbox, csv};
 
 fn with_house_model() -> Sandbox {
     let sandbox = Sandbox::with_job(jobs::houses, 800);
@@ -21,7 +21,7 @@ fn drift_names_the_columns_that_moved_and_no_others() {
     let sandbox = with_house_model();
     let drifted = |csv: &str| {
         sandbox.write("march.csv", csv);
-        sandbox.ok("drift m.bsk march.csv --json").json()["drifted"].clone()
+        sandbox.drifted("march.csv")
     };
     for rows in [800..1600, 2000..2040, 3000..3005, 4000..24_000] {
         assert_eq!(drifted(&jobs::houses(rows)), json!([]));
@@ -31,19 +31,14 @@ fn drift_names_the_columns_that_moved_and_no_others() {
     let in_feet = changed(&new, "area", times(10.76));
     assert_eq!(drifted(&in_feet), json!(["area"]));
     for command in ["predict", "eval"] {
-        assert!(
-            sandbox
-                .ok(&format!("{command} m.bsk march.csv"))
-                .stderr
-                .contains("\"area\" has drifted")
-        );
+        sandbox.notes(&format!("{command} m.bsk march.csv"), "\"area\" has drifted");
     }
-    assert!(page_texts(&sandbox, "eval m.bsk march.csv").contains("Drift"));
+    page_has(&sandbox, "eval m.bsk march.csv", &["Drift"]);
     let renamed = changed(&in_feet, "district", |name| name.replace("park", "gardens"));
     assert_eq!(drifted(&renamed), json!(["area", "district"]));
-    assert!(sandbox.ok("drift m.bsk march.csv").stdout.contains("that training never saw"));
+    sandbox.prints("drift m.bsk march.csv", "that training never saw");
     assert_eq!(drifted(&changed(&new, "built", |_| String::new())), json!(["built"]));
-    assert!(sandbox.ok("predict m.bsk march.csv").stderr.contains("100% missing"));
+    sandbox.notes("predict m.bsk march.csv", "100% missing");
     assert_eq!(
         drifted(&changed(&new, "district", |name| name.replace("park", "docks"))),
         json!(["district"])
@@ -57,25 +52,26 @@ fn drift_names_the_columns_that_moved_and_no_others() {
 fn later_dates_are_no_drift_and_a_mostly_zero_column_can_drift() {
     let sandbox = Sandbox::with_job(jobs::sales, 600);
     sandbox.ok("train train.csv --label shop --rounds 2 -o m.bsk");
-    assert_eq!(sandbox.ok("drift m.bsk new.csv --json").json()["drifted"], json!([]));
+    assert_eq!(sandbox.drifted("new.csv"), json!([]));
 
-    let rows = (0..2000).map(|row| format!("{},{}\n", u32::from(row % 20 == 0) * row, row % 7));
-    let csv = format!("gain,y\n{}", String::from_iter(rows));
-    sandbox.write("cents.csv", changed(&csv, "gain", times(100.0)));
-    sandbox.write("train.csv", csv);
+    let gains = |every: u32| {
+        let row = |row: u32| format!("{},{}", u32::from(row.is_multiple_of(every)) * row, row % 7);
+        csv("gain,y", (0..2000).map(row))
+    };
+    sandbox.write("cents.csv", changed(&gains(20), "gain", times(100.0)));
+    sandbox.write("train.csv", gains(20));
     sandbox.ok("train train.csv --label y --rounds 2 -o m.bsk");
-    assert_eq!(sandbox.ok("drift m.bsk cents.csv --json").json()["drifted"], json!(["gain"]));
-    assert!(sandbox.ok("drift m.bsk cents.csv").stdout.contains("where not 0, typically"));
-    let rows = (0..2000).map(|row| format!("{},{}\n", u32::from(row % 4 == 0) * row, row % 7));
-    sandbox.write("more.csv", format!("gain,y\n{}", String::from_iter(rows)));
-    assert!(sandbox.ok("drift m.bsk more.csv").stdout.contains("75% are 0, against 95%"));
+    assert_eq!(sandbox.drifted("cents.csv"), json!(["gain"]));
+    sandbox.prints("drift m.bsk cents.csv", "where not 0, typically");
+    sandbox.write("more.csv", gains(4));
+    sandbox.prints("drift m.bsk more.csv", "75% are 0, against 95%");
 }
 
 #[test]
 fn each_segment_scores_as_its_rows_do_alone() {
     let sandbox = with_house_model();
-    let found = sandbox.ok("eval m.bsk new.csv --by district --json").json();
-    assert_eq!(found["scores"], sandbox.ok("eval m.bsk new.csv --json").json());
+    let found = sandbox.json("eval m.bsk new.csv --by district");
+    assert_eq!(found["scores"], sandbox.json("eval m.bsk new.csv"));
     let new = sandbox.read("new.csv");
     let lines =
         new.split_inclusive('\n').filter(|line| line.contains("park") || line.contains("id,"));
@@ -83,23 +79,23 @@ fn each_segment_scores_as_its_rows_do_alone() {
     sandbox.write("park.csv", &park);
     let segment = &found["by"]["segments"][2];
     assert_eq!(segment["value"], "park");
-    assert_eq!(segment["scores"], sandbox.ok("eval m.bsk park.csv --json").json());
+    assert_eq!(segment["scores"], sandbox.json("eval m.bsk park.csv"));
     assert!((segment["actual"].as_f64().unwrap() - mean(numbers(&park, "price"))).abs() < 0.01);
 
     assert!((found["by"]["actual"].as_f64().unwrap() - mean(numbers(&new, "price"))).abs() < 0.01);
 
     // Neither the label nor the id is an input.
-    let bands = sandbox.ok("eval m.bsk new.csv --by price --json").json()["by"]["segments"].clone();
+    let bands = sandbox.json("eval m.bsk new.csv --by price")["by"]["segments"].clone();
     assert!(bands.as_array().unwrap().iter().map(|band| &band["rows"]).eq([&json!(80); 10]));
-    assert!(sandbox.ok("eval m.bsk new.csv --by id").stdout.contains("(601 others)"));
+    sandbox.prints("eval m.bsk new.csv --by id", "(601 others)");
     sandbox.refuses("eval m.bsk new.csv --by town", &["town"]);
     sandbox.refuses("eval m.bsk new.csv --report new.csv", &["also an input"]);
     sandbox.write("odd.csv", changed(&new, "district", |name| format!("<script>{name}")));
-    assert!(page_texts(&sandbox, "eval m.bsk odd.csv --by district").contains("<script>park"));
+    page_has(&sandbox, "eval m.bsk odd.csv --by district", &["<script>park"]);
 
     sandbox.write("sales.csv", jobs::sales(0..300));
     sandbox.ok("train sales.csv --label units --drop day --rounds 3 -o s.bsk");
-    assert!(sandbox.ok("eval s.bsk sales.csv --by day").stdout.contains("\n2023-02 "));
+    sandbox.prints("eval s.bsk sales.csv --by day", "\n2023-02 ");
 }
 
 #[test]
@@ -116,14 +112,12 @@ fn a_category_is_never_named_as_the_total_or_the_missing_rows_are() {
 fn segment_means_and_coverage_keep_the_digits_of_labels_far_from_zero() {
     let sandbox = Sandbox::new();
     let label = |row: u32| 1_700_000_000 + row % 2 * 20 + row * row % 11;
-    let table = |shift| {
-        let rows = (0..660).map(|row| format!("{},{}\n", row % 2, label(row) + shift));
-        format!("side,y\n{}", String::from_iter(rows))
-    };
+    let table =
+        |shift| csv("side,y", (0..660).map(|row| format!("{},{}", row % 2, label(row) + shift)));
     sandbox.write("t.csv", table(0));
     sandbox.write("later.csv", table(30));
     sandbox.ok("train t.csv --label y --rounds 100 --valid 0.3 -o m.bsk");
-    let found = sandbox.ok("eval m.bsk t.csv --by side --json").json();
+    let found = sandbox.json("eval m.bsk t.csv --by side");
     for (segment, expected) in [(0, 1_700_000_004.0), (1, 1_700_000_024.0)] {
         let miss = |of: &str| found["by"]["segments"][segment][of].as_f64().unwrap() - expected;
         assert!(miss("actual").abs() < 1e-3 && miss("predicted").abs() < 1.0, "{found}");
@@ -137,13 +131,12 @@ fn a_continued_model_is_scored_beside_its_successor() {
     let sandbox = with_house_model();
     sandbox.write("test.csv", jobs::houses(5000..5300));
     let train = "train new.csv --continue-from m.bsk --rounds 10 --valid test.csv -o next.bsk";
-    assert!(sandbox.ok(train).stdout.contains("\nBefore      rmse"));
-    let both = sandbox.ok(&format!("{train} --json")).json()["continued"].clone();
+    sandbox.prints(train, "\nBefore      rmse");
+    let both = sandbox.json(train)["continued"].clone();
     for (when, model) in [("before", "m.bsk"), ("after", "next.bsk")] {
-        assert_eq!(both[when], sandbox.ok(&format!("eval {model} test.csv --json")).json());
+        assert_eq!(both[when], sandbox.json(&format!("eval {model} test.csv")));
     }
-    let unvalidated = sandbox.ok("train new.csv --continue-from m.bsk --rounds 1");
-    assert!(unvalidated.stderr.contains("intervals no longer hold"), "{}", unvalidated.stderr);
+    sandbox.notes("train new.csv --continue-from m.bsk --rounds 1", "intervals no longer hold");
 }
 
 #[test]
@@ -152,8 +145,8 @@ fn a_continued_model_keeps_its_split_by_time() {
     for flags in ["", "--drop day"] {
         sandbox
             .ok(&format!("train train.csv --label units --time day {flags} --rounds 3 -o m.bsk"));
-        let more = sandbox.ok("train new.csv --continue-from m.bsk --rounds 2 --valid 0.3 --json");
-        assert_eq!(more.json()["validation"]["split"], "by time");
+        let more = sandbox.json("train new.csv --continue-from m.bsk --rounds 2 --valid 0.3");
+        assert_eq!(more["validation"]["split"], "by time");
     }
 }
 
@@ -161,8 +154,8 @@ fn a_continued_model_keeps_its_split_by_time() {
 fn the_top_reasons_are_the_largest_shap_values_with_the_rows_own_values() {
     let sandbox = with_house_model();
     sandbox.write("one.csv", "area,built,district\n190.5,1999,moor\n");
-    let (top, all) =
-        (sandbox.ok("explain m.bsk one.csv --top 9"), sandbox.ok("explain m.bsk one.csv"));
+    let top = sandbox.ok("explain m.bsk one.csv --top 9");
+    let all = sandbox.ok("explain m.bsk one.csv");
     let cell = |name: &str| column(&top.stdout, name)[0];
     assert_eq!(
         cell("prediction"),
@@ -180,10 +173,8 @@ fn the_top_reasons_are_the_largest_shap_values_with_the_rows_own_values() {
 
     let penguins = Sandbox::with_penguins();
     penguins.ok("train penguins.csv --label species --rounds 10 -o m.bsk");
-    let (top, all) = (
-        penguins.ok("explain m.bsk penguins.csv --top 1"),
-        penguins.ok("explain m.bsk penguins.csv"),
-    );
+    let top = penguins.ok("explain m.bsk penguins.csv --top 1");
+    let all = penguins.ok("explain m.bsk penguins.csv");
     let cell = |name: &str| column(&top.stdout, name)[343];
     let name = format!("{}:{}", cell("prediction"), cell("feature_1"));
     assert_eq!(cell("shap_1"), column(&all.stdout, &name)[343]);
@@ -198,7 +189,7 @@ fn the_command_that_info_gives_trains_the_same_model() {
         "--label hour --exposure amount --preset xgboost --rounds 3 --set monotone_constraints=id:1",
     ] {
         sandbox.ok(&format!("train train.csv {flags} -o m.bsk"));
-        let info = sandbox.ok("info m.bsk --json").json();
+        let info = sandbox.json("info m.bsk");
         assert!(info["formats"].as_array().unwrap().contains(&json!("xgboost")));
         let again =
             info["command"].as_str().unwrap().replace("boskage train DATA", "train train.csv");
@@ -262,12 +253,10 @@ fn real_tables_drift_only_where_they_are_changed() {
     ] {
         let sandbox = Sandbox::with_real(variable, file, if label == "distance" { 31 } else { 3 });
         sandbox.ok(&format!("train train.csv --label {label} --rounds 5 -o m.bsk"));
-        assert_eq!(sandbox.ok("drift m.bsk new.csv --json").json()["drifted"], json!([]), "{file}");
+        assert_eq!(sandbox.drifted("new.csv"), json!([]), "{file}");
         sandbox.write("other.csv", changed(&sandbox.read("new.csv"), number, times(1.6)));
-        assert_eq!(sandbox.ok("drift m.bsk other.csv --json").json()["drifted"], json!([number]));
-        assert!(
-            page_texts(&sandbox, &format!("eval m.bsk other.csv --by {number}")).contains("Drift")
-        );
+        assert_eq!(sandbox.drifted("other.csv"), json!([number]));
+        page_has(&sandbox, &format!("eval m.bsk other.csv --by {number}"), &["Drift"]);
         let top = sandbox.ok("explain m.bsk new.csv --top 1").stdout;
         assert!(column(&top, "feature_1").contains(&number));
     }

@@ -2,7 +2,7 @@
 
 use std::process::{Command, Output, Stdio};
 
-use crate::sandbox::Sandbox;
+use crate::sandbox::{Printed, Sandbox, csv};
 
 /// `mpirun` with its own arguments, in which `boskage` stands for the command.
 fn mpirun(sandbox: &Sandbox, arguments: &str) -> Command {
@@ -18,16 +18,12 @@ fn mpirun(sandbox: &Sandbox, arguments: &str) -> Command {
 
 /// `ranks` ranks with `more` arguments give the model and scores of one process without them.
 fn assert_same_as_alone(sandbox: &Sandbox, ranks: usize, arguments: &str, more: &str) {
-    let alone = sandbox.ok(&format!("train {arguments} --json -o alone.bsk")).json();
+    let alone = sandbox.json(&format!("train {arguments} -o alone.bsk"));
     let job = format!("-n {ranks} boskage train {arguments} {more} --json -o ranks.bsk");
-    let output = mpirun(sandbox, &job).output().expect("mpirun is installed");
-    assert!(output.status.success(), "{job}: {}", String::from_utf8_lossy(&output.stderr));
-
     // Parsing also shows that only one rank printed.
-    let together: serde_json::Value = serde_json::from_slice(&output.stdout).expect(&job);
+    let together = Printed::by(&mut mpirun(sandbox, &job), 0).json();
     assert_eq!(together["validation"], alone["validation"], "{job}");
-    let bytes = |name| std::fs::read(sandbox.path(name)).unwrap();
-    assert!(bytes("ranks.bsk") == bytes("alone.bsk"), "{job}");
+    assert!(sandbox.bytes("ranks.bsk") == sandbox.bytes("alone.bsk"), "{job}");
 }
 
 fn assert_fails(sandbox: &Sandbox, output: Output, words: &str) {
@@ -41,9 +37,8 @@ fn assert_fails(sandbox: &Sandbox, output: Output, words: &str) {
 fn ranks_write_the_model_of_one_process() {
     let sandbox = Sandbox::with_loans();
     let query =
-        |row: u32| format!("{},{},{},{}\n", row / 20, row * 7 % 11, row % 5, row * 7 % 11 / 3);
-    sandbox
-        .write("queries.csv", format!("q,a,b,grade\n{}", String::from_iter((0..400).map(query))));
+        |row: u32| format!("{},{},{},{}", row / 20, row * 7 % 11, row % 5, row * 7 % 11 / 3);
+    sandbox.write("queries.csv", csv("q,a,b,grade", (0..400).map(query)));
     sandbox.write("two.csv", "x,y\n1,5\n2,7.5\n");
     for (ranks, arguments) in [
         (2, "loans.csv --label repaid"),
@@ -62,9 +57,8 @@ fn ranks_write_the_model_of_one_process() {
         assert_same_as_alone(&sandbox, ranks, arguments, "--threads 1");
     }
     // The shares of these limits and thread counts make pages of other sizes.
-    let rows = (0..90_000u32)
-        .map(|row| format!("{},{},{}\n", row % 977, row % 13, row % 977 / 99 + row % 2));
-    sandbox.write("long.csv", format!("a,b,y\n{}", String::from_iter(rows)));
+    let row = |row: u32| format!("{},{},{}", row % 977, row % 13, row % 977 / 99 + row % 2);
+    sandbox.write("long.csv", csv("a,b,y", (0..90_000).map(row)));
     for more in ["--threads 1", "--threads 3", "--threads 1 --memory-limit 90MB"] {
         assert_same_as_alone(&sandbox, 2, "long.csv --label y --categorical b --rounds 2", more);
     }
@@ -79,10 +73,9 @@ fn ranks_that_read_unlike_shares_write_the_model_of_one_process() {
         let spent =
             shop * 37 % 11 + word % 5 * 3 + u32::from(day % 7 < 2) * 6 + row * row * 13 % 17;
         let date = format!("2024-{:02}-{:02}", 1 + day / 28, 1 + day % 28);
-        format!("shop {shop},{date},\"it was word{word},\non visit {row}\",{},{spent}\n", row / 7)
+        format!("shop {shop},{date},\"it was word{word},\non visit {row}\",{},{spent}", row / 7)
     };
-    let visits = String::from_iter((0..480).map(visit));
-    sandbox.write("visits.csv", format!("shop,day,review,g,y\n{visits}"));
+    sandbox.write("visits.csv", csv("shop,day,review,g,y", (0..480).map(visit)));
     for (ranks, arguments, more) in [
         (2, "visits.csv --label y --drop g", ""),
         (3, "visits.csv --label y --group g --rounds 3 --valid 0.2", ""),
@@ -102,8 +95,7 @@ fn ranks_write_the_report_of_one_process() {
     let sandbox = Sandbox::with_loans();
     let train = "train loans.csv --label repaid --rounds 5 --valid 0.2 --threads 1 --report";
     sandbox.ok(&format!("{train} alone.html"));
-    let job = mpirun(&sandbox, &format!("-n 2 boskage {train} ranks.html")).output().unwrap();
-    assert!(job.status.success(), "{}", String::from_utf8_lossy(&job.stderr));
+    Printed::by(&mut mpirun(&sandbox, &format!("-n 2 boskage {train} ranks.html")), 0);
     let charts = |name| sandbox.read(name).split_once("</dl>").unwrap().1.to_owned();
     assert!(charts("ranks.html") == charts("alone.html"));
 }

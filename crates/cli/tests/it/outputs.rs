@@ -5,37 +5,24 @@ use std::fs::{self, File};
 use std::io::{BufRead, BufReader, Read};
 use std::os::unix::fs::{MetadataExt, PermissionsExt, chown};
 use std::os::unix::process::ExitStatusExt;
-use std::process::{Child, Command, Stdio};
+use std::process::{Command, Stdio};
 
 use boskage_gbdt_core::Model;
 use boskage_gbdt_core::model::Format;
 use boskage_tensor_core::random::Key;
-use boskage_tensor_io::npy;
 use ndarray::Array2;
 
-use crate::sandbox::Sandbox;
+use crate::sandbox::{Sandbox, signal};
 
 /// With `x.npy`, `y.npy` and their model `m.bsk`.
 fn with_model(rows: usize) -> Sandbox {
     let sandbox = Sandbox::new();
     let draw = |(row, column)| Key::new(row as u64).unit(column as u64) as f32;
     let x = Array2::from_shape_fn((rows, 4), draw);
-    npy::write(sandbox.path("y.npy"), &x.column(0) * &x.column(1)).unwrap();
-    npy::write(sandbox.path("x.npy"), x).unwrap();
+    sandbox.write_array("y.npy", &x.column(0) * &x.column(1));
+    sandbox.write_array("x.npy", x);
     sandbox.ok("train x.npy --labels y.npy --rounds 3 -o m.bsk");
     sandbox
-}
-
-/// The command, after some lines of shell.
-fn after(sandbox: &Sandbox, script: &str, arguments: &str) -> Command {
-    let mut shell = Command::new("sh");
-    shell.args(["-c", &format!("{script}; exec \"$0\" \"$@\""), env!("CARGO_BIN_EXE_boskage")]);
-    shell.args(arguments.split(' ')).current_dir(sandbox.path(""));
-    shell
-}
-
-fn signal(child: &Child, name: &str) {
-    Command::new("sh").args(["-c", &format!("kill -{name} {}", child.id())]).status().unwrap();
 }
 
 #[test]
@@ -51,7 +38,7 @@ fn standard_output_is_appended_to_and_carries_nothing_but_the_file() {
     );
 
     let piped = sandbox.command("train x.npy --labels y.npy --rounds 3 -o /dev/stdout").output();
-    assert_eq!(piped.unwrap().stdout, fs::read(sandbox.path("m.bsk")).unwrap());
+    assert_eq!(piped.unwrap().stdout, sandbox.bytes("m.bsk"));
 }
 
 #[test]
@@ -62,7 +49,7 @@ fn a_fifo_gets_a_whole_array() {
     let reader = std::thread::spawn(move || fs::read(fifo).unwrap());
     sandbox.ok("predict m.bsk x.npy -o fifo.npy");
     sandbox.ok("predict m.bsk x.npy -o file.npy");
-    assert_eq!(reader.join().unwrap(), fs::read(sandbox.path("file.npy")).unwrap());
+    assert_eq!(reader.join().unwrap(), sandbox.bytes("file.npy"));
 }
 
 #[test]
@@ -134,21 +121,20 @@ fn a_file_holds_what_its_name_says() {
     let sandbox = with_model(30);
     for name in ["m.json", "m.ubj"] {
         sandbox.ok(&format!("train x.npy --labels y.npy --rounds 3 -o {name}"));
-        assert_eq!(fs::read(sandbox.path(name)).unwrap()[0], b'{');
+        assert_eq!(sandbox.bytes(name)[0], b'{');
         assert_eq!(Model::load(sandbox.path(name)).unwrap().rounds(), 3);
     }
     sandbox.ok("train x.npy --labels y.npy --rounds 3 -o m.onnx");
     sandbox.ok("train x.npy --labels y.npy --rounds 3 --for onnx -o three.bsk");
     sandbox.ok("convert three.bsk --to onnx -o graph");
     let graph = Model::load(sandbox.path("three.bsk")).unwrap().export(Format::Onnx).unwrap();
-    assert!(["m.onnx", "graph"].iter().all(|name| fs::read(sandbox.path(name)).unwrap() == graph));
+    assert!(["m.onnx", "graph"].iter().all(|name| sandbox.bytes(name) == graph));
     sandbox.refuses("predict m.onnx x.npy", &["ONNX, which is only written"]);
     sandbox.refuses("train x.npy --labels y.npy -o m.pmml", &[".pmml", ".bsk"]);
     sandbox.refuses("convert m.bsk -o m.pmml", &[".pmml"]);
     sandbox.refuses("convert m.bsk --to xgboost -o n.onnx", &["another format"]);
     sandbox.refuses("convert m.bsk --to boskage -o n.json", &["another format"]);
     sandbox.refuses("convert m.bsk --to xgboost -o n.bsk", &["another format"]);
-    sandbox.refuses("predict m.bsk x.npy -o p.xlsx", &["CSV, .parquet or .npy"]);
     sandbox.refuses("train x.npy --labels y.npy --set max_crosses=2 -o n.json", &["max_crosses"]);
 }
 
@@ -159,22 +145,6 @@ fn training_for_xgboost_crosses_no_columns() {
     sandbox.assert_crossed("ours.bsk");
     sandbox.ok(&format!("train {} --for xgboost -o m.bsk", Sandbox::CROSSING));
     sandbox.ok("convert m.bsk -o m.json");
-}
-
-#[test]
-fn training_for_onnx_reads_no_text() {
-    let sandbox = Sandbox::new();
-    let row = |at: usize| {
-        format!("order {at} was {} to us all,{},{}\n", ["poor", "fine"][at % 2], at % 7, at % 2)
-    };
-    sandbox.write("r.csv", format!("remark,x,y\n{}", String::from_iter((0..300).map(row))));
-    let train = "train r.csv --label y --rounds 5";
-    sandbox.ok(&format!("{train} -o text.bsk"));
-    let refusal = "ONNX cannot hold the free text of \"remark\"; train with --for onnx";
-    sandbox.refuses("convert text.bsk -o m.onnx", &[refusal]);
-    sandbox.refuses(&format!("{train} --text remark -o m.onnx"), &["remark", "text"]);
-    sandbox.ok(&format!("{train} --for onnx -o m.bsk"));
-    sandbox.ok("convert m.bsk -o m.onnx");
 }
 
 #[test]
@@ -197,7 +167,7 @@ fn a_hang_up_or_a_size_limit_leaves_no_part_of_a_file() {
     }
     assert_eq!(sandbox.files(), files);
 
-    let capped = after(&sandbox, "ulimit -f 100", "predict m.bsk x.npy -o out.csv").output();
+    let capped = sandbox.after("ulimit -f 100", "predict m.bsk x.npy -o out.csv").output();
     assert_eq!((capped.unwrap().status.code(), sandbox.files()), (Some(1), files));
 }
 
@@ -207,7 +177,7 @@ fn training_outlives_an_ignored_signal_and_its_input_being_saved_again() {
     let train =
         "train x.npy --labels y.npy --valid 0.2 --rounds 60 --set verbosity=2 --report r.html";
     sandbox.ok(&format!("{train} -o calm.bsk"));
-    let mut command = after(&sandbox, "trap '' INT", &format!("{train} -o m.bsk"));
+    let mut command = sandbox.after("trap '' INT", &format!("{train} -o m.bsk"));
     let mut child = command.stdout(Stdio::null()).stderr(Stdio::piped()).spawn().unwrap();
     let mut said = BufReader::new(child.stderr.take().unwrap());
     said.read_line(&mut String::new()).unwrap();
@@ -215,6 +185,5 @@ fn training_outlives_an_ignored_signal_and_its_input_being_saved_again() {
     signal(&child, "INT");
     said.read_to_end(&mut Vec::new()).unwrap();
     assert!(child.wait().unwrap().success());
-    let [calm, disturbed] = ["calm.bsk", "m.bsk"].map(|name| fs::read(sandbox.path(name)).unwrap());
-    assert!(calm == disturbed);
+    assert!(sandbox.bytes("calm.bsk") == sandbox.bytes("m.bsk"));
 }

@@ -2,7 +2,7 @@
 
 use std::process::Command;
 
-use crate::sandbox::{Sandbox, outside};
+use crate::sandbox::{Printed, Sandbox, outside};
 
 const SETTINGS: &str = "--preset xgboost --rounds 40 --set eta=0.2";
 
@@ -19,14 +19,12 @@ fn within_one_percent(variable: &str, file: &str, label: &str, drop: &str, metri
     let flags = format!("--label {label} --drop={drop} --drop-missing-labels {SETTINGS}");
     sandbox.ok(&format!("train train.csv {flags} -o m.bsk"));
     let ours =
-        sandbox.ok(&format!("eval m.bsk test.csv --drop-missing-labels --metric {metric} --json"));
-    let ours = ours.json()[metric].as_f64().unwrap();
+        sandbox.score(&format!("m.bsk test.csv --drop-missing-labels --metric {metric}"), metric);
 
     let mut python = Command::new(std::env::var_os("BOSKAGE_PYTHON").expect("set BOSKAGE_PYTHON"));
     python.args(["-c", include_str!("xgboost_loss.py"), label, drop, metric]);
-    let output = python.current_dir(sandbox.path("")).output().unwrap();
-    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
-    let theirs: f64 = String::from_utf8(output.stdout).unwrap().trim().parse().unwrap();
+    let printed = Printed::by(python.current_dir(sandbox.path("")), 0);
+    let theirs: f64 = printed.stdout.trim().parse().unwrap();
     println!("{file}: {metric} {ours:.5}, XGBoost {theirs:.5}");
     assert!(ours <= theirs * 1.01, "{file}: {metric} is {ours}, but XGBoost's is {theirs}");
 }
@@ -71,8 +69,7 @@ fn adult_test_scores_past_its_junk_line_and_eval_lists_its_labels() {
     for file in ["adult.data", "adult.test"] {
         std::fs::copy(outside("BOSKAGE_DOWNLOADS", file), sandbox.path(file)).unwrap();
     }
-    let summary = sandbox.ok("train adult.data --label 14 --rounds 5 -o m.bsk").stdout;
-    assert!(summary.contains("positive class: >50K"), "{summary}");
+    sandbox.prints("train adult.data --label 14 --rounds 5 -o m.bsk", "positive class: >50K");
     assert_eq!(sandbox.predictions("m.bsk adult.test").shape(), [16_281]);
     sandbox.refuses("eval m.bsk adult.test", &["line 2", "\"<=50K.\", \">50K.\""]);
 }

@@ -1,9 +1,8 @@
 //! Bad input: a message with the place and the fix, exit code 1, and nothing written.
 
-use boskage_tensor_io::npy;
 use ndarray::array;
 
-use crate::sandbox::Sandbox;
+use crate::sandbox::{Sandbox, csv};
 
 #[track_caller]
 fn refuses(table: &str, flags: &str, words: &[&str]) {
@@ -49,8 +48,8 @@ fn a_table_with_nothing_to_learn_is_refused() {
     refuses("x,y\n", "--label y", &["t.csv", "no labelled rows"]);
     refuses(PLAIN, "--label y --drop x", &["no feature"]);
     refuses("x,y\n1,a\n2,a\n", "--label y", &["every label", "\"a\""]);
-    let ids: String = (0..50).map(|row| format!("{row},name{row}\n")).collect();
-    refuses(&format!("x,y\n{ids}"), "--label y", &["50 different values"]);
+    let ids = csv("x,y", (0..50).map(|row| format!("{row},name{row}")));
+    refuses(&ids, "--label y", &["50 different values"]);
 }
 
 #[test]
@@ -79,9 +78,9 @@ fn a_fault_in_the_evaluation_file_names_that_file() {
 #[test]
 fn arrays_name_the_file_and_row_at_fault() {
     let sandbox = Sandbox::new();
-    npy::write(sandbox.path("x.npy"), array![[1.0f32], [2.5], [3.0]]).unwrap();
-    npy::write(sandbox.path("gap.npy"), array![1.0, 2.0, f32::NAN]).unwrap();
-    npy::write(sandbox.path("short.npy"), array![1.0f32, 2.0]).unwrap();
+    sandbox.write_array("x.npy", array![[1.0f32], [2.5], [3.0]]);
+    sandbox.write_array("gap.npy", array![1.0, 2.0, f32::NAN]);
+    sandbox.write_array("short.npy", array![1.0f32, 2.0]);
     let train = |rest| format!("train x.npy --rounds 2 -o m.bsk {rest}");
     sandbox.refuses(&train("--labels gap.npy"), &["gap.npy, row index 2"]);
     sandbox.refuses(&train("--labels short.npy"), &["3 rows", "short.npy has 2"]);
@@ -93,8 +92,7 @@ fn arrays_name_the_file_and_row_at_fault() {
 fn a_damaged_model_is_refused_and_the_old_output_kept() {
     let sandbox = Sandbox::new();
     sandbox.write("t.csv", PLAIN);
-    sandbox.ok("train t.csv --label y --rounds 2 -o m.bsk");
-    let bytes = std::fs::read(sandbox.path("m.bsk")).unwrap();
+    let bytes = sandbox.trained("t.csv --label y --rounds 2");
     sandbox.write("cut.bsk", &bytes[..bytes.len() - 3]);
     sandbox.write("out.csv", "old");
     sandbox.refuses("predict cut.bsk t.csv -o out.csv", &["cut.bsk", "damaged"]);

@@ -1,16 +1,14 @@
 //! New data is read as the training data was, or the user is told.
 
-use boskage_tensor_io::npy;
 use ndarray::{Array1, Array2};
 
-use crate::sandbox::Sandbox;
+use crate::sandbox::{Sandbox, csv};
 
 const TRAIN: &str = "--rounds 20 --set eta=0.5 -o m.bsk";
 
 fn with_table(header: &str, row: impl Fn(i64) -> String) -> Sandbox {
     let sandbox = Sandbox::new();
-    let rows = String::from_iter((0..240).map(|at| row(at) + "\n"));
-    sandbox.write("d.csv", format!("{header}\n{rows}"));
+    sandbox.write("d.csv", csv(header, (0..240).map(row)));
     sandbox
 }
 
@@ -39,7 +37,7 @@ fn the_label_keeps_its_missing_markers() {
         let eval = |flags: &str| sandbox.ok(&format!("eval m.bsk {flags} --drop-missing-labels"));
         let told = eval("d.csv --missing -999").stdout;
         assert_eq!(eval("d.csv").stdout, told);
-        npy::write(sandbox.path("y.npy"), Array1::from_iter((0..240).map(label))).unwrap();
+        sandbox.write_array("y.npy", Array1::from_iter((0..240).map(label)));
         assert_eq!(eval("d.csv --labels y.npy").stdout, told);
         let continued = "train d.csv --continue-from m.bsk --rounds 1 -o n.bsk";
         sandbox.refuses(continued, &["24 rows have no label"]);
@@ -54,16 +52,10 @@ fn a_matrix_holds_the_values_of_numeric_levels_and_the_codes_of_words() {
         format!("{},{},{}", level(at), ["a", "b", "c"][at as usize % 3], label(at))
     });
     sandbox.ok(&format!("train d.csv --label y --categorical s {TRAIN}"));
-    let array =
-        Array2::from_shape_fn(
-            (240, 2),
-            |(at, column)| {
-                if column == 0 { level(at as i64) } else { at as i64 % 3 }
-            },
-        );
-    npy::write(sandbox.path("wide.npy"), &array).unwrap();
-    npy::write(sandbox.path("narrow.npy"), array.mapv(|value| value as f32)).unwrap();
-    npy::write(sandbox.path("y.npy"), Array1::from_iter((0..240).map(label))).unwrap();
+    let array = Array2::from(Vec::from_iter((0..240).map(|at| [level(at), at % 3])));
+    sandbox.write_array("wide.npy", &array);
+    sandbox.write_array("narrow.npy", array.mapv(|value| value as f32));
+    sandbox.write_array("y.npy", Array1::from_iter((0..240).map(label)));
     let line = |at| format!("{} 0:{} 1:{}\n", label(at), level(at), at % 3).replace(" 0:0", "");
     sandbox.write("d.svm", String::from_iter((0..240).map(line)));
 
@@ -88,8 +80,8 @@ fn an_array_holds_dates_as_the_table_wrote_them() {
     let sandbox = with_table("day,y", |at| format!("{},{}", date(at), at / 30));
     sandbox.ok(&format!("train d.csv --label y {TRAIN}"));
     let dates = Array1::from_iter((0..240).map(date));
-    npy::write(sandbox.path("wide.npy"), &dates).unwrap();
-    npy::write(sandbox.path("narrow.npy"), dates.mapv(|date| date as f32)).unwrap();
+    sandbox.write_array("wide.npy", &dates);
+    sandbox.write_array("narrow.npy", dates.mapv(|date| date as f32));
     assert_eq!(sandbox.predictions("m.bsk wide.npy"), sandbox.predictions("m.bsk d.csv"));
     sandbox.refuses("predict m.bsk narrow.npy", &["\"day\"", "f64"]);
 }

@@ -4,17 +4,11 @@ use std::collections::BTreeSet;
 
 use boskage_tensor_core::random::Key;
 
-use crate::sandbox::Sandbox;
+use crate::sandbox::{Sandbox, csv};
 
 /// The texts of a report, which must be well formed and hold nothing that runs or fetches.
 #[track_caller]
-fn texts(sandbox: &Sandbox, arguments: &str) -> BTreeSet<String> {
-    page_texts(sandbox, &format!("train {arguments}"))
-}
-
-/// The same for any command that takes `--report`.
-#[track_caller]
-pub fn page_texts(sandbox: &Sandbox, arguments: &str) -> BTreeSet<String> {
+fn page_texts(sandbox: &Sandbox, arguments: &str) -> BTreeSet<String> {
     const ELEMENTS: &str = "html head meta title style body main header footer h1 h2 h3 p span b i dl dt dd \
                             ul li div figure figcaption svg path polyline polygon circle rect text \
                             section table tr th td";
@@ -31,9 +25,16 @@ pub fn page_texts(sandbox: &Sandbox, arguments: &str) -> BTreeSet<String> {
     page.descendants().filter_map(|node| node.text().map(String::from)).collect()
 }
 
+/// Expects the command's report to hold each of these texts, whole.
+#[track_caller]
+pub fn page_has(sandbox: &Sandbox, arguments: &str, wanted: &[&str]) {
+    let texts = page_texts(sandbox, arguments);
+    assert!(wanted.iter().all(|text| texts.contains(*text)), "{wanted:?} in {texts:?}");
+}
+
 #[track_caller]
 fn shows(sandbox: &Sandbox, arguments: &str, wanted: &[&str]) {
-    let texts = texts(sandbox, arguments);
+    let texts = page_texts(sandbox, &format!("train {arguments}"));
     for text in wanted {
         assert!(texts.iter().any(|found| found.starts_with(text)), "no {text:?} for {arguments}");
     }
@@ -49,12 +50,12 @@ fn with_every_label() -> Sandbox {
         let (day, grade, yes) = (1 + (27.0 * x) as u32, amount as u32, u32::from(amount > 3.5));
         let (query, flat) = (id / 10, 7);
         format!(
-            "{shown},k{kind},2024-03-{day:02},{amount},{grade},{yes},{signed},{upper},{query},{flat}\n"
+            "{shown},k{kind},2024-03-{day:02},{amount},{grade},{yes},{signed},{upper},{query},{flat}"
         )
     };
     let sandbox = Sandbox::new();
-    let rows: String = (0..300).map(row).collect();
-    sandbox.write("t.csv", format!("x,kind,day,amount,grade,yes,signed,upper,query,flat\n{rows}"));
+    let header = "x,kind,day,amount,grade,yes,signed,upper,query,flat";
+    sandbox.write("t.csv", csv(header, (0..300).map(row)));
     sandbox
 }
 
@@ -95,7 +96,7 @@ fn the_report_says_which_rows_it_scores() {
         &loans("--valid new.csv -o m.bsk"),
         &["These scores are from 200 rows that the scored model was not"],
     );
-    let auc = sandbox.ok("eval m.bsk new.csv --metric auc --json").json()["auc"].as_f64().unwrap();
+    let auc = sandbox.score("m.bsk new.csv --metric auc", "auc");
     shows(&sandbox, &loans("--valid new.csv"), &[&format!("class YES, AUC {auc:.3}")]);
     shows(&sandbox, &loans("--valid new.csv --continue-from m.bsk"), &["10 rounds on 600 rows"]);
     shows(&sandbox, "loans.csv --label repaid", &["How well it predicts", "against 0.6"]);
@@ -125,19 +126,12 @@ fn columns_that_training_treats_apart_are_reported_by_name() {
         _ => (row % 70 % 3) as f32 + Key::new(1).unit(row as u64) as f32,
     };
     let (sandbox, array) = (Sandbox::new(), ndarray::Array2::from_shape_fn((700, 3), cell));
-    let csv = array.rows().into_iter().map(|row| format!("n{},s{},{}\n", row[0], row[1], row[2]));
-    sandbox.write("t.csv", format!("name,shop,y\n{}", String::from_iter(csv)));
+    let rows = array.rows().into_iter().map(|row| format!("n{},s{},{}", row[0], row[1], row[2]));
+    sandbox.write("t.csv", csv("name,shop,y", rows));
     shows(&sandbox, "t.csv --label y", &["name (their values rarely repeat", "shop", "61 others"]);
 
-    let features = array.slice(ndarray::s![.., ..2]).to_owned();
-    boskage_tensor_io::save(sandbox.path("x.npy"), boskage_tensor_io::Format::Npy, &features)
-        .unwrap();
-    boskage_tensor_io::save(
-        sandbox.path("y.npy"),
-        boskage_tensor_io::Format::Npy,
-        array.column(2).to_owned(),
-    )
-    .unwrap();
+    sandbox.write_array("x.npy", array.slice(ndarray::s![.., ..2]));
+    sandbox.write_array("y.npy", array.column(2));
     shows(&sandbox, "x.npy --labels y.npy --categorical 0,1", &["61 others"]);
 }
 
@@ -145,10 +139,11 @@ fn columns_that_training_treats_apart_are_reported_by_name() {
 fn names_that_look_like_markup_stay_text() {
     let (label, feature, file) = ("<b>y&amp;", "</title><img src=x>", "<i>.csv");
     let (classes, levels) = (["<script>", "'&lt;", "</svg>"], ["<!--", "a' onclick='b"]);
-    let row = |id: usize| format!("{},{},{id}\n", classes[id % 2 + id / 70], levels[id % 2]);
+    let row = |id: usize| format!("{},{},{id}", classes[id % 2 + id / 70], levels[id % 2]);
     let sandbox = Sandbox::new();
-    sandbox.write(file, format!("{label},{feature},n\n{}", String::from_iter((0..100).map(row))));
-    let texts = texts(&sandbox, &format!("{file} --label {label} --rounds 5 --valid 0.3"));
+    sandbox.write(file, csv(&format!("{label},{feature},n"), (0..100).map(row)));
+    let texts =
+        page_texts(&sandbox, &format!("train {file} --label {label} --rounds 5 --valid 0.3"));
     for name in classes.iter().chain(&levels).chain(&[label, feature, file]) {
         assert!(texts.iter().any(|text| text.contains(name)), "{name}");
     }

@@ -2,10 +2,9 @@
 
 use boskage_pipeline::{Context, Data, Model, ScoreOptions, Scoring, Table};
 use boskage_tensor_core::random::Key;
-use boskage_tensor_io::npy;
 use ndarray::{Array1, Array2};
 
-use crate::sandbox::Sandbox;
+use crate::sandbox::{Sandbox, csv};
 
 const TOWNS: [&str; 4] = [" Bern", "Cairo", "True", "01234"];
 const MARKER: f64 = -999.0;
@@ -40,8 +39,7 @@ impl Visits {
             _ => self.cost[row].to_string(),
         };
         let line = |row| Vec::from_iter(header.split(',').map(|name| cell(name, row))).join(",");
-        let lines = (0..self.cost.len()).map(|row| line(row) + "\n");
-        format!("{header}\n{}", String::from_iter(lines))
+        csv(header, (0..self.cost.len()).map(line))
     }
 
     fn numbers(&self) -> Array2<f64> {
@@ -60,7 +58,7 @@ fn trained_on(header: &str) -> (Sandbox, Visits) {
     sandbox.write("old.csv", Visits::new(0..900).csv(header));
     sandbox.write("new.csv", new.csv(header));
     sandbox.ok("train old.csv --label cost --missing -999 --rounds 40 --set eta=0.3 -o m.bsk");
-    let fit = sandbox.ok("eval m.bsk new.csv --metric r2 --json").json()["r2"].as_f64().unwrap();
+    let fit = sandbox.score("m.bsk new.csv --metric r2", "r2");
     assert!(fit > if header.contains("town") { 0.97 } else { 0.2 }, "{fit}");
     (sandbox, new)
 }
@@ -109,26 +107,22 @@ fn predictions(sandbox: &Sandbox, data: impl Into<Data>) -> Vec<f64> {
 
 #[cfg(feature = "parquet")]
 fn write_parquet(sandbox: &Sandbox, name: &str, visits: &Visits) {
-    use parquet::data_type::{ByteArray, ByteArrayType, DoubleType};
-    use parquet::file::writer::SerializedFileWriter;
+    use boskage_pipeline::table::{ParquetType, ParquetWriter};
 
-    let message =
-        "message m { required double depth; required double stamp; required binary town (UTF8); }";
-    let schema = parquet::schema::parser::parse_message_type(message).unwrap();
-    let file = std::fs::File::create(sandbox.path(name)).unwrap();
-    let mut file = SerializedFileWriter::new(file, schema.into(), Default::default()).unwrap();
-    let mut group = file.next_row_group().unwrap();
-    for values in [&visits.depth, &visits.stamp] {
-        let mut column = group.next_column().unwrap().unwrap();
-        column.typed::<DoubleType>().write_batch(values, None, None).unwrap();
-        column.close().unwrap();
+    let columns = [
+        ("depth", ParquetType::Double),
+        ("stamp", ParquetType::Double),
+        ("town", ParquetType::Text),
+    ];
+    let columns = columns.map(|(name, kind)| (name.to_owned(), kind));
+    let mut file = ParquetWriter::new(Vec::new(), &columns).unwrap();
+    for (row, town) in visits.town.iter().enumerate() {
+        file.number(visits.depth[row]);
+        file.number(visits.stamp[row]);
+        file.text(town);
+        file.end_row().unwrap();
     }
-    let towns = Vec::from_iter(visits.town.iter().map(|&town| ByteArray::from(town)));
-    let mut column = group.next_column().unwrap().unwrap();
-    column.typed::<ByteArrayType>().write_batch(&towns, None, None).unwrap();
-    column.close().unwrap();
-    group.close().unwrap();
-    file.close().unwrap();
+    sandbox.write(name, file.finish().unwrap());
 }
 
 #[test]
@@ -157,13 +151,13 @@ fn a_cell_means_the_same_in_csv_parquet_a_table_and_one_row() {
 fn a_number_means_the_same_in_csv_and_in_an_array() {
     let (sandbox, new) = trained_on("depth,stamp,cost");
     let expected = predictions(&sandbox, sandbox.path("new.csv"));
-    npy::write(sandbox.path("new.npy"), new.numbers()).unwrap();
+    sandbox.write_array("new.npy", new.numbers());
     assert_eq!(predictions(&sandbox, new.numbers()), expected);
     assert_eq!(predictions(&sandbox, sandbox.path("new.npy")), expected);
 
     let old = Visits::new(0..900);
-    npy::write(sandbox.path("x.npy"), old.numbers()).unwrap();
-    npy::write(sandbox.path("y.npy"), Array1::from(old.cost).mapv(|cost| cost as i64)).unwrap();
+    sandbox.write_array("x.npy", old.numbers());
+    sandbox.write_array("y.npy", Array1::from(old.cost).mapv(|cost| cost as i64));
     for limit in ["", "--memory-limit 1GB"] {
         let flags = "--missing -999 --rounds 40 --set eta=0.3";
         sandbox.ok(&format!("train x.npy --labels y.npy {flags} {limit} -o m.bsk"));
@@ -203,8 +197,7 @@ fn hashed_columns_score_as_the_same_rows_renumbered_and_are_explained_by_index()
         ["predict", "eval"].map(|run| sandbox.ok(&format!("{run} {name}.bsk {name}.svm")).stdout)
     });
     assert_eq!(small, hashed);
-    let explained = sandbox.ok("explain hashed.bsk hashed.svm").stdout;
-    let header = explained.lines().next().unwrap();
+    let header = sandbox.header("explain hashed.bsk hashed.svm");
     assert!(header.starts_with("70000,") && header.ends_with(",16000000,bias"), "{header:.80}");
     assert!(sandbox.ok("importance hashed.bsk hashed.svm").stdout.lines().count() <= 4);
 }
@@ -214,11 +207,8 @@ fn a_weight_file_acts_as_the_same_weights_in_an_array() {
     let sandbox = Sandbox::new();
     let weights = Array1::from_shape_fn(300, |row| (1 + row % 4) as f32);
     sandbox.write("t.svm", libsvm(0, 2));
-    npy::write(sandbox.path("w.npy"), &weights).unwrap();
-    let model = |flags: &str| {
-        sandbox.ok(&format!("train t.svm --rounds 5 {flags} -o m.bsk"));
-        std::fs::read(sandbox.path("m.bsk")).unwrap()
-    };
+    sandbox.write_array("w.npy", &weights);
+    let model = |flags: &str| sandbox.trained(&format!("t.svm --rounds 5 {flags}"));
     let (plain, weighted) = (model(""), model("--weight w.npy"));
     sandbox.write("t.svm.weight", String::from_iter(weights.iter().map(|w| format!("{w}\n"))));
     assert!(plain != weighted && model("") == weighted && model("--unweighted") == plain);

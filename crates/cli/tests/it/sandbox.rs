@@ -4,7 +4,9 @@ use std::path::PathBuf;
 use std::process::Command;
 
 use boskage_tensor_core::random::Key;
+use boskage_tensor_io::{AsTensor, npy};
 use ndarray::ArrayD;
+use serde_json::Value;
 
 /// A scratch folder, which is the command's working directory.
 pub struct Sandbox(tempfile::TempDir);
@@ -16,7 +18,17 @@ pub struct Printed {
 }
 
 impl Printed {
-    pub fn json(&self) -> serde_json::Value {
+    /// Runs the command, which must exit with this code.
+    #[track_caller]
+    pub fn by(command: &mut Command, code: i32) -> Self {
+        let output = command.output().unwrap();
+        let text = |bytes| String::from_utf8(bytes).unwrap();
+        let printed = Self { stdout: text(output.stdout), stderr: text(output.stderr) };
+        assert_eq!(output.status.code(), Some(code), "{command:?}\n{}", printed.stderr);
+        printed
+    }
+
+    pub fn json(&self) -> Value {
         serde_json::from_str(&self.stdout).expect(&self.stdout)
     }
 }
@@ -24,6 +36,15 @@ impl Printed {
 /// A file under the folder that an environment variable names.
 pub fn outside(variable: &str, file: &str) -> PathBuf {
     PathBuf::from(std::env::var_os(variable).unwrap_or_else(|| panic!("set {variable}"))).join(file)
+}
+
+pub fn csv(header: &str, rows: impl IntoIterator<Item = String>) -> String {
+    rows.into_iter().fold(format!("{header}\n"), |text, row| text + &row + "\n")
+}
+
+#[cfg(unix)]
+pub fn signal(child: &std::process::Child, name: &str) {
+    Printed::by(Command::new("sh").args(["-c", &format!("kill -s {name} {}", child.id())]), 0);
 }
 
 impl Sandbox {
@@ -45,12 +66,11 @@ impl Sandbox {
             let (income, town, years) = (draw(0, 100), draw(1, 5), draw(2, 9));
             let repaid = if income + 5 * town + draw(3, 40) > 80 { "YES" } else { "no" };
             let town = ["Bern", "Cairo", "Lima", "Nice", "Oslo"][town as usize];
-            format!("{id},{income},{town},{years},{repaid}\n")
+            format!("{id},{income},{town},{years},{repaid}")
         };
         let sandbox = Self::new();
         for (name, ids) in [("loans.csv", 0..600), ("new.csv", 600..800)] {
-            let rows: String = ids.map(row).collect();
-            sandbox.write(name, format!("id,income,town,years,repaid\n{rows}"));
+            sandbox.write(name, csv("id,income,town,years,repaid", ids.map(row)));
         }
         sandbox
     }
@@ -59,7 +79,26 @@ impl Sandbox {
     #[track_caller]
     pub fn predictions(&self, arguments: &str) -> ArrayD<f32> {
         self.ok(&format!("predict {arguments} -o p.npy"));
-        boskage_tensor_io::npy::read(self.path("p.npy")).unwrap().to_array().unwrap()
+        npy::read(self.path("p.npy")).unwrap().to_array().unwrap()
+    }
+
+    /// The file that `train` with these arguments writes, as `m.bsk`.
+    #[track_caller]
+    pub fn trained(&self, arguments: &str) -> Vec<u8> {
+        self.ok(&format!("train {arguments} -o m.bsk"));
+        self.bytes("m.bsk")
+    }
+
+    /// What `eval` with these arguments gives for a metric.
+    #[track_caller]
+    pub fn score(&self, arguments: &str, metric: &str) -> f64 {
+        self.json(&format!("eval {arguments}"))[metric].as_f64().expect(metric)
+    }
+
+    /// The columns of a file that have drifted from those of `m.bsk`.
+    #[track_caller]
+    pub fn drifted(&self, file: &str) -> Value {
+        self.json(&format!("drift m.bsk {file}"))["drifted"].take()
     }
 
     pub fn path(&self, name: &str) -> PathBuf {
@@ -68,6 +107,14 @@ impl Sandbox {
 
     pub fn write(&self, name: &str, contents: impl AsRef<[u8]>) {
         std::fs::write(self.path(name), contents).unwrap();
+    }
+
+    pub fn write_array(&self, name: &str, array: impl AsTensor) {
+        npy::write(self.path(name), array).unwrap();
+    }
+
+    pub fn bytes(&self, name: &str) -> Vec<u8> {
+        std::fs::read(self.path(name)).unwrap()
     }
 
     pub fn read(&self, name: &str) -> String {
@@ -90,18 +137,52 @@ impl Sandbox {
         command
     }
 
+    /// The command, after some lines of shell.
+    #[cfg(unix)]
+    pub fn after(&self, script: &str, arguments: &str) -> Command {
+        let mut shell = Command::new("sh");
+        shell.args([
+            "-ec",
+            &format!("{script}; exec \"$0\" \"$@\""),
+            env!("CARGO_BIN_EXE_boskage"),
+        ]);
+        shell.args(arguments.split_whitespace()).current_dir(&self.0);
+        shell
+    }
+
     #[track_caller]
     pub fn exits(&self, code: i32, arguments: &str) -> Printed {
-        let output = self.command(arguments).output().unwrap();
-        let text = |bytes| String::from_utf8(bytes).unwrap();
-        let printed = Printed { stdout: text(output.stdout), stderr: text(output.stderr) };
-        assert_eq!(output.status.code(), Some(code), "boskage {arguments}\n{}", printed.stderr);
-        printed
+        Printed::by(&mut self.command(arguments), code)
     }
 
     #[track_caller]
     pub fn ok(&self, arguments: &str) -> Printed {
         self.exits(0, arguments)
+    }
+
+    #[track_caller]
+    pub fn json(&self, arguments: &str) -> Value {
+        self.ok(&format!("{arguments} --json")).json()
+    }
+
+    /// Expects success, and these words on standard output.
+    #[track_caller]
+    pub fn prints(&self, arguments: &str, words: &str) {
+        let Printed { stdout, .. } = self.ok(arguments);
+        assert!(stdout.contains(words), "boskage {arguments}\nno {words:?} in: {stdout}");
+    }
+
+    /// Expects success, and these words on standard error.
+    #[track_caller]
+    pub fn notes(&self, arguments: &str, words: &str) {
+        let Printed { stderr, .. } = self.ok(arguments);
+        assert!(stderr.contains(words), "boskage {arguments}\nno {words:?} in: {stderr}");
+    }
+
+    /// The first line of standard output.
+    #[track_caller]
+    pub fn header(&self, arguments: &str) -> String {
+        self.ok(arguments).stdout.lines().next().unwrap().to_owned()
     }
 
     /// Expects exit code 1, a message that holds each of `words`, and no new file.
@@ -125,11 +206,10 @@ impl Sandbox {
         let row = |row: u64| {
             let draw = |part, bound| Key::new(row).below(part, bound);
             let (user, item) = (draw(0, 300), draw(1, 4));
-            format!("u{user},i{item},{}\n", Key::new(user).below(item, 10) + draw(2, 3))
+            format!("u{user},i{item},{}", Key::new(user).below(item, 10) + draw(2, 3))
         };
         let sandbox = Self::new();
-        sandbox
-            .write("pairs.csv", format!("user,item,y\n{}", String::from_iter((0..6000).map(row))));
+        sandbox.write("pairs.csv", csv("user,item,y", (0..6000).map(row)));
         sandbox
     }
 

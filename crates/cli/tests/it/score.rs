@@ -72,7 +72,7 @@ fn eval_uses_the_weight_and_offset_that_training_used() {
         sandbox.ok("eval m.bsk t.csv --metric mae,mse --json").stdout,
         "{\"mae\":2.0,\"mse\":7.0}\n"
     );
-    assert_eq!(sandbox.ok("eval m.bsk t.csv --metric mae --unweighted --json").json()["mae"], 3.0);
+    assert_eq!(sandbox.json("eval m.bsk t.csv --metric mae --unweighted")["mae"], 3.0);
     sandbox.write("bare.csv", "x,y\n1,11\n");
     sandbox.refuses("predict m.bsk bare.csv", &["offset", "base"]);
     sandbox.refuses("eval m.bsk bare.csv", &["weight", "--unweighted"]);
@@ -86,10 +86,7 @@ fn eval_lists_unknown_labels_and_counts_missing_ones() {
     sandbox.refuses("eval m.bsk dots.csv", &["line 3", "\"YES.\", \"no.\""]);
     sandbox.write("gaps.csv", "income,town,years,repaid\n5,Oslo,1,no\n5,Oslo,1,\n5,Oslo,1,NA\n");
     sandbox.refuses("eval m.bsk gaps.csv", &["2 rows", "line 3", "--drop-missing-labels"]);
-    assert_eq!(
-        sandbox.ok("eval m.bsk gaps.csv --drop-missing-labels --json").json()["accuracy"],
-        1.0
-    );
+    assert_eq!(sandbox.score("m.bsk gaps.csv --drop-missing-labels", "accuracy"), 1.0);
     sandbox.refuses("eval m.bsk new.csv --metric acuracy", &["accuracy"]);
 }
 
@@ -102,15 +99,11 @@ fn explanations_add_up_to_the_margins() {
     let shap = shap.view::<f32, Ix2>().unwrap();
     assert_eq!(shap.dim(), (200, 4));
     assert!(shap.sum_axis(Axis(1)).iter().zip(&margins).all(|(a, b)| (a - b).abs() < 1e-4));
-    assert!(sandbox.ok("explain m.bsk new.csv").stdout.starts_with("income,town,years,bias\n"));
-    assert!(
-        sandbox
-            .ok("explain m.bsk new.csv --interactions")
-            .stdout
-            .starts_with("income*income,income*town,")
-    );
+    assert_eq!(sandbox.header("explain m.bsk new.csv"), "income,town,years,bias");
+    let pairs = sandbox.header("explain m.bsk new.csv --interactions");
+    assert!(pairs.starts_with("income*income,income*town,"), "{pairs}");
 
-    let ranked = sandbox.ok("importance m.bsk new.csv --json").json();
+    let ranked = sandbox.json("importance m.bsk new.csv");
     assert_eq!(ranked[0]["feature"], "income");
     let expected = shap.column(0).mapv(f32::abs).mean().unwrap();
     assert!((ranked[0]["shap"].as_f64().unwrap() as f32 - expected).abs() < 1e-4);
@@ -127,13 +120,8 @@ fn a_range_of_rounds_scores_as_a_shorter_training_would() {
         sandbox.predictions("m.bsk new.csv --rounds 4"),
         sandbox.predictions("short.bsk new.csv")
     );
-    assert!(
-        sandbox
-            .ok("predict m.bsk new.csv --leaves --rounds 2..4")
-            .stdout
-            .starts_with("tree_0,tree_1\n")
-    );
-    assert!(sandbox.ok("dump m.bsk --tree 0").stdout.contains("income"));
+    assert_eq!(sandbox.header("predict m.bsk new.csv --leaves --rounds 2..4"), "tree_0,tree_1");
+    sandbox.prints("dump m.bsk --tree 0", "income");
     sandbox.refuses("predict m.bsk new.csv --rounds 11", &["has 10 rounds"]);
     sandbox.refuses("dump m.bsk --tree 10", &["has 10"]);
 }
@@ -157,15 +145,13 @@ fn a_converted_model_scores_the_same_in_every_format() {
 fn a_model_without_feature_names_takes_a_tables_other_columns_in_order() {
     let sandbox = Sandbox::new();
     let x = ndarray::Array2::from_shape_fn((40, 2), |(row, column)| (row % (3 + column)) as f32);
-    npy::write(sandbox.path("x.npy"), &x).unwrap();
-    npy::write(sandbox.path("y.npy"), x.column(0)).unwrap();
+    sandbox.write_array("x.npy", &x);
+    sandbox.write_array("y.npy", x.column(0));
     sandbox.ok("train x.npy --labels y.npy --rounds 60 --set eta=0.5 -o m.bsk");
     sandbox.write("named.csv", "y,id,a,b\n2,7,2,0\n0,8,0,1\n");
     sandbox.write("bare.csv", "2,2,0\n0,0,1\n");
     for rows in ["named.csv --label y --drop id", "bare.csv --label 0"] {
-        assert!(
-            sandbox.ok(&format!("eval m.bsk {rows} --json")).json()["rmse"].as_f64() < Some(0.01)
-        );
+        assert!(sandbox.score(&format!("m.bsk {rows}"), "rmse") < 0.01);
     }
     let scored = sandbox.ok("predict m.bsk named.csv --keep id --drop y").stdout;
     assert!(

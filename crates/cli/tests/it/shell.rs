@@ -19,7 +19,7 @@ fn a_closed_pipe_ends_the_command_quietly() {
 #[test]
 fn ctrl_c_leaves_no_file_behind() {
     use std::os::unix::process::ExitStatusExt;
-    use std::process::{Command, Stdio};
+    use std::process::Stdio;
 
     // A script's background job ignores SIGINT, and so would its children, unless it has a handler.
     let always = std::sync::Arc::new(true.into());
@@ -40,7 +40,7 @@ fn ctrl_c_leaves_no_file_behind() {
         std::thread::sleep(std::time::Duration::from_millis(20));
         before = std::mem::replace(&mut now, sandbox.files());
     }
-    Command::new("sh").args(["-c", &format!("kill -INT {}", child.id())]).status().unwrap();
+    crate::sandbox::signal(&child, "INT");
     assert_eq!(child.wait().unwrap().signal(), Some(2));
     assert_eq!(sandbox.files(), ["m.bsk", "penguins.csv"]);
 }
@@ -70,8 +70,7 @@ fn common_slips_are_told_their_fix() {
     assert!(slip("--max-depth").contains("--set max_depth=VALUE"));
     assert!(slip("--n-estimators").contains("with --rounds"));
     assert!(slip("--round").contains("'--rounds'"));
-    let years = sandbox.ok("train penguins.csv --label year --rounds 1 -o m.bsk").stderr;
-    assert!(years.contains("if they are classes"), "{years}");
+    sandbox.notes("train penguins.csv --label year --rounds 1 -o m.bsk", "if they are classes");
     sandbox.refuses("predict penguins.csv m.bsk", &["m.bsk is a model"]);
     sandbox.refuses("train penguins.csv --label year --report r.pdf", &["the report is HTML"]);
 }

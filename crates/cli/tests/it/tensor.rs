@@ -28,8 +28,8 @@ w     int64     (2, 3)  C         48
 format = pt
 ";
     assert_eq!(sandbox.ok("tensor info weights.safetensors").stdout, table);
-    assert!(sandbox.ok("tensor info csc.npz").stdout.contains("csc matrix of shape (2, 3)"));
-    let report = sandbox.ok("tensor info checkpoint.pt --json").json();
+    sandbox.prints("tensor info csc.npz", "csc matrix of shape (2, 3)");
+    let report = sandbox.json("tensor info checkpoint.pt");
     let transposed = json!({
         "name": "views.transposed", "dtype": "int16", "shape": [2, 2, 3, 2],
         "strides": [1, 2, 4, 12], "order": "Fortran", "bytes": 48,
@@ -51,7 +51,7 @@ fn a_prefix_picks_a_part_of_a_checkpoint() {
     let sandbox = sandbox_with(&["checkpoint.pt"]);
     for (flag, name) in [("", "model.weight"), (" --strip", "weight")] {
         sandbox.ok(&format!("tensor convert checkpoint.pt a.pt --prefix model.{flag}"));
-        let tensors = sandbox.ok("tensor info a.pt --json").json()["tensors"].take();
+        let tensors = sandbox.json("tensor info a.pt")["tensors"].take();
         assert_eq!((tensors.as_array().unwrap().len(), &tensors[0]["name"]), (2, &json!(name)));
     }
     sandbox.refuses("tensor convert a.pt a.pt --prefix bias", &["another file"]);
@@ -65,8 +65,7 @@ fn converting_through_every_format_and_in_place_gives_numpys_bytes() {
     sandbox.ok("tensor convert a.pt a.npz --compress");
     sandbox.ok("tensor convert a.npz a.safetensors");
     sandbox.ok("tensor convert a.safetensors a.npy");
-    let bytes = |name| fs::read(sandbox.path(name)).unwrap();
-    assert_eq!(bytes("a.npy"), bytes("matrix.npy"));
+    assert_eq!(sandbox.bytes("a.npy"), sandbox.bytes("matrix.npy"));
 }
 
 #[test]
@@ -80,8 +79,7 @@ fn convert_names_the_fix_and_loses_nothing_in_silence() {
     sandbox.refuses("tensor convert checkpoint.pt ./checkpoint.pt", &["another file"]);
     sandbox
         .refuses("tensor convert checkpoint.pt a.pt --expansion-limit 0", &["--expansion-limit"]);
-    let printed = sandbox.ok("tensor convert checkpoint.pt a.safetensors");
-    assert!(printed.stderr.contains("\"epoch\" and 4 more"));
+    sandbox.notes("tensor convert checkpoint.pt a.safetensors", "\"epoch\" and 4 more");
     assert_eq!(TensorFile::open(sandbox.path("a.safetensors")).unwrap().entries().len(), 13);
 }
 
@@ -90,8 +88,8 @@ fn train_and_predict_take_every_format_alike() {
     let sandbox = Sandbox::new();
     let cells: Vec<i16> = (0..600).map(|cell| cell * 37 % 101 % 4).collect();
     let labels: Vec<f64> = cells.chunks(3).map(|row| f64::from(3 * row[0] - row[2])).collect();
-    npy::write(sandbox.path("x.npy"), Tensor::from_vec(&[200, 3], cells.clone()).unwrap()).unwrap();
-    npy::write(sandbox.path("y.npy"), labels).unwrap();
+    sandbox.write_array("x.npy", Tensor::from_vec(&[200, 3], cells.clone()).unwrap());
+    sandbox.write_array("y.npy", labels);
     let (mut offsets, mut columns, mut values) = (vec![0], Vec::new(), Vec::new());
     for row in cells.chunks(3) {
         for (column, &cell) in (0..).zip(row).filter(|&(_, &cell)| cell != 0) {

@@ -3,11 +3,11 @@
 use std::fs;
 use std::os::unix::fs::{FileExt, MetadataExt};
 use std::path::PathBuf;
-use std::process::{Child, Command, Stdio};
+use std::process::{Child, Stdio};
 use std::time::Duration;
 
 use super::with_arrays;
-use crate::sandbox::Sandbox;
+use crate::sandbox::{Printed, Sandbox, signal};
 
 /// Held-out rows always go to the cache, and every round reads them.
 const TRAIN: &str = "train x.npy --labels y.npy --memory-limit 100MB --cache-dir cache --threads 1 \
@@ -47,11 +47,10 @@ fn assert_nothing_is_left(sandbox: &Sandbox) {
 #[test]
 fn the_cache_is_private_and_no_signal_leaves_it_behind() {
     let sandbox = with_cache_folder();
-    for signal in ["INT", "TERM", "KILL"] {
+    for name in ["INT", "TERM", "KILL"] {
         let (mut child, cache) = start(&sandbox);
         assert_eq!(fs::metadata(cache).unwrap().mode() & 0o777, 0o600);
-        let kill = format!("kill -s {signal} {}", child.id());
-        assert!(Command::new("sh").args(["-c", &kill]).status().unwrap().success());
+        signal(&child, name);
         assert!(!child.wait().unwrap().success());
         assert_nothing_is_left(&sandbox);
     }
@@ -74,12 +73,7 @@ fn a_disk_that_fills_is_an_error() {
     let sandbox = with_cache_folder();
     // Past this size a write fails, as it does on a full disk. Bins meet it, and so do parsed rows.
     for train in [TRAIN.to_owned(), TRAIN.replace("x.npy --labels y.npy", "rank.libsvm")] {
-        let script = format!("trap '' XFSZ; ulimit -f 4; exec \"$0\" {train}");
-        let mut shell = Command::new("sh");
-        shell.args(["-c", &script, env!("CARGO_BIN_EXE_boskage")]).current_dir(sandbox.path("."));
-        let output = shell.output().unwrap();
-        let errors = String::from_utf8_lossy(&output.stderr);
-        assert_eq!(output.status.code(), Some(1), "{errors}");
+        let errors = Printed::by(&mut sandbox.after("trap '' XFSZ; ulimit -f 4", &train), 1).stderr;
         assert!(errors.contains("cannot write the cache in cache; make room"), "{errors}");
         assert_nothing_is_left(&sandbox);
     }

@@ -22,8 +22,8 @@ fn with_arrays(rows: usize, columns: usize) -> Sandbox {
         Key::new(column as u64).unit(row as u64) as f32
     });
     let y = x.map_axis(Axis(1), |row| (3.0 * row[0] * row[1]).floor());
-    npy::write(sandbox.path("x.npy"), &x).unwrap();
-    npy::write(sandbox.path("y.npy"), &y).unwrap();
+    sandbox.write_array("x.npy", &x);
+    sandbox.write_array("y.npy", &y);
     let line = |row: usize| {
         let stored = x.row(row).into_iter().enumerate().filter(|(_, value)| **value > 0.5);
         let entries: String = stored.map(|(at, value)| format!(" {at}:{value}")).collect();
@@ -46,8 +46,8 @@ fn named_limit(sandbox: &Sandbox, arguments: &str, megabytes: usize) -> usize {
 fn assert_same_under_a_limit(sandbox: &Sandbox, arguments: &str) {
     let least = named_limit(sandbox, arguments, 1);
     let train = |more: &str| {
-        let summary = sandbox.ok(&format!("train {arguments} {more} -o m.bsk --json")).json();
-        (fs::read(sandbox.path("m.bsk")).unwrap(), summary["validation"].clone())
+        let summary = sandbox.json(&format!("train {arguments} {more} -o m.bsk"));
+        (sandbox.bytes("m.bsk"), summary["validation"].clone())
     };
     assert!(train("") == train(&format!("--memory-limit {least}MB --cache-dir .")), "{arguments}");
 }
@@ -64,15 +64,13 @@ fn a_limit_changes_no_model_and_leaves_no_file() {
     assert_eq!(loans.files(), ["first.bsk", "loans.csv", "m.bsk", "new.csv"]);
 
     let arrays = with_arrays(500, 5);
-    assert_same_under_a_limit(
-        &arrays,
+    for arguments in [
         "x.npy --labels y.npy --rounds 3 --set objective=multi:softprob",
-    );
-    assert_same_under_a_limit(&arrays, "x.npy --label 4 --drop 2 --rounds 3 --valid 0.2");
-    assert_same_under_a_limit(
-        &arrays,
+        "x.npy --label 4 --drop 2 --rounds 3 --valid 0.2",
         "rank.libsvm --set objective=rank:ndcg --rounds 3 --valid 0.2",
-    );
+    ] {
+        assert_same_under_a_limit(&arrays, arguments);
+    }
 }
 
 #[test]
@@ -118,7 +116,7 @@ fn eval_streams_groups_that_are_together_to_the_scores_of_those_that_are_not() {
     // The first query's last row goes to the end, so no query's rows change their order.
     lines[19..].rotate_left(1);
     sandbox.write("apart.libsvm", lines.join("\n"));
-    let eval = |file| sandbox.ok(&format!("eval m.bsk {file} --metric ndcg,ndcg@3 --json")).json();
+    let eval = |file| sandbox.json(&format!("eval m.bsk {file} --metric ndcg,ndcg@3"));
     assert_eq!(eval("rank.libsvm"), eval("apart.libsvm"));
 }
 
@@ -178,10 +176,8 @@ fn a_killed_run_resumes_to_the_same_file_and_harms_no_model() {
     }
     sandbox
         .refuses(&format!("{resumable} --set eta=0.7"), &["checkpoint", "other rows or settings"]);
-    assert!(sandbox.ok(&resumable).stderr.contains("resumed"));
-    assert!(
-        fs::read(sandbox.path("m.bsk")).unwrap() == fs::read(sandbox.path("unbroken.bsk")).unwrap()
-    );
+    sandbox.notes(&resumable, "resumed");
+    assert!(sandbox.bytes("m.bsk") == sandbox.bytes("unbroken.bsk"));
     assert!(!sandbox.path("rounds").exists());
 }
 

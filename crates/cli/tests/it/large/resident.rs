@@ -4,7 +4,7 @@ use std::process::Stdio;
 use std::time::Duration;
 
 use super::{named_limit, with_arrays};
-use crate::sandbox::Sandbox;
+use crate::sandbox::{Sandbox, csv};
 
 #[track_caller]
 fn assert_within(sandbox: &Sandbox, arguments: &str, limit: usize) {
@@ -39,8 +39,8 @@ fn with_more_bins_than_fit() {
 #[test]
 fn with_many_long_category_names() {
     let sandbox = Sandbox::new();
-    let rows = (0..10_000).map(|row| format!("{},note {row:02000}\n", row % 7));
-    sandbox.write("t.csv", format!("y,note\n{}", String::from_iter(rows)));
+    let rows = (0..10_000).map(|row| format!("{},note {row:02000}", row % 7));
+    sandbox.write("t.csv", csv("y,note", rows));
     let arguments = "t.csv --label y --rounds 1 --threads 16 -o m.bsk";
     assert_within(&sandbox, arguments, named_limit(&sandbox, arguments, 1));
 }
@@ -50,9 +50,9 @@ fn with_statistics_of_many_categories() {
     let sandbox = Sandbox::new();
     let row = |row: usize| {
         let codes = [29_989, 19_997, 24_989, 22_963].map(|levels| (row % levels).to_string());
-        format!("{},{}\n", row % 8, codes.join(","))
+        format!("{},{}", row % 8, codes.join(","))
     };
-    sandbox.write("t.csv", format!("y,a,b,c,d\n{}", String::from_iter((0..120_000).map(row))));
+    sandbox.write("t.csv", csv("y,a,b,c,d", (0..120_000).map(row)));
     let arguments =
         "t.csv --label y --categorical y,a,b,c,d --rounds 1 --set max_leaves=2 -o m.bsk";
     assert_within(&sandbox, arguments, named_limit(&sandbox, arguments, 1));
