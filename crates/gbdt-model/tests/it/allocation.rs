@@ -5,11 +5,10 @@
 use std::alloc::{GlobalAlloc, Layout, System};
 use std::cell::Cell;
 
-use boskage_gbdt_model::Model;
-use boskage_gbdt_model::{Cell as Value, Positions, Rule, Side};
-use boskage_tensor_core::{Csr, Kind, Schema};
+use boskage_gbdt_model::{Cell as Value, Model, Positions};
+use boskage_tensor_core::{Csr, Schema};
 
-use super::{stump, towns};
+use super::{below_three, towns};
 
 thread_local!(static ALLOCATED: Cell<usize> = const { Cell::new(0) });
 
@@ -59,7 +58,7 @@ fn only_the_first_row_with_text_and_dates_allocates() {
 #[test]
 fn a_wide_sparse_block_is_scored_without_densifying() {
     const COLUMNS: usize = 100_000;
-    let mut parts = stump(Kind::Number, Rule::Below(3.0), Side::Left);
+    let mut parts = below_three();
     parts.schema = Schema::numbered(COLUMNS);
     let model = Model::new(parts).unwrap();
     let rows = Csr::new((0..=512).collect(), (0..512).collect(), vec![5.0; 512], COLUMNS).unwrap();
@@ -95,7 +94,7 @@ fn the_width_of_a_hashed_matrix_costs_nothing() {
     let rows = Csr::new(vec![0, 2, 3], vec![5, 9_000_000, 77], vec![1.0, 5.0, 5.0], WIDTH).unwrap();
     let bytes = allocated(|| {
         let positions = Positions { columns: vec![9_000_000], width: WIDTH };
-        let mut parts = stump(Kind::Number, Rule::Below(3.0), Side::Left);
+        let mut parts = below_three();
         parts.schema = positions.schema();
         parts.positions = Some(positions);
         let model = Model::from_bytes(&Model::new(parts).unwrap().to_bytes()).unwrap();

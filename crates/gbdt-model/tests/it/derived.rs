@@ -2,12 +2,12 @@
 
 use boskage_gbdt_model::cell::{Coding, TextUse};
 use boskage_gbdt_model::{
-    Cell, Csr, DatePart, Derived, Field, Format, Kind, Linear, Model, ModelParts, Objective,
-    Operation, Rule, Schema, Side, Table, Term, TextScore, Tree, Vocabulary, for_each_ngram,
+    Cell, Csr, DatePart, Derived, Field, Format, Kind, Linear, Model, ModelParts, Operation, Rule,
+    Schema, Side, Table, Term, TextScore, Vocabulary, for_each_ngram,
 };
 use ndarray::Axis;
 
-use super::{assert_refused, fixture, fork, leaf};
+use super::{answers, assert_refused, stored};
 
 const INPUTS: [&str; 5] = ["sent", "due", "price", "area", "remark"];
 
@@ -56,13 +56,9 @@ pub fn with_every_kind() -> ModelParts {
         Vec::from_iter(INPUTS.into_iter().zip(kinds).map(|(name, kind)| Field::new(name, kind)));
     fields[4].notation.text = Some(TextUse::Free);
     fields.extend(derived.iter().map(|(name, ..)| Field::new(*name, Kind::Number)));
-    let mut parts = ModelParts::new(Schema::new(fields), Objective::SquaredError, vec![0.0]);
-    for (at, (_, threshold, own)) in (0..).zip(derived) {
-        let split = fork(5 + at, Rule::Below(threshold), Side::Left, [1, 2], 2.0);
-        let nodes = vec![split, leaf(0.0, 1.0), leaf((1 << at) as f32, 1.0)];
-        parts.rounds.push(vec![Tree::new(0, nodes)]);
-        parts.derived.push(own);
-    }
+    let tests = (5..).zip(&derived).map(|(at, own)| (at, Rule::Below(own.1), Side::Left));
+    let mut parts = answers(fields, tests.collect());
+    parts.derived = derived.map(|(.., own)| own).into();
     parts
 }
 
@@ -162,10 +158,7 @@ fn credit_goes_to_the_columns_that_users_gave() {
 /// The stored hashes also show that no release cuts or hashes a text in another way.
 #[test]
 fn the_file_holds_every_kind_and_keeps_its_bytes() {
-    let (model, stored) =
-        (Model::new(with_every_kind()).unwrap(), fixture("version-2-derived.bsk"));
-    assert_eq!(Model::from_bytes(&stored).unwrap(), model);
-    assert_eq!(model.to_bytes(), stored);
+    stored("version-2-derived.bsk", with_every_kind());
 }
 
 #[test]

@@ -7,12 +7,12 @@ use std::process::Command;
 
 use boskage_gbdt_model::{Features, Model, Origin};
 use boskage_gbdt_model::{Format, Importance, Link, Rule, Side};
-use boskage_tensor_core::{Csr, Kind, Schema, Table};
+use boskage_tensor_core::{Csr, Kind, Table};
 use ndarray::Array2;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::{fixture, folder, stump, towns};
+use super::{fixture, folder, levels, one_of, stump, towns, with_field};
 
 /// Both sides round each leaf and each sum to `f32`, though not in the same order.
 const SCORES: f32 = 1e-5;
@@ -205,13 +205,9 @@ fn awkward_exports() -> Vec<(String, Model, Value)> {
     let mut certain = towns();
     certain.intercepts = vec![-15.5];
     certain.rounds[1][0].nodes[2].value = 15.0;
-    let set = |codes: &[u32]| Rule::OneOf(codes.iter().copied().collect());
-    let names = || Kind::Category(["a", "b", "c"].map(String::from).into());
+    let names = || levels(&["a", "b", "c"]);
     let (numbers, codes) = (json!([-3e38, 0, 3e38, null]), json!([0, 1, 2, null]));
-    let mut bracketed = towns();
-    let mut fields = bracketed.schema.fields().to_vec();
-    fields[0].name = "age[y]<".into();
-    bracketed.schema = Schema::new(fields);
+    let bracketed = with_field(towns(), 0, |age| age.name = "age[y]<".into());
     let encoded = Model::from_bytes(&fixture("version-1-encodings.bsk")).unwrap().into_parts();
     let shops = json!(Vec::from_iter((0..120).flat_map(|shop| [shop, shop % 3 - 1])));
     let cases = [
@@ -221,9 +217,9 @@ fn awkward_exports() -> Vec<(String, Model, Value)> {
         ("certain", certain, json!([60, 0, 60, 2])),
         ("top", stump(Kind::Number, Rule::Below(f32::INFINITY), Side::Right), numbers.clone()),
         ("bottom", stump(Kind::Number, Rule::Below(f32::NEG_INFINITY), Side::Left), numbers),
-        ("turned", stump(names(), set(&[1]), Side::Right), codes.clone()),
-        ("everything", stump(names(), set(&[0, 1, 2]), Side::Right), codes.clone()),
-        ("nothing", stump(Kind::Code, set(&[]), Side::Right), codes),
+        ("turned", stump(names(), one_of(&[1]), Side::Right), codes.clone()),
+        ("everything", stump(names(), one_of(&[0, 1, 2]), Side::Right), codes.clone()),
+        ("nothing", stump(Kind::Code, one_of(&[]), Side::Right), codes),
     ];
     let case = |(name, parts, rows): (&str, _, _)| {
         (name.to_owned(), Model::new(parts).unwrap(), json!({ "rows": rows }))

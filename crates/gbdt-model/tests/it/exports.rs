@@ -1,45 +1,38 @@
 //! Exports to XGBoost's format, read back by us. `exchange` has XGBoost itself read them.
 
 use boskage_gbdt_model::{
-    Coding, ExportNote, Field, Format, Kind, Lookup, Model, ModelError, ModelParts, Objective,
-    Rule, Schema, Side, TargetEncoding, Tree, XgboostHeader,
+    Coding, ExportNote, Field, Format, Kind, Lookup, Model, ModelParts, Objective, Rule, Schema,
+    Side, TargetEncoding, Tree, XgboostHeader,
 };
 use ndarray::{Array2, array};
 
-use super::{assert_refused, fork, leaf, stump, towns};
-
-fn text(parts: &ModelParts) -> Result<String, ModelError> {
-    let bytes = Model::new(parts.clone())?.export(Format::XgboostJson)?;
-    Ok(String::from_utf8(bytes).unwrap())
-}
+use super::{assert_refused, below_three, fork, leaf, stump, towns, with_field, xgboost_json};
 
 /// The model and its export.
 fn both(parts: ModelParts) -> [Model; 2] {
-    let exported = Model::from_bytes(text(&parts).unwrap().as_bytes()).unwrap();
+    let exported = Model::from_bytes(xgboost_json(&parts).unwrap().as_bytes()).unwrap();
     [Model::new(parts).unwrap(), exported]
 }
 
-fn with_field(mut parts: ModelParts, at: usize, change: impl FnOnce(&mut Field)) -> ModelParts {
-    let mut fields = parts.schema.fields().to_vec();
-    change(&mut fields[at]);
-    parts.schema = Schema::new(fields);
+fn three_classes() -> ModelParts {
+    let mut parts = below_three();
+    parts.objective = Objective::Softmax { classes: 3 };
+    parts.link = parts.objective.link();
+    parts.intercepts = vec![0.5, -1.0, 2.0];
     parts
 }
 
 #[test]
 fn unequal_intercepts_become_one_base_score() {
-    let mut parts = stump(Kind::Number, Rule::Below(3.0), Side::Left);
-    parts.objective = Objective::Softmax { classes: 3 };
-    parts.link = parts.objective.link();
-    parts.intercepts = vec![0.5, -1.0, 2.0];
-    assert!(text(&parts).unwrap().contains(r#""base_score":"0""#));
+    let parts = three_classes();
+    assert!(xgboost_json(&parts).unwrap().contains(r#""base_score":"0""#));
     let [ours, theirs] = both(parts).map(|model| model.margins(&[[0.0], [5.0]]).unwrap());
     assert_eq!(ours, theirs);
 }
 
 #[test]
 fn small_leaves_survive_beside_a_large_label_origin() {
-    let mut parts = stump(Kind::Number, Rule::Below(3.0), Side::Left);
+    let mut parts = below_three();
     parts.rounds = vec![parts.rounds[0].clone(); 640];
     parts.label_origins = vec![1.7e9];
     for model in both(parts) {
@@ -49,7 +42,7 @@ fn small_leaves_survive_beside_a_large_label_origin() {
 
 #[test]
 fn an_intercept_that_is_added_to_the_offset_is_so_in_xgboost_too() {
-    let mut parts = stump(Kind::Number, Rule::Below(3.0), Side::Left);
+    let mut parts = below_three();
     parts.intercepts = vec![100.0];
     parts.columns.offset = Some("exposure".into());
     for (adds, expected) in [(false, 11.0), (true, 111.0)] {
@@ -69,26 +62,29 @@ fn a_name_that_dmatrix_refuses_is_respelt_unless_it_would_be_anothers() {
     assert!(
         matches!(&ours.export_notes()[..], [ExportNote::Renamed { name, .. }] if name == "age_y__")
     );
-    assert_refused(text(&with_field(parts, 1, |city| city.name = "age_y__".into())), "\"age[y]<\"");
+    assert_refused(
+        xgboost_json(&with_field(parts, 1, |city| city.name = "age_y__".into())),
+        "\"age[y]<\"",
+    );
 }
 
 #[test]
 fn a_column_that_f32_would_merge_is_refused_by_name_if_a_tree_uses_it() {
     let mut parts = with_field(towns(), 0, |age| age.coding = Coding::Shift(1.7e9));
-    assert_refused(text(&parts), "column \"age\"");
+    assert_refused(xgboost_json(&parts), "column \"age\"");
     assert_refused(Format::XgboostJson.check_schema(&parts.schema), "column \"age\"");
     assert_eq!(Format::Boskage.check_schema(&parts.schema).ok(), Some(()));
     parts.rounds.clear();
-    assert!(text(&parts).is_ok());
+    assert!(xgboost_json(&parts).is_ok());
 
     let moment = |days| stump(Kind::Timestamp { origin: 19_762 }, Rule::Below(days), Side::Left);
     let mut parts = moment(0.5);
     parts.rounds.extend(moment(0.5 + 1.0 / 24.0).rounds);
-    assert!(text(&parts).is_ok());
+    assert!(xgboost_json(&parts).is_ok());
     let compact = with_field(parts.clone(), 0, |x| x.notation.date_format = Some("%Y%m%d".into()));
-    assert_refused(text(&compact), "20240131");
+    assert_refused(xgboost_json(&compact), "20240131");
     parts.rounds.extend(moment(0.5 + 1.0 / 1440.0).rounds);
-    assert_refused(text(&parts), "column \"x\"");
+    assert_refused(xgboost_json(&parts), "column \"x\"");
 }
 
 #[test]
@@ -138,11 +134,7 @@ fn a_split_lists_only_the_categories_that_come_to_it() {
 
 #[test]
 fn a_header_comes_back_and_leaves_the_trees_alone() {
-    let mut parts = stump(Kind::Number, Rule::Below(3.0), Side::Left);
-    parts.objective = Objective::Softmax { classes: 3 };
-    parts.link = parts.objective.link();
-    parts.intercepts = vec![0.5, -1.0, 2.0];
-    let model = Model::new(parts).unwrap();
+    let model = Model::new(three_classes()).unwrap();
     let header = XgboostHeader {
         attributes: [("note".to_owned(), "é".to_owned())].into(),
         feature_names: vec!["age".to_owned()],

@@ -3,11 +3,11 @@
 use boskage_gbdt_model::cell::{Clock, DateOrder, Decimal};
 use boskage_gbdt_model::{
     Coding, ColumnSummary, Field, HeldOut, Intervals, Kind, Lookup, Model, ModelParts, Node,
-    Objective, Positions, ResidualBand, Rule, Schema, Side, Split, TargetEncoding, Tree,
+    Objective, Positions, ResidualBand, Rule, Schema, Split, TargetEncoding, Tree, round_to_steps,
 };
 use ndarray::array;
 
-use super::{assert_refused, fixture, stump, towns};
+use super::{assert_refused, below_three, fixture, one_of, stored, towns};
 
 #[test]
 fn a_version_1_file_still_loads_and_scores_the_same() {
@@ -67,7 +67,7 @@ fn malformed_parts_are_refused_with_their_place() {
     refused(|parts| root(parts).left = 2, "reached twice");
     refused(|parts| root(parts).feature = 2, "feature 2, but the model has 2");
     refused(|parts| root(parts).rule = Rule::Below(f32::NAN), "not a finite number");
-    refused(|parts| root(parts).rule = Rule::OneOf([0].into_iter().collect()), "categories");
+    refused(|parts| root(parts).rule = one_of(&[0]), "categories");
     refused(|parts| parts.rounds[0][0].nodes[1].value = f32::INFINITY, "tree 0, node 1");
     refused(|parts| parts.rounds[0][0].nodes[0].split = None, "no path from the root");
     refused(|parts| parts.rounds[0][0].nodes.clear(), "no nodes");
@@ -145,17 +145,39 @@ fn with_everything() -> ModelParts {
 
 #[test]
 fn the_version_2_file_holds_every_part_and_keeps_its_bytes() {
-    let (model, stored) = (Model::new(with_everything()).unwrap(), fixture("version-2.bsk"));
-    assert_eq!(Model::from_bytes(&stored).unwrap().parts(), model.parts());
-    assert_eq!(model.to_bytes(), stored);
+    let model = stored("version-2.bsk", with_everything());
     let x = array![[30.0, 0.0, 0.0, 0.0], [-999.0, 1.0, 0.0, 0.0]];
     assert_eq!(model.margins(&x).unwrap(), array![[-0.75], [0.0]]);
 }
 
+#[test]
+fn a_stored_file_keeps_its_threshold_exposure_and_notations() {
+    let mut parts = towns();
+    parts.threshold = Some(0.25);
+    parts.columns.offset = Some("years".into());
+    parts.columns.offset_is_exposure = true;
+    parts.columns.notations.offset.decimal = Some(Decimal::Comma);
+    parts.columns.notations.weight.markers.add("-999".into());
+    parts.columns.notations.labels = vec![parts.columns.notations.weight.clone()];
+    stored("version-2-roles.bsk", parts);
+}
+
+#[test]
+fn a_stored_file_keeps_leaf_vectors_as_floats_and_as_bytes() {
+    let mut parts = ModelParts::new(towns().schema, Objective::SquaredError, vec![0.0; 2]);
+    parts.rounds = towns().rounds.split_off(1);
+    let mut rounded = vec![1.0, -0.3];
+    round_to_steps(&mut rounded);
+    parts.rounds[0][0].vectors = vec![vec![], vec![0.1, 0.7], rounded.clone()];
+    let model = stored("version-2-vectors.bsk", parts);
+    let margins = model.margins(&array![[20.0, 0.0], [60.0, 0.0]]).unwrap();
+    assert_eq!(margins, array![[0.1, 0.7], [rounded[0], rounded[1]]]);
+}
+
 /// The file with this body, and with its length and checksum.
 fn sealed(body: &[u8]) -> Result<Model, boskage_gbdt_model::ModelError> {
-    let (length, checksum) =
-        ((body.len() as u64).to_le_bytes(), crc32fast::hash(body).to_le_bytes());
+    let length = (body.len() as u64).to_le_bytes();
+    let checksum = crc32fast::hash(body).to_le_bytes();
     Model::from_bytes(&[b"BOSKAGE\0\x02\0\0\0", &length[..], &checksum, body].concat())
 }
 
@@ -190,7 +212,7 @@ fn a_length_that_the_file_does_not_bear_out_is_refused() {
 #[test]
 fn numbered_inputs_take_a_byte_each_and_unused_sparse_ones_none() {
     let size = |columns| {
-        let mut parts = stump(Kind::Number, Rule::Below(3.0), Side::Left);
+        let mut parts = below_three();
         parts.schema = Schema::numbered(columns);
         parts.drop_unused_inputs();
         Model::new(parts).unwrap().to_bytes().len()
@@ -217,7 +239,7 @@ fn vector_leaves_are_saved_whole_or_in_bytes_and_checked() {
     };
     let mut rounded = parts.clone();
     let vectors = rounded.rounds.iter_mut().flatten().flat_map(|tree| &mut tree.vectors);
-    vectors.for_each(|vector| boskage_gbdt_model::round_to_steps(vector));
+    vectors.for_each(|vector| round_to_steps(vector));
     assert!(2 * saved_size(&rounded) < saved_size(&parts));
 
     let refused = |edit: fn(&mut Tree), words| {

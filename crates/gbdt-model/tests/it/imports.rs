@@ -1,10 +1,11 @@
 //! The traps of the peers' formats, on files edited to contain them.
 
-use boskage_gbdt_model::Model;
-use boskage_gbdt_model::{Assumption, Format, Rule, Side};
+use boskage_gbdt_model::{Assumption, Format, Model, ModelError, ModelParts, Origin, Rule, Side};
 use boskage_tensor_core::{Csr, Kind, Table};
 
-use super::{assert_refused, fixture, margins, stump, towns};
+use super::{
+    assert_refused, below_three, fixture, levels, margins, one_of, stump, towns, xgboost_json,
+};
 
 /// One split at 12345.6789 with NaN read as zero, and a second tree of one leaf.
 const LIGHTGBM: &str = "tree
@@ -48,17 +49,12 @@ end of parameters
 pandas_categorical:null
 ";
 
-fn edited(text: &str, edits: &[(&str, &str)]) -> Result<Model, boskage_gbdt_model::ModelError> {
+fn edited(text: &str, edits: &[(&str, &str)]) -> Result<Model, ModelError> {
     let edit = |text: String, (old, new): &(&str, &str)| {
         assert!(text.contains(old), "{old} is not in {text}");
         text.replacen(old, new, 1)
     };
     Model::from_bytes(edits.iter().fold(text.to_owned(), edit).as_bytes())
-}
-
-fn xgboost_stump() -> String {
-    let model = Model::new(stump(Kind::Number, Rule::Below(3.0), Side::Left)).unwrap();
-    String::from_utf8(model.export(Format::XgboostJson).unwrap()).unwrap()
 }
 
 #[test]
@@ -123,7 +119,7 @@ fn pandas_categories_that_cannot_be_placed_are_never_guessed() {
 
 #[test]
 fn an_xgboost_file_that_is_damaged_or_beyond_us_is_refused_by_name() {
-    let text = xgboost_stump();
+    let text = xgboost_json(&below_three()).unwrap();
     let refused = |old, new, words| assert_refused(edited(&text, &[(old, new)]), words);
     refused(r#""name":"gbtree""#, r#""name":"gblinear""#, "\"gblinear\" is not supported");
     refused("reg:squarederror", "reg:novel", "\"reg:novel\" is not supported");
@@ -164,25 +160,23 @@ fn xgboost_json_may_hold_bare_infinities_and_children_in_any_order() {
         (r#"left_children":[1"#, r#"left_children":[2"#),
         (r#"right_children":[2"#, r#"right_children":[1"#),
     ];
-    let model = edited(&xgboost_stump(), &edits).unwrap();
+    let model = edited(&xgboost_json(&below_three()).unwrap(), &edits).unwrap();
     assert_eq!(model.schema().fields()[0].name, "NaN \" Infinity");
     assert_eq!(margins(&model, &[f32::MIN, f32::NAN]), [-1.0, 1.0]);
 }
 
 #[test]
 fn an_early_stopped_xgboost_file_keeps_every_tree_and_tells_its_best_round() {
-    let text = Model::new(towns()).unwrap().export(Format::XgboostJson).unwrap();
+    let text = xgboost_json(&towns()).unwrap();
     let stopped = (r#""attributes":{}"#, r#""attributes":{"best_iteration":"0"}"#);
-    let model = edited(str::from_utf8(&text).unwrap(), &[stopped]).unwrap();
+    let model = edited(&text, &[stopped]).unwrap();
     assert_eq!((model.rounds(), model.parts().best_rounds), (2, Some(1)));
 }
 
 #[test]
 fn names_that_xgboost_garbled_before_3_4_are_dropped_and_not_trusted() {
-    let names = Kind::Category(["é", "z"].map(String::from).into());
-    let model =
-        Model::new(stump(names.clone(), Rule::OneOf([1].into_iter().collect()), Side::Left));
-    let text = String::from_utf8(model.unwrap().export(Format::XgboostJson).unwrap()).unwrap();
+    let names = levels(&["é", "z"]);
+    let text = xgboost_json(&stump(names.clone(), one_of(&[1]), Side::Left)).unwrap();
     let kind =
         |version| edited(&text, &[("[3,4,0]", version)]).unwrap().schema().fields()[0].clone();
     assert_eq!((kind("[3,4,1]").kind, kind("[3,2,0]").kind), (names, Kind::Code));
@@ -190,8 +184,7 @@ fn names_that_xgboost_garbled_before_3_4_are_dropped_and_not_trusted() {
 
 #[test]
 fn an_exported_split_sends_an_unseen_code_to_the_side_of_missing_values() {
-    let names = Kind::Category(["a", "b"].map(String::from).into());
-    let model = Model::new(stump(names, Rule::OneOf([1].into_iter().collect()), Side::Right));
+    let model = Model::new(stump(levels(&["a", "b"]), one_of(&[1]), Side::Right));
     let exported = Model::from_bytes(&model.unwrap().export(Format::XgboostUbjson).unwrap());
     assert_eq!(margins(&exported.unwrap(), &[0.0, 1.0, 2.0, f32::NAN]), [-1.0, 1.0, 1.0, 1.0]);
 }
@@ -260,12 +253,10 @@ fn a_libsvm_file_is_one_based_where_only_that_fits_the_model() {
 
 #[test]
 fn numbers_that_are_taken_for_xgboosts_codes_are_told() {
-    let mut parts = stump(Kind::Code, Rule::OneOf([1].into_iter().collect()), Side::Left);
-    let assumed = |parts: &boskage_gbdt_model::ModelParts| {
-        Model::new(parts.clone()).unwrap().assumptions(&["x"])
-    };
+    let mut parts = stump(Kind::Code, one_of(&[1]), Side::Left);
+    let assumed = |parts: &ModelParts| Model::new(parts.clone()).unwrap().assumptions(&["x"]);
     assert_eq!(assumed(&parts), []);
-    parts.origin = boskage_gbdt_model::Origin::Xgboost;
+    parts.origin = Origin::Xgboost;
     assert_eq!(assumed(&parts), [Assumption::CategoryCodes(vec!["x".into()])]);
 }
 

@@ -5,25 +5,14 @@ use std::collections::HashMap;
 use boskage_gbdt_model::{
     Assumption, Cell, Coding, ColumnSummary, Csr, FeatureData, Field, Intervals, IntoFeatures,
     Kind, Lookup, Model, ModelParts, Objective, Positions, Rule, Schema, Side, Table,
-    TargetEncoding, Tree,
+    TargetEncoding,
 };
 use ndarray::{Array2, array, aview2};
 use serde_json::json;
 
-use super::{assert_refused, fork, leaf, stump, towns};
+use super::{answers, assert_refused, below_three, levels, one_of, towns};
 
 const START: f64 = 1.7e9;
-
-/// A tree for each test, whose right leaves are 1, 2, 4 and so on: a margin spells out the answers.
-fn answers(fields: Vec<Field>, tests: Vec<(u32, Rule, Side)>) -> ModelParts {
-    let mut parts = ModelParts::new(Schema::new(fields), Objective::SquaredError, vec![0.0]);
-    for ((feature, rule, missing), bit) in tests.into_iter().zip(0..) {
-        let right = leaf(2.0_f32.powi(bit), 1.0);
-        let nodes = vec![fork(feature, rule, missing, [1, 2], 2.0), leaf(0.0, 1.0), right];
-        parts.rounds.push(vec![Tree::new(0, nodes)]);
-    }
-    parts
-}
 
 /// A column with a missing marker, one beyond `f32`, and categories with a target encoding.
 fn readings(names: [&str; 3]) -> Model {
@@ -31,11 +20,11 @@ fn readings(names: [&str; 3]) -> Model {
         (Field::new(names[0], Kind::Number), Field::new(names[1], Kind::Number));
     depth.notation.markers.add("-999".into());
     second.coding = Coding::Shift(START);
-    let site = Field::new(names[2], Kind::Category(["0", "1", "2"].map(String::from).into()));
+    let site = Field::new(names[2], levels(&["0", "1", "2"]));
     let tests = vec![
         (0, Rule::Below(5.0), Side::Right),
         (1, Rule::Below(10.5), Side::Right),
-        (2, Rule::OneOf([1].into_iter().collect()), Side::Left),
+        (2, one_of(&[1]), Side::Left),
         (3, Rule::Below(0.5), Side::Left),
         (1, Rule::Below(-1e9), Side::Right),
     ];
@@ -157,12 +146,18 @@ fn f64_for_training_is_rounded_only_where_that_merges_nothing() {
     assert!(table.encoded(1).is_sorted_by(|a, b| a < b));
 }
 
+/// Four columns of fifty are inputs, and the trees test these.
+fn scattered(used: &[u32]) -> ModelParts {
+    let positions = Positions { columns: vec![3, 10, 40, 41], width: 50 };
+    let tests = used.iter().map(|&input| (input, Rule::Below(1.0), Side::Left));
+    let mut parts = answers(positions.schema().fields().to_vec(), tests.collect());
+    parts.positions = Some(positions);
+    parts
+}
+
 #[test]
 fn summaries_and_intervals_keep_their_columns_when_other_inputs_are_dropped() {
-    let positions = Positions { columns: vec![3, 10, 40, 41], width: 50 };
-    let tests = vec![(3, Rule::Below(1.0), Side::Left)];
-    let mut parts = answers(positions.schema().fields().to_vec(), tests);
-    parts.positions = Some(positions);
+    let mut parts = scattered(&[3]);
     let summary = |input| ColumnSummary { input, shares: vec![1.0], ..ColumnSummary::default() };
     parts.summaries = [0, 3].map(summary).into();
     let (inputs, spread, bands, bounds) = (vec![2], Vec::new(), Vec::new(), [0.0, 1.0]);
@@ -175,18 +170,15 @@ fn summaries_and_intervals_keep_their_columns_when_other_inputs_are_dropped() {
 
 #[test]
 fn a_softmax_needs_a_name_for_each_class() {
-    let objective = boskage_gbdt_model::Objective::Softmax { classes: 3 };
+    let objective = Objective::Softmax { classes: 3 };
     let mut parts = ModelParts::new(Schema::numbered(1), objective, vec![0.0; 3]);
     parts.columns.classes = Some(["a", "b"].map(String::from).into());
-    super::assert_refused(Model::new(parts), "2 class names");
+    assert_refused(Model::new(parts), "2 class names");
 }
 
 #[test]
 fn dropping_unused_inputs_changes_neither_the_rows_taken_nor_the_predictions() {
-    let positions = Positions { columns: vec![3, 10, 40, 41], width: 50 };
-    let tests = vec![(3, Rule::Below(1.0), Side::Left), (1, Rule::Below(1.0), Side::Left)];
-    let mut parts = answers(positions.schema().fields().to_vec(), tests);
-    parts.positions = Some(positions);
+    let mut parts = scattered(&[3, 1]);
     let whole = Model::new(parts.clone()).unwrap();
     parts.drop_unused_inputs();
     let model = Model::new(parts).unwrap();
@@ -208,7 +200,7 @@ fn dropping_unused_inputs_changes_neither_the_rows_taken_nor_the_predictions() {
 
 #[test]
 fn a_label_origin_is_added_after_the_trees_unless_base_margins_replace_it() {
-    let mut parts = stump(Kind::Number, Rule::Below(3.0), Side::Left);
+    let mut parts = below_three();
     parts.intercepts = vec![0.25];
     parts.label_origins = vec![START];
     let (model, x) = (Model::new(parts).unwrap(), array![[0.0], [5.0]]);

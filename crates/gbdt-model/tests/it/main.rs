@@ -1,11 +1,9 @@
 //! Scoring, explaining, storing and exchanging models.
 
 mod allocation;
-mod dates;
 mod derived;
 mod exchange;
 mod exports;
-mod file_sections;
 mod files;
 mod imports;
 mod inputs;
@@ -16,7 +14,7 @@ mod scoring;
 
 use std::path::PathBuf;
 
-use boskage_gbdt_model::{Model, Objective};
+use boskage_gbdt_model::{Format, Model, ModelError, Objective};
 use boskage_gbdt_model::{ModelParts, Node, Rule, Side, Split, Tree};
 use boskage_tensor_core::{Field, Kind, Schema};
 
@@ -46,16 +44,46 @@ fn stump(kind: Kind, rule: Rule, missing: Side) -> ModelParts {
     parts
 }
 
+/// The stump that divides numbers at 3.
+fn below_three() -> ModelParts {
+    stump(Kind::Number, Rule::Below(3.0), Side::Left)
+}
+
+fn one_of(codes: &[u32]) -> Rule {
+    Rule::OneOf(codes.iter().copied().collect())
+}
+
+fn levels(names: &[&str]) -> Kind {
+    Kind::Category(names.iter().map(|&name| name.to_owned()).collect())
+}
+
+fn with_field(mut parts: ModelParts, at: usize, change: impl FnOnce(&mut Field)) -> ModelParts {
+    let mut fields = parts.schema.fields().to_vec();
+    change(&mut fields[at]);
+    parts.schema = Schema::new(fields);
+    parts
+}
+
+/// A tree for each test, whose right leaves are 1, 2, 4 and so on: a margin spells out the answers.
+fn answers(fields: Vec<Field>, tests: Vec<(u32, Rule, Side)>) -> ModelParts {
+    let mut parts = ModelParts::new(Schema::new(fields), Objective::SquaredError, vec![0.0]);
+    for ((feature, rule, missing), bit) in tests.into_iter().zip(0..) {
+        let right = leaf(2.0_f32.powi(bit), 1.0);
+        let nodes = vec![fork(feature, rule, missing, [1, 2], 2.0), leaf(0.0, 1.0), right];
+        parts.rounds.push(vec![Tree::new(0, nodes)]);
+    }
+    parts
+}
+
 /// Two rounds on `age` and `city`, with the root's children apart.
 fn towns() -> ModelParts {
-    let cities = Kind::Category(["Lima", "Oslo", "Pune"].map(String::from).into());
-    let fields = [("age", Kind::Number), ("city", cities)];
+    let fields = [("age", Kind::Number), ("city", levels(&["Lima", "Oslo", "Pune"]))];
     let schema = Schema::new(fields.map(|(name, kind)| Field::new(name, kind)).into());
     let first = vec![
         fork(0, Rule::Below(30.0), Side::Right, [1, 3], 40.0),
         leaf(-0.25, 12.0),
         leaf(0.125, 8.0),
-        fork(1, Rule::OneOf([0, 1].into_iter().collect()), Side::Left, [2, 4], 28.0),
+        fork(1, one_of(&[0, 1]), Side::Left, [2, 4], 28.0),
         leaf(0.5, 20.0),
     ];
     let second =
@@ -79,6 +107,20 @@ fn margins(model: &Model, values: &[f32]) -> Vec<f32> {
         assert_eq!(alone, [margin]);
     }
     batch
+}
+
+fn xgboost_json(parts: &ModelParts) -> Result<String, ModelError> {
+    let bytes = Model::new(parts.clone())?.export(Format::XgboostJson)?;
+    Ok(String::from_utf8(bytes).unwrap())
+}
+
+/// The model in a stored file, which must be these parts and must be written as the same bytes.
+#[track_caller]
+fn stored(name: &str, parts: ModelParts) -> Model {
+    let model = Model::from_bytes(&fixture(name)).unwrap();
+    assert_eq!(model.parts(), &parts);
+    assert_eq!(Model::new(parts).unwrap().to_bytes(), fixture(name));
+    model
 }
 
 #[track_caller]

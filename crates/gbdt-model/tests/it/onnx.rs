@@ -14,7 +14,7 @@ use boskage_gbdt_model::{Linear, Lookup, Operation, TargetEncoding, Term};
 use ndarray::Array2;
 use serde::Deserialize;
 
-use super::{assert_refused, fixture, folder, fork, leaf, stump, towns};
+use super::{assert_refused, below_three, fixture, folder, fork, leaf, towns, with_field};
 
 const ROWS: usize = 400;
 const LEVELS: usize = 90;
@@ -322,41 +322,24 @@ fn cases() -> Vec<(&'static str, Case)> {
         ("prediction float32 3", Case::new(Objective::Logistic, 3, 1)),
         ("prediction float64 3", quantiles.with(|it| it.parts.label_origins = vec![1.7e9; 3])),
         ("prediction float32 3", quantiles),
-        (ONE, plain.with(|it| it.parts.rounds.clear())),
-        (ONE, plain.with(|it| it.parts.origin = Origin::Xgboost)),
-        (
-            ONE,
-            plain.with(|it| {
-                (it.parts.origin, it.parts.zero_is_missing) = (Origin::Lightgbm, vec![0])
-            }),
-        ),
-        (
-            ONE,
-            plain.with(|it| (0..3).for_each(|at| it.cells[at][at] = Given::Number(f64::INFINITY))),
-        ),
-        (ONE, offset.with(|it| it.parts.adds_intercept_to_offset = true)),
-        (
-            ONE,
-            offset.with(|it| {
-                (it.parts.columns.offset_is_exposure, it.parts.link) = (true, Link::Exp)
-            }),
-        ),
-        (ONE, offset),
-        (ONE, array_case(|_| {})),
-        (ONE, array_case(|fields| fields[3].coding = Coding::Shift(1.7e9))),
-        (
-            ONE,
-            array_case(|fields| fields[3].name = "70".into()).with(|it| {
-                it.parts.positions = Some(Positions { columns: vec![0, 1, 2, 70], width: 90 });
-            }),
-        ),
-        (
-            ONE,
-            Case::on_random_rows(
-                Model::from_bytes(&fixture("version-1-lightgbm.bsk")).unwrap().into_parts(),
-            ),
-        ),
     ];
+    let lightgbm = Model::from_bytes(&fixture("version-1-lightgbm.bsk")).unwrap();
+    let single_outputs = [
+        plain.with(|it| it.parts.rounds.clear()),
+        plain.with(|it| it.parts.origin = Origin::Xgboost),
+        plain.with(|it| (it.parts.origin, it.parts.zero_is_missing) = (Origin::Lightgbm, vec![0])),
+        plain.with(|it| (0..3).for_each(|at| it.cells[at][at] = Given::Number(f64::INFINITY))),
+        offset.with(|it| it.parts.adds_intercept_to_offset = true),
+        offset.with(|it| (it.parts.columns.offset_is_exposure, it.parts.link) = (true, Link::Exp)),
+        offset,
+        array_case(|_| {}),
+        array_case(|fields| fields[3].coding = Coding::Shift(1.7e9)),
+        array_case(|fields| fields[3].name = "70".into()).with(|it| {
+            it.parts.positions = Some(Positions { columns: vec![0, 1, 2, 70], width: 90 });
+        }),
+        Case::on_random_rows(lightgbm.into_parts()),
+    ];
+    cases.extend(single_outputs.map(|case| (ONE, case)));
     let links = [Link::Identity, Link::Exp, Link::ExpMinusOne, Link::Sigmoid, Link::Softplus];
     for link in links.into_iter().chain([Link::ScaledSigmoid(9.0), Link::SignedSquare]) {
         cases.push((ONE, plain.with(|it| it.parts.link = link)));
@@ -414,7 +397,7 @@ fn onnx_runtime_predicts_as_we_do() {
 fn text_is_refused_by_name_if_a_tree_reads_it() {
     let mut remarks = Field::new("remarks", Kind::Category([].into()));
     remarks.notation.text = Some(TextUse::Free);
-    let mut parts = stump(Kind::Number, Rule::Below(9.0), Side::Left);
+    let mut parts = below_three();
     let fields = [parts.schema.fields(), &[remarks, Field::new("length", Kind::Number)]].concat();
     parts.schema = Schema::new(fields);
     parts.derived.push(Derived::TextLength { source: 1 });
@@ -426,19 +409,18 @@ fn text_is_refused_by_name_if_a_tree_reads_it() {
 
 #[test]
 fn a_column_cannot_have_the_name_of_the_output() {
-    let mut parts = stump(Kind::Number, Rule::Below(9.0), Side::Left);
-    parts.schema = Schema::new(vec![Field::new("prediction", Kind::Number)]);
+    let parts = with_field(below_three(), 0, |x| x.name = "prediction".into());
     assert_refused(Format::Onnx.check_schema(&parts.schema), "rename the column");
     assert_refused(Model::new(parts).unwrap().export(Format::Onnx), "rename the column");
 }
 
 #[test]
 fn the_notes_say_how_to_give_words_and_times() {
-    let mut parts = stump(Kind::Number, Rule::Below(9.0), Side::Left);
-    let mut field = Field::new("wait", Kind::Number);
-    (field.notation.clock, field.notation.words) = (Some(Clock::HoursMinutes), vec!["long".into()]);
-    parts.schema = Schema::new(vec![field]);
+    let parts = with_field(below_three(), 0, |x| {
+        x.notation.clock = Some(Clock::HoursMinutes);
+        x.notation.words = vec!["long".into()];
+    });
     let notes = Format::Onnx.notes(&Model::new(parts).unwrap());
     let notes = Vec::from_iter(notes.iter().map(ToString::to_string));
-    assert_eq!(notes, [r#"in wait, give ONNX times as seconds, 1e37 for "long""#]);
+    assert_eq!(notes, [r#"in x, give ONNX times as seconds, 1e37 for "long""#]);
 }

@@ -4,7 +4,7 @@ use boskage_gbdt_model::{Cell, Kind, Model, Origin, RowScorer, Rule, Side};
 use serde::Serialize;
 use serde_json::json;
 
-use super::{assert_refused, stump, towns};
+use super::{assert_refused, below_three, levels, one_of, stump, towns};
 
 fn margin(scorer: &RowScorer, row: impl Serialize) -> Result<f32, boskage_gbdt_model::ModelError> {
     let mut out = [0.0];
@@ -86,7 +86,7 @@ fn a_date_is_read_from_its_text_however_that_is_written_out() {
 
 #[test]
 fn the_offset_is_one_of_the_names() {
-    let mut parts = stump(Kind::Number, Rule::Below(3.0), Side::Left);
+    let mut parts = below_three();
     parts.intercepts = vec![100.0];
     parts.columns.offset = Some("exposure".into());
     let scorer = Model::new(parts.clone()).unwrap().row_scorer();
@@ -100,8 +100,7 @@ fn the_offset_is_one_of_the_names() {
 
 #[test]
 fn threads_share_a_scorer_and_an_xgboost_model_keeps_its_rule_for_unseen_names() {
-    let names = Kind::Category(["a", "b"].map(String::from).into());
-    let mut parts = stump(names, Rule::OneOf([1].into_iter().collect()), Side::Right);
+    let mut parts = stump(levels(&["a", "b"]), one_of(&[1]), Side::Right);
     parts.origin = Origin::Xgboost;
     let scorer = &Model::new(parts).unwrap().row_scorer();
     let margins = std::thread::scope(|scope| {

@@ -1,11 +1,11 @@
 //! What scoring and explaining do with users' rows and options.
 
-use boskage_gbdt_model::{Absent, Model, ModelError, Objective};
+use boskage_gbdt_model::{Absent, Format, Model, ModelError, Objective};
 use boskage_gbdt_model::{Link, ModelParts, Origin, Rule, Side, Tree};
 use boskage_tensor_core::{Csr, Kind, Schema, Table};
 use ndarray::{Array2, array};
 
-use super::{assert_refused, fork, leaf, margins, stump, towns};
+use super::{assert_refused, below_three, fork, leaf, levels, margins, one_of, stump, towns};
 
 const NAN: f32 = f32::NAN;
 
@@ -24,8 +24,7 @@ fn a_table_is_matched_by_name_and_an_unseen_category_is_missing() {
 
 #[test]
 fn an_xgboost_model_sends_an_unseen_name_left_and_not_with_the_missing() {
-    let names = Kind::Category(["a", "b"].map(String::from).into());
-    let mut parts = stump(names, Rule::OneOf([1].into_iter().collect()), Side::Right);
+    let mut parts = stump(levels(&["a", "b"]), one_of(&[1]), Side::Right);
     let table = Table::builder().categories("x", [Some("b"), Some("ab"), None]).build().unwrap();
     let score = |parts: &ModelParts| Model::new(parts.clone()).unwrap().margins(&table).unwrap();
     assert_eq!(score(&parts), array![[1.0], [1.0], [1.0]]);
@@ -43,7 +42,7 @@ fn features_without_names_take_a_header_of_their_own_length() {
 
 #[test]
 fn codes_at_word_boundaries_are_members_or_not_and_never_missing() {
-    let parts = stump(Kind::Code, Rule::OneOf([0, 3, 31].into_iter().collect()), Side::Right);
+    let parts = stump(Kind::Code, one_of(&[0, 3, 31]), Side::Right);
     let queries = [0.0, 31.0, 32.0, 63.0, 64.0, -1.0, 1e9, NAN];
     let expected = [1.0, 1.0, -1.0, -1.0, -1.0, -1.0, -1.0, 1.0];
     assert_eq!(margins(&Model::new(parts).unwrap(), &queries), expected);
@@ -84,7 +83,7 @@ fn options_that_do_not_fit_are_refused() {
 
 #[test]
 fn an_offset_replaces_the_intercept_and_cannot_be_forgotten() {
-    let mut parts = stump(Kind::Number, Rule::Below(3.0), Side::Left);
+    let mut parts = below_three();
     (parts.intercepts, parts.columns.offset) = (vec![100.0], Some("exposure".into()));
     let (model, x) = (Model::new(parts).unwrap(), array![[0.0], [5.0]]);
     let table = Table::builder().numbers("exposure", [10.0, 20.0]).numbers("x", [0.0, 5.0]);
@@ -152,4 +151,19 @@ fn importance_and_the_dump_name_features_and_categories() {
 "#;
     assert_eq!(model.dump_tree(0).unwrap(), dump);
     assert_eq!(model.dump_tree(2), None);
+}
+
+/// Timestamps count from their column's origin, which must show nowhere else.
+#[test]
+fn a_split_on_a_moment_keeps_its_place_in_time() {
+    let origin = Kind::Timestamp { origin: 19_762 };
+    let model = Model::new(stump(origin, Rule::Below(0.5), Side::Left)).unwrap();
+    assert!(model.dump_tree(0).unwrap().contains("x < 2024-02-09T12:00:00Z"));
+
+    let from_the_eve = Kind::Timestamp { origin: 19_761 };
+    let table = Table::builder().column("x", from_the_eve, vec![1.25, 1.75]).build().unwrap();
+    assert_eq!(model.predict(&table).unwrap().column(0).to_vec(), [-1.0, 1.0]);
+
+    let exported = Model::from_bytes(&model.export(Format::XgboostJson).unwrap()).unwrap();
+    assert_eq!(margins(&exported, &[19_762.25, 19_762.75]), [-1.0, 1.0]);
 }
