@@ -109,7 +109,7 @@ fn a_category_is_never_named_as_the_total_or_the_missing_rows_are() {
 }
 
 #[test]
-fn segment_means_and_coverage_keep_the_digits_of_labels_far_from_zero() {
+fn segment_means_coverage_and_charts_keep_the_digits_of_labels_far_from_zero() {
     let sandbox = Sandbox::new();
     let label = |row: u32| 1_700_000_000 + row % 2 * 20 + row * row % 11;
     let table =
@@ -124,6 +124,12 @@ fn segment_means_and_coverage_keep_the_digits_of_labels_far_from_zero() {
     }
     sandbox.ok("eval m.bsk later.csv --report r.html");
     assert!(sandbox.read("r.html").contains("coverage</span><b>0.0%"));
+
+    let quantiles = "--set objective=reg:quantileerror --set quantile_alpha=0.1,0.9";
+    sandbox.ok(&format!("train t.csv --label y {quantiles} --rounds 20 --report r.html"));
+    let page = sandbox.read("r.html");
+    let chart = page.split("<figure>").find(|card| card.contains("Predicted quantiles")).unwrap();
+    assert!(chart.contains(">1700000020</text>"), "{chart}");
 }
 
 #[test]

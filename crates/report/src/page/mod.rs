@@ -119,7 +119,7 @@ fn training_scores(
     let valid = spell(&Setting { name: "valid", value: Some("0.2".to_owned()) });
     page.warning(&format!(
         "No rows were held out, so these charts are optimistic and do not show how the model \
-             will do on new rows. To hold some out, pass {valid}.",
+         will do on new rows. To hold some out, pass {valid}.",
     ));
     let mut cards = learning::unvalidated(model, rows, &training.params)?;
     let outcomes = Outcomes::new([(model, rows)])?;
@@ -138,7 +138,7 @@ fn feature_charts(training: &Training, page: &mut Page, rows: &Task<'_>) -> Resu
     let shap = Shap::new(model, rows, training.params.seed())?;
     let remark = format!(
         "A SHAP value is one feature's contribution to one row's {}. These are computed with the \
-             final model, on {}.",
+         final model, on {}.",
         shap.unit,
         count(shap.rows, "row")
     );
@@ -147,7 +147,7 @@ fn feature_charts(training: &Training, page: &mut Page, rows: &Task<'_>) -> Resu
     let cards = dependence::cards(&shap);
     if !cards.is_empty() {
         let remark = "Each dot is a row. Where the dots for one value are spread out, the \
-                          feature interacts with others.";
+                      feature interacts with others.";
         page.heading("How each feature acts", remark);
         page.cards(Across::Three, &cards);
     }

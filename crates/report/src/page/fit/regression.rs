@@ -124,13 +124,13 @@ fn band(outcomes: &Outcomes, alphas: &[f32]) -> Card {
     let middle = alphas.len() / 2;
     let mut rows =
         Vec::from_iter((0..outcomes.rows()).step_by(outcomes.rows().div_ceil(ROWS).max(1)));
-    let predicted = |row: usize, output: usize| outcomes.predictions[[row, output]];
+    let predicted = |row: usize, output: usize| outcomes.exact_predictions[[row, output]];
     rows.sort_by(|&a, &b| predicted(a, middle).total_cmp(&predicted(b, middle)));
-    let series = |value: &dyn Fn(usize) -> f32| -> Vec<Point> {
-        rows.iter().zip(1..).map(|(&row, at)| (f64::from(at), value(row).into())).collect()
+    let series = |value: &dyn Fn(usize) -> f64| -> Vec<Point> {
+        rows.iter().zip(1..).map(|(&row, at)| (f64::from(at), value(row))).collect()
     };
     let [low, centre, high] = [0, middle, last].map(|output| series(&|row| predicted(row, output)));
-    let labels = series(&|row| outcomes.labels[[row, 0]]);
+    let labels = series(&|row| outcomes.exact_labels[[row, 0]]);
     let values =
         Axis::numbers("label", [&low, &high, &labels].into_iter().flatten().map(|point| point.1));
     let mut plot = Plot::new(
