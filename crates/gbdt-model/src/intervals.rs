@@ -69,7 +69,7 @@ impl Intervals {
 
     /// The trees of the spread as a model of their own, whose margin is the spread's logarithm.
     fn spread_parts(&self) -> ModelParts {
-        let tested = self.spread.iter().flat_map(|tree| &tree.nodes).flat_map(|node| &node.split);
+        let tested = self.spread.iter().flat_map(Tree::splits);
         let mut kinds = vec![Kind::Number; Self::OWN_FEATURES + self.inputs.len()];
         for split in tested.filter(|split| matches!(split.rule, Rule::OneOf(_))) {
             kinds.get_mut(split.feature as usize).into_iter().for_each(|kind| *kind = Kind::Code);

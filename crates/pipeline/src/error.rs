@@ -212,12 +212,8 @@ impl From<TrainError> for Error {
                 Err(error) => return Self::caused_by(ErrorKind::Data, &*error),
             },
             TrainError::ForeignParam { name, option: Some(own), .. } => {
-                let setting = option(own);
-                return advice!(
-                    Options,
-                    "{name} is not a parameter; give it with {it}",
-                    it = setting
-                );
+                let fault = format!("{name} is not a parameter");
+                return advice!(Options, "{fault}; give it with {it}", it = option(own));
             }
             TrainError::Cancelled => ErrorKind::Cancelled,
             TrainError::UnknownParam { .. }

@@ -13,15 +13,9 @@ use serde::Serialize;
 use crate::output;
 
 /// Check a segmentation data set of images and masks
-#[derive(clap::Args)]
-#[command(after_help = "Examples:\n  boskage dataset check config.json")]
-pub struct Args {
-    #[command(subcommand)]
-    action: Action,
-}
-
 #[derive(clap::Subcommand)]
-enum Action {
+#[command(after_help = "Examples:\n  boskage dataset check config.json")]
+pub enum Action {
     Check(Check),
 }
 
@@ -33,7 +27,7 @@ enum Action {
 
 A config:
   {"type": "CustomDataset", "data_root": "data/roads", "img_dir": "images", "ann_dir": "masks"}"#)]
-struct Check {
+pub struct Check {
     /// A JSON file with mmsegmentation's data set keys; its paths are relative to the working folder
     config: PathBuf,
     /// The path of keys to the data set inside a larger config, such as data.train
@@ -52,15 +46,8 @@ struct Summary<'a> {
     classes: Option<&'a [String]>,
 }
 
-impl Args {
-    pub fn run(self, out: &mut dyn Write) -> Result<()> {
-        let Action::Check(check) = self.action;
-        check.run(out)
-    }
-}
-
 impl Check {
-    fn run(self, out: &mut dyn Write) -> Result<()> {
+    pub fn run(self, out: &mut dyn Write) -> Result<()> {
         let file = self.config.display();
         let mut config = &read_config(&self.config)?;
         for key in self.at.iter().flat_map(|keys| keys.split('.')) {

@@ -32,8 +32,10 @@ pub enum Command {
     Info(info::Args),
     Dump(dump::Args),
     Convert(convert::Args),
-    Tensor(tensor::Args),
-    Dataset(dataset::Args),
+    #[command(subcommand)]
+    Tensor(tensor::Action),
+    #[command(subcommand)]
+    Dataset(dataset::Action),
     Completions(completions::Args),
 }
 
@@ -53,8 +55,9 @@ impl Command {
             Self::Importance(args) => args.run(out),
             Self::Dump(args) => args.run(out),
             Self::Convert(args) => args.run(out),
-            Self::Tensor(args) => args.run(out),
-            Self::Dataset(args) => args.run(out),
+            Self::Tensor(tensor::Action::Info(args)) => args.run(out),
+            Self::Tensor(tensor::Action::Convert(args)) => args.run(),
+            Self::Dataset(dataset::Action::Check(args)) => args.run(out),
             Self::Completions(args) => args.run(out),
         }
     }

@@ -14,30 +14,15 @@ use serde_json::json;
 use crate::output;
 
 /// List or convert npy, npz, torch and safetensors files
-#[derive(clap::Args)]
+#[derive(clap::Subcommand)]
 #[command(after_help = "\
 Examples:
   boskage tensor info weights.pt
   boskage tensor convert weights.pt w.npy --name encoder.weight
   boskage tensor convert weights.pt weights.safetensors")]
-pub struct Args {
-    #[command(subcommand)]
-    action: Action,
-}
-
-#[derive(clap::Subcommand)]
-enum Action {
+pub enum Action {
     Info(Info),
     Convert(Convert),
-}
-
-impl Args {
-    pub fn run(self, out: &mut dyn Write) -> Result<()> {
-        match self.action {
-            Action::Info(info) => info.run(out),
-            Action::Convert(convert) => convert.run(),
-        }
-    }
 }
 
 /// List each tensor's name, type and shape, without reading its data
@@ -46,7 +31,7 @@ impl Args {
 Examples:
   boskage tensor info weights.pt
   boskage tensor info arrays.npz --json")]
-struct Info {
+pub struct Info {
     /// An npy, npz, torch or safetensors file, or an index of shards
     file: PathBuf,
     /// Print JSON
@@ -55,7 +40,7 @@ struct Info {
 }
 
 impl Info {
-    fn run(self, out: &mut dyn Write) -> Result<()> {
+    pub fn run(self, out: &mut dyn Write) -> Result<()> {
         let file = TensorFile::open(&self.file)?;
         let mut tensors = Vec::new();
         let mut refusals = Vec::new();
@@ -157,7 +142,7 @@ Examples:
   boskage tensor convert weights.pt weights.safetensors
   boskage tensor convert weights.pt w.npy --name encoder.weight --dtype float32
   boskage tensor convert ages.npy ages.npy --feature")]
-struct Convert {
+pub struct Convert {
     /// An npy, npz, torch or safetensors file, or an index of shards
     #[arg(value_name = "IN")]
     input: PathBuf,
@@ -191,7 +176,7 @@ struct Convert {
 }
 
 impl Convert {
-    fn run(self) -> Result<()> {
+    pub fn run(self) -> Result<()> {
         let target = self.output.display();
         let Some(format) = Format::from_path(&self.output) else {
             bail!("cannot tell the format of {target}; end it in .npy, .npz, .pt or .safetensors");

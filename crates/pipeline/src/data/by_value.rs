@@ -4,7 +4,7 @@
 
 use boskage_gbdt_core::model::Origin;
 use boskage_gbdt_core::{Absent, Features, ModelError};
-use boskage_tensor_core::cell::{COMPACT_DATE, trim};
+use boskage_tensor_core::cell::trim;
 use boskage_tensor_core::{CsrView, Field, Kind, Schema, Tensor};
 
 use super::array::exceeds_f32;
@@ -25,14 +25,15 @@ impl Opened {
         }
         let fields = features.fields();
         let needs_f64 = self.array_shape().is_some_and(|(dtype, _)| exceeds_f32(dtype));
-        if let Some(Field { name, .. }) = fields.iter().find(|f| !needs_f64 && is_compact_date(f)) {
+        if let Some(Field { name, .. }) = fields.iter().find(|f| !needs_f64 && f.is_compact_date())
+        {
             let message = format!(
                 "column {name:?} holds dates such as 20240131, whose last digit is lost in f32 and \
                  in sparse data; give a table, or an array of f64 or of 32- or 64-bit integers"
             );
             return Err(Error::new(ErrorKind::Data, message));
         }
-        let is_by_value = |field| is_compact_date(field) || has_numeric_levels(field);
+        let is_by_value = |field: &Field| field.is_compact_date() || has_numeric_levels(field);
         self.array_rule.by_value =
             (0..fields.len()).filter(|&at| is_by_value(&fields[at])).collect();
         self.absent = absent;
@@ -57,11 +58,6 @@ impl Opened {
         let dense = self.array_rule.rows(&dense(matrix, self.absent)?, Default::default())?;
         Ok(dense.table().map(|table| rows.with_table(table.clone())).unwrap_or(rows))
     }
-}
-
-fn is_compact_date(field: &Field) -> bool {
-    matches!(field.kind, Kind::Timestamp { .. })
-        && field.notation.date_format.as_deref() == Some(COMPACT_DATE)
 }
 
 fn has_numeric_levels(field: &Field) -> bool {

@@ -11,9 +11,8 @@ use boskage_tensor_core::{Field, Kind, Schema};
 use super::array::exceeds_f32;
 use super::opened::DataSource;
 use super::{Opened, ReadOptions, RoleOptions, target_columns};
-use crate::error::advice;
 use crate::setting::option;
-use crate::{Context, Note, Result};
+use crate::{Context, Error, ErrorKind, Note, Result};
 
 /// Columns that the user has named, and that have no role.
 #[derive(Clone, Copy)]
@@ -92,18 +91,11 @@ impl Opened {
             ("group", roles.group.as_ref(), None),
         ] {
             if let Some(name) = name.filter(|name| !self.may_have(name)).cloned() {
-                let lack = format!("the data lacks the {role} column {name:?}; add it, or pass");
-                return Err(match other_fix {
-                    None => advice!(Data, "{lack} {fix}", fix = option(role)),
-                    Some(other) => {
-                        advice!(
-                            Data,
-                            "{lack} {fix} or {or}",
-                            fix = option(role),
-                            or = option(other)
-                        )
-                    }
-                });
+                let fixes = Vec::from_iter([role].into_iter().chain(other_fix).map(option));
+                return Err(Error::advising(ErrorKind::Data, move |spell| {
+                    let fixes = Vec::from_iter(fixes.iter().map(spell)).join(" or ");
+                    format!("the data lacks the {role} column {name:?}; add it, or pass {fixes}")
+                }));
             }
         }
         self.note_roles_by_position(&roles, context);

@@ -150,6 +150,11 @@ impl Opened {
         matches!(self.source, DataSource::TableFiles(_))
     }
 
+    /// Whether the data is files of named or numbered columns, such as CSV or Parquet.
+    pub fn is_table_file(&self) -> bool {
+        self.has_reader() && !self.is_libsvm()
+    }
+
     pub fn is_libsvm(&self) -> bool {
         matches!(&self.source, DataSource::TableFiles(files) if files.is_sparse())
     }
@@ -182,7 +187,7 @@ impl Opened {
         let names = self.column_names(lists);
         if names.is_empty() {
             return Ok(names);
-        } else if !self.has_reader() || self.is_libsvm() {
+        } else if !self.is_table_file() {
             return Err(advice!(
                 Options,
                 "{keep} needs a table file, not an array or a LIBSVM file",
@@ -255,7 +260,7 @@ impl Opened {
         is_named: bool,
         context: &Context<'_>,
     ) -> Result<Vec<String>> {
-        let (mut columns, places) = other.into_columns(role, context)?;
+        let (columns, places) = other.into_columns(role, context)?;
         let mut names = Vec::from_iter(columns.schema().names().map(String::from));
         if !is_named {
             let count = names.len();
@@ -270,7 +275,7 @@ impl Opened {
                 name.push_str("_values");
             }
         }
-        columns = renamed(&columns, names.iter().cloned())?;
+        let columns = renamed(&columns, names.iter().cloned())?;
         self.attached.push(Attached { columns, places });
         Ok(names)
     }

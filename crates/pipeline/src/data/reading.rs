@@ -51,7 +51,7 @@ impl ReadOptions {
     }
 
     /// Those of the missing markers that are numbers.
-    pub(crate) fn missing_numbers(&self) -> Vec<f64> {
+    pub(super) fn missing_numbers(&self) -> Vec<f64> {
         let numbers =
             self.missing.iter().filter_map(|text| parse_number(text.trim(), Decimal::Point));
         numbers.filter(|number| !number.is_nan()).collect()

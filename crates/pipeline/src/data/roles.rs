@@ -7,7 +7,7 @@ use boskage_gbdt_core::Model;
 use boskage_gbdt_core::model::{Link, Origin};
 use boskage_gbdt_core::task::{Roles, TaskError};
 
-use super::{Data, Opened, is_array};
+use super::{Data, Opened, ReadOptions, is_array};
 use crate::error::advice;
 use crate::setting::option;
 use crate::{Context, Error, Result};
@@ -25,10 +25,6 @@ impl ColumnSource {
     /// The array file of this name if it ends as one does, and otherwise the column.
     pub fn name_or_array_file(text: &str) -> Self {
         if is_array(text) { Self::Values(text.into()) } else { text.into() }
-    }
-
-    fn name(&self) -> Option<&String> {
-        if let Self::Name(name) = self { Some(name) } else { None }
     }
 
     /// The values, unless this is a name.
@@ -71,12 +67,15 @@ pub struct RoleOptions {
 impl RoleOptions {
     /// The files that the roles are read from.
     pub fn files(&self) -> impl Iterator<Item = &PathBuf> {
-        let sources = self.label.iter().chain(self.beside_labels());
+        let sources =
+            self.label.iter().chain(self.beside_labels().into_iter().flat_map(|own| own.1));
         sources.filter_map(ColumnSource::values).flat_map(Data::files)
     }
 
-    pub(crate) fn beside_labels(&self) -> impl Iterator<Item = &ColumnSource> {
-        [&self.weight, &self.offset, &self.exposure, &self.group].into_iter().flatten()
+    /// Each role but the label, under its option's name.
+    pub(crate) fn beside_labels(&self) -> [(&'static str, &Option<ColumnSource>); 4] {
+        let Self { weight, offset, exposure, group, .. } = self;
+        [("weight", weight), ("offset", offset), ("exposure", exposure), ("group", group)]
     }
 
     /// Checks the exposure and the offset against a model's own.
@@ -107,7 +106,7 @@ impl RoleOptions {
     }
 
     pub(super) fn names_its_labels(&self) -> bool {
-        self.label.iter().any(|source| source.name().is_some())
+        self.label.iter().any(|source| source.values().is_none())
     }
 }
 
@@ -210,12 +209,9 @@ impl Opened {
     }
 
     /// The missing markers that a task must apply itself, as no reader has.
-    pub fn markers_for_roles(&self, numbers: &[f64]) -> Vec<f64> {
-        if self.has_reader() && !self.is_libsvm() && self.attached.is_empty() {
-            Vec::new()
-        } else {
-            numbers.to_vec()
-        }
+    pub fn markers_for_roles(&self, reading: &ReadOptions) -> Vec<f64> {
+        let is_applied = self.is_table_file() && self.attached.is_empty();
+        if is_applied { Vec::new() } else { reading.missing_numbers() }
     }
 
     /// Those of the columns that come from the table itself, and are not attached.
@@ -223,7 +219,7 @@ impl Opened {
         names.into_iter().filter(|name| self.is_own(name)).collect()
     }
 
-    pub(super) fn is_own(&self, name: &str) -> bool {
+    pub fn is_own(&self, name: &str) -> bool {
         !self.is_libsvm() && !self.is_attached(name)
     }
 }

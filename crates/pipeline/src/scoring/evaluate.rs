@@ -31,7 +31,7 @@ impl Scoring<'_> {
         let model = self.model.clone();
         let context = self.context;
         let mut roles = self.data.roles_for(&model, &self.options.roles, context)?;
-        roles.missing = self.data.markers_for_roles(&self.options.reading.missing_numbers());
+        roles.missing = self.data.markers_for_roles(&self.options.reading);
         let mut evaluator = Evaluator::new(&model, &metrics);
         // A group's rows may be anywhere in the data, so grouped data is one batch.
         let most =

@@ -91,7 +91,7 @@ impl Scoring<'_> {
         let given = options.by.as_ref().map(|by| self.column_to_divide_by(by)).transpose()?;
         let model = self.model.clone();
         let files = std::mem::take(&mut self.files);
-        let names = Vec::from_iter(options.metrics.iter().map(|name| name.trim()));
+        let names = Vec::from_iter(options.metrics.iter().map(String::as_str));
         let (mut count, mut by, mut sample, mut drift) = (0, None, None, None);
         let scores = self.measure(&names, |rows, task, evaluator| {
             count = task.rows();
@@ -126,20 +126,22 @@ impl Scoring<'_> {
     fn column_to_divide_by(&mut self, by: &ColumnSource) -> Result<Option<Table>> {
         let refusal = |needs: &'static str| advice!(Options, "{by} needs {needs}", by);
         match by {
-            ColumnSource::Name(name) if self.data.has_reader() && !self.data.is_libsvm() => {
+            ColumnSource::Name(name) if self.data.is_table_file() => {
                 self.options.keep = self.data.keep(std::slice::from_ref(name))?;
                 if self.options.keep.len() == 1 { Ok(None) } else { Err(refusal("one column")) }
             }
-            ColumnSource::Name(name) => {
-                let column = self.data.column_in_memory(name)?;
-                column
-                    .map(Some)
-                    .ok_or_else(|| refusal("a column of a table, or an array of values"))
-            }
+            ColumnSource::Name(name) => match self.data.column_in_memory(name)? {
+                None => Err(refusal("a column of a table, or an array of values")),
+                column => Ok(column),
+            },
             ColumnSource::Values(data) => {
                 let column = Opened::new(data.clone(), &ReadOptions::default().reader())?;
                 let column = column.into_columns("by", self.context)?.0;
-                (column.schema().len() == 1).then_some(Some(column)).ok_or(refusal("one column"))
+                if column.schema().len() == 1 {
+                    Ok(Some(column))
+                } else {
+                    Err(refusal("one column"))
+                }
             }
         }
     }

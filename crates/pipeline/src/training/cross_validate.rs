@@ -42,11 +42,10 @@ pub fn cross_validate(
         ("checkpoint", options.checkpoint.is_some()),
     ];
     if let Some((name, _)) = for_one_model.into_iter().find(|&(_, is_set)| is_set) {
-        let given = option(name);
         return Err(advice!(
             Options,
             "cross-validation does not take {it}; leave it out",
-            it = given
+            it = option(name)
         ));
     }
     let params = options.params_for_format()?;

@@ -1,6 +1,7 @@
 //! From the options and the data to a task.
 
 use std::collections::BTreeSet;
+use std::iter::zip;
 
 use boskage_datasets::table::QUERY;
 use boskage_gbdt_core::task::{Input, Roles, Task, TaskError, may_be_text};
@@ -46,7 +47,7 @@ impl Loader<'_> {
             ..Roles::default()
         };
         let mut roles = data.assign_labelled_roles(&options.roles, known, self.context)?;
-        roles.missing = data.markers_for_roles(&options.reading.missing_numbers());
+        roles.missing = data.markers_for_roles(&options.reading);
         data.expect_roles(&roles)?;
         if !data.has_reader() && data.header().is_some() {
             let named = roles.categorical.extract_if(.., |name| !data.is_attached(name));
@@ -57,9 +58,8 @@ impl Loader<'_> {
             // leaves it out, as it does an array's.
             let needed = Vec::from_iter(target_columns(&roles).chain(&roles.time).cloned());
             let is_needed = |name: &str| needed.iter().any(|role| role.eq_ignore_ascii_case(name));
-            let is_text = |name: &str| !data.is_libsvm() && !data.is_attached(name);
             let dropped = Vec::from_iter(roles.drop.extract_if(.., |name| !is_needed(name)));
-            let named = Vec::from_iter(roles.categorical.extract_if(.., |name| is_text(name)));
+            let named = Vec::from_iter(roles.categorical.extract_if(.., |name| data.is_own(name)));
             roles.text.retain(|name| !dropped.contains(name));
             data.configure(|reader| {
                 reader.drop(dropped).categorical(named).categorical(&roles.text)
@@ -96,7 +96,7 @@ impl Loader<'_> {
         let mut roles = data.roles_for(model, &options.roles, self.context)?;
         let inherited_time = time_column(model).filter(|name| data.may_have(name));
         roles.time = options.time.clone().or(inherited_time);
-        roles.missing = data.markers_for_roles(&options.reading.missing_numbers());
+        roles.missing = data.markers_for_roles(&options.reading);
         if let Some(time) =
             roles.time.as_ref().filter(|time| model.schema().position(time).is_none())
         {
@@ -210,12 +210,7 @@ fn check_counterparts(training: &RoleOptions, valid: &RoleOptions, is_array: boo
             valid_labels
         ));
     }
-    for (role, own, counterpart) in [
-        ("weight", &training.weight, &valid.weight),
-        ("offset", &training.offset, &valid.offset),
-        ("exposure", &training.exposure, &valid.exposure),
-        ("group", &training.group, &valid.group),
-    ] {
+    for ((role, own), (_, counterpart)) in zip(training.beside_labels(), valid.beside_labels()) {
         if let (Some(ColumnSource::Values(values)), None) = (own, counterpart) {
             let name = values.name_or(role);
             return Err(advice!(

@@ -60,6 +60,10 @@ impl Forest {
         start..if end == 0 { self.model.rounds() } else { end }
     }
 
+    fn request(&self, output: Output, rounds: Range<usize>) -> Request<'_> {
+        Request { model: &self.model, output, rounds: Some(rounds), base_margins: None }
+    }
+
     fn score_row<N: Number>(
         &self,
         row: &[N],
@@ -239,13 +243,6 @@ impl Forest {
                 Trainer::new(&settings.params).evaluate(&self.model, rows).or_raise()
             })
         })
-    }
-}
-
-impl Forest {
-    fn request(&self, output: Output, rounds: Range<usize>) -> Request<'_> {
-        let rounds = Some(rounds);
-        Request { model: &self.model, output, rounds, base_margins: None }
     }
 }
 

@@ -71,6 +71,12 @@ impl Field {
         self.notation.text == Some(TextUse::Free)
     }
 
+    /// Whether the column holds dates that are written as 20240131.
+    pub fn is_compact_date(&self) -> bool {
+        matches!(self.kind, Kind::Timestamp { .. })
+            && self.notation.date_format.as_deref() == Some(crate::cell::COMPACT_DATE)
+    }
+
     /// Whether trees see the column's values as they are, with no coding and no words among them.
     pub fn only_rounds(&self) -> bool {
         self.coding == Coding::Plain && self.notation.words.is_empty()

@@ -41,7 +41,7 @@ pub(in crate::formats) fn export(model: &Model) -> Result<Value, ModelError> {
     let best = parts.best_rounds.map(|best| ("best_iteration", text(best.saturating_sub(1))));
     let booster = object([("name", text("gbtree")), ("model", forest(model, &rounds, &kinds))]);
     let learner = object([
-        ("attributes", Value::Object(best.into_iter().collect())),
+        ("attributes", object(best)),
         ("feature_names", Value::List(names.iter().map(text).collect())),
         ("feature_types", Value::List(types.collect())),
         ("gradient_booster", booster),
@@ -190,7 +190,7 @@ fn tree_arrays(model: &Model, id: usize, tree: &Tree) -> Value {
         ("categories_segments", Value::I64s(starts)),
         ("categories_sizes", Value::I64s(sizes)),
     ];
-    Value::Object(arrays.into_iter().chain(leaf_weights).collect())
+    object(arrays.into_iter().chain(leaf_weights))
 }
 
 fn column<T: Copy>(splits: &[Option<Split>], at_leaf: T, field: impl Fn(&Split) -> T) -> Vec<T> {

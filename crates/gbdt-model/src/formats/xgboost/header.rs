@@ -5,7 +5,7 @@
 use std::collections::BTreeMap;
 
 use super::document::{Document, NumberList};
-use super::value::{Value, number_list, text};
+use super::value::{Value, number_list, object, text};
 use super::{export, import, objective};
 use crate::formats::without_preamble;
 use crate::{Format, Model, ModelError, Objective};
@@ -91,7 +91,8 @@ impl Model {
         let mut document = export(&Self::new(trees)?)?;
 
         let learner = entry(&mut document, "learner");
-        *entry(learner, "attributes") = Value::Texts(attributes.clone());
+        let attributes = attributes.iter().map(|(name, value)| (name.clone(), text(value)));
+        *entry(learner, "attributes") = object(attributes);
         for (key, list) in lists {
             *entry(learner, key) = Value::List(list.iter().map(text).collect());
         }

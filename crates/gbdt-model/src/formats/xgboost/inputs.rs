@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use boskage_tensor_core::cell::{COMPACT_DATE, Coding, word_code};
+use boskage_tensor_core::cell::{Coding, word_code};
 
 use crate::formats::unsupported;
 use crate::{Absent, ExportNote, Field, Kind, Model, ModelError, Rule, Schema};
@@ -126,9 +126,7 @@ pub(super) fn check_precision(model: &Model) -> Result<(), ModelError> {
 }
 
 fn check_coding(field: &Field) -> Result<(), ModelError> {
-    let is_compact_date = matches!(field.kind, Kind::Timestamp { .. })
-        && field.notation.date_format.as_deref() == Some(COMPACT_DATE);
-    let reason = if is_compact_date {
+    let reason = if field.is_compact_date() {
         "XGBoost would take dates such as 20240131 for numbers, which f32 merges; write them as \
          2024-01-31, or leave the column out of training"
     } else if field.coding != Coding::Plain {

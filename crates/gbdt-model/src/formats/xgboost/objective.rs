@@ -99,7 +99,7 @@ pub(super) fn write(objective: &Objective, settings: &[(String, String)]) -> Val
             let recorded = settings.iter().find(|(recorded, _)| recorded == name);
             (name, text(recorded.map_or(default, |(_, value)| value)))
         };
-        Some((block, Value::Object(defaults.iter().map(entry).collect())))
+        Some((block, object(defaults.iter().map(entry))))
     };
     let one = |block, name, value| Some((block, object([(name, value)])));
     let block = match objective {
@@ -133,7 +133,7 @@ pub(super) fn write(objective: &Objective, settings: &[(String, String)]) -> Val
         | Objective::Cox => None,
         Objective::Custom => return write(&Objective::SquaredError, &[]),
     };
-    Value::Object(block.into_iter().chain([("name", text(objective.name()))]).collect())
+    object(block.into_iter().chain([("name", text(objective.name()))]))
 }
 
 /// The margin that XGBoost makes of a `base_score`, with its clamp and its `f32` rounding.

@@ -1,5 +1,6 @@
 //! A document to write. XGBoost's UBJSON reader insists on each array's element type.
 
+use std::borrow::Cow;
 use std::collections::BTreeMap;
 
 use serde::Serialize;
@@ -10,9 +11,7 @@ pub(in crate::formats) enum Value {
     Text(String),
     Integer(i64),
     List(Vec<Value>),
-    Object(BTreeMap<&'static str, Value>),
-    /// An object whose keys the user chose.
-    Texts(BTreeMap<String, String>),
+    Object(BTreeMap<Cow<'static, str>, Value>),
     F32s(Vec<f32>),
     I8s(Vec<i8>),
     U8s(Vec<u8>),
@@ -24,8 +23,10 @@ pub(super) fn text(value: impl ToString) -> Value {
     Value::Text(value.to_string())
 }
 
-pub(super) fn object<const N: usize>(entries: [(&'static str, Value); N]) -> Value {
-    Value::Object(entries.into())
+pub(super) fn object<K: Into<Cow<'static, str>>>(
+    entries: impl IntoIterator<Item = (K, Value)>,
+) -> Value {
+    Value::Object(entries.into_iter().map(|(key, value)| (key.into(), value)).collect())
 }
 
 pub(super) fn integers(values: impl IntoIterator<Item = usize>) -> Value {
@@ -66,14 +67,6 @@ impl Value {
                 for (key, value) in entries {
                     write_string(key, out);
                     value.write(out);
-                }
-                out.push(b'}');
-            }
-            Self::Texts(entries) => {
-                out.push(b'{');
-                for (key, value) in entries {
-                    write_string(key, out);
-                    text(value).write(out);
                 }
                 out.push(b'}');
             }
