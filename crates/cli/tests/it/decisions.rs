@@ -131,7 +131,7 @@ fn a_threshold_is_chosen_stored_and_governs_classes_and_metrics() {
     page_has(&sandbox, "eval m.bsk new.csv", &["Thresholds", "Worst rows", "10%"]);
 
     sandbox.refuses(&format!("{train} --rounds 3 --threshold f1"), &["held-out rows"]);
-    sandbox.refuses("train train.csv --label amount --threshold 0.2", &["two classes"]);
+    sandbox.refuses("train train.csv --label amount --threshold 0.2", &["one probability"]);
     sandbox.refuses("predict m.bsk new.csv --threshold 20", &["from 0 to 1"]);
     sandbox.notes("convert m.bsk -o m.json", "holds no threshold");
 }

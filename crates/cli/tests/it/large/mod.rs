@@ -189,5 +189,5 @@ fn what_cannot_work_is_refused() {
     sandbox.refuses(&format!("{train} --memory-limit 1GB --cache-dir gone"), &["no folder gone"]);
     sandbox.refuses(&format!("{train} --memory-limit 1GB --group town"), &["line", "adjacent"]);
     sandbox.refuses(&format!("{train} -o m.bsk --checkpoint ./m.bsk"), &["different files"]);
-    sandbox.refuses(&format!("{train} -o m.bsk --checkpoint new.csv"), &["some other file"]);
+    sandbox.refuses(&format!("{train} -o m.bsk --checkpoint new.csv"), &["not a checkpoint"]);
 }
