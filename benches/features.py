@@ -14,6 +14,7 @@ import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -107,7 +108,8 @@ def time_rust(case: Case) -> float | None:
 
 def time_python(case: Case) -> float | None:
     x, y, model = case.frame.drop(columns="y"), case.frame.y, boskage.load(case.model)
-    estimator, folder = type(model), case.data.parent
+    estimator: Any = type(model)
+    folder = case.data.parent
     jobs: dict[str, Work] = {
         "train-low": lambda: estimator(effort="low").fit(x, y),
         "train": lambda: estimator().fit(x, y),

@@ -104,7 +104,7 @@ def prepared_ensemble(name: str, options: argparse.Namespace) -> Path:
     read = runpy.run_path(str(Path(__file__).parent / "defaults/real_tables.py"))["read"]
     folder.mkdir(parents=True, exist_ok=True)
     read(name, options.data).to_csv(folder / "rows.csv", index=False)
-    train = ["train", folder / "rows.csv", "--label", "y", "-o", folder / "model.bsk"]
+    train = ["train", f"{folder}/rows.csv", "--label", "y", "-o", f"{folder}/model.bsk"]
     subprocess.run([options.binary, *train], check=True, capture_output=True)
     subprocess.run([options.target / "release/examples/export_features", folder], check=True)
     # hessboost reads only the newest form of `base_score`, which XGBoost writes.
