@@ -116,7 +116,7 @@ pub struct ModelParts {
     pub intercepts: Vec<f32>,
     /// For labels far from zero, what is added to each output's margin after the trees; else empty.
     pub label_origins: Vec<f64>,
-    /// Whether base margins or an offset are added to the intercepts, and do not replace them.
+    /// Whether base margins or an offset are added to the intercepts and label origins, or replace them.
     pub adds_intercept_to_offset: bool,
     /// The probability from which a row has the positive class. `None` is any above a half.
     pub threshold: Option<f32>,

@@ -130,9 +130,10 @@ impl<'a> Task<'a> {
             (None, _) => {}
         }
         let group = find(&roles.group)?;
-        if let ([label], Some(offset)) = (&labels[..], &offset) {
-            offset::check_precision(label, offset, &objective, ranks)?;
-        }
+        let unless_centred = match (&labels[..], &offset) {
+            ([label], Some(offset)) => offset::check_precision(label, offset, &objective, ranks)?,
+            _ => None,
+        };
         record_notations(&mut columns, &labels, weight.as_ref(), offset.as_ref());
         let name = |role: &Option<Column>| role.as_ref().map(|column| column.name.clone());
         columns.labels = labels.iter().map(|label| label.name.clone()).collect();
@@ -165,7 +166,7 @@ impl<'a> Task<'a> {
             dataset.occupy_as_a_share(ranks)?;
         }
         let input_rows = InputRows::new([span.first]);
-        let task = Self { dataset, objective, timeline, input_rows, ranks, span };
+        let task = Self { dataset, objective, timeline, unless_centred, input_rows, ranks, span };
         let ids = group.map(|group| filled(&group, group.values(), &unlabelled)).transpose()?;
         Ok(Unarranged { task, unlabelled, ids })
     }

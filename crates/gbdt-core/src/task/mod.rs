@@ -74,6 +74,8 @@ pub struct Task<'a> {
     dataset: Dataset<'a>,
     objective: Objective,
     timeline: Option<Timeline>,
+    /// How coarse the margins are beside the offset, if the labels need centring.
+    unless_centred: Option<offset::Coarseness>,
     input_rows: InputRows,
     ranks: Ranks<'a>,
     /// Where this rank's rows stand among those of all ranks.
@@ -167,7 +169,7 @@ impl<'a> Task<'a> {
         Task {
             dataset: self.dataset.with_features(features),
             objective: self.objective.clone(),
-
+            unless_centred: self.unless_centred,
             timeline: self.timeline.clone(),
             input_rows: self.input_rows.clone(),
             ranks: self.ranks,
@@ -208,6 +210,7 @@ impl<'a> Task<'a> {
     ) -> Task<'static> {
         Task {
             objective: self.objective.clone(),
+            unless_centred: self.unless_centred,
             timeline: self
                 .timeline
                 .clone()

@@ -1,11 +1,12 @@
-//! Refuses an offset where `f32` margins are too coarse for what is left to learn. Labels are
-//! centred only without an offset.
+//! Refuses an offset where `f32` margins are too coarse for what is left to learn. Centring takes
+//! away the constant between label and offset, but not the size of the offset itself.
 
 use boskage_tensor_core::collective::Ranks;
 
 use super::input::Column;
-use super::{TaskError, labels};
-use crate::Objective;
+use super::{Plan, Task, TaskError, labels};
+use crate::train::centring;
+use crate::{Objective, Params};
 
 /// Each tree's sum is rounded to a step, and its leaves are a small part of the spread.
 const LEAST_STEPS_IN_SPREAD: f64 = 64.0;
@@ -16,16 +17,29 @@ const LEAST_ROWS: f64 = 8.0;
 /// A spread above this is not put down to the rounding of the columns themselves.
 const MOST_ROUNDING_NOISE: f64 = 1e-3;
 
+/// The step of margins, beside a spread that it would blur.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Coarseness {
+    step: f32,
+    spread: f64,
+}
+
+impl Coarseness {
+    fn refusal(self, column: String) -> TaskError {
+        TaskError::CoarseOffset { column, step: self.step, spread: self.spread }
+    }
+}
+
+/// Refuses an offset that is too large. Returns the coarseness that only centring avoids, if any.
 pub(super) fn check_precision(
     label: &Column,
     offset: &Column,
     objective: &Objective,
     ranks: Ranks<'_>,
-) -> Result<(), TaskError> {
-    use Objective::{AbsoluteError, PseudoHuber, Quantile, SquaredError};
+) -> Result<Option<Coarseness>, TaskError> {
     // The other losses have margins on another scale than their labels.
-    if !matches!(objective, SquaredError | AbsoluteError | PseudoHuber { .. } | Quantile { .. }) {
-        return Ok(());
+    if !centring::is_shift_equivariant(objective) {
+        return Ok(None);
     }
     let pairs = || {
         let pairs = labels::encode(label, None).ok().zip(labels::encode(offset, None).ok());
@@ -38,15 +52,35 @@ pub(super) fn check_precision(
     let size = f64::sqrt(ranks.sum(pairs().map(|(_, offset)| offset * offset))? / rows);
 
     let label_size = size + mean.abs();
-    let step = (label_size as f32).next_up() - label_size as f32;
+    let step_at = |size: f64| (size as f32).next_up() - size as f32;
 
     // A label that is the offset plus a constant differs from it by rounding alone.
     let noise = match label.is_exact() && offset.is_exact() {
         true => 8.0 * f64::EPSILON * label_size,
-        false => f64::from(step).min(MOST_ROUNDING_NOISE),
+        false => f64::from(step_at(label_size)).min(MOST_ROUNDING_NOISE),
     };
-    if rows >= LEAST_ROWS && spread > noise && spread < LEAST_STEPS_IN_SPREAD * f64::from(step) {
-        return Err(TaskError::CoarseOffset { column: offset.name.clone(), step, spread });
+    let coarseness = |step: f32| {
+        let is_blurred = spread > noise && spread < LEAST_STEPS_IN_SPREAD * f64::from(step);
+        (rows >= LEAST_ROWS && is_blurred).then_some(Coarseness { step, spread })
+    };
+    match coarseness(step_at(size)) {
+        Some(coarseness) => Err(coarseness.refusal(offset.name.clone())),
+        None => Ok(coarseness(step_at(label_size))),
     }
-    Ok(())
+}
+
+impl Task<'_> {
+    /// Refuses a training that would not centre labels which lie far from their offsets.
+    pub(super) fn check_centring(&self, params: &Params, plan: &Plan<'_>) -> Result<(), TaskError> {
+        let is_centred = match plan.continuing {
+            Some(model) => !model.parts().label_origins.is_empty(),
+            None => params.settings.scale_free && params.settings.fixed_base_score().is_none(),
+        };
+        match self.unless_centred.zip(self.columns().offset.clone()) {
+            Some((coarseness, column)) if !is_centred || plan.objective.is_some() => {
+                Err(coarseness.refusal(column))
+            }
+            _ => Ok(()),
+        }
+    }
 }

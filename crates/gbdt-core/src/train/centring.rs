@@ -6,6 +6,7 @@
 use boskage_tensor_core::collective::Ranks;
 use ndarray::Array2;
 
+use super::intercepts;
 use crate::data::sampled_rows;
 use crate::{Model, Objective, Result, Targets};
 
@@ -16,21 +17,22 @@ const FAR: f64 = 1024.0;
 pub(super) const MEDIAN_ROWS: usize = 1024;
 
 /// Whether moving the labels moves the best margins by just as much.
-pub(super) fn is_shift_equivariant(objective: &Objective) -> bool {
+pub(crate) fn is_shift_equivariant(objective: &Objective) -> bool {
     use Objective::{AbsoluteError, PseudoHuber, Quantile, SquaredError};
     matches!(objective, SquaredError | PseudoHuber { .. } | AbsoluteError | Quantile { .. })
 }
 
 /// An origin for each output, or none if no label column needs one. An origin is the median of a
-/// sample that is the same on any number of ranks.
+/// sample of labels, less any offsets, that is the same on any number of ranks.
 pub(super) fn choose_origins(
     targets: &Targets<'_>,
     outputs: usize,
     ranks: Ranks<'_>,
 ) -> Result<Vec<f64>> {
-    let mut origins = Vec::new();
+    let (mut origins, offsets) = (Vec::new(), intercepts::offsets(targets, outputs)?);
     for column in 0..targets.labels().ncols() {
-        let label = |row| targets.exact_label(row, column);
+        let offset = |row| offsets.map_or(0.0, |offsets| f64::from(offsets[[row, column]]));
+        let label = |row| targets.exact_label(row, column) - offset(row);
         let sample = targets.sorted_sample(|span| sampled_rows(span, MEDIAN_ROWS), label, ranks)?;
         origins.push(origin(&sample).unwrap_or(0.0));
     }

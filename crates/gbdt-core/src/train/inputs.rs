@@ -235,19 +235,20 @@ fn label_origins(
     rows: &Binned<'_>,
     options: &Options<'_>,
 ) -> Result<Vec<f64>> {
-    let may_centre = centring::is_shift_equivariant(objective)
-        && options.objective.is_none()
-        && rows.targets.base_margins().is_none();
-    match rows.bins.base_model.as_ref().map(|base| &base.given.parts().label_origins) {
-        Some(origins) if may_centre || origins.is_empty() => Ok(origins.clone()),
-        Some(_) => Err(Error::CannotContinue {
-            reason: "its labels lie far from zero and were centred, which suits only squared, \
-                     absolute, pseudo-Huber and quantile error, with no offset"
-                .to_owned(),
-        }),
-        None if may_centre && settings.fixed_base_score().is_none() => {
-            centring::choose_origins(&rows.targets, outputs, options.ranks())
+    let can_move = centring::is_shift_equivariant(objective) && options.objective.is_none();
+    // An offset that replaces the intercept replaces the origin too.
+    let keeps_origin = |is_added: bool| is_added || rows.targets.base_margins().is_none();
+    let Some(base) = &rows.bins.base_model else {
+        if can_move && keeps_origin(settings.scale_free) && settings.fixed_base_score().is_none() {
+            return centring::choose_origins(&rows.targets, outputs, options.ranks());
         }
-        None => Ok(Vec::new()),
+        return Ok(Vec::new());
+    };
+    let ModelParts { label_origins, adds_intercept_to_offset, .. } = base.given.parts();
+    if label_origins.is_empty() || (can_move && keeps_origin(*adds_intercept_to_offset)) {
+        return Ok(label_origins.clone());
     }
+    let reason = "its labels lie far from zero and were centred, which suits only squared, absolute, \
+                  pseudo-Huber and quantile error, and an offset only if it had one";
+    Err(Error::CannotContinue { reason: reason.to_owned() })
 }

@@ -116,8 +116,8 @@ impl<'m> Scorer<'m> {
         Self { rounds: (start, end), ..self }
     }
 
-    /// Starts each row from its own margins, rows by outputs, in place of the label origins and,
-    /// unless the model [adds them](crate::ModelParts::adds_intercept_to_offset), the intercepts.
+    /// Starts each row from its own margins, rows by outputs, in place of the intercepts and label
+    /// origins, unless the model [adds them](crate::ModelParts::adds_intercept_to_offset).
     ///
     /// A model that was trained with an offset column needs these, or a table with that column.
     pub fn base_margins(self, margins: ArrayView2<'m, f32>) -> Self {

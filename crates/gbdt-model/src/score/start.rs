@@ -7,12 +7,13 @@ use ndarray::{Axis, CowArray, Ix2, aview1};
 use super::{Scorer, check_shape};
 use crate::{Link, Model, ModelError, Table};
 
-/// The margins before any tree.
-pub enum Start<'a> {
-    /// Leaves are added to the intercepts in `f32`, and the label origins, if any, last.
-    Intercepts { intercepts: &'a [f32], origins: &'a [f64] },
-    /// Each row's own margins, and the intercepts that are added to them, if any.
-    Base(CowArray<'a, f32, Ix2>, &'a [f32]),
+/// The margins before any tree, and what is added after the last. A part that does not count is empty.
+pub struct Start<'a> {
+    /// Each row's own margins.
+    base: Option<CowArray<'a, f32, Ix2>>,
+    intercepts: &'a [f32],
+    /// Leaves are added in `f32`, so these come last.
+    origins: &'a [f64],
 }
 
 impl Model {
@@ -33,12 +34,10 @@ impl Scorer<'_> {
         table: Option<&'a Table>,
     ) -> Result<Start<'a>, ModelError> {
         let parts = self.model.parts();
+        let (intercepts, origins) = (&parts.intercepts[..], &parts.label_origins[..]);
         let base: CowArray<'a, f32, Ix2> = match (self.base_margins, &parts.columns.offset) {
             (Some(base), _) => base.reborrow().into(),
-            (None, None) => {
-                let (intercepts, origins) = (&parts.intercepts, &parts.label_origins);
-                return Ok(Start::Intercepts { intercepts, origins });
-            }
+            (None, None) => return Ok(Start { base: None, intercepts, origins }),
             (None, Some(name)) => {
                 let offsets = table.and_then(|table| self.model.offset_cells(table));
                 let column = name.clone();
@@ -58,8 +57,10 @@ impl Scorer<'_> {
                 Err(ModelError::Exposure { row: self.first_row + at / base.ncols() })
             }
             Some(at) => Err(ModelError::BaseMargin { row: self.first_row + at / base.ncols() }),
-            None if parts.adds_intercept_to_offset => Ok(Start::Base(base, &parts.intercepts)),
-            None => Ok(Start::Base(base, &[])),
+            None if parts.adds_intercept_to_offset => {
+                Ok(Start { base: Some(base), intercepts, origins })
+            }
+            None => Ok(Start { base: Some(base), intercepts: &[], origins: &[] }),
         }
     }
 }
@@ -67,12 +68,12 @@ impl Scorer<'_> {
 impl Start<'_> {
     /// Starts the sums of consecutive rows.
     pub(crate) fn fill(&self, first_row: usize, sums: &mut [f32]) {
-        match self {
-            Self::Intercepts { intercepts: [intercept], .. } => sums.fill(*intercept),
-            Self::Intercepts { intercepts, .. } => {
+        match (&self.base, self.intercepts) {
+            (None, [intercept]) => sums.fill(*intercept),
+            (None, intercepts) => {
                 sums.chunks_mut(intercepts.len()).for_each(|row| row.copy_from_slice(intercepts));
             }
-            Self::Base(base, intercepts) => {
+            (Some(base), intercepts) => {
                 let rest = base.slice(ndarray::s![first_row.., ..]);
                 sums.iter_mut().zip(rest).for_each(|(sum, base)| *sum = *base);
                 sums.iter_mut().zip(intercepts.iter().cycle()).for_each(|(sum, own)| *sum += own);
@@ -82,10 +83,7 @@ impl Start<'_> {
 
     /// What is still to be added to each output's sum; nothing if it is empty.
     pub(crate) fn origins(&self) -> &[f64] {
-        match self {
-            Self::Intercepts { origins, .. } => origins,
-            Self::Base(..) => &[],
-        }
+        self.origins
     }
 
     /// Turns whole rows of sums into predictions, in place.

@@ -214,6 +214,11 @@ fn a_label_origin_is_added_after_the_trees_unless_base_margins_replace_it() {
     let base = array![[10.0], [20.0]];
     let margins = model.scorer().base_margins(base.view()).margins_f64(&x).unwrap();
     assert_eq!(margins, array![[9.0], [21.0]]);
+
+    let mut parts = model.into_parts();
+    parts.adds_intercept_to_offset = true;
+    let margins = Model::new(parts).unwrap().scorer().base_margins(base.view()).margins_f64(&x);
+    assert_eq!(margins.unwrap(), array![[START + 9.25], [START + 21.25]]);
 }
 
 #[test]

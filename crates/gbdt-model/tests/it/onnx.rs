@@ -312,6 +312,7 @@ fn cases() -> Vec<(&'static str, Case)> {
         case.cells.push((0..ROWS).map(cell).map(Given::Number).collect());
         case.parts.columns.offset = Some("base".into());
     });
+    let added = offset.with(|it| it.parts.adds_intercept_to_offset = true);
     let mut cases = vec![
         ("probabilities float32 2", Case::new(Objective::Logistic, 1, 1)),
         ("probabilities float32 2", Case::new(Objective::Hinge, 1, 1)),
@@ -322,6 +323,7 @@ fn cases() -> Vec<(&'static str, Case)> {
         ("prediction float32 3", Case::new(Objective::Logistic, 3, 1)),
         ("prediction float64 3", quantiles.with(|it| it.parts.label_origins = vec![1.7e9; 3])),
         ("prediction float32 3", quantiles),
+        ("prediction float64 1", added.with(|it| it.parts.label_origins = vec![1.7e9])),
     ];
     let lightgbm = Model::from_bytes(&fixture("version-1-lightgbm.bsk")).unwrap();
     let single_outputs = [
@@ -329,7 +331,7 @@ fn cases() -> Vec<(&'static str, Case)> {
         plain.with(|it| it.parts.origin = Origin::Xgboost),
         plain.with(|it| (it.parts.origin, it.parts.zero_is_missing) = (Origin::Lightgbm, vec![0])),
         plain.with(|it| (0..3).for_each(|at| it.cells[at][at] = Given::Number(f64::INFINITY))),
-        offset.with(|it| it.parts.adds_intercept_to_offset = true),
+        added,
         offset.with(|it| (it.parts.columns.offset_is_exposure, it.parts.link) = (true, Link::Exp)),
         offset,
         array_case(|_| {}),

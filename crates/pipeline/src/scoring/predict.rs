@@ -129,13 +129,14 @@ impl Scoring<'_> {
     }
 
     /// Takes the label origins out of the model, so that they can be added to its `f32` bias in `f64`.
-    /// A model with an offset starts from that instead, and so has none to add.
+    /// There are none to add if an offset replaces them.
     fn take_label_origins(&mut self) -> Result<Vec<f64>> {
         let mut parts = self.model.parts().clone();
         let origins = std::mem::take(&mut parts.label_origins);
         let has_offset = self.options.roles.offset.is_some() || parts.columns.offset.is_some();
+        let are_replaced = has_offset && !parts.adds_intercept_to_offset;
         self.model = Model::new(parts)?;
-        Ok(if has_offset { Vec::new() } else { origins })
+        Ok(if are_replaced { Vec::new() } else { origins })
     }
 
     /// Joins the batches' results, starting from an array of this shape with no rows.

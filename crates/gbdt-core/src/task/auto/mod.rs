@@ -68,6 +68,7 @@ impl Task<'_> {
     /// From here on, the task and any evaluation rows are shares on the plan's ranks.
     fn train_share(&self, params: &Params, plan: &Plan<'_>) -> Result<Trained, TaskError> {
         let params = self.with_huber_slope(&self.with_objective(params, plan)?, plan)?;
+        self.check_centring(&params, plan)?;
         let weighted = self.without_weightless_rows()?;
         let task = weighted.as_ref().unwrap_or(self);
         let marked = task.with_texts_marked(&params, plan)?;

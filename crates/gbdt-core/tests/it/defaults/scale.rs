@@ -2,7 +2,7 @@
 
 use boskage_gbdt_core::collective::run_in_process;
 use boskage_gbdt_core::model::Format;
-use boskage_gbdt_core::task::{Plan, Roles, Task, Valid};
+use boskage_gbdt_core::task::{Plan, Roles, Task, TaskError, Valid};
 use boskage_gbdt_core::{Checkpoint, Dataset, Objective, Params, Table, Trainer};
 use ndarray::Array2;
 
@@ -157,14 +157,33 @@ fn squared_log_error_predicts_nothing_below_zero() {
 }
 
 #[test]
-fn a_small_offset_beside_huge_labels_is_refused() {
-    let draws = Draws { seed: 0, rows: 200 };
-    let labels = draws.noise(0).into_iter().map(|noise| 1.7e9 + 30.0 * f64::from(noise));
-    let table = Table::builder().numbers("y", labels).numbers("x", draws.noise(1));
-    let table = table.numbers("o", draws.noise(2)).build().unwrap();
+fn labels_far_from_a_small_offset_are_centred_or_else_refused() {
+    let draws = Draws { seed: 0, rows: 600 };
+    let (x, offset) = (draws.noise(0), draws.noise(1));
     let roles = Roles { offset: Some("o".into()), ..Roles::label("y") };
-    let error = Task::new(&table, &roles, None).unwrap_err().to_string();
-    assert!(error.contains("subtract it from the label"), "{error}");
+    // Margins near 1.7e9 move in steps of 128.
+    for size in [30.0, 30_000.0] {
+        let [near, far] = [0.0, 1.7e9].map(|origin| {
+            let y = (0..600).map(|row| origin + f64::from(size * x[row] + 20.0 * offset[row]));
+            let table = Table::builder().numbers("x", &x).numbers("y", y);
+            table.numbers("o", draws.each(|row| 20.0 * offset[row])).build().unwrap()
+        });
+        let rmse = |table: &Table| {
+            let task = Task::new(table, &roles, None).unwrap();
+            let half = task.train(&ours(""), &rounds(50)).unwrap().model;
+            let plan = Plan { continuing: Some(&half), ..rounds(50) };
+            let model = task.train(&ours(""), &plan).unwrap().model;
+            let labels = (0..600)
+                .map(|row| table.exact(1).map_or(table.values(1)[row].into(), |all| all[row]));
+            let errors = model.predict_f64(table).unwrap().into_iter().zip(labels);
+            (errors.map(|(found, label)| (found - label).powi(2)).sum::<f64>() / 600.0).sqrt()
+        };
+        assert!(rmse(&far) < 1.1 * rmse(&near), "{} {}", rmse(&far), rmse(&near));
+
+        let uncentred =
+            Task::new(&far, &roles, None).unwrap().train(&ours("base_score=0"), &rounds(1));
+        assert_eq!(matches!(uncentred, Err(TaskError::CoarseOffset { .. })), size == 30.0);
+    }
 }
 
 #[test]

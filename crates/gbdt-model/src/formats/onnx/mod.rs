@@ -45,10 +45,11 @@ pub(super) fn export(model: &Model) -> Result<Vec<u8>, ModelError> {
     let graph = Graph::new(&names);
     let mut inputs = Inputs::declare(&graph, model);
     let (matrix, base) = (Matrix::new(&mut inputs)?, inputs.base_margins());
-    // As in scoring, an offset takes the place of the label origins, and maybe of the intercept.
-    let origins = if base.is_some() { &[][..] } else { &parts.label_origins };
-    let has_intercepts = base.is_none() || parts.adds_intercept_to_offset;
-    let intercepts = if has_intercepts { &parts.intercepts[..] } else { &[0.0] };
+    // As in scoring, an offset may take the place of the intercepts and label origins.
+    let (intercepts, origins) = match base.is_none() || parts.adds_intercept_to_offset {
+        true => (&parts.intercepts[..], &parts.label_origins[..]),
+        false => (&[0.0][..], &[][..]),
+    };
     let margins = trees::sums(&graph, model, &matrix, base, intercepts)?;
     let (result, output) = outputs::finish(&graph, model, margins, origins, inputs.refusals(base));
 
