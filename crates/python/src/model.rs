@@ -156,31 +156,8 @@ impl PyModel {
         Model::new(parts).map(Self).or_raise()
     }
 
-    /// The same model with its classes, which must each have an output, in the order of these numbers.
     fn with_classes_in_order(&self, order: Vec<usize>) -> PyResult<Self> {
-        let mut new_numbers = Vec::from_iter(0..order.len());
-        new_numbers.sort_by_key(|&new| order[new]);
-        let is_permutation = new_numbers.iter().map(|&new| order[new]).eq(0..self.0.outputs());
-        let Some(classes) =
-            self.0.classes().filter(|all| is_permutation && all.len() == order.len())
-        else {
-            return Err(PyValueError::new_err("the order must name each class once"));
-        };
-        let mut parts = self.0.parts().clone();
-        parts.columns.classes = Some(order.iter().map(|&old| classes[old].clone()).collect());
-        parts.intercepts = order.iter().map(|&old| parts.intercepts[old]).collect();
-        for round in &mut parts.rounds {
-            for tree in round.iter_mut() {
-                if tree.width() == 1 {
-                    tree.output = new_numbers[tree.output as usize] as _;
-                }
-                for vector in tree.vectors.iter_mut().filter(|vector| !vector.is_empty()) {
-                    *vector = order.iter().map(|&old| vector[old]).collect();
-                }
-            }
-            round.sort_by_key(|tree| tree.output);
-        }
-        Model::new(parts).map(Self).or_raise()
+        self.0.with_classes_in_order(&order).map(Self).or_raise()
     }
 
     #[getter]

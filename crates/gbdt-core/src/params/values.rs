@@ -147,14 +147,14 @@ fn one_of<T>(
 }
 
 macro_rules! named {
-    ($($type:ty { $($name:literal => $value:expr),* })*) => {$(
+    ($($type:ty = $names:expr;)*) => {$(
         impl Value for $type {
             fn parse(text: &str) -> Result<Self, String> {
-                one_of(text, [$(($name, $value)),*])
+                one_of(text, $names)
             }
 
             fn text(&self) -> Option<String> {
-                let own = [$(($name, $value)),*].into_iter().find(|(_, value)| value == self);
+                let own = $names.into_iter().find(|(_, value)| value == self);
                 own.map(|(name, _)| name.to_owned())
             }
         }
@@ -162,19 +162,19 @@ macro_rules! named {
 }
 
 named! {
-    bool { "true" => true, "false" => false, "1" => true, "0" => false }
-    GrowPolicy { "depthwise" => Self::DepthWise, "lossguide" => Self::LossGuide }
-    Sampling { "uniform" => Self::Uniform, "gradient_based" => Self::GradientBased }
-    Monotone { "1" => Self::Increasing, "+1" => Self::Increasing, "0" => Self::Free, "-1" => Self::Decreasing }
-    PairMethod { "topk" => Self::TopK, "mean" => Self::Mean }
-    DropSampling { "uniform" => Self::Uniform, "weighted" => Self::Weighted }
-    DropScaling { "tree" => Self::Tree, "forest" => Self::Forest }
-    Booster { "gbtree" => Self::Trees, "dart" => Self::Dart }
-    MultiStrategy { "one_output_per_tree" => Self::OneOutputPerTree, "multi_output_tree" => Self::MultiOutputTree }
-    GrowNewTrees { "default" => Self }
-    GpuApi { "cuda" => Self::Cuda, "vulkan" => Self::Vulkan }
-    TreeMethod { "hist" => Self::Hist, "auto" => Self::Hist, "gpu_hist" => Self::GpuHist }
-    AftDistribution { "normal" => Self::Normal, "logistic" => Self::Logistic, "extreme" => Self::Extreme }
+    bool = [("true", true), ("false", false), ("1", true), ("0", false)];
+    GrowPolicy = [("depthwise", Self::DepthWise), ("lossguide", Self::LossGuide)];
+    Sampling = [("uniform", Self::Uniform), ("gradient_based", Self::GradientBased)];
+    Monotone = [("1", Self::Increasing), ("+1", Self::Increasing), ("0", Self::Free), ("-1", Self::Decreasing)];
+    PairMethod = [("topk", Self::TopK), ("mean", Self::Mean)];
+    DropSampling = [("uniform", Self::Uniform), ("weighted", Self::Weighted)];
+    DropScaling = [("tree", Self::Tree), ("forest", Self::Forest)];
+    Booster = [("gbtree", Self::Trees), ("dart", Self::Dart)];
+    MultiStrategy = [("one_output_per_tree", Self::OneOutputPerTree), ("multi_output_tree", Self::MultiOutputTree)];
+    GrowNewTrees = [("default", Self)];
+    GpuApi = [("cuda", Self::Cuda), ("vulkan", Self::Vulkan)];
+    TreeMethod = [("hist", Self::Hist), ("auto", Self::Hist), ("gpu_hist", Self::GpuHist)];
+    AftDistribution = Self::NAMES;
 }
 
 impl Value for Objective {

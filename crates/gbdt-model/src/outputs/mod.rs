@@ -1,5 +1,6 @@
 //! What a model predicts: its objective, the link from margins, and the names of its outputs.
 
+mod classes;
 mod link;
 mod names;
 mod objective;
