@@ -142,3 +142,13 @@ pub enum Error {
     #[error(transparent)]
     Model(#[from] ModelError),
 }
+
+impl Error {
+    pub(crate) fn bad_param(
+        name: &'static str,
+        value: impl ToString,
+        expected: impl Into<String>,
+    ) -> Self {
+        Self::BadParam { name, value: value.to_string(), expected: expected.into() }
+    }
+}

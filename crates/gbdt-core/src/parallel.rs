@@ -5,6 +5,7 @@
 
 use std::cell::Cell;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
 use rayon::Yield;
@@ -22,6 +23,11 @@ thread_local! {
 /// How many threads share a stage that this one starts.
 pub(crate) fn threads() -> usize {
     if IS_ALONE.get() { 1 } else { rayon::current_num_threads() }
+}
+
+/// Locks data that a panic cannot leave half changed.
+pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 fn work_until(is_done: impl Fn() -> bool) {

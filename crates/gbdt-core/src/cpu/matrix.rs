@@ -11,7 +11,7 @@ pub(super) struct CpuMatrix {
     pub(super) pages: Vec<Page>,
     pub(super) cuts: Arc<Cuts>,
     /// Planned by the first learner.
-    blocks: OnceLock<Vec<Block>>,
+    pub(super) blocks: OnceLock<Vec<Block>>,
     pub(super) simd: Simd,
     /// The limit on the histograms kept for subtraction.
     pub(super) histogram_bytes: usize,
@@ -20,22 +20,6 @@ pub(super) struct CpuMatrix {
 }
 
 impl CpuMatrix {
-    pub(super) fn new(
-        pages: Vec<Page>,
-        cuts: &Arc<Cuts>,
-        simd: Simd,
-        histogram_bytes: usize,
-    ) -> Self {
-        Self {
-            pages,
-            cuts: Arc::clone(cuts),
-            blocks: OnceLock::new(),
-            simd,
-            histogram_bytes,
-            step_bytes: usize::MAX,
-        }
-    }
-
     pub(super) fn rows(&self) -> usize {
         self.pages.last().map_or(0, |page| page.rows.end)
     }

@@ -44,7 +44,7 @@ mod stored;
 mod sweep;
 mod task;
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use ndarray::ArrayView2;
 use rayon::prelude::*;
@@ -105,12 +105,16 @@ impl Cpu {
         cuts: &Arc<Cuts>,
         budget: Option<&DeviceBudget>,
     ) -> Box<dyn Matrix> {
-        let mut matrix = CpuMatrix::new(pages, cuts, self.simd(), self.histogram_bytes);
-        if let Some(budget) = budget {
-            matrix.histogram_bytes = self.histogram_bytes.min(budget.histograms);
-            matrix.step_bytes = budget.step;
-        }
-        Box::new(matrix)
+        let (histograms, step) =
+            budget.map_or((usize::MAX, usize::MAX), |own| (own.histograms, own.step));
+        Box::new(CpuMatrix {
+            pages,
+            cuts: Arc::clone(cuts),
+            blocks: OnceLock::new(),
+            simd: self.simd(),
+            histogram_bytes: self.histogram_bytes.min(histograms),
+            step_bytes: step,
+        })
     }
 
     fn rows_per_page(&self, rows: usize) -> usize {

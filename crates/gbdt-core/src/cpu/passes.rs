@@ -2,7 +2,7 @@
 //!
 //! In memory a task walks all pages. Here a page's block is read once and serves every task on it.
 
-use std::sync::{Mutex, PoisonError};
+use std::sync::Mutex;
 
 use super::accumulate::Accumulator;
 use super::active::ActiveBlock;
@@ -93,7 +93,7 @@ impl PagePasses {
                 for ((task, (accumulator, _)), sums) in
                     tasks.iter().zip(&mut reader.accumulators).zip(&sums)
                 {
-                    let mut sums = sums.lock().unwrap_or_else(PoisonError::into_inner);
+                    let mut sums = parallel::lock(sums);
                     for (sum, word) in sums.iter_mut().zip(accumulator.words(task.is_narrow)) {
                         *sum = sum.wrapping_add(std::mem::take(word));
                     }

@@ -1,10 +1,11 @@
 //! The buffers that a task borrows from its thread.
 
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::Mutex;
 
 use super::accumulate::Accumulator;
 use super::aligned::AlignedBuffer;
 use super::scan::ScanBuffers;
+use crate::parallel::lock;
 
 #[derive(Default)]
 pub(super) struct ThreadScratch {
@@ -31,17 +32,12 @@ impl ScratchPool {
 
     pub(super) fn take(&self) -> Box<ThreadScratch> {
         let thread = rayon::current_thread_index().unwrap_or(0) % self.0.len();
-        let idle = self.free_list(thread).pop();
+        let idle = lock(&self.0[thread].0).pop();
         idle.unwrap_or_else(|| Box::new(ThreadScratch { thread, ..ThreadScratch::default() }))
     }
 
     /// Its cells must be zero again.
     pub(super) fn put_back(&self, scratch: Box<ThreadScratch>) {
-        self.free_list(scratch.thread).push(scratch);
-    }
-
-    #[expect(clippy::vec_box, reason = "as above")]
-    fn free_list(&self, thread: usize) -> MutexGuard<'_, Vec<Box<ThreadScratch>>> {
-        self.0[thread].0.lock().unwrap_or_else(PoisonError::into_inner)
+        lock(&self.0[scratch.thread].0).push(scratch);
     }
 }

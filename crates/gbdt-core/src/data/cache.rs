@@ -5,11 +5,12 @@
 use std::fs::File;
 use std::io;
 use std::path::{Path, PathBuf};
-use std::sync::{Mutex, PoisonError};
+use std::sync::Mutex;
 
 use boskage_tensor_core::simd::vectorised;
 use bytemuck::{Pod, Zeroable, bytes_of, bytes_of_mut, cast_slice, cast_slice_mut};
 
+use crate::parallel::lock;
 use crate::{Error, Result};
 
 pub(crate) struct Cache {
@@ -86,7 +87,7 @@ impl Cache {
     }
 
     fn append(&self, bytes: &[u8]) -> Result<u64> {
-        let mut end = self.end.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut end = lock(&self.end);
         let offset = *end;
         *end += bytes.len() as u64;
         let failure = |source| Error::CacheWrite { folder: self.folder.clone(), source };

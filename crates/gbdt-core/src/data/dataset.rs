@@ -179,11 +179,6 @@ impl<'a> Dataset<'a> {
         Dataset { absent, columns, ..Dataset::of(features, self.targets.borrowed()) }
     }
 
-    /// The same rows, with each label column counted from its origin.
-    pub fn centred(&self, origins: &[f64]) -> Dataset<'_> {
-        self.with_contents(self.features.borrowed(), self.targets.centred(origins))
-    }
-
     /// The same rows with other labels.
     pub(crate) fn relabelled(&self, labels: Vec<f64>) -> Dataset<'_> {
         let targets = Targets { labels: labels.into(), ..self.targets.borrowed() };

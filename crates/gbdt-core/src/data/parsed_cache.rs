@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 use std::path::Path;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use boskage_tensor_core::batch::Batches;
 use boskage_tensor_core::{Batch, BatchSource, Csr, Schema, Table};
@@ -11,6 +11,7 @@ use boskage_tensor_core::{Batch, BatchSource, Csr, Schema, Table};
 use super::concat::exact_with_words;
 use super::streamed::is_as_promised;
 use super::{Cache, Extent, Features};
+use crate::parallel::lock;
 use crate::{Error, Result};
 
 /// About the most values that are stored, and later read, together.
@@ -41,14 +42,10 @@ impl ParsedCache {
         Ok(Self { source, cache: Cache::create(folder)?, segments: Mutex::default() })
     }
 
-    fn segments(&self) -> MutexGuard<'_, BTreeMap<usize, Segment>> {
-        self.segments.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-
     /// The next batches of `rows`, whose start is advanced: one cached segment, or the source's
     /// rows up to the next one.
     fn next_run(&self, rows: &mut Range<usize>) -> Batches<'_> {
-        let (segments, start) = (self.segments(), rows.start);
+        let (segments, start) = (lock(&self.segments), rows.start);
         let holding =
             segments.range(..=start).next_back().filter(|(_, segment)| start < segment.rows.end);
         let Some((_, segment)) = holding else {
@@ -111,7 +108,7 @@ impl ParsedCache {
         });
         let rows = first + rows.start..first + rows.end;
         let segment = Segment { rows, is_exact, rounded, exact, sparse: sparse.transpose()? };
-        self.segments().insert(segment.rows.start, segment);
+        lock(&self.segments).insert(segment.rows.start, segment);
         Ok(())
     }
 
@@ -167,7 +164,7 @@ impl BatchSource for ParsedCache {
     }
 
     fn pass_bytes(&self) -> usize {
-        let stored: usize = self.segments().values().map(|segment| segment.rows.len()).sum();
+        let stored: usize = lock(&self.segments).values().map(|segment| segment.rows.len()).sum();
         if stored < self.rows() { self.source.pass_bytes() } else { 0 }
     }
 

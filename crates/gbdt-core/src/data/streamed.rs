@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::fmt;
 use std::ops::Range;
 use std::path::Path;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use boskage_tensor_core::batch::SourceError;
 use boskage_tensor_core::table::Aligner;
@@ -13,6 +13,7 @@ use boskage_tensor_core::{Batch, BatchSource, Csr, Schema, Table};
 use super::concat::Concatenation;
 use super::parsed_cache::ParsedCache;
 use super::{Features, fingerprint};
+use crate::parallel::lock;
 use crate::{Error, Result};
 
 /// Some rows and columns of a [`BatchSource`]. Clones share the source.
@@ -179,7 +180,7 @@ impl Streamed {
         std::iter::from_fn(move || {
             let Some(batch) = batches.as_mut()?.next() else {
                 batches = None;
-                let mut seen = self.fingerprints.lock().unwrap_or_else(PoisonError::into_inner);
+                let mut seen = lock(&self.fingerprints);
                 let is_same = *seen.entry(span.clone()).or_insert(print) == print;
                 return (!is_same || next != span.end).then_some(Err(Error::SourceChanged));
             };

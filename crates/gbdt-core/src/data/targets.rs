@@ -118,7 +118,7 @@ impl<'a> Targets<'a> {
 
     /// The same targets, with each label column counted from its origin. With no origins, nothing
     /// is copied.
-    pub fn centred(&self, origins: &[f64]) -> Targets<'_> {
+    pub(crate) fn centred(&self, origins: &[f64]) -> Targets<'_> {
         if origins.is_empty() {
             return self.borrowed();
         }

@@ -21,11 +21,9 @@ pub(super) fn directions(settings: &Settings, schema: &Schema) -> Result<Vec<i8>
         let at = feature.find(schema)?;
         let field = &schema.fields()[at];
         if field.kind.is_categorical() && *direction != Monotone::Free {
-            return Err(Error::BadParam {
-                name: "monotone_constraints",
-                value: format!("set on {:?}", field.name),
-                expected: "a numeric feature, since categories have no order".to_owned(),
-            });
+            let expected = "a numeric feature, since categories have no order";
+            let value = format!("set on {:?}", field.name);
+            return Err(Error::bad_param("monotone_constraints", value, expected));
         }
         directions[at] = *direction as i8;
     }
@@ -117,12 +115,7 @@ fn weights(settings: &Settings, schema: &Schema) -> Result<Option<Arc<[f32]>>> {
     let mut weights = vec![1.0; schema.len()];
     for (feature, weight) in &settings.feature_weights {
         if !(0.0..f32::INFINITY).contains(weight) {
-            let expected = "finite numbers from 0".to_owned();
-            return Err(Error::BadParam {
-                name: "feature_weights",
-                value: weight.to_string(),
-                expected,
-            });
+            return Err(Error::bad_param("feature_weights", weight, "finite numbers from 0"));
         }
         weights[feature.find(schema)?] = *weight;
     }

@@ -70,11 +70,11 @@ fn intercept(objective: &Objective, output: usize, column: &LabelColumn<'_>) -> 
 
 fn margin_of_base_score(objective: &Objective, score: f64) -> Result<f32> {
     let margin = objective.link().margin_of(score) as f32;
-    margin.is_finite().then_some(margin).ok_or_else(|| Error::BadParam {
-        name: "base_score",
-        value: score.to_string(),
-        expected: format!("a value that {} can predict", objective.name()),
-    })
+    let expected = || format!("a value that {} can predict", objective.name());
+    margin
+        .is_finite()
+        .then_some(margin)
+        .ok_or_else(|| Error::bad_param("base_score", score, expected()))
 }
 
 fn centred_log_shares(labels: &LabelColumn<'_>, classes: usize) -> Result<Vec<f32>> {

@@ -15,6 +15,7 @@ use boskage_metrics::NamedMetric;
 use crate::{Objective, Result};
 pub use feature::FeatureRef;
 pub(crate) use objective::{MAX_CLASSES, complete_metric, default_metric};
+pub(crate) use record::INHERITED;
 pub(crate) use settings::Settings;
 pub use text::ParamInfo;
 use values::{DeviceName, TreeMethod};

@@ -57,7 +57,7 @@ fn check(objective: &Objective) -> Result<()> {
         }
         _ => return Ok(()),
     };
-    Err(Error::BadParam { name, value: format!("{value:?}"), expected: expected.to_owned() })
+    Err(Error::bad_param(name, format!("{value:?}"), expected))
 }
 
 impl Settings {

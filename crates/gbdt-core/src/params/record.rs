@@ -7,7 +7,7 @@ use crate::model::Positions;
 use crate::{Model, Result};
 
 /// The parameters that a continued model keeps unless they are given anew.
-const INHERITED: [&str; 3] =
+pub(crate) const INHERITED: [&str; 3] =
     ["monotone_constraints", "interaction_constraints", "ignored_features"];
 
 /// The parameters of the loss, which it keeps too as long as the objective stays the same.

@@ -84,13 +84,11 @@ impl Settings {
     /// Checks `num_target` against the labels, which decide the number of outputs.
     pub(crate) fn check_targets(&self, outputs: usize) -> Result<()> {
         match self.num_target {
-            Some(stated) if stated > 1 && stated != outputs => Err(Error::BadParam {
-                name: "num_target",
-                value: stated.to_string(),
-                expected: format!(
-                    "{outputs}, the number of outputs for these labels and this objective"
-                ),
-            }),
+            Some(stated) if stated > 1 && stated != outputs => {
+                let expected =
+                    format!("{outputs}, the number of outputs for these labels and this objective");
+                Err(Error::bad_param("num_target", stated, expected))
+            }
             _ => Ok(()),
         }
     }
@@ -111,20 +109,24 @@ impl Settings {
     }
 
     pub(crate) fn check_vector_leaves(&self, outputs: usize) -> Result<()> {
-        match self.against_vector_leaves().filter(|_| self.has_vector_leaves(outputs)) {
-            Some(name) => Err(Error::BadParam {
-                name: "multi_strategy",
-                value: "multi_output_tree".to_owned(),
-                expected: format!("one_output_per_tree, which {name} needs"),
-            }),
-            None => Ok(()),
-        }
+        let Some(name) = self.against_vector_leaves().filter(|_| self.has_vector_leaves(outputs))
+        else {
+            return Ok(());
+        };
+        let expected = format!("one_output_per_tree, which {name} needs");
+        Err(Error::bad_param("multi_strategy", "multi_output_tree", expected))
     }
 
     /// The first prediction, unless it is to be estimated. As in XGBoost, it is 0.5 without
     /// `boost_from_average`.
     pub(crate) fn fixed_base_score(&self) -> Option<f64> {
         self.base_score.or((!self.boost_from_average).then_some(0.5))
+    }
+
+    /// Whether features may be derived. One would belong to no group of interacting features, and
+    /// have no weight.
+    pub(crate) fn may_derive(&self) -> bool {
+        self.interaction_constraints.is_empty() && self.feature_weights.is_empty()
     }
 
     pub(crate) fn drops_trees(&self) -> bool {

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 use std::fmt::Debug;
-use std::ops::RangeBounds;
+use std::ops::RangeInclusive;
 
 use boskage_metrics::NamedMetric;
 
@@ -281,22 +281,18 @@ impl Settings {
 }
 
 fn parse<T: Value>(name: &'static str, text: &str) -> Result<T> {
-    T::parse(text).map_err(|expected| Error::BadParam {
-        name,
-        value: format!("{text:?}"),
-        expected,
-    })
+    T::parse(text).map_err(|expected| Error::bad_param(name, format!("{text:?}"), expected))
 }
 
 fn within<T: PartialOrd + Debug>(
     name: &'static str,
     value: impl Into<Option<T>>,
-    range: std::ops::RangeInclusive<T>,
+    range: RangeInclusive<T>,
 ) -> Result<()> {
     match value.into() {
-        Some(value) if !RangeBounds::contains(&range, &value) => {
+        Some(value) if !range.contains(&value) => {
             let expected = format!("a number from {:?} to {:?}", range.start(), range.end());
-            Err(Error::BadParam { name, value: format!("{value:?}"), expected })
+            Err(Error::bad_param(name, format!("{value:?}"), expected))
         }
         _ => Ok(()),
     }

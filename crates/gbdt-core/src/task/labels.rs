@@ -29,7 +29,6 @@ pub(super) fn choose(
     ranks: Ranks<'_>,
 ) -> Result<(Objective, Option<Classes>), TaskError> {
     let mut classes = match labels {
-        [] => return Err(TaskError::NoLabel),
         [label] => classes(label, asked, ranks)?,
         _ => None,
     };

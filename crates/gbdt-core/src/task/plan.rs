@@ -84,6 +84,11 @@ impl<'a> Plan<'a> {
         Self { collective: own.map(|ranks| ranks.0).or(self.collective), ..*self }
     }
 
+    /// The evaluation rows, if they are not the task's own.
+    pub(super) fn valid_rows(&self) -> Option<&'a Task<'a>> {
+        if let Some(Valid::Rows(valid)) = self.valid { Some(valid) } else { None }
+    }
+
     pub(super) fn is_for_xgboost(&self) -> bool {
         self.format.is_some_and(Format::is_xgboost)
     }

@@ -11,6 +11,7 @@ use crate::{Error, Features, Objective};
 const MOST_VALUES: usize = 2 << 20;
 /// However wide the rows are, a sample may have this many.
 const FEWEST_ROWS: usize = 64;
+const SAMPLE_DRAWS: u64 = u64::from_le_bytes(*b"a sample");
 
 impl Task<'_> {
     /// At most this many rows, drawn evenly from the whole task and copied into memory in their
@@ -20,7 +21,7 @@ impl Task<'_> {
     /// When a weight or an offset is out of range, or the source of streamed rows fails.
     pub fn sample(&self, most: usize, seed: u64) -> Result<Task<'static>, Error> {
         let size = self.sample_size(most)?;
-        let key = Key::new(seed).child(u64::from_le_bytes(*b"a sample"));
+        let key = Key::new(seed).child(SAMPLE_DRAWS);
         let rows = match (&self.objective, self.group_span()?) {
             (Objective::Rank(_), Some(groups)) => self.whole_groups(groups, size, key)?,
             _ => one_from_each_stretch(self.rows(), size, key),
@@ -30,7 +31,7 @@ impl Task<'_> {
 
     /// A sample of exactly this many rows, or all of them, however wide they are.
     pub(super) fn sample_of(&self, size: usize) -> Result<Task<'static>, Error> {
-        let key = Key::new(0).child(u64::from_le_bytes(*b"a sample"));
+        let key = Key::new(0).child(SAMPLE_DRAWS);
         self.in_memory(&one_from_each_stretch(self.rows(), size, key))
     }
 

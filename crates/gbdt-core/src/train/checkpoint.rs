@@ -9,7 +9,7 @@
 use std::fs::File;
 use std::io::{self, BufReader, Read, Seek, Write};
 use std::path::PathBuf;
-use std::sync::{Mutex, PoisonError};
+use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
 use boskage_tensor_core::Collective;
@@ -21,6 +21,7 @@ use super::ranks;
 use crate::data::fingerprint;
 use crate::grow::to_binned;
 use crate::model::{ModelParts, Tree};
+use crate::parallel::lock;
 use crate::{BoxError, Error, Model, Pair, Result};
 
 const MAGIC: &[u8] = b"Boskage checkpoint 2\n";
@@ -55,7 +56,7 @@ impl Checkpoint {
 
     /// How many rounds the fits so far found in the file.
     pub fn rounds_found(&self) -> usize {
-        self.journal().as_ref().map_or(0, |journal| journal.replayed)
+        lock(&self.journal).as_ref().map_or(0, |journal| journal.replayed)
     }
 
     /// Deletes the file, once the model is safe.
@@ -63,12 +64,8 @@ impl Checkpoint {
     /// # Errors
     /// When the system refuses.
     pub fn remove(&self) -> Result<()> {
-        let removed = self.journal().take().map(|_locked| std::fs::remove_file(&self.path));
+        let removed = lock(&self.journal).take().map(|_locked| std::fs::remove_file(&self.path));
         removed.unwrap_or(Ok(())).map_err(|source| self.failure(source))
-    }
-
-    fn journal(&self) -> std::sync::MutexGuard<'_, Option<Journal>> {
-        self.journal.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     fn failure(&self, source: impl Into<BoxError>) -> Error {
@@ -87,7 +84,7 @@ impl Checkpoint {
     }
 
     fn load(&self, fit: u64) -> io::Result<Vec<Vec<Tree>>> {
-        let mut journal = self.journal();
+        let mut journal = lock(&self.journal);
         let is_first_fit = journal.is_none();
         let mut file = match &*journal {
             Some(journal) => journal.file.try_clone()?,
@@ -134,7 +131,7 @@ impl Checkpoint {
     }
 
     fn record(&self, fit: u64, trees: &[Tree], collective: &dyn Collective) -> Result<()> {
-        let mut journal = self.journal();
+        let mut journal = lock(&self.journal);
         let Some(journal) = journal.as_mut().filter(|_| collective.rank() == 0) else {
             return Ok(());
         };

@@ -185,9 +185,8 @@ fn check_agreement(
 ) -> Result<()> {
     let (bins, targets) = (&rows.bins, &rows.targets);
     if settings.max_bin != bins.max_bin {
-        let value = settings.max_bin.to_string();
         let expected = format!("{}, with which the rows were binned", bins.max_bin);
-        return Err(Error::BadParam { name: "max_bin", value, expected });
+        return Err(Error::bad_param("max_bin", settings.max_bin, expected));
     }
     if let Some(set) = eval_sets.iter().find(|set| !set.suits(rows)) {
         return Err(in_set(set.name(), Error::OtherCuts));

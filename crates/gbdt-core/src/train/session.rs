@@ -310,9 +310,8 @@ fn finished(mut parts: ModelParts, base_rounds: usize, snapshot: &Snapshot) -> R
 fn by_output(gradients: ArrayView2<'_, Pair>, inputs: &Inputs<'_>) -> Result<Vec<Pair>> {
     let (rows, outputs) = (inputs.rows.rows(), inputs.outputs);
     if inputs.settings.drops_trees() {
-        let expected = "0, without one_drop, when the caller gives the gradients".to_owned();
-        let value = inputs.settings.rate_drop.to_string();
-        return Err(Error::BadParam { name: "rate_drop", value, expected });
+        let expected = "0, without one_drop, when the caller gives the gradients";
+        return Err(Error::bad_param("rate_drop", inputs.settings.rate_drop, expected));
     }
     match gradients.dim() {
         (found, _) if found != rows => Err(Error::Length { what: "gradients", rows, found }),

@@ -7,6 +7,7 @@ use std::time::{Duration, Instant};
 
 use bytemuck::Pod;
 
+use super::launch::KernelKey;
 use super::{Driver, Kernel, Memory, Specs, Stream};
 use crate::error::{GpuError, Result};
 
@@ -36,7 +37,7 @@ pub(crate) struct Card {
     // Streams must go before the driver that made them.
     idle: Mutex<Vec<Box<dyn Stream>>>,
     driver: Box<dyn Driver>,
-    kernels: Mutex<HashMap<Kernel, usize>>,
+    kernels: Mutex<HashMap<KernelKey, (Kernel, usize)>>,
     held: AtomicUsize,
     pub memory_limit: AtomicUsize,
     /// The rows of all binned matrices, each of which will need its margins and gradients.
@@ -108,18 +109,18 @@ impl Card {
 
     #[cfg(all(test, feature = "cuda"))]
     pub fn kernels(&self) -> Vec<Kernel> {
-        lock(&self.kernels).keys().copied().collect()
+        lock(&self.kernels).values().map(|&(kernel, _)| kernel).collect()
     }
 
     /// The driver's number for a kernel, which is compiled on first use.
     pub(super) fn load(&self, kernel: &Kernel) -> Result<usize> {
         let mut kernels = lock(&self.kernels);
-        if let Some(&number) = kernels.get(kernel) {
+        if let Some(&(_, number)) = kernels.get(&kernel.key()) {
             return Ok(number);
         }
         let start = Instant::now();
         let number = self.driver.load(kernel.define())?;
-        kernels.insert(*kernel, number);
+        kernels.insert(kernel.key(), (*kernel, number));
         lock(&self.usage).compiling += start.elapsed();
         Ok(number)
     }

@@ -1,7 +1,5 @@
 //! From a `#[cube]` function and its arguments to a launch.
 
-use std::hash::{Hash, Hasher};
-
 use cubecl::ir::{ElemType, UIntKind};
 use cubecl::prelude::*;
 
@@ -15,8 +13,11 @@ pub(crate) struct Kernel {
     pub expand: fn(&mut Signature),
 }
 
+/// What tells compiled forms apart: the name, the threads and the constants.
+pub(super) type KernelKey = (&'static str, usize, [usize; 4]);
+
 impl Kernel {
-    fn key(&self) -> impl Hash + Eq + use<> {
+    pub(super) fn key(&self) -> KernelKey {
         (self.name, self.threads, self.constants)
     }
 
@@ -30,20 +31,6 @@ impl Kernel {
             .address_type(AddressType::U32)
             .kernel_name(self.name);
         signature.builder.build(settings)
-    }
-}
-
-impl PartialEq for Kernel {
-    fn eq(&self, other: &Self) -> bool {
-        self.key() == other.key()
-    }
-}
-
-impl Eq for Kernel {}
-
-impl Hash for Kernel {
-    fn hash<H: Hasher>(&self, state: &mut H) {
-        self.key().hash(state);
     }
 }
 

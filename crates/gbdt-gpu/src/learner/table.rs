@@ -20,7 +20,7 @@ impl WordTable {
     }
 
     /// Appends a set as [`in_set`](crate::kernels::route::in_set) reads it, and returns its position.
-    pub fn push_set(&mut self, members: impl Iterator<Item = u32> + Clone) -> usize {
+    fn push_set(&mut self, members: impl Iterator<Item = u32> + Clone) -> usize {
         let len = members.clone().max().map_or(0, |last| last / 32 + 1);
         let at = self.push(&[len]);
         self.words.resize(at + 1 + len as usize, 0);

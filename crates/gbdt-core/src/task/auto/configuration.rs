@@ -51,11 +51,7 @@ impl Configuration {
     /// The configuration that the search starts from.
     pub(super) fn new(task: &Task<'_>, params: &Params, many_valued: &[String]) -> Result<Self> {
         let schema = task.dataset.schema()?;
-        // A derived feature would belong to no group of the constraints, and have no weight.
-        let settings = &params.settings;
-        let is_free =
-            settings.interaction_constraints.is_empty() && settings.feature_weights.is_empty();
-        let mode = if is_free && EncodedTargets::suit(task) {
+        let mode = if params.settings.may_derive() && EncodedTargets::suit(task) {
             CategoryMode::TargetEncoded
         } else {
             CategoryMode::Sets

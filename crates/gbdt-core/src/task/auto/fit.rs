@@ -5,12 +5,10 @@ use std::ops::ControlFlow;
 use super::budget::{Budget, Cost};
 use super::configuration::Configuration;
 use super::derive::{Extension, RecipeCache, without_derived};
-use super::schedule::Schedule;
+use super::schedule::{Schedule, VALID};
 use crate::task::{InputRows, Plan, Progress, Stage, Task};
 use crate::train::{self, in_set};
-use crate::{Binned, Error, EvalSet, Fit, Options, Params, Result, Trainer};
-
-pub(super) const VALID: &str = "valid";
+use crate::{Binned, Error, EvalSet, Fit, Result};
 
 /// How one fit runs.
 #[derive(Clone, Copy)]
@@ -113,10 +111,7 @@ impl Run<'_> {
         let options = self.plan.options();
         let input_rows = [train, valid.unwrap_or(train)].map(|rows| rows.input_rows.clone());
 
-        let mut trainer = self.trainer(&config.params, options.clone());
-        if let Some(valid) = valid {
-            trainer = trainer.watch(VALID, &valid.dataset);
-        }
+        let trainer = self.schedule.trainer(&config.params, &self.plan, valid);
         let bins = || {
             let train = Binned::new(&trainer, &train.dataset, self.schedule.rounds)?;
             let valid = valid.map(|valid| EvalSet::new(&options, &train, VALID, &valid.dataset));
@@ -132,7 +127,7 @@ impl Run<'_> {
         let params = params.replacing([&rows.extension.replaced[..], &config.hidden].concat());
         budget.spend(cost.start);
         let rounds = schedule.early_stopping.is_none().then_some(schedule.rounds);
-        let mut trainer = self.trainer(&params, plan.options()).try_on_round(move |&round| {
+        let mut trainer = schedule.trainer(&params, &plan, None).try_on_round(move |&round| {
             budget.spend(cost.round);
             let progress = Progress { fold: None, stage, round, rounds, done: budget.done() };
             if let Some(on_round) = plan.on_round {
@@ -146,12 +141,6 @@ impl Run<'_> {
         });
         let fit = trainer.boost(&rows.train, rows.valid.as_slice(), schedule.rounds);
         fit.map_err(|error| relocated(error, &rows.input_rows))
-    }
-
-    fn trainer<'t>(&self, params: &'t Params, options: Options<'t>) -> Trainer<'t> {
-        let mut trainer = Trainer::with_options(params, options);
-        trainer.early_stopping = self.schedule.early_stopping;
-        trainer
     }
 }
 

@@ -5,12 +5,12 @@ use std::cmp::Reverse;
 use boskage_tensor_core::Kind;
 
 use super::configuration::{CategoryMode, Configuration, MOST_COMBINATIONS};
-use super::fit::VALID;
+
 use super::schedule::Schedule;
 
 use super::derive::target_sums::{ENTRIES_TOGETHER, EncodedTargets, MOST_TARGETS, entries};
+use crate::Result;
 use crate::task::{Plan, Task, Valid};
-use crate::{Result, Trainer};
 
 /// An entry is a category in a fold. These are its bytes, and those for each target, while it is
 /// summed and then in the tables.
@@ -48,11 +48,7 @@ pub(super) fn check(
     let tables = summed * bytes(SUMMING_BYTES) + sum * bytes(TABLE_BYTES);
     let beside = tables + derived + if holds_out { HELD_OUT_BYTES * task.own_rows() } else { 0 };
 
-    let mut trainer = Trainer::with_options(&config.params, plan.options());
-    trainer.early_stopping = schedule.early_stopping;
-    if let Some(Valid::Rows(valid)) = plan.valid {
-        trainer = trainer.watch(VALID, &valid.dataset);
-    }
+    let trainer = schedule.trainer(&config.params, plan, plan.valid_rows());
     limit.admit(&trainer, &task.dataset, schedule.rounds, beside)
 }
 

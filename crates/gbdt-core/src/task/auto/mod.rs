@@ -37,9 +37,8 @@ use crate::{Error, Features, Model, Objective, Params};
 use budget::{Budget, USUAL_HELD_OUT};
 use configuration::Configuration;
 pub use derive::may_be_text;
-use fit::VALID;
 use last_fit::Finalist;
-use schedule::Schedule;
+use schedule::{Schedule, VALID};
 use search::Search;
 pub(super) use survey::Survey;
 use trial::Attempt;
@@ -56,10 +55,8 @@ impl Task<'_> {
         plan.run(params, || {
             let ranks = Ranks(plan.collective());
             let share = self.share(ranks)?;
-            let valid = match plan.valid {
-                Some(Valid::Rows(rows)) => rows.share(ranks).map_err(|own| in_set(VALID, own))?,
-                _ => None,
-            };
+            let valid = plan.valid_rows().map_or(Ok(None), |rows| rows.share(ranks));
+            let valid = valid.map_err(|own| in_set(VALID, own))?;
             let valid = valid.as_ref().map(Valid::Rows).or(plan.valid);
             share.as_ref().unwrap_or(self).train_share(params, &Plan { valid, ..plan })
         })
@@ -103,7 +100,7 @@ impl Task<'_> {
                 if classes > 0 && classes != names.len() =>
             {
                 let expected = format!("{}, as the labels have, or leave it out", names.len());
-                Err(Error::BadParam { name: "num_class", value: classes.to_string(), expected })
+                Err(Error::bad_param("num_class", classes, expected))
             }
             (None | Some(Objective::Softmax { classes: 0 }), _, _) => Ok(params),
             (Some(asked), _, _) if asked != objective => Err(clash(asked)),
@@ -184,7 +181,7 @@ impl Task<'_> {
             return Ok(None);
         }
         let Some(feature) = self.serial_number()? else { return Ok(None) };
-        let valid = plan.valid.filter(|valid| matches!(valid, Valid::Rows(_)));
+        let valid = plan.valid_rows().map(Valid::Rows);
         let plan =
             Plan { scheme: Some(Scheme::BySerialNumber), valid, effort: Effort::Low, ..*plan };
         let budget = Budget::new(self, plan.effort)?;

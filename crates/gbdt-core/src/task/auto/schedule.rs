@@ -2,9 +2,11 @@
 
 use boskage_tensor_core::math::ln;
 
-use crate::task::Plan;
+use crate::task::{Plan, Task};
 use crate::train::EarlyStopping;
-use crate::{Curve, Objective, Params};
+use crate::{Curve, Objective, Params, Trainer};
+
+pub(super) const VALID: &str = "valid";
 
 const MOST_ROUNDS: usize = 5000;
 /// The patience at the usual learning rate.
@@ -40,6 +42,18 @@ impl Schedule {
 
     pub(super) fn exactly(rounds: usize) -> Self {
         Self { rounds, early_stopping: None }
+    }
+
+    /// A trainer that stops by this schedule. A memory limit allows for the `valid` rows too.
+    pub(super) fn trainer<'t>(
+        self,
+        params: &'t Params,
+        plan: &Plan<'t>,
+        valid: Option<&'t Task<'t>>,
+    ) -> Trainer<'t> {
+        let mut trainer = Trainer::with_options(params, plan.options());
+        trainer.early_stopping = self.early_stopping;
+        valid.into_iter().fold(trainer, |trainer, valid| trainer.watch(VALID, &valid.dataset))
     }
 
     /// The schedule and the rate at which configurations are compared.

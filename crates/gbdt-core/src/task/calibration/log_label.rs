@@ -40,7 +40,7 @@ impl LogScale {
                 refuse("rows without an offset; reg:gamma and reg:tweedie take one on that scale")
             }
             None => {
-                let valid = if let Some(Valid::Rows(valid)) = plan.valid { valid } else { task };
+                let valid = plan.valid_rows().unwrap_or(task);
                 let mut all = labels.into_iter().chain(valid.dataset.targets().labels());
                 Ok(Some(Self { added: f64::from(task.ranks.any(all.any(|&label| label == 0.0))?) }))
             }
@@ -62,12 +62,8 @@ impl LogScale {
     ) -> Result<Trained, TaskError> {
         let given = params.objective().unwrap_or(&task.objective);
         let objective = on_log_scale(given);
-        let valid = match plan.valid {
-            Some(Valid::Rows(valid)) => {
-                Some(self.logged(valid).map_err(|own| in_set("valid", own))?)
-            }
-            _ => None,
-        };
+        let valid = plan.valid_rows().map(|valid| self.logged(valid));
+        let valid = valid.transpose().map_err(|own| in_set("valid", own))?;
         let earlier = plan.continuing.map(|model| with_link(model, Link::Identity, &objective));
         let earlier = earlier.transpose()?;
         // Metrics are reported on the labels' own scale, and the loss of the logarithms guides.
@@ -126,7 +122,7 @@ fn suits_squared_log(task: &Task<'_>, params: &Params, plan: &Plan<'_>) -> Resul
     if task.objective != Objective::SquaredLogError || !is_plain || !may_choose {
         return Ok(false);
     }
-    let valid = if let Some(Valid::Rows(valid)) = plan.valid { valid } else { task };
+    let valid = plan.valid_rows().unwrap_or(task);
     let [least, most] = task.ranks.extremes(labels(task).chain(labels(valid)))?;
     // The link computes `e^m - 1` in `f32`, which would lose labels that are all tiny.
     Ok(least >= 0.0 && most >= 1.0)

@@ -13,7 +13,7 @@ mod threshold;
 use boskage_metrics::NamedMetric;
 use ndarray::{Array2, Axis};
 
-use super::{Plan, Scheme, Task, TaskError, Trained, Valid};
+use super::{Plan, Scheme, Task, TaskError, Trained};
 use crate::{Error, Model, Params};
 use log_label::LogScale;
 pub use quantiles::QuantileCoverage;
@@ -113,8 +113,7 @@ impl Task<'_> {
         };
 
         let folds = trained.validation.as_mut().map(|own| std::mem::take(&mut own.margins));
-        let source: &Task<'_> =
-            if let Some(Valid::Rows(valid)) = plan.valid { valid } else { self };
+        let source = plan.valid_rows().unwrap_or(self);
         let mut held_out = HeldOutRows { source, folds: folds.unwrap_or_default() };
         held_out.folds.retain(|fold| !fold.rows.is_empty());
         if scale.is_some() {

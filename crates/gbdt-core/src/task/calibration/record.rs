@@ -3,6 +3,7 @@
 use ndarray::Axis;
 
 use crate::model::{ColumnSummary, Format, HeldOut};
+use crate::params::INHERITED;
 use crate::task::{Effort, Plan, Scheme, Task, Trained, Valid, Validation};
 use crate::{Error, Model, ParamInfo, Params};
 
@@ -63,8 +64,6 @@ pub(super) fn recipe(
     params: &Params,
     plan: &Plan<'_>,
 ) -> Result<Vec<(String, String)>, Error> {
-    const BY_FEATURE: [&str; 3] =
-        ["monotone_constraints", "interaction_constraints", "ignored_features"];
     let is_validated = trained.validation.is_some();
     let (preset, defaults) = match params.are_ours() {
         true => ("boskage", Params::builder().build()?),
@@ -113,13 +112,13 @@ pub(super) fn recipe(
         let is_default = !is_validated && defaults.get(name)?.as_ref() == Some(&value);
         let matters =
             ParamInfo::find(name)?.shapes_model || (name == "eval_metric" && is_validated);
-        if matters && !is_default && !BY_FEATURE.contains(&name) && name != "num_class" {
+        if matters && !is_default && !INHERITED.contains(&name) && name != "num_class" {
             recipe.push((name, value));
         }
     }
     // The model's settings list these by feature name, inherited ones included. The search adds its
     // own choices to `ignored_features`, so that is recorded only if it was given.
-    let is_asked = |name: &&str| *name != BY_FEATURE[2] || params.settings.is_given(name);
-    recipe.extend(BY_FEATURE.into_iter().filter(is_asked).filter_map(|n| Some((n, recorded(n)?))));
+    let is_asked = |name: &&str| *name != "ignored_features" || params.settings.is_given(name);
+    recipe.extend(INHERITED.into_iter().filter(is_asked).filter_map(|n| Some((n, recorded(n)?))));
     Ok(recipe.into_iter().map(|(name, value)| (name.to_owned(), value)).collect())
 }

@@ -1,6 +1,6 @@
 //! Estimates of what a fit adds to the process's memory, in bytes. The device estimates its own part.
 
-use boskage_tensor_core::{Kind, Schema};
+use boskage_tensor_core::Schema;
 
 use crate::data::{Storage, most_bins};
 use crate::device::{Device, DeviceBudget, Footprint, KnownBins, Workload};
@@ -190,11 +190,8 @@ impl Needs {
 
 /// How many levels the categorical features have, and the bytes of their text.
 fn count_levels(schema: &Schema) -> (usize, usize) {
-    let levels = schema.fields().iter().filter_map(|field| match &field.kind {
-        Kind::Category(levels) => Some(levels.iter()),
-        _ => None,
-    });
-    levels.flatten().fold((0, 0), |(count, text), level| (count + 1, text + level.len()))
+    let levels = schema.fields().iter().flat_map(|field| field.kind.levels().iter());
+    levels.fold((0, 0), |(count, text), level| (count + 1, text + level.len()))
 }
 
 impl TreeBounds {

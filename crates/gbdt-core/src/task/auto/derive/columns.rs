@@ -26,12 +26,10 @@ const MOST_GUESSED_TEXTS: usize = 16;
 const UNIX_SECONDS: std::ops::Range<f64> = 315_532_800.0..4_102_444_800.0;
 
 /// The inputs that features may be derived from. A derived feature would escape its input's
-/// monotone constraint, belong to no group of interacting features, and have no weight.
+/// monotone constraint.
 pub(in crate::task::auto) fn open_columns(schema: &Schema, params: &Params) -> Result<Vec<u32>> {
     let settings = &params.settings;
-    let is_free =
-        settings.interaction_constraints.is_empty() && settings.feature_weights.is_empty();
-    let mut is_open = vec![is_free; schema.len()];
+    let mut is_open = vec![settings.may_derive(); schema.len()];
     let monotone = settings.monotone_constraints.iter().filter(|(_, way)| *way != Monotone::Free);
     for feature in monotone.map(|(feature, _)| feature).chain(&settings.ignored_features) {
         is_open[feature.find(schema)?] = false;
@@ -48,7 +46,7 @@ pub fn may_be_text(field: &Field) -> bool {
 /// The mean number of words in a level, if many levels have several.
 fn mean_words(field: &Field) -> Option<f64> {
     const EXAMINED: usize = 1000;
-    let Kind::Category(levels) = &field.kind else { return None };
+    let levels = field.kind.levels();
     let sample = levels.iter().step_by(1 + levels.len() / EXAMINED);
     let words = Vec::from_iter(sample.map(words_in));
     let phrases = words.iter().filter(|&&words| words > 1).count();
@@ -92,8 +90,7 @@ impl Task<'_> {
         let guess = |at: u32| {
             let field = &schema.fields()[at as usize];
             let words = mean_words(field).filter(|_| field.notation.text.is_none())?;
-            let Kind::Category(levels) = &field.kind else { return None };
-            Some((at as usize, words, vec![0; levels.len()]))
+            Some((at as usize, words, vec![0; field.kind.levels().len()]))
         };
         let mut wordy =
             Vec::from_iter(open_columns(&schema, params)?.into_iter().filter_map(guess));

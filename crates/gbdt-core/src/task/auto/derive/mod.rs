@@ -15,12 +15,13 @@ pub(super) mod target_sums;
 mod text;
 
 use std::collections::BTreeMap;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use boskage_tensor_core::{Schema, Table};
 
 use crate::data::check_features;
 use crate::model::{DatePart, Derived, Lookup, Operation};
+use crate::parallel::lock;
 use crate::task::{Plan, Task};
 use crate::{Params, Result};
 pub use columns::may_be_text;
@@ -118,6 +119,7 @@ impl Derivation {
 pub(super) struct RecipeCache {
     seed: u64,
     unseen_with_bulk: bool,
+    /// It is never locked during a fit, because a waiting thread may start another trial.
     known: Mutex<BTreeMap<Recipe, Derivation>>,
 }
 
@@ -127,14 +129,9 @@ impl RecipeCache {
         Self { seed: params.seed(), unseen_with_bulk, known: Mutex::default() }
     }
 
-    /// The lock is never held during a fit, because a waiting thread may start another trial.
-    fn known(&self) -> MutexGuard<'_, BTreeMap<Recipe, Derivation>> {
-        self.known.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-
     /// Forgets the recipes that are not to be kept.
     pub(super) fn retain(&self, is_kept: impl Fn(&Recipe) -> bool) {
-        self.known().retain(|recipe, _| is_kept(recipe));
+        lock(&self.known).retain(|recipe, _| is_kept(recipe));
     }
 
     /// The extension by these recipes, which are fitted unless they have been. Trees will not test
@@ -151,14 +148,14 @@ impl RecipeCache {
             return Ok(None);
         }
         let mut lacking = recipes.to_vec();
-        lacking.retain(|recipe| !self.known().contains_key(recipe));
+        lacking.retain(|recipe| !lock(&self.known).contains_key(recipe));
         let inputs = extension::without_free_texts(inputs);
         if !lacking.is_empty() {
             let rows = TrainingRows::new(train, &inputs, self.seed, plan)?;
             let fitted = rows.fit(&lacking, self.unseen_with_bulk)?;
-            self.known().extend(lacking.into_iter().zip(fitted));
+            lock(&self.known).extend(lacking.into_iter().zip(fitted));
         }
-        let derivations = recipes.iter().map(|recipe| self.known()[recipe].clone()).collect();
+        let derivations = recipes.iter().map(|recipe| lock(&self.known)[recipe].clone()).collect();
         Ok(Some(Extension::new(inputs, derivations, replaced)))
     }
 }

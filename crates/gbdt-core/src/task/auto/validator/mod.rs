@@ -1,7 +1,7 @@
 //! Scores configurations on rows that they do not train on.
 
 use std::borrow::Cow;
-use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+use std::sync::{Arc, Mutex, OnceLock};
 
 use ndarray::Array2;
 
@@ -13,6 +13,7 @@ use super::folds::own_divisions;
 use super::workers::{self, Worker};
 
 use super::trial::{Attempt, Trial};
+use crate::parallel::lock;
 use crate::task::evaluate::mean_of_defined;
 use crate::task::split::{Division, Splitter};
 use crate::task::{Plan, Scheme, Stage, Task, TaskError, Valid};
@@ -77,7 +78,7 @@ impl<'a> Validator<'a> {
         wanted_rows: usize,
     ) -> Result<Option<Self>, TaskError> {
         let mut for_scoring = Vec::new();
-        let (held_out, scheme) = if let Some(Valid::Rows(valid)) = plan.valid {
+        let (held_out, scheme) = if let Some(valid) = plan.valid_rows() {
             (vec![HeldOut::OtherRows(valid)], None)
         } else {
             let mut splitter = Splitter::new(task, task.scheme_for(plan)?, params.seed())?;
@@ -168,7 +169,7 @@ impl<'a> Validator<'a> {
             run.bin(config, &train, &valid).map(Arc::new)
         };
         let binning = config.binning();
-        let mut kept = self.folds[fold].binned.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut kept = lock(&self.folds[fold].binned);
         let mut rows = kept.as_ref().filter(|own| own.0 == binning).map(|own| Arc::clone(&own.1));
         if rows.is_none() && keeps {
             // Other bins are freed before the new ones are made.
