@@ -1,13 +1,13 @@
 //! The crates that take a collective give over MPI what they give in one process.
 
 use boskage_datasets::loader::{Distributed, Sampler};
-use boskage_gbdt_core::device::conformance::{Sample, Shape, with_settings};
+use boskage_gbdt_core::device::conformance::{Sample, Shape, as_table, with_settings};
 use boskage_gbdt_core::{Cpu, Dataset, MemoryLimit, Params, Streamed, Trainer};
 use boskage_metrics::{Area, Batch, Collection, Mean, Metric, Scores};
+use boskage_tensor_core::Collective;
 use boskage_tensor_core::batch::share;
 use boskage_tensor_core::collective::gather_values;
 use boskage_tensor_core::random::Key;
-use boskage_tensor_core::{Collective, Table};
 
 use super::{Outcome, passes_on_ranks};
 
@@ -51,20 +51,12 @@ fn trains_the_model_of_one_process(job: &dyn Collective) -> Outcome {
     ] {
         let sample = Sample::new(shape, 1);
         let params = with_settings(Params::xgboost(), settings).threads(1).build()?;
-        let columns = sample.features.columns().into_iter().enumerate();
-        let table =
-            columns.fold(Table::builder(), |t, (at, c)| t.numbers(at.to_string(), c.to_vec()));
-        let table = table.build()?;
+        let table = as_table(sample.features.view());
         let part = |all: Dataset<'_>, groups: std::ops::Range<usize>| {
             let rows = Vec::from_iter(GROUP * groups.start..GROUP * groups.end);
-            let rows = all.categorical(&sample.categorical).take(&rows);
-            rows.map(|rows| {
-                if settings.contains("rank") {
-                    rows.groups(vec![GROUP; groups.len()])
-                } else {
-                    rows
-                }
-            })
+            let all = all.categorical(&sample.categorical);
+            let sizes = settings.contains("rank").then(|| vec![GROUP; groups.len()]);
+            all.take(&rows).map(|rows| sizes.into_iter().fold(rows, Dataset::groups))
         };
         let groups = table.rows() / GROUP;
         let all = part(Dataset::new(&table, &sample.labels), 0..groups)?;

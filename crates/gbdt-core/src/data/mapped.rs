@@ -86,7 +86,7 @@ pub(crate) fn column(features: Features<'_>, at: usize) -> Cow<'_, [f32]> {
 }
 
 /// An array's columns, each under the rule of the field at its position.
-pub(super) fn table_of_array(array: ArrayView2<'_, f32>, schema: &Schema) -> Result<Table> {
+pub(crate) fn table_of_array(array: ArrayView2<'_, f32>, schema: &Schema) -> Result<Table> {
     if array.ncols() != schema.len() {
         let (expected, found) = (schema.len(), array.ncols());
         return Err(Error::Width { what: "features", expected, found });

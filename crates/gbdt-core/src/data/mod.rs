@@ -34,6 +34,8 @@ pub use dataset::Dataset;
 pub use feed::Feed;
 pub(crate) use fingerprint::fingerprint;
 pub(crate) use mapped::column;
+#[cfg(feature = "conformance")]
+pub(crate) use mapped::table_of_array;
 pub use per_row::{Label, PerRow};
 pub(crate) use sample::{one_from_each_stretch, sampled_rows};
 pub(crate) use storage::Storage;

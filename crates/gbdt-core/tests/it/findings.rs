@@ -1,10 +1,12 @@
 //! Samples, the constant baseline, and features that give the label away.
 
-use boskage_gbdt_core::task::{Input, Plan, Roles, Scores, Task};
-use boskage_gbdt_core::{Model, Objective, Params, RankGain, Streamed};
+use boskage_gbdt_core::task::{Input, Roles, Scores, Task};
+use boskage_gbdt_core::{Model, Objective, RankGain, Streamed};
 use boskage_metrics::{NamedMetric, Solo};
 use boskage_tensor_core::random::Key;
 use boskage_tensor_core::{Table, TableBuilder};
+
+use crate::common::{rounds, task, xgboost};
 
 const ROWS: usize = 2000;
 
@@ -16,16 +18,14 @@ fn each(values: &[f32], change: impl Fn(usize, f32) -> f32) -> Vec<f32> {
     values.iter().enumerate().map(|(row, &value)| change(row, value)).collect()
 }
 
-fn fitted(task: &Task<'_>) -> (Model, Params) {
-    let params = Params::xgboost().build().unwrap();
-    (task.train(&params, &Plan { rounds: Some(10), ..Plan::default() }).unwrap().model, params)
+fn fitted(task: &Task<'_>) -> Model {
+    task.train(&xgboost(""), &rounds(10)).unwrap().model
 }
 
 fn baseline(table: TableBuilder, roles: &Roles, objective: Option<Objective>) -> Scores {
     let table = table.numbers("x", noise(9)).build().unwrap();
     let task = Task::new(&table, roles, objective.as_ref()).unwrap();
-    let (model, params) = fitted(&task);
-    task.baseline(&task, &model, &params, &Solo).unwrap()
+    task.baseline(&task, &fitted(&task), &xgboost(""), &Solo).unwrap()
 }
 
 #[test]
@@ -56,8 +56,8 @@ fn the_baseline_is_the_best_constant() {
 
 fn leak(table: TableBuilder) -> Option<String> {
     let table = table.numbers("other", noise(9)).build().unwrap();
-    let task = Task::new(&table, &Roles::label("y"), None).unwrap();
-    task.leak(&fitted(&task).0).unwrap().map(|leak| leak.feature)
+    let task = task(&table);
+    task.leak(&fitted(&task)).unwrap().map(|leak| leak.feature)
 }
 
 #[test]
@@ -65,8 +65,8 @@ fn a_rows_copies_make_no_feature_a_leak() {
     let table = Table::builder().numbers("y", noise(1)).numbers("x", noise(2));
     let table = table.numbers("other", noise(3)).build().unwrap();
     let table = table.take(&Vec::from_iter((0..ROWS).map(|row| row / 4)));
-    let task = Task::new(&table, &Roles::label("y"), None).unwrap();
-    assert_eq!(task.leak(&fitted(&task).0).unwrap(), None);
+    let task = task(&table);
+    assert_eq!(task.leak(&fitted(&task)).unwrap(), None);
 }
 
 #[test]
@@ -76,7 +76,7 @@ fn a_trend_does_not_make_the_time_a_leak() {
     let table = table.numbers("other", noise(2)).build().unwrap();
     for (time, is_leak) in [(None, true), (Some("day".to_owned()), false)] {
         let task = Task::new(&table, &Roles { time, ..Roles::label("y") }, None).unwrap();
-        assert_eq!(task.leak(&fitted(&task).0).unwrap().is_some(), is_leak);
+        assert_eq!(task.leak(&fitted(&task)).unwrap().is_some(), is_leak);
     }
 }
 
@@ -140,9 +140,9 @@ fn a_sample_of_a_ranking_has_whole_queries() {
 #[test]
 fn scores_by_round_are_those_of_shorter_models() {
     let table = Table::builder().numbers("y", noise(1)).numbers("x", noise(2)).build().unwrap();
-    let task = Task::new(&table, &Roles::label("y"), None).unwrap();
-    let (model, params) = fitted(&task);
-    let shorter = task.train(&params, &Plan { rounds: Some(3), ..Plan::default() }).unwrap().model;
+    let task = task(&table);
+    let (model, params) = (fitted(&task), xgboost(""));
+    let shorter = task.train(&params, &rounds(3)).unwrap().model;
     let rmse = |model| task.evaluate(model, &[NamedMetric::Rmse]).unwrap()["rmse"];
     let staged = task.scores_by_round(&model, &NamedMetric::Rmse, &[3, 10]).unwrap();
     assert_eq!(staged, [rmse(&shorter), rmse(&model)]);

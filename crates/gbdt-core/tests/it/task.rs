@@ -8,7 +8,7 @@ use boskage_tensor_core::random::Key;
 use boskage_tensor_core::{Table, TableBuilder};
 use ndarray::array;
 
-use crate::low_effort;
+use crate::common::{low_effort, ours, rounds, task};
 
 fn with_feature(rows: usize) -> TableBuilder {
     Table::builder().numbers("x", Vec::from_iter((0..rows).map(|row| row as f32)))
@@ -81,7 +81,7 @@ fn groups_are_gathered_and_rows_still_count_as_in_the_input() {
     let task = Task::new(Input::new(&x, &beside), &roles, None).unwrap();
     assert_eq!(task.dataset().targets().groups(), Some(&[2, 2][..]));
     assert_eq!([0, 1, 2, 3].map(|row| task.input_row(row)), [0, 3, 1, 4]);
-    let error = task.train(&Params::builder().build().unwrap(), &Plan::default()).unwrap_err();
+    let error = task.train(&ours(""), &Plan::default()).unwrap_err();
     assert!(matches!(error, TaskError::Train(Error::BadFeature { row: 3, .. })), "{error}");
 }
 
@@ -138,9 +138,9 @@ fn by_time_every_scored_row_is_later_than_every_trained_one() {
 fn labels_of_pure_noise_never_validate_better_than_chance() {
     let noise = Vec::from_iter((0..600).map(|row| Key::new(1).below(row, 2) as f32));
     let table = with_feature(600).numbers("y", noise).build().unwrap();
-    let task = Task::new(&table, &Roles::label("y"), None).unwrap();
+    let task = task(&table);
     let params = Params::xgboost().max_depth(12).min_child_weight(0.0).build().unwrap();
-    let fixed = Plan { rounds: Some(40), ..Plan::default() };
+    let fixed = rounds(40);
 
     let learnt_by_heart = task.evaluate(&task.train(&params, &fixed).unwrap().model, &[]).unwrap();
     assert!(learnt_by_heart["auc"] > 0.8, "{learnt_by_heart:?}");
@@ -175,7 +175,7 @@ fn a_batch_of_one_class_is_read_with_the_models_classes() {
 fn a_hold_out_that_cannot_judge_does_not_choose_the_rounds() {
     let rare = Vec::from_iter((0..100).map(|row| f32::from(row < 2)));
     let table = with_feature(100).numbers("y", rare).numbers("site", [1.0; 100]).build().unwrap();
-    let params = Params::builder().set("eval_metric", "auc").unwrap().build().unwrap();
+    let params = ours("eval_metric=auc");
     let train = |roles: Roles| {
         Task::new(&table, &roles, None).unwrap().train(&params, &low_effort()).unwrap()
     };
@@ -196,7 +196,7 @@ fn early_stopping_watches_the_auc_that_is_reported_when_rows_are_grouped() {
     let table = with_feature(600).numbers("y", Vec::from_iter(patients.iter().map(ill)));
     let table = table.numbers("patient", patients).build().unwrap();
     let roles = Roles { group: Some("patient".to_owned()), ..Roles::label("y") };
-    let params = Params::builder().set("eval_metric", "auc").unwrap().build().unwrap();
+    let params = ours("eval_metric=auc");
     let trained = Task::new(&table, &roles, None).unwrap().train(&params, &low_effort());
 
     let validation = trained.unwrap().validation.unwrap();

@@ -2,8 +2,8 @@
 
 use std::sync::LazyLock;
 
-use boskage_gbdt_core::device::conformance::with_settings;
-use boskage_gbdt_core::{Dataset, Fit, Params, Trainer};
+use boskage_gbdt_core::device::conformance::{as_sparse, with_settings};
+use boskage_gbdt_core::{Absent, Dataset, Fit, Params, Trainer};
 use boskage_gbdt_gpu::Gpu;
 use boskage_tensor_core::Csr;
 use boskage_tensor_core::random::Key;
@@ -39,15 +39,7 @@ pub fn classes(x: &Array2<f32>, classes: usize) -> Vec<f32> {
 
 /// Stores the values that are not NaN.
 pub fn sparse(x: ArrayView2<'_, f32>) -> Csr {
-    let (mut offsets, mut columns, mut stored) = (vec![0], vec![], vec![]);
-    for row in x.outer_iter() {
-        for (column, &value) in (0..).zip(&row).filter(|(_, value)| !value.is_nan()) {
-            columns.push(column);
-            stored.push(value);
-        }
-        offsets.push(stored.len());
-    }
-    Csr::new(offsets, columns, stored, x.ncols()).unwrap()
+    as_sparse(x, Absent::Missing)
 }
 
 /// Trains on `gpu`, watching the training rows, and checks the model and curves against the CPU's.

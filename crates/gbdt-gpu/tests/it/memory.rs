@@ -1,8 +1,8 @@
 //! Cards that are too small for the table, or for anything.
 
+use boskage_gbdt_core::device::conformance::as_table;
 use boskage_gbdt_core::{Dataset, Fit, MemoryLimit, Streamed, Trainer};
 use boskage_gbdt_gpu::Gpu;
-use boskage_tensor_core::Table;
 
 use crate::common::*;
 
@@ -63,10 +63,7 @@ fn streamed_rows_are_binned_as_they_come() {
     let gpu = Gpu::new().unwrap().memory_limit(600 << 10);
     for rows in [0, 100, 7001] {
         let x = values(rows, 64, 0.1);
-        let add = |table: boskage_tensor_core::TableBuilder, at: usize| {
-            table.numbers(at.to_string(), x.column(at).to_vec())
-        };
-        let (table, y) = ((0..64).fold(Table::builder(), add).build().unwrap(), amounts(&x));
+        let (table, y) = (as_table(x.view()), amounts(&x));
         let known = Trainer::new(&params).fit(&Dataset::new(&table, &y[..]), 2).unwrap().model;
         let streamed = Dataset::streamed(Streamed::new(table).unwrap(), &y[..]);
         let mut trainer =

@@ -14,7 +14,7 @@ use crate::{Dataset, Fit, GrowPolicy, Params, ParamsBuilder, Trainer};
 pub use categories::*;
 pub use equality::*;
 pub use rounds::host_steps_match_the_cpu;
-pub use samples::{Sample, Shape, uniform};
+pub use samples::{Sample, Shape, as_sparse, as_table, uniform};
 
 /// Declares a test for each check. Takes attributes for the tests, then the device.
 #[macro_export]

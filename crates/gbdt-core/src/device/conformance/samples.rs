@@ -1,9 +1,10 @@
 //! Seeded tables for the suite, in the shapes of XGBoost's updater tests and some awkward others.
 
-use boskage_tensor_core::Csr;
 use boskage_tensor_core::random::Key;
-use ndarray::{Array2, Axis};
+use boskage_tensor_core::{Csr, Schema, Table};
+use ndarray::{Array2, ArrayView2, Axis};
 
+use crate::data::table_of_array;
 use crate::{Absent, AftDistribution, Dataset, Objective, RankGain, objective};
 
 /// The kinds of table that [`Sample::new`] makes.
@@ -52,6 +53,22 @@ pub struct Sample {
 pub fn uniform(shape: (usize, usize), low: f32, high: f32, key: Key) -> Array2<f32> {
     let draw = |(row, column): (usize, usize)| key.child(column as u64).unit(row as u64) as f32;
     Array2::from_shape_fn(shape, |cell| low + (high - low) * draw(cell))
+}
+
+/// The array as a table, whose columns are named by their numbers.
+pub fn as_table(array: ArrayView2<'_, f32>) -> Table {
+    table_of_array(array, &Schema::numbered(array.ncols())).expect("each column has a name")
+}
+
+/// The array as a sparse matrix that leaves out every `absent` value.
+pub fn as_sparse(array: ArrayView2<'_, f32>, absent: Absent) -> Csr {
+    let (mut offsets, mut columns, mut values) = (vec![0], Vec::new(), Vec::new());
+    for row in array.rows() {
+        let stored = (0..).zip(row).filter(|(_, x)| x.to_bits() != absent.value().to_bits());
+        stored.for_each(|(column, &value)| (columns.push(column), values.push(value)).0);
+        offsets.push(values.len());
+    }
+    Csr::new(offsets, columns, values, array.ncols()).expect("the entries were listed in order")
 }
 
 impl Sample {
@@ -156,14 +173,7 @@ impl Sample {
     /// With the features as a sparse matrix that leaves out every `absent` value.
     #[must_use]
     pub fn compressed(self, absent: Absent) -> Self {
-        let (mut offsets, mut columns, mut values) = (vec![0], Vec::new(), Vec::new());
-        for row in self.features.rows() {
-            let stored = (0..).zip(row).filter(|(_, x)| x.to_bits() != absent.value().to_bits());
-            stored.for_each(|(column, &value)| (columns.push(column), values.push(value)).0);
-            offsets.push(values.len());
-        }
-        let matrix = Csr::new(offsets, columns, values, self.features.ncols());
-        Self { sparse: Some((matrix.expect("the entries were listed in order"), absent)), ..self }
+        Self { sparse: Some((as_sparse(self.features.view(), absent), absent)), ..self }
     }
 
     /// Borrows it for training.

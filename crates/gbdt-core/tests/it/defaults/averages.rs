@@ -2,14 +2,14 @@
 
 use std::sync::Mutex;
 
+use boskage_gbdt_core::Model;
 use boskage_gbdt_core::model::Format;
-use boskage_gbdt_core::task::{Input, Plan, Progress, Roles, Task, Trained, Valid};
-use boskage_gbdt_core::{Checkpoint, Cpu, MemoryLimit, Model, Streamed};
+use boskage_gbdt_core::task::{Plan, Progress, Valid};
 use boskage_tensor_core::Table;
-use boskage_tensor_core::collective::run_in_process;
 use ndarray::Axis;
 
-use super::{Draws, loss, ours, rounds, task, train};
+use super::{Draws, continued, loss, same_everywhere, train};
+use crate::common::{ours, table_of, task};
 
 /// A small fixed size saves the trials of others.
 const SMALL: &str = "max_leaves=4";
@@ -19,12 +19,7 @@ fn slanted(seed: u64, rows: usize, noise: f32) -> Table {
     let draws = Draws { seed, rows };
     let [a, b, c, error] = [0, 1, 2, 3].map(|stream| draws.noise(stream));
     let y = draws.each(|row| f32::from(a[row] + b[row] - c[row] > 0.3) + noise * error[row]);
-    let table = Table::builder().numbers("a", a).numbers("b", b).numbers("c", c);
-    table.numbers("y", y).build().unwrap()
-}
-
-fn medium(table: &Table, settings: &str) -> Trained {
-    task(table).train(&ours(settings), &Plan::default()).unwrap()
+    table_of([("a", a), ("b", b), ("c", c), ("y", y)])
 }
 
 #[test]
@@ -61,48 +56,22 @@ fn it_beats_the_best_single_model_and_is_scored_explained_and_continued_as_one()
     assert!(half.iter().zip(&margins).all(|(half, whole)| (half - whole).abs() < 0.2));
 
     let more = slanted(3, 1200, 0.3);
-    let again = Task::for_model(model, &more, &Roles::label("y")).unwrap();
-    let continued =
-        again.train(&ours(SMALL), &Plan { continuing: Some(model), ..rounds(3) }).unwrap();
-    assert_eq!(continued.model.rounds(), model.rounds() + 3);
-    assert!(loss(&continued.model, &more) < loss(model, &more));
+    let continued = continued(model, &more, SMALL, 3);
+    assert_eq!(continued.rounds(), model.rounds() + 3);
+    assert!(loss(&continued, &more) < loss(model, &more));
 }
 
 #[test]
 fn threads_pages_ranks_and_checkpoints_give_one_average() {
-    let table = slanted(0, 1000, 0.8);
-    let bytes = |task: &Task<'_>, threads: usize, plan: Plan<'_>| {
-        let trained = task.train(&ours(&format!("{SMALL} threads={threads}")), &plan).unwrap();
-        assert!(trained.choices.members.len() > 1 && !trained.model.parts().derived.is_empty());
-        (trained.model.to_bytes(), trained.validation.unwrap().scores)
-    };
-    let plan = Plan::default();
-    let expected = bytes(&task(&table), 3, plan);
-
-    let source = Streamed::new(table.clone()).unwrap();
-    let streamed = Task::new(Input::streamed(&source, None), &Roles::label("y"), None).unwrap();
-    let (cpu, limit) = (Cpu::new().page_rows(300), MemoryLimit::new(8 << 30).spilling_all());
-    let folder = tempfile::tempdir().unwrap();
-    for is_resumed in [false, true] {
-        let checkpoint = Checkpoint::new(folder.path().join("rounds"));
-        let paged = Plan {
-            device: Some(&cpu),
-            memory: Some(&limit),
-            checkpoint: Some(&checkpoint),
-            ..plan
-        };
-        assert!(bytes(&streamed, 1, paged) == expected);
-        assert_eq!(checkpoint.rounds_found() > 0, is_resumed);
-    }
-    let ranks =
-        run_in_process(2, |job| bytes(&task(&table), 1, Plan { collective: Some(job), ..plan }));
-    assert!(ranks.iter().all(|rank| *rank == expected));
+    let trained = same_everywhere(&slanted(0, 1000, 0.8), SMALL, Plan::default());
+    assert!(trained.choices.members.len() > 1 && !trained.model.parts().derived.is_empty());
 }
 
 #[test]
 fn choosing_among_members_finds_no_signal_in_noise() {
     for seed in 0..2 {
-        let trained = medium(&slanted(seed, 1000, 1000.0), "");
+        let trained =
+            task(&slanted(seed, 1000, 1000.0)).train(&ours(""), &Plan::default()).unwrap();
         let validation = trained.validation.unwrap();
         assert!(validation.scores["rmse"] > 0.995 * validation.baseline["rmse"]);
         assert!(trained.model.export(Format::XgboostJson).is_ok());
@@ -130,9 +99,8 @@ fn no_member_breaks_a_monotone_constraint_and_evaluation_rows_score_the_model_it
     assert!(trained.choices.members.len() > 1 && !trained.model.parts().derived.is_empty());
     assert_eq!(trained.validation.unwrap().scores, held_out.evaluate(&trained.model, &[]).unwrap());
     for other in [-0.6, -0.1, 0.2, 0.7] {
-        let line = Table::builder().numbers("a", (-100..100).map(|a| a as f32 / 100.0));
-        let line =
-            line.numbers("b", vec![other; 200]).numbers("c", vec![0.1_f32; 200]).build().unwrap();
+        let a = Vec::from_iter((-100..100).map(|a| a as f32 / 100.0));
+        let line = table_of([("a", a), ("b", vec![other; 200]), ("c", vec![0.1; 200])]);
         assert!(trained.model.predict(&line).unwrap().iter().is_sorted());
     }
 }

@@ -1,9 +1,10 @@
 //! Many-valued categories help where they can, and otherwise do no harm.
 
 use boskage_gbdt_core::task::{Roles, Task};
-use boskage_tensor_core::Table;
+use boskage_tensor_core::{Table, TableBuilder};
 
-use super::{Draws, effect, loss, ours, pairs, rounds, shops, task, train, with_names};
+use super::{Draws, effect, loss, pairs, shops, train, with_names};
+use crate::common::{ours, rounds, task};
 
 const FRESH: Draws = Draws { seed: 1, rows: 4000 };
 
@@ -15,15 +16,8 @@ fn a_many_valued_category_is_learnt_through_its_statistics() {
     // Without the shop no model gets below 0.82.
     assert!(loss(&trained.model, &fresh) < 0.64);
     for settings in ["max_cat_to_split=300", "cat_smooth=1", "interaction_constraints=[[x]]"] {
-        assert!(
-            task(&table)
-                .train(&ours(settings), &rounds(1))
-                .unwrap()
-                .model
-                .parts()
-                .derived
-                .is_empty()
-        );
+        let model = task(&table).train(&ours(settings), &rounds(1)).unwrap().model;
+        assert!(model.parts().derived.is_empty(), "{settings}");
     }
 }
 
@@ -46,9 +40,7 @@ fn ids_and_free_text_are_left_out_and_not_asked_for_again() {
     let draws = Draws { seed: 0, rows: 400 };
     let plain =
         || Table::builder().numbers("x", draws.noise(0)).numbers("day", draws.codes(5, 100_000));
-    let labelled = |table: boskage_tensor_core::TableBuilder| {
-        table.numbers("y", draws.noise(0)).build().unwrap()
-    };
+    let labelled = |table: TableBuilder| table.numbers("y", draws.noise(0)).build().unwrap();
     let with_ids = with_names(
         plain().numbers("OrderId", draws.each(|row| row as f32)),
         "remark",

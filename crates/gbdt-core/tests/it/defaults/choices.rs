@@ -1,23 +1,17 @@
 //! The rounds, the rate and the size of trees follow the data, unless they are given.
 
+use boskage_gbdt_core::Model;
 use boskage_gbdt_core::task::{Plan, Valid};
-use boskage_gbdt_core::{Model, Params};
 use boskage_tensor_core::Table;
 
-use super::{Draws, ours, rounds, task, train};
-use crate::low_effort;
+use super::{Draws, train};
+use crate::common::{low_effort, ours, rounds, table_of, task, xgboost};
 
 fn table(rows: usize, label: impl Fn([f32; 4]) -> f32) -> Table {
     let draws = Draws { seed: 0, rows };
     let [a, b, c, noise] = [0, 1, 2, 3].map(|stream| draws.noise(stream));
     let y = draws.each(|row| label([a[row], b[row], c[row], noise[row]]));
-    Table::builder()
-        .numbers("a", a)
-        .numbers("b", b)
-        .numbers("c", c)
-        .numbers("y", y)
-        .build()
-        .unwrap()
+    table_of([("a", a), ("b", b), ("c", c), ("y", y)])
 }
 
 fn most_leaves(model: &Model) -> usize {
@@ -55,7 +49,7 @@ fn whatever_is_given_wins() {
     // One setting of each group brings back XGBoost's values for the rest of it.
     let settings = "eta=0.3 min_child_weight=1 max_depth=6 subsample=1 colsample_bytree=1 \
                     unseen_with_bulk=false";
-    let [ours, theirs] = [ours(settings), Params::xgboost().build().unwrap()];
+    let [ours, theirs] = [ours(settings), xgboost("")];
     let model = |params| task(&table).train(params, &rounds(5)).unwrap().model;
     assert_eq!(model(&ours).parts().rounds, model(&theirs).parts().rounds);
 }

@@ -1,14 +1,9 @@
 //! The trees of a continued model go on seeing what they saw.
 
-use boskage_gbdt_core::task::{Plan, Roles, Task};
 use boskage_gbdt_core::{Model, Table};
 
-use super::{Draws, effect, loss, ours, rounds, task, with_names};
-
-fn continued(model: &Model, table: &Table, settings: &str, more: usize) -> Model {
-    let task = Task::for_model(model, table, &Roles::label("y")).unwrap();
-    task.train(&ours(settings), &Plan { continuing: Some(model), ..rounds(more) }).unwrap().model
-}
+use super::{Draws, continued, effect, loss, with_names};
+use crate::common::{ours, rounds, task};
 
 fn assert_same_predictions(one: &Model, other: &Model, table: &Table) {
     let gaps = one.predict(table).unwrap() - other.predict(table).unwrap();

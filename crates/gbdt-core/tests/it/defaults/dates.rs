@@ -1,10 +1,11 @@
 //! Dates give their parts, and two dates their difference.
 
-use boskage_gbdt_core::task::{Input, Plan, Roles, Task, Warning};
-use boskage_gbdt_core::{Cpu, MemoryLimit, Model, Params, Streamed};
+use boskage_gbdt_core::Model;
+use boskage_gbdt_core::task::{Roles, Task, Warning};
 use boskage_tensor_core::Table;
 
-use super::{Draws, loss, ours, rounds, task};
+use super::{Draws, continued, loss, same_everywhere};
+use crate::common::{low_effort, ours, rounds, task, xgboost};
 
 /// Over ten years, the label has 1 for the minutes from 13:00 on, 1 for a weekend, and 1 if a
 /// second moment is over three days later.
@@ -32,7 +33,7 @@ fn the_hour_the_weekday_and_a_difference_are_learnt_exactly() {
     let names = derived_names(&model);
     assert!(names.contains(&"hour(sent)") && !names.contains(&"hour(due)"), "{names:?}");
 
-    let plain = task(&table).train(&Params::xgboost().build().unwrap(), &rounds(40)).unwrap().model;
+    let plain = task(&table).train(&xgboost(""), &rounds(40)).unwrap().model;
     assert!(derived_names(&plain).is_empty() && loss(&plain, &fresh) > 0.5);
 }
 
@@ -48,19 +49,11 @@ fn a_constraint_on_a_date_is_not_escaped_through_its_parts() {
 fn streamed_dates_and_a_continued_model_give_the_same_bytes() {
     // A tiny table is gathered into memory first, which must not round its moments.
     for rows in [90, 700] {
-        let (table, params) = (deliveries(Draws { seed: 0, rows }), ours(""));
-        let [half, whole] =
-            [3, 6].map(|all| task(&table).train(&params, &rounds(all)).unwrap().model);
-        let source = Streamed::new(table.clone()).unwrap();
-        let streamed = Task::new(Input::streamed(&source, None), &Roles::label("y"), None).unwrap();
-        let (cpu, limit) = (Cpu::new().page_rows(200), MemoryLimit::new(8 << 30).spilling_all());
-        let plan = Plan { device: Some(&cpu), memory: Some(&limit), ..rounds(6) };
-        assert!(streamed.train(&params, &plan).unwrap().model == whole);
-
-        let again = Task::for_model(&half, &table, &Roles::label("y")).unwrap();
-        let continued = again.train(&params, &Plan { continuing: Some(&half), ..rounds(3) });
+        let table = deliveries(Draws { seed: 0, rows });
+        let whole = same_everywhere(&table, "", rounds(6)).model;
+        let half = task(&table).train(&ours(""), &rounds(3)).unwrap().model;
         let margins = |model: &Model| model.margins(&table).unwrap();
-        assert_eq!(margins(&continued.unwrap().model), margins(&whole));
+        assert_eq!(margins(&continued(&half, &table, "", 3)), margins(&whole));
     }
 }
 
@@ -78,7 +71,7 @@ fn a_holiday_on_the_last_day_does_not_drag_the_forecast_down() {
         let y = draws.each(|day| if day < changed_from { usual(day) } else { level });
         let table = days(0..200).numbers("y", y).build().unwrap();
         let task = Task::new(&table, &roles, None).unwrap();
-        let trained = task.train(&ours(""), &crate::low_effort()).unwrap();
+        let trained = task.train(&ours(""), &low_effort()).unwrap();
         let is_warned = trained.warnings.contains(&Warning::UnusualEnd { column: "day".into() });
         let future = days(200..228).build().unwrap();
         (trained.model.predict(&future).unwrap().mean().unwrap(), is_warned)
@@ -99,7 +92,7 @@ fn a_time_column_of_unix_seconds_gives_its_parts() {
     };
     let (table, roles) = (hours(0..600), Roles { time: Some("ts".into()), ..Roles::label("y") });
     let task = Task::new(&table, &roles, None).unwrap();
-    let model = task.train(&ours(""), &crate::low_effort()).unwrap().model;
+    let model = task.train(&ours(""), &low_effort()).unwrap().model;
     assert!(derived_names(&model).contains(&"hour(ts)"), "{:?}", derived_names(&model));
     assert!(loss(&model, &hours(600..700)) < 0.05);
 }

@@ -1,11 +1,10 @@
 //! A held-out score is one that new rows bear out.
 
-use boskage_gbdt_core::collective::run_in_process;
 use boskage_gbdt_core::task::{Input, Plan, Roles, Scheme, Task, Valid, Warning};
-use boskage_gbdt_core::{Objective, Streamed, Table};
+use boskage_gbdt_core::{Objective, Table};
 
-use super::{Draws, effect, ours, rounds, task, train};
-use crate::low_effort;
+use super::{Draws, effect, same_everywhere, train};
+use crate::common::{low_effort, ours, rounds, task};
 
 /// Claims are numbered in steps of 3, and filed in batches of 20 that share their label.
 fn claims(draws: Draws) -> Table {
@@ -142,15 +141,7 @@ fn streams_and_ranks_find_the_same_copies_and_serial_numbers() {
         tagged_noise(100, &["batch", "rec"]),
         claims(Draws { seed: 0, rows: 300 }),
     ] {
-        let bytes = |task: &Task<'_>, plan: Plan<'_>| {
-            task.train(&ours("max_leaves=4 eta=0.5 threads=1"), &plan).unwrap().model.to_bytes()
-        };
-        let source = Streamed::new(table.clone()).unwrap();
-        let streamed = Task::new(Input::streamed(&source, None), &Roles::label("y"), None).unwrap();
-        let on_ranks = run_in_process(2, |job| {
-            bytes(&streamed, Plan { collective: Some(job), ..low_effort() })
-        });
-        assert!(on_ranks == vec![bytes(&task(&table), low_effort()); 2]);
+        same_everywhere(&table, "max_leaves=4 eta=0.5", low_effort());
     }
 }
 

@@ -14,11 +14,13 @@ mod shares;
 mod statistics;
 mod text;
 
-use boskage_gbdt_core::device::conformance::with_settings;
-use boskage_gbdt_core::task::{Plan, Roles, Task, Trained};
-use boskage_gbdt_core::{Model, Params};
+use boskage_gbdt_core::task::{Input, Plan, Roles, Task, Trained};
+use boskage_gbdt_core::{Checkpoint, Cpu, MemoryLimit, Model, Streamed};
+use boskage_tensor_core::collective::run_in_process;
 use boskage_tensor_core::random::Key;
 use boskage_tensor_core::{Table, TableBuilder};
+
+use crate::common::{low_effort, ours, rounds, task};
 
 /// Independent draws, each stream of each seed its own.
 #[derive(Clone, Copy)]
@@ -68,23 +70,56 @@ fn pairs(draws: Draws) -> Table {
     table.numbers("x", draws.noise(3)).numbers("y", y).build().unwrap()
 }
 
-fn ours(settings: &str) -> Params {
-    with_settings(Params::builder(), settings).build().unwrap()
-}
-
-fn task(table: &Table) -> Task<'_> {
-    Task::new(table, &Roles::label("y"), None).unwrap()
-}
-
 fn train(table: &Table, settings: &str) -> Trained {
-    task(table).train(&ours(settings), &crate::low_effort()).unwrap()
-}
-
-fn rounds(rounds: usize) -> Plan<'static> {
-    Plan { rounds: Some(rounds), ..Plan::default() }
+    task(table).train(&ours(settings), &low_effort()).unwrap()
 }
 
 /// The objective's own metric.
 fn loss(model: &Model, table: &Table) -> f64 {
     Task::for_model(model, table, &Roles::label("y")).unwrap().evaluate(model, &[]).unwrap().0[0].1
+}
+
+/// The model after some more rounds on these rows.
+fn continued(model: &Model, table: &Table, settings: &str, more: usize) -> Model {
+    let task = Task::for_model(model, table, &Roles::label("y")).unwrap();
+    task.train(&ours(settings), &Plan { continuing: Some(model), ..rounds(more) }).unwrap().model
+}
+
+/// Trains on one thread, and expects the same model and scores from several, from a stream in pages
+/// on disk, from a checkpoint and from ranks.
+fn same_everywhere(table: &Table, settings: &str, plan: Plan<'_>) -> Trained {
+    let on = |task: &Task<'_>, threads: usize, plan: Plan<'_>| {
+        task.train(&ours(&format!("{settings} threads={threads}")), &plan).unwrap()
+    };
+    let (in_memory, source) = (task(table), Streamed::new(table.clone()).unwrap());
+    let streamed = Task::new(Input::streamed(&source, None), &Roles::label("y"), None).unwrap();
+    let expected = on(&in_memory, 1, plan);
+    let assert_same = |found: Trained, case: &str| {
+        assert!(found.model.to_bytes() == expected.model.to_bytes(), "{case}");
+        let [found, expected] =
+            [&found, &expected].map(|own| own.validation.as_ref().map(|own| &own.scores));
+        assert_eq!(found, expected, "{case}");
+    };
+    assert_same(on(&in_memory, 3, plan), "threads");
+
+    let cpu = Cpu::new().page_rows(table.rows().div_ceil(4));
+    let limit = MemoryLimit::new(8 << 30).spilling_all();
+    let paged = Plan { device: Some(&cpu), memory: Some(&limit), ..plan };
+    let file = tempfile::NamedTempFile::new().unwrap();
+    for (task, plan, is_resumed) in
+        [(&streamed, paged, false), (&streamed, paged, true), (&in_memory, plan, true)]
+    {
+        let checkpoint = Checkpoint::new(file.path());
+        assert_same(
+            on(task, 1, Plan { checkpoint: Some(&checkpoint), ..plan }),
+            "pages and checkpoints",
+        );
+        assert_eq!(checkpoint.rounds_found() > 0, is_resumed);
+    }
+    for task in [&in_memory, &streamed] {
+        run_in_process(2, |job| {
+            assert_same(on(task, 1, Plan { collective: Some(job), ..plan }), "ranks")
+        });
+    }
+    expected
 }

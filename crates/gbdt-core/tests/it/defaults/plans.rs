@@ -11,8 +11,8 @@ use boskage_gbdt_core::{
     BoxError, Collective, Cpu, CustomMetric, Error, Features, Model, Objective, Pair, Scored, Table,
 };
 
-use super::{Draws, ours, rounds, shops, task, train};
-use crate::low_effort;
+use super::{Draws, continued, shops, train};
+use crate::common::{low_effort, ours, rounds, task};
 
 fn line(draws: Draws) -> Table {
     let (x, noise) = (draws.noise(0), draws.noise(1));
@@ -151,10 +151,7 @@ fn a_continued_model_keeps_its_constraints_unless_others_are_given() {
     let [old, new] = [0, 1].map(|seed| line(Draws { seed, rows: 400 }));
     let first = task(&old).train(&ours("monotone_constraints=x:1"), &rounds(10)).unwrap().model;
     let grid = Table::builder().numbers("x", (-50..50).map(|x| x as f32 / 50.0)).build().unwrap();
-    let rises = |settings| {
-        let task = Task::for_model(&first, &new, &Roles::label("y")).unwrap();
-        let trained = task.train(&ours(settings), &Plan { continuing: Some(&first), ..rounds(20) });
-        trained.unwrap().model.predict(&grid).unwrap().iter().is_sorted()
-    };
+    let rises =
+        |settings| continued(&first, &new, settings, 20).predict(&grid).unwrap().iter().is_sorted();
     assert!(rises("") && !rises("monotone_constraints="));
 }

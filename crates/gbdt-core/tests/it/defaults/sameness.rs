@@ -1,13 +1,11 @@
 //! The choices, and so the model, do not depend on where or in how many goes it is trained.
 
-use boskage_gbdt_core::task::{Input, Plan, Roles, Task};
-use boskage_gbdt_core::{Checkpoint, Cpu, MemoryLimit, Streamed};
+use boskage_gbdt_core::task::{Roles, Task};
 use boskage_tensor_core::Table;
-use boskage_tensor_core::collective::run_in_process;
 use ndarray::Array2;
 
-use super::{Draws, loss, ours, pairs, rounds, shops, task, with_names};
-use crate::low_effort;
+use super::{Draws, continued, loss, pairs, same_everywhere, shops, with_names};
+use crate::common::{low_effort, ours, rounds, task};
 
 #[test]
 fn threads_pages_ranks_and_checkpoints_give_one_model() {
@@ -15,36 +13,8 @@ fn threads_pages_ranks_and_checkpoints_give_one_model() {
     let with_ids = with_names(shops(draws), "remark", &draws.codes(7, 1 << 40)).build().unwrap();
     let crossed = pairs(Draws { seed: 0, rows: 6000 });
     for (table, settings) in [(with_ids, ""), (crossed, "max_leaves=4 eta=0.5 ignored_features=")] {
-        let bytes = |task: &Task<'_>, threads: usize, plan: Plan<'_>| {
-            let trained =
-                task.train(&ours(&format!("{settings} threads={threads}")), &plan).unwrap();
-            let choices = &trained.choices;
-            assert!(!(choices.ids.is_empty() && choices.crosses.is_empty()), "{choices:?}");
-            (trained.model.to_bytes(), trained.validation.unwrap().scores)
-        };
-        let (in_memory, plan) = (task(&table), low_effort());
-        let expected = bytes(&in_memory, 1, plan);
-        assert!(bytes(&in_memory, 3, plan) == expected);
-
-        let source = Streamed::new(table.clone()).unwrap();
-        let streamed = Task::new(Input::streamed(&source, None), &Roles::label("y"), None).unwrap();
-        let (cpu, limit) = (Cpu::new().page_rows(1000), MemoryLimit::new(8 << 30).spilling_all());
-        assert!(
-            bytes(&streamed, 1, Plan { device: Some(&cpu), memory: Some(&limit), ..plan })
-                == expected
-        );
-        let ranks =
-            run_in_process(2, |job| bytes(&streamed, 1, Plan { collective: Some(job), ..plan }));
-        assert!(ranks.iter().all(|rank| *rank == expected));
-
-        let folder = tempfile::tempdir().unwrap();
-        for is_resumed in [false, true] {
-            let checkpoint = Checkpoint::new(folder.path().join("rounds"));
-            assert!(
-                bytes(&in_memory, 1, Plan { checkpoint: Some(&checkpoint), ..plan }) == expected
-            );
-            assert_eq!(checkpoint.rounds_found() > 0, is_resumed);
-        }
+        let choices = same_everywhere(&table, settings, low_effort()).choices;
+        assert!(!(choices.ids.is_empty() && choices.crosses.is_empty()), "{choices:?}");
     }
 }
 
@@ -65,10 +35,7 @@ fn a_model_with_statistics_is_continued_on_the_same_rows_or_on_others() {
     let (table, fresh, params) = (rows(0, 2000), rows(9, 4000), ours("max_leaves=4"));
     let [half, whole] =
         [8, 16].map(|count| task(&table).train(&params, &rounds(count)).unwrap().model);
-    let continued = |table: &Table, count| {
-        let task = Task::for_model(&half, table, &Roles::label("y")).unwrap();
-        task.train(&params, &Plan { continuing: Some(&half), ..rounds(count) }).unwrap().model
-    };
+    let continued = |table: &Table, count| continued(&half, table, "max_leaves=4", count);
     assert!(continued(&table, 8).to_bytes() == whole.to_bytes());
 
     // The old rows and a few more do as well as a model of their own, and a few alone do no harm.

@@ -6,8 +6,8 @@ use boskage_gbdt_core::task::{Plan, Roles, Task, TaskError, Valid};
 use boskage_gbdt_core::{Checkpoint, Dataset, Objective, Params, Table, Trainer};
 use ndarray::Array2;
 
-use super::{Draws, effect, loss, ours, rounds, shops, task, with_names};
-use crate::low_effort;
+use super::{Draws, continued, effect, loss, shops, with_names};
+use crate::common::{low_effort, ours, rounds, task, xgboost};
 
 fn with_column(table: &Table, name: &str, values: Vec<f64>) -> Table {
     table.beside(&Table::builder().numbers(name, values).build().unwrap()).unwrap()
@@ -36,7 +36,7 @@ fn scaling_all_weights_changes_no_prediction() {
 fn rows_of_weight_zero_change_no_prediction() {
     let all = shops(Draws { seed: 0, rows: 300 }).build().unwrap();
     let weights = Vec::from_iter((0..300).map(|row| f64::from(row < 200)));
-    for params in [ours(""), Params::xgboost().build().unwrap()] {
+    for params in [ours(""), xgboost("")] {
         let plan = Plan { early_stopping: Some(3), ..rounds(30) };
         let kept = weighted(&all.slice(0..200), vec![1.0; 200], &params, &plan);
         assert_eq!(weighted(&all, weights.clone(), &params, &plan), kept);
@@ -147,9 +147,7 @@ fn squared_log_error_predicts_nothing_below_zero() {
     let (held_out, found) = (trained.validation.unwrap().scores["rmsle"], loss(&model, &fresh));
     assert!(found < 0.15 && (held_out - found).abs() < 0.05, "{held_out} {found}");
 
-    let again = Task::for_model(&model, &table, &Roles::label("y")).unwrap();
-    let continued = again.train(&ours(""), &Plan { continuing: Some(&model), ..rounds(5) });
-    assert!(loss(&continued.unwrap().model, &fresh) < 0.15);
+    assert!(loss(&continued(&model, &table, "", 5), &fresh) < 0.15);
 
     let format = Some(Format::XgboostJson);
     let exported = task.train(&ours(""), &Plan { format, ..rounds(5) }).unwrap().model;

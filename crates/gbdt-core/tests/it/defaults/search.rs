@@ -5,8 +5,8 @@ use boskage_gbdt_core::model::Format;
 use boskage_gbdt_core::task::{Plan, Roles, Task};
 use boskage_tensor_core::Table;
 
-use super::{Draws, effect, loss, ours, task, train};
-use crate::low_effort;
+use super::{Draws, effect, loss, train};
+use crate::common::{low_effort, ours, table_of, task};
 
 #[test]
 fn whole_numbers_that_name_categories_are_found() {
@@ -44,25 +44,23 @@ fn the_parts_of_a_date_are_kept_only_for_a_clear_gain() {
     assert!(exported.export(Format::XgboostJson).is_ok());
 }
 
+/// The columns that the search leaves out when `day` is the time.
+fn unhelpful(table: &Table) -> Vec<String> {
+    let task = Task::new(table, &Roles { time: Some("day".into()), ..Roles::label("y") }, None);
+    task.unwrap().train(&ours("max_leaves=4"), &low_effort()).unwrap().choices.unhelpful
+}
+
 #[test]
 fn a_column_that_follows_the_time_goes_with_it() {
     let years =
         Table::builder().numbers("years left", (0..1000).map(|day| 3.0 - day as f32 / 365.0));
     let table = days(0.0, |day| 2.0 * f32::from((770..800).contains(&day)));
-    let table = table.beside(&years.build().unwrap()).unwrap();
-    let task = Task::new(&table, &Roles { time: Some("day".into()), ..Roles::label("y") }, None);
-    let trained = task.unwrap().train(&ours("max_leaves=4"), &low_effort()).unwrap();
-    assert_eq!(trained.choices.unhelpful, ["day", "years left"]);
+    assert_eq!(unhelpful(&table.beside(&years.build().unwrap()).unwrap()), ["day", "years left"]);
 }
 
 #[test]
 fn later_rows_decide_whether_the_time_stays() {
-    let unhelpful = |label: &dyn Fn(usize) -> f32| {
-        let table = days(0.0, label);
-        let task =
-            Task::new(&table, &Roles { time: Some("day".into()), ..Roles::label("y") }, None);
-        task.unwrap().train(&ours("max_leaves=4"), &low_effort()).unwrap().choices.unhelpful
-    };
+    let unhelpful = |label: &dyn Fn(usize) -> f32| unhelpful(&days(0.0, label));
     // The rows that trials learn from end in a peak that passes, or after a step that lasts.
     assert_eq!(unhelpful(&|day| 2.0 * f32::from((770..800).contains(&day))), ["day"]);
     assert!(unhelpful(&|day| 2.0 * f32::from(day > 600)).is_empty());
@@ -73,8 +71,7 @@ fn a_weak_signal_gets_small_trees() {
     let draws = Draws { seed: 0, rows: 12_000 };
     let [a, b, c, noise] = [0, 1, 2, 3].map(|stream| draws.noise(stream));
     let y = draws.each(|row| a[row] + 10.0 * noise[row]);
-    let table = Table::builder().numbers("a", a).numbers("b", b).numbers("c", c).numbers("y", y);
-    assert!(train(&table.build().unwrap(), "").choices.max_leaves <= 6);
+    assert!(train(&table_of([("a", a), ("b", b), ("c", c), ("y", y)]), "").choices.max_leaves <= 6);
 }
 
 #[test]

@@ -5,8 +5,8 @@ use boskage_gbdt_core::{Error, Objective, Streamed};
 use boskage_tensor_core::collective::run_in_process;
 use boskage_tensor_core::{Table, TableBuilder};
 
-use super::{Draws, effect, ours, rounds, shops, with_names};
-use crate::low_effort;
+use super::{Draws, effect, shops, with_names};
+use crate::common::{low_effort, ours, rounds, task};
 
 /// An empty share, a tiny one, and two that are unequal.
 fn share(table: &Table, rank: usize) -> Table {
@@ -64,12 +64,9 @@ fn categories_dates_text_and_ids_in_sorted_rows() {
 #[test]
 fn an_average_with_directions_and_a_linear_score() {
     let draws = Draws { seed: 1, rows: 1000 };
-    let columns = [0, 1, 2].map(|stream| draws.noise(stream));
-    let y = draws.each(|row| columns.iter().map(|own| own[row]).sum());
-    let table = columns
-        .into_iter()
-        .zip(["a", "b", "c"])
-        .fold(Table::builder(), |table, own| table.numbers(own.1, own.0));
+    let [a, b, c] = [0, 1, 2].map(|stream| draws.noise(stream));
+    let y = draws.each(|row| a[row] + b[row] + c[row]);
+    let table = Table::builder().numbers("a", a).numbers("b", b).numbers("c", c);
     let plan = Plan { effort: Effort::Medium, valid: Some(Valid::Share(0.2)), ..Plan::default() };
     let told =
         assert_same(table.numbers("y", y), &Roles::label("y"), "max_leaves=3 max_bin=16", plan);
@@ -149,7 +146,7 @@ fn calibration_and_the_defaults_that_follow_the_labels() {
 fn streamed_shares_continue_a_model() {
     let [first, second] = [0, 1].map(|seed| shops(Draws { seed, rows: 900 }).build().unwrap());
     let (roles, params) = (Roles::label("y"), ours("threads=1"));
-    let model = super::task(&first).train(&params, &rounds(3)).unwrap().model;
+    let model = task(&first).train(&params, &rounds(3)).unwrap().model;
     let plan = Plan { continuing: Some(&model), valid: Some(Valid::Share(0.2)), ..rounds(3) };
     let continued = |input: Input<'_>| {
         let trained =

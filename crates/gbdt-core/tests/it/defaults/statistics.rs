@@ -1,11 +1,13 @@
 //! A model with statistics is scored, explained, stored and exported as any other.
 
-use boskage_gbdt_core::Model;
+use boskage_gbdt_core::device::conformance::as_sparse;
 use boskage_gbdt_core::model::Format;
-use boskage_tensor_core::Csr;
-use ndarray::{Array2, Axis, array, s};
+use boskage_gbdt_core::{Absent, Model};
 
-use super::{Draws, ours, pairs, rounds, shops, task, train};
+use ndarray::{Array1, Array2, Axis, array, s};
+
+use super::{Draws, pairs, shops, train};
+use crate::common::{ours, rounds, task};
 
 fn crossed() -> Model {
     let model = train(&pairs(Draws { seed: 0, rows: 6000 }), "max_leaves=5 eta=0.7").model;
@@ -16,17 +18,13 @@ fn crossed() -> Model {
 /// Rows of codes below `levels` in the two columns that `coded` names, some unseen and some missing.
 fn rows(columns: usize, coded: std::ops::Range<usize>, levels: u64) -> Array2<f32> {
     let draws = Draws { seed: 5, rows: 700 };
-    let column = |at: usize| match coded.contains(&at) {
-        true => Vec::from_iter(
-            draws
-                .codes(at as u64, levels + 3)
-                .iter()
-                .map(|&code| if code == levels { f32::NAN } else { code as f32 }),
-        ),
-        false => draws.noise(at as u64),
-    };
-    let all = Vec::from_iter((0..columns).map(column));
-    Array2::from_shape_fn((700, columns), |(row, at)| all[at][row])
+    let mut rows = Array2::zeros((draws.rows, columns));
+    for (mut column, at) in rows.columns_mut().into_iter().zip(0..) {
+        let (codes, noise) = (draws.codes(at as u64, levels + 3), draws.noise(at as u64));
+        let code = |row: usize| if codes[row] == levels { f32::NAN } else { codes[row] as f32 };
+        column.assign(&Array1::from(if coded.contains(&at) { draws.each(code) } else { noise }));
+    }
+    rows
 }
 
 #[test]
@@ -39,8 +37,7 @@ fn batches_single_rows_sparse_rows_and_the_saved_file_agree() {
         model.margins_row(row.as_slice().unwrap(), &mut margin).unwrap();
         assert_eq!(margin, [expected]);
     }
-    let (offsets, columns) = ((0..=700).map(|row| 3 * row).collect(), [0, 1, 2].repeat(700));
-    let sparse = Csr::new(offsets, columns, rows.iter().copied().collect(), 3).unwrap();
+    let sparse = as_sparse(rows.view(), Absent::Zero);
     assert_eq!(model.margins(&sparse).unwrap(), margins);
     assert_eq!(Model::from_bytes(&model.to_bytes()).unwrap(), model);
 

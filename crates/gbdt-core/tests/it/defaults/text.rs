@@ -1,12 +1,12 @@
 //! Text is learnt from by its n-grams, without a leak and without being stored.
 
-use boskage_gbdt_core::task::{Input, Plan, Roles, Task, Valid};
-use boskage_gbdt_core::{Cpu, MemoryLimit, Model, Params, Streamed};
-use boskage_tensor_core::collective::run_in_process;
+use boskage_gbdt_core::Model;
+use boskage_gbdt_core::task::{Plan, Roles, Task, Valid};
 use boskage_tensor_core::random::Key;
 use boskage_tensor_core::{Kind, Table};
 
-use super::{Draws, effect, loss, ours, rounds, task};
+use super::{Draws, continued, effect, loss, same_everywhere};
+use crate::common::{ours, rounds, task, xgboost};
 
 /// The first letter of an alphabet, and what stands between its words.
 type Script = (char, &'static str);
@@ -103,7 +103,7 @@ fn a_dirty_category_stays_one_and_its_unseen_names_score_by_their_words() {
 #[test]
 fn a_column_is_text_if_it_is_said_to_be_but_is_not_guessed_under_the_preset() {
     let table = remarks(Draws { seed: 0, rows: 300 }, LATIN, [1, 10], [1.0, 0.1]);
-    let (preset, text) = (Params::xgboost().build().unwrap(), vec!["remark".to_owned()]);
+    let (preset, text) = (xgboost(""), vec!["remark".to_owned()]);
     let said = Task::new(&table, &Roles { text, ..Roles::label("y") }, None).unwrap();
     let model = said.train(&preset, &rounds(20)).unwrap().model;
     assert!(
@@ -113,15 +113,8 @@ fn a_column_is_text_if_it_is_said_to_be_but_is_not_guessed_under_the_preset() {
     assert!(refusal.to_string().contains("cannot be read as text under interaction_constraints"));
 
     assert!(fit(&table, 1).parts().derived.is_empty());
-    assert!(
-        task(&sentences(0, 300))
-            .train(&preset, &rounds(1))
-            .unwrap()
-            .model
-            .parts()
-            .derived
-            .is_empty()
-    );
+    let guessed = task(&sentences(0, 300)).train(&preset, &rounds(1)).unwrap().model;
+    assert!(guessed.parts().derived.is_empty());
 }
 
 #[test]
@@ -130,34 +123,16 @@ fn threads_pages_and_ranks_give_one_model_and_an_honest_score() {
     let (table, fresh) =
         (remarks(Draws { seed: 0, rows: 4500 }, LATIN, [3, 60], [1.0, 0.5]), sentences(1, 300));
     let valid = task(&table).sibling(&fresh, &Roles::label("y")).unwrap();
-    let plan = Plan { valid: Some(Valid::Rows(&valid)), ..rounds(4) };
-    let trained = |task: &Task<'_>, threads: usize, plan: Plan<'_>| {
-        task.train(&ours(&format!("threads={threads}")), &plan).unwrap()
-    };
-    let expected = trained(&task(&table), 1, plan);
-    assert_eq!(expected.validation.unwrap().scores["rmse"], loss(&expected.model, &fresh));
-    assert!(trained(&task(&table), 3, plan).model == expected.model);
-
-    let source = Streamed::new(table.clone()).unwrap();
-    let streamed = Task::new(Input::streamed(&source, None), &Roles::label("y"), None).unwrap();
-    let (cpu, limit) = (Cpu::new().page_rows(1000), MemoryLimit::new(8 << 30).spilling_all());
-    let paged = Plan { device: Some(&cpu), memory: Some(&limit), ..plan };
-    assert!(trained(&streamed, 1, paged).model == expected.model);
-    let ranks = run_in_process(2, |job| {
-        trained(&streamed, 1, Plan { collective: Some(job), ..plan }).model
-    });
-    assert!(ranks.iter().all(|model| *model == expected.model));
+    let trained =
+        same_everywhere(&table, "", Plan { valid: Some(Valid::Rows(&valid)), ..rounds(4) });
+    assert_eq!(trained.validation.unwrap().scores["rmse"], loss(&trained.model, &fresh));
 }
 
 #[test]
 fn a_continued_model_does_not_learn_from_scores_that_saw_their_labels() {
     let (table, fresh) = (sentences(0, 500), sentences(9, 1500));
     let half = fit(&table, 8);
-    let continued = |table: &Table, count| {
-        let task = Task::for_model(&half, table, &Roles::label("y")).unwrap();
-        let plan = Plan { continuing: Some(&half), ..rounds(count) };
-        task.train(&ours("max_leaves=6 eta=0.2"), &plan).unwrap().model
-    };
+    let continued = |table: &Table, count| continued(&half, table, "max_leaves=6 eta=0.2", count);
     assert!(continued(&table, 8) == fit(&table, 16));
     let whole = loss(&fit(&table, 16), &fresh);
     for rows in [sentences(0, 550), sentences(1, 500)] {

@@ -4,8 +4,8 @@ mod precision;
 mod types;
 mod wide_sparse;
 
-use boskage_gbdt_core::{Dataset, Model, Params, Trainer};
+use boskage_gbdt_core::{Dataset, Model};
 
 fn fit(rows: &Dataset<'_>) -> Model {
-    Trainer::new(&Params::xgboost().build().unwrap()).fit(rows, 10).unwrap().model
+    crate::common::train("", rows, 10)
 }

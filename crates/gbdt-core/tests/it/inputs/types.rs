@@ -1,11 +1,13 @@
 //! The same numbers give the same model, whatever holds them.
 
+use boskage_gbdt_core::device::conformance::{as_sparse, as_table};
 use boskage_gbdt_core::task::{Roles, Task};
-use boskage_gbdt_core::{Dataset, Streamed};
-use boskage_tensor_core::{Csr, Table};
+use boskage_gbdt_core::{Absent, Dataset, Streamed};
+use boskage_tensor_core::Table;
 use ndarray::{Array1, Array2, array};
 
 use super::fit;
+use crate::common::task;
 
 const ROWS: usize = 120;
 
@@ -36,11 +38,7 @@ fn a_missing_marker_is_nan_in_every_form_of_rows() {
     let (marked, gaps) = (with(-999.0), with(f32::NAN));
     let expected = fit(&Dataset::new(&gaps, &y));
 
-    let table = Table::builder().numbers("0", marked.column(0)).numbers("1", marked.column(1));
-    let table = table.build().unwrap();
-    let offsets = Vec::from_iter((0..=ROWS).map(|row| 2 * row));
-    let sparse =
-        Csr::new(offsets, [0, 1].repeat(ROWS), marked.iter().copied().collect(), 2).unwrap();
+    let (table, sparse) = (as_table(marked.view()), as_sparse(marked.view(), Absent::Missing));
     for rows in [
         Dataset::new(&marked, &y),
         Dataset::new(&table, &y),
@@ -64,7 +62,7 @@ fn a_marked_label_is_missing() {
 fn a_class_has_one_name_however_it_was_spelt() {
     let table = Table::builder().numbers("x", 0..4).categories("y", [" TRUE", "False"].repeat(2));
     let table = table.build().unwrap();
-    let task = Task::new(&table, &Roles::label("y"), None).unwrap();
+    let task = task(&table);
     assert_eq!(task.classes().unwrap()[..], ["false", "true"]);
 
     let flags = Table::builder().numbers("x", 0..2).numbers("y", [true, false]).build().unwrap();

@@ -4,10 +4,10 @@ use std::ops::Range;
 
 use boskage_gbdt_core::collective::run_in_process;
 use boskage_gbdt_core::task::{Input, Roles, Task};
-use boskage_gbdt_core::{Csr, Dataset, Model, Params, Table, Trainer};
+use boskage_gbdt_core::{Csr, Dataset, Model, Table, Trainer};
 
 use super::fit;
-use crate::low_effort;
+use crate::common::{low_effort, ours, xgboost};
 
 const ROWS: usize = 600;
 const COLUMNS: u32 = 60;
@@ -50,13 +50,13 @@ fn nor_do_they_when_the_settings_are_chosen() {
     assert_alike(|spacing| {
         let rows = matrix(0..ROWS, spacing);
         let task = Task::new(Input::new(&rows, &beside), &Roles::label("y"), None).unwrap();
-        task.train(&Params::builder().build().unwrap(), &low_effort()).unwrap().model
+        task.train(&ours(""), &low_effort()).unwrap().model
     });
 }
 
 #[test]
 fn a_continued_model_gains_the_columns_of_its_new_rows() {
-    let params = Params::xgboost().build().unwrap();
+    let params = xgboost("");
     assert_alike(|spacing| {
         let half = |rows: Range<usize>| Dataset::new(matrix(rows.clone(), spacing), labels(rows));
         let first = fit(&half(0..ROWS / 2));
@@ -66,7 +66,7 @@ fn a_continued_model_gains_the_columns_of_its_new_rows() {
 
 #[test]
 fn ranks_that_occupy_different_columns_give_the_model_of_one_process() {
-    let params = Params::xgboost().build().unwrap();
+    let params = xgboost("");
     let models = run_in_process(2, |collective| {
         let own = collective.rank() * ROWS / 2..(collective.rank() + 1) * ROWS / 2;
         let rows = Dataset::new(matrix(own.clone(), SPACING), labels(own));

@@ -4,13 +4,13 @@ use boskage_gbdt_core::{Dataset, Error, Trainer};
 use boskage_tensor_core::collective::run_in_process;
 use ndarray::Array2;
 
-use super::builder;
+use crate::common::{builder, xgboost};
 
 const X: &[[f32; 2]] = &[[1.0, 0.0], [2.0, 1.0], [3.0, 0.0]];
 const Y: &[f32] = &[0.0, 1.0, 1.0];
 
 fn refusal(settings: &str, rows: Dataset<'_>) -> String {
-    Trainer::new(&builder(settings).build().unwrap()).fit(&rows, 3).unwrap_err().to_string()
+    Trainer::new(&xgboost(settings)).fit(&rows, 3).unwrap_err().to_string()
 }
 
 #[test]
@@ -90,7 +90,7 @@ fn settings_that_do_not_suit_the_rows_are_refused() {
 
 #[test]
 fn evaluation_sets_are_checked_too() {
-    let (params, rows) = (builder("").build().unwrap(), Dataset::new(X, Y));
+    let (params, rows) = (xgboost(""), Dataset::new(X, Y));
     let narrow = Dataset::new(&[[1.0]][..], &[0.0]);
     let error = Trainer::new(&params).watch("valid", &narrow).fit(&rows, 1).unwrap_err();
     assert!(
@@ -103,8 +103,7 @@ fn evaluation_sets_are_checked_too() {
 #[test]
 fn a_fault_on_one_rank_ends_them_all() {
     let errors = run_in_process(2, |job| {
-        let (params, labels) =
-            (builder("").build().unwrap(), [0.0, 1.0, [1.0, f32::NAN][job.rank()]]);
+        let (params, labels) = (xgboost(""), [0.0, 1.0, [1.0, f32::NAN][job.rank()]]);
         Trainer::new(&params).collective(job).fit(&Dataset::new(X, &labels), 3).unwrap_err()
     });
     assert!(

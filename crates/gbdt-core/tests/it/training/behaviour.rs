@@ -10,7 +10,7 @@ use boskage_tensor_core::Table;
 use boskage_tensor_core::random::Key;
 use ndarray::{Array1, Array2, ArrayView2, Axis, s};
 
-use super::{builder, train};
+use crate::common::{table_of, train, xgboost};
 
 fn rmse(model: &Model, x: ArrayView2<'_, f32>, y: &Array1<f32>) -> f64 {
     let errors = &model.predict(x).unwrap().column(0) - y;
@@ -130,19 +130,14 @@ fn constraints_hold_by_position_and_by_name() {
     let (x, y) = smooth(3_000, 5);
     let model = train("monotone_constraints=(0,0,1)", &Dataset::new(&x, &y), 20);
     for row in x.rows().into_iter().take(20) {
-        let sweep =
-            Array2::from_shape_fn(
-                (50, 4),
-                |(step, c)| if c == 2 { step as f32 / 25.0 - 1.0 } else { row[c] },
-            );
+        let mut sweep = row.broadcast((50, 4)).unwrap().to_owned();
+        sweep.column_mut(2).assign(&Array1::from_shape_fn(50, |step| step as f32 / 25.0 - 1.0));
         let predicted = model.predict(&sweep).unwrap();
         assert!(predicted.iter().is_sorted() && predicted[[49, 0]] > predicted[[0, 0]] + 0.5);
     }
 
-    let column = |at: usize| x.column(at).to_vec();
-    let table =
-        Table::builder().numbers("a", column(0)).numbers("b", column(1)).numbers("c", column(2));
-    let rows = Dataset::from_table(table.build().unwrap(), &y);
+    let [a, b, c] = [0, 1, 2].map(|at| x.column(at).to_vec());
+    let rows = Dataset::from_table(table_of([("a", a), ("b", b), ("c", c)]), &y);
     let model = train("interaction_constraints=[[a,b]]", &rows, 20);
     let paths: Vec<_> = model.trees().flat_map(|tree| paths(tree, 0)).collect();
     assert!(paths.iter().all(|path| path.iter().all(|&f| f == 2) || !path.contains(&2)));
@@ -153,7 +148,7 @@ fn constraints_hold_by_position_and_by_name() {
 fn the_history_is_the_loss_of_the_saved_model() {
     let (train_rows, valid) = (Sample::new(Shape::Mixed, 0), Sample::new(Shape::Mixed, 1));
     let (rows, watched) = (train_rows.dataset(), valid.dataset());
-    let params = builder("eval_metric=mae,rmse subsample=0.8").build().unwrap();
+    let params = xgboost("eval_metric=mae,rmse subsample=0.8");
     let fit = Trainer::new(&params).watch("valid", &watched).fit(&rows, 8).unwrap();
     let model = Model::from_bytes(&fit.model.to_bytes()).unwrap();
     let expected = rmse(&model, valid.features.view(), &valid.labels.column(0).to_owned());
@@ -166,7 +161,7 @@ fn early_stopping_keeps_the_best_round_only() {
     let ((x, y), (valid_x, valid_y)) = (smooth(300, 6), smooth(300, 7));
     let noisy = y + uniform((300, 1), -2.0, 2.0, Key::new(8)).column(0);
     let (rows, valid) = (Dataset::new(&x, &noisy), Dataset::new(&valid_x, &valid_y));
-    let params = builder("").build().unwrap();
+    let params = xgboost("");
     let fit =
         Trainer::new(&params).watch("valid", &valid).early_stopping(5).fit(&rows, 200).unwrap();
     let (best, losses) = (fit.best_round.unwrap(), &fit.history[0].values);
@@ -178,7 +173,7 @@ fn early_stopping_keeps_the_best_round_only() {
 #[test]
 fn a_callback_sees_every_round_and_can_stop() {
     let (x, y) = smooth(100, 9);
-    let (rows, params, mut seen) = (Dataset::new(&x, &y), builder("").build().unwrap(), Vec::new());
+    let (rows, params, mut seen) = (Dataset::new(&x, &y), xgboost(""), Vec::new());
     let trainer = Trainer::new(&params).watch("train", &rows).on_round(|round| {
         seen.push((round.index, round.history[0].values.len()));
         if round.index == 2 { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }

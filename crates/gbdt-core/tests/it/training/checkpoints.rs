@@ -9,7 +9,7 @@ use boskage_gbdt_core::{Checkpoint, Dataset, Error, Trainer};
 use boskage_tensor_core::collective::run_in_process;
 use boskage_tensor_core::random::Key;
 
-use super::builder;
+use crate::common::{builder, xgboost};
 
 const ROUNDS: usize = 6;
 
@@ -87,7 +87,7 @@ fn a_plan_of_two_fits_resumes_on_other_ranks() {
     let folder = tempfile::tempdir().unwrap();
     let (path, sample) = (folder.path().join("checkpoint"), Sample::new(Shape::Binary, 0));
     let task = Task::new(&sample.features, &Roles::label("0"), None).unwrap();
-    let params = builder("max_depth=2").build().unwrap();
+    let params = xgboost("max_depth=2");
     let train = |ranks| {
         let mut results = run_in_process(ranks, |job| {
             let checkpoint = Checkpoint::new(&path);

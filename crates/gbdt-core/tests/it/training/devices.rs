@@ -1,15 +1,17 @@
 //! The conformance suite on the CPU device in each of its forms, and the promise of one model.
 
-use boskage_gbdt_core::device::conformance::{self, Sample, Shape, uniform};
+use boskage_gbdt_core::device::conformance::{self, Sample, Shape, as_table, uniform};
+use boskage_gbdt_core::model::Tree;
 use boskage_gbdt_core::{Absent, Cpu, Dataset, GrowPolicy, Params, Trainer};
-use boskage_tensor_core::Table;
+
 use boskage_tensor_core::collective::run_in_process;
 use boskage_tensor_core::random::Key;
 use ndarray::ShapeBuilder;
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
-use super::{builder, train};
+use super::naive::Naive;
+use crate::common::{builder, train, xgboost};
 
 mod naive_device {
     boskage_gbdt_core::conformance_tests!(device = crate::training::naive::Naive);
@@ -47,16 +49,15 @@ fn threads_ranks_and_forms_do_not_change_a_large_model() {
     let y = x.map_axis(ndarray::Axis(1), |r| r[0] * r[1] + r[3] % 2.0 + 500.0 * r[4]);
     let rows = Dataset::new(&x, &y).categorical(&[3]);
     let model = train("nthread=1", &rows, 2);
-    let splits_on_rare_flag =
-        |tree: &boskage_gbdt_core::model::Tree| tree.splits().any(|s| s.feature == 4);
+    let splits_on_rare_flag = |tree: &Tree| tree.splits().any(|s| s.feature == 4);
     assert!(model.trees().all(splits_on_rare_flag), "a value that the sample missed lost its bin");
 
     let expected = model.to_bytes();
     for threads in [2, 3, 16] {
         assert!(train(&format!("nthread={threads}"), &rows, 2).to_bytes() == expected);
     }
-    let params = builder("nthread=1").build().unwrap();
-    let naive = Trainer::new(&params).device(&super::naive::Naive).fit(&rows, 2).unwrap();
+    let params = xgboost("nthread=1");
+    let naive = Trainer::new(&params).device(&Naive).fit(&rows, 2).unwrap();
     assert!(naive.model.to_bytes() == expected);
     let ranks = run_in_process(2, |job| {
         let own = rows.take(&Vec::from_iter([0..1_000, 1_000..140_000][job.rank()].clone()))?;
@@ -66,10 +67,7 @@ fn threads_ranks_and_forms_do_not_change_a_large_model() {
 
     let mut by_column = ndarray::Array2::zeros(x.dim().f());
     by_column.assign(&x);
-    let add = |table: boskage_tensor_core::TableBuilder, c: usize| {
-        table.numbers(c.to_string(), x.column(c).to_vec())
-    };
-    let table = (0..5).fold(Table::builder(), add).build().unwrap();
+    let table = as_table(x.view());
     for other in [Dataset::new(&by_column, &y), Dataset::new(&table, &y)] {
         assert!(train("", &other.categorical(&[3]), 2).to_bytes() == expected);
     }
@@ -104,11 +102,7 @@ fn features_left_out_of_a_node_do_not_change_the_model() {
                   interaction_constraints=[[0,2,4,6,8,9,10],[1,3,5,7,9,10,11]]";
     for bins in [16, 256, 600] {
         let settings = format!("max_bin={bins} {limits}");
-        conformance::assert_same_as_cpu(
-            &super::naive::Naive,
-            &Sample::new(Shape::Mixed, 7),
-            &settings,
-        );
+        conformance::assert_same_as_cpu(&Naive, &Sample::new(Shape::Mixed, 7), &settings);
     }
 }
 
@@ -117,7 +111,7 @@ fn more_bins_than_one_block_can_number_do_not_change_the_model() {
     let features = uniform((5_000, 16), 0.0, 1.0, Key::new(0));
     let labels = features.sum_axis(ndarray::Axis(1)).insert_axis(ndarray::Axis(1));
     let sample = Sample::of(features, labels, boskage_gbdt_core::Objective::SquaredError);
-    conformance::assert_same_as_cpu(&super::naive::Naive, &sample, "max_bin=5000 max_depth=2");
+    conformance::assert_same_as_cpu(&Naive, &sample, "max_bin=5000 max_depth=2");
 }
 
 #[test]

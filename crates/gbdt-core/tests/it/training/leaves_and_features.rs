@@ -4,7 +4,7 @@ use boskage_gbdt_core::device::conformance::uniform;
 use boskage_gbdt_core::{Dataset, Trainer};
 use boskage_tensor_core::random::Key;
 
-use super::{builder, train};
+use crate::common::{train, xgboost};
 
 #[test]
 fn min_child_samples_counts_rows_whatever_they_weigh() {
@@ -33,7 +33,7 @@ fn features_are_sampled_in_proportion_to_their_weights() {
         assert!(uses[0].abs_diff(300) < 35 && uses[1].abs_diff(100) < 35, "{stage}: {uses:?}");
         assert_eq!(uses[2], 0);
     }
-    let negative = builder("feature_weights=1,-1").build().unwrap();
+    let negative = xgboost("feature_weights=1,-1");
     let error = Trainer::new(&negative).fit(&rows, 1).err().unwrap();
     assert!(error.to_string().contains("feature_weights"), "{error}");
 }

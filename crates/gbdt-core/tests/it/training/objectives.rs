@@ -1,10 +1,9 @@
 //! What each objective learns, seen from outside.
 
-use std::error::Error as StdError;
-
 use boskage_gbdt_core::device::conformance::{Sample, Shape, fit, uniform};
 use boskage_gbdt_core::{
-    Cpu, CustomMetric, CustomObjective, Dataset, Error, Objective, Pair, Targets, Trainer, formulas,
+    BoxError, Cpu, CustomMetric, CustomObjective, Dataset, Error, Objective, Pair, Targets,
+    Trainer, formulas,
 };
 use boskage_metrics::{NamedMetric, Scored};
 use boskage_tensor_core::Collective;
@@ -12,7 +11,7 @@ use boskage_tensor_core::collective::{Solo, run_in_process};
 use boskage_tensor_core::random::Key;
 use ndarray::{Array1, Array2, ArrayView2, ArrayViewMut2, Axis, array, s};
 
-use super::{builder, train};
+use crate::common::{builder, train, xgboost};
 
 const SIDES: &[[f32; 1]] = &[[0.0], [0.0], [0.0], [0.0], [1.0], [1.0], [1.0], [1.0]];
 
@@ -174,7 +173,7 @@ fn a_custom_loss_equals_the_built_in_one_that_it_copies() {
         let (grad, hess) = formulas::logistic(margin, label);
         Pair { grad, hess }
     };
-    let params = builder(settings).build().unwrap();
+    let params = xgboost(settings);
     let model = Trainer::new(&params).objective(&logistic).fit(&rows, 5).unwrap().model;
     assert!(model.to_bytes() == train(settings, &rows, 5).to_bytes());
 
@@ -195,7 +194,7 @@ impl CustomObjective for Moments {
         margins: ArrayView2<f32>,
         targets: &Targets,
         mut pairs: ArrayViewMut2<Pair>,
-    ) -> Result<(), Box<dyn std::error::Error + Send + Sync>> {
+    ) -> Result<(), BoxError> {
         for ((row, output), pair) in pairs.indexed_iter_mut() {
             let label = targets.labels()[[row, 0]].powi(output as i32 + 1);
             *pair = Pair { grad: margins[[row, output]] - label, hess: 1.0 };
@@ -220,11 +219,7 @@ impl CustomMetric for FirstPrediction {
         false
     }
 
-    fn evaluate(
-        &self,
-        rows: &Scored,
-        _: &dyn Collective,
-    ) -> Result<f64, Box<dyn StdError + Send + Sync>> {
+    fn evaluate(&self, rows: &Scored, _: &dyn Collective) -> Result<f64, BoxError> {
         Ok(rows.predictions[[0, 0]].into())
     }
 }
@@ -232,7 +227,7 @@ impl CustomMetric for FirstPrediction {
 #[test]
 fn a_custom_loss_may_have_more_outputs_than_labels_and_a_custom_metric_stops_it() {
     let rows = Dataset::new(SIDES, &[1.0, 3.0, 1.0, 3.0, 0.0, 0.0, 0.0, 4.0]);
-    let params = builder("eta=0.5 lambda=0").build().unwrap();
+    let params = xgboost("eta=0.5 lambda=0");
     let trainer = || Trainer::new(&params).objective(&Moments).metric(&FirstPrediction);
     let fit = trainer().watch("train", &rows).early_stopping(2).fit(&rows, 9).unwrap();
     assert_eq!(

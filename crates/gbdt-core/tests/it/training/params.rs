@@ -1,6 +1,6 @@
 use boskage_gbdt_core::{FeatureRef, GpuRequest, Monotone, Objective, Params};
 
-use super::builder;
+use crate::common::{builder, xgboost};
 
 fn refusal(name: &str, value: &str) -> String {
     Params::xgboost().set(name, value).and_then(|params| params.build()).unwrap_err().to_string()
@@ -77,13 +77,13 @@ fn a_parameter_that_would_change_nothing_is_refused() {
     }
     let neutral =
         "objective=count:poisson num_class=0 scale_pos_weight=1 booster=gbtree skip_drop=0";
-    builder(neutral).build().unwrap();
+    xgboost(neutral);
 }
 
 #[test]
 fn the_default_metric_follows_the_parameters() {
     let names = |settings: &str| {
-        let params = builder(settings).build().unwrap();
+        let params = xgboost(settings);
         let metrics = params.metrics(params.objective().unwrap());
         metrics.iter().map(ToString::to_string).collect::<String>()
     };
@@ -108,14 +108,14 @@ fn aliases_set_the_same_parameters() {
 fn an_objectives_values_may_come_before_or_after_it() {
     for settings in ["num_class=3 objective=multi:softmax", "objective=multi:softprob num_class=3"]
     {
-        let params = builder(settings).build().unwrap();
+        let params = xgboost(settings);
         assert_eq!(params.objective(), Some(&Objective::Softmax { classes: 3 }));
     }
 }
 
 #[test]
 fn every_spelling_of_a_gpu_is_understood() {
-    let gpu = |settings| builder(settings).build().unwrap().gpu();
+    let gpu = |settings| xgboost(settings).gpu();
     let card = |ordinal| Some(GpuRequest { ordinal, ..GpuRequest::default() });
     assert_eq!(gpu("tree_method=hist gpu_id=-1 single_precision_histogram=True"), None);
     assert_eq!(gpu("tree_method=gpu_hist"), card(0));

@@ -1,12 +1,12 @@
 //! Under our defaults, every loss learns whatever the unit of its labels.
 
 use boskage_gbdt_core::device::conformance::{uniform, with_settings};
-use boskage_gbdt_core::task::{Plan, Roles, Task};
+use boskage_gbdt_core::task::{Roles, Task};
 use boskage_gbdt_core::{Dataset, Objective, Params, Table, Trainer};
 use boskage_tensor_core::random::Key;
 use ndarray::Array2;
 
-use crate::low_effort;
+use crate::common::{low_effort, ours, rounds};
 
 /// The mean of `|ln(prediction / truth)|` on new rows, where the truth is `unit * e^(width * x)`.
 fn log_error(objective: &str, unit: f32, width: f32) -> f32 {
@@ -15,8 +15,8 @@ fn log_error(objective: &str, unit: f32, width: f32) -> f32 {
     let columns = if objective == "survival:aft" { 2 } else { 1 };
     let labels = truth(&x);
     let labels = Array2::from_shape_fn((x.nrows(), columns), |(row, _)| labels[row]);
-    let params = with_settings(Params::builder(), &format!("objective={objective}"));
-    let fit = Trainer::new(&params.build().unwrap()).fit(&Dataset::new(&x, &labels), 300).unwrap();
+    let params = ours(&format!("objective={objective}"));
+    let fit = Trainer::new(&params).fit(&Dataset::new(&x, &labels), 300).unwrap();
     let ratios = &fit.model.predict(&new).unwrap().column(0) / &truth(&new);
     ratios.mapv(|ratio| ratio.ln().abs()).mean().unwrap()
 }
@@ -57,8 +57,8 @@ fn labels_may_span_orders_of_magnitude() {
 #[test]
 fn a_squared_log_margin_comes_back_from_below_minus_one() {
     let (x, y) = ([[0.0], [1.0]], [50.0, 5000.0]);
-    let params = with_settings(Params::builder(), "objective=reg:squaredlogerror base_score=-900");
-    let fit = Trainer::new(&params.build().unwrap()).fit(&Dataset::new(&x[..], y), 400).unwrap();
+    let params = ours("objective=reg:squaredlogerror base_score=-900");
+    let fit = Trainer::new(&params).fit(&Dataset::new(&x[..], y), 400).unwrap();
     let found = fit.model.predict(&x[..]).unwrap();
     assert!(found.iter().zip(y).all(|(found, y)| (found / y - 1.0).abs() < 0.01), "{found}");
 }
@@ -68,7 +68,7 @@ fn a_task_takes_the_huber_slope_from_the_labels_unless_it_is_given() {
     let x = Vec::from_iter((0..200).map(|row| row as f32));
     let y = Vec::from_iter(x.iter().map(|x| 1200.0 * x));
     let table = Table::builder().numbers("x", x).numbers("y", y).build().unwrap();
-    let plan = Plan { rounds: Some(2), ..Plan::default() };
+    let plan = rounds(2);
     for (start, settings, slope) in [
         (Params::builder(), "", 30_000.0),
         (Params::builder(), "huber_slope=1", 1.0),
@@ -91,7 +91,7 @@ fn a_task_learns_tiny_tweedie_amounts_among_zeros() {
     let truth = Vec::from_iter(x.iter().map(|x| 1e-8 * (2.0 * x).exp()));
     let y = truth.iter().enumerate().map(|(row, mean)| if row < 300 { 0.0 } else { 2.0 * mean });
     let table = Table::builder().numbers("x", x).numbers("y", y).build().unwrap();
-    let params = with_settings(Params::builder(), "objective=reg:tweedie").build().unwrap();
+    let params = ours("objective=reg:tweedie");
     let task = Task::new(&table, &Roles::label("y"), params.objective()).unwrap();
     let found = task.train(&params, &low_effort()).unwrap().model.predict(&table).unwrap();
     let error: f32 = found.iter().zip(truth).map(|(found, truth)| (found / truth).ln().abs()).sum();

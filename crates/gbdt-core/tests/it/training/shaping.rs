@@ -6,7 +6,7 @@ use boskage_gbdt_core::{Absent, Dataset, Model, Trainer};
 use boskage_tensor_core::{Csr, Kind, Table};
 use ndarray::array;
 
-use super::{builder, train};
+use crate::common::{train, xgboost};
 
 fn continued(
     model: &Model,
@@ -14,7 +14,7 @@ fn continued(
     rows: &Dataset<'_>,
     rounds: usize,
 ) -> Result<Model, String> {
-    let params = builder(settings).build().unwrap();
+    let params = xgboost(settings);
     let fit = Trainer::new(&params).continuing(model).fit(rows, rounds);
     fit.map(|fit| fit.model).map_err(|error| error.to_string())
 }
@@ -41,7 +41,7 @@ fn an_early_stopped_dropout_model_scores_as_it_did_at_its_best_round() {
     let (sample, settings) = (Sample::new(Shape::Mixed, 0), "rate_drop=0.2 eta=0.15 base_score=0");
     let halved = Sample { labels: &sample.labels / 2.0, ..sample.clone() };
     let (rows, valid) = (sample.dataset(), halved.dataset());
-    let params = builder(settings).build().unwrap();
+    let params = xgboost(settings);
     let fit =
         Trainer::new(&params).watch("valid", &valid).early_stopping(6).fit(&rows, 99).unwrap();
     let best = fit.best_round.unwrap();
@@ -71,7 +71,7 @@ fn ten_rounds_and_ten_more_are_twenty() {
 #[test]
 fn early_stopping_counts_the_new_rounds_and_keeps_the_old() {
     let sample = Sample::new(Shape::Binary, 0);
-    let (rows, params) = (sample.dataset(), builder("eta=0").build().unwrap());
+    let (rows, params) = (sample.dataset(), xgboost("eta=0"));
     let first = train("objective=binary:logistic", &rows, 5);
     let trainer = || Trainer::new(&params).continuing(&first);
     let binned = trainer().bin(&rows).unwrap();

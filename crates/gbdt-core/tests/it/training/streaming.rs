@@ -4,8 +4,8 @@ use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use boskage_gbdt_core::device::conformance::{Sample, Shape};
-use boskage_gbdt_core::device::{Cuts, Device, Matrix};
+use boskage_gbdt_core::device::conformance::{Sample, Shape, as_table};
+
 use boskage_gbdt_core::task::{Input, Plan, Roles, Task, TaskError};
 use boskage_gbdt_core::{Absent, Cpu, Dataset, Error, Features, MemoryLimit, Streamed, Trainer};
 use boskage_tensor_core::batch::Batches;
@@ -13,7 +13,8 @@ use boskage_tensor_core::collective::run_in_process;
 use boskage_tensor_core::random::Key;
 use boskage_tensor_core::{Batch, BatchSource, Csr, Schema, Table};
 
-use super::builder;
+use super::naive::Naive;
+use crate::common::{builder, train, xgboost};
 
 /// Rows in batches of `step`. From the pass that `later` names, they come from its table.
 #[derive(Clone)]
@@ -62,9 +63,7 @@ impl BatchSource for Source {
 }
 
 fn table(sample: &Sample) -> Table {
-    let columns = sample.features.columns().into_iter().enumerate();
-    let table = columns.fold(Table::builder(), |t, (at, c)| t.numbers(at.to_string(), c.to_vec()));
-    table.build().unwrap()
+    as_table(sample.features.view())
 }
 
 fn streamed(sample: &Sample, source: Source) -> Dataset<'_> {
@@ -135,7 +134,7 @@ fn many_rows() -> Table {
 
 #[test]
 fn a_streamed_task_holds_out_the_same_rows_on_any_ranks() {
-    let (table, params) = (many_rows(), builder("max_depth=3").build().unwrap());
+    let (table, params) = (many_rows(), xgboost("max_depth=3"));
     let source = Streamed::new(Source::new(table.clone(), None, 3000)).unwrap();
     for group in [None, Some("group".to_owned())] {
         let roles = Roles { group, drop_missing_labels: true, ..Roles::label("y") };
@@ -158,19 +157,17 @@ fn a_streamed_task_holds_out_the_same_rows_on_any_ranks() {
 
 #[test]
 fn cuts_take_one_pass_and_bins_another() {
-    let (table, params) = (many_rows().without(&["y"]).unwrap(), builder("").build().unwrap());
+    let (table, params) = (many_rows().without(&["y"]).unwrap(), xgboost(""));
     let labels = table.column("rare").unwrap();
     let source = Source::new(table.clone(), None, 3000);
     let rows = Dataset::streamed(Streamed::new(source.clone()).unwrap(), labels);
     let found = Trainer::new(&params).memory_limit(on_disk()).fit(&rows, 2).unwrap().model;
     assert_eq!(source.passes.load(Ordering::Relaxed), 2);
-    let expected = Trainer::new(&params).fit(&Dataset::new(&table, labels), 2).unwrap().model;
-    assert!(found.to_bytes() == expected.to_bytes());
+    assert!(found.to_bytes() == train("", &Dataset::new(&table, labels), 2).to_bytes());
 }
 
 #[test]
 fn a_spooled_source_gives_each_row_once() {
-    let params = builder("").build().unwrap();
     for shape in [Shape::Mixed, Shape::Sparse(Absent::Zero)] {
         let sample = Sample::new(shape, 0);
         let source = Source::of(&sample, 400);
@@ -179,8 +176,7 @@ fn a_spooled_source_gives_each_row_once() {
         // The second range reads what lies either side of the first, and the third cuts both.
         for (rows, reads) in [(500..1000, 1), (0..1500, 3), (250..1111, 3)] {
             let fit = |all: &Dataset<'_>| {
-                let rows = all.take(&Vec::from_iter(rows.clone())).unwrap();
-                Trainer::new(&params).fit(&rows, 2).unwrap().model.to_bytes()
+                train("", &all.take(&Vec::from_iter(rows.clone())).unwrap(), 2).to_bytes()
             };
             assert!(fit(&all) == fit(&sample.dataset()), "{shape:?} {rows:?}");
             assert_eq!(source.passes.load(Ordering::Relaxed), reads);
@@ -190,7 +186,7 @@ fn a_spooled_source_gives_each_row_once() {
 
 #[test]
 fn a_source_that_changes_between_passes_is_refused() {
-    let (sample, params) = (Sample::new(Shape::Binary, 0), builder("").build().unwrap());
+    let (sample, params) = (Sample::new(Shape::Binary, 0), xgboost(""));
     let mut edited = sample.clone();
     edited.features[[300, 7]] += 1e-3;
     let mut swapped = Vec::from_iter(0..569);
@@ -205,7 +201,7 @@ fn a_source_that_changes_between_passes_is_refused() {
 
 #[test]
 fn faults_in_streamed_rows_name_their_place() {
-    let (mut sample, params) = (Sample::new(Shape::Binary, 0), builder("").build().unwrap());
+    let (mut sample, params) = (Sample::new(Shape::Binary, 0), xgboost(""));
     let rows = streamed(&sample, Source::of(&sample, 100));
     let nowhere = tempfile::tempdir().unwrap().path().join("gone");
     let fit = Trainer::new(&params).memory_limit(on_disk().cache_in(&nowhere)).fit(&rows, 1);
@@ -225,20 +221,9 @@ fn faults_in_streamed_rows_name_their_place() {
 
 #[test]
 fn any_device_takes_streamed_rows_and_continues_a_model() {
-    struct Plain;
-    impl Device for Plain {
-        fn is_gpu(&self) -> bool {
-            false
-        }
-
-        fn bin(&self, features: Features<'_>, cuts: &Arc<Cuts>) -> Result<Box<dyn Matrix>, Error> {
-            Cpu::new().bin(features, cuts)
-        }
-    }
-    let (sample, params) = (Sample::new(Shape::Mixed, 0), builder("").build().unwrap());
+    let (sample, params) = (Sample::new(Shape::Mixed, 0), xgboost(""));
     let rows = streamed(&sample, Source::of(&sample, 700));
-    let first = Trainer::new(&params).device(&Plain).fit(&rows, 2).unwrap().model;
+    let first = Trainer::new(&params).device(&Naive).fit(&rows, 2).unwrap().model;
     let both = Trainer::new(&params).continuing(&first).memory_limit(on_disk()).fit(&rows, 2);
-    let expected = Trainer::new(&params).fit(&sample.dataset(), 4).unwrap().model;
-    assert!(both.unwrap().model.to_bytes() == expected.to_bytes());
+    assert!(both.unwrap().model.to_bytes() == train("", &sample.dataset(), 4).to_bytes());
 }

@@ -1,10 +1,11 @@
 //! Under our defaults, a value that training never saw is scored with the bulk of the rows.
 
-use boskage_gbdt_core::device::conformance::with_settings;
 use boskage_gbdt_core::model::Format;
-use boskage_gbdt_core::{Dataset, Fit, Model, Params, Trainer};
+use boskage_gbdt_core::{Dataset, Fit, Model, Trainer};
 use boskage_tensor_core::random::Key;
 use ndarray::{Array2, array};
+
+use crate::common::ours;
 
 const ROWS: usize = 1500;
 const ROUNDS: usize = 300;
@@ -27,7 +28,7 @@ fn labels(x: &Array2<f32>, label: impl Fn(f32, f32, f32) -> f32) -> Vec<f32> {
 }
 
 fn fit(settings: &str, rows: &Dataset<'_>, watched: &Dataset<'_>) -> Fit {
-    let params = with_settings(Params::builder(), settings).build().unwrap();
+    let params = ours(settings);
     Trainer::new(&params).watch("new", watched).fit(rows, ROUNDS).unwrap()
 }
 

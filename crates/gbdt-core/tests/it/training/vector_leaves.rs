@@ -5,7 +5,7 @@ use boskage_gbdt_core::{Dataset, Model, Objective, Options, Pair, Session, Train
 use boskage_tensor_core::random::Key;
 use ndarray::{Array2, ArrayView1, Zip, s};
 
-use super::{builder, train};
+use crate::common::{train, xgboost};
 
 const VECTORS: &str = "multi_strategy=multi_output_tree";
 
@@ -87,7 +87,7 @@ fn many_classes_are_learnt_by_a_model_of_a_byte_a_value() {
     let take = |rows: std::ops::Range<usize>| sample.dataset().take(&Vec::from_iter(rows)).unwrap();
     let (training, test) = (take(0..2100), take(2100..2400));
     let settings = "objective=multi:softprob scale_free=true max_depth=3 eta=0.7 lambda=0.1";
-    let params = builder(&format!("{VECTORS} {settings}")).build().unwrap();
+    let params = xgboost(&format!("{VECTORS} {settings}"));
     let fit = Trainer::new(&params).watch("test", &test).fit(&training, 30).unwrap();
     let loss = fit.history[0].values[29];
     assert!(loss < 0.25 * 300f64.ln(), "{loss}");
@@ -117,7 +117,7 @@ fn continuing_gives_the_model_of_one_training_and_may_change_the_strategy() {
     let (rows, scalars) = (sample.dataset(), "objective=multi:softprob max_depth=3 subsample=0.7");
     let vectors = format!("{VECTORS} {scalars}");
     let continued = |settings: &str| {
-        let (params, first) = (builder(settings).build().unwrap(), train(&vectors, &rows, 3));
+        let (params, first) = (xgboost(settings), train(&vectors, &rows, 3));
         let trainer = Trainer::new(&params);
         let fit = trainer.continuing(&first).watch("train", &rows).fit(&rows, 2).unwrap();
         let loss = Trainer::new(&params).evaluate(&fit.model, &rows).unwrap()[0];
@@ -133,7 +133,7 @@ fn early_stopping_ends_at_the_best_round() {
     let sample = Sample::new(Shape::Targets, 0);
     let part = |rows| Dataset::new(sample.features.slice(rows), sample.labels.slice(rows));
     let (training, test) = (part(s![..90, ..]), part(s![90.., ..]));
-    let params = builder(VECTORS).build().unwrap();
+    let params = xgboost(VECTORS);
     let trainer = Trainer::new(&params).watch("test", &test);
     let fit = trainer.early_stopping(3).fit(&training, 100).unwrap();
     let losses = &fit.history[0].values;
@@ -145,7 +145,7 @@ fn early_stopping_ends_at_the_best_round() {
 #[test]
 fn a_session_takes_given_gradients_and_new_parameters() {
     let sample = Sample::new(Shape::Targets, 0);
-    let (rows, params) = (sample.dataset(), builder(VECTORS).build().unwrap());
+    let (rows, params) = (sample.dataset(), xgboost(VECTORS));
     let binned = Trainer::new(&params).bin(&rows).unwrap();
     let mut session = Session::new(&params, &binned, &[], Options::default()).unwrap();
     for _ in 0..3 {
@@ -162,7 +162,7 @@ fn one_output_has_plain_trees_and_what_needs_them_is_refused_by_name() {
     let (one, several) = (Sample::new(Shape::Binary, 0), Sample::new(Shape::Targets, 0));
     assert!(train(VECTORS, &one.dataset(), 2).trees().eq(train("", &one.dataset(), 2).trees()));
     for setting in ["monotone_constraints=3:1", "rate_drop=0.1", "one_drop=true"] {
-        let params = builder(&format!("{VECTORS} {setting}")).build().unwrap();
+        let params = xgboost(&format!("{VECTORS} {setting}"));
         let refusal = Trainer::new(&params).fit(&several.dataset(), 1).unwrap_err().to_string();
         assert!(refusal.contains(setting.split('=').next().unwrap()), "{refusal}");
     }

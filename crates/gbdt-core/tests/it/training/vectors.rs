@@ -3,7 +3,7 @@
 use boskage_gbdt_core::Dataset;
 use boskage_gbdt_core::model::{Rule, Side, Tree};
 
-use super::train;
+use crate::common::train;
 
 fn stump(settings: &str, x: &[[f32; 1]], y: &[f32]) -> Tree {
     let settings = format!("base_score=0 eta=0.5 max_depth=1 {settings}");

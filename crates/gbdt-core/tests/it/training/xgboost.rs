@@ -50,8 +50,7 @@ fn every_objective_fits_as_well_as_xgboost_and_scores_the_same_there() {
             weights: case.weights.clone(),
             ..sample("x.npy")
         };
-        let params = case.params.iter().try_fold(Params::xgboost(), |all, (k, v)| all.set(k, v));
-        let params = params.unwrap().build().unwrap();
+        let params = Params::xgboost().set_all(&case.params).unwrap().build().unwrap();
         let first = case.continued.then(|| Model::load(path("first.json")).unwrap());
         let mut trainer = first.iter().fold(Trainer::new(&params), Trainer::continuing);
         let rounds = case.rounds - first.as_ref().map_or(0, Model::rounds);
