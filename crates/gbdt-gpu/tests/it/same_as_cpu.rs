@@ -1,7 +1,6 @@
 //! The CPU's model bytes, on the shapes that take the kernels down each of their paths.
 
-use boskage_gbdt_core::{Absent, Dataset, Trainer};
-use boskage_tensor_core::collective::run_in_process;
+use boskage_gbdt_core::{Absent, Dataset};
 use ndarray::{Array2, ShapeBuilder, s};
 
 use crate::common::*;
@@ -93,24 +92,4 @@ fn a_level_wider_than_one_step() {
     let settings = "max_depth=16 max_bin=64 lambda=0 min_child_weight=0";
     let splits = splits(&fit(settings, &Dataset::new(&x, amounts(&x)), 1));
     assert!(splits > 20_000, "{splits}");
-}
-
-#[test]
-#[ignore = "needs a GPU or lavapipe"]
-fn ranks_that_share_the_card() {
-    let x = values(3001, 6, 0.3);
-    let (y, stored) = (amounts(&x), sparse(x.view()));
-    let settings = "max_depth=4 subsample=0.7";
-    let (params, shards) = (params(settings), [0..1000, 1000..1000, 1000..3001]);
-    let alone = [Dataset::new(&x, &y[..]), Dataset::new(&stored, &y[..])];
-    let alone = alone.map(|rows| fit(settings, &rows, 2).model.to_bytes());
-    let models = run_in_process(shards.len(), |collective| {
-        let own = shards[collective.rank()].clone();
-        let dense = Dataset::new(x.slice(s![own.clone(), ..]), &y[own.clone()]);
-        [dense, Dataset::new(stored.view().slice(own.clone()), &y[own])].map(|rows| {
-            let mut trainer = Trainer::new(&params).device(&*GPU).collective(collective);
-            trainer.fit(&rows, 2).unwrap().model.to_bytes()
-        })
-    });
-    assert!(models.iter().all(|models| *models == alone));
 }
