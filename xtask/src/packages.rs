@@ -64,12 +64,15 @@ pub fn examples(workspace: &Workspace) -> Result<()> {
     Ok(())
 }
 
-/// An example whose description starts with "Times" belongs to a benchmark, and does not count.
+/// An example whose first line starts with "Times", or names a script in `benches`, belongs to a
+/// benchmark and does not count.
 fn examples_of(package: &Package) -> Result<Vec<&str>> {
     let mut names = Vec::new();
     for target in package.targets.iter().filter(|target| target.kind == ["example"]) {
         let source = fs::read_to_string(&target.src_path).context(target.name.clone())?;
-        names.extend((!source.starts_with("//! Times ")).then_some(target.name.as_str()));
+        let first = source.lines().next().unwrap_or_default();
+        let is_benchmark = first.starts_with("//! Times ") || first.contains("`benches/");
+        names.extend((!is_benchmark).then_some(target.name.as_str()));
     }
     Ok(names)
 }
