@@ -1,5 +1,7 @@
 //! Histogram building: adds rows into one block's cells. Training spends most of its time here.
 
+use std::sync::LazyLock;
+
 use super::active::{ActiveBlock, BYTE_CELLS, InputMask};
 use super::aligned::AlignedBuffer;
 use super::blocks::BlockRows;
@@ -10,12 +12,16 @@ use super::intrinsics::prefetch;
 use super::layout::{Block, BlockKind, ROW_BYTES, ROW_SHORTS};
 use super::scattered::prefetch_start;
 use crate::device::Sum;
+use crate::simd::{Level, Simd};
 
 /// The cells of this many inputs about fill a first-level cache of 32 KB. A wider row takes two passes.
 const PASS_INPUTS: usize = 16;
-/// Rows are fetched this many additions before their turn. That outlasts a trip to memory, and any
-/// more would push cells out of the first-level cache.
-const AHEAD_CELLS: usize = 512;
+/// Rows are fetched this many additions before their turn, to outlast a trip to memory. AVX-512
+/// marks the newer cores, which add faster. On the older ones, more rows would push cells out of
+/// the first-level cache. The figures are those that suit a Zen 5 and a Zen 3.
+static AHEAD_CELLS: LazyLock<usize> = LazyLock::new(|| {
+    if Simd::available().any(|simd| simd.level() == Level::Avx512) { 1280 } else { 512 }
+});
 /// How many rows ahead a list's start is fetched, and then its entries.
 const AHEAD_LIST_STARTS: usize = 24;
 const AHEAD_LIST_ENTRIES: usize = 8;
@@ -272,7 +278,7 @@ impl<C: HistogramCell> AddLoop<'_, C> {
         add_row: impl Fn(&mut Cells, &[u8; ROW_BYTES], C),
     ) {
         let Self { units, rows, bytes, next_rows, next_bytes, stride } = self;
-        let ahead = (AHEAD_CELLS / width.max(8)).min(rows.len());
+        let ahead = (*AHEAD_CELLS / width.max(8)).min(rows.len());
         let (early, late) = rows.split_at(rows.len() - ahead);
         let (early_units, late_units) = units.split_at(early.len());
         for (rows, units, upcoming, upcoming_bytes) in
